@@ -1,0 +1,93 @@
+#include "batch/block.h"
+
+#include <string.h>
+
+#include "support/memory.h"
+
+/* One walk over the columns measures the block; a second, with `start` set, writes it. */
+typedef struct {
+  guint8 *start;
+  gsize size;
+} Layout;
+
+static guint64
+place (Layout *layout, const void *data, gsize size)
+{
+  gsize at = layout->size, padded = odm_round_up (size, ODM_ALIGNMENT);
+  if (layout->start) {
+    if (data)
+      memcpy (layout->start + at, data, size);
+    memset (layout->start + at + size, 0, padded - size);
+  }
+  layout->size += padded;
+  return at;
+}
+
+static OdmBlockNode
+place_column (Layout *layout, const OdmColumn *column)
+{
+  OdmBlockNode node = { .type = column->type,
+                        .n_children = (guint32) column->n_children,
+                        .length = column->length };
+  node.name_at = place (layout, column->name, strlen (column->name) + 1);
+  if (column->validity)
+    node.validity_at = place (layout, column->validity, odm_bitmap_size (column->length));
+  if (odm_type_has_offsets (column->type))
+    node.offsets_at = place (layout, column->offsets, (column->length + 1) * sizeof (gint64));
+  node.values_at = place (layout, column->values, odm_column_values_size (column));
+  return node;
+}
+
+static void
+lay_out (Layout *layout, OdmBlockHeader *header, const char *label, const GPtrArray *columns)
+{
+  layout->size = sizeof *header + columns->len * sizeof (OdmBlockNode);
+  header->label_at = place (layout, label, strlen (label) + 1);
+  for (guint i = 0; i < columns->len; i++) {
+    OdmBlockNode node = place_column (layout, columns->pdata[i]);
+    if (layout->start)
+      memcpy (layout->start + sizeof *header + i * sizeof node, &node, sizeof node);
+  }
+  header->size = layout->size;
+}
+
+static GPtrArray *
+breadth_first (const OdmColumn *columns, gsize n_columns)
+{
+  GPtrArray *all = g_ptr_array_sized_new (16);
+  for (gsize i = 0; i < n_columns; i++)
+    g_ptr_array_add (all, (gpointer) &columns[i]);
+  for (guint i = 0; i < all->len; i++) {
+    const OdmColumn *parent = all->pdata[i];
+    for (gsize child = 0; child < parent->n_children; child++)
+      g_ptr_array_add (all, &parent->children[child]);
+  }
+  return all;
+}
+
+GBytes *
+odm_block_new (OdmBlockRole role, const char *label, gsize n_rows, const OdmColumn *columns,
+               gsize n_columns)
+{
+  g_autoptr (GPtrArray) all = breadth_first (columns, n_columns);
+  OdmBlockHeader header = { .magic = ODM_BLOCK_MAGIC,
+                            .version = ODM_BLOCK_VERSION,
+                            .role = role,
+                            .n_columns = (guint32) n_columns,
+                            .n_nodes = all->len,
+                            .n_rows = n_rows };
+  Layout layout = { 0 };
+  lay_out (&layout, &header, label, all);
+  layout.start = odm_alloc (layout.size);
+  lay_out (&layout, &header, label, all);
+  memcpy (layout.start, &header, sizeof header);
+  return g_bytes_new_with_free_func (layout.start, layout.size, odm_free, layout.start);
+}
+
+gpointer
+odm_block_get_values (GBytes *block, gsize column)
+{
+  guint8 *start = (guint8 *) g_bytes_get_data (block, NULL);
+  const OdmBlockNode *nodes = (const OdmBlockNode *) (start + sizeof (OdmBlockHeader));
+  return start + nodes[column].values_at;
+}

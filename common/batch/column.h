@@ -1,0 +1,52 @@
+/* A view of one column. Its buffers are Arrow's, with 64-bit offsets. */
+#pragma once
+
+#include "odmatch.h"
+
+struct OdmColumn {
+  const char *name;
+  OdmType type;
+  gsize length;
+  const guint8 *validity; /* a bit a row; NULL if no value is missing */
+  const gint64 *offsets;  /* STRING and LIST: length + 1 of them */
+  const void *values;     /* numbers, an ID's keys or a STRING's bytes */
+  gsize n_children;
+  OdmColumn *children;
+};
+
+/* An ID column has these children, or none if every id is a signed integer. */
+enum {
+  ODM_ID_CHILD_FORM,
+  ODM_ID_CHILD_TEXT,
+  ODM_ID_N_CHILDREN
+};
+
+static inline gsize
+odm_bitmap_size (gsize n_bits)
+{
+  return (n_bits + 7) / 8;
+}
+
+static inline void
+odm_bitmap_unset (guint8 *bitmap, gsize bit)
+{
+  bitmap[bit / 8] &= (guint8) ~(1U << (bit % 8));
+}
+
+/* odm_column_has_value for inner loops. */
+static inline gboolean
+odm_has_value (const OdmColumn *column, gsize row)
+{
+  return !column->validity || (column->validity[row / 8] >> (row % 8) & 1);
+}
+
+static inline gboolean
+odm_type_has_offsets (OdmType type)
+{
+  return type == ODM_TYPE_STRING || type == ODM_TYPE_LIST;
+}
+
+/* Bytes a row in `values`; 0 for the types that have no fixed width. */
+gsize odm_type_width (OdmType type);
+const char *odm_type_name (OdmType type);
+gsize odm_column_values_size (const OdmColumn *column);

@@ -1,0 +1,135 @@
+#include "support/memory.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "support/error.h"
+#include "support/threads.h"
+
+#define HUGE_PAGE ((gsize) 2 << 20)
+#define MOST_KEPT_BYTES ((gsize) 64 << 20)
+#define MOST_KEPT 64
+
+/* AddressSanitizer must see each allocation to guard it. */
+#ifdef __SANITIZE_ADDRESS__
+#define SMALLEST_MAPPED G_MAXSIZE
+#else
+#define SMALLEST_MAPPED ((gsize) 128 << 10)
+#endif
+
+/* Stands just before the caller's memory. */
+typedef struct {
+  _Alignas(ODM_ALIGNMENT) gsize mapped_size; /* 0 if it came from malloc */
+} Header;
+
+/* The lock protects the freed mappings, oldest first, and their total size. */
+static GMutex kept_lock;
+static Header *kept[MOST_KEPT];
+static guint n_kept;
+static gsize kept_bytes;
+
+/* Four sizes to each power of two, so that similar batches can trade memory. */
+static gsize
+size_class (gsize size)
+{
+  if (size > MOST_KEPT_BYTES)
+    return odm_round_up (size, HUGE_PAGE);
+  return odm_round_up (size, (gsize) 1 << (g_bit_storage (size) - 3));
+}
+
+static Header *
+remove_kept (guint index)
+{
+  Header *header = kept[index];
+  kept_bytes -= header->mapped_size;
+  n_kept--;
+  for (guint i = index; i < n_kept; i++)
+    kept[i] = kept[i + 1];
+  return header;
+}
+
+static Header *
+reuse (gsize size)
+{
+  ODM_LOCK (&kept_lock);
+  for (guint i = n_kept; i-- > 0;)
+    if (kept[i]->mapped_size == size)
+      return remove_kept (i);
+  return NULL;
+}
+
+static Header *
+map (gsize size)
+{
+  Header *header = mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (header == MAP_FAILED)
+    return NULL;
+  if (size >= HUGE_PAGE)
+    madvise (header, size, MADV_HUGEPAGE);
+  header->mapped_size = size;
+  return header;
+}
+
+static Header *
+allocate (gsize size)
+{
+  if (size >= SMALLEST_MAPPED) {
+    Header *header = reuse (size_class (size));
+    return header ? header : map (size_class (size));
+  }
+  void *memory = NULL;
+  if (posix_memalign (&memory, ODM_ALIGNMENT, size) != 0)
+    return NULL;
+  ((Header *) memory)->mapped_size = 0;
+  return memory;
+}
+
+gpointer
+odm_try_alloc (gsize size, GError **error)
+{
+  Header *header = size < G_MAXSSIZE ? allocate (size + sizeof (Header)) : NULL;
+  if (header)
+    return header + 1;
+  odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
+            "out of memory when asking for %s more bytes; use less history or a smaller window",
+            ODM_COUNT (size));
+  return NULL;
+}
+
+gpointer
+odm_alloc (gsize size)
+{
+  gpointer memory = odm_try_alloc (size, NULL);
+  if (!memory)
+    g_error ("failed to allocate %" G_GSIZE_FORMAT " bytes", size);
+  return memory;
+}
+
+static void
+keep (Header *header)
+{
+  Header *evicted[MOST_KEPT];
+  guint n_evicted = 0;
+  g_mutex_lock (&kept_lock);
+  while (n_kept == MOST_KEPT || kept_bytes + header->mapped_size > MOST_KEPT_BYTES)
+    evicted[n_evicted++] = remove_kept (0);
+  kept[n_kept++] = header;
+  kept_bytes += header->mapped_size;
+  g_mutex_unlock (&kept_lock);
+  for (guint i = 0; i < n_evicted; i++)
+    munmap (evicted[i], evicted[i]->mapped_size);
+}
+
+void
+odm_free (gpointer memory)
+{
+  if (!memory)
+    return;
+  Header *header = (Header *) memory - 1;
+  if (header->mapped_size == 0)
+    free (header);
+  else if (header->mapped_size <= MOST_KEPT_BYTES / 4)
+    keep (header);
+  else
+    munmap (header, header->mapped_size);
+}

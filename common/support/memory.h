@@ -1,0 +1,27 @@
+/* Aligned memory for blocks and indexes.
+ *
+ * Page faults cost more than filling a batch does, so large allocations ask for huge pages, and a
+ * few freed ones are kept for the next batch. */
+#pragma once
+
+#include <glib.h>
+
+G_BEGIN_DECLS
+
+#define ODM_ALIGNMENT 64
+
+static inline gsize
+odm_round_up (gsize size, gsize unit)
+{
+  return (size + unit - 1) / unit * unit;
+}
+
+/* Not zeroed. Aborts without memory, as g_malloc does: for what the size of a batch bounds. */
+gpointer odm_alloc (gsize size);
+
+/* For what grows with the history. */
+gpointer odm_try_alloc (gsize size, GError **error);
+
+void odm_free (gpointer memory);
+
+G_END_DECLS
