@@ -1,0 +1,21 @@
+/* A location -> the files that it names, in order. */
+#pragma once
+
+#include "support/file-id.h"
+
+typedef struct {
+  char *path; /* NULL for standard input */
+  char *name; /* for messages: always UTF-8 */
+  gboolean is_regular;
+  guint64 size; /* 0 unless it is a regular file */
+  OdmFileId id;
+} OdmInput;
+
+/* Returns OdmInputs: at least one. */
+GPtrArray *odm_location_expand (const char *location, GError **error);
+
+/* Never blocks, even on a pipe that has no writer yet. Returns -1 on failure. */
+int odm_input_open (const OdmInput *input, GError **error);
+
+/* Reads exactly `size` bytes of a regular file. The error does not name the file. */
+gboolean odm_read_at (int fd, gpointer buffer, gsize size, guint64 offset, GError **error);

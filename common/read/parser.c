@@ -1,0 +1,80 @@
+#include "read/parser.h"
+
+#include "support/error.h"
+
+OdmParser *
+odm_parser_new (const OdmFields *fields, const OdmHistoryNeeds *history)
+{
+  OdmParser *parser = g_new0 (OdmParser, 1);
+  parser->cursor.rows = odm_rows_new (fields, history);
+  odm_parser_restart (parser, NULL, NULL, 0, G_MAXUINT64);
+  return parser;
+}
+
+void
+odm_parser_free (OdmParser *parser)
+{
+  odm_rows_free (parser->cursor.rows);
+  odm_bytes_clear (&parser->window);
+  g_free (parser);
+}
+
+void
+odm_parser_restart (OdmParser *parser, const char *path, const OdmFormat *format, guint64 offset,
+                    guint64 stop_offset)
+{
+  parser->format = format;
+  parser->window.size = 0;
+  const guint8 *start = odm_bytes_reserve (&parser->window, 0);
+  parser->cursor = (OdmCursor){ .at = start,
+                                .end = start,
+                                .end_offset = offset,
+                                .stop_offset = stop_offset,
+                                .rows = parser->cursor.rows };
+  odm_rows_set_file (parser->cursor.rows, path);
+}
+
+guint8 *
+odm_parser_reserve (OdmParser *parser, gsize size)
+{
+  OdmBytes *window = &parser->window;
+  window->size = odm_parser_get_pending (parser);
+  if (parser->cursor.at != window->data)
+    memmove (window->data, parser->cursor.at, window->size);
+  guint8 *room = odm_bytes_reserve (window, size);
+  parser->cursor.at = window->data;
+  parser->cursor.end = room;
+  return room;
+}
+
+void
+odm_parser_commit (OdmParser *parser, gsize size, gboolean is_last)
+{
+  parser->cursor.end += size;
+  parser->cursor.end_offset += size;
+  parser->cursor.is_last = is_last;
+}
+
+gboolean
+odm_parser_parse (OdmParser *parser, GError **error)
+{
+  OdmCursor *cursor = &parser->cursor;
+  if (!parser->format) {
+    if (odm_parser_get_pending (parser) < ODM_SNIFF_SIZE && !cursor->is_last)
+      return TRUE;
+    if (!(parser->format = odm_format_detect (cursor->at, odm_parser_get_pending (parser), error)))
+      return FALSE;
+  }
+  if (!parser->format->parse (cursor, error))
+    return FALSE;
+  if (cursor->at == cursor->end || odm_parser_get_offset (parser) >= cursor->stop_offset)
+    return TRUE;
+  if (odm_parser_get_pending (parser) > ODM_LARGEST_RECORD)
+    return odm_fail_record_too_large (error);
+  if (cursor->is_last)
+    return odm_fail (
+        error, ODM_JOB_ERROR_FORMAT,
+        "the input ends inside this record, at byte %s; it is truncated, so copy or write it again",
+        ODM_COUNT (cursor->end_offset));
+  return TRUE;
+}

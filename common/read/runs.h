@@ -1,0 +1,31 @@
+/* The inner loops of the MessagePack scanner: runs of numbers that are encoded alike.
+ *
+ * Each takes as many of the next `most` items as suit it and returns how many that was. The plain
+ * versions define the result. These files need only libc, so they are easy to cross-compile. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define ODM_FLOAT64_TAG 0xcb
+#define ODM_FLOAT64_SIZE 9
+#define ODM_UINT16_TAG 0xcd
+#define ODM_UINT32_TAG 0xce
+
+typedef struct {
+  const char *name;
+
+  /* Float64s. `most` of them must fit in the bytes at hand, here and below. */
+  size_t (*count_float64s) (const uint8_t *at, size_t most);
+
+  /* Float64s that are whole and below 2^53 in size. */
+  size_t (*read_float64_ids) (const uint8_t *at, size_t most, int64_t *ids);
+
+  /* Unsigned integers of up to 32 bits, which must end by `end`. Moves *at past them. */
+  size_t (*read_uint_ids) (const uint8_t **at, const uint8_t *end, size_t most, int64_t *ids);
+} OdmRuns;
+
+extern const OdmRuns odm_runs_plain, odm_runs_avx2, odm_runs_neon;
+
+/* The versions that this processor can run, fastest first, then NULL. */
+const OdmRuns *const *odm_runs_available (void);

@@ -1,0 +1,36 @@
+/* A value as some format holds it, and what it means as an id, a number or a time. */
+#pragma once
+
+#include "odmatch.h"
+
+typedef enum {
+  ODM_VALUE_NIL,
+  ODM_VALUE_SIGNED,
+  ODM_VALUE_UNSIGNED, /* 2^63 or more */
+  ODM_VALUE_FLOAT32,
+  ODM_VALUE_FLOAT64,
+  ODM_VALUE_TIMESTAMP, /* `real` is in seconds */
+  ODM_VALUE_STRING,
+  ODM_VALUE_BOOLEAN,
+  ODM_VALUE_LIST,
+  ODM_VALUE_MAP,
+  ODM_VALUE_EXTENSION,
+} OdmValueKind;
+
+typedef struct {
+  OdmValueKind kind;
+  union {
+    gint64 integer;
+    double real;
+    const char *text; /* borrowed from the input */
+  };
+  gsize size; /* a string's bytes, a list's items or a map's pairs */
+} OdmValue;
+
+/* Each returns FALSE if the value cannot be that. */
+gboolean odm_value_to_id (const OdmValue *value, OdmId *id);
+gboolean odm_value_to_number (const OdmValue *value, double *number);
+gboolean odm_value_to_time (const OdmValue *value, double *unix_seconds);
+
+/* For messages: 3.5, the string 'n/a', a map. */
+char *odm_value_describe (const OdmValue *value);
