@@ -1,0 +1,150 @@
+#include "match/columns.h"
+
+#include <string.h>
+
+enum {
+  N_TOTALS = 4
+};
+
+static const OdmColumn total_columns[N_TOTALS] = {
+  { .name = "matches", .type = ODM_TYPE_INT64 },
+  { .name = "log_sum", .type = ODM_TYPE_INT64 },
+  { .name = "log_squares_low", .type = ODM_TYPE_UINT64 },
+  { .name = "log_squares_high", .type = ODM_TYPE_UINT64 },
+};
+
+/* A bitmap of all ones is NULL, and is made only when a bit has to go. */
+static void
+unset_bit (guint8 **bitmap, gsize n_bits, gsize bit)
+{
+  if (!*bitmap)
+    *bitmap = memset (g_malloc (odm_bitmap_size (n_bits)), 0xff, odm_bitmap_size (n_bits));
+  odm_bitmap_unset (*bitmap, bit);
+}
+
+static void
+find_real_ids (OdmAsked *asked, const OdmColumn *ids)
+{
+  asked->queries.ids = ids->values;
+  if (!ids->validity && ids->n_children == 0)
+    return;
+  for (gsize row = 0; row < ids->length; row++)
+    if (!odm_has_value (ids, row) || odm_column_get_id (ids, row).form == ODM_ID_ROW_NUMBER)
+      unset_bit (&asked->has_id, ids->length, row);
+  asked->queries.has_id = asked->has_id;
+}
+
+static void
+find_asked (OdmAsked *asked, const OdmColumn *origins, const OdmColumn *destinations,
+            const guint8 *has_needed)
+{
+  gsize n_rows = asked->n_asked = origins->length;
+  if (!origins->validity && !destinations->validity && !has_needed)
+    return;
+  for (gsize row = 0; row < n_rows; row++) {
+    gboolean has_route = odm_has_value (origins, row) && odm_has_value (destinations, row);
+    if (has_route && odm_bit_or_true (has_needed, row))
+      continue;
+    unset_bit (&asked->is_asked, n_rows, row);
+    asked->n_asked--;
+    if (has_route && asked->n_lacking++ == 0)
+      asked->first_lacking = row;
+  }
+  asked->queries.is_asked = asked->is_asked;
+}
+
+/* Our readers never give NaN, but other elements may. */
+static guint8 *
+find_real_times (const OdmColumn *departs)
+{
+  const double *times = departs->values;
+  gboolean has_nan = FALSE;
+  for (gsize row = 0; row < departs->length; row++)
+    has_nan |= isnan (times[row]);
+  guint8 *has_time = NULL;
+  for (gsize row = 0; row < departs->length && (has_nan || departs->validity); row++)
+    if (!odm_has_value (departs, row) || isnan (times[row]))
+      unset_bit (&has_time, departs->length, row);
+  return has_time;
+}
+
+gboolean
+odm_asked_init (OdmAsked *asked, const OdmBatch *batch, const OdmRule *rule, gboolean wants_ids,
+                GError **error)
+{
+  const OdmColumn *origins, *destinations, *ids = NULL, *departs = NULL;
+  *asked = (OdmAsked){ .queries = { .n_queries = odm_batch_get_n_rows (batch), .rule = *rule } };
+  if (!(origins = odm_batch_require_column (batch, "origin", ODM_TYPE_INT64, error))
+      || !(destinations = odm_batch_require_column (batch, "destination", ODM_TYPE_INT64, error))
+      || (rule->neighbours == ODM_NEIGHBOURS_PAST
+          && !(departs = odm_batch_require_column (batch, "depart", ODM_TYPE_FLOAT64, error)))
+      || (rule->neighbours == ODM_NEIGHBOURS_OTHERS
+          && !(ids = odm_batch_require_column (batch, "order_id", ODM_TYPE_ID, error))))
+    return FALSE;
+  if (rule->neighbours == ODM_NEIGHBOURS_ALL && wants_ids
+      && !odm_batch_find_optional (batch, "order_id", ODM_TYPE_ID, &ids, NULL))
+    ids = NULL;
+
+  asked->queries.origins = origins->values;
+  asked->queries.destinations = destinations->values;
+  asked->queries.departs = departs ? departs->values : NULL;
+  if (ids)
+    find_real_ids (asked, ids);
+  g_autofree guint8 *has_time = departs ? find_real_times (departs) : NULL;
+  find_asked (asked, origins, destinations,
+              rule->neighbours == ODM_NEIGHBOURS_OTHERS ? asked->has_id : has_time);
+  return TRUE;
+}
+
+void
+odm_asked_clear (OdmAsked *asked)
+{
+  g_clear_pointer (&asked->is_asked, g_free);
+  g_clear_pointer (&asked->has_id, g_free);
+}
+
+GBytes *
+odm_totals_block_new (const OdmQueries *queries, const char *label, OdmTotals *totals)
+{
+  OdmColumn columns[N_TOTALS];
+  for (gsize i = 0; i < N_TOTALS; i++) {
+    columns[i] = total_columns[i];
+    columns[i].length = queries->n_queries;
+    columns[i].validity = i > 0 ? queries->is_asked : NULL;
+  }
+  GBytes *block = odm_block_new (ODM_ROLE_MATCH, label, queries->n_queries, columns, N_TOTALS);
+  *totals = (OdmTotals){ odm_block_get_values (block, 0), odm_block_get_values (block, 1),
+                         odm_block_get_values (block, 2), odm_block_get_values (block, 3) };
+  return block;
+}
+
+gboolean
+odm_totals_find (const OdmBatch *batch, OdmTotals *totals, const guint8 **is_asked, GError **error)
+{
+  guint64 *values[N_TOTALS];
+  for (gsize i = 0; i < N_TOTALS; i++) {
+    const OdmColumn *column = odm_batch_find_open_column (batch, total_columns[i].name);
+    if (!column || column->type != total_columns[i].type) {
+      g_set_error (
+          error, ODM_ERROR, ODM_ERROR_COLUMN,
+          "there is no column '%s' fresh from a matcher; put odmatchgpu before this element",
+          total_columns[i].name);
+      return FALSE;
+    }
+    values[i] = (guint64 *) column->values;
+    *is_asked = column->validity;
+  }
+  *totals = (OdmTotals){ values[0], values[1], values[2], values[3] };
+  return TRUE;
+}
+
+void
+odm_totals_add (const OdmTotals *totals, const OdmTotals *more, gsize n_rows)
+{
+  for (gsize row = 0; row < n_rows; row++) {
+    totals->counts[row] += more->counts[row];
+    totals->log_sums[row] += more->log_sums[row];
+    odm_add_128 (&totals->squares_low[row], &totals->squares_high[row], more->squares_low[row],
+                 more->squares_high[row]);
+  }
+}

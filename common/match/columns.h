@@ -1,0 +1,27 @@
+/* The columns that a matcher reads from a batch, and those that it adds. */
+#pragma once
+
+#include "batch/batch.h"
+#include "match/search.h"
+
+typedef struct {
+  OdmQueries queries;
+  guint8 *is_asked, *has_id; /* owned; `queries` borrows them */
+  gsize n_asked;
+  gsize n_lacking;     /* have a route, but not the depart or the order_id that the rule needs */
+  gsize first_lacking; /* the first such row */
+} OdmAsked;
+
+/* Under neighbours=all the ids only serve to notice a trip that matches itself. */
+gboolean odm_asked_init (OdmAsked *asked, const OdmBatch *batch, const OdmRule *rule,
+                         gboolean wants_ids, GError **error);
+void odm_asked_clear (OdmAsked *asked);
+
+/* A matcher's block, with room for the totals. A query that was not asked has no sums. */
+GBytes *odm_totals_block_new (const OdmQueries *queries, const char *label, OdmTotals *totals);
+
+/* The totals of the matchers that no reducer has followed yet, for reading only. */
+gboolean odm_totals_find (const OdmBatch *batch, OdmTotals *totals, const guint8 **is_asked,
+                          GError **error);
+
+void odm_totals_add (const OdmTotals *totals, const OdmTotals *more, gsize n_rows);

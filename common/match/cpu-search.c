@@ -1,0 +1,167 @@
+#include "match/cpu-search.h"
+
+/* A search waits on memory, not on arithmetic, so these many go side by side. */
+#define N_PROBES 32
+#define N_LOOKUPS 16
+
+/* odm_bisect for many ranks at once. Their loads do not depend on each other, so they overlap. */
+static void
+bisect_together (const guint32 *values, OdmRange range, const guint32 *ranks, gsize count,
+                 gsize *places)
+{
+  for (gsize i = 0; i < count; i++)
+    places[i] = range.begin;
+  gsize length = odm_range_length (range);
+  for (; length > 1; length -= length / 2)
+    for (gsize i = 0; i < count; i++)
+      places[i] += (length / 2) & -(gsize) (values[places[i] + length / 2 - 1] < ranks[i]);
+  for (gsize i = 0; i < count && length == 1; i++)
+    places[i] += values[places[i]] < ranks[i] ? 1 : 0;
+}
+
+/* Finds ascending ranks, and drops from `rest` what lies before them all. */
+static void
+probe (const guint32 *values, OdmRange *rest, const guint32 *ranks, gsize count, gboolean is_last,
+       gsize *places)
+{
+  OdmRange near = { rest->begin,
+                    is_last ? rest->end : odm_gallop (values, *rest, ranks[count - 1]) };
+  bisect_together (values, near, ranks, count, places);
+  rest->begin = near.end;
+}
+
+static gboolean
+probe_by_head (const OdmIndex *index, OdmPair pair, OdmRangeFunc visit, gpointer data)
+{
+  for (gsize first = pair.heads.begin; first < pair.heads.end; first += N_PROBES) {
+    gsize count = MIN (N_PROBES, pair.heads.end - first), places[N_PROBES];
+    guint32 ranks_above[N_PROBES];
+    for (gsize i = 0; i < count; i++)
+      ranks_above[i] = index->heads.values[first + i] + 1;
+    probe (index->tails.values, &pair.runs, ranks_above, count, first + count == pair.heads.end,
+           places);
+    for (gsize i = 0; i < count; i++)
+      if (odm_is_inside_run (places[i]) && !visit ((OdmRange){ first + i, first + i + 1 }, data))
+        return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+probe_by_run (const OdmIndex *index, OdmPair pair, OdmRangeFunc visit, gpointer data)
+{
+  const guint32 *heads = index->heads.values, *runs = index->tails.values;
+  for (gsize first = pair.runs.begin; first < pair.runs.end; first += (gsize) 2 * N_PROBES) {
+    gsize count = MIN (N_PROBES, (pair.runs.end - first) / 2), places[N_PROBES];
+    guint32 run_starts[N_PROBES];
+    for (gsize i = 0; i < count; i++)
+      run_starts[i] = runs[first + 2 * i];
+    probe (heads, &pair.heads, run_starts, count, first + 2 * count == pair.runs.end, places);
+    for (gsize i = 0; i < count; i++) {
+      OdmRange inside = { places[i], pair.heads.end };
+      guint32 run_end = runs[first + 2 * i + 1];
+      if (inside.begin == inside.end || heads[inside.begin] >= run_end)
+        continue;
+      inside.end = odm_gallop (heads, inside, run_end);
+      if (!visit (inside, data))
+        return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+gboolean
+odm_cpu_intersect (const OdmIndex *index, OdmPair pair, OdmRangeFunc visit, gpointer data)
+{
+  return (odm_pair_probes_by_head (pair) ? probe_by_head : probe_by_run) (index, pair, visit, data);
+}
+
+typedef struct {
+  const OdmIndex *index;
+  OdmFilter filter;
+  gsize most_matches;
+  OdmFound found;
+} Adder;
+
+static gboolean
+add_range (OdmRange heads, gpointer data)
+{
+  Adder *adder = data;
+  if (odm_range_length (heads) > adder->most_matches)
+    return FALSE;
+  adder->most_matches -= odm_range_length (heads);
+  odm_found_add_range (&adder->found, &adder->filter, adder->index, heads, 0, 1);
+  return TRUE;
+}
+
+static gboolean
+add_up (const OdmIndex *index, OdmPair pair, OdmFilter filter, gsize most_matches, OdmFound *found)
+{
+  Adder adder = { index, filter, most_matches, odm_found_nothing () };
+  gboolean is_whole = odm_cpu_intersect (index, pair, add_range, &adder);
+  *found = adder.found;
+  return is_whole;
+}
+
+static OdmFound
+answer (const OdmIndex *index, OdmCacheSlot *cache, OdmPair pair, OdmFilter filter)
+{
+  OdmFound found;
+  if (odm_pair_count_probes (pair) <= ODM_LIGHT_PROBES
+      && add_up (index, pair, filter, ODM_LIGHT_MATCHES, &found))
+    return found;
+  gboolean is_claimed;
+  OdmCacheSlot *slot = odm_cache_find (cache, pair, &is_claimed);
+  if (is_claimed) {
+    add_up (index, pair, odm_filter_everything (), G_MAXSIZE, &found);
+    odm_slot_fill (slot, pair, &found.summary);
+  }
+  found = odm_found_nothing ();
+  if (!slot || !odm_found_add_summary (&found, &filter, &slot->summary))
+    add_up (index, pair, filter, G_MAXSIZE, &found);
+  return found;
+}
+
+/* Each stage asks for the memory that the next will need. */
+static void
+prefetch_lists (const OdmLists *lists, const gint64 *links, gsize count)
+{
+  const guint32 *buckets[N_LOOKUPS];
+  for (gsize i = 0; i < count; i++)
+    __builtin_prefetch (buckets[i] = lists->buckets
+                                     + (odm_link_to_key (links[i]) >> (64 - lists->bucket_bits)));
+  for (gsize i = 0; i < count; i++) {
+    __builtin_prefetch (lists->keys + *buckets[i]);
+    __builtin_prefetch (lists->starts + *buckets[i]);
+  }
+}
+
+static void
+prefetch_pair (const OdmIndex *index, OdmPair pair)
+{
+  __builtin_prefetch (index->tails.values + pair.runs.begin);
+  for (gsize eighth = 1; eighth < 8; eighth++)
+    __builtin_prefetch (index->heads.values + pair.heads.begin
+                        + odm_range_length (pair.heads) * eighth / 8);
+}
+
+guint
+odm_cpu_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmQueries *queries,
+                OdmRange rows, const OdmTotals *totals)
+{
+  guint sightings = 0;
+  for (gsize first = rows.begin; first < rows.end; first += N_LOOKUPS) {
+    gsize count = MIN (N_LOOKUPS, rows.end - first);
+    OdmPair pairs[N_LOOKUPS];
+    prefetch_lists (&index->heads, queries->origins + first, count);
+    prefetch_lists (&index->tails, queries->destinations + first, count);
+    for (gsize i = 0; i < count; i++)
+      prefetch_pair (index, pairs[i] = odm_queries_find_pair (queries, first + i, index));
+    for (gsize i = 0; i < count; i++) {
+      OdmFound found = answer (index, cache, pairs[i], odm_queries_get_filter (queries, first + i));
+      odm_totals_set (totals, first + i, &found.summary);
+      sightings |= odm_pair_get_sightings (pairs[i]) | (found.includes_itself ? ODM_SAW_ITSELF : 0);
+    }
+  }
+  return sightings;
+}

@@ -1,0 +1,149 @@
+/* The CPU back end: a pool of threads that share each batch in slices. */
+#include <stdatomic.h>
+
+#include "match/cpu-build.h"
+#include "match/cpu-search.h"
+#include "support/memory.h"
+#include "support/threads.h"
+
+#define SLICE_QUERIES 256
+
+/* Waking a thread costs more than answering this many. */
+#define FEW_QUERIES 32
+
+typedef struct {
+  OdmEngine engine;
+  OdmEngineOptions options;
+  GArray *chunks;
+  OdmCacheSlot *cache;
+  GThreadPool *pool;
+
+  /* The lock protects n_helpers, sightings and busy_microseconds of every search in flight. */
+  GMutex lock;
+  GCond search_done;
+} Cpu;
+
+typedef struct {
+  atomic_size_t next_row;
+  guint n_helpers;
+} Work;
+
+static void
+help (gpointer search_data, gpointer cpu_data)
+{
+  OdmSearch *search = search_data;
+  Cpu *cpu = cpu_data;
+  Work *work = search->work;
+  gint64 start = g_get_monotonic_time ();
+  gsize n_queries = search->queries.n_queries;
+  guint sightings = 0;
+  for (gsize row; (row = atomic_fetch_add (&work->next_row, SLICE_QUERIES)) < n_queries;)
+    sightings |=
+        odm_cpu_search (cpu->engine.host_index, cpu->cache, &search->queries,
+                        (OdmRange){ row, MIN (row + SLICE_QUERIES, n_queries) }, &search->totals);
+  ODM_LOCK (&cpu->lock);
+  search->sightings |= sightings;
+  search->busy_microseconds += (g_get_monotonic_time () - start) / cpu->options.threads;
+  if (--work->n_helpers == 0)
+    g_cond_broadcast (&cpu->search_done);
+}
+
+static void
+free_chunk (gpointer chunk)
+{
+  odm_free (((OdmChunk *) chunk)->bytes);
+}
+
+static OdmEngine *
+cpu_open (const OdmEngineOptions *options, GError **error)
+{
+  g_autofree Cpu *cpu = g_new0 (Cpu, 1);
+  if (!(cpu->pool = g_thread_pool_new (help, cpu, (int) options->threads, TRUE, error)))
+    return NULL;
+  cpu->engine = (OdmEngine){ .backend = &odm_backend_cpu, .device = "cpu" };
+  g_snprintf (cpu->engine.description, sizeof cpu->engine.description, "%u thread%s",
+              options->threads, options->threads == 1 ? "" : "s");
+  cpu->options = *options;
+  cpu->chunks = g_array_new (FALSE, FALSE, sizeof (OdmChunk));
+  g_array_set_clear_func (cpu->chunks, free_chunk);
+  cpu->cache = g_malloc0 (ODM_CACHE_SIZE);
+  g_mutex_init (&cpu->lock);
+  g_cond_init (&cpu->search_done);
+  return g_steal_pointer ((OdmEngine **) &cpu);
+}
+
+static void
+cpu_close (OdmEngine *engine)
+{
+  Cpu *cpu = (Cpu *) engine;
+  g_thread_pool_free (cpu->pool, FALSE, TRUE);
+  g_array_unref (cpu->chunks);
+  g_clear_pointer (&engine->host_index, odm_index_unref);
+  g_mutex_clear (&cpu->lock);
+  g_cond_clear (&cpu->search_done);
+  g_free (cpu->cache);
+  g_free (cpu);
+}
+
+static gboolean
+cpu_add_chunk (OdmEngine *engine, OdmChunk chunk, G_GNUC_UNUSED GError **error)
+{
+  g_array_append_val (((Cpu *) engine)->chunks, chunk);
+  return TRUE;
+}
+
+static gboolean
+cpu_adopt (OdmEngine *engine, OdmIndex *index, G_GNUC_UNUSED GError **error)
+{
+  engine->host_index = g_atomic_rc_box_acquire (index);
+  engine->bytes_held = odm_index_count_bytes (index);
+  return TRUE;
+}
+
+static gboolean
+cpu_build (OdmEngine *engine, GCancellable *cancellable, GError **error)
+{
+  Cpu *cpu = (Cpu *) engine;
+  g_autoptr (OdmIndex) index = odm_cpu_build ((const OdmChunk *) cpu->chunks->data,
+                                              cpu->chunks->len, &cpu->options, cancellable, error);
+  g_array_set_size (cpu->chunks, 0);
+  return index && cpu_adopt (engine, index, error);
+}
+
+static gboolean
+cpu_start (OdmEngine *engine, OdmSearch *search, G_GNUC_UNUSED GError **error)
+{
+  Cpu *cpu = (Cpu *) engine;
+  gsize n_slices = (search->queries.n_queries + SLICE_QUERIES - 1) / SLICE_QUERIES;
+  guint n_helpers = (guint) CLAMP (n_slices, 1, cpu->options.threads);
+  Work *work = search->work = g_new0 (Work, 1);
+  work->n_helpers = n_helpers;
+  if (search->queries.n_queries <= FEW_QUERIES)
+    help (search, cpu);
+  else
+    for (guint i = 0; i < n_helpers; i++)
+      g_thread_pool_push (cpu->pool, search, NULL);
+  return TRUE;
+}
+
+static gboolean
+cpu_finish (OdmEngine *engine, OdmSearch *search, G_GNUC_UNUSED GError **error)
+{
+  Cpu *cpu = (Cpu *) engine;
+  ODM_LOCK (&cpu->lock);
+  while (((Work *) search->work)->n_helpers > 0)
+    g_cond_wait (&cpu->search_done, &cpu->lock);
+  g_clear_pointer (&search->work, g_free);
+  return TRUE;
+}
+
+const OdmBackend odm_backend_cpu = {
+  .name = "cpu",
+  .open = cpu_open,
+  .close = cpu_close,
+  .add_chunk = cpu_add_chunk,
+  .build = cpu_build,
+  .adopt = cpu_adopt,
+  .start = cpu_start,
+  .finish = cpu_finish,
+};

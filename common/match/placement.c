@@ -1,0 +1,323 @@
+#include "match/placement.h"
+
+#include <string.h>
+
+#include "support/error.h"
+#include "support/memory.h"
+#include "support/threads.h"
+
+/* A CPU thread indexes this many links of windows in the time that a GPU takes to start and stop.
+ */
+#define LINKS_WORTH_A_GPU 4000000
+
+/* The index also moves to the GPU if searches fill a quarter of the CPU's time for two seconds. */
+#define LOAD_PERIOD (2 * G_TIME_SPAN_SECOND)
+#define BUSY_WORTH_A_GPU (LOAD_PERIOD / 4)
+
+typedef enum {
+  CHOICE_AUTO,
+  CHOICE_CPU,
+  CHOICE_GPU
+} Choice;
+
+struct OdmPlacement {
+  Choice choice;
+  OdmEngineOptions options;
+  const OdmBackend *gpu_backend;
+  OdmEngine *cpu, *gpu;
+
+  /* While loading. */
+  GArray *waiting; /* chunks for which no device is chosen yet */
+
+  /* The starter opens the GPU. Its results are for others to touch once gpu_has_answered is set. */
+  GThread *starter;
+  gboolean has_tried_gpu;
+  int gpu_has_answered;
+  GError *gpu_error;
+
+  /* For the thread that finishes searches. */
+  gint64 period_start, busy_in_period;
+
+  /* The lock protects the engine that new searches go to, and the status. */
+  GMutex lock;
+  OdmEngine *active;
+  OdmPlacementStatus status;
+};
+
+static gboolean
+parse_device (OdmPlacement *placement, const char *device, GError **error)
+{
+  guint64 ordinal = 0;
+  if (strcmp (device, "auto") == 0)
+    placement->choice = CHOICE_AUTO;
+  else if (strcmp (device, "cpu") == 0)
+    placement->choice = CHOICE_CPU;
+  else if (strcmp (device, "cuda") == 0
+           || (g_str_has_prefix (device, "cuda:")
+               && g_ascii_string_to_unsigned (device + strlen ("cuda:"), 10, 0, G_MAXINT, &ordinal,
+                                              NULL)))
+    placement->choice = CHOICE_GPU;
+  else
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "device=%s is unknown; use auto, cpu, cuda or cuda:N", device);
+  placement->options.ordinal = (int) ordinal;
+  if (placement->choice == CHOICE_GPU && !placement->gpu_backend)
+    return odm_fail (error, ODM_JOB_ERROR_DEVICE,
+                     "device=%s needs a GPU, but this build has no CUDA; build again with nvcc on "
+                     "the PATH, or set device=cpu",
+                     device);
+  return TRUE;
+}
+
+static void
+activate (OdmPlacement *placement, OdmEngine *engine, const char *reason)
+{
+  ODM_LOCK (&placement->lock);
+  OdmPlacementStatus *status = &placement->status;
+  placement->active = engine;
+  g_strlcpy (status->device, engine->device, sizeof status->device);
+  g_strlcpy (status->description, engine->description, sizeof status->description);
+  g_strlcpy (status->reason, reason, sizeof status->reason);
+  status->bytes_held =
+      engine->bytes_held
+      + (engine != placement->cpu && placement->cpu ? placement->cpu->bytes_held : 0);
+}
+
+static void
+close_engine (OdmEngine *engine)
+{
+  engine->backend->close (engine);
+}
+
+static gpointer
+open_gpu (gpointer data)
+{
+  OdmPlacement *placement = data;
+  placement->gpu = placement->gpu_backend->open (&placement->options, &placement->gpu_error);
+  g_atomic_int_set (&placement->gpu_has_answered, TRUE);
+  return NULL;
+}
+
+static gboolean
+may_try_gpu (const OdmPlacement *placement)
+{
+  return placement->gpu_backend && placement->choice != CHOICE_CPU && !placement->has_tried_gpu;
+}
+
+static void
+start_gpu (OdmPlacement *placement, GThreadFunc starter)
+{
+  placement->has_tried_gpu = TRUE;
+  placement->starter = g_thread_new ("odm-gpu-start", starter, placement);
+}
+
+static void
+wait_for_starter (OdmPlacement *placement)
+{
+  if (placement->starter)
+    g_thread_join (g_steal_pointer (&placement->starter));
+}
+
+OdmPlacement *
+odm_placement_new (const OdmPlacementOptions *options, GError **error)
+{
+  g_autoptr (OdmPlacement) placement = g_new0 (OdmPlacement, 1);
+  g_mutex_init (&placement->lock);
+  placement->waiting = g_array_new (FALSE, FALSE, sizeof (OdmChunk));
+  placement->gpu_backend = options->gpu;
+  placement->options = (OdmEngineOptions){ .threads = odm_thread_count (options->threads),
+                                           .window = options->window,
+                                           .keeps_windows = options->keeps_windows };
+  if (!parse_device (placement, options->device, error)
+      || !(placement->cpu = odm_backend_cpu.open (&placement->options, error)))
+    return NULL;
+  if (placement->choice == CHOICE_GPU)
+    start_gpu (placement, open_gpu);
+  return g_steal_pointer (&placement);
+}
+
+void
+odm_placement_free (OdmPlacement *placement)
+{
+  wait_for_starter (placement);
+  for (guint i = 0; i < placement->waiting->len; i++)
+    odm_free (g_array_index (placement->waiting, OdmChunk, i).bytes);
+  g_array_unref (placement->waiting);
+  g_clear_pointer (&placement->gpu, close_engine);
+  g_clear_pointer (&placement->cpu, close_engine);
+  g_clear_error (&placement->gpu_error);
+  g_mutex_clear (&placement->lock);
+  g_free (placement);
+}
+
+/* ---- Loading ---- */
+
+static gboolean
+send_waiting_chunks (OdmPlacement *placement, OdmEngine *engine, GError **error)
+{
+  guint n_sent = 0;
+  while (n_sent < placement->waiting->len
+         && engine->backend->add_chunk (
+             engine, g_array_index (placement->waiting, OdmChunk, n_sent), error))
+    n_sent++;
+  g_array_remove_range (placement->waiting, 0, n_sent);
+  return placement->waiting->len == 0;
+}
+
+/* Call once the starter has answered. Under device=auto the CPU takes over from a failed GPU. */
+static gboolean
+deal_with_gpu_error (OdmPlacement *placement, GError **error)
+{
+  if (!placement->gpu_error)
+    return TRUE;
+  if (placement->choice == CHOICE_GPU) {
+    g_set_error (error, placement->gpu_error->domain, placement->gpu_error->code,
+                 "%s; set device=auto or device=cpu to go on without the GPU",
+                 placement->gpu_error->message);
+    return FALSE;
+  }
+  gboolean handed_over =
+      !placement->gpu || placement->gpu->backend->hand_over (placement->gpu, placement->cpu, error);
+  g_clear_pointer (&placement->gpu, close_engine);
+  return handed_over;
+}
+
+/* Windows are built only on the CPU, and the GPU then gets a copy of that index. */
+static gboolean
+builds_on_gpu (const OdmPlacement *placement)
+{
+  return placement->gpu && !placement->options.keeps_windows;
+}
+
+gboolean
+odm_placement_add_chunk (OdmPlacement *placement, OdmChunk chunk, guint64 expected_trips,
+                         GError **error)
+{
+  g_array_append_val (placement->waiting, chunk);
+  if (may_try_gpu (placement) && !placement->options.keeps_windows
+      && expected_trips * placement->options.window / placement->options.threads
+             >= LINKS_WORTH_A_GPU)
+    start_gpu (placement, open_gpu);
+  if (!g_atomic_int_get (&placement->gpu_has_answered))
+    return TRUE;
+  if (builds_on_gpu (placement))
+    send_waiting_chunks (placement, placement->gpu, &placement->gpu_error);
+  return deal_with_gpu_error (placement, error);
+}
+
+static const char *
+why_cpu (const OdmPlacement *placement)
+{
+  if (placement->choice == CHOICE_CPU)
+    return "device=cpu was set";
+  if (!placement->gpu_backend)
+    return "this build has no CUDA";
+  return placement->gpu_error ? placement->gpu_error->message
+                              : "the job is too small to be worth starting a GPU";
+}
+
+/* The index is on the CPU by now. */
+static gboolean
+settle (OdmPlacement *placement, GError **error)
+{
+  if (placement->choice != CHOICE_GPU) {
+    activate (placement, placement->cpu, why_cpu (placement));
+    return TRUE;
+  }
+  wait_for_starter (placement);
+  if (!placement->gpu
+      || !placement->gpu->backend->adopt (placement->gpu, placement->cpu->host_index,
+                                          &placement->gpu_error))
+    return deal_with_gpu_error (placement, error);
+  if (!placement->options.keeps_windows)
+    g_clear_pointer (&placement->cpu, close_engine);
+  activate (placement, placement->gpu, "device=cuda was set");
+  return TRUE;
+}
+
+gboolean
+odm_placement_build (OdmPlacement *placement, GCancellable *cancellable, GError **error)
+{
+  wait_for_starter (placement);
+  if (builds_on_gpu (placement)
+      && send_waiting_chunks (placement, placement->gpu, &placement->gpu_error)
+      && placement->gpu->backend->build (placement->gpu, cancellable, &placement->gpu_error)) {
+    activate (placement, placement->gpu,
+              placement->choice == CHOICE_GPU ? "device=cuda was set" : "the history is large");
+    return TRUE;
+  }
+  return !g_cancellable_set_error_if_cancelled (cancellable, error)
+         && deal_with_gpu_error (placement, error)
+         && send_waiting_chunks (placement, placement->cpu, error)
+         && odm_backend_cpu.build (placement->cpu, cancellable, error) && settle (placement, error);
+}
+
+gboolean
+odm_placement_adopt (OdmPlacement *placement, OdmIndex *index, GError **error)
+{
+  return odm_backend_cpu.adopt (placement->cpu, index, error) && settle (placement, error);
+}
+
+const OdmIndex *
+odm_placement_get_host_index (const OdmPlacement *placement)
+{
+  return placement->cpu->host_index;
+}
+
+/* ---- Searching ---- */
+
+/* The CPU goes on answering meanwhile. Both give the same bytes, so nobody sees the change. */
+static gpointer
+move_to_gpu (gpointer data)
+{
+  OdmPlacement *placement = data;
+  open_gpu (placement);
+  if (placement->gpu
+      && placement->gpu->backend->adopt (placement->gpu, placement->cpu->host_index,
+                                         &placement->gpu_error)) {
+    activate (placement, placement->gpu, "the queries kept the CPU busy");
+  } else {
+    g_clear_pointer (&placement->gpu, close_engine);
+    activate (placement, placement->cpu, why_cpu (placement));
+  }
+  return NULL;
+}
+
+static void
+weigh_load (OdmPlacement *placement, gint64 busy_microseconds)
+{
+  gint64 now = g_get_monotonic_time ();
+  if (now - placement->period_start > LOAD_PERIOD) {
+    placement->period_start = now;
+    placement->busy_in_period = 0;
+  }
+  placement->busy_in_period += busy_microseconds;
+  if (placement->busy_in_period >= BUSY_WORTH_A_GPU)
+    start_gpu (placement, move_to_gpu);
+}
+
+gboolean
+odm_placement_start (OdmPlacement *placement, OdmSearch *search, GError **error)
+{
+  g_mutex_lock (&placement->lock);
+  search->engine = placement->active;
+  g_mutex_unlock (&placement->lock);
+  return search->engine->backend->start (search->engine, search, error);
+}
+
+gboolean
+odm_placement_finish (OdmPlacement *placement, OdmSearch *search, GError **error)
+{
+  if (!search->engine->backend->finish (search->engine, search, error))
+    return FALSE;
+  if (may_try_gpu (placement))
+    weigh_load (placement, search->busy_microseconds);
+  return TRUE;
+}
+
+OdmPlacementStatus
+odm_placement_get_status (OdmPlacement *placement)
+{
+  ODM_LOCK (&placement->lock);
+  return placement->status;
+}

@@ -1,0 +1,86 @@
+#include "write/selection.h"
+
+#include <string.h>
+
+#include "batch/batch.h"
+#include "support/error.h"
+
+static const char *const answers[] = { "estimate", "basis",   "matches",
+                                       "eta_z",    "trajlen", "match_list" };
+static const char *const trip_fields[] = { "link_id", "eta", "simple_eta", "dist", "depart" };
+
+GStrv
+odm_selection_parse (const char *columns, GError **error)
+{
+  g_auto (GStrv) names = g_strsplit (columns, ",", -1);
+  for (gsize i = 0; names[i]; i++)
+    g_strstrip (names[i]);
+  for (gsize i = 0; names[i]; i++) {
+    if (!*names[i] || g_strv_contains ((const char *const *) names + i + 1, names[i])) {
+      odm_fail (
+          error, ODM_JOB_ERROR_SETTINGS,
+          "columns=%s has an empty or repeated name; name each column once, with commas between",
+          columns);
+      return NULL;
+    }
+  }
+  return g_steal_pointer (&names);
+}
+
+static guint
+count_runs (const OdmBatch *batch)
+{
+  return odm_batch_get_entry (batch, odm_batch_get_n_columns (batch) - 1)->run + 1;
+}
+
+static void
+add_answers_of_run (GPtrArray *names, const OdmBatch *batch, guint run)
+{
+  for (gsize answer = 0; answer < G_N_ELEMENTS (answers); answer++) {
+    for (gsize i = 0; i < odm_batch_get_n_columns (batch); i++) {
+      const OdmBatchEntry *entry = odm_batch_get_entry (batch, i);
+      if (entry->run == run && strcmp (entry->base_name, answers[answer]) == 0)
+        g_ptr_array_add (names, g_strdup (entry->column.name));
+    }
+  }
+}
+
+static void
+add_if_present (GPtrArray *names, const OdmBatch *batch, const char *name)
+{
+  if (odm_batch_find_column (batch, name))
+    g_ptr_array_add (names, g_strdup (name));
+}
+
+GStrv
+odm_selection_new_default (const OdmBatch *batch)
+{
+  GPtrArray *names = g_ptr_array_new ();
+  add_if_present (names, batch, "order_id");
+  guint n_before = names->len;
+  for (guint run = 0; run < count_runs (batch); run++)
+    add_answers_of_run (names, batch, run);
+  gboolean has_answers = names->len > n_before;
+  for (gsize i = 0; i < G_N_ELEMENTS (trip_fields) && !has_answers; i++)
+    add_if_present (names, batch, trip_fields[i]);
+  g_ptr_array_add (names, NULL);
+  return (GStrv) g_ptr_array_free (names, FALSE);
+}
+
+const OdmColumn **
+odm_selection_find (GStrv names, const OdmBatch *batch, GError **error)
+{
+  if (!names[0]) {
+    odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+              "the batch has none of the usual columns; name some with columns=");
+    return NULL;
+  }
+  g_autofree const OdmColumn **columns = g_new (const OdmColumn *, g_strv_length (names));
+  for (gsize i = 0; names[i]; i++) {
+    if (!(columns[i] = odm_batch_find_column (batch, names[i]))) {
+      odm_batch_set_missing_error (batch, names[i], error);
+      return NULL;
+    }
+  }
+  return g_steal_pointer (&columns);
+}

@@ -1,0 +1,33 @@
+/* Batches -> a file or a pipe. */
+#pragma once
+
+#include "write/encoder.h"
+#include "write/output.h"
+
+/* As the properties of msgpacksink. */
+typedef struct {
+  char *location, *columns;
+  OdmLayout layout;
+  gboolean atomic;
+} OdmWriteSettings;
+
+typedef struct OdmWriter OdmWriter;
+
+OdmWriter *odm_writer_new (const OdmWriteSettings *settings, GError **error);
+
+/* Discards an atomic file that was not finished. */
+void odm_writer_free (OdmWriter *writer);
+
+const OdmOutput *odm_writer_get_output (const OdmWriter *writer);
+
+/* The first batch settles the default columns. */
+gboolean odm_writer_add (OdmWriter *writer, const OdmBatch *batch, GCancellable *cancellable,
+                         GError **error);
+
+/* Leaves the output whole as far as it goes. Completes a call that was cancelled. */
+gboolean odm_writer_flush (OdmWriter *writer, GCancellable *cancellable, GError **error);
+
+/* Publishes the file. */
+gboolean odm_writer_finish (OdmWriter *writer, GCancellable *cancellable, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmWriter, odm_writer_free)
