@@ -1,0 +1,37 @@
+/* An index in a GPU's memory. */
+#pragma once
+
+#include <gio/gio.h>
+
+#include "match/store.h"
+#include "runtime.h"
+
+namespace odm
+{
+
+struct DeviceIndex {
+  OdmIndex view = {}; /* what kernels get: its pointers lead into `arrays` */
+  Buffer arrays[ODM_N_SEARCH_ARRAYS];
+
+  void set (OdmArrayName name, Buffer &&buffer)
+  {
+    arrays[name] = std::move (buffer);
+    *odm_index_get_array (&view, name).data = arrays[name].get ();
+  }
+
+  /* As large as the view's counts say. */
+  bool allocate (OdmArrayName name, GError **error)
+  {
+    Buffer buffer;
+    if (!buffer.allocate (odm_index_get_array (&view, name).size, error))
+      return false;
+    set (name, std::move (buffer));
+    return true;
+  }
+};
+
+/* `store` leads to device memory. Returns when the index is ready. */
+bool build_index (OdmStore store, DeviceIndex *index, cudaStream_t stream,
+                  GCancellable *cancellable, GError **error);
+
+}

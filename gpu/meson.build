@@ -1,0 +1,41 @@
+# Meson's own CUDA support misses header changes and links cudart_static as a shared library, so
+# nvcc is called directly. The runtime is static so that the plugin loads without a driver.
+gpu_objects = []
+gpu_deps = []
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found() and (get_option('cuda').enabled() or not meson.is_cross_build())
+if not have_cuda
+  subdir_done()
+endif
+
+find_cuda = find_program('find-cuda')
+architectures = get_option('cuda-architectures')
+if architectures.length() == 0
+  architectures = run_command(find_cuda, 'architectures', nvcc, check: true).stdout().split()
+endif
+
+nvcc_args = ['-std=c++17', '-O3', '-lineinfo', '-gencode=arch=compute_75,code=compute_75']
+foreach architecture : architectures
+  nvcc_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+endforeach
+nvcc_args += '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra'
+if get_option('werror')
+  nvcc_args += ['-Werror=all-warnings', '-Xcompiler=-Werror']
+endif
+nvcc_args += '-I' + meson.project_source_root() / 'common'
+foreach flag : run_command('pkg-config', '--cflags-only-I', 'gio-2.0', check: true).stdout().split()
+  nvcc_args += ['-isystem', flag.substring(2)]
+endforeach
+
+foreach source : ['backend.cpp', 'build.cu', 'flight.cpp', 'runtime.cpp', 'search-kernels.cu', 'uploader.cpp']
+  gpu_objects += custom_target(
+    input: source,
+    output: source + '.o',
+    depfile: source + '.d',
+    command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach
+
+cudart = run_command(find_cuda, 'runtime', nvcc, check: true).stdout().strip()
+gpu_deps += declare_dependency(link_args: [cudart, '-lstdc++', '-ldl', '-lrt'])

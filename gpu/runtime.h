@@ -1,0 +1,85 @@
+/* The CUDA runtime with every call checked, and owners for what it allocates. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <utility>
+
+#include "support/error.h"
+
+namespace odm
+{
+
+/* Sets the error and returns false unless `status` is success. */
+bool check (cudaError_t status, const char *call, GError **error);
+
+/* For a destructor, which has nobody to tell. */
+void check_release (cudaError_t status, const char *call);
+
+#define CUDA_TRY(call)                                                                             \
+  G_STMT_START                                                                                     \
+  {                                                                                                \
+    if (!odm::check ((call), #call, error))                                                        \
+      return false;                                                                                \
+  }                                                                                                \
+  G_STMT_END
+
+enum class Space {
+  device,
+  pinned
+};
+
+class Buffer
+{
+public:
+  explicit Buffer (Space space = Space::device) : space_ (space) {}
+  Buffer (Buffer &&other) noexcept
+      : space_ (other.space_), data_ (std::exchange (other.data_, nullptr)),
+        size_ (std::exchange (other.size_, 0))
+  {
+  }
+  Buffer &operator= (Buffer &&other) noexcept;
+  ~Buffer () { release (); }
+
+  /* Drops what it held. */
+  bool allocate (gsize size, GError **error);
+  void release ();
+
+  gsize size () const { return size_; }
+
+  template <typename T = guint8>
+  T *get () const
+  {
+    return static_cast<T *> (data_);
+  }
+
+private:
+  Space space_;
+  void *data_ = nullptr;
+  gsize size_ = 0;
+};
+
+template <typename Handle, cudaError_t (*destroy) (Handle)>
+class Owned
+{
+public:
+  Owned () = default;
+  Owned (const Owned &) = delete;
+  Owned &operator= (const Owned &) = delete;
+  ~Owned ()
+  {
+    if (handle_)
+      check_release (destroy (handle_), "destroying a stream or an event");
+  }
+
+  Handle *out () { return &handle_; }
+  operator Handle () const { return handle_; }
+
+private:
+  Handle handle_ = nullptr;
+};
+
+using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+
+}
