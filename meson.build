@@ -1,0 +1,31 @@
+project(
+  'gst-odmatch',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'optimization=3', 'debug=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DG_LOG_DOMAIN="odmatch"',
+  '-fno-strict-aliasing', # as GLib and GStreamer: blocks are bytes seen through several types
+  '-ffp-contract=off', # fused multiply-adds would make the last bit depend on the processor
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  language: 'c',
+)
+
+glib_dep = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
+gst_dep = dependency('gstreamer-base-1.0', version: '>= 1.20', include_type: 'system')
+
+subdir('gpu')
+subdir('common')
+subdir('plugins')
+subdir('pipelines')
+subdir('tests')
+
+summary('CUDA', have_cuda, bool_yn: true)

@@ -1,0 +1,49 @@
+#include "base/buffers.h"
+
+gboolean
+gst_odm_mapping_open (GstOdmMapping *mapping, GstBuffer *buffer, GError **error)
+{
+  OdmSpan spans[GST_ODM_MOST_MEMORIES];
+  mapping->batch = NULL;
+  for (mapping->n_maps = 0; mapping->n_maps < gst_buffer_n_memory (buffer); mapping->n_maps++) {
+    guint i = mapping->n_maps;
+    if (i == GST_ODM_MOST_MEMORIES
+        || !gst_memory_map (gst_buffer_peek_memory (buffer, i), &mapping->maps[i], GST_MAP_READ)) {
+      g_set_error (error, ODM_ERROR, ODM_ERROR_INVALID_BATCH,
+                   "a buffer's memory cannot be read; check the element that made it");
+      return FALSE;
+    }
+    spans[i] = (OdmSpan){ mapping->maps[i].data, mapping->maps[i].size };
+  }
+  return (mapping->batch = odm_batch_new (spans, mapping->n_maps, error)) != NULL;
+}
+
+void
+gst_odm_mapping_close (GstOdmMapping *mapping)
+{
+  g_clear_pointer (&mapping->batch, odm_batch_free);
+  for (; mapping->n_maps > 0; mapping->n_maps--) {
+    GstMapInfo *map = &mapping->maps[mapping->n_maps - 1];
+    gst_memory_unmap (map->memory, map);
+  }
+}
+
+void
+gst_odm_buffer_add_block (GstBuffer *buffer, GBytes *block)
+{
+  gsize size;
+  gpointer data = (gpointer) g_bytes_get_data (block, &size);
+  gst_buffer_append_memory (buffer, gst_memory_new_wrapped (GST_MEMORY_FLAG_READONLY, data, size, 0,
+                                                            size, g_bytes_ref (block),
+                                                            (GDestroyNotify) g_bytes_unref));
+}
+
+void
+gst_odm_add_pad_template (gpointer element_class, GstPadDirection direction)
+{
+  g_autoptr (GstCaps) caps = gst_caps_from_string (ODM_CAPS);
+  GST_MINI_OBJECT_FLAG_SET (caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  gst_element_class_add_pad_template (
+      element_class, gst_pad_template_new (direction == GST_PAD_SRC ? "src" : "sink", direction,
+                                           GST_PAD_ALWAYS, caps));
+}

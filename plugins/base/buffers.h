@@ -1,0 +1,27 @@
+/* Batches in GstBuffers. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "odmatch.h"
+
+#define GST_ODM_MOST_MEMORIES 16
+
+/* Each memory is mapped by itself, since mapping the buffer would merge them. */
+typedef struct {
+  OdmBatch *batch;
+  guint n_maps;
+  GstMapInfo maps[GST_ODM_MOST_MEMORIES];
+} GstOdmMapping;
+
+/* The buffer must outlive the mapping, and gain no memory while it lasts. */
+gboolean gst_odm_mapping_open (GstOdmMapping *mapping, GstBuffer *buffer, GError **error);
+void gst_odm_mapping_close (GstOdmMapping *mapping);
+
+/* Adds a block to a writable buffer without copying it. */
+void gst_odm_buffer_add_block (GstBuffer *buffer, GBytes *block);
+
+/* Adds an always-present pad template with our caps. */
+void gst_odm_add_pad_template (gpointer element_class, GstPadDirection direction);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstOdmMapping, gst_odm_mapping_close)

@@ -1,0 +1,18 @@
+/* Errors and warnings from common/, as bus messages. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "support/error.h"
+
+void gst_odm_post_error (gpointer element, const GError *error);
+
+/* Posts the error, and tells our sources upstream that they need not post another. Returns
+ * GST_FLOW_ERROR. */
+GstFlowReturn gst_odm_fail_stream (gpointer element, GstPad *sinkpad, const GError *error);
+
+/* Whether this is the event that gst_odm_fail_stream sends. */
+gboolean gst_odm_event_is_failure (GstEvent *event);
+
+/* Posts warnings from the element, which it does not keep alive. */
+OdmListener gst_odm_listener (gpointer element);

@@ -1,0 +1,213 @@
+/**
+ * SECTION:element-msgpacksink
+ *
+ * Writes one row for each trip. The file appears only when it is complete.
+ *
+ * |[
+ * gst-launch-1.0 triptestsrc trips=1000 ! msgpacksink location=times.msgpack columns=order_id,eta
+ * ]|
+ */
+#include <gst/base/gstbasesink.h>
+
+#include "base/buffers.h"
+#include "base/inputs.h"
+#include "base/properties.h"
+#include "base/reports.h"
+#include "elements.h"
+#include "write/writer.h"
+
+G_DECLARE_FINAL_TYPE (GstMsgpackSink, gst_msgpack_sink, GST, MSGPACK_SINK, GstBaseSink)
+
+struct _GstMsgpackSink {
+  GstBaseSink parent;
+  OdmWriteSettings settings; /* the object lock protects them */
+
+  GCancellable *unlocked;
+  OdmWriter *writer; /* NULL once it has failed or finished */
+  gboolean has_failed;
+  GstOdmInputs inputs;
+};
+
+G_DEFINE_TYPE (GstMsgpackSink, gst_msgpack_sink, GST_TYPE_BASE_SINK)
+
+static GType
+layout_get_type (void)
+{
+  static const GEnumValue values[] = {
+    { ODM_LAYOUT_RECORDS, "One array of maps", "records" },
+    { ODM_LAYOUT_ROWS, "One array of arrays", "rows" },
+    { ODM_LAYOUT_STREAM, "Maps one after another", "stream" },
+    { 0 },
+  };
+  GType type = g_enum_register_static ("GstMsgpackSinkLayout", values);
+  gst_type_mark_as_plugin_api (type, 0);
+  return type;
+}
+
+static gboolean
+start (GstBaseSink *base)
+{
+  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
+  g_autoptr (GError) error = NULL;
+  GST_OBJECT_LOCK (self);
+  self->writer = odm_writer_new (&self->settings, &error);
+  GST_OBJECT_UNLOCK (self);
+  if (error)
+    gst_odm_post_error (self, error);
+  return self->writer != NULL;
+}
+
+static gboolean
+stop (GstBaseSink *base)
+{
+  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
+  g_clear_pointer (&self->writer, odm_writer_free);
+  gst_odm_inputs_clear (&self->inputs);
+  self->has_failed = FALSE;
+  return TRUE;
+}
+
+static GstFlowReturn
+fail (GstMsgpackSink *self, const GError *error)
+{
+  g_clear_pointer (&self->writer, odm_writer_free);
+  self->has_failed = TRUE;
+  return gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
+}
+
+/* A write that was interrupted goes on after a pause, but not after a flush or a stop. */
+static GstFlowReturn
+complete_write (GstMsgpackSink *self, GError **error)
+{
+  while (g_error_matches (*error, G_IO_ERROR, G_IO_ERROR_CANCELLED)) {
+    GstFlowReturn flow = gst_base_sink_wait_preroll (GST_BASE_SINK (self));
+    if (flow != GST_FLOW_OK)
+      return flow;
+    g_clear_error (error);
+    odm_writer_flush (self->writer, self->unlocked, error);
+  }
+  return *error ? fail (self, *error) : GST_FLOW_OK;
+}
+
+static GstFlowReturn
+render (GstBaseSink *base, GstBuffer *buffer)
+{
+  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
+  if (self->has_failed)
+    return GST_FLOW_ERROR;
+  g_autoptr (GError) error = NULL;
+  if (!self->writer) {
+    odm_fail (
+        &error, ODM_JOB_ERROR_WRITE,
+        "rows came after the output was finished; set the sink to READY before another stream");
+    return fail (self, error);
+  }
+  g_auto (GstOdmMapping) mapping;
+  if (gst_odm_mapping_open (&mapping, buffer, &error))
+    odm_writer_add (self->writer, mapping.batch, self->unlocked, &error);
+  return complete_write (self, &error);
+}
+
+static void
+finish (GstMsgpackSink *self)
+{
+  const OdmOutput *output = odm_writer_get_output (self->writer);
+  GstOdmInputState state = gst_odm_inputs_get_state (&self->inputs);
+  g_autoptr (GError) error = NULL;
+  if (state == GST_ODM_INPUT_WHOLE && !odm_writer_finish (self->writer, self->unlocked, &error)
+      && complete_write (self, &error) != GST_FLOW_OK)
+    return;
+  if (state == GST_ODM_INPUT_OPEN && !odm_output_is_visible (output)) {
+    OdmListener listener = gst_odm_listener (self);
+    odm_warn (&listener,
+              "%s: not written, because the input stopped before its end; set atomic=false to keep "
+              "the rows so far",
+              odm_output_get_name (output));
+  }
+  g_clear_pointer (&self->writer, odm_writer_free);
+}
+
+static gboolean
+handle_event (GstBaseSink *base, GstEvent *event)
+{
+  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
+  g_autoptr (GError) error = NULL;
+  if (GST_EVENT_IS_SERIALIZED (event) && self->writer) {
+    if (!gst_odm_inputs_hear (&self->inputs, event, odm_writer_get_output (self->writer), &error))
+      fail (self, error);
+    else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
+      finish (self);
+  }
+  /* An application that sees EOS takes the file to be there. */
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->has_failed) {
+    gst_event_unref (event);
+    return TRUE;
+  }
+  return GST_BASE_SINK_CLASS (gst_msgpack_sink_parent_class)->event (base, event);
+}
+
+static gboolean
+unlock (GstBaseSink *base)
+{
+  g_cancellable_cancel (GST_MSGPACK_SINK (base)->unlocked);
+  return TRUE;
+}
+
+static gboolean
+unlock_stop (GstBaseSink *base)
+{
+  g_cancellable_reset (GST_MSGPACK_SINK (base)->unlocked);
+  return TRUE;
+}
+
+static void
+finalize (GObject *object)
+{
+  GstMsgpackSink *self = GST_MSGPACK_SINK (object);
+  g_free (self->settings.location);
+  g_free (self->settings.columns);
+  g_object_unref (self->unlocked);
+  G_OBJECT_CLASS (gst_msgpack_sink_parent_class)->finalize (object);
+}
+
+#define FIELD(name) offsetof (GstMsgpackSink, settings.name)
+
+static void
+gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
+{
+  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip file sink", "Sink/File",
+                                         "Writes trips or their estimates as MessagePack",
+                                         GST_ODM_AUTHOR);
+  gst_odm_add_pad_template (klass, GST_PAD_SINK);
+
+  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
+  G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;
+  G_OBJECT_CLASS (klass)->finalize = finalize;
+  gst_odm_install_string (klass, FIELD (location), "location", "A file, or - for standard output",
+                          NULL);
+  gst_odm_install_string (klass, FIELD (columns), "columns",
+                          "Columns to write, with commas between (unset: order_id and the answers)",
+                          NULL);
+  gst_odm_install_enum (klass, FIELD (layout), "layout", "How rows are arranged",
+                        layout_get_type (), ODM_LAYOUT_RECORDS);
+  gst_odm_install_boolean (klass, FIELD (atomic), "atomic",
+                           "Replace the file only once it is complete", TRUE);
+
+  GstBaseSinkClass *base_class = GST_BASE_SINK_CLASS (klass);
+  base_class->start = start;
+  base_class->stop = stop;
+  base_class->render = render;
+  base_class->event = handle_event;
+  base_class->unlock = unlock;
+  base_class->unlock_stop = unlock_stop;
+}
+
+static void
+gst_msgpack_sink_init (GstMsgpackSink *self)
+{
+  self->unlocked = g_cancellable_new ();
+  /* The defaults would wait on a clock, stall a tee without queues, and pin the last buffer. */
+  gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
+  gst_base_sink_set_async_enabled (GST_BASE_SINK (self), FALSE);
+  gst_base_sink_set_last_sample_enabled (GST_BASE_SINK (self), FALSE);
+}

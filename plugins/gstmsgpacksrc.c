@@ -1,0 +1,174 @@
+/**
+ * SECTION:element-msgpacksrc
+ *
+ * Reads trips from files or from standard input.
+ *
+ * |[
+ * gst-launch-1.0 msgpacksrc location=days ! msgpacksink location=all.msgpack
+ * ]|
+ */
+#include "base/properties.h"
+#include "base/reports.h"
+#include "base/source.h"
+#include "batch/regrouper.h"
+#include "elements.h"
+#include "read/reader.h"
+#include "support/threads.h"
+
+G_DECLARE_FINAL_TYPE (GstMsgpackSrc, gst_msgpack_src, GST, MSGPACK_SRC, GstOdmSource)
+
+struct _GstMsgpackSrc {
+  GstOdmSource parent;
+
+  /* The object lock protects the properties and the two sizes. */
+  char *location, *fields;
+  int batch_size, threads;
+  gboolean strict;
+  gint64 position, duration;
+
+  GPtrArray *inputs;
+  OdmReader *reader;
+  OdmRegrouper *regrouper; /* NULL without batch-size */
+  gboolean is_quiet;
+};
+
+G_DEFINE_TYPE (GstMsgpackSrc, gst_msgpack_src, GST_TYPE_ODM_SOURCE)
+
+/* -1 if any input is a pipe. */
+static gint64
+total_size (const GPtrArray *inputs)
+{
+  gint64 size = 0;
+  for (guint i = 0; i < inputs->len; i++) {
+    const OdmInput *input = inputs->pdata[i];
+    if (!input->is_regular)
+      return -1;
+    size += (gint64) input->size;
+  }
+  return size;
+}
+
+static gboolean
+open_inputs (GstOdmSource *source, const GPtrArray **files, GError **error)
+{
+  GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  if (!self->location || !*self->location)
+    return odm_fail (
+        error, ODM_JOB_ERROR_SETTINGS,
+        "there is no input; set location to a file, a folder, a glob, or - for standard input");
+  if (!odm_check_range ("batch-size", self->batch_size, 0, G_MAXINT, error)
+      || !odm_check_range ("threads", self->threads, 0, ODM_MOST_THREADS, error)
+      || !(*files = self->inputs = odm_location_expand (self->location, error)))
+    return FALSE;
+  self->position = 0;
+  self->duration = total_size (self->inputs);
+  self->is_quiet = FALSE;
+  self->regrouper = self->batch_size > 0 ? odm_regrouper_new ((gsize) self->batch_size) : NULL;
+  OdmReadOptions options = { .fields = self->fields,
+                             .strict = self->strict,
+                             .threads = (guint) self->threads,
+                             .listener = gst_odm_listener (self) };
+  self->reader = odm_reader_new ((const OdmInput *const *) self->inputs->pdata, self->inputs->len,
+                                 &options, error);
+  return self->reader != NULL;
+}
+
+static void
+close_inputs (GstOdmSource *source)
+{
+  GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
+  g_clear_pointer (&self->reader, odm_reader_free);
+  g_clear_pointer (&self->regrouper, odm_regrouper_free);
+  g_clear_pointer (&self->inputs, g_ptr_array_unref);
+}
+
+static gboolean
+read_as_parsed (GstMsgpackSrc *self, GBytes **block, GCancellable *cancellable, GError **error)
+{
+  OdmTrips trips;
+  if (!odm_reader_next (self->reader, &trips, cancellable, error))
+    return FALSE;
+  *block = trips.block;
+  self->is_quiet = trips.is_quiet || !trips.block;
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  self->position = (gint64) odm_reader_get_counts (self->reader).position;
+  return TRUE;
+}
+
+static gboolean
+read_block (GstOdmSource *source, GBytes **block, GCancellable *cancellable, GError **error)
+{
+  GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
+  if (!self->regrouper)
+    return read_as_parsed (self, block, cancellable, error);
+  while (!(*block = odm_regrouper_pop (self->regrouper, self->is_quiet))) {
+    GBytes *parsed;
+    if (!read_as_parsed (self, &parsed, cancellable, error))
+      return FALSE;
+    if (!parsed) {
+      *block = odm_regrouper_pop (self->regrouper, TRUE);
+      break;
+    }
+    odm_regrouper_push (self->regrouper, parsed);
+  }
+  return TRUE;
+}
+
+static gboolean
+answer_query (GstBaseSrc *base, GstQuery *query)
+{
+  GstMsgpackSrc *self = GST_MSGPACK_SRC (base);
+  GstFormat format = GST_FORMAT_UNDEFINED;
+  if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
+    gst_query_parse_position (query, &format, NULL);
+  else if (GST_QUERY_TYPE (query) == GST_QUERY_DURATION)
+    gst_query_parse_duration (query, &format, NULL);
+  if (format != GST_FORMAT_BYTES)
+    return GST_BASE_SRC_CLASS (gst_msgpack_src_parent_class)->query (base, query);
+
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
+    gst_query_set_position (query, format, self->position);
+  else
+    gst_query_set_duration (query, format, self->duration);
+  return GST_QUERY_TYPE (query) == GST_QUERY_POSITION || self->duration >= 0;
+}
+
+static void
+finalize (GObject *object)
+{
+  g_free (GST_MSGPACK_SRC (object)->location);
+  g_free (GST_MSGPACK_SRC (object)->fields);
+  G_OBJECT_CLASS (gst_msgpack_src_parent_class)->finalize (object);
+}
+
+#define FIELD(name) offsetof (GstMsgpackSrc, name)
+
+static void
+gst_msgpack_src_class_init (GstMsgpackSrcClass *klass)
+{
+  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip file source",
+                                         "Source/File", "Reads trips from MessagePack files",
+                                         GST_ODM_AUTHOR);
+
+  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
+  G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;
+  G_OBJECT_CLASS (klass)->finalize = finalize;
+  gst_odm_install_string (klass, FIELD (location), "location",
+                          "A file, a folder, a glob, or - for standard input", NULL);
+  gst_odm_install_int (klass, FIELD (batch_size), "batch-size",
+                       "Rows in a buffer (0: as they are parsed, which is fastest)", 0);
+  gst_odm_install_reading (klass, FIELD (fields), FIELD (strict), FIELD (threads));
+
+  GST_BASE_SRC_CLASS (klass)->query = answer_query;
+  GST_ODM_SOURCE_CLASS (klass)->open = open_inputs;
+  GST_ODM_SOURCE_CLASS (klass)->close = close_inputs;
+  GST_ODM_SOURCE_CLASS (klass)->read = read_block;
+}
+
+static void
+gst_msgpack_src_init (GstMsgpackSrc *self)
+{
+  self->duration = -1;
+}

@@ -1,0 +1,480 @@
+/**
+ * SECTION:element-odmatchgpu
+ *
+ * Finds the past trips that started and ended where each trip does, on a GPU or on the CPU.
+ *
+ * The sink pad's thread starts each batch and returns. The element's own task waits for the
+ * answers and pushes them, so several batches are in flight and a lone one is never held back.
+ *
+ * |[
+ * gst-launch-1.0 msgpacksrc location=today.msgpack ! odmatchgpu history=days neighbours=past ! \
+ *     etareduce ! msgpacksink location=eta.msgpack
+ * ]|
+ */
+#include "base/buffers.h"
+#include "base/fifo.h"
+#include "base/inputs.h"
+#include "base/loader.h"
+#include "base/properties.h"
+#include "base/reports.h"
+#include "elements.h"
+#include "match/matcher.h"
+#include "support/threads.h"
+
+G_DECLARE_FINAL_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST, ODMATCH_GPU, GstElement)
+
+struct _GstOdmatchGpu {
+  GstElement parent;
+  GstPad *sinkpad, *srcpad;
+
+  /* The object lock protects the settings, the last stats, and `matcher` against readers of stats.
+   * The streaming threads run only while there is a matcher. */
+  OdmMatchSettings settings;
+  OdmMatchStats last_stats;
+  OdmMatcher *matcher;
+
+  GstOdmLoader loader;
+  GstOdmFifo fifo;
+
+  /* Atomic. */
+  int has_failed;      /* lasts until the element stops */
+  int error_is_posted; /* by an element downstream */
+  int owes_eos;        /* it has come in */
+
+  /* For the task. */
+  GstOdmInputs inputs;
+};
+
+typedef struct {
+  GstOdmMapping mapping;
+  OdmMatchJob *job;
+} Work;
+
+enum {
+  PROP_STATS = GST_ODM_FIRST_OWN_PROPERTY
+};
+
+G_DEFINE_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST_TYPE_ELEMENT)
+
+static GType
+neighbours_get_type (void)
+{
+  static const GEnumValue values[] = {
+    { ODM_NEIGHBOURS_ALL, "Every matching trip", "all" },
+    { ODM_NEIGHBOURS_OTHERS, "All but those with the query's order_id", "others" },
+    { ODM_NEIGHBOURS_PAST, "Those that finished before the query departed", "past" },
+    { 0 },
+  };
+  GType type = g_enum_register_static ("GstOdmatchGpuNeighbours", values);
+  gst_type_mark_as_plugin_api (type, 0);
+  return type;
+}
+
+static GstStructure *
+new_stats (GstOdmatchGpu *self)
+{
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  OdmMatchStats stats = self->matcher ? odm_matcher_get_stats (self->matcher) : self->last_stats;
+  /* clang-format off */
+  return gst_structure_new ("odmatch-stats",
+      "device", G_TYPE_STRING, stats.placement.device,
+      "device-name", G_TYPE_STRING, stats.placement.description,
+      "reason", G_TYPE_STRING, stats.placement.reason,
+      "history-trips", G_TYPE_UINT64, stats.history_trips,
+      "bad-history-records", G_TYPE_UINT64, stats.bad_history_records,
+      "bytes-held", G_TYPE_UINT64, (guint64) stats.placement.bytes_held,
+      "rows", G_TYPE_UINT64, stats.rows,
+      "matched-rows", G_TYPE_UINT64, stats.matched_rows,
+      "bad-rows", G_TYPE_UINT64, stats.bad_rows,
+      NULL);
+  /* clang-format on */
+}
+
+/* Nothing passes after this, not even EOS, so no sink publishes. */
+static GstFlowReturn
+fail (gpointer element, const GError *error)
+{
+  GstOdmatchGpu *self = element;
+  if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+    return GST_FLOW_FLUSHING;
+  if (g_atomic_int_compare_and_exchange (&self->has_failed, FALSE, TRUE))
+    gst_odm_fail_stream (self, self->sinkpad, error);
+  gst_odm_fifo_stop (&self->fifo, GST_FLOW_ERROR);
+  return GST_FLOW_ERROR;
+}
+
+static void
+on_loaded (gpointer element, const GError *error)
+{
+  if (error)
+    fail (element, error);
+  else
+    gst_odm_fifo_set_ready (&GST_ODMATCH_GPU (element)->fifo, TRUE);
+}
+
+/* ---- The task ---- */
+
+static void
+work_free (Work *work)
+{
+  gst_odm_mapping_close (&work->mapping);
+  g_free (work);
+}
+
+static GstFlowReturn
+push_buffer (GstOdmatchGpu *self, GstBuffer *buffer, Work *work)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GPtrArray) blocks = odm_matcher_finish (self->matcher, work->job, &error);
+  work_free (work);
+  gst_odm_fifo_release_buffer (&self->fifo);
+  if (!blocks) {
+    gst_buffer_unref (buffer);
+    return fail (self, error);
+  }
+  buffer = gst_buffer_make_writable (buffer);
+  for (guint i = 0; i < blocks->len; i++)
+    gst_odm_buffer_add_block (buffer, blocks->pdata[i]);
+  return gst_pad_push (self->srcpad, buffer);
+}
+
+static GstFlowReturn
+end_stream (GstOdmatchGpu *self)
+{
+  /* Even without queries, a bad history is an error, and a good one gets saved. */
+  GstFlowReturn flow = gst_odm_fifo_wait_until_ready (&self->fifo);
+  if (flow != GST_FLOW_OK)
+    return flow;
+  g_autoptr (GError) error = NULL;
+  if (gst_odm_inputs_get_state (&self->inputs) == GST_ODM_INPUT_WHOLE
+      && (!odm_matcher_end_stream (self->matcher, &error)
+          || !odm_matcher_save (self->matcher, self->loader.stop, &error)))
+    return fail (self, error);
+  gst_element_post_message (GST_ELEMENT (self),
+                            gst_message_new_element (GST_OBJECT (self), new_stats (self)));
+  return GST_FLOW_OK;
+}
+
+static GstFlowReturn
+push_event (GstOdmatchGpu *self, GstEvent *event)
+{
+  GstEventType type = GST_EVENT_TYPE (event);
+  g_autoptr (GError) error = NULL;
+  GstFlowReturn flow = GST_FLOW_OK;
+  if (!gst_odm_inputs_hear (&self->inputs, event, odm_matcher_get_save_output (self->matcher),
+                            &error))
+    flow = fail (self, error);
+  else if (type == GST_EVENT_EOS)
+    flow = end_stream (self);
+  if (flow != GST_FLOW_OK) {
+    gst_event_unref (event);
+    return flow;
+  }
+  gst_pad_push_event (self->srcpad, event);
+  /* So that no sink writes over a history file. */
+  if (type == GST_EVENT_STREAM_START)
+    gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_WHOLE,
+                              odm_matcher_get_inputs (self->matcher));
+  return GST_FLOW_OK;
+}
+
+static GstFlowReturn
+push_item (GstOdmatchGpu *self, GstOdmItem item)
+{
+  if (GST_IS_BUFFER (item.object))
+    return push_buffer (self, GST_BUFFER (item.object), item.work);
+  if (GST_IS_EVENT (item.object))
+    return push_event (self, GST_EVENT (item.object));
+  gst_odm_fifo_answer (&self->fifo, gst_pad_peer_query (self->srcpad, GST_QUERY (item.object)));
+  return GST_FLOW_OK;
+}
+
+/* Upstream learns of a stop from its next buffer. Once it has ended there is none, so whoever sees
+ * both the stop and the EOS has to end the stream. */
+static void
+end_stopped_stream (GstOdmatchGpu *self)
+{
+  GstFlowReturn flow = gst_odm_fifo_get_flow (&self->fifo);
+  if (flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING || g_atomic_int_get (&self->has_failed)
+      || !g_atomic_int_compare_and_exchange (&self->owes_eos, TRUE, FALSE))
+    return;
+  if (flow == GST_FLOW_EOS) {
+    gst_pad_push_event (self->srcpad, gst_event_new_eos ());
+  } else if (!g_atomic_int_get (&self->error_is_posted)) {
+    GST_ELEMENT_FLOW_ERROR (self, flow);
+  }
+}
+
+static void
+run_task (gpointer element)
+{
+  GstOdmatchGpu *self = element;
+  GstOdmItem item;
+  if (!gst_odm_fifo_pop (&self->fifo, &item)) {
+    gst_pad_pause_task (self->srcpad);
+    return;
+  }
+  GstFlowReturn flow = push_item (self, item);
+  if (flow == GST_FLOW_OK)
+    return;
+  GST_DEBUG_OBJECT (self, "stopping: %s", gst_flow_get_name (flow));
+  gst_odm_fifo_stop (&self->fifo, flow);
+  end_stopped_stream (self);
+}
+
+/* Sticky events outlive a flush, but for the two that it resets. */
+static void
+drop_item (GstOdmatchGpu *self, GstOdmItem item)
+{
+  if (GST_IS_BUFFER (item.object)) {
+    odm_matcher_discard (self->matcher, ((Work *) item.work)->job);
+    work_free (item.work);
+  } else if (GST_EVENT_IS_STICKY (item.object) && GST_EVENT_TYPE (item.object) != GST_EVENT_SEGMENT
+             && GST_EVENT_TYPE (item.object) != GST_EVENT_EOS) {
+    gst_odm_inputs_hear (&self->inputs, GST_EVENT (item.object), NULL, NULL);
+    if (gst_pad_store_sticky_event (self->srcpad, GST_EVENT (item.object)) != GST_FLOW_OK)
+      GST_DEBUG_OBJECT (self, "dropped %" GST_PTR_FORMAT, item.object);
+  }
+  gst_mini_object_unref (item.object);
+}
+
+static void
+empty_fifo (GstOdmatchGpu *self)
+{
+  for (GstOdmItem item; gst_odm_fifo_drain (&self->fifo, &item);)
+    drop_item (self, item);
+}
+
+static gboolean
+start_task (GstOdmatchGpu *self)
+{
+  g_atomic_int_set (&self->owes_eos, FALSE);
+  g_atomic_int_set (&self->error_is_posted, FALSE);
+  gst_odm_fifo_resume (&self->fifo);
+  if (g_atomic_int_get (&self->has_failed))
+    gst_odm_fifo_stop (&self->fifo, GST_FLOW_ERROR);
+  return gst_pad_start_task (self->srcpad, run_task, self, NULL);
+}
+
+/* ---- The pads ---- */
+
+static GstFlowReturn
+chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
+{
+  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
+  g_autoptr (GstBuffer) buffer = incoming;
+  GstFlowReturn flow = gst_odm_fifo_wait_for_room (&self->fifo, TRUE);
+  if (flow != GST_FLOW_OK)
+    return flow;
+  g_autoptr (GError) error = NULL;
+  Work *work = g_new (Work, 1);
+  if (!gst_odm_mapping_open (&work->mapping, buffer, &error)
+      || !(work->job = odm_matcher_submit (self->matcher, work->mapping.batch, &error))) {
+    work_free (work);
+    return fail (self, error);
+  }
+  return gst_odm_fifo_push (&self->fifo,
+                            (GstOdmItem){ (GstMiniObject *) g_steal_pointer (&buffer), work });
+}
+
+static gboolean
+enqueue_event (GstOdmatchGpu *self, GstEvent *event)
+{
+  gst_odm_fifo_wait_for_room (&self->fifo, FALSE);
+  gboolean is_sticky = GST_EVENT_IS_STICKY (event);
+  g_atomic_int_set (&self->owes_eos, GST_EVENT_TYPE (event) == GST_EVENT_EOS);
+  GstFlowReturn flow =
+      gst_odm_fifo_push (&self->fifo, (GstOdmItem){ .object = GST_MINI_OBJECT (event) });
+  end_stopped_stream (self);
+  /* A refused sticky event would look like failed negotiation; the next buffer gets the real cause.
+   */
+  return flow == GST_FLOW_OK || is_sticky;
+}
+
+static gboolean
+sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
+  gboolean pushed;
+  switch (GST_EVENT_TYPE (event)) {
+    case GST_EVENT_FLUSH_START:
+      pushed = gst_pad_push_event (self->srcpad, event);
+      gst_odm_fifo_stop (&self->fifo, GST_FLOW_FLUSHING);
+      gst_pad_pause_task (self->srcpad);
+      return pushed;
+    case GST_EVENT_FLUSH_STOP:
+      gst_odm_fifo_stop (&self->fifo, GST_FLOW_FLUSHING);
+      gst_pad_pause_task (self->srcpad);
+      pushed = gst_pad_push_event (self->srcpad, event);
+      empty_fifo (self);
+      return gst_pad_is_active (self->srcpad) && start_task (self) && pushed;
+    default:
+      return GST_EVENT_IS_SERIALIZED (event) ? enqueue_event (self, event)
+                                             : gst_pad_event_default (pad, parent, event);
+  }
+}
+
+static gboolean
+sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  if (GST_QUERY_IS_SERIALIZED (query))
+    return gst_odm_fifo_ask (&GST_ODMATCH_GPU (parent)->fifo, query);
+  return gst_pad_query_default (pad, parent, query);
+}
+
+static gboolean
+src_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
+  if (gst_odm_event_is_failure (event))
+    g_atomic_int_set (&self->error_is_posted, TRUE);
+  return gst_pad_event_default (pad, parent, event);
+}
+
+/* ---- Starting and stopping ---- */
+
+static gboolean
+activate_src (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
+{
+  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
+  if (mode != GST_PAD_MODE_PUSH)
+    return FALSE;
+  if (active)
+    return self->matcher && start_task (self);
+  gst_odm_fifo_stop (&self->fifo, GST_FLOW_FLUSHING);
+  return gst_pad_stop_task (pad);
+}
+
+static gboolean
+open_matcher (GstOdmatchGpu *self)
+{
+  g_autoptr (GError) error = NULL;
+  OdmListener listener = gst_odm_loader_prepare (&self->loader, GST_ELEMENT (self));
+  GST_OBJECT_LOCK (self);
+  self->matcher = odm_matcher_new (&self->settings, &listener, &error);
+  self->last_stats = (OdmMatchStats){ 0 };
+  GST_OBJECT_UNLOCK (self);
+  g_atomic_int_set (&self->has_failed, FALSE);
+  if (error)
+    gst_odm_post_error (self, error);
+  return self->matcher != NULL;
+}
+
+static void
+close_matcher (GstOdmatchGpu *self)
+{
+  gst_odm_loader_finish (&self->loader);
+  if (!self->matcher)
+    return;
+  empty_fifo (self);
+  gst_odm_fifo_set_ready (&self->fifo, FALSE);
+  gst_odm_inputs_clear (&self->inputs);
+  GST_OBJECT_LOCK (self);
+  g_autoptr (OdmMatcher) matcher = g_steal_pointer (&self->matcher);
+  self->last_stats = odm_matcher_get_stats (matcher);
+  GST_OBJECT_UNLOCK (self);
+}
+
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  GstOdmatchGpu *self = GST_ODMATCH_GPU (element);
+  gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED,
+           stops = transition == GST_STATE_CHANGE_PAUSED_TO_READY;
+  if (stops)
+    g_cancellable_cancel (self->loader.stop);
+  GstStateChangeReturn result =
+      starts && !open_matcher (self)
+          ? GST_STATE_CHANGE_FAILURE
+          : GST_ELEMENT_CLASS (gst_odmatch_gpu_parent_class)->change_state (element, transition);
+  if (stops || (starts && result == GST_STATE_CHANGE_FAILURE))
+    close_matcher (self);
+  else if (starts)
+    gst_odm_loader_start (&self->loader, self->matcher, on_loaded);
+  return result;
+}
+
+static void
+get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  if (id == PROP_STATS)
+    g_value_take_boxed (value, new_stats (GST_ODMATCH_GPU (object)));
+  else
+    gst_odm_get_property (object, id, value, pspec);
+}
+
+static void
+finalize (GObject *object)
+{
+  GstOdmatchGpu *self = GST_ODMATCH_GPU (object);
+  g_free (self->settings.history);
+  g_free (self->settings.device);
+  g_free (self->settings.fields);
+  g_free (self->settings.save_history);
+  gst_odm_fifo_clear (&self->fifo);
+  G_OBJECT_CLASS (gst_odmatch_gpu_parent_class)->finalize (object);
+}
+
+#define FIELD(name) offsetof (GstOdmatchGpu, settings.name)
+
+static void
+gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
+{
+  gst_element_class_set_static_metadata (
+      GST_ELEMENT_CLASS (klass), "Origin-destination matcher", "Filter/Analyzer",
+      "Finds the past trips that started and ended where each trip does", GST_ODM_AUTHOR);
+  gst_odm_add_pad_template (klass, GST_PAD_SINK);
+  gst_odm_add_pad_template (klass, GST_PAD_SRC);
+
+  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
+  G_OBJECT_CLASS (klass)->get_property = get_property;
+  G_OBJECT_CLASS (klass)->finalize = finalize;
+  gst_odm_install_string (klass, FIELD (history), "history",
+                          "Finished trips or saved histories: a file, a folder or a glob", NULL);
+  gst_odm_install_int (klass, FIELD (window), "window",
+                       "How many links count as a trip's start, and as its end (1 to 32)", 10);
+  gst_odm_install_enum (klass, FIELD (neighbours), "neighbours", "Which matching trips count",
+                        neighbours_get_type (), ODM_NEIGHBOURS_ALL);
+  gst_odm_install_double (klass, FIELD (min_age), "min-age",
+                          "Fewest seconds from a past trip's end to the query's start", 0);
+  gst_odm_install_double (klass, FIELD (max_age), "max-age",
+                          "Most seconds from a past trip's end to the query's start (-1: no limit)",
+                          -1);
+  gst_odm_install_string (klass, FIELD (device), "device", "auto, cpu, cuda or cuda:N", "auto");
+  gst_odm_install_int (klass, FIELD (list_matches), "list-matches",
+                       "List up to this many of each query's last matches", 0);
+  gst_odm_install_string (klass, FIELD (save_history), "save-history",
+                          "Save the history to this file at the end of the stream", NULL);
+  gst_odm_install_reading (klass, FIELD (fields), FIELD (strict), FIELD (threads));
+  g_object_class_install_property (
+      G_OBJECT_CLASS (klass), PROP_STATS,
+      g_param_spec_boxed ("stats", "stats",
+                          "The device and why, the history's size, and rows so far",
+                          GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+
+  GST_ELEMENT_CLASS (klass)->change_state = change_state;
+}
+
+static GstPad *
+new_pad (GstOdmatchGpu *self, const char *name)
+{
+  GstPad *pad =
+      gst_pad_new_from_template (gst_element_get_pad_template (GST_ELEMENT (self), name), name);
+  GST_PAD_SET_PROXY_CAPS (pad);
+  return pad;
+}
+
+static void
+gst_odmatch_gpu_init (GstOdmatchGpu *self)
+{
+  gst_odm_fifo_init (&self->fifo, ODM_MOST_IN_FLIGHT);
+  self->sinkpad = new_pad (self, "sink");
+  gst_pad_set_chain_function (self->sinkpad, chain);
+  gst_pad_set_event_function (self->sinkpad, sink_event);
+  gst_pad_set_query_function (self->sinkpad, sink_query);
+  gst_element_add_pad (GST_ELEMENT (self), self->sinkpad);
+  self->srcpad = new_pad (self, "src");
+  gst_pad_set_event_function (self->srcpad, src_event);
+  gst_pad_set_activatemode_function (self->srcpad, activate_src);
+  gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
+}

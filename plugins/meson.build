@@ -1,0 +1,35 @@
+plugin_sources = files(
+  'gstetareduce.c',
+  'gstmsgpacksink.c',
+  'gstmsgpacksrc.c',
+  'gstodmatchgpu.c',
+  'gsttriptestsrc.c',
+  'plugin.c',
+  'base/buffers.c',
+  'base/fifo.c',
+  'base/inputs.c',
+  'base/loader.c',
+  'base/properties.c',
+  'base/reports.c',
+  'base/source.c',
+)
+
+plugin = shared_module(
+  'gstodmatch',
+  plugin_sources,
+  c_args: [
+    '-DPACKAGE="@0@"'.format(meson.project_name()),
+    '-DVERSION="@0@"'.format(meson.project_version()),
+  ],
+  # An application may have another version of libodmatch or of the CUDA runtime loaded.
+  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--no-undefined'],
+  dependencies: [odm_private_dep, gst_dep],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+)
+
+plugin_dir = meson.current_build_dir()
+devenv = environment()
+devenv.prepend('GST_PLUGIN_PATH', plugin_dir)
+meson.add_devenv(devenv)
