@@ -28,7 +28,7 @@ static void
 fill_trips (const Build *build, gsize begin, gsize end)
 {
   for (gsize rank = begin; rank < end; rank++) {
-    __builtin_prefetch (odm_store_get_trip (&build->store, MIN (rank + PREFETCH_TRIPS, end - 1)));
+    odm_prefetch (odm_store_get_trip (&build->store, MIN (rank + PREFETCH_TRIPS, end - 1)));
     build->index->trips[rank] = *odm_store_get_trip (&build->store, rank);
   }
 }
@@ -39,7 +39,7 @@ fill_summaries (const Build *build, gsize begin, gsize end)
   const OdmIndex *index = build->index;
   for (gsize number = begin; number < end; number++) {
     for (gsize i = number * ODM_SUMMARY_SPAN; i < (number + 1) * ODM_SUMMARY_SPAN; i++)
-      __builtin_prefetch (&index->trips[index->heads.values[i]]);
+      odm_prefetch (&index->trips[index->heads.values[i]]);
     index->summaries[number] = odm_index_compute_summary (index, number);
   }
 }

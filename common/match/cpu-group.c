@@ -2,8 +2,6 @@
  * itself, with a hash table that fits a core's cache. Both steps keep the ranks in order. */
 #include "match/cpu-group.h"
 
-#include <stdlib.h>
-
 #include "support/bytes.h"
 #include "support/error.h"
 #include "support/memory.h"
@@ -12,7 +10,7 @@
 #define PILE_BITS 8
 #define N_PILES (1 << PILE_BITS)
 #define SLICE_TRIPS 32768
-#define PREFETCH_TRIPS 8
+#define PREFETCH_TRIPS 12
 
 typedef struct {
   guint64 *keys;  /* by pile; grouping replaces each with its number in the pile */
@@ -53,9 +51,9 @@ prefetch_trip (const OdmStore *store, OdmKeyKind kind, gsize rank)
     return;
   const OdmTrip *trip = odm_store_get_trip (store, rank);
   const gint64 *links = (const gint64 *) (trip + 1) + (kind == ODM_KEYS_HEAD ? 0 : store->window);
-  __builtin_prefetch (&trip->reach);
-  __builtin_prefetch (links);
-  __builtin_prefetch (links + store->window - 1);
+  odm_prefetch (&trip->reach);
+  odm_prefetch (links);
+  odm_prefetch (links + store->window - 1);
 }
 
 static void
@@ -68,11 +66,13 @@ deal_keys (Slice *slice, const guint64 *keys, gsize n_keys, const guint8 *counts
     slice->pile_starts[pile + 1] = slice->pile_starts[pile] + next[pile];
     next[pile] = slice->pile_starts[pile];
   }
+  guint64 *dealt_keys = slice->keys;
+  guint16 *dealt_ranks = slice->ranks;
   for (gsize step = 0; step < n_steps; step++) {
-    for (guint i = 0; i < counts[step]; i++, keys++) {
+    for (const guint64 *end = keys + counts[step]; keys < end; keys++) {
       guint32 place = next[pile_of (*keys)]++;
-      slice->keys[place] = *keys;
-      slice->ranks[place] = (guint16) step;
+      dealt_keys[place] = *keys;
+      dealt_ranks[place] = (guint16) step;
     }
   }
 }
@@ -152,11 +152,23 @@ count_key (Pile *pile, Table *table, guint64 key)
   return number;
 }
 
-static int
-compare_groups (const void *a, const void *b)
+/* A radix sort on the 56 bits below the pile's. Its eight passes end where they began. */
+static void
+sort_groups (Group *groups, gsize n_groups)
 {
-  guint64 left = ((const Group *) a)->key, right = ((const Group *) b)->key;
-  return (left > right) - (left < right);
+  g_autofree Group *spare = g_new0 (Group, n_groups + 1);
+  Group *from = groups, *to = spare;
+  for (guint shift = 0; shift < 64 - PILE_BITS && n_groups > 1; shift += 7) {
+    gsize next[129] = { 0 };
+    for (gsize i = 0; i < n_groups; i++)
+      next[(from[i].key >> shift & 127) + 1]++;
+    for (guint digit = 1; digit < 128; digit++)
+      next[digit] += next[digit - 1];
+    for (gsize i = 0; i < n_groups; i++)
+      to[next[from[i].key >> shift & 127]++] = from[i];
+    to = from;
+    from = from == groups ? spare : groups;
+  }
 }
 
 /* Sorts the groups, and returns where the values of each begin, by its number. */
@@ -165,7 +177,7 @@ place_groups (Pile *pile)
 {
   Group *groups = (Group *) pile->groups.data;
   gsize n_groups = count_groups (pile), place = pile->first_value;
-  qsort (groups, n_groups, sizeof *groups, compare_groups);
+  sort_groups (groups, n_groups);
   gsize *places = g_new0 (gsize, n_groups + 1);
   for (gsize i = 0; i < n_groups; i++) {
     places[groups[i].number] = place;

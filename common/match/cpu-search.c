@@ -1,5 +1,7 @@
 #include "match/cpu-search.h"
 
+#include "support/memory.h"
+
 /* A search waits on memory, not on arithmetic, so these many go side by side. */
 #define N_PROBES 32
 #define N_LOOKUPS 16
@@ -128,21 +130,21 @@ prefetch_lists (const OdmLists *lists, const gint64 *links, gsize count)
 {
   const guint32 *buckets[N_LOOKUPS];
   for (gsize i = 0; i < count; i++)
-    __builtin_prefetch (buckets[i] = lists->buckets
-                                     + (odm_link_to_key (links[i]) >> (64 - lists->bucket_bits)));
+    odm_prefetch (buckets[i] =
+                      lists->buckets + (odm_link_to_key (links[i]) >> (64 - lists->bucket_bits)));
   for (gsize i = 0; i < count; i++) {
-    __builtin_prefetch (lists->keys + *buckets[i]);
-    __builtin_prefetch (lists->starts + *buckets[i]);
+    odm_prefetch (lists->keys + *buckets[i]);
+    odm_prefetch (lists->starts + *buckets[i]);
   }
 }
 
 static void
 prefetch_pair (const OdmIndex *index, OdmPair pair)
 {
-  __builtin_prefetch (index->tails.values + pair.runs.begin);
+  odm_prefetch (index->tails.values + pair.runs.begin);
   for (gsize eighth = 1; eighth < 8; eighth++)
-    __builtin_prefetch (index->heads.values + pair.heads.begin
-                        + odm_range_length (pair.heads) * eighth / 8);
+    odm_prefetch (index->heads.values + pair.heads.begin
+                  + odm_range_length (pair.heads) * eighth / 8);
 }
 
 guint

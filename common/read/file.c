@@ -7,7 +7,7 @@
 
 /* Small enough to be parsed out of the core's own cache. Files are read, not mapped, because a
  * mapped file that shrinks kills the process. */
-#define READ_SIZE ((gsize) 256 << 10)
+#define READ_SIZE ((gsize) 128 << 10)
 
 /* What is read past the end of a range, at first, to finish its last record. */
 #define OVERHANG ((gsize) 16 << 10)

@@ -1,6 +1,7 @@
 #include "read/parser.h"
 
 #include "support/error.h"
+#include "support/memory.h"
 
 OdmParser *
 odm_parser_new (const OdmFields *fields, const OdmHistoryNeeds *history)
@@ -24,7 +25,6 @@ odm_parser_restart (OdmParser *parser, const char *path, const OdmFormat *format
                     guint64 stop_offset)
 {
   parser->format = format;
-  parser->window.size = 0;
   const guint8 *start = odm_bytes_reserve (&parser->window, 0);
   parser->cursor = (OdmCursor){ .at = start,
                                 .end = start,
@@ -38,11 +38,13 @@ guint8 *
 odm_parser_reserve (OdmParser *parser, gsize size)
 {
   OdmBytes *window = &parser->window;
-  window->size = odm_parser_get_pending (parser);
-  if (parser->cursor.at != window->data)
-    memmove (window->data, parser->cursor.at, window->size);
-  guint8 *room = odm_bytes_reserve (window, size);
-  parser->cursor.at = window->data;
+  gsize pending = odm_parser_get_pending (parser),
+        pending_at = (gsize) (parser->cursor.at - window->data);
+  odm_bytes_reserve (window, ODM_ALIGNMENT + pending + size);
+  /* The kernel copies fastest when both sides are aligned alike. */
+  guint8 *room = window->data + pending;
+  room += (parser->cursor.end_offset - (guintptr) room) % ODM_ALIGNMENT;
+  parser->cursor.at = memmove (room - pending, window->data + pending_at, pending);
   parser->cursor.end = room;
   return room;
 }

@@ -13,25 +13,6 @@ odm_record_learn_key (OdmRecord *record, gsize position, const char *text, gsize
   return key;
 }
 
-gboolean
-odm_record_set (OdmRecord *record, const OdmKey *key, const OdmValue *value)
-{
-  const OdmKey *earlier = record->keys[key->field];
-  if (earlier && earlier != key) {
-    if (key->field == ODM_FIELD_ETA)
-      record->second_eta_key = MAX (earlier, key);
-    if (earlier < key)
-      return FALSE;
-  }
-  record->keys[key->field] = key;
-  record->values[key->field] = *value;
-  if (key->field == ODM_FIELD_LINK_ID) {
-    record->links.size = 0;
-    record->has_bad_link = FALSE;
-  }
-  return TRUE;
-}
-
 void
 odm_record_add_link (OdmRecord *record, const OdmValue *link)
 {

@@ -251,7 +251,7 @@ take_links (OdmScanner *scanner, gsize count, OdmRecord *record)
 static ALWAYS_INLINE OdmScanResult
 take_pair (OdmScanner *scanner, gsize position, OdmRecord *record)
 {
-  OdmValue name, value;
+  OdmValue name, value = { 0 };
   const OdmKey *key = NULL;
   TRY (take_value (scanner, &name));
   if (name.kind == ODM_VALUE_STRING)
@@ -268,7 +268,7 @@ take_pair (OdmScanner *scanner, gsize position, OdmRecord *record)
 OdmScanResult
 odm_scan_record (OdmScanner *scanner, OdmRecord *record)
 {
-  OdmValue whole;
+  OdmValue whole = { 0 };
   TRY (odm_scan_value (scanner, &whole));
   odm_record_begin (record, &whole);
   if (whole.kind != ODM_VALUE_MAP)

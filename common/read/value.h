@@ -27,6 +27,15 @@ typedef struct {
   gsize size; /* a string's bytes, a list's items or a map's pairs */
 } OdmValue;
 
+/* Field by field: a wider load of what was just stored in parts stalls the processor. */
+static inline void
+odm_value_copy (OdmValue *to, const OdmValue *from)
+{
+  to->kind = from->kind;
+  to->integer = ((const volatile OdmValue *) from)->integer;
+  to->size = ((const volatile OdmValue *) from)->size;
+}
+
 /* Each returns FALSE if the value cannot be that. */
 gboolean odm_value_to_id (const OdmValue *value, OdmId *id);
 gboolean odm_value_to_number (const OdmValue *value, double *number);

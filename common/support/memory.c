@@ -58,16 +58,25 @@ reuse (gsize size)
   return NULL;
 }
 
+/* A huge page must be aligned, so more is mapped than needed, and the ends are given back. */
 static Header *
 map (gsize size)
 {
-  Header *header = mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (header == MAP_FAILED)
+  gsize slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
+  guint8 *start =
+      mmap (NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED)
     return NULL;
-  if (size >= HUGE_PAGE)
-    madvise (header, size, MADV_HUGEPAGE);
-  header->mapped_size = size;
-  return header;
+  if (slack > 0) {
+    gsize lead = -(guintptr) start % HUGE_PAGE;
+    if (lead > 0)
+      munmap (start, lead);
+    start += lead;
+    munmap (start + size, slack - lead);
+    madvise (start, size, MADV_HUGEPAGE);
+  }
+  ((Header *) start)->mapped_size = size;
+  return (Header *) start;
 }
 
 static Header *

@@ -16,6 +16,14 @@ odm_round_up (gsize size, gsize unit)
   return (size + unit - 1) / unit * unit;
 }
 
+/* Without the asm, GCC takes a function that only prefetches for one that does nothing. */
+static inline void
+odm_prefetch (gconstpointer memory)
+{
+  __builtin_prefetch (memory);
+  __asm__ volatile("");
+}
+
 /* Not zeroed. Aborts without memory, as g_malloc does: for what the size of a batch bounds. */
 gpointer odm_alloc (gsize size);
 
