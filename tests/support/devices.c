@@ -1,0 +1,56 @@
+#include "devices.h"
+
+#include "match/backend.h"
+
+typedef struct {
+  DeviceTest test;
+  const char *device;
+} Case;
+
+/* NULL if there is one. */
+static const char *
+find_why_no_gpu (void)
+{
+  const OdmBackend *cuda = odm_backend_find ("cuda");
+  if (!cuda)
+    return "this build has no CUDA";
+  g_autoptr (GError) error = NULL;
+  OdmEngine *engine = cuda->open (&(OdmEngineOptions){ .threads = 1, .window = 1 }, &error);
+  if (!engine)
+    return g_intern_string (error->message);
+  cuda->close (engine);
+  return NULL;
+}
+
+static void
+run_case (gconstpointer data)
+{
+  static gboolean has_gpu;
+  const Case *self = data;
+  const char *why_not = NULL;
+  if (strcmp (self->device, "cuda") == 0 && !has_gpu) {
+    why_not = find_why_no_gpu ();
+    has_gpu = !why_not;
+  }
+  if (!why_not)
+    self->test (self->device);
+  else if (g_getenv ("ODM_REQUIRE_GPU"))
+    g_test_fail_printf ("ODM_REQUIRE_GPU is set, but %s", why_not);
+  else
+    g_test_skip (why_not);
+}
+
+void
+add_device_test (const char *name, DeviceTest test)
+{
+  /* GLib frees the data only of the cases that it runs. */
+  static Case cases[128];
+  static gsize n_cases;
+  static const char *const devices[] = { "cpu", "cuda" };
+  for (gsize i = 0; i < G_N_ELEMENTS (devices); i++) {
+    g_assert_cmpuint (n_cases, <, G_N_ELEMENTS (cases));
+    g_autofree char *path = g_strdup_printf ("/%s/%s", devices[i], name);
+    cases[n_cases] = (Case){ test, devices[i] };
+    g_test_add_data_func (path, &cases[n_cases++], run_case);
+  }
+}

@@ -1,0 +1,14 @@
+test_support = static_library(
+  'test-support',
+  'devices.c',
+  'matchers.c',
+  'oracle.c',
+  'scratch.c',
+  'trips.c',
+  dependencies: odm_private_dep,
+)
+test_support_dep = declare_dependency(
+  link_with: test_support,
+  include_directories: '.',
+  dependencies: odm_private_dep,
+)
