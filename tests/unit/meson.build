@@ -1,7 +1,10 @@
 # Name: whether it has cases under /cuda.
 unit_tests = {
+  'batch': false,
   'hot-spots': true,
   'matching': true,
+  'placement': false,
+  'saved': true,
 }
 
 foreach name, has_cuda_cases : unit_tests
@@ -11,3 +14,28 @@ foreach name, has_cuda_cases : unit_tests
     test(name + '-cuda', program, args: ['-p', '/cuda'], suite: 'cuda', kwargs: glib_test)
   endif
 endforeach
+
+test('runs', executable('runs', 'runs.c', dependencies: odm_private_dep), suite: 'unit', kwargs: glib_test)
+
+# Other processors test the NEON versions under an emulator.
+if host_machine.cpu_family() != 'aarch64'
+  arm_cc = find_program('aarch64-linux-gnu-gcc', required: false)
+  qemu = find_program('qemu-aarch64', 'qemu-aarch64-static', required: false)
+  if arm_cc.found() and qemu.found()
+    common_dir = meson.project_source_root() / 'common'
+    arm_runs = custom_target(
+      input: ['runs.c', common_dir / 'read/runs.c', common_dir / 'read/runs-neon.c'],
+      depend_files: common_dir / 'read/runs.h',
+      output: 'runs-aarch64',
+      command: [
+        [arm_cc, '-std=c11', '-D_GNU_SOURCE', '-O3', '-static', '-Wall', '-Wextra'],
+        get_option('werror') ? ['-Werror'] : [],
+        ['-I', common_dir, '@INPUT@', '-o', '@OUTPUT@'],
+      ],
+    )
+    test('runs-neon', qemu, args: arm_runs, suite: 'unit', kwargs: glib_test)
+  else
+    skipped = '1..0 # SKIP needs aarch64-linux-gnu-gcc and qemu-aarch64'
+    test('runs-neon', find_program('echo'), args: skipped, suite: 'unit', kwargs: glib_test)
+  endif
+endif

@@ -1,0 +1,421 @@
+/* The choice of device, with a mock GPU that can fail at any step. */
+#include "match/placement.h"
+#include "scratch.h"
+#include "support/error.h"
+#include "support/memory.h"
+
+#define N_CHUNKS 4
+#define LAST_CHUNK_TRIPS 100
+#define LARGE_HISTORY ((guint64) ODM_MOST_TRIPS)
+#define SMALL_HISTORY 1000
+
+/* ---- The mock: it keeps chunks as a GPU does, and leaves the work to a CPU engine ---- */
+
+typedef enum {
+  STEP_NONE,
+  STEP_OPEN,
+  STEP_FIRST_CHUNK,
+  STEP_THIRD_CHUNK,
+  STEP_BUILD,
+  STEP_ADOPT,
+} Step;
+
+static struct {
+  Step failing_step;
+  GMutex gate; /* holding it keeps the GPU from opening */
+  int n_opened, n_closed, n_searches;
+} mock;
+
+typedef struct {
+  OdmEngine engine;
+  OdmEngine *worker;
+  OdmChunk chunks[N_CHUNKS];
+  guint n_chunks;
+} MockGpu;
+
+static const OdmBackend mock_backend;
+
+static gboolean
+passes (Step step, GError **error)
+{
+  return step != mock.failing_step
+         || odm_fail (error, ODM_JOB_ERROR_NO_MEMORY, "the mock is out of memory");
+}
+
+static OdmEngine *
+mock_open (const OdmEngineOptions *options, GError **error)
+{
+  g_mutex_lock (&mock.gate);
+  g_mutex_unlock (&mock.gate);
+  if (!passes (STEP_OPEN, error))
+    return NULL;
+  MockGpu *gpu = g_new0 (MockGpu, 1);
+  gpu->engine.backend = &mock_backend;
+  g_snprintf (gpu->engine.device, sizeof gpu->engine.device, "cuda:%d", options->ordinal);
+  gpu->worker = odm_backend_cpu.open (options, error);
+  g_atomic_int_inc (&mock.n_opened);
+  return &gpu->engine;
+}
+
+static void
+mock_close (OdmEngine *engine)
+{
+  MockGpu *gpu = (MockGpu *) engine;
+  for (guint i = 0; i < gpu->n_chunks; i++)
+    odm_free (gpu->chunks[i].bytes);
+  odm_backend_cpu.close (gpu->worker);
+  g_free (gpu);
+  g_atomic_int_inc (&mock.n_closed);
+}
+
+static gboolean
+mock_add_chunk (OdmEngine *engine, OdmChunk chunk, GError **error)
+{
+  MockGpu *gpu = (MockGpu *) engine;
+  if ((gpu->n_chunks == 0 && !passes (STEP_FIRST_CHUNK, error))
+      || (gpu->n_chunks == 2 && !passes (STEP_THIRD_CHUNK, error)))
+    return FALSE;
+  gpu->chunks[gpu->n_chunks++] = chunk;
+  return TRUE;
+}
+
+static gboolean
+mock_hand_over (OdmEngine *engine, OdmEngine *heir, GError **error)
+{
+  MockGpu *gpu = (MockGpu *) engine;
+  for (guint i = 0; i < gpu->n_chunks; i++)
+    g_assert_true (heir->backend->add_chunk (heir, gpu->chunks[i], error));
+  gpu->n_chunks = 0;
+  return TRUE;
+}
+
+static gboolean
+mock_build (OdmEngine *engine, GCancellable *cancellable, GError **error)
+{
+  OdmEngine *worker = ((MockGpu *) engine)->worker;
+  return passes (STEP_BUILD, error) && mock_hand_over (engine, worker, error)
+         && odm_backend_cpu.build (worker, cancellable, error);
+}
+
+static gboolean
+mock_adopt (OdmEngine *engine, OdmIndex *index, GError **error)
+{
+  return passes (STEP_ADOPT, error)
+         && odm_backend_cpu.adopt (((MockGpu *) engine)->worker, index, error);
+}
+
+static gboolean
+mock_start (OdmEngine *engine, OdmSearch *search, GError **error)
+{
+  mock.n_searches++;
+  return odm_backend_cpu.start (((MockGpu *) engine)->worker, search, error);
+}
+
+static gboolean
+mock_finish (OdmEngine *engine, OdmSearch *search, GError **error)
+{
+  return odm_backend_cpu.finish (((MockGpu *) engine)->worker, search, error);
+}
+
+static const OdmBackend mock_backend = { .name = "cuda",
+                                         .open = mock_open,
+                                         .close = mock_close,
+                                         .add_chunk = mock_add_chunk,
+                                         .build = mock_build,
+                                         .adopt = mock_adopt,
+                                         .hand_over = mock_hand_over,
+                                         .start = mock_start,
+                                         .finish = mock_finish };
+
+/* ---- A history in which the trips of chunk n go from link n to link n ---- */
+
+static gsize
+count_trips (gint64 chunk)
+{
+  return chunk == N_CHUNKS - 1 ? LAST_CHUNK_TRIPS : ODM_CHUNK_TRIPS;
+}
+
+static OdmChunk
+new_chunk (gint64 number)
+{
+  struct {
+    OdmTrip trip;
+    gint64 head, tail;
+  } *stored = odm_alloc (count_trips (number) * odm_stored_trip_size (1));
+  for (gsize i = 0; i < count_trips (number); i++) {
+    stored[i].trip = (OdmTrip){ .log_eta = 1 + number,
+                                .number = (guint32) ((gsize) number * ODM_CHUNK_TRIPS + i),
+                                .reach = 1 };
+    stored[i].head = stored[i].tail = number;
+  }
+  return (OdmChunk){ (guint8 *) stored, count_trips (number) };
+}
+
+static OdmPlacement *
+new_placement (const char *device, Step failing_step, gboolean keeps_windows)
+{
+  g_assert_cmpint (mock.n_closed, ==, mock.n_opened);
+  mock.n_opened = mock.n_closed = mock.n_searches = 0;
+  mock.failing_step = failing_step;
+  g_autoptr (GError) error = NULL;
+  OdmPlacement *placement = odm_placement_new (
+      &(OdmPlacementOptions){ device, 2, 1, keeps_windows, &mock_backend }, &error);
+  g_assert_no_error (error);
+  return placement;
+}
+
+/* The pause lets a GPU open while chunks still come. Nothing may depend on whether it does. */
+static gboolean
+add_chunks (OdmPlacement *placement, guint64 expected_trips, GError **error)
+{
+  for (gint64 number = 0; number < N_CHUNKS; number++) {
+    if (!odm_placement_add_chunk (placement, new_chunk (number), expected_trips, error))
+      return FALSE;
+    g_usleep (5 * G_TIME_SPAN_MILLISECOND);
+  }
+  return TRUE;
+}
+
+static gboolean
+load (OdmPlacement *placement, guint64 expected_trips, GError **error)
+{
+  return add_chunks (placement, expected_trips, error)
+         && odm_placement_build (placement, NULL, error);
+}
+
+typedef struct {
+  OdmSearch search;
+  guint64 totals[4][N_CHUNKS];
+} Census;
+
+static void
+start_census (OdmPlacement *placement, Census *census)
+{
+  static const gint64 links[N_CHUNKS] = { 0, 1, 2, 3 };
+  census->search =
+      (OdmSearch){ .queries = { .n_queries = N_CHUNKS, .origins = links, .destinations = links },
+                   .totals = { census->totals[0], census->totals[1], census->totals[2],
+                               census->totals[3] } };
+  g_assert_true (odm_placement_start (placement, &census->search, NULL));
+}
+
+static void
+finish_census (OdmPlacement *placement, Census *census)
+{
+  g_assert_true (odm_placement_finish (placement, &census->search, NULL));
+  for (gint64 chunk = 0; chunk < N_CHUNKS; chunk++) {
+    g_assert_cmpuint (census->search.totals.counts[chunk], ==, count_trips (chunk));
+    g_assert_cmpuint (census->search.totals.log_sums[chunk], ==,
+                      count_trips (chunk) * (gsize) (1 + chunk));
+  }
+}
+
+static void
+assert_has_every_trip (OdmPlacement *placement, const char *device, const char *reason)
+{
+  OdmPlacementStatus status = odm_placement_get_status (placement);
+  g_assert_cmpstr (status.device, ==, device);
+  assert_contains (status.reason, reason);
+  int n_searches = mock.n_searches;
+  Census census;
+  start_census (placement, &census);
+  finish_census (placement, &census);
+  g_assert_cmpint (mock.n_searches - n_searches, ==, strcmp (device, "cpu") != 0);
+}
+
+/* ---- Loading ---- */
+
+static void
+test_choices (void)
+{
+  static const struct {
+    const char *asked;
+    guint64 expected_trips;
+    const char *device, *reason;
+  } cases[] = { { "auto", SMALL_HISTORY, "cpu", "too small" },
+                { "auto", LARGE_HISTORY, "cuda:0", "large" },
+                { "cpu", LARGE_HISTORY, "cpu", "device=cpu" },
+                { "cuda", SMALL_HISTORY, "cuda:0", "device=cuda" },
+                { "cuda:3", SMALL_HISTORY, "cuda:3", "device=cuda" } };
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (OdmPlacement) placement = new_placement (cases[i].asked, STEP_NONE, FALSE);
+    g_assert_true (load (placement, cases[i].expected_trips, NULL));
+    assert_has_every_trip (placement, cases[i].device, cases[i].reason);
+    g_assert_cmpint (mock.n_opened, ==, strcmp (cases[i].device, "cpu") != 0);
+  }
+}
+
+static void
+test_unknown_devices (void)
+{
+  static const char *const devices[] = { "", "gpu", "CUDA", "cuda:", "cuda:-1", "cuda:1x" };
+  for (gsize i = 0; i < G_N_ELEMENTS (devices); i++) {
+    g_autoptr (GError) error = NULL;
+    g_assert_null (odm_placement_new (
+        &(OdmPlacementOptions){ devices[i], 1, 1, FALSE, &mock_backend }, &error));
+    g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_SETTINGS);
+  }
+}
+
+static void
+test_build_without_cuda (void)
+{
+  g_autoptr (GError) error = NULL;
+  g_assert_null (odm_placement_new (&(OdmPlacementOptions){ "cuda", 1, 1, FALSE, NULL }, &error));
+  g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_DEVICE);
+  g_autoptr (OdmPlacement) placement =
+      odm_placement_new (&(OdmPlacementOptions){ "auto", 1, 1, FALSE, NULL }, NULL);
+  g_assert_true (load (placement, LARGE_HISTORY, NULL));
+  assert_has_every_trip (placement, "cpu", "no CUDA");
+}
+
+static void
+test_auto_falls_back (void)
+{
+  for (Step step = STEP_OPEN; step <= STEP_BUILD; step++) {
+    g_autoptr (OdmPlacement) placement = new_placement ("auto", step, FALSE);
+    g_assert_true (load (placement, LARGE_HISTORY, NULL));
+    assert_has_every_trip (placement, "cpu", "out of memory");
+    g_assert_cmpint (mock.n_closed, ==, mock.n_opened);
+  }
+}
+
+static void
+test_gpu_opens_after_last_chunk (void)
+{
+  for (Step step = STEP_NONE; step <= STEP_BUILD; step++) {
+    g_autoptr (OdmPlacement) placement = new_placement ("auto", step, FALSE);
+    g_mutex_lock (&mock.gate);
+    g_assert_true (add_chunks (placement, LARGE_HISTORY, NULL));
+    g_mutex_unlock (&mock.gate);
+    g_assert_true (odm_placement_build (placement, NULL, NULL));
+    assert_has_every_trip (placement, step == STEP_NONE ? "cuda:0" : "cpu",
+                           step == STEP_NONE ? "large" : "out of memory");
+  }
+}
+
+static void
+test_cuda_never_falls_back (void)
+{
+  for (Step step = STEP_OPEN; step <= STEP_ADOPT; step++) {
+    g_autoptr (OdmPlacement) placement = new_placement ("cuda", step, step == STEP_ADOPT);
+    g_autoptr (GError) error = NULL;
+    g_assert_false (load (placement, SMALL_HISTORY, &error));
+    g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_NO_MEMORY);
+    assert_contains (error->message, "device=auto");
+    OdmPlacementStatus status = odm_placement_get_status (placement);
+    g_assert_cmpstr (status.device, ==, "");
+  }
+}
+
+static void
+test_gpu_adopts_index_with_windows (void)
+{
+  g_autoptr (OdmPlacement) placement = new_placement ("cuda", STEP_BUILD, TRUE);
+  g_assert_true (load (placement, SMALL_HISTORY, NULL));
+  assert_has_every_trip (placement, "cuda:0", "device=cuda");
+  g_assert_nonnull (odm_placement_get_host_index (placement)->heads.windows);
+}
+
+static void
+test_cancelled_build (void)
+{
+  g_autoptr (OdmPlacement) placement = new_placement ("auto", STEP_NONE, FALSE);
+  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  g_autoptr (GError) error = NULL;
+  g_assert_true (add_chunks (placement, LARGE_HISTORY, NULL));
+  g_cancellable_cancel (cancellable);
+  g_assert_false (odm_placement_build (placement, cancellable, &error));
+  g_assert_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+}
+
+/* ---- Under load ---- */
+
+static void
+pretend_to_be_busy (OdmPlacement *placement)
+{
+  Census census;
+  start_census (placement, &census);
+  census.search.busy_microseconds = G_TIME_SPAN_MINUTE;
+  finish_census (placement, &census);
+}
+
+static void
+wait_for_reason (OdmPlacement *placement, const char *reason)
+{
+  OdmPlacementStatus status;
+  while (status = odm_placement_get_status (placement), !strstr (status.reason, reason))
+    g_usleep (G_TIME_SPAN_MILLISECOND);
+}
+
+static void
+test_moves_to_gpu (void)
+{
+  g_autoptr (OdmPlacement) placement = new_placement ("auto", STEP_NONE, FALSE);
+  g_assert_true (load (placement, SMALL_HISTORY, NULL));
+  g_mutex_lock (&mock.gate);
+  pretend_to_be_busy (placement);
+  assert_has_every_trip (placement, "cpu", "too small");
+  Census in_flight;
+  start_census (placement, &in_flight);
+  g_mutex_unlock (&mock.gate);
+  wait_for_reason (placement, "busy");
+  finish_census (placement, &in_flight);
+  assert_has_every_trip (placement, "cuda:0", "busy");
+}
+
+static void
+test_failed_move_is_not_repeated (void)
+{
+  static const Step steps[] = { STEP_OPEN, STEP_ADOPT };
+  for (gsize i = 0; i < G_N_ELEMENTS (steps); i++) {
+    OdmPlacement *placement = new_placement ("auto", steps[i], FALSE);
+    g_assert_true (load (placement, SMALL_HISTORY, NULL));
+    pretend_to_be_busy (placement);
+    wait_for_reason (placement, "out of memory");
+    pretend_to_be_busy (placement);
+    assert_has_every_trip (placement, "cpu", "out of memory");
+    odm_placement_free (placement);
+    g_assert_cmpint (mock.n_opened, ==, steps[i] == STEP_ADOPT);
+  }
+}
+
+static void
+test_cpu_stays_under_load (void)
+{
+  OdmPlacement *placement = new_placement ("cpu", STEP_NONE, FALSE);
+  g_assert_true (load (placement, SMALL_HISTORY, NULL));
+  pretend_to_be_busy (placement);
+  odm_placement_free (placement);
+  g_assert_cmpint (mock.n_opened, ==, 0);
+}
+
+static void
+test_freed_while_moving (void)
+{
+  OdmPlacement *placement = new_placement ("auto", STEP_NONE, FALSE);
+  g_assert_true (load (placement, SMALL_HISTORY, NULL));
+  pretend_to_be_busy (placement);
+  odm_placement_free (placement);
+  g_assert_cmpint (mock.n_opened, ==, 1);
+  g_assert_cmpint (mock.n_closed, ==, 1);
+}
+
+int
+main (int argc, char **argv)
+{
+  g_test_init (&argc, &argv, NULL);
+  g_test_add_func ("/loading/choices", test_choices);
+  g_test_add_func ("/loading/unknown-devices", test_unknown_devices);
+  g_test_add_func ("/loading/build-without-cuda", test_build_without_cuda);
+  g_test_add_func ("/loading/auto-falls-back", test_auto_falls_back);
+  g_test_add_func ("/loading/gpu-opens-after-last-chunk", test_gpu_opens_after_last_chunk);
+  g_test_add_func ("/loading/cuda-never-falls-back", test_cuda_never_falls_back);
+  g_test_add_func ("/loading/gpu-adopts-index-with-windows", test_gpu_adopts_index_with_windows);
+  g_test_add_func ("/loading/cancelled-build", test_cancelled_build);
+  g_test_add_func ("/under-load/moves-to-gpu", test_moves_to_gpu);
+  g_test_add_func ("/under-load/failed-move-is-not-repeated", test_failed_move_is_not_repeated);
+  g_test_add_func ("/under-load/cpu-stays", test_cpu_stays_under_load);
+  g_test_add_func ("/under-load/freed-while-moving", test_freed_while_moving);
+  return g_test_run ();
+}
