@@ -1,0 +1,78 @@
+"""Memory follows the history, and neither the number of queries nor the size of a file."""
+
+import os
+import sys
+from pathlib import Path
+
+import msgpack
+import pytest
+
+import trips
+from launching import TIMEOUT, command_for, run_program, succeed
+
+# Linux counts the parent's size at the fork in a child's peak, so a small parent goes between.
+MEASURE = f"""
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, timeout={0.9 * TIMEOUT})
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, file=sys.stderr)
+"""
+
+
+def measure(pipeline):
+    """The peak resident bytes, and the matcher's stats."""
+    outcome = run_program([sys.executable, "-S", "-c", MEASURE, *command_for("-m " + pipeline)])
+    assert outcome.status == 0, outcome.stderr
+    return int(outcome.stderr.split()[-1]), outcome.stats
+
+
+def test_ten_times_the_queries_take_no_more_memory(device):
+    most = int(os.environ.get("ODM_MEMORY_QUERIES", "20000000"))
+    succeed("triptestsrc trips=100000 seed=1 ! msgpacksink location=history.msgpack")
+    peaks = []
+    for count in (most // 10, most):
+        peak, stats = measure(
+            f"triptestsrc trips={count} ! odmatchgpu history=history.msgpack device={device} "
+            "threads=2 ! etareduce ! msgpacksink location=/dev/null"
+        )
+        assert stats["rows"] == count
+        print(f"{count:,} queries on {device}: {peak / 1e6:.1f} MB")
+        peaks.append(peak)
+    assert peaks[1] <= 1.1 * peaks[0]
+
+
+@pytest.fixture
+def large_array():
+    """A file that is one array of about 500 MB, and the number of its trips."""
+    some = [trip | {"link_id": list(range(70_000, 71_000))} for trip in trips.invent(100, seed=1)]
+    path, packed, repeats = Path("large.msgpack"), trips.pack_stream(some), 1000
+    with path.open("wb") as file:
+        file.write(msgpack.Packer().pack_array_header(len(some) * repeats))
+        file.writelines([packed] * repeats)
+    yield path, len(some) * repeats
+    path.unlink()
+
+
+@pytest.mark.usefixtures("history", "queries")
+@pytest.mark.parametrize("counter", ["rows", "history-trips"])
+def test_a_file_of_one_array_is_never_held_whole(large_array, counter):
+    path, n_trips = large_array
+    query, history = (path, "history.msgpack") if counter == "rows" else ("query.msgpack", path)
+    peak, stats = measure(
+        f"msgpacksrc location={query} threads=2 "
+        f"! odmatchgpu history={history} threads=2 device=cpu ! fakesink"
+    )
+    print(f"{path.stat().st_size / 1e6:.0f} MB read in {peak / 1e6:.1f} MB")
+    assert stats[counter] == n_trips
+    assert peak < path.stat().st_size / 3
+
+
+@pytest.mark.parametrize("window", [1, 10, 32])
+def test_a_trip_of_history_stays_within_its_budget(window, device):
+    n_trips = 100_000
+    succeed(f"triptestsrc trips={n_trips} ! msgpacksink location=history.msgpack")
+    match = f"triptestsrc trips=0 ! odmatchgpu history=history.msgpack window={window}"
+    stats = succeed(f"-m {match} device={device} ! fakesink").stats
+    succeed(f"{match} save-history=saved ! fakesink")
+    budget = n_trips * (64 + 20 * window)
+    assert 0 < stats["bytes-held"] <= budget
+    assert Path("saved").stat().st_size <= budget

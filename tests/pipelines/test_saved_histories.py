@@ -1,0 +1,121 @@
+"""save-history, and history= on what it wrote."""
+
+import ctypes
+import struct
+from pathlib import Path
+
+import pytest
+
+import trips
+from expected import COLUMNS, assert_answers, match_lists
+from launching import ROOT, job, output_of, refuse, succeed
+
+pytestmark = pytest.mark.usefixtures("history", "queries")
+
+DATA = ROOT / "tests" / "data"
+VERSION_AT, CHECKSUM_AT, HEADER_SIZE = 8, 120, 128
+
+
+def saving(history="history.msgpack", to="saved", match=""):
+    return (
+        f"triptestsrc trips=0 ! odmatchgpu history={history} save-history={to} {match} ! fakesink"
+    )
+
+
+@pytest.fixture
+def saved(history):
+    succeed(saving())
+    return Path("saved")
+
+
+@pytest.mark.parametrize(
+    "rule", ["", "window=3", "neighbours=others", "neighbours=past max-age=3600", "list-matches=5"]
+)
+def test_it_answers_as_its_trips_do(saved, rule, device):
+    from_saved = output_of(job(history=saved, match=f"{rule} device={device}"))
+    assert from_saved == output_of(job(match=f"{rule} device=cpu"))
+
+
+def test_a_job_can_answer_and_save_at_once(saved, queries, history, device):
+    succeed(job(match=f"save-history=again device={device} threads=3", sink=COLUMNS))
+    assert_answers(trips.read(), queries, history)
+    assert Path("again").read_bytes() == saved.read_bytes()
+
+
+def test_it_is_read_beside_raw_days(history, device):
+    trips.write("first", history[:100])
+    trips.write("second", history[100:400])
+    trips.write("third", history[400:])
+    succeed(saving("second", to="saved.msgpack"))
+    for rule in ("", "list-matches=5"):
+        mixed = job(history="{first,saved.msgpack,third}", match=f"{rule} device={device}")
+        assert output_of(mixed) == output_of(job(match=f"{rule} device=cpu"))
+
+
+def test_yesterdays_file_and_todays_trips_make_todays_file(saved, history):
+    trips.write("yesterday", history[:400])
+    trips.write("today", history[400:])
+    succeed(saving("yesterday", to="rolling"))
+    succeed(saving("{rolling,today}", to="rolling"))
+    assert Path("rolling").read_bytes() == saved.read_bytes()
+
+
+@pytest.mark.parametrize("place", [20, CHECKSUM_AT, HEADER_SIZE, 20_000, -2000, -1])
+def test_a_flipped_bit_is_refused(saved, place):
+    data = bytearray(saved.read_bytes())
+    data[place] ^= 1
+    saved.write_bytes(data)
+    assert refuse(job(history=saved)).startswith("saved: the saved history is damaged")
+
+
+@pytest.mark.parametrize("size", [8, HEADER_SIZE, 20_000, -1])
+def test_a_cut_file_is_refused(saved, size):
+    saved.write_bytes(saved.read_bytes()[:size])
+    assert refuse(job(history=saved)).startswith("saved: the saved history is damaged: it is trunc")
+
+
+def test_a_newer_version_is_refused(saved):
+    checksum = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    checksum.argtypes, checksum.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
+    data = bytearray(saved.read_bytes())
+    struct.pack_into("<I", data, VERSION_AT, 999)
+    struct.pack_into("<Q", data, CHECKSUM_AT, checksum(bytes(data), CHECKSUM_AT))
+    saved.write_bytes(data)
+    assert refuse(job(history=saved)).startswith("saved: the history was saved by a newer version")
+
+
+def test_a_smaller_window_is_refused(saved):
+    error = refuse(job(history=saved, match="window=11"))
+    assert error.startswith("saved: the history was saved with window=10")
+
+
+def test_a_failed_job_keeps_the_old_file():
+    Path("cut").write_bytes(Path("query.msgpack").read_bytes()[:-1])
+    for query, history in [("cut", "history.msgpack"), ("query.msgpack", "cut")]:
+        match = f"odmatchgpu history={history} save-history=out.msgpack"
+        assert "truncated" in refuse(f"msgpacksrc location={query} ! {match} ! fakesink")
+
+
+def test_it_is_never_written_over_raw_trips(history):
+    assert "also an input" in refuse(saving(to="history.msgpack"))
+    assert trips.read("history.msgpack") == history
+
+
+@pytest.mark.parametrize(
+    ("window", "neighbours"), [(10, "all"), (4, "all"), (10, "others"), (10, "past")]
+)
+def test_a_file_of_format_1_still_opens(window, neighbours, device):
+    """Never save this file again: it stands for those that users have."""
+    source = trips.read(DATA / "history-v1.msgpack")
+    needed = {"all": "eta", "others": "order_id", "past": "depart"}[neighbours]
+    history = [{"order_id": row} | trip for row, trip in enumerate(source) if needed in trip]
+    queries = [trip for trip in source if "order_id" in trip and "depart" in trip]
+    trips.write("query.msgpack", queries)
+    Path("saved").symlink_to(DATA / "history-v1.odmh")
+
+    match = f"window={window} neighbours={neighbours} device={device}"
+    succeed(job(history="saved", match=match, sink=COLUMNS))
+    assert_answers(trips.read(), queries, history, window=window, neighbours=neighbours)
+    succeed(job(history="saved", match=f"{match} list-matches=99"))
+    wanted = match_lists(queries, history, 99, window=window, neighbours=neighbours)
+    assert [row["match_list"] for row in trips.read()] == wanted
