@@ -1,0 +1,90 @@
+"""Makes the input, runs odmatch and the peers that are installed, checks that all agree, and
+prints the tables. docs/performance.md has the method.
+"""
+
+import argparse
+import json
+import shutil
+from pathlib import Path
+
+from jobs import JOBS, Row
+from measure import CORES, HERE, Bench
+
+NEED_A_MONTH_OF_RAW_FILES = ("month", "backfill")
+MONTH_BYTES_A_TRIP = 200_000
+
+
+def cell(value: str | float) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value:,.0f}" if isinstance(value, int) or value >= 1000 else f"{value:.3g}"
+
+
+def table(rows: list[Row]) -> str:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    lines = [
+        names,
+        ["---"] * len(names),
+        *([cell(row.get(name, "")) for name in names] for row in rows),
+    ]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def describe_machine(bench: Bench) -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    cpu = next(
+        (line.split(":")[1].strip() for line in lines if line.startswith("model name")), "CPU"
+    )
+    return f"{CORES} cores of {cpu}, {bench.gpu or 'no GPU'}"
+
+
+def jobs_that_fit(bench: Bench) -> list[str]:
+    if shutil.disk_usage(bench.data).total >= MONTH_BYTES_A_TRIP * bench.trips:
+        return list(JOBS)
+    print(f"{bench.data} is too small for {' and '.join(NEED_A_MONTH_OF_RAW_FILES)}.")
+    return [name for name in JOBS if name not in NEED_A_MONTH_OF_RAW_FILES]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)} (all that fit)")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=Path("/dev/shm/odmatch-bench"),
+        help="where the input is made and left (%(default)s)",
+    )
+    parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build")
+    parser.add_argument("--trips", type=int, default=288_000, help="in a day (%(default)s)")
+    parser.add_argument("--repeats", type=int, default=5, help="for each median (%(default)s)")
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--json", type=Path, help="also write the figures here, for chart.py")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.jobs) - set(JOBS):
+        parser.error(f"unknown job: {', '.join(sorted(unknown))}")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    bench = Bench(
+        arguments.build.resolve(),
+        arguments.data.resolve(),
+        arguments.trips,
+        arguments.repeats,
+        not arguments.no_peers,
+    )
+    machine, tables = describe_machine(bench), {}
+    print(f"{machine}. Peers: {', '.join(bench.peers()) or 'none'}.")
+    for name in arguments.jobs or jobs_that_fit(bench):
+        tables[name] = rows = list(JOBS[name](bench))
+        print(
+            f"\n{name}: {JOBS[name].__doc__}\n\n{table(rows) if rows else 'Skipped: no GPU.'}",
+            flush=True,
+        )
+        if arguments.json:
+            arguments.json.write_text(json.dumps({"machine": machine, "tables": tables}, indent=1))
+
+
+if __name__ == "__main__":
+    main()

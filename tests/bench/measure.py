@@ -1,0 +1,187 @@
+"""Makes the input, and times the product, the read floor and the peers."""
+
+import hashlib
+import importlib.util
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgpack
+
+HERE = Path(__file__).resolve().parent
+CORES = len(os.sched_getaffinity(0))
+USUAL_SKEW = 0.65
+PEER_NEEDS = {
+    "duckdb": ["duckdb", "pyarrow"],
+    "polars": ["polars", "pyarrow"],
+    "numba": ["numba"],
+    "torch": ["torch"],
+}
+
+
+class Answer(NamedTuple):
+    """What every contender must agree on."""
+
+    matches: int
+    log_sum: float  # of ln(eta) over the neighbours of queries that have two or more
+
+    def agrees_with(self, other: "Answer") -> bool:
+        return self.matches == other.matches and math.isclose(
+            self.log_sum, other.log_sum, rel_tol=1e-7
+        )
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
+
+
+def run(command: Sequence[str | Path]) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def run_timed(command: Sequence[str | Path]) -> Cost:
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(seconds, usage.ru_maxrss * 1024)
+
+
+def on_all_cores(work: Callable[[Any], object], items: Iterable[Any]) -> None:
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(work, items))
+
+
+def location(paths: Sequence[Path]) -> str:
+    return "{" + ",".join(map(str, paths)) + "}"
+
+
+def read_floor(paths: Sequence[Path]) -> float:
+    start = time.perf_counter()
+    on_all_cores(
+        lambda path: run(["dd", f"if={path}", "of=/dev/null", "bs=512k", "status=none"]), paths
+    )
+    return time.perf_counter() - start
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_answer(path: Path) -> Answer:
+    matches, log_sum = 0, 0.0
+    with path.open("rb") as file:
+        rows = msgpack.Unpacker(file)
+        rows.read_array_header()
+        for row in rows:
+            matches += row["matches"]
+            if row["basis"] == "neighbours":
+                log_sum += row["matches"] * math.log(row["estimate"])
+    return Answer(matches, log_sum)
+
+
+def is_installed(*modules: str) -> bool:
+    return all(importlib.util.find_spec(module) for module in modules)
+
+
+@dataclass
+class Bench:
+    build: Path
+    data: Path
+    trips: int
+    repeats: int
+    with_peers: bool
+    gpu: str | None = None
+
+    def __post_init__(self) -> None:
+        self.data.mkdir(parents=True, exist_ok=True)
+        os.environ["GST_PLUGIN_PATH"] = str(self.build / "plugins")
+        os.environ["GST_REGISTRY"] = str(self.data / "registry.bin")
+        self.gpu = self.find_gpu()
+
+    @property
+    def devices(self) -> list[str]:
+        return ["cpu", "cuda"] if self.gpu else ["cpu"]
+
+    @property
+    def output(self) -> Path:
+        return self.data / "answers.msgpack"
+
+    def program(self, name: str) -> Path:
+        return self.build / "tests" / "bench" / name
+
+    def find_gpu(self) -> str | None:
+        (day,) = self.days([1], trips=10)
+        pipeline = f"triptestsrc trips=0 ! odmatchgpu device=cuda history={day} ! fakesink"
+        probe = subprocess.run(
+            ["gst-launch-1.0", *pipeline.split()], capture_output=True, text=True, check=False
+        )
+        return (
+            probe.stdout.split("cuda:0 (")[1].splitlines()[0][:-1]
+            if probe.returncode == 0
+            else None
+        )
+
+    def days(
+        self, numbers: Iterable[int], form: str = "giscup", skew: float = USUAL_SKEW, trips: int = 0
+    ) -> list[Path]:
+        """Files that an earlier run made are used again."""
+        trips = trips or self.trips
+        paths = {day: self.data / f"{form}-{skew}-{trips}-day{day}" for day in numbers}
+
+        def make(day: int) -> None:
+            unfinished = self.data / f"day{day}.tmp"
+            with unfinished.open("wb") as file:
+                command = [str(self.program("citygen")), str(day), str(trips), form, str(skew)]
+                subprocess.run(command, check=True, stdout=file)
+            unfinished.rename(paths[day])
+
+        on_all_cores(make, [day for day, path in paths.items() if not path.exists()])
+        return list(paths.values())
+
+    def median_cost(self, pipeline: str) -> Cost:
+        """The whole process, from its start to its exit."""
+        costs = []
+        for _ in range(self.repeats):
+            self.output.unlink(missing_ok=True)
+            costs.append(run_timed(["gst-launch-1.0", "-q", *pipeline.split()]))
+        return Cost(
+            statistics.median(cost.seconds for cost in costs),
+            max(cost.peak_bytes for cost in costs),
+        )
+
+    def match(self, queries: Sequence[Path], history: Sequence[Path], settings: str) -> Cost:
+        return self.median_cost(
+            f"msgpacksrc location={location(queries)} ! odmatchgpu history={location(history)} {settings}"
+            f" ! etareduce ! msgpacksink location={self.output}"
+        )
+
+    def floor(self, paths: Sequence[Path]) -> float:
+        return statistics.median(read_floor(paths) for _ in range(self.repeats))
+
+    def peers(self) -> list[str]:
+        if not self.with_peers or not is_installed("msgspec", "numpy"):
+            return []
+        installed = [peer for peer, needs in PEER_NEEDS.items() if is_installed(*needs)]
+        return [peer for peer in installed if peer != "torch" or self.gpu]
+
+    def peer(self, name: str, query: Path, history: Sequence[Path]) -> tuple[float, Answer]:
+        command: list[str | Path] = [sys.executable, HERE / "peers.py", name]
+        if name == "numba":  # fills its cache, so that compiling is not timed
+            run([*command, *self.days([1, 2], trips=10)])
+        result = json.loads(run([*command, query, *history]))
+        return result["read"] + result["join"], Answer(result["matches"], result["log_sum"])
