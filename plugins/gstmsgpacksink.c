@@ -138,11 +138,7 @@ handle_event (GstBaseSink *base, GstEvent *event)
     else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
       finish (self);
   }
-  /* An application that sees EOS takes the file to be there. */
-  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->has_failed) {
-    gst_event_unref (event);
-    return TRUE;
-  }
+  /* Even after a failure: gst-launch-1.0 can miss an early error, and then waits for EOS. */
   return GST_BASE_SINK_CLASS (gst_msgpack_sink_parent_class)->event (base, event);
 }
 

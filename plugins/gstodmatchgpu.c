@@ -41,8 +41,9 @@ struct _GstOdmatchGpu {
   int error_is_posted; /* by an element downstream */
   int owes_eos;        /* it has come in */
 
-  /* For the task. */
+  /* The source pad's stream lock protects these. */
   GstOdmInputs inputs;
+  gboolean has_ended_early;
 };
 
 typedef struct {
@@ -90,7 +91,7 @@ new_stats (GstOdmatchGpu *self)
   /* clang-format on */
 }
 
-/* Nothing passes after this, not even EOS, so no sink publishes. */
+/* No rows pass after this, and the task ends the stream as failed, so no sink publishes. */
 static GstFlowReturn
 fail (gpointer element, const GError *error)
 {
@@ -190,19 +191,27 @@ push_item (GstOdmatchGpu *self, GstOdmItem item)
 }
 
 /* Upstream learns of a stop from its next buffer. Once it has ended there is none, so whoever sees
- * both the stop and the EOS has to end the stream. */
+ * both the stop and the EOS has to end the stream. After an error it ends at once: gst-launch-1.0
+ * misses an error that comes before its main loop runs, and then only EOS makes it exit. */
 static void
 end_stopped_stream (GstOdmatchGpu *self)
 {
   GstFlowReturn flow = gst_odm_fifo_get_flow (&self->fifo);
-  if (flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING || g_atomic_int_get (&self->has_failed)
-      || !g_atomic_int_compare_and_exchange (&self->owes_eos, TRUE, FALSE))
+  gboolean is_reported =
+      g_atomic_int_get (&self->has_failed) || g_atomic_int_get (&self->error_is_posted);
+  if (flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING
+      || !(is_reported || g_atomic_int_get (&self->owes_eos)))
     return;
-  if (flow == GST_FLOW_EOS) {
+  GST_PAD_STREAM_LOCK (self->srcpad);
+  if (!self->has_ended_early) {
+    self->has_ended_early = TRUE;
+    if (flow != GST_FLOW_EOS && !is_reported)
+      GST_ELEMENT_FLOW_ERROR (self, flow);
+    if (flow != GST_FLOW_EOS)
+      gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED, NULL);
     gst_pad_push_event (self->srcpad, gst_event_new_eos ());
-  } else if (!g_atomic_int_get (&self->error_is_posted)) {
-    GST_ELEMENT_FLOW_ERROR (self, flow);
   }
+  GST_PAD_STREAM_UNLOCK (self->srcpad);
 }
 
 static void
@@ -211,43 +220,54 @@ run_task (gpointer element)
   GstOdmatchGpu *self = element;
   GstOdmItem item;
   if (!gst_odm_fifo_pop (&self->fifo, &item)) {
+    end_stopped_stream (self);
     gst_pad_pause_task (self->srcpad);
     return;
   }
   GstFlowReturn flow = push_item (self, item);
-  if (flow == GST_FLOW_OK)
-    return;
-  GST_DEBUG_OBJECT (self, "stopping: %s", gst_flow_get_name (flow));
-  gst_odm_fifo_stop (&self->fifo, flow);
-  end_stopped_stream (self);
+  if (flow != GST_FLOW_OK) {
+    GST_DEBUG_OBJECT (self, "stopping: %s", gst_flow_get_name (flow));
+    gst_odm_fifo_stop (&self->fifo, flow);
+  }
 }
 
-/* Sticky events outlive a flush, but for the two that it resets. */
 static void
 drop_item (GstOdmatchGpu *self, GstOdmItem item)
 {
   if (GST_IS_BUFFER (item.object)) {
     odm_matcher_discard (self->matcher, ((Work *) item.work)->job);
     work_free (item.work);
-  } else if (GST_EVENT_IS_STICKY (item.object) && GST_EVENT_TYPE (item.object) != GST_EVENT_SEGMENT
-             && GST_EVENT_TYPE (item.object) != GST_EVENT_EOS) {
-    gst_odm_inputs_hear (&self->inputs, GST_EVENT (item.object), NULL, NULL);
-    if (gst_pad_store_sticky_event (self->srcpad, GST_EVENT (item.object)) != GST_FLOW_OK)
-      GST_DEBUG_OBJECT (self, "dropped %" GST_PTR_FORMAT, item.object);
   }
   gst_mini_object_unref (item.object);
 }
 
-static void
-empty_fifo (GstOdmatchGpu *self)
+static gboolean
+outlives_flush (GstMiniObject *object)
 {
-  for (GstOdmItem item; gst_odm_fifo_drain (&self->fifo, &item);)
-    drop_item (self, item);
+  return GST_IS_EVENT (object) && GST_EVENT_IS_STICKY (object)
+         && GST_EVENT_TYPE (object) != GST_EVENT_SEGMENT
+         && GST_EVENT_TYPE (object) != GST_EVENT_EOS;
+}
+
+/* What is kept goes through the task like any event, so a flush skips none of its checks. */
+static void
+empty_fifo (GstOdmatchGpu *self, gboolean is_flush)
+{
+  GQueue kept = G_QUEUE_INIT;
+  for (GstOdmItem item; gst_odm_fifo_drain (&self->fifo, &item);) {
+    if (is_flush && outlives_flush (item.object))
+      g_queue_push_tail (&kept, item.object);
+    else
+      drop_item (self, item);
+  }
+  while (kept.length > 0)
+    gst_odm_fifo_push (&self->fifo, (GstOdmItem){ .object = g_queue_pop_head (&kept) });
 }
 
 static gboolean
 start_task (GstOdmatchGpu *self)
 {
+  self->has_ended_early = FALSE;
   g_atomic_int_set (&self->owes_eos, FALSE);
   g_atomic_int_set (&self->error_is_posted, FALSE);
   gst_odm_fifo_resume (&self->fifo);
@@ -306,7 +326,7 @@ sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
       gst_odm_fifo_stop (&self->fifo, GST_FLOW_FLUSHING);
       gst_pad_pause_task (self->srcpad);
       pushed = gst_pad_push_event (self->srcpad, event);
-      empty_fifo (self);
+      empty_fifo (self, TRUE);
       return gst_pad_is_active (self->srcpad) && start_task (self) && pushed;
     default:
       return GST_EVENT_IS_SERIALIZED (event) ? enqueue_event (self, event)
@@ -366,7 +386,7 @@ close_matcher (GstOdmatchGpu *self)
   gst_odm_loader_finish (&self->loader);
   if (!self->matcher)
     return;
-  empty_fifo (self);
+  empty_fifo (self, FALSE);
   gst_odm_fifo_set_ready (&self->fifo, FALSE);
   gst_odm_inputs_clear (&self->inputs);
   GST_OBJECT_LOCK (self);

@@ -3,6 +3,7 @@
 #include "odmatch.h"
 
 #define FAILURE_EVENT "odmatch-error-posted"
+#define EARLY_ERROR_DELAY (100 * G_TIME_SPAN_MILLISECOND)
 
 static GError *
 to_gst_error (const GError *error)
@@ -34,12 +35,25 @@ gst_odm_post_error (gpointer element, const GError *error)
   gst_element_post_message (element, gst_message_new_error (element, translated, NULL));
 }
 
+/* gst-launch-1.0 misses an error that comes just before its main loop runs. If a sink has yet to
+ * preroll, not even EOS then ends it, and nothing tells us when that loop has begun. */
+void
+gst_odm_post_stream_error (gpointer element, const GError *error)
+{
+  GST_OBJECT_LOCK (element);
+  gboolean is_playing = GST_STATE (element) == GST_STATE_PLAYING;
+  GST_OBJECT_UNLOCK (element);
+  if (!is_playing)
+    g_usleep (EARLY_ERROR_DELAY);
+  gst_odm_post_error (element, error);
+}
+
 GstFlowReturn
 gst_odm_fail_stream (gpointer element, GstPad *sinkpad, const GError *error)
 {
   gst_pad_push_event (sinkpad, gst_event_new_custom (GST_EVENT_CUSTOM_UPSTREAM,
                                                      gst_structure_new_empty (FAILURE_EVENT)));
-  gst_odm_post_error (element, error);
+  gst_odm_post_stream_error (element, error);
   return GST_FLOW_ERROR;
 }
 

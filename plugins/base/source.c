@@ -77,7 +77,7 @@ create (GstPushSrc *source, GstBuffer **buffer)
     if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
       return GST_FLOW_FLUSHING;
     g_atomic_int_set (&self->error_is_posted, TRUE);
-    gst_odm_post_error (source, error);
+    gst_odm_post_stream_error (source, error);
     gst_odm_push_input_state (pad, GST_ODM_INPUT_FAILED, NULL);
     return GST_FLOW_ERROR;
   }
