@@ -5,7 +5,7 @@
 #include <immintrin.h>
 #include <string.h>
 
-#define AVX2 __attribute__ ((target ("avx2,bmi,bmi2")))
+#define AVX2 __attribute__ ((target ("avx2,bmi,bmi2,popcnt")))
 
 /* Where the tags of four float64s lie in 32 bytes. */
 #define FOUR_TAGS 0x08040201U
@@ -95,23 +95,35 @@ tag_bits (const uint8_t *at, uint8_t tag)
          | (uint64_t) (uint32_t) _mm256_movemask_epi8 (equal_bytes (at + 32, tag)) << 32;
 }
 
+/* Where items start if one starts at byte 0 and one follows each of `starts`. */
+static inline uint64_t
+successors (uint64_t starts, uint64_t wide, uint64_t narrow)
+{
+  return 1 | (starts & wide) << 5 | (starts & narrow) << 3;
+}
+
 /* Twelve ids of 16 or 32 bits lie within 64 bytes. Their widths are as good as random, so they are
- * walked through a bit mask instead of by branches. Returns the bytes taken, or 0. */
+ * found with bit masks instead of branches. Returns the bytes taken, or 0. */
 static inline AVX2 size_t
 read_twelve_uints (const uint8_t *at, int64_t *ids)
 {
-  uint64_t wide = tag_bits (at, ODM_UINT32_TAG), either = wide | tag_bits (at, ODM_UINT16_TAG);
-  uint64_t position = 0, all_fit = 1;
+  uint64_t wide = tag_bits (at, ODM_UINT32_TAG), narrow = tag_bits (at, ODM_UINT16_TAG);
+  /* A payload byte may look like a tag. Each round drops those that follow no other item, and
+   * what stays is the one chain that starts at byte 0. */
+  uint64_t starts = successors (successors (UINT64_MAX, wide, narrow), wide, narrow);
+  for (uint64_t fewer; (fewer = successors (starts, wide, narrow)) != starts;)
+    starts = fewer;
+  if (_mm_popcnt_u64 (starts) <= 12)
+    return 0;
 #pragma GCC unroll 12
-  for (int i = 0; i < 12; i++) {
-    uint64_t is_wide = wide >> position & 1;
+  for (int i = 0; i < 12; i++, starts = _blsr_u64 (starts)) {
+    const uint8_t *item = at + _tzcnt_u64 (starts);
     uint32_t bits;
-    memcpy (&bits, at + position + 1, sizeof bits);
-    ids[i] = __builtin_bswap32 (bits) >> ((is_wide ^ 1) * 16);
-    all_fit &= either >> position;
-    position += 3 + 2 * is_wide;
+    memcpy (&bits, item + 1, sizeof bits);
+    /* The low bit tells the two tags apart. */
+    ids[i] = __builtin_bswap32 (bits) >> (*item << 4 & 31);
   }
-  return all_fit ? position : 0;
+  return _tzcnt_u64 (starts);
 }
 
 static AVX2 size_t
