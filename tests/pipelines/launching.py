@@ -86,11 +86,20 @@ def refuse(pipeline, **options):
     return outcome.errors[0]
 
 
-def job(query="query.msgpack", history="history.msgpack", source="", match="", reduce="", sink=""):
-    """The usual four elements, writing out.msgpack."""
+def job(
+    query="query.msgpack",
+    history="history.msgpack",
+    *,
+    source="",
+    match="",
+    reduce="",
+    sink="",
+    to="out.msgpack",
+):
+    """The usual four elements, each with any more properties."""
     return (
         f"msgpacksrc location={query} {source} ! odmatchgpu history={history} {match} "
-        f"! etareduce {reduce} ! msgpacksink location=out.msgpack {sink}"
+        f"! etareduce {reduce} ! msgpacksink location={to} {sink}"
     )
 
 
