@@ -42,6 +42,9 @@ class Rule:
         return True
 
 
+CLASSIC = Rule()
+
+
 def load(path: Path) -> list[Trip]:
     is_compressed = path.suffix == ".zst"
     data = subprocess.check_output(["zstd", "-dc", path]) if is_compressed else path.read_bytes()
@@ -96,7 +99,9 @@ def answer(query: Trip, neighbours: Sequence[Trip]) -> Answer:
     }
 
 
-def answers(queries: Sequence[Trip], history: Sequence[Trip], rule: Rule) -> Iterator[Answer]:
+def answers(
+    queries: Sequence[Trip], history: Sequence[Trip], rule: Rule = CLASSIC
+) -> Iterator[Answer]:
     return map(answer, queries, neighbours_of(queries, history, rule))
 
 
