@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,13 @@ def _gpu(request, tmp_path_factory):
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     return request.param
+
+
+@pytest.fixture
+def build_folder():
+    if not (BUILD / "build.ninja").exists() or not shutil.which("meson"):
+        pytest.skip("this needs Meson and its build folder; run ./bootstrap")
+    return BUILD
 
 
 @pytest.fixture

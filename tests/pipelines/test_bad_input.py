@@ -85,7 +85,9 @@ def test_a_bad_last_file_spoils_the_whole_output(device):
 
 def test_a_bad_history_is_an_error_even_without_queries():
     Path("bad").write_bytes(b"\x91")
-    error = refuse("triptestsrc trips=0 ! odmatchgpu history=bad ! msgpacksink location=out.msgpack")
+    error = refuse(
+        "triptestsrc trips=0 ! odmatchgpu history=bad ! msgpacksink location=out.msgpack"
+    )
     assert "truncated" in error
 
 

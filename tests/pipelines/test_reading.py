@@ -72,7 +72,9 @@ def test_fields_names_other_keys(queries):
 
 
 def test_float_ids_are_the_integers_that_they_hold(queries):
-    trips.write("floats", [trip | {"link_id": list(map(float, trip["link_id"]))} for trip in queries])
+    trips.write(
+        "floats", [trip | {"link_id": list(map(float, trip["link_id"]))} for trip in queries]
+    )
     assert copy_of("floats") == queries
 
 
