@@ -136,6 +136,7 @@ count_groups (const Pile *pile)
   return pile->groups.size / sizeof (Group);
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.*): it cannot tell that every group in use has been set. */
 static inline gsize
 count_key (Pile *pile, Table *table, guint64 key)
 {
@@ -185,6 +186,7 @@ place_groups (Pile *pile)
   }
   return places;
 }
+/* NOLINTEND(clang-analyzer-core.*) */
 
 static gboolean
 group_pile (gsize number, gpointer data, G_GNUC_UNUSED GError **error)

@@ -62,7 +62,7 @@ G_STATIC_ASSERT (sizeof (OdmTrip) == 32 && sizeof (OdmSummary) == 64);
 ODM_SHARED OdmFound
 odm_found_nothing (void)
 {
-  OdmFound found = { { 0, 0, 0, 0, INFINITY, -INFINITY, G_MAXINT64, G_MININT64 }, FALSE };
+  OdmFound found = { { 0, 0, 0, 0, HUGE_VAL, -HUGE_VAL, G_MAXINT64, G_MININT64 }, FALSE };
   return found;
 }
 

@@ -58,7 +58,8 @@ follow_links (const char *start)
     g_autofree char *target = g_file_read_link (path, NULL);
     if (!target)
       break;
-    g_autofree char *link = path, *link_folder = g_path_get_dirname (path);
+    g_autofree char *link_folder = g_path_get_dirname (path);
+    g_free (path);
     path = resolve (link_folder, target);
   }
   return path;

@@ -8,7 +8,7 @@
 static GError *
 to_gst_error (const GError *error)
 {
-  static const GstResourceError resource_codes[] = {
+  static const int resource_codes[] = {
     [ODM_JOB_ERROR_SETTINGS] = GST_RESOURCE_ERROR_SETTINGS,
     [ODM_JOB_ERROR_NOT_FOUND] = GST_RESOURCE_ERROR_NOT_FOUND,
     [ODM_JOB_ERROR_READ] = GST_RESOURCE_ERROR_READ,

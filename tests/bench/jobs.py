@@ -139,7 +139,8 @@ def saved(bench: Bench) -> Iterator[Row]:
         bench.data / "month.odm",
     )
     cost = bench.median_cost(
-        f"triptestsrc trips=0 ! odmatchgpu history={location(history)} save-history={file} ! fakesink"
+        f"triptestsrc trips=0 ! odmatchgpu history={location(history)}"
+        f" save-history={file} ! fakesink"
     )
     yield {
         "step": "save",

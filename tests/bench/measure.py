@@ -166,7 +166,8 @@ class Bench:
 
     def match(self, queries: Sequence[Path], history: Sequence[Path], settings: str) -> Cost:
         return self.median_cost(
-            f"msgpacksrc location={location(queries)} ! odmatchgpu history={location(history)} {settings}"
+            f"msgpacksrc location={location(queries)}"
+            f" ! odmatchgpu history={location(history)} {settings}"
             f" ! etareduce ! msgpacksink location={self.output}"
         )
 

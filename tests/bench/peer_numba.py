@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
 from peer_reader import PAD, Links
 
 Starts = NDArray[np.int64]

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
 from peer_reader import PAD, WINDOW, Links, Trips, read_trips
 
 Counts = NDArray[np.int64]
