@@ -300,6 +300,9 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
 static gboolean
 enqueue_event (GstOdmatchGpu *self, GstEvent *event)
 {
+  /* The history may have failed before upstream was there to hear of it. */
+  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && g_atomic_int_get (&self->has_failed))
+    gst_odm_push_failure (self->sinkpad);
   gst_odm_fifo_wait_for_room (&self->fifo, FALSE);
   gboolean is_sticky = GST_EVENT_IS_STICKY (event);
   g_atomic_int_set (&self->owes_eos, GST_EVENT_TYPE (event) == GST_EVENT_EOS);

@@ -48,11 +48,17 @@ gst_odm_post_stream_error (gpointer element, const GError *error)
   gst_odm_post_error (element, error);
 }
 
-GstFlowReturn
-gst_odm_fail_stream (gpointer element, GstPad *sinkpad, const GError *error)
+void
+gst_odm_push_failure (GstPad *sinkpad)
 {
   gst_pad_push_event (sinkpad, gst_event_new_custom (GST_EVENT_CUSTOM_UPSTREAM,
                                                      gst_structure_new_empty (FAILURE_EVENT)));
+}
+
+GstFlowReturn
+gst_odm_fail_stream (gpointer element, GstPad *sinkpad, const GError *error)
+{
+  gst_odm_push_failure (sinkpad);
   gst_odm_post_stream_error (element, error);
   return GST_FLOW_ERROR;
 }

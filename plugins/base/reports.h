@@ -14,7 +14,8 @@ void gst_odm_post_stream_error (gpointer element, const GError *error);
  * GST_FLOW_ERROR. */
 GstFlowReturn gst_odm_fail_stream (gpointer element, GstPad *sinkpad, const GError *error);
 
-/* Whether this is the event that gst_odm_fail_stream sends. */
+/* The event that gst_odm_fail_stream sends. */
+void gst_odm_push_failure (GstPad *sinkpad);
 gboolean gst_odm_event_is_failure (GstEvent *event);
 
 /* Posts warnings from the element, which it does not keep alive. */
