@@ -13,6 +13,7 @@
 #include "base/inputs.h"
 #include "base/properties.h"
 #include "base/reports.h"
+#include "base/writing.h"
 #include "elements.h"
 #include "write/writer.h"
 
@@ -29,20 +30,6 @@ struct _GstMsgpackSink {
 };
 
 G_DEFINE_TYPE (GstMsgpackSink, gst_msgpack_sink, GST_TYPE_BASE_SINK)
-
-static GType
-layout_get_type (void)
-{
-  static const GEnumValue values[] = {
-    { ODM_LAYOUT_RECORDS, "One array of maps", "records" },
-    { ODM_LAYOUT_ROWS, "One array of arrays", "rows" },
-    { ODM_LAYOUT_STREAM, "Maps one after another", "stream" },
-    { 0 },
-  };
-  GType type = g_enum_register_static ("GstMsgpackSinkLayout", values);
-  gst_type_mark_as_plugin_api (type, 0);
-  return type;
-}
 
 static gboolean
 start (GstBaseSink *base)
@@ -172,7 +159,7 @@ static void
 gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
 {
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip file sink", "Sink/File",
-                                         "Writes trips or their estimates as MessagePack",
+                                         "Writes rows as MessagePack, CSV or JSON Lines",
                                          GST_ODM_AUTHOR);
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
 
@@ -181,11 +168,7 @@ gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
   G_OBJECT_CLASS (klass)->finalize = finalize;
   gst_odm_install_string (klass, FIELD (location), "location", "A file, or - for standard output",
                           NULL);
-  gst_odm_install_string (klass, FIELD (columns), "columns",
-                          "Columns to write, with commas between (unset: order_id and the answers)",
-                          NULL);
-  gst_odm_install_enum (klass, FIELD (layout), "layout", "How rows are arranged",
-                        layout_get_type (), ODM_LAYOUT_RECORDS);
+  gst_odm_install_writing (klass, offsetof (GstMsgpackSink, settings));
   gst_odm_install_boolean (klass, FIELD (atomic), "atomic",
                            "Replace the file only once it is complete", TRUE);
 

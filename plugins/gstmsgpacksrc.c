@@ -148,9 +148,9 @@ finalize (GObject *object)
 static void
 gst_msgpack_src_class_init (GstMsgpackSrcClass *klass)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip file source",
-                                         "Source/File", "Reads trips from MessagePack files",
-                                         GST_ODM_AUTHOR);
+  gst_element_class_set_static_metadata (
+      GST_ELEMENT_CLASS (klass), "Trip file source", "Source/File",
+      "Reads trips from MessagePack, JSON, CSV or contest text files", GST_ODM_AUTHOR);
 
   G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
   G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;

@@ -3,6 +3,8 @@ plugin_sources = files(
   'gstmsgpacksink.c',
   'gstmsgpacksrc.c',
   'gstodmatchgpu.c',
+  'gsttripenc.c',
+  'gsttripparse.c',
   'gsttriptestsrc.c',
   'plugin.c',
   'base/buffers.c',
@@ -12,6 +14,7 @@ plugin_sources = files(
   'base/properties.c',
   'base/reports.c',
   'base/source.c',
+  'base/writing.c',
 )
 
 plugin = shared_module(

@@ -9,10 +9,12 @@ plugin_init (GstPlugin *plugin)
 {
   GST_DEBUG_CATEGORY_INIT (gst_odm_debug, "odmatch", 0, "trip matching");
   return gst_element_register (plugin, "msgpacksrc", GST_RANK_NONE, gst_msgpack_src_get_type ())
+         && gst_element_register (plugin, "tripparse", GST_RANK_NONE, gst_trip_parse_get_type ())
          && gst_element_register (plugin, "triptestsrc", GST_RANK_NONE,
                                   gst_trip_test_src_get_type ())
          && gst_element_register (plugin, "odmatchgpu", GST_RANK_NONE, gst_odmatch_gpu_get_type ())
          && gst_element_register (plugin, "etareduce", GST_RANK_NONE, gst_eta_reduce_get_type ())
+         && gst_element_register (plugin, "tripenc", GST_RANK_NONE, gst_trip_enc_get_type ())
          && gst_element_register (plugin, "msgpacksink", GST_RANK_NONE,
                                   gst_msgpack_sink_get_type ());
 }

@@ -4,9 +4,7 @@
 
 #include "support/error.h"
 
-#define MOST_NAMES 4
-
-static const char *const usual_names[ODM_N_FIELDS][MOST_NAMES] = {
+static const char *const usual_names[ODM_N_FIELDS][ODM_MOST_NAMES] = {
   [ODM_FIELD_ORDER_ID] = { "order_id", "trip_id", "id" },
   [ODM_FIELD_LINK_ID] = { "link_id", "link_ids", "links" },
   [ODM_FIELD_ETA] = { "eta", "ata", "travel_time", "duration" },
@@ -18,8 +16,7 @@ static const char *const usual_names[ODM_N_FIELDS][MOST_NAMES] = {
 
 struct OdmFields {
   char *choices[ODM_N_FIELDS];
-  OdmKey
-      keys[ODM_N_FIELDS * MOST_NAMES]; /* chosen ones first, so that they take over a usual name */
+  OdmKey keys[ODM_MOST_FIELD_KEYS]; /* chosen ones first, so that they take over a usual name */
   gsize n_keys;
 };
 
@@ -59,7 +56,7 @@ odm_fields_new (const char *choices, GError **error)
     if (!choose (fields, *choice, error))
       return NULL;
   for (OdmField field = 0; field < ODM_N_FIELDS; field++)
-    for (gsize i = 0; i < MOST_NAMES && usual_names[field][i] && !fields->choices[field]; i++)
+    for (gsize i = 0; i < ODM_MOST_NAMES && usual_names[field][i] && !fields->choices[field]; i++)
       fields->keys[fields->n_keys++] = (OdmKey){ usual_names[field][i], field };
   return g_steal_pointer (&fields);
 }

@@ -14,6 +14,9 @@ typedef enum {
   ODM_N_FIELDS
 } OdmField;
 
+#define ODM_MOST_NAMES 4 /* of one field */
+#define ODM_MOST_FIELD_KEYS (ODM_N_FIELDS * ODM_MOST_NAMES)
+
 typedef struct {
   const char *name;
   OdmField field;

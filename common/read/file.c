@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "read/decompressor.h"
+#include "read/utf16.h"
 #include "support/error.h"
 
 /* Small enough to be parsed out of the core's own cache. Files are read, not mapped, because a
@@ -34,11 +35,13 @@ find_range_format (OdmFile *file, GError **error)
   gsize size = MIN (sizeof start, (gsize) file->status.st_size);
   if (!odm_read_at (file->fd, start, size, 0, error))
     return FALSE;
-  if (size == 0 || odm_is_compressed (start, size))
+  if (size == 0 || odm_is_compressed (start, size) || odm_is_utf16 (start, size))
     return TRUE;
-  const OdmFormat *format = odm_format_detect (start, size, error);
-  file->format = format && format->guess ? format : NULL;
-  return format != NULL;
+  const OdmFormat *format;
+  if (!odm_format_detect (start, size, TRUE, &format, error))
+    return FALSE;
+  file->format = format->guess ? format : NULL;
+  return TRUE;
 }
 
 OdmFile *

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "read/rows.h"
+#include "read/text.h"
 
-/* Enough to tell the formats apart, and less than the smallest trip. */
-#define ODM_SNIFF_SIZE 8
+/* The most that is looked at to tell the formats apart. */
+#define ODM_SNIFF_SIZE 4096
 
 /* What a format remembers between records. All zero at the start of an input. */
 typedef struct {
-  guint64 words[16];
+  guint64 words[64];
 } OdmFormatState;
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
   guint64 end_offset;     /* where `end` lies in the input */
   guint64 stop_offset;    /* records that start here or later are left alone */
   gboolean is_last;       /* no bytes follow `end` */
+  gboolean has_own_limit; /* what is unfinished may be more than a record; the format bounds it */
   OdmFormatState state;
   OdmRows *rows;
 } OdmCursor;
@@ -26,14 +28,26 @@ odm_cursor_offset (const OdmCursor *cursor, const guint8 *at)
   return cursor->end_offset - (guint64) (cursor->end - at);
 }
 
+static inline OdmText
+odm_cursor_get_text (const OdmCursor *cursor)
+{
+  return (OdmText){ (const char *) cursor->at, (const char *) cursor->end };
+}
+
+typedef enum {
+  ODM_VERDICT_NO,
+  ODM_VERDICT_YES,
+  ODM_VERDICT_UNSURE, /* until more bytes come; without them, no */
+} OdmVerdict;
+
 typedef struct {
-  gboolean (*recognise) (const guint8 *bytes, gsize size);
+  OdmVerdict (*recognise) (const guint8 *bytes, gsize size);
 
   /* Adds each whole record to the rows and moves past it. Stays before one that is unfinished
    * or that it fails on. */
   gboolean (*parse) (OdmCursor *cursor, GError **error);
 
-  /* Whether an input may end in this state. */
+  /* Whether an input may end in this state. NULL if it may in any. */
   gboolean (*may_end) (const OdmFormatState *state, GError **error);
 
   /* Moves from the middle of an input to what looks like a record. NULL for a format that can
@@ -41,13 +55,20 @@ typedef struct {
   gboolean (*guess) (OdmCursor *cursor);
 
   /* Given that a guess began where `known` ended: moves `known` to where the guess ended, or
-   * returns FALSE if those bytes mean something else than the guess took them for. */
+   * returns FALSE if those bytes mean something else than the guess took them for. NULL for a
+   * format without state. */
   gboolean (*join) (OdmFormatState *known, const OdmFormatState *guessed);
 } OdmFormat;
 
-extern const OdmFormat odm_format_msgpack;
+extern const OdmFormat odm_format_msgpack, odm_format_json, odm_format_contest, odm_format_csv;
 
-/* The format of an input that starts with these bytes, or an error that says what it is. */
-const OdmFormat *odm_format_detect (const guint8 *bytes, gsize size, GError **error);
+/* Finds the format of an input that starts with these bytes, or fails with what it is instead.
+ * Unless they are all there is, the format may be NULL: more are needed. */
+gboolean odm_format_detect (const guint8 *bytes, gsize size, gboolean is_all,
+                            const OdmFormat **format, GError **error);
+
+gboolean odm_format_may_end (const OdmFormat *format, const OdmFormatState *state, GError **error);
 
 gboolean odm_fail_record_too_large (GError **error);
+gboolean odm_fail_too_many_links (GError **error);
+gboolean odm_fail_truncated (const OdmCursor *cursor, GError **error);

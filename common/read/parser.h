@@ -7,6 +7,10 @@ typedef struct {
   const OdmFormat *format; /* NULL until enough bytes have come to tell */
   OdmCursor cursor;
   OdmBytes window;
+
+  /* UTF-16 waits here to be converted, and offsets count the UTF-8 that it becomes. */
+  GIConv converter;
+  OdmBytes wide;
 } OdmParser;
 
 OdmParser *odm_parser_new (const OdmFields *fields, const OdmHistoryNeeds *history);
@@ -29,7 +33,7 @@ gboolean odm_parser_parse (OdmParser *parser, GError **error);
 static inline gsize
 odm_parser_get_pending (const OdmParser *parser)
 {
-  return (gsize) (parser->cursor.end - parser->cursor.at);
+  return (gsize) (parser->cursor.end - parser->cursor.at) + parser->wide.size;
 }
 
 /* Where the next record starts. */

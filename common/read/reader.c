@@ -66,7 +66,7 @@ verify_range (OdmReader *reader, OdmDelivery *delivery)
   OdmPiece *piece = delivery->piece;
   OdmFormatState state = reader->state;
   if (!piece->error && piece->begin == reader->offset && piece->end >= delivery->range_end
-      && piece->format->join (&state, &piece->state)) {
+      && (!piece->format->join || piece->format->join (&state, &piece->state))) {
     piece->state = state;
   } else {
     odm_piece_free (piece);
@@ -83,7 +83,7 @@ check_piece (OdmReader *reader, const OdmFile *file, OdmPiece *piece, GError **e
     return TRUE;
   if (!odm_file_is_unchanged (file, error))
     return FALSE;
-  if (!piece->error && piece->format->may_end (&piece->state, &piece->error))
+  if (!piece->error && odm_format_may_end (piece->format, &piece->state, &piece->error))
     return TRUE;
   g_propagate_error (error, g_steal_pointer (&piece->error));
   if (piece->format)

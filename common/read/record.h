@@ -25,6 +25,7 @@ typedef struct {
   OdmBytes links; /* gint64 ids */
   gboolean has_bad_link;
   OdmValue bad_link;
+  GStringChunk *texts; /* strings that had to be rewritten, and so cannot be borrowed */
 
   const OdmFields *fields;
   OdmRememberedKey remembered[ODM_REMEMBERED_KEYS];
@@ -36,6 +37,20 @@ odm_record_begin (OdmRecord *record, const OdmValue *whole)
   odm_value_copy (&record->whole, whole);
   memset (record->keys, 0, sizeof record->keys);
   record->second_eta_key = NULL;
+}
+
+/* For formats whose records can only be maps. */
+static inline void
+odm_record_begin_map (OdmRecord *record)
+{
+  odm_record_begin (record, &(OdmValue){ .kind = ODM_VALUE_MAP });
+}
+
+/* Between records, since a trip's key is read before the trip. */
+static inline void
+odm_record_forget_texts (OdmRecord *record)
+{
+  g_string_chunk_clear (record->texts);
 }
 
 const OdmKey *odm_record_learn_key (OdmRecord *record, gsize position, const char *text,

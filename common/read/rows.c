@@ -7,6 +7,7 @@
 
 #define SLICE_SECONDS 300
 #define DAY_SECONDS 86400
+#define TEXTS_SIZE 1024
 
 /* A record's fields with their meaning. A missing number is NaN. */
 typedef struct {
@@ -21,6 +22,7 @@ odm_rows_new (const OdmFields *fields, const OdmHistoryNeeds *history)
 {
   OdmRows *rows = g_new0 (OdmRows, 1);
   rows->record.fields = fields;
+  rows->record.texts = g_string_chunk_new (TEXTS_SIZE);
   rows->history = history;
   rows->day_start = NAN;
   OdmColumnBuilder *table = rows->table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
@@ -40,6 +42,7 @@ void
 odm_rows_free (OdmRows *rows)
 {
   odm_bytes_clear (&rows->record.links);
+  g_string_chunk_free (rows->record.texts);
   odm_column_builder_free (rows->table);
   g_free (rows);
 }
@@ -258,6 +261,17 @@ odm_rows_add (OdmRows *rows, guint64 byte, GError **error)
     rows->parsed.fields_seen |= record->keys[field] ? 1U << field : 0;
   rows->parsed.n_records++;
   return TRUE;
+}
+
+void
+odm_rows_add_unreadable (OdmRows *rows, guint64 byte, const char *cause)
+{
+  Trip trip;
+  odm_record_begin_map (&rows->record);
+  read_trip (rows, &trip);
+  odm_faults_add (&rows->parsed.bad_records, (OdmPlace){ rows->parsed.n_records, byte }, cause);
+  add_row (rows, &trip);
+  rows->parsed.n_records++;
 }
 
 OdmParsed

@@ -38,6 +38,9 @@ void odm_rows_set_file (OdmRows *rows, const char *path);
 /* Makes a row of rows->record. A bad record is only counted; failure ends the input. */
 gboolean odm_rows_add (OdmRows *rows, guint64 byte, GError **error);
 
+/* Makes a bad record of a query that no format could read. */
+void odm_rows_add_unreadable (OdmRows *rows, guint64 byte, const char *cause);
+
 /* Hands over the rows so far and starts afresh. */
 OdmParsed odm_rows_take (OdmRows *rows);
 

@@ -1,15 +1,8 @@
 #include "read/scanner.h"
 
-#define TIMESTAMP_TYPE 0xff
+#include "read/numpy.h"
 
-#define TRY(step)                                                                                  \
-  G_STMT_START                                                                                     \
-  {                                                                                                \
-    OdmScanResult result = (step);                                                                 \
-    if (G_UNLIKELY (result != ODM_SCAN_OK))                                                        \
-      return result;                                                                               \
-  }                                                                                                \
-  G_STMT_END
+#define TIMESTAMP_TYPE 0xff
 
 #define ALWAYS_INLINE inline __attribute__ ((always_inline))
 
@@ -41,7 +34,7 @@ static ALWAYS_INLINE OdmScanResult
 take_integer (OdmScanner *scanner, gsize size, gboolean is_signed, OdmValue *value)
 {
   guint64 bits;
-  TRY (take_bits (scanner, size, &bits));
+  ODM_TRY (take_bits (scanner, size, &bits));
   gsize unused = is_signed ? 64 - 8 * size : 0;
   value->integer = (gint64) (bits << unused) >> unused;
   value->kind = is_signed || value->integer >= 0 ? ODM_VALUE_SIGNED : ODM_VALUE_UNSIGNED;
@@ -56,7 +49,7 @@ take_float (OdmScanner *scanner, gsize size, OdmValue *value)
     double wide;
     float narrow;
   } number;
-  TRY (take_bits (scanner, size, &number.bits));
+  ODM_TRY (take_bits (scanner, size, &number.bits));
   value->kind = size == 8 ? ODM_VALUE_FLOAT64 : ODM_VALUE_FLOAT32;
   value->real = size == 8 ? number.wide : number.narrow;
   return ODM_SCAN_OK;
@@ -75,7 +68,7 @@ take_string (OdmScanner *scanner, guint64 size, OdmValue *value)
 static OdmScanResult
 take_extension (OdmScanner *scanner, guint64 size, OdmValue *value)
 {
-  TRY (take_string (scanner, size + 1, value));
+  ODM_TRY (take_string (scanner, size + 1, value));
   const guint8 *payload = (const guint8 *) value->text + 1;
   value->kind = ODM_VALUE_EXTENSION;
   if (payload[-1] != TIMESTAMP_TYPE || (size != 4 && size != 8 && size != 12))
@@ -97,7 +90,7 @@ static ALWAYS_INLINE OdmScanResult
 take_counted (OdmScanner *scanner, gsize count_size, OdmValueKind kind, OdmValue *value)
 {
   guint64 count;
-  TRY (take_bits (scanner, count_size, &count));
+  ODM_TRY (take_bits (scanner, count_size, &count));
   if (kind == ODM_VALUE_STRING)
     return take_string (scanner, count, value);
   if (kind == ODM_VALUE_EXTENSION)
@@ -204,8 +197,8 @@ skip_items (OdmScanner *scanner, gsize count, guint depth)
       count -= run;
     } else {
       OdmValue item;
-      TRY (take_value (scanner, &item));
-      TRY (skip_contents (scanner, &item, depth));
+      ODM_TRY (take_value (scanner, &item));
+      ODM_TRY (skip_contents (scanner, &item, depth));
       count--;
     }
   }
@@ -236,8 +229,10 @@ take_links (OdmScanner *scanner, gsize count, OdmRecord *record)
     gsize run = try_run ? take_run_of_links (scanner, count, &record->links) : 0;
     if (run == 0) {
       OdmValue link;
-      TRY (take_value (scanner, &link));
-      TRY (skip_contents (scanner, &link, 2));
+      ODM_TRY (take_value (scanner, &link));
+      if (G_UNLIKELY (link.kind == ODM_VALUE_MAP))
+        ODM_TRY (odm_numpy_unwrap (scanner, &link));
+      ODM_TRY (skip_contents (scanner, &link, 2));
       odm_record_add_link (record, &link);
       /* Names and wide integers come in runs of their own. */
       try_run = link.kind != ODM_VALUE_STRING
@@ -248,17 +243,32 @@ take_links (OdmScanner *scanner, gsize count, OdmRecord *record)
   return ODM_SCAN_OK;
 }
 
-static ALWAYS_INLINE OdmScanResult
-take_pair (OdmScanner *scanner, gsize position, OdmRecord *record)
+static G_GNUC_NO_INLINE OdmScanResult
+take_map_as_field (OdmScanner *scanner, OdmValue value, const OdmKey *key, OdmRecord *record)
 {
-  OdmValue name, value = { 0 };
-  const OdmKey *key = NULL;
-  TRY (take_value (scanner, &name));
-  if (name.kind == ODM_VALUE_STRING)
-    key = odm_record_find_key (record, position, name.text, name.size);
-  else
-    TRY (skip_contents (scanner, &name, 1));
-  TRY (take_value (scanner, &value));
+  ODM_TRY (odm_numpy_unwrap (scanner, &value));
+  if (value.kind != ODM_VALUE_NUMPY_ARRAY || key->field != ODM_FIELD_LINK_ID) {
+    odm_record_set (record, key, &value);
+    return skip_contents (scanner, &value, 1);
+  }
+  if (!odm_record_set (record, key, &(OdmValue){ .kind = ODM_VALUE_LIST, .size = value.size }))
+    return ODM_SCAN_OK;
+  if (value.size > ODM_MOST_LINKS)
+    return ODM_SCAN_TOO_MANY_LINKS;
+  for (gsize i = 0; i < value.size; i++) {
+    OdmValue link = odm_numpy_get_item (&value, i);
+    odm_record_add_link (record, &link);
+  }
+  return ODM_SCAN_OK;
+}
+
+static ALWAYS_INLINE OdmScanResult
+take_field (OdmScanner *scanner, const OdmKey *key, OdmRecord *record)
+{
+  OdmValue value = { 0 };
+  ODM_TRY (take_value (scanner, &value));
+  if (G_UNLIKELY (key && value.kind == ODM_VALUE_MAP))
+    return take_map_as_field (scanner, value, key, record);
   if (key && odm_record_set (record, key, &value) && key->field == ODM_FIELD_LINK_ID
       && value.kind == ODM_VALUE_LIST)
     return take_links (scanner, value.size, record);
@@ -266,16 +276,35 @@ take_pair (OdmScanner *scanner, gsize position, OdmRecord *record)
 }
 
 OdmScanResult
+odm_scan_field (OdmScanner *scanner, const OdmKey *key, OdmRecord *record)
+{
+  return take_field (scanner, key, record);
+}
+
+static ALWAYS_INLINE OdmScanResult
+take_pair (OdmScanner *scanner, gsize position, OdmRecord *record)
+{
+  OdmValue name;
+  const OdmKey *key = NULL;
+  ODM_TRY (take_value (scanner, &name));
+  if (name.kind == ODM_VALUE_STRING)
+    key = odm_record_find_key (record, position, name.text, name.size);
+  else
+    ODM_TRY (skip_contents (scanner, &name, 1));
+  return take_field (scanner, key, record);
+}
+
+OdmScanResult
 odm_scan_record (OdmScanner *scanner, OdmRecord *record)
 {
   OdmValue whole = { 0 };
-  TRY (odm_scan_value (scanner, &whole));
+  ODM_TRY (odm_scan_value (scanner, &whole));
   odm_record_begin (record, &whole);
   if (whole.kind != ODM_VALUE_MAP)
     return skip_contents (scanner, &whole, 0);
   if (whole.size > ODM_LARGEST_RECORD / 2)
     return ODM_SCAN_TOO_LARGE;
   for (gsize position = 0; position < whole.size; position++)
-    TRY (take_pair (scanner, position, record));
+    ODM_TRY (take_pair (scanner, position, record));
   return ODM_SCAN_OK;
 }

@@ -4,7 +4,9 @@
 #include <string.h>
 #include <xxhash.h>
 
-#define LONGEST_NUMBER 64
+#include "read/text.h"
+
+#define LONGEST_TIME 64
 #define LONGEST_QUOTE 40
 
 static OdmId
@@ -62,23 +64,11 @@ odm_value_to_id (const OdmValue *value, OdmId *id)
 }
 
 static gboolean
-copy_short_text (const OdmValue *value, char text[LONGEST_NUMBER])
+parse_decimal (const OdmValue *string, double *number)
 {
-  if (value->size == 0 || value->size >= LONGEST_NUMBER || memchr (value->text, '\0', value->size))
-    return FALSE;
-  memcpy (text, value->text, value->size);
-  text[value->size] = '\0';
-  return TRUE;
-}
-
-static gboolean
-parse_decimal (const OdmValue *value, double *number)
-{
-  char text[LONGEST_NUMBER], *end;
-  if (!copy_short_text (value, text) || strspn (text, "0123456789+-.eE") != value->size)
-    return FALSE;
-  *number = g_ascii_strtod (text, &end);
-  return *end == '\0';
+  OdmValue value;
+  return odm_text_parse_number ((OdmText){ string->text, string->text + string->size }, &value)
+         && odm_value_to_number (&value, number);
 }
 
 gboolean
@@ -96,20 +86,35 @@ odm_value_to_number (const OdmValue *value, double *number)
       *number = value->real;
       return isfinite (*number);
     case ODM_VALUE_STRING:
-      return parse_decimal (value, number) && isfinite (*number);
+      return parse_decimal (value, number);
     default:
       return FALSE;
   }
 }
 
+/* GLib wants the seconds, which ISO 8601 and spreadsheets may leave out. */
+static void
+complete_time (GString *text)
+{
+  const gsize minutes_end = strlen ("2020-08-01T10:00");
+  if (g_str_has_suffix (text->str, " UTC"))
+    g_string_truncate (text, text->len - strlen (" UTC"));
+  if (text->len >= minutes_end && text->str[minutes_end - 3] == ':'
+      && text->str[minutes_end] != ':')
+    g_string_insert (text, (gssize) minutes_end, ":00");
+}
+
 static gboolean
 parse_iso_8601 (const OdmValue *value, double *unix_seconds)
 {
-  char text[LONGEST_NUMBER];
-  if (value->kind != ODM_VALUE_STRING || !copy_short_text (value, text) || !g_str_is_ascii (text))
+  if (value->kind != ODM_VALUE_STRING || value->size > LONGEST_TIME)
     return FALSE;
+  g_autoptr (GString) text = g_string_new_len (value->text, (gssize) value->size);
+  if (strlen (text->str) != text->len || !g_str_is_ascii (text->str))
+    return FALSE;
+  complete_time (text);
   g_autoptr (GTimeZone) utc = g_time_zone_new_utc ();
-  g_autoptr (GDateTime) time = g_date_time_new_from_iso8601 (text, utc);
+  g_autoptr (GDateTime) time = g_date_time_new_from_iso8601 (text->str, utc);
   if (time)
     *unix_seconds = (double) g_date_time_to_unix (time) + g_date_time_get_microsecond (time) / 1e6;
   return time != NULL;
@@ -161,9 +166,13 @@ char *
 odm_value_describe (const OdmValue *value)
 {
   static const char *const names[] = {
-    [ODM_VALUE_NIL] = "nil",           [ODM_VALUE_TIMESTAMP] = "a timestamp",
-    [ODM_VALUE_BOOLEAN] = "a boolean", [ODM_VALUE_LIST] = "a list",
-    [ODM_VALUE_MAP] = "a map",         [ODM_VALUE_EXTENSION] = "an extension value",
+    [ODM_VALUE_NIL] = "nil",
+    [ODM_VALUE_TIMESTAMP] = "a timestamp",
+    [ODM_VALUE_BOOLEAN] = "a boolean",
+    [ODM_VALUE_LIST] = "a list",
+    [ODM_VALUE_MAP] = "a map",
+    [ODM_VALUE_EXTENSION] = "an extension value",
+    [ODM_VALUE_NUMPY_ARRAY] = "a NumPy array",
   };
   char text[G_ASCII_DTOSTR_BUF_SIZE];
   switch (value->kind) {
@@ -176,6 +185,9 @@ odm_value_describe (const OdmValue *value)
                           NULL);
     case ODM_VALUE_FLOAT64:
       return g_strdup (g_ascii_formatd (text, sizeof text, "%.15g", value->real));
+    case ODM_VALUE_ROUNDED:
+      return g_strconcat ("the rounded number ",
+                          g_ascii_formatd (text, sizeof text, "%.9g", value->real), NULL);
     case ODM_VALUE_STRING:
       return describe_string (value);
     default:

@@ -15,10 +15,18 @@ typedef enum {
   ODM_VALUE_LIST,
   ODM_VALUE_MAP,
   ODM_VALUE_EXTENSION,
+  ODM_VALUE_NUMPY_ARRAY, /* `text` holds the items */
+  ODM_VALUE_ROUNDED,     /* `real` was printed without its last digits */
 } OdmValueKind;
 
 typedef struct {
+  char letter; /* i, u or f */
+  guint8 size, is_big_endian;
+} OdmItemType;
+
+typedef struct {
   OdmValueKind kind;
+  OdmItemType item_type; /* of a NumPy array */
   union {
     gint64 integer;
     double real;

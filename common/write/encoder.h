@@ -4,12 +4,6 @@
 #include "batch/column.h"
 #include "support/bytes.h"
 
-typedef enum {
-  ODM_LAYOUT_RECORDS, /* one array of maps */
-  ODM_LAYOUT_ROWS,    /* one array of arrays */
-  ODM_LAYOUT_STREAM,  /* maps one after another */
-} OdmLayout;
-
 typedef struct {
   const OdmColumn *const *columns;
   gsize n_columns;
@@ -17,11 +11,16 @@ typedef struct {
 } OdmTable;
 
 typedef struct {
+  const char *media_type;
+
   /* What stands before so many rows in a file that holds one array. It is written again as the
-   * file grows, so its size must not change. */
+   * file grows, so its size must not change. NULL for a format of lines. */
   gboolean (*start_array) (OdmBytes *bytes, guint64 n_rows, GError **error);
+
+  /* What stands before the first row. May be NULL. */
+  void (*add_header) (OdmBytes *bytes, const OdmTable *table);
 
   void (*add_rows) (OdmBytes *bytes, const OdmTable *table, gsize first, gsize count);
 } OdmEncoder;
 
-extern const OdmEncoder odm_encoder_msgpack;
+extern const OdmEncoder odm_encoder_msgpack, odm_encoder_csv, odm_encoder_jsonl;

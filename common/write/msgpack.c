@@ -131,4 +131,6 @@ add_rows (OdmBytes *bytes, const OdmTable *table, gsize first, gsize count)
   }
 }
 
-const OdmEncoder odm_encoder_msgpack = { start_array, add_rows };
+const OdmEncoder odm_encoder_msgpack = { .media_type = "application/x-msgpack",
+                                         .start_array = start_array,
+                                         .add_rows = add_rows };

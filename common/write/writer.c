@@ -1,37 +1,18 @@
 #include "write/writer.h"
 
 #include "support/error.h"
-#include "write/selection.h"
 
 /* Bytes are written while they are still in the core's cache. */
 #define WRITE_SIZE ((gsize) 256 << 10)
 #define ROWS_AT_A_TIME 512
 
 struct OdmWriter {
-  const OdmEncoder *encoder;
+  OdmEncoding *encoding;
   OdmOutput *output;
-  GStrv names;
-  gboolean has_keys, is_array;
+  gboolean is_array;
   guint64 n_rows;
   OdmBytes pending;
 };
-
-static const OdmEncoder *
-choose_encoder (const char *location, GError **error)
-{
-  /* MessagePack under one of these names would only mislead. */
-  static const char *const other_formats[] = { ".csv", ".jsonl" };
-  g_autofree char *name = g_ascii_strdown (location, -1);
-  for (gsize i = 0; i < G_N_ELEMENTS (other_formats); i++) {
-    if (g_str_has_suffix (name, other_formats[i])) {
-      odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                "only MessagePack can be written; end the location in .msgpack, not %s",
-                other_formats[i]);
-      return NULL;
-    }
-  }
-  return &odm_encoder_msgpack;
-}
 
 OdmWriter *
 odm_writer_new (const OdmWriteSettings *settings, GError **error)
@@ -42,16 +23,14 @@ odm_writer_new (const OdmWriteSettings *settings, GError **error)
     return NULL;
   }
   g_autoptr (OdmWriter) writer = g_new0 (OdmWriter, 1);
-  if (!(writer->encoder = choose_encoder (settings->location, error))
-      || (settings->columns && *settings->columns
-          && !(writer->names = odm_selection_parse (settings->columns, error)))
+  if (!(writer->encoding = odm_encoding_new (settings, error))
       || !(writer->output = odm_output_new (settings->location, settings->atomic, error)))
     return NULL;
-  writer->has_keys = settings->layout != ODM_LAYOUT_ROWS;
-  writer->is_array =
-      settings->layout != ODM_LAYOUT_STREAM && !odm_output_is_stream (writer->output);
+  const OdmEncoder *encoder = writer->encoding->encoder;
+  writer->is_array = encoder->start_array && settings->layout != ODM_LAYOUT_STREAM
+                     && !odm_output_is_stream (writer->output);
   if (writer->is_array)
-    writer->encoder->start_array (&writer->pending, 0, NULL);
+    encoder->start_array (&writer->pending, 0, NULL);
   return g_steal_pointer (&writer);
 }
 
@@ -59,7 +38,7 @@ void
 odm_writer_free (OdmWriter *writer)
 {
   g_clear_pointer (&writer->output, odm_output_free);
-  g_strfreev (writer->names);
+  g_clear_pointer (&writer->encoding, odm_encoding_free);
   odm_bytes_clear (&writer->pending);
   g_free (writer);
 }
@@ -87,22 +66,19 @@ odm_writer_flush (OdmWriter *writer, GCancellable *cancellable, GError **error)
   g_auto (OdmBytes) start = { 0 };
   return write_pending (writer, cancellable, error)
          && (!writer->is_array
-             || (writer->encoder->start_array (&start, writer->n_rows, error)
+             || (writer->encoding->encoder->start_array (&start, writer->n_rows, error)
                  && odm_output_overwrite_start (writer->output, start.data, start.size, error)));
 }
 
 gboolean
 odm_writer_add (OdmWriter *writer, const OdmBatch *batch, GCancellable *cancellable, GError **error)
 {
-  if (!writer->names)
-    writer->names = odm_selection_new_default (batch);
-  g_autofree const OdmColumn **columns = odm_selection_find (writer->names, batch, error);
-  if (!columns)
+  if (!odm_encoding_start_batch (writer->encoding, batch, &writer->pending, error))
     return FALSE;
-  OdmTable table = { columns, g_strv_length (writer->names), writer->has_keys };
   gsize n_rows = odm_batch_get_n_rows (batch);
   for (gsize row = 0; row < n_rows; row += ROWS_AT_A_TIME) {
-    writer->encoder->add_rows (&writer->pending, &table, row, MIN (ROWS_AT_A_TIME, n_rows - row));
+    odm_encoding_add_rows (writer->encoding, row, MIN (ROWS_AT_A_TIME, n_rows - row),
+                           &writer->pending);
     /* A stream may be interrupted, so it gets the batch only once all of it is encoded. */
     if (writer->pending.size >= WRITE_SIZE && !odm_output_is_stream (writer->output)
         && !write_pending (writer, NULL, error))

@@ -1,15 +1,8 @@
 /* Batches -> a file or a pipe. */
 #pragma once
 
-#include "write/encoder.h"
+#include "write/encoding.h"
 #include "write/output.h"
-
-/* As the properties of msgpacksink. */
-typedef struct {
-  char *location, *columns;
-  OdmLayout layout;
-  gboolean atomic;
-} OdmWriteSettings;
 
 typedef struct OdmWriter OdmWriter;
 

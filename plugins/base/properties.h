@@ -23,7 +23,8 @@ void gst_odm_install_boolean (gpointer klass, gsize offset, const char *name, co
 void gst_odm_install_enum (gpointer klass, gsize offset, const char *name, const char *blurb,
                            GType type, int initial);
 
-/* What both readers of trips share. */
+/* What all readers of trips share, and what those of files do. */
+void gst_odm_install_parsing (gpointer klass, gsize fields_offset, gsize strict_offset);
 void gst_odm_install_reading (gpointer klass, gsize fields_offset, gsize strict_offset,
                               gsize threads_offset);
 

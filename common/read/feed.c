@@ -1,0 +1,232 @@
+#include "read/feed.h"
+
+#include "read/decompressor.h"
+#include "read/parser.h"
+#include "read/tally.h"
+
+/* A small push may decompress without end, so rows are handed on after so many bytes. */
+#define STEP_SIZE ((gsize) 256 << 10)
+
+/* An unfinished record is scanned anew after each push, but above this size only as it grows. */
+#define LARGE_RECORD ((gsize) 1 << 20)
+
+/* The rows of a message are all held until its end. */
+#define MOST_TRIPS_IN_MESSAGE 1000000
+
+struct OdmFeed {
+  char *path, *name;
+  gboolean is_framed;
+  OdmFields *fields;
+  OdmParser *parser;
+  OdmTally tally;
+  GError *error; /* held back until the rows before it are out */
+
+  OdmSpan pushed;
+  gboolean has_work, has_ended;
+  guint64 n_pushed, message_offset;
+
+  /* The current input. Its first bytes wait here until they tell whether it is compressed. */
+  guint8 magic[ODM_COMPRESSION_MAGIC_SIZE];
+  gsize magic_size;
+  OdmSpan unread_magic;
+  gboolean is_sniffed;
+  OdmDecompressor *decompressor;
+  gsize n_scanned;
+};
+
+static void
+start_input (OdmFeed *feed)
+{
+  g_clear_pointer (&feed->decompressor, odm_decompressor_free);
+  feed->magic_size = feed->unread_magic.size = feed->n_scanned = 0;
+  feed->is_sniffed = FALSE;
+  odm_parser_restart (feed->parser, feed->path, NULL, 0, G_MAXUINT64);
+}
+
+OdmFeed *
+odm_feed_new (const char *path, gboolean is_framed, const OdmReadOptions *options, GError **error)
+{
+  OdmFields *fields = odm_fields_new (options->fields, error);
+  if (!fields)
+    return NULL;
+  OdmFeed *feed = g_new0 (OdmFeed, 1);
+  feed->path = g_strdup (path);
+  feed->name = path ? g_filename_display_name (path) : g_strdup ("the stream");
+  feed->is_framed = is_framed;
+  feed->fields = fields;
+  feed->parser = odm_parser_new (fields, NULL);
+  feed->tally = (OdmTally){ .listener = options->listener, .is_strict = options->strict };
+  start_input (feed);
+  return feed;
+}
+
+void
+odm_feed_free (OdmFeed *feed)
+{
+  g_clear_pointer (&feed->decompressor, odm_decompressor_free);
+  odm_parser_free (feed->parser);
+  odm_fields_free (feed->fields);
+  g_clear_error (&feed->error);
+  g_free (feed->path);
+  g_free (feed->name);
+  g_free (feed);
+}
+
+void
+odm_feed_push (OdmFeed *feed, OdmSpan bytes)
+{
+  feed->pushed = bytes;
+  feed->message_offset = feed->n_pushed;
+  feed->n_pushed += bytes.size;
+  feed->has_work = TRUE;
+}
+
+void
+odm_feed_end (OdmFeed *feed)
+{
+  feed->has_ended = feed->has_work = TRUE;
+}
+
+static gsize
+take_bytes (OdmSpan *from, guint8 *to, gsize most)
+{
+  gsize size = MIN (from->size, most);
+  if (size > 0) {
+    memcpy (to, from->data, size);
+    *from = (OdmSpan){ (const guint8 *) from->data + size, from->size - size };
+  }
+  return size;
+}
+
+static gboolean
+sniff (OdmFeed *feed, gboolean is_all)
+{
+  if (feed->is_sniffed)
+    return TRUE;
+  feed->magic_size += take_bytes (&feed->pushed, feed->magic + feed->magic_size,
+                                  sizeof feed->magic - feed->magic_size);
+  if (feed->magic_size < sizeof feed->magic && !is_all)
+    return FALSE;
+  feed->decompressor = odm_decompressor_new (feed->magic, feed->magic_size);
+  feed->unread_magic = (OdmSpan){ feed->magic, feed->magic_size };
+  return feed->is_sniffed = TRUE;
+}
+
+/* Hands the parser up to STEP_SIZE bytes, and notes whether that was all there is for now. */
+static gboolean
+fill_parser (OdmFeed *feed, gboolean is_all, GError **error)
+{
+  OdmSpan *from = feed->unread_magic.size > 0 ? &feed->unread_magic : &feed->pushed;
+  gsize room = feed->decompressor ? STEP_SIZE : MIN (from->size, STEP_SIZE);
+  guint8 *to = odm_parser_reserve (feed->parser, room);
+  gssize size = feed->decompressor ? odm_decompress (feed->decompressor, from, to, room, error)
+                                   : (gssize) take_bytes (from, to, room);
+  if (size < 0)
+    return FALSE;
+  feed->has_work = feed->unread_magic.size > 0 || feed->pushed.size > 0 || size == STEP_SIZE;
+  gboolean is_last = is_all && !feed->has_work;
+  if (is_last && feed->decompressor && !odm_decompressor_may_end (feed->decompressor, error))
+    return FALSE;
+  odm_parser_commit (feed->parser, (gsize) size, is_last);
+  return TRUE;
+}
+
+static gboolean
+parse_step (OdmFeed *feed, gboolean is_all, GError **error)
+{
+  OdmParser *parser = feed->parser;
+  if (!sniff (feed, is_all)) {
+    feed->has_work = FALSE;
+    return TRUE;
+  }
+  if (!fill_parser (feed, is_all, error))
+    return FALSE;
+  gboolean is_last = is_all && !feed->has_work;
+  if (!is_last && feed->n_scanned > LARGE_RECORD
+      && odm_parser_get_pending (parser) < feed->n_scanned + feed->n_scanned / 2)
+    return TRUE;
+  if (!odm_parser_parse (parser, error))
+    return FALSE;
+  feed->n_scanned = odm_parser_get_pending (parser);
+  return !is_last || odm_format_may_end (parser->format, &parser->cursor.state, error);
+}
+
+static gboolean
+parse_message (OdmFeed *feed, GError **error)
+{
+  const OdmCursor *cursor = &feed->parser->cursor;
+  if (feed->pushed.size == 0)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "it is empty");
+  while (feed->has_work) {
+    if (!parse_step (feed, TRUE, error))
+      return FALSE;
+    if (cursor->end_offset > ODM_LARGEST_RECORD
+        || cursor->rows->parsed.n_records > MOST_TRIPS_IN_MESSAGE)
+      return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                       "it is past the limit of 64 MiB and %s trips; send smaller ones",
+                       ODM_COUNT (MOST_TRIPS_IN_MESSAGE));
+  }
+  return TRUE;
+}
+
+static void
+read_message (OdmFeed *feed)
+{
+  OdmRows *rows = feed->parser->cursor.rows;
+  g_autoptr (GError) fault = NULL;
+  start_input (feed);
+  if (parse_message (feed, &fault))
+    return;
+  OdmParsed partial = odm_rows_take (rows);
+  g_clear_pointer (&partial.block, g_bytes_unref);
+  g_prefix_error (&fault, "the message is unreadable: ");
+  odm_rows_add_unreadable (rows, feed->message_offset, fault->message);
+  feed->pushed.size = 0;
+  feed->has_work = FALSE;
+}
+
+static gboolean
+conclude (OdmFeed *feed, GError **error)
+{
+  return odm_tally_end_input (&feed->tally, feed->name, error)
+         && (feed->tally.n_records == 0
+             || odm_tally_check_fields (&feed->tally, feed->fields, error));
+}
+
+static GBytes *
+work (OdmFeed *feed)
+{
+  g_autoptr (GError) fault = NULL;
+  if (!feed->is_framed)
+    parse_step (feed, feed->has_ended, &fault);
+  else if (!feed->has_ended)
+    read_message (feed);
+  else
+    feed->has_work = FALSE;
+  OdmParsed parsed = odm_rows_take (feed->parser->cursor.rows);
+  g_autoptr (GBytes) block = parsed.block;
+  if (!odm_tally_add (&feed->tally, feed->name, &parsed, &feed->error))
+    return NULL;
+  if (fault) {
+    feed->error = g_steal_pointer (&fault);
+    odm_tally_place_error (&feed->tally, feed->name, odm_parser_get_offset (feed->parser),
+                           &feed->error);
+  } else if (feed->has_ended && !feed->has_work) {
+    conclude (feed, &feed->error);
+  } else {
+    odm_tally_warn_early (&feed->tally, feed->name);
+  }
+  return g_steal_pointer (&block);
+}
+
+gboolean
+odm_feed_pull (OdmFeed *feed, GBytes **block, GError **error)
+{
+  *block = NULL;
+  while (!*block && feed->has_work && !feed->error)
+    *block = work (feed);
+  if (*block || !feed->error)
+    return TRUE;
+  g_propagate_error (error, g_error_copy (feed->error));
+  return FALSE;
+}

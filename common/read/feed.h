@@ -1,0 +1,26 @@
+/* Bytes that are handed to us -> blocks of trips. It is the reader for those who do not own a file:
+ * it has no threads, and parses whatever has come. */
+#pragma once
+
+#include "read/reader.h"
+
+typedef struct OdmFeed OdmFeed;
+
+/* Uses the options' fields, strict and listener. `path` is NULL unless the bytes are a file's. When
+ * `is_framed`, each push is an input of its own, and one that is unreadable makes one bad record.
+ */
+OdmFeed *odm_feed_new (const char *path, gboolean is_framed, const OdmReadOptions *options,
+                       GError **error);
+void odm_feed_free (OdmFeed *feed);
+
+/* Borrows the bytes until odm_feed_pull has given NULL. */
+void odm_feed_push (OdmFeed *feed, OdmSpan bytes);
+
+/* Says that no bytes follow. Pull once more. */
+void odm_feed_end (OdmFeed *feed);
+
+/* Gives the next block, or NULL if that takes more bytes. Rows come before the error that follows
+ * them. After a failure, only free the feed. */
+gboolean odm_feed_pull (OdmFeed *feed, GBytes **block, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmFeed, odm_feed_free)
