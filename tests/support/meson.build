@@ -3,6 +3,7 @@ test_support = static_library(
   'devices.c',
   'matchers.c',
   'oracle.c',
+  'readings.c',
   'scratch.c',
   'trips.c',
   dependencies: odm_private_dep,

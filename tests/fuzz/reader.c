@@ -1,0 +1,40 @@
+/* One reader, named by FORMAT. Besides not crashing, it must give the same rows however the bytes
+ * are cut and shared among threads. Without a FORMAT, the inputs are compressed or UTF-16. */
+#include "read/decompressor.h"
+#include "read/format.h"
+#include "read/utf16.h"
+#include "readings.h"
+#include "target.h"
+
+/* Threads are slow to start, so only one input in so many gets them. */
+#define THREADED_ONE_IN 8
+
+static const OdmFormat *const wanted_format = FORMAT;
+
+static gboolean
+is_for_this_target (const guint8 *data, gsize size)
+{
+  const OdmFormat *format;
+  if (odm_is_compressed (data, size) || odm_is_utf16 (data, size))
+    return wanted_format == NULL;
+  return odm_format_detect (data, size, TRUE, &format, NULL) && format == wanted_format;
+}
+
+int
+LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
+{
+  if (size == 0 || !is_for_this_target (data, size))
+    return 0;
+  OdmSpan bytes = { data, size };
+  g_autoptr (Reading) whole = read_in_cuts (bytes, size);
+  g_autoptr (Reading) cut = read_in_cuts (bytes, 1 + size / 64 + size % 7);
+  /* How much comes out before damage is found is up to the decompressor. */
+  if (whole->error && cut->error && odm_is_compressed (data, size))
+    return 0;
+  assert_same_reading (whole, cut);
+  if (size % THREADED_ONE_IN == 0) {
+    g_autoptr (Reading) shared = read_in_pieces (bytes, 1, 8 + size / 9);
+    assert_same_reading (whole, shared);
+  }
+  return 0;
+}
