@@ -32,9 +32,8 @@ struct _GstMsgpackSink {
 G_DEFINE_TYPE (GstMsgpackSink, gst_msgpack_sink, GST_TYPE_BASE_SINK)
 
 static gboolean
-start (GstBaseSink *base)
+open_writer (GstMsgpackSink *self)
 {
-  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
   g_autoptr (GError) error = NULL;
   GST_OBJECT_LOCK (self);
   self->writer = odm_writer_new (&self->settings, &error);
@@ -44,14 +43,29 @@ start (GstBaseSink *base)
   return self->writer != NULL;
 }
 
-static gboolean
-stop (GstBaseSink *base)
+static void
+close_writer (GstMsgpackSink *self)
 {
-  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
   g_clear_pointer (&self->writer, odm_writer_free);
   gst_odm_inputs_clear (&self->inputs);
   self->has_failed = FALSE;
-  return TRUE;
+}
+
+/* GstBaseSink's start runs only on leaving NULL, so READY would not begin a new file, and it
+ * follows a failure with a second error. */
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  GstMsgpackSink *self = GST_MSGPACK_SINK (element);
+  gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+  GstStateChangeReturn result =
+      starts && !open_writer (self)
+          ? GST_STATE_CHANGE_FAILURE
+          : GST_ELEMENT_CLASS (gst_msgpack_sink_parent_class)->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY
+      || (starts && result == GST_STATE_CHANGE_FAILURE))
+    close_writer (self);
+  return result;
 }
 
 static GstFlowReturn
@@ -62,12 +76,24 @@ fail (GstMsgpackSink *self, const GError *error)
   return gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
 }
 
+/* By the time the wait ends, the sink may be paused again. A write that blocked then would hold the
+ * preroll lock with nothing to cancel it, and so block the next change to PLAYING. */
+static GstFlowReturn
+wait_until_playing (GstBaseSink *base)
+{
+  GstFlowReturn flow;
+  do
+    flow = gst_base_sink_wait_preroll (base);
+  while (flow == GST_FLOW_OK && base->need_preroll);
+  return flow;
+}
+
 /* A write that was interrupted goes on after a pause, but not after a flush or a stop. */
 static GstFlowReturn
 complete_write (GstMsgpackSink *self, GError **error)
 {
   while (g_error_matches (*error, G_IO_ERROR, G_IO_ERROR_CANCELLED)) {
-    GstFlowReturn flow = gst_base_sink_wait_preroll (GST_BASE_SINK (self));
+    GstFlowReturn flow = wait_until_playing (GST_BASE_SINK (self));
     if (flow != GST_FLOW_OK)
       return flow;
     g_clear_error (error);
@@ -172,9 +198,8 @@ gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
   gst_odm_install_boolean (klass, FIELD (atomic), "atomic",
                            "Replace the file only once it is complete", TRUE);
 
+  GST_ELEMENT_CLASS (klass)->change_state = change_state;
   GstBaseSinkClass *base_class = GST_BASE_SINK_CLASS (klass);
-  base_class->start = start;
-  base_class->stop = stop;
   base_class->render = render;
   base_class->event = handle_event;
   base_class->unlock = unlock;
