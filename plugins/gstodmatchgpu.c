@@ -39,6 +39,7 @@ struct _GstOdmatchGpu {
   /* Atomic. */
   int has_failed;      /* lasts until the element stops */
   int error_is_posted; /* by an element downstream */
+  int upstream_knows;  /* a buffer was refused, so its source reports why */
   int owes_eos;        /* it has come in */
 
   /* The source pad's stream lock protects these. */
@@ -139,6 +140,18 @@ push_buffer (GstOdmatchGpu *self, GstBuffer *buffer, Work *work)
   return gst_pad_push (self->srcpad, buffer);
 }
 
+static void
+warn_if_unsaved (GstOdmatchGpu *self)
+{
+  const OdmOutput *output = odm_matcher_get_save_output (self->matcher);
+  OdmListener listener = gst_odm_listener (self);
+  if (output)
+    odm_warn (&listener,
+              "%s: not saved, because the queries stopped before their end; to save without "
+              "queries, use triptestsrc trips=0",
+              odm_output_get_name (output));
+}
+
 static GstFlowReturn
 end_stream (GstOdmatchGpu *self)
 {
@@ -151,6 +164,8 @@ end_stream (GstOdmatchGpu *self)
       && (!odm_matcher_end_stream (self->matcher, &error)
           || !odm_matcher_save (self->matcher, self->loader.stop, &error)))
     return fail (self, error);
+  if (gst_odm_inputs_get_state (&self->inputs) == GST_ODM_INPUT_OPEN)
+    warn_if_unsaved (self);
   gst_element_post_message (GST_ELEMENT (self),
                             gst_message_new_element (GST_OBJECT (self), new_stats (self)));
   return GST_FLOW_OK;
@@ -205,10 +220,13 @@ end_stopped_stream (GstOdmatchGpu *self)
   GST_PAD_STREAM_LOCK (self->srcpad);
   if (!self->has_ended_early) {
     self->has_ended_early = TRUE;
-    if (flow != GST_FLOW_EOS && !is_reported)
-      GST_ELEMENT_FLOW_ERROR (self, flow);
-    if (flow != GST_FLOW_EOS)
+    if (flow == GST_FLOW_EOS) {
+      warn_if_unsaved (self);
+    } else {
+      if (!is_reported && !g_atomic_int_get (&self->upstream_knows))
+        GST_ELEMENT_FLOW_ERROR (self, flow);
       gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED, NULL);
+    }
     gst_pad_push_event (self->srcpad, gst_event_new_eos ());
   }
   GST_PAD_STREAM_UNLOCK (self->srcpad);
@@ -269,6 +287,7 @@ start_task (GstOdmatchGpu *self)
 {
   self->has_ended_early = FALSE;
   g_atomic_int_set (&self->owes_eos, FALSE);
+  g_atomic_int_set (&self->upstream_knows, FALSE);
   g_atomic_int_set (&self->error_is_posted, FALSE);
   gst_odm_fifo_resume (&self->fifo);
   if (g_atomic_int_get (&self->has_failed))
@@ -279,9 +298,8 @@ start_task (GstOdmatchGpu *self)
 /* ---- The pads ---- */
 
 static GstFlowReturn
-chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
+enqueue_buffer (GstOdmatchGpu *self, GstBuffer *incoming)
 {
-  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
   g_autoptr (GstBuffer) buffer = incoming;
   GstFlowReturn flow = gst_odm_fifo_wait_for_room (&self->fifo, TRUE);
   if (flow != GST_FLOW_OK)
@@ -295,6 +313,15 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
   }
   return gst_odm_fifo_push (&self->fifo,
                             (GstOdmItem){ (GstMiniObject *) g_steal_pointer (&buffer), work });
+}
+
+static GstFlowReturn
+chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
+{
+  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
+  GstFlowReturn flow = enqueue_buffer (self, buffer);
+  g_atomic_int_set (&self->upstream_knows, flow != GST_FLOW_OK);
+  return flow;
 }
 
 static gboolean
