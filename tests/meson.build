@@ -4,4 +4,5 @@ glib_test = {'protocol': 'tap', 'timeout': 600}
 subdir('support')
 subdir('unit')
 subdir('fuzz')
+subdir('elements')
 subdir('bench')

@@ -13,3 +13,6 @@ test_support_dep = declare_dependency(
   include_directories: '.',
   dependencies: odm_private_dep,
 )
+
+# Only the tests of elements need GStreamer.
+rig_sources = files('rig.c')
