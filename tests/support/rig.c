@@ -1,10 +1,27 @@
 #include "rig.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #include "scratch.h"
 #include "support/threads.h"
 
 /* Only to turn a hang into a failure that names its test. */
 #define PATIENCE_SECONDS 120
+
+/* GStreamer never frees the factory of a tracer that is in use. */
+static void
+init_gstreamer (void)
+{
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_disable ();
+  gst_init (NULL, NULL);
+  __lsan_enable ();
+#else
+  gst_init (NULL, NULL);
+#endif
+}
 
 void
 rig_init_tests (int *argc, char ***argv)
@@ -14,7 +31,7 @@ rig_init_tests (int *argc, char ***argv)
   g_autofree char *plugins = g_test_build_filename (G_TEST_BUILT, "..", "..", "plugins", NULL);
   g_setenv ("GST_PLUGIN_PATH", plugins, FALSE);
   g_setenv ("GST_REGISTRY", scratch_path ("registry.bin"), FALSE);
-  gst_init (NULL, NULL);
+  init_gstreamer ();
 }
 
 int
