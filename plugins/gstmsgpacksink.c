@@ -23,7 +23,11 @@ struct _GstMsgpackSink {
   GstBaseSink parent;
   OdmWriteSettings settings; /* the object lock protects them */
 
+  /* A write holds the preroll lock, which the change to PLAYING needs, so only while playing may
+   * one wait for a pipe. At all other times `unlocked` stays cancelled. */
+  int is_playing; /* atomic */
   GCancellable *unlocked;
+
   OdmWriter *writer; /* NULL once it has failed or finished */
   gboolean has_failed;
   GstOdmInputs inputs;
@@ -51,6 +55,16 @@ close_writer (GstMsgpackSink *self)
   self->has_failed = FALSE;
 }
 
+static void
+allow_waiting (GstMsgpackSink *self)
+{
+  GST_BASE_SINK_PREROLL_LOCK (self);
+  g_atomic_int_set (&self->is_playing, TRUE);
+  g_cancellable_reset (self->unlocked);
+  GST_BASE_SINK_PREROLL_SIGNAL (self);
+  GST_BASE_SINK_PREROLL_UNLOCK (self);
+}
+
 /* GstBaseSink's start runs only on leaving NULL, so READY would not begin a new file, and it
  * follows a failure with a second error. */
 static GstStateChangeReturn
@@ -58,6 +72,10 @@ change_state (GstElement *element, GstStateChange transition)
 {
   GstMsgpackSink *self = GST_MSGPACK_SINK (element);
   gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+  if (starts || transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED) {
+    g_atomic_int_set (&self->is_playing, FALSE);
+    g_cancellable_cancel (self->unlocked);
+  }
   GstStateChangeReturn result =
       starts && !open_writer (self)
           ? GST_STATE_CHANGE_FAILURE
@@ -65,6 +83,8 @@ change_state (GstElement *element, GstStateChange transition)
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY
       || (starts && result == GST_STATE_CHANGE_FAILURE))
     close_writer (self);
+  else if (transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING && result != GST_STATE_CHANGE_FAILURE)
+    allow_waiting (self);
   return result;
 }
 
@@ -76,24 +96,12 @@ fail (GstMsgpackSink *self, const GError *error)
   return gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
 }
 
-/* By the time the wait ends, the sink may be paused again. A write that blocked then would hold the
- * preroll lock with nothing to cancel it, and so block the next change to PLAYING. */
-static GstFlowReturn
-wait_until_playing (GstBaseSink *base)
-{
-  GstFlowReturn flow;
-  do
-    flow = gst_base_sink_wait_preroll (base);
-  while (flow == GST_FLOW_OK && base->need_preroll);
-  return flow;
-}
-
 /* A write that was interrupted goes on after a pause, but not after a flush or a stop. */
 static GstFlowReturn
 complete_write (GstMsgpackSink *self, GError **error)
 {
   while (g_error_matches (*error, G_IO_ERROR, G_IO_ERROR_CANCELLED)) {
-    GstFlowReturn flow = wait_until_playing (GST_BASE_SINK (self));
+    GstFlowReturn flow = gst_base_sink_wait_preroll (GST_BASE_SINK (self));
     if (flow != GST_FLOW_OK)
       return flow;
     g_clear_error (error);
@@ -165,7 +173,11 @@ unlock (GstBaseSink *base)
 static gboolean
 unlock_stop (GstBaseSink *base)
 {
-  g_cancellable_reset (GST_MSGPACK_SINK (base)->unlocked);
+  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
+  if (g_atomic_int_get (&self->is_playing))
+    g_cancellable_reset (self->unlocked);
+  else
+    g_cancellable_cancel (self->unlocked);
   return TRUE;
 }
 
