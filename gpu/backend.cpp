@@ -2,6 +2,7 @@
 #include <memory>
 #include <vector>
 
+#include "answer-pool.h"
 #include "device-index.h"
 #include "flight.h"
 #include "support/memory.h"
@@ -29,6 +30,7 @@ struct Gpu : OdmEngine {
   DeviceIndex index;
   Buffer cache;
   Flight flights[ODM_MOST_IN_FLIGHT];
+  std::shared_ptr<AnswerPool> answers = std::make_shared<AnswerPool> ();
 
   gsize size_of (const OdmChunk &chunk) const
   {
@@ -196,7 +198,7 @@ start (OdmEngine *engine, OdmSearch *search, GError **error)
       continue;
     search->work = &flight;
     if (flight.start (gpu->index.view, gpu->cache.get<OdmCacheSlot> (), gpu->n_multiprocessors,
-                      *search, error))
+                      *search, gpu->answers->holds (search->totals.counts), error))
       return true;
     flight.give_back ();
     return false;
@@ -216,9 +218,18 @@ finish (OdmEngine *engine, OdmSearch *search, GError **error)
   return finished;
 }
 
+GBytes *
+lend (gpointer engine, gsize size)
+{
+  Gpu *gpu = static_cast<Gpu *> (static_cast<OdmEngine *> (engine));
+  /* If the device has failed, starting the search will say so. */
+  return check (cudaSetDevice (gpu->ordinal), "cudaSetDevice", nullptr) ? gpu->answers->lend (size)
+                                                                        : nullptr;
+}
+
 }
 }
 
-const OdmBackend odm_backend_cuda = { "cuda",         odm::open,  odm::close,
-                                      odm::add_chunk, odm::build, odm::adopt,
-                                      odm::hand_over, odm::start, odm::finish };
+const OdmBackend odm_backend_cuda = { "cuda",      odm::open,  odm::close,     odm::add_chunk,
+                                      odm::build,  odm::adopt, odm::hand_over, odm::start,
+                                      odm::finish, odm::lend };

@@ -8,7 +8,10 @@ namespace odm
 {
 
 /* Pinning is slow, so each flight starts with room for the usual batch. */
-constexpr gsize FIRST_CAPACITY = 65536;
+constexpr gsize FIRST_CAPACITY = 16384;
+
+constexpr guint64 *OdmTotals::*TOTALS[] = { &OdmTotals::counts, &OdmTotals::log_sums,
+                                            &OdmTotals::squares_low, &OdmTotals::squares_high };
 
 /* Two links, an id or a time, four totals, a heavy row and two bits; and padding for each array. */
 constexpr gsize BYTES_A_QUERY = 7 * sizeof (guint64) + sizeof (guint32) + 1;
@@ -70,14 +73,30 @@ Flight::mark (Mark mark, const OdmSearch &search, GError **error)
 }
 
 bool
+Flight::download (const OdmSearch &search, gsize staged_size, GError **error)
+{
+  Counters *counters = arguments_.counters;
+  CUDA_TRY (cudaMemcpyAsync (on_host (counters), counters,
+                             totals_are_pinned_ ? sizeof *counters : staged_size,
+                             cudaMemcpyDeviceToHost, stream_));
+  if (totals_are_pinned_)
+    for (auto total : TOTALS)
+      CUDA_TRY (cudaMemcpyAsync (search.totals.*total, arguments_.totals.*total,
+                                 search.queries.n_queries * sizeof (guint64),
+                                 cudaMemcpyDeviceToHost, stream_));
+  return true;
+}
+
+bool
 Flight::start (const OdmIndex &index, OdmCacheSlot *cache, int n_multiprocessors,
-               const OdmSearch &search, GError **error)
+               const OdmSearch &search, bool totals_are_pinned, GError **error)
 {
   OdmQueries queries = search.queries;
   gsize n = queries.n_queries;
   if (!reserve (n, error))
     return false;
   used_ = 0;
+  totals_are_pinned_ = totals_are_pinned;
   auto stage_if_given = [this] (auto *&array, gsize count) {
     array = array ? stage (array, count) : nullptr;
   };
@@ -103,9 +122,7 @@ Flight::start (const OdmIndex &index, OdmCacheSlot *cache, int n_multiprocessors
          && mark (KERNEL_START, search, error)
          && launch_search (arguments_, n_multiprocessors, stream_, error)
          && mark (KERNEL_END, search, error)
-         && check (cudaMemcpyAsync (on_host (counters), counters, download_end - download_start,
-                                    cudaMemcpyDeviceToHost, stream_),
-                   "downloading", error)
+         && download (search, download_end - download_start, error)
          && mark (DOWNLOAD_END, search, error);
 }
 
@@ -113,10 +130,10 @@ bool
 Flight::finish (OdmSearch *search, cudaEvent_t epoch, GError **error)
 {
   CUDA_TRY (cudaStreamSynchronize (stream_));
-  for (auto total : { &OdmTotals::counts, &OdmTotals::log_sums, &OdmTotals::squares_low,
-                      &OdmTotals::squares_high })
-    memcpy (search->totals.*total, on_host (arguments_.totals.*total),
-            search->queries.n_queries * sizeof (guint64));
+  if (!totals_are_pinned_)
+    for (auto total : TOTALS)
+      memcpy (search->totals.*total, on_host (arguments_.totals.*total),
+              search->queries.n_queries * sizeof (guint64));
   search->sightings = on_host (arguments_.counters)->sightings;
   if (OdmTimeline *timeline = search->timeline) {
     CUDA_TRY (cudaEventElapsedTime (&timeline->upload_start, epoch, marks_[UPLOAD_START]));

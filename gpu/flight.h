@@ -19,9 +19,9 @@ public:
   bool try_take () { return !is_taken_.exchange (true, std::memory_order_acquire); }
   void give_back () { is_taken_.store (false, std::memory_order_release); }
 
-  /* Returns without waiting for the GPU. */
+  /* Returns without waiting for the GPU. Totals that are pinned skip the staging. */
   bool start (const OdmIndex &index, OdmCacheSlot *cache, int n_multiprocessors,
-              const OdmSearch &search, GError **error);
+              const OdmSearch &search, bool totals_are_pinned, GError **error);
 
   /* Times are measured from `epoch`. */
   bool finish (OdmSearch *search, cudaEvent_t epoch, GError **error);
@@ -36,6 +36,7 @@ private:
   };
 
   bool reserve (gsize n_queries, GError **error);
+  bool download (const OdmSearch &search, gsize staged_size, GError **error);
   bool mark (Mark mark, const OdmSearch &search, GError **error);
   template <typename T>
   T *stage (const T *from, gsize count);
@@ -51,6 +52,7 @@ private:
   Buffer staging_{ Space::pinned }, device_;
   gsize capacity_ = 0, used_ = 0;
   SearchArguments arguments_ = {};
+  bool totals_are_pinned_ = false;
 };
 
 }

@@ -28,7 +28,7 @@ foreach flag : run_command('pkg-config', '--cflags-only-I', 'gio-2.0', check: tr
   nvcc_args += ['-isystem', flag.substring(2)]
 endforeach
 
-foreach source : ['backend.cpp', 'build.cu', 'flight.cpp', 'runtime.cpp', 'search-kernels.cu', 'uploader.cpp']
+foreach source : ['answer-pool.cpp', 'backend.cpp', 'build.cu', 'flight.cpp', 'runtime.cpp', 'search-kernels.cu', 'uploader.cpp']
   gpu_objects += custom_target(
     input: source,
     output: source + '.o',

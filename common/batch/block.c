@@ -65,9 +65,19 @@ breadth_first (const OdmColumn *columns, gsize n_columns)
   return all;
 }
 
+static GBytes *
+get_memory (OdmLender lender, gsize size)
+{
+  GBytes *lent = lender.lend ? lender.lend (lender.data, size) : NULL;
+  if (lent)
+    return lent;
+  gpointer memory = odm_alloc (size);
+  return g_bytes_new_with_free_func (memory, size, odm_free, memory);
+}
+
 GBytes *
-odm_block_new (OdmBlockRole role, const char *label, gsize n_rows, const OdmColumn *columns,
-               gsize n_columns)
+odm_block_new_from_lender (OdmLender lender, OdmBlockRole role, const char *label, gsize n_rows,
+                           const OdmColumn *columns, gsize n_columns)
 {
   g_autoptr (GPtrArray) all = breadth_first (columns, n_columns);
   OdmBlockHeader header = { .magic = ODM_BLOCK_MAGIC,
@@ -78,10 +88,18 @@ odm_block_new (OdmBlockRole role, const char *label, gsize n_rows, const OdmColu
                             .n_rows = n_rows };
   Layout layout = { 0 };
   lay_out (&layout, &header, label, all);
-  layout.start = odm_alloc (layout.size);
+  GBytes *block = get_memory (lender, layout.size);
+  layout.start = (guint8 *) g_bytes_get_data (block, NULL);
   lay_out (&layout, &header, label, all);
   memcpy (layout.start, &header, sizeof header);
-  return g_bytes_new_with_free_func (layout.start, layout.size, odm_free, layout.start);
+  return block;
+}
+
+GBytes *
+odm_block_new (OdmBlockRole role, const char *label, gsize n_rows, const OdmColumn *columns,
+               gsize n_columns)
+{
+  return odm_block_new_from_lender ((OdmLender){ 0 }, role, label, n_rows, columns, n_columns);
 }
 
 gpointer

@@ -44,6 +44,15 @@ G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 GBytes *odm_block_new (OdmBlockRole role, const char *label, gsize n_rows, const OdmColumn *columns,
                        gsize n_columns);
 
+/* Offers aligned, writable memory for a block, or returns NULL to leave that to us. */
+typedef struct {
+  GBytes *(*lend) (gpointer data, gsize size);
+  gpointer data;
+} OdmLender;
+
+GBytes *odm_block_new_from_lender (OdmLender lender, OdmBlockRole role, const char *label,
+                                   gsize n_rows, const OdmColumn *columns, gsize n_columns);
+
 /* A fixed-width column given without `values` is left for the block's maker to fill, here. */
 gpointer odm_block_get_values (GBytes *block, gsize column);
 

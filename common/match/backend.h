@@ -63,6 +63,9 @@ struct OdmBackend {
   /* One thread may start searches while another finishes them. */
   gboolean (*start) (OdmEngine *engine, OdmSearch *search, GError **error);
   gboolean (*finish) (OdmEngine *engine, OdmSearch *search, GError **error);
+
+  /* An OdmLender of memory that totals reach faster, for the thread that starts. May be NULL. */
+  GBytes *(*lend) (gpointer engine, gsize size);
 };
 
 extern const OdmBackend odm_backend_cpu, odm_backend_cuda;

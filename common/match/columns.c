@@ -104,7 +104,8 @@ odm_asked_clear (OdmAsked *asked)
 }
 
 GBytes *
-odm_totals_block_new (const OdmQueries *queries, const char *label, OdmTotals *totals)
+odm_totals_block_new (OdmLender lender, const OdmQueries *queries, const char *label,
+                      OdmTotals *totals)
 {
   OdmColumn columns[N_TOTALS];
   for (gsize i = 0; i < N_TOTALS; i++) {
@@ -112,7 +113,8 @@ odm_totals_block_new (const OdmQueries *queries, const char *label, OdmTotals *t
     columns[i].length = queries->n_queries;
     columns[i].validity = i > 0 ? queries->is_asked : NULL;
   }
-  GBytes *block = odm_block_new (ODM_ROLE_MATCH, label, queries->n_queries, columns, N_TOTALS);
+  GBytes *block = odm_block_new_from_lender (lender, ODM_ROLE_MATCH, label, queries->n_queries,
+                                             columns, N_TOTALS);
   *totals = (OdmTotals){ odm_block_get_values (block, 0), odm_block_get_values (block, 1),
                          odm_block_get_values (block, 2), odm_block_get_values (block, 3) };
   return block;

@@ -236,7 +236,8 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
   job->label = g_strdup_printf ("%s" RECORDS_MARK "%" G_GUINT64_FORMAT, matcher->rule_text,
                                 job->listing.records_before + matcher->history.n_records);
   job->search.queries = job->asked.queries;
-  job->block = odm_totals_block_new (&job->search.queries, job->label, &job->search.totals);
+  job->block = odm_totals_block_new (odm_placement_get_lender (matcher->placement),
+                                     &job->search.queries, job->label, &job->search.totals);
   return odm_placement_start (matcher->placement, &job->search, error) ? g_steal_pointer (&job)
                                                                        : NULL;
 }

@@ -74,6 +74,7 @@ activate (OdmPlacement *placement, OdmEngine *engine, const char *reason)
 {
   ODM_LOCK (&placement->lock);
   OdmPlacementStatus *status = &placement->status;
+  g_debug ("answering on %s: %s", engine->device, reason);
   placement->active = engine;
   g_strlcpy (status->device, engine->device, sizeof status->device);
   g_strlcpy (status->description, engine->description, sizeof status->description);
@@ -94,6 +95,7 @@ open_gpu (gpointer data)
 {
   OdmPlacement *placement = data;
   placement->gpu = placement->gpu_backend->open (&placement->options, &placement->gpu_error);
+  g_debug ("the GPU has answered");
   g_atomic_int_set (&placement->gpu_has_answered, TRUE);
   return NULL;
 }
@@ -238,6 +240,7 @@ settle (OdmPlacement *placement, GError **error)
 gboolean
 odm_placement_build (OdmPlacement *placement, GCancellable *cancellable, GError **error)
 {
+  g_debug ("the history is read");
   wait_for_starter (placement);
   if (builds_on_gpu (placement)
       && send_waiting_chunks (placement, placement->gpu, &placement->gpu_error)
@@ -296,12 +299,24 @@ weigh_load (OdmPlacement *placement, gint64 busy_microseconds)
     start_gpu (placement, move_to_gpu);
 }
 
+static OdmEngine *
+get_active (OdmPlacement *placement)
+{
+  ODM_LOCK (&placement->lock);
+  return placement->active;
+}
+
+OdmLender
+odm_placement_get_lender (OdmPlacement *placement)
+{
+  OdmEngine *engine = get_active (placement);
+  return (OdmLender){ engine->backend->lend, engine };
+}
+
 gboolean
 odm_placement_start (OdmPlacement *placement, OdmSearch *search, GError **error)
 {
-  g_mutex_lock (&placement->lock);
-  search->engine = placement->active;
-  g_mutex_unlock (&placement->lock);
+  search->engine = get_active (placement);
   return search->engine->backend->start (search->engine, search, error);
 }
 

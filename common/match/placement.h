@@ -4,6 +4,7 @@
  * device=auto only when the history is large or the CPU is kept busy. */
 #pragma once
 
+#include "batch/block.h"
 #include "match/backend.h"
 
 typedef struct OdmPlacement OdmPlacement;
@@ -35,7 +36,8 @@ gboolean odm_placement_adopt (OdmPlacement *placement, OdmIndex *index, GError *
 /* After loading, and only with keeps_windows. */
 const OdmIndex *odm_placement_get_host_index (const OdmPlacement *placement);
 
-/* As OdmBackend's start and finish. */
+/* As OdmBackend's lend, start and finish. */
+OdmLender odm_placement_get_lender (OdmPlacement *placement);
 gboolean odm_placement_start (OdmPlacement *placement, OdmSearch *search, GError **error);
 gboolean odm_placement_finish (OdmPlacement *placement, OdmSearch *search, GError **error);
 

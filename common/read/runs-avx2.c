@@ -95,24 +95,13 @@ tag_bits (const uint8_t *at, uint8_t tag)
          | (uint64_t) (uint32_t) _mm256_movemask_epi8 (equal_bytes (at + 32, tag)) << 32;
 }
 
-/* Where items start if one starts at byte 0 and one follows each of `starts`. */
-static inline uint64_t
-successors (uint64_t starts, uint64_t wide, uint64_t narrow)
-{
-  return 1 | (starts & wide) << 5 | (starts & narrow) << 3;
-}
-
 /* Twelve ids of 16 or 32 bits lie within 64 bytes. Their widths are as good as random, so they are
  * found with bit masks instead of branches. Returns the bytes taken, or 0. */
 static inline AVX2 size_t
 read_twelve_uints (const uint8_t *at, int64_t *ids)
 {
-  uint64_t wide = tag_bits (at, ODM_UINT32_TAG), narrow = tag_bits (at, ODM_UINT16_TAG);
-  /* A payload byte may look like a tag. Each round drops those that follow no other item, and
-   * what stays is the one chain that starts at byte 0. */
-  uint64_t starts = successors (successors (UINT64_MAX, wide, narrow), wide, narrow);
-  for (uint64_t fewer; (fewer = successors (starts, wide, narrow)) != starts;)
-    starts = fewer;
+  uint64_t starts =
+      odm_find_uint_starts (tag_bits (at, ODM_UINT32_TAG), tag_bits (at, ODM_UINT16_TAG));
   if (_mm_popcnt_u64 (starts) <= 12)
     return 0;
 #pragma GCC unroll 12

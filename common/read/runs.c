@@ -63,8 +63,13 @@ const OdmRuns *const *
 odm_runs_available (void)
 {
 #if defined(__x86_64__)
-  static const OdmRuns *const all[] = { &odm_runs_avx2, &odm_runs_plain, NULL };
-  return __builtin_cpu_supports ("avx2") && __builtin_cpu_supports ("bmi2") ? all : all + 1;
+  static const OdmRuns *const all[] = { &odm_runs_avx512, &odm_runs_avx2, &odm_runs_plain, NULL };
+  if (!__builtin_cpu_supports ("avx2") || !__builtin_cpu_supports ("bmi2"))
+    return all + 2;
+  return __builtin_cpu_supports ("avx512bw") && __builtin_cpu_supports ("avx512dq")
+                 && __builtin_cpu_supports ("avx512vbmi") && __builtin_cpu_supports ("avx512vbmi2")
+             ? all
+             : all + 1;
 #elif defined(__aarch64__)
   static const OdmRuns *const all[] = { &odm_runs_neon, &odm_runs_plain, NULL };
   return all;

@@ -25,7 +25,26 @@ typedef struct {
   size_t (*read_uint_ids) (const uint8_t **at, const uint8_t *end, size_t most, int64_t *ids);
 } OdmRuns;
 
-extern const OdmRuns odm_runs_plain, odm_runs_avx2, odm_runs_neon;
+extern const OdmRuns odm_runs_plain, odm_runs_avx2, odm_runs_avx512, odm_runs_neon;
+
+static inline uint64_t
+odm_uint_successors (uint64_t starts, uint64_t wide, uint64_t narrow)
+{
+  return 1 | (starts & wide) << 5 | (starts & narrow) << 3;
+}
+
+/* Given a bit for each of 64 bytes that equals the tag of a uint32 or of a uint16: where the items
+ * from byte 0 on start, up to the first of another kind. A payload byte may look like a tag, so
+ * each round drops the starts that follow no other item. */
+static inline uint64_t
+odm_find_uint_starts (uint64_t wide, uint64_t narrow)
+{
+  uint64_t starts =
+      odm_uint_successors (odm_uint_successors (UINT64_MAX, wide, narrow), wide, narrow);
+  for (uint64_t fewer; (fewer = odm_uint_successors (starts, wide, narrow)) != starts;)
+    starts = fewer;
+  return starts;
+}
 
 /* The versions that this processor can run, fastest first, then NULL. */
 const OdmRuns *const *odm_runs_available (void);

@@ -4,6 +4,7 @@
 #include "write/encoder.h"
 
 #define ARRAY32_TAG 0xdd
+#define SHORT_LEAD 16
 
 static int
 append (void *bytes, const char *data, size_t size)
@@ -43,7 +44,10 @@ is_text (const char *text, gsize size)
 static INLINE_CALLEES void
 add_string (OdmBytes *bytes, const char *text, gsize size)
 {
-  (is_text (text, size) ? msgpack_pack_str : msgpack_pack_bin) (PACKER (bytes), size);
+  if (is_text (text, size))
+    msgpack_pack_str (PACKER (bytes), size);
+  else
+    msgpack_pack_bin (PACKER (bytes), size);
   odm_bytes_append (bytes, text, size);
 }
 
@@ -111,7 +115,19 @@ add_container (OdmBytes *bytes, const OdmColumn *column, gsize row)
   }
 }
 
-static void
+/* A copy of fixed size is two instructions, where one of any size is a call. */
+static inline void
+add_lead (OdmBytes *bytes, const guint8 *lead, gsize size)
+{
+  if (size > SHORT_LEAD) {
+    odm_bytes_append (bytes, lead, size);
+    return;
+  }
+  memcpy (odm_bytes_reserve (bytes, SHORT_LEAD), lead, SHORT_LEAD);
+  bytes->size += size;
+}
+
+static INLINE_CALLEES void
 add_rows (OdmBytes *bytes, const OdmTable *table, gsize first, gsize count)
 {
   /* What stands before each value is the same in every row, so it is packed once. */
@@ -123,9 +139,10 @@ add_rows (OdmBytes *bytes, const OdmTable *table, gsize first, gsize count)
       add_string (&leads, table->columns[i]->name, strlen (table->columns[i]->name));
     lead_starts[i + 1] = leads.size;
   }
+  memset (odm_bytes_reserve (&leads, SHORT_LEAD), 0, SHORT_LEAD);
   for (gsize row = first; row < first + count; row++) {
     for (gsize i = 0; i < table->n_columns; i++) {
-      odm_bytes_append (bytes, leads.data + lead_starts[i], lead_starts[i + 1] - lead_starts[i]);
+      add_lead (bytes, leads.data + lead_starts[i], lead_starts[i + 1] - lead_starts[i]);
       add_value (bytes, table->columns[i], row);
     }
   }

@@ -1,14 +1,15 @@
 #include "write/writer.h"
 
 #include "support/error.h"
+#include "write/behind.h"
 
-/* Bytes are written while they are still in the core's cache. */
-#define WRITE_SIZE ((gsize) 256 << 10)
+#define WRITE_SIZE ((gsize) 1 << 20)
 #define ROWS_AT_A_TIME 512
 
 struct OdmWriter {
   OdmEncoding *encoding;
   OdmOutput *output;
+  OdmBehind *behind; /* NULL for a stream */
   gboolean is_array;
   guint64 n_rows;
   OdmBytes pending;
@@ -26,6 +27,7 @@ odm_writer_new (const OdmWriteSettings *settings, GError **error)
   if (!(writer->encoding = odm_encoding_new (settings, error))
       || !(writer->output = odm_output_new (settings->location, settings->atomic, error)))
     return NULL;
+  writer->behind = odm_output_is_stream (writer->output) ? NULL : odm_behind_new (writer->output);
   const OdmEncoder *encoder = writer->encoding->encoder;
   writer->is_array = encoder->start_array && settings->layout != ODM_LAYOUT_STREAM
                      && !odm_output_is_stream (writer->output);
@@ -37,6 +39,7 @@ odm_writer_new (const OdmWriteSettings *settings, GError **error)
 void
 odm_writer_free (OdmWriter *writer)
 {
+  g_clear_pointer (&writer->behind, odm_behind_free);
   g_clear_pointer (&writer->output, odm_output_free);
   g_clear_pointer (&writer->encoding, odm_encoding_free);
   odm_bytes_clear (&writer->pending);
@@ -64,7 +67,8 @@ gboolean
 odm_writer_flush (OdmWriter *writer, GCancellable *cancellable, GError **error)
 {
   g_auto (OdmBytes) start = { 0 };
-  return write_pending (writer, cancellable, error)
+  return (!writer->behind || odm_behind_wait (writer->behind, error))
+         && write_pending (writer, cancellable, error)
          && (!writer->is_array
              || (writer->encoding->encoder->start_array (&start, writer->n_rows, error)
                  && odm_output_overwrite_start (writer->output, start.data, start.size, error)));
@@ -80,8 +84,8 @@ odm_writer_add (OdmWriter *writer, const OdmBatch *batch, GCancellable *cancella
     odm_encoding_add_rows (writer->encoding, row, MIN (ROWS_AT_A_TIME, n_rows - row),
                            &writer->pending);
     /* A stream may be interrupted, so it gets the batch only once all of it is encoded. */
-    if (writer->pending.size >= WRITE_SIZE && !odm_output_is_stream (writer->output)
-        && !write_pending (writer, NULL, error))
+    if (writer->pending.size >= WRITE_SIZE && writer->behind
+        && !odm_behind_write (writer->behind, &writer->pending, error))
       return FALSE;
   }
   writer->n_rows += n_rows;

@@ -7,6 +7,7 @@ enum {
   N_LINKS = CITY_SIDE * CITY_SIDE * 4,
   N_PLACES = 60000,
   N_CENTRES = 12,
+  N_GUIDES = 65536,
   ARTERIAL_SPACING = 8,
 };
 
@@ -21,6 +22,8 @@ struct City {
   float link_seconds[N_LINKS], link_delays[N_LINKS];
   Point places[N_PLACES];
   double popularity_so_far[N_PLACES];
+  int first_place_from[N_GUIDES + 1]; /* by share of all popularity; only for speed */
+  double chance_of_span[2 * CITY_SIDE];
 };
 
 /* SplitMix64, so that the trips are the same with any library. */
@@ -88,6 +91,19 @@ lay_places (City *city, double skew)
   }
 }
 
+static void
+fill_tables (City *city)
+{
+  double total = city->popularity_so_far[N_PLACES - 1];
+  for (int guide = 0, place = 0; guide <= N_GUIDES; guide++) {
+    while (city->popularity_so_far[place] < (double) guide / N_GUIDES * total)
+      place++;
+    city->first_place_from[guide] = place;
+  }
+  for (int span = 0; span < 2 * CITY_SIDE; span++)
+    city->chance_of_span[span] = exp (-span / 55.0);
+}
+
 City *
 city_new (guint day, double skew)
 {
@@ -95,6 +111,7 @@ city_new (guint day, double skew)
   city->random = 2021;
   lay_links (city);
   lay_places (city, skew);
+  fill_tables (city);
   city->day = day;
   city->random = 0x5eed0000U + day;
   city->random = next_random (city);
@@ -110,16 +127,11 @@ city_free (City *city)
 static Point
 pick_place (City *city)
 {
-  double target = next_uniform (city) * city->popularity_so_far[N_PLACES - 1];
-  int low = 0, high = N_PLACES - 1;
-  while (low < high) {
-    int middle = (low + high) / 2;
-    if (city->popularity_so_far[middle] < target)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return city->places[low];
+  double share = next_uniform (city), target = share * city->popularity_so_far[N_PLACES - 1];
+  int place = city->first_place_from[(int) (share * N_GUIDES)];
+  while (city->popularity_so_far[place] < target)
+    place++;
+  return city->places[place];
 }
 
 /* Near destinations are likelier. */
@@ -129,7 +141,7 @@ pick_destination (City *city, Point from)
   for (;;) {
     Point to = pick_place (city);
     int span = ABS (to.x - from.x) + ABS (to.y - from.y);
-    if (span >= 4 && next_uniform (city) <= exp (-span / 55.0))
+    if (span >= 4 && next_uniform (city) <= city->chance_of_span[span])
       return to;
   }
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "city.h"
+#include "support/bytes.h"
 
 #define JULY_31_2020 1596153600U
 #define LINKS_A_CROSSING 18
@@ -134,7 +135,7 @@ write_lean (msgpack_packer *packer, const CityTrip *trip)
 static void
 write_text (msgpack_packer *packer, const CityTrip *trip)
 {
-  GString *line = packer->data;
+  g_autoptr (GString) line = g_string_new (NULL);
   g_string_append_printf (line, "%" G_GUINT64_FORMAT " %.0f %.4f %.0f %" G_GUINT64_FORMAT " %u;;",
                           trip->order_id, trip->eta, trip->dist, trip->simple_eta, trip->driver_id,
                           slice_of (trip));
@@ -147,20 +148,22 @@ write_text (msgpack_packer *packer, const CityTrip *trip)
     g_string_append_printf (line, "%s%u_%u:%d", i ? " " : "", trip->links[i].id,
                             trip->links[i + 1].id, (int) crossing_time_of (trip, i));
   g_string_append_c (line, '\n');
+  odm_bytes_append (packer->data, line->str, line->len);
 }
 
 static int
 append (void *bytes, const char *data, size_t size)
 {
-  g_string_append_len (bytes, data, (gssize) size);
+  odm_bytes_append (bytes, data, size);
   return 0;
 }
 
 static gboolean
-flush (GString *bytes)
+flush (OdmBytes *bytes)
 {
-  gboolean written = fwrite (bytes->str, 1, bytes->len, stdout) == bytes->len;
-  g_string_truncate (bytes, 0);
+  gboolean written =
+      bytes->size == 0 || fwrite (bytes->data, 1, bytes->size, stdout) == bytes->size;
+  bytes->size = 0;
   return written;
 }
 
@@ -179,8 +182,8 @@ main (int argc, char **argv)
       g_str_equal (argv[3], "giscup") ? write_giscup
       : g_str_equal (argv[3], "lean") ? write_lean
                                       : write_text;
-  g_autoptr (GString) bytes = g_string_new (NULL);
-  msgpack_packer packer = { bytes, append };
+  g_auto (OdmBytes) bytes = { 0 };
+  msgpack_packer packer = { &bytes, append };
   if (write_trip != write_text)
     msgpack_pack_array (&packer, n_trips);
 
@@ -190,8 +193,8 @@ main (int argc, char **argv)
     CityTrip trip;
     city_make_trip (city, i, n_trips, &trip);
     write_trip (&packer, &trip);
-    written = bytes->len < (1 << 18) || flush (bytes);
+    written = bytes.size < (1 << 18) || flush (&bytes);
   }
   city_free (city);
-  return written && flush (bytes) && fflush (stdout) == 0 ? 0 : 1;
+  return written && flush (&bytes) && fflush (stdout) == 0 ? 0 : 1;
 }

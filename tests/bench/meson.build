@@ -1,4 +1,4 @@
-executable('citygen', 'citygen.c', 'city.c', dependencies: common_deps)
+executable('citygen', 'citygen.c', 'city.c', dependencies: odm_private_dep)
 
 bench_queries = static_library('bench-queries', 'queries.c', dependencies: odm_private_dep)
 foreach name : ['overlap', 'parse', 'stream']

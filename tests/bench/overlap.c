@@ -27,7 +27,8 @@ start_job (OdmPlacement *placement, Job *job, GBytes *block, OdmTimeline *timeli
                   &error);
   bench_check (error);
   job->search = (OdmSearch){ .queries = job->asked.queries, .timeline = timeline };
-  job->answers = odm_totals_block_new (&job->search.queries, "", &job->search.totals);
+  job->answers = odm_totals_block_new (odm_placement_get_lender (placement), &job->search.queries,
+                                       "", &job->search.totals);
   odm_placement_start (placement, &job->search, &error);
   bench_check (error);
 }

@@ -21,10 +21,11 @@ parse_ours (const char *bytes, gsize size)
   GError *error = NULL;
   g_autoptr (OdmFields) fields = odm_fields_new (NULL, NULL);
   g_autoptr (OdmParser) parser = odm_parser_new (fields, NULL);
+  /* In place, as msgpack-c does. */
+  parser->cursor.at = parser->cursor.end = (const guint8 *) bytes;
   guint64 n_records = 0;
   for (gsize at = 0, n_feeds = 1; at < size; n_feeds++) {
     gsize part = MIN (FEED_SIZE, size - at);
-    memcpy (odm_parser_reserve (parser, part), bytes + at, part);
     at += part;
     odm_parser_commit (parser, part, at == size);
     odm_parser_parse (parser, &error);

@@ -3,13 +3,14 @@
  *
  *   bench-stream QUERIES 'odmatchgpu history=... device=...'
  *
- * Prints JSON. The first pass is timed apart, since it finds the cache empty. */
+ * Prints JSON. The first pass is timed apart, since most of its queries are new to the cache. */
 #include <gst/gst.h>
 
 #include "batch/batch.h"
 #include "queries.h"
 
 #define LEAST_SECONDS 1.0
+#define WARM_UP_BATCHES 4
 
 typedef struct {
   guint64 n_rows, n_matches;
@@ -107,8 +108,8 @@ main (int argc, char **argv)
   gst_pad_set_element_private (receiver, &totals);
   g_autoptr (GstPad) sender = connect_pads (matcher, receiver);
 
-  /* The last batch waits for the history to load. */
-  push_blocks (sender, bus, blocks + queries->len - 1, 1);
+  /* These wait for the history to load, and make the staging grow. */
+  push_blocks (sender, bus, blocks, MIN (queries->len, WARM_UP_BATCHES));
   drain (sender);
 
   totals = (Totals){ .adds_matches = TRUE };

@@ -245,6 +245,21 @@ test_large_batches (const char *device)
   }
 }
 
+/* A GPU lends its own memory for the answers to the first of these batches, and then runs out. */
+static void
+test_answers_outlive_matcher (const char *device)
+{
+  const gsize batch_size = 16384, n_batches = 2 * ODM_MOST_IN_FLIGHT + 2;
+  g_autoptr (Trips) history = trips_new_random (20, 20, village);
+  g_autoptr (Trips) queries = trips_new_random (21, n_batches * batch_size, village);
+  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  g_autoptr (GPtrArray) batches = cut_into_batches (queries, batch_size);
+  OdmMatcher *matcher = load_matcher (&settings, NULL);
+  answer_batches (matcher, batches);
+  odm_matcher_free (matcher);
+  g_assert_cmpuint (assert_batches (batches, &settings, history, queries), >, batch_size);
+}
+
 static void
 test_discarded_jobs (const char *device)
 {
@@ -349,6 +364,7 @@ main (int argc, char **argv)
   add_device_test ("many-links", test_many_links);
   add_device_test ("batch-sizes", test_batch_sizes);
   add_device_test ("large-batches", test_large_batches);
+  add_device_test ("answers-outlive-matcher", test_answers_outlive_matcher);
   add_device_test ("discarded-jobs", test_discarded_jobs);
   add_device_test ("chain", test_chain);
   add_device_test ("warnings", test_warnings);
