@@ -12,7 +12,7 @@ closer_of (OdmText cell)
 {
   if (cell.at == cell.end)
     return '\0';
-  return *cell.at == '[' ? ']' : *cell.at == '{' ? '}' : *cell.at == '(' ? ')' : '\0';
+  return (char) (*cell.at == '[' ? ']' : *cell.at == '{' ? '}' : *cell.at == '(' ? ')' : '\0');
 }
 
 gboolean

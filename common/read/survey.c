@@ -192,7 +192,7 @@ odm_survey_map (const OdmSyntax *syntax, OdmScanner *scanner, OdmRecord *record,
 {
   OdmValue header = { 0 };
   const guint8 *end = scanner->end;
-  *survey = (OdmSurvey){ ODM_SHAPE_TRIP };
+  *survey = (OdmSurvey){ .shape = ODM_SHAPE_TRIP };
   ODM_TRY (syntax->value (scanner, &header));
   if (header.kind != ODM_VALUE_MAP)
     return ODM_SCAN_OK;

@@ -74,7 +74,7 @@ resolve_escape (OdmText *text, char *out)
   if (take_code (text, "\\u", 4, &code) || take_code (text, "\\x", 2, &code)
       || take_code (text, "\\U", 8, &code))
     return out + g_unichar_to_utf8 (join_surrogates (text, code), out);
-  const char *letter = memchr (letters, text->at[1], strlen (letters));
+  const char *letter = memchr (letters, text->at[1], sizeof letters - 1);
   *out = *(letter ? &controls[letter - letters] : &text->at[1]);
   text->at += 2;
   return out + 1;

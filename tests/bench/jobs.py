@@ -217,7 +217,9 @@ def parse(bench: Bench) -> Iterator[Row]:
     """One thread parsing a quarter of a day that is in memory."""
     trips = bench.trips // 4
     for form in ("lean", "giscup", "text"):
-        result = json.loads(run([bench.program("bench-parse"), *bench.days([1], form, trips=trips)]))
+        result = json.loads(
+            run([bench.program("bench-parse"), *bench.days([1], form, trips=trips)])
+        )
         require(all(one["records"] == trips for one in result.values()), "a parser")
         row: Row = {"form": form} | {
             f"{name}, MB/s": one["rate"] / 1e6 for name, one in result.items()
