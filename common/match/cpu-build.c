@@ -38,8 +38,9 @@ fill_summaries (const Build *build, gsize begin, gsize end)
 {
   const OdmIndex *index = build->index;
   for (gsize number = begin; number < end; number++) {
-    for (gsize i = number * ODM_SUMMARY_SPAN; i < (number + 1) * ODM_SUMMARY_SPAN; i++)
-      odm_prefetch (&index->trips[index->heads.values[i]]);
+    if (odm_index_needs_summary (index, number))
+      for (gsize i = number * ODM_SUMMARY_SPAN; i < (number + 1) * ODM_SUMMARY_SPAN; i++)
+        odm_prefetch (&index->trips[index->heads.values[i]]);
     index->summaries[number] = odm_index_compute_summary (index, number);
   }
 }

@@ -141,12 +141,24 @@ odm_lists_compute_bucket (const OdmLists *lists, gsize bucket)
                                        (guint64) bucket << (64 - lists->bucket_bits));
 }
 
+/* No search uses the summary of a span that crosses from one list into the next. */
+ODM_SHARED gboolean
+odm_index_needs_summary (const OdmIndex *index, gsize number)
+{
+  const guint32 *ranks = index->heads.values + number * ODM_SUMMARY_SPAN;
+  guint n_falls = 0;
+  for (guint i = 1; i < ODM_SUMMARY_SPAN; i++)
+    n_falls += ranks[i] <= ranks[i - 1] ? 1 : 0;
+  return n_falls == 0;
+}
+
 ODM_SHARED OdmSummary
 odm_index_compute_summary (const OdmIndex *index, gsize number)
 {
   OdmFound found = odm_found_nothing ();
   OdmFilter filter = odm_filter_everything ();
-  for (gsize i = number * ODM_SUMMARY_SPAN; i < (number + 1) * ODM_SUMMARY_SPAN; i++)
-    odm_found_add_trip (&found, &filter, &index->trips[index->heads.values[i]]);
+  if (odm_index_needs_summary (index, number))
+    for (gsize i = number * ODM_SUMMARY_SPAN; i < (number + 1) * ODM_SUMMARY_SPAN; i++)
+      odm_found_add_trip (&found, &filter, &index->trips[index->heads.values[i]]);
   return found.summary;
 }
