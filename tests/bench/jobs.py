@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import msgpack
+
 from measure import CORES, HERE, USUAL_SKEW, Answer, Bench, digest, location, read_answer, run
 
 Row = dict[str, str | float]
@@ -16,6 +18,7 @@ QUERY_DAY = 31
 STREAM_DAYS = range(31, 39)
 HOT_SKEW = 1.0
 SLICE_TRIPS = 20_000
+AIRPORT_TRIPS = 1_000_000
 
 
 def require(agree: bool, who: str) -> None:
@@ -159,42 +162,47 @@ def saved(bench: Bench) -> Iterator[Row]:
 
 
 def stream_files(bench: Bench, skew: float) -> tuple[str, str]:
-    return location(bench.days(STREAM_DAYS, "lean", skew)), location(
-        bench.days(MONTH, "lean", skew)
-    )
+    queries, history = bench.days(STREAM_DAYS, "lean", skew), bench.days(MONTH, "lean", skew)
+    return location(queries), location(history)
+
+
+def stream_rates(bench: Bench, queries: str, history: str, rule: str) -> Iterator[Row]:
+    matches = set()
+    for device in bench.devices:
+        element = f'odmatchgpu history="{history}" device={device} {rule}'
+        result = json.loads(run([bench.program("bench-stream"), queries, element]))
+        matches.add(result["matches"])
+        first, steady = result["first_rate"] / 1e6, result["rate"] / 1e6
+        row: Row = {"rule": rule, "device": device, "first pass, M/s": first, "steady, M/s": steady}
+        yield row | ({"M/s a core": first / CORES} if device == "cpu" else {})
+    require(len(matches) == 1, "one of the devices")
 
 
 def stream(bench: Bench) -> Iterator[Row]:
     """Batches in memory through odmatchgpu, with 30 days resident."""
-    for skew, neighbours in ((USUAL_SKEW, "all"), (HOT_SKEW, "all"), (HOT_SKEW, "past")):
-        # Every query follows the whole history, so only an age limit makes `past` filter.
-        rule = f"neighbours={neighbours}" + (
-            f" max-age={14 * 86400}" if neighbours == "past" else ""
-        )
-        queries, history = stream_files(bench, skew)
-        matches = set()
-        for device in bench.devices:
-            result = json.loads(
-                run(
-                    [
-                        bench.program("bench-stream"),
-                        queries,
-                        f'odmatchgpu history="{history}" device={device} {rule}',
-                    ]
-                )
-            )
-            matches.add(result["matches"])
-            row: Row = {
-                "skew": str(skew),
-                "rule": rule,
-                "device": device,
-                "first pass, M/s": result["first_rate"] / 1e6,
-                "steady, M/s": result["rate"] / 1e6,
-            }
-            yield row | (
-                {"M/s a core": result["first_rate"] / 1e6 / CORES} if device == "cpu" else {}
-            )
-        require(len(matches) == 1, "one of the devices")
+    # Every query follows the whole history, so only an age limit makes `past` filter.
+    every, recent = "neighbours=all", f"neighbours=past max-age={14 * 86400}"
+    for skew, rule in ((USUAL_SKEW, every), (HOT_SKEW, every), (HOT_SKEW, recent)):
+        for row in stream_rates(bench, *stream_files(bench, skew), rule):
+            yield {"skew": str(skew), **row}
+
+
+def write_airport_trips(path: Path, numbers: range) -> str:
+    """From the airport by one of eight ways to one hotel, a trip a second."""
+    with path.open("wb") as file:
+        for number in numbers:
+            route = [1, *range(100 + number % 8 * 20, 120 + number % 8 * 20), 2]
+            trip = {"order_id": number, "depart": number, "eta": 900 + number % 601}
+            file.write(msgpack.packb(trip | {"link_id": route}))
+    return str(path)
+
+
+def airport(bench: Bench) -> Iterator[Row]:
+    """The stream job when a million trips and every query share both ends."""
+    history = write_airport_trips(bench.data / "airport-history", range(AIRPORT_TRIPS))
+    queries = write_airport_trips(bench.data / "airport-queries", range(0, AIRPORT_TRIPS, 15))
+    for neighbours in ("all", "others", "past"):
+        yield from stream_rates(bench, queries, history, f"neighbours={neighbours}")
 
 
 def overlap(bench: Bench) -> Iterator[Row]:
@@ -229,7 +237,8 @@ def parse(bench: Bench) -> Iterator[Row]:
         yield row
 
 
+# The ladder is last: it makes this process large, and Linux counts that in a child's peak memory.
 JOBS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     job.__name__: job
-    for job in (day, month, backfill, ladder, scaling, saved, stream, overlap, parse)
+    for job in (day, month, backfill, scaling, saved, stream, airport, overlap, parse, ladder)
 }
