@@ -1,5 +1,7 @@
 #include "read/cells.h"
 
+#include <math.h>
+
 #include "read/format.h"
 #include "support/error.h"
 
@@ -197,33 +199,61 @@ is_plain (OdmText cell, char decimal_mark)
   return TRUE;
 }
 
+/* 1.260 or -12,345. */
 static gboolean
-settle_number (OdmText cell, const OdmKey *key, char *decimal_mark, OdmValue *value, GError **error)
+could_be_thousands (OdmText cell, char mark)
 {
-  char other_mark = *decimal_mark == '.' ? ',' : '.';
-  OdmValue usual, other;
-  gboolean is_usual = parse_with_mark (cell, *decimal_mark, &usual),
-           is_other = parse_with_mark (cell, other_mark, &other);
-  if (is_usual && is_other && odm_text_find (cell, other_mark))
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "%s holds %.*s, where '%c' could mark thousands or decimals; save numbers "
-                     "without thousands separators, and with a decimal '%c'",
-                     key->name, (int) odm_text_size (cell), cell.at, other_mark, *decimal_mark);
-  if (is_usual || is_other)
-    *value = is_usual ? usual : other;
-  if (is_other && !is_usual && value->kind == ODM_VALUE_FLOAT64)
-    *decimal_mark = other_mark;
+  gsize size = odm_text_size (cell) - (odm_text_starts_with (cell, "-") ? 1 : 0);
+  return size >= strlen ("1.260") && size <= strlen ("123.456") && cell.end[-4] == mark
+         && *(cell.end - size) != '0';
+}
+
+static gboolean
+fail_on_mark (OdmText cell, const OdmKey *key, char mark, const char *doubt, GError **error)
+{
+  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                   "%s holds %.*s, so '%c' %s; save numbers without thousands separators, and "
+                   "with decimal commas only if semicolons part the cells",
+                   key->name, (int) odm_text_size (cell), cell.at, mark, doubt);
+}
+
+static gboolean
+settle_number (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmValue *value,
+               GError **error)
+{
+  char other_mark = style->decimal_mark == '.' ? ',' : '.';
+  if (parse_with_mark (cell, style->decimal_mark, value))
+    return !could_be_thousands (cell, other_mark)
+           || fail_on_mark (cell, key, other_mark, "could mark thousands or decimals", error);
+  if (!parse_with_mark (cell, other_mark, value) || !odm_text_find (cell, other_mark))
+    return TRUE;
+  if (style->has_relied_on_mark)
+    return fail_on_mark (cell, key, style->decimal_mark, "may have marked thousands above", error);
+  style->decimal_mark = other_mark;
   return TRUE;
 }
 
 gboolean
-odm_cell_read_quantity (OdmText cell, const OdmKey *key, char *decimal_mark, OdmRecord *record,
+odm_cell_read_quantity (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord *record,
                         GError **error)
 {
   OdmValue value = odm_text_to_quantity (cell);
-  if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, *decimal_mark)
-      && !settle_number (cell, key, decimal_mark, &value, error))
+  if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
+      && !settle_number (cell, key, style, &value, error))
     return FALSE;
+  style->has_relied_on_mark |= could_be_thousands (cell, style->decimal_mark);
   odm_record_set (record, key, &value);
   return TRUE;
+}
+
+/* As Unix seconds, it would lie on the first day of 1970, with no reason to be a whole number of
+ * 86,400ths. */
+gboolean
+odm_is_spreadsheet_date (const OdmValue *time)
+{
+  const double first_day = 36526, last_day = 54789; /* of 2000 and of 2050 */
+  if (time->kind != ODM_VALUE_FLOAT64 || time->real < first_day || time->real > last_day)
+    return FALSE;
+  double seconds = time->real * 86400, thousandths = time->real * 1000;
+  return fabs (seconds - round (seconds)) < 1e-4 && fabs (thousandths - round (thousandths)) > 1e-4;
 }

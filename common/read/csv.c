@@ -5,6 +5,9 @@
 
 #define MOST_TITLE_ROWS 100
 
+/* Among many more rows, a time in seconds would look like a spreadsheet's date by chance. */
+#define ROWS_CHECKED_FOR_DATES 8
+
 typedef struct {
   const OdmKey *key;
   gsize index;
@@ -12,7 +15,8 @@ typedef struct {
 
 typedef struct {
   char delimiter; /* 0 before the header */
-  char decimal_mark;
+  OdmNumberStyle style;
+  guint64 n_rows;
   gsize n_cells; /* up to the last that has a name */
   gsize n_columns;
   Column columns[ODM_MOST_FIELD_KEYS]; /* those that we read, from left to right */
@@ -118,7 +122,8 @@ add_column (Header *header, const OdmKey *key, gsize index)
 static Header
 split_header (OdmText line, char delimiter, const OdmFields *fields)
 {
-  Header header = { .delimiter = delimiter, .decimal_mark = delimiter == ';' ? ',' : '.' };
+  Header header = { .delimiter = delimiter,
+                    .style = { .decimal_mark = delimiter == ';' ? ',' : '.' } };
   CellEnd end = CELL_BEFORE_MORE;
   skip_byte_order_mark (&line);
   for (gsize index = 0; end == CELL_BEFORE_MORE; index++) {
@@ -162,11 +167,13 @@ static gboolean
 fail_without_header (const OdmFields *fields, GError **error)
 {
   const char *choice = odm_fields_get_choice (fields, ODM_FIELD_LINK_ID);
-  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                   "this text is not JSON or the contest's, and no header row names a column %s; "
-                   "if it is a table with commas, tabs or semicolons, name its column of links "
-                   "with fields=link_id=KEY",
-                   choice ? choice : "link_id, link_ids or links");
+  return odm_fail (
+      error, ODM_JOB_ERROR_FORMAT,
+      "this text does not start as JSON or as the contest's (six values, then ;;), and "
+      "no header row names a column %s; "
+      "if it is a table with commas, tabs or semicolons, name its column of links "
+      "with fields=link_id=KEY",
+      choice ? choice : "link_id, link_ids or links");
 }
 
 /* Stays at the start until the header is whole. */
@@ -264,10 +271,21 @@ read_cell (Header *header, const OdmKey *key, const Cell *cell, OdmRecord *recor
   if (key->field == ODM_FIELD_LINK_ID)
     return odm_cell_read_links (text, key, record, error);
   if (key->field != ODM_FIELD_ORDER_ID)
-    return odm_cell_read_quantity (text, key, &header->decimal_mark, record, error);
+    return odm_cell_read_quantity (text, key, &header->style, record, error);
   OdmValue id = odm_text_to_id (text);
   odm_record_set (record, key, &id);
   return TRUE;
+}
+
+static gboolean
+check_depart (const OdmRecord *record, GError **error)
+{
+  const OdmKey *key = record->keys[ODM_FIELD_DEPART];
+  return !key || !odm_is_spreadsheet_date (&record->values[ODM_FIELD_DEPART])
+         || odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                      "%s seems to count days, as a spreadsheet does; format the column like "
+                      "2020-08-01 10:00:00 and save it again",
+                      key->name);
 }
 
 static gboolean
@@ -284,7 +302,8 @@ add_row (OdmCursor *cursor, Header *header, const Row *row, GError **error)
     if (!read_cell (header, column->key, &row->cells[i], record, error))
       return FALSE;
   }
-  return odm_rows_add (cursor->rows, odm_cursor_offset (cursor, cursor->at), error);
+  return (header->n_rows++ >= ROWS_CHECKED_FOR_DATES || check_depart (record, error))
+         && odm_rows_add (cursor->rows, odm_cursor_offset (cursor, cursor->at), error);
 }
 
 static gboolean
