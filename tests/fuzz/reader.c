@@ -27,7 +27,7 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
     return 0;
   OdmSpan bytes = { data, size };
   g_autoptr (Reading) whole = read_in_cuts (bytes, size);
-  g_autoptr (Reading) cut = read_in_cuts (bytes, 1 + size / 64 + size % 7);
+  g_autoptr (Reading) cut = read_in_cuts (bytes, 1 + size / 32 + size % 7);
   /* How much comes out before damage is found is up to the decompressor. */
   if (whole->error && cut->error && odm_is_compressed (data, size))
     return 0;

@@ -1,10 +1,12 @@
 # Name: whether it has cases under /cuda.
 unit_tests = {
   'batch': false,
+  'cuts': false,
   'hot-spots': true,
   'matching': true,
   'placement': false,
   'saved': true,
+  'scanners': false,
 }
 
 foreach name, has_cuda_cases : unit_tests
