@@ -31,7 +31,7 @@ struct _GstTripParse {
   /* The sink pad's stream lock protects the rest. */
   OdmFeed *feed;           /* NULL between streams */
   OdmRegrouper *regrouper; /* NULL without batch-size */
-  guint64 n_bytes, n_rows;
+  guint64 n_rows;
   GstFlowReturn flow; /* once it is not OK, bytes were lost, and only a flush starts afresh */
 };
 
@@ -45,7 +45,6 @@ close_feed (GstTripParse *self)
 {
   g_clear_pointer (&self->feed, odm_feed_free);
   g_clear_pointer (&self->regrouper, odm_regrouper_free);
-  self->n_bytes = 0;
 }
 
 static gboolean
@@ -156,7 +155,6 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
               "a buffer's memory cannot be read; check the element that made it");
     return fail (self, error);
   }
-  self->n_bytes += map.size;
   odm_feed_push (self->feed, (OdmSpan){ map.data, map.size });
   GstFlowReturn flow = push_rows (self);
   gst_buffer_unmap (owned, &map);
@@ -167,9 +165,10 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
 static gboolean
 has_stopped_early (GstTripParse *self)
 {
-  gint64 size;
+  gint64 size, position;
   return gst_pad_peer_query_duration (self->sinkpad, GST_FORMAT_BYTES, &size) && size > 0
-         && self->n_bytes < (guint64) size;
+         && gst_pad_peer_query_position (self->sinkpad, GST_FORMAT_BYTES, &position)
+         && position < size;
 }
 
 static void

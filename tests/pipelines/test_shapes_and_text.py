@@ -121,7 +121,8 @@ def test_a_name_is_the_same_link_in_every_format():
         'id, links, eta,\n1, "[np.float64(5.0), 6]", 60,\n2, 7, 90\n',
         "id,links,eta\n1,5|6,60\n\ufeffeta,id,links\n90,2,{7}\n",
         "\ufeff1 60 0 0 0 0;;5:1,1,1,1 6.0:1,1,1,1;;\n\n2 90 0 0 0 0;; 7:1,1,1,1 ;; \n",
-        '\ufeff {"id":1,"links":[5,6e0],"eta":"60"}{"id":2,"l\\u0069nks":[7],"eta":90,"x":-Infinity}',
+        '\ufeff {"id":1,"links":[5,6e0],"eta":"60"}'
+        '{"id":2,"l\\u0069nks":[7],"eta":90,"x":-Infinity}',
     ],
 )
 def test_other_spellings_are_read_alike(text):

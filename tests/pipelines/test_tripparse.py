@@ -107,8 +107,8 @@ def test_a_mistake_is_refused(rest, cause):
 
 @pytest.mark.parametrize("name", ["msgpack", "csv", "jsonl"])
 def test_tripparse_reads_what_tripenc_writes(name):
-    succeed("triptestsrc trips=300 ! msgpacksink location=direct")
+    succeed("triptestsrc trips=300 ! msgpacksink location=in")
     succeed(
-        f"triptestsrc trips=300 ! tripenc format={name} ! tripparse ! msgpacksink location=round"
+        f"msgpacksrc location=in ! tripenc format={name} ! tripparse ! msgpacksink location=out"
     )
-    assert trips.read("round") == trips.read("direct")
+    assert trips.read("out") == trips.read("in")
