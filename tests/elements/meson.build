@@ -22,6 +22,7 @@ element_test = glib_test + {'env': element_env, 'depends': plugin}
 # Name: whether it has cases under /cuda.
 element_tests = {
   'buffers': false,
+  'bytes': false,
   'errors': false,
   'matcher-flow': true,
   'sink': false,

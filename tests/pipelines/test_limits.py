@@ -97,7 +97,8 @@ def test_values_nest_64_deep_at_most(nest):
 @pytest.mark.parametrize(("n_trips", "n_links"), [(2_000_001, 1), (33, 1_000_000)])
 def test_a_map_of_columns_has_its_own_limit(n_trips, n_links):
     header = b"\x81\xa5links\xdd" + n_trips.to_bytes(4, "big")
-    assert_refused(header + msgpack.packb([1] * n_links) * n_trips, "for a map of columns")
+    Path("in").write_bytes(header + msgpack.packb([1] * n_links) * n_trips)
+    assert "for a map of columns" in refuse(COPY, preexec_fn=cap_memory)
 
 
 def grow(path):
