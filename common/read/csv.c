@@ -236,6 +236,15 @@ could_be_header (const Header *header, const Row *row, const OdmFields *fields)
   return n_names >= MIN (header->n_columns, 2);
 }
 
+/* The title "Links" passes for a header until the real one follows. */
+static gboolean
+is_fuller_header (const Header *header, OdmText line, const OdmFields *fields)
+{
+  Header fuller;
+  return header->n_rows == 0 && try_header (line, fields, &fuller)
+         && fuller.n_columns > header->n_columns;
+}
+
 static gboolean
 check_row (const OdmCursor *cursor, const Header *header, const Row *row, GError **error)
 {
@@ -313,7 +322,8 @@ read_row (OdmCursor *cursor, Header *header, const Row *row, const char *end, GE
   OdmText line = { row->start, end };
   if (odm_text_size (line) > ODM_LARGEST_RECORD)
     return odm_fail_record_too_large (error);
-  if (could_be_header (header, row, fields) && try_header (line, fields, header))
+  if ((could_be_header (header, row, fields) || is_fuller_header (header, line, fields))
+      && try_header (line, fields, header))
     return check_header (header, error);
   return check_row (cursor, header, row, error) && add_row (cursor, header, row, error);
 }

@@ -116,6 +116,7 @@ def test_a_name_is_the_same_link_in_every_format():
     [
         'id,links,eta\r1,"5,6",60\r2,7,90',
         "id;links;eta\n1;5,6;60,0\n2;7;90\n",
+        "Links\nid,links,eta\n1,5 6,60\n2,7,90\n",
         "sep=;\nid;links;eta\n1;(5, 6);60.0\n2;(7,);90\n",
         "\tid\tlinks\teta\n0\t1\t[5. 6.]\t60,0\n1\t2.0\t[7.e+00]\t9e1\n",
         'id, links, eta,\n1, "[np.float64(5.0), 6]", 60,\n2, 7, 90\n',
