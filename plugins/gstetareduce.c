@@ -62,7 +62,7 @@ transform_ip (GstBaseTransform *base, GstBuffer *buffer)
   g_autoptr (GError) error = NULL;
   g_autoptr (GBytes) block = reduce (GST_ETA_REDUCE (base), buffer, &error);
   if (!block) {
-    gst_odm_push_input_state (GST_BASE_TRANSFORM_SRC_PAD (base), GST_ODM_INPUT_FAILED, NULL);
+    gst_odm_push_input_state (GST_BASE_TRANSFORM_SRC_PAD (base), GST_ODM_INPUT_FAILED);
     return gst_odm_fail_stream (base, GST_BASE_TRANSFORM_SINK_PAD (base), error);
   }
   gst_odm_buffer_add_block (buffer, block);

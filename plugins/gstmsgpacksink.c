@@ -10,6 +10,7 @@
 #include <gst/base/gstbasesink.h>
 
 #include "base/buffers.h"
+#include "base/claims.h"
 #include "base/inputs.h"
 #include "base/properties.h"
 #include "base/reports.h"
@@ -42,15 +43,18 @@ open_writer (GstMsgpackSink *self)
   GST_OBJECT_LOCK (self);
   self->writer = odm_writer_new (&self->settings, &error);
   GST_OBJECT_UNLOCK (self);
-  if (error)
-    gst_odm_post_error (self, error);
-  return self->writer != NULL;
+  if (self->writer
+      && gst_odm_claim_files (self, NULL, odm_writer_get_output (self->writer), &error))
+    return TRUE;
+  gst_odm_post_error (self, error);
+  return FALSE;
 }
 
 static void
 close_writer (GstMsgpackSink *self)
 {
   g_clear_pointer (&self->writer, odm_writer_free);
+  gst_odm_release_files (self);
   gst_odm_inputs_clear (&self->inputs);
   self->has_failed = FALSE;
 }
@@ -152,13 +156,10 @@ static gboolean
 handle_event (GstBaseSink *base, GstEvent *event)
 {
   GstMsgpackSink *self = GST_MSGPACK_SINK (base);
-  g_autoptr (GError) error = NULL;
-  if (GST_EVENT_IS_SERIALIZED (event) && self->writer) {
-    if (!gst_odm_inputs_hear (&self->inputs, event, odm_writer_get_output (self->writer), &error))
-      fail (self, error);
-    else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
-      finish (self);
-  }
+  if (GST_EVENT_IS_SERIALIZED (event))
+    gst_odm_inputs_hear (&self->inputs, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->writer)
+    finish (self);
   /* Even after a failure: gst-launch-1.0 can miss an early error, and then waits for EOS. */
   return GST_BASE_SINK_CLASS (gst_msgpack_sink_parent_class)->event (base, event);
 }

@@ -12,6 +12,7 @@
  * ]|
  */
 #include "base/buffers.h"
+#include "base/claims.h"
 #include "base/fifo.h"
 #include "base/inputs.h"
 #include "base/loader.h"
@@ -174,24 +175,13 @@ end_stream (GstOdmatchGpu *self)
 static GstFlowReturn
 push_event (GstOdmatchGpu *self, GstEvent *event)
 {
-  GstEventType type = GST_EVENT_TYPE (event);
-  g_autoptr (GError) error = NULL;
-  GstFlowReturn flow = GST_FLOW_OK;
-  if (!gst_odm_inputs_hear (&self->inputs, event, odm_matcher_get_save_output (self->matcher),
-                            &error))
-    flow = fail (self, error);
-  else if (type == GST_EVENT_EOS)
-    flow = end_stream (self);
-  if (flow != GST_FLOW_OK) {
+  gst_odm_inputs_hear (&self->inputs, event);
+  GstFlowReturn flow = GST_EVENT_TYPE (event) == GST_EVENT_EOS ? end_stream (self) : GST_FLOW_OK;
+  if (flow == GST_FLOW_OK)
+    gst_pad_push_event (self->srcpad, event);
+  else
     gst_event_unref (event);
-    return flow;
-  }
-  gst_pad_push_event (self->srcpad, event);
-  /* So that no sink writes over a history file. */
-  if (type == GST_EVENT_STREAM_START)
-    gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_WHOLE,
-                              odm_matcher_get_inputs (self->matcher));
-  return GST_FLOW_OK;
+  return flow;
 }
 
 static GstFlowReturn
@@ -225,7 +215,7 @@ end_stopped_stream (GstOdmatchGpu *self)
     } else {
       if (!is_reported && !g_atomic_int_get (&self->upstream_knows))
         GST_ELEMENT_FLOW_ERROR (self, flow);
-      gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED, NULL);
+      gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED);
     }
     gst_pad_push_event (self->srcpad, gst_event_new_eos ());
   }
@@ -405,15 +395,19 @@ open_matcher (GstOdmatchGpu *self)
   self->last_stats = (OdmMatchStats){ 0 };
   GST_OBJECT_UNLOCK (self);
   g_atomic_int_set (&self->has_failed, FALSE);
-  if (error)
-    gst_odm_post_error (self, error);
-  return self->matcher != NULL;
+  if (self->matcher
+      && gst_odm_claim_files (self, odm_matcher_get_inputs (self->matcher),
+                              odm_matcher_get_save_output (self->matcher), &error))
+    return TRUE;
+  gst_odm_post_error (self, error);
+  return FALSE;
 }
 
 static void
 close_matcher (GstOdmatchGpu *self)
 {
   gst_odm_loader_finish (&self->loader);
+  gst_odm_release_files (self);
   if (!self->matcher)
     return;
   empty_fifo (self, FALSE);

@@ -92,7 +92,7 @@ generate_output (GstBaseTransform *base, GstBuffer **encoded)
   g_autoptr (GError) error = NULL;
   *encoded = NULL;
   if (buffer && !encode (GST_TRIP_ENC (base), buffer, &bytes, &error)) {
-    gst_odm_push_input_state (base->srcpad, GST_ODM_INPUT_FAILED, NULL);
+    gst_odm_push_input_state (base->srcpad, GST_ODM_INPUT_FAILED);
     return gst_odm_fail_stream (base, base->sinkpad, error);
   }
   if (bytes.size > 0) {

@@ -9,6 +9,7 @@
  * ]|
  */
 #include "base/buffers.h"
+#include "base/claims.h"
 #include "base/inputs.h"
 #include "base/properties.h"
 #include "base/reports.h"
@@ -64,7 +65,7 @@ open_feed (GstTripParse *self, const char *path, GError **error)
 static GstFlowReturn
 fail (GstTripParse *self, const GError *error)
 {
-  gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED, NULL);
+  gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED);
   return self->flow = gst_odm_fail_stream (self, self->sinkpad, error);
 }
 
@@ -92,8 +93,8 @@ begin_stream (GstTripParse *self)
   gst_segment_init (&segment, GST_FORMAT_TIME);
   gst_pad_push_event (self->srcpad, gst_event_new_caps (caps));
   gst_pad_push_event (self->srcpad, gst_event_new_segment (&segment));
-  gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_OPEN, files);
-  if (!open_feed (self, path, &error))
+  gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_OPEN);
+  if (!gst_odm_claim_files (self, files, NULL, &error) || !open_feed (self, path, &error))
     fail (self, error);
   return self->flow == GST_FLOW_OK;
 }
@@ -182,7 +183,7 @@ end_stream (GstTripParse *self)
   /* Even without trips, elements downstream get to check the columns. */
   if (self->n_rows == 0)
     push_block (self, odm_rows_new_empty_block ());
-  gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_WHOLE, NULL);
+  gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_WHOLE);
 }
 
 static gboolean
@@ -228,6 +229,7 @@ change_state (GstElement *element, GstStateChange transition)
       GST_ELEMENT_CLASS (gst_trip_parse_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
     close_feed (self);
+    gst_odm_release_files (self);
     self->n_rows = 0;
     self->flow = GST_FLOW_OK;
   }

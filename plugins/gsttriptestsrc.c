@@ -7,6 +7,8 @@
  * gst-launch-1.0 triptestsrc trips=100000 seed=1 ! msgpacksink location=history.msgpack
  * ]|
  */
+#include <math.h>
+
 #include "base/properties.h"
 #include "base/source.h"
 #include "elements.h"
@@ -47,7 +49,7 @@ open_city (GstOdmSource *source, G_GNUC_UNUSED const GPtrArray **files, GError *
   GstTripTestSrc *self = GST_TRIP_TEST_SRC (source);
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   self->settings = self->properties;
-  if (self->settings.rate < 0)
+  if (!(self->settings.rate >= 0) || isinf (self->settings.rate))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "rate is out of range; use 0 or more trips a second");
   if (!odm_check_range ("trips", self->settings.trips, -1, G_MAXINT64, error)

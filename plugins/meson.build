@@ -8,6 +8,7 @@ plugin_sources = files(
   'gsttriptestsrc.c',
   'plugin.c',
   'base/buffers.c',
+  'base/claims.c',
   'base/fifo.c',
   'base/inputs.c',
   'base/loader.c',

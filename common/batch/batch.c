@@ -49,10 +49,24 @@ join_spans (OdmBatch *batch, const OdmSpan *spans, gsize n_spans)
   return (OdmSpan){ batch->joined, size };
 }
 
+/* Otherwise a column that only the earlier run has would pass for one of the later. */
+static void
+hide_runs_with_prefix (OdmBatch *batch, const char *prefix)
+{
+  for (guint i = batch->entries->len; i-- > 0;) {
+    const OdmBatchEntry *entry = entry_at (batch, i);
+    if (entry->run < batch->run && entry->role != ODM_ROLE_PLAIN
+        && g_str_has_prefix (entry->column.name, prefix)
+        && strcmp (entry->column.name + strlen (prefix), entry->base_name) == 0)
+      g_array_remove_index (batch->entries, i);
+  }
+}
+
 /* The prefix names the run's columns without copying them. */
 static void
 end_run (OdmBatch *batch, const char *prefix)
 {
+  hide_runs_with_prefix (batch, prefix);
   for (guint i = 0; i < batch->entries->len && *prefix; i++) {
     OdmBatchEntry *entry = entry_at (batch, i);
     if (entry->run == batch->run && entry->role != ODM_ROLE_PLAIN) {

@@ -18,6 +18,11 @@ static gboolean
 check_settings (const OdmReduceSettings *settings, GError **error)
 {
   const char *prefix = settings->prefix ? settings->prefix : "";
+  if (!isfinite (settings->eta_mean + settings->simple_mean + settings->eta_std
+                 + settings->simple_std))
+    return odm_fail (
+        error, ODM_JOB_ERROR_SETTINGS,
+        "eta-mean, eta-std, simple-mean or simple-std is out of range; use finite numbers");
   if (!(settings->eta_std > 0 && settings->simple_std > 0))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "eta-std or simple-std is out of range; use numbers above 0");

@@ -1,5 +1,6 @@
 #include "match/history.h"
 
+#include "match/repeats.h"
 #include "match/saved.h"
 #include "support/memory.h"
 #include "support/threads.h"
@@ -13,6 +14,7 @@ typedef struct {
   OdmColumnBuilder *labels; /* NULL unless they are kept */
   guint64 bytes_done, bytes_total;
   guint64 expected_trips;
+  OdmRepeats repeats;
 } Loader;
 
 static gboolean
@@ -48,6 +50,7 @@ add_trip (Loader *loader, OdmTrip trip, const OdmId *id, double eta, GError **er
   OdmTrip *stored = (OdmTrip *) (chunk->bytes + chunk->n_trips++ * trip_size);
   trip.number = (guint32) loader->history->n_trips++;
   *stored = trip;
+  odm_repeats_see (&loader->repeats, &trip);
   return (gint64 *) (stored + 1);
 }
 
@@ -161,6 +164,27 @@ check_saved (const Loader *loader, const OdmInput *input, const OdmSavedFacts *f
   return TRUE;
 }
 
+gboolean
+odm_history_may_replace (const OdmInput *input, const OdmHistoryNeeds *needs, GError **error)
+{
+  OdmSavedFacts facts;
+  if (!odm_saved_recognise (input))
+    return odm_fail_output_is_input (input->name, error);
+  if (!odm_saved_read_facts (input, &facts, error))
+    return FALSE;
+  if (facts.window > needs->window)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "%s: saving over it would shrink its window from %u to %u; set window=%u, or "
+                     "save to another file",
+                     input->name, facts.window, needs->window, facts.window);
+  if (count_unusable (&facts, needs) > 0)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "%s: saving over it would lose %s trips that lack what neighbours needs; set "
+                     "neighbours=all, or save to another file",
+                     input->name, ODM_COUNT (count_unusable (&facts, needs)));
+  return TRUE;
+}
+
 static void
 copy_window (const OdmLists *lists, gsize first, guint length, gint64 *links)
 {
@@ -247,16 +271,45 @@ adopt_saved (Loader *loader, const OdmInput *input, GError **error)
 
 /* ---- Both ---- */
 
+static void
+warn_of_files_named_twice (const Loader *loader, const OdmInput *const *inputs, gsize n_inputs)
+{
+  g_autoptr (GHashTable) seen =
+      g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
+  for (gsize i = 0; i < n_inputs; i++) {
+    if (!g_hash_table_add (seen, g_bytes_new_static (&inputs[i]->id, sizeof (OdmFileId)))) {
+      odm_warn (&loader->options->listener,
+                "%s: history names this file twice, so its trips count twice", inputs[i]->name);
+      return;
+    }
+  }
+}
+
+/* Adds one saved history, or the trip files up to the next. Returns how many, or 0 on failure. */
+static gsize
+add_some_inputs (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, GError **error)
+{
+  gsize n_raw = 0;
+  while (n_raw < n_inputs && !odm_saved_recognise (inputs[n_raw]))
+    n_raw++;
+  if (!(n_raw > 0 ? add_trip_files (loader, inputs, n_raw, error)
+                  : add_saved (loader, inputs[0], error)))
+    return 0;
+  if (odm_repeats_end_input (&loader->repeats))
+    odm_warn (&loader->options->listener,
+              "%s%s: holds trips that an earlier input holds too, so they count twice; give "
+              "history either a saved history or the files that it was made from",
+              inputs[0]->name, n_raw > 1 ? " or a file after it" : "");
+  return MAX (n_raw, 1);
+}
+
 static gboolean
 add_inputs (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, GError **error)
 {
-  for (gsize first = 0, end; first < n_inputs; first = end + 1) {
-    for (end = first; end < n_inputs && !odm_saved_recognise (inputs[end]);)
-      end++;
-    if ((end > first && !add_trip_files (loader, inputs + first, end - first, error))
-        || (end < n_inputs && !add_saved (loader, inputs[end], error)))
+  warn_of_files_named_twice (loader, inputs, n_inputs);
+  for (gsize n_done = 0, n_added; n_done < n_inputs; n_done += n_added)
+    if ((n_added = add_some_inputs (loader, inputs + n_done, n_inputs - n_done, error)) == 0)
       return FALSE;
-  }
   return send_chunk (loader, error);
 }
 

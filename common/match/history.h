@@ -23,3 +23,7 @@ typedef struct {
 gboolean odm_history_load (OdmHistory *history, const GPtrArray *inputs,
                            const OdmHistoryOptions *options, OdmPlacement *placement,
                            GCancellable *cancellable, GError **error);
+
+/* Yesterday's saved history may well become today's, unless that would lose something. */
+gboolean odm_history_may_replace (const OdmInput *input, const OdmHistoryNeeds *needs,
+                                  GError **error);

@@ -9,6 +9,9 @@
 /* A block's label is the rule, this, and the records in the chain's histories so far. */
 #define RECORDS_MARK "; records="
 
+/* The first queries are checked for a leak even if all their matches are in a hot spot. */
+#define N_SEEKING_THEMSELVES 64
+
 struct OdmMatcher {
   OdmRule rule;
   char *rule_text, *fields;
@@ -19,6 +22,9 @@ struct OdmMatcher {
   OdmPlacement *placement;
   OdmHistory history;
   guint sightings; /* atomic */
+
+  /* For the thread that submits jobs. */
+  gsize n_left_to_seek;
 
   /* For the thread that finishes jobs. */
   guint64 n_asked, n_lacking, n_lacking_reported;
@@ -43,12 +49,13 @@ check_ages (const OdmMatchSettings *settings, GError **error)
       && (settings->min_age != 0 || settings->max_age != -1))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "min-age and max-age apply only to past trips; set neighbours=past");
-  if (!(settings->min_age >= 0))
+  if (!(settings->min_age >= 0) || isinf (settings->min_age))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "min-age is out of range; use 0 or more seconds");
   if (settings->max_age != -1 && !(settings->max_age >= settings->min_age))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "max-age is less than min-age; use at least that, or -1 for no limit");
+    return odm_fail (
+        error, ODM_JOB_ERROR_SETTINGS,
+        "max-age is less than min-age, or no number; use at least min-age, or -1 for no limit");
   return TRUE;
 }
 
@@ -83,12 +90,12 @@ open_save_output (OdmMatcher *matcher, const char *path, GError **error)
 {
   if (!(matcher->save_output = odm_output_new (path, TRUE, error)))
     return FALSE;
-  for (guint i = 0; i < matcher->inputs->len; i++) {
-    /* Yesterday's saved history may well become today's. */
+  OdmTarget target;
+  gboolean is_file = odm_output_get_target (matcher->save_output, &target);
+  for (guint i = 0; is_file && i < matcher->inputs->len; i++) {
     const OdmInput *input = matcher->inputs->pdata[i];
-    if (!odm_output_check_not_input (matcher->save_output, input->id, NULL)
-        && !odm_saved_recognise (input))
-      return odm_output_check_not_input (matcher->save_output, input->id, error);
+    if (odm_target_is_file (&target, input->id))
+      return odm_history_may_replace (input, &matcher->options.needs, error);
   }
   return TRUE;
 }
@@ -103,6 +110,7 @@ odm_matcher_new (const OdmMatchSettings *settings, const OdmListener *listener, 
   matcher->rule = (OdmRule){ settings->neighbours, settings->min_age,
                              settings->max_age == -1 ? INFINITY : settings->max_age };
   matcher->rule_text = describe_rule (settings);
+  matcher->n_left_to_seek = N_SEEKING_THEMSELVES;
   matcher->fields = g_strdup (settings->fields);
   matcher->list_matches = (gsize) settings->list_matches;
 
@@ -236,6 +244,8 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
   job->label = g_strdup_printf ("%s" RECORDS_MARK "%" G_GUINT64_FORMAT, matcher->rule_text,
                                 job->listing.records_before + matcher->history.n_records);
   job->search.queries = job->asked.queries;
+  job->search.queries.n_seeking_themselves = matcher->n_left_to_seek;
+  matcher->n_left_to_seek -= MIN (matcher->n_left_to_seek, job->search.queries.n_queries);
   job->block = odm_totals_block_new (odm_placement_get_lender (matcher->placement),
                                      &job->search.queries, job->label, &job->search.totals);
   return odm_placement_start (matcher->placement, &job->search, error) ? g_steal_pointer (&job)

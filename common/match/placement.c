@@ -10,8 +10,8 @@
  */
 #define LINKS_WORTH_A_GPU 4000000
 
-/* The index also moves to the GPU if searches fill a quarter of the CPU's time for two seconds. */
-#define LOAD_PERIOD (2 * G_TIME_SPAN_SECOND)
+/* The index also moves to the GPU once searches have filled the CPU for one second out of four. */
+#define LOAD_PERIOD (4 * G_TIME_SPAN_SECOND)
 #define BUSY_WORTH_A_GPU (LOAD_PERIOD / 4)
 
 typedef enum {
@@ -34,6 +34,7 @@ struct OdmPlacement {
   gboolean has_tried_gpu;
   int gpu_has_answered;
   GError *gpu_error;
+  int is_closing; /* atomic */
 
   /* For the thread that finishes searches. */
   gint64 period_start, busy_in_period;
@@ -141,6 +142,7 @@ odm_placement_new (const OdmPlacementOptions *options, GError **error)
 void
 odm_placement_free (OdmPlacement *placement)
 {
+  g_atomic_int_set (&placement->is_closing, TRUE);
   wait_for_starter (placement);
   for (guint i = 0; i < placement->waiting->len; i++)
     odm_free (g_array_index (placement->waiting, OdmChunk, i).bytes);
@@ -275,6 +277,8 @@ move_to_gpu (gpointer data)
 {
   OdmPlacement *placement = data;
   open_gpu (placement);
+  if (g_atomic_int_get (&placement->is_closing))
+    return NULL;
   if (placement->gpu
       && placement->gpu->backend->adopt (placement->gpu, placement->cpu->host_index,
                                          &placement->gpu_error)) {

@@ -14,6 +14,7 @@ typedef struct {
   const gint64 *ids;               /* may be NULL */
   const double *departs;           /* may be NULL */
   const guint8 *is_asked, *has_id; /* a bit a query; NULL for all */
+  gsize n_seeking_themselves;      /* the first so many; see OdmFilter */
 } OdmQueries;
 
 enum {
@@ -40,7 +41,8 @@ odm_queries_get_filter (const OdmQueries *queries, gsize row)
 {
   OdmFilter filter = { queries->rule, queries->departs ? queries->departs[row] : 0,
                        queries->ids ? queries->ids[row] : 0,
-                       queries->ids && odm_bit_or_true (queries->has_id, row) };
+                       queries->ids && odm_bit_or_true (queries->has_id, row),
+                       row < queries->n_seeking_themselves };
   return filter;
 }
 

@@ -41,6 +41,7 @@ typedef struct {
   double depart;
   gint64 id;
   gboolean has_id;
+  gboolean seeks_itself; /* even where that takes a longer search */
 } OdmFilter;
 
 /* The sums over some trips, with bounds by which a filter can often take or leave them all. */
@@ -69,7 +70,7 @@ odm_found_nothing (void)
 ODM_SHARED OdmFilter
 odm_filter_everything (void)
 {
-  OdmFilter filter = { { ODM_NEIGHBOURS_ALL, 0, 0 }, 0, 0, FALSE };
+  OdmFilter filter = { { ODM_NEIGHBOURS_ALL, 0, 0 }, 0, 0, FALSE, FALSE };
   return filter;
 }
 
@@ -140,9 +141,9 @@ odm_found_add_summary (OdmFound *found, const OdmFilter *filter, const OdmSummar
       return FALSE;
   } else if (filter->has_id && filter->id >= summary->lowest_id
              && filter->id <= summary->highest_id) {
-    if (filter->rule.neighbours == ODM_NEIGHBOURS_OTHERS)
+    if (filter->rule.neighbours == ODM_NEIGHBOURS_OTHERS || filter->seeks_itself)
       return FALSE;
-    /* This only feeds a warning, so the ids in between are not worth a search. */
+    /* This only feeds a warning, so for most queries the ids in between are not worth a search. */
     found->includes_itself |= filter->id == summary->lowest_id || filter->id == summary->highest_id;
   }
   odm_summary_merge (&found->summary, summary);

@@ -6,3 +6,9 @@
 typedef struct {
   guint64 device, inode;
 } OdmFileId;
+
+static inline gboolean
+odm_file_ids_are_equal (OdmFileId one, OdmFileId other)
+{
+  return one.device == other.device && one.inode == other.inode;
+}

@@ -115,7 +115,11 @@ open_path (OdmOutput *output, const char *path, gboolean atomic, GError **error)
   output->kind = atomic ? KIND_ATOMIC : KIND_IN_PLACE;
   output->path = follow_links (path);
   output->fd = atomic ? open_temporary (output) : open (path, O_CREAT | O_WRONLY | O_CLOEXEC, 0666);
-  return output->fd >= 0 || fail_to_write (output, errno, error);
+  if (output->fd < 0)
+    return fail_to_write (output, errno, error);
+  if (!atomic)
+    output->replaces_file = fstat (output->fd, &output->old) == 0;
+  return TRUE;
 }
 
 static gboolean
@@ -174,15 +178,40 @@ odm_output_get_name (const OdmOutput *output)
 }
 
 gboolean
-odm_output_check_not_input (const OdmOutput *output, OdmFileId input, GError **error)
+odm_output_get_target (const OdmOutput *output, OdmTarget *target)
 {
-  if (!output->replaces_file || output->old.st_dev != input.device
-      || output->old.st_ino != input.inode)
-    return TRUE;
+  *target = (OdmTarget){ .id = { output->old.st_dev, output->old.st_ino } };
+  if (output->replaces_file || output->kind == KIND_STREAM)
+    return output->replaces_file;
+  g_autofree char *folder = g_path_get_dirname (output->path),
+                  *name = g_path_get_basename (output->path);
+  struct stat status;
+  if (stat (folder, &status) != 0)
+    return FALSE;
+  target->id = (OdmFileId){ status.st_dev, status.st_ino };
+  g_strlcpy (target->new_name, name, sizeof target->new_name);
+  return TRUE;
+}
+
+gboolean
+odm_target_is_file (const OdmTarget *target, OdmFileId file)
+{
+  return !*target->new_name && odm_file_ids_are_equal (target->id, file);
+}
+
+gboolean
+odm_targets_are_equal (const OdmTarget *one, const OdmTarget *other)
+{
+  return odm_file_ids_are_equal (one->id, other->id)
+         && strcmp (one->new_name, other->new_name) == 0;
+}
+
+gboolean
+odm_fail_output_is_input (const char *name, GError **error)
+{
   return odm_fail (
       error, ODM_JOB_ERROR_SETTINGS,
-      "%s: the output is also an input, and writing would destroy it; write to another file",
-      output->name);
+      "%s: the output is also an input, and writing would destroy it; write to another file", name);
 }
 
 static gboolean

@@ -23,8 +23,18 @@ gboolean odm_output_is_visible (const OdmOutput *output);
 
 const char *odm_output_get_name (const OdmOutput *output);
 
-/* Fails if writing would destroy that input. */
-gboolean odm_output_check_not_input (const OdmOutput *output, OdmFileId input, GError **error);
+/* The file that an output makes or replaces, whatever its path. */
+typedef struct {
+  OdmFileId id;       /* of the file, or of its folder if it is new */
+  char new_name[256]; /* "" unless it is new */
+} OdmTarget;
+
+/* FALSE for a pipe or a device. */
+gboolean odm_output_get_target (const OdmOutput *output, OdmTarget *target);
+
+gboolean odm_target_is_file (const OdmTarget *target, OdmFileId file);
+gboolean odm_targets_are_equal (const OdmTarget *one, const OdmTarget *other);
+gboolean odm_fail_output_is_input (const char *name, GError **error);
 
 /* Leaves in `bytes` what it has not written. Only waiting on a stream can be cancelled. */
 gboolean odm_output_write (OdmOutput *output, OdmSpan *bytes, GCancellable *cancellable,

@@ -1,22 +1,8 @@
 #include "base/inputs.h"
 
-#include "read/location.h"
-
 #define INPUT_EVENT "odmatch-input"
 
 static const char *const state_names[] = { "open", "whole", "failed" };
-
-static char *
-list_files (const GPtrArray *files)
-{
-  GString *list = g_string_new (NULL);
-  for (guint i = 0; files && i < files->len; i++) {
-    const OdmInput *input = files->pdata[i];
-    g_string_append_printf (list, "%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT " ", input->id.device,
-                            input->id.inode);
-  }
-  return g_string_free (list, FALSE);
-}
 
 /* Sticky events of one name replace each other, so each pad has its own. */
 static const char *
@@ -28,38 +14,26 @@ get_event_name (GstPad *srcpad)
   return g_object_get_data (G_OBJECT (srcpad), INPUT_EVENT);
 }
 
-/* Sticky, so that a branch which is linked late hears it too. */
+/* The sticky one reaches a branch that is linked late. The other gets through a funnel, which holds
+ * sticky events back until their pad's next buffer. */
 void
-gst_odm_push_input_state (GstPad *srcpad, GstOdmInputState state, const GPtrArray *files)
+gst_odm_push_input_state (GstPad *srcpad, GstOdmInputState state)
 {
-  g_autofree char *list = list_files (files);
-  GstStructure *fields = gst_structure_new (get_event_name (srcpad), "state", G_TYPE_STRING,
-                                            state_names[state], "files", G_TYPE_STRING, list, NULL);
-  gst_pad_push_event (srcpad, gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM_STICKY, fields));
-}
-
-static gboolean
-check_files (const char *list, const OdmOutput *output, GError **error)
-{
-  for (char *rest; list && output; list = rest) {
-    OdmFileId file = { .device = g_ascii_strtoull (list, &rest, 10) };
-    if (*rest != ':')
-      break;
-    file.inode = g_ascii_strtoull (rest + 1, &rest, 10);
-    if (!odm_output_check_not_input (output, file, error))
-      return FALSE;
+  static const GstEventType types[] = { GST_EVENT_CUSTOM_DOWNSTREAM_STICKY,
+                                        GST_EVENT_CUSTOM_DOWNSTREAM };
+  for (gsize i = 0; i < G_N_ELEMENTS (types); i++) {
+    GstStructure *fields = gst_structure_new (get_event_name (srcpad), "state", G_TYPE_STRING,
+                                              state_names[state], NULL);
+    gst_pad_push_event (srcpad, gst_event_new_custom (types[i], fields));
   }
-  return TRUE;
 }
 
-gboolean
-gst_odm_inputs_hear (GstOdmInputs *inputs, GstEvent *event, const OdmOutput *output, GError **error)
+void
+gst_odm_inputs_hear (GstOdmInputs *inputs, GstEvent *event)
 {
-  const GstStructure *fields = GST_EVENT_TYPE (event) == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY
-                                   ? gst_event_get_structure (event)
-                                   : NULL;
+  const GstStructure *fields = gst_event_get_structure (event);
   if (!fields || !g_str_has_prefix (gst_structure_get_name (fields), INPUT_EVENT "-"))
-    return TRUE;
+    return;
   if (!inputs->unfinished)
     inputs->unfinished = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   const char *name = gst_structure_get_name (fields),
@@ -70,7 +44,6 @@ gst_odm_inputs_hear (GstOdmInputs *inputs, GstEvent *event, const OdmOutput *out
     g_hash_table_insert (
         inputs->unfinished, g_strdup (name),
         GINT_TO_POINTER (g_strcmp0 (state, state_names[GST_ODM_INPUT_FAILED]) == 0));
-  return check_files (gst_structure_get_string (fields, "files"), output, error);
 }
 
 static gboolean

@@ -4,26 +4,22 @@
 
 #include <gst/gst.h>
 
-#include "write/output.h"
-
 typedef enum {
   GST_ODM_INPUT_OPEN,
   GST_ODM_INPUT_WHOLE,
   GST_ODM_INPUT_FAILED, /* and an error has been posted */
 } GstOdmInputState;
 
-/* Each pad speaks for one input. `files` holds OdmInputs, or is NULL. */
-void gst_odm_push_input_state (GstPad *srcpad, GstOdmInputState state, const GPtrArray *files);
+/* Each pad speaks for one input. */
+void gst_odm_push_input_state (GstPad *srcpad, GstOdmInputState state);
 
 /* What an element has heard from upstream. */
 typedef struct {
   GHashTable *unfinished; /* event name -> whether it has failed */
 } GstOdmInputs;
 
-/* Takes note if the event is ours. Fails if it names a file that `output`, if any, would destroy.
- */
-gboolean gst_odm_inputs_hear (GstOdmInputs *inputs, GstEvent *event, const OdmOutput *output,
-                              GError **error);
+/* Takes note if the event is ours. */
+void gst_odm_inputs_hear (GstOdmInputs *inputs, GstEvent *event);
 
 /* The worst state of any input; WHOLE if none spoke, as with appsrc. */
 GstOdmInputState gst_odm_inputs_get_state (const GstOdmInputs *inputs);

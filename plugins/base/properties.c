@@ -1,5 +1,7 @@
 #include "base/properties.h"
 
+#include <math.h>
+
 #define FLAGS                                                                                      \
   (G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
 
@@ -35,8 +37,10 @@ void
 gst_odm_install_double (gpointer klass, gsize offset, const char *name, const char *blurb,
                         double initial)
 {
+  /* Lax, or GObject would drop NaN before the element could refuse it. */
   install (klass, offset,
-           g_param_spec_double (name, name, blurb, -G_MAXDOUBLE, G_MAXDOUBLE, initial, FLAGS));
+           g_param_spec_double (name, name, blurb, -INFINITY, INFINITY, initial,
+                                FLAGS | G_PARAM_LAX_VALIDATION));
 }
 
 void

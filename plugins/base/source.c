@@ -1,13 +1,13 @@
 #include "base/source.h"
 
 #include "base/buffers.h"
+#include "base/claims.h"
 #include "base/inputs.h"
 #include "base/reports.h"
 #include "read/rows.h"
 
 typedef struct {
   GCancellable *unlocked;
-  const GPtrArray *files;
   guint64 n_rows;
   gboolean has_opened, has_pushed;
   int error_is_posted; /* atomic */
@@ -25,6 +25,7 @@ static gboolean
 stop (GstBaseSrc *base)
 {
   GST_ODM_SOURCE_GET_CLASS (base)->close (GST_ODM_SOURCE (base));
+  gst_odm_release_files (base);
   return TRUE;
 }
 
@@ -34,7 +35,9 @@ start (GstBaseSrc *base)
   GstOdmSourcePrivate *self = private_of (base);
   *self = (GstOdmSourcePrivate){ .unlocked = self->unlocked };
   g_autoptr (GError) error = NULL;
-  if (GST_ODM_SOURCE_GET_CLASS (base)->open (GST_ODM_SOURCE (base), &self->files, &error))
+  const GPtrArray *files = NULL;
+  if (GST_ODM_SOURCE_GET_CLASS (base)->open (GST_ODM_SOURCE (base), &files, &error)
+      && gst_odm_claim_files (base, files, NULL, &error))
     return TRUE;
   stop (base);
   gst_odm_post_error (base, error);
@@ -49,7 +52,7 @@ negotiate (GstBaseSrc *base)
   GstOdmSourcePrivate *self = private_of (base);
   gboolean agreed = GST_BASE_SRC_CLASS (gst_odm_source_parent_class)->negotiate (base);
   if (!self->has_opened)
-    gst_odm_push_input_state (GST_BASE_SRC_PAD (base), GST_ODM_INPUT_OPEN, self->files);
+    gst_odm_push_input_state (GST_BASE_SRC_PAD (base), GST_ODM_INPUT_OPEN);
   self->has_opened = TRUE;
   return agreed;
 }
@@ -78,7 +81,7 @@ create (GstPushSrc *source, GstBuffer **buffer)
       return GST_FLOW_FLUSHING;
     g_atomic_int_set (&self->error_is_posted, TRUE);
     gst_odm_post_stream_error (source, error);
-    gst_odm_push_input_state (pad, GST_ODM_INPUT_FAILED, NULL);
+    gst_odm_push_input_state (pad, GST_ODM_INPUT_FAILED);
     return GST_FLOW_ERROR;
   }
   /* Even without trips, elements downstream get to check the columns. */
@@ -86,7 +89,7 @@ create (GstPushSrc *source, GstBuffer **buffer)
     block = odm_rows_new_empty_block ();
   /* num-buffers ends the input on purpose. */
   if (!block || GST_BASE_SRC (source)->num_buffers_left == 0)
-    gst_odm_push_input_state (pad, GST_ODM_INPUT_WHOLE, NULL);
+    gst_odm_push_input_state (pad, GST_ODM_INPUT_WHOLE);
   if (!block)
     return GST_FLOW_EOS;
   *buffer = new_buffer (self, block);

@@ -91,7 +91,7 @@ test_failing_pipelines (void)
     { "triptestsrc trips=1 ! odmatchgpu history=GOOD ! msgpacksink location=OUT columns=estimate",
       "put etareduce before" },
     { "triptestsrc ! odmatchgpu history=GOOD ! tee name=t ! msgpacksink location=OUT "
-      "t. ! msgpacksink location=OUT columns=colour",
+      "t. ! msgpacksink location=/dev/null columns=colour",
       "colour" },
   };
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
@@ -116,8 +116,7 @@ test_output_is_an_input (void)
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
     const char *path = trips_write (trips);
     g_autoptr (Rig) rig = new_pipeline (cases[i], path);
-    rig_play_to_end (rig);
-    rig_claim_error (rig, "also an input");
+    rig_claim_refusal (rig, "also an input");
     g_autoptr (GBytes) after = read_file (path);
     g_assert_true (g_bytes_equal (before, after));
   }

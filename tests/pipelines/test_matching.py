@@ -130,3 +130,17 @@ def test_stats_count_the_job(queries, history, device):
     assert (stats["history-trips"], stats["bad-history-records"]) == (len(history), 2)
     assert (stats["rows"], stats["bad-rows"]) == (len(queries) + 1, 1)
     assert stats["matched-rows"] == sum(map(bool, column("matches")))
+
+
+def test_a_leak_inside_a_hot_spot_is_warned_of(device):
+    hot = [{"order_id": number, "eta": 60, "link_id": [1, 2]} for number in range(20_000)]
+    trips.write("history.msgpack", hot)
+    trips.write("query.msgpack", hot[10_000:10_001])
+    (warning,) = succeed(job(match=f"device={device}")).warnings
+    assert "matched itself" in warning
+
+
+def test_a_run_hides_all_of_an_earlier_one_with_its_prefix():
+    plain = output_of(job())
+    listed_first = "list-matches=2 window=1 ! etareduce ! odmatchgpu history=history.msgpack"
+    assert output_of(job(match=listed_first)) == plain

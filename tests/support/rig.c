@@ -49,7 +49,11 @@ log_event (Rig *rig, GstEvent *event)
 {
   const GstStructure *fields = gst_event_get_structure (event);
   const char *word = GST_EVENT_TYPE_NAME (event);
-  if (fields && gst_structure_has_field (fields, "state"))
+  gboolean is_input_state = fields && gst_structure_has_field (fields, "state");
+  /* Each state also comes as a plain event, for funnels. */
+  if (is_input_state && !GST_EVENT_IS_STICKY (event))
+    return;
+  if (is_input_state)
     word = gst_structure_get_string (fields, "state");
   else if (g_str_has_prefix (word, "custom"))
     word = gst_structure_get_name (fields);
