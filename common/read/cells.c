@@ -67,6 +67,24 @@ could_be_name (OdmText word)
   return has_letter || !has_space;
 }
 
+/* Printers also cut inside an item, or leave out the separator: [1, 2, 3...] and [1, 2, ... 9]. */
+static gboolean
+has_ellipsis (OdmText word)
+{
+  for (; word.at < word.end; word.at++)
+    if (odm_text_starts_with (word, "...") || odm_text_starts_with (word, "\u2026"))
+      return TRUE;
+  return FALSE;
+}
+
+/* Python's b'a' and u'a'. */
+static gboolean
+has_string_prefix (OdmText word)
+{
+  return odm_text_size (word) > 2 && (*word.at == 'b' || *word.at == 'u') && is_quote (word.at[1])
+         && word.end[-1] == word.at[1];
+}
+
 static gboolean
 take_bare (OdmText *items, char separator, GStringChunk *texts, OdmValue *link)
 {
@@ -78,10 +96,19 @@ take_bare (OdmText *items, char separator, GStringChunk *texts, OdmValue *link)
   if (link->kind != ODM_VALUE_STRING)
     return TRUE;
   OdmText word = { link->text, link->text + link->size };
+  if (has_string_prefix (word)) {
+    /* Escapes in bytes do not stand for characters. */
+    if (*word.at == 'b' && odm_text_find (word, '\\'))
+      return FALSE;
+    word.at++;
+  }
   /* What is left of np.str_('a'). */
   if (is_quote (*word.at))
     return take_quoted (&word, texts, link) && word.at == word.end;
-  return could_be_name (word);
+  if (!has_ellipsis (word))
+    return could_be_name (word);
+  *link = (OdmValue){ .kind = ODM_VALUE_STRING, .text = "...", .size = strlen ("...") };
+  return TRUE;
 }
 
 static gboolean

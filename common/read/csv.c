@@ -4,6 +4,10 @@
 #include "support/error.h"
 
 #define MOST_TITLE_ROWS 100
+#define LONGEST_NAME 256
+
+/* A quote that is still open after so many bytes is part of a title, not of a header. */
+#define LONGEST_QUOTED_HEADER 65536
 
 /* Among many more rows, a time in seconds would look like a spreadsheet's date by chance. */
 #define ROWS_CHECKED_FOR_DATES 8
@@ -176,6 +180,22 @@ fail_without_header (const OdmFields *fields, GError **error)
       choice ? choice : "link_id, link_ids or links");
 }
 
+/* Goes on past line ends inside quoted cells, whatever the delimiter turns out to be. */
+static const char *
+find_row_end (OdmText text)
+{
+  gboolean is_quoted = FALSE, may_open = TRUE;
+  skip_byte_order_mark (&text);
+  text.end = text.at + MIN (odm_text_size (text), LONGEST_QUOTED_HEADER);
+  for (; text.at < text.end && (is_quoted || !ends_line (*text.at)); text.at++) {
+    if (*text.at == '"' && (is_quoted || may_open))
+      is_quoted = !is_quoted;
+    else if (!is_quoted && *text.at != ' ')
+      may_open = strchr ("\t,;", *text.at) != NULL;
+  }
+  return text.at;
+}
+
 /* Stays at the start until the header is whole. */
 static gboolean
 find_header (OdmCursor *cursor, Header *header, GError **error)
@@ -189,8 +209,11 @@ find_header (OdmCursor *cursor, Header *header, GError **error)
       line.at--;
     while (line.end < text.end && !ends_line (*line.end))
       line.end++;
-    if (line.end == text.end && !cursor->is_last)
+    OdmText row = { line.at, find_row_end ((OdmText){ line.at, text.end }) };
+    if (MAX (line.end, row.end) == text.end && !cursor->is_last)
       return TRUE;
+    if (row.end > line.end && try_header (row, fields, header))
+      line = row;
     if ((rest.at == text.end && n_titles == 0) || try_header (line, fields, header)) {
       cursor->at = (const guint8 *) line.end;
       return check_header (header, error);
@@ -222,27 +245,29 @@ split_row (OdmText *text, const Header *header, Row *row)
     row->cells[n_found] = (Cell){ .text = { text->at, text->at } };
 }
 
-/* Tables that were joined each bring their header, perhaps in another order. */
+/* Spares nearly every row the cost of being tried as a header. */
 static gboolean
-could_be_header (const Header *header, const Row *row, const OdmFields *fields)
+has_plain_route (const Header *header, const Row *row)
 {
-  gsize n_names = 0;
-  for (gsize i = 0; i < header->n_columns; i++) {
-    OdmText text = row->cells[i].text;
-    if (text.at < text.end && g_ascii_isalpha (*text.at)
-        && odm_fields_find (fields, text.at, odm_text_size (text)))
-      n_names++;
-  }
-  return n_names >= MIN (header->n_columns, 2);
+  const Cell *cell = row->cells;
+  for (const Column *column = header->columns; column->key != header->link_key; column++)
+    cell++;
+  gsize size = odm_text_size (cell->text);
+  return size > LONGEST_NAME
+         || (size > 0 && (odm_is_digit (*cell->text.at) || strchr ("[{(", *cell->text.at)));
 }
 
-/* The title "Links" passes for a header until the real one follows. */
+/* Tables that were joined each bring their header, perhaps with other columns in another order.
+ * And the title "Links" passes for a header until the real one follows. */
 static gboolean
-is_fuller_header (const Header *header, OdmText line, const OdmFields *fields)
+take_later_header (Header *header, const Row *row, OdmText line, const OdmFields *fields)
 {
-  Header fuller;
-  return header->n_rows == 0 && try_header (line, fields, &fuller)
-         && fuller.n_columns > header->n_columns;
+  Header later;
+  if ((header->n_rows > 0 && has_plain_route (header, row)) || !try_header (line, fields, &later)
+      || later.n_columns < MIN (header->n_columns, 2))
+    return FALSE;
+  *header = later;
+  return TRUE;
 }
 
 static gboolean
@@ -322,8 +347,7 @@ read_row (OdmCursor *cursor, Header *header, const Row *row, const char *end, GE
   OdmText line = { row->start, end };
   if (odm_text_size (line) > ODM_LARGEST_RECORD)
     return odm_fail_record_too_large (error);
-  if ((could_be_header (header, row, fields) || is_fuller_header (header, line, fields))
-      && try_header (line, fields, header))
+  if (take_later_header (header, row, line, fields))
     return check_header (header, error);
   return check_row (cursor, header, row, error) && add_row (cursor, header, row, error);
 }
