@@ -25,10 +25,12 @@ typedef struct {
 
 typedef struct {
   Place place;
-  OdmContainer list, map;
+  OdmContainer list; /* of the trips, which may be a keyed map */
+  OdmContainer map;  /* the wrapper */
   gboolean is_counted, has_begun;
-  gboolean is_wrapped, is_named_trips;
-  gboolean maps_are_trips; /* one at the top was, which spares the others a survey */
+  gboolean is_wrapped, is_named_trips, wraps_map;
+  gboolean has_met_wrapper; /* so a later one without trips is no bad record */
+  gboolean maps_are_trips;  /* one at the top was, which spares the others a survey */
   Guess guess;
 } State;
 
@@ -99,9 +101,27 @@ enter (Walk *walk, Place place, OdmContainer *container)
   return ODM_SCAN_OK;
 }
 
+static void
+leave_trips (State *state)
+{
+  state->place = state->is_wrapped ? IN_WRAPPER : AT_TOP;
+  state->is_wrapped = FALSE;
+}
+
 /* ---- At the top ---- */
 
-static void
+/* The survey has seen all the bytes that this needs. */
+static OdmScanResult
+enter_map_of_trips (Walk *walk, OdmShape shape)
+{
+  if (shape == ODM_SHAPE_KEYED)
+    return enter (walk, IN_KEYED_MAP, &walk->state->list);
+  ODM_TRY (odm_column_map_read (walk->syntax, &walk->scanner, walk->cursor, walk->error));
+  leave_trips (walk->state);
+  return ODM_SCAN_OK;
+}
+
+static OdmScanResult
 enter_wrapper (Walk *walk, const OdmSurvey *survey)
 {
   State *state = walk->state;
@@ -110,16 +130,18 @@ enter_wrapper (Walk *walk, const OdmSurvey *survey)
   state->list = survey->list;
   state->map = survey->map;
   odm_container_count (&state->map);
-  state->is_wrapped = TRUE;
+  state->is_wrapped = state->has_met_wrapper = TRUE;
   state->is_named_trips = survey->is_named_trips;
+  state->wraps_map = survey->wraps_map;
+  return survey->wraps_map ? enter_map_of_trips (walk, survey->wrapped_shape) : ODM_SCAN_OK;
 }
 
 static OdmScanResult
 survey_map (Walk *walk, OdmSurvey *survey)
 {
   OdmScanner *scanner = &walk->scanner;
-  OdmScanResult result =
-      odm_survey_map (walk->syntax, scanner, walk->record, !walk->state->has_begun, survey);
+  gboolean may_be_empty = !walk->state->has_begun || walk->state->has_met_wrapper;
+  OdmScanResult result = odm_survey_map (walk->syntax, scanner, walk->record, may_be_empty, survey);
   walk->cursor->has_own_limit = result == ODM_SCAN_SHORT;
   const guint8 *reach = result == ODM_SCAN_SHORT ? scanner->end : scanner->at;
   if ((gsize) (reach - walk->cursor->at) <= ODM_LARGEST_COLUMN_MAP)
@@ -136,15 +158,19 @@ take_unknown_map (Walk *walk)
   walk->scanner.at = walk->cursor->at;
   switch (survey.shape) {
     case ODM_SHAPE_WRAPPER:
-      enter_wrapper (walk, &survey);
-      return ODM_SCAN_OK;
+      return enter_wrapper (walk, &survey);
     case ODM_SHAPE_KEYED:
-      return enter (walk, IN_KEYED_MAP, &walk->state->map);
     case ODM_SHAPE_COLUMNS:
-      return odm_column_map_read (walk->syntax, &walk->scanner, walk->cursor, walk->error);
+      return enter_map_of_trips (walk, survey.shape);
+    case ODM_SHAPE_REFUSED:
+      return refuse (walk, survey.why_refused);
     default:
-      walk->state->maps_are_trips = TRUE;
-      return take_trip (walk);
+      ODM_TRY (take_trip (walk));
+      /* A map without a route says nothing about those after it. */
+      walk->state->maps_are_trips =
+          walk->record->keys[ODM_FIELD_LINK_ID]
+          && walk->record->values[ODM_FIELD_LINK_ID].kind == ODM_VALUE_LIST;
+      return ODM_SCAN_OK;
   }
 }
 
@@ -186,8 +212,7 @@ leave_list (State *state)
     state->guess.has_left_list = TRUE;
     state->guess.n_listed = ODM_UNCOUNTED - state->list.left;
   }
-  state->place = state->is_wrapped ? IN_WRAPPER : AT_TOP;
-  state->is_wrapped = FALSE;
+  leave_trips (state);
   return ODM_SCAN_OK;
 }
 
@@ -228,18 +253,22 @@ take_keyed_trip (Walk *walk, const OdmValue *id)
   return add_record (walk);
 }
 
-/* Only the name "trips" settles which of two lists of trips is meant. */
+/* Only the name "trips" settles which of two sets of trips is meant. */
 static OdmScanResult
 skip_wrapped_value (Walk *walk)
 {
   OdmValue value = { 0 };
   gboolean holds_trips = FALSE;
+  OdmScanner ahead = walk->scanner;
+  OdmShape shape = ODM_SHAPE_TRIP;
+  if (walk->state->wraps_map && !walk->state->is_named_trips)
+    ODM_TRY (odm_survey_inner_map (walk->syntax, &ahead, walk->record, &shape));
   ODM_TRY (walk->syntax->value (&walk->scanner, &value));
   const guint8 *contents = walk->scanner.at;
   if (value.kind == ODM_VALUE_LIST && !walk->state->is_named_trips)
     ODM_TRY (odm_survey_list (walk->syntax, &walk->scanner, odm_container_open (&value),
                               walk->record, &holds_trips));
-  if (holds_trips)
+  if (holds_trips || shape != ODM_SHAPE_TRIP)
     return refuse (walk, "a second key of this map holds trips; name the one to read 'trips' and "
                          "put it first, or save them as one array");
   walk->scanner.at = contents;
@@ -267,9 +296,10 @@ step_in_map (Walk *walk)
   State *state = walk->state;
   OdmValue name = { 0 };
   gboolean has_item;
-  ODM_TRY (walk->syntax->next (&walk->scanner, &state->map, &has_item));
+  OdmContainer *map = state->place == IN_KEYED_MAP ? &state->list : &state->map;
+  ODM_TRY (walk->syntax->next (&walk->scanner, map, &has_item));
   if (!has_item) {
-    state->place = AT_TOP;
+    leave_trips (state);
     return ODM_SCAN_OK;
   }
   ODM_TRY (arrive (walk));
@@ -277,7 +307,7 @@ step_in_map (Walk *walk)
   ODM_TRY (check_not_own_links (walk, &name));
   ODM_TRY (state->place == IN_KEYED_MAP ? take_keyed_trip (walk, &name)
                                         : skip_wrapped_value (walk));
-  odm_container_count (&state->map);
+  odm_container_count (map);
   return ODM_SCAN_OK;
 }
 

@@ -16,10 +16,13 @@ typedef struct {
   OdmContainer map;
   const guint8 *start; /* of the first pair */
   OdmSurvey *survey;
+  gboolean is_inner;
+  OdmSurvey wrapped_map; /* the first, which counts only if the trips are nowhere else */
 
   gboolean has_links, has_lists_of_links;
   gboolean has_scalar_field, has_column;
   gboolean has_list_of_trips, has_keyed_trip, has_empty_list;
+  gboolean has_wrapper, has_column_names;
   gboolean is_far_enough; /* the scanner's end was drawn in to the end of the look-ahead */
 } Surveyor;
 
@@ -95,16 +98,41 @@ start_looking_ahead (Surveyor *surveyor)
   surveyor->is_far_enough = TRUE;
 }
 
+static gboolean
+is_named (const OdmValue *name, const char *word)
+{
+  return name->kind == ODM_VALUE_STRING
+         && odm_text_is_word (odm_text_trim ((OdmText){ name->text, name->text + name->size }),
+                              word);
+}
+
+/* As to_json(orient="split") writes them. */
+static OdmScanResult
+note_column_names (Surveyor *surveyor, OdmContainer list)
+{
+  OdmScanner scanner = *surveyor->scanner;
+  for (gboolean has_item;; odm_container_count (&list)) {
+    OdmValue name = { 0 };
+    ODM_TRY (surveyor->syntax->next (&scanner, &list, &has_item));
+    if (has_item)
+      ODM_TRY (surveyor->syntax->value (&scanner, &name));
+    if (!has_item || name.kind != ODM_VALUE_STRING)
+      return ODM_SCAN_OK;
+    const OdmKey *key = odm_key_of (surveyor->record, &name);
+    surveyor->has_column_names |= key && key->field == ODM_FIELD_LINK_ID;
+  }
+}
+
 static OdmScanResult
 note_list (Surveyor *surveyor, const OdmValue *name, const OdmValue *value)
 {
   OdmSurvey here = { .trips_at = surveyor->scanner->at,
                      .map = surveyor->map,
                      .list = odm_container_open (value) };
-  here.is_named_trips =
-      name->kind == ODM_VALUE_STRING
-      && odm_text_is_word (odm_text_trim ((OdmText){ name->text, name->text + name->size }),
-                           "trips");
+  here.is_named_trips = is_named (name, "trips");
+  /* A fault is met again, in its place, when the list is skipped. */
+  if (is_named (name, "columns"))
+    note_column_names (surveyor, here.list);
   OdmScanner inside = *surveyor->scanner;
   gboolean has_item, holds_trips;
   ODM_TRY (odm_survey_list (surveyor->syntax, surveyor->scanner, here.list, surveyor->record,
@@ -123,9 +151,41 @@ note_list (Surveyor *surveyor, const OdmValue *name, const OdmValue *value)
 }
 
 static OdmScanResult
-note_map (Surveyor *surveyor, const guint8 *start)
+note_wrapped_map (Surveyor *surveyor, const OdmValue *name, const guint8 *start)
 {
-  if (surveyor->has_keyed_trip || surveyor->has_scalar_field)
+  OdmSurvey here = { .shape = ODM_SHAPE_WRAPPER,
+                     .trips_at = start,
+                     .map = surveyor->map,
+                     .is_named_trips = is_named (name, "trips"),
+                     .wraps_map = TRUE };
+  gboolean is_settled = surveyor->has_links || surveyor->has_keyed_trip
+                        || surveyor->has_list_of_trips || surveyor->wrapped_map.wraps_map;
+  if (surveyor->is_inner || (is_settled && !here.is_named_trips))
+    return ODM_SCAN_OK;
+  surveyor->scanner->at = start;
+  ODM_TRY (odm_survey_inner_map (surveyor->syntax, surveyor->scanner, surveyor->record,
+                                 &here.wrapped_shape));
+  if (here.wrapped_shape == ODM_SHAPE_TRIP)
+    return ODM_SCAN_OK;
+  if (here.wrapped_shape != ODM_SHAPE_KEYED && here.wrapped_shape != ODM_SHAPE_COLUMNS)
+    surveyor->has_wrapper = TRUE;
+  else if (here.is_named_trips)
+    *surveyor->survey = here;
+  else
+    surveyor->wrapped_map = here;
+  start_looking_ahead (surveyor);
+  return ODM_SCAN_OK;
+}
+
+static OdmScanResult
+note_map (Surveyor *surveyor, const OdmValue *name, const guint8 *start)
+{
+  gboolean had_wrapped_map = surveyor->wrapped_map.wraps_map;
+  ODM_TRY (note_wrapped_map (surveyor, name, start));
+  /* Columns would pass for a trip. */
+  if (surveyor->has_keyed_trip || surveyor->has_scalar_field || surveyor->survey->wraps_map
+      || (surveyor->wrapped_map.wraps_map
+          && (!had_wrapped_map || surveyor->wrapped_map.wrapped_shape == ODM_SHAPE_COLUMNS)))
     return ODM_SCAN_OK;
   surveyor->scanner->at = start;
   ODM_TRY (
@@ -150,7 +210,7 @@ note_pair (Surveyor *surveyor)
   else if (value.kind == ODM_VALUE_LIST)
     ODM_TRY (note_list (surveyor, &name, &value));
   else if (value.kind == ODM_VALUE_MAP)
-    ODM_TRY (note_map (surveyor, start));
+    ODM_TRY (note_map (surveyor, &name, start));
   if (surveyor->survey->shape == ODM_SHAPE_WRAPPER)
     return ODM_SCAN_OK;
   scanner->at = contents;
@@ -171,46 +231,96 @@ note_pairs (Surveyor *surveyor)
 }
 
 static OdmShape
-conclude (const Surveyor *seen, gboolean is_first)
+refuse (const Surveyor *seen, const char *why)
 {
+  seen->survey->why_refused = why;
+  return ODM_SHAPE_REFUSED;
+}
+
+static OdmShape
+conclude_with_links (const Surveyor *seen)
+{
+  /* Inside a map, it is more likely a trip that is keyed by its id. */
+  if (seen->is_inner)
+    return seen->has_lists_of_links && seen->has_column ? ODM_SHAPE_COLUMNS : ODM_SHAPE_TRIP;
   if (seen->has_lists_of_links)
     return seen->has_column || !seen->has_scalar_field ? ODM_SHAPE_COLUMNS : ODM_SHAPE_TRIP;
+  if (seen->has_scalar_field)
+    return ODM_SHAPE_TRIP;
+  if (seen->has_column)
+    return ODM_SHAPE_COLUMNS;
+  return seen->has_list_of_trips
+             ? refuse (seen, "this map holds trips, and has links of its own too; name the key of "
+                             "the trips 'trips', or save them as an array")
+             : ODM_SHAPE_TRIP;
+}
+
+static OdmShape
+conclude (const Surveyor *seen, gboolean may_be_empty)
+{
   if (seen->has_links)
-    return seen->has_column && !seen->has_scalar_field ? ODM_SHAPE_COLUMNS : ODM_SHAPE_TRIP;
+    return conclude_with_links (seen);
   if (seen->has_list_of_trips || seen->survey->is_named_trips)
     return ODM_SHAPE_WRAPPER;
+  if (seen->wrapped_map.wraps_map && !seen->has_keyed_trip) {
+    *seen->survey = seen->wrapped_map;
+    return ODM_SHAPE_WRAPPER;
+  }
   if (seen->has_scalar_field || seen->has_column)
     return ODM_SHAPE_TRIP;
   if (seen->has_keyed_trip)
     return ODM_SHAPE_KEYED;
-  return is_first && seen->has_empty_list ? ODM_SHAPE_WRAPPER : ODM_SHAPE_TRIP;
+  if (seen->has_wrapper)
+    return refuse (seen, "the trips lie in a map inside this map; save them as an array");
+  if (seen->has_column_names)
+    return refuse (seen, "this table keeps the names of its columns apart from its rows; save it "
+                         "with orient='records'");
+  return may_be_empty && seen->has_empty_list ? ODM_SHAPE_WRAPPER : ODM_SHAPE_TRIP;
 }
 
-OdmScanResult
-odm_survey_map (const OdmSyntax *syntax, OdmScanner *scanner, OdmRecord *record, gboolean is_first,
-                OdmSurvey *survey)
+static OdmScanResult
+survey_map (Surveyor *surveyor, gboolean may_be_empty)
 {
+  OdmScanner *scanner = surveyor->scanner;
+  OdmSurvey *survey = surveyor->survey;
   OdmValue header = { 0 };
   const guint8 *end = scanner->end;
   *survey = (OdmSurvey){ .shape = ODM_SHAPE_TRIP };
-  ODM_TRY (syntax->value (scanner, &header));
+  ODM_TRY (surveyor->syntax->value (scanner, &header));
   if (header.kind != ODM_VALUE_MAP)
     return ODM_SCAN_OK;
-  Surveyor surveyor = { .syntax = syntax,
-                        .scanner = scanner,
-                        .record = record,
-                        .map = odm_container_open (&header),
-                        .start = scanner->at,
-                        .survey = survey };
-  OdmScanResult result = note_pairs (&surveyor);
+  surveyor->map = odm_container_open (&header);
+  surveyor->start = scanner->at;
+  OdmScanResult result = note_pairs (surveyor);
   scanner->end = end;
-  if (result != ODM_SCAN_OK && (result != ODM_SCAN_SHORT || !surveyor.is_far_enough))
+  if (result != ODM_SCAN_OK && (result != ODM_SCAN_SHORT || !surveyor->is_far_enough))
     return result;
   if (survey->shape != ODM_SHAPE_WRAPPER)
-    survey->shape = conclude (&surveyor, is_first);
+    survey->shape = conclude (surveyor, may_be_empty);
   if (survey->shape != ODM_SHAPE_COLUMNS || result == ODM_SCAN_OK)
     return ODM_SCAN_OK;
   /* Columns after all, whose end was not reached. */
-  scanner->at = surveyor.start;
-  return syntax->skip_contents (scanner, &header, 0);
+  scanner->at = surveyor->start;
+  return surveyor->syntax->skip_contents (scanner, &header, 0);
+}
+
+OdmScanResult
+odm_survey_map (const OdmSyntax *syntax, OdmScanner *scanner, OdmRecord *record,
+                gboolean may_be_empty, OdmSurvey *survey)
+{
+  Surveyor surveyor = { .syntax = syntax, .scanner = scanner, .record = record, .survey = survey };
+  return survey_map (&surveyor, may_be_empty);
+}
+
+OdmScanResult
+odm_survey_inner_map (const OdmSyntax *syntax, OdmScanner *scanner, OdmRecord *record,
+                      OdmShape *shape)
+{
+  OdmSurvey survey;
+  Surveyor surveyor = {
+    .syntax = syntax, .scanner = scanner, .record = record, .survey = &survey, .is_inner = TRUE
+  };
+  ODM_TRY (survey_map (&surveyor, FALSE));
+  *shape = survey.shape;
+  return ODM_SCAN_OK;
 }

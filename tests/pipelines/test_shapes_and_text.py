@@ -15,6 +15,8 @@ COPY = "msgpacksrc location=in {} ! msgpacksink location=out.msgpack"
 A = {"order_id": 1, "link_id": [5, 6], "eta": 60}
 B = {"order_id": 2, "link_id": [7], "eta": 90}
 DECOY = {"link_id": [9], "eta": 1}
+KEYED = {"1": A, "2": B}
+COLUMNS = {key: [A[key], B[key]] for key in A}
 
 in_both_syntaxes = pytest.mark.parametrize(
     "pack", [msgpack.packb, lambda v: json.dumps(v).encode()]
@@ -48,10 +50,32 @@ def error_for(data, settings=""):
         [{"0": A, "1": B}],
         [{key: {"0": A[key], "1": B[key]} for key in A}],
         [{key: [trip[key]] for key in A} for trip in (A, B)],
+        [{"city": "x", "trips": KEYED, "also": {"9": DECOY}}],
+        [{"trips": COLUMNS, "n": 2}],
+        [{"id": "export 7", "tags": [], "data": KEYED, "meta": {"n": 2}}],
+        [{"data": COLUMNS, "notes": "x" * 300_000}],
+        [{"meta": {"9": DECOY}, "data": [A, B]}],
+        [{"1": {**A, "legs": [DECOY]}, "2": B}],
+        [{"drivers": {"9": DECOY}, **A}, B],
+        [{"data": [A]}, {"data": []}, {"data": {"2": B}}],
     ],
 )
 def test_trips_are_found_among_other_data(values, pack):
     assert read(b"".join(map(pack, values))) == [A, B]
+
+
+@in_both_syntaxes
+def test_a_bad_record_does_not_hide_the_shape_after_it(pack):
+    rows = read(pack({"version": 1}) + pack({"data": [A, B]}), settings="")
+    assert rows[1:] == [A, B]
+
+
+@in_both_syntaxes
+@pytest.mark.parametrize("key", ["trips", "data"])
+def test_a_long_keyed_map_may_be_wrapped(key, pack):
+    keyed = {str(i): {"link_id": [i] * 20} for i in range(20_000)}
+    rows = read(pack({key: keyed, "n": 1}), "order_id")
+    assert [row["order_id"] for row in rows] == list(keyed)
 
 
 @in_both_syntaxes
@@ -65,6 +89,11 @@ def test_a_shape_may_be_empty(value, pack):
     ("value", "cause"),
     [
         ({"monday": [A], "tuesday": [B]}, "a second key of this map holds trips"),
+        ({"monday": KEYED, "tuesday": KEYED}, "a second key of this map holds trips"),
+        ({"monday": COLUMNS, "tuesday": COLUMNS}, "a second key of this map holds trips"),
+        ({"errors": [], "result": {"trips": [A, B]}}, "a map inside this map"),
+        ({"columns": list(A), "data": [list(A.values())]}, "orient='records'"),
+        ({"data": [A, B], "links": ["next page"]}, "links of its own"),
         ({"legs": [DECOY] * 30_000, **A}, "links of its own"),
         ({"driver": DECOY, "photo": "x" * 300_000, **A}, "links of its own"),
         ({"eta": {"0": 1, "1": 2}, "links": {"1": [1], "0": [2]}}, "labels its rows otherwise"),
@@ -117,6 +146,11 @@ def test_a_name_is_the_same_link_in_every_format():
         'id,links,eta\r1,"5,6",60\r2,7,90',
         "id;links;eta\n1;5,6;60,0\n2;7;90\n",
         "Links\nid,links,eta\n1,5 6,60\n2,7,90\n",
+        "id,links,eta,x,y\n1,5 6,60,,\nx,y,eta,id,links\n0,0,90,2,7\n",
+        "id,links,eta\n1,5 6,60\nid;links;eta\n2;7;90,0\n",
+        'id,"a ""b""\nc",links,eta,"d\r\ne"\n1,,5 6,60,\n2,,7,90,\n',
+        '"Trips\nid,links,eta\n1,5 6,60\n2,7,90\n',
+        "id;links;eta\n1;[b'5', b'6'];60\n2;[u'7'];90\n",
         "sep=;\nid;links;eta\n1;(5, 6);60.0\n2;(7,);90\n",
         "\tid\tlinks\teta\n0\t1\t[5. 6.]\t60,0\n1\t2.0\t[7.e+00]\t9e1\n",
         'id, links, eta,\n1, "[np.float64(5.0), 6]", 60,\n2, 7, 90\n',
@@ -173,6 +207,9 @@ def test_fields_and_the_files_date_apply_to_text():
         ("eta,links,id\n60,5\n60,5,1\n", "the row has 2"),
         ("eta,links\n60,[5 6", "truncated"),
         ('eta,links\n60,"[5, 6, ..."\n', "shortened"),
+        ('eta,links\n60,"[5, 6, \u2026 9]"\n', "shortened"),
+        ('eta,links\n60,"[5, 6, ... 9]"\n', "shortened"),
+        ('eta,links\n60,"5,6,7..."\n', "shortened"),
         ('eta,links\n60,"5"6\n', "stray text"),
         ("eta,links,ETA\n1,2,3\n", "two columns are named eta"),
         ("eta,links,duration\n1,2,3\n", "both eta and duration"),
