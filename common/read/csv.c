@@ -249,12 +249,15 @@ split_row (OdmText *text, const Header *header, Row *row)
 static gboolean
 has_plain_route (const Header *header, const Row *row)
 {
-  const Cell *cell = row->cells;
-  for (const Column *column = header->columns; column->key != header->link_key; column++)
-    cell++;
-  gsize size = odm_text_size (cell->text);
-  return size > LONGEST_NAME
-         || (size > 0 && (odm_is_digit (*cell->text.at) || strchr ("[{(", *cell->text.at)));
+  for (gsize i = 0; i < header->n_columns; i++) {
+    if (header->columns[i].key != header->link_key)
+      continue;
+    OdmText route = row->cells[i].text;
+    gsize size = odm_text_size (route);
+    return size > LONGEST_NAME
+           || (size > 0 && (odm_is_digit (*route.at) || strchr ("[{(", *route.at)));
+  }
+  return FALSE;
 }
 
 /* Tables that were joined each bring their header, perhaps with other columns in another order.
