@@ -16,7 +16,10 @@ typedef struct {
   OdmEngineOptions options;
   GArray *chunks;
   OdmCacheSlot *cache;
-  GThreadPool *pool;
+
+  /* Not a GThreadPool, whose threads and memory can outlive it. */
+  GPtrArray *helpers;
+  GAsyncQueue *calls; /* a search for each helper that it wants; the engine itself means stop */
 
   /* The lock protects n_helpers, sightings and busy_microseconds of every search in flight. */
   GMutex lock;
@@ -29,10 +32,8 @@ typedef struct {
 } Work;
 
 static void
-help (gpointer search_data, gpointer cpu_data)
+help (OdmSearch *search, Cpu *cpu)
 {
-  OdmSearch *search = search_data;
-  Cpu *cpu = cpu_data;
   Work *work = search->work;
   gint64 start = g_get_monotonic_time ();
   gsize n_queries = search->queries.n_queries;
@@ -48,6 +49,15 @@ help (gpointer search_data, gpointer cpu_data)
     g_cond_broadcast (&cpu->search_done);
 }
 
+static gpointer
+answer_calls (gpointer data)
+{
+  Cpu *cpu = data;
+  for (gpointer call; (call = g_async_queue_pop (cpu->calls)) != cpu;)
+    help (call, cpu);
+  return NULL;
+}
+
 static void
 free_chunk (gpointer chunk)
 {
@@ -55,11 +65,9 @@ free_chunk (gpointer chunk)
 }
 
 static OdmEngine *
-cpu_open (const OdmEngineOptions *options, GError **error)
+cpu_open (const OdmEngineOptions *options, G_GNUC_UNUSED GError **error)
 {
-  g_autofree Cpu *cpu = g_new0 (Cpu, 1);
-  if (!(cpu->pool = g_thread_pool_new (help, cpu, (int) options->threads, TRUE, error)))
-    return NULL;
+  Cpu *cpu = g_new0 (Cpu, 1);
   cpu->engine = (OdmEngine){ .backend = &odm_backend_cpu, .device = "cpu" };
   g_snprintf (cpu->engine.description, sizeof cpu->engine.description, "%u thread%s",
               options->threads, options->threads == 1 ? "" : "s");
@@ -69,14 +77,23 @@ cpu_open (const OdmEngineOptions *options, GError **error)
   cpu->cache = g_malloc0 (ODM_CACHE_SIZE);
   g_mutex_init (&cpu->lock);
   g_cond_init (&cpu->search_done);
-  return g_steal_pointer ((OdmEngine **) &cpu);
+  cpu->calls = g_async_queue_new ();
+  cpu->helpers = g_ptr_array_new ();
+  for (guint i = 0; i < options->threads; i++)
+    g_ptr_array_add (cpu->helpers, g_thread_new ("odm-search", answer_calls, cpu));
+  return &cpu->engine;
 }
 
 static void
 cpu_close (OdmEngine *engine)
 {
   Cpu *cpu = (Cpu *) engine;
-  g_thread_pool_free (cpu->pool, FALSE, TRUE);
+  for (guint i = 0; i < cpu->helpers->len; i++)
+    g_async_queue_push (cpu->calls, cpu);
+  for (guint i = 0; i < cpu->helpers->len; i++)
+    g_thread_join (cpu->helpers->pdata[i]);
+  g_ptr_array_unref (cpu->helpers);
+  g_async_queue_unref (cpu->calls);
   g_array_unref (cpu->chunks);
   g_clear_pointer (&engine->host_index, odm_index_unref);
   g_mutex_clear (&cpu->lock);
@@ -122,7 +139,7 @@ cpu_start (OdmEngine *engine, OdmSearch *search, G_GNUC_UNUSED GError **error)
     help (search, cpu);
   else
     for (guint i = 0; i < n_helpers; i++)
-      g_thread_pool_push (cpu->pool, search, NULL);
+      g_async_queue_push (cpu->calls, search);
   return TRUE;
 }
 

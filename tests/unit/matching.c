@@ -347,6 +347,37 @@ test_warnings (const char *device)
   assert_contains (other_map, "same link ids");
 }
 
+static guint
+count_search_threads (void)
+{
+  g_autoptr (GDir) threads = g_dir_open ("/proc/self/task", 0, NULL);
+  guint count = 0;
+  for (const char *id; (id = g_dir_read_name (threads));) {
+    g_autofree char *path = g_strdup_printf ("/proc/self/task/%s/comm", id), *name = NULL;
+    if (g_file_get_contents (path, &name, NULL, NULL) && g_str_has_prefix (name, "odm-search"))
+      count++;
+  }
+  return count;
+}
+
+/* The kernel lists a thread a little after its start and its end, so a failure here is a hang. */
+static void
+wait_for_search_threads (guint count)
+{
+  while (count_search_threads () != count)
+    g_usleep (G_TIME_SPAN_MILLISECOND);
+}
+
+static void
+test_threads_end_with_engine (void)
+{
+  OdmEngine *engine = odm_backend_cpu.open (&(OdmEngineOptions){ .threads = 3, .window = 1 }, NULL);
+  g_assert_nonnull (engine);
+  wait_for_search_threads (3);
+  odm_backend_cpu.close (engine);
+  wait_for_search_threads (0);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -369,5 +400,6 @@ main (int argc, char **argv)
   add_device_test ("chain", test_chain);
   add_device_test ("warnings", test_warnings);
   g_test_add_func ("/chain-needs-equal-rules", test_chain_needs_equal_rules);
+  g_test_add_func ("/threads-end-with-engine", test_threads_end_with_engine);
   return g_test_run ();
 }
