@@ -20,11 +20,18 @@ add_project_arguments(
 )
 
 glib_dep = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
-gst_dep = dependency('gstreamer-base-1.0', version: '>= 1.20', include_type: 'system')
+gst_dep = dependency(
+  'gstreamer-base-1.0',
+  version: '>= 1.20',
+  include_type: 'system',
+  required: get_option('gstreamer'),
+)
 
 subdir('gpu')
 subdir('common')
-subdir('plugins')
+if gst_dep.found()
+  subdir('plugins')
+endif
 subdir('pipelines')
 subdir('tests')
 

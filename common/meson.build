@@ -13,21 +13,6 @@ batch_sources = files(
 
 job_sources = files(
   'batch/regrouper.c',
-  'estimate/classic.c',
-  'estimate/reducer.c',
-  'match/backends.c',
-  'match/columns.c',
-  'match/cpu-build.c',
-  'match/cpu-group.c',
-  'match/cpu-search.c',
-  'match/cpu.c',
-  'match/history.c',
-  'match/index.c',
-  'match/labels.c',
-  'match/listing.c',
-  'match/matcher.c',
-  'match/placement.c',
-  'match/saved.c',
   'read/cells.c',
   'read/column-map.c',
   'read/contest.c',
@@ -72,6 +57,8 @@ job_sources = files(
   'write/text.c',
   'write/writer.c',
 )
+subdir('estimate')
+subdir('match')
 
 gio_dep = dependency('gio-2.0', include_type: 'system')
 common_deps = [

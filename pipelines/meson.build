@@ -1,1 +1,3 @@
-subdir('examples')
+if gst_dep.found()
+  subdir('examples')
+endif

@@ -4,5 +4,7 @@ glib_test = {'protocol': 'tap', 'timeout': 600}
 subdir('support')
 subdir('unit')
 subdir('fuzz')
-subdir('elements')
-subdir('bench')
+if gst_dep.found()
+  subdir('elements')
+  subdir('bench')
+endif

@@ -1,0 +1,4 @@
+job_sources += files(
+  'classic.c',
+  'reducer.c',
+)

@@ -1,0 +1,15 @@
+job_sources += files(
+  'backends.c',
+  'columns.c',
+  'cpu-build.c',
+  'cpu-group.c',
+  'cpu-search.c',
+  'cpu.c',
+  'history.c',
+  'index.c',
+  'labels.c',
+  'listing.c',
+  'matcher.c',
+  'placement.c',
+  'saved.c',
+)
