@@ -26,6 +26,7 @@ job_sources = files(
   'read/invent.c',
   'read/json.c',
   'read/location.c',
+  'read/lone-trip.c',
   'read/msgpack.c',
   'read/numpy.c',
   'read/parser.c',

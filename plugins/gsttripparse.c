@@ -3,6 +3,9 @@
  *
  * Reads trips from bytes in any format that msgpacksrc reads, however they are cut into buffers.
  *
+ * The sink pad's thread only queues bytes. The element's own task parses all that have come into
+ * one batch, so a lone trip leaves at once, and batches grow for as long as downstream is behind.
+ *
  * |[
  * gst-launch-1.0 fdsrc ! tripparse ! odmatchgpu history=days ! etareduce ! \
  *     msgpacksink location=eta.jsonl atomic=false
@@ -11,29 +14,37 @@
 #include "base/buffers.h"
 #include "base/claims.h"
 #include "base/inputs.h"
+#include "base/parcel.h"
 #include "base/properties.h"
+#include "base/relay.h"
 #include "base/reports.h"
 #include "batch/regrouper.h"
 #include "elements.h"
 #include "read/feed.h"
 #include "support/threads.h"
 
+/* One can fill while the task parses the other. */
+#define MOST_PARCELS 2
+
 G_DECLARE_FINAL_TYPE (GstTripParse, gst_trip_parse, GST, TRIP_PARSE, GstElement)
 
 struct _GstTripParse {
   GstElement parent;
-  GstPad *sinkpad, *srcpad;
+  GstOdmRelay relay;
 
-  /* The object lock protects the properties. */
+  /* The object lock protects the properties, and the position. */
   char *fields;
   int batch_size;
   gboolean strict, framed;
+  guint64 n_buffers_read; /* of this input, with all their rows pushed or being pushed */
 
-  /* The sink pad's stream lock protects the rest. */
+  int has_stopped_early; /* atomic; set before EOS is queued */
+
+  /* The source pad's stream lock protects the rest. */
   OdmFeed *feed;           /* NULL between streams */
   OdmRegrouper *regrouper; /* NULL without batch-size */
+  gboolean is_framed;
   guint64 n_rows;
-  GstFlowReturn flow; /* once it is not OK, bytes were lost, and only a flush starts afresh */
 };
 
 G_DEFINE_TYPE (GstTripParse, gst_trip_parse, GST_TYPE_ELEMENT)
@@ -41,9 +52,12 @@ G_DEFINE_TYPE (GstTripParse, gst_trip_parse, GST_TYPE_ELEMENT)
 static GstStaticPadTemplate sink_template =
     GST_STATIC_PAD_TEMPLATE ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
 
+/* ---- The task ---- */
+
 static void
-close_feed (GstTripParse *self)
+close_feed (gpointer element)
 {
+  GstTripParse *self = element;
   g_clear_pointer (&self->feed, odm_feed_free);
   g_clear_pointer (&self->regrouper, odm_regrouper_free);
 }
@@ -59,14 +73,9 @@ open_feed (GstTripParse *self, const char *path, GError **error)
       || !(self->feed = odm_feed_new (path, self->framed, &options, error)))
     return FALSE;
   self->regrouper = self->batch_size > 0 ? odm_regrouper_new ((gsize) self->batch_size) : NULL;
+  self->is_framed = self->framed;
+  self->n_buffers_read = 0;
   return TRUE;
-}
-
-static GstFlowReturn
-fail (GstTripParse *self, const GError *error)
-{
-  gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED);
-  return self->flow = gst_odm_fail_stream (self, self->sinkpad, error);
 }
 
 /* A file's name goes into messages and may hold its date, and a sink must not overwrite it. */
@@ -75,28 +84,36 @@ find_upstream_path (GstTripParse *self)
 {
   g_autoptr (GstQuery) query = gst_query_new_uri ();
   g_autofree char *uri = NULL;
-  if (gst_pad_peer_query (self->sinkpad, query))
+  if (gst_pad_peer_query (self->relay.sinkpad, query))
     gst_query_parse_uri (query, &uri);
   return uri ? g_filename_from_uri (uri, NULL, NULL) : NULL;
 }
 
-static gboolean
+static GstFlowReturn
 begin_stream (GstTripParse *self)
 {
-  if (self->feed || self->flow != GST_FLOW_OK)
-    return self->flow == GST_FLOW_OK;
+  if (self->feed)
+    return GST_FLOW_OK;
+  GstPad *srcpad = self->relay.srcpad;
   g_autofree char *path = find_upstream_path (self);
   g_autoptr (GPtrArray) files = path ? odm_location_expand (path, NULL) : NULL;
-  g_autoptr (GstCaps) caps = gst_pad_get_pad_template_caps (self->srcpad);
+  g_autoptr (GstCaps) caps = gst_pad_get_pad_template_caps (srcpad);
   g_autoptr (GError) error = NULL;
   GstSegment segment;
   gst_segment_init (&segment, GST_FORMAT_TIME);
-  gst_pad_push_event (self->srcpad, gst_event_new_caps (caps));
-  gst_pad_push_event (self->srcpad, gst_event_new_segment (&segment));
-  gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_OPEN);
+  gst_pad_push_event (srcpad, gst_event_new_caps (caps));
+  gst_pad_push_event (srcpad, gst_event_new_segment (&segment));
+  gst_odm_push_input_state (srcpad, GST_ODM_INPUT_OPEN);
   if (!gst_odm_claim_files (self, files, NULL, &error) || !open_feed (self, path, &error))
-    fail (self, error);
-  return self->flow == GST_FLOW_OK;
+    return gst_odm_relay_fail (&self->relay, error);
+  return GST_FLOW_OK;
+}
+
+static void
+advance_position (GstTripParse *self)
+{
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  self->n_buffers_read = odm_feed_count_read (self->feed);
 }
 
 /* Takes the block. */
@@ -108,24 +125,26 @@ push_block (GstTripParse *self, GBytes *block)
   GST_BUFFER_OFFSET (buffer) = self->n_rows;
   GST_BUFFER_OFFSET_END (buffer) = self->n_rows += odm_block_get_n_rows (block);
   g_bytes_unref (block);
-  return gst_pad_push (self->srcpad, buffer);
+  return gst_pad_push (self->relay.srcpad, buffer);
 }
 
 /* No row waits for others to fill its batch. */
 static GstFlowReturn
 push_in_batches (GstTripParse *self, GBytes *block)
 {
-  if (!self->regrouper)
-    return push_block (self, block);
-  GstFlowReturn flow = GST_FLOW_OK;
-  odm_regrouper_push (self->regrouper, block);
-  while ((block = odm_regrouper_pop (self->regrouper, TRUE))) {
-    if (flow == GST_FLOW_OK)
-      flow = push_block (self, block);
-    else
-      g_bytes_unref (block);
+  if (self->regrouper && odm_block_get_n_rows (block) > 0) {
+    odm_regrouper_push (self->regrouper, block);
+    block = odm_regrouper_pop (self->regrouper, TRUE);
+    for (GBytes *next; (next = odm_regrouper_pop (self->regrouper, TRUE)); block = next) {
+      GstFlowReturn flow = push_block (self, block);
+      if (flow != GST_FLOW_OK) {
+        g_bytes_unref (next);
+        return flow;
+      }
+    }
   }
-  return flow;
+  advance_position (self);
+  return push_block (self, block);
 }
 
 static GstFlowReturn
@@ -135,90 +154,174 @@ push_rows (GstTripParse *self)
   g_autoptr (GError) error = NULL;
   for (GBytes *block; flow == GST_FLOW_OK; flow = push_in_batches (self, block)) {
     if (!odm_feed_pull (self->feed, &block, &error))
-      return fail (self, error);
+      return gst_odm_relay_fail (&self->relay, error);
     if (!block)
-      return GST_FLOW_OK;
+      break;
   }
-  return self->flow = flow;
+  return flow;
+}
+
+static GstFlowReturn
+parse_parcel (GstTripParse *self, OdmSpan first, GstOdmParcel *parcel)
+{
+  gsize n_spans;
+  const OdmSpan *spans = gst_odm_parcel_get_spans (parcel, &first, &n_spans);
+  odm_feed_push_many (self->feed, spans, n_spans);
+  GstFlowReturn flow = push_rows (self);
+  if (flow != GST_FLOW_OK || self->n_buffers_read == odm_feed_count_read (self->feed))
+    return flow;
+  /* Whoever acknowledges messages must hear of those without trips too. */
+  if (self->is_framed)
+    return push_in_batches (self, odm_rows_new_empty_block ());
+  advance_position (self);
+  return GST_FLOW_OK;
+}
+
+static GstFlowReturn
+parse_buffer (GstTripParse *self, GstBuffer *buffer, GstOdmParcel *parcel)
+{
+  GstMapInfo map;
+  if (!gst_buffer_map (buffer, &map, GST_MAP_READ)) {
+    g_autoptr (GError) error = NULL;
+    odm_fail (&error, ODM_JOB_ERROR_READ,
+              "a buffer's memory cannot be read; check the element that made it");
+    return gst_odm_relay_fail (&self->relay, error);
+  }
+  GstFlowReturn flow = parse_parcel (self, (OdmSpan){ map.data, map.size }, parcel);
+  gst_buffer_unmap (buffer, &map);
+  return flow;
+}
+
+static GstFlowReturn
+push_buffer (gpointer element, GstBuffer *buffer, gpointer parcel)
+{
+  GstTripParse *self = element;
+  GstFlowReturn flow = begin_stream (self);
+  if (flow == GST_FLOW_OK)
+    flow = parse_buffer (self, buffer, parcel);
+  gst_buffer_unref (buffer);
+  gst_odm_parcel_free (parcel);
+  gst_odm_fifo_release_buffer (&self->relay.fifo);
+  return flow;
+}
+
+static void
+drop_parcel (G_GNUC_UNUSED gpointer element, gpointer parcel)
+{
+  gst_odm_parcel_free (parcel);
+}
+
+static GstFlowReturn
+end_stream (GstTripParse *self)
+{
+  GstFlowReturn flow = begin_stream (self);
+  if (flow != GST_FLOW_OK || g_atomic_int_get (&self->has_stopped_early))
+    return flow;
+  odm_feed_end (self->feed);
+  flow = push_rows (self);
+  /* Even without trips, elements downstream get to check the columns. */
+  if (flow == GST_FLOW_OK && self->n_rows == 0)
+    flow = push_block (self, odm_rows_new_empty_block ());
+  if (flow == GST_FLOW_OK)
+    gst_odm_push_input_state (self->relay.srcpad, GST_ODM_INPUT_WHOLE);
+  return flow;
+}
+
+static GstFlowReturn
+push_event (gpointer element, GstEvent *event)
+{
+  GstTripParse *self = element;
+  g_autoptr (GstEvent) owned = event;
+  GstFlowReturn flow = GST_FLOW_OK;
+  if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT)
+    return begin_stream (self);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS) {
+    flow = end_stream (self);
+    close_feed (self);
+  }
+  if (flow == GST_FLOW_OK && GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    gst_pad_push_event (self->relay.srcpad, g_steal_pointer (&owned));
+  return flow;
+}
+
+/* ---- The pads ---- */
+
+static GstFlowReturn
+enqueue (GstTripParse *self, GstOdmArrivals arrivals)
+{
+  return gst_odm_relay_tell_upstream (&self->relay,
+                                      gst_odm_parcel_enqueue (&self->relay.fifo, &arrivals));
 }
 
 static GstFlowReturn
 chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
-  GstTripParse *self = GST_TRIP_PARSE (parent);
   g_autoptr (GstBuffer) owned = buffer;
-  GstMapInfo map;
-  if (!begin_stream (self))
-    return self->flow;
-  if (!gst_buffer_map (owned, &map, GST_MAP_READ)) {
-    g_autoptr (GError) error = NULL;
-    odm_fail (&error, ODM_JOB_ERROR_READ,
-              "a buffer's memory cannot be read; check the element that made it");
-    return fail (self, error);
-  }
-  odm_feed_push (self->feed, (OdmSpan){ map.data, map.size });
-  GstFlowReturn flow = push_rows (self);
-  gst_buffer_unmap (owned, &map);
-  return flow;
+  return enqueue ((GstTripParse *) parent, (GstOdmArrivals){ .next = owned });
+}
+
+static GstFlowReturn
+chain_list (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBufferList *list)
+{
+  g_autoptr (GstBufferList) owned = list;
+  return enqueue ((GstTripParse *) parent, gst_odm_arrivals_of_list (owned));
 }
 
 /* Other sources send EOS after an interrupt too. Only one that knows its size gives that away. */
 static gboolean
-has_stopped_early (GstTripParse *self)
+has_stopped_early (GstPad *sinkpad)
 {
   gint64 size, position;
-  return gst_pad_peer_query_duration (self->sinkpad, GST_FORMAT_BYTES, &size) && size > 0
-         && gst_pad_peer_query_position (self->sinkpad, GST_FORMAT_BYTES, &position)
-         && position < size;
-}
-
-static void
-end_stream (GstTripParse *self)
-{
-  if (!begin_stream (self) || has_stopped_early (self))
-    return;
-  odm_feed_end (self->feed);
-  if (push_rows (self) != GST_FLOW_OK)
-    return;
-  /* Even without trips, elements downstream get to check the columns. */
-  if (self->n_rows == 0)
-    push_block (self, odm_rows_new_empty_block ());
-  gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_WHOLE);
+  return gst_pad_peer_query_duration (sinkpad, GST_FORMAT_BYTES, &size) && size > 0
+         && gst_pad_peer_query_position (sinkpad, GST_FORMAT_BYTES, &position) && position < size;
 }
 
 static gboolean
 handle_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   GstTripParse *self = GST_TRIP_PARSE (parent);
-  switch (GST_EVENT_TYPE (event)) {
-    case GST_EVENT_SEGMENT:
-      begin_stream (self);
-      G_GNUC_FALLTHROUGH;
-    case GST_EVENT_CAPS:
-      gst_event_unref (event);
-      return TRUE;
-    case GST_EVENT_EOS:
-      end_stream (self);
-      close_feed (self);
-      break;
-    case GST_EVENT_FLUSH_STOP:
-      close_feed (self);
-      self->flow = GST_FLOW_OK;
-      break;
-    default:
-      break;
-  }
-  return gst_pad_event_default (pad, parent, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
+    g_atomic_int_set (&self->has_stopped_early, has_stopped_early (pad));
+  return gst_odm_relay_sink_event (&self->relay, event);
+}
+
+/* Downstream has no say in the memory that bytes come in. */
+static gboolean
+handle_sink_query (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  return GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION
+         && gst_odm_relay_sink_query (&GST_TRIP_PARSE (parent)->relay, query);
 }
 
 /* Rows have no place in the bytes to seek to. */
 static gboolean
-handle_src_event (GstPad *pad, GstObject *parent, GstEvent *event)
+handle_src_event (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstEvent *event)
 {
   if (GST_EVENT_TYPE (event) != GST_EVENT_SEEK)
-    return gst_pad_event_default (pad, parent, event);
+    return gst_odm_relay_src_event (&GST_TRIP_PARSE (parent)->relay, event);
   gst_event_unref (event);
   return FALSE;
+}
+
+static gboolean
+handle_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  GstFormat format = GST_FORMAT_UNDEFINED;
+  if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
+    gst_query_parse_position (query, &format, NULL);
+  if (format != GST_FORMAT_BUFFERS)
+    return gst_pad_query_default (pad, parent, query);
+  ODM_LOCK (GST_OBJECT_GET_LOCK (parent));
+  gst_query_set_position (query, format, (gint64) GST_TRIP_PARSE (parent)->n_buffers_read);
+  return TRUE;
+}
+
+/* ---- Starting and stopping ---- */
+
+static gboolean
+activate_src (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
+{
+  return gst_odm_relay_activate (&GST_TRIP_PARSE (parent)->relay, mode, active);
 }
 
 static GstStateChangeReturn
@@ -228,10 +331,10 @@ change_state (GstElement *element, GstStateChange transition)
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_trip_parse_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    gst_odm_relay_empty (&self->relay);
     close_feed (self);
     gst_odm_release_files (self);
     self->n_rows = 0;
-    self->flow = GST_FLOW_OK;
   }
   return result;
 }
@@ -240,6 +343,7 @@ static void
 finalize (GObject *object)
 {
   g_free (GST_TRIP_PARSE (object)->fields);
+  gst_odm_relay_clear (&GST_TRIP_PARSE (object)->relay);
   G_OBJECT_CLASS (gst_trip_parse_parent_class)->finalize (object);
 }
 
@@ -261,27 +365,25 @@ gst_trip_parse_class_init (GstTripParseClass *klass)
                            "Each buffer is one message, and an unreadable one gives one row",
                            FALSE);
   gst_odm_install_int (klass, FIELD (batch_size), "batch-size",
-                       "Most rows in a buffer (0: as they are parsed)", 0);
+                       "Most rows in a buffer (0: a few thousand)", 0);
   gst_odm_install_parsing (klass, FIELD (fields), FIELD (strict));
 
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
 }
 
-static GstPad *
-add_pad (GstTripParse *self, const char *name, GstPadEventFunction handle_event)
-{
-  GstPad *pad =
-      gst_pad_new_from_template (gst_element_get_pad_template (GST_ELEMENT (self), name), name);
-  gst_pad_set_event_function (pad, handle_event);
-  gst_element_add_pad (GST_ELEMENT (self), pad);
-  return pad;
-}
-
 static void
 gst_trip_parse_init (GstTripParse *self)
 {
-  self->sinkpad = add_pad (self, "sink", handle_sink_event);
-  self->srcpad = add_pad (self, "src", handle_src_event);
-  gst_pad_set_chain_function (self->sinkpad, chain);
-  gst_pad_use_fixed_caps (self->srcpad);
+  static const GstOdmRelayHooks hooks = { push_buffer, push_event, drop_parcel, close_feed };
+  GstOdmRelay *relay = &self->relay;
+  gst_odm_relay_init (relay, GST_ELEMENT (self), &hooks, MOST_PARCELS);
+  gst_odm_fifo_set_ready (&relay->fifo, TRUE);
+  gst_pad_set_chain_function (relay->sinkpad, chain);
+  gst_pad_set_chain_list_function (relay->sinkpad, chain_list);
+  gst_pad_set_event_function (relay->sinkpad, handle_sink_event);
+  gst_pad_set_query_function (relay->sinkpad, handle_sink_query);
+  gst_pad_set_event_function (relay->srcpad, handle_src_event);
+  gst_pad_set_query_function (relay->srcpad, handle_src_query);
+  gst_pad_set_activatemode_function (relay->srcpad, activate_src);
+  gst_pad_use_fixed_caps (relay->srcpad);
 }

@@ -1,10 +1,15 @@
 #include "read/feed.h"
 
 #include "read/decompressor.h"
+#include "read/lone-trip.h"
 #include "read/parser.h"
 #include "read/tally.h"
 
-/* A small push may decompress without end, so rows are handed on after so many bytes. */
+/* A block ends with the step or the message that reaches either. */
+#define ENOUGH_ROWS 4096
+#define ENOUGH_BYTES ((gsize) 4 << 20)
+
+/* A small push may decompress without end, so it is parsed in steps of so many bytes. */
 #define STEP_SIZE ((gsize) 256 << 10)
 
 /* An unfinished record is scanned anew after each push, but above this size only as it grows. */
@@ -14,16 +19,20 @@
 #define MOST_TRIPS_IN_MESSAGE 1000000
 
 struct OdmFeed {
-  char *path, *name;
+  char *name;
   gboolean is_framed;
   OdmFields *fields;
   OdmParser *parser;
   OdmTally tally;
   GError *error; /* held back until the rows before it are out */
 
-  OdmSpan pushed;
+  const OdmSpan *waiting;
+  gsize n_waiting;
+  OdmSpan only_push;
+  OdmSpan pushed; /* what is left of the push that is being read */
   gboolean has_work, has_ended;
-  guint64 n_pushed, message_offset;
+  guint64 n_begun, message_offset;
+  gsize block_size; /* the bytes that were parsed for it */
 
   /* The current input. Its first bytes wait here until they tell whether it is compressed. */
   guint8 magic[ODM_COMPRESSION_MAGIC_SIZE];
@@ -40,7 +49,7 @@ start_input (OdmFeed *feed)
   g_clear_pointer (&feed->decompressor, odm_decompressor_free);
   feed->magic_size = feed->unread_magic.size = feed->n_scanned = 0;
   feed->is_sniffed = FALSE;
-  odm_parser_restart (feed->parser, feed->path, NULL, 0, G_MAXUINT64);
+  odm_parser_rewind (feed->parser);
 }
 
 OdmFeed *
@@ -50,13 +59,12 @@ odm_feed_new (const char *path, gboolean is_framed, const OdmReadOptions *option
   if (!fields)
     return NULL;
   OdmFeed *feed = g_new0 (OdmFeed, 1);
-  feed->path = g_strdup (path);
   feed->name = path ? g_filename_display_name (path) : g_strdup ("the stream");
   feed->is_framed = is_framed;
   feed->fields = fields;
   feed->parser = odm_parser_new (fields, NULL);
   feed->tally = (OdmTally){ .listener = options->listener, .is_strict = options->strict };
-  start_input (feed);
+  odm_rows_set_file (feed->parser->cursor.rows, path);
   return feed;
 }
 
@@ -67,24 +75,55 @@ odm_feed_free (OdmFeed *feed)
   odm_parser_free (feed->parser);
   odm_fields_free (feed->fields);
   g_clear_error (&feed->error);
-  g_free (feed->path);
   g_free (feed->name);
   g_free (feed);
 }
 
 void
+odm_feed_push_many (OdmFeed *feed, const OdmSpan *pushes, gsize n_pushes)
+{
+  feed->waiting = pushes;
+  feed->n_waiting = n_pushes;
+}
+
+void
 odm_feed_push (OdmFeed *feed, OdmSpan bytes)
 {
-  feed->pushed = bytes;
-  feed->message_offset = feed->n_pushed;
-  feed->n_pushed += bytes.size;
-  feed->has_work = TRUE;
+  feed->only_push = bytes;
+  odm_feed_push_many (feed, &feed->only_push, 1);
+}
+
+guint64
+odm_feed_count_read (const OdmFeed *feed)
+{
+  return feed->n_begun - (feed->has_work && !feed->has_ended ? 1 : 0);
 }
 
 void
 odm_feed_end (OdmFeed *feed)
 {
   feed->has_ended = feed->has_work = TRUE;
+}
+
+static OdmSpan
+take_push (OdmFeed *feed)
+{
+  feed->n_waiting--;
+  feed->n_begun++;
+  return *feed->waiting++;
+}
+
+/* Pushes that lie end to end are parsed as one, so a record that spans them is scanned once. */
+static void
+begin_push (OdmFeed *feed)
+{
+  OdmSpan *pushed = &feed->pushed;
+  *pushed = take_push (feed);
+  while (!feed->is_framed && feed->n_waiting > 0 && pushed->size > 0
+         && pushed->size + feed->waiting->size <= STEP_SIZE
+         && feed->waiting->data == (const guint8 *) pushed->data + pushed->size)
+    pushed->size += take_push (feed).size;
+  feed->has_work = TRUE;
 }
 
 static gsize
@@ -103,6 +142,10 @@ sniff (OdmFeed *feed, gboolean is_all)
 {
   if (feed->is_sniffed)
     return TRUE;
+  if (feed->magic_size == 0 && feed->pushed.size >= sizeof feed->magic) {
+    feed->decompressor = odm_decompressor_new (feed->pushed.data, sizeof feed->magic);
+    return feed->is_sniffed = TRUE;
+  }
   feed->magic_size += take_bytes (&feed->pushed, feed->magic + feed->magic_size,
                                   sizeof feed->magic - feed->magic_size);
   if (feed->magic_size < sizeof feed->magic && !is_all)
@@ -128,6 +171,7 @@ fill_parser (OdmFeed *feed, gboolean is_all, GError **error)
   if (is_last && feed->decompressor && !odm_decompressor_may_end (feed->decompressor, error))
     return FALSE;
   odm_parser_commit (feed->parser, (gsize) size, is_last);
+  feed->block_size += (gsize) size;
   return TRUE;
 }
 
@@ -152,16 +196,21 @@ parse_step (OdmFeed *feed, gboolean is_all, GError **error)
 }
 
 static gboolean
-parse_message (OdmFeed *feed, GError **error)
+parse_message (OdmFeed *feed, guint64 first_record, GError **error)
 {
   const OdmCursor *cursor = &feed->parser->cursor;
   if (feed->pushed.size == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT, "it is empty");
+  if (odm_lone_trip_read (cursor->rows, feed->pushed.data, feed->pushed.size)) {
+    feed->block_size += feed->pushed.size;
+    return TRUE;
+  }
+  start_input (feed);
   while (feed->has_work) {
     if (!parse_step (feed, TRUE, error))
       return FALSE;
     if (cursor->end_offset > ODM_LARGEST_RECORD
-        || cursor->rows->parsed.n_records > MOST_TRIPS_IN_MESSAGE)
+        || cursor->rows->parsed.n_records - first_record > MOST_TRIPS_IN_MESSAGE)
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                        "it is past the limit of 64 MiB and %s trips; send smaller ones",
                        ODM_COUNT (MOST_TRIPS_IN_MESSAGE));
@@ -173,16 +222,63 @@ static void
 read_message (OdmFeed *feed)
 {
   OdmRows *rows = feed->parser->cursor.rows;
+  OdmRowsMark mark = odm_rows_mark (rows);
+  guint64 offset = feed->message_offset;
   g_autoptr (GError) fault = NULL;
-  start_input (feed);
-  if (parse_message (feed, &fault))
-    return;
-  OdmParsed partial = odm_rows_take (rows);
-  g_clear_pointer (&partial.block, g_bytes_unref);
-  g_prefix_error (&fault, "the message is unreadable: ");
-  odm_rows_add_unreadable (rows, feed->message_offset, fault->message);
+  feed->message_offset += feed->pushed.size;
+  if (!parse_message (feed, mark.n_records, &fault)) {
+    odm_rows_go_back (rows, &mark);
+    g_prefix_error (&fault, "the message is unreadable: ");
+    odm_rows_add_unreadable (rows, offset, fault->message);
+  }
   feed->pushed.size = 0;
   feed->has_work = FALSE;
+}
+
+static gboolean
+has_more (const OdmFeed *feed)
+{
+  return feed->has_work || feed->n_waiting > 0;
+}
+
+static guint64
+find_first_fault (const OdmFaults *faults)
+{
+  return faults->count > 0 ? faults->first->place.record : G_MAXUINT64;
+}
+
+/* What comes before a fault goes out, whichever block it happens to share with it. */
+static gboolean
+keep_strictly (OdmFeed *feed, gsize n_before_step)
+{
+  OdmRows *rows = feed->parser->cursor.rows;
+  guint64 first = MIN (find_first_fault (&rows->parsed.bad_records),
+                       find_first_fault (&rows->parsed.bad_values));
+  if (first != G_MAXUINT64)
+    odm_rows_keep (rows, feed->is_framed ? n_before_step : first);
+  return first == G_MAXUINT64;
+}
+
+static void
+fill_block (OdmFeed *feed, GError **error)
+{
+  const OdmParsed *parsed = &feed->parser->cursor.rows->parsed;
+  gboolean is_sound = TRUE;
+  feed->block_size = 0;
+  while (is_sound && has_more (feed) && parsed->n_rows < ENOUGH_ROWS
+         && feed->block_size < ENOUGH_BYTES) {
+    gsize n_before = parsed->n_rows;
+    if (!feed->has_work)
+      begin_push (feed);
+    if (!feed->is_framed)
+      is_sound = parse_step (feed, feed->has_ended, error);
+    else if (!feed->has_ended)
+      read_message (feed);
+    else
+      feed->has_work = FALSE;
+    if (feed->tally.is_strict && !keep_strictly (feed, n_before))
+      return;
+  }
 }
 
 static gboolean
@@ -197,16 +293,11 @@ static GBytes *
 work (OdmFeed *feed)
 {
   g_autoptr (GError) fault = NULL;
-  if (!feed->is_framed)
-    parse_step (feed, feed->has_ended, &fault);
-  else if (!feed->has_ended)
-    read_message (feed);
-  else
-    feed->has_work = FALSE;
+  fill_block (feed, &fault);
   OdmParsed parsed = odm_rows_take (feed->parser->cursor.rows);
   g_autoptr (GBytes) block = parsed.block;
   if (!odm_tally_add (&feed->tally, feed->name, &parsed, &feed->error))
-    return NULL;
+    return g_steal_pointer (&block);
   if (fault) {
     feed->error = g_steal_pointer (&fault);
     odm_tally_place_error (&feed->tally, feed->name, odm_parser_get_offset (feed->parser),
@@ -223,7 +314,7 @@ gboolean
 odm_feed_pull (OdmFeed *feed, GBytes **block, GError **error)
 {
   *block = NULL;
-  while (!*block && feed->has_work && !feed->error)
+  while (!*block && has_more (feed) && !feed->error)
     *block = work (feed);
   if (*block || !feed->error)
     return TRUE;

@@ -16,6 +16,13 @@ void odm_feed_free (OdmFeed *feed);
 /* Borrows the bytes until odm_feed_pull has given NULL. */
 void odm_feed_push (OdmFeed *feed, OdmSpan bytes);
 
+/* As so many pushes, but their rows share blocks of a few thousand. A message's rows are never
+ * parted. Borrows the array too. */
+void odm_feed_push_many (OdmFeed *feed, const OdmSpan *pushes, gsize n_pushes);
+
+/* How many pushes have been read to their end, and so have given their rows to the last block. */
+guint64 odm_feed_count_read (const OdmFeed *feed);
+
 /* Says that no bytes follow. Pull once more. */
 void odm_feed_end (OdmFeed *feed);
 

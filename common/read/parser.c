@@ -23,18 +23,25 @@ odm_parser_free (OdmParser *parser)
 }
 
 void
-odm_parser_restart (OdmParser *parser, const char *path, const OdmFormat *format, guint64 offset,
-                    guint64 stop_offset)
+odm_parser_rewind (OdmParser *parser)
 {
-  parser->format = format;
+  OdmCursor *cursor = &parser->cursor;
+  parser->format = NULL;
   parser->wide.size = 0;
   g_clear_pointer (&parser->converter, g_iconv_close);
   const guint8 *start = odm_bytes_reserve (&parser->window, 0);
-  parser->cursor = (OdmCursor){ .at = start,
-                                .end = start,
-                                .end_offset = offset,
-                                .stop_offset = stop_offset,
-                                .rows = parser->cursor.rows };
+  *cursor =
+      (OdmCursor){ .at = start, .end = start, .stop_offset = G_MAXUINT64, .rows = cursor->rows };
+}
+
+void
+odm_parser_restart (OdmParser *parser, const char *path, const OdmFormat *format, guint64 offset,
+                    guint64 stop_offset)
+{
+  odm_parser_rewind (parser);
+  parser->format = format;
+  parser->cursor.end_offset = offset;
+  parser->cursor.stop_offset = stop_offset;
   odm_rows_set_file (parser->cursor.rows, path);
 }
 

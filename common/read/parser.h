@@ -20,6 +20,9 @@ void odm_parser_free (OdmParser *parser);
 void odm_parser_restart (OdmParser *parser, const char *path, const OdmFormat *format,
                          guint64 offset, guint64 stop_offset);
 
+/* Starts another input under the same path, in any format. The rows so far stay. */
+void odm_parser_rewind (OdmParser *parser);
+
 /* Room for the input's next bytes. */
 guint8 *odm_parser_reserve (OdmParser *parser, gsize size);
 

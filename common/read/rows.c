@@ -274,6 +274,64 @@ odm_rows_add_unreadable (OdmRows *rows, guint64 byte, const char *cause)
   rows->parsed.n_records++;
 }
 
+/* ---- Taking rows back ---- */
+
+/* Rows that come later count on their bits being set. */
+static void
+shorten_validity (OdmBytes *validity, gsize length)
+{
+  validity->size = MIN (validity->size, odm_bitmap_size (length));
+  if (validity->size > length / 8)
+    validity->data[length / 8] |= (guint8) (0xff << length % 8);
+}
+
+static void
+shorten (OdmColumnBuilder *column, gsize length)
+{
+  /* An ID's children may be shorter than it is. */
+  if (column->length <= length)
+    return;
+  gsize width = odm_type_width (column->type), n_items = length;
+  if (width == 0) {
+    n_items = (gsize) ((const gint64 *) column->offsets.data)[length];
+    column->offsets.size = (length + 1) * sizeof (gint64);
+  }
+  column->length = length;
+  column->values.size = column->type == ODM_TYPE_STRING ? n_items : length * width;
+  shorten_validity (&column->validity, length);
+  for (guint i = 0; i < column->children->len; i++)
+    shorten (odm_column_builder_get_child (column, i), n_items);
+}
+
+void
+odm_rows_keep (OdmRows *rows, gsize n_rows)
+{
+  for (guint i = 0; i < rows->table->children->len; i++)
+    shorten (odm_column_builder_get_child (rows->table, i), n_rows);
+  rows->parsed.n_rows = n_rows;
+  rows->parsed.has_row_numbers &= n_rows > 0;
+}
+
+OdmRowsMark
+odm_rows_mark (const OdmRows *rows)
+{
+  const OdmParsed *parsed = &rows->parsed;
+  return (OdmRowsMark){ parsed->n_rows, parsed->n_records, parsed->bad_records.count,
+                        parsed->bad_values.count, parsed->fields_seen };
+}
+
+void
+odm_rows_go_back (OdmRows *rows, const OdmRowsMark *mark)
+{
+  odm_rows_keep (rows, mark->n_rows);
+  rows->parsed.n_records = mark->n_records;
+  rows->parsed.bad_records.count = mark->n_bad_records;
+  rows->parsed.bad_values.count = mark->n_bad_values;
+  rows->parsed.fields_seen = mark->fields_seen;
+}
+
+/* ---- Handing them over ---- */
+
 OdmParsed
 odm_rows_take (OdmRows *rows)
 {

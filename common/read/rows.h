@@ -41,6 +41,21 @@ gboolean odm_rows_add (OdmRows *rows, guint64 byte, GError **error);
 /* Makes a bad record of a query that no format could read. */
 void odm_rows_add_unreadable (OdmRows *rows, guint64 byte, const char *cause);
 
+/* A point to go back to, until the rows are taken. */
+typedef struct {
+  gsize n_rows;
+  guint64 n_records, n_bad_records, n_bad_values;
+  guint fields_seen;
+} OdmRowsMark;
+
+OdmRowsMark odm_rows_mark (const OdmRows *rows);
+
+/* Forgets the records since the mark, and their faults. */
+void odm_rows_go_back (OdmRows *rows, const OdmRowsMark *mark);
+
+/* Drops all but the first rows. Their records and faults still count. */
+void odm_rows_keep (OdmRows *rows, gsize n_rows);
+
 /* Hands over the rows so far and starts afresh. */
 OdmParsed odm_rows_take (OdmRows *rows);
 

@@ -86,6 +86,16 @@ gst_odm_fifo_push (GstOdmFifo *fifo, GstOdmItem item)
   return fifo->flow;
 }
 
+void
+gst_odm_fifo_join_last (GstOdmFifo *fifo, void (*join) (GstOdmItem *last, gpointer data),
+                        gpointer data)
+{
+  ODM_LOCK (&fifo->lock);
+  GstOdmItem *last = fifo->items.tail ? fifo->items.tail->data : NULL;
+  if (fifo->flow == GST_FLOW_OK && last && GST_IS_BUFFER (last->object))
+    join (last, data);
+}
+
 gboolean
 gst_odm_fifo_ask (GstOdmFifo *fifo, GstQuery *query)
 {

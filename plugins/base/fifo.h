@@ -47,6 +47,11 @@ GstFlowReturn gst_odm_fifo_wait_for_room (GstOdmFifo *fifo, gboolean is_buffer);
 /* Always takes the item. Returns the flow as it then is. */
 GstFlowReturn gst_odm_fifo_push (GstOdmFifo *fifo, GstOdmItem item);
 
+/* If the newest item is a buffer that the task has yet to take, lets `join` add to its work. That
+ * holds the lock, and wakes nobody. */
+void gst_odm_fifo_join_last (GstOdmFifo *fifo, void (*join) (GstOdmItem *last, gpointer data),
+                             gpointer data);
+
 /* Waits until the task has asked downstream. */
 gboolean gst_odm_fifo_ask (GstOdmFifo *fifo, GstQuery *query);
 

@@ -53,9 +53,10 @@ static void
 test_damage_ends_the_stream_with_one_error (void)
 {
   g_autoptr (Rig) rig = rig_new_harness ("tripparse");
-  for (int i = 0; i < 2; i++)
-    g_assert_cmpint (gst_harness_push (rig->harness, buffer_of (PACKED_TRIP ("\x05") "\xc1")), ==,
-                     GST_FLOW_ERROR);
+  gst_harness_push (rig->harness, buffer_of (PACKED_TRIP ("\x05") "\xc1"));
+  g_autofree char *log = rig_wait_for_log (rig, "eos");
+  assert_contains (log, "open 0 failed eos");
+  g_assert_cmpint (gst_harness_push (rig->harness, buffer_of ("\xc1")), ==, GST_FLOW_ERROR);
   rig_push_eos (rig);
   assert_next_origin (rig, 5);
   rig_claim_error (rig, "record 1 (byte 9): expected a map");
@@ -74,10 +75,10 @@ test_each_message_stands_alone (void)
   g_autoptr (Rig) rig = rig_new_harness ("tripparse framed=true");
   for (gsize i = 0; i < G_N_ELEMENTS (messages); i++) {
     rig_push (rig, buffer_of (messages[i].bytes));
-    g_assert_cmpuint (gst_harness_buffers_in_queue (rig->harness), ==, 1);
     assert_next_origin (rig, messages[i].origin);
   }
   rig_push_eos (rig);
+  g_free (rig_wait_for_log (rig, "eos"));
   assert_contains (rig_get_warnings (rig), "6 bad records");
 }
 

@@ -25,6 +25,7 @@ element_tests = {
   'bytes': false,
   'errors': false,
   'matcher-flow': true,
+  'parser-flow': false,
   'sink': false,
   'sources': false,
 }

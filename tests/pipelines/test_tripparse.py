@@ -71,6 +71,14 @@ def test_an_unreadable_message_gives_one_row():
     assert "record 1 (byte 64)" in launch(f"{source} strict=true ! fakesink").errors[0]
 
 
+def test_a_message_that_names_trips_is_a_wrapper_even_with_a_route():
+    own = b'"id": 1, "links": [1], '
+    keys = [b'"trips"', b'" TRIPS"', b'"tri\\u0070s"', b'"legs"']
+    source = framed([b"{" + own + key + b': [{"id": 2, "links": [2]}]}' for key in keys], 80)
+    succeed(f"{source} {TO_FILE}")
+    assert trips.read() == [trip(2), trip(2), trip(2), trip(1)]
+
+
 def test_batch_size_bounds_a_buffer():
     trips.write("in", [trip(number) for number in range(5)])
     outcome = succeed("-v filesrc location=in ! tripparse batch-size=2 ! fakesink silent=false")

@@ -1,0 +1,29 @@
+/* Buffers of bytes that came while the task was busy, which it then parses together.
+ *
+ * In the FIFO, the first is an item's buffer, and copies of the others are that item's work. So a
+ * trickle or a large buffer is never copied, and a busy stream wakes the task once a parcel. */
+#pragma once
+
+#include "base/fifo.h"
+#include "odmatch.h"
+
+/* NULL is a parcel with no more than its first buffer. */
+typedef struct GstOdmParcel GstOdmParcel;
+
+/* One buffer, or those of a list, which stay the caller's. */
+typedef struct {
+  GstBuffer *next; /* NULL after the last */
+  GstBufferList *list;
+  guint index;
+} GstOdmArrivals;
+
+GstOdmArrivals gst_odm_arrivals_of_list (GstBufferList *list);
+
+/* Waits while the FIFO is full. */
+GstFlowReturn gst_odm_parcel_enqueue (GstOdmFifo *fifo, GstOdmArrivals *arrivals);
+
+/* A span for each buffer, given that of the first. */
+const OdmSpan *gst_odm_parcel_get_spans (GstOdmParcel *parcel, const OdmSpan *first,
+                                         gsize *n_spans);
+
+void gst_odm_parcel_free (GstOdmParcel *parcel);

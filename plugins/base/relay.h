@@ -1,0 +1,48 @@
+/* An element's two pads, the FIFO between them and the source task that empties it: how such an
+ * element flushes, stops and ends a stream that has failed. */
+#pragma once
+
+#include "base/fifo.h"
+
+typedef struct {
+  /* These two run in the task, and take what they are given. The first releases the buffer in the
+   * FIFO. Any flow but OK stops the stream. */
+  GstFlowReturn (*push_buffer) (gpointer element, GstBuffer *buffer, gpointer work);
+  GstFlowReturn (*push_event) (gpointer element, GstEvent *event);
+
+  /* These two run while the task does not. */
+  void (*drop_work) (gpointer element, gpointer work);
+  void (*flush) (gpointer element);
+} GstOdmRelayHooks;
+
+typedef struct {
+  GstElement *element;
+  const GstOdmRelayHooks *hooks;
+  GstPad *sinkpad, *srcpad;
+  GstOdmFifo fifo;
+
+  /* Atomic. */
+  int error_is_posted; /* by this element or one downstream */
+  int upstream_knows;  /* a buffer was refused, so its source reports why */
+  int owes_eos;        /* it has come in */
+
+  gboolean has_ended_early; /* the source pad's stream lock protects it */
+} GstOdmRelay;
+
+/* Adds the pads "sink" and "src", whose functions the element sets. */
+void gst_odm_relay_init (GstOdmRelay *relay, GstElement *element, const GstOdmRelayHooks *hooks,
+                         guint most_buffers);
+void gst_odm_relay_clear (GstOdmRelay *relay);
+
+/* For the pads' functions. The chain function passes its result through the last. */
+gboolean gst_odm_relay_activate (GstOdmRelay *relay, GstPadMode mode, gboolean active);
+gboolean gst_odm_relay_sink_event (GstOdmRelay *relay, GstEvent *event);
+gboolean gst_odm_relay_sink_query (GstOdmRelay *relay, GstQuery *query);
+gboolean gst_odm_relay_src_event (GstOdmRelay *relay, GstEvent *event);
+GstFlowReturn gst_odm_relay_tell_upstream (GstOdmRelay *relay, GstFlowReturn flow);
+
+/* Posts the error. No rows pass until a flush, and the task ends the stream as failed. */
+GstFlowReturn gst_odm_relay_fail (GstOdmRelay *relay, const GError *error);
+
+/* Drops what is left once the pads are inactive. */
+void gst_odm_relay_empty (GstOdmRelay *relay);
