@@ -46,6 +46,7 @@ job_sources = files(
   'read/utf16.c',
   'read/value.c',
   'read/workers.c',
+  'support/crew.c',
   'support/threads.c',
   'support/wait.c',
   'write/behind.c',

@@ -34,6 +34,9 @@ struct _GstOdmatchGpu {
   OdmMatchStats last_stats;
   OdmMatcher *matcher;
 
+  /* Held for reading by each `save` signal, and for writing to close the matcher under them. */
+  GRWLock save_lock;
+
   GstOdmLoader loader;
   GstOdmFifo fifo;
 
@@ -85,6 +88,8 @@ new_stats (GstOdmatchGpu *self)
       "reason", G_TYPE_STRING, stats.placement.reason,
       "history-trips", G_TYPE_UINT64, stats.history_trips,
       "bad-history-records", G_TYPE_UINT64, stats.bad_history_records,
+      "duplicate-trips", G_TYPE_UINT64, stats.duplicate_trips,
+      "dropped-trips", G_TYPE_UINT64, stats.dropped_trips,
       "bytes-held", G_TYPE_UINT64, (guint64) stats.placement.bytes_held,
       "rows", G_TYPE_UINT64, stats.rows,
       "matched-rows", G_TYPE_UINT64, stats.matched_rows,
@@ -144,13 +149,13 @@ push_buffer (GstOdmatchGpu *self, GstBuffer *buffer, Work *work)
 static void
 warn_if_unsaved (GstOdmatchGpu *self)
 {
-  const OdmOutput *output = odm_matcher_get_save_output (self->matcher);
+  const char *path = odm_matcher_get_save_path (self->matcher);
   OdmListener listener = gst_odm_listener (self);
-  if (output)
+  if (path)
     odm_warn (&listener,
               "%s: not saved, because the queries stopped before their end; to save without "
               "queries, use triptestsrc trips=0",
-              odm_output_get_name (output));
+              path);
 }
 
 static GstFlowReturn
@@ -163,7 +168,8 @@ end_stream (GstOdmatchGpu *self)
   g_autoptr (GError) error = NULL;
   if (gst_odm_inputs_get_state (&self->inputs) == GST_ODM_INPUT_WHOLE
       && (!odm_matcher_end_stream (self->matcher, &error)
-          || !odm_matcher_save (self->matcher, self->loader.stop, &error)))
+          || (odm_matcher_get_save_path (self->matcher)
+              && odm_matcher_save (self->matcher, NULL, self->loader.stop, &error) < 0)))
     return fail (self, error);
   if (gst_odm_inputs_get_state (&self->inputs) == GST_ODM_INPUT_OPEN)
     warn_if_unsaved (self);
@@ -371,6 +377,34 @@ src_event (GstPad *pad, GstObject *parent, GstEvent *event)
   return gst_pad_event_default (pad, parent, event);
 }
 
+/* ---- The save signal ---- */
+
+static gint64
+save_when_loaded (GstOdmatchGpu *self, GError **error)
+{
+  G_GNUC_UNUSED g_autoptr (GRWLockReaderLocker) locker =
+      g_rw_lock_reader_locker_new (&self->save_lock);
+  if (!gst_odm_loader_wait (&self->loader) || g_atomic_int_get (&self->has_failed))
+    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
+  else if (!odm_matcher_get_save_path (self->matcher))
+    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there is no file to save to; set save-history");
+  else
+    return odm_matcher_save (self->matcher, NULL, self->loader.stop, error);
+  return -1;
+}
+
+/* A failed save is only a warning: the stream is as good as before, and so is the old file. */
+static gint64
+save (GstOdmatchGpu *self)
+{
+  g_autoptr (GError) error = NULL;
+  gint64 n_records = save_when_loaded (self, &error);
+  OdmListener listener = gst_odm_listener (self);
+  if (error)
+    odm_warn (&listener, "the history was not saved: %s", error->message);
+  return n_records;
+}
+
 /* ---- Starting and stopping ---- */
 
 static gboolean
@@ -389,7 +423,7 @@ static gboolean
 open_matcher (GstOdmatchGpu *self)
 {
   g_autoptr (GError) error = NULL;
-  OdmListener listener = gst_odm_loader_prepare (&self->loader, GST_ELEMENT (self));
+  OdmListener listener = gst_odm_loader_prepare (&self->loader);
   GST_OBJECT_LOCK (self);
   self->matcher = odm_matcher_new (&self->settings, &listener, &error);
   self->last_stats = (OdmMatchStats){ 0 };
@@ -407,6 +441,8 @@ static void
 close_matcher (GstOdmatchGpu *self)
 {
   gst_odm_loader_finish (&self->loader);
+  g_rw_lock_writer_lock (&self->save_lock);
+  g_rw_lock_writer_unlock (&self->save_lock);
   gst_odm_release_files (self);
   if (!self->matcher)
     return;
@@ -456,6 +492,8 @@ finalize (GObject *object)
   g_free (self->settings.fields);
   g_free (self->settings.save_history);
   gst_odm_fifo_clear (&self->fifo);
+  gst_odm_loader_clear (&self->loader);
+  g_rw_lock_clear (&self->save_lock);
   G_OBJECT_CLASS (gst_odmatch_gpu_parent_class)->finalize (object);
 }
 
@@ -487,14 +525,32 @@ gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
   gst_odm_install_string (klass, FIELD (device), "device", "auto, cpu, cuda or cuda:N", "auto");
   gst_odm_install_int (klass, FIELD (list_matches), "list-matches",
                        "List up to this many of each query's last matches", 0);
+  gst_odm_install_boolean (klass, FIELD (learn), "learn",
+                           "Add each trip that has an eta to the history, after answering it",
+                           FALSE);
+  gst_odm_install_int64 (klass, FIELD (max_trips), "max-trips",
+                         "Hold only this many of the newest trips (0: no limit)", 0);
+  gst_odm_install_boolean (klass, FIELD (unique), "unique",
+                           "Do not add a trip whose order_id and depart are already held", FALSE);
   gst_odm_install_string (klass, FIELD (save_history), "save-history",
-                          "Save the history to this file at the end of the stream", NULL);
+                          "Save the history to this file at the end, and on the save signal", NULL);
   gst_odm_install_reading (klass, FIELD (fields), FIELD (strict), FIELD (threads));
   g_object_class_install_property (
       G_OBJECT_CLASS (klass), PROP_STATS,
       g_param_spec_boxed ("stats", "stats",
                           "The device and why, the history's size, and rows so far",
                           GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+
+  /**
+   * GstOdmatchGpu::save:
+   *
+   * Writes save-history while the stream runs on, and blocks until that is done.
+   *
+   * Returns: how many of the records since the element started the file covers, or -1
+   */
+  g_signal_new_class_handler ("save", G_TYPE_FROM_CLASS (klass),
+                              G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (save), NULL, NULL,
+                              NULL, G_TYPE_INT64, 0);
 
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
 }
@@ -512,6 +568,8 @@ static void
 gst_odmatch_gpu_init (GstOdmatchGpu *self)
 {
   gst_odm_fifo_init (&self->fifo, ODM_MOST_IN_FLIGHT);
+  gst_odm_loader_init (&self->loader, GST_ELEMENT (self));
+  g_rw_lock_init (&self->save_lock);
   self->sinkpad = new_pad (self, "sink");
   gst_pad_set_chain_function (self->sinkpad, chain);
   gst_pad_set_event_function (self->sinkpad, sink_event);

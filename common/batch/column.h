@@ -1,6 +1,8 @@
 /* A view of one column. Its buffers are Arrow's, with 64-bit offsets. */
 #pragma once
 
+#include <math.h>
+
 #include "odmatch.h"
 
 struct OdmColumn {
@@ -38,6 +40,13 @@ static inline gboolean
 odm_has_value (const OdmColumn *column, gsize row)
 {
   return !column->validity || (column->validity[row / 8] >> (row % 8) & 1);
+}
+
+/* A row of a FLOAT64 column; NaN if it is missing. */
+static inline double
+odm_column_get_number (const OdmColumn *column, gsize row)
+{
+  return odm_has_value (column, row) ? ((const double *) column->values)[row] : NAN;
 }
 
 static inline gboolean

@@ -112,8 +112,8 @@ answer (const OdmIndex *index, OdmCacheSlot *cache, OdmPair pair, OdmFilter filt
   if (odm_pair_count_probes (pair) <= ODM_LIGHT_PROBES
       && add_up (index, pair, filter, ODM_LIGHT_MATCHES, &found))
     return found;
-  gboolean is_claimed;
-  OdmCacheSlot *slot = odm_cache_find (cache, pair, &is_claimed);
+  gboolean is_claimed = FALSE;
+  OdmCacheSlot *slot = cache ? odm_cache_find (cache, pair, &is_claimed) : NULL;
   if (is_claimed) {
     add_up (index, pair, odm_filter_everything (), G_MAXSIZE, &found);
     odm_slot_fill (slot, pair, &found.summary);
@@ -122,6 +122,65 @@ answer (const OdmIndex *index, OdmCacheSlot *cache, OdmPair pair, OdmFilter filt
   if (!slot || !odm_found_add_summary (&found, &filter, &slot->summary))
     add_up (index, pair, filter, G_MAXSIZE, &found);
   return found;
+}
+
+OdmNumberBounds *
+odm_index_new_number_bounds (const OdmIndex *index)
+{
+  OdmNumberBounds *bounds = g_new (OdmNumberBounds, odm_index_count_summaries (index) + 1);
+  for (gsize number = 0; number < odm_index_count_summaries (index); number++) {
+    const guint32 *ranks = index->heads.values + number * ODM_SUMMARY_SPAN;
+    OdmNumberBounds span = { G_MAXUINT32, 0 };
+    for (gsize i = 0; i < ODM_SUMMARY_SPAN && index->summaries[number].count > 0; i++) {
+      guint32 trip = index->trips[ranks[i]].number;
+      span = (OdmNumberBounds){ MIN (span.oldest, trip), MAX (span.newest, trip) };
+    }
+    bounds[number] = span;
+  }
+  return bounds;
+}
+
+typedef struct {
+  const OdmIndex *index;
+  const OdmNumberBounds *bounds;
+  guint32 oldest;
+  OdmFilter filter;
+  OdmFound found;
+} CutAdder;
+
+/* Returns FALSE, and adds nothing, if the span's trips have to be seen one by one. */
+static gboolean
+add_cut_span (CutAdder *adder, gsize number)
+{
+  return adder->bounds[number].newest < adder->oldest
+         || (adder->bounds[number].oldest >= adder->oldest
+             && odm_found_add_summary (&adder->found, &adder->filter,
+                                       &adder->index->summaries[number]));
+}
+
+static gboolean
+add_cut_range (OdmRange heads, gpointer data)
+{
+  CutAdder *adder = data;
+  for (gsize at = heads.begin; at < heads.end;) {
+    if (at % ODM_SUMMARY_SPAN == 0 && at + ODM_SUMMARY_SPAN <= heads.end
+        && add_cut_span (adder, at / ODM_SUMMARY_SPAN)) {
+      at += ODM_SUMMARY_SPAN;
+      continue;
+    }
+    const OdmTrip *trip = &adder->index->trips[adder->index->heads.values[at++]];
+    if (trip->number >= adder->oldest)
+      odm_found_add_trip (&adder->found, &adder->filter, trip);
+  }
+  return TRUE;
+}
+
+static OdmFound
+answer_cut (const OdmIndex *index, const OdmCut *cut, gsize row, OdmPair pair, OdmFilter filter)
+{
+  CutAdder adder = { index, cut->bounds, cut->oldest[row], filter, odm_found_nothing () };
+  odm_cpu_intersect (index, pair, add_cut_range, &adder);
+  return adder.found;
 }
 
 /* Each stage asks for the memory that the next will need. */
@@ -148,8 +207,8 @@ prefetch_pair (const OdmIndex *index, OdmPair pair)
 }
 
 guint
-odm_cpu_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmQueries *queries,
-                OdmRange rows, const OdmTotals *totals)
+odm_cpu_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmCut *cut,
+                const OdmQueries *queries, OdmRange rows, const OdmTotals *totals)
 {
   guint sightings = 0;
   for (gsize first = rows.begin; first < rows.end; first += N_LOOKUPS) {
@@ -160,7 +219,9 @@ odm_cpu_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmQueries *qu
     for (gsize i = 0; i < count; i++)
       prefetch_pair (index, pairs[i] = odm_queries_find_pair (queries, first + i, index));
     for (gsize i = 0; i < count; i++) {
-      OdmFound found = answer (index, cache, pairs[i], odm_queries_get_filter (queries, first + i));
+      OdmFilter filter = odm_queries_get_filter (queries, first + i);
+      OdmFound found = cut ? answer_cut (index, cut, first + i, pairs[i], filter)
+                           : answer (index, cache, pairs[i], filter);
       odm_totals_set (totals, first + i, &found.summary);
       sightings |= odm_pair_get_sightings (pairs[i]) | (found.includes_itself ? ODM_SAW_ITSELF : 0);
     }

@@ -9,6 +9,18 @@ typedef gboolean (*OdmRangeFunc) (OdmRange heads, gpointer data);
 /* Returns FALSE if it was stopped. */
 gboolean odm_cpu_intersect (const OdmIndex *index, OdmPair pair, OdmRangeFunc visit, gpointer data);
 
-/* Answers some of the queries, and returns its sightings. */
-guint odm_cpu_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmQueries *queries,
-                      OdmRange rows, const OdmTotals *totals);
+typedef struct {
+  guint32 oldest, newest;
+} OdmNumberBounds;
+
+/* Hides an index's oldest trips, to a different extent from each query. */
+typedef struct {
+  const guint32 *oldest;         /* by row: the lowest number that it sees */
+  const OdmNumberBounds *bounds; /* by summary */
+} OdmCut;
+
+OdmNumberBounds *odm_index_new_number_bounds (const OdmIndex *index);
+
+/* Answers some of the queries, and returns its sightings. The cache and the cut may be NULL. */
+guint odm_cpu_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmCut *cut,
+                      const OdmQueries *queries, OdmRange rows, const OdmTotals *totals);

@@ -40,7 +40,7 @@ help (OdmSearch *search, Cpu *cpu)
   guint sightings = 0;
   for (gsize row; (row = atomic_fetch_add (&work->next_row, SLICE_QUERIES)) < n_queries;)
     sightings |=
-        odm_cpu_search (cpu->engine.host_index, cpu->cache, &search->queries,
+        odm_cpu_search (cpu->engine.host_index, cpu->cache, NULL, &search->queries,
                         (OdmRange){ row, MIN (row + SLICE_QUERIES, n_queries) }, &search->totals);
   ODM_LOCK (&cpu->lock);
   search->sightings |= sightings;

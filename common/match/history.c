@@ -1,57 +1,25 @@
 #include "match/history.h"
 
+#include "match/packer.h"
 #include "match/repeats.h"
-#include "match/saved.h"
-#include "support/memory.h"
 #include "support/threads.h"
 
 typedef struct {
   OdmHistory *history;
   const OdmHistoryOptions *options;
-  OdmPlacement *placement;
+  OdmPastTripFunc take;
+  gpointer data;
   GCancellable *cancellable;
-  OdmChunk chunk;
-  OdmColumnBuilder *labels; /* NULL unless they are kept */
   guint64 bytes_done, bytes_total;
-  guint64 expected_trips;
   OdmRepeats repeats;
 } Loader;
 
 static gboolean
-send_chunk (Loader *loader, GError **error)
+add_trip (Loader *loader, OdmPastTrip *past, GError **error)
 {
-  OdmChunk chunk = loader->chunk;
-  loader->chunk = (OdmChunk){ 0 };
-  return !chunk.bytes
-         || odm_placement_add_chunk (loader->placement, chunk,
-                                     MAX (loader->expected_trips, loader->history->n_trips), error);
-}
-
-/* Stores a trip, and returns where its two windows go. */
-static gint64 *
-add_trip (Loader *loader, OdmTrip trip, const OdmId *id, double eta, GError **error)
-{
-  OdmChunk *chunk = &loader->chunk;
-  gsize trip_size = odm_stored_trip_size (loader->options->needs.window);
-  if (loader->history->n_trips == ODM_MOST_TRIPS) {
-    odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
-              "the history has more than the limit of %s trips; split it over two matchers",
-              ODM_COUNT (ODM_MOST_TRIPS));
-    return NULL;
-  }
-  if (chunk->n_trips == ODM_CHUNK_TRIPS && !send_chunk (loader, error))
-    return NULL;
-  if (!chunk->bytes && !(chunk->bytes = odm_try_alloc (ODM_CHUNK_TRIPS * trip_size, error)))
-    return NULL;
-  if (loader->labels) {
-    odm_column_builder_add_id (odm_column_builder_get_child (loader->labels, 0), id);
-    odm_column_builder_add_float64 (odm_column_builder_get_child (loader->labels, 1), eta);
-  }
-  OdmTrip *stored = (OdmTrip *) (chunk->bytes + chunk->n_trips++ * trip_size);
-  trip.number = (guint32) loader->history->n_trips++;
-  *stored = trip;
-  odm_repeats_see (&loader->repeats, &trip);
-  return (gint64 *) (stored + 1);
+  loader->history->n_trips++;
+  odm_repeats_see (&loader->repeats, &past->trip);
+  return loader->take (past, loader->data, error);
 }
 
 static void
@@ -59,8 +27,9 @@ report_progress (Loader *loader, guint64 bytes_done)
 {
   const OdmListener *listener = &loader->options->listener;
   if (bytes_done > 0)
-    loader->expected_trips = (guint64) ((double) loader->history->n_trips
-                                        * (double) loader->bytes_total / (double) bytes_done);
+    loader->history->expected_trips =
+        (guint64) ((double) loader->history->n_trips * (double) loader->bytes_total
+                   / (double) bytes_done);
   if (listener->progress)
     listener->progress (bytes_done, loader->bytes_total, listener->data);
 }
@@ -72,30 +41,13 @@ static gboolean
 add_block (Loader *loader, GBytes *block, GError **error)
 {
   g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
-  const OdmColumn *ids = odm_batch_find_column (batch, "order_id");
-  const OdmColumn *routes = odm_batch_find_column (batch, "link_id");
-  const OdmColumn *departs = odm_batch_find_column (batch, "depart");
-  const double *etas = odm_batch_find_column (batch, "eta")->values;
-  const gint64 *links = routes->children->values;
-  guint window = loader->options->needs.window;
-  for (gsize row = 0; row < routes->length; row++) {
-    OdmId id = odm_column_get_id (ids, row);
-    const gint64 *first = links + routes->offsets[row],
-                 *last = links + routes->offsets[row + 1] - 1;
-    OdmTrip trip = { .log_eta = llrint (log (etas[row]) * ODM_LOG_SCALE),
-                     .finish = odm_has_value (departs, row)
-                                   ? ((const double *) departs->values)[row] + etas[row]
-                                   : NAN,
-                     .has_id = id.form != ODM_ID_ROW_NUMBER,
-                     .reach = (guint8) MIN (last - first + 1, window) };
-    trip.id = trip.has_id ? id.key : 0;
-    gint64 *windows = add_trip (loader, trip, &id, etas[row], error);
-    if (!windows)
+  OdmTripColumns columns;
+  if (!odm_trip_columns_init (&columns, batch, loader->options->needs.window, error))
+    return FALSE;
+  for (gsize row = 0; row < columns.routes->length; row++) {
+    OdmPastTrip past;
+    if (odm_trip_columns_get (&columns, row, &past) && !add_trip (loader, &past, error))
       return FALSE;
-    for (int i = 0; i < trip.reach; i++) {
-      windows[i] = first[i];
-      windows[window + (guint) i] = last[-i];
-    }
   }
   return TRUE;
 }
@@ -139,10 +91,10 @@ count_unusable (const OdmSavedFacts *facts, const OdmHistoryNeeds *needs)
 }
 
 static gboolean
-check_saved (const Loader *loader, const OdmInput *input, const OdmSavedFacts *facts,
+check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmSavedFacts *facts,
              GError **error)
 {
-  const OdmHistoryNeeds *needs = &loader->options->needs;
+  const OdmHistoryNeeds *needs = &options->needs;
   if (facts->window < needs->window)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "%s: the history was saved with window=%u, which is smaller than window=%u; "
@@ -151,16 +103,15 @@ check_saved (const Loader *loader, const OdmInput *input, const OdmSavedFacts *f
   guint64 n_unusable = count_unusable (facts, needs);
   const char *lack = needs->needs_depart ? "depart, which neighbours=past needs"
                                          : "order_id, which neighbours=others needs";
-  if (n_unusable > 0 && (n_unusable == facts->n_trips || loader->options->strict))
+  if (n_unusable > 0 && (n_unusable == facts->n_trips || options->strict))
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "%s: %s of its %s trips have no %s; save it again from trips that have",
                      input->name, ODM_COUNT (n_unusable), ODM_COUNT (facts->n_trips), lack);
   if (n_unusable > 0)
-    odm_warn (&loader->options->listener, "%s: %s trips have no %s, and were skipped", input->name,
+    odm_warn (&options->listener, "%s: %s trips have no %s, and were skipped", input->name,
               ODM_COUNT (n_unusable), lack);
   if (facts->n_trips == 0)
-    odm_warn (&loader->options->listener, "%s: the saved history is empty: it holds no trips",
-              input->name);
+    odm_warn (&options->listener, "%s: the saved history is empty: it holds no trips", input->name);
   return TRUE;
 }
 
@@ -185,70 +136,44 @@ odm_history_may_replace (const OdmInput *input, const OdmHistoryNeeds *needs, GE
   return TRUE;
 }
 
-static void
-copy_window (const OdmLists *lists, gsize first, guint length, gint64 *links)
-{
-  for (guint i = 0; i < length; i++)
-    links[i] = odm_key_to_link (lists->keys[lists->windows[first + i]]);
-}
-
-/* Takes an index apart into trips again, in history order. */
 static gboolean
-unpack_saved (Loader *loader, const OdmSaved *saved, GError **error)
+add_saved_trip (OdmPastTrip *past, gpointer data, GError **error)
 {
-  const OdmIndex *index = saved->index;
-  const OdmHistoryNeeds *needs = &loader->options->needs;
-  g_autofree guint32 *ranks = g_new0 (guint32, index->n_trips + 1);
-  for (gsize rank = 0; rank < index->n_trips; rank++)
-    ranks[index->trips[rank].number] = (guint32) rank;
-  for (gsize number = 0; number < index->n_trips; number++) {
-    if (number % ODM_CHUNK_TRIPS == 0
-        && g_cancellable_set_error_if_cancelled (loader->cancellable, error))
-      return FALSE;
-    OdmTrip trip = index->trips[ranks[number]];
-    if ((needs->needs_depart && isnan (trip.finish)) || (needs->needs_order_id && !trip.has_id)) {
-      loader->history->n_bad_records++;
-      continue;
-    }
-    trip.reach = (guint8) MIN (trip.reach, needs->window);
-    OdmId id = odm_labels_get_id (&saved->labels, number, loader->history->n_records);
-    gint64 *windows =
-        add_trip (loader, trip, &id, odm_labels_get_eta (&saved->labels, number), error);
-    if (!windows)
-      return FALSE;
-    copy_window (&index->heads, (gsize) ranks[number] * index->window, trip.reach, windows);
-    copy_window (&index->tails, (gsize) ranks[number] * index->window, trip.reach,
-                 windows + needs->window);
+  Loader *loader = data;
+  if (!odm_trip_meets_needs (&past->trip, &loader->options->needs)) {
+    loader->history->n_bad_records++;
+    return TRUE;
   }
-  loader->history->n_records += saved->facts.n_records;
-  return TRUE;
+  odm_label_renumber (&past->label, loader->history->n_records);
+  return add_trip (loader, past, error);
 }
 
 static gboolean
-read_saved (const Loader *loader, const OdmInput *input, gboolean with_details, OdmSaved *saved,
-            GError **error)
+read_saved (const OdmHistoryOptions *options, const OdmInput *input, gboolean with_details,
+            OdmSaved *saved, GCancellable *cancellable, GError **error)
 {
-  return odm_saved_read (input, with_details, odm_thread_count (loader->options->threads), saved,
-                         loader->cancellable, error)
-         && check_saved (loader, input, &saved->facts, error);
+  return odm_saved_read (input, with_details, odm_thread_count (options->threads), saved,
+                         cancellable, error)
+         && check_saved (options, input, &saved->facts, error);
 }
 
 static gboolean
 add_saved (Loader *loader, const OdmInput *input, GError **error)
 {
   g_auto (OdmSaved) saved = { 0 };
-  if (!read_saved (loader, input, TRUE, &saved, error))
+  if (!read_saved (loader->options, input, TRUE, &saved, loader->cancellable, error))
     return FALSE;
-  loader->expected_trips = loader->history->n_trips + saved.facts.n_trips;
-  if (!unpack_saved (loader, &saved, error))
+  loader->history->expected_trips = loader->history->n_trips + saved.facts.n_trips;
+  if (!odm_index_unpack (saved.index, &saved.labels, (OdmRange){ 0, saved.facts.n_trips },
+                         add_saved_trip, loader, loader->cancellable, error))
     return FALSE;
+  loader->history->n_records += saved.facts.n_records;
   report_progress (loader, loader->bytes_done += input->size);
   return TRUE;
 }
 
-/* A saved history that stands alone and suits the rule already is the index. */
-static gboolean
-can_adopt (const GPtrArray *inputs, const OdmHistoryNeeds *needs)
+gboolean
+odm_history_is_index (const GPtrArray *inputs, const OdmHistoryNeeds *needs)
 {
   OdmSavedFacts facts;
   return inputs->len == 1 && odm_saved_recognise (inputs->pdata[0])
@@ -256,17 +181,11 @@ can_adopt (const GPtrArray *inputs, const OdmHistoryNeeds *needs)
          && count_unusable (&facts, needs) == 0;
 }
 
-static gboolean
-adopt_saved (Loader *loader, const OdmInput *input, GError **error)
+gboolean
+odm_history_open_index (const GPtrArray *inputs, const OdmHistoryOptions *options, OdmSaved *saved,
+                        GCancellable *cancellable, GError **error)
 {
-  g_auto (OdmSaved) saved = { 0 };
-  if (!read_saved (loader, input, loader->options->keeps_labels, &saved, error))
-    return FALSE;
-  *loader->history = (OdmHistory){ .n_trips = saved.facts.n_trips,
-                                   .n_records = saved.facts.n_records,
-                                   .labels = saved.labels };
-  saved.labels = (OdmLabels){ 0 };
-  return odm_placement_adopt (loader->placement, saved.index, error);
+  return read_saved (options, inputs->pdata[0], options->keeps_labels, saved, cancellable, error);
 }
 
 /* ---- Both ---- */
@@ -295,7 +214,7 @@ add_some_inputs (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, 
   if (!(n_raw > 0 ? add_trip_files (loader, inputs, n_raw, error)
                   : add_saved (loader, inputs[0], error)))
     return 0;
-  if (odm_repeats_end_input (&loader->repeats))
+  if (odm_repeats_end_input (&loader->repeats) && !loader->options->is_unique)
     odm_warn (&loader->options->listener,
               "%s%s: holds trips that an earlier input holds too, so they count twice; give "
               "history either a saved history or the files that it was made from",
@@ -303,14 +222,61 @@ add_some_inputs (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, 
   return MAX (n_raw, 1);
 }
 
-static gboolean
-add_inputs (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, GError **error)
+gboolean
+odm_history_read (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
+                  OdmPastTripFunc take, gpointer data, GCancellable *cancellable, GError **error)
 {
-  warn_of_files_named_twice (loader, inputs, n_inputs);
-  for (gsize n_done = 0, n_added; n_done < n_inputs; n_done += n_added)
-    if ((n_added = add_some_inputs (loader, inputs + n_done, n_inputs - n_done, error)) == 0)
+  Loader loader = {
+    .history = history, .options = options, .take = take, .data = data, .cancellable = cancellable
+  };
+  const OdmInput *const *each = (const OdmInput *const *) inputs->pdata;
+  for (guint i = 0; i < inputs->len; i++)
+    loader.bytes_total += each[i]->size;
+  if (!options->is_unique)
+    warn_of_files_named_twice (&loader, each, inputs->len);
+  for (gsize n_done = 0, n_added; n_done < inputs->len; n_done += n_added)
+    if ((n_added = add_some_inputs (&loader, each + n_done, inputs->len - n_done, error)) == 0)
       return FALSE;
-  return send_chunk (loader, error);
+  return TRUE;
+}
+
+/* ---- Into a placement ---- */
+
+typedef struct {
+  OdmPacker packer;
+  const OdmHistory *history;
+  OdmPlacement *placement;
+} Sender;
+
+static gboolean
+send_chunk (Sender *sender, GError **error)
+{
+  const OdmHistory *history = sender->history;
+  return sender->packer.chunks->len == 0
+         || odm_placement_add_chunk (sender->placement, odm_packer_take_chunk (&sender->packer),
+                                     MAX (history->expected_trips, history->n_trips), error);
+}
+
+static gboolean
+send_trip (OdmPastTrip *past, gpointer data, GError **error)
+{
+  Sender *sender = data;
+  return odm_packer_add (past, &sender->packer, error)
+         && (sender->packer.n_trips % ODM_CHUNK_TRIPS != 0 || send_chunk (sender, error));
+}
+
+static gboolean
+adopt_saved (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
+             OdmPlacement *placement, GCancellable *cancellable, GError **error)
+{
+  g_auto (OdmSaved) saved = { 0 };
+  if (!odm_history_open_index (inputs, options, &saved, cancellable, error))
+    return FALSE;
+  *history = (OdmHistory){ .n_trips = saved.facts.n_trips,
+                           .n_records = saved.facts.n_records,
+                           .labels = saved.labels };
+  saved.labels = (OdmLabels){ 0 };
+  return odm_placement_adopt (placement, saved.index, error);
 }
 
 gboolean
@@ -318,25 +284,15 @@ odm_history_load (OdmHistory *history, const GPtrArray *inputs, const OdmHistory
                   OdmPlacement *placement, GCancellable *cancellable, GError **error)
 {
   *history = (OdmHistory){ 0 };
-  Loader loader = {
-    .history = history, .options = options, .placement = placement, .cancellable = cancellable
-  };
-  if (can_adopt (inputs, &options->needs))
-    return adopt_saved (&loader, inputs->pdata[0], error);
-
-  for (guint i = 0; i < inputs->len; i++)
-    loader.bytes_total += ((const OdmInput *) inputs->pdata[i])->size;
-  if (options->keeps_labels) {
-    loader.labels = odm_column_builder_new ("", ODM_TYPE_STRUCT);
-    odm_column_builder_add_child (loader.labels, "order_id", ODM_TYPE_ID);
-    odm_column_builder_add_child (loader.labels, "eta", ODM_TYPE_FLOAT64);
-  }
-  gboolean added = add_inputs (&loader, (const OdmInput *const *) inputs->pdata, inputs->len, error)
-                   && (!loader.labels
-                       || odm_labels_init (
-                           &history->labels,
-                           odm_column_builder_to_block (loader.labels, history->n_trips), error));
-  odm_column_builder_free (loader.labels);
-  odm_free (loader.chunk.bytes);
-  return added && odm_placement_build (placement, cancellable, error);
+  if (odm_history_is_index (inputs, &options->needs))
+    return adopt_saved (history, inputs, options, placement, cancellable, error);
+  Sender sender = { .history = history, .placement = placement };
+  odm_packer_init (&sender.packer, options->needs.window, options->keeps_labels);
+  gboolean is_sent =
+      odm_history_read (history, inputs, options, send_trip, &sender, cancellable, error)
+      && send_chunk (&sender, error)
+      && (!options->keeps_labels
+          || odm_packer_make_labels (&sender.packer, &history->labels, error));
+  odm_packer_clear (&sender.packer);
+  return is_sent && odm_placement_build (placement, cancellable, error);
 }

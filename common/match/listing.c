@@ -11,6 +11,12 @@ enum {
   N_MEMBERS
 };
 
+/* A match that will be listed. Bit i of a mask is the flag for place i of that window. */
+typedef struct {
+  OdmLabel label;
+  guint32 head_mask, tail_mask;
+} Entry;
+
 /* Matches are found by rank, not in history order, so the newest have to be picked out. */
 typedef struct {
   const OdmIndex *index;
@@ -55,38 +61,64 @@ pick (OdmRange heads, gpointer data)
   return TRUE;
 }
 
-static gboolean
-is_link_at (const OdmLists *lists, gsize place, gint64 link)
+static gsize
+count_room (const OdmListing *listing)
 {
-  return lists->keys[lists->windows[place]] == odm_link_to_key (link);
+  return listing->most - listing->entries->len;
+}
+
+gboolean
+odm_listing_add_older (OdmListing *listing, const OdmPastTrip *past)
+{
+  if (count_room (listing) == 0)
+    return FALSE;
+  Entry entry = { .label = past->label };
+  gint64 origin = listing->queries->origins[listing->lists->length],
+         destination = listing->queries->destinations[listing->lists->length];
+  for (guint i = 0, reach = past->trip.reach; i < reach; i++) {
+    entry.head_mask |= (guint32) (past->head[i] == origin) << i;
+    entry.tail_mask |= (guint32) (odm_past_trip_get_tail (past, reach - 1 - i) == destination) << i;
+  }
+  odm_label_renumber (&entry.label, listing->records_before);
+  g_array_append_val (listing->entries, entry);
+  return TRUE;
+}
+
+void
+odm_listing_search (OdmListing *listing, const OdmIndex *index, const OdmLabels *labels,
+                    guint32 oldest)
+{
+  if (count_room (listing) == 0)
+    return;
+  gsize row = listing->lists->length;
+  Picker picker = { index, odm_queries_get_filter (listing->queries, row), count_room (listing),
+                    g_array_set_size (listing->matches, 0), (guint64) oldest << 32 };
+  odm_cpu_intersect (index, odm_queries_find_pair (listing->queries, row, index), pick, &picker);
+  keep_newest (&picker);
+  for (guint i = picker.matches->len; i-- > 0;) {
+    OdmWindowLinks links;
+    guint32 rank = (guint32) g_array_index (picker.matches, guint64, i);
+    OdmPastTrip past = odm_past_trip_from_index (index, labels, rank, links);
+    odm_listing_add_older (listing, &past);
+  }
 }
 
 static void
-add_mask (OdmColumnBuilder *masks, const OdmIndex *index, gsize rank, gint64 origin,
-          gint64 destination)
+add_entry (OdmColumnBuilder *items, gsize window, const Entry *entry)
 {
-  gsize window = index->window, reach = index->trips[rank].reach;
+  OdmColumnBuilder *masks = odm_column_builder_get_child (items, MEMBER_MASK);
   guint8 *flags =
       odm_column_builder_extend (odm_column_builder_get_child (masks, 0), 2 * window, 1);
   for (gsize i = 0; i < window; i++) {
-    flags[i] = i < reach && is_link_at (&index->heads, rank * window + i, origin);
-    flags[window + i] =
-        i < reach && is_link_at (&index->tails, rank * window + reach - 1 - i, destination);
+    flags[i] = entry->head_mask >> i & 1;
+    flags[window + i] = entry->tail_mask >> i & 1;
   }
   odm_column_builder_end_row (masks);
-}
-
-static void
-add_entry (OdmColumnBuilder *entries, const OdmListing *listing, guint64 match, gint64 origin,
-           gint64 destination)
-{
-  OdmId id = odm_labels_get_id (listing->labels, match >> 32, listing->records_before);
-  odm_column_builder_add_id (odm_column_builder_get_child (entries, MEMBER_ORDER_ID), &id);
-  odm_column_builder_add_float64 (odm_column_builder_get_child (entries, MEMBER_ETA),
-                                  odm_labels_get_eta (listing->labels, match >> 32));
-  add_mask (odm_column_builder_get_child (entries, MEMBER_MASK), listing->index, (guint32) match,
-            origin, destination);
-  odm_column_builder_end_row (entries);
+  odm_column_builder_add_id (odm_column_builder_get_child (items, MEMBER_ORDER_ID),
+                             &entry->label.id);
+  odm_column_builder_add_float64 (odm_column_builder_get_child (items, MEMBER_ETA),
+                                  entry->label.eta);
+  odm_column_builder_end_row (items);
 }
 
 static void
@@ -123,26 +155,30 @@ odm_listing_accepts (const OdmColumn *column)
          && members[MEMBER_MASK].children->type == ODM_TYPE_UINT8;
 }
 
-OdmColumnBuilder *
-odm_listing_build (const OdmListing *listing, const OdmQueries *queries, const guint64 *counts)
+void
+odm_listing_begin (OdmListing *listing)
 {
-  OdmColumnBuilder *lists = new_lists (), *entries = odm_column_builder_get_child (lists, 0);
-  g_autoptr (GArray) matches = g_array_new (FALSE, FALSE, sizeof (guint64));
-  for (gsize row = 0; row < queries->n_queries; row++) {
-    g_array_set_size (matches, 0);
-    if (counts[row] > 0) {
-      Picker picker = { listing->index, odm_queries_get_filter (queries, row), listing->most,
-                        matches, 0 };
-      odm_cpu_intersect (listing->index, odm_queries_find_pair (queries, row, listing->index), pick,
-                         &picker);
-      keep_newest (&picker);
-    }
-    if (listing->earlier)
-      add_earlier_entries (entries, listing->earlier, row, listing->most - matches->len);
-    for (guint i = 0; i < matches->len; i++)
-      add_entry (entries, listing, g_array_index (matches, guint64, i), queries->origins[row],
-                 queries->destinations[row]);
-    odm_column_builder_end_row (lists);
-  }
-  return lists;
+  listing->lists = new_lists ();
+  listing->entries = g_array_new (FALSE, FALSE, sizeof (Entry));
+  listing->matches = g_array_new (FALSE, FALSE, sizeof (guint64));
+}
+
+void
+odm_listing_end_row (OdmListing *listing)
+{
+  OdmColumnBuilder *items = odm_column_builder_get_child (listing->lists, 0);
+  if (listing->earlier)
+    add_earlier_entries (items, listing->earlier, listing->lists->length, count_room (listing));
+  for (guint i = listing->entries->len; i-- > 0;)
+    add_entry (items, listing->window, &g_array_index (listing->entries, Entry, i));
+  g_array_set_size (listing->entries, 0);
+  odm_column_builder_end_row (listing->lists);
+}
+
+void
+odm_listing_clear (OdmListing *listing)
+{
+  g_clear_pointer (&listing->lists, odm_column_builder_free);
+  g_clear_pointer (&listing->entries, g_array_unref);
+  g_clear_pointer (&listing->matches, g_array_unref);
 }

@@ -1,21 +1,33 @@
 /* The match_list column: each query's last matches, in history order. */
 #pragma once
 
-#include "batch/column-builder.h"
-#include "match/labels.h"
+#include "match/past-trip.h"
 #include "match/search.h"
 
 typedef struct {
-  const OdmIndex *index; /* with its windows */
-  const OdmLabels *labels;
+  const OdmQueries *queries;
+  guint window;
   gsize most;               /* entries a query */
   const OdmColumn *earlier; /* the list of the matchers before, or NULL */
   guint64 records_before;
+
+  OdmColumnBuilder *lists;   /* its length is the row at hand */
+  GArray *entries, *matches; /* of that row */
 } OdmListing;
 
 /* Whether a column that came from upstream has the shape of a match_list. */
 gboolean odm_listing_accepts (const OdmColumn *column);
 
-/* Searches again only for the queries whose count is not 0. */
-OdmColumnBuilder *odm_listing_build (const OdmListing *listing, const OdmQueries *queries,
-                                     const guint64 *counts);
+/* Call once the first five fields are set. */
+void odm_listing_begin (OdmListing *listing);
+void odm_listing_clear (OdmListing *listing);
+
+/* A row gets its matches from the newest to the oldest. Returns FALSE if it has enough. */
+gboolean odm_listing_add_older (OdmListing *listing, const OdmPastTrip *past);
+
+/* Adds the matches in an index with windows, but none whose number is below `oldest`. */
+void odm_listing_search (OdmListing *listing, const OdmIndex *index, const OdmLabels *labels,
+                         guint32 oldest);
+
+/* The ids' text must last until this call. */
+void odm_listing_end_row (OdmListing *listing);

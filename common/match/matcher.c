@@ -3,31 +3,42 @@
 #include "match/columns.h"
 #include "match/history.h"
 #include "match/listing.h"
-#include "match/saved.h"
+#include "match/live/live.h"
 #include "support/threads.h"
 
 /* A block's label is the rule, this, and the records in the chain's histories so far. */
 #define RECORDS_MARK "; records="
+#define LEARNS_MARK "; learns" /* ends the label of a matcher that does */
 
 /* The first queries are checked for a leak even if all their matches are in a hot spot. */
 #define N_SEEKING_THEMSELVES 64
 
 struct OdmMatcher {
   OdmRule rule;
-  char *rule_text, *fields;
+  char *rule_text, *fields, *save_path;
   gsize list_matches;
+  gboolean learns, takes_trips;
   OdmHistoryOptions options;
   GPtrArray *inputs;
-  OdmOutput *save_output;
-  OdmPlacement *placement;
-  OdmHistory history;
   guint sightings; /* atomic */
+  gboolean has_loaded_trips;
+
+  /* Either a history that changes, or a fixed one and its place. */
+  OdmLive *live;
+  OdmHistory history;
+  OdmPlacement *placement;
 
   /* For the thread that submits jobs. */
   gsize n_left_to_seek;
+  _Atomic guint64 n_submitted;
 
   /* For the thread that finishes jobs. */
-  guint64 n_asked, n_lacking, n_lacking_reported;
+  guint64 n_finished, n_asked, n_lacking, n_lacking_reported;
+
+  /* The lock lets one save run at a time, and protects these. */
+  GMutex save_lock;
+  OdmOutput *save_output; /* for the first save */
+  gboolean saves_to_stream;
 
   GMutex stats_lock;
   OdmMatchStats stats;
@@ -42,54 +53,14 @@ struct OdmMatchJob {
   OdmListing listing;
 };
 
-static gboolean
-check_ages (const OdmMatchSettings *settings, GError **error)
-{
-  if (settings->neighbours != ODM_NEIGHBOURS_PAST
-      && (settings->min_age != 0 || settings->max_age != -1))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "min-age and max-age apply only to past trips; set neighbours=past");
-  if (!(settings->min_age >= 0) || isinf (settings->min_age))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "min-age is out of range; use 0 or more seconds");
-  if (settings->max_age != -1 && !(settings->max_age >= settings->min_age))
-    return odm_fail (
-        error, ODM_JOB_ERROR_SETTINGS,
-        "max-age is less than min-age, or no number; use at least min-age, or -1 for no limit");
-  return TRUE;
-}
-
-static gboolean
-check_settings (const OdmMatchSettings *settings, GError **error)
-{
-  if (!settings->history || !*settings->history)
-    return odm_fail (
-        error, ODM_JOB_ERROR_SETTINGS,
-        "there is no history; set history to a file, a folder or a glob of finished trips");
-  g_autoptr (OdmFields) fields = odm_fields_new (settings->fields, error);
-  return fields && odm_check_range ("window", settings->window, 1, ODM_LARGEST_WINDOW, error)
-         && odm_check_range ("list-matches", settings->list_matches, 0, G_MAXINT, error)
-         && odm_check_range ("threads", settings->threads, 0, ODM_MOST_THREADS, error)
-         && check_ages (settings, error);
-}
-
-static char *
-describe_rule (const OdmMatchSettings *settings)
-{
-  static const char *const neighbours[] = { "all", "others", "past" };
-  char min_age[G_ASCII_DTOSTR_BUF_SIZE], max_age[G_ASCII_DTOSTR_BUF_SIZE];
-  return g_strdup_printf (
-      "window=%d neighbours=%s min-age=%s max-age=%s list-matches=%d", settings->window,
-      neighbours[settings->neighbours], g_ascii_dtostr (min_age, sizeof min_age, settings->min_age),
-      g_ascii_dtostr (max_age, sizeof max_age, settings->max_age), settings->list_matches);
-}
-
 /* Opened now, so that a path that cannot be written does not waste the load. */
 static gboolean
 open_save_output (OdmMatcher *matcher, const char *path, GError **error)
 {
   if (!(matcher->save_output = odm_output_new (path, TRUE, error)))
     return FALSE;
+  matcher->save_path = g_strdup (path);
+  matcher->saves_to_stream = odm_output_is_stream (matcher->save_output);
   OdmTarget target;
   gboolean is_file = odm_output_get_target (matcher->save_output, &target);
   for (guint i = 0; is_file && i < matcher->inputs->len; i++) {
@@ -100,37 +71,70 @@ open_save_output (OdmMatcher *matcher, const char *path, GError **error)
   return TRUE;
 }
 
+static OdmRule
+get_rule (const OdmMatchSettings *settings)
+{
+  return (OdmRule){ settings->neighbours, settings->min_age,
+                    settings->max_age == -1 ? INFINITY : settings->max_age };
+}
+
+static void
+take_rule (OdmMatcher *matcher, const OdmMatchSettings *settings)
+{
+  matcher->rule = get_rule (settings);
+  g_free (matcher->rule_text);
+  matcher->rule_text = odm_match_settings_describe_rule (settings);
+  matcher->list_matches = (gsize) settings->list_matches;
+  matcher->learns = settings->learn;
+  matcher->n_left_to_seek = N_SEEKING_THEMSELVES;
+}
+
+static gboolean
+make_room_for_history (OdmMatcher *matcher, const OdmMatchSettings *settings, GError **error)
+{
+  OdmPlacementOptions placing = { .device = settings->device ? settings->device : "auto",
+                                  .threads = matcher->options.threads,
+                                  .window = matcher->options.needs.window,
+                                  .keeps_windows = matcher->options.keeps_labels,
+                                  .gpu =
+                                      settings->gpu ? settings->gpu : odm_backend_find ("cuda") };
+  if (!odm_match_settings_are_live (settings))
+    return (matcher->placement = odm_placement_new (&placing, error)) != NULL;
+  OdmLiveOptions options = { .placing = placing,
+                             .history = &matcher->options,
+                             .max_trips = (guint64) settings->max_trips,
+                             .has_max_age = settings->max_age != -1 || settings->takes_trips,
+                             .recent_trips = settings->recent_trips };
+  return (matcher->live = odm_live_new (&options, error)) != NULL;
+}
+
 OdmMatcher *
 odm_matcher_new (const OdmMatchSettings *settings, const OdmListener *listener, GError **error)
 {
-  if (!check_settings (settings, error))
+  if (!odm_match_settings_check (settings, error))
     return NULL;
   g_autoptr (OdmMatcher) matcher = g_new0 (OdmMatcher, 1);
   g_mutex_init (&matcher->stats_lock);
-  matcher->rule = (OdmRule){ settings->neighbours, settings->min_age,
-                             settings->max_age == -1 ? INFINITY : settings->max_age };
-  matcher->rule_text = describe_rule (settings);
-  matcher->n_left_to_seek = N_SEEKING_THEMSELVES;
+  g_mutex_init (&matcher->save_lock);
+  take_rule (matcher, settings);
   matcher->fields = g_strdup (settings->fields);
-  matcher->list_matches = (gsize) settings->list_matches;
+  matcher->takes_trips = settings->takes_trips;
 
-  gboolean saves = settings->save_history && *settings->save_history;
-  OdmPlacementOptions placing = { .device = settings->device ? settings->device : "auto",
-                                  .threads = odm_thread_count ((guint) settings->threads),
-                                  .window = (guint) settings->window,
-                                  .keeps_windows = saves || settings->list_matches > 0,
-                                  .gpu = odm_backend_find ("cuda") };
-  matcher->options =
-      (OdmHistoryOptions){ .needs = { placing.window, settings->neighbours == ODM_NEIGHBOURS_PAST,
-                                      settings->neighbours == ODM_NEIGHBOURS_OTHERS },
-                           .fields = matcher->fields,
-                           .strict = settings->strict,
-                           .threads = placing.threads,
-                           .keeps_labels = placing.keeps_windows,
-                           .listener = *listener };
-  if (!(matcher->inputs = odm_location_expand (settings->history, error))
-      || (saves && !open_save_output (matcher, settings->save_history, error))
-      || !(matcher->placement = odm_placement_new (&placing, error)))
+  gboolean saves = odm_is_set (settings->save_history);
+  matcher->options = (OdmHistoryOptions){
+    .needs = { (guint) settings->window, settings->neighbours == ODM_NEIGHBOURS_PAST,
+               settings->neighbours == ODM_NEIGHBOURS_OTHERS },
+    .fields = matcher->fields,
+    .strict = settings->strict,
+    .threads = odm_thread_count ((guint) settings->threads),
+    .keeps_labels = saves || settings->list_matches > 0 || odm_match_settings_are_live (settings),
+    .is_unique = settings->unique,
+    .listener = *listener,
+  };
+  matcher->inputs = odm_is_set (settings->history) ? odm_location_expand (settings->history, error)
+                                                   : g_ptr_array_new ();
+  if (!matcher->inputs || (saves && !open_save_output (matcher, settings->save_history, error))
+      || !make_room_for_history (matcher, settings, error))
     return NULL;
   return g_steal_pointer (&matcher);
 }
@@ -138,13 +142,16 @@ odm_matcher_new (const OdmMatchSettings *settings, const OdmListener *listener, 
 void
 odm_matcher_free (OdmMatcher *matcher)
 {
+  g_clear_pointer (&matcher->live, odm_live_free);
   g_clear_pointer (&matcher->placement, odm_placement_free);
   g_clear_pointer (&matcher->save_output, odm_output_free);
   g_clear_pointer (&matcher->inputs, g_ptr_array_unref);
   odm_labels_clear (&matcher->history.labels);
   g_mutex_clear (&matcher->stats_lock);
+  g_mutex_clear (&matcher->save_lock);
   g_free (matcher->rule_text);
   g_free (matcher->fields);
+  g_free (matcher->save_path);
   g_free (matcher);
 }
 
@@ -160,8 +167,14 @@ odm_matcher_get_save_output (const OdmMatcher *matcher)
   return matcher->save_output;
 }
 
-gboolean
-odm_matcher_load (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
+const char *
+odm_matcher_get_save_path (const OdmMatcher *matcher)
+{
+  return matcher->save_path;
+}
+
+static gboolean
+load_fixed (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
 {
   if (!odm_history_load (&matcher->history, matcher->inputs, &matcher->options, matcher->placement,
                          cancellable, error))
@@ -175,22 +188,103 @@ odm_matcher_load (OdmMatcher *matcher, GCancellable *cancellable, GError **error
 }
 
 gboolean
-odm_matcher_save (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
+odm_matcher_load (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
 {
-  g_autoptr (OdmOutput) output = g_steal_pointer (&matcher->save_output);
-  return !output
-         || odm_saved_write (output, odm_placement_get_host_index (matcher->placement),
-                             &matcher->history.labels, matcher->history.n_records, cancellable,
-                             error);
+  if (!(matcher->live ? odm_live_load (matcher->live, matcher->inputs, cancellable, error)
+                      : load_fixed (matcher, cancellable, error)))
+    return FALSE;
+  matcher->has_loaded_trips = odm_matcher_get_stats (matcher).history_trips > 0;
+  return TRUE;
+}
+
+gboolean
+odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GCancellable *cancellable,
+                 GError **error)
+{
+  g_return_val_if_fail (matcher->takes_trips, FALSE);
+  return odm_live_add (matcher->live, batch, cancellable, error);
+}
+
+gboolean
+odm_matcher_settle (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
+{
+  g_return_val_if_fail (matcher->takes_trips, FALSE);
+  if (!odm_live_settle (matcher->live, cancellable, error))
+    return FALSE;
+  matcher->has_loaded_trips = odm_live_get_counts (matcher->live).n_trips > 0;
+  return TRUE;
+}
+
+/* The queries under a new rule are a new stream, with its own warnings. */
+gboolean
+odm_matcher_set_rule (OdmMatcher *matcher, const OdmMatchSettings *settings, GError **error)
+{
+  g_return_val_if_fail (matcher->takes_trips, FALSE);
+  OdmRule rule = get_rule (settings);
+  if (!odm_match_settings_check_rule (settings, error)
+      || !odm_live_check_rule (matcher->live, &rule, error))
+    return FALSE;
+  take_rule (matcher, settings);
+  matcher->sightings = 0;
+  matcher->n_asked = matcher->n_lacking = matcher->n_lacking_reported = matcher->n_finished = 0;
+  return TRUE;
+}
+
+static OdmOutput *
+open_output (OdmMatcher *matcher, const char *path, GError **error)
+{
+  if (!path && matcher->save_output)
+    return g_steal_pointer (&matcher->save_output);
+  if (!path && matcher->saves_to_stream) {
+    odm_fail (error, ODM_JOB_ERROR_WRITE,
+              "%s: a pipe or a device takes only one saved history; set save-history to a file",
+              matcher->save_path);
+    return NULL;
+  }
+  return odm_output_new (path ? path : matcher->save_path, TRUE, error);
+}
+
+gint64
+odm_matcher_save (OdmMatcher *matcher, const char *path, GCancellable *cancellable, GError **error)
+{
+  g_return_val_if_fail (matcher->save_path || (path && matcher->takes_trips), -1);
+  ODM_LOCK (&matcher->save_lock);
+  g_autoptr (OdmOutput) output = open_output (matcher, path, error);
+  if (!output || (matcher->takes_trips && !odm_matcher_settle (matcher, cancellable, error)))
+    return -1;
+  if (matcher->live)
+    return odm_live_save (matcher->live, output, cancellable, error);
+  return odm_saved_write (output, odm_placement_get_host_index (matcher->placement),
+                          &matcher->history.labels, matcher->history.n_records, cancellable, error)
+             ? (gint64) matcher->n_submitted
+             : -1;
+}
+
+void
+odm_matcher_wait_until_idle (OdmMatcher *matcher)
+{
+  if (matcher->live)
+    odm_live_wait_until_idle (matcher->live);
 }
 
 OdmMatchStats
 odm_matcher_get_stats (OdmMatcher *matcher)
 {
-  ODM_LOCK (&matcher->stats_lock);
+  g_mutex_lock (&matcher->stats_lock);
   OdmMatchStats stats = matcher->stats;
-  stats.placement = odm_placement_get_status (matcher->placement);
-  stats.placement.bytes_held += matcher->stats.placement.bytes_held;
+  g_mutex_unlock (&matcher->stats_lock);
+  gsize other_bytes = stats.placement.bytes_held;
+  if (matcher->live) {
+    OdmLiveCounts counts = odm_live_get_counts (matcher->live);
+    stats.history_trips = counts.n_trips;
+    stats.bad_history_records = counts.n_bad_records;
+    stats.duplicate_trips = counts.n_duplicates;
+    stats.dropped_trips = counts.n_dropped;
+    other_bytes = counts.n_bytes;
+  }
+  stats.placement = matcher->live ? odm_live_get_status (matcher->live)
+                                  : odm_placement_get_status (matcher->placement);
+  stats.placement.bytes_held += other_bytes;
   return stats;
 }
 
@@ -200,6 +294,7 @@ static void
 job_free (OdmMatchJob *job)
 {
   odm_asked_clear (&job->asked);
+  odm_listing_clear (&job->listing);
   g_clear_pointer (&job->block, g_bytes_unref);
   g_free (job->label);
   g_free (job);
@@ -221,6 +316,10 @@ join_chain (const OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, 
                      "matchers in a row need equal rules, but this one has '%s' and the one before "
                      "'%s'; make them equal, or put etareduce between them",
                      matcher->rule_text, rule);
+  if (g_str_has_suffix (label, LEARNS_MARK))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "only the last of several matchers in a row may learn; set learn=true on this "
+                     "one alone, or put etareduce between them");
   job->listing.records_before = g_ascii_strtoull (mark + strlen (RECORDS_MARK), NULL, 10);
   if (matcher->list_matches > 0) {
     job->listing.earlier = odm_batch_find_open_column (batch, "match_list");
@@ -233,6 +332,41 @@ join_chain (const OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, 
   return odm_totals_find (batch, &job->earlier, &was_asked, error);
 }
 
+static char *
+make_label (const OdmMatcher *matcher, const OdmMatchJob *job)
+{
+  guint64 n_records =
+      matcher->live ? odm_live_count_records (matcher->live) : matcher->history.n_records;
+  return g_strdup_printf ("%s" RECORDS_MARK "%" G_GUINT64_FORMAT "%s", matcher->rule_text,
+                          job->listing.records_before + n_records,
+                          matcher->learns ? LEARNS_MARK : "");
+}
+
+static void
+begin_listing (const OdmMatcher *matcher, OdmMatchJob *job)
+{
+  job->listing.queries = &job->search.queries;
+  job->listing.window = matcher->options.needs.window;
+  job->listing.most = matcher->list_matches;
+  odm_listing_begin (&job->listing);
+}
+
+/* The next batch depends on this one, so a live history answers at once. */
+static gboolean
+start_job (OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, GError **error)
+{
+  OdmSearch *search = &job->search;
+  OdmLender lender =
+      matcher->live ? (OdmLender){ 0 } : odm_placement_get_lender (matcher->placement);
+  job->block = odm_totals_block_new (lender, &search->queries, job->label, &search->totals);
+  if (matcher->list_matches > 0)
+    begin_listing (matcher, job);
+  if (matcher->live)
+    return odm_live_answer (matcher->live, search, matcher->learns ? batch : NULL,
+                            job->listing.lists ? &job->listing : NULL, error);
+  return odm_placement_start (matcher->placement, search, error);
+}
+
 OdmMatchJob *
 odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
 {
@@ -241,22 +375,22 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
   if (!join_chain (matcher, job, batch, error)
       || !odm_asked_init (&job->asked, batch, &matcher->rule, !has_warned, error))
     return NULL;
-  job->label = g_strdup_printf ("%s" RECORDS_MARK "%" G_GUINT64_FORMAT, matcher->rule_text,
-                                job->listing.records_before + matcher->history.n_records);
+  job->label = make_label (matcher, job);
   job->search.queries = job->asked.queries;
   job->search.queries.n_seeking_themselves = matcher->n_left_to_seek;
   matcher->n_left_to_seek -= MIN (matcher->n_left_to_seek, job->search.queries.n_queries);
-  job->block = odm_totals_block_new (odm_placement_get_lender (matcher->placement),
-                                     &job->search.queries, job->label, &job->search.totals);
-  return odm_placement_start (matcher->placement, &job->search, error) ? g_steal_pointer (&job)
-                                                                       : NULL;
+  if (!start_job (matcher, job, batch, error))
+    return NULL;
+  matcher->n_submitted += job->search.queries.n_queries;
+  return g_steal_pointer (&job);
 }
 
 static const char *
 describe_lack (const OdmMatcher *matcher)
 {
-  return matcher->options.needs.needs_depart ? "depart, which neighbours=past needs"
-                                             : "order_id, which neighbours=others needs";
+  return matcher->rule.neighbours == ODM_NEIGHBOURS_PAST
+             ? "depart, which neighbours=past needs"
+             : "order_id, which neighbours=others needs";
 }
 
 static gboolean
@@ -269,7 +403,7 @@ report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
                         "set neighbours=others or neighbours=past");
   matcher->n_asked += job->asked.n_asked;
   if (job->asked.n_lacking > 0 && matcher->n_lacking == 0) {
-    guint64 row = matcher->stats.rows + job->asked.first_lacking;
+    guint64 row = matcher->n_finished + job->asked.first_lacking;
     if (matcher->options.strict)
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                        "query %s has no %s; mend the record, or set strict=false to keep its row "
@@ -282,6 +416,7 @@ report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
     }
   }
   matcher->n_lacking += job->asked.n_lacking;
+  matcher->n_finished += job->search.queries.n_queries;
   return TRUE;
 }
 
@@ -297,15 +432,18 @@ count_job (OdmMatcher *matcher, const OdmMatchJob *job)
   matcher->stats.bad_rows += n_rows - job->asked.n_asked;
 }
 
+/* A live history has listed all rows already. */
 static GBytes *
 list_matches (const OdmMatcher *matcher, OdmMatchJob *job)
 {
-  job->listing.index = odm_placement_get_host_index (matcher->placement);
-  job->listing.labels = &matcher->history.labels;
-  job->listing.most = matcher->list_matches;
-  g_autoptr (OdmColumnBuilder) lists =
-      odm_listing_build (&job->listing, &job->search.queries, job->search.totals.counts);
-  OdmColumn column = odm_column_builder_view (lists);
+  OdmListing *listing = &job->listing;
+  for (gsize row = listing->lists->length; row < job->search.queries.n_queries; row++) {
+    if (job->search.totals.counts[row] > 0)
+      odm_listing_search (listing, odm_placement_get_host_index (matcher->placement),
+                          &matcher->history.labels, 0);
+    odm_listing_end_row (listing);
+  }
+  OdmColumn column = odm_column_builder_view (listing->lists);
   return odm_block_new (ODM_ROLE_MATCH, job->label, column.length, &column, 1);
 }
 
@@ -313,7 +451,7 @@ GPtrArray *
 odm_matcher_finish (OdmMatcher *matcher, OdmMatchJob *unfinished, GError **error)
 {
   g_autoptr (OdmMatchJob) job = unfinished;
-  if (!odm_placement_finish (matcher->placement, &job->search, error)
+  if ((!matcher->live && !odm_placement_finish (matcher->placement, &job->search, error))
       || !report_job (matcher, job, error))
     return NULL;
   count_job (matcher, job);
@@ -330,7 +468,8 @@ void
 odm_matcher_discard (OdmMatcher *matcher, OdmMatchJob *job)
 {
   /* If the device has failed, the next job will say so. */
-  odm_placement_finish (matcher->placement, &job->search, NULL);
+  if (!matcher->live)
+    odm_placement_finish (matcher->placement, &job->search, NULL);
   job_free (job);
 }
 
@@ -345,7 +484,7 @@ odm_matcher_end_stream (OdmMatcher *matcher, GError **error)
   if (matcher->n_lacking > matcher->n_lacking_reported)
     odm_warn (listener, "in all, %s queries had no %s, and got no answer",
               ODM_COUNT (matcher->n_lacking), describe_lack (matcher));
-  if (matcher->n_asked > 0 && matcher->history.n_trips > 0
+  if (matcher->n_asked > 0 && matcher->has_loaded_trips
       && !(g_atomic_int_get (&matcher->sightings) & ODM_SAW_KNOWN_LINK))
     odm_warn (listener, "no query starts or ends on a link that a history trip starts or ends "
                         "near; check that both use the same link ids");

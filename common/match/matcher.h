@@ -2,22 +2,14 @@
 #pragma once
 
 #include "match/placement.h"
+#include "match/settings.h"
 #include "odmatch.h"
 #include "support/error.h"
 #include "write/output.h"
 
-/* As the properties of odmatchgpu. */
-typedef struct {
-  char *history, *device, *fields, *save_history;
-  int window, list_matches, threads;
-  OdmNeighbours neighbours;
-  double min_age, max_age;
-  gboolean strict;
-} OdmMatchSettings;
-
 typedef struct {
   OdmPlacementStatus placement;
-  guint64 history_trips, bad_history_records;
+  guint64 history_trips, bad_history_records, duplicate_trips, dropped_trips;
   guint64 rows, matched_rows, bad_rows;
 } OdmMatchStats;
 
@@ -32,11 +24,26 @@ void odm_matcher_free (OdmMatcher *matcher);
 /* The history's OdmInputs. */
 const GPtrArray *odm_matcher_get_inputs (const OdmMatcher *matcher);
 
-/* Where the history will be saved, or NULL. */
+/* Where the history will be saved, or NULL. Only before loading. */
 const OdmOutput *odm_matcher_get_save_output (const OdmMatcher *matcher);
 
 /* Once, before any batch. */
 gboolean odm_matcher_load (OdmMatcher *matcher, GCancellable *cancellable, GError **error);
+
+/* These three need takes_trips, and no job may be unfinished. */
+
+/* Adds a batch's finished trips without answering them. Rows that are no such trips are counted as
+ * bad history records. A batch is added whole or not at all. */
+gboolean odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GCancellable *cancellable,
+                          GError **error);
+
+/* Indexes what was added. The next job or save would too, but a job cannot be cancelled. */
+gboolean odm_matcher_settle (OdmMatcher *matcher, GCancellable *cancellable, GError **error);
+
+/* Changes neighbours, the ages, list_matches and learn. What joins the history must still meet the
+ * first rule. */
+gboolean odm_matcher_set_rule (OdmMatcher *matcher, const OdmMatchSettings *settings,
+                               GError **error);
 
 /* Starts on a batch, which must outlive the job. Up to ODM_MOST_IN_FLIGHT jobs may be unfinished.
  * One thread may submit while another finishes. */
@@ -51,8 +58,17 @@ void odm_matcher_discard (OdmMatcher *matcher, OdmMatchJob *job);
 /* After the last job of a stream: says what was wrong with it as a whole. */
 gboolean odm_matcher_end_stream (OdmMatcher *matcher, GError **error);
 
-/* Writes save_history, if that is set and not yet written. */
-gboolean odm_matcher_save (OdmMatcher *matcher, GCancellable *cancellable, GError **error);
+/* Writes the history to `path`, or for NULL to save_history. That takes takes_trips or
+ * save_history, and a finished load. Returns how many rows had been submitted to the history as
+ * saved, or -1. Without takes_trips, any thread may call it while jobs run. */
+gint64 odm_matcher_save (OdmMatcher *matcher, const char *path, GCancellable *cancellable,
+                         GError **error);
+
+/* NULL unless save_history is set. */
+const char *odm_matcher_get_save_path (const OdmMatcher *matcher);
+
+/* Returns once no merge or move to the GPU is under way. */
+void odm_matcher_wait_until_idle (OdmMatcher *matcher);
 
 /* From any thread. */
 OdmMatchStats odm_matcher_get_stats (OdmMatcher *matcher);

@@ -1,7 +1,5 @@
 #include "match/placement.h"
 
-#include <string.h>
-
 #include "support/error.h"
 #include "support/memory.h"
 #include "support/threads.h"
@@ -10,20 +8,9 @@
  */
 #define LINKS_WORTH_A_GPU 4000000
 
-/* The index also moves to the GPU once searches have filled the CPU for one second out of four. */
-#define LOAD_PERIOD (4 * G_TIME_SPAN_SECOND)
-#define BUSY_WORTH_A_GPU (LOAD_PERIOD / 4)
-
-typedef enum {
-  CHOICE_AUTO,
-  CHOICE_CPU,
-  CHOICE_GPU
-} Choice;
-
 struct OdmPlacement {
-  Choice choice;
+  OdmDeviceChoice choice;
   OdmEngineOptions options;
-  const OdmBackend *gpu_backend;
   OdmEngine *cpu, *gpu;
 
   /* While loading. */
@@ -37,38 +24,13 @@ struct OdmPlacement {
   int is_closing; /* atomic */
 
   /* For the thread that finishes searches. */
-  gint64 period_start, busy_in_period;
+  OdmCpuLoad load;
 
   /* The lock protects the engine that new searches go to, and the status. */
   GMutex lock;
   OdmEngine *active;
   OdmPlacementStatus status;
 };
-
-static gboolean
-parse_device (OdmPlacement *placement, const char *device, GError **error)
-{
-  guint64 ordinal = 0;
-  if (strcmp (device, "auto") == 0)
-    placement->choice = CHOICE_AUTO;
-  else if (strcmp (device, "cpu") == 0)
-    placement->choice = CHOICE_CPU;
-  else if (strcmp (device, "cuda") == 0
-           || (g_str_has_prefix (device, "cuda:")
-               && g_ascii_string_to_unsigned (device + strlen ("cuda:"), 10, 0, G_MAXINT, &ordinal,
-                                              NULL)))
-    placement->choice = CHOICE_GPU;
-  else
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "device=%s is unknown; use auto, cpu, cuda or cuda:N", device);
-  placement->options.ordinal = (int) ordinal;
-  if (placement->choice == CHOICE_GPU && !placement->gpu_backend)
-    return odm_fail (error, ODM_JOB_ERROR_DEVICE,
-                     "device=%s needs a GPU, but this build has no CUDA; build again with nvcc on "
-                     "the PATH, or set device=cpu",
-                     device);
-  return TRUE;
-}
 
 static void
 activate (OdmPlacement *placement, OdmEngine *engine, const char *reason)
@@ -95,7 +57,7 @@ static gpointer
 open_gpu (gpointer data)
 {
   OdmPlacement *placement = data;
-  placement->gpu = placement->gpu_backend->open (&placement->options, &placement->gpu_error);
+  placement->gpu = placement->choice.gpu->open (&placement->options, &placement->gpu_error);
   g_debug ("the GPU has answered");
   g_atomic_int_set (&placement->gpu_has_answered, TRUE);
   return NULL;
@@ -104,7 +66,7 @@ open_gpu (gpointer data)
 static gboolean
 may_try_gpu (const OdmPlacement *placement)
 {
-  return placement->gpu_backend && placement->choice != CHOICE_CPU && !placement->has_tried_gpu;
+  return placement->choice.gpu && !placement->has_tried_gpu;
 }
 
 static void
@@ -127,14 +89,15 @@ odm_placement_new (const OdmPlacementOptions *options, GError **error)
   g_autoptr (OdmPlacement) placement = g_new0 (OdmPlacement, 1);
   g_mutex_init (&placement->lock);
   placement->waiting = g_array_new (FALSE, FALSE, sizeof (OdmChunk));
-  placement->gpu_backend = options->gpu;
+
   placement->options = (OdmEngineOptions){ .threads = odm_thread_count (options->threads),
                                            .window = options->window,
                                            .keeps_windows = options->keeps_windows };
-  if (!parse_device (placement, options->device, error)
+  if (!odm_device_choose (&placement->choice, options->device, options->gpu, error)
       || !(placement->cpu = odm_backend_cpu.open (&placement->options, error)))
     return NULL;
-  if (placement->choice == CHOICE_GPU)
+  placement->options.ordinal = placement->choice.ordinal;
+  if (placement->choice.needs_gpu)
     start_gpu (placement, open_gpu);
   return g_steal_pointer (&placement);
 }
@@ -174,12 +137,8 @@ deal_with_gpu_error (OdmPlacement *placement, GError **error)
 {
   if (!placement->gpu_error)
     return TRUE;
-  if (placement->choice == CHOICE_GPU) {
-    g_set_error (error, placement->gpu_error->domain, placement->gpu_error->code,
-                 "%s; set device=auto or device=cpu to go on without the GPU",
-                 placement->gpu_error->message);
-    return FALSE;
-  }
+  if (placement->choice.needs_gpu)
+    return odm_device_fail (placement->gpu_error, error);
   gboolean handed_over =
       !placement->gpu || placement->gpu->backend->hand_over (placement->gpu, placement->cpu, error);
   g_clear_pointer (&placement->gpu, close_engine);
@@ -212,19 +171,14 @@ odm_placement_add_chunk (OdmPlacement *placement, OdmChunk chunk, guint64 expect
 static const char *
 why_cpu (const OdmPlacement *placement)
 {
-  if (placement->choice == CHOICE_CPU)
-    return "device=cpu was set";
-  if (!placement->gpu_backend)
-    return "this build has no CUDA";
-  return placement->gpu_error ? placement->gpu_error->message
-                              : "the job is too small to be worth starting a GPU";
+  return placement->gpu_error ? placement->gpu_error->message : placement->choice.reason;
 }
 
 /* The index is on the CPU by now. */
 static gboolean
 settle (OdmPlacement *placement, GError **error)
 {
-  if (placement->choice != CHOICE_GPU) {
+  if (!placement->choice.needs_gpu) {
     activate (placement, placement->cpu, why_cpu (placement));
     return TRUE;
   }
@@ -235,7 +189,7 @@ settle (OdmPlacement *placement, GError **error)
     return deal_with_gpu_error (placement, error);
   if (!placement->options.keeps_windows)
     g_clear_pointer (&placement->cpu, close_engine);
-  activate (placement, placement->gpu, "device=cuda was set");
+  activate (placement, placement->gpu, placement->choice.reason);
   return TRUE;
 }
 
@@ -248,7 +202,7 @@ odm_placement_build (OdmPlacement *placement, GCancellable *cancellable, GError 
       && send_waiting_chunks (placement, placement->gpu, &placement->gpu_error)
       && placement->gpu->backend->build (placement->gpu, cancellable, &placement->gpu_error)) {
     activate (placement, placement->gpu,
-              placement->choice == CHOICE_GPU ? "device=cuda was set" : "the history is large");
+              placement->choice.needs_gpu ? placement->choice.reason : "the history is large");
     return TRUE;
   }
   return !g_cancellable_set_error_if_cancelled (cancellable, error)
@@ -282,25 +236,12 @@ move_to_gpu (gpointer data)
   if (placement->gpu
       && placement->gpu->backend->adopt (placement->gpu, placement->cpu->host_index,
                                          &placement->gpu_error)) {
-    activate (placement, placement->gpu, "the queries kept the CPU busy");
+    activate (placement, placement->gpu, ODM_REASON_BUSY);
   } else {
     g_clear_pointer (&placement->gpu, close_engine);
     activate (placement, placement->cpu, why_cpu (placement));
   }
   return NULL;
-}
-
-static void
-weigh_load (OdmPlacement *placement, gint64 busy_microseconds)
-{
-  gint64 now = g_get_monotonic_time ();
-  if (now - placement->period_start > LOAD_PERIOD) {
-    placement->period_start = now;
-    placement->busy_in_period = 0;
-  }
-  placement->busy_in_period += busy_microseconds;
-  if (placement->busy_in_period >= BUSY_WORTH_A_GPU)
-    start_gpu (placement, move_to_gpu);
 }
 
 static OdmEngine *
@@ -329,8 +270,8 @@ odm_placement_finish (OdmPlacement *placement, OdmSearch *search, GError **error
 {
   if (!search->engine->backend->finish (search->engine, search, error))
     return FALSE;
-  if (may_try_gpu (placement))
-    weigh_load (placement, search->busy_microseconds);
+  if (may_try_gpu (placement) && odm_cpu_load_add (&placement->load, search->busy_microseconds))
+    start_gpu (placement, move_to_gpu);
   return TRUE;
 }
 

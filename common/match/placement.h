@@ -5,7 +5,7 @@
 #pragma once
 
 #include "batch/block.h"
-#include "match/backend.h"
+#include "match/device.h"
 
 typedef struct OdmPlacement OdmPlacement;
 

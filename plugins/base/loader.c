@@ -1,6 +1,7 @@
 #include "base/loader.h"
 
 #include "base/reports.h"
+#include "support/threads.h"
 
 #define REPORT_INTERVAL (500 * G_TIME_SPAN_MILLISECOND)
 
@@ -37,11 +38,44 @@ on_warning (const char *text, gpointer data)
   listener.warn (text, listener.data);
 }
 
-OdmListener
-gst_odm_loader_prepare (GstOdmLoader *loader, GstElement *element)
+void
+gst_odm_loader_init (GstOdmLoader *loader, GstElement *element)
 {
   *loader = (GstOdmLoader){ .element = element, .stop = g_cancellable_new () };
+  g_mutex_init (&loader->lock);
+  g_cond_init (&loader->changed);
+}
+
+void
+gst_odm_loader_clear (GstOdmLoader *loader)
+{
+  g_object_unref (loader->stop);
+  g_mutex_clear (&loader->lock);
+  g_cond_clear (&loader->changed);
+}
+
+OdmListener
+gst_odm_loader_prepare (GstOdmLoader *loader)
+{
+  g_cancellable_reset (loader->stop);
   return (OdmListener){ on_warning, on_progress, loader };
+}
+
+static void
+set_state (GstOdmLoader *loader, int state)
+{
+  ODM_LOCK (&loader->lock);
+  loader->state = state;
+  g_cond_broadcast (&loader->changed);
+}
+
+gboolean
+gst_odm_loader_wait (GstOdmLoader *loader)
+{
+  ODM_LOCK (&loader->lock);
+  while (loader->state == GST_ODM_LOADER_LOADING)
+    g_cond_wait (&loader->changed, &loader->lock);
+  return loader->state == GST_ODM_LOADER_LOADED;
 }
 
 static gpointer
@@ -49,7 +83,9 @@ load (gpointer data)
 {
   GstOdmLoader *loader = data;
   g_autoptr (GError) error = NULL;
-  if (odm_matcher_load (loader->matcher, loader->stop, &error)) {
+  gboolean is_loaded = odm_matcher_load (loader->matcher, loader->stop, &error);
+  set_state (loader, is_loaded ? GST_ODM_LOADER_LOADED : GST_ODM_LOADER_IDLE);
+  if (is_loaded) {
     OdmMatchStats stats = odm_matcher_get_stats (loader->matcher);
     g_autofree char *text =
         g_strdup_printf ("Loaded %s trips on %s (%s)", ODM_COUNT (stats.history_trips),
@@ -72,6 +108,7 @@ gst_odm_loader_start (GstOdmLoader *loader, OdmMatcher *matcher, GstOdmLoadedFun
   loader->on_loaded = on_loaded;
   loader->last_report = g_get_monotonic_time ();
   post_progress (loader, GST_PROGRESS_TYPE_START, "Loading", 0);
+  set_state (loader, GST_ODM_LOADER_LOADING);
   loader->thread = g_thread_new ("odm-load", load, loader);
 }
 
@@ -81,5 +118,5 @@ gst_odm_loader_finish (GstOdmLoader *loader)
   g_cancellable_cancel (loader->stop);
   if (loader->thread)
     g_thread_join (g_steal_pointer (&loader->thread));
-  g_clear_object (&loader->stop);
+  set_state (loader, GST_ODM_LOADER_IDLE);
 }

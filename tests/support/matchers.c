@@ -110,7 +110,7 @@ save_history (const char *history, int window)
   settings.save_history = (char *) scratch_path ("saved.odm");
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
   g_autoptr (GError) error = NULL;
-  odm_matcher_save (matcher, NULL, &error);
+  odm_matcher_save (matcher, NULL, NULL, &error);
   g_assert_no_error (error);
   return settings.save_history;
 }

@@ -2,6 +2,7 @@ test_support = static_library(
   'test-support',
   'devices.c',
   'matchers.c',
+  'mock-gpu.c',
   'oracle.c',
   'readings.c',
   'scratch.c',

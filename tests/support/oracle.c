@@ -129,21 +129,75 @@ assert_list (const OdmBatch *batch, gsize row, const OdmMatchSettings *rule, con
   }
 }
 
+static guint
+assert_answer (const OdmBatch *batch, gsize row, const OdmMatchSettings *rule, const Trips *history,
+               const Trip *query)
+{
+  g_autoptr (GArray) matches = find_matches (rule, history, query);
+  g_assert_cmpint (odm_column_has_value (require (batch, "log_sum", ODM_TYPE_INT64), row), ==,
+                   has_what_rule_needs (rule, query));
+  assert_sums (batch, row, history, matches);
+  if (rule->list_matches > 0)
+    assert_list (batch, row, rule, history, query, matches);
+  return matches->len;
+}
+
 guint64
 assert_answers (const OdmBatch *batch, const OdmMatchSettings *rule, const Trips *history,
                 const Trips *queries, gsize first)
 {
   guint64 n_matches = 0;
   g_assert_cmpuint (first + odm_batch_get_n_rows (batch), <=, queries->len);
+  for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++)
+    n_matches += assert_answer (batch, row, rule, history, trip_at (queries, first + row));
+  return n_matches;
+}
+
+static gboolean
+holds_twin (const Trips *history, const Trip *trip)
+{
+  for (guint i = 0; i < history->len && trip->id_form != ODM_ID_ROW_NUMBER; i++) {
+    const Trip *held = trip_at (history, i);
+    if (held->eta > 0 && held->id_form != ODM_ID_ROW_NUMBER && held->id == trip->id
+        && (held->depart == trip->depart || (isnan (held->depart) && isnan (trip->depart))))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+guint
+count_held (const Trips *history)
+{
+  guint n_held = 0;
+  for (guint i = 0; i < history->len; i++)
+    n_held += trip_at (history, i)->eta > 0 ? 1 : 0;
+  return n_held;
+}
+
+void
+offer_trip (Trips *history, const OdmMatchSettings *rule, const Trip *trip)
+{
+  Trip copy = *trip;
+  copy.links = g_memdup2 (trip->links, trip->n_links * sizeof *trip->links);
+  if (!has_what_rule_needs (rule, trip) || (rule->unique && holds_twin (history, trip)))
+    copy.eta = NAN;
+  g_array_append_val (history, copy);
+  if (rule->max_trips == 0 || count_held (history) <= rule->max_trips)
+    return;
+  guint oldest = 0;
+  while (!(trip_at (history, oldest)->eta > 0))
+    oldest++;
+  trip_at (history, oldest)->eta = NAN;
+}
+
+guint64
+assert_learned_answers (const OdmBatch *batch, const OdmMatchSettings *rule, Trips *history,
+                        const Trips *queries, gsize first)
+{
+  guint64 n_matches = 0;
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
-    const Trip *query = trip_at (queries, first + row);
-    g_autoptr (GArray) matches = find_matches (rule, history, query);
-    g_assert_cmpint (odm_column_has_value (require (batch, "log_sum", ODM_TYPE_INT64), row), ==,
-                     has_what_rule_needs (rule, query));
-    assert_sums (batch, row, history, matches);
-    if (rule->list_matches > 0)
-      assert_list (batch, row, rule, history, query, matches);
-    n_matches += matches->len;
+    n_matches += assert_answer (batch, row, rule, history, trip_at (queries, first + row));
+    offer_trip (history, rule, trip_at (queries, first + row));
   }
   return n_matches;
 }

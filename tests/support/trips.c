@@ -221,6 +221,9 @@ trips_to_block (const Trips *trips, gsize first, gsize count)
   OdmColumnBuilder *ends = odm_column_builder_add_child (table, "destination", ODM_TYPE_INT64);
   OdmColumnBuilder *departs = odm_column_builder_add_child (table, "depart", ODM_TYPE_FLOAT64);
   OdmColumnBuilder *guesses = odm_column_builder_add_child (table, "simple_eta", ODM_TYPE_FLOAT64);
+  OdmColumnBuilder *etas = odm_column_builder_add_child (table, "eta", ODM_TYPE_FLOAT64);
+  OdmColumnBuilder *routes = odm_column_builder_add_child (table, "link_id", ODM_TYPE_LIST);
+  OdmColumnBuilder *links = odm_column_builder_add_child (routes, "item", ODM_TYPE_INT64);
   for (gsize number = first; number < first + count; number++) {
     const Trip *trip = trip_at (trips, number);
     add_id (ids, trip, number);
@@ -229,6 +232,10 @@ trips_to_block (const Trips *trips, gsize first, gsize count)
     (number % 2 == 0 ? odm_column_builder_add_number
                      : odm_column_builder_add_float64) (departs, trip->depart);
     odm_column_builder_add_number (guesses, trip->eta);
+    odm_column_builder_add_number (etas, trip->eta);
+    for (guint i = 0; i < trip->n_links; i++)
+      odm_column_builder_add_int64 (links, trip->links[i]);
+    odm_column_builder_end_row (routes);
   }
   return odm_column_builder_to_block (table, count);
 }

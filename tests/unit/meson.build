@@ -3,6 +3,7 @@ unit_tests = {
   'batch': false,
   'cuts': false,
   'hot-spots': true,
+  'learning': true,
   'matching': true,
   'placement': false,
   'saved': true,

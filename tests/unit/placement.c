@@ -1,5 +1,6 @@
 /* The choice of device, with a mock GPU that can fail at any step. */
 #include "match/placement.h"
+#include "mock-gpu.h"
 #include "scratch.h"
 #include "support/error.h"
 #include "support/memory.h"
@@ -8,124 +9,6 @@
 #define LAST_CHUNK_TRIPS 100
 #define LARGE_HISTORY ((guint64) ODM_MOST_TRIPS)
 #define SMALL_HISTORY 1000
-
-/* ---- The mock: it keeps chunks as a GPU does, and leaves the work to a CPU engine ---- */
-
-typedef enum {
-  STEP_NONE,
-  STEP_OPEN,
-  STEP_FIRST_CHUNK,
-  STEP_THIRD_CHUNK,
-  STEP_BUILD,
-  STEP_ADOPT,
-} Step;
-
-static struct {
-  Step failing_step;
-  GMutex gate; /* holding it keeps the GPU from opening */
-  int n_opened, n_closed, n_searches;
-} mock;
-
-typedef struct {
-  OdmEngine engine;
-  OdmEngine *worker;
-  OdmChunk chunks[N_CHUNKS];
-  guint n_chunks;
-} MockGpu;
-
-static const OdmBackend mock_backend;
-
-static gboolean
-passes (Step step, GError **error)
-{
-  return step != mock.failing_step
-         || odm_fail (error, ODM_JOB_ERROR_NO_MEMORY, "the mock is out of memory");
-}
-
-static OdmEngine *
-mock_open (const OdmEngineOptions *options, GError **error)
-{
-  g_mutex_lock (&mock.gate);
-  g_mutex_unlock (&mock.gate);
-  if (!passes (STEP_OPEN, error))
-    return NULL;
-  MockGpu *gpu = g_new0 (MockGpu, 1);
-  gpu->engine.backend = &mock_backend;
-  g_snprintf (gpu->engine.device, sizeof gpu->engine.device, "cuda:%d", options->ordinal);
-  gpu->worker = odm_backend_cpu.open (options, error);
-  g_atomic_int_inc (&mock.n_opened);
-  return &gpu->engine;
-}
-
-static void
-mock_close (OdmEngine *engine)
-{
-  MockGpu *gpu = (MockGpu *) engine;
-  for (guint i = 0; i < gpu->n_chunks; i++)
-    odm_free (gpu->chunks[i].bytes);
-  odm_backend_cpu.close (gpu->worker);
-  g_free (gpu);
-  g_atomic_int_inc (&mock.n_closed);
-}
-
-static gboolean
-mock_add_chunk (OdmEngine *engine, OdmChunk chunk, GError **error)
-{
-  MockGpu *gpu = (MockGpu *) engine;
-  if ((gpu->n_chunks == 0 && !passes (STEP_FIRST_CHUNK, error))
-      || (gpu->n_chunks == 2 && !passes (STEP_THIRD_CHUNK, error)))
-    return FALSE;
-  gpu->chunks[gpu->n_chunks++] = chunk;
-  return TRUE;
-}
-
-static gboolean
-mock_hand_over (OdmEngine *engine, OdmEngine *heir, GError **error)
-{
-  MockGpu *gpu = (MockGpu *) engine;
-  for (guint i = 0; i < gpu->n_chunks; i++)
-    g_assert_true (heir->backend->add_chunk (heir, gpu->chunks[i], error));
-  gpu->n_chunks = 0;
-  return TRUE;
-}
-
-static gboolean
-mock_build (OdmEngine *engine, GCancellable *cancellable, GError **error)
-{
-  OdmEngine *worker = ((MockGpu *) engine)->worker;
-  return passes (STEP_BUILD, error) && mock_hand_over (engine, worker, error)
-         && odm_backend_cpu.build (worker, cancellable, error);
-}
-
-static gboolean
-mock_adopt (OdmEngine *engine, OdmIndex *index, GError **error)
-{
-  return passes (STEP_ADOPT, error)
-         && odm_backend_cpu.adopt (((MockGpu *) engine)->worker, index, error);
-}
-
-static gboolean
-mock_start (OdmEngine *engine, OdmSearch *search, GError **error)
-{
-  mock.n_searches++;
-  return odm_backend_cpu.start (((MockGpu *) engine)->worker, search, error);
-}
-
-static gboolean
-mock_finish (OdmEngine *engine, OdmSearch *search, GError **error)
-{
-  return odm_backend_cpu.finish (((MockGpu *) engine)->worker, search, error);
-}
-
-static const OdmBackend mock_backend = { .name = "cuda",
-                                         .open = mock_open,
-                                         .close = mock_close,
-                                         .add_chunk = mock_add_chunk,
-                                         .build = mock_build,
-                                         .adopt = mock_adopt,
-                                         .hand_over = mock_hand_over,
-                                         .start = mock_start,
-                                         .finish = mock_finish };
 
 /* ---- A history in which the trips of chunk n go from link n to link n ---- */
 

@@ -87,7 +87,7 @@ test_grows_in_place (void)
   settings.save_history = (char *) path;
   settings.threads = 5;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
-  g_assert_true (odm_matcher_save (matcher, NULL, NULL));
+  g_assert_cmpint (odm_matcher_save (matcher, NULL, NULL, NULL), >=, 0);
   g_autoptr (GBytes) grown = read_file (path);
   g_autoptr (GBytes) at_once = read_file (save_history (trips_write (history), 10));
   g_assert_true (g_bytes_equal (grown, at_once));

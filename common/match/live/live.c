@@ -1,0 +1,382 @@
+#include "match/live/live.h"
+
+#include "match/live/gate.h"
+#include "match/live/plan.h"
+#include "match/live/shelf.h"
+#include "match/live/sweep.h"
+#include "support/memory.h"
+#include "support/threads.h"
+
+#define RECENT_TRIPS 8192
+#define RECENTS_WORTH_A_GPU 16
+#define LARGEST_FULL_SIZE ((guint64) 1 << 30)
+
+/* A segment is freed only when all of its trips are dropped, so max-trips is spread over several.
+ */
+#define FULL_SEGMENTS 4
+
+/* A long batch lets go of the segments now and then, so that merged ones can be freed. */
+#define MOST_ROWS_A_SWEEP 65536
+
+#define PREFETCH_ROWS 4
+
+struct OdmLive {
+  const OdmHistoryOptions *options;
+  gsize recent_trips;
+  guint64 full_size;
+  OdmShelf *shelf;
+  OdmCrew *crew;
+
+  /* For the feeding thread. */
+  OdmGate gate;
+  OdmSegment *open; /* the recent segment that learned trips go to, or NULL */
+  OdmPacker bulk;   /* loaded or added trips that are not yet on the shelf */
+  GCancellable *cancellable;
+  guint64 n_records, n_rows, n_bad_records;
+  gboolean has_warned_of_eta;
+  GError *failure; /* once trips are lost, no later answer would be right */
+
+  GMutex counts_lock;
+  OdmLiveCounts counts;
+};
+
+OdmLive *
+odm_live_new (const OdmLiveOptions *options, GError **error)
+{
+  gsize recent_trips = options->recent_trips > 0 ? options->recent_trips : RECENT_TRIPS;
+  guint64 full_size = options->max_trips > 0 ? options->max_trips / FULL_SEGMENTS : G_MAXUINT64;
+  OdmShelfOptions shelving = {
+    .placing = options->placing,
+    .full_size = CLAMP (full_size, ODM_RECENTS_AN_INDEX * recent_trips, LARGEST_FULL_SIZE),
+    .drops_trips = options->max_trips > 0,
+  };
+  shelving.smallest_on_gpu = MIN (shelving.full_size, RECENTS_WORTH_A_GPU * recent_trips);
+  OdmShelf *shelf = odm_shelf_new (&shelving, error);
+  if (!shelf)
+    return NULL;
+  OdmLive *live = g_new0 (OdmLive, 1);
+  live->options = options->history;
+  live->recent_trips = recent_trips;
+  live->full_size = shelving.full_size;
+  live->shelf = shelf;
+  live->crew = odm_crew_new (options->placing.threads);
+  odm_gate_init (&live->gate, options->max_trips, options->history->is_unique, options->has_max_age,
+                 &options->history->listener);
+  g_mutex_init (&live->counts_lock);
+  return live;
+}
+
+void
+odm_live_free (OdmLive *live)
+{
+  g_clear_pointer (&live->open, odm_segment_unref);
+  odm_shelf_free (live->shelf);
+  odm_crew_free (live->crew);
+  odm_gate_clear (&live->gate);
+  odm_packer_clear (&live->bulk);
+  g_clear_error (&live->failure);
+  g_mutex_clear (&live->counts_lock);
+  g_free (live);
+}
+
+/* Ends every change. The mark moves only when the shelf has all trips. */
+static gboolean
+conclude (OdmLive *live, GError **error)
+{
+  if (live->failure) {
+    g_propagate_error (error, g_error_copy (live->failure));
+    return FALSE;
+  }
+  const OdmGate *gate = &live->gate;
+  guint64 oldest = odm_gate_get_oldest (gate);
+  if (live->bulk.n_trips == 0)
+    odm_shelf_set_mark (live->shelf,
+                        (OdmShelfMark){ oldest, gate->end, live->n_records, live->n_rows });
+  ODM_LOCK (&live->counts_lock);
+  live->counts = (OdmLiveCounts){ gate->end - oldest, live->n_bad_records, gate->n_duplicates,
+                                  oldest, odm_gate_count_bytes (gate) };
+  return TRUE;
+}
+
+/* ---- Adding in bulk ---- */
+
+static gboolean
+shelve_bulk (OdmLive *live, GError **error)
+{
+  if (live->bulk.n_trips == 0)
+    return TRUE;
+  g_clear_pointer (&live->open, odm_segment_unref);
+  OdmSegment *segment = odm_segment_build (live->gate.end - live->bulk.n_trips, &live->bulk,
+                                           live->options->threads, live->cancellable, error);
+  return segment && odm_shelf_append (live->shelf, segment, error) && conclude (live, error);
+}
+
+static gboolean
+add_to_bulk (OdmPastTrip *past, gpointer data, GError **error)
+{
+  OdmLive *live = data;
+  if (!odm_gate_admit (&live->gate, past))
+    return TRUE;
+  if (!live->bulk.chunks)
+    odm_packer_init (&live->bulk, live->options->needs.window, TRUE);
+  return odm_packer_add (past, &live->bulk, error)
+         && (live->bulk.n_trips < live->full_size || shelve_bulk (live, error));
+}
+
+static gboolean
+adopt_saved (OdmLive *live, const GPtrArray *inputs, GError **error)
+{
+  g_auto (OdmSaved) saved = { 0 };
+  if (!odm_history_open_index (inputs, live->options, &saved, live->cancellable, error))
+    return FALSE;
+  const OdmSavedFacts *facts = &saved.facts;
+  live->n_records = facts->n_records;
+  live->gate.end = facts->n_trips;
+  live->gate.end_without_depart = facts->n_without_depart > 0 ? facts->n_trips : 0;
+  live->gate.end_without_id = facts->n_without_id > 0 ? facts->n_trips : 0;
+  if (facts->n_trips == 0)
+    return TRUE;
+  OdmSegment *segment =
+      odm_segment_new_from_index (0, g_steal_pointer (&saved.index), saved.labels);
+  saved.labels = (OdmLabels){ 0 };
+  return odm_shelf_append (live->shelf, segment, error);
+}
+
+static gboolean
+read_inputs (OdmLive *live, const GPtrArray *inputs, GError **error)
+{
+  gboolean admits_all = !live->gate.roster && live->gate.most_trips == G_MAXUINT64;
+  if (admits_all && odm_history_is_index (inputs, &live->options->needs))
+    return adopt_saved (live, inputs, error);
+  OdmHistory history = { 0 };
+  if (!odm_history_read (&history, inputs, live->options, add_to_bulk, live, live->cancellable,
+                         error))
+    return FALSE;
+  live->n_records = history.n_records;
+  live->n_bad_records = history.n_bad_records;
+  return shelve_bulk (live, error);
+}
+
+gboolean
+odm_live_load (OdmLive *live, const GPtrArray *inputs, GCancellable *cancellable, GError **error)
+{
+  live->cancellable = cancellable;
+  return read_inputs (live, inputs, error) && conclude (live, error)
+         && odm_shelf_open (live->shelf, error);
+}
+
+/* Whether the row is a trip that the history can use. */
+static gboolean
+read_row (const OdmLive *live, const OdmTripColumns *columns, gsize row, OdmPastTrip *past)
+{
+  if (!odm_trip_columns_get (columns, row, past))
+    return FALSE;
+  if (!past->trip.has_id)
+    past->label.id.key = (gint64) (live->n_records + row);
+  return odm_trip_meets_needs (&past->trip, &live->options->needs);
+}
+
+gboolean
+odm_live_add (OdmLive *live, const OdmBatch *batch, GCancellable *cancellable, GError **error)
+{
+  OdmTripColumns columns;
+  if (g_cancellable_set_error_if_cancelled (cancellable, error)
+      || !odm_trip_columns_init (&columns, batch, live->options->needs.window, error))
+    return FALSE;
+  live->cancellable = NULL; /* a batch joins whole or not at all */
+  for (gsize row = 0; row < columns.routes->length && !live->failure; row++) {
+    OdmPastTrip past;
+    if (read_row (live, &columns, row, &past))
+      add_to_bulk (&past, live, &live->failure);
+    else
+      live->n_bad_records++;
+  }
+  live->n_records += columns.routes->length;
+  return conclude (live, error);
+}
+
+gboolean
+odm_live_settle (OdmLive *live, GCancellable *cancellable, GError **error)
+{
+  live->cancellable = cancellable;
+  return (live->failure || shelve_bulk (live, error)) && conclude (live, error);
+}
+
+/* ---- Answering and learning ---- */
+
+gboolean
+odm_live_check_rule (const OdmLive *live, const OdmRule *rule, GError **error)
+{
+  return odm_gate_check_rule (&live->gate, rule, error);
+}
+
+static gboolean
+open_segment (OdmLive *live, guint64 first, GError **error)
+{
+  g_clear_pointer (&live->open, odm_segment_unref);
+  live->open =
+      odm_segment_new_recent (first, live->options->needs.window, live->recent_trips, error);
+  return live->open && odm_shelf_append (live->shelf, g_atomic_rc_box_acquire (live->open), error);
+}
+
+static gboolean
+report_bad_eta (OdmLive *live, gsize row, GError **error)
+{
+  guint64 query = live->n_rows + row;
+  if (live->options->strict)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "query %s has an eta that is not a number of seconds above 0; leave it out of "
+                     "trips that have not finished, or set strict=false",
+                     ODM_COUNT (query));
+  if (!live->has_warned_of_eta)
+    odm_warn (&live->options->listener,
+              "query %s has an eta that is not a number of seconds above 0; such trips are "
+              "answered, but not learned",
+              ODM_COUNT (query));
+  live->has_warned_of_eta = TRUE;
+  return TRUE;
+}
+
+static gboolean
+learn_row (OdmLive *live, const OdmTripColumns *columns, const OdmQueries *queries, gsize row,
+           GError **error)
+{
+  OdmPastTrip past;
+  if (!odm_trip_columns_has_eta (columns, row))
+    return TRUE;
+  if (!odm_bit_or_true (queries->is_asked, row) || !read_row (live, columns, row, &past)) {
+    double eta = odm_column_get_number (columns->etas, row);
+    live->n_bad_records++;
+    return (eta > 0 && !isinf (eta)) || report_bad_eta (live, row, error);
+  }
+  guint64 number = live->gate.end;
+  if (!odm_gate_admit (&live->gate, &past))
+    return TRUE;
+  if (!live->open && !open_segment (live, number, error))
+    return FALSE;
+  odm_recent_set (live->open->recent, number - live->open->first, &past);
+  return TRUE;
+}
+
+static void
+prefetch_route (const OdmColumn *routes, gsize row)
+{
+  if (row < routes->length) {
+    const gint64 *links = routes->children->values;
+    odm_prefetch (links + routes->offsets[row]);
+    odm_prefetch (links + routes->offsets[row + 1]);
+  }
+}
+
+/* Learns rows from sweep->rows.begin on, and notes what each may see. It stops when the open
+ * segment is full, since that may be indexed once there is another, and an index cannot hide new
+ * trips. */
+static gboolean
+learn_rows (OdmLive *live, const OdmTripColumns *columns, OdmSweep *sweep, guint64 *ends,
+            GError **error)
+{
+  const OdmQueries *queries = sweep->queries;
+  gsize row = sweep->rows.begin, end = MIN (queries->n_queries, row + MOST_ROWS_A_SWEEP);
+  if (live->open && live->open->end == live->gate.end)
+    g_clear_pointer (&live->open, odm_segment_unref);
+  for (; row < end && !(live->open && live->open->end == live->gate.end); row++) {
+    ends[row] = live->gate.end;
+    if (columns) {
+      prefetch_route (columns->routes, row + PREFETCH_ROWS);
+      if (!learn_row (live, columns, queries, row, error))
+        return FALSE;
+    }
+    if (queries->departs && odm_bit_or_true (queries->is_asked, row))
+      odm_gate_watch_age (&live->gate, queries->departs[row], queries->rule.max_age);
+  }
+  sweep->rows.end = row;
+  return TRUE;
+}
+
+static gboolean
+answer_rows (OdmLive *live, OdmSweep *sweep, OdmSearch *search, OdmListing *listing, GError **error)
+{
+  if (!(sweep->segments = odm_shelf_begin_search (live->shelf, error)))
+    return FALSE;
+  gboolean is_answered = odm_sweep_search (sweep, live->crew, search, error);
+  if (is_answered && listing)
+    odm_sweep_list (sweep, search->totals.counts, listing);
+  odm_shelf_end_search (live->shelf, search->busy_microseconds);
+  return is_answered;
+}
+
+gboolean
+odm_live_answer (OdmLive *live, OdmSearch *search, const OdmBatch *learned, OdmListing *listing,
+                 GError **error)
+{
+  OdmTripColumns columns;
+  if ((learned && !odm_trip_columns_init (&columns, learned, live->options->needs.window, error))
+      || (live->bulk.n_trips > 0 && !odm_live_settle (live, NULL, error))
+      || !odm_live_check_rule (live, &search->queries.rule, error))
+    return FALSE;
+  gsize n_rows = search->queries.n_queries;
+  g_autofree guint64 *ends = g_new (guint64, n_rows);
+  OdmSweep sweep = { .queries = &search->queries,
+                     .ends = ends,
+                     .most_trips = live->gate.most_trips };
+  for (; sweep.rows.begin < n_rows && !live->failure; sweep.rows.begin = sweep.rows.end)
+    if (learn_rows (live, learned ? &columns : NULL, &sweep, ends, &live->failure))
+      answer_rows (live, &sweep, search, listing, &live->failure);
+  live->n_rows += n_rows;
+  live->n_records += learned ? n_rows : 0;
+  return conclude (live, error);
+}
+
+guint64
+odm_live_count_records (const OdmLive *live)
+{
+  return live->n_records;
+}
+
+/* ---- For any thread ---- */
+
+/* The segment that holds exactly the mark's trips, if there is one. */
+static OdmSegment *
+find_whole (const GPtrArray *segments, const OdmShelfMark *mark)
+{
+  OdmSegment *first = segments->len > 0 ? segments->pdata[0] : NULL;
+  return first && first->index && first->first == mark->oldest && first->end == mark->end
+             ? g_atomic_rc_box_acquire (first)
+             : NULL;
+}
+
+gint64
+odm_live_save (OdmLive *live, OdmOutput *output, GCancellable *cancellable, GError **error)
+{
+  OdmShelfMark mark;
+  GPtrArray *segments = odm_shelf_take_stock (live->shelf, &mark);
+  g_autoptr (OdmSegment) whole = find_whole (segments, &mark);
+  if (!whole)
+    whole = odm_segment_merge (segments, mark.oldest, mark.end, live->options->needs.window,
+                               (live->options->threads + 1) / 2, cancellable, error);
+  g_ptr_array_unref (segments);
+  return whole
+                 && odm_saved_write (output, whole->index, &whole->labels, mark.n_records,
+                                     cancellable, error)
+             ? (gint64) mark.n_rows
+             : -1;
+}
+
+OdmLiveCounts
+odm_live_get_counts (OdmLive *live)
+{
+  ODM_LOCK (&live->counts_lock);
+  return live->counts;
+}
+
+OdmPlacementStatus
+odm_live_get_status (OdmLive *live)
+{
+  return odm_shelf_get_status (live->shelf);
+}
+
+void
+odm_live_wait_until_idle (OdmLive *live)
+{
+  odm_shelf_wait_until_idle (live->shelf);
+}

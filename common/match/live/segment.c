@@ -1,0 +1,105 @@
+#include "match/live/segment.h"
+
+#include "match/cpu-build.h"
+
+/* A smaller index has no search that is worth a cache. */
+#define FEWEST_TRIPS_FOR_CACHE (2 * ODM_CHUNK_TRIPS)
+
+OdmSegment *
+odm_segment_new_recent (guint64 first, guint window, gsize capacity, GError **error)
+{
+  OdmRecent *recent = odm_recent_new (window, capacity, error);
+  if (!recent)
+    return NULL;
+  OdmSegment segment = { .first = first,
+                         .end = first + capacity,
+                         .host_bytes = odm_recent_count_bytes (recent),
+                         .recent = recent };
+  return g_atomic_rc_box_dup (sizeof segment, &segment);
+}
+
+OdmSegment *
+odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabels labels)
+{
+  OdmSegment segment = {
+    .first = first,
+    .end = first + index->n_trips,
+    .host_bytes = odm_index_count_bytes (index) + g_bytes_get_size (labels.block),
+    .index = index,
+    .labels = labels,
+    .cache = index->n_trips >= FEWEST_TRIPS_FOR_CACHE ? g_malloc0 (ODM_CACHE_SIZE) : NULL,
+  };
+  return g_atomic_rc_box_dup (sizeof segment, &segment);
+}
+
+OdmSegment *
+odm_segment_build (guint64 first, OdmPacker *packer, guint threads, GCancellable *cancellable,
+                   GError **error)
+{
+  OdmEngineOptions options = { .threads = threads,
+                               .window = packer->window,
+                               .keeps_windows = TRUE };
+  g_autoptr (OdmIndex) index = odm_cpu_build ((const OdmChunk *) packer->chunks->data,
+                                              packer->chunks->len, &options, cancellable, error);
+  OdmLabels labels = { 0 };
+  if (!index || !odm_packer_make_labels (packer, &labels, error)) {
+    odm_labels_clear (&labels);
+    return NULL;
+  }
+  odm_packer_clear (packer);
+  return odm_segment_new_from_index (first, g_steal_pointer (&index), labels);
+}
+
+static gboolean
+unpack (const OdmSegment *segment, OdmRange numbers, OdmPacker *packer, GCancellable *cancellable,
+        GError **error)
+{
+  if (segment->index)
+    return odm_index_unpack (segment->index, &segment->labels, numbers, odm_packer_add, packer,
+                             cancellable, error);
+  for (gsize number = numbers.begin; number < numbers.end; number++) {
+    OdmPastTrip past = odm_recent_get (segment->recent, number);
+    if (!odm_packer_add (&past, packer, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+OdmSegment *
+odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end, guint window, guint threads,
+                   GCancellable *cancellable, GError **error)
+{
+  g_auto (OdmPacker) packer;
+  odm_packer_init (&packer, window, TRUE);
+  for (guint i = 0; i < parts->len; i++)
+    if (!unpack (parts->pdata[i], odm_segment_clip (parts->pdata[i], first, end), &packer,
+                 cancellable, error))
+      return NULL;
+  return odm_segment_build (first, &packer, threads, cancellable, error);
+}
+
+static void
+clear (gpointer data)
+{
+  OdmSegment *segment = data;
+  OdmEngine *gpu = segment->gpu;
+  if (gpu)
+    gpu->backend->close (gpu);
+  g_clear_pointer (&segment->recent, odm_recent_free);
+  g_clear_pointer (&segment->index, odm_index_unref);
+  odm_labels_clear (&segment->labels);
+  g_free (segment->cache);
+  g_free (segment->bounds);
+}
+
+void
+odm_segment_unref (OdmSegment *segment)
+{
+  g_atomic_rc_box_release_full (segment, clear);
+}
+
+GPtrArray *
+odm_segments_new (void)
+{
+  return g_ptr_array_new_with_free_func ((GDestroyNotify) odm_segment_unref);
+}

@@ -1,0 +1,52 @@
+/* Consecutive trips of a live history: recent ones, or an index of older ones.
+ *
+ * A live history numbers its trips from 0 in the order in which they joined. */
+#pragma once
+
+#include "match/backend.h"
+#include "match/cpu-search.h"
+#include "match/live/recent.h"
+#include "match/packer.h"
+
+/* A GAtomicRcBox. */
+typedef struct {
+  guint64 first, end; /* a recent segment may not have all of these yet */
+  gsize host_bytes;
+
+  OdmRecent *recent; /* or else the following */
+  OdmIndex *index;
+  OdmLabels labels;
+  OdmCacheSlot *cache;
+  OdmNumberBounds *bounds;
+  OdmEngine *_Atomic gpu; /* with a copy of the index, or NULL */
+
+  gboolean is_busy; /* being merged or moved; under the shelf's lock */
+} OdmSegment;
+
+OdmSegment *odm_segment_new_recent (guint64 first, guint window, gsize capacity, GError **error);
+
+/* Takes the index and the labels. */
+OdmSegment *odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabels labels);
+
+/* Indexes the packer's trips, and clears it on success. */
+OdmSegment *odm_segment_build (guint64 first, OdmPacker *packer, guint threads,
+                               GCancellable *cancellable, GError **error);
+
+/* One index of the trips first .. end - 1 in an array of segments. */
+OdmSegment *odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end, guint window,
+                               guint threads, GCancellable *cancellable, GError **error);
+
+void odm_segment_unref (OdmSegment *segment);
+
+/* The segment's own numbers, from 0, for its share of first .. end - 1. */
+static inline OdmRange
+odm_segment_clip (const OdmSegment *segment, guint64 first, guint64 end)
+{
+  return (OdmRange){ CLAMP (first, segment->first, segment->end) - segment->first,
+                     CLAMP (end, segment->first, segment->end) - segment->first };
+}
+
+/* An array that holds references. */
+GPtrArray *odm_segments_new (void);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmSegment, odm_segment_unref)

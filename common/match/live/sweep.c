@@ -1,0 +1,242 @@
+#include "match/live/sweep.h"
+
+#include "match/columns.h"
+
+/* A multiple of 8, so that a slice begins on a byte of the bitmaps. */
+#define SLICE_ROWS 256
+
+static guint64
+get_oldest (const OdmSweep *sweep, gsize row)
+{
+  return sweep->ends[row] - MIN (sweep->ends[row], sweep->most_trips);
+}
+
+static OdmRange
+get_numbers (const OdmSweep *sweep, const OdmSegment *segment, gsize row)
+{
+  return odm_segment_clip (segment, get_oldest (sweep, row), sweep->ends[row]);
+}
+
+/* The queries begin .. end - 1 as a batch of their own. `begin` is a multiple of 8. */
+static OdmQueries
+slice_queries (const OdmQueries *all, gsize begin, gsize end)
+{
+  return (OdmQueries){ .n_queries = end - begin,
+                       .rule = all->rule,
+                       .origins = all->origins + begin,
+                       .destinations = all->destinations + begin,
+                       .ids = all->ids ? all->ids + begin : NULL,
+                       .departs = all->departs ? all->departs + begin : NULL,
+                       .is_asked = all->is_asked ? all->is_asked + begin / 8 : NULL,
+                       .has_id = all->has_id ? all->has_id + begin / 8 : NULL,
+                       .n_seeking_themselves = MAX (all->n_seeking_themselves, begin) - begin };
+}
+
+static OdmTotals
+totals_from (const OdmTotals *totals, gsize row)
+{
+  return (OdmTotals){ totals->counts + row, totals->log_sums + row, totals->squares_low + row,
+                      totals->squares_high + row };
+}
+
+/* `more` starts at row `base`. */
+static void
+add_totals (const OdmTotals *totals, const OdmTotals *more, gsize base, OdmRange rows)
+{
+  OdmTotals to = totals_from (totals, rows.begin), from = totals_from (more, rows.begin - base);
+  odm_totals_add (&to, &from, odm_range_length (rows));
+}
+
+/* ---- On the CPU ---- */
+
+typedef struct {
+  const OdmSweep *sweep;
+  const OdmTotals *totals;
+  GPtrArray *segments; /* those that are not left to the GPU */
+  guint sightings;     /* atomic */
+} CpuShare;
+
+typedef struct {
+  OdmFilter filter;
+  OdmFound found;
+} Adder;
+
+static gboolean
+add_match (G_GNUC_UNUSED gsize number, const OdmTrip *trip, gpointer data)
+{
+  Adder *adder = data;
+  odm_found_add_trip (&adder->found, &adder->filter, trip);
+  return TRUE;
+}
+
+static guint
+search_recents (const CpuShare *share, gsize row)
+{
+  const OdmQueries *queries = share->sweep->queries;
+  Adder adder = { odm_queries_get_filter (queries, row), odm_found_nothing () };
+  for (guint i = 0; i < share->segments->len && odm_bit_or_true (queries->is_asked, row); i++) {
+    const OdmSegment *segment = share->segments->pdata[i];
+    if (segment->recent)
+      odm_recent_search (segment->recent, get_numbers (share->sweep, segment, row),
+                         queries->origins[row], queries->destinations[row], add_match, &adder);
+  }
+  odm_totals_set (share->totals, row, &adder.found.summary);
+  return adder.found.includes_itself ? ODM_SAW_ITSELF : 0;
+}
+
+static guint
+search_index (const CpuShare *share, const OdmSegment *segment, gsize base, OdmRange rows)
+{
+  const OdmSweep *sweep = share->sweep;
+  guint32 oldest[SLICE_ROWS];
+  OdmCut cut = { oldest, segment->bounds };
+  gboolean is_cut = get_oldest (sweep, rows.end - 1) > segment->first;
+  for (gsize row = rows.begin; row < rows.end && is_cut; row++)
+    oldest[row - base] = (guint32) get_numbers (sweep, segment, row).begin;
+
+  guint64 sums[4][SLICE_ROWS];
+  OdmTotals more = { sums[0], sums[1], sums[2], sums[3] };
+  OdmQueries queries = slice_queries (sweep->queries, base, rows.end);
+  guint sightings = odm_cpu_search (segment->index, segment->cache, is_cut ? &cut : NULL, &queries,
+                                    (OdmRange){ rows.begin - base, rows.end - base }, &more);
+  add_totals (share->totals, &more, base, rows);
+  return sightings;
+}
+
+static void
+search_slice (gsize slice, gpointer data)
+{
+  CpuShare *share = data;
+  OdmRange all = share->sweep->rows;
+  gsize base = (all.begin / SLICE_ROWS + slice) * SLICE_ROWS;
+  OdmRange rows = { MAX (base, all.begin), MIN (base + SLICE_ROWS, all.end) };
+  guint sightings = 0;
+  for (gsize row = rows.begin; row < rows.end; row++)
+    sightings |= search_recents (share, row);
+  for (guint i = 0; i < share->segments->len; i++) {
+    const OdmSegment *segment = share->segments->pdata[i];
+    if (segment->index)
+      sightings |= search_index (share, segment, base, rows);
+  }
+  g_atomic_int_or (&share->sightings, sightings);
+}
+
+/* ---- On the GPU, meanwhile ---- */
+
+typedef struct {
+  OdmSearch search;
+  GBytes *block;
+} Flight;
+
+static void
+free_flight (gpointer flight)
+{
+  g_bytes_unref (((Flight *) flight)->block);
+  g_free (flight);
+}
+
+static gsize
+get_flight_base (const OdmSweep *sweep)
+{
+  return sweep->rows.begin / 8 * 8;
+}
+
+static gboolean
+start_flight (const OdmSweep *sweep, OdmEngine *gpu, GPtrArray *flights, GError **error)
+{
+  Flight *flight = g_new0 (Flight, 1);
+  OdmSearch *search = &flight->search;
+  search->engine = gpu;
+  search->queries = slice_queries (sweep->queries, get_flight_base (sweep), sweep->rows.end);
+  flight->block = odm_totals_block_new ((OdmLender){ gpu->backend->lend, gpu }, &search->queries,
+                                        "", &search->totals);
+  if (!gpu->backend->start (gpu, search, error)) {
+    free_flight (flight);
+    return FALSE;
+  }
+  g_ptr_array_add (flights, flight);
+  return TRUE;
+}
+
+/* Waits for all of them, even after a failure, and keeps the first error. */
+static void
+finish_flights (const OdmSweep *sweep, const GPtrArray *flights, OdmSearch *whole, GError **failure)
+{
+  for (guint i = 0; i < flights->len; i++) {
+    OdmSearch *search = &((Flight *) flights->pdata[i])->search;
+    if (search->engine->backend->finish (search->engine, search, *failure ? NULL : failure)) {
+      add_totals (&whole->totals, &search->totals, get_flight_base (sweep), sweep->rows);
+      whole->sightings |= search->sightings;
+    }
+  }
+}
+
+gboolean
+odm_sweep_search (const OdmSweep *sweep, OdmCrew *crew, OdmSearch *search, GError **error)
+{
+  GError *failure = NULL;
+  OdmRange rows = sweep->rows;
+  g_autoptr (GPtrArray) flights = g_ptr_array_new_with_free_func (free_flight);
+  g_autoptr (GPtrArray) on_cpu = g_ptr_array_sized_new (sweep->segments->len);
+  for (guint i = 0; i < sweep->segments->len && !failure; i++) {
+    OdmSegment *segment = sweep->segments->pdata[i];
+    OdmEngine *gpu = segment->gpu;
+    if (gpu && segment->first >= get_oldest (sweep, rows.end - 1))
+      start_flight (sweep, gpu, flights, &failure);
+    else if (segment->end > get_oldest (sweep, rows.begin))
+      g_ptr_array_add (on_cpu, segment);
+  }
+  CpuShare share = { sweep, &search->totals, on_cpu, 0 };
+  gint64 start = g_get_monotonic_time ();
+  odm_crew_run (crew, (rows.end - 1) / SLICE_ROWS - rows.begin / SLICE_ROWS + 1, search_slice,
+                &share);
+  search->busy_microseconds = g_get_monotonic_time () - start;
+  search->sightings |= share.sightings;
+  finish_flights (sweep, flights, search, &failure);
+  if (failure)
+    g_propagate_error (error, failure);
+  return !failure;
+}
+
+/* ---- Listing ---- */
+
+typedef struct {
+  const OdmRecent *recent;
+  OdmFilter filter;
+  OdmListing *listing;
+} Lister;
+
+static gboolean
+list_match (gsize number, const OdmTrip *trip, gpointer data)
+{
+  Lister *lister = data;
+  OdmPastTrip past = odm_recent_get (lister->recent, number);
+  return !odm_filter_keeps (&lister->filter, trip)
+         || odm_listing_add_older (lister->listing, &past);
+}
+
+static void
+list_row (const OdmSweep *sweep, gsize row, OdmListing *listing)
+{
+  const OdmQueries *queries = sweep->queries;
+  for (guint i = sweep->segments->len; i-- > 0;) {
+    const OdmSegment *segment = sweep->segments->pdata[i];
+    OdmRange numbers = get_numbers (sweep, segment, row);
+    Lister lister = { segment->recent, odm_queries_get_filter (queries, row), listing };
+    if (segment->recent)
+      odm_recent_search (segment->recent, numbers, queries->origins[row],
+                         queries->destinations[row], list_match, &lister);
+    else
+      odm_listing_search (listing, segment->index, &segment->labels, (guint32) numbers.begin);
+  }
+}
+
+void
+odm_sweep_list (const OdmSweep *sweep, const guint64 *counts, OdmListing *listing)
+{
+  for (gsize row = sweep->rows.begin; row < sweep->rows.end; row++) {
+    if (counts[row] > 0)
+      list_row (sweep, row, listing);
+    odm_listing_end_row (listing);
+  }
+}

@@ -1,0 +1,21 @@
+/* Answers some rows of a batch from all segments, each row seeing its own part of the history. */
+#pragma once
+
+#include "match/listing.h"
+#include "match/live/segment.h"
+#include "support/crew.h"
+
+typedef struct {
+  const GPtrArray *segments;
+  const OdmQueries *queries;
+  OdmRange rows;       /* not empty */
+  const guint64 *ends; /* by row, ascending: the number after the newest trip that it sees */
+  guint64 most_trips;  /* that a row sees */
+} OdmSweep;
+
+/* Sets the rows' totals, and adds to the search's sightings and busy time. Only recent segments
+ * may hold trips that are too new for a row. */
+gboolean odm_sweep_search (const OdmSweep *sweep, OdmCrew *crew, OdmSearch *search, GError **error);
+
+/* Adds the rows to the listing. Searches again only for those whose count is not 0. */
+void odm_sweep_list (const OdmSweep *sweep, const guint64 *counts, OdmListing *listing);

@@ -1,0 +1,24 @@
+/* A GPU that can fail at any step. It keeps chunks as a GPU does, and leaves the work to a CPU
+ * engine. */
+#pragma once
+
+#include "match/backend.h"
+
+typedef enum {
+  STEP_NONE,
+  STEP_OPEN,
+  STEP_FIRST_CHUNK,
+  STEP_THIRD_CHUNK,
+  STEP_BUILD,
+  STEP_ADOPT,
+  STEP_START,
+} Step;
+
+typedef struct {
+  Step failing_step;
+  GMutex gate; /* holding it keeps the GPU from opening */
+  int n_opened, n_closed, n_searches;
+} Mock;
+
+extern Mock mock;
+extern const OdmBackend mock_backend;
