@@ -14,6 +14,7 @@ batch_sources = files(
 job_sources = files(
   'batch/regrouper.c',
   'read/cells.c',
+  'read/census.c',
   'read/column-map.c',
   'read/contest.c',
   'read/csv.c',
@@ -30,6 +31,7 @@ job_sources = files(
   'read/msgpack.c',
   'read/numpy.c',
   'read/parser.c',
+  'read/pick.c',
   'read/reader.c',
   'read/record.c',
   'read/rows.c',

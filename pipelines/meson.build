@@ -1,3 +1,4 @@
 if gst_dep.found()
+  subdir('cli')
   subdir('examples')
 endif

@@ -1,4 +1,4 @@
-"""Runs gst-launch-1.0 as a user would, and reads what it says."""
+"""Runs gst-launch-1.0 and odmatch as a user would, and reads what they say."""
 
 import contextlib
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+COMMAND = BUILD / "pipelines" / "cli" / "odmatch"
 
 # Only a hang takes this long, even on a busy machine.
 TIMEOUT = int(os.environ.get("ODM_TEST_TIMEOUT", "300"))
@@ -51,13 +52,13 @@ def command_for(pipeline):
     return ["gst-launch-1.0", *shlex.split(pipeline)]
 
 
-def run_program(command, *, stdin=b"", env=None, **options):
+def run_program(command, *, stdin=b"", env=None, timeout=TIMEOUT, **options):
     done = subprocess.run(
         command,
         input=stdin,
         env=os.environ | (env or {}),
         capture_output=True,
-        timeout=TIMEOUT,
+        timeout=timeout,
         check=False,
         **options,
     )
@@ -84,6 +85,13 @@ def refuse(pipeline, **options):
     assert Path("out.msgpack").read_bytes() == OLD_OUTPUT
     assert set(Path().rglob("*")) == files_before
     return outcome.errors[0]
+
+
+def odmatch(line, *more, status=0, **options):
+    """Runs the command, and checks its exit status. `more` are words that need no quotes."""
+    outcome = run_program([COMMAND, *shlex.split(line), *more], **options)
+    assert outcome.status == status, outcome.stderr
+    return outcome
 
 
 def job(

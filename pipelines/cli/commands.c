@@ -1,0 +1,3 @@
+#include "command.h"
+
+const CliCommand *const cli_commands[] = { &cli_match, &cli_save, &cli_explain, &cli_info, NULL };

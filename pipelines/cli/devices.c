@@ -1,0 +1,33 @@
+#include "devices.h"
+
+#define MOST_GPUS 64
+
+/* How the back end begins when there is nothing to open, as opposed to a GPU that is full or too
+ * old, after which the next may still be usable. */
+#define ABSENCE "there is no "
+
+char *
+cli_describe_gpus (const OdmBackend *gpu)
+{
+  if (!gpu)
+    return g_strdup ("gpu      not usable: this build has no CUDA; build again with nvcc on the "
+                     "PATH\n");
+  GString *lines = g_string_new (NULL);
+  for (int ordinal = 0; ordinal < MOST_GPUS; ordinal++) {
+    g_autoptr (GError) error = NULL;
+    OdmEngineOptions options = { .ordinal = ordinal, .threads = 1, .window = 1 };
+    OdmEngine *engine = gpu->open (&options, &error);
+    if (engine) {
+      g_string_append_printf (lines, "%-8s usable: %s\n", engine->device, engine->description);
+      gpu->close (engine);
+    } else if (!g_str_has_prefix (error->message, ABSENCE)) {
+      g_string_append_printf (lines, "%s:%-3d not usable: %s\n", gpu->name, ordinal,
+                              error->message);
+    } else {
+      if (ordinal == 0)
+        g_string_append_printf (lines, "gpu      %s\n", error->message);
+      break;
+    }
+  }
+  return g_string_free (lines, FALSE);
+}

@@ -1,0 +1,187 @@
+/* odmatch explain: the trips behind one answer. */
+#include <stdio.h>
+
+#include "console.h"
+#include "read/pick.h"
+#include "run.h"
+#include "support/error.h"
+#include "table.h"
+#include "taps.h"
+
+typedef struct {
+  const char *id;
+  int min_matches;
+  guint64 n_found, n_shown;
+} Inquiry;
+
+static void
+pick_by_id (const OdmBatch *batch, gboolean *is_wanted, gpointer data)
+{
+  Inquiry *inquiry = data;
+  inquiry->n_found += odm_pick_mark_id (batch, inquiry->id, is_wanted);
+}
+
+static gboolean
+check_found (gpointer data, GError **error)
+{
+  const Inquiry *inquiry = data;
+  return inquiry->n_found > 0
+         || odm_fail (error, ODM_JOB_ERROR_NOT_FOUND,
+                      "no query has the order_id %s; a trip without one goes by its row number, "
+                      "from 0",
+                      inquiry->id);
+}
+
+/* ---- The explanation ---- */
+
+static void
+print_values (const OdmBatch *batch, gsize row, const char *const *names)
+{
+  for (; *names; names++) {
+    const OdmColumn *column = odm_batch_find_column (batch, *names);
+    if (!column || !odm_column_has_value (column, row))
+      continue;
+    g_autofree char *value = g_str_equal (*names, "depart")
+                                 ? cli_describe_time (odm_column_get_float64s (column)[row])
+                                 : cli_describe_value (column, row);
+    printf ("  %-12s %s\n", *names, value);
+  }
+}
+
+static void
+add_half_of_mask (CliTable *table, const guint8 *flags, gsize window)
+{
+  g_autofree char *picture = g_strnfill (window, '.');
+  for (gsize i = 0; i < window; i++)
+    picture[i] = flags[i] ? 'x' : '.';
+  cli_table_add_cell (table, "%s", picture);
+}
+
+static void
+print_matches (const OdmColumn *trips, gsize first, gsize count)
+{
+  g_autoptr (CliTable) table = cli_table_new ();
+  cli_table_add_column (table, "  order_id", FALSE);
+  cli_table_add_column (table, "eta", TRUE);
+  cli_table_add_column (table, "first links", FALSE);
+  cli_table_add_column (table, "last links", FALSE);
+  for (gsize trip = first; trip < first + count; trip++) {
+    gsize first_flag, n_flags;
+    const guint8 *flags = odm_column_get_uint8s (
+        odm_column_get_list (odm_column_find_member (trips, "mask"), trip, &first_flag, &n_flags));
+    g_autofree char *id = cli_describe_value (odm_column_find_member (trips, "order_id"), trip);
+    cli_table_add_cell (table, "  %s", id);
+    cli_table_add_value (table, odm_column_find_member (trips, "eta"), trip);
+    add_half_of_mask (table, flags + first_flag, n_flags / 2);
+    add_half_of_mask (table, flags + first_flag + n_flags / 2, n_flags / 2);
+  }
+  cli_table_print (table);
+}
+
+static void
+print_neighbours (const OdmBatch *batch, gsize row, guint64 n_matches)
+{
+  gsize first = 0, count = 0;
+  const OdmColumn *lists = odm_batch_find_column (batch, "match_list");
+  const OdmColumn *trips = lists ? odm_column_get_list (lists, row, &first, &count) : NULL;
+  printf ("\nMatching trips: %s", ODM_COUNT (n_matches));
+  if (count < n_matches)
+    printf (", of which --list-matches lets the last %s be listed", ODM_COUNT (count));
+  printf ("\n");
+  if (count == 0)
+    return;
+  print_matches (trips, first, count);
+  printf ("  (x marks the query's origin and destination among a trip's links)\n");
+}
+
+static void
+print_reason (const Inquiry *inquiry, const OdmBatch *batch, gsize row)
+{
+  g_autofree char *basis = cli_describe_value (odm_batch_find_column (batch, "basis"), row);
+  if (g_str_equal (basis, "neighbours"))
+    printf ("The estimate is the geometric mean of the matching trips' eta.\n");
+  else if (g_str_equal (basis, "model"))
+    printf ("The estimate is the model's, which does not use the matching trips.\n");
+  else if (g_str_equal (basis, "fallback"))
+    printf ("The estimate is simple_eta, since a mean needs %d matching trips.\n",
+            inquiry->min_matches);
+  else if (!odm_column_has_value (odm_batch_find_column (batch, "log_sum"), row))
+    printf ("There is no estimate, since the query lacks a route, or what --neighbours needs.\n");
+  else
+    printf ("There is no estimate, since a mean needs %d matching trips, and there is no "
+            "simple_eta above 0.\n",
+            inquiry->min_matches);
+}
+
+static gboolean
+explain_rows (const OdmBatch *batch, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  Inquiry *inquiry = data;
+  const gint64 *matches = odm_column_get_int64s (odm_batch_find_column (batch, "matches"));
+  for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
+    cli_console_yield ();
+    printf ("%sQuery\n",
+            inquiry->n_shown++ > 0 ? "\nAnother query has the same order_id.\n\n" : "");
+    print_values (
+        batch, row,
+        CLI_LIST ("order_id", "origin", "destination", "depart", "dist", "simple_eta", "eta"));
+    print_neighbours (batch, row, (guint64) matches[row]);
+    printf ("\nAnswer\n");
+    print_values (batch, row, CLI_LIST ("estimate", "basis", "p10", "p90", "eta_z", "spread"));
+    printf ("\n");
+    print_reason (inquiry, batch, row);
+  }
+  return TRUE;
+}
+
+/* ---- The pipeline ---- */
+
+static gboolean
+run (const CliArguments *arguments, GError **error)
+{
+  Inquiry inquiry = { .id = cli_arguments_get (arguments, "id") };
+  if (!inquiry.id)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "name the query's order_id with --id");
+  if (arguments->histories->len == 0)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "there is no history; name the finished trips with --history");
+  g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
+  if (!cli_pipeline_add_source (pipeline, arguments, error)
+      || !cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error))
+    return FALSE;
+  GstElement *reducer = cli_pipeline_add (pipeline, "etareduce");
+  cli_pipeline_apply (pipeline, arguments);
+  if (cli_arguments_is_on (arguments, "print-pipeline")) {
+    cli_pipeline_add_writer (pipeline, NULL, arguments);
+    return cli_pipeline_print (pipeline, error);
+  }
+  g_object_get (reducer, "min-matches", &inquiry.min_matches, NULL);
+  cli_pipeline_pick_rows (pipeline, pick_by_id, &inquiry);
+  cli_pipeline_add_taker (pipeline, explain_rows, &inquiry);
+  CliRunOptions options = { .reading = "Searching", .check_input = check_found, .data = &inquiry };
+  return cli_run (pipeline, &options, error);
+}
+
+const CliCommand cli_explain = {
+  .name = "explain",
+  .synopsis = "QUERY... --id ORDER --history HISTORY [OPTION...]",
+  .summary = "Show the trips behind one answer",
+  .details = "With the same options, the answer is the one that odmatch match gives. The text is "
+             "for people; for programs, use odmatch match --list-matches N.",
+  .examples = CLI_LIST ("odmatch explain today.msgpack --id 7000 --history days"),
+  .missing_files = "there are no queries; name a file or a folder, or - for standard input",
+  .options =
+      (const CliOption[]){
+          { "id", "ORDER", "The query's order_id, or its row number if it has none", 0 },
+          CLI_OPTION_HISTORY,
+          { "print-pipeline", NULL,
+            "Print a gst-launch-1.0 line that lists the matches of every query, and run nothing",
+            0 },
+          CLI_OPTIONS_FIELDS,
+          { 0 },
+      },
+  .elements = CLI_LIST ("msgpacksrc", "odmatchgpu", "etareduce"),
+  .left_out = CLI_LIST ("batch-size", "save-history", "learn", "prefix"),
+  .presets = (const CliPreset[]){ { "list-matches", "1000" }, { 0 } },
+  .run = run,
+};

@@ -1,0 +1,167 @@
+/* odmatch info: the machine's devices, or what some files hold. */
+#include <stdio.h>
+
+#include "console.h"
+#include "devices.h"
+#include "interrupts.h"
+#include "match/saved.h"
+#include "plugin.h"
+#include "read/census.h"
+#include "run.h"
+#include "support/error.h"
+#include "support/threads.h"
+#include "table.h"
+#include "taps.h"
+
+#define LABEL "  %-12s "
+
+static void
+print_machine (void)
+{
+  g_autofree char *gstreamer = gst_version_string ();
+  printf ("odmatch  %s, on %s\n", VERSION, gstreamer);
+  printf ("plugin   %s\n", cli_plugin_get_path ());
+  printf ("cpu      usable: %u threads\n", odm_thread_count (0));
+  g_autofree char *gpus = cli_describe_gpus (odm_backend_find ("cuda"));
+  fputs (gpus, stdout);
+}
+
+/* ---- Files ---- */
+
+static void
+print_heading (const OdmInput *input, const char *format)
+{
+  printf ("%s\n" LABEL "%s\n", input->name, "format", format);
+  if (input->is_regular)
+    printf (LABEL "%s\n", "bytes", ODM_COUNT (input->size));
+}
+
+static void
+print_span (const char *label, OdmTimeSpan span)
+{
+  if (span.first > span.last) {
+    printf (LABEL "unknown, since no trip has a depart\n", label);
+    return;
+  }
+  g_autofree char *first = cli_describe_time (span.first), *last = cli_describe_time (span.last);
+  printf (LABEL "%s to %s\n", label, first, last);
+}
+
+/* Each field that a trip has, with a count if some lack it. */
+static void
+print_fields (const guint64 n_with[ODM_N_FIELDS], guint64 n_trips)
+{
+  g_autoptr (GString) list = g_string_new (NULL);
+  for (OdmField field = 0; field < ODM_N_FIELDS; field++) {
+    if (n_with[field] > 0)
+      g_string_append_printf (list, "%s%s", list->len > 0 ? ", " : "", odm_field_name (field));
+    if (n_with[field] > 0 && n_with[field] < n_trips)
+      g_string_append_printf (list, " (in %s)", ODM_COUNT (n_with[field]));
+  }
+  printf (LABEL "%s\n", "fields", list->len > 0 ? list->str : "none");
+}
+
+static gboolean
+describe_saved (const OdmInput *input, GError **error)
+{
+  g_auto (OdmSaved) saved = { 0 };
+  if (!odm_saved_read (input, FALSE, odm_thread_count (0), &saved, NULL, error))
+    return FALSE;
+  const OdmSavedFacts *facts = &saved.facts;
+  OdmTimeSpan finishes = ODM_NO_TIME_SPAN;
+  for (gsize rank = 0; rank < facts->n_trips; rank++)
+    odm_time_span_add (&finishes, saved.index->trips[rank].finish);
+  print_heading (input, "saved history");
+  print_fields (
+      (guint64[ODM_N_FIELDS]){ [ODM_FIELD_ORDER_ID] = facts->n_trips - facts->n_without_id,
+                               [ODM_FIELD_LINK_ID] = facts->n_trips,
+                               [ODM_FIELD_ETA] = facts->n_trips,
+                               [ODM_FIELD_DEPART] = facts->n_trips - facts->n_without_depart },
+      facts->n_trips);
+  printf (LABEL "%s\n", "trips", ODM_COUNT (facts->n_trips));
+  printf (LABEL "%u\n", "window", facts->window);
+  print_span ("finished", finishes);
+  return TRUE;
+}
+
+static gboolean
+count_rows (const OdmBatch *batch, gpointer census, G_GNUC_UNUSED GError **error)
+{
+  odm_census_add (census, batch);
+  return TRUE;
+}
+
+static gboolean
+describe_trips (const OdmInput *input, const CliArguments *arguments, GError **error)
+{
+  OdmCensus census = { .departures = ODM_NO_TIME_SPAN };
+  g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
+  cli_pipeline_add (pipeline, "msgpacksrc");
+  cli_pipeline_set (pipeline, "location", input->path ? input->path : "-");
+  cli_pipeline_apply (pipeline, arguments);
+  cli_pipeline_add_taker (pipeline, count_rows, &census);
+  if (!cli_run (pipeline, &(CliRunOptions){ .reading = "Reading" }, error))
+    return FALSE;
+  g_autofree char *format = odm_census_name_format (input);
+  print_heading (input, format);
+  print_fields (census.n_with, census.n_trips);
+  printf (LABEL "%s\n", "trips", ODM_COUNT (census.n_trips));
+  printf (LABEL "%s\n", "for history", ODM_COUNT (census.n_finished));
+  printf (LABEL "%s\n", "bad records", ODM_COUNT (census.n_bad_records));
+  print_span ("departed", census.departures);
+  return TRUE;
+}
+
+static gboolean
+describe_input (const OdmInput *input, const CliArguments *arguments, GError **error)
+{
+  return odm_saved_recognise (input) ? describe_saved (input, error)
+                                     : describe_trips (input, arguments, error);
+}
+
+/* One bad file does not hide the others, so each failure is told when the next is due. */
+static void
+note_failure (GError **last, GError *failure)
+{
+  if (*last)
+    cli_console_complain ("%s", (*last)->message);
+  g_clear_error (last);
+  *last = failure;
+}
+
+static gboolean
+run (const CliArguments *arguments, GError **error)
+{
+  if (arguments->files->len == 0)
+    print_machine ();
+  GError *last = NULL;
+  for (guint i = 0; i < arguments->files->len && !cli_interrupts_get_status (); i++) {
+    GError *failure = NULL;
+    g_autoptr (GPtrArray) inputs = odm_location_expand (arguments->files->pdata[i], &failure);
+    if (!inputs)
+      note_failure (&last, g_steal_pointer (&failure));
+    for (guint j = 0; inputs && j < inputs->len && !cli_interrupts_get_status (); j++) {
+      if (!describe_input (inputs->pdata[j], arguments, &failure))
+        note_failure (&last, g_steal_pointer (&failure));
+      fflush (stdout);
+    }
+  }
+  if (!last)
+    return cli_interrupts_check (error);
+  g_propagate_error (error, last);
+  return FALSE;
+}
+
+const CliCommand cli_info = {
+  .name = "info",
+  .synopsis = "[FILE...] [OPTION...]",
+  .summary = "Show which GPUs are usable, or what files hold",
+  .details =
+      "Without files, it starts each GPU and says why it is or is not usable. With files, it "
+      "reads each one whole, and gives its format, its fields, its trips, those of them "
+      "that a history can use, its bad records and its time span.",
+  .examples = CLI_LIST ("odmatch info today.msgpack days", "odmatch info"),
+  .elements = CLI_LIST ("msgpacksrc"),
+  .left_out = CLI_LIST ("batch-size"),
+  .run = run,
+};

@@ -1,0 +1,105 @@
+/* The odmatch command. Each subcommand has its own file. */
+#include <errno.h>
+#include <gst/gst.h>
+#include <locale.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "arguments.h"
+#include "console.h"
+#include "help.h"
+#include "interrupts.h"
+#include "plugin.h"
+#include "support/error.h"
+
+#define EXIT_USAGE 2
+
+static const CliCommand *
+find_command (const char *name)
+{
+  for (const CliCommand *const *command = cli_commands; *command; command++)
+    if (g_str_equal ((*command)->name, name))
+      return *command;
+  return NULL;
+}
+
+static gboolean
+run_command (const CliCommand *command, int argc, char **argv, GError **error)
+{
+  if (!cli_plugin_load (error))
+    return FALSE;
+  g_autoptr (CliArguments) arguments = cli_arguments_parse (command, argc, argv, error);
+  if (!arguments)
+    return FALSE;
+  if (cli_arguments_is_on (arguments, "help")) {
+    cli_print_help (command);
+    return TRUE;
+  }
+  cli_console_open (cli_arguments_is_on (arguments, "quiet"));
+  return command->run (arguments, error);
+}
+
+static gboolean
+run_without_command (int argc, char **argv, GError **error)
+{
+  if (argc < 2)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "a command is needed, as in: odmatch match QUERY --history HISTORY");
+  const CliCommand *topic = argc > 2 ? find_command (argv[2]) : NULL;
+  if (g_str_equal (argv[1], "--version"))
+    printf ("odmatch %s\n", VERSION);
+  else if (!g_strv_contains (CLI_LIST ("--help", "-h", "help"), argv[1]))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "'%s' is not a command", argv[1]);
+  else if (topic)
+    return run_command (topic, 2, (char *[]){ argv[2], "--help", NULL }, error);
+  else
+    cli_print_overview ();
+  return TRUE;
+}
+
+static gboolean
+flush_stdout (GError **error)
+{
+  return (fflush (stdout) == 0 && !ferror (stdout))
+         || odm_fail (error, ODM_JOB_ERROR_WRITE, "standard output: cannot be written: %s",
+                      g_strerror (errno));
+}
+
+/* As under `| head`. */
+static gboolean
+reader_has_left (const GError *error)
+{
+  struct pollfd output = { .fd = STDOUT_FILENO };
+  return g_error_matches (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE)
+         && poll (&output, 1, 0) > 0 && (output.revents & POLLERR);
+}
+
+static int
+report_failure (const CliCommand *command, const GError *error)
+{
+  /* Whatever else went wrong, such as a pipe that was cut short, is likely its doing. */
+  if (cli_interrupts_get_status () != 0)
+    return cli_interrupts_get_status ();
+  if (reader_has_left (error))
+    raise (SIGPIPE);
+  cli_console_complain ("%s", error->message);
+  if (!g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_SETTINGS))
+    return EXIT_FAILURE;
+  fprintf (stderr, "See 'odmatch %s%s--help'.\n", command ? command->name : "", command ? " " : "");
+  return EXIT_USAGE;
+}
+
+int
+main (int argc, char **argv)
+{
+  /* Numbers and messages stay the same in every locale. */
+  setlocale (LC_CTYPE, "");
+  cli_interrupts_catch ();
+  const CliCommand *command = argc > 1 ? find_command (argv[1]) : NULL;
+  g_autoptr (GError) error = NULL;
+  gboolean succeeded = command ? run_command (command, argc - 1, argv + 1, &error)
+                               : run_without_command (argc, argv, &error);
+  return succeeded && flush_stdout (&error) ? EXIT_SUCCESS : report_failure (command, error);
+}

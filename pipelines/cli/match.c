@@ -1,0 +1,170 @@
+/* odmatch match: an answer for each query. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "console.h"
+#include "interrupts.h"
+#include "run.h"
+#include "support/error.h"
+#include "table.h"
+#include "taps.h"
+#include "write/selection.h"
+
+/* The widths of the table are settled by this many rows at a time. */
+#define ROWS_A_PAGE 4096
+
+typedef struct {
+  GStrv names;
+  CliTable *table; /* NULL before the first batch */
+} Screen;
+
+static void
+screen_clear (Screen *screen)
+{
+  g_strfreev (screen->names);
+  g_clear_pointer (&screen->table, cli_table_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Screen, screen_clear)
+
+static CliTable *
+new_table (GStrv names, const OdmColumn *const *columns)
+{
+  CliTable *table = cli_table_new ();
+  for (gsize i = 0; names[i]; i++)
+    cli_table_add_column (table, names[i], odm_column_get_type (columns[i]) <= ODM_TYPE_FLOAT64);
+  return table;
+}
+
+static gboolean
+show_rows (const OdmBatch *batch, gpointer data, GError **error)
+{
+  Screen *screen = data;
+  if (!screen->names)
+    screen->names = odm_selection_new_default (batch);
+  g_autofree const OdmColumn **columns = odm_selection_find (screen->names, batch, error);
+  if (!columns)
+    return FALSE;
+  if (!screen->table)
+    screen->table = new_table (screen->names, columns);
+  for (gsize row = 0; row < odm_batch_get_n_rows (batch) && !cli_interrupts_get_status (); row++) {
+    for (gsize i = 0; screen->names[i]; i++)
+      cli_table_add_value (screen->table, columns[i], row);
+    if ((row + 1) % ROWS_A_PAGE == 0)
+      cli_table_print (screen->table);
+  }
+  cli_table_print (screen->table);
+  return TRUE;
+}
+
+/* ---- The pipeline ---- */
+
+/* A model needs no matcher, but then nothing would heed the matcher's options. */
+static gboolean
+check_options_are_heeded (const CliPipeline *pipeline, const CliArguments *arguments,
+                          GError **error)
+{
+  g_autoptr (GstElement) matcher =
+      gst_object_ref_sink (gst_element_factory_make ("odmatchgpu", NULL));
+  g_autoptr (GList) names = g_hash_table_get_keys (arguments->values);
+  for (const GList *name = names; name; name = name->next)
+    if (g_str_equal (name->data, "history-fields")
+        || (g_object_class_find_property (G_OBJECT_GET_CLASS (matcher), name->data)
+            && !g_object_class_find_property (G_OBJECT_GET_CLASS (pipeline->first), name->data)))
+      return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "--%s needs --history",
+                       (const char *) name->data);
+  return TRUE;
+}
+
+static gboolean
+add_estimators (CliPipeline *pipeline, const CliArguments *arguments, GError **error)
+{
+  gboolean matches = arguments->histories->len > 0 || cli_arguments_is_on (arguments, "learn");
+  if (!matches && !cli_arguments_get (arguments, "model"))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "there is no history; name the finished trips with --history");
+  if (!(matches ? cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error)
+                : check_options_are_heeded (pipeline, arguments, error)))
+    return FALSE;
+  cli_pipeline_add (pipeline, "etareduce");
+  cli_pipeline_apply (pipeline, arguments);
+  return TRUE;
+}
+
+static gboolean
+add_output (CliPipeline *pipeline, const CliArguments *arguments, Screen *screen, GError **error)
+{
+  const char *path = cli_arguments_get (arguments, "output"),
+             *format = cli_arguments_get (arguments, "format"),
+             *columns = cli_arguments_get (arguments, "columns");
+  if (path && g_strv_contains (CLI_LIST ("-", "/dev/stdout"), path))
+    path = NULL;
+  gboolean is_for_screen =
+      !path && isatty (STDOUT_FILENO) && !cli_arguments_is_on (arguments, "print-pipeline");
+  if (is_for_screen && g_strcmp0 (format, "msgpack") == 0)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "MessagePack would garble the terminal; name a file with -o");
+  if (!is_for_screen || (format && !g_str_equal (format, "auto"))
+      || cli_arguments_get (arguments, "layout")) {
+    cli_pipeline_add_writer (pipeline, path, arguments);
+    return TRUE;
+  }
+  cli_pipeline_add_taker (pipeline, show_rows, screen);
+  pipeline->writes_to_stdout = TRUE;
+  return !columns || (screen->names = odm_selection_parse (columns, error));
+}
+
+static void
+sum_up (const CliPipeline *pipeline, double seconds)
+{
+  g_autoptr (GstStructure) stats = NULL;
+  g_object_get (pipeline->matcher, "stats", &stats, NULL);
+  cli_console_sum_up ("Queries: %s, with a match: %s, history: %s; %.1f s on %s",
+                      ODM_COUNT (cli_pipeline_get_count (pipeline, "rows")),
+                      ODM_COUNT (cli_pipeline_get_count (pipeline, "matched-rows")),
+                      ODM_COUNT (cli_pipeline_get_count (pipeline, "history-trips")), seconds,
+                      gst_structure_get_string (stats, "device"));
+}
+
+static gboolean
+run (const CliArguments *arguments, GError **error)
+{
+  g_auto (Screen) screen = { 0 };
+  g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
+  if (!cli_pipeline_add_source (pipeline, arguments, error)
+      || !add_estimators (pipeline, arguments, error)
+      || !add_output (pipeline, arguments, &screen, error))
+    return FALSE;
+  if (cli_arguments_is_on (arguments, "print-pipeline"))
+    return cli_pipeline_print (pipeline, error);
+  g_autoptr (GTimer) timer = g_timer_new ();
+  if (!cli_run (pipeline, &(CliRunOptions){ .reading = "Matching" }, error))
+    return FALSE;
+  if (pipeline->matcher)
+    sum_up (pipeline, g_timer_elapsed (timer, NULL));
+  return TRUE;
+}
+
+const CliCommand cli_match = {
+  .name = "match",
+  .synopsis = "QUERY... --history HISTORY [-o FILE] [OPTION...]",
+  .summary = "Estimate the travel time of each query trip",
+  .details = "There is one row for each query, in order. Without -o, a terminal gets a table, and "
+             "anything else gets JSON Lines. For training features that cannot leak, use "
+             "--neighbours past.",
+  .examples = CLI_LIST ("odmatch match today.msgpack --history days -o eta.csv",
+                        "odmatch match days --history days --neighbours past -o features.msgpack",
+                        "odmatch match today.msgpack --history 'days/*.msgpack' | head -3"),
+  .missing_files = "there are no queries; name a file or a folder, or - for standard input",
+  .options =
+      (const CliOption[]){
+          CLI_OPTION_HISTORY,
+          { "output", "FILE", "Write CSV to a .csv, JSON Lines to a .jsonl, or else MessagePack",
+            'o' },
+          CLI_OPTION_PRINT_PIPELINE,
+          CLI_OPTIONS_FIELDS,
+          { 0 },
+      },
+  .elements = CLI_LIST ("msgpacksrc", "odmatchgpu", "etareduce", "msgpacksink"),
+  .run = run,
+};

@@ -1,0 +1,49 @@
+/* odmatch save: trips -> a saved history. */
+#include "console.h"
+#include "run.h"
+#include "support/error.h"
+#include "taps.h"
+
+static gboolean
+run (const CliArguments *arguments, GError **error)
+{
+  const char *path = cli_arguments_require_file (arguments, error);
+  if (!path)
+    return FALSE;
+  g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
+  cli_pipeline_add (pipeline, "triptestsrc");
+  cli_pipeline_set (pipeline, "trips", "0");
+  if (!cli_pipeline_add_matcher (pipeline, arguments->files, arguments, error))
+    return FALSE;
+  cli_pipeline_set (pipeline, "save-history", path);
+  cli_pipeline_add_taker (pipeline, NULL, NULL);
+  if (cli_arguments_is_on (arguments, "print-pipeline"))
+    return cli_pipeline_print (pipeline, error);
+  if (!cli_run (pipeline, &(CliRunOptions){ .reading = "Saving" }, error))
+    return FALSE;
+  cli_console_sum_up ("Trips saved in %s: %s", path,
+                      ODM_COUNT (cli_pipeline_get_count (pipeline, "history-trips")));
+  return TRUE;
+}
+
+const CliCommand cli_save = {
+  .name = "save",
+  .synopsis = "HISTORY... -o FILE [OPTION...]",
+  .summary = "Index finished trips into a file that opens without parsing",
+  .details = "The file serves as --history at its own --window or a smaller one. A saved history "
+             "may be one of the inputs, and may be replaced by the result.",
+  .examples = CLI_LIST ("odmatch save days -o month.odm",
+                        "odmatch save month.odm today.msgpack -o month.odm"),
+  .missing_files = "there is no history; name the files or the folder of finished trips",
+  .options =
+      (const CliOption[]){
+          { "output", "FILE", "The file to write", 'o' },
+          CLI_OPTION_PRINT_PIPELINE,
+          { 0 },
+      },
+  .elements = CLI_LIST ("odmatchgpu"),
+  .left_out = CLI_LIST ("history", "save-history", "list-matches", "min-age", "max-age", "learn"),
+  /* The CPU builds the index that is saved, so a GPU would only be given a copy. */
+  .presets = (const CliPreset[]){ { "device", "cpu" }, { 0 } },
+  .run = run,
+};

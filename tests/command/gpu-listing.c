@@ -1,0 +1,64 @@
+/* What odmatch info says of GPUs, with a back end that pretends to have some. */
+#include "devices.h"
+#include "support/error.h"
+
+/* For each ordinal, NULL if it opens or else why not. The last entry is the end of the GPUs. */
+static const char *const *failures;
+static int n_open;
+
+static OdmEngine *
+open_engine (const OdmEngineOptions *options, GError **error)
+{
+  if (failures[options->ordinal]) {
+    odm_fail (error, ODM_JOB_ERROR_DEVICE, "%s", failures[options->ordinal]);
+    return NULL;
+  }
+  OdmEngine *engine = g_new0 (OdmEngine, 1);
+  g_snprintf (engine->device, sizeof engine->device, "cuda:%d", options->ordinal);
+  g_strlcpy (engine->description, "Some GPU", sizeof engine->description);
+  n_open++;
+  return engine;
+}
+
+static void
+close_engine (OdmEngine *engine)
+{
+  g_free (engine);
+  n_open--;
+}
+
+static void
+assert_listing (const char *const *machine, const char *wanted)
+{
+  static const OdmBackend pretence = { .name = "cuda", .open = open_engine, .close = close_engine };
+  failures = machine;
+  g_autofree char *lines = cli_describe_gpus (&pretence);
+  g_assert_cmpstr (lines, ==, wanted);
+  g_assert_cmpint (n_open, ==, 0);
+}
+
+static void
+test_a_full_gpu_hides_no_other (void)
+{
+  const char *machine[] = { NULL, "out of memory", NULL,
+                            "there is no GPU cuda:3; the last is cuda:2" };
+  assert_listing (machine, "cuda:0   usable: Some GPU\n"
+                           "cuda:1   not usable: out of memory\n"
+                           "cuda:2   usable: Some GPU\n");
+}
+
+static void
+test_no_driver (void)
+{
+  const char *machine[] = { "there is no usable GPU: no NVIDIA driver was found" };
+  assert_listing (machine, "gpu      there is no usable GPU: no NVIDIA driver was found\n");
+}
+
+int
+main (int argc, char **argv)
+{
+  g_test_init (&argc, &argv, NULL);
+  g_test_add_func ("/gpu-listing/a-full-gpu-hides-no-other", test_a_full_gpu_hides_no_other);
+  g_test_add_func ("/gpu-listing/no-driver", test_no_driver);
+  return g_test_run ();
+}

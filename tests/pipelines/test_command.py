@@ -1,0 +1,258 @@
+"""odmatch match and save give what the pipelines give, and refuse what is wrong."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import trips
+from expected import COLUMNS, assert_answers
+from launching import COMMAND, OLD_OUTPUT, TIMEOUT, job, odmatch, output_of, run_program, running
+
+pytestmark = pytest.mark.usefixtures("history", "queries")
+
+MATCH = "match query.msgpack --history history.msgpack"
+
+
+def rows_in(printed):
+    return [json.loads(line) for line in printed.splitlines()]
+
+
+def written_by(line, *more, to="out.msgpack", **options):
+    outcome = odmatch(line, *more, "-o", to, **options)
+    assert (outcome.stdout, outcome.stderr) == (b"", "")
+    data = Path(to).read_bytes()
+    Path(to).unlink()
+    return data
+
+
+def test_a_pipe_gets_json_lines_and_nothing_else(queries, history):
+    outcome = odmatch(f"{MATCH} --{COLUMNS}")
+    assert_answers(rows_in(outcome.stdout), queries, history)
+    assert outcome.stderr == ""
+    assert odmatch(f"{MATCH} --{COLUMNS} -o -").stdout == outcome.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "properties"),
+    [
+        ("", {}),
+        ("--window 010 --list-matches=2", {"match": "window=10 list-matches=2"}),
+        ("--neighbours past --max-age 1.8e3", {"match": "neighbours=past max-age=1800"}),
+        ("--neighbours past --max-age -1 --strict", {"match": "neighbours=past"}),
+        ("--min-matches 5 --prefix a_", {"reduce": "min-matches=5 prefix=a_"}),
+        ("--columns eta_z --layout rows", {"sink": "columns=eta_z layout=rows"}),
+        ("--format csv --atomic=false --batch-size 7 --threads 1", {"sink": "format=csv"}),
+    ],
+)
+def test_options_are_properties(options, properties):
+    assert written_by(f"{MATCH} {options}") == output_of(job(**properties))
+
+
+def test_every_property_is_an_option():
+    offered = set(re.findall(r"^  (?:-\w, )?--([\w-]+)", odmatch("match -h").stdout.decode(), re.M))
+    for element in ("odmatchgpu", "etareduce"):
+        page = run_program(["gst-inspect-1.0", element]).stdout.decode()
+        found = set(re.findall(r"^  ([\w-]+) *: .*\n +flags: readable, writable", page, re.M))
+        assert len(found) > 5
+        assert found - offered <= {"name", "parent", "qos"}
+
+
+def test_several_files_are_read_in_the_order_given(queries, history):
+    names = ["z", "a,b", "{c}", "d[1]*,\\", "e f"]
+    for number, name in enumerate(names):
+        trips.write(f"q/{name}", queries[40 * number :][:40])
+    for name, part in {"h/1": history[:100], "h/2": history[100:300], "3": history[300:]}.items():
+        trips.write(name, part)
+    paths = [f"q/{name}" for name in names]
+    outcome = odmatch(f"match --{COLUMNS} --history 'h/{{1,2}}' --history 3", *paths)
+    assert_answers(rows_in(outcome.stdout), queries, history)
+
+
+def test_a_list_never_takes_in_a_file_that_was_not_named():
+    for name in ("a,b", "a-b"):
+        shutil.copy("query.msgpack", name)
+    assert "ambiguous" in odmatch(f"{MATCH} --quiet a,b", status=2).stderr
+
+
+def test_either_side_may_be_standard_input(queries, history):
+    wanted = odmatch(MATCH).stdout
+    for line, given in (
+        ("- --history history.msgpack", queries),
+        ("query.msgpack --history -", history),
+    ):
+        assert odmatch(f"match {line}", stdin=trips.pack_stream(given)).stdout == wanted
+
+
+def test_the_two_sides_may_have_their_own_keys(queries, history):
+    wanted = odmatch(MATCH).stdout
+    trips.write("history.msgpack", [{"path": t["link_id"], "secs": t["eta"]} for t in history])
+    trips.write(
+        "query.msgpack", [trips.without(q, "link_id") | {"path": q["link_id"]} for q in queries]
+    )
+    for options in (
+        "--fields link_id=path --history-fields link_id=path,eta=secs",
+        "--query-fields link_id=path --fields link_id=path,eta=secs",
+    ):
+        assert odmatch(f"{MATCH} {options}").stdout == wanted
+
+
+def test_warnings_go_to_standard_error(queries):
+    trips.write("query.msgpack", [*queries, {"link_id": [3.5]}])
+    outcome = odmatch(f"{MATCH} --quiet")
+    assert len(rows_in(outcome.stdout)) == len(queries) + 1
+    assert re.fullmatch(r"odmatch: warning: query.msgpack: record 200 .*3\.5.*\n", outcome.stderr)
+    assert "record 200" in odmatch(f"{MATCH} --strict", status=1).stderr
+
+
+def test_save_writes_what_the_element_writes_and_can_add_to_it(queries, history):
+    trips.write("1", history[:250])
+    trips.write("2", history[250:])
+    saving = "triptestsrc trips=0 ! odmatchgpu history=history.msgpack save-history=out.msgpack"
+    assert written_by("save 1 2 --window 12") == output_of(f"{saving} window=12 ! fakesink")
+    odmatch("save 1 -o month.odm")
+    odmatch("save month.odm 2 -o month.odm")
+    outcome = odmatch(f"match query.msgpack --history month.odm --{COLUMNS}")
+    assert_answers(rows_in(outcome.stdout), queries, history)
+
+
+# ---- --print-pipeline ----
+
+
+def run_printed(line, *more):
+    """In a shell that has not been told where the plugin is."""
+    env = {"GST_PLUGIN_PATH": ""}
+    files_before = sorted(os.listdir())
+    printed = odmatch(f"{line} --print-pipeline", *more, env=env).stdout
+    assert sorted(os.listdir()) == files_before
+    assert printed.startswith(b"gst-launch-1.0 ")
+    outcome = run_program(["sh", "-c", printed], env=env)
+    assert outcome.status == 0, (printed, outcome.stderr)
+    return outcome.stdout
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{MATCH} --history query.msgpack --neighbours past --min-age 60.5 --columns 'basis, eta'",
+        f"{MATCH} --strict --window 3 --format csv --eta-mean -1e-3",
+        "save history.msgpack query.msgpack --window 4",
+    ],
+)
+def test_the_printed_line_writes_the_same_file(line):
+    wanted = written_by(line)
+    run_printed(line, "-o", "out.msgpack")
+    assert Path("out.msgpack").read_bytes() == wanted
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["a b", " a ", "it's", "'a'", '"a b"', 'a" b', "a\\b\\", "a ! b;$HOME`x`", "ü\t\n(,)=", "NULL"],
+)
+def test_the_printed_line_keeps_any_name(name):
+    wanted = odmatch(MATCH).stdout
+    shutil.copy("query.msgpack", name)
+    assert run_printed("match --history history.msgpack", name) == wanted
+
+
+def test_a_name_that_is_not_utf8_runs_but_cannot_be_printed():
+    name = os.fsdecode(b"caf\xe9")
+    shutil.copy("query.msgpack", name)
+    assert odmatch("match --history history.msgpack", name).stdout == odmatch(MATCH).stdout
+    assert "UTF-8" in odmatch("match --history h --print-pipeline", name, status=2).stderr
+
+
+# ---- Exit statuses ----
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("", 2, "a command is needed"),
+        ("mtach", 2, "'mtach' is not a command"),
+        ("match --history history.msgpack", 2, "there are no queries"),
+        ("match query.msgpack", 2, "with --history"),
+        (f"{MATCH} --windows 3", 2, "there is no option --windows\n"),
+        (f"{MATCH} --win=3", 2, "there is no option --win\n"),
+        (f"{MATCH} -x", 2, "there is no option -x\n"),
+        (f"{MATCH} --window", 2, "--window needs a value"),
+        (f"{MATCH} --window 2.5", 2, "--window takes a whole number, not '2.5'"),
+        (f"{MATCH} --window 4294967306", 2, "--window takes a smaller number"),
+        (f"{MATCH} --window 33", 2, "window"),
+        (f"{MATCH} --max-age 1h", 2, "--max-age takes a number, not '1h'"),
+        (f"{MATCH} --max-age 60", 2, "neighbours=past"),
+        (f"{MATCH} --neighbours some", 2, "--neighbours takes all|others|past"),
+        (f"{MATCH} --strict=maybe", 2, "--strict takes true or false"),
+        (f"{MATCH} --device tpu", 2, "device=tpu is unknown"),
+        (f"{MATCH} --history ''", 2, "--history takes a value"),
+        (f"{MATCH} query.msgpack", 2, "put a glob in quotes"),
+        ("match - query.msgpack --history history.msgpack", 2, "give - alone"),
+        ("match - --history -", 2, "standard input"),
+        ("match out.msgpack --history history.msgpack", 2, "also an input"),
+        ("save", 2, "there is no history"),
+        ("save history.msgpack --list-matches 3", 2, "there is no option --list-matches"),
+        ("match absent --history history.msgpack", 1, "absent: cannot be opened"),
+        ("match query.msgpack --history absent", 1, "absent: cannot be opened"),
+        ("match cut --history history.msgpack", 1, "truncated"),
+        ("match query.msgpack --history cut", 1, "truncated"),
+        (f"{MATCH} --columns nothing", 1, "nothing"),
+        (f"{MATCH} --device cuda:99", 1, "GPU"),
+        ("save cut", 1, "truncated"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_spares_the_old_file(line, status, message):
+    Path("cut").write_bytes(Path("history.msgpack").read_bytes()[:-3])
+    Path("out.msgpack").write_bytes(OLD_OUTPUT)
+    outcome = odmatch(re.sub("^(match|save)", r"\1 -o out.msgpack", line), status=status)
+    assert message in outcome.stderr
+    assert re.fullmatch(r"odmatch: .*\n" + r"See .*--help.*\n" * (status == 2), outcome.stderr)
+    assert (outcome.stdout, Path("out.msgpack").read_bytes()) == (b"", OLD_OUTPUT)
+
+
+def test_save_needs_a_file():
+    assert "-o FILE" in odmatch("save history.msgpack", status=2).stderr
+
+
+@pytest.mark.parametrize("line", [MATCH, "info", "--help"])
+def test_a_full_standard_output_is_a_failure(line):
+    outcome = run_program(["sh", "-c", f'"$0" {line} >/dev/full', COMMAND])
+    assert outcome.status == 1
+    assert "standard output: cannot be written" in outcome.stderr
+
+
+def test_a_reader_that_leaves_ends_it_quietly(queries):
+    trips.write("query.msgpack", queries * 50)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with running([COMMAND, *MATCH.split()], **pipes) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.wait(TIMEOUT), process.stderr.read()) == (-signal.SIGPIPE, b"")
+
+
+# ---- Help ----
+
+
+def test_the_version_is_the_plugins():
+    page = run_program(["gst-inspect-1.0", "odmatch"]).stdout.decode()
+    version = re.search(r"Version +(\S+)", page)[1]
+    assert odmatch("--version").stdout.decode() == f"odmatch {version}\n"
+
+
+def test_the_man_page_is_clean_and_has_all_that_the_help_has():
+    if not shutil.which("groff"):
+        pytest.skip("groff is not installed")
+    outcome = run_program(["groff", "-man", "-ww", "-Tascii", "-P-cbou", f"{COMMAND}.1"])
+    assert (outcome.status, outcome.stderr) == (0, "")
+    page = "".join(outcome.stdout.decode().split())
+    names = re.findall(r"^  (\w+)  ", odmatch("--help").stdout.decode(), re.M)
+    assert {"match", "info"} < set(names)
+    for name in names:
+        text = odmatch(f"{name} --help").stdout.decode()
+        assert odmatch(f"help {name}").stdout.decode() == text
+        for part in re.split(r"Usage:|Examples:|Options:|\n\n", text):
+            assert "".join(part.split()) in page
