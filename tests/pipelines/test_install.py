@@ -1,14 +1,18 @@
 """What meson install gives is enough to run pipelines and to build against."""
 
+import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
 import trips
 from expected import COLUMNS, assert_answers
-from launching import ROOT, job, run_program, succeed
+from launching import ROOT, TIMEOUT, job, odmatch, run_program, succeed
+
+MATCH = ["match", "query.msgpack", "--history", "history.msgpack"]
 
 
 def printed_by(*command, env=None):
@@ -57,16 +61,93 @@ def test_the_library_exports_exactly_what_the_one_header_declares(installed):
     assert exports_of(installed("libodmatch.so")) == declared
 
 
-def test_a_program_builds_with_pkg_config_alone(installed):
+def test_the_command_runs_wherever_its_tree_is_put(installed, queries, history):
+    command, plugin = installed("bin/odmatch"), installed("libgstodmatch.so")
+    assert str(plugin) in printed_by(command, "info")
+    assert printed_by(command, *MATCH) == odmatch("", *MATCH).stdout.decode()
+    assert ".TH ODMATCH 1" in installed("man/man1/odmatch.1").read_text()
+
+
+# ---- With the sources and the build folder gone ----
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """Only what is installed gets built, and without optimising, to save time."""
+    if not shutil.which("meson"):
+        pytest.skip("this needs Meson; run ./bootstrap")
+    folder = tmp_path_factory.mktemp("install")
+    source, build, prefix = folder / "source", folder / "source" / "build", folder / "prefix"
+    shutil.copytree(ROOT, source, ignore=lambda at, names: leftovers(Path(at), names))
+    options = ["--libdir=lib", "-Dcuda=disabled", "-Doptimization=0", "-Ddebug=false"]
+    printed_by("meson", "setup", build, source, "--prefix", prefix, *options)
+    targets = json.loads(printed_by("meson", "introspect", "--targets", build))
+    files = [Path(name) for each in targets if each["installed"] for name in each["filename"]]
+    printed_by("ninja", "-C", build, *(file.relative_to(build) for file in files))
+    printed_by("meson", "install", "-C", build, "--no-rebuild")
+    shutil.rmtree(source)
+    return prefix
+
+
+def leftovers(folder, names):
+    is_top = folder == ROOT
+    return [n for n in names if n[0] == "." or (is_top and n.partition("-")[0] == "build")]
+
+
+@pytest.fixture
+def _bare_environment(monkeypatch):
+    for name in ("GST_PLUGIN_PATH", "LD_LIBRARY_PATH", "G_DEBUG"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("GST_REGISTRY", str(Path("registry").resolve()))
+
+
+@pytest.mark.usefixtures("_bare_environment")
+def test_the_command_and_its_printed_line_need_no_settings(prefix, queries, history):
+    Path("link").symlink_to(prefix / "bin" / "odmatch")
+    command = ["./link", *MATCH, f"--{COLUMNS}", "-o", "out.msgpack"]
+    printed_by(*command)
+    assert_answers(trips.read(), queries, history)
+    Path("out.msgpack").rename("first")
+    line = printed_by(*command, "--print-pipeline")
+    assert str(prefix / "lib" / "gstreamer-1.0") in line
+    printed_by("sh", "-c", line)
+    assert Path("out.msgpack").read_bytes() == Path("first").read_bytes()
+
+
+def test_the_command_says_so_if_its_plugin_is_gone(prefix):
+    plugin = prefix / "lib" / "gstreamer-1.0" / "libgstodmatch.so"
+    hidden = plugin.rename(prefix / "hidden")
+    outcome = run_program([prefix / "bin" / "odmatch", "info"])
+    hidden.rename(plugin)
+    assert outcome.status == 1
+    assert str(plugin) in outcome.stderr
+
+
+@pytest.mark.usefixtures("_bare_environment")
+def test_a_program_builds_with_pkg_config_alone(prefix):
     if run_program(["pkg-config", "gstreamer-app-1.0"]).status != 0:
         pytest.skip("gstreamer-app-1.0 is not installed")
-    description = installed("odmatch.pc")
-    prefix = installed("include/odmatch.h").parents[1]
-    # The files lie under DESTDIR, not at the prefix that was configured.
-    description.write_text(re.sub(r"^prefix=.*", f"prefix={prefix}", description.read_text()))
-    own = printed_by("pkg-config", "--cflags", "--libs", description)
-    app = printed_by("pkg-config", "--cflags", "--libs", "gstreamer-app-1.0")
-    printed_by("cc", ROOT / "pipelines/examples/embed.c", "-o", "embed", *shlex.split(own + app))
+    env = {
+        "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig"),
+        "LD_LIBRARY_PATH": str(prefix / "lib"),
+        "GST_PLUGIN_PATH": str(prefix / "lib" / "gstreamer-1.0"),
+    }
+    flags = printed_by("pkg-config", "--cflags", "--libs", "odmatch", "gstreamer-app-1.0", env=env)
+    printed_by("cc", ROOT / "pipelines/examples/embed.c", "-o", "embed", *shlex.split(flags))
     trips.write("history", [{"link_id": [1, 2], "eta": 30}] * 2)
-    env = {"LD_LIBRARY_PATH": str(installed("libodmatch.so").parent)}
     assert printed_by("./embed", "history", "1", "2", "9", env=env).startswith("30.0 seconds")
+
+
+# ---- Other processors ----
+
+
+def test_the_core_passes_its_tests_on_aarch64():
+    """The quick ones. The script alone runs them all."""
+    names = ["batch", "matching", "placement", "runs", "saved", "scanners"]
+    outcome = run_program([ROOT / "cross" / "test-aarch64", *names], timeout=3 * TIMEOUT)
+    if outcome.status == 77:
+        pytest.skip(outcome.stderr.splitlines()[-1])
+    assert outcome.status == 0, outcome.stdout.decode() + outcome.stderr
+    assert re.search(rf"^Ok: +{len(names)}\b", outcome.stdout.decode(), re.MULTILINE)
+    log = ROOT / "build-aarch64" / "meson-logs" / "testlog.txt"
+    assert re.search(r"^ok \d+ .*neon(?!.*SKIP)", log.read_text(), re.MULTILINE | re.IGNORECASE)
