@@ -26,6 +26,7 @@ job_sources = files(
   'read/format.c',
   'read/invent.c',
   'read/json.c',
+  'read/lines.c',
   'read/location.c',
   'read/lone-trip.c',
   'read/msgpack.c',

@@ -72,6 +72,7 @@ open_feed (GstTripParse *self, const char *path, GError **error)
   if (!odm_check_range ("batch-size", self->batch_size, 0, G_MAXINT, error)
       || !(self->feed = odm_feed_new (path, self->framed, &options, error)))
     return FALSE;
+  odm_feed_forgive_lines (self->feed);
   self->regrouper = self->batch_size > 0 ? odm_regrouper_new ((gsize) self->batch_size) : NULL;
   self->is_framed = self->framed;
   self->n_buffers_read = 0;

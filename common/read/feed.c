@@ -41,6 +41,13 @@ struct OdmFeed {
   gboolean is_sniffed;
   OdmDecompressor *decompressor;
   gsize n_scanned;
+
+  /* A bad first line of JSON Lines may look like any format, or like none. So until a trip shows
+   * what the input is, its bytes are kept, and its bad records and its error are held back. */
+  gboolean is_in_doubt;
+  OdmBytes first_bytes;
+  gsize n_answered; /* of those */
+  GError *first_fault;
 };
 
 static void
@@ -75,8 +82,19 @@ odm_feed_free (OdmFeed *feed)
   odm_parser_free (feed->parser);
   odm_fields_free (feed->fields);
   g_clear_error (&feed->error);
+  g_clear_error (&feed->first_fault);
+  odm_bytes_clear (&feed->first_bytes);
   g_free (feed->name);
   g_free (feed);
+}
+
+void
+odm_feed_forgive_lines (OdmFeed *feed)
+{
+  if (feed->is_framed || feed->tally.is_strict)
+    return;
+  feed->is_in_doubt = TRUE;
+  feed->parser->lines.verdict = ODM_LINES_MAYBE;
 }
 
 void
@@ -104,6 +122,8 @@ odm_feed_end (OdmFeed *feed)
 {
   feed->has_ended = feed->has_work = TRUE;
 }
+
+/* ---- Bytes ---- */
 
 static OdmSpan
 take_push (OdmFeed *feed)
@@ -148,7 +168,9 @@ sniff (OdmFeed *feed, gboolean is_all)
   }
   feed->magic_size += take_bytes (&feed->pushed, feed->magic + feed->magic_size,
                                   sizeof feed->magic - feed->magic_size);
-  if (feed->magic_size < sizeof feed->magic && !is_all)
+  /* A line of JSON may be shorter than that, and is not kept waiting. */
+  gboolean is_json = feed->magic_size > 0 && (feed->magic[0] == '{' || feed->magic[0] == '[');
+  if (feed->magic_size < sizeof feed->magic && !is_all && !is_json)
     return FALSE;
   feed->decompressor = odm_decompressor_new (feed->magic, feed->magic_size);
   feed->unread_magic = (OdmSpan){ feed->magic, feed->magic_size };
@@ -195,6 +217,99 @@ parse_step (OdmFeed *feed, gboolean is_all, GError **error)
   return !is_last || odm_format_may_end (parser->format, &parser->cursor.state, error);
 }
 
+/* ---- The start of a stream ---- */
+
+static void
+take_first_bytes (OdmFeed *feed)
+{
+  OdmSpan before = feed->pushed;
+  if (feed->first_fault) {
+    feed->pushed.size -= MIN (before.size, STEP_SIZE);
+    if (before.size > 0)
+      feed->pushed.data = (const guint8 *) before.data + (before.size - feed->pushed.size);
+  } else {
+    parse_step (feed, feed->has_ended, &feed->first_fault);
+  }
+  if (feed->first_fault)
+    feed->has_work = feed->pushed.size > 0;
+  odm_bytes_append (&feed->first_bytes, before.data, before.size - feed->pushed.size);
+}
+
+/* Whole records without a trip's fields, as when the keys are not the usual ones, need not wait. */
+static gboolean
+answer_first_bytes (OdmFeed *feed)
+{
+  const OdmParser *parser = feed->parser;
+  if (feed->first_fault || parser->cursor.rows->parsed.n_rows == 0
+      || odm_text_size (odm_text_skip_blanks (odm_cursor_get_text (&parser->cursor))) > 0
+      || !odm_format_may_end (parser->format, &parser->cursor.state, NULL))
+    return FALSE;
+  /* A line of junk can pass for MessagePack, even with its newline and the start of the next. */
+  const OdmBytes *bytes = &feed->first_bytes;
+  if (parser->format == &odm_format_msgpack
+      && (bytes->data[bytes->size - 1] == '\n' || memmem (bytes->data, bytes->size, "\n{", 2)))
+    return FALSE;
+  feed->n_answered = bytes->size;
+  return TRUE;
+}
+
+/* Whether the input has to be read again, as JSON Lines. */
+static OdmVerdict
+judge_first_bytes (OdmFeed *feed)
+{
+  const OdmParser *parser = feed->parser;
+  OdmRows *rows = parser->cursor.rows;
+  const char *bytes = odm_bytes_reserve (&feed->first_bytes, 0);
+  OdmVerdict found =
+      odm_lines_find_trip ((OdmText){ bytes - feed->first_bytes.size, bytes }, &rows->record);
+  /* A line of JSON can pass for a table's header. */
+  gboolean is_proven = parser->lines.verdict == ODM_LINES_YES || rows->parsed.fields_seen;
+  if (is_proven && parser->format != &odm_format_csv)
+    return ODM_VERDICT_NO;
+  /* Sound JSON and compressed data may hold such a line. */
+  gboolean may_hold_line = feed->decompressor || parser->format == &odm_format_json;
+  if (found == ODM_VERDICT_YES && (feed->first_fault || !may_hold_line))
+    return ODM_VERDICT_YES;
+  gboolean is_over = found == ODM_VERDICT_NO || (feed->has_ended && !feed->has_work)
+                     || feed->first_bytes.size > ENOUGH_BYTES;
+  return is_proven || is_over ? ODM_VERDICT_NO : ODM_VERDICT_UNSURE;
+}
+
+static void
+start_again_as_lines (OdmFeed *feed)
+{
+  OdmParser *parser = feed->parser;
+  gsize size = feed->first_bytes.size - feed->n_answered;
+  g_clear_error (&feed->first_fault);
+  odm_rows_go_back (parser->cursor.rows, &(OdmRowsMark){ 0 });
+  start_input (feed);
+  feed->is_sniffed = feed->has_work = TRUE;
+  parser->format = &odm_format_json;
+  parser->lines.verdict = ODM_LINES_YES;
+  parser->cursor.end_offset = feed->n_answered;
+  memcpy (odm_parser_reserve (parser, size), feed->first_bytes.data + feed->n_answered, size);
+  odm_parser_commit (parser, size, FALSE);
+}
+
+static gboolean
+parse_step_in_doubt (OdmFeed *feed, GError **error)
+{
+  take_first_bytes (feed);
+  OdmVerdict is_lines = judge_first_bytes (feed);
+  if (is_lines == ODM_VERDICT_UNSURE)
+    return TRUE;
+  if (is_lines == ODM_VERDICT_YES)
+    start_again_as_lines (feed);
+  feed->is_in_doubt = FALSE;
+  odm_bytes_clear (&feed->first_bytes);
+  if (!feed->first_fault)
+    return TRUE;
+  g_propagate_error (error, g_steal_pointer (&feed->first_fault));
+  return FALSE;
+}
+
+/* ---- Messages ---- */
+
 static gboolean
 parse_message (OdmFeed *feed, guint64 first_record, GError **error)
 {
@@ -235,6 +350,8 @@ read_message (OdmFeed *feed)
   feed->has_work = FALSE;
 }
 
+/* ---- Blocks ---- */
+
 static gboolean
 has_more (const OdmFeed *feed)
 {
@@ -265,12 +382,15 @@ fill_block (OdmFeed *feed, GError **error)
   const OdmParsed *parsed = &feed->parser->cursor.rows->parsed;
   gboolean is_sound = TRUE;
   feed->block_size = 0;
-  while (is_sound && has_more (feed) && parsed->n_rows < ENOUGH_ROWS
-         && feed->block_size < ENOUGH_BYTES) {
+  while (
+      is_sound && has_more (feed)
+      && (feed->is_in_doubt || (parsed->n_rows < ENOUGH_ROWS && feed->block_size < ENOUGH_BYTES))) {
     gsize n_before = parsed->n_rows;
     if (!feed->has_work)
       begin_push (feed);
-    if (!feed->is_framed)
+    if (feed->is_in_doubt)
+      is_sound = parse_step_in_doubt (feed, error);
+    else if (!feed->is_framed)
       is_sound = parse_step (feed, feed->has_ended, error);
     else if (!feed->has_ended)
       read_message (feed);
@@ -294,6 +414,8 @@ work (OdmFeed *feed)
 {
   g_autoptr (GError) fault = NULL;
   fill_block (feed, &fault);
+  if (feed->is_in_doubt && !answer_first_bytes (feed))
+    return NULL;
   OdmParsed parsed = odm_rows_take (feed->parser->cursor.rows);
   g_autoptr (GBytes) block = parsed.block;
   if (!odm_tally_add (&feed->tally, feed->name, &parsed, &feed->error))

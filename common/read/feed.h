@@ -13,6 +13,10 @@ OdmFeed *odm_feed_new (const char *path, gboolean is_framed, const OdmReadOption
                        GError **error);
 void odm_feed_free (OdmFeed *feed);
 
+/* Before the first push, for bytes that are neither framed nor strict: if they are JSON Lines, a
+ * line that cannot be read makes one bad record, and no error. */
+void odm_feed_forgive_lines (OdmFeed *feed);
+
 /* Borrows the bytes until odm_feed_pull has given NULL. */
 void odm_feed_push (OdmFeed *feed, OdmSpan bytes);
 

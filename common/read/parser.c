@@ -27,6 +27,7 @@ odm_parser_rewind (OdmParser *parser)
 {
   OdmCursor *cursor = &parser->cursor;
   parser->format = NULL;
+  parser->lines = (OdmLines){ 0 };
   parser->wide.size = 0;
   g_clear_pointer (&parser->converter, g_iconv_close);
   const guint8 *start = odm_bytes_reserve (&parser->window, 0);
@@ -128,7 +129,8 @@ parse_window (OdmParser *parser, GError **error)
     return FALSE;
   if (!parser->format)
     return TRUE;
-  if (!parser->format->parse (cursor, error))
+  if (!(parser->format == &odm_format_json ? odm_lines_parse (&parser->lines, cursor, error)
+                                           : parser->format->parse (cursor, error)))
     return FALSE;
   if (cursor->at == cursor->end || odm_parser_get_offset (parser) >= cursor->stop_offset)
     return TRUE;

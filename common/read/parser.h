@@ -1,12 +1,13 @@
 /* Feeds a format with bytes however they are cut, keeping the unfinished record for the next. */
 #pragma once
 
-#include "read/format.h"
+#include "read/lines.h"
 
 typedef struct {
   const OdmFormat *format; /* NULL until enough bytes have come to tell */
   OdmCursor cursor;
   OdmBytes window;
+  OdmLines lines; /* off, unless the owner turns it on after a start */
 
   /* UTF-16 waits here to be converted, and offsets count the UTF-8 that it becomes. */
   GIConv converter;

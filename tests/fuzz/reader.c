@@ -32,6 +32,8 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   if (whole->error && cut->error && odm_is_compressed (data, size))
     return 0;
   assert_same_reading (whole, cut);
+  /* What a stream makes of damage may depend on the cuts, so it only has to survive. */
+  reading_free (read_as_stream (bytes, 1 + size / 8 + size % 5, TRUE));
   if (size % THREADED_ONE_IN == 0) {
     g_autoptr (Reading) shared = read_in_pieces (bytes, 1, 8 + size / 9);
     assert_same_reading (whole, shared);

@@ -45,6 +45,34 @@ def test_each_trip_is_answered_before_the_next_is_sent(start, pack, end):
         assert process.wait(TIMEOUT) == 0
 
 
+@pytest.mark.usefixtures("history")
+@pytest.mark.parametrize("first", [b"", b"\xff\xfe\x00\x93 junk\n", b'{"id": 1, "li\n'])
+def test_a_bad_line_costs_one_row_and_is_answered_at_once(first):
+    live = Path("live")
+    live.touch()
+    command = command_for(
+        "-q fdsrc ! tripparse ! odmatchgpu history=history.msgpack ! etareduce "
+        "! msgpacksink location=live atomic=false format=csv layout=rows columns=basis"
+    )
+    good = json.dumps({"link_id": [-5], "simple_eta": 9}).encode() + b"\n"
+    expected = b"none\n" if first else b""
+    with running(command, stdin=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(first)
+        for line in (good, good[:14] + b"\n", good, b"\x00\xc1\n", b"{}\n", good):
+            process.stdin.write(line)
+            expected += b"fallback\n" if line == good else b"none\n"
+            wait_until(lambda expected=expected: live.read_bytes() == expected, process)
+        process.stdin.close()
+        assert process.wait(TIMEOUT) == 0
+
+
+def test_strict_makes_a_bad_line_an_error():
+    Path("in").write_text('{"links": [1]}\n{"links": x}\n{"links": [2]}\n')
+    outcome = launch(f"filesrc location=in ! tripparse strict=true {TO_FILE}")
+    assert "record 1 (byte 15)" in outcome.errors[0]
+    assert not Path("out.msgpack").exists()
+
+
 def framed(messages, size=64):
     """filesrc makes a buffer of each, since text allows padding."""
     assert all(len(message) <= size for message in messages)

@@ -54,19 +54,34 @@ drain (Reading *reading, OdmFeed *feed)
     add_rows (reading, block);
 }
 
-Reading *
-read_in_cuts (OdmSpan bytes, gsize cut)
+static Reading *
+feed_in_cuts (OdmSpan bytes, gsize cut, gboolean forgives_lines, gboolean ends)
 {
   OdmReadOptions options = { 0 };
   Reading *reading = reading_new (&options);
   g_autoptr (OdmFeed) feed = odm_feed_new (NULL, FALSE, &options, NULL);
+  if (forgives_lines)
+    odm_feed_forgive_lines (feed);
   for (gsize at = 0; at < bytes.size && !reading->error; at += MIN (cut, bytes.size)) {
     odm_feed_push (feed, (OdmSpan){ (const guint8 *) bytes.data + at, MIN (cut, bytes.size - at) });
     drain (reading, feed);
   }
-  odm_feed_end (feed);
+  if (ends)
+    odm_feed_end (feed);
   drain (reading, feed);
   return reading;
+}
+
+Reading *
+read_in_cuts (OdmSpan bytes, gsize cut)
+{
+  return feed_in_cuts (bytes, cut, FALSE, TRUE);
+}
+
+Reading *
+read_as_stream (OdmSpan bytes, gsize cut, gboolean ends)
+{
+  return feed_in_cuts (bytes, cut, TRUE, ends);
 }
 
 const char *

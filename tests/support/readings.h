@@ -9,8 +9,11 @@ typedef struct {
   GError *error;
 } Reading;
 
-/* As tripparse does, given `cut` bytes at a time. */
+/* Through a feed, given `cut` bytes at a time. */
 Reading *read_in_cuts (OdmSpan bytes, gsize cut);
+
+/* The same as tripparse does, which forgives bad lines. Unless it `ends`, more might follow. */
+Reading *read_as_stream (OdmSpan bytes, gsize cut, gboolean ends);
 
 /* As msgpacksrc does, from a plain file. */
 Reading *read_in_pieces (OdmSpan bytes, guint threads, gsize piece_size);

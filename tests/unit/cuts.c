@@ -363,8 +363,10 @@ test_any_buffers (gconstpointer form)
 {
   g_autoptr (GBytes) file = write_form (form, 7);
   g_autoptr (GString) expected = expected_rows (form, 7);
-  for (gsize cut = 1; cut < 2 * g_bytes_get_size (file); cut += 1 + cut / 16)
+  for (gsize cut = 1; cut < 2 * g_bytes_get_size (file); cut += 1 + cut / 16) {
     assert_rows (read_in_cuts (span_of (file), cut), expected);
+    assert_rows (read_as_stream (span_of (file), cut, TRUE), expected);
+  }
 }
 
 /* Nothing but a line or a top-level value may end an input. */

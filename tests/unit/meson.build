@@ -4,6 +4,7 @@ unit_tests = {
   'cuts': false,
   'hot-spots': true,
   'learning': true,
+  'lines': false,
   'matching': true,
   'placement': false,
   'saved': true,
