@@ -5,6 +5,7 @@
 #include "support/threads.h"
 
 #define PREFETCH_TRIPS 16
+#define WINDOWS_TOGETHER 8
 
 typedef struct Build Build;
 
@@ -48,22 +49,55 @@ fill_summaries (const Build *build, gsize begin, gsize end)
 static void
 fill_buckets (const Build *build, gsize begin, gsize end)
 {
-  for (gsize bucket = begin; bucket < end; bucket++)
-    build->lists->buckets[bucket] = odm_lists_compute_bucket (build->lists, bucket);
+  const OdmLists *lists = build->lists;
+  gsize number = odm_lists_compute_bucket (lists, begin);
+  for (gsize bucket = begin; bucket < end; bucket++) {
+    while (number < lists->n_keys && lists->keys[number] >> (64 - lists->bucket_bits) < bucket)
+      number++;
+    lists->buckets[bucket] = (guint32) number;
+  }
+}
+
+/* A bucket holds a key or two, and steps without a branch are cheaper than a wrong guess. */
+static inline guint32
+find_present_key (const OdmLists *lists, guint64 key)
+{
+  guint32 number = lists->buckets[key >> (64 - lists->bucket_bits)];
+  for (guint step = 0; step < 3; step++)
+    number += lists->keys[number] < key ? 1 : 0;
+  return lists->keys[number] == key ? number : (guint32) odm_lists_find_key (lists, key);
+}
+
+/* Every lookup of a key misses the cache twice, so those of several trips go side by side. */
+static void
+fill_some_windows (const Build *build, gsize begin, gsize end)
+{
+  const OdmLists *lists = build->lists;
+  guint64 keys[WINDOWS_TOGETHER * ODM_LARGEST_WINDOW];
+  guint lengths[WINDOWS_TOGETHER], n_keys = 0, shift = 64 - lists->bucket_bits;
+  for (gsize rank = begin; rank < end; rank++) {
+    OdmWindow window = odm_store_get_window (&build->store, rank, build->kind);
+    odm_cpu_prefetch_window (&build->store, build->kind, rank + WINDOWS_TOGETHER);
+    lengths[rank - begin] = window.length;
+    for (guint i = 0; i < window.length; i++)
+      odm_prefetch (lists->buckets
+                    + ((keys[n_keys++] = odm_link_to_key (window.links[i])) >> shift));
+  }
+  for (guint i = 0; i < n_keys; i++)
+    odm_prefetch (lists->keys + lists->buckets[keys[i] >> shift]);
+  const guint64 *key = keys;
+  for (gsize rank = begin; rank < end; rank++) {
+    guint32 *numbers = lists->windows + rank * build->store.window;
+    for (guint i = 0; i < build->store.window; i++)
+      numbers[i] = i < lengths[rank - begin] ? find_present_key (lists, *key++) : 0;
+  }
 }
 
 static void
 fill_windows (const Build *build, gsize begin, gsize end)
 {
-  for (gsize rank = begin; rank < end; rank++) {
-    OdmWindow window = odm_store_get_window (&build->store, rank, build->kind);
-    guint32 *numbers = build->lists->windows + rank * build->store.window;
-    for (guint i = 0; i < build->store.window; i++)
-      numbers[i] =
-          i < window.length
-              ? (guint32) odm_lists_find_key (build->lists, odm_link_to_key (window.links[i]))
-              : 0;
-  }
+  for (gsize rank = begin; rank < end; rank += WINDOWS_TOGETHER)
+    fill_some_windows (build, rank, MIN (rank + WINDOWS_TOGETHER, end));
 }
 
 static gboolean

@@ -43,9 +43,8 @@ pile_of (guint64 key)
   return (guint) (key >> (64 - PILE_BITS));
 }
 
-/* Ranks lead all over the store. */
-static void
-prefetch_trip (const OdmStore *store, OdmKeyKind kind, gsize rank)
+void
+odm_cpu_prefetch_window (const OdmStore *store, OdmKeyKind kind, gsize rank)
 {
   if (rank >= store->n_trips)
     return;
@@ -91,7 +90,7 @@ deal_slice (gsize number, gpointer data, GError **error)
   guint8 counts[SLICE_TRIPS];
   gsize n_keys = 0;
   for (gsize step = 0; step < n_steps; step++) {
-    prefetch_trip (store, grouping->kind, first + step + PREFETCH_TRIPS);
+    odm_cpu_prefetch_window (store, grouping->kind, first + step + PREFETCH_TRIPS);
     n_keys += counts[step] =
         (guint8) odm_store_get_keys (store, grouping->kind, first + step, keys + n_keys);
   }

@@ -9,3 +9,6 @@
  * They are the caller's to free, even after a failure. */
 gboolean odm_cpu_group (const OdmStore *store, OdmKeyKind kind, guint threads, OdmLists *lists,
                         GCancellable *cancellable, GError **error);
+
+/* Ranks lead all over the store. */
+void odm_cpu_prefetch_window (const OdmStore *store, OdmKeyKind kind, gsize rank);

@@ -30,7 +30,6 @@ struct OdmMatcher {
 
   /* For the thread that submits jobs. */
   gsize n_left_to_seek;
-  _Atomic guint64 n_submitted;
 
   /* For the thread that finishes jobs. */
   guint64 n_finished, n_asked, n_lacking, n_lacking_reported;
@@ -45,6 +44,7 @@ struct OdmMatcher {
 };
 
 struct OdmMatchJob {
+  const OdmBatch *batch;
   OdmAsked asked;
   OdmSearch search;
   char *label;
@@ -256,7 +256,7 @@ odm_matcher_save (OdmMatcher *matcher, const char *path, GCancellable *cancellab
     return odm_live_save (matcher->live, output, cancellable, error);
   return odm_saved_write (output, odm_placement_get_host_index (matcher->placement),
                           &matcher->history.labels, matcher->history.n_records, cancellable, error)
-             ? (gint64) matcher->n_submitted
+             ? (gint64) odm_matcher_get_stats (matcher).rows
              : -1;
 }
 
@@ -351,9 +351,9 @@ begin_listing (const OdmMatcher *matcher, OdmMatchJob *job)
   odm_listing_begin (&job->listing);
 }
 
-/* The next batch depends on this one, so a live history answers at once. */
+/* A live history's batches depend on each other, so it does all the work when a job is finished. */
 static gboolean
-start_job (OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, GError **error)
+start_job (OdmMatcher *matcher, OdmMatchJob *job, GError **error)
 {
   OdmSearch *search = &job->search;
   OdmLender lender =
@@ -361,10 +361,16 @@ start_job (OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, GError 
   job->block = odm_totals_block_new (lender, &search->queries, job->label, &search->totals);
   if (matcher->list_matches > 0)
     begin_listing (matcher, job);
-  if (matcher->live)
-    return odm_live_answer (matcher->live, search, matcher->learns ? batch : NULL,
-                            job->listing.lists ? &job->listing : NULL, error);
-  return odm_placement_start (matcher->placement, search, error);
+  return matcher->live || odm_placement_start (matcher->placement, search, error);
+}
+
+static gboolean
+finish_job (OdmMatcher *matcher, OdmMatchJob *job, GError **error)
+{
+  if (!matcher->live)
+    return odm_placement_finish (matcher->placement, &job->search, error);
+  return odm_live_answer (matcher->live, &job->search, matcher->learns ? job->batch : NULL,
+                          job->listing.lists ? &job->listing : NULL, error);
 }
 
 OdmMatchJob *
@@ -379,10 +385,8 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
   job->search.queries = job->asked.queries;
   job->search.queries.n_seeking_themselves = matcher->n_left_to_seek;
   matcher->n_left_to_seek -= MIN (matcher->n_left_to_seek, job->search.queries.n_queries);
-  if (!start_job (matcher, job, batch, error))
-    return NULL;
-  matcher->n_submitted += job->search.queries.n_queries;
-  return g_steal_pointer (&job);
+  job->batch = batch;
+  return start_job (matcher, job, error) ? g_steal_pointer (&job) : NULL;
 }
 
 static const char *
@@ -451,8 +455,7 @@ GPtrArray *
 odm_matcher_finish (OdmMatcher *matcher, OdmMatchJob *unfinished, GError **error)
 {
   g_autoptr (OdmMatchJob) job = unfinished;
-  if ((!matcher->live && !odm_placement_finish (matcher->placement, &job->search, error))
-      || !report_job (matcher, job, error))
+  if (!finish_job (matcher, job, error) || !report_job (matcher, job, error))
     return NULL;
   count_job (matcher, job);
   GPtrArray *blocks = g_ptr_array_new_full (2, (GDestroyNotify) g_bytes_unref);

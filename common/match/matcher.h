@@ -49,18 +49,18 @@ gboolean odm_matcher_set_rule (OdmMatcher *matcher, const OdmMatchSettings *sett
  * One thread may submit while another finishes. */
 OdmMatchJob *odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error);
 
-/* Waits for the job and frees it. Returns the GBytes blocks to add to its batch. */
+/* Waits for the oldest job and frees it. Returns the GBytes blocks to add to its batch. */
 GPtrArray *odm_matcher_finish (OdmMatcher *matcher, OdmMatchJob *job, GError **error);
 
-/* The same for a job whose answers nobody wants. */
+/* The same for a job whose answers nobody wants. Nothing is learned from it. */
 void odm_matcher_discard (OdmMatcher *matcher, OdmMatchJob *job);
 
 /* After the last job of a stream: says what was wrong with it as a whole. */
 gboolean odm_matcher_end_stream (OdmMatcher *matcher, GError **error);
 
-/* Writes the history to `path`, or for NULL to save_history. That takes takes_trips or
- * save_history, and a finished load. Returns how many rows had been submitted to the history as
- * saved, or -1. Without takes_trips, any thread may call it while jobs run. */
+/* Writes the history to `path`, which needs takes_trips, or for NULL to save_history. Call it after
+ * loading; without takes_trips, from any thread and while jobs run. Returns how many finished rows
+ * the file covers, or -1. */
 gint64 odm_matcher_save (OdmMatcher *matcher, const char *path, GCancellable *cancellable,
                          GError **error);
 

@@ -9,3 +9,13 @@ foreach name : ['messages', 'overlap', 'parse', 'stream']
     dependencies: [odm_private_dep, gst_dep],
   )
 endforeach
+
+if gst_app_dep.found()
+  executable(
+    'bench-live',
+    'live.c',
+    'events.c',
+    link_with: bench_queries,
+    dependencies: [odm_private_dep, gst_app_dep],
+  )
+endif

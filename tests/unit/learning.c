@@ -82,11 +82,12 @@ feed_random (Pair *pair, guint32 seed, guint n_trips, gsize batch_size)
 }
 
 static GError *
-get_submit_error (OdmMatcher *matcher, const GPtrArray *blocks)
+get_job_error (OdmMatcher *matcher, const GPtrArray *blocks)
 {
   g_autoptr (OdmBatch) batch = open_blocks (blocks);
   GError *error = NULL;
-  g_assert_null (odm_matcher_submit (matcher, batch, &error));
+  OdmMatchJob *job = odm_matcher_submit (matcher, batch, &error);
+  g_assert_true (!job || !odm_matcher_finish (matcher, job, &error));
   return error;
 }
 
@@ -94,7 +95,7 @@ static void
 assert_refuses (OdmMatcher *matcher, const Trips *trips, const char *part)
 {
   g_autoptr (GPtrArray) batches = cut_into_batches (trips, trips->len);
-  g_autoptr (GError) error = get_submit_error (matcher, batches->pdata[0]);
+  g_autoptr (GError) error = get_job_error (matcher, batches->pdata[0]);
   assert_contains (error->message, part);
 }
 
@@ -162,6 +163,25 @@ test_dropping_in_a_hot_spot (const char *device)
     feed (&pair, trips, 700);
     g_assert_cmpuint (pair.n_matches, >, 50000);
   }
+}
+
+/* A recent segment ends early, and the rest of a batch goes to the next. */
+static void
+test_a_hot_spot_fills_a_recent_segment (void)
+{
+  g_autoptr (Trips) trips = trips_new ();
+  for (guint i = 0; i < 20000; i++)
+    TRIPS_ADD (trips, 1, 2);
+  OdmMatchSettings settings = default_settings ("cpu", NULL);
+  settings.learn = TRUE;
+  settings.window = 1;
+  g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
+  g_autoptr (GPtrArray) batches = cut_into_batches (trips, trips->len);
+  answer_batches (matcher, batches);
+  g_autoptr (OdmBatch) batch = open_blocks (batches->pdata[0]);
+  const gint64 *matches = odm_column_get_int64s (odm_batch_find_column (batch, "matches"));
+  for (guint row = 0; row < trips->len; row++)
+    g_assert_cmpint (matches[row], ==, row);
 }
 
 static void
@@ -291,7 +311,7 @@ test_only_the_last_of_a_chain_may_learn (const char *device)
     g_assert_cmpuint (
         assert_learned_answers (batch, &settings, last.history, queries, (gsize) i * 100), >, 0);
   }
-  g_autoptr (GError) error = get_submit_error (first, batches->pdata[0]);
+  g_autoptr (GError) error = get_job_error (first, batches->pdata[0]);
   assert_contains (error->message, "only the last");
 }
 
@@ -489,6 +509,7 @@ main (int argc, char **argv)
   add_device_test ("a-saved-history-carries-on", test_a_saved_history_carries_on);
   add_device_test ("adding-between-jobs", test_adding_between_jobs);
   g_test_add_func ("/a-dropped-trip-may-join-again", test_a_dropped_trip_may_join_again);
+  g_test_add_func ("/a-hot-spot-fills-a-segment", test_a_hot_spot_fills_a_recent_segment);
   g_test_add_func ("/memory-is-bounded", test_memory_is_bounded_when_links_never_repeat);
   g_test_add_func ("/warns-of-max-age", test_warns_when_max_age_wanted_a_dropped_trip);
   g_test_add_func ("/a-bad-eta-is-not-learned", test_a_bad_eta_is_not_learned);

@@ -1,14 +1,13 @@
 #include "match/live/live.h"
 
 #include "match/live/gate.h"
-#include "match/live/plan.h"
+
 #include "match/live/shelf.h"
 #include "match/live/sweep.h"
 #include "support/memory.h"
 #include "support/threads.h"
 
-#define RECENT_TRIPS 8192
-#define RECENTS_WORTH_A_GPU 16
+#define SMALLEST_FULL_SIZE 4096
 #define LARGEST_FULL_SIZE ((guint64) 1 << 30)
 
 /* A segment is freed only when all of its trips are dropped, so max-trips is spread over several.
@@ -32,7 +31,8 @@ struct OdmLive {
   OdmSegment *open; /* the recent segment that learned trips go to, or NULL */
   OdmPacker bulk;   /* loaded or added trips that are not yet on the shelf */
   GCancellable *cancellable;
-  guint64 n_records, n_rows, n_bad_records;
+  _Atomic guint64 n_records; /* others may read it */
+  guint64 n_rows, n_bad_records;
   gboolean has_warned_of_eta;
   GError *failure; /* once trips are lost, no later answer would be right */
 
@@ -43,14 +43,14 @@ struct OdmLive {
 OdmLive *
 odm_live_new (const OdmLiveOptions *options, GError **error)
 {
-  gsize recent_trips = options->recent_trips > 0 ? options->recent_trips : RECENT_TRIPS;
   guint64 full_size = options->max_trips > 0 ? options->max_trips / FULL_SEGMENTS : G_MAXUINT64;
-  OdmShelfOptions shelving = {
-    .placing = options->placing,
-    .full_size = CLAMP (full_size, ODM_RECENTS_AN_INDEX * recent_trips, LARGEST_FULL_SIZE),
-    .drops_trips = options->max_trips > 0,
-  };
-  shelving.smallest_on_gpu = MIN (shelving.full_size, RECENTS_WORTH_A_GPU * recent_trips);
+  gsize most_recent = options->recent_trips > 0 ? options->recent_trips : ODM_MOST_RECENT_TRIPS;
+  full_size = CLAMP (full_size, MIN (SMALLEST_FULL_SIZE, most_recent), LARGEST_FULL_SIZE);
+  gsize recent_trips = MIN (most_recent, full_size);
+  OdmShelfOptions shelving = { .placing = options->placing,
+                               .full_size = full_size,
+                               .smallest_on_gpu = MIN (full_size, MAX (most_recent / 4, 1)),
+                               .drops_trips = options->max_trips > 0 };
   OdmShelf *shelf = odm_shelf_new (&shelving, error);
   if (!shelf)
     return NULL;
@@ -254,18 +254,32 @@ learn_row (OdmLive *live, const OdmTripColumns *columns, const OdmQueries *queri
     return TRUE;
   if (!live->open && !open_segment (live, number, error))
     return FALSE;
-  odm_recent_set (live->open->recent, number - live->open->first, &past);
+  odm_recent_add (live->open->recent, &past);
   return TRUE;
 }
 
 static void
-prefetch_route (const OdmColumn *routes, gsize row)
+prefetch_row (const OdmLive *live, const OdmTripColumns *columns, gsize row)
 {
-  if (row < routes->length) {
-    const gint64 *links = routes->children->values;
-    odm_prefetch (links + routes->offsets[row]);
-    odm_prefetch (links + routes->offsets[row + 1]);
-  }
+  const OdmColumn *routes = columns->routes;
+  if (row >= routes->length || !odm_trip_columns_has_eta (columns, row))
+    return;
+  const gint64 *links = routes->children->values;
+  gint64 first = routes->offsets[row], end = routes->offsets[row + 1];
+  gint64 reach = MIN (end - first, columns->window);
+  odm_prefetch (links + first);
+  odm_prefetch (links + first + reach);
+  odm_prefetch (links + end - reach);
+  odm_prefetch (links + end);
+  if (live->gate.roster && columns->ids && columns->departs)
+    odm_roster_prefetch (live->gate.roster, ((const gint64 *) columns->ids->values)[row],
+                         odm_column_get_number (columns->departs, row));
+}
+
+static gboolean
+is_open_segment_full (const OdmLive *live)
+{
+  return live->open && odm_recent_is_full (live->open->recent);
 }
 
 /* Learns rows from sweep->rows.begin on, and notes what each may see. It stops when the open
@@ -277,12 +291,12 @@ learn_rows (OdmLive *live, const OdmTripColumns *columns, OdmSweep *sweep, guint
 {
   const OdmQueries *queries = sweep->queries;
   gsize row = sweep->rows.begin, end = MIN (queries->n_queries, row + MOST_ROWS_A_SWEEP);
-  if (live->open && live->open->end == live->gate.end)
+  if (is_open_segment_full (live))
     g_clear_pointer (&live->open, odm_segment_unref);
-  for (; row < end && !(live->open && live->open->end == live->gate.end); row++) {
+  for (; row < end && !is_open_segment_full (live); row++) {
     ends[row] = live->gate.end;
     if (columns) {
-      prefetch_route (columns->routes, row + PREFETCH_ROWS);
+      prefetch_row (live, columns, row + PREFETCH_ROWS);
       if (!learn_row (live, columns, queries, row, error))
         return FALSE;
     }

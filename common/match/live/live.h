@@ -13,7 +13,7 @@ typedef struct {
   const OdmHistoryOptions *history; /* must outlive it */
   guint64 max_trips;
   gboolean has_max_age;
-  gsize recent_trips; /* all sizes of segments scale with this; 0 for the default */
+  gsize recent_trips; /* the most in a recent segment; 0 for the default */
 } OdmLiveOptions;
 
 typedef struct {
@@ -41,7 +41,7 @@ gboolean odm_live_check_rule (const OdmLive *live, const OdmRule *rule, GError *
 gboolean odm_live_answer (OdmLive *live, OdmSearch *search, const OdmBatch *learned,
                           OdmListing *listing, GError **error);
 
-/* For the feeding thread: the records offered to the history so far, bad ones too. */
+/* The records offered to the history so far, bad ones too. */
 guint64 odm_live_count_records (const OdmLive *live);
 
 /* Saves the history as the last whole batch left it. Returns the rows answered by then, or -1. */

@@ -13,14 +13,9 @@ at (const GPtrArray *segments, gsize place)
 OdmRange
 odm_plan_indexing (const GPtrArray *segments)
 {
-  OdmRange run = { 0, 0 };
-  for (; run.end + 1 < segments->len; run.end++) {
-    const OdmSegment *segment = at (segments, run.end);
-    if (!segment->recent || segment->is_busy)
-      run.begin = run.end + 1;
-    else if (run.end + 1 - run.begin == ODM_RECENTS_AN_INDEX || at (segments, run.end + 1)->index)
-      return (OdmRange){ run.begin, run.end + 1 };
-  }
+  for (gsize place = 0; place + 1 < segments->len; place++)
+    if (at (segments, place)->recent && !at (segments, place)->is_busy)
+      return (OdmRange){ place, place + 1 };
   return (OdmRange){ 0, 0 };
 }
 

@@ -3,12 +3,10 @@
 
 #include "match/live/segment.h"
 
-#define ODM_RECENTS_AN_INDEX 4
-
 /* Each takes the segments oldest first, leaves busy ones alone, and returns places in that array:
  * none if there is nothing to do. */
 
-/* Recent segments to index. The last one is still being filled. */
+/* A recent segment to index. The last one is still being filled. */
 OdmRange odm_plan_indexing (const GPtrArray *segments);
 
 /* Indexes to join. One of `full_size` trips or more is never merged again. */

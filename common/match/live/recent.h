@@ -1,27 +1,42 @@
-/* A few thousand of the newest trips, which can be searched as soon as they are added.
+/* The newest trips, which can be searched as soon as they are added.
  *
- * Links are hashed into buckets, and each bucket has one bit for each trip: whether the trip starts
- * near a link of that bucket, and in a second table, whether it ends near one. A search ands two
- * rows of bits and checks the few trips that remain. Its size does not depend on the link ids. */
+ * Links are hashed into buckets. Each bucket lists the trips that start near one of its links, and
+ * in a second table those that end near one. A search intersects two lists and checks the few trips
+ * in both. No link is a key, so the size does not depend on how many there are. */
 #pragma once
 
 #include "match/past-trip.h"
 #include "match/search.h"
+
+#define ODM_MOST_RECENT_TRIPS (1 << 18)
 
 typedef struct OdmRecent OdmRecent;
 
 OdmRecent *odm_recent_new (guint window, gsize capacity, GError **error);
 void odm_recent_free (OdmRecent *recent);
 
+/* From any thread. */
 gsize odm_recent_count_bytes (const OdmRecent *recent);
 
+/* It is also full once a hot spot has made a list too long to search for each query. */
+gboolean odm_recent_is_full (const OdmRecent *recent);
+
 /* Numbers count up from 0. Not during a search, but other threads may get the earlier trips. */
-void odm_recent_set (OdmRecent *recent, gsize number, const OdmPastTrip *past);
+void odm_recent_add (OdmRecent *recent, const OdmPastTrip *past);
 OdmPastTrip odm_recent_get (const OdmRecent *recent, gsize number);
+
+/* Once no more are added: its trips as an array of OdmChunk, which borrow them. */
+GArray *odm_recent_get_chunks (const OdmRecent *recent);
+
+/* One thread's scratch space. It starts as zeros, and every search leaves it so. */
+typedef guint64 OdmRecentMarks[ODM_MOST_RECENT_TRIPS / 64];
 
 /* Returns FALSE to stop. */
 typedef gboolean (*OdmRecentFunc) (gsize number, const OdmTrip *trip, gpointer data);
 
-/* Visits the trips with these numbers that join the two links, the newest first. */
-void odm_recent_search (const OdmRecent *recent, OdmRange numbers, gint64 origin,
-                        gint64 destination, OdmRecentFunc visit, gpointer data);
+/* Asks for the memory that searches for these rows will need. */
+void odm_recent_prefetch (const OdmRecent *recent, const OdmQueries *queries, OdmRange rows);
+
+/* Visits the trips with these numbers that join the row's two links, the newest first. */
+void odm_recent_search (const OdmRecent *recent, OdmRange numbers, const OdmQueries *queries,
+                        gsize row, OdmRecentMarks marks, OdmRecentFunc visit, gpointer data);

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "support/memory.h"
+
 #define TABLE_BITS 12
 #define N_TABLES (1 << TABLE_BITS)
 #define FEWEST_SLOTS 8
@@ -67,11 +69,17 @@ hash_entry (const Entry *entry)
   return stir ((guint64) entry->id + stir (entry->depart));
 }
 
+static Entry *
+get_home (const Table *table, guint64 hash)
+{
+  return table->slots + ((hash << TABLE_BITS >> 32) * table->n_slots >> 32);
+}
+
 /* The slot of the entry's like, or else a free one. */
 static Entry *
 find_slot (const Table *table, const Entry *entry, guint64 hash)
 {
-  Entry *slot = table->slots + ((hash << TABLE_BITS >> 32) * table->n_slots >> 32);
+  Entry *slot = get_home (table, hash);
   while (slot->end != 0 && (slot->id != entry->id || slot->depart != entry->depart))
     slot = slot + 1 < table->slots + table->n_slots ? slot + 1 : table->slots;
   return slot;
@@ -84,7 +92,7 @@ rebuild (OdmRoster *roster, Table *table, guint64 oldest)
   table->n_used = 0;
   for (guint32 i = 0; i < old.n_slots; i++)
     table->n_used += old.slots[i].end > oldest ? 1 : 0;
-  table->n_slots = FEWEST_SLOTS + table->n_used / 2 * 3;
+  table->n_slots = FEWEST_SLOTS + 2 * table->n_used;
   table->slots = g_new0 (Entry, table->n_slots);
   for (const Entry *entry = old.slots; old.slots && entry < old.slots + old.n_slots; entry++)
     if (entry->end > oldest)
@@ -93,13 +101,25 @@ rebuild (OdmRoster *roster, Table *table, guint64 oldest)
   g_free (old.slots);
 }
 
+void
+odm_roster_prefetch (const OdmRoster *roster, gint64 id, double depart)
+{
+  guint64 hash = hash_entry (&(Entry){ id, bits_of_time (depart), 0 });
+  const Table *table = &roster->tables[hash >> (64 - TABLE_BITS)];
+  if (table->slots) {
+    const guint8 *home = (const guint8 *) get_home (table, hash);
+    odm_prefetch (home);
+    odm_prefetch (home + ODM_ALIGNMENT);
+  }
+}
+
 gboolean
 odm_roster_enter (OdmRoster *roster, const OdmLabel *label, guint64 number, guint64 oldest)
 {
   Entry entry = { label->id.key, bits_of_time (label->depart), number + 1 };
   guint64 hash = hash_entry (&entry);
   Table *table = &roster->tables[hash >> (64 - TABLE_BITS)];
-  if (table->n_used >= table->n_slots - table->n_slots / 7)
+  if (table->n_used >= table->n_slots - table->n_slots / 5)
     rebuild (roster, table, oldest);
   Entry *slot = find_slot (table, &entry, hash);
   if (slot->end > oldest)

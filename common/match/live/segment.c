@@ -13,7 +13,7 @@ odm_segment_new_recent (guint64 first, guint window, gsize capacity, GError **er
     return NULL;
   OdmSegment segment = { .first = first,
                          .end = first + capacity,
-                         .host_bytes = odm_recent_count_bytes (recent),
+
                          .recent = recent };
   return g_atomic_rc_box_dup (sizeof segment, &segment);
 }
@@ -24,7 +24,7 @@ odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabels labels)
   OdmSegment segment = {
     .first = first,
     .end = first + index->n_trips,
-    .host_bytes = odm_index_count_bytes (index) + g_bytes_get_size (labels.block),
+
     .index = index,
     .labels = labels,
     .cache = index->n_trips >= FEWEST_TRIPS_FOR_CACHE ? g_malloc0 (ODM_CACHE_SIZE) : NULL,
@@ -32,22 +32,45 @@ odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabels labels)
   return g_atomic_rc_box_dup (sizeof segment, &segment);
 }
 
-OdmSegment *
-odm_segment_build (guint64 first, OdmPacker *packer, guint threads, GCancellable *cancellable,
-                   GError **error)
+/* Of the packer it uses only the labels, the window and the count. */
+static OdmSegment *
+build (guint64 first, const GArray *chunks, const OdmPacker *packer, guint threads,
+       GCancellable *cancellable, GError **error)
 {
   OdmEngineOptions options = { .threads = threads,
                                .window = packer->window,
                                .keeps_windows = TRUE };
-  g_autoptr (OdmIndex) index = odm_cpu_build ((const OdmChunk *) packer->chunks->data,
-                                              packer->chunks->len, &options, cancellable, error);
+  g_autoptr (OdmIndex) index =
+      odm_cpu_build ((const OdmChunk *) chunks->data, chunks->len, &options, cancellable, error);
   OdmLabels labels = { 0 };
-  if (!index || !odm_packer_make_labels (packer, &labels, error)) {
-    odm_labels_clear (&labels);
-    return NULL;
+  if (index && odm_packer_make_labels (packer, &labels, error))
+    return odm_segment_new_from_index (first, g_steal_pointer (&index), labels);
+  odm_labels_clear (&labels);
+  return NULL;
+}
+
+OdmSegment *
+odm_segment_build (guint64 first, OdmPacker *packer, guint threads, GCancellable *cancellable,
+                   GError **error)
+{
+  OdmSegment *segment = build (first, packer->chunks, packer, threads, cancellable, error);
+  if (segment)
+    odm_packer_clear (packer);
+  return segment;
+}
+
+OdmSegment *
+odm_segment_index_recent (const OdmSegment *segment, guint window, guint threads,
+                          GCancellable *cancellable, GError **error)
+{
+  g_autoptr (GArray) chunks = odm_recent_get_chunks (segment->recent);
+  g_auto (OdmPacker) packer;
+  odm_packer_init (&packer, window, TRUE);
+  for (; packer.n_trips < segment->end - segment->first; packer.n_trips++) {
+    OdmPastTrip past = odm_recent_get (segment->recent, packer.n_trips);
+    odm_labels_table_add (packer.labels, &past.label);
   }
-  odm_packer_clear (packer);
-  return odm_segment_new_from_index (first, g_steal_pointer (&index), labels);
+  return build (segment->first, chunks, &packer, threads, cancellable, error);
 }
 
 static gboolean
@@ -96,6 +119,16 @@ void
 odm_segment_unref (OdmSegment *segment)
 {
   g_atomic_rc_box_release_full (segment, clear);
+}
+
+gsize
+odm_segment_count_bytes (const OdmSegment *segment)
+{
+  const OdmEngine *gpu = segment->gpu;
+  if (segment->recent)
+    return odm_recent_count_bytes (segment->recent);
+  return odm_index_count_bytes (segment->index) + g_bytes_get_size (segment->labels.block)
+         + (gpu ? gpu->bytes_held : 0);
 }
 
 GPtrArray *

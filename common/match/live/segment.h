@@ -10,8 +10,8 @@
 
 /* A GAtomicRcBox. */
 typedef struct {
-  guint64 first, end; /* a recent segment may not have all of these yet */
-  gsize host_bytes;
+  guint64 first;
+  _Atomic guint64 end; /* while a recent segment is last, as far as it may grow */
 
   OdmRecent *recent; /* or else the following */
   OdmIndex *index;
@@ -32,18 +32,26 @@ OdmSegment *odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabel
 OdmSegment *odm_segment_build (guint64 first, OdmPacker *packer, guint threads,
                                GCancellable *cancellable, GError **error);
 
+/* Indexes a recent segment that has ended. */
+OdmSegment *odm_segment_index_recent (const OdmSegment *segment, guint window, guint threads,
+                                      GCancellable *cancellable, GError **error);
+
 /* One index of the trips first .. end - 1 in an array of segments. */
 OdmSegment *odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end, guint window,
                                guint threads, GCancellable *cancellable, GError **error);
 
 void odm_segment_unref (OdmSegment *segment);
 
+/* On the host and on the GPU. */
+gsize odm_segment_count_bytes (const OdmSegment *segment);
+
 /* The segment's own numbers, from 0, for its share of first .. end - 1. */
 static inline OdmRange
 odm_segment_clip (const OdmSegment *segment, guint64 first, guint64 end)
 {
-  return (OdmRange){ CLAMP (first, segment->first, segment->end) - segment->first,
-                     CLAMP (end, segment->first, segment->end) - segment->first };
+  guint64 own_end = segment->end;
+  return (OdmRange){ CLAMP (first, segment->first, own_end) - segment->first,
+                     CLAMP (end, segment->first, own_end) - segment->first };
 }
 
 /* An array that holds references. */

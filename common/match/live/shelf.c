@@ -6,7 +6,7 @@
 /* Beside these, which do anything, some workers only index recent segments, so that a long merge
  * cannot hold the stream up. */
 #define N_GENERAL_WORKERS 3
-#define THREADS_AN_INDEXER 4
+#define THREADS_AN_INDEXER 8
 
 struct OdmShelf {
   OdmShelfOptions options;
@@ -15,7 +15,7 @@ struct OdmShelf {
   OdmEngine *witness; /* under device=cuda, proves that the GPU works while it holds no segment */
   GPtrArray *workers;
   GCancellable *closing;
-  gsize most_recents;
+  gsize most_recents; /* that may be waiting for their index when another ends */
 
   /* The lock protects the rest, and each segment's is_busy. */
   GMutex lock;
@@ -132,6 +132,18 @@ prepare_for_cuts (const OdmShelf *shelf, OdmSegment *segment)
     segment->bounds = odm_index_new_number_bounds (segment->index);
 }
 
+/* Without the lock, and on half of the threads, so that searches find a free core. */
+static OdmSegment *
+build_merged (const OdmShelf *shelf, const GPtrArray *parts, guint64 oldest, GError **error)
+{
+  const OdmSegment *first = parts->pdata[0], *last = parts->pdata[parts->len - 1];
+  guint window = shelf->engine_options.window, threads = (shelf->engine_options.threads + 1) / 2;
+  if (first->recent)
+    return odm_segment_index_recent (first, window, threads, shelf->closing, error);
+  return odm_segment_merge (parts, CLAMP (oldest, first->first, last->end - 1), last->end, window,
+                            threads, shelf->closing, error);
+}
+
 static gboolean
 merge (OdmShelf *shelf, OdmRange places)
 {
@@ -141,16 +153,11 @@ merge (OdmShelf *shelf, OdmRange places)
   add_segments (parts, shelf, places.begin, places.end);
   for (gsize place = places.begin; place < places.end; place++)
     at (shelf, place)->is_busy = TRUE;
-  guint64 first = MAX (at (shelf, places.begin)->first, shelf->mark.oldest);
-  guint64 end = at (shelf, places.end - 1)->end;
-  /* Half of the threads, so that searches find a free core. */
-  guint threads = (shelf->engine_options.threads + 1) / 2;
+  guint64 oldest = shelf->mark.oldest;
   GError *error = NULL;
 
   g_mutex_unlock (&shelf->lock);
-  OdmSegment *merged =
-      odm_segment_merge (parts, MIN (first, end - 1), end, shelf->engine_options.window, threads,
-                         shelf->closing, &error);
+  OdmSegment *merged = build_merged (shelf, parts, oldest, &error);
   prepare_for_cuts (shelf, merged);
   g_mutex_lock (&shelf->lock);
 
@@ -274,7 +281,7 @@ odm_shelf_new (const OdmShelfOptions *options, GError **error)
   g_cond_init (&shelf->changed);
 
   guint n_indexers = 1 + placing->threads / THREADS_AN_INDEXER;
-  shelf->most_recents = (gsize) (n_indexers + 1) * ODM_RECENTS_AN_INDEX;
+  shelf->most_recents = n_indexers;
   shelf->workers = g_ptr_array_new ();
   for (guint i = 0; i < N_GENERAL_WORKERS + n_indexers; i++)
     g_ptr_array_add (shelf->workers, g_thread_new ("odm-merge", work, shelf));
@@ -315,10 +322,10 @@ odm_shelf_append (OdmShelf *shelf, OdmSegment *segment, GError **error)
 {
   prepare_for_cuts (shelf, segment);
   ODM_LOCK (&shelf->lock);
-  while (count_recents (shelf) > shelf->most_recents && !shelf->failure)
+  while (count_recents (shelf) > shelf->most_recents + 1 && !shelf->failure)
     g_cond_wait (&shelf->changed, &shelf->lock);
   guint n_segments = shelf->segments->len;
-  if (n_segments > 0 && at (shelf, n_segments - 1)->end != segment->first)
+  if (n_segments > 0 && at (shelf, n_segments - 1)->recent)
     at (shelf, n_segments - 1)->end = segment->first;
   g_ptr_array_unref (replace (shelf, (OdmRange){ n_segments, n_segments }, segment));
   return check (shelf, error);
@@ -384,10 +391,8 @@ odm_shelf_get_status (OdmShelf *shelf)
 {
   ODM_LOCK (&shelf->lock);
   OdmPlacementStatus status = shelf->status;
-  for (guint place = 0; place < shelf->segments->len; place++) {
-    const OdmEngine *gpu = at (shelf, place)->gpu;
-    status.bytes_held += at (shelf, place)->host_bytes + (gpu ? gpu->bytes_held : 0);
-  }
+  for (guint place = 0; place < shelf->segments->len; place++)
+    status.bytes_held += odm_segment_count_bytes (at (shelf, place));
   return status;
 }
 

@@ -4,6 +4,7 @@
 
 /* A multiple of 8, so that a slice begins on a byte of the bitmaps. */
 #define SLICE_ROWS 256
+#define PREFETCH_ROWS 8
 
 static guint64
 get_oldest (const OdmSweep *sweep, gsize row)
@@ -70,18 +71,29 @@ add_match (G_GNUC_UNUSED gsize number, const OdmTrip *trip, gpointer data)
 }
 
 static guint
-search_recents (const CpuShare *share, gsize row)
+search_recent (const CpuShare *share, const OdmSegment *segment, OdmRange rows)
 {
   const OdmQueries *queries = share->sweep->queries;
-  Adder adder = { odm_queries_get_filter (queries, row), odm_found_nothing () };
-  for (guint i = 0; i < share->segments->len && odm_bit_or_true (queries->is_asked, row); i++) {
-    const OdmSegment *segment = share->segments->pdata[i];
-    if (segment->recent)
-      odm_recent_search (segment->recent, get_numbers (share->sweep, segment, row),
-                         queries->origins[row], queries->destinations[row], add_match, &adder);
+  OdmRecentMarks marks = { 0 };
+  guint sightings = 0;
+  for (gsize row = rows.begin; row < rows.end; row++) {
+    if ((row - rows.begin) % PREFETCH_ROWS == 0)
+      odm_recent_prefetch (segment->recent, queries,
+                           (OdmRange){ row, MIN (row + PREFETCH_ROWS, rows.end) });
+    if (!odm_bit_or_true (queries->is_asked, row))
+      continue;
+    Adder adder = { odm_queries_get_filter (queries, row), odm_found_nothing () };
+    odm_recent_search (segment->recent, get_numbers (share->sweep, segment, row), queries, row,
+                       marks, add_match, &adder);
+    OdmSummary *sums = &adder.found.summary;
+    if (sums->count > 0)
+      add_totals (
+          share->totals,
+          &(OdmTotals){ &sums->count, &sums->log_sum, &sums->squares_low, &sums->squares_high },
+          row, (OdmRange){ row, row + 1 });
+    sightings |= adder.found.includes_itself ? ODM_SAW_ITSELF : 0;
   }
-  odm_totals_set (share->totals, row, &adder.found.summary);
-  return adder.found.includes_itself ? ODM_SAW_ITSELF : 0;
+  return sightings;
 }
 
 static guint
@@ -112,11 +124,11 @@ search_slice (gsize slice, gpointer data)
   OdmRange rows = { MAX (base, all.begin), MIN (base + SLICE_ROWS, all.end) };
   guint sightings = 0;
   for (gsize row = rows.begin; row < rows.end; row++)
-    sightings |= search_recents (share, row);
+    odm_totals_set (share->totals, row, &(OdmSummary){ 0 });
   for (guint i = 0; i < share->segments->len; i++) {
     const OdmSegment *segment = share->segments->pdata[i];
-    if (segment->index)
-      sightings |= search_index (share, segment, base, rows);
+    sightings |= segment->index ? search_index (share, segment, base, rows)
+                                : search_recent (share, segment, rows);
   }
   g_atomic_int_or (&share->sightings, sightings);
 }
@@ -216,7 +228,7 @@ list_match (gsize number, const OdmTrip *trip, gpointer data)
 }
 
 static void
-list_row (const OdmSweep *sweep, gsize row, OdmListing *listing)
+list_row (const OdmSweep *sweep, gsize row, OdmRecentMarks marks, OdmListing *listing)
 {
   const OdmQueries *queries = sweep->queries;
   for (guint i = sweep->segments->len; i-- > 0;) {
@@ -224,8 +236,7 @@ list_row (const OdmSweep *sweep, gsize row, OdmListing *listing)
     OdmRange numbers = get_numbers (sweep, segment, row);
     Lister lister = { segment->recent, odm_queries_get_filter (queries, row), listing };
     if (segment->recent)
-      odm_recent_search (segment->recent, numbers, queries->origins[row],
-                         queries->destinations[row], list_match, &lister);
+      odm_recent_search (segment->recent, numbers, queries, row, marks, list_match, &lister);
     else
       odm_listing_search (listing, segment->index, &segment->labels, (guint32) numbers.begin);
   }
@@ -234,9 +245,10 @@ list_row (const OdmSweep *sweep, gsize row, OdmListing *listing)
 void
 odm_sweep_list (const OdmSweep *sweep, const guint64 *counts, OdmListing *listing)
 {
+  OdmRecentMarks marks = { 0 };
   for (gsize row = sweep->rows.begin; row < sweep->rows.end; row++) {
     if (counts[row] > 0)
-      list_row (sweep, row, listing);
+      list_row (sweep, row, marks, listing);
     odm_listing_end_row (listing);
   }
 }
