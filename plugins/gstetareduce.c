@@ -1,16 +1,19 @@
 /**
  * SECTION:element-etareduce
  *
- * Turns each trip's neighbours into an estimate of its travel time.
+ * Estimates each trip's travel time, from its neighbours or with a model.
  *
  * |[
  * gst-launch-1.0 msgpacksrc location=today.msgpack ! odmatchgpu history=days ! \
  *     etareduce min-matches=3 ! msgpacksink location=eta.msgpack
+ * gst-launch-1.0 msgpacksrc location=today.msgpack ! etareduce model=city.model ! \
+ *     msgpacksink location=eta.msgpack
  * ]|
  */
 #include <gst/base/gstbasetransform.h>
 
 #include "base/buffers.h"
+#include "base/claims.h"
 #include "base/inputs.h"
 #include "base/properties.h"
 #include "base/reports.h"
@@ -27,23 +30,45 @@ struct _GstEtaReduce {
 
 G_DEFINE_TYPE (GstEtaReduce, gst_eta_reduce, GST_TYPE_BASE_TRANSFORM)
 
+/* A model can take a while to open, so that is done without the lock. */
+static OdmReducer *
+open_reducer (GstEtaReduce *self, GError **error)
+{
+  GST_OBJECT_LOCK (self);
+  OdmReduceSettings settings = self->settings;
+  g_autofree char *prefix = g_strdup (settings.prefix), *model = g_strdup (settings.model);
+  GST_OBJECT_UNLOCK (self);
+  settings.prefix = prefix;
+  settings.model = model;
+  settings.listener = gst_odm_listener (self);
+  return odm_reducer_new (&settings, error);
+}
+
+static gboolean
+claim_model (GstEtaReduce *self, const OdmModel *model, GError **error)
+{
+  return !model || gst_odm_claim_files (self, odm_model_get_inputs (model), NULL, error);
+}
+
 static gboolean
 start (GstBaseTransform *base)
 {
   GstEtaReduce *self = GST_ETA_REDUCE (base);
   g_autoptr (GError) error = NULL;
-  GST_OBJECT_LOCK (self);
-  self->reducer = odm_reducer_new (&self->settings, &error);
-  GST_OBJECT_UNLOCK (self);
-  if (error)
+  g_autoptr (OdmReducer) reducer = open_reducer (self, &error);
+  if (!reducer || !claim_model (self, odm_reducer_get_model (reducer), &error)) {
     gst_odm_post_error (self, error);
-  return self->reducer != NULL;
+    return FALSE;
+  }
+  self->reducer = g_steal_pointer (&reducer);
+  return TRUE;
 }
 
 static gboolean
 stop (GstBaseTransform *base)
 {
   g_clear_pointer (&GST_ETA_REDUCE (base)->reducer, odm_reducer_free);
+  gst_odm_release_files (base);
   return TRUE;
 }
 
@@ -73,6 +98,7 @@ static void
 finalize (GObject *object)
 {
   g_free (GST_ETA_REDUCE (object)->settings.prefix);
+  g_free (GST_ETA_REDUCE (object)->settings.model);
   G_OBJECT_CLASS (gst_eta_reduce_parent_class)->finalize (object);
 }
 
@@ -83,7 +109,7 @@ gst_eta_reduce_class_init (GstEtaReduceClass *klass)
 {
   gst_element_class_set_static_metadata (
       GST_ELEMENT_CLASS (klass), "Travel time estimator", "Filter/Analyzer",
-      "Turns each trip's neighbours into an estimate", GST_ODM_AUTHOR);
+      "Estimates travel times from neighbours or with a model", GST_ODM_AUTHOR);
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 
@@ -102,6 +128,8 @@ gst_eta_reduce_class_init (GstEtaReduceClass *klass)
                           "Standard deviation of ln(simple_eta), for eta_z", ODM_SIMPLE_STD);
   gst_odm_install_string (klass, FIELD (prefix), "prefix",
                           "Starts the names of this element's columns and its matchers'", NULL);
+  gst_odm_install_string (klass, FIELD (model), "model",
+                          "A file from etatrain, to estimate with instead of the neighbours", NULL);
 
   GST_BASE_TRANSFORM_CLASS (klass)->start = start;
   GST_BASE_TRANSFORM_CLASS (klass)->stop = stop;

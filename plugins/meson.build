@@ -1,5 +1,7 @@
 plugin_sources = files(
   'gstetareduce.c',
+  'gstetascore.c',
+  'gstetatrain.c',
   'gstmsgpacksink.c',
   'gstmsgpacksrc.c',
   'gstodmatchgpu.c',

@@ -14,6 +14,8 @@ plugin_init (GstPlugin *plugin)
                                   gst_trip_test_src_get_type ())
          && gst_element_register (plugin, "odmatchgpu", GST_RANK_NONE, gst_odmatch_gpu_get_type ())
          && gst_element_register (plugin, "etareduce", GST_RANK_NONE, gst_eta_reduce_get_type ())
+         && gst_element_register (plugin, "etascore", GST_RANK_NONE, gst_eta_score_get_type ())
+         && gst_element_register (plugin, "etatrain", GST_RANK_NONE, gst_eta_train_get_type ())
          && gst_element_register (plugin, "tripenc", GST_RANK_NONE, gst_trip_enc_get_type ())
          && gst_element_register (plugin, "msgpacksink", GST_RANK_NONE,
                                   gst_msgpack_sink_get_type ());

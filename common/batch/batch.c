@@ -225,7 +225,9 @@ element_that_adds (const char *name)
       { "order_id", "origin", "destination", "link_id", "eta", "simple_eta", "dist", "depart" } },
     { "odmatchgpu", { "matches", "log_sum", "log_squares_low", "log_squares_high" } },
     { "odmatchgpu list-matches=N", { "match_list" } },
-    { "etareduce", { "estimate", "basis", "eta_z", "trajlen", "spread" } },
+    { "etareduce", { "estimate", "basis" } },
+    { "odmatchgpu ! etareduce", { "eta_z", "trajlen", "spread" } },
+    { "etareduce model=FILE", { "p10", "p90" } },
   };
   for (gsize i = 0; i < G_N_ELEMENTS (makers); i++)
     if (g_strv_contains (makers[i].columns, name))

@@ -17,8 +17,13 @@ estimate_row (const OdmReduceSettings *settings, const OdmTotals *totals, gsize 
               double simple_eta)
 {
   gint64 matches = (gint64) totals->counts[row];
-  OdmEstimate estimate = { ODM_BASIS_NONE, NAN, NAN, matches >= 2 ? spread_of (totals, row) : NAN,
-                           MAX (matches, 1) };
+  OdmEstimate estimate = { .basis = ODM_BASIS_NONE,
+                           .seconds = NAN,
+                           .p10 = NAN,
+                           .p90 = NAN,
+                           .eta_z = NAN,
+                           .spread = matches >= 2 ? spread_of (totals, row) : NAN,
+                           .trajlen = MAX (matches, 1) };
   if (matches >= settings->min_matches) {
     double mean_log = (double) (gint64) totals->log_sums[row] / (double) matches / ODM_LOG_SCALE;
     estimate.basis = ODM_BASIS_NEIGHBOURS;

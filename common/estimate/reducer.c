@@ -2,16 +2,30 @@
 
 #include <math.h>
 
+#include "batch/batch.h"
 #include "batch/column-builder.h"
 #include "support/error.h"
 
 #define LONGEST_PREFIX 64
 
+/* In this order, a model's columns and the classic rule's are each one run of the table. */
+enum {
+  COLUMN_P10,
+  COLUMN_P90,
+  COLUMN_ESTIMATE,
+  COLUMN_BASIS,
+  COLUMN_ETA_Z,
+  COLUMN_TRAJLEN,
+  COLUMN_SPREAD,
+  N_COLUMNS
+};
+
 struct OdmReducer {
   OdmReduceSettings settings;
-  OdmEstimator estimator;
+  OdmModel *model;
+  gboolean has_warned;
   OdmBytes estimates;
-  OdmColumnBuilder *table, *seconds, *basis, *eta_z, *trajlen, *spread;
+  OdmColumnBuilder *table, *columns[N_COLUMNS];
 };
 
 static gboolean
@@ -36,44 +50,103 @@ check_settings (const OdmReduceSettings *settings, GError **error)
 }
 
 OdmReducer *
-odm_reducer_new (const OdmReduceSettings *settings, GError **error)
+odm_reducer_new_with_model (const OdmReduceSettings *settings, OdmModel *model, GError **error)
 {
+  static const OdmColumn columns[N_COLUMNS] = {
+    [COLUMN_P10] = { .name = "p10", .type = ODM_TYPE_FLOAT64 },
+    [COLUMN_P90] = { .name = "p90", .type = ODM_TYPE_FLOAT64 },
+    [COLUMN_ESTIMATE] = { .name = "estimate", .type = ODM_TYPE_FLOAT64 },
+    [COLUMN_BASIS] = { .name = "basis", .type = ODM_TYPE_STRING },
+    [COLUMN_ETA_Z] = { .name = "eta_z", .type = ODM_TYPE_FLOAT64 },
+    [COLUMN_TRAJLEN] = { .name = "trajlen", .type = ODM_TYPE_INT64 },
+    [COLUMN_SPREAD] = { .name = "spread", .type = ODM_TYPE_FLOAT64 },
+  };
   if (!check_settings (settings, error))
     return NULL;
   OdmReducer *reducer = g_new0 (OdmReducer, 1);
   reducer->settings = *settings;
   reducer->settings.prefix = g_strdup (settings->prefix ? settings->prefix : "");
-  reducer->estimator = odm_estimate_classic;
-  OdmColumnBuilder *table = reducer->table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
-  reducer->seconds = odm_column_builder_add_child (table, "estimate", ODM_TYPE_FLOAT64);
-  reducer->basis = odm_column_builder_add_child (table, "basis", ODM_TYPE_STRING);
-  reducer->eta_z = odm_column_builder_add_child (table, "eta_z", ODM_TYPE_FLOAT64);
-  reducer->trajlen = odm_column_builder_add_child (table, "trajlen", ODM_TYPE_INT64);
-  reducer->spread = odm_column_builder_add_child (table, "spread", ODM_TYPE_FLOAT64);
+  reducer->settings.model = NULL;
+  reducer->model = model ? odm_model_ref (model) : NULL;
+  reducer->table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
+  for (gsize i = 0; i < N_COLUMNS; i++)
+    reducer->columns[i] =
+        odm_column_builder_add_child (reducer->table, columns[i].name, columns[i].type);
   return reducer;
+}
+
+OdmReducer *
+odm_reducer_new (const OdmReduceSettings *settings, GError **error)
+{
+  g_autoptr (OdmModel) model = NULL;
+  if (settings->model && !(model = odm_model_open (settings->model, error)))
+    return NULL;
+  return odm_reducer_new_with_model (settings, model, error);
 }
 
 void
 odm_reducer_free (OdmReducer *reducer)
 {
+  g_clear_pointer (&reducer->model, odm_model_unref);
   odm_column_builder_free (reducer->table);
   odm_bytes_clear (&reducer->estimates);
   g_free (reducer->settings.prefix);
   g_free (reducer);
 }
 
-static void
-add_row (OdmReducer *reducer, const OdmEstimate *estimate)
+const OdmModel *
+odm_reducer_get_model (const OdmReducer *reducer)
 {
-  static const char *const names[] = { [ODM_BASIS_NONE] = "none",
-                                       [ODM_BASIS_FALLBACK] = "fallback",
-                                       [ODM_BASIS_NEIGHBOURS] = "neighbours" };
-  odm_column_builder_add_number (reducer->seconds, estimate->seconds);
-  odm_column_builder_add_string (reducer->basis, names[estimate->basis],
-                                 strlen (names[estimate->basis]));
-  odm_column_builder_add_number (reducer->eta_z, estimate->eta_z);
-  odm_column_builder_add_int64 (reducer->trajlen, estimate->trajlen);
-  odm_column_builder_add_number (reducer->spread, estimate->spread);
+  return reducer->model;
+}
+
+static char *
+spell_time (double time)
+{
+  g_autoptr (GDateTime) moment = g_date_time_new_from_unix_utc ((gint64) floor (time));
+  return g_date_time_format (moment, "%F %R");
+}
+
+static void
+warn_of_training_period (OdmReducer *reducer)
+{
+  const OdmModelFacts *facts = odm_model_get_facts (reducer->model);
+  g_autofree char *first = spell_time (facts->first_depart),
+                  *last = spell_time (facts->last_depart);
+  odm_warn (&reducer->settings.listener,
+            "some trips depart in the model's own training period, %s to %s UTC, so it may have "
+            "learnt their times and will seem better than it is; train on earlier trips",
+            first, last);
+  reducer->has_warned = TRUE;
+}
+
+static gboolean
+ask_model (OdmReducer *reducer, const OdmBatch *batch, OdmEstimate *estimates, GError **error)
+{
+  gsize n_in_period;
+  if (!odm_model_estimate (reducer->model, batch, estimates, &n_in_period, error))
+    return FALSE;
+  if (n_in_period > 0 && !reducer->has_warned)
+    warn_of_training_period (reducer);
+  return TRUE;
+}
+
+static void
+add_row (OdmReducer *reducer, const OdmEstimate *estimate, gboolean is_classic)
+{
+  OdmColumnBuilder *const *columns = reducer->columns;
+  const char *basis = odm_basis_name (estimate->basis);
+  odm_column_builder_add_number (columns[COLUMN_ESTIMATE], estimate->seconds);
+  odm_column_builder_add_string (columns[COLUMN_BASIS], basis, strlen (basis));
+  if (reducer->model) {
+    odm_column_builder_add_number (columns[COLUMN_P10], estimate->p10);
+    odm_column_builder_add_number (columns[COLUMN_P90], estimate->p90);
+  }
+  if (is_classic) {
+    odm_column_builder_add_number (columns[COLUMN_ETA_Z], estimate->eta_z);
+    odm_column_builder_add_int64 (columns[COLUMN_TRAJLEN], estimate->trajlen);
+    odm_column_builder_add_number (columns[COLUMN_SPREAD], estimate->spread);
+  }
 }
 
 GBytes *
@@ -81,12 +154,15 @@ odm_reducer_run (OdmReducer *reducer, const OdmBatch *batch, GError **error)
 {
   gsize n_rows = odm_batch_get_n_rows (batch);
   OdmEstimate *estimates = odm_bytes_reserve (&reducer->estimates, n_rows * sizeof *estimates);
-  if (!reducer->estimator (&reducer->settings, batch, estimates, error))
+  gboolean is_classic = !reducer->model || odm_batch_get_open_rule (batch);
+  if ((is_classic && !odm_estimate_classic (&reducer->settings, batch, estimates, error))
+      || (reducer->model && !ask_model (reducer, batch, estimates, error)))
     return NULL;
   odm_column_builder_reset (reducer->table);
   for (gsize row = 0; row < n_rows; row++)
-    add_row (reducer, &estimates[row]);
-  OdmColumn table = odm_column_builder_view (reducer->table);
-  return odm_block_new (ODM_ROLE_REDUCE, reducer->settings.prefix, n_rows, table.children,
-                        table.n_children);
+    add_row (reducer, &estimates[row], is_classic);
+  gsize first = reducer->model ? COLUMN_P10 : COLUMN_ESTIMATE;
+  gsize end = is_classic ? N_COLUMNS : COLUMN_ETA_Z;
+  return odm_block_new (ODM_ROLE_REDUCE, reducer->settings.prefix, n_rows,
+                        odm_column_builder_view (reducer->table).children + first, end - first);
 }

@@ -1,14 +1,23 @@
-/* Runs an estimator over batches, and makes columns of its answers. */
+/* Runs the classic rule, a model or both over batches, and makes columns of their answers. */
 #pragma once
 
-#include "estimate/estimator.h"
+#include "estimate/model.h"
 
 typedef struct OdmReducer OdmReducer;
 
+/* Opens settings->model, if that is set. */
 OdmReducer *odm_reducer_new (const OdmReduceSettings *settings, GError **error);
+
+/* Shares a model that is already open, or none if it is NULL, and ignores settings->model. */
+OdmReducer *odm_reducer_new_with_model (const OdmReduceSettings *settings, OdmModel *model,
+                                        GError **error);
+
 void odm_reducer_free (OdmReducer *reducer);
 
-/* The block to add to the batch. It ends the run of matchers. */
+/* NULL without one. */
+const OdmModel *odm_reducer_get_model (const OdmReducer *reducer);
+
+/* The block to add to the batch. It ends the run of matchers, which a model can do without. */
 GBytes *odm_reducer_run (OdmReducer *reducer, const OdmBatch *batch, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmReducer, odm_reducer_free)

@@ -5,8 +5,8 @@
 #include "batch/batch.h"
 #include "support/error.h"
 
-static const char *const answers[] = { "estimate", "basis",   "matches",
-                                       "eta_z",    "trajlen", "match_list" };
+static const char *const answers[] = { "estimate", "basis", "matches", "eta_z",
+                                       "trajlen",  "p10",   "p90",     "match_list" };
 static const char *const trip_fields[] = { "link_id", "eta", "simple_eta", "dist", "depart" };
 
 GStrv

@@ -70,8 +70,22 @@ gst_odm_install_reading (gpointer klass, gsize fields_offset, gsize strict_offse
                          gsize threads_offset)
 {
   gst_odm_install_parsing (klass, fields_offset, strict_offset);
-  gst_odm_install_int (klass, threads_offset, "threads",
+  gst_odm_install_threads (klass, threads_offset);
+}
+
+void
+gst_odm_install_threads (gpointer klass, gsize offset)
+{
+  gst_odm_install_int (klass, offset, "threads",
                        "Threads to use (0: all that affinity and cgroup allow)", 0);
+}
+
+void
+gst_odm_install_stats (gpointer klass, guint id, const char *blurb)
+{
+  g_object_class_install_property (klass, id,
+                                   g_param_spec_boxed ("stats", "stats", blurb, GST_TYPE_STRUCTURE,
+                                                       G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
 }
 
 void

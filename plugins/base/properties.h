@@ -28,5 +28,10 @@ void gst_odm_install_parsing (gpointer klass, gsize fields_offset, gsize strict_
 void gst_odm_install_reading (gpointer klass, gsize fields_offset, gsize strict_offset,
                               gsize threads_offset);
 
+void gst_odm_install_threads (gpointer klass, gsize offset);
+
+/* The read-only structure `stats`, which the element's own get_property must answer. */
+void gst_odm_install_stats (gpointer klass, guint id, const char *blurb);
+
 void gst_odm_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec);
 void gst_odm_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec);

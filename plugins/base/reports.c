@@ -69,6 +69,23 @@ gst_odm_event_is_failure (GstEvent *event)
   return gst_event_has_name (event, FAILURE_EVENT);
 }
 
+void
+gst_odm_post_progress (gpointer element, GstProgressType type, const char *code, const char *text,
+                       int percent)
+{
+  GstMessage *message = gst_message_new_progress (element, type, code, text);
+  gst_structure_set (gst_message_writable_structure (message), "percent", G_TYPE_INT, percent,
+                     NULL);
+  gst_element_post_message (element, message);
+}
+
+void
+gst_odm_post_info (gpointer element, const char *title, const char *text)
+{
+  g_autoptr (GError) info = g_error_new_literal (GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, title);
+  gst_element_post_message (element, gst_message_new_info (element, info, text));
+}
+
 static void
 post_warning (const char *text, gpointer element)
 {

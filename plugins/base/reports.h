@@ -18,5 +18,12 @@ GstFlowReturn gst_odm_fail_stream (gpointer element, GstPad *sinkpad, const GErr
 void gst_odm_push_failure (GstPad *sinkpad);
 gboolean gst_odm_event_is_failure (GstEvent *event);
 
+/* A PROGRESS message. `code` names the job. */
+void gst_odm_post_progress (gpointer element, GstProgressType type, const char *code,
+                            const char *text, int percent);
+
+/* An INFO message, whose text gst-launch-1.0 prints. */
+void gst_odm_post_info (gpointer element, const char *title, const char *text);
+
 /* Posts warnings from the element, which it does not keep alive. */
 OdmListener gst_odm_listener (gpointer element);

@@ -1,0 +1,147 @@
+#include "estimate/baseline.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MOST_SAMPLED 20000
+#define ROUNDS 8
+
+/* A size that fewer trips have says too little about the rest. */
+#define RAREST_SIZE 0.02
+
+/* A size over e^5 = 150 times from the usual is a fault, or in another unit. */
+#define FURTHEST_SIZE 5.0F
+
+#define SMALLEST_SPREAD 0.1F
+
+/* An error in the pace beyond this pulls no harder, so absurd times do no harm. */
+#define OUTLIER 0.3F
+
+/* What the doubt is before any trip, and the least that it can be. */
+#define USUAL_ERROR 0.25
+#define SMALLEST_ERROR 0.02
+
+typedef struct {
+  const OdmExample **examples;
+  gsize count;
+  float *scratch; /* a number an example */
+} Sample;
+
+OdmOutline
+odm_baseline_outline (const OdmBaseline *baseline, const OdmTraits *traits, guint allowed)
+{
+  float links = traits->sizes[ODM_SIZE_LINKS] - baseline->centres[ODM_SIZE_LINKS];
+  OdmOutline outline = { .terms = { CLAMP (links, -FURTHEST_SIZE, FURTHEST_SIZE), 0, 0, 1 } };
+  for (guint size = ODM_SIZE_DIST, bit = ODM_HAS_DIST; size < ODM_N_SIZES; size++, bit *= 2) {
+    float term = traits->sizes[size] - baseline->centres[size];
+    if ((allowed & bit) && baseline->scales[size] != 0 && fabsf (term) <= FURTHEST_SIZE) {
+      outline.pattern |= bit;
+      outline.terms[size] = term;
+    }
+  }
+  outline.guess = (OdmGuess){ odm_weigh_terms (outline.terms, baseline->weights[outline.pattern]),
+                              baseline->doubts[outline.pattern] };
+  return outline;
+}
+
+static gboolean
+is_common (const Sample *sample, gsize count)
+{
+  return count > 0 && (double) count >= RAREST_SIZE * (double) sample->count;
+}
+
+static void
+measure_size (OdmBaseline *baseline, const Sample *sample, guint size)
+{
+  gsize count = 0;
+  for (gsize i = 0; i < sample->count; i++)
+    if (!isnan (sample->examples[i]->traits.sizes[size]))
+      sample->scratch[count++] = sample->examples[i]->traits.sizes[size];
+  if (!is_common (sample, count))
+    return;
+  odm_sort_floats (sample->scratch, count);
+  /* A normal distribution has these two quantiles one deviation from its mean. */
+  float spread =
+      (odm_quantile (sample->scratch, count, 0.84) - odm_quantile (sample->scratch, count, 0.16))
+      / 2;
+  baseline->centres[size] = odm_quantile (sample->scratch, count, 0.5);
+  baseline->scales[size] = 1 / MAX (spread, SMALLEST_SPREAD);
+}
+
+/* Puts the errors of the examples that have the pattern into the scratch, and counts them. */
+static gsize
+list_errors (const OdmBaseline *baseline, const Sample *sample, guint pattern)
+{
+  gsize count = 0;
+  for (gsize i = 0; i < sample->count; i++) {
+    OdmOutline outline = odm_baseline_outline (baseline, &sample->examples[i]->traits, pattern);
+    if (outline.pattern == pattern)
+      sample->scratch[count++] = sample->examples[i]->pace - outline.guess.pace;
+  }
+  return count;
+}
+
+/* One round of a Huber regression. */
+static void
+refit (OdmBaseline *baseline, const Sample *sample, guint pattern, const float *prior)
+{
+  static const double pull[ODM_N_TERMS] = { 0.5, 0.5, 0.5, 1e-3 };
+  OdmSquares squares = { 0 };
+  for (gsize i = 0; i < sample->count; i++) {
+    const OdmExample *example = sample->examples[i];
+    OdmOutline outline = odm_baseline_outline (baseline, &example->traits, pattern);
+    float error = fabsf (example->pace - outline.guess.pace);
+    if (outline.pattern == pattern)
+      odm_squares_add (&squares, outline.terms, example->pace, OUTLIER / MAX (error, OUTLIER));
+  }
+  odm_squares_solve (squares, prior, pull, baseline->weights[pattern]);
+}
+
+static float
+measure_doubt (const OdmBaseline *baseline, const Sample *sample, guint pattern)
+{
+  gsize count = list_errors (baseline, sample, pattern);
+  double sum = USUAL_ERROR;
+  for (gsize i = 0; i < count; i++)
+    sum += MIN (fabsf (sample->scratch[i]), 1);
+  return (float) log (MAX (sum / (double) (count + 1), SMALLEST_ERROR));
+}
+
+/* Starts from a time in proportion to simple_eta, or else to dist, or else to the links. */
+static void
+fit_pattern (OdmBaseline *baseline, const Sample *sample, guint pattern)
+{
+  float *weights = baseline->weights[pattern], prior[ODM_N_TERMS];
+  weights[ODM_SIZE_SIMPLE_ETA] = pattern & ODM_HAS_SIMPLE_ETA ? 1 : 0;
+  weights[ODM_SIZE_DIST] = pattern == ODM_HAS_DIST ? 1 : 0;
+  gsize count = list_errors (baseline, sample, pattern);
+  if (!is_common (sample, count)) {
+    guint fewer = pattern & (pattern - 1);
+    memcpy (weights, baseline->weights[fewer], sizeof prior);
+    baseline->doubts[pattern] = baseline->doubts[fewer];
+    return;
+  }
+  odm_sort_floats (sample->scratch, count);
+  weights[ODM_N_SIZES] = odm_quantile (sample->scratch, count, 0.5);
+  memcpy (prior, weights, sizeof prior);
+  for (int round = 0; round < ROUNDS; round++)
+    refit (baseline, sample, pattern, prior);
+  baseline->doubts[pattern] = measure_doubt (baseline, sample, pattern);
+}
+
+void
+odm_baseline_fit (OdmBaseline *baseline, const OdmSplit *split)
+{
+  gsize n_examples = odm_split_count (split), count = MIN (n_examples, MOST_SAMPLED);
+  g_autofree const OdmExample **examples = g_new (const OdmExample *, count);
+  g_autofree float *scratch = g_new (float, count);
+  for (gsize i = 0; i < count; i++)
+    examples[i] = odm_split_get (split, i * n_examples / count);
+  Sample sample = { examples, count, scratch };
+
+  *baseline = (OdmBaseline){ 0 };
+  for (guint size = 0; size < ODM_N_SIZES; size++)
+    measure_size (baseline, &sample, size);
+  for (guint pattern = 0; pattern < ODM_N_PATTERNS; pattern++)
+    fit_pattern (baseline, &sample, pattern);
+}

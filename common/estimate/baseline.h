@@ -1,0 +1,37 @@
+/* A formula for the pace on a trip's sizes alone. The networks correct it, and with very few trips
+ * it is the whole model. */
+#pragma once
+
+#include "estimate/examples.h"
+#include "estimate/statistics.h"
+
+/* Which sizes a trip has: a bit for dist, and one for simple_eta. */
+enum {
+  ODM_HAS_DIST = 1,
+  ODM_HAS_SIMPLE_ETA = 2,
+  ODM_N_PATTERNS = 4
+};
+
+/* Only floats, as the model's file holds them. */
+typedef struct {
+  float centres[ODM_N_SIZES];
+  float scales[ODM_N_SIZES];                  /* 1 / spread; 0 for a size that is not used */
+  float weights[ODM_N_PATTERNS][ODM_N_TERMS]; /* of each centred size, and of 1 */
+  float doubts[ODM_N_PATTERNS];
+} OdmBaseline;
+
+/* A trip as a baseline sees it. */
+typedef struct {
+  guint pattern;
+  float terms[ODM_N_TERMS]; /* each size less its centre, or 0 if it is missing; then 1 */
+  OdmGuess guess;
+} OdmOutline;
+
+/* The split must leave an example. */
+void odm_baseline_fit (OdmBaseline *baseline, const OdmSplit *split);
+
+/* `allowed` is the pattern of the sizes to use, if the trip has them. */
+OdmOutline odm_baseline_outline (const OdmBaseline *baseline, const OdmTraits *traits,
+                                 guint allowed);
+
+#define ODM_ALL_SIZES (ODM_HAS_DIST | ODM_HAS_SIMPLE_ETA)

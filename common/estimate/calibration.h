@@ -1,0 +1,42 @@
+/* Turns guesses into an estimate, p10 and p90, by how guesses fared on trips that were held back.
+ */
+#pragma once
+
+#include "estimate/statistics.h"
+#include "estimate/traits.h"
+
+/* A guess, and what else tells how wrong it may be. */
+typedef struct {
+  OdmGuess guess;
+  float strangeness;
+  float length; /* ln(links), less its centre */
+} OdmOpinion;
+
+typedef struct {
+  OdmOpinion opinion;
+  float true_pace;
+} OdmOutcome;
+
+/* Only floats, as the model's file holds them. */
+typedef struct {
+  float centres[ODM_N_TERMS], weights[ODM_N_TERMS]; /* of the terms of ln(the error to expect) */
+  float shift, low, high;                           /* in units of that error */
+} OdmCalibration;
+
+typedef struct {
+  float estimate, p10, p90;
+} OdmPaces;
+
+/* Without outcomes, gives a wide interval. `scratch` has room for a float an outcome. */
+void odm_calibration_fit (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize count,
+                          float *scratch);
+
+OdmPaces odm_calibration_apply (const OdmCalibration *calibration, const OdmOpinion *opinion);
+
+/* The mean percentage error of the estimates, of at least one outcome. No trip counts for more
+ * than `worst` percent. */
+double odm_calibration_score (const OdmCalibration *calibration, const OdmOutcome *outcomes,
+                              gsize count, double worst);
+
+/* With this for `worst`, an absurd time cannot decide between two models. */
+#define ODM_WORST_PERCENT 200.0

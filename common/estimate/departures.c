@@ -1,0 +1,76 @@
+#include "estimate/departures.h"
+
+#include <math.h>
+
+#define WEEK (7.0 * ODM_DAY)
+#define A_MONDAY (4.0 * ODM_DAY) /* 1970-01-05 */
+
+gboolean
+odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, GError **error)
+{
+  if (!(departures->routes = odm_batch_require_column (batch, "link_id", ODM_TYPE_LIST, error)))
+    return FALSE;
+  OdmType link_type = departures->routes->children[0].type;
+  if (link_type != ODM_TYPE_INT64) {
+    g_set_error (
+        error, ODM_ERROR, ODM_ERROR_COLUMN,
+        "column 'link_id' has items of the type %s, not %s; check the element that added it",
+        odm_type_name (link_type), odm_type_name (ODM_TYPE_INT64));
+    return FALSE;
+  }
+  return odm_batch_find_optional (batch, "depart", ODM_TYPE_FLOAT64, &departures->departs, error)
+         && odm_batch_find_optional (batch, "dist", ODM_TYPE_FLOAT64, &departures->dists, error)
+         && odm_batch_find_optional (batch, "simple_eta", ODM_TYPE_FLOAT64,
+                                     &departures->simple_etas, error);
+}
+
+static double
+number_at (const OdmColumn *column, gsize row)
+{
+  return column && odm_has_value (column, row) ? ((const double *) column->values)[row] : NAN;
+}
+
+double
+odm_positive_at (const OdmColumn *column, gsize row)
+{
+  double number = number_at (column, row);
+  return number > 0 && isfinite (number) ? number : NAN;
+}
+
+double
+odm_time_at (const OdmColumn *column, gsize row)
+{
+  double time = number_at (column, row);
+  return time >= ODM_FIRST_TIME && time <= ODM_LAST_TIME ? time : NAN;
+}
+
+double
+odm_second_of_week (double time)
+{
+  double since = floor (time) - A_MONDAY;
+  return since - WEEK * floor (since / WEEK);
+}
+
+static gboolean
+has_route (const OdmColumn *routes, gsize row)
+{
+  const OdmColumn *links = &routes->children[0];
+  for (gint64 i = routes->offsets[row]; links->validity && i < routes->offsets[row + 1]; i++)
+    if (!odm_has_value (links, (gsize) i))
+      return FALSE;
+  return odm_has_value (routes, row);
+}
+
+OdmDeparture
+odm_departures_get (const OdmDepartures *departures, gsize row)
+{
+  const OdmColumn *routes = departures->routes;
+  const gint64 *offsets = routes->offsets + row;
+  return (OdmDeparture){
+    .links = (const gint64 *) routes->children[0].values + offsets[0],
+    .n_links = has_route (routes, row) ? (gsize) (offsets[1] - offsets[0]) : 0,
+    .depart = odm_time_at (departures->departs, row),
+    .dist = odm_positive_at (departures->dists, row),
+    .simple_eta = odm_positive_at (departures->simple_etas, row),
+  };
+}

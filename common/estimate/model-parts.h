@@ -1,0 +1,37 @@
+/* What a model is made of, for the code that fits, stores and runs it. */
+#pragma once
+
+#include "estimate/calibration.h"
+#include "estimate/model.h"
+#include "estimate/network.h"
+
+/* Only floats, as the model's file holds them. Without passes, the members are all zeros. */
+typedef struct {
+  OdmBaseline baseline;
+  OdmCalibration calibration;
+  struct {
+    OdmNetwork network;
+    float hours[ODM_HOURS_A_WEEK][ODM_WIDTH];
+  } members[ODM_N_MEMBERS];
+} OdmWeights;
+
+/* If so, no sum in a model can overflow. */
+gboolean odm_weights_are_bounded (const OdmWeights *weights);
+
+/* A GAtomicRcBox. */
+struct OdmModel {
+  OdmModelFacts facts;
+  OdmWeights weights;
+  OdmRouteTable *routes;
+  GPtrArray *inputs;
+};
+
+/* All zeros, and without routes. */
+OdmModel *odm_model_new (void);
+
+/* Sets the facts that say which fields it uses, from the other facts and the weights. */
+void odm_model_note_fields (OdmModel *model);
+
+/* The baseline's guess with the mean of the members' corrections. */
+OdmOpinion odm_opinion_of (const OdmOutline *outline, const OdmGuess corrections[ODM_N_MEMBERS],
+                           float strangeness);

@@ -1,0 +1,157 @@
+#include <math.h>
+#include <string.h>
+
+#include "estimate/model-parts.h"
+
+/* The networks are not believed beyond e^4 = 55 times the baseline. */
+#define LARGEST_CORRECTION 4.0F
+
+/* So every answer is a finite number above 0. */
+#define FURTHEST_LOG_SECONDS 30.0
+
+#define LARGEST_WEIGHT 1e6F
+
+gboolean
+odm_weights_are_bounded (const OdmWeights *weights)
+{
+  const float *numbers = (const float *) weights;
+  for (gsize i = 0; i < sizeof *weights / sizeof *numbers; i++)
+    if (!(fabsf (numbers[i]) <= LARGEST_WEIGHT))
+      return FALSE;
+  return TRUE;
+}
+
+OdmModel *
+odm_model_new (void)
+{
+  return g_atomic_rc_box_new0 (OdmModel);
+}
+
+OdmModel *
+odm_model_ref (OdmModel *model)
+{
+  return g_atomic_rc_box_acquire (model);
+}
+
+static void
+clear (gpointer data)
+{
+  OdmModel *model = data;
+  g_clear_pointer (&model->routes, odm_route_table_free);
+  g_clear_pointer (&model->inputs, g_ptr_array_unref);
+}
+
+void
+odm_model_unref (OdmModel *model)
+{
+  g_atomic_rc_box_release_full (model, clear);
+}
+
+void
+odm_model_note_fields (OdmModel *model)
+{
+  OdmModelFacts *facts = &model->facts;
+  facts->uses_depart = facts->passes > 0 && !isnan (facts->first_depart);
+  facts->uses_dist = model->weights.baseline.scales[ODM_SIZE_DIST] != 0;
+  facts->uses_simple_eta = model->weights.baseline.scales[ODM_SIZE_SIMPLE_ETA] != 0;
+}
+
+const OdmModelFacts *
+odm_model_get_facts (const OdmModel *model)
+{
+  return &model->facts;
+}
+
+const GPtrArray *
+odm_model_get_inputs (const OdmModel *model)
+{
+  return model->inputs;
+}
+
+OdmOpinion
+odm_opinion_of (const OdmOutline *outline, const OdmGuess corrections[ODM_N_MEMBERS],
+                float strangeness)
+{
+  OdmGuess guess = outline->guess;
+  for (int member = 0; member < ODM_N_MEMBERS; member++) {
+    guess.pace +=
+        CLAMP (corrections[member].pace, -LARGEST_CORRECTION, LARGEST_CORRECTION) / ODM_N_MEMBERS;
+    guess.doubt += corrections[member].doubt / ODM_N_MEMBERS;
+  }
+  return (OdmOpinion){ guess, strangeness, outline->terms[ODM_SIZE_LINKS] };
+}
+
+static void
+add_hour (float *inputs, const float *hours, float hour)
+{
+  if (isnan (hour))
+    return;
+  gsize before = (gsize) hour, after = (before + 1) % ODM_HOURS_A_WEEK;
+  float past = hour - (float) before;
+  odm_add_scaled (inputs, 1 - past, hours + before * ODM_WIDTH, ODM_WIDTH);
+  odm_add_scaled (inputs, past, hours + after * ODM_WIDTH, ODM_WIDTH);
+}
+
+static OdmOpinion
+form_opinion (const OdmModel *model, const gint64 *links, const OdmTraits *traits)
+{
+  const OdmWeights *weights = &model->weights;
+  OdmOutline outline = odm_baseline_outline (&weights->baseline, traits, ODM_ALL_SIZES);
+  OdmGuess corrections[ODM_N_MEMBERS] = { 0 };
+  if (model->facts.passes == 0)
+    return odm_opinion_of (&outline, corrections, 0);
+  OdmRouteSums sums;
+  OdmUnits units;
+  odm_route_table_sum (model->routes, links, traits->n_links, &sums);
+  odm_units_describe (units, &weights->baseline, &outline, traits, &sums.familiarity);
+  float route_weight = odm_route_weight (traits);
+  for (int member = 0; member < ODM_N_MEMBERS; member++) {
+    memset (units + ODM_N_PLAIN_INPUTS, 0, (ODM_N_INPUTS - ODM_N_PLAIN_INPUTS) * sizeof *units);
+    odm_add_scaled (units + ODM_ROUTE_INPUTS, route_weight, sums.learnt[member], ODM_WIDTH);
+    add_hour (units + ODM_TIME_INPUTS, (const float *) weights->members[member].hours,
+              traits->hour);
+    corrections[member] = odm_network_run (&weights->members[member].network, units);
+  }
+  return odm_opinion_of (&outline, corrections, odm_strangeness (traits, &sums.familiarity));
+}
+
+static double
+to_seconds (float pace, const OdmTraits *traits)
+{
+  double log_seconds = (double) pace + traits->sizes[ODM_SIZE_LINKS];
+  return exp (CLAMP (log_seconds, -FURTHEST_LOG_SECONDS, FURTHEST_LOG_SECONDS));
+}
+
+static void
+estimate_trip (const OdmModel *model, const OdmDeparture *departure, OdmEstimate *estimate)
+{
+  if (departure->n_links == 0) {
+    estimate->basis = ODM_BASIS_NONE;
+    estimate->seconds = estimate->p10 = estimate->p90 = NAN;
+    return;
+  }
+  OdmTraits traits = odm_traits_of (departure);
+  OdmOpinion opinion = form_opinion (model, departure->links, &traits);
+  OdmPaces paces = odm_calibration_apply (&model->weights.calibration, &opinion);
+  estimate->basis = ODM_BASIS_MODEL;
+  estimate->seconds = to_seconds (paces.estimate, &traits);
+  estimate->p10 = to_seconds (paces.p10, &traits);
+  estimate->p90 = to_seconds (paces.p90, &traits);
+}
+
+gboolean
+odm_model_estimate (const OdmModel *model, const OdmBatch *batch, OdmEstimate *estimates,
+                    gsize *n_in_period, GError **error)
+{
+  OdmDepartures departures;
+  if (!odm_departures_init (&departures, batch, error))
+    return FALSE;
+  *n_in_period = 0;
+  for (gsize row = 0, n_rows = odm_batch_get_n_rows (batch); row < n_rows; row++) {
+    OdmDeparture departure = odm_departures_get (&departures, row);
+    estimate_trip (model, &departure, &estimates[row]);
+    *n_in_period += departure.n_links > 0 && departure.depart >= model->facts.first_depart
+                    && departure.depart <= model->facts.last_depart;
+  }
+  return TRUE;
+}

@@ -1,0 +1,61 @@
+/* A small network that corrects the baseline's guess from a trip's route and time.
+ *
+ * Every sum is taken in one fixed order, so that no compiler's vectors change the result. */
+#pragma once
+
+#include "estimate/baseline.h"
+#include "estimate/routes.h"
+
+#define ODM_HOURS_A_WEEK 168
+
+/* The units, layer after layer. The two outputs see all of them. */
+enum {
+  ODM_N_PLAIN_INPUTS = 16,
+  ODM_ROUTE_INPUTS = ODM_N_PLAIN_INPUTS,
+  ODM_TIME_INPUTS = ODM_ROUTE_INPUTS + ODM_WIDTH,
+  ODM_N_INPUTS = ODM_TIME_INPUTS + ODM_WIDTH,
+  ODM_N_FIRST = 32,
+  ODM_N_SECOND = 16,
+  ODM_N_UNITS = ODM_N_INPUTS + ODM_N_FIRST + ODM_N_SECOND
+};
+
+/* Only floats, as the model's file holds them. One input is always 1, and is the first layer's
+ * bias. */
+typedef struct {
+  float first[ODM_N_INPUTS][ODM_N_FIRST];
+  float second[ODM_N_FIRST][ODM_N_SECOND], second_bias[ODM_N_SECOND];
+  float pace[ODM_N_UNITS], doubt[ODM_N_UNITS];
+} OdmNetwork;
+
+#define ODM_N_WEIGHTS (sizeof (OdmNetwork) / sizeof (float))
+
+typedef float OdmUnits[ODM_N_UNITS];
+
+/* Sets the plain inputs. */
+void odm_units_describe (OdmUnits units, const OdmBaseline *baseline, const OdmOutline *outline,
+                         const OdmTraits *traits, const OdmFamiliarity *familiarity);
+
+/* How far a route's turns are unknown, from 0 to 1. */
+float odm_strangeness (const OdmTraits *traits, const OdmFamiliarity *familiarity);
+
+/* The route inputs are the sums over its steps times this. */
+float odm_route_weight (const OdmTraits *traits);
+
+/* Fills the layers from the inputs, and returns what to add to the baseline's guess. */
+OdmGuess odm_network_run (const OdmNetwork *network, OdmUnits units);
+
+/* After a run. Given the loss's slope in each output, adds its slope in each weight to `slopes`,
+ * and sets those in the route and time inputs. */
+void odm_network_trace_back (const OdmNetwork *network, const OdmUnits units, OdmGuess slope,
+                             OdmNetwork *slopes, OdmUnits unit_slopes);
+
+/* Four floats, which both SSE and NEON hold in a register. They need not be aligned. */
+typedef float OdmQuad __attribute__ ((vector_size (16), aligned (4), may_alias));
+
+/* to += factor * from, for a count that 4 divides. */
+static inline void
+odm_add_scaled (float *restrict to, float factor, const float *restrict from, int count)
+{
+  for (int i = 0; i < count; i += 4)
+    *(OdmQuad *) (to + i) += factor * *(const OdmQuad *) (from + i);
+}

@@ -1,0 +1,143 @@
+#include "estimate/routes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/memory.h"
+
+/* One cache line, so that a step costs one miss. An empty slot is all zeros. */
+typedef struct {
+  _Alignas(ODM_ALIGNMENT) OdmEntry entry;
+} Slot;
+
+struct OdmRouteTable {
+  Slot *slots;
+  gsize n_slots, n_entries;
+  guint64 salt;
+};
+
+guint64
+odm_new_salt (void)
+{
+  return (guint64) g_random_int () << 32 | g_random_int () | 1;
+}
+
+OdmRouteTable *
+odm_route_table_new (gsize most_entries, GError **error)
+{
+  gsize n_slots = 2 * most_entries + 1;
+  Slot *slots = odm_try_alloc (n_slots * sizeof *slots, error);
+  if (!slots)
+    return NULL;
+  OdmRouteTable *table = g_new (OdmRouteTable, 1);
+  *table =
+      (OdmRouteTable){ memset (slots, 0, n_slots * sizeof *slots), n_slots, 0, odm_new_salt () };
+  return table;
+}
+
+void
+odm_route_table_free (OdmRouteTable *table)
+{
+  odm_free (table->slots);
+  g_free (table);
+}
+
+static Slot *
+home_of (const OdmRouteTable *table, guint64 key)
+{
+  return &table->slots[odm_home_slot (key, table->salt, table->n_slots)];
+}
+
+/* The key's entry, or else the empty one where it would go. */
+static OdmEntry *
+find (const OdmRouteTable *table, guint64 key)
+{
+  Slot *slot = home_of (table, key);
+  while (slot->entry.key != key && slot->entry.key != 0)
+    slot = slot + 1 < table->slots + table->n_slots ? slot + 1 : table->slots;
+  return &slot->entry;
+}
+
+void
+odm_route_table_add (OdmRouteTable *table, const OdmEntry *entries, gsize count)
+{
+  g_assert (table->n_entries + count < table->n_slots);
+  for (gsize i = 0; i < count; i++) {
+    odm_prefetch (home_of (table, entries[MIN (i + 16, count - 1)].key));
+    *find (table, entries[i].key) = entries[i];
+  }
+  table->n_entries += count;
+}
+
+static int
+compare_keys (const void *one, const void *other)
+{
+  guint64 a = ((const OdmEntry *) one)->key, b = ((const OdmEntry *) other)->key;
+  return (a > b) - (a < b);
+}
+
+OdmEntry *
+odm_route_table_list (const OdmRouteTable *table, gsize *count, GError **error)
+{
+  OdmEntry *entries = odm_try_alloc (table->n_entries * sizeof *entries, error);
+  if (!entries)
+    return NULL;
+  *count = 0;
+  for (gsize i = 0; i < table->n_slots; i++)
+    if (table->slots[i].entry.key != 0)
+      entries[(*count)++] = table->slots[i].entry;
+  qsort (entries, *count, sizeof *entries, compare_keys);
+  return entries;
+}
+
+/* Finds the steps first .. first + count - 1. For an unknown turn, its link stands in. */
+static void
+find_steps (const OdmRouteTable *table, const gint64 *links, gsize n_links, gsize first,
+            gsize count, const OdmEntry **found)
+{
+  guint64 keys[ODM_STEPS_AT_A_TIME];
+  for (gsize i = 0; i < count; i++) {
+    keys[i] = odm_turn_key (links, n_links, first + i);
+    odm_prefetch (home_of (table, keys[i]));
+  }
+  for (gsize i = 0; i < count; i++) {
+    found[i] = find (table, keys[i]);
+    if (found[i]->key == 0 && first + i < n_links)
+      found[i] = find (table, odm_link_key (links + first + i));
+  }
+}
+
+static void
+add_entries (OdmRouteSums *sums, const OdmEntry *const *entries, gsize count)
+{
+  gint32 learnt[ODM_N_MEMBERS][ODM_WIDTH] = { 0 }, marks[ODM_N_MARKS] = { 0 };
+  for (gsize i = 0; i < count; i++) {
+    for (int member = 0; member < ODM_N_MEMBERS; member++)
+      for (int lane = 0; lane < ODM_WIDTH; lane++)
+        learnt[member][lane] += entries[i]->learnt[member][lane];
+    for (int mark = 0; mark < ODM_N_MARKS; mark++)
+      marks[mark] += entries[i]->marks[mark];
+  }
+  for (int member = 0; member < ODM_N_MEMBERS; member++)
+    for (int lane = 0; lane < ODM_WIDTH; lane++)
+      sums->learnt[member][lane] += (float) learnt[member][lane] / ODM_LANE_SCALE;
+  for (int mark = 0; mark < ODM_N_MARKS; mark++)
+    sums->familiarity.marks[mark] += (float) marks[mark] / ODM_LANE_SCALE;
+}
+
+void
+odm_route_table_sum (const OdmRouteTable *table, const gint64 *links, gsize n_links,
+                     OdmRouteSums *sums)
+{
+  *sums = (OdmRouteSums){ 0 };
+  for (gsize first = 0; first <= n_links; first += ODM_STEPS_AT_A_TIME) {
+    const OdmEntry *found[ODM_STEPS_AT_A_TIME];
+    gsize count = MIN (ODM_STEPS_AT_A_TIME, n_links + 1 - first);
+    find_steps (table, links, n_links, first, count, found);
+    add_entries (sums, found, count);
+    if (first == 0)
+      sums->familiarity.origin_use = (float) found[0]->marks[ODM_TURN_USE] / ODM_LANE_SCALE;
+    sums->familiarity.destination_use =
+        (float) found[count - 1]->marks[ODM_TURN_USE] / ODM_LANE_SCALE;
+  }
+}

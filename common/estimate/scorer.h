@@ -1,0 +1,46 @@
+/* Compares estimates with the times that trips really took, in constant memory. */
+#pragma once
+
+#include "estimate/estimator.h"
+
+#define ODM_N_HOURS 24
+#define ODM_N_LENGTHS 6
+
+/* The figures are NaN without trips. */
+typedef struct {
+  guint64 trips;
+  double mape;            /* percent */
+  double mae, rmse, bias; /* seconds; a bias above 0 runs high */
+} OdmErrors;
+
+typedef struct {
+  char group[16];         /* "all"; a basis; an hour in UTC, as "07"; links, as "10-19" or "160+" */
+  guint64 rows;           /* whether they could be scored or not */
+  OdmErrors estimate;     /* of the rows that have an estimate and an eta above 0 */
+  OdmErrors simple_eta;   /* of those among them that have a simple_eta above 0 */
+  guint64 interval_trips; /* those among them that have p10 and p90 */
+  double coverage;        /* percent of these whose eta is from p10 to p90; NaN without any */
+  double width;           /* their mean p90 - p10, in seconds; NaN without any */
+} OdmScore;
+
+/* A row without a basis, a depart or a route is in no group of that kind. */
+typedef struct {
+  OdmScore all;
+  OdmScore by_basis[ODM_N_BASES], by_hour[ODM_N_HOURS], by_length[ODM_N_LENGTHS];
+} OdmScores;
+
+typedef struct OdmScorer OdmScorer;
+
+OdmScorer *odm_scorer_new (void);
+void odm_scorer_free (OdmScorer *scorer);
+
+/* Needs `eta`, and the newest `estimate`, whatever its prefix. Uses the `basis`, `p10` and `p90`
+ * with that prefix, and `simple_eta`, `depart` and `link_id`, if the batch has them. */
+gboolean odm_scorer_add (OdmScorer *scorer, const OdmBatch *batch, GError **error);
+
+void odm_scorer_get_scores (const OdmScorer *scorer, OdmScores *scores);
+
+/* The scores as lines of text for people, without the groups that have no rows. */
+char *odm_scores_to_table (const OdmScores *scores);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmScorer, odm_scorer_free)

@@ -1,0 +1,35 @@
+/* Batches of finished trips -> a model. The same trips give the same model, however they are cut
+ * into batches and however many threads work. */
+#pragma once
+
+#include "estimate/model.h"
+
+typedef struct {
+  int threads; /* 0: all */
+
+  /* Called from odm_trainer_fit, on its thread, and never for long without a call of `progress`,
+   * whose two numbers are not bytes but shares of the work. */
+  OdmListener listener;
+} OdmTrainSettings;
+
+typedef struct {
+  guint64 n_rows;
+  guint64 n_skipped; /* have no route, or no eta above 0 */
+} OdmTrainCounts;
+
+typedef struct OdmTrainer OdmTrainer;
+
+OdmTrainer *odm_trainer_new (const OdmTrainSettings *settings, GError **error);
+void odm_trainer_free (OdmTrainer *trainer);
+
+/* Copies what it needs: `link_id` and `eta`, and any of `depart`, `dist` and `simple_eta`. Routes
+ * must be whole, as a reader gives them for queries. After a failure, only free the trainer. */
+gboolean odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error);
+
+OdmTrainCounts odm_trainer_get_counts (const OdmTrainer *trainer);
+
+/* Learns from all trips so far; fails if there are none. The trainer keeps them, so after a call,
+ * even a cancelled one, it may be given more and called again. */
+OdmModel *odm_trainer_fit (OdmTrainer *trainer, GCancellable *cancellable, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmTrainer, odm_trainer_free)

@@ -1,0 +1,298 @@
+/**
+ * SECTION:element-etatrain
+ *
+ * Learns a model for etareduce from finished trips. The file appears only when it is complete.
+ *
+ * |[
+ * gst-launch-1.0 msgpacksrc location=days ! etatrain location=city.model
+ * ]|
+ */
+#include <gst/base/gstbasesink.h>
+#include <math.h>
+
+#include "base/buffers.h"
+#include "base/claims.h"
+#include "base/inputs.h"
+#include "base/properties.h"
+#include "base/reports.h"
+#include "elements.h"
+#include "estimate/trainer.h"
+
+#define PROGRESS_CODE "training"
+
+G_DECLARE_FINAL_TYPE (GstEtaTrain, gst_eta_train, GST, ETA_TRAIN, GstBaseSink)
+
+struct _GstEtaTrain {
+  GstBaseSink parent;
+
+  /* The object lock protects the properties and what `stats` shows. */
+  char *location;
+  int threads;
+  OdmTrainCounts counts;
+  OdmModelFacts facts;
+
+  GCancellable *stop;  /* a flush or a stop cancels it; a pause does not */
+  OdmTrainer *trainer; /* NULL once it has failed or finished */
+  OdmOutput *output;   /* the same */
+  gboolean has_failed;
+  GstOdmInputs inputs;
+  int percent;
+};
+
+G_DEFINE_TYPE (GstEtaTrain, gst_eta_train, GST_TYPE_BASE_SINK)
+
+enum {
+  PROP_STATS = GST_ODM_FIRST_OWN_PROPERTY
+};
+
+static const OdmModelFacts no_facts = { .held_back_mape = NAN };
+
+static GstStructure *
+new_stats (GstEtaTrain *self)
+{
+  GST_OBJECT_LOCK (self);
+  /* clang-format off */
+  GstStructure *stats = gst_structure_new ("odmatch-training",
+      "rows", G_TYPE_UINT64, self->counts.n_rows,
+      "bad-rows", G_TYPE_UINT64, self->counts.n_skipped,
+      "trips", G_TYPE_UINT64, self->facts.n_trips,
+      "held-back-trips", G_TYPE_UINT64, self->facts.n_held_back,
+      "held-back-mape", G_TYPE_DOUBLE, self->facts.held_back_mape,
+      "links", G_TYPE_UINT64, self->facts.n_links,
+      "turns", G_TYPE_UINT64, self->facts.n_turns,
+      "passes", G_TYPE_UINT64, (guint64) self->facts.passes,
+      NULL);
+  /* clang-format on */
+  GST_OBJECT_UNLOCK (self);
+  return stats;
+}
+
+/* ---- Starting and stopping ---- */
+
+static void
+on_progress (guint64 done, guint64 total, gpointer data)
+{
+  GstEtaTrain *self = data;
+  int percent = (int) (100 * done / MAX (total, 1));
+  if (percent > self->percent && percent < 100)
+    gst_odm_post_progress (self, GST_PROGRESS_TYPE_CONTINUE, PROGRESS_CODE, "Training",
+                           self->percent = percent);
+}
+
+static gboolean
+open_trainer (GstEtaTrain *self, GError **error)
+{
+  OdmTrainSettings settings = { .listener = gst_odm_listener (self) };
+  settings.listener.progress = on_progress;
+  GST_OBJECT_LOCK (self);
+  g_autofree char *location = g_strdup (self->location);
+  settings.threads = self->threads;
+  self->counts = (OdmTrainCounts){ 0 };
+  self->facts = no_facts;
+  GST_OBJECT_UNLOCK (self);
+  g_cancellable_reset (self->stop);
+  if (!location || !*location)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "there is no output; set location to a file for the model");
+  return (self->trainer = odm_trainer_new (&settings, error))
+         && (self->output = odm_output_new (location, TRUE, error))
+         && gst_odm_claim_files (self, NULL, self->output, error);
+}
+
+static void
+drop_trainer (GstEtaTrain *self)
+{
+  g_clear_pointer (&self->trainer, odm_trainer_free);
+  g_clear_pointer (&self->output, odm_output_free);
+}
+
+static void
+close_trainer (GstEtaTrain *self)
+{
+  drop_trainer (self);
+  gst_odm_release_files (self);
+  gst_odm_inputs_clear (&self->inputs);
+  self->has_failed = FALSE;
+}
+
+/* GstBaseSink's start runs only on leaving NULL, so READY would not begin a new model. */
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  GstEtaTrain *self = GST_ETA_TRAIN (element);
+  gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+  gboolean stops = transition == GST_STATE_CHANGE_PAUSED_TO_READY;
+  if (stops)
+    g_cancellable_cancel (self->stop);
+  g_autoptr (GError) error = NULL;
+  GstStateChangeReturn result =
+      starts && !open_trainer (self, &error)
+          ? GST_STATE_CHANGE_FAILURE
+          : GST_ELEMENT_CLASS (gst_eta_train_parent_class)->change_state (element, transition);
+  if (error)
+    gst_odm_post_error (self, error);
+  if (stops || (starts && result == GST_STATE_CHANGE_FAILURE))
+    close_trainer (self);
+  return result;
+}
+
+/* ---- Streaming ---- */
+
+static GstFlowReturn
+fail (GstEtaTrain *self, const GError *error)
+{
+  drop_trainer (self);
+  self->has_failed = TRUE;
+  return gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
+}
+
+static gboolean
+add_trips (GstEtaTrain *self, GstBuffer *buffer, GError **error)
+{
+  if (!self->trainer)
+    return odm_fail (
+        error, ODM_JOB_ERROR_WRITE,
+        "trips came after the model was finished; set the sink to READY before another stream");
+  g_auto (GstOdmMapping) mapping;
+  if (!gst_odm_mapping_open (&mapping, buffer, error)
+      || !odm_trainer_add (self->trainer, mapping.batch, error))
+    return FALSE;
+  GST_OBJECT_LOCK (self);
+  self->counts = odm_trainer_get_counts (self->trainer);
+  GST_OBJECT_UNLOCK (self);
+  return TRUE;
+}
+
+static GstFlowReturn
+render (GstBaseSink *base, GstBuffer *buffer)
+{
+  GstEtaTrain *self = GST_ETA_TRAIN (base);
+  if (self->has_failed)
+    return GST_FLOW_ERROR;
+  g_autoptr (GError) error = NULL;
+  return add_trips (self, buffer, &error) ? GST_FLOW_OK : fail (self, error);
+}
+
+static void
+announce (GstEtaTrain *self, const OdmModelFacts *facts)
+{
+  GST_OBJECT_LOCK (self);
+  self->facts = *facts;
+  GST_OBJECT_UNLOCK (self);
+  g_autoptr (GString) text = g_string_new (NULL);
+  g_string_printf (text, "Trained on %s trips", ODM_COUNT (facts->n_trips));
+  if (facts->n_held_back > 0)
+    g_string_append_printf (text, "; off by %.1f%% on %s that were held back",
+                            facts->held_back_mape, ODM_COUNT (facts->n_held_back));
+  gst_odm_post_progress (self, GST_PROGRESS_TYPE_COMPLETE, PROGRESS_CODE, text->str, 100);
+  gst_element_post_message (GST_ELEMENT (self),
+                            gst_message_new_element (GST_OBJECT (self), new_stats (self)));
+}
+
+/* After a flush the trips are still here, and the next EOS trains on them. */
+static void
+train (GstEtaTrain *self)
+{
+  gst_odm_post_progress (self, GST_PROGRESS_TYPE_START, PROGRESS_CODE, "Training",
+                         self->percent = 0);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (OdmModel) model = odm_trainer_fit (self->trainer, self->stop, &error);
+  if (model && odm_model_save (model, self->output, self->stop, &error)) {
+    drop_trainer (self);
+    announce (self, odm_model_get_facts (model));
+  } else if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED)) {
+    if (model)
+      drop_trainer (self); /* the output may hold a part of it */
+    gst_odm_post_progress (self, GST_PROGRESS_TYPE_CANCELED, PROGRESS_CODE, "Training was stopped",
+                           self->percent);
+  } else {
+    gst_odm_post_progress (self, GST_PROGRESS_TYPE_ERROR, PROGRESS_CODE, "Training failed",
+                           self->percent);
+    fail (self, error);
+  }
+}
+
+static void
+finish (GstEtaTrain *self)
+{
+  GstOdmInputState state = gst_odm_inputs_get_state (&self->inputs);
+  if (state == GST_ODM_INPUT_WHOLE) {
+    /* Every state change needs this lock, and must not wait for the training. */
+    GST_BASE_SINK_PREROLL_UNLOCK (self);
+    train (self);
+    GST_BASE_SINK_PREROLL_LOCK (self);
+    return;
+  }
+  OdmListener listener = gst_odm_listener (self);
+  if (state == GST_ODM_INPUT_OPEN)
+    odm_warn (&listener, "%s: not written, because the input stopped before its end",
+              odm_output_get_name (self->output));
+  drop_trainer (self);
+}
+
+static gboolean
+handle_event (GstBaseSink *base, GstEvent *event)
+{
+  GstEtaTrain *self = GST_ETA_TRAIN (base);
+  if (GST_EVENT_IS_SERIALIZED (event))
+    gst_odm_inputs_hear (&self->inputs, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START)
+    g_cancellable_cancel (self->stop);
+  else if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
+    g_cancellable_reset (self->stop);
+  else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->trainer)
+    finish (self);
+  /* Even after a failure: gst-launch-1.0 can miss an early error, and then waits for EOS. */
+  return GST_BASE_SINK_CLASS (gst_eta_train_parent_class)->event (base, event);
+}
+
+/* ---- The object ---- */
+
+static void
+get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  if (id == PROP_STATS)
+    g_value_take_boxed (value, new_stats (GST_ETA_TRAIN (object)));
+  else
+    gst_odm_get_property (object, id, value, pspec);
+}
+
+static void
+finalize (GObject *object)
+{
+  g_free (GST_ETA_TRAIN (object)->location);
+  g_object_unref (GST_ETA_TRAIN (object)->stop);
+  G_OBJECT_CLASS (gst_eta_train_parent_class)->finalize (object);
+}
+
+static void
+gst_eta_train_class_init (GstEtaTrainClass *klass)
+{
+  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Travel time model trainer",
+                                         "Sink/File", "Learns a model from finished trips",
+                                         GST_ODM_AUTHOR);
+  gst_odm_add_pad_template (klass, GST_PAD_SINK);
+
+  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
+  G_OBJECT_CLASS (klass)->get_property = get_property;
+  G_OBJECT_CLASS (klass)->finalize = finalize;
+  gst_odm_install_string (klass, offsetof (GstEtaTrain, location), "location",
+                          "The file for the model", NULL);
+  gst_odm_install_threads (klass, offsetof (GstEtaTrain, threads));
+  gst_odm_install_stats (klass, PROP_STATS, "Rows so far, and what was learnt from them");
+
+  GST_ELEMENT_CLASS (klass)->change_state = change_state;
+  GST_BASE_SINK_CLASS (klass)->render = render;
+  GST_BASE_SINK_CLASS (klass)->event = handle_event;
+}
+
+static void
+gst_eta_train_init (GstEtaTrain *self)
+{
+  self->stop = g_cancellable_new ();
+  self->facts = no_facts;
+  /* The defaults would wait on a clock, stall a tee without queues, and pin the last buffer. */
+  gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
+  gst_base_sink_set_async_enabled (GST_BASE_SINK (self), FALSE);
+  gst_base_sink_set_last_sample_enabled (GST_BASE_SINK (self), FALSE);
+}
