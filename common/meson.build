@@ -42,6 +42,7 @@ job_sources = files(
   'read/runs.c',
   'read/scanner.c',
   'read/shapes.c',
+  'read/split.c',
   'read/stream.c',
   'read/survey.c',
   'read/tally.c',

@@ -3,6 +3,7 @@
 
 #include <getopt.h>
 
+#include "console.h"
 #include "options.h"
 #include "support/error.h"
 
@@ -15,7 +16,8 @@ enum {
 typedef struct {
   CliArguments *arguments;
   const GPtrArray *options;
-  gboolean follows_history; /* the last word was a --history that came after an operand */
+  const char *history;  /* if only operands have come since a --history */
+  guint n_files_before; /* that --history */
 } Parser;
 
 static struct option *
@@ -57,15 +59,35 @@ find_option (const GPtrArray *options, int code, const char *word)
   return NULL;
 }
 
-/* The shell turns --history days/ and a star into one history and many more queries. */
+#define GLOB_ADVICE "put a glob in quotes, or repeat --history for each file"
+
+static gboolean
+could_share_glob (const char *path, const char *next)
+{
+  g_autofree char *folder = g_path_get_dirname (path), *next_folder = g_path_get_dirname (next);
+  return g_str_equal (folder, next_folder) && !g_str_equal (folder, ".");
+}
+
+/* The shell turns an unquoted glob after --history into one history and many more queries. If the
+ * real queries come last, that can only be suspected. */
+static gboolean
+check_file_is_no_history (const Parser *parser, const char *path, GError **error)
+{
+  const GPtrArray *files = parser->arguments->files;
+  if (parser->n_files_before > 0)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "'%s' follows --history, but would be read as queries; " GLOB_ADVICE, path);
+  if (files->len == 1 && could_share_glob (parser->history, files->pdata[0]))
+    cli_console_complain ("warning: '%s' is read as queries; if it is history, " GLOB_ADVICE,
+                          (const char *) files->pdata[0]);
+  return TRUE;
+}
+
 static gboolean
 add_file (Parser *parser, const char *path, GError **error)
 {
-  if (parser->follows_history)
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "'%s' follows --history, but would be read as queries; put a glob in quotes, "
-                     "or repeat --history for each file",
-                     path);
+  if (parser->history && !check_file_is_no_history (parser, path, error))
+    return FALSE;
   if (!*path)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "a file's name is empty");
   g_ptr_array_add (parser->arguments->files, g_strdup (path));
@@ -80,7 +102,8 @@ add_value (Parser *parser, const CliOptionInfo *option, const char *text, GError
   if (!value)
     return FALSE;
   gboolean is_history = g_str_equal (option->name, "history");
-  parser->follows_history = is_history && arguments->files->len > 0;
+  parser->history = is_history ? value : NULL;
+  parser->n_files_before = arguments->files->len;
   if (is_history)
     g_ptr_array_add (arguments->histories, value);
   else
@@ -112,7 +135,7 @@ take_words (Parser *parser, int argc, char **argv, GError **error)
     if (!take_word (parser, code, argv[at], error))
       return FALSE;
   /* Those after "--". */
-  parser->follows_history = FALSE;
+  parser->history = NULL;
   for (int at = optind; at < argc; at++)
     if (!add_file (parser, argv[at], error))
       return FALSE;

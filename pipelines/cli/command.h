@@ -25,13 +25,14 @@ typedef struct {
   const CliOption *options;
   const char *const *elements; /* their properties are options too */
   const char *const *left_out; /* but not these */
+  const char *const *only;     /* or only these */
   const CliPreset *presets;    /* defaults that differ from the elements' */
   gboolean (*run) (const CliArguments *arguments, GError **error);
 } CliCommand;
 
 #define CLI_LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-extern const CliCommand cli_match, cli_save, cli_explain, cli_info;
+extern const CliCommand cli_match, cli_save, cli_train, cli_backtest, cli_explain, cli_info;
 extern const CliCommand *const cli_commands[];
 
 /* clang-format off */

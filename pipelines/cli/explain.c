@@ -146,8 +146,10 @@ run (const CliArguments *arguments, GError **error)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "there is no history; name the finished trips with --history");
   g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
-  if (!cli_pipeline_add_source (pipeline, arguments, error)
-      || !cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error))
+  if (!cli_pipeline_add_source (pipeline, arguments, error))
+    return FALSE;
+  cli_pipeline_pick_rows (pipeline, pick_by_id, &inquiry);
+  if (!cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error))
     return FALSE;
   GstElement *reducer = cli_pipeline_add (pipeline, "etareduce");
   cli_pipeline_apply (pipeline, arguments);
@@ -156,7 +158,6 @@ run (const CliArguments *arguments, GError **error)
     return cli_pipeline_print (pipeline, error);
   }
   g_object_get (reducer, "min-matches", &inquiry.min_matches, NULL);
-  cli_pipeline_pick_rows (pipeline, pick_by_id, &inquiry);
   cli_pipeline_add_taker (pipeline, explain_rows, &inquiry);
   CliRunOptions options = { .reading = "Searching", .check_input = check_found, .data = &inquiry };
   return cli_run (pipeline, &options, error);

@@ -3,6 +3,7 @@
 
 #include "console.h"
 #include "devices.h"
+#include "estimate/model.h"
 #include "interrupts.h"
 #include "match/saved.h"
 #include "plugin.h"
@@ -85,6 +86,28 @@ describe_saved (const OdmInput *input, GError **error)
 }
 
 static gboolean
+describe_model (const OdmInput *input, GError **error)
+{
+  g_autoptr (OdmModel) model = odm_model_open (input->path, error);
+  if (!model)
+    return FALSE;
+  const OdmModelFacts *facts = odm_model_get_facts (model);
+  OdmTimeSpan departures = ODM_NO_TIME_SPAN;
+  odm_time_span_add (&departures, facts->first_depart);
+  odm_time_span_add (&departures, facts->last_depart);
+  print_heading (input, "model");
+  print_fields ((guint64[ODM_N_FIELDS]){ [ODM_FIELD_LINK_ID] = 1,
+                                         [ODM_FIELD_SIMPLE_ETA] = facts->uses_simple_eta != 0,
+                                         [ODM_FIELD_DIST] = facts->uses_dist != 0,
+                                         [ODM_FIELD_DEPART] = facts->uses_depart != 0 },
+                1);
+  printf (LABEL "%s\n", "trips", ODM_COUNT (facts->n_trips));
+  printf (LABEL "%s\n", "links", ODM_COUNT (facts->n_links));
+  print_span ("departed", departures);
+  return TRUE;
+}
+
+static gboolean
 count_rows (const OdmBatch *batch, gpointer census, G_GNUC_UNUSED GError **error)
 {
   odm_census_add (census, batch);
@@ -115,8 +138,11 @@ describe_trips (const OdmInput *input, const CliArguments *arguments, GError **e
 static gboolean
 describe_input (const OdmInput *input, const CliArguments *arguments, GError **error)
 {
-  return odm_saved_recognise (input) ? describe_saved (input, error)
-                                     : describe_trips (input, arguments, error);
+  if (odm_saved_recognise (input))
+    return describe_saved (input, error);
+  if (odm_model_recognise (input))
+    return describe_model (input, error);
+  return describe_trips (input, arguments, error);
 }
 
 /* One bad file does not hide the others, so each failure is told when the next is due. */

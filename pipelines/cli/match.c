@@ -81,8 +81,9 @@ add_estimators (CliPipeline *pipeline, const CliArguments *arguments, GError **e
 {
   gboolean matches = arguments->histories->len > 0 || cli_arguments_is_on (arguments, "learn");
   if (!matches && !cli_arguments_get (arguments, "model"))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "there is no history; name the finished trips with --history");
+    return odm_fail (
+        error, ODM_JOB_ERROR_SETTINGS,
+        "there is no history; name the finished trips with --history, or a model with --model");
   if (!(matches ? cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error)
                 : check_options_are_heeded (pipeline, arguments, error)))
     return FALSE;
@@ -117,12 +118,11 @@ add_output (CliPipeline *pipeline, const CliArguments *arguments, Screen *screen
 static void
 sum_up (const CliPipeline *pipeline, double seconds)
 {
-  g_autoptr (GstStructure) stats = NULL;
-  g_object_get (pipeline->matcher, "stats", &stats, NULL);
+  g_autoptr (GstStructure) stats = cli_get_stats (pipeline->matcher);
   cli_console_sum_up ("Queries: %s, with a match: %s, history: %s; %.1f s on %s",
-                      ODM_COUNT (cli_pipeline_get_count (pipeline, "rows")),
-                      ODM_COUNT (cli_pipeline_get_count (pipeline, "matched-rows")),
-                      ODM_COUNT (cli_pipeline_get_count (pipeline, "history-trips")), seconds,
+                      ODM_COUNT (cli_stats_get_count (stats, "rows")),
+                      ODM_COUNT (cli_stats_get_count (stats, "matched-rows")),
+                      ODM_COUNT (cli_stats_get_count (stats, "history-trips")), seconds,
                       gst_structure_get_string (stats, "device"));
 }
 
@@ -147,9 +147,10 @@ run (const CliArguments *arguments, GError **error)
 
 const CliCommand cli_match = {
   .name = "match",
-  .synopsis = "QUERY... --history HISTORY [-o FILE] [OPTION...]",
+  .synopsis = "QUERY... [--history HISTORY] [--model MODEL] [-o FILE] [OPTION...]",
   .summary = "Estimate the travel time of each query trip",
-  .details = "There is one row for each query, in order. Without -o, a terminal gets a table, and "
+  .details = "It needs a history, a model or both. There is one row for each query, in order. "
+             "Without -o, a terminal gets a table, and "
              "anything else gets JSON Lines. For training features that cannot leak, use "
              "--neighbours past.",
   .examples = CLI_LIST ("odmatch match today.msgpack --history days -o eta.csv",

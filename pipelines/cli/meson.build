@@ -22,6 +22,7 @@ endforeach
 cli_library = static_library(
   'cli',
   'arguments.c',
+  'backtest.c',
   'commands.c',
   'console.c',
   'devices.c',
@@ -39,6 +40,8 @@ cli_library = static_library(
   'save.c',
   'table.c',
   'taps.c',
+  'train.c',
+  'verdict.c',
   '../../plugins/base/buffers.c',
   '../../plugins/base/reports.c',
   c_args: cli_args,

@@ -94,7 +94,8 @@ is_offered (const CliCommand *command, GType element, GParamSpec *property)
 {
   return property->owner_type == element && (property->flags & G_PARAM_WRITABLE)
          && !g_str_equal (property->name, "location")
-         && !(command->left_out && g_strv_contains (command->left_out, property->name));
+         && !(command->left_out && g_strv_contains (command->left_out, property->name))
+         && (!command->only || g_strv_contains (command->only, property->name));
 }
 
 static void

@@ -156,12 +156,26 @@ cli_pipeline_add_writer (CliPipeline *pipeline, const char *path, const CliArgum
   pipeline->writes_to_stdout = !path;
 }
 
-guint64
-cli_pipeline_get_count (const CliPipeline *pipeline, const char *name)
+/* ---- Stats ---- */
+
+GstStructure *
+cli_get_stats (GstElement *element)
 {
-  g_autoptr (GstStructure) stats = NULL;
-  g_object_get (pipeline->matcher, "stats", &stats, NULL);
+  GstStructure *stats;
+  g_object_get (element, "stats", &stats, NULL);
+  return stats;
+}
+
+guint64
+cli_stats_get_count (const GstStructure *stats, const char *name)
+{
   return g_value_get_uint64 (gst_structure_get_value (stats, name));
+}
+
+double
+cli_stats_get_number (const GstStructure *stats, const char *name)
+{
+  return g_value_get_double (gst_structure_get_value (stats, name));
 }
 
 /* ---- The printed line ---- */

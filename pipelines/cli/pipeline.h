@@ -35,10 +35,12 @@ gboolean cli_pipeline_add_matcher (CliPipeline *pipeline, const GPtrArray *histo
 void cli_pipeline_add_writer (CliPipeline *pipeline, const char *path,
                               const CliArguments *arguments);
 
-/* A count from the matcher's stats. */
-guint64 cli_pipeline_get_count (const CliPipeline *pipeline, const char *name);
-
 /* Prints a line for a POSIX shell. */
 gboolean cli_pipeline_print (const CliPipeline *pipeline, GError **error);
+
+/* An element's `stats`, and their fields. */
+GstStructure *cli_get_stats (GstElement *element);
+guint64 cli_stats_get_count (const GstStructure *stats, const char *name);
+double cli_stats_get_number (const GstStructure *stats, const char *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CliPipeline, cli_pipeline_free)

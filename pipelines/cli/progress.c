@@ -69,7 +69,7 @@ cli_progress_show (const CliProgress *progress)
     add_size (line, done, "");
   else if (*progress->remark)
     g_string_append_printf (line, "  %s", progress->remark);
-  if (rate > 0)
+  if (rate > 0 && !progress->is_percent)
     add_size (line, rate, "/s");
   if (rate > 0 && total > done) {
     add_duration (line, ceil ((total - done) / rate));

@@ -8,6 +8,7 @@ typedef struct {
   gint64 start, last_advance; /* monotonic */
   guint64 done, total;        /* bytes; the total is 0 if it is unknown */
   guint64 head_start;         /* done before the stage began, so no part of its rate */
+  gboolean is_percent;        /* they are not bytes, so there is no rate to show */
   char remark[64];            /* stands in for figures that are unknown */
 } CliProgress;
 

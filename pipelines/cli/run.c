@@ -43,8 +43,6 @@ open_gate_if_due (Run *run)
     return;
   gst_pad_remove_probe (run->source_pad, run->gate);
   run->gate = 0;
-  if (run->options->finishing)
-    cli_progress_begin (&run->progress, run->options->finishing, 0);
 }
 
 /* ---- Progress ---- */
@@ -97,6 +95,9 @@ hear_progress (Run *run, GstMessage *message)
     run->is_loading = TRUE;
     cli_progress_begin (&run->progress, "Loading history",
                         measure_history (run->pipeline->matcher));
+  } else if (type == GST_PROGRESS_TYPE_START) {
+    cli_progress_begin (&run->progress, g_intern_string (text), 100);
+    run->progress.is_percent = TRUE;
   } else if (type == GST_PROGRESS_TYPE_COMPLETE && is_history) {
     run->is_loading = FALSE;
     begin_reading (run);
@@ -152,8 +153,9 @@ hear_warning (const Run *run, GstMessage *message)
 {
   g_autoptr (GError) warning = NULL;
   gst_message_parse_warning (message, &warning, NULL);
-  if (!run->options->is_rereading
-      || GST_MESSAGE_SRC (message) != GST_OBJECT_CAST (run->pipeline->first))
+  gboolean is_old = run->options->is_rereading
+                    && GST_MESSAGE_SRC (message) == GST_OBJECT_CAST (run->pipeline->first);
+  if (!is_old && !run->options->is_trial)
     cli_console_complain ("warning: %s", warning->message);
 }
 

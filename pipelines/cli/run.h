@@ -5,8 +5,8 @@
 
 typedef struct {
   const char *reading;   /* the activity while the source is read, such as "Matching" */
-  const char *finishing; /* and after that; NULL if little is left by then */
   gboolean is_rereading; /* the source's warnings have been shown before */
+  gboolean is_trial;     /* only to see errors */
 
   /* Asked once the source has ended, which may be before the history has loaded. May be NULL. */
   gboolean (*check_input) (gpointer data, GError **error);

@@ -21,8 +21,9 @@ run (const CliArguments *arguments, GError **error)
     return cli_pipeline_print (pipeline, error);
   if (!cli_run (pipeline, &(CliRunOptions){ .reading = "Saving" }, error))
     return FALSE;
+  g_autoptr (GstStructure) stats = cli_get_stats (pipeline->matcher);
   cli_console_sum_up ("Trips saved in %s: %s", path,
-                      ODM_COUNT (cli_pipeline_get_count (pipeline, "history-trips")));
+                      ODM_COUNT (cli_stats_get_count (stats, "history-trips")));
   return TRUE;
 }
 

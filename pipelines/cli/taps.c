@@ -41,7 +41,7 @@ void
 cli_pipeline_pick_rows (CliPipeline *pipeline, CliPickFunc pick, gpointer data)
 {
   Picker picker = { pick, data };
-  gst_pad_add_probe (pipeline->first->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, replace_buffer,
+  gst_pad_add_probe (pipeline->last->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, replace_buffer,
                      g_memdup2 (&picker, sizeof picker), g_free);
 }
 

@@ -9,7 +9,7 @@ typedef void (*CliPickFunc) (const OdmBatch *batch, gboolean *is_wanted, gpointe
 
 typedef gboolean (*CliTakeFunc) (const OdmBatch *batch, gpointer data, GError **error);
 
-/* Lets only some rows leave the source. */
+/* Lets only some rows leave the element that is last so far. */
 void cli_pipeline_pick_rows (CliPipeline *pipeline, CliPickFunc pick, gpointer data);
 
 /* Ends the pipeline in a function, or with NULL in nothing. */

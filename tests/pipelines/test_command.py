@@ -54,6 +54,12 @@ def test_options_are_properties(options, properties):
     assert written_by(f"{MATCH} {options}") == output_of(job(**properties))
 
 
+def test_learning_needs_no_history():
+    pipeline = job(match="learn=true max-trips=50").replace("history=history.msgpack", "")
+    assert written_by("match query.msgpack --learn --max-trips 50") == output_of(pipeline)
+    assert any(row["matches"] for row in trips.read())
+
+
 def test_every_property_is_an_option():
     offered = set(re.findall(r"^  (?:-\w, )?--([\w-]+)", odmatch("match -h").stdout.decode(), re.M))
     for element in ("odmatchgpu", "etareduce"):
@@ -72,6 +78,14 @@ def test_several_files_are_read_in_the_order_given(queries, history):
     paths = [f"q/{name}" for name in names]
     outcome = odmatch(f"match --{COLUMNS} --history 'h/{{1,2}}' --history 3", *paths)
     assert_answers(rows_in(outcome.stdout), queries, history)
+
+
+def test_a_glob_that_the_shell_has_expanded_after_history_is_noticed(history):
+    for name in ("h/1", "h/2"):
+        trips.write(name, history)
+    assert "'h/2' follows" in odmatch("match query.msgpack --history h/1 h/2", status=2).stderr
+    assert "'h/2' is read as queries" in odmatch("match --history h/1 h/2 query.msgpack").stderr
+    assert odmatch("match --history h/1 query.msgpack query.msgpack").stderr == ""
 
 
 def test_a_list_never_takes_in_a_file_that_was_not_named():
@@ -190,7 +204,6 @@ def test_a_name_that_is_not_utf8_runs_but_cannot_be_printed():
         (f"{MATCH} --strict=maybe", 2, "--strict takes true or false"),
         (f"{MATCH} --device tpu", 2, "device=tpu is unknown"),
         (f"{MATCH} --history ''", 2, "--history takes a value"),
-        (f"{MATCH} query.msgpack", 2, "put a glob in quotes"),
         ("match - query.msgpack --history history.msgpack", 2, "give - alone"),
         ("match - --history -", 2, "standard input"),
         ("match out.msgpack --history history.msgpack", 2, "also an input"),

@@ -179,15 +179,28 @@ def test_loading_shows_a_bar_with_the_rate_and_the_time_left(history):
         assert terminal.finish() == 130
 
 
+def test_training_shows_a_bar_and_can_be_stopped(history):
+    write_days(history * 10, 40)
+    with on_terminal("train days -o out") as terminal:
+        terminal.wait_for(r"Training  \[#*\.+\] +[1-9]\d?%  \d+:\d\d left")
+        terminal.press_ctrl_c()
+        assert terminal.finish() == 130
+    assert not Path("out").exists()
+    assert "Trips learnt into out: 600" in shown_by("train history.msgpack -o out").text
+
+
 FED_BY_A_PIPE = [
     ("match - --history history.msgpack -o out", r"Matching  [\d.]+ kB"),
     ("match query.msgpack --history - -o out", "Loading history"),
     ("save - -o out", "Loading history"),
+    ("train - -o out", "Reading"),
+    ("backtest -", "Reading"),
 ]
 
 
 @pytest.mark.parametrize(("line", "stage"), FED_BY_A_PIPE)
-def test_ctrl_c_keeps_the_old_file_though_it_also_ends_the_input(queries, line, stage):
+def test_ctrl_c_keeps_the_old_file_though_it_also_ends_the_input(queries, line, stage, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(Path.cwd()))
     Path("out").write_bytes(OLD_OUTPUT)
     files_before = sorted(os.listdir())
     # cat dies of the same Ctrl-C, and its pipe closes between two trips.

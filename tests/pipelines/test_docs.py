@@ -98,6 +98,7 @@ def samples(tmp_path_factory):
         csv.writer(file).writerows([("secs", "path"), *((t["eta"], t["link_id"]) for t in days[0])])
     for line in (
         "save days -o month.odm",
+        "train days -o city.model",
         "match today.msgpack --history days --list-matches 5 -o matches.msgpack",
     ):
         odmatch(line, cwd=folder)

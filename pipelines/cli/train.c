@@ -1,0 +1,56 @@
+/* odmatch train: trips -> a model. */
+#include <math.h>
+
+#include "console.h"
+#include "run.h"
+#include "support/error.h"
+
+static void
+sum_up (GstElement *trainer, const char *path)
+{
+  g_autoptr (GstStructure) stats = cli_get_stats (trainer);
+  double mape = cli_stats_get_number (stats, "held-back-mape");
+  cli_console_sum_up ("Trips learnt into %s: %s", path,
+                      ODM_COUNT (cli_stats_get_count (stats, "trips")));
+  if (!isnan (mape))
+    cli_console_sum_up ("Mean error on the %s that were held back: %.1f%%",
+                        ODM_COUNT (cli_stats_get_count (stats, "held-back-trips")), mape);
+}
+
+static gboolean
+run (const CliArguments *arguments, GError **error)
+{
+  const char *path = cli_arguments_require_file (arguments, error);
+  g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
+  if (!path || !cli_pipeline_add_source (pipeline, arguments, error))
+    return FALSE;
+  GstElement *trainer = cli_pipeline_add (pipeline, "etatrain");
+  cli_pipeline_set (pipeline, "location", path);
+  cli_pipeline_apply (pipeline, arguments);
+  if (cli_arguments_is_on (arguments, "print-pipeline"))
+    return cli_pipeline_print (pipeline, error);
+  if (!cli_run (pipeline, &(CliRunOptions){ .reading = "Reading" }, error))
+    return FALSE;
+  sum_up (trainer, path);
+  return TRUE;
+}
+
+const CliCommand cli_train = {
+  .name = "train",
+  .synopsis = "HISTORY... -o MODEL [OPTION...]",
+  .summary = "Learn a model of travel times from finished trips",
+  .details = "There is nothing to tune. The model serves as --model for odmatch match, with or "
+             "without a history. It needs the trips' whole routes, which a saved history lacks.",
+  .examples = CLI_LIST ("odmatch train days -o city.model",
+                        "odmatch match today.msgpack --model city.model -o eta.csv"),
+  .missing_files = "there is no history; name the files or the folder of finished trips",
+  .options =
+      (const CliOption[]){
+          { "output", "MODEL", "The file to write", 'o' },
+          CLI_OPTION_PRINT_PIPELINE,
+          { 0 },
+      },
+  .elements = CLI_LIST ("msgpacksrc", "etatrain"),
+  .left_out = CLI_LIST ("batch-size"),
+  .run = run,
+};
