@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -11,7 +12,8 @@ import pytest
 import reference
 import trips
 from expected import TOLERANCE, match_lists
-from launching import BUILD, ROOT, job, run_program, succeed
+from launching import BUILD, ROOT, job, launch, run_program, succeed
+from test_install import installed, printed_by  # noqa: F401
 
 EXAMPLES = ROOT / "pipelines" / "examples"
 DEMO = ROOT / "pipelines" / "demo"
@@ -114,3 +116,31 @@ def test_embed_reports_a_bad_history(embed, history, cause):
     outcome = run_program([embed, history, "1", "3", "60"])
     assert outcome.status == 1
     assert cause in outcome.stderr
+
+
+def test_a_third_party_element_adds_a_column(installed, queries, history):  # noqa: F811
+    source = EXAMPLES / "gsttripspeed.c"
+    assert len(source.read_text().splitlines()) < 100
+    description, prefix = installed("odmatch.pc"), installed("include/odmatch.h").parents[1]
+    description.write_text(re.sub(r"^prefix=.*", f"prefix={prefix}", description.read_text()))
+    search = {"PKG_CONFIG_PATH": str(description.parent)}
+    flags = printed_by(
+        "pkg-config", "--cflags", "--libs", "odmatch", "gstreamer-base-1.0", env=search
+    )
+    Path("own").mkdir()
+    plugin = Path("own/libgsttripspeed.so").resolve()
+    printed_by("cc", "-shared", "-fPIC", source, "-o", plugin, *shlex.split(flags))
+    env = {
+        "GST_PLUGIN_PATH": f"{installed('libgstodmatch.so').parent}:{plugin.parent}",
+        "LD_LIBRARY_PATH": str(installed("libodmatch.so").parent),
+        "GST_REGISTRY": str(Path("registry").resolve()),
+    }
+    printed_by("gst-inspect-1.0", "tripspeed", env=env | {"G_DEBUG": ""})
+
+    trips.write("query.msgpack", [*queries, trips.without(queries[0], "dist"), {"dist": 5}])
+    succeed(job(reduce="! tripspeed", sink="columns=speed"), env=env)
+    answers = reference.answers(queries, history)
+    speeds = [trip["dist"] / row["estimate"] for trip, row in zip(queries, answers, strict=True)]
+    assert [row["speed"] for row in trips.read()] == pytest.approx([*speeds, None, None])
+    early = launch("msgpacksrc location=query.msgpack ! tripspeed ! fakesink", env=env)
+    assert "etareduce" in early.errors[0]

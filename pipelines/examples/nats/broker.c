@@ -1,0 +1,313 @@
+#include "broker.h"
+
+#include <nats/nats.h>
+
+#define MOST_FETCHED 1024
+#define MOMENT_MS 100
+#define IDLE_MOMENTS 10
+#define PATIENCE_MS 10000
+
+/* The server must never deliver a message again by itself, since that would be out of order. */
+#define ACK_WAIT ((int64_t) 365 * 86400 * 1000 * 1000 * 1000)
+
+#define ANSWER_WITHOUT_ROOM "{\"basis\":\"none\"}"
+
+struct Broker {
+  const BrokerSettings *settings;
+  natsConnection *connection;
+  jsCtx *jetstream;
+  natsSubscription *subscription;
+  guint64 n_delivered, n_waiting;
+  guint n_idle_moments;
+};
+
+/* Why the server refused an answer, or NULL. It is static because libnats may still call back
+ * after the broker has closed. */
+static char *refusal;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (natsMsg, natsMsg_Destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (natsOptions, natsOptions_Destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (jsConsumerInfo, jsConsumerInfo_Destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (jsMsgMetaData, jsMsgMetaData_Destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (jsStreamInfo, jsStreamInfo_Destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (jsStreamNamesList, jsStreamNamesList_Destroy)
+
+static gboolean
+check (natsStatus status, const char *task, GError **error)
+{
+  if (status == NATS_OK)
+    return TRUE;
+  natsStatus last = NATS_OK;
+  const char *details = nats_GetLastError (&last);
+  /* They start with a place in libnats' source. */
+  const char *cause = last == status && details ? strstr (details, "): ") : NULL;
+  g_set_error (error, BROKER_ERROR, (int) status, "cannot %s: %s", task,
+               cause ? cause + strlen ("): ") : natsStatus_GetText (status));
+  return FALSE;
+}
+
+/* ---- Starting ---- */
+
+static void
+note_refusal (G_GNUC_UNUSED jsCtx *jetstream, jsPubAckErr *failure, G_GNUC_UNUSED void *data)
+{
+  char *cause = g_strdup (failure->ErrText ? failure->ErrText : natsStatus_GetText (failure->Err));
+  if (!g_atomic_pointer_compare_and_exchange (&refusal, NULL, cause))
+    g_free (cause);
+}
+
+/* Messages may be lost while libnats reconnects, so the service starts afresh instead. */
+static gboolean
+connect_to_server (Broker *broker, GError **error)
+{
+  g_autoptr (natsOptions) options = NULL;
+  jsOptions jetstream = { .PublishAsync.ErrHandler = note_refusal };
+  return check (natsOptions_Create (&options), "start", error)
+         && check (natsOptions_SetURL (options, broker->settings->url), "use the URL", error)
+         && check (natsOptions_SetAllowReconnect (options, false), "start", error)
+         && check (natsConnection_Connect (&broker->connection, options), "connect", error)
+         && check (natsConnection_JetStream (&broker->jetstream, broker->connection, &jetstream),
+                   "use JetStream", error);
+}
+
+static jsStreamInfo *
+find_or_make_stream (Broker *broker, const char *subject, GError **error)
+{
+  g_autoptr (jsStreamNamesList) names = NULL;
+  jsOptions filter = { .Stream.Info.SubjectsFilter = subject };
+  jsStreamInfo *info = NULL;
+  natsStatus status = js_StreamNames (&names, broker->jetstream, &filter, NULL);
+  if (status == NATS_OK) {
+    status = js_GetStreamInfo (&info, broker->jetstream, names->List[0], NULL, NULL);
+  } else if (status == NATS_NOT_FOUND) {
+    g_autofree char *name = g_strdelimit (g_strdup (subject), ".*>/\\", '_');
+    jsStreamConfig config;
+    jsStreamConfig_Init (&config);
+    config.Name = name;
+    config.Subjects = &subject;
+    config.SubjectsLen = 1;
+    status = js_AddStream (&info, broker->jetstream, &config, NULL, NULL);
+  }
+  g_autofree char *task = g_strdup_printf ("find or make a JetStream stream for '%s'", subject);
+  return check (status, task, error) ? info : NULL;
+}
+
+static gboolean
+check_can_resume (const jsStreamInfo *stream, guint64 sequence, GError **error)
+{
+  const char *name = stream->Config->Name;
+  if (stream->Config->Retention != js_LimitsPolicy) {
+    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
+                 "the stream '%s' cannot be read again after a crash; give it the retention "
+                 "policy 'limits'",
+                 name);
+    return FALSE;
+  }
+  if (stream->State.LastSeq < sequence) {
+    g_set_error (
+        error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
+        "the checkpoint covers message %" G_GUINT64_FORMAT ", which the stream '%s' has "
+        "not reached; for a new stream, use a new folder and name the checkpoint in history=",
+        sequence, name);
+    return FALSE;
+  }
+  if (sequence > 0 && stream->State.FirstSeq > sequence + 1)
+    g_printerr ("warning: the stream '%s' has dropped messages %" G_GUINT64_FORMAT
+                " to %" G_GUINT64_FORMAT ", which no checkpoint covers\n",
+                name, sequence + 1, (guint64) stream->State.FirstSeq - 1);
+  return TRUE;
+}
+
+/* The old consumer would go on from what was acknowledged, which may be less than what was saved,
+ * and would deliver the rest out of order. A new one starts exactly after the checkpoint. */
+static gboolean
+subscribe (Broker *broker, const char *stream, guint64 sequence, GError **error)
+{
+  const BrokerSettings *settings = broker->settings;
+  jsConsumerConfig config;
+  jsConsumerConfig_Init (&config);
+  config.Durable = settings->consumer;
+  config.FilterSubject = settings->trips;
+  config.DeliverPolicy = js_DeliverByStartSequence;
+  config.OptStartSeq = sequence + 1;
+  config.AckPolicy = js_AckAll;
+  config.AckWait = ACK_WAIT;
+  config.MaxAckPending = settings->most_unacknowledged;
+  jsSubOptions options;
+  jsSubOptions_Init (&options);
+  options.Stream = stream;
+  options.Consumer = settings->consumer;
+  natsStatus deleted = js_DeleteConsumer (broker->jetstream, stream, config.Durable, NULL, NULL);
+  return (deleted == NATS_NOT_FOUND || check (deleted, "replace the consumer", error))
+         && check (js_AddConsumer (NULL, broker->jetstream, stream, &config, NULL, NULL),
+                   "make the consumer", error)
+         && check (js_PullSubscribe (&broker->subscription, broker->jetstream, settings->trips,
+                                     settings->consumer, NULL, &options, NULL),
+                   "subscribe", error)
+         /* One fetch is the most that can wait there. */
+         && check (natsSubscription_SetPendingLimits (broker->subscription, -1, -1), "subscribe",
+                   error);
+}
+
+static gboolean
+ensure_stream (Broker *broker, const char *subject, GError **error)
+{
+  g_autoptr (jsStreamInfo) stream = find_or_make_stream (broker, subject, error);
+  return stream != NULL;
+}
+
+Broker *
+broker_open (const BrokerSettings *settings, guint64 sequence, GError **error)
+{
+  g_autoptr (Broker) broker = g_new0 (Broker, 1);
+  g_autoptr (jsStreamInfo) trips = NULL;
+  broker->settings = settings;
+  g_free (g_atomic_pointer_exchange (&refusal, NULL));
+  if (!connect_to_server (broker, error)
+      || !(trips = find_or_make_stream (broker, settings->trips, error))
+      || !ensure_stream (broker, settings->answers, error)
+      || !check_can_resume (trips, sequence, error)
+      || !subscribe (broker, trips->Config->Name, sequence, error))
+    return NULL;
+  return g_steal_pointer (&broker);
+}
+
+void
+broker_close (Broker *broker)
+{
+  natsConnection_Close (broker->connection);
+  natsSubscription_Destroy (broker->subscription);
+  jsCtx_Destroy (broker->jetstream);
+  natsConnection_Destroy (broker->connection);
+  g_free (broker);
+}
+
+static gboolean
+check_connected (Broker *broker, GError **error)
+{
+  if (natsConnection_Status (broker->connection) == NATS_CONN_STATUS_CONNECTED)
+    return TRUE;
+  g_set_error (error, BROKER_ERROR, NATS_CONNECTION_CLOSED, "the connection to the server is lost");
+  return FALSE;
+}
+
+/* ---- Trips ---- */
+
+void
+receipt_free (Receipt *receipt)
+{
+  g_free (receipt->subject);
+  g_free (receipt);
+}
+
+static gboolean
+take_message (Broker *broker, natsMsg *message, GstBufferList *messages, GQueue *receipts,
+              GError **error)
+{
+  g_autoptr (jsMsgMetaData) about = NULL;
+  if (!check (natsMsg_GetMetaData (&about, message), "place a message", error))
+    return FALSE;
+  if (about->Sequence.Consumer != ++broker->n_delivered || about->NumDelivered != 1) {
+    g_set_error (error, BROKER_ERROR, NATS_MISMATCH,
+                 "a message came out of order; is another service using the consumer '%s'?",
+                 broker->settings->consumer);
+    return FALSE;
+  }
+  broker->n_waiting = about->NumPending;
+  Receipt receipt = { about->Sequence.Stream, g_strdup (natsMsg_GetReply (message)) };
+  g_queue_push_tail (receipts, g_memdup2 (&receipt, sizeof receipt));
+  gsize size = (gsize) natsMsg_GetDataLength (message);
+  gst_buffer_list_add (messages, size > 0 ? gst_buffer_new_memdup (natsMsg_GetData (message), size)
+                                          : gst_buffer_new ());
+  return TRUE;
+}
+
+/* A fetch from a consumer that is gone, or from a server that hangs, looks like a quiet stream. */
+static gboolean
+check_silence (Broker *broker, GError **error)
+{
+  g_autoptr (jsConsumerInfo) consumer = NULL;
+  return ++broker->n_idle_moments % IDLE_MOMENTS != 0
+         || check (natsSubscription_GetConsumerInfo (&consumer, broker->subscription, NULL, NULL),
+                   "find the consumer", error);
+}
+
+/* A fetch may wait until it is full, so it asks for no more than are known to be there. */
+gboolean
+broker_fetch (Broker *broker, int most, GstBufferList *messages, GQueue *receipts, GError **error)
+{
+  natsMsgList list = { 0 };
+  int count = (int) CLAMP (broker->n_waiting, 1, (guint64) MIN (most, MOST_FETCHED));
+  broker->n_waiting = 0;
+  natsStatus status = natsSubscription_Fetch (&list, broker->subscription, count, MOMENT_MS, NULL);
+  gboolean is_sound = check_connected (broker, error)
+                      && (status == NATS_TIMEOUT ? check_silence (broker, error)
+                                                 : check (status, "fetch trips", error));
+  for (int i = 0; is_sound && i < list.Count; i++)
+    is_sound = take_message (broker, list.Msgs[i], messages, receipts, error);
+  natsMsgList_Destroy (&list);
+  return is_sound;
+}
+
+gboolean
+broker_acknowledge (Broker *broker, const Receipt *receipt, GError **error)
+{
+  g_autoptr (natsMsg) reply = NULL;
+  return check (natsConnection_RequestString (&reply, broker->connection, receipt->subject, "+ACK",
+                                              PATIENCE_MS),
+                "acknowledge", error);
+}
+
+/* ---- Answers ---- */
+
+/* An answer that is given again after a crash has the same id, so the server drops it if it comes
+ * within the stream's duplicate window. The hash keeps that from ever hiding another answer. */
+static natsStatus
+send_answer (Broker *broker, const char *text, gsize size, guint64 row)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new_static (text, size);
+  g_autofree char *number = g_strdup_printf ("%" G_GUINT64_FORMAT, row);
+  g_autofree char *id =
+      g_strdup_printf ("%s-%s-%08x", broker->settings->consumer, number, g_bytes_hash (bytes));
+  g_autoptr (natsMsg) message = NULL;
+  natsStatus status = natsMsg_Create (&message, broker->settings->answers, NULL, text, (int) size);
+  if (status == NATS_OK)
+    status = natsMsgHeader_Set (message, "Odmatch-Row", number);
+  if (status == NATS_OK)
+    status = js_PublishMsgAsync (broker->jetstream, &message, &(jsPubOptions){ .MsgId = id });
+  return status;
+}
+
+static gboolean
+wait_until_stored (Broker *broker, GError **error)
+{
+  natsStatus status = NATS_TIMEOUT;
+  for (int waited = 0; status == NATS_TIMEOUT && waited < PATIENCE_MS; waited += MOMENT_MS) {
+    if (!check_connected (broker, error))
+      return FALSE;
+    status = js_PublishAsyncComplete (broker->jetstream, &(jsPubOptions){ .MaxWait = MOMENT_MS });
+  }
+  g_autofree char *cause = g_atomic_pointer_exchange (&refusal, NULL);
+  if (cause)
+    g_set_error (error, BROKER_ERROR, NATS_ERR, "the server refused an answer: %s", cause);
+  return !cause && check (status, "have answers confirmed", error);
+}
+
+gboolean
+broker_publish (Broker *broker, const char *lines, gsize size, guint64 first_row, GError **error)
+{
+  const char *end = lines + size;
+  for (const char *newline; (newline = memchr (lines, '\n', (gsize) (end - lines)));
+       lines = newline + 1, first_row++) {
+    natsStatus status = send_answer (broker, lines, (gsize) (newline - lines), first_row);
+    /* Or one trip with a huge id would stop the service for ever. */
+    if (status == NATS_MAX_PAYLOAD) {
+      g_printerr ("warning: the answer in row %" G_GUINT64_FORMAT " is too large to publish\n",
+                  first_row);
+      status = send_answer (broker, ANSWER_WITHOUT_ROOM, strlen (ANSWER_WITHOUT_ROOM), first_row);
+    }
+    if (!check (status, "publish an answer", error))
+      return FALSE;
+  }
+  return wait_until_stored (broker, error);
+}
