@@ -278,6 +278,19 @@ def test_an_answer_that_is_refused_is_not_acknowledged(service, server):
     assert server.acknowledged() <= checkpoint()[0] <= 2
 
 
+def test_a_checkpoint_waits_until_its_answers_are_confirmed(service, server):
+    server.listen("answers")
+    with service("--save-seconds=0.5") as process:
+        server.publish("trips", [b'{"links": [1]}'])
+        wait_until(lambda: server.count("answers") == 1, process)
+        # Only this test hears the next answer, so nobody confirms or refuses it.
+        server.order("STREAM.DELETE.answers")
+        server.publish("trips", [b'{"links": [1]}'])
+        wait_until(lambda: any(Path("state").glob("[!.]*")), process)
+        time.sleep(0.3)
+        assert server.acknowledged() <= checkpoint()[0] <= 1
+
+
 def test_a_save_that_fails_is_not_acknowledged(service, server):
     with service(*QUICKLY) as process:
         server.publish("trips", [b'{"links": [1], "eta": 5}'])
@@ -293,6 +306,8 @@ def test_it_outlives_the_loss_of_its_consumer(service, server):
     with service(*QUICKLY) as process:
         server.publish("trips", [b'{"links": [1]}'])
         wait_until(lambda: server.acknowledged() == 1, process)
+        time.sleep(1.5)
+        assert "trying again" not in log(), "a quiet stream was taken for trouble"
         # The server tells only those who are waiting in a fetch.
         process.send_signal(signal.SIGSTOP)
         wait_until(lambda: server.order("CONSUMER.INFO.trips.odmatch")["num_waiting"] == 0, process)

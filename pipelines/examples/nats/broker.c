@@ -16,6 +16,7 @@ struct Broker {
   const BrokerSettings *settings;
   natsConnection *connection;
   jsCtx *jetstream;
+  char *stream; /* of the trips */
   natsSubscription *subscription;
   guint64 n_delivered, n_waiting;
   guint n_idle_moments;
@@ -169,6 +170,7 @@ broker_open (const BrokerSettings *settings, guint64 sequence, GError **error)
       || !check_can_resume (trips, sequence, error)
       || !subscribe (broker, trips->Config->Name, sequence, error))
     return NULL;
+  broker->stream = g_strdup (trips->Config->Name);
   return g_steal_pointer (&broker);
 }
 
@@ -179,6 +181,7 @@ broker_close (Broker *broker)
   natsSubscription_Destroy (broker->subscription);
   jsCtx_Destroy (broker->jetstream);
   natsConnection_Destroy (broker->connection);
+  g_free (broker->stream);
   g_free (broker);
 }
 
@@ -228,7 +231,8 @@ check_silence (Broker *broker, GError **error)
 {
   g_autoptr (jsConsumerInfo) consumer = NULL;
   return ++broker->n_idle_moments % IDLE_MOMENTS != 0
-         || check (natsSubscription_GetConsumerInfo (&consumer, broker->subscription, NULL, NULL),
+         || check (js_GetConsumerInfo (&consumer, broker->jetstream, broker->stream,
+                                       broker->settings->consumer, NULL, NULL),
                    "find the consumer", error);
 }
 
