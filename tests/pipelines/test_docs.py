@@ -8,6 +8,7 @@ import csv
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -26,7 +27,10 @@ SHELLS = {"sh", "bash", "shell"}
 # The first pattern that a command matches says why it is not run here.
 NOT_RUN = {
     r"device[= ]cuda": "needs a GPU",
-    r"\bkcat\b": "needs a Kafka broker",
+    r"\bkcat\b": "needs a Kafka broker; test_serving.py runs it against a mock",
+    r"\bnats-ingest\b": "needs a server; test_nats.py starts one, and runs it",
+    r"\btcp(server|client)(src|sink)\b": "needs a peer; test_serving.py runs it on loopback",
+    r"\bpip (install|wheel)\b": "downloads packages; the tests of the Python package install it",
     r"^tests/run\b|^\.ci/": "is this suite",
     r"^tests/(bench|fuzz)/": "takes minutes, and a quiet machine",
     r"^pipelines/demo\b|^\./bootstrap\b": "test_examples.py runs the demo, and so bootstrap",
@@ -63,6 +67,16 @@ def split_commands(text):
         yield command
 
 
+def commands_in(page):
+    """Python that uses the odmatch package is left to that package's tests."""
+    uses_package = re.search(r"^ *(import|from) odmatch\b", page.read_text(), re.MULTILINE)
+    for language, text in blocks_in(page):
+        if language in SHELLS:
+            yield from split_commands(text)
+        elif language == "python" and not uses_package:
+            yield f"python3 -c {shlex.quote(text)}\n"
+
+
 def reason_to_skip(command):
     return next((why for pattern, why in NOT_RUN.items() if re.search(pattern, command)), None)
 
@@ -70,8 +84,7 @@ def reason_to_skip(command):
 def cases():
     for page in PAGES:
         name = str(page.relative_to(ROOT))
-        texts = [text for language, text in blocks_in(page) if language in SHELLS]
-        commands = [command for text in texts for command in split_commands(text)]
+        commands = list(commands_in(page))
         if runnable := [command for command in commands if not reason_to_skip(command)]:
             yield pytest.param(runnable, id=name)
         for command in filter(reason_to_skip, commands):
@@ -93,7 +106,8 @@ def samples(tmp_path_factory):
     trips.write(folder / "days" / "20200802.msgpack", days[0])
     trips.write(folder / "days" / "20200803.msgpack", days[1])
     trips.write(folder / "today.msgpack", days[2])
-    (folder / "trips.jsonl").write_text("".join(json.dumps(trip) + "\n" for trip in days[2]))
+    for name in ("trips.jsonl", "events.jsonl"):
+        (folder / name).write_text("".join(json.dumps(trip) + "\n" for trip in days[2]))
     with (folder / "export.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("secs", "path"), *((t["eta"], t["link_id"]) for t in days[0])])
     for line in (
@@ -107,12 +121,14 @@ def samples(tmp_path_factory):
 
 @pytest.fixture
 def _as_in_a_checkout(samples, monkeypatch):
-    """With the PATH of meson devenv."""
+    """With what meson devenv sets."""
     shutil.copytree(samples, ".", dirs_exist_ok=True)
     Path("build").symlink_to(BUILD)
     for name in ("pipelines", "tests"):
         Path(name).symlink_to(ROOT / name)
     monkeypatch.setenv("PATH", f"{COMMAND.parent}:{Path(sys.executable).parent}", prepend=":")
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(BUILD / "meson-uninstalled"), prepend=":")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(BUILD / "common"), prepend=":")
     monkeypatch.setenv("HOME", str(Path.cwd()))
 
 
