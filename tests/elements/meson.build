@@ -24,6 +24,7 @@ element_tests = {
   'buffers': false,
   'bytes': false,
   'errors': false,
+  'learning': true,
   'matcher-flow': true,
   'parser-flow': false,
   'sink': false,
