@@ -6,5 +6,6 @@ subdir('unit')
 subdir('fuzz')
 if gst_dep.found()
   subdir('elements')
+  subdir('races')
   subdir('bench')
 endif

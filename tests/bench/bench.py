@@ -7,8 +7,8 @@ import json
 import shutil
 from pathlib import Path
 
-from jobs import JOBS, Row
-from measure import CORES, HERE, Bench
+from jobs import JOBS
+from measure import CORES, HERE, Bench, Row
 
 NEED_A_MONTH_OF_RAW_FILES = ("month", "backfill")
 MONTH_BYTES_A_TRIP = 200_000

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import msgpack
 
-from measure import CORES, HERE, USUAL_SKEW, Answer, Bench, digest, location, read_answer, run
-
-Row = dict[str, str | float]
+from live_jobs import endurance, latency, live
+from measure import CORES, HERE, USUAL_SKEW, Answer, Bench, Row, digest, location, read_answer, run
 
 MONTH = range(1, 31)
 QUERY_DAY = 31
@@ -240,5 +239,8 @@ def parse(bench: Bench) -> Iterator[Row]:
 # The ladder is last: it makes this process large, and Linux counts that in a child's peak memory.
 JOBS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     job.__name__: job
-    for job in (day, month, backfill, scaling, saved, stream, airport, overlap, parse, ladder)
+    for job in (
+        *(day, month, backfill, scaling, saved, stream, airport, overlap, parse),
+        *(latency, live, endurance, ladder),
+    )
 }

@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 
 import msgpack
 
+Row = dict[str, str | float]
+
 HERE = Path(__file__).resolve().parent
 CORES = len(os.sched_getaffinity(0))
 USUAL_SKEW = 0.65

@@ -1,0 +1,59 @@
+"""The benchmark's jobs for a stream that learns, from appsrc to appsink."""
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from measure import Bench, Row, location, run
+
+EVENTS_A_SECOND = 10_000
+LATENCY_SECONDS = 60
+SETTINGS = "max-trips=1000000 unique=true neighbours=past"
+
+
+def run_live(bench: Bench, events: int, options: str, settings: str) -> dict[str, Any]:
+    trips, history = bench.days(range(5, 9), "lean"), bench.days(range(1, 5), "lean")
+    command = [str(bench.program("bench-live")), f"--events={events}", *options.split()]
+    matcher = f'history="{location(history)}" {SETTINGS} {settings}'
+    result: dict[str, Any] = json.loads(run([*command, location(trips), matcher]))
+    if result["rows"] != events:
+        sys.exit(f"{events} events gave {result['rows']} rows")
+    return result
+
+
+def latency(bench: Bench) -> Iterator[Row]:
+    """10,000 framed events a second, learned into a million trips."""
+    file = bench.data / "live.odm"
+    for device in bench.devices:
+        for saves, options in (("never", ""), ("every 10 s", "--save-every=10")):
+            result = run_live(
+                bench,
+                EVENTS_A_SECOND * LATENCY_SECONDS,
+                f"--framed --rate={EVENTS_A_SECOND} {options}",
+                f"device={device} " + (f"save-history={file}" if options else ""),
+            )
+            times = {f"{name}, ms": result[name] * 1000 for name in ("median", "p99", "most")}
+            yield {"device": device, "saves": saves, **times}
+    file.unlink()
+
+
+def live(bench: Bench) -> Iterator[Row]:
+    """10 million events flat out, learned into a million trips."""
+    matched = set()
+    for device in bench.devices:
+        for buffers, options in (("64 KiB", ""), ("one event", "--framed")):
+            result = run_live(bench, 10_000_000, options, f"device={device}")
+            matched.add(result["matched"])
+            yield {"device": device, "buffers": buffers, "events/s": result["rate"]}
+    if len(matched) != 1:
+        sys.exit("the runs gave different answers")
+
+
+def endurance(bench: Bench) -> Iterator[Row]:
+    """100 million events, learned into a million trips, by tenths of the run."""
+    for links, options in (("a city's", ""), ("never repeat", "--new-links")):
+        parts = run_live(bench, 100_000_000, options, "device=cpu")["parts"]
+        for unit, name, scale in (("thousand events/s", "rate", 1e3), ("MB", "bytes", 1e6)):
+            tenths = {str(number): part[name] / scale for number, part in enumerate(parts, 1)}
+            yield {"links": links, "unit": unit, **tenths}
