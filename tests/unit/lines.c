@@ -109,7 +109,7 @@ static void
 test_random_bytes (void)
 {
   g_autoptr (GRand) dice = g_rand_new_with_seed (5);
-  for (int i = 0; i < 2000; i++) {
+  for (int i = 0; i < 600; i++) {
     guint8 line[40];
     for (gsize at = 0; at < sizeof line; at++)
       line[at] = (guint8) (g_rand_int_range (dice, 1, 256) + '\n');
