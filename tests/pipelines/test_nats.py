@@ -205,6 +205,21 @@ def test_a_stop_saves_and_a_start_repeats_nothing(service, server, number):
     assert [int(h["Odmatch-Row"]) for h, _ in server.received["answers"]] == [*range(n_rows + 1)]
 
 
+def test_a_backlog_survives_pauses(service, server):
+    """Each pause outlasts a fetch, with more messages on their way than one fetch takes."""
+    count = 8000
+    server.publish("trips", [b'{"id": %d, "links": [1]}' % number for number in range(count)])
+    with service("--columns=order_id", "--save-seconds=0.1") as process:
+        wait_until(lambda: server.count("answers") > 0, process)
+        for paused in [server.process, process] * 2:
+            paused.send_signal(signal.SIGSTOP)
+            time.sleep(0.15)
+            paused.send_signal(signal.SIGCONT)
+            time.sleep(0.01)
+        finish(process, server, count)
+    assert [json.loads(data)["order_id"] for _, data in server.stored("answers")] == [*range(count)]
+
+
 def test_messages_without_trips_never_fill_the_window(service, server):
     server.publish("trips", [b"[]"] * 20)
     with service("--save-seconds=1000", "--max-ack-pending=1") as process:
@@ -308,11 +323,7 @@ def test_it_outlives_the_loss_of_its_consumer(service, server):
         wait_until(lambda: server.acknowledged() == 1, process)
         time.sleep(1.5)
         assert "trying again" not in log(), "a quiet stream was taken for trouble"
-        # The server tells only those who are waiting in a fetch.
-        process.send_signal(signal.SIGSTOP)
-        wait_until(lambda: server.order("CONSUMER.INFO.trips.odmatch")["num_waiting"] == 0, process)
         server.order("CONSUMER.DELETE.trips.odmatch")
-        process.send_signal(signal.SIGCONT)
         server.publish("trips", [b'{"links": [1]}'])
         finish(process, server, 2)
 

@@ -2,7 +2,7 @@
 
 #include <nats/nats.h>
 
-#define MOST_FETCHED 1024
+#define MOST_REQUESTED 2048
 #define MOMENT_MS 100
 #define IDLE_MOMENTS 10
 #define PATIENCE_MS 10000
@@ -17,8 +17,9 @@ struct Broker {
   natsConnection *connection;
   jsCtx *jetstream;
   char *stream; /* of the trips */
+  natsInbox *inbox;
   natsSubscription *subscription;
-  guint64 n_delivered, n_waiting;
+  guint64 n_requested, n_delivered;
   guint n_idle_moments;
 };
 
@@ -134,18 +135,15 @@ subscribe (Broker *broker, const char *stream, guint64 sequence, GError **error)
   config.AckPolicy = js_AckAll;
   config.AckWait = ACK_WAIT;
   config.MaxAckPending = settings->most_unacknowledged;
-  jsSubOptions options;
-  jsSubOptions_Init (&options);
-  options.Stream = stream;
-  options.Consumer = settings->consumer;
   natsStatus deleted = js_DeleteConsumer (broker->jetstream, stream, config.Durable, NULL, NULL);
   return (deleted == NATS_NOT_FOUND || check (deleted, "replace the consumer", error))
          && check (js_AddConsumer (NULL, broker->jetstream, stream, &config, NULL, NULL),
                    "make the consumer", error)
-         && check (js_PullSubscribe (&broker->subscription, broker->jetstream, settings->trips,
-                                     settings->consumer, NULL, &options, NULL),
+         && check (natsInbox_Create (&broker->inbox), "subscribe", error)
+         && check (natsConnection_SubscribeSync (&broker->subscription, broker->connection,
+                                                 broker->inbox),
                    "subscribe", error)
-         /* One fetch is the most that can wait there. */
+         /* No more can wait there than were requested. */
          && check (natsSubscription_SetPendingLimits (broker->subscription, -1, -1), "subscribe",
                    error);
 }
@@ -181,6 +179,7 @@ broker_close (Broker *broker)
   natsSubscription_Destroy (broker->subscription);
   jsCtx_Destroy (broker->jetstream);
   natsConnection_Destroy (broker->connection);
+  natsInbox_Destroy (broker->inbox);
   g_free (broker->stream);
   g_free (broker);
 }
@@ -208,6 +207,12 @@ take_message (Broker *broker, natsMsg *message, GstBufferList *messages, GQueue 
               GError **error)
 {
   g_autoptr (jsMsgMetaData) about = NULL;
+  if (!natsMsg_GetReply (message)) {
+    const char *status = "it sent a status";
+    natsMsgHeader_Get (message, "Description", &status);
+    g_set_error (error, BROKER_ERROR, NATS_ERR, "the server gives no trips: %s", status);
+    return FALSE;
+  }
   if (!check (natsMsg_GetMetaData (&about, message), "place a message", error))
     return FALSE;
   if (about->Sequence.Consumer != ++broker->n_delivered || about->NumDelivered != 1) {
@@ -216,7 +221,6 @@ take_message (Broker *broker, natsMsg *message, GstBufferList *messages, GQueue 
                  broker->settings->consumer);
     return FALSE;
   }
-  broker->n_waiting = about->NumPending;
   Receipt receipt = { about->Sequence.Stream, g_strdup (natsMsg_GetReply (message)) };
   g_queue_push_tail (receipts, g_memdup2 (&receipt, sizeof receipt));
   gsize size = (gsize) natsMsg_GetDataLength (message);
@@ -225,7 +229,7 @@ take_message (Broker *broker, natsMsg *message, GstBufferList *messages, GQueue 
   return TRUE;
 }
 
-/* A fetch from a consumer that is gone, or from a server that hangs, looks like a quiet stream. */
+/* A consumer that is gone, or a server that hangs, may look like a quiet stream. */
 static gboolean
 check_silence (Broker *broker, GError **error)
 {
@@ -236,21 +240,37 @@ check_silence (Broker *broker, GError **error)
                    "find the consumer", error);
 }
 
-/* A fetch may wait until it is full, so it asks for no more than are known to be there. */
-gboolean
-broker_fetch (Broker *broker, int most, GstBufferList *messages, GQueue *receipts, GError **error)
+/* These requests never expire, so the server sends each message as it comes. natsSubscription_Fetch
+ * waits to fill its batch, and in libnats 3.4 overruns its array after a fetch that timed out. */
+static gboolean
+request_more (Broker *broker, guint most, GError **error)
 {
-  natsMsgList list = { 0 };
-  int count = (int) CLAMP (broker->n_waiting, 1, (guint64) MIN (most, MOST_FETCHED));
-  broker->n_waiting = 0;
-  natsStatus status = natsSubscription_Fetch (&list, broker->subscription, count, MOMENT_MS, NULL);
-  gboolean is_sound = check_connected (broker, error)
-                      && (status == NATS_TIMEOUT ? check_silence (broker, error)
-                                                 : check (status, "fetch trips", error));
-  for (int i = 0; is_sound && i < list.Count; i++)
-    is_sound = take_message (broker, list.Msgs[i], messages, receipts, error);
-  natsMsgList_Destroy (&list);
-  return is_sound;
+  guint64 wanted = MIN (most, MOST_REQUESTED), awaited = broker->n_requested - broker->n_delivered;
+  if (awaited > wanted / 2)
+    return TRUE;
+  g_autofree char *subject = g_strdup_printf ("$JS.API.CONSUMER.MSG.NEXT.%s.%s", broker->stream,
+                                              broker->settings->consumer);
+  g_autofree char *request = g_strdup_printf ("{\"batch\": %d}", (int) (wanted - awaited));
+  broker->n_requested += wanted - awaited;
+  return check (
+      natsConnection_PublishRequestString (broker->connection, subject, broker->inbox, request),
+      "ask for trips", error);
+}
+
+gboolean
+broker_fetch (Broker *broker, guint most, GstBufferList *messages, GQueue *receipts, GError **error)
+{
+  if (!check_connected (broker, error) || !request_more (broker, most, error))
+    return FALSE;
+  for (int wait = MOMENT_MS;; wait = 0) {
+    g_autoptr (natsMsg) message = NULL;
+    natsStatus status = natsSubscription_NextMsg (&message, broker->subscription, wait);
+    if (status == NATS_TIMEOUT)
+      return wait == 0 || check_silence (broker, error);
+    if (!check (status, "fetch trips", error)
+        || !take_message (broker, message, messages, receipts, error))
+      return FALSE;
+  }
 }
 
 gboolean

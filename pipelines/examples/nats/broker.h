@@ -28,8 +28,9 @@ typedef struct Broker Broker;
 Broker *broker_open (const BrokerSettings *settings, guint64 sequence, GError **error);
 void broker_close (Broker *broker);
 
-/* Adds a buffer and a receipt for each message that is there. Waits a moment if none is. */
-gboolean broker_fetch (Broker *broker, int most, GstBufferList *messages, GQueue *receipts,
+/* Adds a buffer and a receipt for each message that is there. Waits a moment if none is. `most`
+ * is above 0, and falls only by as many as were fetched. */
+gboolean broker_fetch (Broker *broker, guint most, GstBufferList *messages, GQueue *receipts,
                        GError **error);
 
 /* Publishes a message for each line, and returns once the server has stored them all. */

@@ -126,7 +126,7 @@ fetch (Service *service, GstAppSrc *source, guint room)
   g_autoptr (GstBufferList) messages = gst_buffer_list_new ();
   GQueue receipts = G_QUEUE_INIT;
   GError *error = NULL;
-  if (!broker_fetch (service->broker, (int) room, messages, &receipts, &error))
+  if (!broker_fetch (service->broker, room, messages, &receipts, &error))
     ledger_fail (service->ledger, error);
   ledger_note_fetched (service->ledger, &receipts);
   if (gst_buffer_list_length (messages) > 0)
