@@ -63,6 +63,7 @@ job_sources = files(
   'write/text.c',
   'write/writer.c',
 )
+subdir('arrow')
 subdir('estimate')
 subdir('match')
 

@@ -1,0 +1,27 @@
+/* Some columns of many batches -> one Arrow record batch. */
+#pragma once
+
+#include "arrow/abi.h"
+#include "odmatch.h"
+
+/* An Arrow column has one type. So ids are int64 if all fit that, or else the first that fits of
+ * uint64, string and binary, with an integer among strings as its digits. */
+typedef enum {
+  ODM_IDS_OR_ROW_NUMBERS,
+  ODM_IDS_OR_NULLS,
+  ODM_KEYS_OR_NULLS, /* always int64: equal for equal ids */
+} OdmIdStyle;
+
+typedef struct OdmExporter OdmExporter;
+
+/* `columns` is as the sink's property; NULL takes the usual ones. */
+OdmExporter *odm_exporter_new (const char *columns, OdmIdStyle id_style, GError **error);
+void odm_exporter_free (OdmExporter *exporter);
+
+/* Copies the columns, so that the rest of the batch need not be kept. */
+gboolean odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error);
+
+/* Hands the rows over without a copy, and starts afresh. Needs one batch, if only an empty one. */
+void odm_exporter_take (OdmExporter *exporter, OdmArrowSchema *schema, OdmArrowArray *array);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmExporter, odm_exporter_free)

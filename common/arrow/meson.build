@@ -1,0 +1,7 @@
+job_sources += files(
+  'columns.c',
+  'export.c',
+  'import.c',
+  'table.c',
+  'view.c',
+)
