@@ -33,6 +33,7 @@ if gst_dep.found()
   subdir('plugins')
 endif
 subdir('pipelines')
+subdir('pipelines/python')
 subdir('tests')
 
 summary('CUDA', have_cuda, bool_yn: true)

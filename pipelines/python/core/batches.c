@@ -1,0 +1,171 @@
+#include "batches.h"
+#include "functions.h"
+
+#include "arrow/columns.h"
+#include "arrow/export.h"
+#include "read/rows.h"
+
+static const OdmHandleType batch_type = { "odmatch.Batch", odm_held_batch_unref };
+static const OdmHandleType exporter_type = { "odmatch.Exporter",
+                                             (GDestroyNotify) odm_exporter_free };
+
+/* ---- Batches ---- */
+
+static void
+clear_batch (gpointer data)
+{
+  OdmHeldBatch *batch = data;
+  odm_batch_free (batch->view);
+  g_ptr_array_unref (batch->blocks);
+}
+
+OdmHeldBatch *
+odm_held_batch_ref (OdmHeldBatch *batch)
+{
+  return g_atomic_rc_box_acquire (batch);
+}
+
+void
+odm_held_batch_unref (gpointer batch)
+{
+  g_atomic_rc_box_release_full (batch, clear_batch);
+}
+
+PyObject *
+odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_blocks)
+{
+  g_autoptr (OdmHeldBatch) batch = g_atomic_rc_box_new0 (OdmHeldBatch);
+  gsize n_earlier = earlier ? earlier->blocks->len : 0;
+  g_autofree OdmSpan *spans = g_new (OdmSpan, n_earlier + n_blocks);
+  batch->blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  for (gsize i = 0; i < n_earlier + n_blocks; i++) {
+    GBytes *block = i < n_earlier ? earlier->blocks->pdata[i] : blocks[i - n_earlier];
+    g_ptr_array_add (batch->blocks, g_bytes_ref (block));
+    spans[i].data = g_bytes_get_data (block, &spans[i].size);
+  }
+  g_autoptr (GError) error = NULL;
+  batch->view = odm_batch_new (spans, batch->blocks->len, &error);
+  return odm_py_wrap (&batch_type, batch->view ? g_steal_pointer (&batch) : NULL, NULL, error);
+}
+
+int
+odm_py_to_batch (PyObject *handle, gpointer batch)
+{
+  return odm_py_unwrap (&batch_type, handle, batch);
+}
+
+static PyObject *
+batch_new_empty (G_GNUC_UNUSED PyObject *module, G_GNUC_UNUSED PyObject *arguments)
+{
+  g_autoptr (GBytes) block = odm_rows_new_empty_block ();
+  return odm_py_wrap_batch (NULL, &block, 1);
+}
+
+static PyObject *
+batch_count_rows (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  OdmHeldBatch *batch;
+  return odm_py_to_batch (handle, &batch) ? PyLong_FromSize_t (odm_batch_get_n_rows (batch->view))
+                                          : NULL;
+}
+
+/* ---- From Arrow ---- */
+
+int
+odm_py_to_arrow (PyObject *capsules, gpointer arrow)
+{
+  OdmArrowPair *pair = arrow;
+  PyObject *schema, *array;
+  return PyArg_ParseTuple (capsules, "OO", &schema, &array)
+         && (pair->schema = PyCapsule_GetPointer (schema, "arrow_schema"))
+         && (pair->array = PyCapsule_GetPointer (array, "arrow_array"));
+}
+
+static PyObject *
+batch_add_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmHeldBatch *batch;
+  OdmArrowPair arrow;
+  int are_totals;
+  if (!PyArg_ParseTuple (arguments, "O&O&p", odm_py_to_batch, &batch, odm_py_to_arrow, &arrow,
+                         &are_totals))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GBytes) block = NULL;
+  OdmBlockRole role = are_totals ? ODM_ROLE_MATCH : ODM_ROLE_PLAIN;
+  ODM_WITHOUT_GIL (block = odm_arrow_to_block (arrow.schema, arrow.array, role, &error));
+  return block ? odm_py_wrap_batch (batch, &block, 1) : odm_py_raise (error);
+}
+
+/* ---- To Arrow ---- */
+
+static int
+to_exporter (PyObject *handle, gpointer exporter)
+{
+  return odm_py_unwrap (&exporter_type, handle, exporter);
+}
+
+static PyObject *
+exporter_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  const char *columns;
+  int id_style;
+  if (!PyArg_ParseTuple (arguments, "zi", &columns, &id_style))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  OdmExporter *exporter = odm_exporter_new (columns, (OdmIdStyle) id_style, &error);
+  return odm_py_wrap (&exporter_type, exporter, NULL, error);
+}
+
+static PyObject *
+exporter_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmExporter *exporter;
+  OdmHeldBatch *batch;
+  if (!PyArg_ParseTuple (arguments, "O&O&", to_exporter, &exporter, odm_py_to_batch, &batch))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  gboolean added;
+  ODM_WITHOUT_GIL (added = odm_exporter_add (exporter, batch->view, &error));
+  return odm_py_result (added, error);
+}
+
+/* A consumer that has taken the contents has cleared `release`. */
+static void
+free_schema (PyObject *capsule)
+{
+  g_autofree OdmArrowSchema *schema = PyCapsule_GetPointer (capsule, "arrow_schema");
+  if (schema->release)
+    schema->release (schema);
+}
+
+static void
+free_array (PyObject *capsule)
+{
+  g_autofree OdmArrowArray *array = PyCapsule_GetPointer (capsule, "arrow_array");
+  if (array->release)
+    array->release (array);
+}
+
+static PyObject *
+exporter_take (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  OdmExporter *exporter;
+  if (!to_exporter (handle, &exporter))
+    return NULL;
+  OdmArrowSchema *schema = g_new (OdmArrowSchema, 1);
+  OdmArrowArray *array = g_new (OdmArrowArray, 1);
+  ODM_WITHOUT_GIL (odm_exporter_take (exporter, schema, array));
+  return Py_BuildValue ("NN", PyCapsule_New (schema, "arrow_schema", free_schema),
+                        PyCapsule_New (array, "arrow_array", free_array));
+}
+
+PyMethodDef odm_py_batch_functions[] = {
+  { "batch_new_empty", batch_new_empty, METH_NOARGS, NULL },
+  { "batch_count_rows", batch_count_rows, METH_O, NULL },
+  { "batch_add_columns", batch_add_columns, METH_VARARGS, NULL },
+  { "exporter_new", exporter_new, METH_VARARGS, NULL },
+  { "exporter_add", exporter_add, METH_VARARGS, NULL },
+  { "exporter_take", exporter_take, METH_O, NULL },
+  { 0 },
+};

@@ -1,0 +1,30 @@
+/* Batches as Python holds them, and their way to and from Arrow. */
+#pragma once
+
+#include "calls.h"
+
+#include "arrow/abi.h"
+#include "odmatch.h"
+
+/* Counted, and never changed. */
+typedef struct {
+  GPtrArray *blocks;
+  OdmBatch *view;
+} OdmHeldBatch;
+
+OdmHeldBatch *odm_held_batch_ref (OdmHeldBatch *batch);
+void odm_held_batch_unref (gpointer batch);
+
+/* A handle to the blocks of `earlier`, which may be NULL, and then these. */
+PyObject *odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_blocks);
+
+/* Converters for PyArg_ParseTuple. The second takes what __arrow_c_array__ returns. */
+int odm_py_to_batch (PyObject *handle, gpointer batch);
+int odm_py_to_arrow (PyObject *capsules, gpointer arrow);
+
+typedef struct {
+  const OdmArrowSchema *schema;
+  const OdmArrowArray *array;
+} OdmArrowPair;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmHeldBatch, odm_held_batch_unref)

@@ -1,0 +1,159 @@
+#include "calls.h"
+
+#include <unistd.h>
+
+#include "arrow/import.h"
+
+#define SIGNAL_CHECK_MICROSECONDS 20000
+
+/* ---- Handles ---- */
+
+typedef struct {
+  const OdmHandleType *type;
+  gpointer pointer;
+  PyObject *kept;
+  pid_t process;
+} Handle;
+
+static void
+handle_free (PyObject *capsule)
+{
+  Handle *handle = PyCapsule_GetPointer (capsule, PyCapsule_GetName (capsule));
+  /* A forked child has none of the threads that freeing would wait for. */
+  if (handle->process == getpid ())
+    ODM_WITHOUT_GIL (handle->type->free (handle->pointer));
+  Py_XDECREF (handle->kept);
+  g_free (handle);
+}
+
+PyObject *
+odm_py_wrap (const OdmHandleType *type, gpointer pointer, PyObject *kept, const GError *error)
+{
+  if (!pointer)
+    return odm_py_raise (error);
+  Handle *handle = g_new (Handle, 1);
+  PyObject *capsule = PyCapsule_New (handle, type->name, handle_free);
+  if (capsule) {
+    *handle = (Handle){ type, pointer, Py_XNewRef (kept), getpid () };
+  } else {
+    type->free (pointer);
+    g_free (handle);
+  }
+  return capsule;
+}
+
+int
+odm_py_unwrap (const OdmHandleType *type, PyObject *capsule, gpointer pointer)
+{
+  const Handle *handle = PyCapsule_GetPointer (capsule, type->name);
+  if (handle)
+    memcpy (pointer, &handle->pointer, sizeof handle->pointer);
+  return handle != NULL;
+}
+
+/* ---- Errors and warnings ---- */
+
+static PyObject *
+exception_for (const GError *error)
+{
+  if (error->domain == ODM_TYPE_ERROR)
+    return PyExc_TypeError;
+  if (error->domain != ODM_JOB_ERROR)
+    return error->domain == ODM_ERROR ? PyExc_ValueError : PyExc_RuntimeError;
+  switch (error->code) {
+    case ODM_JOB_ERROR_SETTINGS:
+    case ODM_JOB_ERROR_FORMAT:
+      return PyExc_ValueError;
+    case ODM_JOB_ERROR_NOT_FOUND:
+      return PyExc_FileNotFoundError;
+    case ODM_JOB_ERROR_READ:
+    case ODM_JOB_ERROR_WRITE:
+    case ODM_JOB_ERROR_NO_SPACE:
+      return PyExc_OSError;
+    case ODM_JOB_ERROR_NO_MEMORY:
+      return PyExc_MemoryError;
+    default:
+      return PyExc_RuntimeError;
+  }
+}
+
+/* The elements' words for settings become Python's. */
+static PyObject *
+word_for_python (const char *message)
+{
+  g_autofree char *valid = g_utf8_make_valid (message, -1);
+  g_autoptr (PyObject) reports = PyImport_ImportModule ("odmatch._reports");
+  return reports ? PyObject_CallMethod (reports, "reword", "s", valid) : NULL;
+}
+
+PyObject *
+odm_py_raise (const GError *error)
+{
+  g_autoptr (PyObject) message = PyErr_Occurred () ? NULL : word_for_python (error->message);
+  if (message)
+    PyErr_SetObject (exception_for (error), message);
+  return NULL;
+}
+
+PyObject *
+odm_py_result (gboolean succeeded, const GError *error)
+{
+  return succeeded ? Py_NewRef (Py_None) : odm_py_raise (error);
+}
+
+static void
+keep_warning (const char *message, gpointer list)
+{
+  PyGILState_STATE state = PyGILState_Ensure ();
+  PyObject *text = PyUnicode_DecodeUTF8 (message, (Py_ssize_t) strlen (message), "replace");
+  if (!text || PyList_Append (list, text) < 0)
+    PyErr_WriteUnraisable (NULL);
+  Py_XDECREF (text);
+  PyGILState_Release (state);
+}
+
+OdmListener
+odm_py_listener (PyObject *list)
+{
+  return (OdmListener){ .warn = keep_warning, .data = list };
+}
+
+/* ---- Long calls ---- */
+
+typedef struct {
+  OdmLongCall call;
+  gpointer data;
+  GCancellable *cancellable;
+  GError *error;
+  GAsyncQueue *done;
+} Call;
+
+static gpointer
+run_call (gpointer data)
+{
+  Call *call = data;
+  gboolean succeeded = call->call (call->data, call->cancellable, &call->error);
+  g_async_queue_push (call->done, call);
+  return GINT_TO_POINTER (succeeded);
+}
+
+/* Python runs a signal's handler only on its main thread, so the work goes to another. */
+gboolean
+odm_py_call_long (OdmLongCall function, gpointer data)
+{
+  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  g_autoptr (GAsyncQueue) done = g_async_queue_new ();
+  Call call = { function, data, cancellable, NULL, done };
+  GThread *thread = g_thread_new ("odm-call", run_call, &call);
+  gpointer is_done, succeeded;
+  do
+    ODM_WITHOUT_GIL (is_done = g_async_queue_timeout_pop (done, SIGNAL_CHECK_MICROSECONDS));
+  while (!is_done && PyErr_CheckSignals () == 0);
+  if (!is_done)
+    g_cancellable_cancel (cancellable);
+  ODM_WITHOUT_GIL (succeeded = g_thread_join (thread));
+  if (!succeeded)
+    odm_py_raise (call.error);
+  g_clear_error (&call.error);
+  return is_done && succeeded;
+}

@@ -1,0 +1,48 @@
+/* What every call from Python into common/ needs: handles, errors, warnings and Ctrl-C.
+ *
+ * The module is private. The package checks the arguments, and lets one thread at a time use a
+ * handle. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <gio/gio.h>
+
+#include "support/error.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (PyObject, Py_DecRef)
+
+/* Releases the GIL for one statement. */
+#define ODM_WITHOUT_GIL(statement)                                                                 \
+  do {                                                                                             \
+    PyThreadState *thread_state = PyEval_SaveThread ();                                            \
+    statement;                                                                                     \
+    PyEval_RestoreThread (thread_state);                                                           \
+  } while (0)
+
+typedef struct {
+  const char *name;
+  GDestroyNotify free; /* called without the GIL */
+} OdmHandleType;
+
+/* Takes the pointer, and keeps `kept`, if any, alive as long. For NULL it raises the error. */
+PyObject *odm_py_wrap (const OdmHandleType *type, gpointer pointer, PyObject *kept,
+                       const GError *error);
+
+/* Sets *pointer, or raises and returns 0, as a converter of PyArg_ParseTuple does. */
+int odm_py_unwrap (const OdmHandleType *type, PyObject *handle, gpointer pointer);
+
+/* Returns NULL. An exception that is already set, such as KeyboardInterrupt, goes first. */
+PyObject *odm_py_raise (const GError *error);
+
+/* None, or the error raised. */
+PyObject *odm_py_result (gboolean succeeded, const GError *error);
+
+/* Appends warnings to a list, from any thread. */
+OdmListener odm_py_listener (PyObject *list);
+
+typedef gboolean (*OdmLongCall) (gpointer data, GCancellable *cancellable, GError **error);
+
+/* Runs the call without the GIL, and cancels it if a signal's handler raises. Returns FALSE with
+ * an exception set. */
+gboolean odm_py_call_long (OdmLongCall call, gpointer data);

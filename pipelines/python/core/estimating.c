@@ -1,0 +1,220 @@
+/* The reducer, models, training and scores. */
+#include "batches.h"
+#include "functions.h"
+
+#include "estimate/reducer.h"
+#include "estimate/scorer.h"
+#include "estimate/trainer.h"
+
+static const OdmHandleType reducer_type = { "odmatch.Reducer", (GDestroyNotify) odm_reducer_free };
+static const OdmHandleType model_type = { "odmatch.Model", (GDestroyNotify) odm_model_unref };
+static const OdmHandleType output_type = { "odmatch.Output", (GDestroyNotify) odm_output_free };
+static const OdmHandleType trainer_type = { "odmatch.Trainer", (GDestroyNotify) odm_trainer_free };
+static const OdmHandleType scorer_type = { "odmatch.Scorer", (GDestroyNotify) odm_scorer_free };
+
+/* For the functions that take a handle and a batch. */
+static gboolean
+parse_with_batch (PyObject *arguments, const OdmHandleType *type, gpointer pointer,
+                  OdmHeldBatch **batch)
+{
+  PyObject *handle;
+  return PyArg_ParseTuple (arguments, "OO&", &handle, odm_py_to_batch, batch)
+         && odm_py_unwrap (type, handle, pointer);
+}
+
+/* ---- Estimates ---- */
+
+static PyObject *
+reducer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmReduceSettings settings = { 0 };
+  PyObject *model_handle, *warnings;
+  OdmModel *model = NULL;
+  if (!PyArg_ParseTuple (arguments, "iddddsOO!", &settings.min_matches, &settings.eta_mean,
+                         &settings.eta_std, &settings.simple_mean, &settings.simple_std,
+                         &settings.prefix, &model_handle, &PyList_Type, &warnings)
+      || (model_handle != Py_None && !odm_py_unwrap (&model_type, model_handle, &model)))
+    return NULL;
+  settings.listener = odm_py_listener (warnings);
+  g_autoptr (GError) error = NULL;
+  OdmReducer *reducer = odm_reducer_new_with_model (&settings, model, &error);
+  return odm_py_wrap (&reducer_type, reducer, warnings, error);
+}
+
+static PyObject *
+reducer_run (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmReducer *reducer;
+  OdmHeldBatch *batch;
+  if (!parse_with_batch (arguments, &reducer_type, &reducer, &batch))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GBytes) block = NULL;
+  ODM_WITHOUT_GIL (block = odm_reducer_run (reducer, batch->view, &error));
+  return block ? odm_py_wrap_batch (batch, &block, 1) : odm_py_raise (error);
+}
+
+/* ---- Models ---- */
+
+static PyObject *
+model_open (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  const char *path;
+  if (!PyArg_ParseTuple (arguments, "y", &path))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  OdmModel *model;
+  ODM_WITHOUT_GIL (model = odm_model_open (path, &error));
+  return odm_py_wrap (&model_type, model, NULL, error);
+}
+
+static PyObject *
+output_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  const char *path;
+  if (!PyArg_ParseTuple (arguments, "y", &path))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  OdmOutput *output;
+  ODM_WITHOUT_GIL (output = odm_output_new (path, TRUE, &error));
+  return odm_py_wrap (&output_type, output, NULL, error);
+}
+
+typedef struct {
+  OdmTrainer *trainer;
+  OdmModel *model;
+  OdmOutput *output;
+} Request;
+
+static gboolean
+save (gpointer data, GCancellable *cancellable, GError **error)
+{
+  const Request *request = data;
+  return odm_model_save (request->model, request->output, cancellable, error);
+}
+
+static PyObject *
+model_save (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  PyObject *model, *output;
+  Request request;
+  return PyArg_ParseTuple (arguments, "OO", &model, &output)
+                 && odm_py_unwrap (&model_type, model, &request.model)
+                 && odm_py_unwrap (&output_type, output, &request.output)
+                 && odm_py_call_long (save, &request)
+             ? Py_NewRef (Py_None)
+             : NULL;
+}
+
+/* ---- Training ---- */
+
+static PyObject *
+trainer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmTrainSettings settings = { 0 };
+  PyObject *warnings;
+  if (!PyArg_ParseTuple (arguments, "iO!", &settings.threads, &PyList_Type, &warnings))
+    return NULL;
+  settings.listener = odm_py_listener (warnings);
+  g_autoptr (GError) error = NULL;
+  OdmTrainer *trainer = odm_trainer_new (&settings, &error);
+  return odm_py_wrap (&trainer_type, trainer, warnings, error);
+}
+
+static PyObject *
+trainer_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmTrainer *trainer;
+  OdmHeldBatch *batch;
+  if (!parse_with_batch (arguments, &trainer_type, &trainer, &batch))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  gboolean added;
+  ODM_WITHOUT_GIL (added = odm_trainer_add (trainer, batch->view, &error));
+  return odm_py_result (added, error);
+}
+
+static gboolean
+fit (gpointer data, GCancellable *cancellable, GError **error)
+{
+  Request *request = data;
+  return (request->model = odm_trainer_fit (request->trainer, cancellable, error)) != NULL;
+}
+
+static PyObject *
+trainer_fit (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  Request request = { 0 };
+  if (odm_py_unwrap (&trainer_type, handle, &request.trainer) && odm_py_call_long (fit, &request))
+    return odm_py_wrap (&model_type, request.model, NULL, NULL);
+  g_clear_pointer (&request.model, odm_model_unref);
+  return NULL;
+}
+
+/* ---- Scores ---- */
+
+static PyObject *
+scorer_new (G_GNUC_UNUSED PyObject *module, G_GNUC_UNUSED PyObject *arguments)
+{
+  return odm_py_wrap (&scorer_type, odm_scorer_new (), NULL, NULL);
+}
+
+static PyObject *
+scorer_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmScorer *scorer;
+  OdmHeldBatch *batch;
+  if (!parse_with_batch (arguments, &scorer_type, &scorer, &batch))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  gboolean added;
+  ODM_WITHOUT_GIL (added = odm_scorer_add (scorer, batch->view, &error));
+  return odm_py_result (added, error);
+}
+
+static gboolean
+append_scores (PyObject *rows, const char *kind, const OdmScore *scores, gsize count)
+{
+  for (const OdmScore *score = scores; score < scores + count; score++) {
+    const OdmErrors *ours = &score->estimate, *simple = &score->simple_eta;
+    g_autoptr (PyObject) row =
+        Py_BuildValue ("(ssk kdddd dd kdddd)", kind, score->group, score->rows, ours->trips,
+                       ours->mape, ours->mae, ours->rmse, ours->bias, score->coverage, score->width,
+                       simple->trips, simple->mape, simple->mae, simple->rmse, simple->bias);
+    if (!row || PyList_Append (rows, row) < 0)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static PyObject *
+scorer_get_scores (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  OdmScorer *scorer;
+  if (!odm_py_unwrap (&scorer_type, handle, &scorer))
+    return NULL;
+  OdmScores scores;
+  odm_scorer_get_scores (scorer, &scores);
+  g_autoptr (PyObject) rows = PyList_New (0);
+  return rows && append_scores (rows, "all", &scores.all, 1)
+                 && append_scores (rows, "basis", scores.by_basis, ODM_N_BASES)
+                 && append_scores (rows, "length", scores.by_length, ODM_N_LENGTHS)
+                 && append_scores (rows, "hour", scores.by_hour, ODM_N_HOURS)
+             ? g_steal_pointer (&rows)
+             : NULL;
+}
+
+PyMethodDef odm_py_estimating_functions[] = {
+  { "reducer_new", reducer_new, METH_VARARGS, NULL },
+  { "reducer_run", reducer_run, METH_VARARGS, NULL },
+  { "model_open", model_open, METH_VARARGS, NULL },
+  { "output_new", output_new, METH_VARARGS, NULL },
+  { "model_save", model_save, METH_VARARGS, NULL },
+  { "trainer_new", trainer_new, METH_VARARGS, NULL },
+  { "trainer_add", trainer_add, METH_VARARGS, NULL },
+  { "trainer_fit", trainer_fit, METH_O, NULL },
+  { "scorer_new", scorer_new, METH_NOARGS, NULL },
+  { "scorer_add", scorer_add, METH_VARARGS, NULL },
+  { "scorer_get_scores", scorer_get_scores, METH_O, NULL },
+  { 0 },
+};

@@ -1,0 +1,211 @@
+/* The matcher, with a history that may grow. */
+#include "batches.h"
+#include "functions.h"
+
+#include <sys/stat.h>
+
+#include "match/history.h"
+#include "match/matcher.h"
+
+static const OdmHandleType matcher_type = { "odmatch.Matcher", (GDestroyNotify) odm_matcher_free };
+
+static int
+to_matcher (PyObject *handle, gpointer matcher)
+{
+  return odm_py_unwrap (&matcher_type, handle, matcher);
+}
+
+static int
+to_rule (PyObject *tuple, gpointer data)
+{
+  OdmMatchSettings *settings = data;
+  return PyArg_ParseTuple (tuple, "Iddip", &settings->neighbours, &settings->min_age,
+                           &settings->max_age, &settings->list_matches, &settings->learn);
+}
+
+/* ---- The history ---- */
+
+static PyObject *
+matcher_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmMatchSettings settings = { .takes_trips = TRUE };
+  PyObject *warnings;
+  long long max_trips;
+  if (!PyArg_ParseTuple (arguments, "yO&isLpizpO!", &settings.history, to_rule, &settings,
+                         &settings.window, &settings.device, &max_trips, &settings.unique,
+                         &settings.threads, &settings.fields, &settings.strict, &PyList_Type,
+                         &warnings))
+    return NULL;
+  settings.max_trips = max_trips;
+  OdmListener listener = odm_py_listener (warnings);
+  g_autoptr (GError) error = NULL;
+  OdmMatcher *matcher;
+  ODM_WITHOUT_GIL (matcher = odm_matcher_new (&settings, &listener, &error));
+  return odm_py_wrap (&matcher_type, matcher, warnings, error);
+}
+
+static PyObject *
+call_on_matcher (PyObject *handle, OdmLongCall call)
+{
+  OdmMatcher *matcher;
+  return to_matcher (handle, &matcher) && odm_py_call_long (call, matcher) ? Py_NewRef (Py_None)
+                                                                           : NULL;
+}
+
+static gboolean
+load (gpointer matcher, GCancellable *cancellable, GError **error)
+{
+  return odm_matcher_load (matcher, cancellable, error);
+}
+
+static PyObject *
+matcher_load (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  return call_on_matcher (handle, load);
+}
+
+static PyObject *
+matcher_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmMatcher *matcher;
+  OdmHeldBatch *batch;
+  if (!PyArg_ParseTuple (arguments, "O&O&", to_matcher, &matcher, odm_py_to_batch, &batch))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  gboolean added;
+  ODM_WITHOUT_GIL (added = odm_matcher_add (matcher, batch->view, NULL, &error));
+  return odm_py_result (added, error);
+}
+
+static gboolean
+settle (gpointer matcher, GCancellable *cancellable, GError **error)
+{
+  return odm_matcher_settle (matcher, cancellable, error);
+}
+
+static PyObject *
+matcher_settle (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  return call_on_matcher (handle, settle);
+}
+
+typedef struct {
+  OdmMatcher *matcher;
+  const char *path;
+  OdmHistoryNeeds needs;
+} Saving;
+
+static gboolean
+may_replace (const Saving *saving, GError **error)
+{
+  const GPtrArray *inputs = odm_matcher_get_inputs (saving->matcher);
+  struct stat status;
+  if (stat (saving->path, &status) != 0)
+    return TRUE;
+  OdmTarget target = { .id = { status.st_dev, status.st_ino } };
+  for (guint i = 0; i < inputs->len; i++) {
+    const OdmInput *input = inputs->pdata[i];
+    if (input->is_regular && odm_target_is_file (&target, input->id))
+      return odm_history_may_replace (input, &saving->needs, error);
+  }
+  return TRUE;
+}
+
+static gboolean
+save (gpointer data, GCancellable *cancellable, GError **error)
+{
+  const Saving *saving = data;
+  return may_replace (saving, error)
+         && odm_matcher_save (saving->matcher, saving->path, cancellable, error) >= 0;
+}
+
+static PyObject *
+matcher_save (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  Saving saving;
+  return PyArg_ParseTuple (arguments, "O&y(Ipp)", to_matcher, &saving.matcher, &saving.path,
+                           &saving.needs.window, &saving.needs.needs_depart,
+                           &saving.needs.needs_order_id)
+                 && odm_py_call_long (save, &saving)
+             ? Py_NewRef (Py_None)
+             : NULL;
+}
+
+static PyObject *
+matcher_get_stats (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  OdmMatcher *matcher;
+  if (!to_matcher (handle, &matcher))
+    return NULL;
+  OdmMatchStats stats;
+  ODM_WITHOUT_GIL (stats = odm_matcher_get_stats (matcher));
+  const OdmPlacementStatus *place = &stats.placement;
+  return Py_BuildValue ("{ss,ss,ss,sk,sk,sk,sk,sk,sk,sk,sk}", "device", place->device,
+                        "device_name", place->description, "reason", place->reason, "history_trips",
+                        stats.history_trips, "bad_history_records", stats.bad_history_records,
+                        "duplicate_trips", stats.duplicate_trips, "dropped_trips",
+                        stats.dropped_trips, "bytes_held", place->bytes_held, "rows", stats.rows,
+                        "matched_rows", stats.matched_rows, "bad_rows", stats.bad_rows);
+}
+
+/* ---- Queries ---- */
+
+static PyObject *
+matcher_set_rule (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmMatcher *matcher;
+  OdmMatchSettings settings = { 0 };
+  if (!PyArg_ParseTuple (arguments, "O&O&", to_matcher, &matcher, to_rule, &settings))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  gboolean is_set;
+  ODM_WITHOUT_GIL (is_set = odm_matcher_set_rule (matcher, &settings, &error));
+  return odm_py_result (is_set, error);
+}
+
+/* A history that may grow answers at once, so there is nothing to keep in flight. */
+static GPtrArray *
+answer (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
+{
+  OdmMatchJob *job = odm_matcher_submit (matcher, batch, error);
+  return job ? odm_matcher_finish (matcher, job, error) : NULL;
+}
+
+static PyObject *
+matcher_answer (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmMatcher *matcher;
+  OdmHeldBatch *batch;
+  if (!PyArg_ParseTuple (arguments, "O&O&", to_matcher, &matcher, odm_py_to_batch, &batch))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GPtrArray) blocks = NULL;
+  ODM_WITHOUT_GIL (blocks = answer (matcher, batch->view, &error));
+  return blocks ? odm_py_wrap_batch (batch, (GBytes *const *) blocks->pdata, blocks->len)
+                : odm_py_raise (error);
+}
+
+static PyObject *
+matcher_end_stream (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  OdmMatcher *matcher;
+  if (!to_matcher (handle, &matcher))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  gboolean ended;
+  ODM_WITHOUT_GIL (ended = odm_matcher_end_stream (matcher, &error));
+  return odm_py_result (ended, error);
+}
+
+PyMethodDef odm_py_matching_functions[] = {
+  { "matcher_new", matcher_new, METH_VARARGS, NULL },
+  { "matcher_load", matcher_load, METH_O, NULL },
+  { "matcher_add", matcher_add, METH_VARARGS, NULL },
+  { "matcher_settle", matcher_settle, METH_O, NULL },
+  { "matcher_save", matcher_save, METH_VARARGS, NULL },
+  { "matcher_get_stats", matcher_get_stats, METH_O, NULL },
+  { "matcher_set_rule", matcher_set_rule, METH_VARARGS, NULL },
+  { "matcher_answer", matcher_answer, METH_VARARGS, NULL },
+  { "matcher_end_stream", matcher_end_stream, METH_O, NULL },
+  { 0 },
+};

@@ -1,0 +1,9 @@
+core_sources = files(
+  'batches.c',
+  'calls.c',
+  'estimating.c',
+  'matching.c',
+  'module.c',
+  'reading.c',
+  'records.c',
+)

@@ -1,0 +1,163 @@
+"""Checks the types of arguments. The core checks their values."""
+
+import math
+import numbers
+import os
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from odmatch import _core
+
+Path: TypeAlias = str | os.PathLike[str]
+Fields: TypeAlias = Mapping[str, str] | str | None
+Columns: TypeAlias = Sequence[str] | str | None
+Seconds: TypeAlias = float | timedelta | np.timedelta64
+Neighbours: TypeAlias = Literal["all", "others", "past"]
+
+NEIGHBOURS: tuple[Neighbours, ...] = get_args(Neighbours)
+NO_LIMIT = -1.0
+
+
+def describe(value: object) -> str:
+    kind = type(value)
+    if value is None:
+        return "None"
+    if kind.__module__ == "builtins":
+        return f"the {kind.__name__} {reprlib.repr(value)}"
+    name = f"a {kind.__module__.split('.')[0]}.{kind.__name__}"
+    if hasattr(kind, "dtype") and hasattr(kind, "shape"):
+        return f"{name} of {value.dtype} with shape {tuple(value.shape)}"  # type: ignore[attr-defined]
+    return name
+
+
+def wrong_type(name: str, value: object, wanted: str) -> TypeError:
+    return TypeError(f"{name} is {describe(value)}, but takes {wanted}")
+
+
+def integer(name: str, value: object, bits: int = 32) -> int:
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Integral):
+        raise wrong_type(name, value, "an integer")
+    if abs(int(value)) >= 1 << (bits - 1):
+        raise ValueError(f"{name}={value} is far out of range")
+    return int(value)
+
+
+def number(name: str, value: object, wanted: str = "a number") -> float:
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
+        raise wrong_type(name, value, wanted)
+    return float(value)
+
+
+def seconds(name: str, value: object) -> float:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, np.timedelta64):
+        return float(value / np.timedelta64(1, "s"))
+    return number(name, value, "a number of seconds or a timedelta")
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise wrong_type(name, value, "True or False")
+    return bool(value)
+
+
+def text(name: str, value: object, wanted: str = "a string") -> str:
+    if not isinstance(value, str):
+        raise wrong_type(name, value, wanted)
+    if "\0" in value:
+        raise ValueError(f"{name} is {describe(value)}, but takes no null character")
+    return value
+
+
+def path(name: str, value: object, wanted: str = "a path") -> bytes:
+    found = text(name, os.fsdecode(value) if isinstance(value, os.PathLike) else value, wanted)
+    if not found:
+        raise ValueError(f"{name} is an empty string, but takes {wanted}")
+    return os.fsencode(os.path.expanduser(found))
+
+
+def threads(value: object) -> int:
+    count = integer("threads", value)
+    if not 0 <= count <= _core.MOST_THREADS:
+        raise ValueError(f"threads={count} is out of range; use 0 to {_core.MOST_THREADS}")
+    return count
+
+
+def _list_with_commas(name: str, items: Iterable[object], wanted: str) -> str:
+    checked = [text(f"an item of {name}", item, wanted) for item in items]
+    if faulty := [item for item in checked if "," in item]:
+        raise ValueError(f"{name} holds {faulty[0]!r}, but takes no name with a comma; rename it")
+    return ",".join(checked)
+
+
+def fields(value: object) -> str | None:
+    choices: str | None
+    if isinstance(value, Mapping):
+        pairs = [f"{field}={text(f'fields[{field!r}]', key)}" for field, key in value.items()]
+        choices = _list_with_commas("fields", pairs, "a string")
+    else:
+        choices = None if value is None else text("fields", value, 'a dict like {"eta": "secs"}')
+    _core.find_field(choices, "")
+    return choices
+
+
+def columns(value: object) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, str):
+        names = text("columns", value)
+    elif isinstance(value, Iterable):
+        names = _list_with_commas("columns", value, "a column's name")
+    else:
+        raise wrong_type("columns", value, "a list of names")
+    if not names:
+        raise ValueError("columns is empty, but takes at least one name, or None for the usual")
+    return names
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What may change from one match to the next."""
+
+    neighbours: Neighbours = "all"
+    min_age: float = 0.0
+    max_age: float = NO_LIMIT
+    list_matches: int = 0
+    learn: bool = False
+
+    def changed(
+        self,
+        neighbours: object,
+        min_age: object,
+        max_age: object,
+        list_matches: object = None,
+        learn: object = None,
+    ) -> "Rule":
+        """None keeps a setting, but ages go with the `neighbours` that they were set for."""
+        choices = '"all", "others" or "past"'
+        kind = self.neighbours if neighbours is None else text("neighbours", neighbours, choices)
+        if kind not in NEIGHBOURS:
+            raise ValueError(f"neighbours is {kind!r}, but takes {choices}")
+        ages = self if kind == self.neighbours else Rule()
+        oldest = ages.max_age if max_age is None else seconds("max_age", max_age)
+        return Rule(
+            NEIGHBOURS[NEIGHBOURS.index(kind)],
+            ages.min_age if min_age is None else seconds("min_age", min_age),
+            NO_LIMIT if oldest == math.inf else oldest,
+            self.list_matches if list_matches is None else integer("list_matches", list_matches),
+            self.learn if learn is None else flag("learn", learn),
+        )
+
+    def for_core(self) -> tuple[int, float, float, int, bool]:
+        kind = NEIGHBOURS.index(self.neighbours)
+        return kind, self.min_age, self.max_age, self.list_matches, self.learn
+
+    def needs(self, window: int) -> tuple[int, bool, bool]:
+        """What a history needs of each trip."""
+        return window, self.neighbours == "past", self.neighbours == "others"

@@ -1,0 +1,28 @@
+"""Batches -> a pyarrow table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from odmatch import _core
+
+
+@dataclass
+class _Exported:
+    capsules: tuple[object, object]
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self.capsules
+
+
+def export(
+    batches: Iterable[_core.Batch], columns: str | None, id_style: int = _core.IDS_OR_ROW_NUMBERS
+) -> pa.Table:
+    """Needs at least one batch, which may be empty."""
+    exporter = _core.exporter_new(columns, id_style)
+    for batch in batches:
+        _core.exporter_add(exporter, batch)
+    return pa.Table.from_batches([pa.record_batch(_Exported(_core.exporter_take(exporter)))])

@@ -1,0 +1,265 @@
+"""A history of finished trips, and the queries that it answers."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any, NoReturn, TypedDict
+
+import pyarrow as pa
+
+from odmatch import _arguments, _core, _pairs
+from odmatch._arguments import Columns, Fields, Neighbours, Path, Rule, Seconds
+from odmatch._export import export
+from odmatch._model import Estimator, Model
+from odmatch._reports import Warnings
+from odmatch._trips import Input, Reading, Table, Trips, inputs_of, refuse_to_overwrite
+
+
+class Stats(TypedDict):
+    device: str
+    device_name: str
+    reason: str
+    history_trips: int
+    bad_history_records: int
+    duplicate_trips: int
+    dropped_trips: int
+    bytes_held: int
+    rows: int
+    matched_rows: int
+    bad_rows: int
+
+
+def _split_off_location(inputs: Iterator[Input]) -> tuple[bytes, Iterator[Input]]:
+    """The matcher opens the leading files itself, since only it can open a saved history."""
+    paths: list[str] = []
+    for one in inputs:
+        # A location's list has no way to quote these, but a lone path is taken literally.
+        if isinstance(one, Table) or (paths and (one == "-" or set(one + paths[0]) & set("{,}"))):
+            inputs = itertools.chain([one], inputs)
+            break
+        paths.append(one)
+        if one == "-":
+            break
+    return os.fsencode("{" + ",".join(paths) + "}" if paths[1:] else "".join(paths)), inputs
+
+
+class History:
+    """Finished trips, indexed by where they start and end.
+
+    `trips` is a path, a folder or a glob; a pandas, Polars or Arrow table; a list of dicts; or a
+    list of those. The keywords are the properties of odmatchgpu. `neighbours`, the ages,
+    `list_matches` and `learn` are only defaults, which each match may override.
+
+    Threads may share a history, and take turns at it.
+    """
+
+    __module__ = "odmatch"
+
+    def __init__(
+        self,
+        trips: Trips = (),
+        *,
+        window: int = 10,
+        device: str = "auto",
+        neighbours: Neighbours = "all",
+        min_age: Seconds = 0,
+        max_age: Seconds | None = None,
+        list_matches: int = 0,
+        learn: bool = False,
+        max_trips: int = 0,
+        unique: bool = False,
+        fields: Fields = None,
+        strict: bool = False,
+        threads: int = 0,
+    ) -> None:
+        self._rule = Rule().changed(neighbours, min_age, max_age, list_matches, learn)
+        self._window = _arguments.integer("window", window)
+        self._warnings = Warnings()
+        self._reading = reading = Reading.checked(self._warnings, fields, strict, threads)
+        reading.needs = self._rule.needs(self._window)
+        self._lock, self._is_busy, self._process = threading.RLock(), False, os.getpid()
+        self._n_unseen_records, self._is_settled = 0, True
+        location, rest = _split_off_location(inputs_of("trips", trips, reading.fields))
+        with self._warnings:
+            self._matcher = _core.matcher_new(
+                location,
+                self._rule.for_core(),
+                self._window,
+                _arguments.text("device", device, '"auto", "cpu", "cuda" or "cuda:N"'),
+                _arguments.integer("max_trips", max_trips, bits=64),
+                _arguments.flag("unique", unique),
+                reading.threads,
+                reading.fields,
+                reading.strict,
+                self._warnings,
+            )
+            _core.matcher_load(self._matcher)
+            self._add(reading, reading.read_inputs(rest))
+            self._settle()
+
+    def _add(self, reading: Reading, batches: Iterable[_core.Batch]) -> None:
+        self._is_settled, n_rows = False, 0
+        for batch in batches:
+            _core.matcher_add(self._matcher, batch)
+            n_rows += _core.batch_count_rows(batch)
+        self._n_unseen_records += reading.n_records - n_rows  # the bad ones of files
+        self._reading.files |= reading.files
+
+    def _settle(self) -> None:
+        """The next query would index the new trips too, but Ctrl-C could not stop that."""
+        if not self._is_settled:
+            _core.matcher_settle(self._matcher)
+            self._is_settled = True
+
+    def _check_process(self) -> None:
+        if self._process != os.getpid():
+            raise RuntimeError(
+                "this History was made before the process forked, and its threads stayed behind; "
+                "save it and open it in each process, or match before forking"
+            )
+
+    @contextlib.contextmanager
+    def _using(self, rule: Rule) -> Iterator[None]:
+        self._check_process()
+        with self._lock:
+            if self._is_busy:
+                raise RuntimeError("this History is in use by the call that is reading these trips")
+            with self._warnings:
+                try:
+                    self._is_busy = True
+                    _core.matcher_set_rule(self._matcher, rule.for_core())
+                    yield
+                finally:
+                    self._is_busy = False
+
+    def _new_reading(self, fields: object, strict: object) -> Reading:
+        is_strict = self._reading.strict if strict is None else strict
+        return Reading.checked(self._warnings, fields, is_strict, self._reading.threads)
+
+    def _find(self, queries: Iterable[_core.Batch]) -> Iterator[_core.Batch]:
+        self._settle()
+        for batch in queries:
+            yield _core.matcher_answer(self._matcher, batch)
+        _core.matcher_end_stream(self._matcher)
+
+    def _answer(
+        self, queries: Iterable[_core.Batch], rule: Rule, estimator: Estimator, columns: str | None
+    ) -> pa.Table:
+        with self._using(rule):
+            return export(estimator.run(self._find(queries), self._warnings), columns)
+
+    def _sum_neighbours(self, queries: pa.RecordBatch) -> pa.Table:
+        """For Spark, which adds up the sums of many histories. One's warnings would mislead."""
+        with self._using(self._rule):
+            found = self._find(self._new_reading(None, False).read("queries", queries))
+            sums = export(found, "matches,log_sum,log_squares_low,log_squares_high")
+            self._warnings.clear()
+            return sums
+
+    def match(
+        self,
+        queries: Trips,
+        *,
+        neighbours: Neighbours | None = None,
+        min_age: Seconds | None = None,
+        max_age: Seconds | None = None,
+        list_matches: int | None = None,
+        learn: bool | None = None,
+        min_matches: int = 2,
+        eta_mean: float = _core.ETA_MEAN,
+        eta_std: float = _core.ETA_STD,
+        simple_mean: float = _core.SIMPLE_MEAN,
+        simple_std: float = _core.SIMPLE_STD,
+        prefix: str = "",
+        model: Model | Path | None = None,
+        columns: Columns = None,
+        fields: Fields = None,
+        strict: bool | None = None,
+    ) -> pa.Table:
+        """A row for each query, in order: order_id, estimate, basis, matches, eta_z and trajlen.
+
+        `queries` is anything that `trips` may be. The keywords are the properties of odmatchgpu,
+        etareduce and msgpacksink, and `fields` names the queries' keys.
+        """
+        rule = self._rule.changed(neighbours, min_age, max_age, list_matches, learn)
+        estimator = Estimator.checked(
+            min_matches, eta_mean, eta_std, simple_mean, simple_std, prefix, model
+        )
+        names = _arguments.columns(columns)
+        reading = self._new_reading(fields, strict)
+        if estimator.model is None and "link_id" not in (names or ""):
+            reading.reach = self._window if rule.learn else 1
+        return self._answer(reading.read("queries", queries), rule, estimator, names)
+
+    def match_pairs(
+        self,
+        origin: Any,
+        destination: Any,
+        *,
+        depart: Any = None,
+        order_id: Any = None,
+        simple_eta: Any = None,
+        neighbours: Neighbours | None = None,
+        min_age: Seconds | None = None,
+        max_age: Seconds | None = None,
+        min_matches: int = 2,
+        eta_mean: float = _core.ETA_MEAN,
+        eta_std: float = _core.ETA_STD,
+        simple_mean: float = _core.SIMPLE_MEAN,
+        simple_std: float = _core.SIMPLE_STD,
+    ) -> dict[str, Any]:
+        """Answers pairs of links, given as NumPy arrays or PyTorch tensors that broadcast.
+
+        Gives estimate, matches, eta_z, trajlen and spread, in that shape and kind and on that
+        device. A missing value is NaN. "past" needs `depart`, and "others" needs `order_id`.
+        """
+        rule = self._rule.changed(neighbours, min_age, max_age, list_matches=0, learn=False)
+        estimator = Estimator.checked(min_matches, eta_mean, eta_std, simple_mean, simple_std)
+        optional = {"depart": depart, "order_id": order_id, "simple_eta": simple_eta}
+        given = {name: value for name, value in optional.items() if value is not None}
+        needed = {"past": "depart", "others": "order_id"}.get(rule.neighbours)
+        if needed and needed not in given:
+            raise TypeError(f'{needed} is None, but neighbours="{rule.neighbours}" needs it')
+        pairs = _pairs.Pairs({"origin": origin, "destination": destination, **given})
+        reading = self._new_reading({"link_id": _pairs.ENDS}, None)
+        reading.takes_ends = True
+        queries = reading.read_inputs([Table("pairs", pairs.parts())])
+        return pairs.answer_in_kind(self._answer(queries, rule, estimator, _pairs.ANSWERS))
+
+    def add(self, trips: Trips, *, fields: Fields = None, strict: bool | None = None) -> None:
+        """Adds finished trips. If reading them fails, none is added.
+
+        `fields` and `strict` default to the history's.
+        """
+        reading = self._new_reading(self._reading.fields if fields is None else fields, strict)
+        reading.needs = self._reading.needs
+        with self._using(self._rule):
+            self._add(reading, list(reading.read("trips", trips)))
+
+    def save(self, location: Path) -> None:
+        """Writes a saved history, which opens without parsing. It appears whole or not at all."""
+        path = _arguments.path("location", location)
+        with self._using(self._rule):
+            refuse_to_overwrite(path, self._reading.files)
+            _core.matcher_save(self._matcher, path, self._reading.needs)
+
+    @property
+    def stats(self) -> Stats:
+        """The device and why, the history's size, and the queries so far."""
+        self._check_process()
+        stats = _core.matcher_get_stats(self._matcher)
+        stats["bad_history_records"] += self._n_unseen_records
+        return stats
+
+    def __len__(self) -> int:
+        return self.stats["history_trips"]
+
+    def __repr__(self) -> str:
+        return f"<odmatch.History of {len(self):,} trips, window={self._window}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a History cannot be pickled or copied; save it, and open the file")

@@ -1,0 +1,112 @@
+"""NumPy arrays and PyTorch tensors -> a table of queries, and its answers back."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from odmatch._arguments import describe, wrong_type
+from odmatch._tables import PART_ROWS
+
+ANSWERS = "estimate,matches,eta_z,trajlen,spread"
+
+# A struct of both stands for the route, under a name that suits the core's messages.
+ENDS = "origin or destination"
+
+# NumPy's kinds of dtype.
+_IDS = ("iufSUTO", "integers or strings")
+_WANTED = {
+    "origin": _IDS,
+    "destination": _IDS,
+    "order_id": _IDS,
+    "depart": ("iufMUTO", "Unix times or datetime64"),
+    "simple_eta": ("iufm", "seconds or timedelta64"),
+}
+_LONG_UNITS = ("Y", "M", "W", "D", "h", "m")
+
+
+def _is_tensor(value: object) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def _in_arrow_units(array: NDArray[Any]) -> NDArray[Any]:
+    """Arrow has no unit above seconds, and knows one byte order."""
+    if array.dtype.kind in "Mm" and np.datetime_data(array.dtype)[0] in _LONG_UNITS:
+        return array.astype(f"{array.dtype.kind}8[s]")
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _to_numpy(name: str, value: Any) -> NDArray[Any]:
+    kinds, items = _WANTED[name]
+    wanted = f"a NumPy array or a PyTorch tensor of {items}"
+    try:
+        array = value.numpy(force=True) if _is_tensor(value) else np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise wrong_type(name, value, f"{wanted} ({error})") from None
+    is_one_object = array.dtype == object and array.ndim == 0 and name != "depart"
+    if array.dtype.kind not in kinds or array.dtype == np.float16 or is_one_object:
+        raise wrong_type(name, value, wanted)
+    if name == "depart" and array.dtype == np.float32:
+        raise wrong_type(name, value, "float64 or integers: float32 rounds Unix times to minutes")
+    if isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
+        raise wrong_type(name, value, f"{wanted}, without a mask")
+    return _in_arrow_units(array)
+
+
+def _to_arrow(name: str, array: NDArray[Any]) -> pa.Array:
+    try:
+        column = pa.array(
+            array.astype(object) if array.dtype.kind == "T" else array, from_pandas=True
+        )
+    except (pa.ArrowException, OverflowError) as error:
+        raise TypeError(f"{name} takes {_WANTED[name][1]}, all of one type ({error})") from None
+    if pa.types.is_nested(column.type) or pa.types.is_boolean(column.type):
+        raise TypeError(f"{name} holds items of {column.type}, but takes {_WANTED[name][1]}")
+    return column
+
+
+class Pairs:
+    """The arguments of match_pairs, broadcast to one shape."""
+
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        tensors = {name: value for name, value in arguments.items() if _is_tensor(value)}
+        # As in PyTorch, a single number on the host goes with any device.
+        devices = {
+            name: tensor.device
+            for name, tensor in tensors.items()
+            if tensor.ndim > 0 or tensor.device.type != "cpu"
+        }
+        if len(set(devices.values())) > 1:
+            places = ", ".join(f"{name} on {device}" for name, device in devices.items())
+            raise ValueError(f"the tensors must be on one device, but there is {places}")
+        self._device = next(iter(devices.values()), "cpu") if tensors else None
+        self._arrays = {name: _to_numpy(name, value) for name, value in arguments.items()}
+        try:
+            self._shape = np.broadcast_shapes(*(array.shape for array in self._arrays.values()))
+        except ValueError:
+            shapes = " and ".join(f"{name} is {describe(a)}" for name, a in self._arrays.items())
+            raise ValueError(f"{shapes}, but they take shapes that broadcast to one") from None
+
+    def parts(self) -> Iterator[pa.RecordBatch]:
+        spread = {name: np.broadcast_to(array, self._shape) for name, array in self._arrays.items()}
+        flat = {
+            name: a.reshape(-1) if a.flags.c_contiguous else a.flat for name, a in spread.items()
+        }
+        for first in range(0, int(np.prod(self._shape)), PART_ROWS):
+            part = {name: _to_arrow(name, a[first : first + PART_ROWS]) for name, a in flat.items()}
+            ends = [part.pop("origin"), part.pop("destination")]
+            yield pa.record_batch({ENDS: pa.StructArray.from_arrays(ends, ["0", "1"]), **part})
+
+    def _like_arguments(self, column: pa.ChunkedArray) -> Any:
+        array = column.chunk(0).to_numpy(zero_copy_only=False, writable=True).reshape(self._shape)
+        if self._device is None:
+            return array
+        return sys.modules["torch"].from_numpy(array).to(self._device)
+
+    def answer_in_kind(self, answers: pa.Table) -> dict[str, Any]:
+        return {name: self._like_arguments(answers[name]) for name in answers.column_names}

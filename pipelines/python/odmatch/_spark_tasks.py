@@ -1,0 +1,196 @@
+"""What Spark's executors run: each function maps a partition's record batches to others."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from odmatch import _core
+from odmatch._arguments import Rule
+from odmatch._export import export
+from odmatch._history import History
+from odmatch._model import Estimator
+from odmatch._reports import reword
+from odmatch._trips import Reading
+
+Batches: TypeAlias = "Iterator[pa.RecordBatch]"
+
+# Trips as the core has read them: ids as their 64-bit keys, and times in seconds.
+TRIP = pa.schema(
+    [
+        ("order_id", pa.int64()),
+        ("link_id", pa.list_(pa.int64())),
+        *((name, pa.float64()) for name in ("eta", "simple_eta", "dist", "depart")),
+    ]
+)
+
+# A decimal of 38 digits is a 128-bit integer, which Spark adds exactly.
+SQUARES = pa.decimal128(38, 0)
+TOTALS = pa.schema([("matches", pa.int64()), ("log_sum", pa.int64()), ("squares", SQUARES)])
+
+# Equal for queries that are alike in all that matters to the rule, and evenly spread.
+KEY = ("tag", "origin", "destination", "asked_id", "asked_depart")
+
+
+@dataclass(frozen=True)
+class Side:
+    """How the queries or the history are read."""
+
+    name: str
+    fields: str | None
+    strict: bool
+    needs: tuple[int, bool, bool] = (0, False, False)
+    reach: int = 1
+
+    def read(
+        self, parts: Iterable[pa.RecordBatch], warnings: list[str], place: str
+    ) -> Iterator[pa.Table]:
+        """A table of trips for each part, row for row."""
+        reading = Reading(warnings, self.fields, self.strict, 1, self.needs, self.reach)
+        importer = reading.open_table(self.name + place)
+        for part in parts:
+            batches = _core.importer_read_arrow(importer, part.__arrow_c_array__())
+            trips = export(batches or [_core.batch_new_empty()], None, _core.KEYS_OR_NULLS)
+            yield trips.cast(TRIP)
+        try:
+            _core.importer_end(importer)
+        except ValueError as error:
+            warnings.append(str(error))  # one partition may well have no usable trip
+
+
+def _place() -> str:
+    from pyspark import TaskContext
+
+    task = TaskContext.get()
+    return f", partition {task.partitionId()}" if task else ""
+
+
+def _members(batch: pa.RecordBatch, name: str) -> pa.RecordBatch:
+    return pa.RecordBatch.from_struct_array(batch[name])
+
+
+def _whole(table: pa.Table) -> pa.RecordBatch:
+    columns = [column.combine_chunks() for column in table.columns]
+    return pa.record_batch(columns, schema=table.schema)
+
+
+def read_side(side: Side, batches: Batches) -> Batches:
+    """Replaces `source` by `trip`, and adds a last row with the partition's `warnings`, if any."""
+    warnings: list[str] = []
+    others: list[pa.RecordBatch] = []
+
+    def sources() -> Batches:
+        for batch in batches:
+            others[:] = [batch.drop_columns("source")]
+            yield _members(batch, "source")
+
+    for trips in side.read(sources(), warnings, _place()):
+        read = others[0].append_column("trip", _whole(trips).to_struct_array())
+        yield read.append_column("warnings", pa.nulls(len(read), pa.string()))
+    if warnings:
+        texts = pa.array([json.dumps([reword(text) for text in warnings])])
+        last = others[0].slice(0, 1).append_column("trip", pa.nulls(1, pa.struct(TRIP)))
+        yield last.append_column("warnings", texts)
+
+
+# ---- A cell ----
+
+
+def _runs(batches: Batches) -> Iterator[tuple[tuple[int, bool], pa.RecordBatch]]:
+    """Cuts sorted rows wherever the cell or the side changes."""
+    for batch in batches:
+        cells = batch["cell"].to_numpy()
+        sides = batch["is_query"].to_numpy(zero_copy_only=False)
+        cuts = 1 + np.flatnonzero((cells[1:] != cells[:-1]) | (sides[1:] != sides[:-1]))
+        for first, end in itertools.pairwise([0, *cuts.tolist(), len(batch)]):
+            if first < end:
+                yield (int(cells[first]), bool(sides[first])), batch.slice(first, end - first)
+
+
+def _join_squares(answers: pa.Table) -> pa.Array:
+    halves = [answers[f"log_squares_{half}"].to_numpy() for half in ("low", "high")]
+    return pa.Array.from_buffers(SQUARES, len(answers), [None, pa.py_buffer(np.stack(halves, 1))])
+
+
+def _split_squares(squares: pa.Array) -> tuple[pa.Array, pa.Array]:
+    words = np.frombuffer(squares.buffers()[1], np.uint64, 2 * len(squares), 16 * squares.offset)
+    missing = squares.is_null().to_numpy(zero_copy_only=False)
+    return pa.array(words[0::2], mask=missing), pa.array(words[1::2], mask=missing)
+
+
+@dataclass(frozen=True)
+class Search:
+    rule: Rule
+    window: int
+    device: str
+    threads: int
+
+    def open(self, trips: Iterable[pa.RecordBatch]) -> History:
+        return History(
+            trips,
+            window=self.window,
+            device=self.device,
+            neighbours=self.rule.neighbours,
+            min_age=self.rule.min_age,
+            max_age=self.rule.max_age,
+            threads=self.threads,
+        )
+
+
+def _totals_of(history: History, queries: pa.RecordBatch) -> pa.RecordBatch:
+    answers = history._sum_neighbours(_members(queries, "trip"))
+    totals = [answers["matches"].chunk(0), answers["log_sum"].chunk(0), _join_squares(answers)]
+    keys = _members(queries, "key")
+    return pa.record_batch(keys.columns + totals, [*keys.schema.names, *TOTALS.names])
+
+
+def search_cells(search: Search, batches: Batches) -> Batches:
+    """Each cell's trips come before its queries. Gives each query's sums over that shard."""
+    for _, cell in itertools.groupby(_runs(batches), lambda run: run[0][0]):
+        history = None
+        for is_query, runs in itertools.groupby(cell, lambda run: run[0][1]):
+            parts = (part for _, part in runs)
+            if not is_query:
+                history = search.open(_members(part, "trip") for part in parts)
+                continue
+            history = search.open([]) if history is None else history
+            yield from (_totals_of(history, part) for part in parts)
+
+
+# ---- Estimates ----
+
+
+def estimate(estimator: Estimator, rows: pa.RecordBatch, columns: str | None) -> pa.Table:
+    """From `trip` and the totals, which are null for a query that could not be asked."""
+    low, high = _split_squares(rows["squares"])
+    totals = pa.record_batch(
+        [rows["matches"].fill_null(0), rows["log_sum"], low, high],
+        ["matches", "log_sum", "log_squares_low", "log_squares_high"],
+    )
+
+    def with_totals() -> Iterator[_core.Batch]:
+        first = 0
+        for batch in Reading([], threads=1).read("queries", _members(rows, "trip")):
+            beside = totals.slice(first, _core.batch_count_rows(batch))
+            first += len(beside)
+            yield _core.batch_add_columns(batch, beside.__arrow_c_array__(), True)
+
+    return export(estimator.run(with_totals(), []), columns)
+
+
+def finish(estimator: Estimator, answers: pa.Schema, batches: Batches) -> Batches:
+    """Gives the `kept` columns, and the `answers` beside them."""
+    for batch in batches:
+        if pc.any(pc.and_(batch["is_asked"], batch["matches"].is_null())).as_py():
+            raise RuntimeError(
+                "queries gave other rows when it was read again; save or checkpoint it first"
+            )
+        found = _whole(estimate(estimator, batch, ",".join(answers.names)).cast(answers))
+        yield pa.record_batch({"kept": batch["kept"], "answers": found.to_struct_array()})

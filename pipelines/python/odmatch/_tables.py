@@ -1,0 +1,174 @@
+"""Tables of any make -> Arrow record batches of the columns that hold a trip's fields."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from odmatch import _core
+from odmatch._arguments import wrong_type
+
+# Some rows: a record batch, or a list of dicts.
+Part: TypeAlias = Any
+
+PART_ROWS = 65_536
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def field_of(column: object, fields: str | None) -> str | None:
+    return _core.find_field(fields, column) if isinstance(column, str) else None
+
+
+def choose_columns(name: str, columns: Sequence[object], fields: str | None) -> list[int]:
+    """The places of those that hold a field."""
+    found = [field_of(column, fields) for column in columns]
+    listed = ", ".join(map(str, columns)) or "none"
+    for field, _, key in (choice.partition("=") for choice in (fields or "").split(",") if choice):
+        if field.strip() not in found:
+            raise ValueError(
+                f"{name}: there is no column {key!r}, which fields names for {field}; "
+                f"the columns are {listed}"
+            )
+    if "link_id" not in found:
+        raise ValueError(
+            f'{name}: there is no column link_id; name the routes with fields={{"link_id": KEY}}; '
+            f"the columns are {listed}"
+        )
+    return [place for place, field in enumerate(found) if field]
+
+
+def _cut(batch: pa.RecordBatch) -> Iterator[Part]:
+    return (batch.slice(first, PART_ROWS) for first in range(0, batch.num_rows, PART_ROWS))
+
+
+def _is_a(value: object, module: str, kind: str) -> bool:
+    """Nobody can hold an instance of a module that was never imported."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
+
+
+# ---- In memory ----
+
+
+def _pandas_column(series: Any) -> pa.Array:
+    array = pa.array(series, from_pandas=True)
+    if series.dtype == object and not pa.types.is_nested(array.type):
+        # pyarrow would take a number among times for microseconds, or True among numbers for 1.
+        mixture = sys.modules["pandas"].api.types.infer_dtype(series)
+        if mixture.startswith("mixed"):
+            raise TypeError(mixture)
+    return array
+
+
+def _pandas_parts(name: str, frame: Any, fields: str | None) -> Iterator[Part]:
+    levels = [key for key in frame.index.names if field_of(key, fields) and key not in frame]
+    frame = frame.reset_index(levels) if levels else frame
+    frame = frame.iloc[:, choose_columns(name, list(frame.columns), fields)]
+    for first in range(0, len(frame), PART_ROWS):
+        rows = frame.iloc[first : first + PART_ROWS]
+        columns = [series for _, series in rows.items()]
+        try:
+            table = pa.table([_pandas_column(series) for series in columns], list(rows.columns))
+        except (pa.ArrowException, OverflowError, TypeError):
+            # A column of mixed types, which no Arrow column can be.
+            cells = zip(*(series.array for series in columns), strict=True)
+            yield [dict(zip(rows.columns, row, strict=True)) for row in cells]
+        else:
+            yield from table.to_batches()
+
+
+def _stream_parts(name: str, table: Any, fields: str | None) -> Iterator[Part]:
+    if _is_a(table, "polars", "DataFrame"):
+        table = table[:, choose_columns(name, table.columns, fields)]
+    try:
+        reader = pa.RecordBatchReader.from_stream(table)
+    except pa.ArrowInvalid as error:
+        raise wrong_type(name, table, f"a table that Arrow can read ({error})") from None
+    places = choose_columns(name, reader.schema.names, fields)
+    for batch in reader:
+        yield from _cut(batch.select(places))
+
+
+def _dataset_parts(name: str, dataset: Any, fields: str | None) -> Iterator[Part]:
+    names = dataset.schema.names
+    wanted = [names[place] for place in choose_columns(name, names, fields)]
+    yield from dataset.to_batches(columns=wanted, batch_size=PART_ROWS)
+
+
+def parts_of_table(name: str, table: object, fields: str | None) -> Iterator[Part] | None:
+    """None if it is no table."""
+    if _is_a(table, "pandas", "DataFrame"):
+        return _pandas_parts(name, table, fields)
+    if _is_a(table, "pyarrow.dataset", "Dataset"):
+        return _dataset_parts(name, table, fields)
+    return _stream_parts(name, table, fields) if hasattr(table, "__arrow_c_stream__") else None
+
+
+# ---- In files ----
+
+
+def _magic_of(path: str) -> bytes:
+    if path == "-" or not os.path.isfile(path):
+        return b""
+    with open(path, "rb") as file:
+        return file.read(6)
+
+
+def is_table_file(path: str) -> bool:
+    return _magic_of(path).startswith((b"PAR1", b"ARROW1"))
+
+
+def _partition_values(path: str, own: Sequence[str], fields: str | None) -> dict[str, str | None]:
+    """A partitioned folder keeps some columns in its names, as in slice_id=12/part-0.parquet."""
+    taken = {field_of(column, fields) for column in own} | {None}
+    return {
+        key: None if value == _HIVE_NULL else unquote(value)
+        for key, value in re.findall(r"([^/=]+)=([^/]*)/", path)
+        if field_of(key, fields) not in taken
+    }
+
+
+def _file_parts(name: str, path: str, fields: str | None) -> Iterator[Part]:
+    import pyarrow.parquet
+
+    is_parquet = _magic_of(path).startswith(b"PAR1")
+    with pa.OSFile(os.fsencode(path)) as source:
+        if is_parquet:
+            file = pyarrow.parquet.ParquetFile(
+                source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            )
+        else:
+            file = pa.ipc.open_file(source)
+        own = (file.schema_arrow if is_parquet else file.schema).names
+        constants = _partition_values(path, own, fields)
+        places = choose_columns(name, [*own, *constants], fields)
+        places = [place for place in places if place < len(own)]
+        batches = (
+            file.iter_batches(PART_ROWS // 4, columns=[own[place] for place in places])
+            if is_parquet
+            else (file.get_batch(i).select(places) for i in range(file.num_record_batches))
+        )
+        for batch in batches:
+            batch.validate(full=True)  # the core trusts every offset
+            more = [pa.repeat(pa.scalar(v, pa.string()), len(batch)) for v in constants.values()]
+            yield from _cut(
+                pa.record_batch(batch.columns + more, [*batch.schema.names, *constants])
+            )
+
+
+def parts_of_file(name: str, path: str, fields: str | None) -> Iterator[Part]:
+    """Of Parquet, or of an Arrow or Feather file."""
+    try:
+        yield from _file_parts(name, path, fields)
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(
+            f"{name}: cannot be read: {error}; if it is truncated or damaged, write it again"
+        ) from error

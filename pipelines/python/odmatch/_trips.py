@@ -1,0 +1,176 @@
+"""Whatever holds trips -> batches."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias
+
+import pyarrow as pa
+
+from odmatch import _arguments, _core, _records, _tables
+from odmatch._arguments import Columns, Fields, Path
+from odmatch._export import export
+from odmatch._reports import Warnings
+
+_WANTED = (
+    "a path, a pandas, Polars or Arrow table, a list of dicts with one dict a trip, "
+    "or a list of those"
+)
+_RECORDS_AT_ONCE = 4096
+_WHOLE_ROUTES = 0
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Trips: TypeAlias = "Path | ArrowStream | Iterable[Mapping[str, Any]] | Iterable[Trips]"
+
+
+@dataclass
+class Table:
+    """One input that the core cannot open by itself."""
+
+    name: str
+    parts: Iterable[_tables.Part]
+    path: str = ""
+
+
+# A string is the path of one file that the core can read.
+Input: TypeAlias = str | Table
+
+
+def _inputs_at(name: str, location: object, fields: str | None) -> Iterator[Input]:
+    for path in _core.expand_location(_arguments.path(name, location)):
+        is_table = _tables.is_table_file(path)
+        yield Table(path, _tables.parts_of_file(path, path, fields), path) if is_table else path
+
+
+def _inputs_among(name: str, items: Iterable[object], fields: str | None) -> Iterator[Input]:
+    rest = iter(items)
+    first = list(itertools.islice(rest, 1))
+    rest = itertools.chain(first, rest)
+    if first and isinstance(first[0], Mapping):
+        yield Table(name, iter(lambda: list(itertools.islice(rest, _RECORDS_AT_ONCE)), []))
+    else:
+        for number, item in enumerate(rest):
+            yield from inputs_of(f"{name}[{number}]", item, fields)
+
+
+def inputs_of(name: str, trips: object, fields: str | None) -> Iterator[Input]:
+    if isinstance(trips, str | os.PathLike):
+        yield from _inputs_at(name, trips, fields)
+    elif (parts := _tables.parts_of_table(name, trips, fields)) is not None:
+        yield Table(name, parts)
+    elif isinstance(trips, Iterable) and not (
+        isinstance(trips, Mapping | bytes | bytearray)
+        or hasattr(trips, "dtype")
+        or hasattr(trips, "read")
+    ):
+        yield from _inputs_among(name, trips, fields)
+    else:
+        raise _arguments.wrong_type(name, trips, _WANTED)
+
+
+def file_id(path: str | bytes) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def refuse_to_overwrite(path: bytes, files: set[tuple[int, int] | None]) -> None:
+    if file_id(path) in files - {None}:
+        raise ValueError(f"{os.fsdecode(path)}: the trips came from this file; save to another")
+
+
+@dataclass
+class Reading:
+    """How trips are read, and what has been read so far."""
+
+    warnings: list[str]
+    fields: str | None = None
+    strict: bool = False
+    threads: int = 0
+    needs: tuple[int, bool, bool] = (0, False, False)  # of a history's trips
+    reach: int = _WHOLE_ROUTES  # how many links at each end of a query's route will be used
+    takes_ends: bool = False
+    n_records: int = 0
+    files: set[tuple[int, int] | None] = field(default_factory=set)
+
+    @classmethod
+    def checked(
+        cls, warnings: list[str], fields: object, strict: object, threads: object
+    ) -> Reading:
+        choices, is_strict = _arguments.fields(fields), _arguments.flag("strict", strict)
+        return cls(warnings, choices, is_strict, _arguments.threads(threads))
+
+    def _for_core(self) -> _core._Reading:
+        return self.fields, self.strict, self.threads, self.needs, self.n_records, self.warnings
+
+    def _read_files(self, paths: list[str]) -> Iterator[_core.Batch]:
+        self.files.update(map(file_id, paths))
+        reader = _core.reader_new([os.fsencode(path) for path in paths], self._for_core())
+        while (batch := _core.reader_next(reader)) is not None:
+            yield batch
+        self.n_records += _core.reader_count_records(reader)
+
+    def open_table(self, name: str, path: str = "") -> _core.Importer:
+        return _core.importer_new(
+            os.fsencode(name), os.fsencode(path), self._for_core(), self.reach, self.takes_ends
+        )
+
+    def _read_table(self, table: Table) -> Iterator[_core.Batch]:
+        self.files.add(file_id(table.path))
+        importer = self.open_table(table.name, table.path)
+        simplify = functools.partial(_records.simplify, table.name)
+        for part in table.parts:
+            if isinstance(part, list):
+                yield from _core.importer_read_records(importer, part, simplify)
+            else:
+                yield from _core.importer_read_arrow(importer, part.__arrow_c_array__())
+        self.n_records += _core.importer_end(importer)
+
+    def _read_inputs(self, inputs: Iterable[Input]) -> Iterator[_core.Batch]:
+        for _, alike in itertools.groupby(inputs, type):
+            paths = []
+            for one in alike:
+                if isinstance(one, Table):
+                    yield from self._read_table(one)
+                else:
+                    paths.append(one)
+            if paths:
+                yield from self._read_files(paths)
+
+    def read_inputs(self, inputs: Iterable[Input]) -> Iterator[_core.Batch]:
+        """At least one batch, so that even no trips have their columns."""
+        batches = self._read_inputs(inputs)
+        first = next(batches, None)
+        yield _core.batch_new_empty() if first is None else first
+        yield from batches
+
+    def read(self, name: str, trips: object) -> Iterator[_core.Batch]:
+        return self.read_inputs(inputs_of(name, trips, self.fields))
+
+
+def read(
+    trips: Trips,
+    *,
+    columns: Columns = None,
+    fields: Fields = None,
+    strict: bool = False,
+    threads: int = 0,
+) -> pa.Table:
+    """Reads trips into a table of order_id, link_id, eta, simple_eta, dist and depart.
+
+    Times are seconds, and links that have names become 64-bit hashes. A bad record keeps its row,
+    without a route. `columns` may also name origin and destination.
+    """
+    with Warnings() as warnings:
+        batches = Reading.checked(warnings, fields, strict, threads).read("trips", trips)
+        return export(batches, _arguments.columns(columns), _core.IDS_OR_NULLS)

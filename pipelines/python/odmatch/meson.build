@@ -1,0 +1,40 @@
+package_files = files(
+  '__init__.py',
+  '_arguments.py',
+  '_core.pyi',
+  '_export.py',
+  '_history.py',
+  '_model.py',
+  '_pairs.py',
+  '_records.py',
+  '_reports.py',
+  '_scores.py',
+  '_spark_plan.py',
+  '_spark_routing.py',
+  '_spark_tasks.py',
+  '_tables.py',
+  '_trips.py',
+  'py.typed',
+  'spark.py',
+)
+
+# Only pip installs the package. Other builds leave a whole copy here, for meson devenv and tests.
+installs_package = get_option('python').enabled()
+
+core_module = python.extension_module(
+  '_core',
+  core_sources,
+  c_args: '-DODM_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [odm_private_dep, python_dep],
+  link_args: '-Wl,--exclude-libs,ALL', # PyTorch brings a CUDA runtime of its own
+  install: installs_package,
+  install_tag: 'python-runtime',
+  subdir: 'odmatch',
+)
+alias_target('python-module', core_module)
+if installs_package
+  python.install_sources(package_files, install_tag: 'python-runtime', subdir: 'odmatch')
+endif
+foreach file : package_files
+  import('fs').copyfile(file)
+endforeach

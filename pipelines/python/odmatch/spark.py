@@ -1,0 +1,219 @@
+"""The job on Spark, for a history and queries that outgrow one machine."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import AtomicType, StringType, StructField, StructType
+
+from odmatch import _arguments, _core, _spark_routing, _spark_tasks, _tables
+from odmatch._arguments import Columns, Fields, Neighbours, Path, Rule, Seconds
+from odmatch._export import export
+from odmatch._model import Estimator, Model
+from odmatch._reports import Warnings
+from odmatch._spark_plan import Planner
+from odmatch._spark_tasks import KEY, TOTALS, TRIP, Search, Side
+from odmatch._trips import Reading
+
+__all__ = ["match"]
+
+_SPARK_TYPES = {pa.large_string(): pa.string(), pa.large_list(pa.int64()): pa.list_(pa.int64())}
+
+
+def _column(name: str) -> Column:
+    return sql.col("`" + name.replace("`", "``") + "`")
+
+
+def _map(
+    frame: DataFrame, function: Callable[..., Any], settings: Sequence[object], schema: StructType
+) -> DataFrame:
+    return frame.mapInArrow(functools.partial(function, *settings), schema)
+
+
+# ---- Reading ----
+
+
+def _source_columns(side: Side, frame: DataFrame) -> list[str]:
+    """Those that hold a trip's fields. What is wrong with their names or types is raised here."""
+    places = _tables.choose_columns(side.name, frame.columns, side.fields)
+    sources = [frame.columns[place] for place in places]
+    schema = frame.select(*map(_column, sources)).limit(0).toArrow().schema
+    list(side.read([pa.RecordBatch.from_pylist([], schema)], [], ""))
+    return sources
+
+
+def _read(side: Side, frame: DataFrame, sources: list[str], *carried: Column) -> DataFrame:
+    chosen = frame.select(*carried, sql.struct(*map(_column, sources)).alias("source"))
+    fields = [StructField(field.name, field.dataType) for field in chosen.schema.fields[:-1]]
+    fields += [StructField("trip", from_arrow_schema(TRIP)), StructField("warnings", StringType())]
+    return _map(chosen, _spark_tasks.read_side, [side], StructType(fields))
+
+
+def _read_queries(
+    side: Side, queries: DataFrame, sources: list[str], kept: list[str], rule: Rule
+) -> DataFrame:
+    """Adds a key made of each row's contents. Unlike a row number, it survives a lost worker."""
+    hashed = [name for name in kept if isinstance(queries.schema[name].dataType, AtomicType)]
+    tag = sql.xxhash64(*map(_column, sources + hashed)).alias("tag")
+    # By place, since any name could clash. Arrow takes no struct without members.
+    carried = [_column(name).alias(f"k{place}") for place, name in enumerate(kept)] or [sql.lit(0)]
+    read = _read(side, queries, sources, tag, sql.struct(*carried).alias("kept"))
+    route, trip = sql.col("trip.link_id"), sql.col("trip")
+    keyed = read.withColumns(
+        {
+            "origin": sql.element_at(route, 1),
+            "destination": sql.element_at(route, -1),
+            "asked_id": trip.order_id if rule.neighbours == "others" else sql.lit(0).cast("long"),
+            "asked_depart": trip.depart if rule.neighbours == "past" else sql.lit(0.0),
+        }
+    )
+    is_asked = functools.reduce(Column.__and__, (sql.col(name).isNotNull() for name in KEY))
+    return keyed.withColumn("is_asked", is_asked)
+
+
+# ---- Answers ----
+
+
+def _sum_cells(search: Search, routed: DataFrame) -> DataFrame:
+    keys = routed.select("key.*").schema.fields
+    schema = StructType(
+        [StructField(f.name, f.dataType) for f in keys + from_arrow_schema(TOTALS).fields]
+    )
+    parts = _map(routed, _spark_tasks.search_cells, [search], schema)
+    return parts.groupBy(*KEY).agg(*(sql.sum(name).alias(name) for name in TOTALS.names))
+
+
+def _answer_schema(estimator: Estimator, columns: str | None) -> pa.Schema:
+    rows = pa.RecordBatch.from_pylist([], pa.schema([("trip", pa.struct(TRIP)), *TOTALS]))
+    found = _spark_tasks.estimate(estimator, rows, columns).schema
+    if unfit := [field.name for field in found if field.type == pa.uint64()]:
+        raise ValueError(f"columns names {unfit[0]}, which no Spark type holds; use spread")
+    if columns and "order_id" in found.names:
+        raise ValueError("columns names order_id, but queries has none; name another of its own")
+    return pa.schema([(field.name, _SPARK_TYPES.get(field.type, field.type)) for field in found])
+
+
+def _find_id_column(sources: list[str], fields: str | None) -> str | None:
+    """Of several, the core's choice: it reads a record in which each holds its own place."""
+    probe = [{name: place for place, name in enumerate(sources)}]
+    ids = export(Reading([], fields).read("queries", probe), "order_id", _core.IDS_OR_NULLS)
+    place = ids["order_id"][0].as_py()
+    return None if place is None else sources[int(place)]
+
+
+@dataclass(frozen=True)
+class _Output:
+    """The columns of the result."""
+
+    origins: dict[str, str | None]  # the column of the queries that each is; None for an answer
+    kept: list[str]
+    answers: pa.Schema
+
+    @classmethod
+    def choose(
+        cls, estimator: Estimator, columns: str | None, queries: DataFrame, id_column: str | None
+    ) -> _Output:
+        usual = [name for name in _answer_schema(estimator, None).names if name != "order_id"]
+        reserved = {*usual, estimator.prefix + "spread"}
+        own = {name: name for name in queries.columns if name not in reserved}
+        ids = {"order_id": id_column} if id_column else {}
+        origins: dict[str, str | None] = {**(ids or own), **dict.fromkeys(usual)}
+        if columns is not None:
+            origins = {name: (own | ids).get(name) for name in map(str.strip, columns.split(","))}
+        kept = list(dict.fromkeys(filter(None, origins.values())))
+        answers = [name for name, origin in origins.items() if not origin] or usual[:1]
+        return cls(origins, kept, _answer_schema(estimator, ",".join(answers)))
+
+    def select(self, rows: DataFrame) -> DataFrame:
+        found = {
+            name: rows.kept[f"k{self.kept.index(origin)}"] if origin else rows.answers[name]
+            for name, origin in self.origins.items()
+        }
+        return rows.select(*(column.alias(name) for name, column in found.items()))
+
+
+def _finish(
+    estimator: Estimator, output: _Output, queries: DataFrame, totals: DataFrame
+) -> DataFrame:
+    # Without the hint, Spark might broadcast the totals of all queries.
+    rows = queries.where(sql.col("warnings").isNull()).join(totals.hint("merge"), list(KEY), "left")
+    rows = rows.select("kept", "trip", "is_asked", *TOTALS.names)
+    schema = StructType().add("kept", rows.schema["kept"].dataType)
+    schema.add("answers", from_arrow_schema(output.answers))
+    return output.select(_map(rows, _spark_tasks.finish, [estimator, output.answers], schema))
+
+
+def _check_search(queries: DataFrame, rule: Rule, window: object, device: object) -> Search:
+    threads = int(queries.sparkSession.conf.get("spark.task.cpus", "1") or 1)
+    search = Search(
+        rule, _arguments.integer("window", window), _arguments.text("device", device), threads
+    )
+    # The driver may have no GPU.
+    (replace(search, device="cpu") if search.device.startswith("cuda") else search).open([])
+    return search
+
+
+def match(
+    queries: DataFrame,
+    history: DataFrame,
+    *,
+    window: int = 10,
+    device: str = "auto",
+    neighbours: Neighbours = "all",
+    min_age: Seconds = 0,
+    max_age: Seconds | None = None,
+    min_matches: int = 2,
+    eta_mean: float = _core.ETA_MEAN,
+    eta_std: float = _core.ETA_STD,
+    simple_mean: float = _core.SIMPLE_MEAN,
+    simple_std: float = _core.SIMPLE_STD,
+    prefix: str = "",
+    model: Model | Path | None = None,
+    columns: Columns = None,
+    fields: Fields = None,
+    history_fields: Fields = None,
+    strict: bool = False,
+    trips_per_task: int = 1_000_000,
+) -> DataFrame:
+    """A row for each query, in no order, with the values that `History.match` gives.
+
+    Both sides are read now, to check them and to plan the tasks, and again when the result is
+    used. `columns` may also name any column of `queries`. A task holds about `trips_per_task`
+    trips of the history at most, and answers as many queries.
+    """
+    for name, frame in (("queries", queries), ("history", history)):
+        if not isinstance(frame, DataFrame) or frame.isStreaming:
+            raise _arguments.wrong_type(name, frame, "a pyspark.sql.DataFrame that is no stream")
+    if _arguments.integer("trips_per_task", trips_per_task) < 1:
+        raise ValueError(f"trips_per_task={trips_per_task} is out of range; use 1 or more")
+    rule, strict = Rule().changed(neighbours, min_age, max_age), _arguments.flag("strict", strict)
+    search = _check_search(queries, rule, window, device)
+    constants = eta_mean, eta_std, simple_mean, simple_std
+    estimator = Estimator.checked(min_matches, *constants, prefix, model)
+
+    asking = Side("queries", _arguments.fields(fields), strict, reach=0 if estimator.model else 1)
+    holding = Side("history", _arguments.fields(history_fields), strict, rule.needs(search.window))
+    sources = _source_columns(asking, queries)
+    id_column = _find_id_column(sources, asking.fields)
+    output = _Output.choose(estimator, _arguments.columns(columns), queries, id_column)
+    asked = _read_queries(asking, queries, sources, output.kept, rule)
+    trips = _read(holding, history, _source_columns(holding, history))
+
+    planner = Planner(int(trips_per_task), search.window)
+    n_buckets = planner.count_buckets(history.count(), queries.count())
+    trips = _spark_routing.place_trips(trips, search.window, n_buckets)
+    asked = _spark_routing.place_queries(asked, n_buckets)
+    with Warnings() as warnings:
+        grids = planner.make_grids(
+            _spark_routing.count_trips(trips, warnings),
+            _spark_routing.count_queries(asked, rule, strict, warnings),
+        )
+    totals = _sum_cells(search, _spark_routing.route(trips, asked, grids))
+    return _finish(estimator, output, asked, totals)
