@@ -1,0 +1,76 @@
+"""The package installs into a new environment, and then needs no checkout and no GStreamer."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import expected
+from launching import ROOT, TIMEOUT
+
+JOB = """
+import json, odmatch, pathlib, sys
+columns = "order_id,estimate,basis,matches,eta_z,trajlen,spread"
+rows = odmatch.History("history.msgpack").match("query.msgpack", columns=columns).to_pylist()
+assert odmatch.__file__.startswith(sys.prefix), odmatch.__file__
+assert "libgst" not in pathlib.Path("/proc/self/maps").read_text()
+assert not {"pandas", "polars", "torch", "pyspark", "matplotlib"} & set(sys.modules)
+print(json.dumps(rows))
+"""
+
+# The CUDA back end takes minutes to compile, so only where a GPU will run it.
+CUDA = "enabled" if os.environ.get("ODM_REQUIRE_GPU") else "disabled"
+SETTINGS = [f"--config-settings=setup-args=-Dcuda={CUDA}"]
+
+
+def run(*command, **options):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(
+        command,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=3 * TIMEOUT,
+        check=False,
+        **options,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install_and_run_job(requirement, history, queries, before_running=lambda: None):
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    pip = [sys.executable, "-m", "pip", "--python", "venv/bin/python"]
+    run(*pip, "install", "--no-compile", *SETTINGS, requirement)
+    before_running()
+    expected.assert_answers(json.loads(run("venv/bin/python", "-c", JOB)), queries, history)
+    shutil.rmtree("venv")
+
+
+def test_the_wheel_runs_the_job(history, queries):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", *SETTINGS, ROOT)
+    (wheel,) = Path().glob("odmatch-*.whl")
+    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    sources = {f"odmatch/{path.name}" for path in (ROOT / "pipelines/python/odmatch").glob("*.*")}
+    (module,) = packed - sources
+    assert module.startswith("odmatch/_core.")
+    assert sources - packed == {"odmatch/meson.build"}
+    install_and_run_job(wheel, history, queries)
+
+
+def test_an_install_from_git_runs_the_job(history, queries):
+    """From a new repository of the files as they are now, committed or not."""
+    if not shutil.which("git"):
+        pytest.skip("this needs git")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    run(*git, "init", "--bare", repository := Path("odmatch.git").resolve())
+    for command in (["add", "--all"], ["commit", "--no-gpg-sign", "--message=All files"]):
+        run(*git, f"--git-dir={repository}", f"--work-tree={ROOT}", *command)
+    install_and_run_job(
+        f"git+file://{repository}", history, queries, lambda: shutil.rmtree(repository)
+    )

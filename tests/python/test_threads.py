@@ -1,0 +1,163 @@
+"""Other threads run, Ctrl-C stops a call, and sharing a history is safe or refused."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import odmatch
+import trips
+from launching import TIMEOUT
+
+WAITING_CALLS = {
+    "History": "odmatch.History('pipe')",
+    "match": "held.match('pipe')",
+    "add": "held.add('pipe')",
+    "read": "odmatch.read('pipe')",
+    "train": "odmatch.train('pipe', 'city.model')",
+}
+
+
+def start_python(code):
+    return subprocess.Popen(
+        [sys.executable, "-c", code],
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+    )
+
+
+@pytest.mark.parametrize("call", WAITING_CALLS.values(), ids=WAITING_CALLS)
+def test_ctrl_c_stops_a_call_that_waits_for_input(call, history):
+    os.mkfifo("pipe")
+    code = (
+        "import odmatch, os\nheld = odmatch.History('history.msgpack')\n"
+        f"try: {call}\n"
+        "except KeyboardInterrupt:\n"
+        "    print(len(held.match_pairs([0], [0])['matches']), len(held), *sorted(os.listdir()))"
+    )
+    with start_python(code) as process, open("pipe", "wb", buffering=0) as pipe:
+        try:
+            # More than a pipe holds, so the call is under way once this returns.
+            pipe.write(trips.pack_stream(trips.invent(3000, seed=3)))
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=TIMEOUT)[0] == "1 600 history.msgpack pipe\n"
+        finally:
+            process.kill()
+
+
+def test_ctrl_c_stops_a_match_between_batches(history):
+    code = """
+import numpy as np, odmatch, os, signal, threading
+held = odmatch.History('history.msgpack')
+def interrupt():
+    while held.stats['rows'] == 0: pass
+    os.kill(os.getpid(), signal.SIGINT)
+threading.Thread(target=interrupt).start()
+try: held.match_pairs(np.arange(10_000)[:, None], np.arange(5_000))
+except KeyboardInterrupt: print(held.stats['rows'] < 50_000_000)
+"""
+    with start_python(code) as process:
+        assert process.communicate(timeout=TIMEOUT)[0] == "True\n"
+
+
+def test_python_runs_while_a_history_loads(history):
+    """With the GIL held, nobody could write to the pipe."""
+    os.mkfifo("pipe")
+    code = """
+import odmatch, pathlib, threading
+data = pathlib.Path('history.msgpack').read_bytes()
+threading.Thread(target=lambda: pathlib.Path('pipe').write_bytes(data)).start()
+print(len(odmatch.History('pipe')))
+"""
+    with start_python(code) as process:
+        try:
+            assert process.communicate(timeout=TIMEOUT)[0] == "600\n"
+        finally:
+            process.kill()
+
+
+def test_python_runs_while_a_table_is_matched(history):
+    """The interval is so long that only a call that lets go of the GIL gives a turn."""
+    held, table = odmatch.History(history), pa.table({"link_id": [[0, 0]] * 200_000})
+    counts, done = set(), threading.Event()
+
+    def watch():
+        while not done.wait(0.0001):
+            counts.add(held.stats["rows"])
+
+    interval, watcher = sys.getswitchinterval(), threading.Thread(target=watch)
+    sys.setswitchinterval(TIMEOUT)
+    try:
+        watcher.start()
+        while not any(count % 200_000 for count in counts.copy()):
+            held.match(table)
+            assert held.stats["rows"] < 100 * 200_000
+    finally:
+        done.set()
+        watcher.join()
+        sys.setswitchinterval(interval)
+
+
+def test_threads_may_share_a_history(history, queries):
+    held, rules = odmatch.History(history), ["all", "past"] * 20
+    wanted = {rule: held.match(queries, neighbours=rule) for rule in rules[:2]}
+    elsewhere = [{"order_id": 0, "link_id": [-1], "eta": 5, "depart": 0}]
+
+    def work(rule):
+        held.add(elsewhere)
+        return held.match(queries, neighbours=rule).equals(wanted[rule])
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, rules))
+    assert len(held) == len(history) + len(rules)
+
+
+def test_a_call_from_inside_another_is_refused(history, queries):
+    held = odmatch.History(history)
+    with pytest.raises(RuntimeError, match="in use"):
+        held.match(held.add([query]) or query for query in queries)
+    assert len(held.match(queries)) == len(queries)
+
+
+def test_a_forked_child_is_told_why_and_can_exit(history):
+    code = """
+import numpy as np, odmatch, os
+held = odmatch.History('history.msgpack')
+if os.fork() == 0:
+    try: held.match_pairs(np.arange(5000), 0)
+    except RuntimeError as error: print(error)
+    held = odmatch.History('history.msgpack')
+    print(len(held.match_pairs(np.arange(5000), 0)['matches']))
+else: os.wait()
+"""
+    with start_python(code) as process:
+        lines = process.communicate(timeout=TIMEOUT)[0].splitlines()
+    assert "before the process forked" in lines[0]
+    assert lines[1:] == ["5000"]
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan keeps freed memory")
+def test_calls_leak_neither_memory_nor_references(history, queries):
+    table, route = pa.Table.from_pylist(queries * 50), np.array([1, 2])
+    records = [{"order_id": "name", "link_id": route, "eta": 5}]
+
+    def work(rounds):
+        for _ in range(rounds):
+            odmatch.History([history, records]).match(table, columns="link_id,matches")
+        return resident_bytes(), sys.getrefcount(route), threading.active_count()
+
+    before, after = work(10), work(60)  # a round's answers alone take 1.6 MB
+    assert after[0] - before[0] < 40e6
+    assert after[1:] == before[1:]
