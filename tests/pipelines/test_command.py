@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import shutil
 import signal
 import subprocess
@@ -101,6 +102,16 @@ def test_either_side_may_be_standard_input(queries, history):
         ("query.msgpack --history -", history),
     ):
         assert odmatch(f"match {line}", stdin=trips.pack_stream(given)).stdout == wanted
+
+
+def test_a_live_query_is_answered_before_the_input_ends(queries):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with running([COMMAND, "match", "-", "--history", "history.msgpack"], **pipes) as process:
+        process.stdin.write(trips.pack_stream(queries[:1]))
+        assert select.select([process.stdout], [], [], TIMEOUT)[0]
+        assert json.loads(process.stdout.readline())["order_id"] == queries[0]["order_id"]
+        process.stdin.close()
+        assert process.wait(TIMEOUT) == 0
 
 
 def test_the_two_sides_may_have_their_own_keys(queries, history):
