@@ -13,10 +13,11 @@
  */
 #include "base/buffers.h"
 #include "base/claims.h"
-#include "base/fifo.h"
+
 #include "base/inputs.h"
 #include "base/loader.h"
 #include "base/properties.h"
+#include "base/relay.h"
 #include "base/reports.h"
 #include "elements.h"
 #include "match/matcher.h"
@@ -26,7 +27,7 @@ G_DECLARE_FINAL_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST, ODMATCH_GPU, GstEleme
 
 struct _GstOdmatchGpu {
   GstElement parent;
-  GstPad *sinkpad, *srcpad;
+  GstOdmRelay relay;
 
   /* The object lock protects the settings, the last stats, and `matcher` against readers of stats.
    * The streaming threads run only while there is a matcher. */
@@ -38,17 +39,7 @@ struct _GstOdmatchGpu {
   GRWLock save_lock;
 
   GstOdmLoader loader;
-  GstOdmFifo fifo;
-
-  /* Atomic. */
-  int has_failed;      /* lasts until the element stops */
-  int error_is_posted; /* by an element downstream */
-  int upstream_knows;  /* a buffer was refused, so its source reports why */
-  int owes_eos;        /* it has come in */
-
-  /* The source pad's stream lock protects these. */
-  GstOdmInputs inputs;
-  gboolean has_ended_early;
+  GstOdmInputs inputs; /* the source pad's stream lock protects it */
 };
 
 typedef struct {
@@ -98,17 +89,13 @@ new_stats (GstOdmatchGpu *self)
   /* clang-format on */
 }
 
-/* No rows pass after this, and the task ends the stream as failed, so no sink publishes. */
 static GstFlowReturn
 fail (gpointer element, const GError *error)
 {
   GstOdmatchGpu *self = element;
   if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
     return GST_FLOW_FLUSHING;
-  if (g_atomic_int_compare_and_exchange (&self->has_failed, FALSE, TRUE))
-    gst_odm_fail_stream (self, self->sinkpad, error);
-  gst_odm_fifo_stop (&self->fifo, GST_FLOW_ERROR);
-  return GST_FLOW_ERROR;
+  return gst_odm_relay_fail (&self->relay, error);
 }
 
 static void
@@ -117,7 +104,7 @@ on_loaded (gpointer element, const GError *error)
   if (error)
     fail (element, error);
   else
-    gst_odm_fifo_set_ready (&GST_ODMATCH_GPU (element)->fifo, TRUE);
+    gst_odm_fifo_set_ready (&GST_ODMATCH_GPU (element)->relay.fifo, TRUE);
 }
 
 /* ---- The task ---- */
@@ -130,12 +117,14 @@ work_free (Work *work)
 }
 
 static GstFlowReturn
-push_buffer (GstOdmatchGpu *self, GstBuffer *buffer, Work *work)
+push_buffer (gpointer element, GstBuffer *buffer, gpointer data)
 {
+  GstOdmatchGpu *self = element;
+  Work *work = data;
   g_autoptr (GError) error = NULL;
   g_autoptr (GPtrArray) blocks = odm_matcher_finish (self->matcher, work->job, &error);
   work_free (work);
-  gst_odm_fifo_release_buffer (&self->fifo);
+  gst_odm_fifo_release_buffer (&self->relay.fifo);
   if (!blocks) {
     gst_buffer_unref (buffer);
     return fail (self, error);
@@ -143,12 +132,13 @@ push_buffer (GstOdmatchGpu *self, GstBuffer *buffer, Work *work)
   buffer = gst_buffer_make_writable (buffer);
   for (guint i = 0; i < blocks->len; i++)
     gst_odm_buffer_add_block (buffer, blocks->pdata[i]);
-  return gst_pad_push (self->srcpad, buffer);
+  return gst_pad_push (self->relay.srcpad, buffer);
 }
 
 static void
-warn_if_unsaved (GstOdmatchGpu *self)
+warn_if_unsaved (gpointer element)
 {
+  GstOdmatchGpu *self = element;
   const char *path = odm_matcher_get_save_path (self->matcher);
   OdmListener listener = gst_odm_listener (self);
   if (path)
@@ -162,7 +152,7 @@ static GstFlowReturn
 end_stream (GstOdmatchGpu *self)
 {
   /* Even without queries, a bad history is an error, and a good one gets saved. */
-  GstFlowReturn flow = gst_odm_fifo_wait_until_ready (&self->fifo);
+  GstFlowReturn flow = gst_odm_fifo_wait_until_ready (&self->relay.fifo);
   if (flow != GST_FLOW_OK)
     return flow;
   g_autoptr (GError) error = NULL;
@@ -179,116 +169,23 @@ end_stream (GstOdmatchGpu *self)
 }
 
 static GstFlowReturn
-push_event (GstOdmatchGpu *self, GstEvent *event)
+push_event (gpointer element, GstEvent *event)
 {
+  GstOdmatchGpu *self = element;
   gst_odm_inputs_hear (&self->inputs, event);
   GstFlowReturn flow = GST_EVENT_TYPE (event) == GST_EVENT_EOS ? end_stream (self) : GST_FLOW_OK;
   if (flow == GST_FLOW_OK)
-    gst_pad_push_event (self->srcpad, event);
+    gst_pad_push_event (self->relay.srcpad, event);
   else
     gst_event_unref (event);
   return flow;
 }
 
-static GstFlowReturn
-push_item (GstOdmatchGpu *self, GstOdmItem item)
-{
-  if (GST_IS_BUFFER (item.object))
-    return push_buffer (self, GST_BUFFER (item.object), item.work);
-  if (GST_IS_EVENT (item.object))
-    return push_event (self, GST_EVENT (item.object));
-  gst_odm_fifo_answer (&self->fifo, gst_pad_peer_query (self->srcpad, GST_QUERY (item.object)));
-  return GST_FLOW_OK;
-}
-
-/* Upstream learns of a stop from its next buffer. Once it has ended there is none, so whoever sees
- * both the stop and the EOS has to end the stream. After an error it ends at once: gst-launch-1.0
- * misses an error that comes before its main loop runs, and then only EOS makes it exit. */
 static void
-end_stopped_stream (GstOdmatchGpu *self)
+drop_work (gpointer element, gpointer work)
 {
-  GstFlowReturn flow = gst_odm_fifo_get_flow (&self->fifo);
-  gboolean is_reported =
-      g_atomic_int_get (&self->has_failed) || g_atomic_int_get (&self->error_is_posted);
-  if (flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING
-      || !(is_reported || g_atomic_int_get (&self->owes_eos)))
-    return;
-  GST_PAD_STREAM_LOCK (self->srcpad);
-  if (!self->has_ended_early) {
-    self->has_ended_early = TRUE;
-    if (flow == GST_FLOW_EOS) {
-      warn_if_unsaved (self);
-    } else {
-      if (!is_reported && !g_atomic_int_get (&self->upstream_knows))
-        GST_ELEMENT_FLOW_ERROR (self, flow);
-      gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED);
-    }
-    gst_pad_push_event (self->srcpad, gst_event_new_eos ());
-  }
-  GST_PAD_STREAM_UNLOCK (self->srcpad);
-}
-
-static void
-run_task (gpointer element)
-{
-  GstOdmatchGpu *self = element;
-  GstOdmItem item;
-  if (!gst_odm_fifo_pop (&self->fifo, &item)) {
-    end_stopped_stream (self);
-    gst_pad_pause_task (self->srcpad);
-    return;
-  }
-  GstFlowReturn flow = push_item (self, item);
-  if (flow != GST_FLOW_OK) {
-    GST_DEBUG_OBJECT (self, "stopping: %s", gst_flow_get_name (flow));
-    gst_odm_fifo_stop (&self->fifo, flow);
-  }
-}
-
-static void
-drop_item (GstOdmatchGpu *self, GstOdmItem item)
-{
-  if (GST_IS_BUFFER (item.object)) {
-    odm_matcher_discard (self->matcher, ((Work *) item.work)->job);
-    work_free (item.work);
-  }
-  gst_mini_object_unref (item.object);
-}
-
-static gboolean
-outlives_flush (GstMiniObject *object)
-{
-  return GST_IS_EVENT (object) && GST_EVENT_IS_STICKY (object)
-         && GST_EVENT_TYPE (object) != GST_EVENT_SEGMENT
-         && GST_EVENT_TYPE (object) != GST_EVENT_EOS;
-}
-
-/* What is kept goes through the task like any event, so a flush skips none of its checks. */
-static void
-empty_fifo (GstOdmatchGpu *self, gboolean is_flush)
-{
-  GQueue kept = G_QUEUE_INIT;
-  for (GstOdmItem item; gst_odm_fifo_drain (&self->fifo, &item);) {
-    if (is_flush && outlives_flush (item.object))
-      g_queue_push_tail (&kept, item.object);
-    else
-      drop_item (self, item);
-  }
-  while (kept.length > 0)
-    gst_odm_fifo_push (&self->fifo, (GstOdmItem){ .object = g_queue_pop_head (&kept) });
-}
-
-static gboolean
-start_task (GstOdmatchGpu *self)
-{
-  self->has_ended_early = FALSE;
-  g_atomic_int_set (&self->owes_eos, FALSE);
-  g_atomic_int_set (&self->upstream_knows, FALSE);
-  g_atomic_int_set (&self->error_is_posted, FALSE);
-  gst_odm_fifo_resume (&self->fifo);
-  if (g_atomic_int_get (&self->has_failed))
-    gst_odm_fifo_stop (&self->fifo, GST_FLOW_ERROR);
-  return gst_pad_start_task (self->srcpad, run_task, self, NULL);
+  odm_matcher_discard (GST_ODMATCH_GPU (element)->matcher, ((Work *) work)->job);
+  work_free (work);
 }
 
 /* ---- The pads ---- */
@@ -297,7 +194,7 @@ static GstFlowReturn
 enqueue_buffer (GstOdmatchGpu *self, GstBuffer *incoming)
 {
   g_autoptr (GstBuffer) buffer = incoming;
-  GstFlowReturn flow = gst_odm_fifo_wait_for_room (&self->fifo, TRUE);
+  GstFlowReturn flow = gst_odm_fifo_wait_for_room (&self->relay.fifo, TRUE);
   if (flow != GST_FLOW_OK)
     return flow;
   g_autoptr (GError) error = NULL;
@@ -307,7 +204,7 @@ enqueue_buffer (GstOdmatchGpu *self, GstBuffer *incoming)
     work_free (work);
     return fail (self, error);
   }
-  return gst_odm_fifo_push (&self->fifo,
+  return gst_odm_fifo_push (&self->relay.fifo,
                             (GstOdmItem){ (GstMiniObject *) g_steal_pointer (&buffer), work });
 }
 
@@ -315,66 +212,25 @@ static GstFlowReturn
 chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
   GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
-  GstFlowReturn flow = enqueue_buffer (self, buffer);
-  g_atomic_int_set (&self->upstream_knows, flow != GST_FLOW_OK);
-  return flow;
+  return gst_odm_relay_tell_upstream (&self->relay, enqueue_buffer (self, buffer));
 }
 
 static gboolean
-enqueue_event (GstOdmatchGpu *self, GstEvent *event)
+sink_event (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  /* The history may have failed before upstream was there to hear of it. */
-  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && g_atomic_int_get (&self->has_failed))
-    gst_odm_push_failure (self->sinkpad);
-  gst_odm_fifo_wait_for_room (&self->fifo, FALSE);
-  gboolean is_sticky = GST_EVENT_IS_STICKY (event);
-  g_atomic_int_set (&self->owes_eos, GST_EVENT_TYPE (event) == GST_EVENT_EOS);
-  GstFlowReturn flow =
-      gst_odm_fifo_push (&self->fifo, (GstOdmItem){ .object = GST_MINI_OBJECT (event) });
-  end_stopped_stream (self);
-  /* A refused sticky event would look like failed negotiation; the next buffer gets the real cause.
-   */
-  return flow == GST_FLOW_OK || is_sticky;
+  return gst_odm_relay_sink_event (&GST_ODMATCH_GPU (parent)->relay, event);
 }
 
 static gboolean
-sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
+sink_query (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
-  gboolean pushed;
-  switch (GST_EVENT_TYPE (event)) {
-    case GST_EVENT_FLUSH_START:
-      pushed = gst_pad_push_event (self->srcpad, event);
-      gst_odm_fifo_stop (&self->fifo, GST_FLOW_FLUSHING);
-      gst_pad_pause_task (self->srcpad);
-      return pushed;
-    case GST_EVENT_FLUSH_STOP:
-      gst_odm_fifo_stop (&self->fifo, GST_FLOW_FLUSHING);
-      gst_pad_pause_task (self->srcpad);
-      pushed = gst_pad_push_event (self->srcpad, event);
-      empty_fifo (self, TRUE);
-      return gst_pad_is_active (self->srcpad) && start_task (self) && pushed;
-    default:
-      return GST_EVENT_IS_SERIALIZED (event) ? enqueue_event (self, event)
-                                             : gst_pad_event_default (pad, parent, event);
-  }
+  return gst_odm_relay_sink_query (&GST_ODMATCH_GPU (parent)->relay, query);
 }
 
 static gboolean
-sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
+src_event (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  if (GST_QUERY_IS_SERIALIZED (query))
-    return gst_odm_fifo_ask (&GST_ODMATCH_GPU (parent)->fifo, query);
-  return gst_pad_query_default (pad, parent, query);
-}
-
-static gboolean
-src_event (GstPad *pad, GstObject *parent, GstEvent *event)
-{
-  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
-  if (gst_odm_event_is_failure (event))
-    g_atomic_int_set (&self->error_is_posted, TRUE);
-  return gst_pad_event_default (pad, parent, event);
+  return gst_odm_relay_src_event (&GST_ODMATCH_GPU (parent)->relay, event);
 }
 
 /* ---- The save signal ---- */
@@ -384,7 +240,7 @@ save_when_loaded (GstOdmatchGpu *self, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GRWLockReaderLocker) locker =
       g_rw_lock_reader_locker_new (&self->save_lock);
-  if (!gst_odm_loader_wait (&self->loader) || g_atomic_int_get (&self->has_failed))
+  if (!gst_odm_loader_wait (&self->loader) || g_atomic_int_get (&self->relay.has_failed))
     odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
   else if (!odm_matcher_get_save_path (self->matcher))
     odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there is no file to save to; set save-history");
@@ -408,15 +264,10 @@ save (GstOdmatchGpu *self)
 /* ---- Starting and stopping ---- */
 
 static gboolean
-activate_src (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
+activate_src (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 {
   GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
-  if (mode != GST_PAD_MODE_PUSH)
-    return FALSE;
-  if (active)
-    return self->matcher && start_task (self);
-  gst_odm_fifo_stop (&self->fifo, GST_FLOW_FLUSHING);
-  return gst_pad_stop_task (pad);
+  return (!active || self->matcher) && gst_odm_relay_activate (&self->relay, mode, active);
 }
 
 static gboolean
@@ -428,7 +279,7 @@ open_matcher (GstOdmatchGpu *self)
   self->matcher = odm_matcher_new (&self->settings, &listener, &error);
   self->last_stats = (OdmMatchStats){ 0 };
   GST_OBJECT_UNLOCK (self);
-  g_atomic_int_set (&self->has_failed, FALSE);
+
   if (self->matcher
       && gst_odm_claim_files (self, odm_matcher_get_inputs (self->matcher),
                               odm_matcher_get_save_output (self->matcher), &error))
@@ -446,8 +297,8 @@ close_matcher (GstOdmatchGpu *self)
   gst_odm_release_files (self);
   if (!self->matcher)
     return;
-  empty_fifo (self, FALSE);
-  gst_odm_fifo_set_ready (&self->fifo, FALSE);
+  gst_odm_relay_empty (&self->relay);
+  gst_odm_fifo_set_ready (&self->relay.fifo, FALSE);
   gst_odm_inputs_clear (&self->inputs);
   GST_OBJECT_LOCK (self);
   g_autoptr (OdmMatcher) matcher = g_steal_pointer (&self->matcher);
@@ -491,7 +342,7 @@ finalize (GObject *object)
   g_free (self->settings.device);
   g_free (self->settings.fields);
   g_free (self->settings.save_history);
-  gst_odm_fifo_clear (&self->fifo);
+  gst_odm_relay_clear (&self->relay);
   gst_odm_loader_clear (&self->loader);
   g_rw_lock_clear (&self->save_lock);
   G_OBJECT_CLASS (gst_odmatch_gpu_parent_class)->finalize (object);
@@ -555,28 +406,20 @@ gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
 }
 
-static GstPad *
-new_pad (GstOdmatchGpu *self, const char *name)
-{
-  GstPad *pad =
-      gst_pad_new_from_template (gst_element_get_pad_template (GST_ELEMENT (self), name), name);
-  GST_PAD_SET_PROXY_CAPS (pad);
-  return pad;
-}
-
 static void
 gst_odmatch_gpu_init (GstOdmatchGpu *self)
 {
-  gst_odm_fifo_init (&self->fifo, ODM_MOST_IN_FLIGHT);
+  static const GstOdmRelayHooks hooks = { push_buffer, push_event, drop_work, NULL,
+                                          warn_if_unsaved };
+  GstOdmRelay *relay = &self->relay;
+  gst_odm_relay_init (relay, GST_ELEMENT (self), &hooks, ODM_MOST_IN_FLIGHT);
   gst_odm_loader_init (&self->loader, GST_ELEMENT (self));
   g_rw_lock_init (&self->save_lock);
-  self->sinkpad = new_pad (self, "sink");
-  gst_pad_set_chain_function (self->sinkpad, chain);
-  gst_pad_set_event_function (self->sinkpad, sink_event);
-  gst_pad_set_query_function (self->sinkpad, sink_query);
-  gst_element_add_pad (GST_ELEMENT (self), self->sinkpad);
-  self->srcpad = new_pad (self, "src");
-  gst_pad_set_event_function (self->srcpad, src_event);
-  gst_pad_set_activatemode_function (self->srcpad, activate_src);
-  gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
+  GST_PAD_SET_PROXY_CAPS (relay->sinkpad);
+  GST_PAD_SET_PROXY_CAPS (relay->srcpad);
+  gst_pad_set_chain_function (relay->sinkpad, chain);
+  gst_pad_set_event_function (relay->sinkpad, sink_event);
+  gst_pad_set_query_function (relay->sinkpad, sink_query);
+  gst_pad_set_event_function (relay->srcpad, src_event);
+  gst_pad_set_activatemode_function (relay->srcpad, activate_src);
 }

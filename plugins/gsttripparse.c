@@ -375,7 +375,7 @@ gst_trip_parse_class_init (GstTripParseClass *klass)
 static void
 gst_trip_parse_init (GstTripParse *self)
 {
-  static const GstOdmRelayHooks hooks = { push_buffer, push_event, drop_parcel, close_feed };
+  static const GstOdmRelayHooks hooks = { push_buffer, push_event, drop_parcel, close_feed, NULL };
   GstOdmRelay *relay = &self->relay;
   gst_odm_relay_init (relay, GST_ELEMENT (self), &hooks, MOST_PARCELS);
   gst_odm_fifo_set_ready (&relay->fifo, TRUE);

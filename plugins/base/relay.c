@@ -30,8 +30,8 @@ gst_odm_relay_clear (GstOdmRelay *relay)
 GstFlowReturn
 gst_odm_relay_fail (GstOdmRelay *relay, const GError *error)
 {
-  g_atomic_int_set (&relay->error_is_posted, TRUE);
-  gst_odm_fail_stream (relay->element, relay->sinkpad, error);
+  if (g_atomic_int_compare_and_exchange (&relay->has_failed, FALSE, TRUE))
+    gst_odm_fail_stream (relay->element, relay->sinkpad, error);
   gst_odm_fifo_stop (&relay->fifo, GST_FLOW_ERROR);
   return GST_FLOW_ERROR;
 }
@@ -56,7 +56,8 @@ static void
 end_stopped_stream (GstOdmRelay *relay)
 {
   GstFlowReturn flow = gst_odm_fifo_get_flow (&relay->fifo);
-  gboolean is_reported = g_atomic_int_get (&relay->error_is_posted);
+  gboolean is_reported =
+      g_atomic_int_get (&relay->has_failed) || g_atomic_int_get (&relay->error_is_posted);
   if (flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING
       || !(is_reported || g_atomic_int_get (&relay->owes_eos)))
     return;
@@ -67,6 +68,8 @@ end_stopped_stream (GstOdmRelay *relay)
       if (!is_reported && !g_atomic_int_get (&relay->upstream_knows))
         GST_ELEMENT_FLOW_ERROR (relay->element, flow);
       gst_odm_push_input_state (relay->srcpad, GST_ODM_INPUT_FAILED);
+    } else if (relay->hooks->end_early) {
+      relay->hooks->end_early (relay->element);
     }
     gst_pad_push_event (relay->srcpad, gst_event_new_eos ());
   }
@@ -98,6 +101,8 @@ start_task (GstOdmRelay *relay)
   g_atomic_int_set (&relay->upstream_knows, FALSE);
   g_atomic_int_set (&relay->error_is_posted, FALSE);
   gst_odm_fifo_resume (&relay->fifo);
+  if (g_atomic_int_get (&relay->has_failed))
+    gst_odm_fifo_stop (&relay->fifo, GST_FLOW_ERROR);
   return gst_pad_start_task (relay->srcpad, run_task, relay, NULL);
 }
 
@@ -127,6 +132,7 @@ gst_odm_relay_empty (GstOdmRelay *relay)
 {
   for (GstOdmItem item; gst_odm_fifo_drain (&relay->fifo, &item);)
     drop_item (relay, item);
+  g_atomic_int_set (&relay->has_failed, FALSE);
 }
 
 static gboolean
@@ -150,7 +156,10 @@ flush (GstOdmRelay *relay)
   }
   while (kept.length > 0)
     gst_odm_fifo_push (&relay->fifo, (GstOdmItem){ .object = g_queue_pop_head (&kept) });
-  relay->hooks->flush (relay->element);
+  if (relay->hooks->flush) {
+    relay->hooks->flush (relay->element);
+    g_atomic_int_set (&relay->has_failed, FALSE);
+  }
 }
 
 static void
@@ -173,6 +182,9 @@ gst_odm_relay_tell_upstream (GstOdmRelay *relay, GstFlowReturn flow)
 static gboolean
 enqueue_event (GstOdmRelay *relay, GstEvent *event)
 {
+  /* The element may have failed before upstream was there to hear of it. */
+  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && g_atomic_int_get (&relay->has_failed))
+    gst_odm_push_failure (relay->sinkpad);
   gst_odm_fifo_wait_for_room (&relay->fifo, FALSE);
   gboolean is_sticky = GST_EVENT_IS_STICKY (event);
   g_atomic_int_set (&relay->owes_eos, GST_EVENT_TYPE (event) == GST_EVENT_EOS);

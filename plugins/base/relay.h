@@ -12,7 +12,10 @@ typedef struct {
 
   /* These two run while the task does not. */
   void (*drop_work) (gpointer element, gpointer work);
-  void (*flush) (gpointer element);
+  void (*flush) (gpointer element); /* NULL if a failure lasts until the element stops */
+
+  /* May be NULL. Downstream wanted no more, so push_event will not see the EOS. */
+  void (*end_early) (gpointer element);
 } GstOdmRelayHooks;
 
 typedef struct {
@@ -22,7 +25,8 @@ typedef struct {
   GstOdmFifo fifo;
 
   /* Atomic. */
-  int error_is_posted; /* by this element or one downstream */
+  int has_failed;
+  int error_is_posted; /* by an element downstream */
   int upstream_knows;  /* a buffer was refused, so its source reports why */
   int owes_eos;        /* it has come in */
 
@@ -41,8 +45,9 @@ gboolean gst_odm_relay_sink_query (GstOdmRelay *relay, GstQuery *query);
 gboolean gst_odm_relay_src_event (GstOdmRelay *relay, GstEvent *event);
 GstFlowReturn gst_odm_relay_tell_upstream (GstOdmRelay *relay, GstFlowReturn flow);
 
-/* Posts the error. No rows pass until a flush, and the task ends the stream as failed. */
+/* Posts the first error. No rows pass after it, and the task ends the stream as failed, so no sink
+ * publishes. From any thread. */
 GstFlowReturn gst_odm_relay_fail (GstOdmRelay *relay, const GError *error);
 
-/* Drops what is left once the pads are inactive. */
+/* Drops what is left once the pads are inactive, and forgets any failure. */
 void gst_odm_relay_empty (GstOdmRelay *relay);

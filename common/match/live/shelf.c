@@ -218,7 +218,8 @@ move_to_gpu (OdmShelf *shelf, guint64 smallest)
   g_autoptr (GError) error = NULL;
   segment->is_busy = TRUE;
   g_mutex_unlock (&shelf->lock);
-  OdmEngine *gpu = segment->gpu = copy_to_gpu (shelf, segment, &error);
+  OdmEngine *gpu = copy_to_gpu (shelf, segment, &error);
+  segment->gpu = gpu;
   g_mutex_lock (&shelf->lock);
   segment->is_busy = FALSE;
   if (!gpu)
