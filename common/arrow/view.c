@@ -51,6 +51,7 @@ static const struct {
   { "tDu", ODM_ARROW_DURATION, .width = 8, .scale = 1000000, "durations" },
   { "tDn", ODM_ARROW_DURATION, .width = 8, .scale = 1000000000, "durations" },
   { "tt", ODM_ARROW_OTHER, .description = "times of day" },
+  { "tin", ODM_ARROW_DURATION, .width = 16, .description = "intervals" },
   { "ti", ODM_ARROW_OTHER, .description = "calendar intervals" },
   { "+l", ODM_ARROW_LIST, ODM_ARROW_OFFSETS, 4, .description = "lists" },
   { "+L", ODM_ARROW_LIST, ODM_ARROW_OFFSETS, 8, .description = "lists" },
@@ -94,10 +95,38 @@ read_format (OdmArrowView *view, const char *format)
     view->width = g_ascii_strtoull (parameters, NULL, 10);
 }
 
+static OdmText
+take_counted_text (const char **at)
+{
+  gint32 size;
+  memcpy (&size, *at, sizeof size);
+  OdmText text = { *at + sizeof size, *at + sizeof size + size };
+  *at = text.end;
+  return text;
+}
+
+/* An extension's storage need not mean what it seems to: pandas stores a day as its number. */
+static gboolean
+hides_its_meaning (const char *metadata)
+{
+  gint32 n_pairs = 0;
+  if (metadata)
+    memcpy (&n_pairs, metadata, sizeof n_pairs);
+  for (const char *at = n_pairs > 0 ? metadata + sizeof n_pairs : NULL; n_pairs > 0; n_pairs--) {
+    OdmText key = take_counted_text (&at), name = take_counted_text (&at);
+    if (odm_text_is_word (key, "arrow:extension:name"))
+      return !odm_text_is_word (name, "arrow.uuid")
+             && !odm_text_is_word (name, "arrow.fixed_shape_tensor");
+  }
+  return FALSE;
+}
+
 void
 odm_arrow_view_init (OdmArrowView *view, const OdmArrowSchema *schema, const OdmArrowArray *array)
 {
   read_format (view, schema->format);
+  if (hides_its_meaning (schema->metadata))
+    *view = (OdmArrowView){ .kind = ODM_ARROW_OTHER, .description = "values of an extension type" };
   if (view->kind == ODM_ARROW_OTHER || view->kind == ODM_ARROW_NULL)
     return;
   view->buffers = array->buffers;
@@ -158,6 +187,16 @@ get_seconds (const OdmArrowView *view, gsize at)
   if (view->kind == ODM_ARROW_DURATION && ticks > -(1LL << 53) && ticks < 1LL << 53)
     return (double) ticks / (double) view->scale; /* rounded once, as its digits would be */
   return (double) whole + fraction;
+}
+
+/* How SQL engines give a duration: months, days and nanoseconds. A month has no one length. */
+static void
+get_interval (const OdmArrowView *view, gsize at, OdmValue *value)
+{
+  gconstpointer parts = view->buffers[1];
+  value->kind = LOAD (gint32, parts, 4 * at) == 0 ? ODM_VALUE_FLOAT64 : ODM_VALUE_EXTENSION;
+  value->real = (double) LOAD (gint32, parts, 4 * at + 1) * DAY_SECONDS
+                + (double) LOAD (gint64, parts, 2 * at + 1) / 1e9;
 }
 
 /* A decimal means what its digits would in a file, but 7.00 is as whole as 7. */
@@ -242,9 +281,13 @@ odm_arrow_view_get (const OdmArrowView *view, gsize row, OdmValue *value)
       get_text (view, at, value);
       break;
     case ODM_ARROW_TIME:
+      *value = (OdmValue){ .kind = ODM_VALUE_TIMESTAMP, .real = get_seconds (view, at) };
+      break;
     case ODM_ARROW_DURATION:
-      value->kind = view->kind == ODM_ARROW_TIME ? ODM_VALUE_TIMESTAMP : ODM_VALUE_FLOAT64;
-      value->real = get_seconds (view, at);
+      if (view->width == 16)
+        get_interval (view, at, value);
+      else
+        *value = (OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = get_seconds (view, at) };
       break;
     case ODM_ARROW_LIST:
       value->kind = ODM_VALUE_LIST;

@@ -34,6 +34,12 @@ def table(**columns):
         (pl.LazyFrame([TRIP]), TypeError, "trips is a polars.LazyFrame"),
         (pd.Series([1]), TypeError, "trips is a pandas.Series"),
         ([TRIP | {"link_id": {1, 2}}], TypeError, "trips holds the set .* a route takes a list"),
+        (pd.DataFrame([TRIP | {"link_id": {1, 2}}]), TypeError, "trips holds the set"),
+        (
+            pd.DataFrame([TRIP | {"depart": pd.Period("2020-08-01")}]),
+            TypeError,
+            "depart holds values of an extension type",
+        ),
         (table(link_id=1), TypeError, "column link_id holds integers, but link_id takes lists"),
         (table(link_id="[1, 2]"), TypeError, "column link_id holds strings"),
         (table(link_id=[[1]]), TypeError, "holds lists of lists"),

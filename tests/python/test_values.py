@@ -7,6 +7,7 @@ import warnings
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import msgpack
 import numpy as np
@@ -152,6 +153,19 @@ def test_times_round_as_in_files():
 def test_dates_are_midnight_utc():
     for kind in (pa.date32(), pa.date64()):
         assert read_field("depart", pa.array([date(2020, 8, 1)], kind)) == [1596240000]
+
+
+def test_intervals_are_durations_unless_they_hold_months():
+    cells = pa.array([(0, 0, 1), (0, 1, 5 * 10**8), (1, 0, 0)], pa.month_day_nano_interval())
+    with pytest.warns(odmatch.OdmatchWarning, match="record 1: eta"):
+        found = odmatch.read(pa.table({"link_id": [[1]] * 3, "eta": cells}).slice(1))
+    assert found["eta"].to_pylist() == [86400.5, None]
+
+
+def test_a_uuid_is_its_bytes():
+    rows = [{"link_id": [1], "order_id": UUID(int=2**128 - 1)}]
+    for form in (rows, pa.Table.from_pylist(rows)):
+        assert odmatch.read(form)["order_id"].to_pylist() == [b"\xff" * 16]
 
 
 def test_decimals_mean_their_digits():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
@@ -57,12 +57,17 @@ def _is_a(value: object, module: str, kind: str) -> bool:
 
 
 def _pandas_column(series: Any) -> pa.Array:
+    """Raises where pyarrow would guess: it takes a number among times for microseconds, True among
+    numbers for 1, and a set for a list in some order."""
     array = pa.array(series, from_pandas=True)
-    if series.dtype == object and not pa.types.is_nested(array.type):
-        # pyarrow would take a number among times for microseconds, or True among numbers for 1.
-        mixture = sys.modules["pandas"].api.types.infer_dtype(series)
-        if mixture.startswith("mixed"):
-            raise TypeError(mixture)
+    if series.dtype != object:
+        return array
+    if pa.types.is_nested(array.type):
+        is_guess = any(issubclass(kind, Set) for kind in set(map(type, series.to_numpy())))
+    else:
+        is_guess = sys.modules["pandas"].api.types.infer_dtype(series).startswith("mixed")
+    if is_guess:
+        raise TypeError(series.name)
     return array
 
 
