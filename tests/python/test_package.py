@@ -43,11 +43,10 @@ def run(*command, **options):
     return done.stdout
 
 
-def install_and_run_job(requirement, history, queries, before_running=lambda: None):
+def install_and_run_job(arguments, history, queries):
     run(sys.executable, "-m", "venv", "--without-pip", "venv")
     pip = [sys.executable, "-m", "pip", "--python", "venv/bin/python"]
-    run(*pip, "install", "--no-compile", *SETTINGS, requirement)
-    before_running()
+    run(*pip, "install", "--no-compile", *SETTINGS, *arguments)
     expected.assert_answers(json.loads(run("venv/bin/python", "-c", JOB)), queries, history)
     shutil.rmtree("venv")
 
@@ -60,7 +59,7 @@ def test_the_wheel_runs_the_job(history, queries):
     (module,) = packed - sources
     assert module.startswith("odmatch/_core.")
     assert sources - packed == {"odmatch/meson.build"}
-    install_and_run_job(wheel, history, queries)
+    install_and_run_job([wheel], history, queries)
 
 
 def test_an_install_from_git_runs_the_job(history, queries):
@@ -71,6 +70,5 @@ def test_an_install_from_git_runs_the_job(history, queries):
     run(*git, "init", "--bare", repository := Path("odmatch.git").resolve())
     for command in (["add", "--all"], ["commit", "--no-gpg-sign", "--message=All files"]):
         run(*git, f"--git-dir={repository}", f"--work-tree={ROOT}", *command)
-    install_and_run_job(
-        f"git+file://{repository}", history, queries, lambda: shutil.rmtree(repository)
-    )
+    quickly = "--config-settings=setup-args=-Doptimization=0"
+    install_and_run_job([quickly, f"git+file://{repository}"], history, queries)
