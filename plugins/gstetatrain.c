@@ -189,6 +189,14 @@ announce (GstEtaTrain *self, const OdmModelFacts *facts)
                             gst_message_new_element (GST_OBJECT (self), new_stats (self)));
 }
 
+static void
+give_up (GstEtaTrain *self, const char *why)
+{
+  OdmListener listener = gst_odm_listener (self);
+  odm_warn (&listener, "%s: not written, because %s", odm_output_get_name (self->output), why);
+  drop_trainer (self);
+}
+
 /* After a flush the trips are still here, and the next EOS trains on them. */
 static void
 train (GstEtaTrain *self)
@@ -202,7 +210,7 @@ train (GstEtaTrain *self)
     announce (self, odm_model_get_facts (model));
   } else if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED)) {
     if (model)
-      drop_trainer (self); /* the output may hold a part of it */
+      give_up (self, "the writing was interrupted");
     gst_odm_post_progress (self, GST_PROGRESS_TYPE_CANCELED, PROGRESS_CODE, "Training was stopped",
                            self->percent);
   } else {
@@ -212,7 +220,8 @@ train (GstEtaTrain *self)
   }
 }
 
-static void
+/* FALSE if a flush or a stop came meanwhile. */
+static gboolean
 finish (GstEtaTrain *self)
 {
   GstOdmInputState state = gst_odm_inputs_get_state (&self->inputs);
@@ -221,13 +230,12 @@ finish (GstEtaTrain *self)
     GST_BASE_SINK_PREROLL_UNLOCK (self);
     train (self);
     GST_BASE_SINK_PREROLL_LOCK (self);
-    return;
+  } else if (state == GST_ODM_INPUT_OPEN) {
+    give_up (self, "the input stopped before its end");
+  } else {
+    drop_trainer (self);
   }
-  OdmListener listener = gst_odm_listener (self);
-  if (state == GST_ODM_INPUT_OPEN)
-    odm_warn (&listener, "%s: not written, because the input stopped before its end",
-              odm_output_get_name (self->output));
-  drop_trainer (self);
+  return !g_cancellable_is_cancelled (self->stop);
 }
 
 static gboolean
@@ -240,8 +248,10 @@ handle_event (GstBaseSink *base, GstEvent *event)
     g_cancellable_cancel (self->stop);
   else if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
     g_cancellable_reset (self->stop);
-  else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->trainer)
-    finish (self);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->trainer && !finish (self)) {
+    gst_event_unref (event); /* or the application would take the model for finished */
+    return FALSE;
+  }
   /* Even after a failure: gst-launch-1.0 can miss an early error, and then waits for EOS. */
   return GST_BASE_SINK_CLASS (gst_eta_train_parent_class)->event (base, event);
 }

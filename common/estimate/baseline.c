@@ -14,6 +14,9 @@
 
 #define SMALLEST_SPREAD 0.1F
 
+/* A size's range reaches one spread past all but this share of the trips at each end. */
+#define RANGE_TAIL 0.001
+
 /* An error in the pace beyond this pulls no harder, so absurd times do no harm. */
 #define OUTLIER 0.3F
 
@@ -27,20 +30,29 @@ typedef struct {
   float *scratch; /* a number an example */
 } Sample;
 
+static float
+in_range (const OdmBaseline *baseline, guint size, float term)
+{
+  return CLAMP (term, baseline->lows[size], baseline->highs[size]);
+}
+
+/* Nothing was learnt beyond a size's range. There the time follows simple_eta, or else dist, in
+ * proportion, and is in more doubt. */
 OdmOutline
 odm_baseline_outline (const OdmBaseline *baseline, const OdmTraits *traits, guint allowed)
 {
-  float links = traits->sizes[ODM_SIZE_LINKS] - baseline->centres[ODM_SIZE_LINKS];
-  OdmOutline outline = { .terms = { CLAMP (links, -FURTHEST_SIZE, FURTHEST_SIZE), 0, 0, 1 } };
+  float links = traits->sizes[ODM_SIZE_LINKS] - baseline->centres[ODM_SIZE_LINKS], excess = 0;
+  OdmOutline outline = { .terms = { in_range (baseline, ODM_SIZE_LINKS, links), 0, 0, 1 } };
   for (guint size = ODM_SIZE_DIST, bit = ODM_HAS_DIST; size < ODM_N_SIZES; size++, bit *= 2) {
     float term = traits->sizes[size] - baseline->centres[size];
     if ((allowed & bit) && baseline->scales[size] != 0 && fabsf (term) <= FURTHEST_SIZE) {
       outline.pattern |= bit;
-      outline.terms[size] = term;
+      outline.terms[size] = in_range (baseline, size, term);
+      excess = term - outline.terms[size];
     }
   }
-  outline.guess = (OdmGuess){ odm_weigh_terms (outline.terms, baseline->weights[outline.pattern]),
-                              baseline->doubts[outline.pattern] };
+  float pace = odm_weigh_terms (outline.terms, baseline->weights[outline.pattern]);
+  outline.guess = (OdmGuess){ pace + excess, baseline->doubts[outline.pattern] + fabsf (excess) };
   return outline;
 }
 
@@ -66,6 +78,10 @@ measure_size (OdmBaseline *baseline, const Sample *sample, guint size)
       / 2;
   baseline->centres[size] = odm_quantile (sample->scratch, count, 0.5);
   baseline->scales[size] = 1 / MAX (spread, SMALLEST_SPREAD);
+  float lowest = odm_quantile (sample->scratch, count, RANGE_TAIL) - baseline->centres[size];
+  float highest = odm_quantile (sample->scratch, count, 1 - RANGE_TAIL) - baseline->centres[size];
+  baseline->lows[size] = MAX (lowest - spread, -FURTHEST_SIZE);
+  baseline->highs[size] = MIN (highest + spread, FURTHEST_SIZE);
 }
 
 /* Puts the errors of the examples that have the pattern into the scratch, and counts them. */
@@ -90,9 +106,11 @@ refit (OdmBaseline *baseline, const Sample *sample, guint pattern, const float *
   for (gsize i = 0; i < sample->count; i++) {
     const OdmExample *example = sample->examples[i];
     OdmOutline outline = odm_baseline_outline (baseline, &example->traits, pattern);
-    float error = fabsf (example->pace - outline.guess.pace);
+    float error = example->pace - outline.guess.pace;
+    float fitted = odm_weigh_terms (outline.terms, baseline->weights[pattern]);
     if (outline.pattern == pattern)
-      odm_squares_add (&squares, outline.terms, example->pace, OUTLIER / MAX (error, OUTLIER));
+      odm_squares_add (&squares, outline.terms, fitted + error,
+                       OUTLIER / MAX (fabsf (error), OUTLIER));
   }
   odm_squares_solve (squares, prior, pull, baseline->weights[pattern]);
 }

@@ -15,15 +15,16 @@ enum {
 /* Only floats, as the model's file holds them. */
 typedef struct {
   float centres[ODM_N_SIZES];
-  float scales[ODM_N_SIZES];                  /* 1 / spread; 0 for a size that is not used */
-  float weights[ODM_N_PATTERNS][ODM_N_TERMS]; /* of each centred size, and of 1 */
+  float scales[ODM_N_SIZES];                   /* 1 / spread; 0 for a size that is not used */
+  float lows[ODM_N_SIZES], highs[ODM_N_SIZES]; /* the range that it knows, less the centre */
+  float weights[ODM_N_PATTERNS][ODM_N_TERMS];  /* of each centred size, and of 1 */
   float doubts[ODM_N_PATTERNS];
 } OdmBaseline;
 
 /* A trip as a baseline sees it. */
 typedef struct {
   guint pattern;
-  float terms[ODM_N_TERMS]; /* each size less its centre, or 0 if it is missing; then 1 */
+  float terms[ODM_N_TERMS]; /* each size in range less its centre, or 0 if missing; then 1 */
   OdmGuess guess;
 } OdmOutline;
 

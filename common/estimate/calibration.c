@@ -1,6 +1,7 @@
 #include "estimate/calibration.h"
 
 #include <math.h>
+#include <string.h>
 
 #define ROUNDS 8
 
@@ -16,6 +17,12 @@
 /* Fewer outcomes have no tenth at either end, so the interval leans towards e^0.7 = 2 times. */
 #define FEWEST_FOR_TENTHS 10
 #define BLIND_REACH 0.7F
+
+/* Not quite a tenth: later days stray further from the training than the held-back ones did. */
+#define TAIL 0.095
+
+/* Or rounding alone would put trips that always take the same time outside the interval. */
+#define LEAST_REACH 0.001F
 
 #define SHIFT_STEP 0.05F
 #define MOST_SHIFT_STEPS 20
@@ -57,9 +64,10 @@ OdmPaces
 odm_calibration_apply (const OdmCalibration *calibration, const OdmOpinion *opinion)
 {
   float pace = opinion->guess.pace, error = expect_error (calibration, opinion);
-  return (OdmPaces){ pace + error * calibration->shift,
-                     pace + error * MIN (calibration->low, calibration->shift),
-                     pace + error * MAX (calibration->high, calibration->shift) };
+  float estimate = pace + error * calibration->shift;
+  float p10 = pace + error * calibration->low, p90 = pace + error * calibration->high;
+  return (OdmPaces){ estimate, MIN (p10, estimate - LEAST_REACH),
+                     MAX (p90, estimate + LEAST_REACH) };
 }
 
 double
@@ -95,8 +103,10 @@ static void
 fit_errors (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize count)
 {
   static const double pull[ODM_N_TERMS] = { 1, PULL, PULL, PULL };
-  const float prior[ODM_N_TERMS] = { calibration->centres[TERM_DOUBT], 1 };
-  calibration->weights[TERM_ONE] = prior[TERM_ONE];
+  /* The doubts of a handful of guesses are themselves a matter of chance. */
+  const float prior[ODM_N_TERMS] = { calibration->centres[TERM_DOUBT],
+                                     count < FEWEST_FOR_TENTHS ? 0 : 1 };
+  memcpy (calibration->weights, prior, sizeof prior);
   for (int round = 0; round < ROUNDS; round++) {
     OdmSquares squares = { 0 };
     for (const OdmOutcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
@@ -118,9 +128,9 @@ fit_interval (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize cou
                  / expect_error (calibration, &outcomes[i].opinion);
   odm_sort_floats (scratch, count);
   float sight = (float) MIN (count, FEWEST_FOR_TENTHS) / FEWEST_FOR_TENTHS;
-  float blind = (1 - sight) * BLIND_REACH / expect_error (calibration, &outcomes[0].opinion);
-  calibration->low = sight * odm_quantile (scratch, count, 0.1) - blind;
-  calibration->high = sight * odm_quantile (scratch, count, 0.9) + blind;
+  float blind = (1 - sight) * BLIND_REACH / expf (calibration->weights[TERM_ONE]);
+  calibration->low = sight * odm_quantile (scratch, count, TAIL) - blind;
+  calibration->high = sight * odm_quantile (scratch, count, 1 - TAIL) + blind;
 }
 
 /* Walks downhill from no shift. A few trips would shift it by chance, so they count for less. */
@@ -149,7 +159,6 @@ odm_calibration_fit (OdmCalibration *calibration, const OdmOutcome *outcomes, gs
   *calibration = (OdmCalibration){ .low = -BLIND_REACH, .high = BLIND_REACH };
   if (count == 0)
     return;
-  calibration->weights[TERM_DOUBT] = 1;
   centre_terms (calibration, outcomes, count);
   fit_errors (calibration, outcomes, count);
   fit_interval (calibration, outcomes, count, scratch);

@@ -18,13 +18,20 @@
 
 #define MOST_PASSES 16
 #define BOLD 3.0F
+#define SHY 1.0F
 
-/* Twice the passes are tried while they cut the error by this share, or are this cheap. */
+/* Twice the passes are tried while they cut the error by this share, or are cheap. A second
+ * boldness is tried if that is affordable; it matters little with many trips. */
 #define WORTHWHILE_GAIN 0.005
-#define CHEAP_VISITS 50000
+#define CHEAP_VISITS 20000
+#define AFFORDABLE_VISITS 400000
 
 /* About a twentieth of a second's work, after which it reports and can be cancelled. */
 #define STEPS_A_ROUND 4000000
+
+/* Networks already aim at the least percentage error, so most of the shift that the held-back trips
+ * ask of them is the weather of those few days. */
+#define SHIFT_FOR_NETWORKS 0.3F
 
 #define PROGRESS_TOTAL 1000
 
@@ -214,7 +221,7 @@ run_in_search (Fitting *fitting, OdmRecipe recipe, gboolean is_warm, GError **er
 static gboolean
 warm_up (Fitting *fitting, GError **error)
 {
-  return run_in_search (fitting, (OdmRecipe){ .passes = 1, .boldness = 1 }, FALSE, error);
+  return run_in_search (fitting, (OdmRecipe){ .passes = 1, .boldness = SHY }, FALSE, error);
 }
 
 static gboolean
@@ -238,6 +245,16 @@ examine (const Fitting *fitting, OdmRecipe recipe, OdmOutcome *outcomes, GError 
 
 /* ---- Choosing a recipe ---- */
 
+static OdmCalibration
+calibrate (const Fitting *fitting, const Trial *trial, gsize n_outcomes)
+{
+  OdmCalibration calibration;
+  odm_calibration_fit (&calibration, trial->outcomes, n_outcomes, fitting->scratch);
+  if (trial->recipe.passes > 0)
+    calibration.shift *= SHIFT_FOR_NETWORKS;
+  return calibration;
+}
+
 /* Keeps it as the best if it beats that. */
 static gboolean
 try_recipe (Fitting *fitting, OdmRecipe recipe, GError **error)
@@ -246,8 +263,7 @@ try_recipe (Fitting *fitting, OdmRecipe recipe, GError **error)
   if (!run_in_search (fitting, recipe, TRUE, error)
       || !examine (fitting, recipe, trial.outcomes, error))
     return FALSE;
-  OdmCalibration calibration;
-  odm_calibration_fit (&calibration, trial.outcomes, count_held (fitting), fitting->scratch);
+  OdmCalibration calibration = calibrate (fitting, &trial, count_held (fitting));
   trial.score =
       odm_calibration_score (&calibration, trial.outcomes, count_held (fitting), ODM_WORST_PERCENT);
   g_debug ("%u passes at boldness %.2f are off by %.3f%%", recipe.passes, recipe.boldness,
@@ -260,37 +276,44 @@ try_recipe (Fitting *fitting, OdmRecipe recipe, GError **error)
   return TRUE;
 }
 
-static gboolean
-choose_boldness (Fitting *fitting, OdmRecipe *recipe, GError **error)
+static gsize
+count_visits (const Fitting *fitting, OdmRecipe recipe)
 {
+  return recipe.passes * fitting->course.split.lesson.n_examples;
+}
+
+/* More passes that do worse have learnt trips by heart, which less boldness may cure. */
+static gboolean
+try_passes (Fitting *fitting, OdmRecipe *recipe, GError **error)
+{
+  double before = fitting->best.score;
   if (!try_recipe (fitting, *recipe, error))
     return FALSE;
-  double usual_score = fitting->latest.score;
-  if (!try_recipe (fitting, (OdmRecipe){ recipe->passes, BOLD }, error))
-    return FALSE;
-  if (fitting->latest.score < usual_score)
-    recipe->boldness = BOLD;
-  return TRUE;
+  if (fitting->best.score < before || recipe->boldness == SHY
+      || count_visits (fitting, *recipe) > AFFORDABLE_VISITS)
+    return TRUE;
+  recipe->boldness = SHY;
+  return try_recipe (fitting, *recipe, error);
 }
 
 static gboolean
 choose_recipe (Fitting *fitting, GError **error)
 {
-  gsize n_examples = fitting->course.split.lesson.n_examples;
   if (!try_recipe (fitting, no_networks, error))
     return FALSE;
-  if (n_examples < FEWEST_FOR_NETWORKS)
+  if (fitting->course.split.lesson.n_examples < FEWEST_FOR_NETWORKS)
     return TRUE;
-  double before = fitting->best.score;
-  OdmRecipe recipe = { .passes = 2, .boldness = 1 };
-  if (!warm_up (fitting, error) || !choose_boldness (fitting, &recipe, error))
+  if (!warm_up (fitting, error))
     return FALSE;
-  while ((recipe.passes *= 2) <= MOST_PASSES
-         && (fitting->best.score < before * (1 - WORTHWHILE_GAIN)
-             || recipe.passes * n_examples <= CHEAP_VISITS)) {
-    before = fitting->best.score;
-    if (!try_recipe (fitting, recipe, error))
+  gboolean has_gained = TRUE;
+  for (OdmRecipe recipe = { .passes = 2, .boldness = BOLD };
+       recipe.passes <= MOST_PASSES
+       && (has_gained || count_visits (fitting, recipe) <= CHEAP_VISITS);
+       recipe.passes *= 2) {
+    double before = fitting->best.score;
+    if (!try_passes (fitting, &recipe, error))
       return FALSE;
+    has_gained = fitting->best.score < before * (1 - WORTHWHILE_GAIN);
   }
   return TRUE;
 }
@@ -348,7 +371,7 @@ export_model (const Fitting *fitting, GError **error)
   const OdmOutcome *outcomes = fitting->best.outcomes;
   gsize n_outcomes = fitting->n_outcomes;
   weights->baseline = fitting->course.baseline;
-  odm_calibration_fit (&weights->calibration, outcomes, n_outcomes, fitting->scratch);
+  weights->calibration = calibrate (fitting, &fitting->best, n_outcomes);
   for (int member = 0; member < ODM_N_MEMBERS && fitting->best.recipe.passes > 0; member++)
     odm_learner_export (fitting->learners[member], &weights->members[member].network,
                         weights->members[member].hours);

@@ -3,18 +3,20 @@
 #include <math.h>
 #include <string.h>
 
+#include "estimate/clock.h"
 #include "support/memory.h"
 
 #define EXAMPLES_A_STEP 32
-#define NETWORK_RATE 0.006F
-#define HOUR_RATE 1.0F
-#define HOUR_PATIENCE 50.0F
+#define NETWORK_RATE 0.01F
+
+/* A place's rate falls once its visits pass the patience. */
 #define PLACE_RATE 2.0F
-#define PLACE_PATIENCE 300.0F
-#define SHRINKAGE 1.2F
+#define PLACE_PATIENCE 1000.0F
+
+#define SHRINKAGE 0.12F
 
 /* Within this error in the pace, the loss is round, so that its slope is not only a sign. */
-#define ROUNDING 0.08F
+#define ROUNDING 0.12F
 
 /* A trip that is guessed over e times too long pulls no harder. */
 #define WORST_OVERSHOOT 1.0F
@@ -22,19 +24,8 @@
 #define DOUBT_WEIGHT 0.1F
 #define LARGEST_ROUTE_SLOPE 1.0F
 
-/* One trip in so many loses each field, and its route, so that queries may lack them too. */
-#define HIDING_ODDS 64
-
-/* An hour's numbers are the sum of three rows, so that days share what they have in common: one for
- * the hour of any day, one for that of a weekday or a weekend, and one for that of its own day. */
-enum {
-  DAILY_ROWS = 0,
-  WEEKEND_ROWS = DAILY_ROWS + 24,
-  WEEKLY_ROWS = WEEKEND_ROWS + 2 * 24,
-  N_HOUR_ROWS = WEEKLY_ROWS + ODM_HOURS_A_WEEK,
-  ROWS_AN_HOUR = 3,
-  SATURDAY = 5 * 24
-};
+/* One trip in so many has each kind of gap, so that queries may lack fields and known links. */
+#define HIDING_ODDS 128
 
 /* One cache line. */
 typedef struct {
@@ -45,17 +36,12 @@ typedef struct {
   guint32 link;
 } Place;
 
-typedef struct {
-  float learnt[ODM_WIDTH];
-  float slopes_so_far; /* their squares, summed */
-} HourRow;
-
 struct OdmLearner {
   const OdmCourse *course;
   guint32 seed;
   GRand *dice;
   Place *places;
-  HourRow hours[N_HOUR_ROWS];
+  OdmClock clock;
   OdmNetwork network, warm_network;
   OdmNetwork slopes, mean_slopes, peak_slopes;
   guint32 *order; /* of the examples in this pass */
@@ -154,7 +140,7 @@ clear_places (OdmLearner *learner, OdmRecipe recipe)
 {
   const OdmLesson *lesson = &learner->course->split.lesson;
   float passes = (float) recipe.passes;
-  float shrinkage = SHRINKAGE * passes * passes / 10 / recipe.boldness;
+  float shrinkage = SHRINKAGE * passes * passes / recipe.boldness;
   for (gsize i = 0; i < lesson->n_places; i++) {
     Place *place = &learner->places[i];
     *place = (Place){ .link = lesson->places[i].link };
@@ -177,7 +163,7 @@ odm_learner_start (OdmLearner *learner, OdmRecipe recipe, gboolean is_warm)
   else
     randomise_network (learner);
   learner->slopes = learner->mean_slopes = learner->peak_slopes = (OdmNetwork){ 0 };
-  memset (learner->hours, 0, sizeof learner->hours);
+  learner->clock = (OdmClock){ 0 };
   clear_places (learner, recipe);
   mark_places (learner, 1);
   for (gsize i = 0; i < n_examples; i++)
@@ -196,42 +182,6 @@ end_run (OdmLearner *learner)
 }
 
 /* ---- Guessing ---- */
-
-static void
-find_hour_rows (int hour, int rows[ROWS_AN_HOUR])
-{
-  rows[0] = DAILY_ROWS + hour % 24;
-  rows[1] = WEEKEND_ROWS + (hour >= SATURDAY ? 24 : 0) + hour % 24;
-  rows[2] = WEEKLY_ROWS + hour;
-}
-
-/* A time lies between two whole hours, and takes a share of the rows of each. */
-typedef struct {
-  int count, rows[2 * ROWS_AN_HOUR];
-  float shares[2 * ROWS_AN_HOUR];
-} Blend;
-
-static Blend
-blend_hours (float hour)
-{
-  if (isnan (hour))
-    return (Blend){ 0 };
-  Blend blend = { .count = 2 * ROWS_AN_HOUR };
-  find_hour_rows ((int) hour, blend.rows);
-  find_hour_rows (((int) hour + 1) % ODM_HOURS_A_WEEK, blend.rows + ROWS_AN_HOUR);
-  float past = hour - floorf (hour);
-  for (int i = 0; i < blend.count; i++)
-    blend.shares[i] = i < ROWS_AN_HOUR ? 1 - past : past;
-  return blend;
-}
-
-static void
-sum_hours (const OdmLearner *learner, const Blend *blend, float *sums)
-{
-  memset (sums, 0, ODM_WIDTH * sizeof *sums);
-  for (int i = 0; i < blend->count; i++)
-    odm_add_scaled (sums, blend->shares[i], learner->hours[blend->rows[i]].learnt, ODM_WIDTH);
-}
 
 static inline void
 add_pair (float *restrict sums, const float *one, const float *other, int count)
@@ -271,7 +221,7 @@ view_whole (const OdmExample *example)
 
 typedef struct {
   OdmUnits units;
-  Blend blend;
+  OdmBlend blend;
   OdmFamiliarity familiarity;
   OdmGuess baseline, correction;
 } Thought;
@@ -283,8 +233,8 @@ think (const OdmLearner *learner, const View *view, Thought *thought)
   const OdmTraits *traits = &view->example->traits;
   OdmOutline outline = odm_baseline_outline (baseline, traits, view->sizes);
   thought->familiarity = sum_places (learner, view, thought->units + ODM_ROUTE_INPUTS);
-  thought->blend = blend_hours (view->hour);
-  sum_hours (learner, &thought->blend, thought->units + ODM_TIME_INPUTS);
+  thought->blend = odm_blend_hours (view->hour);
+  odm_clock_read (&learner->clock, &thought->blend, thought->units + ODM_TIME_INPUTS);
   odm_units_describe (thought->units, baseline, &outline, traits, &thought->familiarity);
   thought->baseline = outline.guess;
   thought->correction = odm_network_run (&learner->network, thought->units);
@@ -339,7 +289,8 @@ view_with_gaps (OdmLearner *learner, const OdmExample *example)
   return view;
 }
 
-/* The pace learns the least percentage error, and the doubt the likeliest Laplace scale. */
+/* The pace learns the least percentage error, and more from trips that are less in doubt. The doubt
+ * learns the likeliest scale of a Laplace distribution. */
 static OdmGuess
 slope_of_loss (const Thought *thought, float true_pace)
 {
@@ -347,7 +298,8 @@ slope_of_loss (const Thought *thought, float true_pace)
   float doubt = thought->baseline.doubt + thought->correction.doubt;
   float surprise = fabsf (error) * expf (-CLAMP (doubt, -7, 3));
   float sign = error / sqrtf (error * error + ROUNDING * ROUNDING);
-  return (OdmGuess){ sign * expf (CLAMP (error, -20, WORST_OVERSHOOT)),
+  float log_weight = -(CLAMP (thought->correction.doubt, -2, 2) + 0.3F) / 2;
+  return (OdmGuess){ sign * expf (CLAMP (error, -20, WORST_OVERSHOOT) + log_weight),
                      DOUBT_WEIGHT * (1 - MIN (surprise, 6)) };
 }
 
@@ -361,19 +313,10 @@ move_place (Place *place, const float *restrict step, float eagerness)
   }
 }
 
-static float
-sum_squares (const float *slopes)
-{
-  float sum = 0;
-  for (int i = 0; i < ODM_WIDTH; i++)
-    sum += slopes[i] * slopes[i];
-  return sum;
-}
-
 static void
 move_places (OdmLearner *learner, const View *view, const float *slopes, float eagerness)
 {
-  float size = sqrtf (sum_squares (slopes)), step[ODM_WIDTH] = { 0 };
+  float size = sqrtf (odm_sum_squares (slopes)), step[ODM_WIDTH] = { 0 };
   float damping = LARGEST_ROUTE_SLOPE / MAX (size, LARGEST_ROUTE_SLOPE);
   odm_add_scaled (step, eagerness * damping * odm_route_weight (&view->example->traits), slopes,
                   ODM_WIDTH);
@@ -381,20 +324,6 @@ move_places (OdmLearner *learner, const View *view, const float *slopes, float e
     Place *turn = &learner->places[*at];
     move_place (turn, step, eagerness);
     move_place (&learner->places[turn->link], step, eagerness);
-  }
-}
-
-/* Adagrad. */
-static void
-move_hours (OdmLearner *learner, const Blend *blend, const float *slopes, float eagerness)
-{
-  float squares = sum_squares (slopes);
-  for (int i = 0; i < blend->count; i++) {
-    HourRow *row = &learner->hours[blend->rows[i]];
-    float share = blend->shares[i];
-    row->slopes_so_far += share * share * squares;
-    float rate = eagerness * HOUR_RATE / sqrtf (row->slopes_so_far + HOUR_PATIENCE);
-    odm_add_scaled (row->learnt, -rate * share, slopes, ODM_WIDTH);
   }
 }
 
@@ -427,7 +356,7 @@ learn_from (OdmLearner *learner, const OdmExample *example)
   odm_network_trace_back (&learner->network, thought.units, slope_of_loss (&thought, example->pace),
                           &learner->slopes, slopes);
   move_places (learner, &view, slopes + ODM_ROUTE_INPUTS, eagerness);
-  move_hours (learner, &thought.blend, slopes + ODM_TIME_INPUTS, eagerness);
+  odm_clock_move (&learner->clock, &thought.blend, slopes + ODM_TIME_INPUTS, eagerness);
   if (++learner->n_done % EXAMPLES_A_STEP == 0)
     move_network (learner, eagerness);
 }
@@ -483,14 +412,10 @@ odm_learner_advance (OdmLearner *learner, gsize n_steps)
 /* ---- Exporting ---- */
 
 void
-odm_learner_export (const OdmLearner *learner, OdmNetwork *network,
-                    float hours[ODM_HOURS_A_WEEK][ODM_WIDTH])
+odm_learner_export (const OdmLearner *learner, OdmNetwork *network, OdmHours hours)
 {
   *network = learner->network;
-  for (int hour = 0; hour < ODM_HOURS_A_WEEK; hour++) {
-    Blend blend = blend_hours ((float) hour);
-    sum_hours (learner, &blend, hours[hour]);
-  }
+  odm_clock_export (&learner->clock, hours);
 }
 
 static gint16

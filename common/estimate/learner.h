@@ -6,7 +6,7 @@
 /* The settings that the held-back trips choose. */
 typedef struct {
   guint passes;
-  float boldness; /* how readily links and turns differ from the average; 1 is usual */
+  float boldness; /* how readily links and turns differ from the average */
 } OdmRecipe;
 
 /* What all learners of a split share. */
@@ -39,8 +39,7 @@ double odm_learner_advance (OdmLearner *learner, gsize n_steps);
 OdmGuess odm_learner_correct (const OdmLearner *learner, const OdmExample *example,
                               float *strangeness);
 
-void odm_learner_export (const OdmLearner *learner, OdmNetwork *network,
-                         float hours[ODM_HOURS_A_WEEK][ODM_WIDTH]);
+void odm_learner_export (const OdmLearner *learner, OdmNetwork *network, OdmHours hours);
 
 /* Sets the entry's marks, and its numbers for this member. */
 void odm_learner_export_place (const OdmLearner *learner, guint32 place, guint member,

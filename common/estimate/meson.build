@@ -2,6 +2,7 @@ job_sources += files(
   'baseline.c',
   'calibration.c',
   'classic.c',
+  'clock.c',
   'departures.c',
   'examples.c',
   'fitting.c',

@@ -19,7 +19,7 @@ typedef struct {
 } Header;
 
 /* These are the file's format. */
-G_STATIC_ASSERT (sizeof (Header) == 128 && sizeof (OdmWeights) == 24596 && sizeof (OdmEntry) == 48);
+G_STATIC_ASSERT (sizeof (Header) == 128 && sizeof (OdmWeights) == 24684 && sizeof (OdmEntry) == 48);
 
 static guint64
 checksum_header (const Header *header)

@@ -11,7 +11,7 @@ typedef struct {
   OdmCalibration calibration;
   struct {
     OdmNetwork network;
-    float hours[ODM_HOURS_A_WEEK][ODM_WIDTH];
+    OdmHours hours;
   } members[ODM_N_MEMBERS];
 } OdmWeights;
 

@@ -51,7 +51,7 @@ void
 odm_model_note_fields (OdmModel *model)
 {
   OdmModelFacts *facts = &model->facts;
-  facts->uses_depart = facts->passes > 0 && !isnan (facts->first_depart);
+  facts->uses_depart = !isnan (facts->first_depart);
   facts->uses_dist = model->weights.baseline.scales[ODM_SIZE_DIST] != 0;
   facts->uses_simple_eta = model->weights.baseline.scales[ODM_SIZE_SIMPLE_ETA] != 0;
 }
@@ -82,14 +82,16 @@ odm_opinion_of (const OdmOutline *outline, const OdmGuess corrections[ODM_N_MEMB
 }
 
 static void
-add_hour (float *inputs, const float *hours, float hour)
+add_hour (float *inputs, const OdmHours hours, float hour)
 {
-  if (isnan (hour))
+  if (isnan (hour)) {
+    odm_add_scaled (inputs, 1, hours[ODM_HOURS_A_WEEK], ODM_WIDTH);
     return;
+  }
   gsize before = (gsize) hour, after = (before + 1) % ODM_HOURS_A_WEEK;
   float past = hour - (float) before;
-  odm_add_scaled (inputs, 1 - past, hours + before * ODM_WIDTH, ODM_WIDTH);
-  odm_add_scaled (inputs, past, hours + after * ODM_WIDTH, ODM_WIDTH);
+  odm_add_scaled (inputs, 1 - past, hours[before], ODM_WIDTH);
+  odm_add_scaled (inputs, past, hours[after], ODM_WIDTH);
 }
 
 static OdmOpinion
@@ -108,8 +110,7 @@ form_opinion (const OdmModel *model, const gint64 *links, const OdmTraits *trait
   for (int member = 0; member < ODM_N_MEMBERS; member++) {
     memset (units + ODM_N_PLAIN_INPUTS, 0, (ODM_N_INPUTS - ODM_N_PLAIN_INPUTS) * sizeof *units);
     odm_add_scaled (units + ODM_ROUTE_INPUTS, route_weight, sums.learnt[member], ODM_WIDTH);
-    add_hour (units + ODM_TIME_INPUTS, (const float *) weights->members[member].hours,
-              traits->hour);
+    add_hour (units + ODM_TIME_INPUTS, weights->members[member].hours, traits->hour);
     corrections[member] = odm_network_run (&weights->members[member].network, units);
   }
   return odm_opinion_of (&outline, corrections, odm_strangeness (traits, &sums.familiarity));

@@ -17,7 +17,8 @@ typedef struct {
   guint passes;                     /* over the trips; 0 if a formula on their sizes did best */
   double first_depart, last_depart; /* the training period; NaN without departs */
   double held_back_mape;            /* percent; NaN if no trip could be held back */
-  gboolean uses_depart, uses_dist, uses_simple_eta;
+  gboolean uses_depart;             /* without passes, only to tell its training period */
+  gboolean uses_dist, uses_simple_eta;
 } OdmModelFacts;
 
 /* Checks the whole file. */

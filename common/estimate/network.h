@@ -8,6 +8,9 @@
 
 #define ODM_HOURS_A_WEEK 168
 
+/* The time inputs at each whole hour of the week, and last for a trip without a depart. */
+typedef float OdmHours[ODM_HOURS_A_WEEK + 1][ODM_WIDTH];
+
 /* The units, layer after layer. The two outputs see all of them. */
 enum {
   ODM_N_PLAIN_INPUTS = 16,
@@ -58,4 +61,14 @@ odm_add_scaled (float *restrict to, float factor, const float *restrict from, in
 {
   for (int i = 0; i < count; i += 4)
     *(OdmQuad *) (to + i) += factor * *(const OdmQuad *) (from + i);
+}
+
+/* Of ODM_WIDTH numbers. */
+static inline float
+odm_sum_squares (const float *numbers)
+{
+  float sum = 0;
+  for (int i = 0; i < ODM_WIDTH; i++)
+    sum += numbers[i] * numbers[i];
+  return sum;
 }

@@ -48,14 +48,35 @@ home_of (const OdmRouteTable *table, guint64 key)
   return &table->slots[odm_home_slot (key, table->salt, table->n_slots)];
 }
 
-/* The key's entry, or else the empty one where it would go. */
-static OdmEntry *
+static Slot *
+next_slot (const OdmRouteTable *table, Slot *slot)
+{
+  return slot + 1 < table->slots + table->n_slots ? slot + 1 : table->slots;
+}
+
+/* The key's entry, or else an empty one. */
+static const OdmEntry *
 find (const OdmRouteTable *table, guint64 key)
 {
   Slot *slot = home_of (table, key);
   while (slot->entry.key != key && slot->entry.key != 0)
-    slot = slot + 1 < table->slots + table->n_slots ? slot + 1 : table->slots;
+    slot = next_slot (table, slot);
   return &slot->entry;
+}
+
+/* The busier turn keeps a slot, so that most steps are found in the one that was prefetched. */
+static void
+insert (OdmRouteTable *table, OdmEntry entry)
+{
+  Slot *slot = home_of (table, entry.key);
+  for (; slot->entry.key != 0; slot = next_slot (table, slot)) {
+    if (slot->entry.marks[ODM_TURN_USE] < entry.marks[ODM_TURN_USE]) {
+      OdmEntry quieter = slot->entry;
+      slot->entry = entry;
+      entry = quieter;
+    }
+  }
+  slot->entry = entry;
 }
 
 void
@@ -64,7 +85,7 @@ odm_route_table_add (OdmRouteTable *table, const OdmEntry *entries, gsize count)
   g_assert (table->n_entries + count < table->n_slots);
   for (gsize i = 0; i < count; i++) {
     odm_prefetch (home_of (table, entries[MIN (i + 16, count - 1)].key));
-    *find (table, entries[i].key) = entries[i];
+    insert (table, entries[i]);
   }
   table->n_entries += count;
 }
@@ -100,29 +121,49 @@ find_steps (const OdmRouteTable *table, const gint64 *links, gsize n_links, gsiz
     keys[i] = odm_turn_key (links, n_links, first + i);
     odm_prefetch (home_of (table, keys[i]));
   }
+  gsize unknown[ODM_STEPS_AT_A_TIME], n_unknown = 0;
   for (gsize i = 0; i < count; i++) {
     found[i] = find (table, keys[i]);
-    if (found[i]->key == 0 && first + i < n_links)
-      found[i] = find (table, odm_link_key (links + first + i));
+    if (found[i]->key == 0 && first + i < n_links) {
+      keys[i] = odm_link_key (links + first + i);
+      odm_prefetch (home_of (table, keys[i]));
+      unknown[n_unknown++] = i;
+    }
   }
+  for (gsize i = 0; i < n_unknown; i++)
+    found[unknown[i]] = find (table, keys[unknown[i]]);
+}
+
+typedef gint16 Lanes __attribute__ ((vector_size (8), aligned (2), may_alias));
+typedef gint32 LaneSums __attribute__ ((vector_size (16)));
+
+static inline LaneSums
+widen (const gint16 *lanes)
+{
+  return __builtin_convertvector(*(const Lanes *) lanes, LaneSums);
+}
+
+static void
+add_sums (float *to, LaneSums sums)
+{
+  for (int lane = 0; lane < 4; lane++)
+    to[lane] += (float) sums[lane] / ODM_LANE_SCALE;
 }
 
 static void
 add_entries (OdmRouteSums *sums, const OdmEntry *const *entries, gsize count)
 {
-  gint32 learnt[ODM_N_MEMBERS][ODM_WIDTH] = { 0 }, marks[ODM_N_MARKS] = { 0 };
+  LaneSums learnt[ODM_N_MEMBERS][ODM_WIDTH / 4] = { 0 }, marks = { 0 };
   for (gsize i = 0; i < count; i++) {
     for (int member = 0; member < ODM_N_MEMBERS; member++)
-      for (int lane = 0; lane < ODM_WIDTH; lane++)
-        learnt[member][lane] += entries[i]->learnt[member][lane];
-    for (int mark = 0; mark < ODM_N_MARKS; mark++)
-      marks[mark] += entries[i]->marks[mark];
+      for (int lane = 0; lane < ODM_WIDTH; lane += 4)
+        learnt[member][lane / 4] += widen (entries[i]->learnt[member] + lane);
+    marks += widen (entries[i]->marks);
   }
   for (int member = 0; member < ODM_N_MEMBERS; member++)
-    for (int lane = 0; lane < ODM_WIDTH; lane++)
-      sums->learnt[member][lane] += (float) learnt[member][lane] / ODM_LANE_SCALE;
-  for (int mark = 0; mark < ODM_N_MARKS; mark++)
-    sums->familiarity.marks[mark] += (float) marks[mark] / ODM_LANE_SCALE;
+    for (int lane = 0; lane < ODM_WIDTH; lane += 4)
+      add_sums (sums->learnt[member] + lane, learnt[member][lane / 4]);
+  add_sums (sums->familiarity.marks, marks);
 }
 
 void

@@ -26,6 +26,7 @@ element_tests = {
   'errors': false,
   'learning': true,
   'matcher-flow': true,
+  'models': false,
   'parser-flow': false,
   'sink': false,
   'sources': false,

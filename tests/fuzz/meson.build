@@ -7,6 +7,7 @@ fuzz_targets = {
   'encoded': ['reader.c', ['-DFORMAT=NULL']],
   'batch': ['batch.c', []],
   'saved': ['saved.c', []],
+  'model': ['model.c', []],
 }
 
 # Every build compiles them, so that they keep up with the code. Only ./run can link them.

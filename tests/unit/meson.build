@@ -9,6 +9,7 @@ unit_tests = {
   'placement': false,
   'saved': true,
   'scanners': false,
+  'scores': false,
 }
 
 foreach name, has_cuda_cases : unit_tests
@@ -17,6 +18,12 @@ foreach name, has_cuda_cases : unit_tests
   if has_cuda_cases
     test(name + '-cuda', program, args: ['-p', '/cuda'], suite: 'cuda', kwargs: glib_test)
   endif
+endforeach
+
+town = static_library('town', 'town.c', dependencies: test_support_dep)
+foreach name : ['model-file', 'training']
+  program = executable(name, name + '.c', link_with: town, dependencies: test_support_dep)
+  test(name, program, suite: 'unit', kwargs: glib_test)
 endforeach
 
 test('runs', executable('runs', 'runs.c', dependencies: odm_private_dep), suite: 'unit', kwargs: glib_test)

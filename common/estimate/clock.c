@@ -1,0 +1,64 @@
+#include "estimate/clock.h"
+
+#include <math.h>
+#include <string.h>
+
+#define SATURDAY (5 * 24)
+
+/* A row's rate falls once its squared slopes pass this. */
+#define PATIENCE 50.0F
+
+static void
+find_rows (int hour, int rows[ODM_ROWS_AN_HOUR])
+{
+  rows[0] = ODM_DAILY_ROWS + hour % 24;
+  rows[1] = ODM_WEEKEND_ROWS + (hour >= SATURDAY ? 24 : 0) + hour % 24;
+  rows[2] = ODM_WEEKLY_ROWS + hour;
+}
+
+OdmBlend
+odm_blend_hours (float hour)
+{
+  if (isnan (hour))
+    return (OdmBlend){ 1, { ODM_NO_HOUR_ROW }, { 1 } };
+  OdmBlend blend = { .count = 2 * ODM_ROWS_AN_HOUR };
+  find_rows ((int) hour, blend.rows);
+  find_rows (((int) hour + 1) % ODM_HOURS_A_WEEK, blend.rows + ODM_ROWS_AN_HOUR);
+  float past = hour - floorf (hour);
+  for (int i = 0; i < blend.count; i++)
+    blend.shares[i] = i < ODM_ROWS_AN_HOUR ? 1 - past : past;
+  return blend;
+}
+
+void
+odm_clock_read (const OdmClock *clock, const OdmBlend *blend, float *inputs)
+{
+  memset (inputs, 0, ODM_WIDTH * sizeof *inputs);
+  for (int i = 0; i < blend->count; i++)
+    odm_add_scaled (inputs, blend->shares[i], clock->learnt[blend->rows[i]], ODM_WIDTH);
+}
+
+void
+odm_clock_move (OdmClock *clock, const OdmBlend *blend, const float *slopes, float eagerness)
+{
+  /* A single day has the fewest trips, and its own weather, so its row is the slowest. */
+  static const float rates[ODM_ROWS_AN_HOUR] = { 1, 1, 0.6F };
+  float squares = odm_sum_squares (slopes);
+  for (int i = 0; i < blend->count; i++) {
+    int row = blend->rows[i];
+    float share = blend->shares[i];
+    clock->slopes_so_far[row] += share * share * squares;
+    float rate =
+        eagerness * rates[i % ODM_ROWS_AN_HOUR] / sqrtf (clock->slopes_so_far[row] + PATIENCE);
+    odm_add_scaled (clock->learnt[row], -rate * share, slopes, ODM_WIDTH);
+  }
+}
+
+void
+odm_clock_export (const OdmClock *clock, OdmHours hours)
+{
+  for (int hour = 0; hour <= ODM_HOURS_A_WEEK; hour++) {
+    OdmBlend blend = odm_blend_hours (hour < ODM_HOURS_A_WEEK ? (float) hour : NAN);
+    odm_clock_read (clock, &blend, hours[hour]);
+  }
+}
