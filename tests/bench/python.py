@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
@@ -63,10 +64,16 @@ def with_duckdb(queries: pa.Table, history: pa.Table) -> pa.Table:
         return pa.table(database.sql(JOIN))
 
 
-def time_once(job: Callable[[], pa.Table]) -> tuple[float, float, pa.Table]:
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    answers: pa.Table
+
+
+def time_once(job: Callable[[], pa.Table]) -> Run:
     start, cpu_start = time.perf_counter(), time.process_time()
     answers = job()
-    return time.perf_counter() - start, time.process_time() - cpu_start, answers
+    return Run(time.perf_counter() - start, time.process_time() - cpu_start, answers)
 
 
 def agree(one: pa.Table, other: pa.Table) -> bool:
@@ -77,25 +84,24 @@ def agree(one: pa.Table, other: pa.Table) -> bool:
 
 
 def compare_with_duckdb(queries: pa.Table, history: pa.Table, repeats: int) -> None:
-    # In turns, so that a busy moment costs both alike.
-    rounds = [
-        (
-            time_once(lambda: with_odmatch(queries, history)),
-            time_once(lambda: with_duckdb(queries, history)),
-        )
-        for _ in range(repeats)
-    ]
-    if not all(agree(ours[2], theirs[2]) for ours, theirs in rounds):
+    held = odmatch.History(history, device="cpu")
+    jobs = {
+        f"DuckDB {duckdb.__version__}": lambda: with_duckdb(queries, history),
+        "odmatch, indexing and matching": lambda: with_odmatch(queries, history),
+        "odmatch, matching alone": lambda: held.match(queries),
+    }
+    # In turns, so that a busy moment costs all alike.
+    rounds = [[time_once(job) for job in jobs.values()] for _ in range(repeats)]
+    wanted = rounds[0][0].answers
+    if not all(agree(run.answers, wanted) for runs in rounds for run in runs):
         sys.exit("DuckDB gave another answer")
-    ours, theirs = (
-        [statistics.median(times[side][clock] for times in rounds) for clock in (0, 1)]
-        for side in (0, 1)
-    )
-    print(f"{CORES} cores; {rounds[0][0][2]['matches'].to_numpy().sum():,} matches\n")
-    print("| | Seconds | CPU seconds |\n| --- | --- | --- |")
-    print(f"| odmatch | {ours[0]:.3f} | {ours[1]:.3f} |")
-    print(f"| DuckDB {duckdb.__version__} | {theirs[0]:.2f} | {theirs[1]:.2f} |")
-    print(f"| Ratio | {theirs[0] / ours[0]:.1f} | {theirs[1] / ours[1]:.1f} |")
+    print(f"{CORES} cores; {wanted['matches'].to_numpy().sum():,} matches\n")
+    print("| | Seconds | CPU seconds | Times as fast |\n| --- | --- | --- | --- |")
+    slowest = statistics.median(runs[0].seconds for runs in rounds)
+    for name, runs in zip(jobs, zip(*rounds, strict=True), strict=True):
+        seconds = statistics.median(run.seconds for run in runs)
+        cpu = statistics.median(run.cpu_seconds for run in runs)
+        print(f"| {name} | {seconds:.2f} | {cpu:.2f} | {slowest / seconds:.1f} |")
 
 
 def cpu_seconds_of_family(process: int) -> float:
@@ -132,13 +138,13 @@ def time_spark(trips: pa.Table, folder: str) -> None:
     executor = spark.sparkContext._jsc.sc().statusStore().executorList(True).head()
 
     alone = time_once(lambda: odmatch.History(trips, device="cpu").match(trips, neighbours="past"))
-    found, wanted = pq.read_table(f"{folder}/answers"), alone[2]
+    found, wanted = pq.read_table(f"{folder}/answers"), alone.answers
     if not found.cast(wanted.schema).sort_by("order_id").equals(wanted.sort_by("order_id")):
         sys.exit("Spark gave another answer")
     print(f"{CORES} cores; {len(trips):,} trips\n")
     print("| | Seconds | CPU seconds | Shuffled MB |\n| --- | --- | --- | --- |")
     print(f"| Spark | {seconds:.0f} | {cpu:.0f} | {executor.totalShuffleWrite() / 1e6:,.0f} |")
-    print(f"| One process | {alone[0]:.2f} | {alone[1]:.2f} | |")
+    print(f"| One process | {alone.seconds:.2f} | {alone.cpu_seconds:.2f} | |")
 
 
 def main() -> None:

@@ -93,7 +93,7 @@ def test_every_form_gives_what_files_give(form, history, queries):
 
 @pytest.mark.parametrize("window", [1, 10, 32])
 def test_one_history_answers_under_every_rule(window, device, history, queries):
-    held = odmatch.History(pa.Table.from_pylist(history), window=window, device=device)
+    held = odmatch.History("history.msgpack", window=window, device=device)
     rows = held.match(queries, columns=COLUMNS).to_pylist()
     expected.assert_answers(rows, queries, history, window=window)
     asked = queries + history[:100]

@@ -75,7 +75,7 @@ def test_wrong_trips(given, error, message):
         ({"max_trips": -1}, ValueError, "max_trips"),
         ({"device": 0}, TypeError, 'device is the int 0, but takes "auto"'),
         ({"device": "gpu"}, ValueError, "gpu"),
-        ({"device": "cuda:99"}, RuntimeError, "cuda"),
+        ({"device": "cuda:99"}, RuntimeError, "GPU"),
         ({"unique": "no"}, TypeError, "unique is the str 'no', but takes True or False"),
         ({"neighbours": "Past"}, ValueError, "neighbours is 'Past', but takes \"all\""),
         ({"min_age": 5}, ValueError, 'min_age and max_age .* set neighbours="past"'),

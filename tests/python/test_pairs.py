@@ -22,7 +22,7 @@ def assert_same(found, table):
 
 @pytest.mark.parametrize("neighbours", ["others", "past"])
 def test_pairs_get_what_trips_get(neighbours, device, history):
-    held = odmatch.History(history, device=device)
+    held = odmatch.History("history.msgpack", device=device)
     ends, more = arrays_of(history)
     wanted = held.match(history, neighbours=neighbours, min_matches=3, columns=NAMES)
     assert_same(held.match_pairs(*ends, neighbours=neighbours, min_matches=3, **more), wanted)

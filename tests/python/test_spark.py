@@ -13,14 +13,10 @@ import pytest
 
 import odmatch
 import trips
+from cluster import ENVIRONMENT, Cluster, kill
 from launching import TIMEOUT, wait_until
 from odmatch._spark_plan import Planner, cells_of
 from pages import run_page
-
-pytest.importorskip("pyspark")
-
-import odmatch.spark
-from cluster import ENVIRONMENT, Cluster, kill
 
 COLUMNS = ["order_id", "estimate", "basis", "matches", "eta_z", "trajlen", "spread"]
 

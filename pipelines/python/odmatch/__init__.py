@@ -4,6 +4,9 @@ history = odmatch.History("days/*.msgpack")
 answers = history.match(queries, neighbours="past")  # a pyarrow.Table
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from odmatch import _core
 from odmatch._history import History
 from odmatch._model import Model, train
@@ -13,3 +16,11 @@ from odmatch._trips import read
 
 __all__ = ["History", "Model", "OdmatchWarning", "plot_scores", "read", "score", "train"]
 __version__ = _core.VERSION
+
+if not TYPE_CHECKING:  # or a misspelt name would pass a type check
+
+    def __getattr__(name: str) -> object:
+        """odmatch.spark is imported on first use, since it needs PySpark."""
+        if name != "spark":
+            raise AttributeError(f"module 'odmatch' has no attribute {name!r}")
+        return importlib.import_module("odmatch.spark")
