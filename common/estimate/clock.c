@@ -8,6 +8,9 @@
 /* A row's rate falls once its squared slopes pass this. */
 #define PATIENCE 50.0F
 
+/* Of all trips; an even share would be a 24th. */
+#define RAREST_HOUR 0.001
+
 static void
 find_rows (int hour, int rows[ODM_ROWS_AN_HOUR])
 {
@@ -44,9 +47,11 @@ odm_clock_move (OdmClock *clock, const OdmBlend *blend, const float *slopes, flo
   /* A single day has the fewest trips, and its own weather, so its row is the slowest. */
   static const float rates[ODM_ROWS_AN_HOUR] = { 1, 1, 0.6F };
   float squares = odm_sum_squares (slopes);
+  clock->n_steps++;
   for (int i = 0; i < blend->count; i++) {
     int row = blend->rows[i];
     float share = blend->shares[i];
+    clock->visits[row] += share;
     clock->slopes_so_far[row] += share * share * squares;
     float rate =
         eagerness * rates[i % ODM_ROWS_AN_HOUR] / sqrtf (clock->slopes_so_far[row] + PATIENCE);
@@ -58,7 +63,9 @@ void
 odm_clock_export (const OdmClock *clock, OdmHours hours)
 {
   for (int hour = 0; hour <= ODM_HOURS_A_WEEK; hour++) {
-    OdmBlend blend = odm_blend_hours (hour < ODM_HOURS_A_WEEK ? (float) hour : NAN);
+    gboolean is_known = hour < ODM_HOURS_A_WEEK
+                        && clock->visits[ODM_DAILY_ROWS + hour % 24] > RAREST_HOUR * clock->n_steps;
+    OdmBlend blend = odm_blend_hours (is_known ? (float) hour : NAN);
     odm_clock_read (clock, &blend, hours[hour]);
   }
 }

@@ -19,6 +19,7 @@ enum {
 typedef struct {
   float learnt[ODM_N_CLOCK_ROWS][ODM_WIDTH];
   float slopes_so_far[ODM_N_CLOCK_ROWS]; /* their squares, summed */
+  double visits[ODM_N_CLOCK_ROWS], n_steps;
 } OdmClock;
 
 /* A time lies between two whole hours, and takes a share of the rows of each. */
@@ -35,4 +36,5 @@ void odm_clock_read (const OdmClock *clock, const OdmBlend *blend, float *inputs
 /* One step of Adagrad, given the loss's slopes in the inputs. */
 void odm_clock_move (OdmClock *clock, const OdmBlend *blend, const float *slopes, float eagerness);
 
+/* An hour of the day that it has hardly seen gets the numbers for no hour. */
 void odm_clock_export (const OdmClock *clock, OdmHours hours);

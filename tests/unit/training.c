@@ -90,6 +90,31 @@ test_learns_from_routes_alone (void)
   g_assert_cmpfloat_with_epsilon (marks.coverage, 80, 5);
 }
 
+static void
+assert_evenings_are_no_news (const Drives *drives)
+{
+  g_autoptr (OdmModel) model = model_of (drives);
+  g_autoptr (Drives) queries = drives_new (1, 100);
+  SET_ALL (queries, depart, FIRST_MONDAY + 20.5 * 3600);
+  g_autofree OdmEstimate *evening = estimate_drives (model, queries, 100);
+  SET_ALL (queries, depart, NAN);
+  g_autofree OdmEstimate *timeless = estimate_drives (model, queries, 100);
+  g_assert_cmpuint (odm_model_get_facts (model)->passes, >, 0);
+  for (gsize i = 0; i < queries->len; i++)
+    g_assert_cmpfloat_with_epsilon (evening[i].seconds / timeless[i].seconds, 1, 1e-5);
+}
+
+static void
+test_an_unseen_hour_is_as_good_as_none (void)
+{
+  g_autoptr (Drives) drives = drives_new (0, 400);
+  for (gsize i = 0; i < drives->len; i++)
+    drive_at (drives, i)->depart = FIRST_MONDAY + 60.0 * (double) i;
+  assert_evenings_are_no_news (drives);
+  SET_ALL (drives, depart, NAN);
+  assert_evenings_are_no_news (drives);
+}
+
 /* Were any other tenth held back, the error on it would be that of the noise. */
 static void
 test_holds_back_the_latest_tenth (void)
@@ -400,6 +425,7 @@ main (int argc, char **argv)
   town_model = model_of (drives);
   g_test_add_func ("/learning/links-and-hours", test_learns_links_and_hours);
   g_test_add_func ("/learning/routes-alone", test_learns_from_routes_alone);
+  g_test_add_func ("/learning/unseen-hours", test_an_unseen_hour_is_as_good_as_none);
   g_test_add_func ("/learning/holds-back-the-latest-tenth", test_holds_back_the_latest_tenth);
   g_test_add_func ("/learning/few-trips", test_few_trips);
   g_test_add_func ("/learning/equal-trips", test_equal_trips);
