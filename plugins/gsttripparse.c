@@ -148,6 +148,16 @@ push_in_batches (GstTripParse *self, GBytes *block)
   return push_block (self, block);
 }
 
+/* An application stops at an error, so the rows before the damage must be out by then. */
+static GstFlowReturn
+fail_after_rows (GstTripParse *self, const GError *error)
+{
+  g_autoptr (GstQuery) drain = gst_query_new_drain ();
+  if (self->n_rows > 0)
+    gst_pad_peer_query (self->relay.srcpad, drain);
+  return gst_odm_relay_fail (&self->relay, error);
+}
+
 static GstFlowReturn
 push_rows (GstTripParse *self)
 {
@@ -155,7 +165,7 @@ push_rows (GstTripParse *self)
   g_autoptr (GError) error = NULL;
   for (GBytes *block; flow == GST_FLOW_OK; flow = push_in_batches (self, block)) {
     if (!odm_feed_pull (self->feed, &block, &error))
-      return gst_odm_relay_fail (&self->relay, error);
+      return fail_after_rows (self, error);
     if (!block)
       break;
   }

@@ -32,7 +32,7 @@ struct OdmMatcher {
   gsize n_left_to_seek;
 
   /* For the thread that finishes jobs. */
-  guint64 n_finished, n_asked, n_lacking, n_lacking_reported;
+  guint64 n_finished, n_asked, first_lacking, n_lacking, n_lacking_reported;
 
   /* The lock lets one save run at a time, and protects these. */
   GMutex save_lock;
@@ -190,6 +190,10 @@ load_fixed (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
 gboolean
 odm_matcher_load (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
 {
+  if (matcher->inputs->len == 0 && odm_is_set (matcher->fields) && !matcher->takes_trips)
+    odm_warn (&matcher->options.listener,
+              "fields applies only to history files, and there are none; for the trips that are "
+              "learned, set it on tripparse or msgpacksrc");
   if (!(matcher->live ? odm_live_load (matcher->live, matcher->inputs, cancellable, error)
                       : load_fixed (matcher, cancellable, error)))
     return FALSE;
@@ -406,21 +410,24 @@ report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
     odm_warn (listener, "a trip matched itself, so its own travel time leaks into its estimate; "
                         "set neighbours=others or neighbours=past");
   matcher->n_asked += job->asked.n_asked;
-  if (job->asked.n_lacking > 0 && matcher->n_lacking == 0) {
-    guint64 row = matcher->n_finished + job->asked.first_lacking;
-    if (matcher->options.strict)
-      return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                       "query %s has no %s; mend the record, or set strict=false to keep its row "
-                       "without an answer",
-                       ODM_COUNT (row), describe_lack (matcher));
-    if (matcher->n_asked > 0) {
-      odm_warn (listener, "query %s has no %s; such queries keep their rows, without an answer",
-                ODM_COUNT (row), describe_lack (matcher));
-      matcher->n_lacking_reported = 1;
-    }
-  }
+  if (matcher->n_lacking == 0)
+    matcher->first_lacking = matcher->n_finished + job->asked.first_lacking;
+  gboolean was_lacking = matcher->n_lacking > 0;
   matcher->n_lacking += job->asked.n_lacking;
   matcher->n_finished += job->search.queries.n_queries;
+  if (matcher->n_lacking == 0 || matcher->n_lacking_reported > 0)
+    return TRUE;
+  if (matcher->options.strict)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "query %s has no %s; mend the record, or set strict=false to keep its row "
+                     "without an answer",
+                     ODM_COUNT (matcher->first_lacking), describe_lack (matcher));
+  /* If no query has it, the end of the stream says so. But a long stream may have no end. */
+  if (matcher->n_asked > 0 || matcher->learns || (was_lacking && !matcher->takes_trips)) {
+    odm_warn (listener, "query %s has no %s; such queries keep their rows, without an answer",
+              ODM_COUNT (matcher->first_lacking), describe_lack (matcher));
+    matcher->n_lacking_reported = 1;
+  }
   return TRUE;
 }
 

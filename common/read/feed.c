@@ -18,6 +18,9 @@
 /* The rows of a message are all held until its end. */
 #define MOST_TRIPS_IN_MESSAGE 1000000
 
+/* The first trips of a stream may all be starts, which have no eta. */
+#define RECORDS_TO_SHOW_FIELDS 10000
+
 struct OdmFeed {
   char *name;
   gboolean is_framed;
@@ -409,6 +412,18 @@ conclude (OdmFeed *feed, GError **error)
              || odm_tally_check_fields (&feed->tally, feed->fields, error));
 }
 
+/* That is an error at the end, which a live stream never reaches. */
+static void
+warn_of_unseen_fields (const OdmFeed *feed, guint64 n_new_records)
+{
+  const OdmTally *tally = &feed->tally;
+  g_autoptr (GError) unseen = NULL;
+  if (tally->n_records >= RECORDS_TO_SHOW_FIELDS
+      && tally->n_records - n_new_records < RECORDS_TO_SHOW_FIELDS
+      && !odm_tally_check_fields (tally, feed->fields, &unseen))
+    odm_warn (&tally->listener, "%s: so far %s", feed->name, unseen->message);
+}
+
 static GBytes *
 work (OdmFeed *feed)
 {
@@ -428,6 +443,7 @@ work (OdmFeed *feed)
     conclude (feed, &feed->error);
   } else {
     odm_tally_warn_early (&feed->tally, feed->name);
+    warn_of_unseen_fields (feed, parsed.n_records);
   }
   return g_steal_pointer (&block);
 }

@@ -1,5 +1,6 @@
 """A stream that learns gives the answers of the batch job, and its history can be carried on."""
 
+import json
 import random
 import subprocess
 from pathlib import Path
@@ -10,7 +11,17 @@ import pytest
 import cities
 import trips
 from expected import COLUMNS, assert_answers, properties_of
-from launching import TIMEOUT, command_for, job, output_of, refuse, running, succeed
+from launching import (
+    TIMEOUT,
+    command_for,
+    job,
+    launch,
+    output_of,
+    refuse,
+    running,
+    succeed,
+    wait_until,
+)
 
 
 def as_events(finished):
@@ -137,3 +148,31 @@ def test_a_trickle_is_answered_record_by_record():
             assert process.stdout.read(len(wanted)) == wanted
         process.stdin.close()
         assert process.wait(TIMEOUT) == 0
+
+
+def test_rows_before_a_cut_line_all_come_out(queries):
+    lines = "".join(json.dumps(trip) + "\n" for trip in queries * 15) + '{"order_id": 9, "li'
+    pipeline = "-q fdsrc ! tripparse ! odmatchgpu learn=true ! tripenc format=jsonl ! fdsink"
+    outcome = launch(pipeline + " sync=false", stdin=lines.encode())
+    assert (outcome.status, len(outcome.errors)) == (1, 1)
+    assert outcome.stdout.count(b"\n") == 3000
+
+
+@pytest.mark.parametrize(
+    ("elements", "cause"),
+    [
+        ("tripparse ! odmatchgpu learn=true neighbours=past", b"query 0 has no depart"),
+        ("tripparse ! odmatchgpu history=history.msgpack neighbours=past", b"query 0 has no depart"),
+        ("tripparse ! odmatchgpu learn=true fields=eta=secs", b"set it on tripparse"),
+        ("tripparse fields=eta=sces ! odmatchgpu learn=true", b"no record has the key 'sces'"),
+    ],
+)
+def test_a_stream_without_end_is_warned_of_a_useless_setting(history, elements, cause):
+    command = command_for(f"fdsrc ! {elements} ! fakesink")
+    with (
+        Path("log").open("wb") as log,
+        running(command, stdin=subprocess.PIPE, stdout=log, stderr=log) as process,
+    ):
+        process.stdin.write(msgpack.packb({"link_id": [1, 2], "secs": 60}) * 20_000)
+        process.stdin.flush()
+        wait_until(lambda: cause in Path("log").read_bytes(), process)

@@ -358,3 +358,17 @@ def test_there_is_no_default_server(program, arguments):
     outcome = run_program([program, *arguments])
     assert outcome.status == 2
     assert "the server's URL and a folder for checkpoints are required" in outcome.stderr
+
+
+@pytest.mark.parametrize("trips", ["w.out", "w.*", "w.>", ">"])
+def test_it_will_not_answer_its_own_answers(program, server, trips):
+    outcome = run_program([program, server.url, "state", f"--trips={trips}", "--answers=w.out"])
+    assert (outcome.status, "its own answers" in outcome.stderr) == (2, True)
+
+
+def test_fields_name_the_keys_of_messages(service, server):
+    server.publish("trips", [b'{"links": [1], "secs": 5}'] * 2)
+    with service("fields=eta=secs", *QUICKLY) as process:
+        finish(process, server, 2)
+    assert [row["matches"] for _, row in rows_of(server.stored("answers"), [{}, {}])] == [0, 1]
+    assert "fields applies" not in log()

@@ -498,6 +498,35 @@ test_auto_takes_the_gpu_under_load (void)
   assert_contains (status.reason, "the mock is out of memory");
 }
 
+static void
+wait_for_device (Pair *pair, const char *device, const char *reason)
+{
+  g_autoptr (Trips) trips = trips_new_random (1, 500, town);
+  for (;;) {
+    g_autoptr (GPtrArray) batches = cut_into_batches (trips, trips->len);
+    answer_batches (pair->matcher, batches);
+    odm_matcher_wait_until_idle (pair->matcher);
+    OdmMatchStats stats = odm_matcher_get_stats (pair->matcher);
+    if (g_str_equal (stats.placement.device, device) && strstr (stats.placement.reason, reason))
+      return;
+  }
+}
+
+static void
+test_auto_returns_to_a_gpu_that_was_full (void)
+{
+  OdmMatchSettings settings = mock_settings ("auto", STEP_NONE);
+  settings.max_trips = 20000;
+  settings.recent_trips = 400;
+  g_auto (Pair) pair = { settings, try_load_matcher (&settings, NULL, NULL), trips_new (),
+                         g_string_new (""), 0 };
+  wait_for_device (&pair, "cuda:0", "busy");
+  mock.failing_step = STEP_ADOPT;
+  wait_for_device (&pair, "cpu", "out of memory");
+  mock.failing_step = STEP_NONE;
+  wait_for_device (&pair, "cuda:0", "busy");
+}
+
 int
 main (int argc, char **argv)
 {
@@ -518,5 +547,6 @@ main (int argc, char **argv)
   g_test_add_func ("/mock/large-segments-move-to-the-gpu", test_large_segments_move_to_the_gpu);
   g_test_add_func ("/mock/cuda-never-falls-back", test_cuda_never_falls_back);
   g_test_add_func ("/mock/auto-takes-the-gpu-under-load", test_auto_takes_the_gpu_under_load);
+  g_test_add_func ("/mock/auto-returns-to-the-gpu", test_auto_returns_to_a_gpu_that_was_full);
   return g_test_run ();
 }

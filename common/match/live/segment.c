@@ -3,7 +3,7 @@
 #include "match/cpu-build.h"
 
 /* A smaller index has no search that is worth a cache. */
-#define FEWEST_TRIPS_FOR_CACHE (2 * ODM_CHUNK_TRIPS)
+#define FEWEST_TRIPS_FOR_CACHE ODM_LIGHT_PROBES
 
 OdmSegment *
 odm_segment_new_recent (guint64 first, guint window, gsize capacity, GError **error)

@@ -1,6 +1,7 @@
 #include "match/live/shelf.h"
 
 #include "match/live/plan.h"
+#include "support/error.h"
 #include "support/threads.h"
 
 /* Beside these, which do anything, some workers only index recent segments, so that a long merge
@@ -25,7 +26,7 @@ struct OdmShelf {
   guint64 n_searches;  /* that have ended */
   OdmShelfMark mark;
   guint n_started, n_working;
-  gboolean is_awaiting_search, wants_gpu, has_given_up_gpu;
+  gboolean is_awaiting_search, wants_gpu, has_given_up_gpu, gpu_was_full;
   OdmCpuLoad load;
   OdmPlacementStatus status;
   GError *failure;
@@ -79,17 +80,22 @@ check (const OdmShelf *shelf, GError **error)
 }
 
 static void
-set_status (OdmShelf *shelf, const OdmEngine *gpu, const char *reason)
+describe_device (const OdmShelf *shelf, const OdmEngine *gpu, OdmPlacementStatus *status)
 {
-  OdmPlacementStatus *status = &shelf->status;
   guint threads = shelf->engine_options.threads;
   g_strlcpy (status->device, gpu ? gpu->device : "cpu", sizeof status->device);
-  g_strlcpy (status->reason, reason, sizeof status->reason);
   if (gpu)
     g_strlcpy (status->description, gpu->description, sizeof status->description);
   else
     g_snprintf (status->description, sizeof status->description, "%u thread%s", threads,
                 threads == 1 ? "" : "s");
+}
+
+static void
+set_status (OdmShelf *shelf, const OdmEngine *gpu, const char *reason)
+{
+  describe_device (shelf, gpu, &shelf->status);
+  g_strlcpy (shelf->status.reason, reason, sizeof shelf->status.reason);
 }
 
 /* ---- Background work. Each kind returns whether it found any. ---- */
@@ -106,6 +112,8 @@ retire (OdmShelf *shelf, GPtrArray *old)
   g_mutex_unlock (&shelf->lock);
   g_ptr_array_unref (old);
   g_mutex_lock (&shelf->lock);
+  /* That may have made room. */
+  shelf->has_given_up_gpu &= !shelf->gpu_was_full;
 }
 
 static gboolean
@@ -190,20 +198,24 @@ deal_with_gpu_error (OdmShelf *shelf, const GError *cause)
 {
   GError *error = NULL;
   shelf->has_given_up_gpu = TRUE;
+  shelf->gpu_was_full = g_error_matches (cause, ODM_JOB_ERROR, ODM_JOB_ERROR_NO_MEMORY);
   g_strlcpy (shelf->status.reason, cause->message, sizeof shelf->status.reason);
   if (shelf->choice.needs_gpu && !odm_device_fail (cause, &error))
     fail (shelf, error);
 }
 
-/* The GPU cannot leave out dropped trips, so it has no use for a segment with any. */
+/* The GPU cannot leave out dropped trips, so it has no use for a segment with any. Under
+ * device=cuda it gets the oldest however small, or a small history would never reach it. */
 static OdmSegment *
 find_segment_for_gpu (const OdmShelf *shelf, guint64 smallest)
 {
   for (guint place = 0;
        shelf->wants_gpu && !shelf->has_given_up_gpu && place < shelf->segments->len; place++) {
     OdmSegment *segment = at (shelf, place);
-    if (segment->index && !segment->gpu && !segment->is_busy && segment->first >= shelf->mark.oldest
-        && segment->end - segment->first >= smallest)
+    gboolean is_worth_it =
+        segment->end - segment->first >= smallest || (place == 0 && shelf->choice.needs_gpu);
+    if (is_worth_it && segment->index && !segment->gpu && !segment->is_busy
+        && segment->first >= shelf->mark.oldest)
       return segment;
   }
   return NULL;
@@ -392,8 +404,13 @@ odm_shelf_get_status (OdmShelf *shelf)
 {
   ODM_LOCK (&shelf->lock);
   OdmPlacementStatus status = shelf->status;
-  for (guint place = 0; place < shelf->segments->len; place++)
+  gboolean uses_gpu = shelf->choice.needs_gpu;
+  for (guint place = 0; place < shelf->segments->len; place++) {
     status.bytes_held += odm_segment_count_bytes (at (shelf, place));
+    uses_gpu |= at (shelf, place)->gpu != NULL;
+  }
+  if (shelf->has_given_up_gpu && !uses_gpu)
+    describe_device (shelf, NULL, &status);
   return status;
 }
 

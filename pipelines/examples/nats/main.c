@@ -47,6 +47,18 @@ is_duration (double seconds)
   return seconds >= 0 && seconds <= MOST_SECONDS;
 }
 
+/* In a NATS subject, * stands for one word, and > for all that remain. */
+static gboolean
+covers (const char *pattern, const char *subject)
+{
+  g_auto (GStrv) wanted = g_strsplit (pattern, ".", -1), words = g_strsplit (subject, ".", -1);
+  gsize i = 0;
+  for (; wanted[i] && words[i] && !g_str_equal (wanted[i], ">"); i++)
+    if (!g_str_equal (wanted[i], "*") && !g_str_equal (wanted[i], words[i]))
+      return FALSE;
+  return !wanted[i] == !words[i];
+}
+
 static const char *
 find_mistake (int argc, char **argv)
 {
@@ -56,7 +68,7 @@ find_mistake (int argc, char **argv)
   for (int i = 3; i < argc; i++)
     if (!g_regex_match_simple ("^[a-z-]+=", argv[i], 0, 0))
       return "what follows the folder must be properties of odmatchgpu, such as max-trips=1000";
-  if (g_str_equal (settings.broker.trips, settings.broker.answers))
+  if (covers (settings.broker.trips, settings.broker.answers))
     return "--trips and --answers must differ, or the service would answer its own answers";
   if (!is_duration (settings.save_seconds) || !is_duration (retry_seconds))
     return "seconds must be from 0 to 1000000";

@@ -150,6 +150,17 @@ serve (Service *service, const int *must_stop)
   }
 }
 
+/* The matcher reads only history files; the messages are the parser's. */
+static void
+share_fields (GstElement *matcher, GstElement *parser)
+{
+  g_autofree char *fields = NULL, *history = NULL;
+  g_object_get (matcher, "fields", &fields, "history", &history, NULL);
+  g_object_set (parser, "fields", fields, NULL);
+  if (!history)
+    g_object_set (matcher, "fields", NULL, NULL);
+}
+
 static gboolean
 build_pipeline (Service *service, const Settings *settings, GError **error)
 {
@@ -169,6 +180,7 @@ build_pipeline (Service *service, const Settings *settings, GError **error)
   /* The history that the user named is part of every checkpoint. */
   if (service->checkpoints->path)
     g_object_set (matcher, "history", service->checkpoints->path, NULL);
+  share_fields (matcher, find (service, "parser"));
   g_object_set (find (service, "encoder"), "columns", settings->columns, NULL);
   g_autoptr (GstPad) rows = gst_element_get_static_pad (find (service, "parser"), "src");
   gst_pad_add_probe (rows, GST_PAD_PROBE_TYPE_BUFFER, note_batch, service->ledger, NULL);
