@@ -386,11 +386,8 @@ gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
   gst_odm_install_string (klass, FIELD (save_history), "save-history",
                           "Save the history to this file at the end, and on the save signal", NULL);
   gst_odm_install_reading (klass, FIELD (fields), FIELD (strict), FIELD (threads));
-  g_object_class_install_property (
-      G_OBJECT_CLASS (klass), PROP_STATS,
-      g_param_spec_boxed ("stats", "stats",
-                          "The device and why, the history's size, and rows so far",
-                          GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+  gst_odm_install_stats (klass, PROP_STATS,
+                         "The device and why, the history's size, and rows so far");
 
   /**
    * GstOdmatchGpu::save:

@@ -241,6 +241,8 @@ odm_batch_set_missing_error (const OdmBatch *batch, const char *name, GError **e
   g_autoptr (GString) message = g_string_new (NULL);
   g_string_printf (message, "there is no column '%s'; ", name);
   const char *element = element_that_adds (name);
+  if (g_strcmp0 (element, "odmatchgpu ! etareduce") == 0 && odm_batch_get_open_rule (batch))
+    element = "etareduce";
   if (element)
     g_string_append_printf (message, "put %s before this element, or use one of ", element);
   else

@@ -8,11 +8,7 @@
 static void
 post_progress (const GstOdmLoader *loader, GstProgressType type, const char *text, int percent)
 {
-  GstMessage *message =
-      gst_message_new_progress (GST_OBJECT (loader->element), type, "history", text);
-  gst_structure_set (gst_message_writable_structure (message), "percent", G_TYPE_INT, percent,
-                     NULL);
-  gst_element_post_message (loader->element, message);
+  gst_odm_post_progress (loader->element, type, "history", text, percent);
 }
 
 static void
