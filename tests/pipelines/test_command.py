@@ -216,7 +216,7 @@ def test_a_name_that_is_not_utf8_runs_but_cannot_be_printed():
         (f"{MATCH} --device tpu", 2, "device=tpu is unknown"),
         (f"{MATCH} --history ''", 2, "--history takes a value"),
         ("match - query.msgpack --history history.msgpack", 2, "give - alone"),
-        ("match - --history -", 2, "standard input"),
+        ("match - --history -", 2, "standard input cannot be both"),
         ("match out.msgpack --history history.msgpack", 2, "also an input"),
         ("save", 2, "there is no history"),
         ("save history.msgpack --list-matches 3", 2, "there is no option --list-matches"),
