@@ -105,14 +105,21 @@ cli_pipeline_set (CliPipeline *pipeline, const char *name, const char *value)
   g_ptr_array_add (pipeline->words, spell_setting (name, value));
 }
 
-void
-cli_pipeline_apply (CliPipeline *pipeline, const CliArguments *arguments)
+static void
+apply_all_but (CliPipeline *pipeline, const CliArguments *arguments, const char *left_out)
 {
   g_autoptr (GList) names =
       g_list_sort (g_hash_table_get_keys (arguments->values), (GCompareFunc) strcmp);
   for (const GList *name = names; name; name = name->next)
-    if (find_property (pipeline, name->data) && !is_set (pipeline, name->data))
+    if (find_property (pipeline, name->data) && !is_set (pipeline, name->data)
+        && g_strcmp0 (name->data, left_out) != 0)
       cli_pipeline_set (pipeline, name->data, cli_arguments_get (arguments, name->data));
+}
+
+void
+cli_pipeline_apply (CliPipeline *pipeline, const CliArguments *arguments)
+{
+  apply_all_but (pipeline, arguments, NULL);
 }
 
 /* ---- The usual elements ---- */
@@ -146,7 +153,7 @@ cli_pipeline_add_matcher (CliPipeline *pipeline, const GPtrArray *histories,
   pipeline->matcher = cli_pipeline_add (pipeline, "odmatchgpu");
   cli_pipeline_set (pipeline, "history", location);
   cli_pipeline_set (pipeline, "fields", cli_arguments_get (arguments, "history-fields"));
-  cli_pipeline_apply (pipeline, arguments);
+  apply_all_but (pipeline, arguments, location ? NULL : "fields");
   return TRUE;
 }
 

@@ -3,7 +3,7 @@
 #include "base/reports.h"
 #include "support/threads.h"
 
-#define REPORT_INTERVAL (500 * G_TIME_SPAN_MILLISECOND)
+#define REPORT_INTERVAL (200 * G_TIME_SPAN_MILLISECOND)
 
 static void
 post_progress (const GstOdmLoader *loader, GstProgressType type, const char *text, int percent)

@@ -280,3 +280,9 @@ def test_the_man_page_is_clean_and_has_all_that_the_help_has():
         assert odmatch(f"help {name}").stdout.decode() == text
         for part in re.split(r"Usage:|Examples:|Options:|\n\n", text):
             assert "".join(part.split()) in page
+
+
+def test_fields_name_the_keys_of_trips_that_are_learned():
+    trips.write("stream.msgpack", [{"link_id": [1, 2], "secs": 60}] * 2)
+    outcome = odmatch("match stream.msgpack --learn --fields eta=secs --columns matches")
+    assert (outcome.stdout.split(), outcome.stderr) == ([b'{"matches":0}', b'{"matches":1}'], "")

@@ -162,7 +162,10 @@ def test_rows_before_a_cut_line_all_come_out(queries):
     ("elements", "cause"),
     [
         ("tripparse ! odmatchgpu learn=true neighbours=past", b"query 0 has no depart"),
-        ("tripparse ! odmatchgpu history=history.msgpack neighbours=past", b"query 0 has no depart"),
+        (
+            "tripparse ! odmatchgpu history=history.msgpack neighbours=past",
+            b"query 0 has no depart",
+        ),
         ("tripparse ! odmatchgpu learn=true fields=eta=secs", b"set it on tripparse"),
         ("tripparse fields=eta=sces ! odmatchgpu learn=true", b"no record has the key 'sces'"),
     ],
