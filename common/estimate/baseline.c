@@ -12,6 +12,12 @@
 /* A size over e^5 = 150 times from the usual is a fault, or in another unit. */
 #define FURTHEST_SIZE 5.0F
 
+/* So is one that lies e^2.5 = 12 times further beyond its range than the other size does. If the
+ * other is in range, no stray dist is believed, and a simple_eta as far as traffic could explain.
+ */
+#define FURTHEST_EXCESS 2.5F
+#define WORST_JAM 0.7F
+
 #define SMALLEST_SPREAD 0.1F
 
 /* A size's range reaches one spread past all but this share of the trips at each end. */
@@ -36,6 +42,33 @@ in_range (const OdmBaseline *baseline, guint size, float term)
   return CLAMP (term, baseline->lows[size], baseline->highs[size]);
 }
 
+/* How far a size lies beyond the range; infinite if the trip has none that can be used. */
+static float
+measure_excess (const OdmBaseline *baseline, const OdmTraits *traits, guint size)
+{
+  float term = traits->sizes[size] - baseline->centres[size];
+  return baseline->scales[size] != 0 && fabsf (term) <= FURTHEST_SIZE
+             ? fabsf (term - in_range (baseline, size, term))
+             : INFINITY;
+}
+
+static gboolean
+is_credible (float excess, float other_excess, float most_beside_usual)
+{
+  if (other_excess == 0)
+    return excess <= most_beside_usual;
+  return excess <= FURTHEST_EXCESS + (isinf (other_excess) ? 0 : other_excess);
+}
+
+guint
+odm_baseline_find_credible (const OdmBaseline *baseline, const OdmTraits *traits)
+{
+  float dist = measure_excess (baseline, traits, ODM_SIZE_DIST);
+  float simple_eta = measure_excess (baseline, traits, ODM_SIZE_SIMPLE_ETA);
+  return (is_credible (dist, simple_eta, 0) ? ODM_HAS_DIST : 0)
+         | (is_credible (simple_eta, dist, WORST_JAM) ? ODM_HAS_SIMPLE_ETA : 0);
+}
+
 /* Nothing was learnt beyond a size's range. There the time follows simple_eta, or else dist, in
  * proportion, and is in more doubt. */
 OdmOutline
@@ -43,9 +76,10 @@ odm_baseline_outline (const OdmBaseline *baseline, const OdmTraits *traits, guin
 {
   float links = traits->sizes[ODM_SIZE_LINKS] - baseline->centres[ODM_SIZE_LINKS], excess = 0;
   OdmOutline outline = { .terms = { in_range (baseline, ODM_SIZE_LINKS, links), 0, 0, 1 } };
+  allowed &= odm_baseline_find_credible (baseline, traits);
   for (guint size = ODM_SIZE_DIST, bit = ODM_HAS_DIST; size < ODM_N_SIZES; size++, bit *= 2) {
     float term = traits->sizes[size] - baseline->centres[size];
-    if ((allowed & bit) && baseline->scales[size] != 0 && fabsf (term) <= FURTHEST_SIZE) {
+    if (allowed & bit) {
       outline.pattern |= bit;
       outline.terms[size] = in_range (baseline, size, term);
       excess = term - outline.terms[size];

@@ -31,6 +31,9 @@ typedef struct {
 /* The split must leave an example. */
 void odm_baseline_fit (OdmBaseline *baseline, const OdmSplit *split);
 
+/* The pattern of the sizes that a trip has, and that are no plain fault. */
+guint odm_baseline_find_credible (const OdmBaseline *baseline, const OdmTraits *traits);
+
 /* `allowed` is the pattern of the sizes to use, if the trip has them. */
 OdmOutline odm_baseline_outline (const OdmBaseline *baseline, const OdmTraits *traits,
                                  guint allowed);

@@ -33,12 +33,18 @@
  * ask of them is the weather of those few days. */
 #define SHIFT_FOR_NETWORKS 0.3F
 
+/* Held-back trips that are all off by more than this had weather of their own, such as a storm or a
+ * holiday. Fewer of them may be by chance. */
+#define USUAL_BIAS 0.05F
+#define FEWEST_FOR_WEATHER 100
+
 #define PROGRESS_TOTAL 1000
 
 typedef struct {
   OdmRecipe recipe;
   double score;
   OdmOutcome *outcomes;
+  float bias; /* of the latest tenth, in the pace */
 } Trial;
 
 typedef struct {
@@ -245,6 +251,38 @@ examine (const Fitting *fitting, OdmRecipe recipe, OdmOutcome *outcomes, GError 
 
 /* ---- Choosing a recipe ---- */
 
+/* Later days will not share the held-back trips' weather, so it must neither choose the recipe nor
+ * move the estimates. Returns their whole bias. */
+static float
+remove_weather (const Fitting *fitting, OdmOutcome *outcomes)
+{
+  gsize count = count_held (fitting);
+  if (count < FEWEST_FOR_WEATHER)
+    return 0;
+  for (gsize i = 0; i < count; i++)
+    fitting->scratch[i] = outcomes[i].true_pace - outcomes[i].opinion.guess.pace;
+  odm_sort_floats (fitting->scratch, count);
+  float bias = odm_quantile (fitting->scratch, count, 0.5);
+  /* It fades in, so that a little more bias never makes a very different model. */
+  float weather = bias * CLAMP (fabsf (bias) / USUAL_BIAS - 1, 0, 1);
+  for (gsize i = 0; i < count; i++)
+    outcomes[i].true_pace -= weather;
+  return bias;
+}
+
+static void
+warn_of_weather (const Fitting *fitting)
+{
+  double percent = 100 * (exp ((double) fitting->best.bias) - 1);
+  if (fabsf (fitting->best.bias) > 3 * USUAL_BIAS)
+    odm_warn (
+        fitting->listener,
+        "the latest tenth of the trips took %.0f%% %s than the earlier ones suggest, which is "
+        "taken for a passing event; if it lasts, train on recent trips only, and if the trips "
+        "have no depart, give them oldest first",
+        fabs (percent), percent > 0 ? "longer" : "less time");
+}
+
 static OdmCalibration
 calibrate (const Fitting *fitting, const Trial *trial, gsize n_outcomes)
 {
@@ -263,11 +301,12 @@ try_recipe (Fitting *fitting, OdmRecipe recipe, GError **error)
   if (!run_in_search (fitting, recipe, TRUE, error)
       || !examine (fitting, recipe, trial.outcomes, error))
     return FALSE;
+  trial.bias = remove_weather (fitting, trial.outcomes);
   OdmCalibration calibration = calibrate (fitting, &trial, count_held (fitting));
   trial.score =
       odm_calibration_score (&calibration, trial.outcomes, count_held (fitting), ODM_WORST_PERCENT);
-  g_debug ("%u passes at boldness %.2f are off by %.3f%%", recipe.passes, recipe.boldness,
-           trial.score);
+  g_debug ("%u passes at boldness %.2f are off by %.3f%%, with a bias of %.3f", recipe.passes,
+           recipe.boldness, trial.score, trial.bias);
   fitting->latest = trial;
   if (trial.score < fitting->best.score) {
     fitting->latest.outcomes = fitting->best.outcomes;
@@ -329,6 +368,7 @@ gather_outcomes (Fitting *fitting, GError **error)
         || !run_in_search (fitting, recipe, TRUE, error)
         || !examine (fitting, recipe, fitting->best.outcomes + fitting->n_outcomes, error))
       return FALSE;
+    remove_weather (fitting, fitting->best.outcomes + fitting->n_outcomes);
     fitting->n_outcomes += count_held (fitting);
   }
   return TRUE;
@@ -401,6 +441,7 @@ odm_fit_model (const OdmLesson *lesson, guint threads, const OdmListener *listen
       && !(hold_back (&fitting, 0, error) && choose_recipe (&fitting, error)
            && gather_outcomes (&fitting, error)))
     return NULL;
+  warn_of_weather (&fitting);
   fitting.run_worth = 1 - fitting.progress;
   return set_course (&fitting, 0, 0, error) && run (&fitting, fitting.best.recipe, TRUE, error)
                  && check_in (&fitting, 1, error)

@@ -95,16 +95,19 @@ add_hour (float *inputs, const OdmHours hours, float hour)
 }
 
 static OdmOpinion
-form_opinion (const OdmModel *model, const gint64 *links, const OdmTraits *traits)
+form_opinion (const OdmModel *model, const gint64 *links, const OdmTraits *traits, OdmModelFit *fit)
 {
   const OdmWeights *weights = &model->weights;
   OdmOutline outline = odm_baseline_outline (&weights->baseline, traits, ODM_ALL_SIZES);
+  fit->n_with_dist += (outline.pattern & ODM_HAS_DIST) != 0;
+  fit->n_with_simple_eta += (outline.pattern & ODM_HAS_SIMPLE_ETA) != 0;
   OdmGuess corrections[ODM_N_MEMBERS] = { 0 };
   if (model->facts.passes == 0)
     return odm_opinion_of (&outline, corrections, 0);
   OdmRouteSums sums;
   OdmUnits units;
   odm_route_table_sum (model->routes, links, traits->n_links, &sums);
+  fit->n_with_known_link += sums.familiarity.marks[ODM_LINK_USE] > 0;
   odm_units_describe (units, &weights->baseline, &outline, traits, &sums.familiarity);
   float route_weight = odm_route_weight (traits);
   for (int member = 0; member < ODM_N_MEMBERS; member++) {
@@ -124,7 +127,8 @@ to_seconds (float pace, const OdmTraits *traits)
 }
 
 static void
-estimate_trip (const OdmModel *model, const OdmDeparture *departure, OdmEstimate *estimate)
+estimate_trip (const OdmModel *model, const OdmDeparture *departure, OdmEstimate *estimate,
+               OdmModelFit *fit)
 {
   if (departure->n_links == 0) {
     estimate->basis = ODM_BASIS_NONE;
@@ -132,7 +136,11 @@ estimate_trip (const OdmModel *model, const OdmDeparture *departure, OdmEstimate
     return;
   }
   OdmTraits traits = odm_traits_of (departure);
-  OdmOpinion opinion = form_opinion (model, departure->links, &traits);
+  fit->n_queries++;
+  fit->n_with_depart += !isnan (departure->depart);
+  fit->n_in_period += departure->depart >= model->facts.first_depart
+                      && departure->depart <= model->facts.last_depart;
+  OdmOpinion opinion = form_opinion (model, departure->links, &traits, fit);
   OdmPaces paces = odm_calibration_apply (&model->weights.calibration, &opinion);
   estimate->basis = ODM_BASIS_MODEL;
   estimate->seconds = to_seconds (paces.estimate, &traits);
@@ -142,17 +150,15 @@ estimate_trip (const OdmModel *model, const OdmDeparture *departure, OdmEstimate
 
 gboolean
 odm_model_estimate (const OdmModel *model, const OdmBatch *batch, OdmEstimate *estimates,
-                    gsize *n_in_period, GError **error)
+                    OdmModelFit *fit, GError **error)
 {
   OdmDepartures departures;
   if (!odm_departures_init (&departures, batch, error))
     return FALSE;
-  *n_in_period = 0;
+
   for (gsize row = 0, n_rows = odm_batch_get_n_rows (batch); row < n_rows; row++) {
     OdmDeparture departure = odm_departures_get (&departures, row);
-    estimate_trip (model, &departure, &estimates[row]);
-    *n_in_period += departure.n_links > 0 && departure.depart >= model->facts.first_depart
-                    && departure.depart <= model->facts.last_depart;
+    estimate_trip (model, &departure, &estimates[row], fit);
   }
   return TRUE;
 }

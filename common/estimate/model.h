@@ -39,9 +39,14 @@ const OdmModelFacts *odm_model_get_facts (const OdmModel *model);
 /* The file that it was opened from, as one OdmInput, or NULL. */
 const GPtrArray *odm_model_get_inputs (const OdmModel *model);
 
-/* Sets each row's basis, seconds, p10 and p90, and counts the rows that depart in the training
- * period. */
+/* Counts of queries with a route, which tell whether they suit the model. */
+typedef struct {
+  guint64 n_queries, n_in_period, n_with_known_link;
+  guint64 n_with_depart, n_with_dist, n_with_simple_eta; /* that it can believe */
+} OdmModelFit;
+
+/* Sets each row's basis, seconds, p10 and p90, and adds to `fit`. */
 gboolean odm_model_estimate (const OdmModel *model, const OdmBatch *batch, OdmEstimate *estimates,
-                             gsize *n_in_period, GError **error);
+                             OdmModelFit *fit, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmModel, odm_model_unref)

@@ -8,6 +8,9 @@
 
 #define LONGEST_PREFIX 64
 
+/* After so many queries, what under a tenth of them have is taken for a mistake. */
+#define QUERIES_TO_JUDGE 500
+
 /* In this order, a model's columns and the classic rule's are each one run of the table. */
 enum {
   COLUMN_P10,
@@ -23,7 +26,7 @@ enum {
 struct OdmReducer {
   OdmReduceSettings settings;
   OdmModel *model;
-  gboolean has_warned;
+  OdmModelFit fit;
   OdmBytes estimates;
   OdmColumnBuilder *table, *columns[N_COLUMNS];
 };
@@ -117,17 +120,52 @@ warn_of_training_period (OdmReducer *reducer)
             "some trips depart in the model's own training period, %s to %s UTC, so it may have "
             "learnt their times and will seem better than it is; train on earlier trips",
             first, last);
-  reducer->has_warned = TRUE;
+}
+
+static gboolean
+is_rare (const OdmReducer *reducer, guint64 n_queries)
+{
+  return n_queries < reducer->fit.n_queries / 10;
+}
+
+static void
+warn_of_rare_field (const OdmReducer *reducer, const char *name, guint64 n_queries)
+{
+  if (is_rare (reducer, n_queries))
+    odm_warn (&reducer->settings.listener,
+              "the model was trained with %s, but most queries lack it or have a value far from "
+              "those, so their estimates are rougher; check its unit, or set fields=%s=KEY",
+              name, name);
+}
+
+static void
+warn_of_poor_fit (const OdmReducer *reducer)
+{
+  const OdmModelFacts *facts = odm_model_get_facts (reducer->model);
+  const OdmModelFit *fit = &reducer->fit;
+  if (facts->n_links > 0 && fit->n_with_known_link == 0)
+    odm_warn (&reducer->settings.listener,
+              "the model knows none of the first %s queries' links; check that it was trained on "
+              "the same city and the same link ids",
+              ODM_COUNT (fit->n_queries));
+  if (facts->uses_depart && facts->passes > 0)
+    warn_of_rare_field (reducer, "depart", fit->n_with_depart);
+  if (facts->uses_dist)
+    warn_of_rare_field (reducer, "dist", fit->n_with_dist);
+  if (facts->uses_simple_eta)
+    warn_of_rare_field (reducer, "simple_eta", fit->n_with_simple_eta);
 }
 
 static gboolean
 ask_model (OdmReducer *reducer, const OdmBatch *batch, OdmEstimate *estimates, GError **error)
 {
-  gsize n_in_period;
-  if (!odm_model_estimate (reducer->model, batch, estimates, &n_in_period, error))
+  OdmModelFit before = reducer->fit;
+  if (!odm_model_estimate (reducer->model, batch, estimates, &reducer->fit, error))
     return FALSE;
-  if (n_in_period > 0 && !reducer->has_warned)
+  if (before.n_in_period == 0 && reducer->fit.n_in_period > 0)
     warn_of_training_period (reducer);
+  if (before.n_queries < QUERIES_TO_JUDGE && reducer->fit.n_queries >= QUERIES_TO_JUDGE)
+    warn_of_poor_fit (reducer);
   return TRUE;
 }
 

@@ -119,6 +119,20 @@ find_period (const OdmLesson *lesson, OdmModelFacts *facts)
   }
 }
 
+static void
+warn_of_strays (const OdmLesson *lesson, const OdmModelFacts *facts, const OdmListener *listener)
+{
+  guint64 n_strays = 0;
+  for (gsize i = 0; i < lesson->n_examples; i++)
+    n_strays += lesson->examples[i].depart < facts->first_depart
+                || lesson->examples[i].depart > facts->last_depart;
+  if (n_strays > 0)
+    odm_warn (listener,
+              "%s trips depart over 30 days from the rest; they are learnt from, but do not count "
+              "for the training period, so etareduce will not warn when it is asked about them",
+              ODM_COUNT (n_strays));
+}
+
 OdmModel *
 odm_trainer_fit (OdmTrainer *trainer, GCancellable *cancellable, GError **error)
 {
@@ -142,6 +156,7 @@ odm_trainer_fit (OdmTrainer *trainer, GCancellable *cancellable, GError **error)
     return NULL;
   }
   find_period (&lesson, &model->facts);
+  warn_of_strays (&lesson, &model->facts, listener);
   odm_model_note_fields (model);
   return g_steal_pointer (&model);
 }

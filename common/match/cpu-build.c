@@ -73,7 +73,7 @@ static void
 fill_some_windows (const Build *build, gsize begin, gsize end)
 {
   const OdmLists *lists = build->lists;
-  guint64 keys[WINDOWS_TOGETHER * ODM_LARGEST_WINDOW];
+  guint64 keys[WINDOWS_TOGETHER * ODM_LARGEST_WINDOW] = { 0 };
   guint lengths[WINDOWS_TOGETHER], n_keys = 0, shift = 64 - lists->bucket_bits;
   for (gsize rank = begin; rank < end; rank++) {
     OdmWindow window = odm_store_get_window (&build->store, rank, build->kind);

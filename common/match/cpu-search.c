@@ -37,7 +37,7 @@ probe_by_head (const OdmIndex *index, OdmPair pair, OdmRangeFunc visit, gpointer
 {
   for (gsize first = pair.heads.begin; first < pair.heads.end; first += N_PROBES) {
     gsize count = MIN (N_PROBES, pair.heads.end - first), places[N_PROBES];
-    guint32 ranks_above[N_PROBES];
+    guint32 ranks_above[N_PROBES] = { 0 };
     for (gsize i = 0; i < count; i++)
       ranks_above[i] = index->heads.values[first + i] + 1;
     probe (index->tails.values, &pair.runs, ranks_above, count, first + count == pair.heads.end,

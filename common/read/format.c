@@ -23,6 +23,7 @@ static const struct {
   { "\3757zXZ", "compressed with xz" },
   { "<", "HTML or XML" },
   { "version https://git-lfs", "a Git LFS pointer, which git lfs pull replaces" },
+  { "\x89ODMMODL", "a model, which only etareduce model= opens" },
   { "\x89ODMHIST", "a saved history, which only history= opens, and only as a plain file" },
 };
 

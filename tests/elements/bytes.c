@@ -45,7 +45,7 @@ test_an_unfinished_record_fails_the_input (void)
   rig_push (rig, buffer_of (PACKED_TRIP ("\x05") PACKED_TRIP ("")));
   rig_push_eos (rig);
   g_autofree char *log = rig_wait_for_log (rig, "eos");
-  assert_contains (log, "open 0 failed eos");
+  assert_contains (log, "open 0 drain failed eos");
   rig_claim_error (rig, "record 1 (byte 9): the input ends inside");
 }
 
@@ -55,7 +55,7 @@ test_damage_ends_the_stream_with_one_error (void)
   g_autoptr (Rig) rig = rig_new_harness ("tripparse");
   gst_harness_push (rig->harness, buffer_of (PACKED_TRIP ("\x05") "\xc1"));
   g_autofree char *log = rig_wait_for_log (rig, "eos");
-  assert_contains (log, "open 0 failed eos");
+  assert_contains (log, "open 0 drain failed eos");
   g_assert_cmpint (gst_harness_push (rig->harness, buffer_of ("\xc1")), ==, GST_FLOW_ERROR);
   rig_push_eos (rig);
   assert_next_origin (rig, 5);

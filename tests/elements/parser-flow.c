@@ -137,7 +137,7 @@ test_strict_gives_the_rows_before_the_fault (gconstpointer settings)
   rig_push (rig, text_buffer ("{\"links\": []}\n"));
   rig_push (rig, new_trip (3));
   rig_unblock (rig);
-  assert_log_ends (rig, "eos", "open 0 1 failed eos");
+  assert_log_ends (rig, "eos", "open 0 1 drain failed eos");
   pull_trips (rig, 0);
   g_assert_cmpuint (pull_trips (rig, 1), ==, 2);
   rig_claim_error (rig, "record 3 ");

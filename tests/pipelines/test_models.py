@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import re
 import signal
 import statistics
@@ -223,3 +224,59 @@ def test_ten_times_the_scored_trips_take_no_more_memory():
         return int(outcome.stderr.split()[-1])
 
     assert peak(1_000_000) <= 1.1 * peak(100_000)
+
+
+def steady_trips(count, first, slowness=1.0):
+    """Each link has its own time, so only a model that learns links does well."""
+    dice = random.Random(first)
+    for number in range(first, first + count):
+        links = [dice.randrange(40) for _ in range(dice.randint(4, 9))]
+        seconds = sum(10 + 30 * (link % 3) for link in links) * dice.lognormvariate(0, 0.1)
+        yield {
+            "link_id": links,
+            "depart": trips.FIRST_DEPARTURE + 300 * number,
+            "dist": len(links) * dice.uniform(90, 110),
+            "simple_eta": len(links) * dice.uniform(30, 50),
+            "eta": seconds * slowness,
+        }
+
+
+def train_and_score(history, queries):
+    trips.write("history.msgpack", history)
+    trips.write("query.msgpack", queries)
+    training = succeed("msgpacksrc location=history.msgpack ! etatrain location=city.model")
+    asking = succeed("-m " + estimating("query.msgpack", "city.model", after="! etascore"))
+    return scores_in(asking), training.warnings + asking.warnings
+
+
+@pytest.mark.parametrize("slowness", [0.7, 1.4])
+def test_a_storm_in_the_latest_tenth_does_not_move_later_estimates(slowness):
+    history = [*steady_trips(9000, 0), *steady_trips(1000, 9000, slowness)]
+    scores, (warning,) = train_and_score(history, list(steady_trips(2000, 20_000)))
+    assert "taken for a passing event" in warning
+    assert scores["mape"] < 11
+    assert 72 < scores["coverage"] < 88
+
+
+@pytest.mark.parametrize(("field", "factor"), [("simple_eta", 1 / 60), ("dist", 3.28)])
+def test_a_field_in_another_unit_is_left_out(field, factor):
+    queries = [trip | {field: trip[field] * factor} for trip in steady_trips(2000, 20_000)]
+    scores, (warning,) = train_and_score(list(steady_trips(4000, 0)), queries)
+    assert f"trained with {field}, but most queries" in warning
+    assert scores["mape"] < 11
+
+
+def test_queries_from_another_city_are_warned_of():
+    queries = [trip | {"link_id": [100, 101]} for trip in steady_trips(500, 20_000)]
+    _, warnings = train_and_score(list(steady_trips(2000, 0)), queries)
+    assert any("knows none of the first 500" in warning for warning in warnings)
+
+
+def test_trips_outside_the_training_period_are_warned_of():
+    late = list(steady_trips(10, 20_000))
+    _, (warning,) = train_and_score([*steady_trips(2000, 0), *late], late)
+    assert "10 trips depart over 30 days from the rest" in warning
+
+
+def test_a_model_is_not_taken_for_trips():
+    assert "a model, which only" in refuse(f"msgpacksrc location={KEPT_MODEL} ! fakesink")

@@ -10,9 +10,10 @@
     static __typeof__ (name) *_Atomic real;                                                        \
     if (!real)                                                                                     \
       real = (__typeof__ (name) *) dlsym (RTLD_NEXT, #name);                                       \
-    real;                                                                                          \
+    (__typeof__ (name) *) real;                                                                    \
   })
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them. */
 #define LOCK(name, Type)                                                                           \
   void (name) (Type * lock)                                                                        \
   {                                                                                                \
@@ -35,8 +36,8 @@
     __tsan_acquire (object);                                                                       \
     (REAL (name)) (object);                                                                        \
   }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-/* NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */
 LOCK (g_mutex_lock, GMutex)
 UNLOCK (g_mutex_unlock, GMutex)
 LOCK (g_rec_mutex_lock, GRecMutex)
@@ -48,7 +49,6 @@ UNLOCK (g_rw_lock_writer_unlock, GRWLock)
 UNREF (g_bytes_unref, GBytes)
 UNREF (g_ptr_array_unref, GPtrArray)
 UNREF (gst_mini_object_unref, GstMiniObject)
-/* NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */
 
 void
 g_cond_wait (GCond *cond, GMutex *mutex)

@@ -118,11 +118,11 @@ OdmEstimate *
 estimate_drives (const OdmModel *model, const Drives *drives, gsize batch_size)
 {
   OdmEstimate *estimates = g_new0 (OdmEstimate, drives->len);
-  for (gsize first = 0, n_in_period; first < drives->len; first += batch_size) {
+  for (gsize first = 0; first < drives->len; first += batch_size) {
     g_autoptr (GBytes) block =
         drives_to_block (drives, first, MIN (batch_size, drives->len - first));
     g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
-    g_assert_true (odm_model_estimate (model, batch, estimates + first, &n_in_period, NULL));
+    g_assert_true (odm_model_estimate (model, batch, estimates + first, &(OdmModelFit){ 0 }, NULL));
   }
   for (gsize i = 0; i < drives->len; i++) {
     const OdmEstimate *answer = &estimates[i];
