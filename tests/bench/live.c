@@ -17,7 +17,7 @@
 
 static struct {
   gint64 n_events;
-  int rate, save_every;
+  int rate, save_every, list_length;
   gboolean is_framed, has_new_links;
 } options = { .n_events = 10000000 };
 
@@ -25,6 +25,7 @@ static const GOptionEntry entries[] = {
   { "events", 0, 0, G_OPTION_ARG_INT64, &options.n_events, "How many to send", "N" },
   { "rate", 0, 0, G_OPTION_ARG_INT, &options.rate, "Events a second (0: flat out)", "N" },
   { "framed", 0, 0, G_OPTION_ARG_NONE, &options.is_framed, "One buffer an event", NULL },
+  { "lists", 0, 0, G_OPTION_ARG_INT, &options.list_length, "Push buffers in lists of", "N" },
   { "new-links", 0, 0, G_OPTION_ARG_NONE, &options.has_new_links, "No link repeats", NULL },
   { "save-every", 0, 0, G_OPTION_ARG_INT, &options.save_every, "Seconds between saves", "N" },
   { 0 },
@@ -119,17 +120,26 @@ static void
 send_events (const Run *run, BenchEvents *events, GstAppSrc *source)
 {
   g_auto (OdmBytes) bytes = { 0 };
+  GstBufferList *list = NULL;
   for (gint64 event = 0; event < options.n_events; event++) {
     double early = options.rate > 0 ? get_due_time (run, event) - bench_now () : 0;
     if (early > 0)
       g_usleep ((gulong) (early * G_USEC_PER_SEC) + 1);
     bench_events_append_next (events, &bytes);
-    if (options.is_framed || bytes.size >= BYTES_A_BUFFER || event + 1 == options.n_events) {
-      GstBuffer *buffer = gst_buffer_new_allocate (NULL, bytes.size, NULL);
-      gst_buffer_fill (buffer, 0, bytes.data, bytes.size);
+    gboolean is_last = event + 1 == options.n_events;
+    if (!options.is_framed && bytes.size < BYTES_A_BUFFER && !is_last)
+      continue;
+    GstBuffer *buffer = gst_buffer_new_allocate (NULL, bytes.size, NULL);
+    gst_buffer_fill (buffer, 0, bytes.data, bytes.size);
+    bytes.size = 0;
+    if (options.list_length == 0) {
       gst_app_src_push_buffer (source, buffer);
-      bytes.size = 0;
+      continue;
     }
+    list = list ? list : gst_buffer_list_new ();
+    gst_buffer_list_add (list, buffer);
+    if ((int) gst_buffer_list_length (list) == options.list_length || is_last)
+      gst_app_src_push_buffer_list (source, g_steal_pointer (&list));
   }
   gst_app_src_end_of_stream (source);
 }

@@ -10,6 +10,11 @@ from measure import Bench, Row, location, run
 EVENTS_A_SECOND = 10_000
 LATENCY_SECONDS = 60
 SETTINGS = "max-trips=1000000 unique=true neighbours=past"
+BUFFERS = {
+    "64 KiB": "",
+    "one event, in lists of 256": "--framed --lists=256",
+    "one event": "--framed",
+}
 
 
 def run_live(bench: Bench, events: int, options: str, settings: str) -> dict[str, Any]:
@@ -42,7 +47,7 @@ def live(bench: Bench) -> Iterator[Row]:
     """10 million events flat out, learned into a million trips."""
     matched = set()
     for device in bench.devices:
-        for buffers, options in (("64 KiB", ""), ("one event", "--framed")):
+        for buffers, options in BUFFERS.items():
             result = run_live(bench, 10_000_000, options, f"device={device}")
             matched.add(result["matched"])
             yield {"device": device, "buffers": buffers, "events/s": result["rate"]}
