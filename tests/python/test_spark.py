@@ -129,7 +129,7 @@ def test_mistakes_are_raised_on_the_driver(cluster, history):
         ((frame, frame.drop("link_id")), {}, ValueError, "history: there is no column link_id"),
         ((frame.withColumn("link_id", frame.eta), frame), {}, TypeError, "link_id holds floats"),
         ((frame, frame), {"window": 0}, ValueError, "window"),
-        ((frame, frame), {"device": "gpu"}, ValueError, "gpu"),
+        ((frame, frame), {"device": "cuda0"}, ValueError, "cuda0"),
         ((frame, frame), {"trips_per_task": 0}, ValueError, "trips_per_task"),
         ((frame, frame), {"columns": "estimates"}, ValueError, "no column 'estimates'"),
         ((frame, frame.drop("eta")), {}, ValueError, "no record is usable .* no eta"),
@@ -140,8 +140,9 @@ def test_mistakes_are_raised_on_the_driver(cluster, history):
 
 def test_queries_without_ids_keep_their_columns_even_with_no_history(cluster, history):
     frame = frame_of(cluster, "h", [trips.without(trip, "order_id") for trip in history[:20]], 1)
-    found = odmatch.spark.match(frame, frame.limit(0)).toArrow()
-    assert found.column_names == [*frame.columns, *COLUMNS[1:-1]]
+    queries = frame.selectExpr("*", "parse_json('1') AS note", "7 AS spread", "8 AS Estimate")
+    found = odmatch.spark.match(queries, frame.limit(0)).toArrow()
+    assert found.column_names == [*frame.columns, "note", "spread", *COLUMNS[1:-1]]
     assert found["estimate"].equals(found["simple_eta"])
     assert len(found) == 20
     assert odmatch.spark.match(frame.limit(0), frame.limit(0)).count() == 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +12,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import AtomicType, StringType, StructField, StructType
+from pyspark.sql.types import NumericType, StringType, StructField, StructType, TimestampType
 
 from odmatch import _arguments, _core, _spark_routing, _spark_tasks, _tables
 from odmatch._arguments import Columns, Fields, Neighbours, Path, Rule, Seconds
@@ -25,6 +26,9 @@ from odmatch._trips import Reading
 __all__ = ["match"]
 
 _SPARK_TYPES = {pa.large_string(): pa.string(), pa.large_list(pa.int64()): pa.list_(pa.int64())}
+
+# Enough to tell rows apart. Some other types, such as VARIANT, have no hash.
+_HASHED_TYPES = (NumericType, StringType, TimestampType)
 
 
 def _column(name: str) -> Column:
@@ -60,7 +64,7 @@ def _read_queries(
     side: Side, queries: DataFrame, sources: list[str], kept: list[str], rule: Rule
 ) -> DataFrame:
     """Adds a key made of each row's contents. Unlike a row number, it survives a lost worker."""
-    hashed = [name for name in kept if isinstance(queries.schema[name].dataType, AtomicType)]
+    hashed = [name for name in kept if isinstance(queries.schema[name].dataType, _HASHED_TYPES)]
     tag = sql.xxhash64(*map(_column, sources + hashed)).alias("tag")
     # By place, since any name could clash. Arrow takes no struct without members.
     carried = [_column(name).alias(f"k{place}") for place, name in enumerate(kept)] or [sql.lit(0)]
@@ -121,11 +125,13 @@ class _Output:
         cls, estimator: Estimator, columns: str | None, queries: DataFrame, id_column: str | None
     ) -> _Output:
         usual = [name for name in _answer_schema(estimator, None).names if name != "order_id"]
-        reserved = {*usual, estimator.prefix + "spread"}
-        own = {name: name for name in queries.columns if name not in reserved}
+        # Spark could not tell an answer from a column that differs from it only in case.
+        hidden = {name.lower() for name in usual}
+        own = {name: name for name in queries.columns if name.lower() not in hidden}
         ids = {"order_id": id_column} if id_column else {}
         origins: dict[str, str | None] = {**(ids or own), **dict.fromkeys(usual)}
         if columns is not None:
+            own.pop(estimator.prefix + "spread", None)
             origins = {name: (own | ids).get(name) for name in map(str.strip, columns.split(","))}
         kept = list(dict.fromkeys(filter(None, origins.values())))
         answers = [name for name, origin in origins.items() if not origin] or usual[:1]
@@ -156,7 +162,8 @@ def _check_search(queries: DataFrame, rule: Rule, window: object, device: object
         rule, _arguments.integer("window", window), _arguments.text("device", device), threads
     )
     # The driver may have no GPU.
-    (replace(search, device="cpu") if search.device.startswith("cuda") else search).open([])
+    is_gpu = re.fullmatch(r"cuda(:[0-9]+)?", search.device)
+    (replace(search, device="cpu") if is_gpu else search).open([])
     return search
 
 
