@@ -177,11 +177,30 @@ def test_saving_never_loses_trips(history):
         assert Path(path).read_bytes() == before
 
 
+def test_saving_spares_a_file_that_was_learnt(history):
+    held = odmatch.History()
+    held.match("history.msgpack", learn=True)
+    with pytest.raises(ValueError, match="the trips came from this file"):
+        held.save("history.msgpack")
+
+
 def test_a_failed_add_adds_nothing(history):
     held = odmatch.History(history[:10], strict=True)
     with pytest.raises(ValueError, match=r"trips\[1\]: record 0: eta holds -1.*strict=False"):
         held.add([history[10:], [history[0] | {"eta": -1}]])
     assert len(held) == 10
+
+
+def test_adding_only_bad_trips_warns_as_adding_some_does(history):
+    held, bad = odmatch.History(history[:10]), [history[10] | {"eta": 0}]
+    for form in (bad, pd.DataFrame(bad)):
+        with pytest.warns(odmatch.OdmatchWarning, match="record 0: eta holds 0"):
+            held.add([form, history[11:13]])
+    assert (len(held), held.stats["bad_history_records"]) == (14, 2)
+    with pytest.raises(ValueError, match="eta holds 0"):
+        held.add(bad, strict=True)
+    with pytest.raises(ValueError, match="misspelt"):
+        held.add(history, fields={"depart": "misspelt"})
 
 
 def test_learning_sees_the_newest_trips_before_each_row(history):
@@ -200,7 +219,8 @@ def test_unique_holds_each_trip_once(history):
 
 def test_no_trips_still_give_columns(history, queries):
     usual = odmatch.History(history).match(queries)
-    for nothing in ([], pa.Table.from_pylist(queries).slice(0, 0), pd.DataFrame(queries)[:0]):
+    blanks = [], pa.Table.from_pylist([]), pd.DataFrame([]), pl.DataFrame([])
+    for nothing in (*blanks, pa.Table.from_pylist(queries).slice(0, 0), pd.DataFrame(queries)[:0]):
         assert odmatch.History(history).match(nothing).equals(usual.slice(0, 0))
         assert set(odmatch.History(nothing).match(queries)["basis"].to_pylist()) == {"fallback"}
 
@@ -225,6 +245,16 @@ def test_a_folders_names_give_columns_and_a_files_name_its_day():
         os.makedirs(folder := f"trips/city=x/slice_id={slice_id}")
         pq.write_table(pa.table({"link_id": [[1, 2]]}), f"{folder}/20200801.parquet")
     assert odmatch.read("trips")["depart"].to_pylist() == [trips.FIRST_DEPARTURE + 3600, None]
+
+
+@pytest.mark.parametrize("write", [pq.write_table, pyarrow.feather.write_feather])
+def test_an_index_that_pandas_stored_as_a_range_is_a_column(write):
+    ids = pd.RangeIndex(90_000, 50_000, -2, name="order_id")
+    table = pa.Table.from_pandas(pd.DataFrame({"link_id": [[1]] * len(ids)}, ids))
+    write(table, "whole")
+    assert odmatch.read("whole")["order_id"].to_pylist() == list(ids)
+    write(table.slice(1, 2), "part")
+    assert odmatch.read("part")["order_id"].to_pylist() == [None, None]
 
 
 def test_bad_history_records_are_counted_and_keep_their_numbers(history, queries):

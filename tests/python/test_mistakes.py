@@ -80,6 +80,7 @@ def test_wrong_trips(given, error, message):
         ({"neighbours": "Past"}, ValueError, "neighbours is 'Past', but takes \"all\""),
         ({"min_age": 5}, ValueError, 'min_age and max_age .* set neighbours="past"'),
         ({"max_age": "1h"}, TypeError, "max_age is the str '1h', but takes a number of seconds"),
+        ({"max_age": np.timedelta64(1, "M")}, TypeError, r"max_age is .*timedelta64\[M\]"),
         ({"fields": ["eta"]}, TypeError, "fields is the list"),
         ({"fields": {"time": "t"}}, ValueError, "'time=t' is not FIELD=KEY"),
         ({"fields": {"eta": 3}}, TypeError, r"fields\['eta'\] is the int 3"),
@@ -134,7 +135,7 @@ def test_a_place_that_cannot_be_written():
 
 def test_a_saved_history_after_a_table_is_explained():
     odmatch.History([TRIP]).save("month.odm")
-    with pytest.raises(ValueError, match="only History opens, before any other kind of trips"):
+    with pytest.raises(ValueError, match=r"only History opens, before any other .* pass it first"):
         odmatch.History([table(), "month.odm"])
 
 

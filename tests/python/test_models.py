@@ -115,11 +115,32 @@ def test_any_estimates_can_be_scored():
 
 
 @pytest.mark.parametrize(
+    "form",
+    [
+        lambda table: table,
+        lambda table: table.to_pandas().set_index("order_id").assign(unread=object()),
+        lambda table: table.to_pandas().astype({"order_id": str, "basis": "category"}),
+        lambda table: pl.from_arrow(table).cast({"order_id": pl.Int128, "basis": pl.Categorical}),
+    ],
+)
+def test_answers_are_scored_only_in_the_order_of_their_trips(form, history, queries):
+    asked = pa.Table.from_pylist(queries * 25)
+    answers = odmatch.History(history).match(asked)
+    wanted = odmatch.score(asked, answers.drop_columns("order_id"))
+    assert odmatch.score(asked, form(answers)).equals(wanted)
+    assert odmatch.score(asked.drop_columns("order_id"), form(answers)).equals(wanted)
+    with pytest.raises(ValueError, match="answers: row 4,998 has another order_id"):
+        odmatch.score(asked, form(answers.take([*range(4998), 4999, 4998])))
+
+
+@pytest.mark.parametrize(
     ("answers", "error", "message"),
     [
         ([1.0], TypeError, "answers is the list .* a table with a column estimate"),
         (pa.table({"eta": [1]}), ValueError, "no column estimate; the columns are eta"),
         (pa.table({"estimate": ["1"]}), TypeError, "estimate holds string, but takes numbers"),
+        (pa.table({"estimate": [1], "basis": [[1]]}), TypeError, "basis holds list.* strings"),
+        (pa.table([[1], [2]], ["estimate"] * 2), ValueError, "two columns are named estimate"),
         (pa.table({"estimate": [1]}), ValueError, "answers has 1 rows, but .* each of 200 trips"),
         (pa.table({"estimate": [1] * 201}), ValueError, "answers has 201 rows"),
     ],

@@ -1,5 +1,7 @@
 """match_pairs answers arrays and tensors in their own kind."""
 
+from datetime import datetime
+
 import numpy as np
 import pytest
 
@@ -38,6 +40,14 @@ def test_any_type_of_id_and_unit_of_time_will_do(history, queries):
         assert_same(held.match_pairs(*ends, depart=minutes, simple_eta=more["simple_eta"]), wanted)
 
 
+def test_a_unit_of_several_ticks_is_kept():
+    held = odmatch.History([{"link_id": [1], "eta": 60, "depart": 0}], neighbours="past")
+    found = held.match_pairs(
+        1, 1, depart=np.array([5, 6], "M8[10s]"), simple_eta=np.timedelta64(3, "500ms")
+    )
+    assert (found["matches"].tolist(), found["estimate"].tolist()) == ([0, 1], [1.5, 1.5])
+
+
 def test_shapes_broadcast(history):
     held, links = odmatch.History(history), np.arange(300)
     grid = held.match_pairs(links[:, None], links)
@@ -67,6 +77,8 @@ def test_a_pair_that_is_no_ids_keeps_its_place(history):
         ({"origin": None}, TypeError, "origin is None, but takes a NumPy array or a PyTorch"),
         ({"origin": [[1], [2, 3]]}, TypeError, "origin is the list"),
         ({"origin": np.array([1, "a"], object)}, TypeError, "origin takes .* all of one type"),
+        ({"origin": np.array([1.0, True], object)}, TypeError, "one type .*bool and float"),
+        ({"depart": [datetime(2020, 8, 1), 1596240000]}, TypeError, "depart takes .* of one type"),
         ({"origin": np.ma.array([1, 2], mask=[0, 1])}, TypeError, "without a mask"),
         ({"depart": np.ones(2, "f4")}, TypeError, "float32 rounds Unix times"),
         ({"depart": np.ones(2, "m8[s]")}, TypeError, "depart is .* takes .* datetime64"),

@@ -236,6 +236,36 @@ def test_mixed_types_in_dicts_and_in_pandas(field, cells):
     assert_reads_as_file(pd.DataFrame(rows, dtype=object), stored)
 
 
+@pytest.mark.parametrize(
+    ("field", "cells", "wanted"),
+    [
+        ("depart", [MOMENT.date(), MOMENT + timedelta(hours=1)], [1596240000, 1596243600]),
+        ("eta", [np.timedelta64(5, "10s"), None], [50, None]),
+        ("order_id", [np.float32(2**25), 1.0], [None, 1]),
+        ("link_id", [np.ma.array([1, 2], mask=[0, 1]), [3]], [None, [3]]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::odmatch.OdmatchWarning")
+def test_pyarrow_is_not_left_to_guess(field, cells, wanted):
+    frame = pd.DataFrame([{"link_id": [1], field: cell} for cell in cells], dtype=object)
+    assert odmatch.read(frame)[field].to_pylist() == wanted
+
+
+def test_polars_types_that_arrow_lacks():
+    ids = [2**64 - 1, 5]
+    for kind in (pl.Object, pl.Int128):
+        routes = pl.Series([[1], [2]], dtype=pl.List(pl.Int128 if kind == pl.Int128 else pl.Int8))
+        frame = pl.DataFrame({"order_id": pl.Series(ids, dtype=kind), "link_id": routes})
+        assert odmatch.read(frame)["order_id"].to_pylist() == ids
+
+
+@pytest.mark.parametrize("field", ["order_id", "dist", "depart"])
+def test_a_duration_is_only_a_travel_time(field):
+    for duration in (timedelta(hours=3), np.timedelta64(3, "h")):
+        with pytest.warns(odmatch.OdmatchWarning, match=f"record 0: {field} holds"):
+            assert odmatch.read([{"link_id": [1], field: duration}])[field].to_pylist() == [None]
+
+
 def test_keys_are_chosen_as_in_files():
     table = pa.table({"id": [1], " Trip_ID ": [2], "LINKS": [[3]], "link_ids": [[4]], "ata": [5]})
     assert_reads_as_file(table, table.to_pylist())

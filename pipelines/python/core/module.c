@@ -1,5 +1,6 @@
 /* odmatch._core: common/ as plain functions on handles. */
 #include "functions.h"
+#include "records.h"
 
 #include "arrow/export.h"
 #include "arrow/import.h"
@@ -11,11 +12,12 @@ static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "odmatch._cor
 static PyObject *
 new_constants (void)
 {
-  return Py_BuildValue ("{ss sd sd sd sd si sK si si si si si}", "VERSION", ODM_VERSION, "ETA_MEAN",
-                        ODM_ETA_MEAN, "ETA_STD", ODM_ETA_STD, "SIMPLE_MEAN", ODM_SIMPLE_MEAN,
-                        "SIMPLE_STD", ODM_SIMPLE_STD, "MOST_THREADS", ODM_MOST_THREADS, "NO_BYTE",
-                        (unsigned long long) ODM_NO_BYTE, "FLOAT32", ODM_VALUE_FLOAT32, "TIMESTAMP",
-                        ODM_VALUE_TIMESTAMP, "IDS_OR_ROW_NUMBERS", ODM_IDS_OR_ROW_NUMBERS,
+  return Py_BuildValue ("{ss sd sd sd sd si sK si si si si si si}", "VERSION", ODM_VERSION,
+                        "ETA_MEAN", ODM_ETA_MEAN, "ETA_STD", ODM_ETA_STD, "SIMPLE_MEAN",
+                        ODM_SIMPLE_MEAN, "SIMPLE_STD", ODM_SIMPLE_STD, "MOST_THREADS",
+                        ODM_MOST_THREADS, "NO_BYTE", (unsigned long long) ODM_NO_BYTE, "FLOAT32",
+                        ODM_VALUE_FLOAT32, "TIMESTAMP", ODM_VALUE_TIMESTAMP, "DURATION",
+                        ODM_PY_DURATION, "IDS_OR_ROW_NUMBERS", ODM_IDS_OR_ROW_NUMBERS,
                         "IDS_OR_NULLS", ODM_IDS_OR_NULLS, "KEYS_OR_NULLS", ODM_KEYS_OR_NULLS);
 }
 

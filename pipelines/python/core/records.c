@@ -103,6 +103,9 @@ set_field (Converter *converter, gsize position, PyObject *name, PyObject *objec
     return TRUE;
   if (!convert (converter, &object, &value))
     return FALSE;
+  if (value.kind == ODM_PY_DURATION
+      && (key->field == ODM_FIELD_ETA || key->field == ODM_FIELD_SIMPLE_ETA))
+    value.kind = ODM_VALUE_FLOAT64;
   gboolean is_route = odm_record_set (converter->record, key, &value)
                       && key->field == ODM_FIELD_LINK_ID && value.kind == ODM_VALUE_LIST;
   return !is_route || add_links (converter, object);

@@ -5,6 +5,9 @@
 
 #include "arrow/import.h"
 
+/* The kind of a timedelta. In a field that takes no duration, rows.c finds it a wrong value. */
+#define ODM_PY_DURATION ODM_VALUE_EXTENSION
+
 /* Adds each item of a list as a record. `simplify` is given any value that is not of a built-in
  * type, and returns one that is, or a pair of an OdmValueKind and a float. Returns FALSE with an
  * exception set. */

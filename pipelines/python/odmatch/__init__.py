@@ -4,7 +4,6 @@ history = odmatch.History("days/*.msgpack")
 answers = history.match(queries, neighbours="past")  # a pyarrow.Table
 """
 
-import importlib
 from typing import TYPE_CHECKING
 
 from odmatch import _core
@@ -23,4 +22,6 @@ if not TYPE_CHECKING:  # or a misspelt name would pass a type check
         """odmatch.spark is imported on first use, since it needs PySpark."""
         if name != "spark":
             raise AttributeError(f"module 'odmatch' has no attribute {name!r}")
-        return importlib.import_module("odmatch.spark")
+        from importlib import import_module
+
+        return import_module("odmatch.spark")

@@ -53,10 +53,14 @@ def number(name: str, value: object, wanted: str = "a number") -> float:
     return float(value)
 
 
+def has_one_length(duration: np.timedelta64) -> bool:
+    return np.datetime_data(duration.dtype)[0] not in ("Y", "M")
+
+
 def seconds(name: str, value: object) -> float:
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, np.timedelta64):
+    if isinstance(value, np.timedelta64) and has_one_length(value):
         return float(value / np.timedelta64(1, "s"))
     return number(name, value, "a number of seconds or a timedelta")
 

@@ -193,6 +193,8 @@ class History:
         reading = self._new_reading(fields, strict)
         if estimator.model is None and "link_id" not in (names or ""):
             reading.reach = self._window if rule.learn else 1
+        if rule.learn:
+            reading.files = self._reading.files  # which save must not replace
         return self._answer(reading.read("queries", queries), rule, estimator, names)
 
     def match_pairs(
@@ -236,7 +238,7 @@ class History:
         `fields` and `strict` default to the history's.
         """
         reading = self._new_reading(self._reading.fields if fields is None else fields, strict)
-        reading.needs = self._reading.needs
+        reading.needs, reading.is_trickle = self._reading.needs, True
         with self._using(self._rule):
             self._add(reading, list(reading.read("trips", trips)))
 

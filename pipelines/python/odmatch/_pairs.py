@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from odmatch._arguments import describe, wrong_type
-from odmatch._tables import PART_ROWS
+from odmatch._tables import PART_ROWS, to_arrow
 
 ANSWERS = "estimate,matches,eta_z,trajlen,spread"
 
@@ -35,9 +35,12 @@ def _is_tensor(value: object) -> bool:
 
 
 def _in_arrow_units(array: NDArray[Any]) -> NDArray[Any]:
-    """Arrow has no unit above seconds, and knows one byte order."""
-    if array.dtype.kind in "Mm" and np.datetime_data(array.dtype)[0] in _LONG_UNITS:
-        return array.astype(f"{array.dtype.kind}8[s]")
+    """Arrow has no unit above seconds and none like 10ms, and knows one byte order."""
+    if array.dtype.kind in "Mm":
+        unit = np.datetime_data(array.dtype)[0]
+        return array.astype(
+            f"{array.dtype.kind}8[{'s' if unit in _LONG_UNITS else unit}]", copy=False
+        )
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
@@ -60,10 +63,8 @@ def _to_numpy(name: str, value: Any) -> NDArray[Any]:
 
 def _to_arrow(name: str, array: NDArray[Any]) -> pa.Array:
     try:
-        column = pa.array(
-            array.astype(object) if array.dtype.kind == "T" else array, from_pandas=True
-        )
-    except (pa.ArrowException, OverflowError) as error:
+        column = to_arrow(array.astype(object) if array.dtype.kind == "T" else array)
+    except (pa.ArrowException, OverflowError, TypeError) as error:
         raise TypeError(f"{name} takes {_WANTED[name][1]}, all of one type ({error})") from None
     if pa.types.is_nested(column.type) or pa.types.is_boolean(column.type):
         raise TypeError(f"{name} holds items of {column.type}, but takes {_WANTED[name][1]}")

@@ -10,7 +10,7 @@ from uuid import UUID
 import numpy as np
 
 from odmatch import _core
-from odmatch._arguments import describe
+from odmatch._arguments import describe, has_one_length
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = timedelta(seconds=1)
@@ -46,7 +46,9 @@ def _simplify_numpy(
     if isinstance(value, np.datetime64):
         return None if np.isnat(value) else (_core.TIMESTAMP, _numpy_unix_time(value))
     if isinstance(value, np.timedelta64):
-        return float(value / _NUMPY_SECOND)
+        if not has_one_length(value):
+            return NotImplemented
+        return None if np.isnat(value) else (_core.DURATION, float(value / _NUMPY_SECOND))
     if isinstance(value, np.float32):
         return _core.FLOAT32, float(value)
     return value.item() if value.dtype.kind in "biuSU" or value.dtype == float else NotImplemented
@@ -60,7 +62,7 @@ def _simplify(value: object) -> object:
     if isinstance(value, date):
         return _core.TIMESTAMP, _unix_time(value)
     if isinstance(value, timedelta):
-        return value / _SECOND
+        return _core.DURATION, value / _SECOND
     if isinstance(value, Decimal):
         is_whole = value.is_finite() and value == value.to_integral_value()
         return int(value) if is_whole else float(value)

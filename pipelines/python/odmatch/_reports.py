@@ -7,6 +7,11 @@ from types import FrameType
 
 from odmatch import _core
 
+_SAVED_HISTORY = (
+    "which only History opens, before any other kind of trips, and only as a plain file; "
+    "pass it first, as in History([saved, more])"
+)
+
 # The core speaks of settings as a launch line writes them.
 _REWORDINGS = [
     (re.escape(f" (byte {_core.NO_BYTE:,})"), ""),
@@ -19,7 +24,7 @@ _REWORDINGS = [
     (r"put odmatchgpu list_matches=N before this element", "set list_matches"),
     (r"put etareduce model=\S+ before this element", "set model"),
     (r"put \w+ before this element, or use one of", "the columns are"),
-    (r"which only history= opens", "which only History opens, before any other kind of trips"),
+    (r"which only history= opens.*", _SAVED_HISTORY),
 ]
 
 

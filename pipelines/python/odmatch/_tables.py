@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import numbers
 import os
 import re
 import sys
 from collections.abc import Iterator, Sequence, Set
+from datetime import datetime, timedelta
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
 from odmatch import _core
@@ -48,7 +51,7 @@ def _cut(batch: pa.RecordBatch) -> Iterator[Part]:
     return (batch.slice(first, PART_ROWS) for first in range(0, batch.num_rows, PART_ROWS))
 
 
-def _is_a(value: object, module: str, kind: str) -> bool:
+def is_a(value: object, module: str, kind: str) -> bool:
     """Nobody can hold an instance of a module that was never imported."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
 
@@ -56,30 +59,40 @@ def _is_a(value: object, module: str, kind: str) -> bool:
 # ---- In memory ----
 
 
-def _pandas_column(series: Any) -> pa.Array:
-    """Raises where pyarrow would guess: it takes a number among times for microseconds, True among
-    numbers for 1, and a set for a list in some order."""
-    array = pa.array(series, from_pandas=True)
-    if series.dtype != object:
+def _family_of(kind: type) -> type:
+    """Arrow holds the members of one family side by side without changing their meaning."""
+    families = (bool, np.timedelta64, numbers.Integral, float, str, bytes, datetime, timedelta)
+    return next((family for family in families if issubclass(kind, family)), kind)
+
+
+def to_arrow(cells: Any) -> pa.Array:
+    """From NumPy or pandas. Raises where pyarrow would guess: it takes a number among times for
+    microseconds, True among numbers for 1, a time among dates for its midnight, ten seconds of
+    NumPy's for one, a set for a list in some order, and a masked link for a real one."""
+    array = pa.array(cells, from_pandas=True)
+    if cells.dtype != object:
         return array
-    if pa.types.is_nested(array.type):
-        is_guess = any(issubclass(kind, Set) for kind in set(map(type, series.to_numpy())))
-    else:
-        is_guess = sys.modules["pandas"].api.types.infer_dtype(series).startswith("mixed")
-    if is_guess:
-        raise TypeError(series.name)
+    kinds = set(map(type, np.asarray(cells)[np.asarray(array.is_valid())]))
+    is_mixed = len(set(map(_family_of, kinds))) > 1 and not pa.types.is_nested(array.type)
+    misread = (Set, np.ma.MaskedArray, np.datetime64, np.timedelta64)
+    if is_mixed or any(issubclass(kind, misread) for kind in kinds):
+        raise TypeError("it holds " + " and ".join(sorted(kind.__name__ for kind in kinds)))
     return array
 
 
-def _pandas_parts(name: str, frame: Any, fields: str | None) -> Iterator[Part]:
+def with_index_as_columns(frame: Any, fields: str | None) -> Any:
     levels = [key for key in frame.index.names if field_of(key, fields) and key not in frame]
-    frame = frame.reset_index(levels) if levels else frame
+    return frame.reset_index(levels) if levels else frame
+
+
+def _pandas_parts(name: str, frame: Any, fields: str | None) -> Iterator[Part]:
+    frame = with_index_as_columns(frame, fields)
     frame = frame.iloc[:, choose_columns(name, list(frame.columns), fields)]
     for first in range(0, len(frame), PART_ROWS):
         rows = frame.iloc[first : first + PART_ROWS]
         columns = [series for _, series in rows.items()]
         try:
-            table = pa.table([_pandas_column(series) for series in columns], list(rows.columns))
+            table = pa.table([to_arrow(series) for series in columns], list(rows.columns))
         except (pa.ArrowException, OverflowError, TypeError):
             # A column of mixed types, which no Arrow column can be.
             cells = zip(*(series.array for series in columns), strict=True)
@@ -88,9 +101,22 @@ def _pandas_parts(name: str, frame: Any, fields: str | None) -> Iterator[Part]:
             yield from table.to_batches()
 
 
+def _is_beyond_arrow(kind: Any) -> bool:
+    """Polars would hand over an object's address, and 128-bit integers in a format of its own."""
+    if (inner := getattr(kind, "inner", None)) is not None:
+        return _is_beyond_arrow(inner)
+    return str(kind) in ("Object", "Int128", "UInt128")
+
+
+def _polars_parts(name: str, frame: Any, fields: str | None) -> Iterator[Part]:
+    frame = frame[:, choose_columns(name, frame.columns, fields)]
+    if any(map(_is_beyond_arrow, frame.dtypes)):
+        yield from (rows.to_dicts() for rows in frame.iter_slices(PART_ROWS))
+    else:
+        yield from _stream_parts(name, frame, fields)
+
+
 def _stream_parts(name: str, table: Any, fields: str | None) -> Iterator[Part]:
-    if _is_a(table, "polars", "DataFrame"):
-        table = table[:, choose_columns(name, table.columns, fields)]
     try:
         reader = pa.RecordBatchReader.from_stream(table)
     except pa.ArrowInvalid as error:
@@ -106,11 +132,20 @@ def _dataset_parts(name: str, dataset: Any, fields: str | None) -> Iterator[Part
     yield from dataset.to_batches(columns=wanted, batch_size=PART_ROWS)
 
 
+def _is_blank(table: Any) -> bool:
+    is_frame = is_a(table, "pandas", "DataFrame") or is_a(table, "polars", "DataFrame")
+    return (is_frame or isinstance(table, pa.Table | pa.RecordBatch)) and table.shape == (0, 0)
+
+
 def parts_of_table(name: str, table: object, fields: str | None) -> Iterator[Part] | None:
     """None if it is no table."""
-    if _is_a(table, "pandas", "DataFrame"):
+    if _is_blank(table):
+        return iter(())  # what an empty list of dicts becomes
+    if is_a(table, "pandas", "DataFrame"):
         return _pandas_parts(name, table, fields)
-    if _is_a(table, "pyarrow.dataset", "Dataset"):
+    if is_a(table, "polars", "DataFrame"):
+        return _polars_parts(name, table, fields)
+    if is_a(table, "pyarrow.dataset", "Dataset"):
         return _dataset_parts(name, table, fields)
     return _stream_parts(name, table, fields) if hasattr(table, "__arrow_c_stream__") else None
 
@@ -139,6 +174,22 @@ def _partition_values(path: str, own: Sequence[str], fields: str | None) -> dict
     }
 
 
+def _range_index(schema: pa.Schema, fields: str | None) -> dict[str, range]:
+    """pandas writes an index of evenly spaced integers as its bounds, not as a column."""
+    match schema.pandas_metadata:
+        case {"index_columns": [{"name": key, "start": start, "stop": stop, "step": step}]} if (
+            field_of(key, fields) and key not in schema.names
+        ):
+            return {key: range(start, stop, step)}
+    return {}
+
+
+def _count_rows(file: Any) -> int:
+    if isinstance(file, pa.ipc.RecordBatchFileReader):
+        return sum(len(file.get_batch(i)) for i in range(file.num_record_batches))
+    return int(file.metadata.num_rows)
+
+
 def _file_parts(name: str, path: str, fields: str | None) -> Iterator[Part]:
     import pyarrow.parquet
 
@@ -150,9 +201,13 @@ def _file_parts(name: str, path: str, fields: str | None) -> Iterator[Part]:
             )
         else:
             file = pa.ipc.open_file(source)
-        own = (file.schema_arrow if is_parquet else file.schema).names
-        constants = _partition_values(path, own, fields)
-        places = choose_columns(name, [*own, *constants], fields)
+        schema = file.schema_arrow if is_parquet else file.schema
+        # As in pandas, bounds count only if they fit: a part of a table keeps those of the whole.
+        ranges = {
+            k: r for k, r in _range_index(schema, fields).items() if len(r) == _count_rows(file)
+        }
+        own, constants = schema.names, _partition_values(path, [*schema.names, *ranges], fields)
+        places = choose_columns(name, [*own, *constants, *ranges], fields)
         places = [place for place in places if place < len(own)]
         batches = (
             file.iter_batches(PART_ROWS // 4, columns=[own[place] for place in places])
@@ -162,9 +217,10 @@ def _file_parts(name: str, path: str, fields: str | None) -> Iterator[Part]:
         for batch in batches:
             batch.validate(full=True)  # the core trusts every offset
             more = [pa.repeat(pa.scalar(v, pa.string()), len(batch)) for v in constants.values()]
-            yield from _cut(
-                pa.record_batch(batch.columns + more, [*batch.schema.names, *constants])
-            )
+            more += [pa.array(values[: len(batch)], pa.int64()) for values in ranges.values()]
+            ranges = {key: values[len(batch) :] for key, values in ranges.items()}
+            names = [*batch.schema.names, *constants, *ranges]
+            yield from _cut(pa.record_batch(batch.columns + more, names))
 
 
 def parts_of_file(name: str, path: str, fields: str | None) -> Iterator[Part]:

@@ -100,6 +100,7 @@ class Reading:
     needs: tuple[int, bool, bool] = (0, False, False)  # of a history's trips
     reach: int = _WHOLE_ROUTES  # how many links at each end of a query's route will be used
     takes_ends: bool = False
+    is_trickle: bool = False  # a table may be one bad trip, which must not stop a live loop
     n_records: int = 0
     files: set[tuple[int, int] | None] = field(default_factory=set)
 
@@ -129,12 +130,21 @@ class Reading:
         self.files.add(file_id(table.path))
         importer = self.open_table(table.name, table.path)
         simplify = functools.partial(_records.simplify, table.name)
+        n_rows = 0
         for part in table.parts:
+            n_rows += len(part)
             if isinstance(part, list):
                 yield from _core.importer_read_records(importer, part, simplify)
             else:
                 yield from _core.importer_read_arrow(importer, part.__arrow_c_array__())
-        self.n_records += _core.importer_end(importer)
+        try:
+            self.n_records += _core.importer_end(importer)
+        except ValueError as error:
+            # The other fault, a key of `fields` that no trip has, is the caller's mistake.
+            if table.path or not self.is_trickle or "no record is usable" not in str(error):
+                raise
+            self.warnings.append(str(error))
+            self.n_records += n_rows
 
     def _read_inputs(self, inputs: Iterable[Input]) -> Iterator[_core.Batch]:
         for _, alike in itertools.groupby(inputs, type):
