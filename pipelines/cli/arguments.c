@@ -5,6 +5,7 @@
 
 #include "console.h"
 #include "options.h"
+#include "outputs.h"
 #include "support/error.h"
 
 /* What getopt_long returns. */
@@ -16,8 +17,10 @@ enum {
 typedef struct {
   CliArguments *arguments;
   const GPtrArray *options;
-  const char *history;  /* if only operands have come since a --history */
-  guint n_files_before; /* that --history */
+  const char *history;              /* if only operands have come since a --history */
+  guint n_files_before;             /* that --history */
+  const CliOptionInfo *bare_switch; /* if it was the word before */
+  const char *output;               /* if -o was the word before */
 } Parser;
 
 static struct option *
@@ -59,13 +62,41 @@ find_option (const GPtrArray *options, int code, const char *word)
   return NULL;
 }
 
+/* The option that `text` names, up to any "=". */
+static const CliOptionInfo *
+find_named (const GPtrArray *options, const char *text)
+{
+  g_autofree char *name = g_strndup (text, strcspn (text, "="));
+  for (guint i = 0; i < options->len; i++)
+    if (g_str_equal (((const CliOptionInfo *) options->pdata[i])->name, name))
+      return options->pdata[i];
+  return NULL;
+}
+
+/* ---- Files ---- */
+
 #define GLOB_ADVICE "put a glob in quotes, or repeat --history for each file"
+#define DIGITS "0123456789"
+
+static gboolean
+differ_only_in_digits (const char *one, const char *other)
+{
+  while (TRUE) {
+    one += strspn (one, DIGITS);
+    other += strspn (other, DIGITS);
+    if (!*one || *one != *other)
+      return *one == *other;
+    one++;
+    other++;
+  }
+}
 
 static gboolean
 could_share_glob (const char *path, const char *next)
 {
   g_autofree char *folder = g_path_get_dirname (path), *next_folder = g_path_get_dirname (next);
-  return g_str_equal (folder, next_folder) && !g_str_equal (folder, ".");
+  return (g_str_equal (folder, next_folder) && !g_str_equal (folder, "."))
+         || differ_only_in_digits (path, next);
 }
 
 /* The shell turns an unquoted glob after --history into one history and many more queries. If the
@@ -83,9 +114,40 @@ check_file_is_no_history (const Parser *parser, const char *path, GError **error
   return TRUE;
 }
 
+/* If the output's name is forgotten before a glob, the first day of trips takes its place. */
+static gboolean
+check_output_is_no_sibling (const char *output, const char *path, GError **error)
+{
+  return !output || g_str_equal (output, path) || !differ_only_in_digits (output, path)
+         || !cli_file_has_content (output)
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "%s: it looks like an input, as %s is, and -o would destroy it; if it is the "
+                      "output, put -o last",
+                      output, path);
+}
+
+/* As in `--atomic false`, or `neighbours=past` copied from a message. */
+static gboolean
+check_file_is_no_setting (const Parser *parser, const char *path, GError **error)
+{
+  if (g_file_test (path, G_FILE_TEST_EXISTS))
+    return TRUE;
+  if (parser->bare_switch && g_strv_contains (CLI_LIST ("true", "false"), path))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "'%s' is no file; write --%s=%s", path,
+                     parser->bare_switch->name, path);
+  if (strchr (path, '=') && !strpbrk (path, "*?[{") && find_named (parser->options, path))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "'%s' is no file; write --%s", path, path);
+  return TRUE;
+}
+
 static gboolean
 add_file (Parser *parser, const char *path, GError **error)
 {
+  if (!check_file_is_no_setting (parser, path, error)
+      || !check_output_is_no_sibling (parser->output, path, error))
+    return FALSE;
+  parser->output = NULL;
+  parser->bare_switch = NULL;
   if (parser->history && !check_file_is_no_history (parser, path, error))
     return FALSE;
   if (!*path)
@@ -94,23 +156,74 @@ add_file (Parser *parser, const char *path, GError **error)
   return TRUE;
 }
 
+/* ---- Options ---- */
+
+/* Whoever gives --fields or -o twice may expect both to count, so neither is dropped in silence. */
+static gboolean
+check_value_is_first (const CliArguments *arguments, const char *name, const char *value,
+                      GError **error)
+{
+  const char *before = cli_arguments_get (arguments, name);
+  gboolean is_list = g_str_has_suffix (name, "fields") || g_str_equal (name, "columns");
+  return !before || g_str_equal (before, value)
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "--%s is given twice, as '%s' and '%s'; give it once%s", name, before, value,
+                      is_list ? ", with commas between" : "");
+}
+
 static gboolean
 add_value (Parser *parser, const CliOptionInfo *option, const char *text, GError **error)
 {
   CliArguments *arguments = parser->arguments;
-  char *value = cli_option_check_value (option, text, error);
-  if (!value)
+  g_autofree char *value = cli_option_check_value (option, text, error);
+  if (!value || !check_value_is_first (arguments, option->name, value, error))
     return FALSE;
+  parser->bare_switch = text ? NULL : option;
+  parser->output = g_str_equal (option->name, "output") ? value : NULL;
   gboolean is_history = g_str_equal (option->name, "history");
   parser->history = is_history ? value : NULL;
   parser->n_files_before = arguments->files->len;
   if (is_history)
-    g_ptr_array_add (arguments->histories, value);
+    g_ptr_array_add (arguments->histories, g_steal_pointer (&value));
   else
-    g_hash_table_insert (arguments->values, (gpointer) option->name, value);
+    g_hash_table_insert (arguments->values, (gpointer) option->name, g_steal_pointer (&value));
   return TRUE;
 }
 
+/* Enough letters to suggest an option: those of --neighbours that --neighbors shares, say. */
+#define FEWEST_SHARED_LETTERS 3
+
+static gboolean
+refuse_unknown (const GPtrArray *options, const char *word, GError **error)
+{
+  g_autofree char *given = g_strndup (word, strcspn (word, "="));
+  g_autofree char *name = g_strdelimit (g_strdup (given + strspn (given, "-")), "_", '-');
+  const char *nearest = NULL;
+  gsize most_shared = FEWEST_SHARED_LETTERS - 1;
+  for (guint i = 0; i < options->len; i++) {
+    const char *other = ((const CliOptionInfo *) options->pdata[i])->name;
+    gsize n_shared = 0;
+    while (name[n_shared] && name[n_shared] == other[n_shared])
+      n_shared++;
+    if (n_shared > most_shared && 2 * n_shared > strlen (name)) {
+      most_shared = n_shared;
+      nearest = other;
+    }
+  }
+  return nearest ? odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                             "there is no option %s; did you mean --%s?", given, nearest)
+                 : odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there is no option %s", given);
+}
+
+static gboolean
+is_option (const GPtrArray *options, const char *word)
+{
+  return word[0] == '-'
+         && (word[1] == '-' || (word[1] && !word[2] && find_option (options, word[1], word)));
+}
+
+/* getopt_long would write to a file called "utput" for -output, "=a" for -o=a, and "--strict" for
+ * -o --strict. */
 static gboolean
 take_word (Parser *parser, int code, const char *word, GError **error)
 {
@@ -119,9 +232,14 @@ take_word (Parser *parser, int code, const char *word, GError **error)
   if (code == ':')
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s needs a value", word);
   const CliOptionInfo *option = find_option (parser->options, code, word);
-  if (!option)
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there is no option %.*s",
-                     (int) strcspn (word, "="), word);
+  if (!option || find_named (parser->options, word + 1))
+    return refuse_unknown (parser->options, word, error);
+  if (code == option->letter && word[2] == '=')
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%.2s takes no '='; write --%s%s", word,
+                     option->name, word + 2);
+  if (optarg && !strchr (word, '=') && is_option (parser->options, optarg))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s needs a value, and %s is an option", word,
+                     optarg);
   return add_value (parser, option, optarg, error);
 }
 
@@ -149,12 +267,13 @@ cli_arguments_parse (const CliCommand *command, int argc, char **argv, GError **
   arguments->files = g_ptr_array_new_with_free_func (g_free);
   arguments->histories = g_ptr_array_new_with_free_func (g_free);
   arguments->values = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  for (const CliPreset *preset = command->presets; preset && preset->name; preset++)
-    g_hash_table_insert (arguments->values, (gpointer) preset->name, g_strdup (preset->value));
   g_autoptr (GPtrArray) options = cli_options_list (command);
   Parser parser = { .arguments = arguments, .options = options };
   if (!take_words (&parser, argc, argv, error))
     return NULL;
+  for (const CliPreset *preset = command->presets; preset && preset->name; preset++)
+    if (!cli_arguments_get (arguments, preset->name))
+      g_hash_table_insert (arguments->values, (gpointer) preset->name, g_strdup (preset->value));
   if (command->missing_files && arguments->files->len == 0
       && !cli_arguments_is_on (arguments, "help")) {
     odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s", command->missing_files);
@@ -182,14 +301,4 @@ gboolean
 cli_arguments_is_on (const CliArguments *arguments, const char *name)
 {
   return g_strcmp0 (cli_arguments_get (arguments, name), "true") == 0;
-}
-
-const char *
-cli_arguments_require_file (const CliArguments *arguments, GError **error)
-{
-  const char *path = cli_arguments_get (arguments, "output");
-  if (path && !g_str_equal (path, "-"))
-    return path;
-  odm_fail (error, ODM_JOB_ERROR_SETTINGS, "name the file to write with -o FILE");
-  return NULL;
 }

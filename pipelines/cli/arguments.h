@@ -17,7 +17,4 @@ void cli_arguments_free (CliArguments *arguments);
 const char *cli_arguments_get (const CliArguments *arguments, const char *name);
 gboolean cli_arguments_is_on (const CliArguments *arguments, const char *name);
 
-/* The value of -o, for an output that can only be a file. */
-const char *cli_arguments_require_file (const CliArguments *arguments, GError **error);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CliArguments, cli_arguments_free)

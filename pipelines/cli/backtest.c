@@ -39,6 +39,19 @@ backtest_clear (Backtest *test)
 
 /* ---- Setting up ---- */
 
+/* A date alone is its midnight. 20200803 is a date too, as in a file's name, and no time in 1970.
+ */
+static gboolean
+parse_time (const char *text, double *moment)
+{
+  gboolean may_be_date =
+      strlen (text) == strlen ("2020-08-03") || strlen (text) == strlen ("20200803");
+  g_autofree char *midnight = g_strconcat (text, "T00:00:00", NULL);
+  OdmValue date = { .kind = ODM_VALUE_STRING, .text = midnight, .size = strlen (midnight) },
+           time = { .kind = ODM_VALUE_STRING, .text = text, .size = strlen (text) };
+  return (may_be_date && odm_value_to_time (&date, moment)) || odm_value_to_time (&time, moment);
+}
+
 static gboolean
 read_split_options (Backtest *test, GError **error)
 {
@@ -47,13 +60,11 @@ read_split_options (Backtest *test, GError **error)
   if (time && share)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "give --split or --test-share, not both");
   test->moment = NAN;
-  if (time
-      && !odm_value_to_time (
-          &(OdmValue){ .kind = ODM_VALUE_STRING, .text = time, .size = strlen (time) },
-          &test->moment))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "--split takes a time such as 2020-08-24T00:00, or Unix seconds, not '%s'",
-                     time);
+  if (time && !parse_time (time, &test->moment))
+    return odm_fail (
+        error, ODM_JOB_ERROR_SETTINGS,
+        "--split takes a time such as 2020-08-24 or 2020-08-24T06:00, or Unix seconds, not '%s'",
+        time);
   char *end;
   test->test_share = g_ascii_strtod (share ? share : USUAL_TEST_SHARE, &end);
   return (!*end && test->test_share > 0 && test->test_share < 1)
@@ -260,8 +271,8 @@ const CliCommand cli_backtest = {
       (const CliOption[]){
           { "test-share", "SHARE",
             "The share of the trips to score, the latest [default: " USUAL_TEST_SHARE "]", 0 },
-          { "split", "TIME", "Score those that depart from then on; in UTC unless it has a zone",
-            0 },
+          { "split", "TIME",
+            "Score those that depart from this date or time on; in UTC unless it has a zone", 0 },
           { 0 },
       },
   .elements = CLI_LIST ("msgpacksrc", "odmatchgpu", "etareduce"),

@@ -39,6 +39,8 @@ extern const CliCommand *const cli_commands[];
 #define CLI_OPTION_HISTORY \
   { "history", "HISTORY", "Finished trips or a saved history: a file, a folder or a quoted glob. " \
                           "May be repeated.", 0 }
+#define CLI_OPTION_MODEL \
+  { "model", "MODEL", "A file from odmatch train, to estimate with instead of the neighbours", 0 }
 #define CLI_OPTIONS_FIELDS \
   { "query-fields", "FIELDS", "As --fields, for the queries only", 0 }, \
   { "history-fields", "FIELDS", "As --fields, for the history only", 0 }

@@ -175,6 +175,7 @@ const CliCommand cli_explain = {
       (const CliOption[]){
           { "id", "ORDER", "The query's order_id, or its row number if it has none", 0 },
           CLI_OPTION_HISTORY,
+          CLI_OPTION_MODEL,
           { "print-pipeline", NULL,
             "Print a gst-launch-1.0 line that lists the matches of every query, and run nothing",
             0 },

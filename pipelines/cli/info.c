@@ -155,18 +155,26 @@ note_failure (GError **last, GError *failure)
   *last = failure;
 }
 
+/* A wrong option would be wrong for every file. */
+static gboolean
+should_go_on (const GError *last)
+{
+  return !cli_interrupts_get_status ()
+         && !g_error_matches (last, ODM_JOB_ERROR, ODM_JOB_ERROR_SETTINGS);
+}
+
 static gboolean
 run (const CliArguments *arguments, GError **error)
 {
   if (arguments->files->len == 0)
     print_machine ();
   GError *last = NULL;
-  for (guint i = 0; i < arguments->files->len && !cli_interrupts_get_status (); i++) {
+  for (guint i = 0; i < arguments->files->len && should_go_on (last); i++) {
     GError *failure = NULL;
     g_autoptr (GPtrArray) inputs = odm_location_expand (arguments->files->pdata[i], &failure);
     if (!inputs)
       note_failure (&last, g_steal_pointer (&failure));
-    for (guint j = 0; inputs && j < inputs->len && !cli_interrupts_get_status (); j++) {
+    for (guint j = 0; inputs && j < inputs->len && should_go_on (last); j++) {
       if (!describe_input (inputs->pdata[j], arguments, &failure))
         note_failure (&last, g_steal_pointer (&failure));
       fflush (stdout);

@@ -1,6 +1,8 @@
 #include "locations.h"
 
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "read/location.h"
 #include "support/error.h"
@@ -62,4 +64,32 @@ cli_join_locations (const GPtrArray *paths, GError **error)
   }
   g_string_append_c (list, '}');
   return !has_marks || names_same_files (list->str, paths, error) ? g_strdup (list->str) : NULL;
+}
+
+static gboolean
+find_pipe (const char *path, OdmFileId *id)
+{
+  struct stat status;
+  if ((g_str_equal (path, "-") ? fstat (STDIN_FILENO, &status) : stat (path, &status)) != 0)
+    return FALSE;
+  *id = (OdmFileId){ status.st_dev, status.st_ino };
+  return g_str_equal (path, "-") || S_ISFIFO (status.st_mode);
+}
+
+gboolean
+cli_check_no_pipe_is_shared (const GPtrArray *queries, const GPtrArray *histories, GError **error)
+{
+  for (guint i = 0; i < queries->len; i++) {
+    const char *path = queries->pdata[i];
+    OdmFileId pipe, other;
+    if (!find_pipe (path, &pipe))
+      continue;
+    for (guint j = 0; j < histories->len; j++)
+      if (find_pipe (histories->pdata[j], &other) && odm_file_ids_are_equal (pipe, other))
+        return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                         "%s cannot be both the queries and the history; name a file for one of "
+                         "them",
+                         g_str_equal (path, "-") ? "standard input" : path);
+  }
+  return TRUE;
 }

@@ -1,5 +1,6 @@
 /* The odmatch command. Each subcommand has its own file. */
 #include <errno.h>
+#include <fcntl.h>
 #include <gst/gst.h>
 #include <locale.h>
 #include <poll.h>
@@ -15,6 +16,16 @@
 #include "support/error.h"
 
 #define EXIT_USAGE 2
+
+/* The next file to be opened would take a closed stream's number, and be read or written in its
+ * stead. One that is open the wrong way round keeps the number, and still fails. */
+static void
+reserve_closed_streams (void)
+{
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+    if (fcntl (fd, F_GETFD) < 0)
+      open ("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
 
 static const CliCommand *
 find_command (const char *name)
@@ -54,6 +65,8 @@ run_without_command (int argc, char **argv, GError **error)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "'%s' is not a command", argv[1]);
   else if (topic)
     return run_command (topic, 2, (char *[]){ argv[2], "--help", NULL }, error);
+  else if (argc > 2)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "'%s' is not a command", argv[2]);
   else
     cli_print_overview ();
   return TRUE;
@@ -94,6 +107,7 @@ report_failure (const CliCommand *command, const GError *error)
 int
 main (int argc, char **argv)
 {
+  reserve_closed_streams ();
   /* Numbers and messages stay the same in every locale. */
   setlocale (LC_CTYPE, "");
   cli_interrupts_catch ();

@@ -4,6 +4,7 @@
 
 #include "console.h"
 #include "interrupts.h"
+#include "outputs.h"
 #include "run.h"
 #include "support/error.h"
 #include "table.h"
@@ -70,7 +71,8 @@ check_options_are_heeded (const CliPipeline *pipeline, const CliArguments *argum
   for (const GList *name = names; name; name = name->next)
     if (g_str_equal (name->data, "history-fields")
         || (g_object_class_find_property (G_OBJECT_GET_CLASS (matcher), name->data)
-            && !g_object_class_find_property (G_OBJECT_GET_CLASS (pipeline->first), name->data)))
+            && !g_object_class_find_property (G_OBJECT_GET_CLASS (pipeline->first), name->data)
+            && g_strcmp0 (cli_arguments_get (arguments, name->data), "false") != 0))
       return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "--%s needs --history",
                        (const char *) name->data);
   return TRUE;
@@ -84,6 +86,9 @@ add_estimators (CliPipeline *pipeline, const CliArguments *arguments, GError **e
     return odm_fail (
         error, ODM_JOB_ERROR_SETTINGS,
         "there is no history; name the finished trips with --history, or a model with --model");
+  const char *saved = cli_arguments_get (arguments, "save-history");
+  if (saved && !cli_check_history_output ("--save-history", saved, error))
+    return FALSE;
   if (!(matches ? cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error)
                 : check_options_are_heeded (pipeline, arguments, error)))
     return FALSE;
@@ -98,7 +103,7 @@ add_output (CliPipeline *pipeline, const CliArguments *arguments, Screen *screen
   const char *path = cli_arguments_get (arguments, "output"),
              *format = cli_arguments_get (arguments, "format"),
              *columns = cli_arguments_get (arguments, "columns");
-  if (path && g_strv_contains (CLI_LIST ("-", "/dev/stdout"), path))
+  if (path && cli_is_standard_output (path))
     path = NULL;
   gboolean is_for_screen =
       !path && isatty (STDOUT_FILENO) && !cli_arguments_is_on (arguments, "print-pipeline");
@@ -160,10 +165,12 @@ const CliCommand cli_match = {
   .options =
       (const CliOption[]){
           CLI_OPTION_HISTORY,
+          CLI_OPTION_MODEL,
           { "output", "FILE", "Write CSV to a .csv, JSON Lines to a .jsonl, or else MessagePack",
             'o' },
           CLI_OPTION_PRINT_PIPELINE,
           CLI_OPTIONS_FIELDS,
+          { "save-history", "FILE", "Save the history to this file when the queries end", 0 },
           { 0 },
       },
   .elements = CLI_LIST ("msgpacksrc", "odmatchgpu", "etareduce", "msgpacksink"),

@@ -33,6 +33,7 @@ cli_library = static_library(
   'locations.c',
   'match.c',
   'options.c',
+  'outputs.c',
   'pipeline.c',
   'plugin.c',
   'progress.c',

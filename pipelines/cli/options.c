@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include <float.h>
 #include <gst/gst.h>
 
 #include "support/error.h"
@@ -55,14 +56,25 @@ static char *
 spell_property (GParamSpec *property)
 {
   if (G_IS_PARAM_SPEC_BOOLEAN (property))
-    return g_strdup_printf (G_PARAM_SPEC_BOOLEAN (property)->default_value ? "--%s=false" : "--%s",
+    return g_strdup_printf (G_PARAM_SPEC_BOOLEAN (property)->default_value ? "--%s=true|false"
+                                                                           : "--%s",
                             property->name);
-  g_autofree char *value = G_IS_PARAM_SPEC_ENUM (property)      ? list_choices (property)
-                           : !G_IS_PARAM_SPEC_STRING (property) ? g_strdup ("N")
-                           : g_str_has_prefix (property->name, "save-")
-                               ? g_strdup ("FILE")
+  g_autofree char *value = G_IS_PARAM_SPEC_ENUM (property) ? list_choices (property)
+                           : !G_IS_PARAM_SPEC_STRING (property)
+                               ? g_strdup ("N")
                                : g_ascii_strup (property->name, -1);
   return g_strdup_printf ("--%s %s", property->name, value);
+}
+
+/* So that a default which is copied from the help changes no answer. */
+static char *
+spell_exactly (double number)
+{
+  for (int n_digits = DBL_DIG;; n_digits++) {
+    g_autofree char *text = g_strdup_printf ("%.*g", n_digits, number);
+    if (n_digits == DBL_DECIMAL_DIG || g_ascii_strtod (text, NULL) == number)
+      return g_steal_pointer (&text);
+  }
 }
 
 /* NULL if it goes without saying. */
@@ -76,7 +88,7 @@ describe_default (const CliCommand *command, GParamSpec *property)
   if (G_VALUE_HOLDS_STRING (value))
     return g_value_dup_string (value);
   if (G_VALUE_HOLDS_DOUBLE (value))
-    return g_strdup_printf ("%.5g", g_value_get_double (value));
+    return spell_exactly (g_value_get_double (value));
   if (G_VALUE_HOLDS_BOOLEAN (value) && !g_value_get_boolean (value))
     return NULL;
   return gst_value_serialize (value);

@@ -144,12 +144,9 @@ cli_pipeline_add_matcher (CliPipeline *pipeline, const GPtrArray *histories,
   g_autofree char *location = NULL;
   if (histories->len > 0 && !(location = cli_join_locations (histories, error)))
     return FALSE;
-  /* The elements refuse this too, but only once one of them has begun to read. */
-  if (histories != arguments->files && g_strcmp0 (location, "-") == 0
-      && g_str_equal (arguments->files->pdata[0], "-"))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "standard input cannot be both the queries and the history; name a file for "
-                     "one of them");
+  if (histories != arguments->files
+      && !cli_check_no_pipe_is_shared (arguments->files, histories, error))
+    return FALSE;
   pipeline->matcher = cli_pipeline_add (pipeline, "odmatchgpu");
   cli_pipeline_set (pipeline, "history", location);
   cli_pipeline_set (pipeline, "fields", cli_arguments_get (arguments, "history-fields"));

@@ -82,8 +82,8 @@ begin_reading (Run *run)
   run->progress.done = run->progress.head_start = get_position (run);
 }
 
-static void
-hear_progress (Run *run, GstMessage *message)
+static gboolean
+hear_progress (Run *run, GstMessage *message, GError **error)
 {
   GstProgressType type;
   g_autofree char *text = NULL;
@@ -101,11 +101,13 @@ hear_progress (Run *run, GstMessage *message)
   } else if (type == GST_PROGRESS_TYPE_COMPLETE && is_history) {
     run->is_loading = FALSE;
     begin_reading (run);
+    return !run->options->check_history || run->options->check_history (run->options->data, error);
   } else if (type == GST_PROGRESS_TYPE_CONTINUE) {
     g_autofree char *remark = g_str_to_ascii (text, "C");
     g_strlcpy (run->progress.remark, remark, sizeof run->progress.remark);
     cli_progress_advance (&run->progress, run->progress.total * (guint64) percent / 100);
   }
+  return TRUE;
 }
 
 static void
@@ -169,8 +171,7 @@ hear (Run *run, GstMessage *message, GError **error)
       hear_warning (run, message);
       return TRUE;
     case GST_MESSAGE_PROGRESS:
-      hear_progress (run, message);
-      return TRUE;
+      return hear_progress (run, message, error);
     case GST_MESSAGE_APPLICATION:
       run->input_has_ended = TRUE;
       return !run->options->check_input || run->options->check_input (run->options->data, error);

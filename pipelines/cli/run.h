@@ -10,6 +10,8 @@ typedef struct {
 
   /* Asked once the source has ended, which may be before the history has loaded. May be NULL. */
   gboolean (*check_input) (gpointer data, GError **error);
+  /* Asked once the history has loaded, and before it is saved. May be NULL. */
+  gboolean (*check_history) (gpointer data, GError **error);
   gpointer data;
 } CliRunOptions;
 

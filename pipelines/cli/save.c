@@ -1,14 +1,33 @@
 /* odmatch save: trips -> a saved history. */
 #include "console.h"
+#include "outputs.h"
 #include "run.h"
 #include "support/error.h"
 #include "taps.h"
 
+static guint64
+count_trips (GstElement *matcher)
+{
+  g_autoptr (GstStructure) stats = cli_get_stats (matcher);
+  return cli_stats_get_count (stats, "history-trips");
+}
+
+/* A program that fails before it has fed us anything looks like a whole input without trips. */
+static gboolean
+check_something_replaces_file (gpointer matcher, GError **error)
+{
+  g_autofree char *path = NULL;
+  g_object_get (matcher, "save-history", &path, NULL);
+  return count_trips (matcher) > 0 || !cli_file_has_content (path)
+         || odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                      "%s: not replaced, since there are no trips to save; check the input", path);
+}
+
 static gboolean
 run (const CliArguments *arguments, GError **error)
 {
-  const char *path = cli_arguments_require_file (arguments, error);
-  if (!path)
+  const char *path = cli_arguments_get (arguments, "output");
+  if (!cli_check_history_output ("-o", path, error))
     return FALSE;
   g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
   cli_pipeline_add (pipeline, "triptestsrc");
@@ -19,11 +38,12 @@ run (const CliArguments *arguments, GError **error)
   cli_pipeline_add_taker (pipeline, NULL, NULL);
   if (cli_arguments_is_on (arguments, "print-pipeline"))
     return cli_pipeline_print (pipeline, error);
-  if (!cli_run (pipeline, &(CliRunOptions){ .reading = "Saving" }, error))
+  CliRunOptions options = { .reading = "Saving",
+                            .check_history = check_something_replaces_file,
+                            .data = pipeline->matcher };
+  if (!cli_run (pipeline, &options, error))
     return FALSE;
-  g_autoptr (GstStructure) stats = cli_get_stats (pipeline->matcher);
-  cli_console_sum_up ("Trips saved in %s: %s", path,
-                      ODM_COUNT (cli_stats_get_count (stats, "history-trips")));
+  cli_console_sum_up ("Trips saved in %s: %s", path, ODM_COUNT (count_trips (pipeline->matcher)));
   return TRUE;
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "console.h"
+#include "outputs.h"
 #include "run.h"
 #include "support/error.h"
 
@@ -20,9 +21,10 @@ sum_up (GstElement *trainer, const char *path)
 static gboolean
 run (const CliArguments *arguments, GError **error)
 {
-  const char *path = cli_arguments_require_file (arguments, error);
+  const char *path = cli_arguments_get (arguments, "output");
   g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
-  if (!path || !cli_pipeline_add_source (pipeline, arguments, error))
+  if (!cli_check_model_output ("-o", path, error)
+      || !cli_pipeline_add_source (pipeline, arguments, error))
     return FALSE;
   GstElement *trainer = cli_pipeline_add (pipeline, "etatrain");
   cli_pipeline_set (pipeline, "location", path);

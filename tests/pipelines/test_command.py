@@ -13,11 +13,27 @@ import pytest
 
 import trips
 from expected import COLUMNS, assert_answers
-from launching import COMMAND, OLD_OUTPUT, TIMEOUT, job, odmatch, output_of, run_program, running
+from launching import (
+    COMMAND,
+    OLD_OUTPUT,
+    ROOT,
+    TIMEOUT,
+    job,
+    odmatch,
+    output_of,
+    run_program,
+    running,
+)
 
 pytestmark = pytest.mark.usefixtures("history", "queries")
 
 MATCH = "match query.msgpack --history history.msgpack"
+
+
+def old_output_for(line):
+    """A saved history and a model replace only their own kind."""
+    name = {"save": "history-v1.odmh", "train": "model-v1.model"}.get(line.partition(" ")[0])
+    return (ROOT / "tests" / "data" / name).read_bytes() if name else OLD_OUTPUT
 
 
 def rows_in(printed):
@@ -87,6 +103,25 @@ def test_a_glob_that_the_shell_has_expanded_after_history_is_noticed(history):
     assert "'h/2' follows" in odmatch("match query.msgpack --history h/1 h/2", status=2).stderr
     assert "'h/2' is read as queries" in odmatch("match --history h/1 h/2 query.msgpack").stderr
     assert odmatch("match --history h/1 query.msgpack query.msgpack").stderr == ""
+
+
+def test_such_a_glob_is_noticed_in_the_current_folder_too(history):
+    for name in ("0809.msgpack", "0810.msgpack"):
+        trips.write(name, history)
+    outcome = odmatch("match --history 0809.msgpack 0810.msgpack query.msgpack")
+    assert "'0810.msgpack' is read as queries" in outcome.stderr
+    assert odmatch("match --history 0809.msgpack query.msgpack query.msgpack").stderr == ""
+
+
+def test_what_only_looks_like_a_mistake_runs():
+    wanted = odmatch(MATCH).stdout
+    assert odmatch(f"{MATCH} --window 10 --window=010 -q -q").stdout == wanted
+    for name in ("false", "window=3"):
+        shutil.copy("query.msgpack", name)
+        assert odmatch("match --history history.msgpack --strict", name).stdout == wanted
+    for option, name in (("-oout", "out"), ("--output=--out", "--out")):
+        odmatch(f"{MATCH} --format jsonl {option}")
+        assert Path(name).read_bytes() == wanted
 
 
 def test_a_list_never_takes_in_a_file_that_was_not_named():
@@ -202,8 +237,23 @@ def test_a_name_that_is_not_utf8_runs_but_cannot_be_printed():
         ("mtach", 2, "'mtach' is not a command"),
         ("match --history history.msgpack", 2, "there are no queries"),
         ("match query.msgpack", 2, "with --history"),
-        (f"{MATCH} --windows 3", 2, "there is no option --windows\n"),
-        (f"{MATCH} --win=3", 2, "there is no option --win\n"),
+        (f"{MATCH} --windows 3", 2, "there is no option --windows; did you mean --window?"),
+        (f"{MATCH} --neighbors past", 2, "did you mean --neighbours?"),
+        (f"{MATCH} --min_age 5", 2, "did you mean --min-age?"),
+        (f"{MATCH} --unheard-of", 2, "there is no option --unheard-of\n"),
+        (f"{MATCH} -output query.msgpack", 2, "there is no option -output; did you mean --output?"),
+        (f"{MATCH} -o=a.csv", 2, "write --output=a.csv"),
+        (f"{MATCH} --prefix --strict", 2, "--prefix needs a value"),
+        (f"{MATCH} --save-history -q", 2, "--save-history needs a value"),
+        (f"{MATCH} --save-history -", 2, "--save-history FILE"),
+        (f"{MATCH} --atomic false", 2, "write --atomic=false"),
+        (f"{MATCH} neighbours=past", 2, "write --neighbours=past"),
+        (f"{MATCH} -o other", 2, "--output is given twice"),
+        (f"{MATCH} --fields eta=a --fields dist=b", 2, "once, with commas between"),
+        ("match /dev/stdin --history -", 2, "cannot be both"),
+        ("help mtach", 2, "'mtach' is not a command"),
+        ("info --fields eta query.msgpack history.msgpack", 2, "FIELD=KEY"),
+        (f"{MATCH} --win=3", 2, "there is no option --win;"),
         (f"{MATCH} -x", 2, "there is no option -x\n"),
         (f"{MATCH} --window", 2, "--window needs a value"),
         (f"{MATCH} --window 2.5", 2, "--window takes a whole number, not '2.5'"),
@@ -231,15 +281,53 @@ def test_a_name_that_is_not_utf8_runs_but_cannot_be_printed():
 )
 def test_a_mistake_gets_one_message_and_spares_the_old_file(line, status, message):
     Path("cut").write_bytes(Path("history.msgpack").read_bytes()[:-3])
-    Path("out.msgpack").write_bytes(OLD_OUTPUT)
+    old = old_output_for(line)
+    Path("out.msgpack").write_bytes(old)
     outcome = odmatch(re.sub("^(match|save)", r"\1 -o out.msgpack", line), status=status)
     assert message in outcome.stderr
     assert re.fullmatch(r"odmatch: .*\n" + r"See .*--help.*\n" * (status == 2), outcome.stderr)
-    assert (outcome.stdout, Path("out.msgpack").read_bytes()) == (b"", OLD_OUTPUT)
+    assert (outcome.stdout, Path("out.msgpack").read_bytes()) == (b"", old)
 
 
 def test_save_needs_a_file():
     assert "-o FILE" in odmatch("save history.msgpack", status=2).stderr
+
+
+@pytest.mark.parametrize("start", ["save -o", "train -o", "match --learn --save-history"])
+def test_a_forgotten_name_before_a_glob_costs_no_trips(start):
+    before = Path("history.msgpack").read_bytes()
+    outcome = odmatch(f"{start} history.msgpack query.msgpack", status=2)
+    assert "would destroy it" in outcome.stderr
+    assert Path("history.msgpack").read_bytes() == before
+    Path("out").touch()
+    for _ in ("an empty file", "its own kind"):
+        odmatch(f"{start} out query.msgpack")
+
+
+def test_answers_do_not_replace_the_first_file_of_a_glob(queries):
+    for name in ("days/09", "days/10"):
+        trips.write(name, queries)
+    assert "would destroy it" in odmatch("match --learn -o days/09 days/10", status=2).stderr
+    assert trips.read("days/09") == queries
+    odmatch("match --learn -o days/11 days/10")
+    odmatch("match --learn days/10 -o days/11")
+
+
+def test_a_feeder_that_fails_at_once_does_not_empty_a_saved_history():
+    odmatch("save - -o month.odm")
+    odmatch("save history.msgpack -o month.odm")
+    before = Path("month.odm").read_bytes()
+    assert "no trips to save" in odmatch("save - -o month.odm", status=1).stderr
+    assert Path("month.odm").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("line", "stream"), [(f"{MATCH} >&-", "output"), ("match - --learn <&-", "input")]
+)
+def test_a_closed_stream_is_a_failure(line, stream):
+    outcome = run_program(["sh", "-c", f'exec "$0" {line}', COMMAND])
+    assert outcome.status == 1
+    assert f"standard {stream}: " in outcome.stderr
 
 
 @pytest.mark.parametrize("line", [MATCH, "info", "--help"])
@@ -265,6 +353,14 @@ def test_the_version_is_the_plugins():
     page = run_program(["gst-inspect-1.0", "odmatch"]).stdout.decode()
     version = re.search(r"Version +(\S+)", page)[1]
     assert odmatch("--version").stdout.decode() == f"odmatch {version}\n"
+
+
+def test_the_defaults_in_the_help_change_nothing():
+    entries = re.split(r"\n  (?=-)", odmatch("match --help").stdout.decode())
+    found = [re.match(r"(--[\w-]+).*\[default:\s+(\S+)\]", entry, re.S) for entry in entries]
+    options = [f"{each[1]}={each[2]}" for each in found if each]
+    assert len(options) > 10
+    assert odmatch(MATCH, *options).stdout == odmatch(MATCH).stdout
 
 
 def test_the_man_page_is_clean_and_has_all_that_the_help_has():

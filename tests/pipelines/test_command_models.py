@@ -12,7 +12,8 @@ import pytest
 
 import reference
 import trips
-from launching import OLD_OUTPUT, odmatch, output_of, run_program
+from launching import odmatch, output_of, run_program
+from test_command import old_output_for
 
 
 def test_train_and_match_give_what_the_elements_give(queries, history):
@@ -37,6 +38,7 @@ def test_train_and_match_give_what_the_elements_give(queries, history):
     for option in ("--window 3", "--device cpu", "--history-fields eta=a"):
         refusal = odmatch(f"match query.msgpack --model model {option}", status=2)
         assert f"{option.split()[0]} needs --history" in refusal.stderr
+    odmatch("match query.msgpack --model model --learn=false")
 
     line = f"explain query.msgpack --history history.msgpack --id {queries[0]['order_id']}"
     text = odmatch(f"{line} --model model").stdout.decode()
@@ -55,9 +57,9 @@ def test_info_describes_a_model(history):
 
 def test_train_spares_the_old_model_if_there_is_nothing_to_learn():
     trips.write("trips", [{"link_id": [1]}])
-    Path("model").write_bytes(OLD_OUTPUT)
+    Path("model").write_bytes(old_output_for("train"))
     assert "eta" in odmatch("train trips -o model", status=1).stderr
-    assert Path("model").read_bytes() == OLD_OUTPUT
+    assert Path("model").read_bytes() == old_output_for("train")
     assert "-o FILE" in odmatch("train trips", status=2).stderr
 
 
@@ -157,6 +159,13 @@ def test_backtest_scores_later_trips_by_those_that_had_finished(
     assert outcome.stderr == ""
     assert counts_in(text) == [len(earlier), len(later), 1000 - len(earlier) - len(later)]
     assert_verdict(text, earlier, later, window)
+
+
+@pytest.mark.parametrize("split", ["2020-08-02", "20200802", "1596326400"])
+def test_backtest_splits_at_the_start_of_a_date(everything, split):
+    trips.write("trips", [t | {"depart": t["depart"] + 22 * trips.HOUR} for t in everything])
+    outcome = odmatch(f"backtest trips --split {split}")
+    assert outcome.stdout.startswith(b"Split at 2020-08-02 00:00:00 UTC\n")
 
 
 def test_backtest_without_times_goes_by_the_order_and_says_so(everything):

@@ -18,7 +18,8 @@ from pathlib import Path
 import pytest
 
 import trips
-from launching import COMMAND, OLD_OUTPUT, TIMEOUT, odmatch, running
+from launching import COMMAND, TIMEOUT, odmatch, running
+from test_command import old_output_for
 
 pytestmark = pytest.mark.usefixtures("history", "queries")
 
@@ -201,7 +202,7 @@ FED_BY_A_PIPE = [
 @pytest.mark.parametrize(("line", "stage"), FED_BY_A_PIPE)
 def test_ctrl_c_keeps_the_old_file_though_it_also_ends_the_input(queries, line, stage, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(Path.cwd()))
-    Path("out").write_bytes(OLD_OUTPUT)
+    Path("out").write_bytes(old_output_for(line))
     files_before = sorted(os.listdir())
     # cat dies of the same Ctrl-C, and its pipe closes between two trips.
     feeder = ["bash", "-c", 'exec 3<&0; exec "$@" < <(trap - INT; exec cat <&3)', "bash"]
@@ -211,7 +212,7 @@ def test_ctrl_c_keeps_the_old_file_though_it_also_ends_the_input(queries, line, 
         terminal.wait_for(f"(?s)({stage}.*){{3}}")
         terminal.press_ctrl_c()
         assert terminal.finish() == 130
-    assert Path("out").read_bytes() == OLD_OUTPUT
+    assert Path("out").read_bytes() == old_output_for(line)
     assert sorted(os.listdir()) == files_before
     assert terminal.screen == [""]
 
