@@ -41,6 +41,7 @@ foreach name, has_cuda_cases : element_tests
   )
   test(name, program, args: ['-s', '/cuda'], suite: 'elements', kwargs: element_test)
   if has_cuda_cases
-    test(name + '-cuda', program, args: ['-p', '/cuda'], suite: 'cuda', kwargs: element_test)
+    # Meson aborts on two tests of one name in one suite, and a unit test may have this name too.
+    test(name + '-element-cuda', program, args: ['-p', '/cuda'], suite: 'cuda', kwargs: element_test)
   endif
 endforeach
