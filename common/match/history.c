@@ -98,8 +98,8 @@ check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmS
   if (facts->window < needs->window)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "%s: the history was saved with window=%u, which is smaller than window=%u; "
-                     "save it again with the larger window",
-                     input->name, facts->window, needs->window);
+                     "set window=%u, or save it again with the larger window",
+                     input->name, facts->window, needs->window, facts->window);
   guint64 n_unusable = count_unusable (facts, needs);
   const char *lack = needs->needs_depart ? "depart, which neighbours=past needs"
                                          : "order_id, which neighbours=others needs";

@@ -92,13 +92,15 @@ odm_value_to_number (const OdmValue *value, double *number)
   }
 }
 
-/* GLib wants the seconds, which ISO 8601 and spreadsheets may leave out. */
+/* GLib wants the time and its seconds, which ISO 8601, pandas and spreadsheets may leave out. */
 static void
 complete_time (GString *text)
 {
   const gsize minutes_end = strlen ("2020-08-01T10:00");
   if (g_str_has_suffix (text->str, " UTC"))
     g_string_truncate (text, text->len - strlen (" UTC"));
+  if (text->len == strlen ("2020-08-01") && text->str[4] == '-' && text->str[7] == '-')
+    g_string_append (text, "T00:00");
   if (text->len >= minutes_end && text->str[minutes_end - 3] == ':'
       && text->str[minutes_end] != ':')
     g_string_insert (text, (gssize) minutes_end, ":00");

@@ -87,6 +87,7 @@ def test_a_newer_version_is_refused(saved):
 def test_a_smaller_window_is_refused(saved):
     error = refuse(job(history=saved, match="window=11"))
     assert error.startswith("saved: the history was saved with window=10")
+    assert "set window=10" in error
 
 
 def test_a_failed_job_keeps_the_old_file():

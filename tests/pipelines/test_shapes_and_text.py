@@ -185,6 +185,10 @@ def test_times_may_lack_their_seconds():
     assert read(text, "depart") == [{"depart": 1596276000}] * 3
 
 
+def test_a_date_is_its_midnight():
+    assert read("links,depart\n1,2020-08-01\n", "depart") == [{"depart": 1596240000}]
+
+
 def test_fields_and_the_files_date_apply_to_text():
     assert read("secs,path,id\n60,5 6,1", settings="fields=eta=secs,link_id=path") == [A]
     Path("20200801.txt").write_text("1 60 0 0 0 120;;5:1,1,1,1;;\n")
