@@ -488,9 +488,9 @@ odm_matcher_end_stream (OdmMatcher *matcher, GError **error)
 {
   const OdmListener *listener = &matcher->options.listener;
   if (matcher->n_lacking > 0 && matcher->n_asked == 0)
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "no query has %s; if its key has another name, set fields on the source",
-                     describe_lack (matcher));
+    return odm_fail (
+        error, ODM_JOB_ERROR_FORMAT, "%s %s; if its key has another name, set fields on the source",
+        matcher->n_finished == 1 ? "the query has no" : "no query has", describe_lack (matcher));
   if (matcher->n_lacking > matcher->n_lacking_reported)
     odm_warn (listener, "in all, %s queries had no %s, and got no answer",
               ODM_COUNT (matcher->n_lacking), describe_lack (matcher));

@@ -2,6 +2,8 @@
 
 #include "support/error.h"
 
+#define OUR_MAGIC "\x89ODM"
+
 static const OdmFormat *const formats[] = { &odm_format_msgpack, &odm_format_json,
                                             &odm_format_contest, &odm_format_csv };
 
@@ -23,8 +25,8 @@ static const struct {
   { "\3757zXZ", "compressed with xz" },
   { "<", "HTML or XML" },
   { "version https://git-lfs", "a Git LFS pointer, which git lfs pull replaces" },
-  { "\x89ODMMODL", "a model, which only etareduce model= opens" },
-  { "\x89ODMHIST", "a saved history, which only history= opens, and only as a plain file" },
+  { OUR_MAGIC "MODL", "a model, which only etareduce model= opens" },
+  { OUR_MAGIC "HIST", "a saved history, which only history= opens, and only as a plain file" },
 };
 
 static OdmVerdict
@@ -44,6 +46,15 @@ find_refused (OdmText start, const char **what)
   return verdict;
 }
 
+static const char *
+find_way_out (OdmText start)
+{
+  gsize size = strlen (OUR_MAGIC);
+  return odm_text_size (start) >= size && memcmp (start.at, OUR_MAGIC, size) == 0
+             ? "give the trips that it was made from"
+             : "save the trips as MessagePack, JSON or CSV in UTF-8, plain or with gzip or zstd";
+}
+
 gboolean
 odm_format_detect (const guint8 *bytes, gsize size, gboolean is_all, const OdmFormat **format,
                    GError **error)
@@ -61,10 +72,7 @@ odm_format_detect (const guint8 *bytes, gsize size, gboolean is_all, const OdmFo
       *format = formats[i];
   }
   return *format != NULL
-         || odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                      "this is %s; save the trips as MessagePack, JSON or CSV in UTF-8, plain or "
-                      "with gzip or zstd",
-                      what);
+         || odm_fail (error, ODM_JOB_ERROR_FORMAT, "this is %s; %s", what, find_way_out (start));
 }
 
 gboolean

@@ -76,6 +76,13 @@ def test_explain_takes_every_query_with_the_id_and_misses_none(queries):
     assert "list-matches=" in odmatch(f"{EXPLAIN} --id 1 --print-pipeline").stdout.decode()
 
 
+def test_explain_blames_only_the_query_that_lacks_a_time(queries):
+    trips.write("history.msgpack", queries)
+    trips.write("query.msgpack", [*queries, {"order_id": "late", "link_id": [1, 2]}])
+    outcome = odmatch(f"{EXPLAIN} --id late --neighbours past", status=1)
+    assert "the query has no depart" in outcome.stderr
+
+
 # ---- info ----
 
 TABLE = "links,eta\n1 2,60\n"

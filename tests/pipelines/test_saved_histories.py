@@ -90,6 +90,12 @@ def test_a_smaller_window_is_refused(saved):
     assert "set window=10" in error
 
 
+def test_it_is_refused_as_queries_with_a_way_out(saved):
+    error = refuse(job(saved))
+    assert "a saved history" in error
+    assert "give the trips that it was made from" in error
+
+
 def test_a_failed_job_keeps_the_old_file():
     Path("cut").write_bytes(Path("query.msgpack").read_bytes()[:-1])
     for query, history in [("cut", "history.msgpack"), ("query.msgpack", "cut")]:

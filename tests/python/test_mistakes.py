@@ -107,7 +107,7 @@ def test_wrong_settings_of_a_history(settings, error, message):
         ({"columns": "match_list"}, ValueError, "no column 'match_list'; set list_matches"),
         ({"columns": "p10"}, ValueError, "no column 'p10'; set model"),
         ({"neighbours": "past"}, ValueError, 'without depart, which neighbours="past" needs'),
-        ({"neighbours": "others"}, ValueError, "no query has order_id.*pass fields to match"),
+        ({"neighbours": "others"}, ValueError, "query has no order_id.*pass fields to match"),
     ],
 )
 def test_wrong_settings_of_a_match_leave_the_history_usable(settings, error, message):
