@@ -4,6 +4,7 @@ import fcntl
 import functools
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,11 @@ pytest.register_assert_rewrite("expected", "launching")
 
 import trips  # noqa: E402
 from launching import BUILD, launch, run_program  # noqa: E402
+
+
+def pytest_configure():
+    # A background job ignores Ctrl-C, and so would every program that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

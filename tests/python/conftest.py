@@ -1,6 +1,7 @@
 """Every test runs in an empty folder of its own. A warning that a test does not expect fails it."""
 
 import os
+import signal
 
 import pytest
 
@@ -11,6 +12,7 @@ import trips  # noqa: E402
 
 
 def pytest_configure(config):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     config.addinivalue_line("filterwarnings", "error::odmatch.OdmatchWarning")
     config.addinivalue_line("filterwarnings", "ignore:PySpark does not yet fully support pandas")
 

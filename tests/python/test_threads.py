@@ -26,12 +26,7 @@ WAITING_CALLS = {
 
 
 def start_python(code):
-    return subprocess.Popen(
-        [sys.executable, "-c", code],
-        stdout=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
-    )
+    return subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
 
 
 @pytest.mark.parametrize("call", WAITING_CALLS.values(), ids=WAITING_CALLS)
