@@ -90,10 +90,21 @@ g_async_queue_timeout_pop (GAsyncQueue *queue, guint64 timeout)
   return data;
 }
 
+static _Thread_local GDestroyNotify clear_box;
+
+/* Only here is it certain that all others have let go. */
+static void
+acquire_and_clear (gpointer mem_block)
+{
+  __tsan_acquire (mem_block);
+  if (clear_box)
+    clear_box (mem_block);
+}
+
 void
 g_atomic_rc_box_release_full (gpointer mem_block, GDestroyNotify clear_func)
 {
   __tsan_release (mem_block);
-  __tsan_acquire (mem_block);
-  REAL (g_atomic_rc_box_release_full) (mem_block, clear_func);
+  clear_box = clear_func;
+  REAL (g_atomic_rc_box_release_full) (mem_block, acquire_and_clear);
 }
