@@ -56,6 +56,8 @@ def log():
 
 
 def stop(process, number=signal.SIGTERM):
+    # Until it has set its handlers, a signal simply kills it.
+    wait_until(lambda: "serving after" in log(), process)
     process.send_signal(number)
     assert process.wait(TIMEOUT) == 0, log()
 
