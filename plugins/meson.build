@@ -13,6 +13,7 @@ plugin_sources = files(
   'base/claims.c',
   'base/fifo.c',
   'base/inputs.c',
+  'base/launcher.c',
   'base/loader.c',
   'base/parcel.c',
   'base/properties.c',

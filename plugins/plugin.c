@@ -1,5 +1,6 @@
 /* Registers every element, with or without a GPU: the registry is cached, and the GPU may come
  * later. */
+#include "base/launcher.h"
 #include "elements.h"
 
 GST_DEBUG_CATEGORY (gst_odm_debug);
@@ -8,6 +9,7 @@ static gboolean
 plugin_init (GstPlugin *plugin)
 {
   GST_DEBUG_CATEGORY_INIT (gst_odm_debug, "odmatch", 0, "trip matching");
+  gst_odm_launcher_watch ();
   return gst_element_register (plugin, "msgpacksrc", GST_RANK_NONE, gst_msgpack_src_get_type ())
          && gst_element_register (plugin, "tripparse", GST_RANK_NONE, gst_trip_parse_get_type ())
          && gst_element_register (plugin, "triptestsrc", GST_RANK_NONE,

@@ -44,6 +44,7 @@ cli_library = static_library(
   'train.c',
   'verdict.c',
   '../../plugins/base/buffers.c',
+  '../../plugins/base/launcher.c',
   '../../plugins/base/reports.c',
   c_args: cli_args,
   include_directories: '../../plugins',

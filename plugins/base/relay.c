@@ -1,6 +1,7 @@
 #include "base/relay.h"
 
 #include "base/inputs.h"
+#include "base/launcher.h"
 #include "base/reports.h"
 
 static GstPad *
@@ -65,8 +66,10 @@ end_stopped_stream (GstOdmRelay *relay)
   if (!relay->has_ended_early) {
     relay->has_ended_early = TRUE;
     if (flow != GST_FLOW_EOS) {
-      if (!is_reported && !g_atomic_int_get (&relay->upstream_knows))
+      if (!is_reported && !g_atomic_int_get (&relay->upstream_knows)) {
+        gst_odm_launcher_wait ();
         GST_ELEMENT_FLOW_ERROR (relay->element, flow);
+      }
       gst_odm_push_input_state (relay->srcpad, GST_ODM_INPUT_FAILED);
     } else if (relay->hooks->end_early) {
       relay->hooks->end_early (relay->element);

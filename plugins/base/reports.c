@@ -1,9 +1,9 @@
 #include "base/reports.h"
 
+#include "base/launcher.h"
 #include "odmatch.h"
 
 #define FAILURE_EVENT "odmatch-error-posted"
-#define EARLY_ERROR_DELAY (100 * G_TIME_SPAN_MILLISECOND)
 
 static GError *
 to_gst_error (const GError *error)
@@ -32,20 +32,8 @@ void
 gst_odm_post_error (gpointer element, const GError *error)
 {
   g_autoptr (GError) translated = to_gst_error (error);
+  gst_odm_launcher_wait ();
   gst_element_post_message (element, gst_message_new_error (element, translated, NULL));
-}
-
-/* gst-launch-1.0 misses an error that comes just before its main loop runs. If a sink has yet to
- * preroll, not even EOS then ends it, and nothing tells us when that loop has begun. */
-void
-gst_odm_post_stream_error (gpointer element, const GError *error)
-{
-  GST_OBJECT_LOCK (element);
-  gboolean is_playing = GST_STATE (element) == GST_STATE_PLAYING;
-  GST_OBJECT_UNLOCK (element);
-  if (!is_playing)
-    g_usleep (EARLY_ERROR_DELAY);
-  gst_odm_post_error (element, error);
 }
 
 void
@@ -59,7 +47,7 @@ GstFlowReturn
 gst_odm_fail_stream (gpointer element, GstPad *sinkpad, const GError *error)
 {
   gst_odm_push_failure (sinkpad);
-  gst_odm_post_stream_error (element, error);
+  gst_odm_post_error (element, error);
   return GST_FLOW_ERROR;
 }
 

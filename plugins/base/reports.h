@@ -7,9 +7,6 @@
 
 void gst_odm_post_error (gpointer element, const GError *error);
 
-/* The same from any thread but the one that changes the state. */
-void gst_odm_post_stream_error (gpointer element, const GError *error);
-
 /* Posts the error, and tells our sources upstream that they need not post another. Returns
  * GST_FLOW_ERROR. */
 GstFlowReturn gst_odm_fail_stream (gpointer element, GstPad *sinkpad, const GError *error);

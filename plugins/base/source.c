@@ -3,6 +3,7 @@
 #include "base/buffers.h"
 #include "base/claims.h"
 #include "base/inputs.h"
+#include "base/launcher.h"
 #include "base/reports.h"
 #include "read/rows.h"
 
@@ -80,7 +81,7 @@ create (GstPushSrc *source, GstBuffer **buffer)
     if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
       return GST_FLOW_FLUSHING;
     g_atomic_int_set (&self->error_is_posted, TRUE);
-    gst_odm_post_stream_error (source, error);
+    gst_odm_post_error (source, error);
     gst_odm_push_input_state (pad, GST_ODM_INPUT_FAILED);
     return GST_FLOW_ERROR;
   }
@@ -134,6 +135,9 @@ post_message (GstElement *element, GstMessage *message)
       return TRUE;
     }
   }
+  /* That one ends the run if gst-launch-1.0 has missed the error of somebody else's element. */
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR)
+    gst_odm_launcher_wait ();
   return GST_ELEMENT_CLASS (gst_odm_source_parent_class)->post_message (element, message);
 }
 

@@ -8,7 +8,7 @@ import pytest
 
 import trips
 from expected import COLUMNS, assert_answers
-from launching import job, refuse, succeed
+from launching import job, launch, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("history", "queries")
 
@@ -243,10 +243,27 @@ def test_an_element_that_cannot_start_says_why(pipeline, message):
     assert message in refuse(pipeline)
 
 
-@pytest.mark.parametrize("mistake", [{"history": "bad"}, {"sink": "columns=absent"}])
-def test_an_error_ends_the_run_however_early_it_comes(mistake):
-    """gst-launch-1.0 misses an error from before its main loop, unless EOS follows."""
-    trips.write("history.msgpack", trips.invent(1, seed=1))
-    trips.write("query.msgpack", trips.invent(1, seed=2))
+FOREIGN_FAULT = "identity error-after=1 ! fakesink"
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        job(history="bad"),
+        job(sink="columns=absent"),
+        "msgpacksrc location=bad ! fakesink",
+        "msgpacksrc location=query.msgpack ! etareduce ! fakesink",
+        "msgpacksrc location=query.msgpack ! odmatchgpu history=bad ! fakesink",
+        "filesrc location=bad ! tripparse ! fakesink",
+        f"msgpacksrc location=query.msgpack ! {FOREIGN_FAULT}",
+        f"msgpacksrc location=query.msgpack ! odmatchgpu history=history.msgpack ! {FOREIGN_FAULT}",
+    ],
+)
+def test_an_error_ends_the_run_however_early_it_comes(pipeline, build_folder):
+    """gst-launch-1.0 misses an error from before its main loop."""
     Path("bad").write_bytes(b"\x91")
-    assert len({refuse(job(**mistake)) for _ in range(40)}) == 1
+    late_loop = build_folder / "tests" / "support" / "liblate-loop.so"
+    outcome = launch(pipeline, env={"LD_PRELOAD": str(late_loop)})
+    assert "LD_PRELOAD" not in outcome.stderr
+    assert outcome.status > 0
+    assert len(outcome.errors) == (2 if FOREIGN_FAULT in pipeline else 1)

@@ -17,3 +17,5 @@ test_support_dep = declare_dependency(
 
 # Only the tests of elements need GStreamer.
 rig_sources = files('rig.c')
+
+shared_module('late-loop', 'late-loop.c', dependencies: glib_dep)
