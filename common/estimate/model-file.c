@@ -75,22 +75,10 @@ fail_damaged (GError **error, const char *what)
                    "the model is damaged: %s; copy it again, or train it again", what);
 }
 
-static gboolean
-starts_with_magic (int fd)
-{
-  char magic[sizeof MAGIC - 1];
-  return odm_read_at (fd, magic, sizeof magic, 0, NULL) && memcmp (magic, MAGIC, sizeof magic) == 0;
-}
-
 gboolean
 odm_model_recognise (const OdmInput *input)
 {
-  int fd = input->is_regular ? odm_input_open (input, NULL) : -1;
-  if (fd < 0)
-    return FALSE;
-  gboolean is_model = starts_with_magic (fd);
-  close (fd);
-  return is_model;
+  return odm_input_has_magic (input, MAGIC);
 }
 
 static gboolean
@@ -107,7 +95,7 @@ header_is_possible (const Header *header)
 static gboolean
 read_header (int fd, guint64 file_size, Header *header, GError **error)
 {
-  if (!starts_with_magic (fd))
+  if (!odm_file_has_magic (fd, MAGIC))
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "it is not a model; give a file that etatrain wrote, not compressed");
   if (file_size < sizeof *header)

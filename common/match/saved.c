@@ -129,14 +129,7 @@ fail_damaged (GError **error, const char *what)
 gboolean
 odm_saved_recognise (const OdmInput *input)
 {
-  char magic[sizeof MAGIC - 1];
-  int fd = input->is_regular ? odm_input_open (input, NULL) : -1;
-  if (fd < 0)
-    return FALSE;
-  gboolean is_saved =
-      odm_read_at (fd, magic, sizeof magic, 0, NULL) && memcmp (magic, MAGIC, sizeof magic) == 0;
-  close (fd);
-  return is_saved;
+  return odm_input_has_magic (input, MAGIC);
 }
 
 /* Bounds every size, so that none can overflow. */

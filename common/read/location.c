@@ -189,3 +189,21 @@ odm_read_at (int fd, gpointer buffer, gsize size, guint64 offset, GError **error
   }
   return TRUE;
 }
+
+gboolean
+odm_file_has_magic (int fd, const char magic[ODM_MAGIC_SIZE])
+{
+  char start[ODM_MAGIC_SIZE];
+  return odm_read_at (fd, start, sizeof start, 0, NULL) && memcmp (start, magic, sizeof start) == 0;
+}
+
+gboolean
+odm_input_has_magic (const OdmInput *input, const char magic[ODM_MAGIC_SIZE])
+{
+  int fd = input->is_regular ? odm_input_open (input, NULL) : -1;
+  if (fd < 0)
+    return FALSE;
+  gboolean has_magic = odm_file_has_magic (fd, magic);
+  close (fd);
+  return has_magic;
+}

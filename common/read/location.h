@@ -19,3 +19,8 @@ int odm_input_open (const OdmInput *input, GError **error);
 
 /* Reads exactly `size` bytes of a regular file. The error does not name the file. */
 gboolean odm_read_at (int fd, gpointer buffer, gsize size, guint64 offset, GError **error);
+
+/* Whether a regular file starts with these bytes. Anything else does not, and is left unread. */
+#define ODM_MAGIC_SIZE 8
+gboolean odm_file_has_magic (int fd, const char magic[ODM_MAGIC_SIZE]);
+gboolean odm_input_has_magic (const OdmInput *input, const char magic[ODM_MAGIC_SIZE]);

@@ -39,13 +39,11 @@ backtest_clear (Backtest *test)
 
 /* ---- Setting up ---- */
 
-/* A date alone is its midnight. 20200803 is a date too, as in a file's name, and no time in 1970.
- */
+/* As `depart` is read, except that 20200803 is a date, as in a file's name, and no time in 1970. */
 static gboolean
 parse_time (const char *text, double *moment)
 {
-  gboolean may_be_date =
-      strlen (text) == strlen ("2020-08-03") || strlen (text) == strlen ("20200803");
+  gboolean may_be_date = strlen (text) == strlen ("20200803");
   g_autofree char *midnight = g_strconcat (text, "T00:00:00", NULL);
   OdmValue date = { .kind = ODM_VALUE_STRING, .text = midnight, .size = strlen (midnight) },
            time = { .kind = ODM_VALUE_STRING, .text = text, .size = strlen (text) };

@@ -12,6 +12,7 @@ import pytest
 pytest.register_assert_rewrite("expected", "launching")
 
 import trips  # noqa: E402
+from fixtures import _own_folder, device, history, queries  # noqa: E402, F401
 from launching import BUILD, launch, run_program  # noqa: E402
 
 
@@ -33,11 +34,6 @@ def _plugin(tmp_path_factory):
         # Only now, since other plugins may warn while the registry is made.
         patch.setenv("G_DEBUG", "fatal-warnings")
         yield
-
-
-@pytest.fixture(autouse=True)
-def _own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @functools.cache
@@ -64,29 +60,8 @@ def _gpu(request, tmp_path_factory):
         yield
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request):
-    return request.param
-
-
 @pytest.fixture
 def build_folder():
     if not (BUILD / "build.ninja").exists() or not shutil.which("meson"):
         pytest.skip("this needs Meson and its build folder; run ./bootstrap")
     return BUILD
-
-
-@pytest.fixture
-def history():
-    """The trips in history.msgpack."""
-    invented = trips.invent(600, seed=1)
-    trips.write("history.msgpack", invented)
-    return invented
-
-
-@pytest.fixture
-def queries():
-    """The trips in query.msgpack."""
-    invented = trips.invent(200, seed=2)
-    trips.write("query.msgpack", invented)
-    return invented

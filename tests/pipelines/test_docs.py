@@ -37,7 +37,7 @@ NOT_RUN = {
     r"/embed HISTORY": "is a synopsis; test_examples.py runs the program",
     r"--force-fallback-for": "downloads msgpack-c",
     r"^(sudo )?(meson (setup|install)|ldconfig)\b": "test_install.py installs to its own prefix",
-    r"^cross/test-aarch64": "test_install.py runs it",
+    r"^tests/cross/run": "test_install.py runs it",
 }
 
 # Commands that never end, and the file that shows that they work.

@@ -144,7 +144,7 @@ def test_a_program_builds_with_pkg_config_alone(prefix):
 def test_the_core_passes_its_tests_on_aarch64():
     """The quick ones. The script alone runs them all."""
     names = ["batch", "matching", "placement", "runs", "saved", "scanners"]
-    outcome = run_program([ROOT / "cross" / "test-aarch64", *names], timeout=3 * TIMEOUT)
+    outcome = run_program([ROOT / "tests/cross/run", *names], timeout=3 * TIMEOUT)
     if outcome.status == 77:
         pytest.skip(outcome.stderr.splitlines()[-1])
     assert outcome.status == 0, outcome.stdout.decode() + outcome.stderr
