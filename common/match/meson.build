@@ -10,6 +10,7 @@ job_sources += files(
   'index.c',
   'labels.c',
   'listing.c',
+  'live/bulk.c',
   'live/gate.c',
   'live/live.c',
   'live/plan.c',

@@ -1,8 +1,4 @@
-#include "match/live/live.h"
-
-#include "match/live/gate.h"
-
-#include "match/live/shelf.h"
+#include "match/live/state.h"
 #include "match/live/sweep.h"
 #include "support/memory.h"
 #include "support/threads.h"
@@ -18,27 +14,6 @@
 #define MOST_ROWS_A_SWEEP 65536
 
 #define PREFETCH_ROWS 4
-
-struct OdmLive {
-  const OdmHistoryOptions *options;
-  gsize recent_trips;
-  guint64 full_size;
-  OdmShelf *shelf;
-  OdmCrew *crew;
-
-  /* For the feeding thread. */
-  OdmGate gate;
-  OdmSegment *open; /* the recent segment that learned trips go to, or NULL */
-  OdmPacker bulk;   /* loaded or added trips that are not yet on the shelf */
-  GCancellable *cancellable;
-  _Atomic guint64 n_records; /* others may read it */
-  guint64 n_rows, n_bad_records;
-  gboolean has_warned_of_eta;
-  GError *failure; /* once trips are lost, no later answer would be right */
-
-  GMutex counts_lock;
-  OdmLiveCounts counts;
-};
 
 OdmLive *
 odm_live_new (const OdmLiveOptions *options, GError **error)
@@ -79,9 +54,8 @@ odm_live_free (OdmLive *live)
   g_free (live);
 }
 
-/* Ends every change. The mark moves only when the shelf has all trips. */
-static gboolean
-conclude (OdmLive *live, GError **error)
+gboolean
+odm_live_conclude (OdmLive *live, GError **error)
 {
   if (live->failure) {
     g_propagate_error (error, g_error_copy (live->failure));
@@ -96,110 +70,6 @@ conclude (OdmLive *live, GError **error)
   live->counts = (OdmLiveCounts){ gate->end - oldest, live->n_bad_records, gate->n_duplicates,
                                   oldest, odm_gate_count_bytes (gate) };
   return TRUE;
-}
-
-/* ---- Adding in bulk ---- */
-
-static gboolean
-shelve_bulk (OdmLive *live, GError **error)
-{
-  if (live->bulk.n_trips == 0)
-    return TRUE;
-  g_clear_pointer (&live->open, odm_segment_unref);
-  OdmSegment *segment = odm_segment_build (live->gate.end - live->bulk.n_trips, &live->bulk,
-                                           live->options->threads, live->cancellable, error);
-  return segment && odm_shelf_append (live->shelf, segment, error) && conclude (live, error);
-}
-
-static gboolean
-add_to_bulk (OdmPastTrip *past, gpointer data, GError **error)
-{
-  OdmLive *live = data;
-  if (!odm_gate_admit (&live->gate, past))
-    return TRUE;
-  if (!live->bulk.chunks)
-    odm_packer_init (&live->bulk, live->options->needs.window, TRUE);
-  return odm_packer_add (past, &live->bulk, error)
-         && (live->bulk.n_trips < live->full_size || shelve_bulk (live, error));
-}
-
-static gboolean
-adopt_saved (OdmLive *live, const GPtrArray *inputs, GError **error)
-{
-  g_auto (OdmSaved) saved = { 0 };
-  if (!odm_history_open_index (inputs, live->options, &saved, live->cancellable, error))
-    return FALSE;
-  const OdmSavedFacts *facts = &saved.facts;
-  live->n_records = facts->n_records;
-  live->gate.end = facts->n_trips;
-  live->gate.end_without_depart = facts->n_without_depart > 0 ? facts->n_trips : 0;
-  live->gate.end_without_id = facts->n_without_id > 0 ? facts->n_trips : 0;
-  if (facts->n_trips == 0)
-    return TRUE;
-  OdmSegment *segment =
-      odm_segment_new_from_index (0, g_steal_pointer (&saved.index), saved.labels);
-  saved.labels = (OdmLabels){ 0 };
-  return odm_shelf_append (live->shelf, segment, error);
-}
-
-static gboolean
-read_inputs (OdmLive *live, const GPtrArray *inputs, GError **error)
-{
-  gboolean admits_all = !live->gate.roster && live->gate.most_trips == G_MAXUINT64;
-  if (admits_all && odm_history_is_index (inputs, &live->options->needs))
-    return adopt_saved (live, inputs, error);
-  OdmHistory history = { 0 };
-  if (!odm_history_read (&history, inputs, live->options, add_to_bulk, live, live->cancellable,
-                         error))
-    return FALSE;
-  live->n_records = history.n_records;
-  live->n_bad_records = history.n_bad_records;
-  return shelve_bulk (live, error);
-}
-
-gboolean
-odm_live_load (OdmLive *live, const GPtrArray *inputs, GCancellable *cancellable, GError **error)
-{
-  live->cancellable = cancellable;
-  return read_inputs (live, inputs, error) && conclude (live, error)
-         && odm_shelf_open (live->shelf, error);
-}
-
-/* Whether the row is a trip that the history can use. */
-static gboolean
-read_row (const OdmLive *live, const OdmTripColumns *columns, gsize row, OdmPastTrip *past)
-{
-  if (!odm_trip_columns_get (columns, row, past))
-    return FALSE;
-  if (!past->trip.has_id)
-    past->label.id.key = (gint64) (live->n_records + row);
-  return odm_trip_meets_needs (&past->trip, &live->options->needs);
-}
-
-gboolean
-odm_live_add (OdmLive *live, const OdmBatch *batch, GCancellable *cancellable, GError **error)
-{
-  OdmTripColumns columns;
-  if (g_cancellable_set_error_if_cancelled (cancellable, error)
-      || !odm_trip_columns_init (&columns, batch, live->options->needs.window, error))
-    return FALSE;
-  live->cancellable = NULL; /* a batch joins whole or not at all */
-  for (gsize row = 0; row < columns.routes->length && !live->failure; row++) {
-    OdmPastTrip past;
-    if (read_row (live, &columns, row, &past))
-      add_to_bulk (&past, live, &live->failure);
-    else
-      live->n_bad_records++;
-  }
-  live->n_records += columns.routes->length;
-  return conclude (live, error);
-}
-
-gboolean
-odm_live_settle (OdmLive *live, GCancellable *cancellable, GError **error)
-{
-  live->cancellable = cancellable;
-  return (live->failure || shelve_bulk (live, error)) && conclude (live, error);
 }
 
 /* ---- Answering and learning ---- */
@@ -244,7 +114,7 @@ learn_row (OdmLive *live, const OdmTripColumns *columns, const OdmQueries *queri
   OdmPastTrip past;
   if (!odm_trip_columns_has_eta (columns, row))
     return TRUE;
-  if (!odm_bit_or_true (queries->is_asked, row) || !read_row (live, columns, row, &past)) {
+  if (!odm_bit_or_true (queries->is_asked, row) || !odm_live_read_row (live, columns, row, &past)) {
     double eta = odm_column_get_number (columns->etas, row);
     live->n_bad_records++;
     return (eta > 0 && !isinf (eta)) || report_bad_eta (live, row, error);
@@ -338,7 +208,7 @@ odm_live_answer (OdmLive *live, OdmSearch *search, const OdmBatch *learned, OdmL
       answer_rows (live, &sweep, search, listing, &live->failure);
   live->n_rows += n_rows;
   live->n_records += learned ? n_rows : 0;
-  return conclude (live, error);
+  return odm_live_conclude (live, error);
 }
 
 guint64

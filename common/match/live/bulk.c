@@ -1,0 +1,94 @@
+/* Trips that join a live history without being answered. They go straight into an index. */
+#include "match/live/state.h"
+
+static gboolean
+shelve_bulk (OdmLive *live, GError **error)
+{
+  if (live->bulk.n_trips == 0)
+    return TRUE;
+  g_clear_pointer (&live->open, odm_segment_unref);
+  OdmSegment *segment = odm_segment_build (live->gate.end - live->bulk.n_trips, &live->bulk,
+                                           live->options->threads, live->cancellable, error);
+  return segment && odm_shelf_append (live->shelf, segment, error)
+         && odm_live_conclude (live, error);
+}
+
+static gboolean
+add_to_bulk (OdmPastTrip *past, gpointer data, GError **error)
+{
+  OdmLive *live = data;
+  if (!odm_gate_admit (&live->gate, past))
+    return TRUE;
+  if (!live->bulk.chunks)
+    odm_packer_init (&live->bulk, live->options->needs.window, TRUE);
+  return odm_packer_add (past, &live->bulk, error)
+         && (live->bulk.n_trips < live->full_size || shelve_bulk (live, error));
+}
+
+static gboolean
+adopt_saved (OdmLive *live, const GPtrArray *inputs, GError **error)
+{
+  g_auto (OdmSaved) saved = { 0 };
+  if (!odm_history_open_index (inputs, live->options, &saved, live->cancellable, error))
+    return FALSE;
+  const OdmSavedFacts *facts = &saved.facts;
+  live->n_records = facts->n_records;
+  live->gate.end = facts->n_trips;
+  live->gate.end_without_depart = facts->n_without_depart > 0 ? facts->n_trips : 0;
+  live->gate.end_without_id = facts->n_without_id > 0 ? facts->n_trips : 0;
+  if (facts->n_trips == 0)
+    return TRUE;
+  OdmSegment *segment =
+      odm_segment_new_from_index (0, g_steal_pointer (&saved.index), saved.labels);
+  saved.labels = (OdmLabels){ 0 };
+  return odm_shelf_append (live->shelf, segment, error);
+}
+
+static gboolean
+read_inputs (OdmLive *live, const GPtrArray *inputs, GError **error)
+{
+  gboolean admits_all = !live->gate.roster && live->gate.most_trips == G_MAXUINT64;
+  if (admits_all && odm_history_is_index (inputs, &live->options->needs))
+    return adopt_saved (live, inputs, error);
+  OdmHistory history = { 0 };
+  if (!odm_history_read (&history, inputs, live->options, add_to_bulk, live, live->cancellable,
+                         error))
+    return FALSE;
+  live->n_records = history.n_records;
+  live->n_bad_records = history.n_bad_records;
+  return shelve_bulk (live, error);
+}
+
+gboolean
+odm_live_load (OdmLive *live, const GPtrArray *inputs, GCancellable *cancellable, GError **error)
+{
+  live->cancellable = cancellable;
+  return read_inputs (live, inputs, error) && odm_live_conclude (live, error)
+         && odm_shelf_open (live->shelf, error);
+}
+
+gboolean
+odm_live_add (OdmLive *live, const OdmBatch *batch, GCancellable *cancellable, GError **error)
+{
+  OdmTripColumns columns;
+  if (g_cancellable_set_error_if_cancelled (cancellable, error)
+      || !odm_trip_columns_init (&columns, batch, live->options->needs.window, error))
+    return FALSE;
+  live->cancellable = NULL; /* a batch joins whole or not at all */
+  for (gsize row = 0; row < columns.routes->length && !live->failure; row++) {
+    OdmPastTrip past;
+    if (odm_live_read_row (live, &columns, row, &past))
+      add_to_bulk (&past, live, &live->failure);
+    else
+      live->n_bad_records++;
+  }
+  live->n_records += columns.routes->length;
+  return odm_live_conclude (live, error);
+}
+
+gboolean
+odm_live_settle (OdmLive *live, GCancellable *cancellable, GError **error)
+{
+  live->cancellable = cancellable;
+  return (live->failure || shelve_bulk (live, error)) && odm_live_conclude (live, error);
+}
