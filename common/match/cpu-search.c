@@ -4,7 +4,9 @@
 
 /* A search waits on memory, not on arithmetic, so these many go side by side. */
 #define N_PROBES 32
-#define N_LOOKUPS 16
+#define STAGE_ROWS ((gsize) 4)
+
+#define KEYS_COMPARED 4
 
 /* odm_bisect for many ranks at once. Their loads do not depend on each other, so they overlap. */
 static void
@@ -183,47 +185,99 @@ answer_cut (const OdmIndex *index, const OdmCut *cut, gsize row, OdmPair pair, O
   return adder.found;
 }
 
-/* Each stage asks for the memory that the next will need. */
-static void
-prefetch_lists (const OdmLists *lists, const gint64 *links, gsize count)
+static const guint32 *
+get_bucket (const OdmLists *lists, gint64 link)
 {
-  const guint32 *buckets[N_LOOKUPS];
-  for (gsize i = 0; i < count; i++)
-    odm_prefetch (buckets[i] =
-                      lists->buckets + (odm_link_to_key (links[i]) >> (64 - lists->bucket_bits)));
-  for (gsize i = 0; i < count; i++) {
-    odm_prefetch (lists->keys + *buckets[i]);
-    odm_prefetch (lists->starts + *buckets[i]);
-  }
+  return lists->buckets + (odm_link_to_key (link) >> (64 - lists->bucket_bits));
 }
 
 static void
-prefetch_pair (const OdmIndex *index, OdmPair pair)
+prefetch_key (const OdmLists *lists, gint64 link)
 {
-  odm_prefetch (index->tails.values + pair.runs.begin);
-  for (gsize eighth = 1; eighth < 8; eighth++)
-    odm_prefetch (index->heads.values + pair.heads.begin
-                  + odm_range_length (pair.heads) * eighth / 8);
+  guint32 number = *get_bucket (lists, link);
+  odm_prefetch (lists->keys + number);
+  odm_prefetch (lists->starts + number);
+  odm_prefetch (lists->keys + number + KEYS_COMPARED);
+  odm_prefetch (lists->starts + number + KEYS_COMPARED);
 }
 
+/* As odm_lists_find. A bucket holds a key or two, and a wrong guess of which costs more than
+ * comparing four. */
+static inline OdmRange
+find_list (const OdmLists *lists, gint64 link)
+{
+  guint64 key = odm_link_to_key (link);
+  gsize number = *get_bucket (lists, link);
+  const guint64 *keys = lists->keys + number;
+  if (G_UNLIKELY (number + KEYS_COMPARED >= lists->n_keys || keys[KEYS_COMPARED] < key))
+    return odm_lists_find (lists, link);
+  for (gsize i = 0; i < KEYS_COMPARED; i++)
+    number += keys[i] < key ? 1 : 0;
+  return (OdmRange){ lists->starts[number],
+                     lists->starts[number + (lists->keys[number] == key ? 1 : 0)] };
+}
+
+/* All of a short list, or else the places where a bisection begins. */
+static inline void
+prefetch_list (const guint32 *values, OdmRange list)
+{
+  for (gsize eighth = 0; eighth <= 8; eighth++)
+    odm_prefetch (values + list.begin + odm_range_length (list) * eighth / 8);
+}
+
+static OdmPair
+find_pair (const OdmIndex *index, const OdmQueries *queries, gsize row)
+{
+  if (!odm_bit_or_true (queries->is_asked, row))
+    return (OdmPair){ 0 };
+  OdmPair pair = { find_list (&index->heads, queries->origins[row]),
+                   find_list (&index->tails, queries->destinations[row]) };
+  prefetch_list (index->heads.values, pair.heads);
+  prefetch_list (index->tails.values, pair.runs);
+  return pair;
+}
+
+static gboolean
+may_match (OdmPair pair)
+{
+  return odm_range_length (pair.heads) > 0 && odm_range_length (pair.runs) > 0;
+}
+
+static gboolean
+is_among (gsize row, OdmRange rows)
+{
+  return row - rows.begin < odm_range_length (rows);
+}
+
+/* A query passes four stages, STAGE_ROWS apart. Each asks for the memory that the next will need,
+ * which then arrives while other queries are answered. */
 guint
 odm_cpu_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmCut *cut,
                 const OdmQueries *queries, OdmRange rows, const OdmTotals *totals)
 {
   guint sightings = 0;
-  for (gsize first = rows.begin; first < rows.end; first += N_LOOKUPS) {
-    gsize count = MIN (N_LOOKUPS, rows.end - first);
-    OdmPair pairs[N_LOOKUPS];
-    prefetch_lists (&index->heads, queries->origins + first, count);
-    prefetch_lists (&index->tails, queries->destinations + first, count);
-    for (gsize i = 0; i < count; i++)
-      prefetch_pair (index, pairs[i] = odm_queries_find_pair (queries, first + i, index));
-    for (gsize i = 0; i < count; i++) {
-      OdmFilter filter = odm_queries_get_filter (queries, first + i);
-      OdmFound found = cut ? answer_cut (index, cut, first + i, pairs[i], filter)
-                           : answer (index, cache, pairs[i], filter);
-      odm_totals_set (totals, first + i, &found.summary);
-      sightings |= odm_pair_get_sightings (pairs[i]) | (found.includes_itself ? ODM_SAW_ITSELF : 0);
+  OdmPair pairs[2 * STAGE_ROWS];
+  for (gsize front = rows.begin; front < rows.end + 3 * STAGE_ROWS; front++) {
+    gsize row = front;
+    if (is_among (row, rows)) {
+      odm_prefetch (get_bucket (&index->heads, queries->origins[row]));
+      odm_prefetch (get_bucket (&index->tails, queries->destinations[row]));
+    }
+    if (is_among (row -= STAGE_ROWS, rows)) {
+      prefetch_key (&index->heads, queries->origins[row]);
+      prefetch_key (&index->tails, queries->destinations[row]);
+    }
+    if (is_among (row -= STAGE_ROWS, rows))
+      pairs[row % (2 * STAGE_ROWS)] = find_pair (index, queries, row);
+    if (is_among (row -= STAGE_ROWS, rows)) {
+      OdmPair pair = pairs[row % (2 * STAGE_ROWS)];
+      OdmFilter filter = odm_queries_get_filter (queries, row);
+      OdmFound found = odm_found_nothing ();
+      if (may_match (pair))
+        found =
+            cut ? answer_cut (index, cut, row, pair, filter) : answer (index, cache, pair, filter);
+      odm_totals_set (totals, row, &found.summary);
+      sightings |= odm_pair_get_sightings (pair) | (found.includes_itself ? ODM_SAW_ITSELF : 0);
     }
   }
   return sightings;
