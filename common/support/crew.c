@@ -39,7 +39,7 @@ help (gpointer data)
 }
 
 OdmCrew *
-odm_crew_new (guint threads)
+odm_crew_new (const char *name, guint threads)
 {
   OdmCrew *crew = g_new0 (OdmCrew, 1);
   g_mutex_init (&crew->lock);
@@ -47,7 +47,7 @@ odm_crew_new (guint threads)
   g_cond_init (&crew->is_done);
   crew->helpers = g_ptr_array_new ();
   for (guint i = 1; i < threads; i++)
-    g_ptr_array_add (crew->helpers, g_thread_new ("odm-search", help, crew));
+    g_ptr_array_add (crew->helpers, g_thread_new (name, help, crew));
   return crew;
 }
 
@@ -67,16 +67,29 @@ odm_crew_free (OdmCrew *crew)
   g_free (crew);
 }
 
+guint
+odm_crew_count_threads (const OdmCrew *crew)
+{
+  return crew->helpers->len + 1;
+}
+
 void
 odm_crew_run (OdmCrew *crew, gsize n_tasks, OdmCrewFunc run, gpointer data)
 {
-  ODM_LOCK (&crew->lock);
+  g_mutex_lock (&crew->lock);
   crew->run = run;
   crew->data = data;
   crew->n_tasks = n_tasks;
   crew->n_taken = crew->n_done = 0;
-  for (gsize i = 1; i < MIN (n_tasks, crew->helpers->len + 1); i++)
+  g_mutex_unlock (&crew->lock);
+
+  /* Without the lock, or each helper would wake only to wait for it. */
+  if (n_tasks > crew->helpers->len)
+    g_cond_broadcast (&crew->has_tasks);
+  for (gsize i = 1; i < n_tasks && n_tasks <= crew->helpers->len; i++)
     g_cond_signal (&crew->has_tasks);
+
+  ODM_LOCK (&crew->lock);
   run_tasks (crew);
   while (crew->n_done < n_tasks)
     g_cond_wait (&crew->is_done, &crew->lock);

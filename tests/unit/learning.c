@@ -165,6 +165,21 @@ test_dropping_in_a_hot_spot (const char *device)
   }
 }
 
+/* Threads share the listing of a batch's trips, each taking a range of the buckets. */
+static void
+test_large_batches_on_any_threads (void)
+{
+  static const int threads[] = { 2, 3, 20 };
+  for (guint32 i = 0; i < G_N_ELEMENTS (threads); i++) {
+    OdmMatchSettings settings = learning_settings ("cpu");
+    settings.threads = threads[i];
+    settings.recent_trips = 0;
+    g_auto (Pair) pair = open_pair (settings, NULL);
+    feed_random (&pair, i, 5500, i == 0 ? 5500 : 2500);
+    g_assert_cmpuint (pair.n_matches, >, 5500);
+  }
+}
+
 /* A recent segment ends early, and the rest of a batch goes to the next. */
 static void
 test_a_hot_spot_fills_a_recent_segment (void)
@@ -443,6 +458,19 @@ test_large_segments_move_to_the_gpu (void)
 }
 
 static void
+test_a_trickle_does_not_wait_for_the_gpu (void)
+{
+  g_autoptr (Trips) loaded = trips_new_random (1, 500, town);
+  OdmMatchSettings settings = mock_settings ("cuda", STEP_NONE);
+  settings.recent_trips = 0;
+  g_auto (Pair) pair = open_pair (settings, loaded);
+  feed_random (&pair, 2, 600, 255);
+  g_assert_cmpint (mock.n_searches, ==, 0);
+  feed_random (&pair, 3, 512, 256);
+  g_assert_cmpint (mock.n_searches, ==, 2);
+}
+
+static void
 test_cuda_never_falls_back (void)
 {
   g_autoptr (Trips) trips = trips_new_random (1, 500, town);
@@ -538,6 +566,7 @@ main (int argc, char **argv)
   add_device_test ("a-saved-history-carries-on", test_a_saved_history_carries_on);
   add_device_test ("adding-between-jobs", test_adding_between_jobs);
   g_test_add_func ("/a-dropped-trip-may-join-again", test_a_dropped_trip_may_join_again);
+  g_test_add_func ("/large-batches-on-any-threads", test_large_batches_on_any_threads);
   g_test_add_func ("/a-hot-spot-fills-a-segment", test_a_hot_spot_fills_a_recent_segment);
   g_test_add_func ("/memory-is-bounded", test_memory_is_bounded_when_links_never_repeat);
   g_test_add_func ("/warns-of-max-age", test_warns_when_max_age_wanted_a_dropped_trip);
@@ -545,6 +574,7 @@ main (int argc, char **argv)
   g_test_add_func ("/a-cancelled-build-loses-nothing", test_a_cancelled_build_loses_nothing);
   g_test_add_func ("/a-rule-needs-its-field", test_a_rule_needs_its_field_in_every_trip);
   g_test_add_func ("/mock/large-segments-move-to-the-gpu", test_large_segments_move_to_the_gpu);
+  g_test_add_func ("/mock/a-trickle-stays-on-the-cpu", test_a_trickle_does_not_wait_for_the_gpu);
   g_test_add_func ("/mock/cuda-never-falls-back", test_cuda_never_falls_back);
   g_test_add_func ("/mock/auto-takes-the-gpu-under-load", test_auto_takes_the_gpu_under_load);
   g_test_add_func ("/mock/auto-returns-to-the-gpu", test_auto_returns_to_a_gpu_that_was_full);

@@ -13,7 +13,12 @@
 /* A long batch lets go of the segments now and then, so that merged ones can be freed. */
 #define MOST_ROWS_A_SWEEP 65536
 
-#define PREFETCH_ROWS 4
+/* The CPU has every index too, and answers fewer rows before the GPU has got them. Tests scale this
+ * down with the segments. */
+#define FEWEST_ROWS_ON_GPU 256
+
+/* Misses of the TLB overlap only if they come close together. */
+#define PREFETCH_ROWS 32
 
 OdmLive *
 odm_live_new (const OdmLiveOptions *options, GError **error)
@@ -32,9 +37,10 @@ odm_live_new (const OdmLiveOptions *options, GError **error)
   OdmLive *live = g_new0 (OdmLive, 1);
   live->options = options->history;
   live->recent_trips = recent_trips;
+  live->fewest_rows_on_gpu = FEWEST_ROWS_ON_GPU * most_recent / ODM_MOST_RECENT_TRIPS;
   live->full_size = shelving.full_size;
   live->shelf = shelf;
-  live->crew = odm_crew_new (options->placing.threads);
+  live->crew = odm_crew_new ("odm-search", options->placing.threads);
   odm_gate_init (&live->gate, options->max_trips, options->history->is_unique, options->has_max_age,
                  &options->history->listener);
   g_mutex_init (&live->counts_lock);
@@ -124,7 +130,7 @@ learn_row (OdmLive *live, const OdmTripColumns *columns, const OdmQueries *queri
     return TRUE;
   if (!live->open && !open_segment (live, number, error))
     return FALSE;
-  odm_recent_add (live->open->recent, &past);
+  odm_recent_add (live->open->recent, &past, live->crew);
   return TRUE;
 }
 
@@ -132,7 +138,7 @@ static void
 prefetch_row (const OdmLive *live, const OdmTripColumns *columns, gsize row)
 {
   const OdmColumn *routes = columns->routes;
-  if (row >= routes->length || !odm_trip_columns_has_eta (columns, row))
+  if (!odm_trip_columns_has_eta (columns, row))
     return;
   const gint64 *links = routes->children->values;
   gint64 first = routes->offsets[row], end = routes->offsets[row + 1];
@@ -165,14 +171,16 @@ learn_rows (OdmLive *live, const OdmTripColumns *columns, OdmSweep *sweep, guint
     g_clear_pointer (&live->open, odm_segment_unref);
   for (; row < end && !is_open_segment_full (live); row++) {
     ends[row] = live->gate.end;
-    if (columns) {
-      prefetch_row (live, columns, row + PREFETCH_ROWS);
-      if (!learn_row (live, columns, queries, row, error))
-        return FALSE;
-    }
+    if (columns && (row - sweep->rows.begin) % PREFETCH_ROWS == 0)
+      for (gsize ahead = row; ahead < MIN (row + PREFETCH_ROWS, end); ahead++)
+        prefetch_row (live, columns, ahead);
+    if (columns && !learn_row (live, columns, queries, row, error))
+      return FALSE;
     if (queries->departs && odm_bit_or_true (queries->is_asked, row))
       odm_gate_watch_age (&live->gate, queries->departs[row], queries->rule.max_age);
   }
+  if (live->open)
+    odm_recent_settle (live->open->recent, live->crew);
   sweep->rows.end = row;
   return TRUE;
 }
@@ -202,7 +210,8 @@ odm_live_answer (OdmLive *live, OdmSearch *search, const OdmBatch *learned, OdmL
   g_autofree guint64 *ends = g_new (guint64, n_rows);
   OdmSweep sweep = { .queries = &search->queries,
                      .ends = ends,
-                     .most_trips = live->gate.most_trips };
+                     .most_trips = live->gate.most_trips,
+                     .fewest_rows_on_gpu = live->fewest_rows_on_gpu };
   for (; sweep.rows.begin < n_rows && !live->failure; sweep.rows.begin = sweep.rows.end)
     if (learn_rows (live, learned ? &columns : NULL, &sweep, ends, &live->failure))
       answer_rows (live, &sweep, search, listing, &live->failure);

@@ -10,8 +10,17 @@
 /* A list's room is a power of two, and doubles when it is filled. */
 #define LEAST_ROOM 8U
 #define LONGEST_LIST 8192U
-#define N_ROOM_SIZES 16
+#define N_ROOM_SIZES 32
 #define NO_ROOM G_MAXUINT32
+#define SLAB_ENTRIES 256U
+
+/* A list can pass LONGEST_LIST by so many trips before that is noticed. */
+#define MOST_UNLISTED 4096
+
+#define MOST_SHARES 16
+#define FEWEST_TRIPS_A_SHARE 128
+#define ENTRIES_TOGETHER 1024
+#define PREFETCH_ENTRIES ((gsize) 16)
 
 /* Looking up each entry of a list pays if the other is so many times longer. */
 #define LOPSIDED 24
@@ -21,9 +30,16 @@ typedef struct {
   guint32 start, length; /* in the arena; the numbers ascend, and may repeat */
 } List;
 
+/* One thread's part in listing. */
+typedef struct {
+  /* By size: the first entry of each room leads to the next. */
+  _Alignas(ODM_ALIGNMENT) guint32 spare_rooms[N_ROOM_SIZES];
+  gboolean has_long_list;
+} Share;
+
 struct OdmRecent {
   guint window, bucket_bits;
-  gsize n_trips, capacity;
+  gsize n_trips, n_listed, capacity;
   gboolean has_long_list;
   atomic_size_t n_bytes;
 
@@ -31,9 +47,11 @@ struct OdmRecent {
   guint8 *trips;
   OdmLabel *labels;
   guint32 *arena;
-  guint32 arena_used;
-  guint32 spare_rooms[N_ROOM_SIZES]; /* by size: the first entry of each leads to the next */
   GStringChunk *texts;
+
+  gsize n_shares;
+  Share shares[MOST_SHARES];
+  _Atomic guint32 arena_used;
 };
 
 static gsize
@@ -52,9 +70,10 @@ odm_recent_new (guint window, gsize capacity, GError **error)
   gsize tables_size = count_table_bytes (&recent);
   gsize trips_size = capacity * odm_stored_trip_size (window);
   gsize labels_size = capacity * sizeof (OdmLabel);
-  /* All rooms that a list ever had add up to under four times its length, or to the least. Pages
-   * that stay untouched cost nothing. */
-  gsize n_entries = 4 * (2 * capacity * window) + LEAST_ROOM * tables_size / sizeof (List);
+  /* All rooms that a list ever had add up to under four times its length, or to the least. Each
+   * share may have begun a slab of each size. Pages that stay untouched cost nothing. */
+  gsize n_entries = 4 * (2 * capacity * window) + LEAST_ROOM * tables_size / sizeof (List)
+                    + (gsize) MOST_SHARES * N_ROOM_SIZES * SLAB_ENTRIES;
   guint8 *memory =
       odm_try_alloc (tables_size + trips_size + labels_size + n_entries * sizeof (guint32), error);
   if (!memory)
@@ -64,9 +83,10 @@ odm_recent_new (guint window, gsize capacity, GError **error)
   recent.trips = memory + tables_size;
   recent.labels = (OdmLabel *) (recent.trips + trips_size);
   recent.arena = (guint32 *) (recent.labels + capacity);
-  memset (recent.spare_rooms, 0xff, sizeof recent.spare_rooms);
+  for (Share *share = recent.shares; share < recent.shares + MOST_SHARES; share++)
+    memset (share->spare_rooms, 0xff, sizeof share->spare_rooms);
   recent.texts = g_string_chunk_new (TEXTS_SIZE);
-  return g_memdup2 (&recent, sizeof recent);
+  return memcpy (odm_alloc (sizeof recent), &recent, sizeof recent);
 }
 
 void
@@ -74,7 +94,7 @@ odm_recent_free (OdmRecent *recent)
 {
   g_string_chunk_free (recent->texts);
   odm_free (recent->heads);
-  g_free (recent);
+  odm_free (recent);
 }
 
 gsize
@@ -101,40 +121,114 @@ get_trip (const OdmRecent *recent, gsize number)
   return (OdmTrip *) (recent->trips + number * odm_stored_trip_size (recent->window));
 }
 
-/* ---- Adding ---- */
+/* ---- Listing trips. Each thread takes a range of the buckets. ---- */
+
+/* Small rooms come by the slab, so that threads seldom share a cache line. */
+static void
+add_spare_rooms (OdmRecent *recent, guint32 *spare, guint32 size)
+{
+  guint32 slab = MAX (size, SLAB_ENTRIES);
+  *spare = atomic_fetch_add_explicit (&recent->arena_used, slab, memory_order_relaxed);
+  for (guint32 start = *spare, end = start + slab; start < end; start += size)
+    recent->arena[start] = start + size < end ? start + size : NO_ROOM;
+}
 
 static guint32
-take_room (OdmRecent *recent, guint32 size)
+take_room (OdmRecent *recent, Share *share, guint32 size)
 {
-  guint32 *spare = &recent->spare_rooms[__builtin_ctz (size)], start = *spare;
-  if (start == NO_ROOM)
-    return (recent->arena_used += size) - size;
+  guint32 *spare = &share->spare_rooms[__builtin_ctz (size)];
+  if (*spare == NO_ROOM)
+    add_spare_rooms (recent, spare, size);
+  guint32 start = *spare;
   *spare = recent->arena[start];
   odm_prefetch (recent->arena + (*spare == NO_ROOM ? 0 : *spare));
   return start;
 }
 
 static void
-move_to_larger_room (OdmRecent *recent, List *list)
+move_to_larger_room (OdmRecent *recent, Share *share, List *list)
 {
-  guint32 start = take_room (recent, MAX (2 * list->length, LEAST_ROOM));
+  guint32 start = take_room (recent, share, MAX (2 * list->length, LEAST_ROOM));
   if (list->length > 0) {
-    guint32 *spare = &recent->spare_rooms[__builtin_ctz (list->length)];
+    guint32 *spare = &share->spare_rooms[__builtin_ctz (list->length)];
     memcpy (recent->arena + start, recent->arena + list->start, list->length * sizeof (guint32));
     recent->arena[list->start] = *spare;
     *spare = list->start;
   }
   list->start = start;
-  recent->has_long_list |= list->length == LONGEST_LIST;
+  share->has_long_list |= list->length == LONGEST_LIST;
 }
 
-static inline void
-append (OdmRecent *recent, List *list, guint32 number)
+typedef struct {
+  guint32 bucket, number; /* the tails' buckets follow the heads' */
+} Entry;
+
+/* Each loop asks for the memory that a later step will need. */
+static void
+append_entries (OdmRecent *recent, Share *share, const Entry *entries, gsize count)
 {
-  if (G_UNLIKELY ((list->length & ((list->length - 1) | (LEAST_ROOM - 1))) == 0))
-    move_to_larger_room (recent, list);
-  recent->arena[list->start + list->length++] = number;
+  for (gsize i = 0; i < count + 2 * PREFETCH_ENTRIES; i++) {
+    if (i < count)
+      odm_prefetch (&recent->heads[entries[i].bucket]);
+    if (i - PREFETCH_ENTRIES < count) {
+      const List *list = &recent->heads[entries[i - PREFETCH_ENTRIES].bucket];
+      odm_prefetch (recent->arena + list->start + list->length);
+    }
+    if (i < 2 * PREFETCH_ENTRIES)
+      continue;
+    const Entry *entry = &entries[i - 2 * PREFETCH_ENTRIES];
+    List *list = &recent->heads[entry->bucket];
+    if (G_UNLIKELY ((list->length & ((list->length - 1) | (LEAST_ROOM - 1))) == 0))
+      move_to_larger_room (recent, share, list);
+    recent->arena[list->start + list->length++] = entry->number;
+  }
 }
+
+static void
+list_share (gsize number, gpointer data)
+{
+  OdmRecent *recent = data;
+  gsize n_buckets = (gsize) 1 << recent->bucket_bits;
+  gsize begin = 2 * n_buckets * number / recent->n_shares,
+        end = 2 * n_buckets * (number + 1) / recent->n_shares;
+  Entry entries[ENTRIES_TOGETHER + 2 * ODM_LARGEST_WINDOW];
+  gsize count = 0;
+  for (gsize trip = recent->n_listed; trip < recent->n_trips; trip++) {
+    const OdmTrip *stored = get_trip (recent, trip);
+    for (gsize side = begin / n_buckets; side * n_buckets < end; side++) {
+      const gint64 *links = (const gint64 *) (stored + 1) + side * recent->window;
+      for (guint i = 0; i < stored->reach; i++) {
+        gsize bucket = side * n_buckets + find_bucket (recent, links[i]);
+        entries[count] = (Entry){ (guint32) bucket, (guint32) trip };
+        count += bucket - begin < end - begin ? 1 : 0;
+      }
+    }
+    if (count >= ENTRIES_TOGETHER || trip + 1 == recent->n_trips) {
+      append_entries (recent, &recent->shares[number], entries, count);
+      count = 0;
+    }
+  }
+}
+
+void
+odm_recent_settle (OdmRecent *recent, OdmCrew *crew)
+{
+  gsize most_shares = MIN (odm_crew_count_threads (crew), MOST_SHARES);
+  recent->n_shares =
+      CLAMP ((recent->n_trips - recent->n_listed) / FEWEST_TRIPS_A_SHARE, 1, most_shares);
+  odm_crew_run (crew, recent->n_shares, list_share, recent);
+  recent->n_listed = recent->n_trips;
+  for (gsize i = 0; i < recent->n_shares; i++)
+    recent->has_long_list |= recent->shares[i].has_long_list;
+
+  gsize trip_size = odm_stored_trip_size (recent->window) + sizeof (OdmLabel);
+  atomic_store_explicit (&recent->n_bytes,
+                         count_table_bytes (recent) + recent->n_trips * trip_size
+                             + recent->arena_used * sizeof (guint32),
+                         memory_order_relaxed);
+}
+
+/* ---- Adding ---- */
 
 static void
 add_label (OdmRecent *recent, gsize number, const OdmLabel *label)
@@ -146,30 +240,14 @@ add_label (OdmRecent *recent, gsize number, const OdmLabel *label)
                                           (gssize) id->text_size);
 }
 
-/* Each loop asks for the memory that the next will need. */
 void
-odm_recent_add (OdmRecent *recent, const OdmPastTrip *past)
+odm_recent_add (OdmRecent *recent, const OdmPastTrip *past, OdmCrew *crew)
 {
-  guint32 number = (guint32) recent->n_trips++;
-  List *lists[2 * ODM_LARGEST_WINDOW];
-  guint n_lists = 0;
-  for (guint i = 0; i < MIN (past->trip.reach, recent->window); i++) {
-    odm_prefetch (lists[n_lists++] = &recent->heads[find_bucket (recent, past->head[i])]);
-    odm_prefetch (lists[n_lists++] =
-                      &recent->tails[find_bucket (recent, odm_past_trip_get_tail (past, i))]);
-  }
-  odm_past_trip_store (past, recent->window, number, get_trip (recent, number));
+  gsize number = recent->n_trips++;
+  odm_past_trip_store (past, recent->window, (guint32) number, get_trip (recent, number));
   add_label (recent, number, &past->label);
-  for (guint i = 0; i < n_lists; i++)
-    odm_prefetch (recent->arena + lists[i]->start + lists[i]->length);
-  for (guint i = 0; i < n_lists; i++)
-    append (recent, lists[i], number);
-
-  gsize trip_size = odm_stored_trip_size (recent->window) + sizeof (OdmLabel);
-  atomic_store_explicit (&recent->n_bytes,
-                         count_table_bytes (recent) + recent->n_trips * trip_size
-                             + recent->arena_used * sizeof (guint32),
-                         memory_order_relaxed);
+  if (recent->n_trips - recent->n_listed == MOST_UNLISTED)
+    odm_recent_settle (recent, crew);
 }
 
 OdmPastTrip

@@ -7,6 +7,7 @@
 
 #include "match/past-trip.h"
 #include "match/search.h"
+#include "support/crew.h"
 
 #define ODM_MOST_RECENT_TRIPS (1 << 18)
 
@@ -22,7 +23,11 @@ gsize odm_recent_count_bytes (const OdmRecent *recent);
 gboolean odm_recent_is_full (const OdmRecent *recent);
 
 /* Numbers count up from 0. Not during a search, but other threads may get the earlier trips. */
-void odm_recent_add (OdmRecent *recent, const OdmPastTrip *past);
+void odm_recent_add (OdmRecent *recent, const OdmPastTrip *past, OdmCrew *crew);
+
+/* Searches find the trips that were added before this. */
+void odm_recent_settle (OdmRecent *recent, OdmCrew *crew);
+
 OdmPastTrip odm_recent_get (const OdmRecent *recent, gsize number);
 
 /* Once no more are added: its trips as an array of OdmChunk, which borrow them. */

@@ -8,7 +8,7 @@
 
 struct OdmLive {
   const OdmHistoryOptions *options;
-  gsize recent_trips;
+  gsize recent_trips, fewest_rows_on_gpu;
   guint64 full_size;
   OdmShelf *shelf;
   OdmCrew *crew;

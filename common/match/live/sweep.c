@@ -3,7 +3,7 @@
 #include "match/columns.h"
 
 /* A multiple of 8, so that a slice begins on a byte of the bitmaps. */
-#define SLICE_ROWS 256
+#define SLICE_ROWS 128
 #define PREFETCH_ROWS 8
 
 static guint64
@@ -116,9 +116,8 @@ search_index (const CpuShare *share, const OdmSegment *segment, gsize base, OdmR
 }
 
 static void
-search_slice (gsize slice, gpointer data)
+search_slice (gsize slice, CpuShare *share)
 {
-  CpuShare *share = data;
   OdmRange all = share->sweep->rows;
   gsize base = (all.begin / SLICE_ROWS + slice) * SLICE_ROWS;
   OdmRange rows = { MAX (base, all.begin), MIN (base + SLICE_ROWS, all.end) };
@@ -138,14 +137,8 @@ search_slice (gsize slice, gpointer data)
 typedef struct {
   OdmSearch search;
   GBytes *block;
+  GError *error;
 } Flight;
-
-static void
-free_flight (gpointer flight)
-{
-  g_bytes_unref (((Flight *) flight)->block);
-  g_free (flight);
-}
 
 static gsize
 get_flight_base (const OdmSweep *sweep)
@@ -153,58 +146,81 @@ get_flight_base (const OdmSweep *sweep)
   return sweep->rows.begin / 8 * 8;
 }
 
-static gboolean
-start_flight (const OdmSweep *sweep, OdmEngine *gpu, GPtrArray *flights, GError **error)
+static void
+start_flight (const OdmSweep *sweep, Flight *flight)
 {
-  Flight *flight = g_new0 (Flight, 1);
   OdmSearch *search = &flight->search;
-  search->engine = gpu;
+  OdmEngine *gpu = search->engine;
   search->queries = slice_queries (sweep->queries, get_flight_base (sweep), sweep->rows.end);
   flight->block = odm_totals_block_new ((OdmLender){ gpu->backend->lend, gpu }, &search->queries,
                                         "", &search->totals);
-  if (!gpu->backend->start (gpu, search, error)) {
-    free_flight (flight);
-    return FALSE;
-  }
-  g_ptr_array_add (flights, flight);
-  return TRUE;
+  gpu->backend->start (gpu, search, &flight->error);
 }
 
-/* Waits for all of them, even after a failure, and keeps the first error. */
+/* Keeps the first failure. */
 static void
-finish_flights (const OdmSweep *sweep, const GPtrArray *flights, OdmSearch *whole, GError **failure)
+finish_flight (const OdmSweep *sweep, Flight *flight, OdmSearch *whole, GError **failure)
 {
-  for (guint i = 0; i < flights->len; i++) {
-    OdmSearch *search = &((Flight *) flights->pdata[i])->search;
-    if (search->engine->backend->finish (search->engine, search, *failure ? NULL : failure)) {
-      add_totals (&whole->totals, &search->totals, get_flight_base (sweep), sweep->rows);
-      whole->sightings |= search->sightings;
-    }
+  OdmSearch *search = &flight->search;
+  if (!flight->error && search->engine->backend->finish (search->engine, search, &flight->error)) {
+    add_totals (&whole->totals, &search->totals, get_flight_base (sweep), sweep->rows);
+    whole->sightings |= search->sightings;
+  }
+  if (!*failure)
+    *failure = g_steal_pointer (&flight->error);
+  g_clear_error (&flight->error);
+  g_bytes_unref (flight->block);
+}
+
+/* ---- On both ---- */
+
+typedef struct {
+  CpuShare cpu;
+  Flight *flights;
+  gsize n_flights;
+} Shares;
+
+/* The driver takes a while to start a flight, so one thread starts them all while others search. */
+static void
+run_task (gsize task, gpointer data)
+{
+  Shares *shares = data;
+  for (gsize i = 0; task == 0 && i < shares->n_flights; i++)
+    start_flight (shares->cpu.sweep, &shares->flights[i]);
+  search_slice (task, &shares->cpu);
+}
+
+static void
+share_out (const OdmSweep *sweep, Shares *shares)
+{
+  OdmRange rows = sweep->rows;
+  gboolean is_worth_gpu = odm_range_length (rows) >= sweep->fewest_rows_on_gpu;
+  for (guint i = 0; i < sweep->segments->len; i++) {
+    OdmSegment *segment = sweep->segments->pdata[i];
+    OdmEngine *gpu = is_worth_gpu ? segment->gpu : NULL;
+    if (gpu && segment->first >= get_oldest (sweep, rows.end - 1))
+      shares->flights[shares->n_flights++].search.engine = gpu;
+    else if (segment->end > get_oldest (sweep, rows.begin))
+      g_ptr_array_add (shares->cpu.segments, segment);
   }
 }
 
 gboolean
 odm_sweep_search (const OdmSweep *sweep, OdmCrew *crew, OdmSearch *search, GError **error)
 {
-  GError *failure = NULL;
   OdmRange rows = sweep->rows;
-  g_autoptr (GPtrArray) flights = g_ptr_array_new_with_free_func (free_flight);
+  g_autofree Flight *flights = g_new0 (Flight, sweep->segments->len);
   g_autoptr (GPtrArray) on_cpu = g_ptr_array_sized_new (sweep->segments->len);
-  for (guint i = 0; i < sweep->segments->len && !failure; i++) {
-    OdmSegment *segment = sweep->segments->pdata[i];
-    OdmEngine *gpu = segment->gpu;
-    if (gpu && segment->first >= get_oldest (sweep, rows.end - 1))
-      start_flight (sweep, gpu, flights, &failure);
-    else if (segment->end > get_oldest (sweep, rows.begin))
-      g_ptr_array_add (on_cpu, segment);
-  }
-  CpuShare share = { sweep, &search->totals, on_cpu, 0 };
+  Shares shares = { { sweep, &search->totals, on_cpu, 0 }, flights, 0 };
+  share_out (sweep, &shares);
   gint64 start = g_get_monotonic_time ();
-  odm_crew_run (crew, (rows.end - 1) / SLICE_ROWS - rows.begin / SLICE_ROWS + 1, search_slice,
-                &share);
+  odm_crew_run (crew, (rows.end - 1) / SLICE_ROWS - rows.begin / SLICE_ROWS + 1, run_task, &shares);
   search->busy_microseconds = g_get_monotonic_time () - start;
-  search->sightings |= share.sightings;
-  finish_flights (sweep, flights, search, &failure);
+  search->sightings |= shares.cpu.sightings;
+
+  GError *failure = NULL;
+  for (gsize i = 0; i < shares.n_flights; i++)
+    finish_flight (sweep, &flights[i], search, &failure);
   if (failure)
     g_propagate_error (error, failure);
   return !failure;

@@ -11,6 +11,7 @@ typedef struct {
   OdmRange rows;       /* not empty */
   const guint64 *ends; /* by row, ascending: the number after the newest trip that it sees */
   guint64 most_trips;  /* that a row sees */
+  gsize fewest_rows_on_gpu;
 } OdmSweep;
 
 /* Sets the rows' totals, and adds to the search's sightings and busy time. Only recent segments
