@@ -41,6 +41,7 @@ job_sources = files(
   'read/runs-neon.c',
   'read/runs.c',
   'read/scanner.c',
+  'read/scouts.c',
   'read/shapes.c',
   'read/split.c',
   'read/stream.c',

@@ -34,10 +34,11 @@ struct _GstTripParse {
 
   /* The object lock protects the properties, and the position. */
   char *fields;
-  int batch_size;
+  int batch_size, threads;
   gboolean strict, framed;
   guint64 n_buffers_read; /* of this input, with all their rows pushed or being pushed */
 
+  guint n_threads;       /* set before the pads are active */
   int has_stopped_early; /* atomic; set before EOS is queued */
 
   /* The source pad's stream lock protects the rest. */
@@ -68,8 +69,10 @@ open_feed (GstTripParse *self, const char *path, GError **error)
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   OdmReadOptions options = { .fields = self->fields,
                              .strict = self->strict,
+                             .threads = self->n_threads,
                              .listener = gst_odm_listener (self) };
   if (!odm_check_range ("batch-size", self->batch_size, 0, G_MAXINT, error)
+      || !odm_check_range ("threads", self->threads, 0, ODM_MOST_THREADS, error)
       || !(self->feed = odm_feed_new (path, self->framed, &options, error)))
     return FALSE;
   odm_feed_forgive_lines (self->feed);
@@ -260,8 +263,8 @@ push_event (gpointer element, GstEvent *event)
 static GstFlowReturn
 enqueue (GstTripParse *self, GstOdmArrivals arrivals)
 {
-  return gst_odm_relay_tell_upstream (&self->relay,
-                                      gst_odm_parcel_enqueue (&self->relay.fifo, &arrivals));
+  return gst_odm_relay_tell_upstream (
+      &self->relay, gst_odm_parcel_enqueue (&self->relay.fifo, &arrivals, self->n_threads));
 }
 
 static GstFlowReturn
@@ -335,10 +338,21 @@ activate_src (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstPadMode mode, gbo
   return gst_odm_relay_activate (&GST_TRIP_PARSE (parent)->relay, mode, active);
 }
 
+/* A value out of range is refused with the other settings, when the stream begins. */
+static void
+count_threads (GstTripParse *self)
+{
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  guint asked = (guint) CLAMP (self->threads, 0, ODM_MOST_THREADS);
+  self->n_threads = self->framed ? 1 : odm_thread_count (asked);
+}
+
 static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
   GstTripParse *self = GST_TRIP_PARSE (element);
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
+    count_threads (self);
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_trip_parse_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
@@ -377,7 +391,7 @@ gst_trip_parse_class_init (GstTripParseClass *klass)
                            FALSE);
   gst_odm_install_int (klass, FIELD (batch_size), "batch-size",
                        "Most rows in a buffer (0: a few thousand)", 0);
-  gst_odm_install_parsing (klass, FIELD (fields), FIELD (strict));
+  gst_odm_install_reading (klass, FIELD (fields), FIELD (strict), FIELD (threads));
 
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
 }

@@ -3,6 +3,7 @@
 #include "read/decompressor.h"
 #include "read/lone-trip.h"
 #include "read/parser.h"
+#include "read/scouts.h"
 #include "read/tally.h"
 
 /* A block ends with the step or the message that reaches either. */
@@ -26,6 +27,7 @@ struct OdmFeed {
   gboolean is_framed;
   OdmFields *fields;
   OdmParser *parser;
+  OdmScouts *scouts; /* may be NULL */
   OdmTally tally;
   GError *error; /* held back until the rows before it are out */
 
@@ -73,6 +75,7 @@ odm_feed_new (const char *path, gboolean is_framed, const OdmReadOptions *option
   feed->is_framed = is_framed;
   feed->fields = fields;
   feed->parser = odm_parser_new (fields, NULL);
+  feed->scouts = options->threads > 1 && !is_framed ? odm_scouts_new (fields, path, options) : NULL;
   feed->tally = (OdmTally){ .listener = options->listener, .is_strict = options->strict };
   odm_rows_set_file (feed->parser->cursor.rows, path);
   return feed;
@@ -83,6 +86,7 @@ odm_feed_free (OdmFeed *feed)
 {
   g_clear_pointer (&feed->decompressor, odm_decompressor_free);
   odm_parser_free (feed->parser);
+  g_clear_pointer (&feed->scouts, odm_scouts_free);
   odm_fields_free (feed->fields);
   g_clear_error (&feed->error);
   g_clear_error (&feed->first_fault);
@@ -143,7 +147,7 @@ begin_push (OdmFeed *feed)
   OdmSpan *pushed = &feed->pushed;
   *pushed = take_push (feed);
   while (!feed->is_framed && feed->n_waiting > 0 && pushed->size > 0
-         && pushed->size + feed->waiting->size <= STEP_SIZE
+         && (feed->scouts || pushed->size + feed->waiting->size <= STEP_SIZE)
          && feed->waiting->data == (const guint8 *) pushed->data + pushed->size)
     pushed->size += take_push (feed).size;
   feed->has_work = TRUE;
@@ -180,12 +184,19 @@ sniff (OdmFeed *feed, gboolean is_all)
   return feed->is_sniffed = TRUE;
 }
 
+static gsize
+count_bytes_before_piece (const OdmFeed *feed)
+{
+  return feed->scouts ? odm_scouts_get_gap (feed->scouts, feed->parser) : G_MAXSIZE;
+}
+
 /* Hands the parser up to STEP_SIZE bytes, and notes whether that was all there is for now. */
 static gboolean
 fill_parser (OdmFeed *feed, gboolean is_all, GError **error)
 {
   OdmSpan *from = feed->unread_magic.size > 0 ? &feed->unread_magic : &feed->pushed;
-  gsize room = feed->decompressor ? STEP_SIZE : MIN (from->size, STEP_SIZE);
+  gsize room = MIN (STEP_SIZE, count_bytes_before_piece (feed));
+  room = feed->decompressor ? room : MIN (from->size, room);
   guint8 *to = odm_parser_reserve (feed->parser, room);
   gssize size = feed->decompressor ? odm_decompress (feed->decompressor, from, to, room, error)
                                    : (gssize) take_bytes (from, to, room);
@@ -379,6 +390,29 @@ keep_strictly (OdmFeed *feed, gsize n_before_step)
   return first == G_MAXUINT64;
 }
 
+static gboolean
+is_at_piece (OdmFeed *feed)
+{
+  if (!feed->scouts || feed->is_in_doubt || !feed->is_sniffed || feed->decompressor
+      || feed->unread_magic.size > 0)
+    return FALSE;
+  odm_scouts_send (feed->scouts, feed->parser, feed->pushed);
+  return count_bytes_before_piece (feed) == 0;
+}
+
+/* The parser's own rows, or once they are out, those that a scout has ready. */
+static OdmParsed
+take_rows (OdmFeed *feed, gboolean has_failed)
+{
+  OdmParsed parsed = odm_rows_take (feed->parser->cursor.rows);
+  if (parsed.n_records > 0 || has_failed || count_bytes_before_piece (feed) > 0)
+    return parsed;
+  gsize size = odm_scouts_take (feed->scouts, feed->parser, &parsed);
+  feed->pushed = (OdmSpan){ (const guint8 *) feed->pushed.data + size, feed->pushed.size - size };
+  feed->has_work = feed->pushed.size > 0;
+  return parsed;
+}
+
 static void
 fill_block (OdmFeed *feed, GError **error)
 {
@@ -391,6 +425,8 @@ fill_block (OdmFeed *feed, GError **error)
     gsize n_before = parsed->n_rows;
     if (!feed->has_work)
       begin_push (feed);
+    if (is_at_piece (feed))
+      return;
     if (feed->is_in_doubt)
       is_sound = parse_step_in_doubt (feed, error);
     else if (!feed->is_framed)
@@ -431,7 +467,7 @@ work (OdmFeed *feed)
   fill_block (feed, &fault);
   if (feed->is_in_doubt && !answer_first_bytes (feed))
     return NULL;
-  OdmParsed parsed = odm_rows_take (feed->parser->cursor.rows);
+  OdmParsed parsed = take_rows (feed, fault != NULL);
   g_autoptr (GBytes) block = parsed.block;
   if (!odm_tally_add (&feed->tally, feed->name, &parsed, &feed->error))
     return g_steal_pointer (&block);

@@ -1,14 +1,14 @@
 /* Bytes that are handed to us -> blocks of trips. It is the reader for those who do not own a file:
- * it has no threads, and parses whatever has come. */
+ * it parses whatever has come, and never waits for more. */
 #pragma once
 
 #include "read/reader.h"
 
 typedef struct OdmFeed OdmFeed;
 
-/* Uses the options' fields, strict and listener. `path` is NULL unless the bytes are a file's. When
- * `is_framed`, each push is an input of its own, and one that is unreadable makes one bad record.
- */
+/* Uses the options' fields, strict and listener. With two threads or more, they share large pushes.
+ * `path` is NULL unless the bytes are a file's. When `is_framed`, each push is an input of its own,
+ * and one that is unreadable makes one bad record. */
 OdmFeed *odm_feed_new (const char *path, gboolean is_framed, const OdmReadOptions *options,
                        GError **error);
 void odm_feed_free (OdmFeed *feed);

@@ -1,16 +1,14 @@
 #include "base/parcel.h"
 
+#include "read/scouts.h"
 #include "support/memory.h"
 
 #define MOST_BUFFERS 4096
 
-/* With the spans, a little under 2 MiB. */
-#define MOST_BYTES ((gsize) 1980 << 10)
-
 struct GstOdmParcel {
-  gsize n_spans, size;
+  gsize n_spans, size, capacity;
   OdmSpan spans[MOST_BUFFERS];
-  guint8 bytes[MOST_BYTES];
+  guint8 bytes[];
 };
 
 static GstBuffer *
@@ -32,9 +30,12 @@ advance (GstOdmArrivals *arrivals)
 }
 
 static GstOdmParcel *
-new_parcel (void)
+new_parcel (guint threads)
 {
-  GstOdmParcel *parcel = odm_alloc (sizeof *parcel);
+  /* With the allocator's header, a whole number of huge pages. */
+  gsize size = MIN (threads, ODM_MOST_SCOUTS) * ODM_SCOUT_PIECE_SIZE - ODM_ALIGNMENT;
+  GstOdmParcel *parcel = odm_alloc (size);
+  parcel->capacity = size - sizeof *parcel;
   parcel->n_spans = 1;
   parcel->size = 0;
   return parcel;
@@ -46,7 +47,7 @@ add_copy (GstOdmParcel *parcel, GstBuffer *buffer)
 {
   gsize size = gst_buffer_get_size (buffer);
   guint8 *room = parcel->bytes + parcel->size;
-  if (parcel->n_spans == MOST_BUFFERS || size > MOST_BYTES - parcel->size
+  if (parcel->n_spans == MOST_BUFFERS || size > parcel->capacity - parcel->size
       || gst_buffer_extract (buffer, 0, room, size) != size)
     return FALSE;
   parcel->spans[parcel->n_spans++] = (OdmSpan){ room, size };
@@ -54,26 +55,33 @@ add_copy (GstOdmParcel *parcel, GstBuffer *buffer)
   return TRUE;
 }
 
+typedef struct {
+  GstOdmArrivals *arrivals;
+  guint threads;
+} Filling;
+
 static void
 fill (GstOdmItem *item, gpointer data)
 {
-  GstOdmArrivals *arrivals = data;
+  const Filling *filling = data;
+  GstOdmArrivals *arrivals = filling->arrivals;
   if (arrivals->next && !item->work)
-    item->work = new_parcel ();
+    item->work = new_parcel (filling->threads);
   while (arrivals->next && add_copy (item->work, arrivals->next))
     advance (arrivals);
 }
 
 GstFlowReturn
-gst_odm_parcel_enqueue (GstOdmFifo *fifo, GstOdmArrivals *arrivals)
+gst_odm_parcel_enqueue (GstOdmFifo *fifo, GstOdmArrivals *arrivals, guint threads)
 {
+  Filling filling = { arrivals, threads };
   GstFlowReturn flow = GST_FLOW_OK;
-  gst_odm_fifo_join_last (fifo, fill, arrivals);
+  gst_odm_fifo_join_last (fifo, fill, &filling);
   while (arrivals->next && flow == GST_FLOW_OK
          && (flow = gst_odm_fifo_wait_for_room (fifo, TRUE)) == GST_FLOW_OK) {
     GstOdmItem item = { .object = GST_MINI_OBJECT (gst_buffer_ref (arrivals->next)) };
     advance (arrivals);
-    fill (&item, arrivals);
+    fill (&item, &filling);
     flow = gst_odm_fifo_push (fifo, item);
   }
   return flow;

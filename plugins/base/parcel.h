@@ -19,8 +19,8 @@ typedef struct {
 
 GstOdmArrivals gst_odm_arrivals_of_list (GstBufferList *list);
 
-/* Waits while the FIFO is full. */
-GstFlowReturn gst_odm_parcel_enqueue (GstOdmFifo *fifo, GstOdmArrivals *arrivals);
+/* Waits while the FIFO is full. A parcel holds enough to keep so many threads busy. */
+GstFlowReturn gst_odm_parcel_enqueue (GstOdmFifo *fifo, GstOdmArrivals *arrivals, guint threads);
 
 /* A span for each buffer, given that of the first. */
 const OdmSpan *gst_odm_parcel_get_spans (GstOdmParcel *parcel, const OdmSpan *first,

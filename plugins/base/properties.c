@@ -58,18 +58,12 @@ gst_odm_install_enum (gpointer klass, gsize offset, const char *name, const char
 }
 
 void
-gst_odm_install_parsing (gpointer klass, gsize fields_offset, gsize strict_offset)
+gst_odm_install_reading (gpointer klass, gsize fields_offset, gsize strict_offset,
+                         gsize threads_offset)
 {
   gst_odm_install_string (klass, fields_offset, "fields",
                           "Other names for the keys, like eta=secs,link_id=path", NULL);
   gst_odm_install_boolean (klass, strict_offset, "strict", "Make a bad record an error", FALSE);
-}
-
-void
-gst_odm_install_reading (gpointer klass, gsize fields_offset, gsize strict_offset,
-                         gsize threads_offset)
-{
-  gst_odm_install_parsing (klass, fields_offset, strict_offset);
   gst_odm_install_threads (klass, threads_offset);
 }
 

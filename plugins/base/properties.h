@@ -23,8 +23,7 @@ void gst_odm_install_boolean (gpointer klass, gsize offset, const char *name, co
 void gst_odm_install_enum (gpointer klass, gsize offset, const char *name, const char *blurb,
                            GType type, int initial);
 
-/* What all readers of trips share, and what those of files do. */
-void gst_odm_install_parsing (gpointer klass, gsize fields_offset, gsize strict_offset);
+/* What all readers of trips share. */
 void gst_odm_install_reading (gpointer klass, gsize fields_offset, gsize strict_offset,
                               gsize threads_offset);
 

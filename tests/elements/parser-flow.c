@@ -178,9 +178,9 @@ flood_until_stuck (Flood *flood, int n_fitting)
 }
 
 static void
-assert_holds_back (gsize padding, int n_fitting)
+assert_holds_back (const char *settings, gsize padding, int n_fitting)
 {
-  g_autoptr (Rig) rig = new_busy_parser ("framed=true");
+  g_autoptr (Rig) rig = new_busy_parser (settings);
   Flood flood = { rig, 3 * (gsize) n_fitting, padding, 0 };
   GThread *thread = flood_until_stuck (&flood, n_fitting);
   rig_unblock (rig);
@@ -194,9 +194,11 @@ assert_holds_back (gsize padding, int n_fitting)
 static void
 test_the_source_waits_and_nothing_is_dropped (void)
 {
-  assert_holds_back (1, PARCEL_BUFFERS);
-  assert_holds_back (500000, 5);
-  assert_holds_back (3000000, 1);
+  assert_holds_back ("framed=true", 1, PARCEL_BUFFERS);
+  assert_holds_back ("framed=true", 500000, 5);
+  assert_holds_back ("threads=3", 500000, 13);
+  assert_holds_back ("threads=64", 500000, 17);
+  assert_holds_back ("framed=true", 3000000, 1);
 }
 
 static void

@@ -37,6 +37,10 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   if (size % THREADED_ONE_IN == 0) {
     g_autoptr (Reading) shared = read_in_pieces (bytes, 1, 8 + size / 9);
     assert_same_reading (whole, shared);
+    OdmReadOptions options = { .threads = 2, .piece_size = 8 + size / 9 };
+    g_autoptr (Reading) scouted = read_with_scouts (bytes, 1 + size / 3, options, FALSE);
+    assert_same_reading (whole, scouted);
+    reading_free (read_with_scouts (bytes, 1 + size / 3, options, TRUE));
   }
   return 0;
 }

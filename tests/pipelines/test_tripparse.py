@@ -9,7 +9,7 @@ import msgpack
 import pytest
 
 import trips
-from launching import TIMEOUT, command_for, launch, running, succeed, wait_until
+from launching import TIMEOUT, command_for, launch, output_of, running, succeed, wait_until
 
 TO_FILE = "! msgpacksink location=out.msgpack columns=order_id,link_id"
 
@@ -64,6 +64,17 @@ def test_a_bad_line_costs_one_row_and_is_answered_at_once(first):
             wait_until(lambda expected=expected: live.read_bytes() == expected, process)
         process.stdin.close()
         assert process.wait(TIMEOUT) == 0
+
+
+@pytest.mark.parametrize("form", ["msgpack", "jsonl"])
+def test_threads_share_a_backlog_and_change_nothing(form):
+    sink = "msgpacksink columns=link_id,eta layout=stream"
+    succeed(f"triptestsrc trips=100000 ! {sink} location=in.{form}")
+    assert Path(f"in.{form}").stat().st_size > 6 << 20
+    wanted = output_of(f"msgpacksrc location=in.{form} {TO_FILE}")
+    for buffer_size in (65536, 5_000_000):
+        source = f"filesrc location=in.{form} blocksize={buffer_size}"
+        assert output_of(f"{source} ! tripparse threads=3 {TO_FILE}") == wanted
 
 
 def test_strict_makes_a_bad_line_an_error():
@@ -130,6 +141,7 @@ def test_a_file_that_stops_early_is_not_published():
         (f"fields=eta=secs {TO_FILE}", "no record has the key 'secs'"),
         (f"fields=eta {TO_FILE}", "is not FIELD=KEY"),
         (f"batch-size=-1 {TO_FILE}", "out of range"),
+        (f"threads=-1 {TO_FILE}", "out of range"),
     ],
 )
 def test_a_mistake_is_refused(rest, cause):

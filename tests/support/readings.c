@@ -55,9 +55,9 @@ drain (Reading *reading, OdmFeed *feed)
 }
 
 static Reading *
-feed_in_cuts (OdmSpan bytes, gsize cut, gboolean forgives_lines, gboolean ends)
+feed_in_cuts (OdmSpan bytes, gsize cut, OdmReadOptions options, gboolean forgives_lines,
+              gboolean ends)
 {
-  OdmReadOptions options = { 0 };
   Reading *reading = reading_new (&options);
   g_autoptr (OdmFeed) feed = odm_feed_new (NULL, FALSE, &options, NULL);
   if (forgives_lines)
@@ -75,13 +75,19 @@ feed_in_cuts (OdmSpan bytes, gsize cut, gboolean forgives_lines, gboolean ends)
 Reading *
 read_in_cuts (OdmSpan bytes, gsize cut)
 {
-  return feed_in_cuts (bytes, cut, FALSE, TRUE);
+  return feed_in_cuts (bytes, cut, (OdmReadOptions){ 0 }, FALSE, TRUE);
 }
 
 Reading *
 read_as_stream (OdmSpan bytes, gsize cut, gboolean ends)
 {
-  return feed_in_cuts (bytes, cut, TRUE, ends);
+  return feed_in_cuts (bytes, cut, (OdmReadOptions){ 0 }, TRUE, ends);
+}
+
+Reading *
+read_with_scouts (OdmSpan bytes, gsize cut, OdmReadOptions options, gboolean forgives_lines)
+{
+  return feed_in_cuts (bytes, cut, options, forgives_lines, TRUE);
 }
 
 const char *

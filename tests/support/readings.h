@@ -1,7 +1,7 @@
 /* Reads the same bytes in the ways that must agree, and keeps what came of it as text. */
 #pragma once
 
-#include "odmatch.h"
+#include "read/reader.h"
 
 typedef struct {
   GString *rows;     /* as JSON Lines */
@@ -14,6 +14,11 @@ Reading *read_in_cuts (OdmSpan bytes, gsize cut);
 
 /* The same as tripparse does, which forgives bad lines. Unless it `ends`, more might follow. */
 Reading *read_as_stream (OdmSpan bytes, gsize cut, gboolean ends);
+
+/* Through a feed that shares each `cut` bytes among scouts. It uses `options` as tripparse would.
+ */
+Reading *read_with_scouts (OdmSpan bytes, gsize cut, OdmReadOptions options,
+                           gboolean forgives_lines);
 
 /* As msgpacksrc does, from a plain file. */
 Reading *read_in_pieces (OdmSpan bytes, guint threads, gsize piece_size);

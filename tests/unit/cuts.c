@@ -3,6 +3,7 @@
 #include <msgpack.h>
 
 #include "read/feed.h"
+#include "read/scouts.h"
 #include "readings.h"
 
 typedef enum {
@@ -402,7 +403,72 @@ test_any_threads (gconstpointer form)
     g_autoptr (GString) expected = expected_rows (form, n_trips);
     guint threads = (guint) g_rand_int_range (dice, 1, 9);
     assert_rows (read_in_pieces (span_of (file), threads, piece_sizes[i]), expected);
+    OdmReadOptions options = { .threads = 2 + threads % 3, .piece_size = piece_sizes[i] };
+    gsize cut = g_bytes_get_size (file) / (1 + threads);
+    assert_rows (read_with_scouts (span_of (file), cut, options, FALSE), expected);
+    assert_rows (read_with_scouts (span_of (file), cut, options, TRUE), expected);
   }
+}
+
+/* Scouts change neither the rows before damage nor what is said of it. */
+static void
+test_scouts_meet_damage (gconstpointer form)
+{
+  g_autoptr (GRand) dice = g_rand_new_with_seed (4);
+  for (guint round = 0; round < 60; round++) {
+    gsize size;
+    g_autofree guint8 *bytes = g_bytes_unref_to_data (write_form (form, 100), &size);
+    bytes[g_rand_int_range (dice, (gint32) size / 4, (gint32) size)] = round % 2 ? 0xc1 : '"';
+    OdmSpan file = { bytes, size };
+    OdmReadOptions one = { .strict = round % 3 == 0 },
+                   many = { .strict = one.strict, .threads = 3, .piece_size = 200 + round };
+    g_autoptr (Reading) alone = read_with_scouts (file, size / 4, one, TRUE),
+                        shared = read_with_scouts (file, size / 4, many, TRUE);
+    assert_same_reading (alone, shared);
+    if (alone->error)
+      g_assert_cmpstr (alone->error->message, ==, shared->error->message);
+    else
+      g_assert_cmpstr (alone->warnings->str, ==, shared->warnings->str);
+  }
+}
+
+static void
+parse_next (OdmParser *parser, OdmSpan file, gsize size)
+{
+  const guint8 *next = (const guint8 *) file.data + parser->cursor.end_offset;
+  memcpy (odm_parser_reserve (parser, size), next, size);
+  odm_parser_commit (parser, size, FALSE);
+  g_assert_true (odm_parser_parse (parser, NULL));
+}
+
+/* The rows would be right even if every guess were refused. A few land on decoys. */
+static void
+test_scouts_do_the_work (gconstpointer form)
+{
+  g_autoptr (GBytes) bytes = write_form (form, 3000);
+  OdmSpan file = span_of (bytes);
+  OdmFields *keys = odm_fields_new (NULL, NULL);
+  OdmScouts *scouts =
+      odm_scouts_new (keys, NULL, &(OdmReadOptions){ .threads = 4, .piece_size = 3001 });
+  OdmParser *parser = odm_parser_new (keys, NULL);
+  parser->lines.verdict = ODM_LINES_MAYBE;
+  parse_next (parser, file, 1000);
+  gsize n_scouted = 0;
+  for (gsize at; (at = parser->cursor.end_offset) < file.size;) {
+    odm_scouts_send (scouts, parser, (OdmSpan){ (const guint8 *) file.data + at, file.size - at });
+    gsize gap = odm_scouts_get_gap (scouts, parser);
+    OdmParsed parsed = { 0 };
+    if (gap > 0)
+      parse_next (parser, file, MIN (MIN (gap, 500), file.size - at));
+    else if (odm_scouts_take (scouts, parser, &parsed) > 0)
+      g_bytes_unref (parsed.block);
+    n_scouted += parsed.n_rows;
+  }
+  g_assert_cmpuint (n_scouted + parser->cursor.rows->parsed.n_rows, ==, 3000);
+  g_assert_cmpuint (n_scouted, >, 1500);
+  odm_parser_free (parser);
+  odm_scouts_free (scouts);
+  odm_fields_free (keys);
 }
 
 /* No row may wait for bytes that are not its own, but for those of a map of columns. */
@@ -436,6 +502,10 @@ main (int argc, char **argv)
     add_test ("any-buffers", form, test_any_buffers);
     add_test ("cut-short", form, test_cut_short);
     add_test ("any-threads", form, test_any_threads);
+    add_test ("scouts-meet-damage", form, test_scouts_meet_damage);
+    if (form->encoding == PLAIN && form->format != CSV
+        && (form->shape == STREAM || (form->shape == ARRAY && form->format == MSGPACK)))
+      add_test ("scouts-do-the-work", form, test_scouts_do_the_work);
     add_test ("rows-come-before-the-end", form, test_rows_come_before_the_end);
   }
   return g_test_run ();
