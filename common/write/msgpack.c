@@ -5,6 +5,7 @@
 
 #define ARRAY32_TAG 0xdd
 #define SHORT_LEAD 16
+#define USUAL_VALUE_SIZE 9
 
 static int
 append (void *bytes, const char *data, size_t size)
@@ -140,6 +141,8 @@ add_rows (OdmBytes *bytes, const OdmTable *table, gsize first, gsize count)
     lead_starts[i + 1] = leads.size;
   }
   memset (odm_bytes_reserve (&leads, SHORT_LEAD), 0, SHORT_LEAD);
+  /* Growing step by step would copy every row twice. */
+  odm_bytes_reserve (bytes, count * (leads.size + USUAL_VALUE_SIZE * table->n_columns));
   for (gsize row = first; row < first + count; row++) {
     for (gsize i = 0; i < table->n_columns; i++) {
       add_lead (bytes, leads.data + lead_starts[i], lead_starts[i + 1] - lead_starts[i]);

@@ -18,7 +18,7 @@
 static struct {
   gint64 n_events;
   int rate, save_every, list_length;
-  gboolean is_framed, has_new_links;
+  gboolean is_framed, has_new_links, has_queue;
 } options = { .n_events = 10000000 };
 
 static const GOptionEntry entries[] = {
@@ -27,6 +27,7 @@ static const GOptionEntry entries[] = {
   { "framed", 0, 0, G_OPTION_ARG_NONE, &options.is_framed, "One buffer an event", NULL },
   { "lists", 0, 0, G_OPTION_ARG_INT, &options.list_length, "Push buffers in lists of", "N" },
   { "new-links", 0, 0, G_OPTION_ARG_NONE, &options.has_new_links, "No link repeats", NULL },
+  { "queue", 0, 0, G_OPTION_ARG_NONE, &options.has_queue, "A queue after the matcher", NULL },
   { "save-every", 0, 0, G_OPTION_ARG_INT, &options.save_every, "Seconds between saves", "N" },
   { 0 },
 };
@@ -182,9 +183,8 @@ new_pipeline (const char *settings, Run *run)
   GError *error = NULL;
   g_autofree char *line = g_strdup_printf (
       "appsrc name=source block=true ! tripparse framed=%d ! odmatchgpu name=matcher learn=true %s "
-      "! "
-      "etareduce ! tripenc name=encoder ! appsink name=sink sync=false async=false",
-      options.is_framed, settings);
+      "! %s etareduce ! tripenc name=encoder ! appsink name=sink sync=false async=false",
+      options.is_framed, settings, options.has_queue ? "queue !" : "");
   GstElement *pipeline = gst_parse_launch (line, &error);
   bench_check (error);
   g_autoptr (GstElement) encoder = gst_bin_get_by_name (GST_BIN (pipeline), "encoder"),

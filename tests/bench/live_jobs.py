@@ -12,6 +12,7 @@ LATENCY_SECONDS = 60
 SETTINGS = "max-trips=1000000 unique=true neighbours=past"
 BUFFERS = {
     "64 KiB": "",
+    "64 KiB, with a queue after the matcher": "--queue",
     "one event, in lists of 256": "--framed --lists=256",
     "one event": "--framed",
 }

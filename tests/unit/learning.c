@@ -1,6 +1,7 @@
 /* Histories that change, against the oracle. Segments are tiny here, so that a few thousand trips
  * pass through every kind of merge. */
 #include "devices.h"
+#include "match/live/roster.h"
 #include "matchers.h"
 #include "mock-gpu.h"
 #include "scratch.h"
@@ -215,6 +216,23 @@ test_limits_apply_without_learning (const char *device)
   g_assert_cmpuint (stats.history_trips + stats.duplicate_trips + stats.dropped_trips
                         + stats.bad_history_records,
                     ==, loaded->len);
+}
+
+/* Enough trips that the tables split, twice. */
+static void
+test_the_roster_holds_exactly_the_newest (void)
+{
+  const guint64 n_held = 300000, n_trips = 700000;
+  OdmRoster *roster = odm_roster_new ();
+  for (guint64 number = 0; number < n_trips; number++)
+    g_assert_true (odm_roster_enter (roster, &(OdmLabel){ .id.key = (gint64) number }, number,
+                                     number - MIN (number, n_held)));
+  g_assert_cmpuint (odm_roster_count_bytes (roster), <, 64 * n_held);
+  for (guint64 number = n_trips, oldest = n_trips - n_held; number-- > 0;)
+    g_assert_true (
+        odm_roster_enter (roster, &(OdmLabel){ .id.key = (gint64) number }, n_trips, oldest)
+        == (number < oldest));
+  odm_roster_free (roster);
 }
 
 static void
@@ -565,6 +583,7 @@ main (int argc, char **argv)
   add_device_test ("only-the-last-of-a-chain-may-learn", test_only_the_last_of_a_chain_may_learn);
   add_device_test ("a-saved-history-carries-on", test_a_saved_history_carries_on);
   add_device_test ("adding-between-jobs", test_adding_between_jobs);
+  g_test_add_func ("/the-roster-holds-the-newest", test_the_roster_holds_exactly_the_newest);
   g_test_add_func ("/a-dropped-trip-may-join-again", test_a_dropped_trip_may_join_again);
   g_test_add_func ("/large-batches-on-any-threads", test_large_batches_on_any_threads);
   g_test_add_func ("/a-hot-spot-fills-a-segment", test_a_hot_spot_fills_a_recent_segment);

@@ -18,7 +18,7 @@
 #define FEWEST_ROWS_ON_GPU 256
 
 /* Misses of the TLB overlap only if they come close together. */
-#define PREFETCH_ROWS 32
+#define PREFETCH_ROWS 64
 
 OdmLive *
 odm_live_new (const OdmLiveOptions *options, GError **error)
@@ -135,21 +135,15 @@ learn_row (OdmLive *live, const OdmTripColumns *columns, const OdmQueries *queri
 }
 
 static void
-prefetch_row (const OdmLive *live, const OdmTripColumns *columns, gsize row)
+prefetch_roster (const OdmLive *live, const OdmTripColumns *columns, OdmRange rows)
 {
-  const OdmColumn *routes = columns->routes;
-  if (!odm_trip_columns_has_eta (columns, row))
+  if (!live->gate.roster || !columns->ids || !columns->departs)
     return;
-  const gint64 *links = routes->children->values;
-  gint64 first = routes->offsets[row], end = routes->offsets[row + 1];
-  gint64 reach = MIN (end - first, columns->window);
-  odm_prefetch (links + first);
-  odm_prefetch (links + first + reach);
-  odm_prefetch (links + end - reach);
-  odm_prefetch (links + end);
-  if (live->gate.roster && columns->ids && columns->departs)
-    odm_roster_prefetch (live->gate.roster, ((const gint64 *) columns->ids->values)[row],
-                         odm_column_get_number (columns->departs, row));
+  const gint64 *ids = columns->ids->values;
+  const double *departs = columns->departs->values;
+  for (gsize row = rows.begin; row < rows.end; row++)
+    if (odm_has_value (columns->etas, row))
+      odm_roster_prefetch (live->gate.roster, ids[row], departs[row]);
 }
 
 static gboolean
@@ -172,8 +166,7 @@ learn_rows (OdmLive *live, const OdmTripColumns *columns, OdmSweep *sweep, guint
   for (; row < end && !is_open_segment_full (live); row++) {
     ends[row] = live->gate.end;
     if (columns && (row - sweep->rows.begin) % PREFETCH_ROWS == 0)
-      for (gsize ahead = row; ahead < MIN (row + PREFETCH_ROWS, end); ahead++)
-        prefetch_row (live, columns, ahead);
+      prefetch_roster (live, columns, (OdmRange){ row, MIN (row + PREFETCH_ROWS, end) });
     if (columns && !learn_row (live, columns, queries, row, error))
       return FALSE;
     if (queries->departs && odm_bit_or_true (queries->is_asked, row))

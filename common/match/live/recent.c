@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "support/memory.h"
 
@@ -15,16 +17,18 @@
 #define SLAB_ENTRIES 256U
 
 /* A list can pass LONGEST_LIST by so many trips before that is noticed. */
-#define MOST_UNLISTED 4096
+#define MOST_WAITING 4096
 
-#define MOST_SHARES 16
+#define MOST_SHARES 8
 #define FEWEST_TRIPS_A_SHARE 128
 #define ENTRIES_TOGETHER 1024
+#define PREFETCH_TRIPS 8
 #define PREFETCH_ENTRIES ((gsize) 16)
 
 /* Looking up each entry of a list pays if the other is so many times longer. */
 #define LOPSIDED 24
-#define MOST_PREFETCHED 64U
+#define MOST_PREFETCHED 256U
+#define PREFETCH_ROWS 3
 
 typedef struct {
   guint32 start, length; /* in the arena; the numbers ascend, and may repeat */
@@ -39,7 +43,7 @@ typedef struct {
 
 struct OdmRecent {
   guint window, bucket_bits;
-  gsize n_trips, n_listed, capacity;
+  gsize n_trips, capacity;
   gboolean has_long_list;
   atomic_size_t n_bytes;
 
@@ -49,7 +53,8 @@ struct OdmRecent {
   guint32 *arena;
   GStringChunk *texts;
 
-  gsize n_shares;
+  OdmPastTrip *waiting; /* beside n_trips */
+  gsize n_waiting, n_shares;
   Share shares[MOST_SHARES];
   _Atomic guint32 arena_used;
 };
@@ -85,6 +90,7 @@ odm_recent_new (guint window, gsize capacity, GError **error)
   recent.arena = (guint32 *) (recent.labels + capacity);
   for (Share *share = recent.shares; share < recent.shares + MOST_SHARES; share++)
     memset (share->spare_rooms, 0xff, sizeof share->spare_rooms);
+  recent.waiting = g_new (OdmPastTrip, MIN (capacity, MOST_WAITING));
   recent.texts = g_string_chunk_new (TEXTS_SIZE);
   return memcpy (odm_alloc (sizeof recent), &recent, sizeof recent);
 }
@@ -93,6 +99,7 @@ void
 odm_recent_free (OdmRecent *recent)
 {
   g_string_chunk_free (recent->texts);
+  g_free (recent->waiting);
   odm_free (recent->heads);
   odm_free (recent);
 }
@@ -106,7 +113,7 @@ odm_recent_count_bytes (const OdmRecent *recent)
 gboolean
 odm_recent_is_full (const OdmRecent *recent)
 {
-  return recent->n_trips == recent->capacity || recent->has_long_list;
+  return recent->n_trips + recent->n_waiting == recent->capacity || recent->has_long_list;
 }
 
 static inline gsize
@@ -184,40 +191,107 @@ append_entries (OdmRecent *recent, Share *share, const Entry *entries, gsize cou
   }
 }
 
-static void
-list_share (gsize number, gpointer data)
+/* Side 0 is the heads, and side 1 the tails. */
+static inline const gint64 *
+get_link (const OdmPastTrip *past, gsize side, guint from_end)
 {
-  OdmRecent *recent = data;
-  gsize n_buckets = (gsize) 1 << recent->bucket_bits;
-  gsize begin = 2 * n_buckets * number / recent->n_shares,
-        end = 2 * n_buckets * (number + 1) / recent->n_shares;
-  Entry entries[ENTRIES_TOGETHER + 2 * ODM_LARGEST_WINDOW];
-  gsize count = 0;
-  for (gsize trip = recent->n_listed; trip < recent->n_trips; trip++) {
-    const OdmTrip *stored = get_trip (recent, trip);
-    for (gsize side = begin / n_buckets; side * n_buckets < end; side++) {
-      const gint64 *links = (const gint64 *) (stored + 1) + side * recent->window;
-      for (guint i = 0; i < stored->reach; i++) {
-        gsize bucket = side * n_buckets + find_bucket (recent, links[i]);
-        entries[count] = (Entry){ (guint32) bucket, (guint32) trip };
-        count += bucket - begin < end - begin ? 1 : 0;
-      }
+  return side == 0 ? past->head + from_end : past->tail + (gssize) from_end * past->tail_step;
+}
+
+static void
+prefetch_window (const OdmPastTrip *past, gsize side)
+{
+  odm_prefetch (get_link (past, side, 0));
+  odm_prefetch (get_link (past, side, past->trip.reach / 2U));
+  odm_prefetch (get_link (past, side, past->trip.reach - 1U));
+}
+
+/* Enters the waiting trips in those of the side's buckets that are in the range. */
+static void
+list_side (OdmRecent *recent, Share *share, gsize side, OdmRange buckets)
+{
+  Entry entries[ENTRIES_TOGETHER + ODM_LARGEST_WINDOW];
+  gsize count = 0, n_waiting = recent->n_waiting;
+  for (gsize i = 0; i < n_waiting; i++) {
+    const OdmPastTrip *past = &recent->waiting[i];
+    prefetch_window (&recent->waiting[MIN (i + PREFETCH_TRIPS, n_waiting - 1)], side);
+    for (guint link = 0, reach = MIN (past->trip.reach, recent->window); link < reach; link++) {
+      gsize bucket =
+          (side << recent->bucket_bits) + find_bucket (recent, *get_link (past, side, link));
+      entries[count] = (Entry){ (guint32) bucket, (guint32) (recent->n_trips + i) };
+      count += bucket - buckets.begin < odm_range_length (buckets) ? 1 : 0;
     }
-    if (count >= ENTRIES_TOGETHER || trip + 1 == recent->n_trips) {
-      append_entries (recent, &recent->shares[number], entries, count);
+    if (count >= ENTRIES_TOGETHER || i + 1 == n_waiting) {
+      append_entries (recent, share, entries, count);
       count = 0;
     }
   }
+}
+
+/* ---- Adding ---- */
+
+static OdmRange
+get_part (const OdmRecent *recent, gsize share, gsize whole)
+{
+  return (OdmRange){ whole * share / recent->n_shares, whole * (share + 1) / recent->n_shares };
+}
+
+/* Only a hint, which an older kernel refuses. */
+static void
+populate (gconstpointer from, gsize size)
+{
+  gsize lead = (guintptr) from % (gsize) getpagesize ();
+  madvise ((guint8 *) from - lead, lead + size, MADV_POPULATE_WRITE);
+}
+
+/* Shares that meet a fresh huge page would each clear one, and all wait for that. So another thread
+ * gets the pages that a next batch of this size will need. */
+static void
+prepare_next_pages (const OdmRecent *recent)
+{
+  gsize first = recent->n_trips + recent->n_waiting;
+  gsize count = MIN (recent->n_waiting, recent->capacity - first);
+  populate (get_trip (recent, first), count * odm_stored_trip_size (recent->window));
+  populate (recent->labels + first, count * sizeof (OdmLabel));
+  populate (recent->arena + recent->arena_used, count * 8 * recent->window * sizeof (guint32));
+}
+
+static void
+settle_share (OdmRecent *recent, gsize share)
+{
+  OdmRange buckets = get_part (recent, share, (gsize) 2 << recent->bucket_bits),
+           trips = get_part (recent, share, recent->n_waiting);
+  for (gsize side = buckets.begin >> recent->bucket_bits; side << recent->bucket_bits < buckets.end;
+       side++)
+    list_side (recent, &recent->shares[share], side, buckets);
+  for (gsize i = trips.begin; i < trips.end; i++) {
+    gsize number = recent->n_trips + i;
+    odm_past_trip_store (&recent->waiting[i], recent->window, (guint32) number,
+                         get_trip (recent, number));
+    recent->labels[number] = recent->waiting[i].label;
+  }
+}
+
+static void
+run_task (gsize task, gpointer data)
+{
+  OdmRecent *recent = data;
+  if (task < recent->n_shares)
+    settle_share (recent, task);
+  else
+    prepare_next_pages (recent);
 }
 
 void
 odm_recent_settle (OdmRecent *recent, OdmCrew *crew)
 {
   gsize most_shares = MIN (odm_crew_count_threads (crew), MOST_SHARES);
-  recent->n_shares =
-      CLAMP ((recent->n_trips - recent->n_listed) / FEWEST_TRIPS_A_SHARE, 1, most_shares);
-  odm_crew_run (crew, recent->n_shares, list_share, recent);
-  recent->n_listed = recent->n_trips;
+  recent->n_shares = CLAMP (recent->n_waiting / FEWEST_TRIPS_A_SHARE, 1, most_shares);
+  gboolean has_spare_thread =
+      recent->n_shares > 1 && odm_crew_count_threads (crew) > recent->n_shares;
+  odm_crew_run (crew, recent->n_shares + (has_spare_thread ? 1 : 0), run_task, recent);
+  recent->n_trips += recent->n_waiting;
+  recent->n_waiting = 0;
   for (gsize i = 0; i < recent->n_shares; i++)
     recent->has_long_list |= recent->shares[i].has_long_list;
 
@@ -228,25 +302,15 @@ odm_recent_settle (OdmRecent *recent, OdmCrew *crew)
                          memory_order_relaxed);
 }
 
-/* ---- Adding ---- */
-
-static void
-add_label (OdmRecent *recent, gsize number, const OdmLabel *label)
-{
-  OdmId *id = &recent->labels[number].id;
-  recent->labels[number] = *label;
-  if (id->form == ODM_ID_STRING)
-    id->text = g_string_chunk_insert_len (recent->texts, id->text_size > 0 ? id->text : "",
-                                          (gssize) id->text_size);
-}
-
 void
 odm_recent_add (OdmRecent *recent, const OdmPastTrip *past, OdmCrew *crew)
 {
-  gsize number = recent->n_trips++;
-  odm_past_trip_store (past, recent->window, (guint32) number, get_trip (recent, number));
-  add_label (recent, number, &past->label);
-  if (recent->n_trips - recent->n_listed == MOST_UNLISTED)
+  OdmId *id = &recent->waiting[recent->n_waiting].label.id;
+  recent->waiting[recent->n_waiting++] = *past;
+  if (id->form == ODM_ID_STRING)
+    id->text = g_string_chunk_insert_len (recent->texts, id->text_size > 0 ? id->text : "",
+                                          (gssize) id->text_size);
+  if (recent->n_waiting == MOST_WAITING)
     odm_recent_settle (recent, crew);
 }
 
@@ -271,23 +335,28 @@ odm_recent_get_chunks (const OdmRecent *recent)
 
 /* ---- Searching ---- */
 
+/* From its end, where a search begins. */
 static inline void
 prefetch_list (const OdmRecent *recent, const List *list)
 {
-  for (guint32 at = 0; at < MIN (list->length, MOST_PREFETCHED); at += ODM_ALIGNMENT / sizeof at)
-    odm_prefetch (recent->arena + list->start + at);
+  const guint32 *last = recent->arena + list->start + MAX (list->length, 1) - 1;
+  for (gsize back = 0; back < MIN (list->length, MOST_PREFETCHED);
+       back += ODM_ALIGNMENT / sizeof *last)
+    odm_prefetch (last - back);
+  odm_prefetch (recent->arena + list->start);
 }
 
 void
-odm_recent_prefetch (const OdmRecent *recent, const OdmQueries *queries, OdmRange rows)
+odm_recent_prefetch (const OdmRecent *recent, const OdmQueries *queries, gsize row)
 {
-  for (gsize row = rows.begin; row < rows.end; row++) {
-    odm_prefetch (&recent->heads[find_bucket (recent, queries->origins[row])]);
-    odm_prefetch (&recent->tails[find_bucket (recent, queries->destinations[row])]);
+  gsize near = row + PREFETCH_ROWS, far = near + PREFETCH_ROWS;
+  if (far < queries->n_queries) {
+    odm_prefetch (&recent->heads[find_bucket (recent, queries->origins[far])]);
+    odm_prefetch (&recent->tails[find_bucket (recent, queries->destinations[far])]);
   }
-  for (gsize row = rows.begin; row < rows.end; row++) {
-    prefetch_list (recent, &recent->heads[find_bucket (recent, queries->origins[row])]);
-    prefetch_list (recent, &recent->tails[find_bucket (recent, queries->destinations[row])]);
+  if (near < queries->n_queries) {
+    prefetch_list (recent, &recent->heads[find_bucket (recent, queries->origins[near])]);
+    prefetch_list (recent, &recent->tails[find_bucket (recent, queries->destinations[near])]);
   }
 }
 

@@ -22,10 +22,9 @@ gsize odm_recent_count_bytes (const OdmRecent *recent);
 /* It is also full once a hot spot has made a list too long to search for each query. */
 gboolean odm_recent_is_full (const OdmRecent *recent);
 
-/* Numbers count up from 0. Not during a search, but other threads may get the earlier trips. */
+/* Borrows the trip's links until odm_recent_settle, which makes it known to searches. Numbers count
+ * up from 0. Neither is for during a search, but other threads may get the earlier trips. */
 void odm_recent_add (OdmRecent *recent, const OdmPastTrip *past, OdmCrew *crew);
-
-/* Searches find the trips that were added before this. */
 void odm_recent_settle (OdmRecent *recent, OdmCrew *crew);
 
 OdmPastTrip odm_recent_get (const OdmRecent *recent, gsize number);
@@ -39,8 +38,8 @@ typedef guint64 OdmRecentMarks[ODM_MOST_RECENT_TRIPS / 64];
 /* Returns FALSE to stop. */
 typedef gboolean (*OdmRecentFunc) (gsize number, const OdmTrip *trip, gpointer data);
 
-/* Asks for the memory that searches for these rows will need. */
-void odm_recent_prefetch (const OdmRecent *recent, const OdmQueries *queries, OdmRange rows);
+/* Asks for the memory that searches for the next few rows will need. */
+void odm_recent_prefetch (const OdmRecent *recent, const OdmQueries *queries, gsize row);
 
 /* Visits the trips with these numbers that join the row's two links, the newest first. */
 void odm_recent_search (const OdmRecent *recent, OdmRange numbers, const OdmQueries *queries,

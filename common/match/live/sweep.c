@@ -4,7 +4,6 @@
 
 /* A multiple of 8, so that a slice begins on a byte of the bitmaps. */
 #define SLICE_ROWS 128
-#define PREFETCH_ROWS 8
 
 static guint64
 get_oldest (const OdmSweep *sweep, gsize row)
@@ -77,9 +76,7 @@ search_recent (const CpuShare *share, const OdmSegment *segment, OdmRange rows)
   OdmRecentMarks marks = { 0 };
   guint sightings = 0;
   for (gsize row = rows.begin; row < rows.end; row++) {
-    if ((row - rows.begin) % PREFETCH_ROWS == 0)
-      odm_recent_prefetch (segment->recent, queries,
-                           (OdmRange){ row, MIN (row + PREFETCH_ROWS, rows.end) });
+    odm_recent_prefetch (segment->recent, queries, row);
     if (!odm_bit_or_true (queries->is_asked, row))
       continue;
     Adder adder = { odm_queries_get_filter (queries, row), odm_found_nothing () };
