@@ -57,11 +57,12 @@ def test_offline_equals_live(name, device):
     trips.write("all.msgpack", finished)
     write_in_random_batches("events", [record for _, record in events])
 
-    for mode in ("past", "aged"):
+    # This limit drops nothing, but makes segments small enough that every city has indexed ones.
+    for mode, limit in (("past", ""), ("aged", f"max-trips={len(finished)}")):
         rule = properties_of(city.rule(10, mode))
         succeed(job("all.msgpack", "all.msgpack", match=f"{rule} device=cpu", sink=COLUMNS))
         offline = trips.read()
-        outcome = succeed("-m " + learn(f"{rule} device={device}", "location=events"))
+        outcome = succeed("-m " + learn(f"{rule} {limit} device={device}", "location=events"))
         assert outcome.stats["device"].startswith(device)
         assert (outcome.stats["history-trips"], outcome.warnings) == (len(finished), [])
         for (number, record), row in zip(events, trips.read(), strict=True):

@@ -40,17 +40,27 @@ run_case (gconstpointer data)
     g_test_skip (why_not);
 }
 
-void
-add_device_test (const char *name, DeviceTest test)
+static void
+add_case (const char *device, const char *name, DeviceTest test)
 {
   /* GLib frees the data only of the cases that it runs. */
   static Case cases[128];
   static gsize n_cases;
-  static const char *const devices[] = { "cpu", "cuda" };
-  for (gsize i = 0; i < G_N_ELEMENTS (devices); i++) {
-    g_assert_cmpuint (n_cases, <, G_N_ELEMENTS (cases));
-    g_autofree char *path = g_strdup_printf ("/%s/%s", devices[i], name);
-    cases[n_cases] = (Case){ test, devices[i] };
-    g_test_add_data_func (path, &cases[n_cases++], run_case);
-  }
+  g_assert_cmpuint (n_cases, <, G_N_ELEMENTS (cases));
+  g_autofree char *path = g_strdup_printf ("/%s/%s", device, name);
+  cases[n_cases] = (Case){ test, device };
+  g_test_add_data_func (path, &cases[n_cases++], run_case);
+}
+
+void
+add_gpu_test (const char *name, DeviceTest test)
+{
+  add_case ("cuda", name, test);
+}
+
+void
+add_device_test (const char *name, DeviceTest test)
+{
+  add_case ("cpu", name, test);
+  add_gpu_test (name, test);
 }

@@ -514,13 +514,12 @@ test_cuda_never_falls_back (void)
 
 /* Keeps the CPU busy until the matcher has tried the GPU. */
 static OdmPlacementStatus
-outgrow_cpu (Step failing_step)
+outgrow_cpu (OdmMatchSettings settings, gint64 max_trips)
 {
   g_autoptr (Trips) trips = trips_new_random (1, 2000, town);
-  OdmMatchSettings settings = mock_settings ("auto", failing_step);
   settings.history = (char *) trips_write (trips);
   settings.learn = FALSE;
-  settings.max_trips = 100000;
+  settings.max_trips = max_trips;
   g_autoptr (OdmMatcher) matcher = try_load_matcher (&settings, NULL, NULL);
   g_assert_cmpstr (odm_matcher_get_stats (matcher).placement.device, ==, "cpu");
   for (gboolean has_tried = FALSE; !has_tried;) {
@@ -537,11 +536,22 @@ outgrow_cpu (Step failing_step)
 static void
 test_auto_takes_the_gpu_under_load (void)
 {
-  g_assert_cmpstr (outgrow_cpu (STEP_NONE).device, ==, "cuda:0");
+  g_assert_cmpstr (outgrow_cpu (mock_settings ("auto", STEP_NONE), 100000).device, ==, "cuda:0");
   g_assert_cmpint (mock.n_searches, >, 0);
-  OdmPlacementStatus status = outgrow_cpu (STEP_ADOPT);
+  OdmPlacementStatus status = outgrow_cpu (mock_settings ("auto", STEP_ADOPT), 100000);
   g_assert_cmpstr (status.device, ==, "cpu");
   assert_contains (status.reason, "the mock is out of memory");
+}
+
+/* Without max-trips the history is a fixed one, which moves by other code. */
+static void
+test_auto_moves_in_mid_stream (G_GNUC_UNUSED const char *device)
+{
+  for (gint64 max_trips = 0; max_trips <= 100000; max_trips += 100000) {
+    OdmPlacementStatus status = outgrow_cpu (learning_settings ("auto"), max_trips);
+    g_assert_cmpstr (status.device, ==, "cuda:0");
+    assert_contains (status.reason, "busy");
+  }
 }
 
 static void
@@ -583,6 +593,7 @@ main (int argc, char **argv)
   add_device_test ("only-the-last-of-a-chain-may-learn", test_only_the_last_of_a_chain_may_learn);
   add_device_test ("a-saved-history-carries-on", test_a_saved_history_carries_on);
   add_device_test ("adding-between-jobs", test_adding_between_jobs);
+  add_gpu_test ("auto-moves-in-mid-stream", test_auto_moves_in_mid_stream);
   g_test_add_func ("/the-roster-holds-the-newest", test_the_roster_holds_exactly_the_newest);
   g_test_add_func ("/a-dropped-trip-may-join-again", test_a_dropped_trip_may_join_again);
   g_test_add_func ("/large-batches-on-any-threads", test_large_batches_on_any_threads);
