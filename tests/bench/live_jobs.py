@@ -57,9 +57,9 @@ def live(bench: Bench) -> Iterator[Row]:
 
 
 def endurance(bench: Bench) -> Iterator[Row]:
-    """100 million events, learned into a million trips, by tenths of the run."""
+    """100 million events, learned into a million trips, by tenths of the run; on a GPU if any."""
     for links, options in (("a city's", ""), ("never repeat", "--new-links")):
-        parts = run_live(bench, 100_000_000, options, "device=cpu")["parts"]
+        parts = run_live(bench, 100_000_000, options, f"device={bench.devices[-1]}")["parts"]
         for unit, name, scale in (("thousand events/s", "rate", 1e3), ("MB", "bytes", 1e6)):
             tenths = {str(number): part[name] / scale for number, part in enumerate(parts, 1)}
             yield {"links": links, "unit": unit, **tenths}
