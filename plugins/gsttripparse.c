@@ -390,7 +390,7 @@ gst_trip_parse_class_init (GstTripParseClass *klass)
                            "Each buffer is one message, and an unreadable one gives one row",
                            FALSE);
   gst_odm_install_int (klass, FIELD (batch_size), "batch-size",
-                       "Most rows in a buffer (0: a few thousand)", 0);
+                       "Most rows in a buffer (0: it depends on the load)", 0);
   gst_odm_install_reading (klass, FIELD (fields), FIELD (strict), FIELD (threads));
 
   GST_ELEMENT_CLASS (klass)->change_state = change_state;

@@ -121,7 +121,11 @@ odm_feed_push (OdmFeed *feed, OdmSpan bytes)
 guint64
 odm_feed_count_read (const OdmFeed *feed)
 {
-  return feed->n_begun - (feed->has_work && !feed->has_ended ? 1 : 0);
+  /* What is left may be of several pushes that were begun as one. */
+  gssize n_unread = 0;
+  for (gsize left = feed->pushed.size; left > 0; n_unread++)
+    left -= MIN (left, feed->waiting[-1 - n_unread].size);
+  return feed->n_begun - (guint64) MAX (n_unread, feed->has_work && !feed->has_ended ? 1 : 0);
 }
 
 void
@@ -390,14 +394,12 @@ keep_strictly (OdmFeed *feed, gsize n_before_step)
   return first == G_MAXUINT64;
 }
 
-static gboolean
-is_at_piece (OdmFeed *feed)
+static void
+send_scouts (OdmFeed *feed)
 {
-  if (!feed->scouts || feed->is_in_doubt || !feed->is_sniffed || feed->decompressor
-      || feed->unread_magic.size > 0)
-    return FALSE;
-  odm_scouts_send (feed->scouts, feed->parser, feed->pushed);
-  return count_bytes_before_piece (feed) == 0;
+  if (feed->scouts && !feed->is_in_doubt && feed->is_sniffed && !feed->decompressor
+      && feed->unread_magic.size == 0)
+    odm_scouts_send (feed->scouts, feed->parser, feed->pushed);
 }
 
 /* The parser's own rows, or once they are out, those that a scout has ready. */
@@ -425,7 +427,8 @@ fill_block (OdmFeed *feed, GError **error)
     gsize n_before = parsed->n_rows;
     if (!feed->has_work)
       begin_push (feed);
-    if (is_at_piece (feed))
+    send_scouts (feed);
+    if (count_bytes_before_piece (feed) == 0)
       return;
     if (feed->is_in_doubt)
       is_sound = parse_step_in_doubt (feed, error);

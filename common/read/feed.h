@@ -6,9 +6,9 @@
 
 typedef struct OdmFeed OdmFeed;
 
-/* Uses the options' fields, strict and listener. With two threads or more, they share large pushes.
- * `path` is NULL unless the bytes are a file's. When `is_framed`, each push is an input of its own,
- * and one that is unreadable makes one bad record. */
+/* Uses the options' fields, strict and listener. If their `threads` is 2 or more, scouts share
+ * large pushes, by piece_size. `path` is NULL unless the bytes are a file's. When `is_framed`, each
+ * push is an input of its own, and one that is unreadable makes one bad record. */
 OdmFeed *odm_feed_new (const char *path, gboolean is_framed, const OdmReadOptions *options,
                        GError **error);
 void odm_feed_free (OdmFeed *feed);

@@ -3,7 +3,15 @@
 #include "support/crew.h"
 #include "support/memory.h"
 
-/* In outings. Some inputs, such as a keyed map, defeat every guess. */
+/* A piece ends with the step that reaches so many rows, and the parser reads the rest of it. */
+#define ENOUGH_ROWS 32768
+#define STEP_SIZE ((gsize) 32 << 10)
+
+/* With more, the parser is inside something too large to be a trip, such as a map of columns. */
+#define LARGEST_PENDING ((gsize) 128 << 10)
+
+/* Some inputs, such as a keyed map, defeat every guess. So when no piece was of use, so many times
+ * their bytes pass before the next try. */
 #define REST_AFTER_FAILURE 8
 
 typedef struct {
@@ -19,7 +27,7 @@ struct OdmScouts {
   gboolean is_strict;
   OdmCrew *crew; /* NULL until there is a backlog */
 
-  /* The last outing. */
+  /* What they were last sent to do. */
   const OdmFormat *format;
   OdmFormatState state;
   OdmSpan bytes;
@@ -62,6 +70,12 @@ reads_lines (const OdmParser *parser)
 /* ---- On each thread ---- */
 
 static gboolean
+wants_more_rows (const OdmCursor *cursor)
+{
+  return cursor->rows->parsed.n_rows < ENOUGH_ROWS;
+}
+
+static gboolean
 parse_whole_lines (const OdmScouts *scouts, Scout *scout)
 {
   OdmCursor *cursor = &scout->cursor;
@@ -71,14 +85,20 @@ parse_whole_lines (const OdmScouts *scouts, Scout *scout)
     return FALSE;
   const guint8 *last = memchr (stop, '\n', (gsize) (cursor->end - stop));
   last = last ? last : memrchr (before, '\n', (gsize) (stop - before));
-  cursor->end_offset = odm_cursor_offset (cursor, last + 1);
   cursor->stop_offset = G_MAXUINT64;
   cursor->at = before + 1;
-  cursor->end = last + 1;
   cursor->state = scouts->state;
   scout->begin = odm_cursor_offset (cursor, cursor->at);
   OdmLines lines = { .verdict = ODM_LINES_YES, .has_met_newline = TRUE, .has_met_trip = TRUE };
-  return odm_lines_parse (&lines, cursor, NULL);
+  while (cursor->at <= last && wants_more_rows (cursor)) {
+    const guint8 *from = cursor->at + MIN (STEP_SIZE, (gsize) (last - cursor->at));
+    const guint8 *end = (const guint8 *) memchr (from, '\n', (gsize) (last + 1 - from)) + 1;
+    cursor->end_offset = odm_cursor_offset (cursor, cursor->at) + (guint64) (end - cursor->at);
+    cursor->end = end;
+    if (!odm_lines_parse (&lines, cursor, NULL))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 static gboolean
@@ -87,8 +107,15 @@ parse_from_guess (const OdmScouts *scouts, Scout *scout)
   OdmCursor *cursor = &scout->cursor;
   if (!scouts->format->guess (cursor))
     return FALSE;
-  scout->begin = odm_cursor_offset (cursor, cursor->at);
-  return scouts->format->parse (cursor, NULL);
+  guint64 stop = cursor->stop_offset, at = scout->begin = odm_cursor_offset (cursor, cursor->at);
+  for (gboolean has_bytes = TRUE; has_bytes && at < stop && wants_more_rows (cursor);) {
+    cursor->stop_offset = MIN (stop, at + STEP_SIZE);
+    if (!scouts->format->parse (cursor, NULL))
+      return FALSE;
+    at = odm_cursor_offset (cursor, cursor->at);
+    has_bytes = at >= cursor->stop_offset;
+  }
+  return TRUE;
 }
 
 /* The parser meets a fault again, and then reports it in its place. */
@@ -141,8 +168,9 @@ odm_scouts_send (OdmScouts *scouts, const OdmParser *parser, OdmSpan bytes)
 {
   gsize size = MIN (bytes.size, scouts->n_scouts * scouts->piece_size);
   gsize n_pieces = MIN (scouts->n_scouts, 2 * size / scouts->piece_size);
-  if (n_pieces < 2 || scouts->next < scouts->n_pieces
-      || parser->cursor.end_offset < scouts->rest_end || !may_scout (parser))
+  if (n_pieces < 2 || odm_parser_get_pending (parser) > LARGEST_PENDING
+      || scouts->next < scouts->n_pieces || parser->cursor.end_offset < scouts->rest_end
+      || !may_scout (parser))
     return;
   scouts->format = parser->format;
   scouts->state = parser->cursor.state;

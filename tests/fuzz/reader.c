@@ -40,7 +40,9 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
     OdmReadOptions options = { .threads = 2, .piece_size = 8 + size / 9 };
     g_autoptr (Reading) scouted = read_with_scouts (bytes, 1 + size / 3, options, FALSE);
     assert_same_reading (whole, scouted);
-    reading_free (read_with_scouts (bytes, 1 + size / 3, options, TRUE));
+    g_autoptr (Reading) stream = read_as_stream (bytes, 1 + size / 3, TRUE),
+                        scouted_stream = read_with_scouts (bytes, 1 + size / 3, options, TRUE);
+    assert_same_reading (stream, scouted_stream);
   }
   return 0;
 }

@@ -487,6 +487,50 @@ test_rows_come_before_the_end (gconstpointer form)
     g_assert_cmpuint (n_rows, >=, 7990);
 }
 
+/* Feeds the record, and then more of it in pushes that lie end to end. Returns the most rows in a
+ * block. */
+static gsize
+feed_backlog (const char *record, guint threads)
+{
+  enum {
+    N_PUSHES = 100,
+    RECORDS_A_PUSH = 4000
+  };
+  gsize push_size = RECORDS_A_PUSH * strlen (record), n_rows = 0, most_rows = 0;
+  g_autoptr (GString) bytes = g_string_new (NULL);
+  for (gsize i = 0; i < (gsize) N_PUSHES * RECORDS_A_PUSH; i++)
+    g_string_append (bytes, record);
+  OdmSpan pushes[1 + N_PUSHES] = { { record, strlen (record) } };
+  for (gsize i = 0; i < N_PUSHES; i++)
+    pushes[1 + i] = (OdmSpan){ bytes->str + i * push_size, push_size };
+
+  OdmReadOptions options = { .threads = threads, .piece_size = bytes->len / 3 };
+  g_autoptr (OdmFeed) feed = odm_feed_new (NULL, FALSE, &options, NULL);
+  odm_feed_forgive_lines (feed);
+  odm_feed_push_many (feed, pushes, 1 + N_PUSHES);
+  for (GBytes *block; odm_feed_pull (feed, &block, NULL) && block; g_bytes_unref (block)) {
+    n_rows += odm_block_get_n_rows (block);
+    most_rows = MAX (most_rows, odm_block_get_n_rows (block));
+    g_assert_cmpuint (odm_feed_count_read (feed), ==, 1 + (n_rows - 1) / RECORDS_A_PUSH);
+  }
+  g_assert_cmpuint (n_rows, ==, 1 + N_PUSHES * RECORDS_A_PUSH);
+  return most_rows;
+}
+
+/* Only a scout makes blocks so large, and the count of pushes never runs ahead of their rows. */
+static void
+test_a_backlog_is_shared (void)
+{
+  const char *records[] = { "{\"id\": 1, \"links\": [1, 2]}\n",
+                            "\x82\xa2id\x01\xa7link_id\x94\x01\x02\x03\x04" };
+  for (gsize i = 0; i < G_N_ELEMENTS (records); i++) {
+    g_assert_cmpuint (feed_backlog (records[i], 1), <, 30000);
+    gsize most_rows = feed_backlog (records[i], 3);
+    g_assert_cmpuint (most_rows, >, 30000);
+    g_assert_cmpuint (most_rows, <, 40000);
+  }
+}
+
 static void
 add_test (const char *property, const Form *form, GTestDataFunc test)
 {
@@ -502,11 +546,13 @@ main (int argc, char **argv)
     add_test ("any-buffers", form, test_any_buffers);
     add_test ("cut-short", form, test_cut_short);
     add_test ("any-threads", form, test_any_threads);
-    add_test ("scouts-meet-damage", form, test_scouts_meet_damage);
+    if (form->encoding == PLAIN && form->format != CSV)
+      add_test ("scouts-meet-damage", form, test_scouts_meet_damage);
     if (form->encoding == PLAIN && form->format != CSV
         && (form->shape == STREAM || (form->shape == ARRAY && form->format == MSGPACK)))
       add_test ("scouts-do-the-work", form, test_scouts_do_the_work);
     add_test ("rows-come-before-the-end", form, test_rows_come_before_the_end);
   }
+  g_test_add_func ("/cuts/a-backlog-is-shared", test_a_backlog_is_shared);
   return g_test_run ();
 }

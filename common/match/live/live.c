@@ -13,8 +13,7 @@
 /* A long batch lets go of the segments now and then, so that merged ones can be freed. */
 #define MOST_ROWS_A_SWEEP 65536
 
-/* The CPU has every index too, and answers fewer rows before the GPU has got them. Tests scale this
- * down with the segments. */
+/* Below this, the CPU is done before the GPU has the rows. It shrinks with recent_trips. */
 #define FEWEST_ROWS_ON_GPU 256
 
 /* Misses of the TLB overlap only if they come close together. */
@@ -168,7 +167,7 @@ learn_rows (OdmLive *live, const OdmTripColumns *columns, OdmSweep *sweep, guint
     if (columns && (row - sweep->rows.begin) % PREFETCH_ROWS == 0)
       prefetch_roster (live, columns, (OdmRange){ row, MIN (row + PREFETCH_ROWS, end) });
     if (columns && !learn_row (live, columns, queries, row, error))
-      return FALSE;
+      return FALSE; /* which is final, so the waiting trips are never looked at */
     if (queries->departs && odm_bit_or_true (queries->is_asked, row))
       odm_gate_watch_age (&live->gate, queries->departs[row], queries->rule.max_age);
   }

@@ -7,6 +7,10 @@
 
 #include "support/memory.h"
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 #define TEXTS_SIZE 4096
 
 /* A list's room is a power of two, and doubles when it is filled. */
@@ -236,7 +240,7 @@ get_part (const OdmRecent *recent, gsize share, gsize whole)
   return (OdmRange){ whole * share / recent->n_shares, whole * (share + 1) / recent->n_shares };
 }
 
-/* Only a hint, which an older kernel refuses. */
+/* Only a hint, which a kernel before 5.14 refuses. */
 static void
 populate (gconstpointer from, gsize size)
 {
