@@ -1,272 +1,270 @@
-/* Each slice of trips deals its keys into piles by their top bits. Each pile is then grouped by
- * itself, with a hash table that fits a core's cache. Both steps keep the ranks in order. */
+/* Each pile numbers and counts its keys with a hash table that fits a core's cache, and then
+ * writes its part of the lists. Each slice then puts those numbers back in order as its windows,
+ * so no key is looked up twice. */
 #include "match/cpu-group.h"
 
-#include "support/bytes.h"
+#include <string.h>
+
+#include "match/cpu-keys.h"
 #include "support/error.h"
 #include "support/memory.h"
 #include "support/threads.h"
 
-#define PILE_BITS 8
-#define N_PILES (1 << PILE_BITS)
-#define SLICE_TRIPS 32768
-#define PREFETCH_TRIPS 12
+/* Piles are too small for threads unless several slices feed them. */
+#define FEW_SLICES 4
 
 typedef struct {
-  guint64 *keys;  /* by pile; grouping replaces each with its number in the pile */
-  guint16 *ranks; /* within the slice */
-  guint32 pile_starts[N_PILES + 1];
-} Slice;
-
-typedef struct {
-  guint64 key;
-  gsize count, number;
-} Group;
-
-typedef struct {
-  gsize first_value;
-  OdmBytes groups;
+  OdmGroup *groups; /* by key */
+  gsize n_groups, n_values;
+  gsize first_key, first_value;
 } Pile;
 
 typedef struct {
-  const OdmStore *store;
+  OdmDeal *deal;
   OdmKeyKind kind;
   OdmLists *lists;
-  gsize n_slices;
-  Slice *slices;
-  Pile piles[N_PILES];
+  Pile piles[ODM_N_PILES];
 } Grouping;
 
+/* Where a key's list goes on. */
+typedef struct {
+  guint32 *next;
+  guint32 end; /* the rank after the last in it; 0 while it is empty */
+  guint32 number;
+} Cursor;
+
+/* A pile's shares are too short for the processor to see them coming, so while reading one, the
+ * loops below ask for the next, which is this far ahead. */
+static gsize
+measure_stride (const OdmDeal *deal, gsize slice, gsize pile)
+{
+  return odm_deal_get_share (deal, MIN (slice + 1, deal->n_slices - 1), pile).begin
+         - odm_deal_get_share (deal, slice, pile).begin;
+}
+
 static guint
-pile_of (guint64 key)
+count_values_an_entry (OdmKeyKind kind)
 {
-  return (guint) (key >> (64 - PILE_BITS));
+  return kind == ODM_KEYS_TAIL ? 2 : 1;
 }
 
-void
-odm_cpu_prefetch_window (const OdmStore *store, OdmKeyKind kind, gsize rank)
+/* ---- Counting ---- */
+
+static gsize
+count_dealt (const OdmDeal *deal, gsize pile)
 {
-  if (rank >= store->n_trips)
-    return;
-  const OdmTrip *trip = odm_store_get_trip (store, rank);
-  const gint64 *links = (const gint64 *) (trip + 1) + (kind == ODM_KEYS_HEAD ? 0 : store->window);
-  odm_prefetch (&trip->reach);
-  odm_prefetch (links);
-  odm_prefetch (links + store->window - 1);
+  gsize n_keys = 0;
+  for (gsize slice = 0; slice < deal->n_slices; slice++)
+    n_keys += odm_range_length (odm_deal_get_share (deal, slice, pile));
+  return n_keys;
 }
 
-static void
-deal_keys (Slice *slice, const guint64 *keys, gsize n_keys, const guint8 *counts, gsize n_steps)
+static OdmKeyTable
+number_share (const Grouping *grouping, gsize slice, gsize pile, OdmKeyTable table)
 {
-  guint32 next[N_PILES] = { 0 };
-  for (gsize i = 0; i < n_keys; i++)
-    next[pile_of (keys[i])]++;
-  for (guint pile = 0; pile < N_PILES; pile++) {
-    slice->pile_starts[pile + 1] = slice->pile_starts[pile] + next[pile];
-    next[pile] = slice->pile_starts[pile];
+  const guint64 *keys = grouping->deal->keys;
+  guint32 *numbers = grouping->deal->numbers;
+  OdmRange share = odm_deal_get_share (grouping->deal, slice, pile);
+  const guint64 *later_keys = keys + measure_stride (grouping->deal, slice, pile);
+  for (gsize at = share.begin; at < share.end; at++) {
+    odm_prefetch (later_keys + at);
+    guint32 *entry = odm_key_table_find (&table, keys[at]);
+    numbers[at] = G_LIKELY (*entry) ? *entry - 1 : odm_key_table_add (&table, entry, keys[at]);
   }
-  guint64 *dealt_keys = slice->keys;
-  guint16 *dealt_ranks = slice->ranks;
-  for (gsize step = 0; step < n_steps; step++) {
-    for (const guint64 *end = keys + counts[step]; keys < end; keys++) {
-      guint32 place = next[pile_of (*keys)]++;
-      dealt_keys[place] = *keys;
-      dealt_ranks[place] = (guint16) step;
+  return table;
+}
+
+/* A rank that a list has already adds nothing, and nor does one that touches its last run. */
+static void
+count_share (const Grouping *grouping, gsize slice, gsize pile, OdmGroup *groups)
+{
+  const OdmSpot *spots = grouping->deal->spots;
+  guint32 *numbers = grouping->deal->numbers, first_rank = (guint32) (slice * ODM_SLICE_TRIPS);
+  gboolean lists_runs = grouping->kind == ODM_KEYS_TAIL;
+  OdmRange share = odm_deal_get_share (grouping->deal, slice, pile);
+  gsize stride = measure_stride (grouping->deal, slice, pile);
+  for (gsize at = share.begin; at < share.end; at++) {
+    odm_prefetch (spots + at + stride);
+    odm_prefetch (numbers + at + stride);
+    OdmGroup *group = &groups[numbers[at]];
+    guint32 first = first_rank + spots[at].first;
+    if (lists_runs) {
+      group->count += first > group->end || group->end == 0 ? 1 : 0;
+      group->end = MAX (group->end, first + spots[at].n_trips);
+    } else {
+      group->count += first >= group->end ? 1 : 0;
+      group->end = first + 1;
     }
   }
 }
 
 static gboolean
-deal_slice (gsize number, gpointer data, GError **error)
+count_pile (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
 {
   Grouping *grouping = data;
-  const OdmStore *store = grouping->store;
-  gsize first = number * SLICE_TRIPS;
-  gsize n_steps = MIN (SLICE_TRIPS, odm_store_count_steps (store, grouping->kind) - first);
-  guint64 *keys =
-      odm_try_alloc (n_steps * odm_store_most_keys (store, grouping->kind) * sizeof *keys, error);
-  if (!keys)
-    return FALSE;
-  guint8 counts[SLICE_TRIPS];
-  gsize n_keys = 0;
-  for (gsize step = 0; step < n_steps; step++) {
-    odm_cpu_prefetch_window (store, grouping->kind, first + step + PREFETCH_TRIPS);
-    n_keys += counts[step] =
-        (guint8) odm_store_get_keys (store, grouping->kind, first + step, keys + n_keys);
+  OdmKeyTable table = odm_key_table_new (count_dealt (grouping->deal, number));
+  for (gsize slice = 0; slice < grouping->deal->n_slices; slice++) {
+    table = number_share (grouping, slice, number, table);
+    count_share (grouping, slice, number, table.groups);
   }
-  Slice *slice = &grouping->slices[number];
-  if ((slice->keys =
-           odm_try_alloc (n_keys * (sizeof *slice->keys + sizeof *slice->ranks), error))) {
-    slice->ranks = (guint16 *) (slice->keys + n_keys);
-    deal_keys (slice, keys, n_keys, counts, n_steps);
-  }
-  odm_free (keys);
-  return slice->keys != NULL;
-}
-
-/* Open addressing over the pile's groups. An entry is a group's number plus one. */
-typedef struct {
-  guint32 *entries;
-  guint bits;
-} Table;
-
-static guint32 *
-find_entry (const Table *table, const Group *groups, guint64 key)
-{
-  gsize mask = ((gsize) 1 << table->bits) - 1;
-  gsize at = odm_link_to_key ((gint64) (key ^ key >> 29)) >> (64 - table->bits);
-  while (table->entries[at] && groups[table->entries[at] - 1].key != key)
-    at = (at + 1) & mask;
-  return &table->entries[at];
-}
-
-static void
-resize_table (Table *table, guint bits, const Group *groups, gsize n_groups)
-{
-  g_free (table->entries);
-  *table = (Table){ g_new0 (guint32, (gsize) 1 << bits), bits };
-  for (gsize i = 0; i < n_groups; i++)
-    *find_entry (table, groups, groups[i].key) = (guint32) i + 1;
-}
-
-static gsize
-count_groups (const Pile *pile)
-{
-  return pile->groups.size / sizeof (Group);
-}
-
-/* NOLINTBEGIN(clang-analyzer-core.*): it cannot tell that every group in use has been set. */
-static inline gsize
-count_key (Pile *pile, Table *table, guint64 key)
-{
-  guint32 *entry = find_entry (table, (const Group *) pile->groups.data, key);
-  if (G_LIKELY (*entry)) {
-    ((Group *) pile->groups.data)[*entry - 1].count++;
-    return *entry - 1;
-  }
-  gsize number = count_groups (pile);
-  odm_bytes_append (&pile->groups, &(Group){ key, 1, number }, sizeof (Group));
-  *entry = (guint32) number + 1;
-  if (number >> (table->bits - 2) > 0)
-    resize_table (table, table->bits + 2, (const Group *) pile->groups.data, number + 1);
-  return number;
-}
-
-/* A radix sort on the 56 bits below the pile's. Its eight passes end where they began. */
-static void
-sort_groups (Group *groups, gsize n_groups)
-{
-  g_autofree Group *spare = g_new0 (Group, n_groups + 1);
-  Group *from = groups, *to = spare;
-  for (guint shift = 0; shift < 64 - PILE_BITS && n_groups > 1; shift += 7) {
-    gsize next[129] = { 0 };
-    for (gsize i = 0; i < n_groups; i++)
-      next[(from[i].key >> shift & 127) + 1]++;
-    for (guint digit = 1; digit < 128; digit++)
-      next[digit] += next[digit - 1];
-    for (gsize i = 0; i < n_groups; i++)
-      to[next[from[i].key >> shift & 127]++] = from[i];
-    to = from;
-    from = from == groups ? spare : groups;
-  }
-}
-
-/* Sorts the groups, and returns where the values of each begin, by its number. */
-static gsize *
-place_groups (Pile *pile)
-{
-  Group *groups = (Group *) pile->groups.data;
-  gsize n_groups = count_groups (pile), place = pile->first_value;
-  sort_groups (groups, n_groups);
-  gsize *places = g_new0 (gsize, n_groups + 1);
-  for (gsize i = 0; i < n_groups; i++) {
-    places[groups[i].number] = place;
-    place += groups[i].count;
-  }
-  return places;
-}
-/* NOLINTEND(clang-analyzer-core.*) */
-
-static gboolean
-group_pile (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
-{
-  Grouping *grouping = data;
-  Pile pile = grouping->piles[number]; /* a copy, so that threads share no cache line */
-  const Slice *end = grouping->slices + grouping->n_slices;
-  Table table = { 0 };
-  resize_table (&table, 8, odm_bytes_reserve (&pile.groups, 0), 0);
-  for (const Slice *slice = grouping->slices; slice < end; slice++)
-    for (gsize i = slice->pile_starts[number], stop = slice->pile_starts[number + 1]; i < stop; i++)
-      slice->keys[i] = count_key (&pile, &table, slice->keys[i]);
-  g_free (table.entries);
-
-  g_autofree gsize *places = place_groups (&pile);
-  guint32 *values = grouping->lists->values, first_rank = 0;
-  for (const Slice *slice = grouping->slices; slice < end; slice++, first_rank += SLICE_TRIPS)
-    for (gsize i = slice->pile_starts[number], stop = slice->pile_starts[number + 1]; i < stop; i++)
-      values[places[slice->keys[i]]++] = first_rank + slice->ranks[i];
-  grouping->piles[number] = pile;
+  gsize n_entries = 0;
+  for (gsize i = 0; i < table.n_groups; i++)
+    n_entries += table.groups[i].count;
+  grouping->piles[number] =
+      (Pile){ .groups = odm_key_table_free_to_sorted (table),
+              .n_groups = table.n_groups,
+              .n_values = n_entries * count_values_an_entry (grouping->kind) };
   return TRUE;
 }
 
 static gboolean
-allocate_values (Grouping *grouping, GError **error)
+allocate_lists (Grouping *grouping, GError **error)
 {
   OdmLists *lists = grouping->lists;
-  for (guint pile = 0; pile < N_PILES; pile++) {
-    grouping->piles[pile].first_value = lists->n_values;
-    for (const Slice *slice = grouping->slices; slice < grouping->slices + grouping->n_slices;
-         slice++)
-      lists->n_values += slice->pile_starts[pile + 1] - slice->pile_starts[pile];
+  for (Pile *pile = grouping->piles; pile < grouping->piles + ODM_N_PILES; pile++) {
+    pile->first_key = lists->n_keys;
+    pile->first_value = lists->n_values;
+    lists->n_keys += pile->n_groups;
+    lists->n_values += pile->n_values;
   }
-  return (lists->values = odm_try_alloc (lists->n_values * sizeof *lists->values, error)) != NULL;
-}
-
-static gboolean
-gather_keys (const Grouping *grouping, GError **error)
-{
-  OdmLists *lists = grouping->lists;
-  for (guint pile = 0; pile < N_PILES; pile++)
-    lists->n_keys += count_groups (&grouping->piles[pile]);
   if (lists->n_keys > G_MAXUINT32)
     return odm_fail (
         error, ODM_JOB_ERROR_NO_MEMORY,
         "the history has more than the limit of %s different links; split it over two matchers",
         ODM_COUNT (G_MAXUINT32));
-  if (!(lists->keys = odm_try_alloc (lists->n_keys * sizeof *lists->keys, error))
+  if (!(lists->values =
+            odm_try_recycle (lists->values, lists->n_values * sizeof *lists->values, error))
+      || !(lists->keys = odm_try_alloc (lists->n_keys * sizeof *lists->keys, error))
       || !(lists->starts = odm_try_alloc ((lists->n_keys + 1) * sizeof *lists->starts, error)))
     return FALSE;
-  gsize n_keys = 0;
-  lists->starts[0] = 0;
-  for (const Pile *pile = grouping->piles; pile < grouping->piles + N_PILES; pile++) {
-    const Group *groups = (const Group *) pile->groups.data;
-    for (gsize i = 0; i < count_groups (pile); i++, n_keys++) {
-      lists->keys[n_keys] = groups[i].key;
-      lists->starts[n_keys + 1] = lists->starts[n_keys] + groups[i].count;
-    }
-  }
+  lists->starts[lists->n_keys] = lists->n_values;
   return TRUE;
 }
 
+/* ---- Listing ---- */
+
+/* Returns a cursor for each key, by its number in the pile. */
+static Cursor *
+begin_lists (const Grouping *grouping, const Pile *pile)
+{
+  OdmLists *lists = grouping->lists;
+  Cursor *cursors = g_new (Cursor, pile->n_groups + 1);
+  gsize start = pile->first_value, number = pile->first_key;
+  for (gsize i = 0; i < pile->n_groups; i++, number++) {
+    const OdmGroup *group = &pile->groups[i];
+    lists->keys[number] = group->key;
+    lists->starts[number] = start;
+    cursors[group->number] = (Cursor){ lists->values + start, 0, (guint32) number };
+    start += (gsize) group->count * count_values_an_entry (grouping->kind);
+  }
+  return cursors;
+}
+
+static inline void
+add_rank (Cursor *cursor, guint32 rank)
+{
+  if (G_LIKELY (rank >= cursor->end))
+    *cursor->next++ = rank;
+  cursor->end = rank + 1;
+}
+
+static inline void
+add_run (Cursor *cursor, guint32 first, guint32 end)
+{
+  if (first > cursor->end || cursor->end == 0) {
+    cursor->next[0] = first;
+    cursor->next += 2;
+  }
+  cursor->next[-1] = cursor->end = MAX (cursor->end, end);
+}
+
+/* Also turns each key's number in the pile into its number in the lists. */
+static void
+list_share (const Grouping *grouping, gsize slice, gsize pile, Cursor *cursors)
+{
+  const OdmSpot *spots = grouping->deal->spots;
+  guint32 *numbers = grouping->deal->numbers, first_rank = (guint32) (slice * ODM_SLICE_TRIPS);
+  gboolean lists_runs = grouping->kind == ODM_KEYS_TAIL;
+  OdmRange share = odm_deal_get_share (grouping->deal, slice, pile);
+  gsize stride = measure_stride (grouping->deal, slice, pile);
+  for (gsize at = share.begin; at < share.end; at++) {
+    odm_prefetch (spots + at + stride);
+    odm_prefetch (numbers + at + stride);
+    OdmSpot spot = spots[at];
+    Cursor *cursor = &cursors[numbers[at]];
+    numbers[at] = cursor->number;
+    if (lists_runs)
+      add_run (cursor, first_rank + spot.first, first_rank + spot.first + spot.n_trips);
+    else
+      add_rank (cursor, first_rank + spot.first);
+  }
+}
+
+static gboolean
+list_pile (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  Grouping *grouping = data;
+  Pile *pile = &grouping->piles[number];
+  g_autofree Cursor *cursors = begin_lists (grouping, pile);
+  g_clear_pointer (&pile->groups, g_free);
+  for (gsize slice = 0; slice < grouping->deal->n_slices; slice++)
+    list_share (grouping, slice, number, cursors);
+  return TRUE;
+}
+
+/* ---- Windows ---- */
+
+/* A slice's windows take the very place of its numbers. */
+static gboolean
+fill_windows (gsize slice, gpointer data, GError **error)
+{
+  const OdmDeal *deal = data;
+  gsize width = deal->width, size = odm_deal_count_trips (deal, slice) * width * sizeof (guint32);
+  guint32 *windows = odm_try_alloc (size, error);
+  if (!windows)
+    return FALSE;
+  memset (windows, 0, size);
+  gsize start = odm_deal_get_share (deal, slice, 0).begin;
+  const OdmSpot *spots = deal->spots + start;
+  guint32 *numbers = deal->numbers + start;
+  for (gsize i = 0, n_keys = deal->pile_starts[slice][ODM_N_PILES]; i < n_keys; i++) {
+    OdmSpot spot = spots[i];
+    guint32 *cell = &windows[spot.first * width + spot.slot], number = numbers[i];
+    *cell = number;
+    for (guint step = 1; step < spot.n_trips; step++)
+      cell[step * width] = number;
+  }
+  memcpy (numbers, windows, size);
+  odm_free (windows);
+  return TRUE;
+}
+
+static gboolean
+make_lists (Grouping *grouping, guint threads, GCancellable *cancellable, GError **error)
+{
+  if (!odm_run_tasks (threads, ODM_N_PILES, count_pile, grouping, cancellable, error))
+    return FALSE;
+  if (grouping->kind == ODM_KEYS_HEAD)
+    grouping->lists->values = (guint32 *) g_steal_pointer (&grouping->deal->keys);
+  return allocate_lists (grouping, error)
+         && odm_run_tasks (threads, ODM_N_PILES, list_pile, grouping, cancellable, error);
+}
+
 gboolean
-odm_cpu_group (const OdmStore *store, OdmKeyKind kind, guint threads, OdmLists *lists,
+odm_cpu_group (OdmDeal *deal, OdmKeyKind kind, const OdmEngineOptions *options, OdmLists *lists,
                GCancellable *cancellable, GError **error)
 {
-  gsize n_slices = (odm_store_count_steps (store, kind) + SLICE_TRIPS - 1) / SLICE_TRIPS;
-  Grouping grouping = { .store = store,
-                        .kind = kind,
-                        .lists = lists,
-                        .n_slices = n_slices,
-                        .slices = g_new0 (Slice, n_slices + 1) };
-  gboolean done = odm_run_tasks (threads, n_slices, deal_slice, &grouping, cancellable, error)
-                  && allocate_values (&grouping, error)
-                  && odm_run_tasks (n_slices > 1 ? threads : 1, N_PILES, group_pile, &grouping,
-                                    cancellable, error);
-  for (gsize i = 0; i < n_slices; i++)
-    odm_free (grouping.slices[i].keys);
-  g_free (grouping.slices);
-  done = done && (kind == ODM_KEYS_ORDER || gather_keys (&grouping, error));
-  for (guint pile = 0; pile < N_PILES; pile++)
-    odm_bytes_clear (&grouping.piles[pile].groups);
+  gsize size = deal->n_trips * options->window * sizeof *deal->numbers;
+  if (!deal->numbers && !(deal->numbers = odm_try_alloc (size, error)))
+    return FALSE;
+  guint threads = deal->n_slices > FEW_SLICES ? options->threads : 1;
+  Grouping grouping = { .deal = deal, .kind = kind, .lists = lists };
+  gboolean done = make_lists (&grouping, threads, cancellable, error);
+  for (guint pile = 0; pile < ODM_N_PILES; pile++)
+    g_free (grouping.piles[pile].groups);
+  if (done && options->keeps_windows && kind != ODM_KEYS_ORDER) {
+    done = odm_run_tasks (threads, deal->n_slices, fill_windows, deal, cancellable, error);
+    lists->windows = g_steal_pointer (&deal->numbers);
+  }
   return done;
 }

@@ -58,13 +58,14 @@ reuse (gsize size)
   return NULL;
 }
 
-/* A huge page must be aligned, so more is mapped than needed, and the ends are given back. */
+/* A huge page must be aligned, so more is mapped than needed, and the ends are given back.
+ * Small pages are all asked for at once, which costs far less than a fault for each. */
 static Header *
 map (gsize size)
 {
   gsize slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
-  guint8 *start =
-      mmap (NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | (slack > 0 ? 0 : MAP_POPULATE);
+  guint8 *start = mmap (NULL, size + slack, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (start == MAP_FAILED)
     return NULL;
   if (slack > 0) {
@@ -103,6 +104,22 @@ odm_try_alloc (gsize size, GError **error)
             "out of memory when asking for %s more bytes; use less history or a smaller window",
             ODM_COUNT (size));
   return NULL;
+}
+
+gpointer
+odm_try_recycle (gpointer old, gsize size, GError **error)
+{
+  Header *header = old ? (Header *) old - 1 : NULL;
+  gsize whole = size < G_MAXSSIZE ? size + sizeof (Header) : G_MAXSIZE;
+  if (!header || whole < HUGE_PAGE || whole > header->mapped_size) {
+    odm_free (old);
+    return odm_try_alloc (size, error);
+  }
+  gsize needed = size_class (whole);
+  if (needed < header->mapped_size)
+    munmap ((guint8 *) header + needed, header->mapped_size - needed);
+  header->mapped_size = needed;
+  return old;
 }
 
 gpointer

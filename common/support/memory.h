@@ -24,11 +24,24 @@ odm_prefetch (gconstpointer memory)
   __asm__ volatile("");
 }
 
+static inline void
+odm_prefetch_bytes (gconstpointer memory, gsize size)
+{
+  const guint8 *start = (const guint8 *) memory;
+  for (gsize at = 0; at < size; at += ODM_ALIGNMENT)
+    odm_prefetch (start + at);
+  if (size > 0)
+    odm_prefetch (start + size - 1);
+}
+
 /* Not zeroed. Aborts without memory, as g_malloc does: for what the size of a batch bounds. */
 gpointer odm_alloc (gsize size);
 
 /* For what grows with the history. */
 gpointer odm_try_alloc (gsize size, GError **error);
+
+/* Frees `old`, which may be NULL, and allocates. If it has enough pages, they are used again. */
+gpointer odm_try_recycle (gpointer old, gsize size, GError **error);
 
 void odm_free (gpointer memory);
 

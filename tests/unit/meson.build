@@ -1,6 +1,7 @@
 # Name: whether it has cases under /cuda.
 unit_tests = {
   'batch': false,
+  'build': false,
   'cuts': false,
   'hot-spots': true,
   'learning': true,
