@@ -1,6 +1,6 @@
 #include "arrow/import.h"
 
-#include "arrow/table.h"
+#include "arrow/plain.h"
 #include "read/format.h"
 #include "read/tally.h"
 #include "support/threads.h"
@@ -108,6 +108,17 @@ accept_slices (OdmImporter *importer, Slice *slices, gsize n_slices, GError **er
   return accepted ? g_steal_pointer (&blocks) : NULL;
 }
 
+static void
+read_rows (const Job *job, gsize first, gsize end, OdmRows *rows, GError **error)
+{
+  for (gsize reach = job->importer->reach, count; first < end; first += count) {
+    count = MIN (ODM_MOST_PLAIN_ROWS, end - first);
+    if (!odm_arrow_copy_plain_rows (job->table, first, count, reach, rows)
+        && !odm_arrow_table_read (job->table, first, count, reach, rows, error))
+      return;
+  }
+}
+
 /* A failure stays with its slice, so that the first in the table is the one reported. */
 static gboolean
 read_slice (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
@@ -117,8 +128,7 @@ read_slice (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
   if (!rows)
     rows = new_rows (job->importer);
   gsize first = number * SLICE_ROWS;
-  odm_arrow_table_read (job->table, first, MIN (SLICE_ROWS, job->n_rows - first),
-                        job->importer->reach, rows, &job->slices[number].error);
+  read_rows (job, first, MIN (first + SLICE_ROWS, job->n_rows), rows, &job->slices[number].error);
   job->slices[number].parsed = odm_rows_take (rows);
   g_async_queue_push (job->importer->idle_rows, rows);
   return TRUE;

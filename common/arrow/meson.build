@@ -2,6 +2,7 @@ job_sources += files(
   'columns.c',
   'export.c',
   'import.c',
+  'plain.c',
   'table.c',
   'view.c',
 )

@@ -117,24 +117,15 @@ add_link (OdmRecord *record, const OdmArrowView *view, gsize row)
 }
 
 static void
-add_plain_links (OdmRecord *record, const OdmArrowView *items, gsize first, gsize count)
+add_links (OdmRecord *record, const OdmArrowView *items, OdmArrowList list, gsize reach)
 {
-  odm_arrow_view_copy_plain_ids (items, first, count,
-                                 odm_bytes_extend (&record->links, count * sizeof (gint64)));
-}
-
-static void
-add_links (OdmRecord *record, const OdmArrowView *items, gsize first, gsize count, gsize reach)
-{
-  if (!odm_arrow_view_are_plain_ids (items, first, count)) {
-    for (gsize row = first; row < first + count; row++)
-      add_link (record, items, row);
-  } else if (reach == 0 || count <= 2 * reach) {
-    add_plain_links (record, items, first, count);
-  } else {
-    add_plain_links (record, items, first, reach);
-    add_plain_links (record, items, first + count - reach, reach);
+  if (odm_arrow_view_are_plain_ids (items, list.first, list.count)) {
+    gsize size = odm_arrow_list_count_ends (list, reach) * sizeof (gint64);
+    odm_arrow_view_copy_plain_ends (items, list, reach, odm_bytes_extend (&record->links, size));
+    return;
   }
+  for (gsize row = list.first; row < list.first + list.count; row++)
+    add_link (record, items, row);
 }
 
 static void
@@ -159,8 +150,8 @@ set_field (OdmRecord *record, const OdmArrowField *field, gsize row, gsize reach
     return TRUE;
   if (value.size > ODM_MOST_LINKS)
     return odm_fail_too_many_links (error);
-  add_links (record, odm_arrow_view_decode (field->view)->children, (gsize) value.integer,
-             value.size, reach);
+  add_links (record, odm_arrow_view_decode (field->view)->children,
+             (OdmArrowList){ (gsize) value.integer, value.size }, reach);
   return TRUE;
 }
 
@@ -175,14 +166,23 @@ odm_arrow_add_row (OdmRows *rows, GError **error)
   return TRUE;
 }
 
+static void
+prefetch_route (const OdmArrowTable *table, gsize row, gsize reach)
+{
+  OdmArrowList route;
+  if (!table->routes || table->routes->kind != ODM_ARROW_LIST)
+    return;
+  odm_arrow_view_get_lists (table->routes, table->view.offset + row, 1, &route);
+  odm_arrow_view_prefetch_ends (table->routes->children, route, reach);
+}
+
 gboolean
 odm_arrow_table_read (const OdmArrowTable *table, gsize first, gsize count, gsize reach,
                       OdmRows *rows, GError **error)
 {
   for (gsize row = first; row < first + count; row++) {
-    if (table->routes && row + PREFETCHED_ROWS < first + count)
-      odm_arrow_view_prefetch_ends (table->routes, table->view.offset + row + PREFETCHED_ROWS,
-                                    reach);
+    if (row + PREFETCHED_ROWS < first + count)
+      prefetch_route (table, row + PREFETCHED_ROWS, reach);
     odm_record_begin_map (&rows->record);
     for (gsize i = 0; i < table->n_fields && odm_arrow_view_has_value (&table->view, row); i++)
       if (!set_field (&rows->record, &table->fields[i], table->view.offset + row, reach, error))

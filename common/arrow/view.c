@@ -222,7 +222,7 @@ get_decimal (const OdmArrowView *view, gsize at, OdmValue *value)
 }
 
 /* Sets where a list's items or a text's bytes start, and how many they are. */
-static void
+static inline void
 get_extent (const OdmArrowView *view, gsize at, OdmValue *value)
 {
   if (view->layout == ODM_ARROW_FIXED) {
@@ -305,7 +305,7 @@ odm_arrow_view_get (const OdmArrowView *view, gsize row, OdmValue *value)
   }
 }
 
-/* ---- Runs of ids ---- */
+/* ---- Runs of cells ---- */
 
 /* Adding 1.5 * 2^52 rounds away the fraction of a number this small. Without a branch or a call,
  * the loop becomes vector code. */
@@ -350,22 +350,56 @@ odm_arrow_view_copy_plain_ids (const OdmArrowView *view, gsize first, gsize coun
       ids[i] = (gint64) load_unsigned (buffer, width, at + i);
 }
 
-void
-odm_arrow_view_prefetch_ends (const OdmArrowView *view, gsize row, gsize reach)
+gboolean
+odm_arrow_view_copy_plain_numbers (const OdmArrowView *view, gsize first, gsize count,
+                                   double *numbers)
 {
-  const OdmArrowView *items = view->children;
-  if (view->kind != ODM_ARROW_LIST
-      || (items->kind != ODM_ARROW_SIGNED && items->kind != ODM_ARROW_UNSIGNED))
-    return;
-  OdmValue list;
-  get_extent (view, view->offset + row, &list);
-  gsize size = list.size * items->width, n_bytes = MIN (list.size, reach) * items->width;
-  if (n_bytes == 0)
+  if (view->kind != ODM_ARROW_FLOAT || view->width != sizeof *numbers)
+    return FALSE;
+  for (gsize i = 0; i < count; i++) {
+    numbers[i] = odm_arrow_view_has_value (view, first + i)
+                     ? LOAD (double, view->buffers[1], view->offset + first + i)
+                     : NAN;
+    if (isinf (numbers[i]))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* ---- Lists ---- */
+
+void
+odm_arrow_view_get_lists (const OdmArrowView *view, gsize first, gsize count, OdmArrowList *lists)
+{
+  for (gsize i = 0; i < count; i++) {
+    OdmValue list = { 0 };
+    if (odm_arrow_view_has_value (view, first + i))
+      get_extent (view, view->offset + first + i, &list);
+    lists[i] = (OdmArrowList){ (gsize) list.integer, list.size };
+  }
+}
+
+void
+odm_arrow_view_copy_plain_ends (const OdmArrowView *items, OdmArrowList list, gsize reach,
+                                gint64 *ids)
+{
+  if (odm_arrow_list_count_ends (list, reach) == list.count) {
+    odm_arrow_view_copy_plain_ids (items, list.first, list.count, ids);
+  } else {
+    odm_arrow_view_copy_plain_ids (items, list.first, reach, ids);
+    odm_arrow_view_copy_plain_ids (items, list.first + list.count - reach, reach, ids + reach);
+  }
+}
+
+/* Other items are all read, to check them, and the processor sees that coming. */
+void
+odm_arrow_view_prefetch_ends (const OdmArrowView *items, OdmArrowList list, gsize reach)
+{
+  gsize size = MIN (list.count, reach) * items->width;
+  if (size == 0 || (items->kind != ODM_ARROW_SIGNED && items->kind != ODM_ARROW_UNSIGNED))
     return;
   const guint8 *start =
-      (const guint8 *) items->buffers[1] + (items->offset + (gsize) list.integer) * items->width;
-  for (gsize at = 0; at < n_bytes + ODM_ALIGNMENT - 1; at += ODM_ALIGNMENT) {
-    odm_prefetch (start + MIN (at, n_bytes - 1));
-    odm_prefetch (start + size - 1 - MIN (at, n_bytes - 1));
-  }
+      (const guint8 *) items->buffers[1] + (items->offset + list.first) * items->width;
+  odm_prefetch_bytes (start, size);
+  odm_prefetch_bytes (start + list.count * items->width - size, size);
 }

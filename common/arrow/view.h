@@ -71,7 +71,30 @@ gboolean odm_arrow_view_are_plain_ids (const OdmArrowView *view, gsize first, gs
 void odm_arrow_view_copy_plain_ids (const OdmArrowView *view, gsize first, gsize count,
                                     gint64 *ids);
 
-/* Fetches the first and last `reach` items of a list of integers into the cache. */
-void odm_arrow_view_prefetch_ends (const OdmArrowView *view, gsize row, gsize reach);
+/* The same for odm_value_to_number, with NaN for a missing cell. */
+gboolean odm_arrow_view_copy_plain_numbers (const OdmArrowView *view, gsize first, gsize count,
+                                            double *numbers);
+
+/* ---- Lists ---- */
+
+/* Rows of a list's items. */
+typedef struct {
+  gsize first, count;
+} OdmArrowList;
+
+/* A missing list is empty. */
+void odm_arrow_view_get_lists (const OdmArrowView *view, gsize first, gsize count,
+                               OdmArrowList *lists);
+
+/* A list's ends are its first and last `reach` items, or all of them if that is 0. */
+static inline gsize
+odm_arrow_list_count_ends (OdmArrowList list, gsize reach)
+{
+  return reach > 0 ? MIN (list.count, 2 * reach) : list.count;
+}
+
+void odm_arrow_view_copy_plain_ends (const OdmArrowView *items, OdmArrowList list, gsize reach,
+                                     gint64 *ids);
+void odm_arrow_view_prefetch_ends (const OdmArrowView *items, OdmArrowList list, gsize reach);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmArrowView, odm_arrow_view_clear)

@@ -71,7 +71,7 @@ odm_column_builder_reset (OdmColumnBuilder *builder)
     odm_column_builder_reset (odm_column_builder_get_child (builder, i));
 }
 
-static void
+static inline void
 extend_validity (OdmColumnBuilder *builder, gsize n_rows)
 {
   gsize n_bytes = odm_bitmap_size (n_rows) - builder->validity.size;
@@ -79,11 +79,23 @@ extend_validity (OdmColumnBuilder *builder, gsize n_rows)
     memset (odm_bytes_extend (&builder->validity, n_bytes), 0xff, n_bytes);
 }
 
-static void
+static inline void
 mark_missing (OdmColumnBuilder *builder, gsize row)
 {
   extend_validity (builder, row + 1);
   odm_bitmap_unset (builder->validity.data, row);
+}
+
+void
+odm_column_builder_add_numbers (OdmColumnBuilder *builder, const double *values, gsize count)
+{
+  gsize first = builder->length;
+  double *added = odm_column_builder_extend (builder, count, sizeof *values);
+  for (gsize i = 0; i < count; i++) {
+    added[i] = isnan (values[i]) ? 0 : values[i];
+    if (isnan (values[i]))
+      mark_missing (builder, first + i);
+  }
 }
 
 void
@@ -107,16 +119,13 @@ fill_id_children (OdmColumnBuilder *builder)
 }
 
 void
-odm_column_builder_add_id (OdmColumnBuilder *builder, const OdmId *id)
+odm_column_builder_add_id_form (OdmColumnBuilder *builder, const OdmId *id)
 {
-  if (id->form != ODM_ID_SIGNED) {
-    fill_id_children (builder);
-    OdmColumnBuilder *forms = odm_column_builder_get_child (builder, ODM_ID_CHILD_FORM);
-    *(guint8 *) odm_column_builder_extend (forms, 1, 1) = (guint8) id->form;
-    odm_column_builder_add_string (odm_column_builder_get_child (builder, ODM_ID_CHILD_TEXT),
-                                   id->text, id->text_size);
-  }
-  odm_column_builder_add_int64 (builder, id->key);
+  fill_id_children (builder);
+  OdmColumnBuilder *forms = odm_column_builder_get_child (builder, ODM_ID_CHILD_FORM);
+  *(guint8 *) odm_column_builder_extend (forms, 1, 1) = (guint8) id->form;
+  odm_column_builder_add_string (odm_column_builder_get_child (builder, ODM_ID_CHILD_TEXT),
+                                 id->text, id->text_size);
 }
 
 void

@@ -58,8 +58,18 @@ odm_column_builder_add_float64 (OdmColumnBuilder *builder, double value)
 }
 
 void odm_column_builder_add_string (OdmColumnBuilder *builder, const char *text, gsize size);
-void odm_column_builder_add_id (OdmColumnBuilder *builder, const OdmId *id);
 void odm_column_builder_add_missing (OdmColumnBuilder *builder);
+
+/* Only for odm_column_builder_add_id. */
+void odm_column_builder_add_id_form (OdmColumnBuilder *builder, const OdmId *id);
+
+static inline void
+odm_column_builder_add_id (OdmColumnBuilder *builder, const OdmId *id)
+{
+  if (id->form != ODM_ID_SIGNED)
+    odm_column_builder_add_id_form (builder, id);
+  odm_column_builder_add_int64 (builder, id->key);
+}
 
 /* NaN adds a missing value. */
 static inline void
@@ -70,6 +80,8 @@ odm_column_builder_add_number (OdmColumnBuilder *builder, double value)
   else
     odm_column_builder_add_float64 (builder, value);
 }
+
+void odm_column_builder_add_numbers (OdmColumnBuilder *builder, const double *values, gsize count);
 
 /* Makes a row of what the children were given since the last row. */
 void odm_column_builder_end_row (OdmColumnBuilder *builder);

@@ -42,6 +42,15 @@ odm_has_value (const OdmColumn *column, gsize row)
   return !column->validity || (column->validity[row / 8] >> (row % 8) & 1);
 }
 
+/* odm_column_get_id for inner loops. */
+static inline OdmId
+odm_get_id (const OdmColumn *column, gsize row)
+{
+  return column->n_children > 0
+             ? odm_column_get_id (column, row)
+             : (OdmId){ .form = ODM_ID_SIGNED, .key = ((const gint64 *) column->values)[row] };
+}
+
 /* A row of a FLOAT64 column; NaN if it is missing. */
 static inline double
 odm_column_get_number (const OdmColumn *column, gsize row)

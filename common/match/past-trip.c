@@ -30,7 +30,7 @@ odm_trip_columns_get (const OdmTripColumns *columns, gsize row, OdmPastTrip *pas
     return FALSE;
   label->depart = columns->departs ? odm_column_get_number (columns->departs, row) : NAN;
   label->id = columns->ids && odm_has_value (columns->ids, row)
-                  ? odm_column_get_id (columns->ids, row)
+                  ? odm_get_id (columns->ids, row)
                   : (OdmId){ .form = ODM_ID_ROW_NUMBER };
   gboolean has_id = label->id.form != ODM_ID_ROW_NUMBER;
   past->trip = (OdmTrip){ .log_eta = llrint (log (label->eta) * ODM_LOG_SCALE),

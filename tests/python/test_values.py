@@ -116,6 +116,51 @@ def test_routes_cut_to_their_ends_match_as_whole_ones_do(kind, window):
     assert max(found["matches"].to_pylist()) > 2
 
 
+ODD_CELLS = [
+    ("order_id", None),
+    ("link_id", None),
+    ("link_id", []),
+    ("eta", None),
+    ("eta", 0.0),
+    ("eta", math.inf),
+    ("simple_eta", math.nan),
+    ("dist", -math.inf),
+    ("depart", None),
+    ("depart", 1.5962e12),
+]
+
+
+def open_with_warnings(source, neighbours):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        odmatch.History(source, window=2, neighbours=neighbours).save("saved")
+    messages = [re.sub(r"^\S+: | \(byte [\d,]+\)", "", str(each.message)) for each in caught]
+    return Path("saved").read_bytes(), messages
+
+
+@pytest.mark.parametrize(("field", "cell"), ODD_CELLS)
+@pytest.mark.parametrize("id_of", [int, "trip {}".format])
+def test_one_odd_cell_among_plain_rows(field, cell, id_of):
+    """Plain rows are copied by column, and what was copied of the others is taken back."""
+    rows = [
+        {"order_id": id_of(n), "link_id": [*range(n, n + 1 + n % 7)], "eta": n + 1.0}
+        | {"simple_eta": n or None, "dist": None if n % 3 else 0.5, "depart": 1596240000.0 + n}
+        for n in range(900)
+    ]
+    rows[300][field] = cell
+    table = pa.Table.from_pylist(rows).slice(3)
+    assert_reads_as_file(table, rows[3:])
+    for neighbours in ("all", "others", "past"):
+        assert open_with_warnings(table, neighbours) == open_with_warnings("file", neighbours)
+
+
+def test_plain_rows_without_ids_are_numbered():
+    table = pa.table({"link_id": [[1]] * 5000, "eta": [5.0] * 5000})
+    assert odmatch.History().match(table)["order_id"].to_pylist() == list(range(5000))
+    with pytest.raises(ValueError, match="it has no order_id"):
+        odmatch.History(table, neighbours="others")
+
+
 def read_field(field, cells):
     """Checks that all the ways to hold them agree."""
     table = pa.table({"link_id": [[1]] * len(cells), field: cells})
