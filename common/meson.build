@@ -52,6 +52,7 @@ job_sources = files(
   'read/value.c',
   'read/workers.c',
   'support/crew.c',
+  'support/relay.c',
   'support/threads.c',
   'support/wait.c',
   'write/behind.c',

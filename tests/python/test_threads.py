@@ -115,6 +115,35 @@ def test_threads_may_share_a_history(history, queries):
     assert len(held) == len(history) + len(rules)
 
 
+def many_batches(n_batches):
+    return (pa.Table.from_pylist(trips.invent(50, seed=seed)) for seed in range(n_batches))
+
+
+@pytest.mark.filterwarnings("ignore::odmatch.OdmatchWarning")
+def test_batches_keep_their_order_on_any_number_of_threads():
+    found = []
+    for threads in (1, 3):
+        held = odmatch.History(many_batches(40), threads=threads)
+        held.save("saved")
+        found.append((Path("saved").read_bytes(), held.match(many_batches(40), list_matches=2)))
+    assert found[0] == found[1]
+    assert len(found[0][1]) == 2000
+
+
+@pytest.mark.filterwarnings("ignore::odmatch.OdmatchWarning")
+def test_a_failure_among_many_batches_leaves_the_history_usable(history, queries):
+    def failing():
+        yield from many_batches(30)
+        raise KeyError("of the caller")
+
+    held = odmatch.History(history, threads=3)
+    wanted = held.match(queries)
+    for call in (held.match, odmatch.History, odmatch.read):
+        with pytest.raises(KeyError, match="of the caller"):
+            call(failing())
+    assert held.match(queries).equals(wanted)
+
+
 def test_a_call_from_inside_another_is_refused(history, queries):
     held = odmatch.History(history)
     with pytest.raises(RuntimeError, match="in use"):

@@ -11,6 +11,7 @@ unit_tests = {
   'saved': true,
   'scanners': false,
   'scores': false,
+  'support': false,
 }
 
 foreach name, has_cuda_cases : unit_tests

@@ -31,8 +31,9 @@ odm_held_batch_unref (gpointer batch)
   g_atomic_rc_box_release_full (batch, clear_batch);
 }
 
-PyObject *
-odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_blocks)
+OdmHeldBatch *
+odm_held_batch_new (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_blocks,
+                    GError **error)
 {
   g_autoptr (OdmHeldBatch) batch = g_atomic_rc_box_new0 (OdmHeldBatch);
   gsize n_earlier = earlier ? earlier->blocks->len : 0;
@@ -43,15 +44,50 @@ odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_b
     g_ptr_array_add (batch->blocks, g_bytes_ref (block));
     spans[i].data = g_bytes_get_data (block, &spans[i].size);
   }
+  batch->view = odm_batch_new (spans, batch->blocks->len, error);
+  return batch->view ? g_steal_pointer (&batch) : NULL;
+}
+
+PyObject *
+odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_blocks)
+{
   g_autoptr (GError) error = NULL;
-  batch->view = odm_batch_new (spans, batch->blocks->len, &error);
-  return odm_py_wrap (&batch_type, batch->view ? g_steal_pointer (&batch) : NULL, NULL, error);
+  OdmHeldBatch *batch = odm_held_batch_new (earlier, blocks, n_blocks, &error);
+  return odm_py_wrap (&batch_type, batch, NULL, error);
 }
 
 int
 odm_py_to_batch (PyObject *handle, gpointer batch)
 {
   return odm_py_unwrap (&batch_type, handle, batch);
+}
+
+/* NULL at the end, or with an exception set. A list runs no code that would notice Ctrl-C. */
+static OdmHeldBatch *
+next_batch (PyObject *iterator)
+{
+  g_autoptr (PyObject) handle = PyErr_CheckSignals () == 0 ? PyIter_Next (iterator) : NULL;
+  OdmHeldBatch *batch;
+  return handle && odm_py_to_batch (handle, &batch) ? odm_held_batch_ref (batch) : NULL;
+}
+
+PyObject *
+odm_py_use_batches (PyObject *iterable, guint threads, OdmRelayFunc use, gpointer data)
+{
+  g_autoptr (PyObject) iterator = PyObject_GetIter (iterable);
+  if (!iterator)
+    return NULL;
+  OdmRelay *relay = odm_relay_new (threads, use, odm_held_batch_unref, data);
+  g_autoptr (GError) error = NULL;
+  gsize n_rows = 0;
+  for (OdmHeldBatch *batch; !error && (batch = next_batch (iterator));) {
+    n_rows += odm_batch_get_n_rows (batch->view);
+    ODM_WITHOUT_GIL (odm_relay_pass (relay, batch, &error));
+  }
+  if (!error && !PyErr_Occurred ())
+    ODM_WITHOUT_GIL (odm_relay_finish (relay, &error));
+  ODM_WITHOUT_GIL (odm_relay_free (relay));
+  return error || PyErr_Occurred () ? odm_py_raise (error) : PyLong_FromSize_t (n_rows);
 }
 
 static PyObject *
@@ -99,8 +135,8 @@ batch_add_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 
 /* ---- To Arrow ---- */
 
-static int
-to_exporter (PyObject *handle, gpointer exporter)
+int
+odm_py_to_exporter (PyObject *handle, gpointer exporter)
 {
   return odm_py_unwrap (&exporter_type, handle, exporter);
 }
@@ -117,17 +153,21 @@ exporter_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   return odm_py_wrap (&exporter_type, exporter, NULL, error);
 }
 
+static gboolean
+export_batch (gpointer batch, gpointer exporter, GError **error)
+{
+  return odm_exporter_add (exporter, ((OdmHeldBatch *) batch)->view, error);
+}
+
 static PyObject *
 exporter_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmExporter *exporter;
-  OdmHeldBatch *batch;
-  if (!PyArg_ParseTuple (arguments, "O&O&", to_exporter, &exporter, odm_py_to_batch, &batch))
-    return NULL;
-  g_autoptr (GError) error = NULL;
-  gboolean added;
-  ODM_WITHOUT_GIL (added = odm_exporter_add (exporter, batch->view, &error));
-  return odm_py_result (added, error);
+  PyObject *batches;
+  guint threads;
+  return PyArg_ParseTuple (arguments, "O&OI", odm_py_to_exporter, &exporter, &batches, &threads)
+             ? odm_py_use_batches (batches, threads, export_batch, exporter)
+             : NULL;
 }
 
 /* A consumer that has taken the contents has cleared `release`. */
@@ -151,7 +191,7 @@ static PyObject *
 exporter_take (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 {
   OdmExporter *exporter;
-  if (!to_exporter (handle, &exporter))
+  if (!odm_py_to_exporter (handle, &exporter))
     return NULL;
   OdmArrowSchema *schema = g_new (OdmArrowSchema, 1);
   OdmArrowArray *array = g_new (OdmArrowArray, 1);

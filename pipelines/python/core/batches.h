@@ -5,6 +5,7 @@
 
 #include "arrow/abi.h"
 #include "odmatch.h"
+#include "support/relay.h"
 
 /* Counted, and never changed. */
 typedef struct {
@@ -15,12 +16,19 @@ typedef struct {
 OdmHeldBatch *odm_held_batch_ref (OdmHeldBatch *batch);
 void odm_held_batch_unref (gpointer batch);
 
-/* A handle to the blocks of `earlier`, which may be NULL, and then these. */
+/* The blocks of `earlier`, which may be NULL, and then these; and a handle to the same. */
+OdmHeldBatch *odm_held_batch_new (const OdmHeldBatch *earlier, GBytes *const *blocks,
+                                  gsize n_blocks, GError **error);
 PyObject *odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_blocks);
+
+/* Hands `use` each OdmHeldBatch of an iterable, without the GIL, while the next are made. Returns
+ * how many rows they had. */
+PyObject *odm_py_use_batches (PyObject *iterable, guint threads, OdmRelayFunc use, gpointer data);
 
 /* Converters for PyArg_ParseTuple. The second takes what __arrow_c_array__ returns. */
 int odm_py_to_batch (PyObject *handle, gpointer batch);
 int odm_py_to_arrow (PyObject *capsules, gpointer arrow);
+int odm_py_to_exporter (PyObject *handle, gpointer exporter);
 
 typedef struct {
   const OdmArrowSchema *schema;

@@ -2,6 +2,7 @@
 #include "batches.h"
 #include "functions.h"
 
+#include "arrow/export.h"
 #include "estimate/reducer.h"
 #include "estimate/scorer.h"
 #include "estimate/trainer.h"
@@ -41,17 +42,32 @@ reducer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   return odm_py_wrap (&reducer_type, reducer, warnings, error);
 }
 
-static PyObject *
-reducer_run (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
-{
+typedef struct {
   OdmReducer *reducer;
-  OdmHeldBatch *batch;
-  if (!parse_with_batch (arguments, &reducer_type, &reducer, &batch))
+  OdmExporter *exporter;
+} Estimating;
+
+static gboolean
+export_estimates (gpointer item, gpointer data, GError **error)
+{
+  const OdmHeldBatch *batch = item;
+  const Estimating *estimating = data;
+  g_autoptr (GBytes) block = odm_reducer_run (estimating->reducer, batch->view, error);
+  g_autoptr (OdmHeldBatch) estimated = block ? odm_held_batch_new (batch, &block, 1, error) : NULL;
+  return estimated && odm_exporter_add (estimating->exporter, estimated->view, error);
+}
+
+static PyObject *
+reducer_export (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  Estimating estimating;
+  PyObject *reducer, *batches;
+  guint threads;
+  if (!PyArg_ParseTuple (arguments, "OO&OI", &reducer, odm_py_to_exporter, &estimating.exporter,
+                         &batches, &threads)
+      || !odm_py_unwrap (&reducer_type, reducer, &estimating.reducer))
     return NULL;
-  g_autoptr (GError) error = NULL;
-  g_autoptr (GBytes) block = NULL;
-  ODM_WITHOUT_GIL (block = odm_reducer_run (reducer, batch->view, &error));
-  return block ? odm_py_wrap_batch (batch, &block, 1) : odm_py_raise (error);
+  return odm_py_use_batches (batches, threads, export_estimates, &estimating);
 }
 
 /* ---- Models ---- */
@@ -206,7 +222,7 @@ scorer_get_scores (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 
 PyMethodDef odm_py_estimating_functions[] = {
   { "reducer_new", reducer_new, METH_VARARGS, NULL },
-  { "reducer_run", reducer_run, METH_VARARGS, NULL },
+  { "reducer_export", reducer_export, METH_VARARGS, NULL },
   { "model_open", model_open, METH_VARARGS, NULL },
   { "output_new", output_new, METH_VARARGS, NULL },
   { "model_save", model_save, METH_VARARGS, NULL },

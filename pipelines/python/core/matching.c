@@ -64,17 +64,21 @@ matcher_load (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   return call_on_matcher (handle, load);
 }
 
+static gboolean
+add_batch (gpointer batch, gpointer matcher, GError **error)
+{
+  return odm_matcher_add (matcher, ((OdmHeldBatch *) batch)->view, NULL, error);
+}
+
 static PyObject *
 matcher_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmMatcher *matcher;
-  OdmHeldBatch *batch;
-  if (!PyArg_ParseTuple (arguments, "O&O&", to_matcher, &matcher, odm_py_to_batch, &batch))
-    return NULL;
-  g_autoptr (GError) error = NULL;
-  gboolean added;
-  ODM_WITHOUT_GIL (added = odm_matcher_add (matcher, batch->view, NULL, &error));
-  return odm_py_result (added, error);
+  PyObject *batches;
+  guint threads;
+  return PyArg_ParseTuple (arguments, "O&OI", to_matcher, &matcher, &batches, &threads)
+             ? odm_py_use_batches (batches, threads, add_batch, matcher)
+             : NULL;
 }
 
 static gboolean

@@ -19,10 +19,16 @@ class _Exported:
 
 
 def export(
-    batches: Iterable[_core.Batch], columns: str | None, id_style: int = _core.IDS_OR_ROW_NUMBERS
+    batches: Iterable[_core.Batch],
+    columns: str | None,
+    id_style: int = _core.IDS_OR_ROW_NUMBERS,
+    threads: int = 1,
+    reducer: _core.Reducer | None = None,
 ) -> pa.Table:
-    """Needs at least one batch, which may be empty."""
+    """Needs at least one batch, which may be empty. A reducer first adds its estimates to each."""
     exporter = _core.exporter_new(columns, id_style)
-    for batch in batches:
-        _core.exporter_add(exporter, batch)
+    if reducer is None:
+        _core.exporter_add(exporter, batches, threads)
+    else:
+        _core.reducer_export(reducer, exporter, batches, threads)
     return pa.Table.from_batches([pa.record_batch(_Exported(_core.exporter_take(exporter)))])

@@ -102,10 +102,8 @@ class History:
             self._settle()
 
     def _add(self, reading: Reading, batches: Iterable[_core.Batch]) -> None:
-        self._is_settled, n_rows = False, 0
-        for batch in batches:
-            _core.matcher_add(self._matcher, batch)
-            n_rows += _core.batch_count_rows(batch)
+        self._is_settled = False
+        n_rows = _core.matcher_add(self._matcher, batches, reading.threads)
         self._n_unseen_records += reading.n_records - n_rows  # the bad ones of files
         self._reading.files |= reading.files
 
@@ -150,7 +148,8 @@ class History:
         self, queries: Iterable[_core.Batch], rule: Rule, estimator: Estimator, columns: str | None
     ) -> pa.Table:
         with self._using(rule):
-            return export(estimator.run(self._find(queries), self._warnings), columns)
+            found = self._find(queries)
+            return estimator.run(found, columns, self._reading.threads, self._warnings)
 
     def _sum_neighbours(self, queries: pa.RecordBatch) -> pa.Table:
         """For Spark, which adds up the sums of many histories. One's warnings would mislead."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import pathlib
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -40,9 +40,10 @@ class Model:
     ) -> pa.Table:
         """A row for each query, in order: order_id, estimate, basis, p10 and p90."""
         with Warnings() as warnings:
-            batches = Reading.checked(warnings, fields, strict, threads).read("queries", queries)
-            estimated = Estimator.checked(prefix=prefix, model=self).run(batches, warnings)
-            return export(estimated, _arguments.columns(columns))
+            reading = Reading.checked(warnings, fields, strict, threads)
+            estimator = Estimator.checked(prefix=prefix, model=self)
+            batches = reading.read("queries", queries)
+            return estimator.run(batches, _arguments.columns(columns), reading.threads, warnings)
 
     def save(self, location: Path) -> None:
         """The file appears whole or not at all."""
@@ -122,10 +123,9 @@ class Estimator:
         least = _arguments.integer("min_matches", min_matches)
         return cls(least, constants, _arguments.text("prefix", prefix), model)
 
-    def start(self, warnings: list[str]) -> Callable[[_core.Batch], _core.Batch]:
+    def run(
+        self, batches: Iterable[_core.Batch], columns: str | None, threads: int, warnings: list[str]
+    ) -> pa.Table:
         model = self.model._handle if self.model else None
         reducer = _core.reducer_new(self.min_matches, *self.constants, self.prefix, model, warnings)
-        return lambda batch: _core.reducer_run(reducer, batch)
-
-    def run(self, batches: Iterable[_core.Batch], warnings: list[str]) -> Iterator[_core.Batch]:
-        return map(self.start(warnings), batches)
+        return export(batches, columns, threads=threads, reducer=reducer)

@@ -182,7 +182,7 @@ def estimate(estimator: Estimator, rows: pa.RecordBatch, columns: str | None) ->
             first += len(beside)
             yield _core.batch_add_columns(batch, beside.__arrow_c_array__(), True)
 
-    return export(estimator.run(with_totals(), []), columns)
+    return estimator.run(with_totals(), columns, threads=1, warnings=[])
 
 
 def finish(estimator: Estimator, answers: pa.Schema, batches: Batches) -> Batches:

@@ -182,5 +182,6 @@ def read(
     without a route. `columns` may also name origin and destination.
     """
     with Warnings() as warnings:
-        batches = Reading.checked(warnings, fields, strict, threads).read("trips", trips)
-        return export(batches, _arguments.columns(columns), _core.IDS_OR_NULLS)
+        reading = Reading.checked(warnings, fields, strict, threads)
+        batches = reading.read("trips", trips)
+        return export(batches, _arguments.columns(columns), _core.IDS_OR_NULLS, reading.threads)
