@@ -52,7 +52,7 @@ job_sources = files(
   'read/value.c',
   'read/workers.c',
   'support/crew.c',
-  'support/relay.c',
+  'support/conveyor.c',
   'support/threads.c',
   'support/wait.c',
   'write/behind.c',

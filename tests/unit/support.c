@@ -1,8 +1,8 @@
-/* The relay, and memory that is used again. */
+/* The conveyor, and memory that is used again. */
 #include <string.h>
 
+#include "support/conveyor.h"
 #include "support/memory.h"
-#include "support/relay.h"
 
 #define N_ITEMS 200
 
@@ -33,28 +33,28 @@ use_item (gpointer item, gpointer data, GError **error)
 }
 
 static User
-relay_items (guint threads, guint bad_item, GError **error)
+conveyor_items (guint threads, guint bad_item, GError **error)
 {
   User user = { .caller = g_thread_self (), .bad_item = bad_item };
-  OdmRelay *relay = odm_relay_new (threads, use_item, free_item, &user);
+  OdmConveyor *conveyor = odm_conveyor_new (threads, use_item, free_item, &user);
   g_atomic_int_set (&n_freed, 0);
   guint n_passed = 0;
   for (gboolean is_well = TRUE; is_well && n_passed < N_ITEMS; n_passed++) {
-    is_well = odm_relay_pass (relay, g_memdup2 (&n_passed, sizeof n_passed), NULL);
+    is_well = odm_conveyor_pass (conveyor, g_memdup2 (&n_passed, sizeof n_passed), NULL);
     g_assert_cmpint ((gint) n_passed - g_atomic_int_get (&n_freed), <, 16);
   }
-  odm_relay_finish (relay, error);
-  odm_relay_free (relay);
+  odm_conveyor_finish (conveyor, error);
+  odm_conveyor_free (conveyor);
   g_assert_cmpint (g_atomic_int_get (&n_freed), ==, n_passed);
   return user;
 }
 
 static void
-test_relay_keeps_order (void)
+test_conveyor_keeps_order (void)
 {
   for (guint threads = 1; threads <= 2; threads++) {
     g_autoptr (GError) error = NULL;
-    User user = relay_items (threads, N_ITEMS, &error);
+    User user = conveyor_items (threads, N_ITEMS, &error);
     g_assert_no_error (error);
     g_assert_cmpuint (user.n_used, ==, N_ITEMS);
     g_assert_cmpuint (user.n_used_elsewhere, ==, threads > 1 ? N_ITEMS - 1 : 0);
@@ -62,12 +62,12 @@ test_relay_keeps_order (void)
 }
 
 static void
-test_relay_stops_at_failure (void)
+test_conveyor_stops_at_failure (void)
 {
   const guint bad_items[] = { 0, 1, 50, N_ITEMS - 1 };
   for (guint i = 0; i < 2 * G_N_ELEMENTS (bad_items); i++) {
     g_autoptr (GError) error = NULL;
-    User user = relay_items (1 + i % 2, bad_items[i / 2], &error);
+    User user = conveyor_items (1 + i % 2, bad_items[i / 2], &error);
     g_assert_error (error, G_FILE_ERROR, G_FILE_ERROR_IO);
     g_assert_cmpuint (user.n_used, ==, bad_items[i / 2] + 1);
   }
@@ -92,8 +92,8 @@ int
 main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
-  g_test_add_func ("/relay-keeps-order", test_relay_keeps_order);
-  g_test_add_func ("/relay-stops-at-failure", test_relay_stops_at_failure);
+  g_test_add_func ("/conveyor-keeps-order", test_conveyor_keeps_order);
+  g_test_add_func ("/conveyor-stops-at-failure", test_conveyor_stops_at_failure);
   g_test_add_func ("/recycled-memory-has-its-size", test_recycled_memory_has_its_size);
   return g_test_run ();
 }

@@ -72,21 +72,21 @@ next_batch (PyObject *iterator)
 }
 
 PyObject *
-odm_py_use_batches (PyObject *iterable, guint threads, OdmRelayFunc use, gpointer data)
+odm_py_use_batches (PyObject *iterable, guint threads, OdmConveyorFunc use, gpointer data)
 {
   g_autoptr (PyObject) iterator = PyObject_GetIter (iterable);
   if (!iterator)
     return NULL;
-  OdmRelay *relay = odm_relay_new (threads, use, odm_held_batch_unref, data);
+  OdmConveyor *conveyor = odm_conveyor_new (threads, use, odm_held_batch_unref, data);
   g_autoptr (GError) error = NULL;
   gsize n_rows = 0;
   for (OdmHeldBatch *batch; !error && (batch = next_batch (iterator));) {
     n_rows += odm_batch_get_n_rows (batch->view);
-    ODM_WITHOUT_GIL (odm_relay_pass (relay, batch, &error));
+    ODM_WITHOUT_GIL (odm_conveyor_pass (conveyor, batch, &error));
   }
   if (!error && !PyErr_Occurred ())
-    ODM_WITHOUT_GIL (odm_relay_finish (relay, &error));
-  ODM_WITHOUT_GIL (odm_relay_free (relay));
+    ODM_WITHOUT_GIL (odm_conveyor_finish (conveyor, &error));
+  ODM_WITHOUT_GIL (odm_conveyor_free (conveyor));
   return error || PyErr_Occurred () ? odm_py_raise (error) : PyLong_FromSize_t (n_rows);
 }
 

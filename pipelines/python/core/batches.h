@@ -5,7 +5,7 @@
 
 #include "arrow/abi.h"
 #include "odmatch.h"
-#include "support/relay.h"
+#include "support/conveyor.h"
 
 /* Counted, and never changed. */
 typedef struct {
@@ -23,7 +23,8 @@ PyObject *odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks,
 
 /* Hands `use` each OdmHeldBatch of an iterable, without the GIL, while the next are made. Returns
  * how many rows they had. */
-PyObject *odm_py_use_batches (PyObject *iterable, guint threads, OdmRelayFunc use, gpointer data);
+PyObject *odm_py_use_batches (PyObject *iterable, guint threads, OdmConveyorFunc use,
+                              gpointer data);
 
 /* Converters for PyArg_ParseTuple. The second takes what __arrow_c_array__ returns. */
 int odm_py_to_batch (PyObject *handle, gpointer batch);
