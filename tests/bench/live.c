@@ -117,6 +117,17 @@ save_now_and_then (gpointer data)
   return NULL;
 }
 
+/* Making events competes with the pipeline, so they are not copied again. */
+static GstBuffer *
+take_buffer (OdmBytes *bytes)
+{
+  OdmBytes taken = *bytes;
+  *bytes = (OdmBytes){ 0 };
+  if (!options.is_framed)
+    odm_bytes_reserve (bytes, BYTES_A_BUFFER + BYTES_A_BUFFER / 16);
+  return gst_buffer_new_wrapped (taken.data, taken.size);
+}
+
 static void
 send_events (const Run *run, BenchEvents *events, GstAppSrc *source)
 {
@@ -130,9 +141,7 @@ send_events (const Run *run, BenchEvents *events, GstAppSrc *source)
     gboolean is_last = event + 1 == options.n_events;
     if (!options.is_framed && bytes.size < BYTES_A_BUFFER && !is_last)
       continue;
-    GstBuffer *buffer = gst_buffer_new_allocate (NULL, bytes.size, NULL);
-    gst_buffer_fill (buffer, 0, bytes.data, bytes.size);
-    bytes.size = 0;
+    GstBuffer *buffer = take_buffer (&bytes);
     if (options.list_length == 0) {
       gst_app_src_push_buffer (source, buffer);
       continue;

@@ -86,7 +86,7 @@ mock_adopt (OdmEngine *engine, OdmIndex *index, GError **error)
 static gboolean
 mock_start (OdmEngine *engine, OdmSearch *search, GError **error)
 {
-  mock.n_searches++;
+  g_atomic_int_inc (&mock.n_searches);
   return passes (STEP_START, error)
          && odm_backend_cpu.start (((MockGpu *) engine)->worker, search, error);
 }

@@ -177,14 +177,15 @@ typedef struct {
   gsize n_flights;
 } Shares;
 
-/* The driver takes a while to start a flight, so one thread starts them all while others search. */
+/* The driver takes a while to start a flight, so some threads do that while others search. */
 static void
 run_task (gsize task, gpointer data)
 {
   Shares *shares = data;
-  for (gsize i = 0; task == 0 && i < shares->n_flights; i++)
-    start_flight (shares->cpu.sweep, &shares->flights[i]);
-  search_slice (task, &shares->cpu);
+  if (task < shares->n_flights)
+    start_flight (shares->cpu.sweep, &shares->flights[task]);
+  else
+    search_slice (task - shares->n_flights, &shares->cpu);
 }
 
 static void
@@ -211,7 +212,8 @@ odm_sweep_search (const OdmSweep *sweep, OdmCrew *crew, OdmSearch *search, GErro
   Shares shares = { { sweep, &search->totals, on_cpu, 0 }, flights, 0 };
   share_out (sweep, &shares);
   gint64 start = g_get_monotonic_time ();
-  odm_crew_run (crew, (rows.end - 1) / SLICE_ROWS - rows.begin / SLICE_ROWS + 1, run_task, &shares);
+  gsize n_slices = (rows.end - 1) / SLICE_ROWS - rows.begin / SLICE_ROWS + 1;
+  odm_crew_run (crew, shares.n_flights + n_slices, run_task, &shares);
   search->busy_microseconds = g_get_monotonic_time () - start;
   search->sightings |= shares.cpu.sightings;
 
