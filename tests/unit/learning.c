@@ -226,7 +226,7 @@ test_the_roster_holds_exactly_the_newest (void)
   for (guint64 number = 0; number < n_trips; number++)
     g_assert_true (odm_roster_enter (roster, &(OdmLabel){ .id.key = (gint64) number }, number,
                                      number - MIN (number, n_held)));
-  g_assert_cmpuint (odm_roster_count_bytes (roster), <, 70 * n_held);
+  g_assert_cmpuint (odm_roster_count_bytes (roster), <, 81 * n_held);
   for (guint64 number = n_trips, oldest = n_trips - n_held; number-- > 0;)
     g_assert_true (
         odm_roster_enter (roster, &(OdmLabel){ .id.key = (gint64) number }, n_trips, oldest)

@@ -1,14 +1,17 @@
-/* Many small hash tables, so that growing one is never a pause. A dropped trip is not removed: its
- * entry no longer counts, and goes when its table is next rebuilt. */
+/* Hash tables of one huge page each, which split in two as they fill, so that rebuilding one takes
+ * only a few milliseconds. A dropped trip is not removed: its entry no longer counts, and goes
+ * when its table is next rebuilt. */
 #include "match/live/roster.h"
 
 #include <string.h>
 
 #include "support/memory.h"
 
-#define TABLE_BITS 12
-#define N_TABLES (1 << TABLE_BITS)
+#define PART_BITS 10
+#define N_PARTS (1U << PART_BITS)
 #define FEWEST_SLOTS 8
+#define PREFETCH_LINES 3
+#define FULL_SLOTS ((((gsize) 2 << 20) - ODM_ALIGNMENT) / sizeof (Entry))
 
 typedef struct {
   gint64 id;
@@ -16,27 +19,54 @@ typedef struct {
   guint64 end; /* the trip's number plus one; 0 in a free slot */
 } Entry;
 
+/* For the hashes whose top bits are first_part .. first_part + n_parts - 1. */
 typedef struct {
   Entry *slots;
-  guint32 n_slots, n_used;
+  gsize n_slots, n_used;
+  guint first_part, n_parts;
 } Table;
 
 struct OdmRoster {
-  Table tables[N_TABLES];
+  Table *tables[N_PARTS];
   gsize n_slots;
 };
+
+static void
+add_table (OdmRoster *roster, guint first_part, guint n_parts, gsize n_slots)
+{
+  Table *table = g_new (Table, 1);
+  *table = (Table){ .n_slots = n_slots, .first_part = first_part, .n_parts = n_parts };
+  gsize size = table->n_slots * sizeof (Entry);
+  table->slots = memset (odm_alloc (size), 0, size);
+  roster->n_slots += table->n_slots;
+  for (guint part = first_part; part < first_part + n_parts; part++)
+    roster->tables[part] = table;
+}
+
+static void
+free_table (OdmRoster *roster, Table *table)
+{
+  roster->n_slots -= table->n_slots;
+  odm_free (table->slots);
+  g_free (table);
+}
 
 OdmRoster *
 odm_roster_new (void)
 {
-  return g_new0 (OdmRoster, 1);
+  OdmRoster *roster = g_new0 (OdmRoster, 1);
+  add_table (roster, 0, N_PARTS, FEWEST_SLOTS);
+  return roster;
 }
 
 void
 odm_roster_free (OdmRoster *roster)
 {
-  for (gsize i = 0; i < N_TABLES; i++)
-    g_free (roster->tables[i].slots);
+  for (guint part = 0; part < N_PARTS;) {
+    Table *table = roster->tables[part];
+    part += table->n_parts;
+    free_table (roster, table);
+  }
   g_free (roster);
 }
 
@@ -69,10 +99,16 @@ hash_entry (const Entry *entry)
   return stir ((guint64) entry->id + stir (entry->depart));
 }
 
+static guint
+get_part (guint64 hash)
+{
+  return (guint) (hash >> (64 - PART_BITS));
+}
+
 static Entry *
 get_home (const Table *table, guint64 hash)
 {
-  return table->slots + ((hash << TABLE_BITS >> 32) * table->n_slots >> 32);
+  return table->slots + ((hash << PART_BITS >> 32) * table->n_slots >> 32);
 }
 
 /* The slot of the entry's like, or else a free one. */
@@ -85,32 +121,48 @@ find_slot (const Table *table, const Entry *entry, guint64 hash)
   return slot;
 }
 
+/* The first table grows to a full one. Tables that cannot split any more go on growing. */
 static void
-rebuild (OdmRoster *roster, Table *table, guint64 oldest)
+add_successors (OdmRoster *roster, const Table *old, gsize n_entries)
 {
-  Table old = *table;
-  table->n_used = 0;
-  for (guint32 i = 0; i < old.n_slots; i++)
-    table->n_used += old.slots[i].end > oldest ? 1 : 0;
-  table->n_slots = FEWEST_SLOTS + table->n_used * 5 / 2;
-  table->slots = g_new0 (Entry, table->n_slots);
-  for (const Entry *entry = old.slots; old.slots && entry < old.slots + old.n_slots; entry++)
-    if (entry->end > oldest)
-      *find_slot (table, entry, hash_entry (entry)) = *entry;
-  roster->n_slots = roster->n_slots + table->n_slots - old.n_slots;
-  g_free (old.slots);
+  gsize n_slots = FEWEST_SLOTS + n_entries * 5 / 2;
+  guint half = old->n_parts / 2;
+  if (n_entries > FULL_SLOTS * 3 / 5 && half > 0) {
+    add_table (roster, old->first_part, half, FULL_SLOTS);
+    add_table (roster, old->first_part + half, half, FULL_SLOTS);
+  } else if (old->n_parts == N_PARTS) {
+    add_table (roster, 0, N_PARTS, MIN (n_slots, FULL_SLOTS));
+  } else {
+    add_table (roster, old->first_part, old->n_parts,
+               half > 0 ? FULL_SLOTS : MAX (n_slots, FULL_SLOTS));
+  }
+}
+
+static void
+rebuild (OdmRoster *roster, Table *old, guint64 oldest)
+{
+  gsize n_entries = 0;
+  for (gsize i = 0; i < old->n_slots; i++)
+    n_entries += old->slots[i].end > oldest ? 1 : 0;
+  add_successors (roster, old, n_entries);
+  for (const Entry *entry = old->slots; entry < old->slots + old->n_slots; entry++) {
+    if (entry->end <= oldest)
+      continue;
+    guint64 hash = hash_entry (entry);
+    Table *table = roster->tables[get_part (hash)];
+    *find_slot (table, entry, hash) = *entry;
+    table->n_used++;
+  }
+  free_table (roster, old);
 }
 
 void
 odm_roster_prefetch (const OdmRoster *roster, gint64 id, double depart)
 {
   guint64 hash = hash_entry (&(Entry){ id, bits_of_time (depart), 0 });
-  const Table *table = &roster->tables[hash >> (64 - TABLE_BITS)];
-  if (table->slots) {
-    const guint8 *home = (const guint8 *) get_home (table, hash);
-    odm_prefetch (home);
-    odm_prefetch (home + ODM_ALIGNMENT);
-  }
+  const guint8 *home = (const guint8 *) get_home (roster->tables[get_part (hash)], hash);
+  for (gsize line = 0; line < PREFETCH_LINES; line++)
+    odm_prefetch (home + line * ODM_ALIGNMENT);
 }
 
 gboolean
@@ -118,13 +170,13 @@ odm_roster_enter (OdmRoster *roster, const OdmLabel *label, guint64 number, guin
 {
   Entry entry = { label->id.key, bits_of_time (label->depart), number + 1 };
   guint64 hash = hash_entry (&entry);
-  Table *table = &roster->tables[hash >> (64 - TABLE_BITS)];
-  if (table->n_used >= table->n_slots - table->n_slots / 4)
-    rebuild (roster, table, oldest);
+  Table *table = roster->tables[get_part (hash)];
   Entry *slot = find_slot (table, &entry, hash);
   if (slot->end > oldest)
     return FALSE;
   table->n_used += slot->end == 0 ? 1 : 0;
   *slot = entry;
+  if (table->n_used >= table->n_slots - table->n_slots / 5)
+    rebuild (roster, table, oldest);
   return TRUE;
 }
