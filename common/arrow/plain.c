@@ -21,7 +21,9 @@ find_views (Run *run, const OdmArrowTable *table)
     run->fields_seen |= 1U << field;
   }
   gboolean departs_by_slice = run->views[ODM_FIELD_SLICE_ID] && !isnan (run->rows->day_start);
-  return !table->view.validity && !departs_by_slice;
+  const OdmArrowView *routes = run->views[ODM_FIELD_LINK_ID];
+  return !table->view.validity && !departs_by_slice && routes && routes->kind == ODM_ARROW_LIST
+         && odm_arrow_view_are_plain_ids (routes->children, 0, 0);
 }
 
 /* ---- Ids ---- */
@@ -143,8 +145,6 @@ add_routes (const Run *run, gsize reach)
 {
   const OdmArrowView *view = run->views[ODM_FIELD_LINK_ID];
   OdmArrowList routes[ODM_MOST_PLAIN_ROWS];
-  if (!view || view->kind != ODM_ARROW_LIST)
-    return FALSE;
   odm_arrow_view_get_lists (view, run->first, run->count, routes);
   for (gsize i = 0, n_fetched = 0; i < run->count; i++) {
     for (; n_fetched < MIN (i + PREFETCHED_ROWS, run->count); n_fetched++)

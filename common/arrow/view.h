@@ -71,7 +71,8 @@ gboolean odm_arrow_view_are_plain_ids (const OdmArrowView *view, gsize first, gs
 void odm_arrow_view_copy_plain_ids (const OdmArrowView *view, gsize first, gsize count,
                                     gint64 *ids);
 
-/* The same for odm_value_to_number, with NaN for a missing cell. */
+/* Copies a run of float64 cells, with NaN for a missing one. Returns FALSE for any other type, and
+ * at an infinity, by when it has written some. */
 gboolean odm_arrow_view_copy_plain_numbers (const OdmArrowView *view, gsize first, gsize count,
                                             double *numbers);
 

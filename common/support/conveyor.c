@@ -1,5 +1,7 @@
 #include "support/conveyor.h"
 
+#include <unistd.h>
+
 #include "support/threads.h"
 
 #define MOST_WAITING 8
@@ -11,6 +13,7 @@ struct OdmConveyor {
   gpointer data;
   gsize n_passed;
   GThread *thread; /* may be NULL */
+  pid_t process;   /* that started it */
 
   /* The lock protects the rest. */
   GMutex lock;
@@ -94,12 +97,20 @@ gboolean
 odm_conveyor_pass (OdmConveyor *conveyor, gpointer item, GError **error)
 {
   /* Without the thread, the work still gets done. */
-  if (++conveyor->n_passed == 2 && odm_thread_count (conveyor->threads) > 1)
+  if (++conveyor->n_passed == 2 && odm_thread_count (conveyor->threads) > 1) {
     conveyor->thread = g_thread_try_new ("odm-conveyor", use_all, conveyor, NULL);
+    conveyor->process = getpid ();
+  }
   ODM_LOCK (&conveyor->lock);
   g_queue_push_tail (&conveyor->items, item);
   g_cond_broadcast (&conveyor->changed);
   return wait_for_items (conveyor, MOST_WAITING, error);
+}
+
+gboolean
+odm_conveyor_has_lost_thread (const OdmConveyor *conveyor)
+{
+  return conveyor->thread && conveyor->process != getpid ();
 }
 
 gboolean

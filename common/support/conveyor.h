@@ -14,7 +14,10 @@ OdmConveyor *odm_conveyor_new (guint threads, OdmConveyorFunc use, GDestroyNotif
 /* Drops the items that still wait. */
 void odm_conveyor_free (OdmConveyor *conveyor);
 
-/* Takes the item, and waits while a few others do. Once one has failed, no later one is used, and
- * both of these return its error. */
+/* Takes the item, and blocks while more than eight are queued. Once one has failed, no later one is
+ * used, and both of these return its error. */
 gboolean odm_conveyor_pass (OdmConveyor *conveyor, gpointer item, GError **error);
 gboolean odm_conveyor_finish (OdmConveyor *conveyor, GError **error);
+
+/* In a child that was forked meanwhile. It must then not be used, nor freed. */
+gboolean odm_conveyor_has_lost_thread (const OdmConveyor *conveyor);

@@ -40,7 +40,8 @@ gpointer odm_alloc (gsize size);
 /* For what grows with the history. */
 gpointer odm_try_alloc (gsize size, GError **error);
 
-/* Frees `old`, which may be NULL, and allocates. If it has enough pages, they are used again. */
+/* Frees `old`, which may be NULL, and allocates. The contents are not kept, but if it has enough
+ * pages for a size of 2 MiB or more, they are used again. */
 gpointer odm_try_recycle (gpointer old, gsize size, GError **error);
 
 void odm_free (gpointer memory);

@@ -168,6 +168,31 @@ else: os.wait()
     assert lines[1:] == ["5000"]
 
 
+def test_a_child_that_a_generator_forks_is_told_why_it_cannot_go_on():
+    code = """
+import odmatch, os
+def tables():
+    yield from [[{'link_id': [1]}], 'one.jsonl', [{'link_id': [2]}]] * 3
+    if os.fork() > 0: os.wait()
+    yield [{'link_id': [3]}]
+try: print(len(odmatch.read(tables(), threads=2)), flush=True)
+except RuntimeError as error: print(error, flush=True)
+"""
+    Path("one.jsonl").write_text('{"link_id": [5]}')
+    with start_python(code) as process:
+        child, parent = process.communicate(timeout=TIMEOUT)[0].splitlines()
+    assert ("the process forked while" in child, parent) == (True, "10")
+
+
+def test_warnings_come_in_the_same_order_on_any_threads():
+    good = pa.table({"order_id": [1], "link_id": [[1]], "eta": [60]})
+    parts = [good, good.drop(["order_id"]), pa.table({"link_id": [[1], []], "eta": [5, 5]})]
+    for threads in (1, *[2] * 20):
+        with pytest.warns(odmatch.OdmatchWarning) as caught:
+            odmatch.History([*parts, good], unique=True, threads=threads)
+        assert ["unique cannot" in str(warning.message) for warning in caught] == [False, True]
+
+
 def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 

@@ -33,7 +33,7 @@ use_item (gpointer item, gpointer data, GError **error)
 }
 
 static User
-conveyor_items (guint threads, guint bad_item, GError **error)
+convey_items (guint threads, guint bad_item, GError **error)
 {
   User user = { .caller = g_thread_self (), .bad_item = bad_item };
   OdmConveyor *conveyor = odm_conveyor_new (threads, use_item, free_item, &user);
@@ -54,7 +54,7 @@ test_conveyor_keeps_order (void)
 {
   for (guint threads = 1; threads <= 2; threads++) {
     g_autoptr (GError) error = NULL;
-    User user = conveyor_items (threads, N_ITEMS, &error);
+    User user = convey_items (threads, N_ITEMS, &error);
     g_assert_no_error (error);
     g_assert_cmpuint (user.n_used, ==, N_ITEMS);
     g_assert_cmpuint (user.n_used_elsewhere, ==, threads > 1 ? N_ITEMS - 1 : 0);
@@ -67,7 +67,7 @@ test_conveyor_stops_at_failure (void)
   const guint bad_items[] = { 0, 1, 50, N_ITEMS - 1 };
   for (guint i = 0; i < 2 * G_N_ELEMENTS (bad_items); i++) {
     g_autoptr (GError) error = NULL;
-    User user = conveyor_items (1 + i % 2, bad_items[i / 2], &error);
+    User user = convey_items (1 + i % 2, bad_items[i / 2], &error);
     g_assert_error (error, G_FILE_ERROR, G_FILE_ERROR_IO);
     g_assert_cmpuint (user.n_used, ==, bad_items[i / 2] + 1);
   }
@@ -82,6 +82,10 @@ test_recycled_memory_has_its_size (void)
   guint8 *memory = NULL;
   for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++) {
     memory = odm_try_recycle (memory, sizes[i], NULL);
+#ifndef __SANITIZE_ADDRESS__
+    /* Fresh pages would hold zeros. */
+    g_assert_true (sizes[i] != 66 * megabyte || memory[megabyte] == 1);
+#endif
     g_assert_cmpuint ((guintptr) memory % ODM_ALIGNMENT, ==, 0);
     memset (memory, 1, sizes[i]);
   }

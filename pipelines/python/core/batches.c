@@ -71,22 +71,56 @@ next_batch (PyObject *iterator)
   return handle && odm_py_to_batch (handle, &batch) ? odm_held_batch_ref (batch) : NULL;
 }
 
+typedef struct {
+  OdmConveyorFunc use;
+  gpointer data;
+  GQueue warnings;
+} User;
+
+/* Its warnings come after those of making the batches, or their order would be a race. */
+static gboolean
+use_batch (gpointer batch, gpointer data, GError **error)
+{
+  User *user = data;
+  odm_py_hold_warnings (&user->warnings);
+  gboolean is_used = user->use (batch, user->data, error);
+  odm_py_hold_warnings (NULL);
+  return is_used;
+}
+
+/* The conveyor's thread stayed behind in the middle of its work, so nothing may be freed. */
+static PyObject *
+refuse_forked_child (void)
+{
+  if (!PyErr_Occurred ())
+    PyErr_SetString (PyExc_RuntimeError, "the process forked while these trips were being read; "
+                                         "fork before the call, or set threads=1");
+  return NULL;
+}
+
 PyObject *
 odm_py_use_batches (PyObject *iterable, guint threads, OdmConveyorFunc use, gpointer data)
 {
   g_autoptr (PyObject) iterator = PyObject_GetIter (iterable);
   if (!iterator)
     return NULL;
-  OdmConveyor *conveyor = odm_conveyor_new (threads, use, odm_held_batch_unref, data);
+  User user = { use, data, G_QUEUE_INIT };
+  OdmConveyor *conveyor = odm_conveyor_new (threads, use_batch, odm_held_batch_unref, &user);
   g_autoptr (GError) error = NULL;
   gsize n_rows = 0;
-  for (OdmHeldBatch *batch; !error && (batch = next_batch (iterator));) {
+  while (!error) {
+    OdmHeldBatch *batch = next_batch (iterator);
+    if (odm_conveyor_has_lost_thread (conveyor))
+      return refuse_forked_child ();
+    if (!batch)
+      break;
     n_rows += odm_batch_get_n_rows (batch->view);
     ODM_WITHOUT_GIL (odm_conveyor_pass (conveyor, batch, &error));
   }
   if (!error && !PyErr_Occurred ())
     ODM_WITHOUT_GIL (odm_conveyor_finish (conveyor, &error));
   ODM_WITHOUT_GIL (odm_conveyor_free (conveyor));
+  odm_py_release_warnings (&user.warnings);
   return error || PyErr_Occurred () ? odm_py_raise (error) : PyLong_FromSize_t (n_rows);
 }
 

@@ -16,9 +16,11 @@ typedef struct {
 OdmHeldBatch *odm_held_batch_ref (OdmHeldBatch *batch);
 void odm_held_batch_unref (gpointer batch);
 
-/* The blocks of `earlier`, which may be NULL, and then these; and a handle to the same. */
+/* The blocks of `earlier`, which may be NULL, and then these. */
 OdmHeldBatch *odm_held_batch_new (const OdmHeldBatch *earlier, GBytes *const *blocks,
                                   gsize n_blocks, GError **error);
+
+/* A handle to such a batch. */
 PyObject *odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_blocks);
 
 /* Hands `use` each OdmHeldBatch of an iterable, without the GIL, while the next are made. Returns

@@ -101,9 +101,22 @@ odm_py_result (gboolean succeeded, const GError *error)
   return succeeded ? Py_NewRef (Py_None) : odm_py_raise (error);
 }
 
+typedef struct {
+  char *message;
+  PyObject *list;
+} HeldWarning;
+
+static GPrivate held_warnings; /* a GQueue, or NULL */
+
 static void
 keep_warning (const char *message, gpointer list)
 {
+  GQueue *held = g_private_get (&held_warnings);
+  if (held) {
+    g_queue_push_tail (
+        held, g_memdup2 (&(HeldWarning){ g_strdup (message), list }, sizeof (HeldWarning)));
+    return;
+  }
   PyGILState_STATE state = PyGILState_Ensure ();
   PyObject *text = PyUnicode_DecodeUTF8 (message, (Py_ssize_t) strlen (message), "replace");
   if (!text || PyList_Append (list, text) < 0)
@@ -116,6 +129,21 @@ OdmListener
 odm_py_listener (PyObject *list)
 {
   return (OdmListener){ .warn = keep_warning, .data = list };
+}
+
+void
+odm_py_hold_warnings (GQueue *held)
+{
+  g_private_set (&held_warnings, held);
+}
+
+void
+odm_py_release_warnings (GQueue *held)
+{
+  for (HeldWarning *warning; (warning = g_queue_pop_head (held)); g_free (warning)) {
+    keep_warning (warning->message, warning->list);
+    g_free (warning->message);
+  }
 }
 
 /* ---- Long calls ---- */

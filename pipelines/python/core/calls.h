@@ -41,6 +41,10 @@ PyObject *odm_py_result (gboolean succeeded, const GError *error);
 /* Appends warnings to a list, from any thread. */
 OdmListener odm_py_listener (PyObject *list);
 
+/* Until this is called with NULL, the thread's warnings wait in `held` to be released. */
+void odm_py_hold_warnings (GQueue *held);
+void odm_py_release_warnings (GQueue *held);
+
 typedef gboolean (*OdmLongCall) (gpointer data, GCancellable *cancellable, GError **error);
 
 /* Runs the call without the GIL, and cancels it if a signal's handler raises. Returns FALSE with
