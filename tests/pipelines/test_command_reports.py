@@ -154,7 +154,7 @@ def test_info_goes_on_after_a_bad_file():
 
 def test_info_agrees_with_the_matcher_about_the_gpu():
     text = odmatch("info", env={"GST_PLUGIN_PATH": ""}).stdout.decode()
-    assert str(BUILD / "plugins" / "libgstodmatch.so") in text
+    assert str((BUILD / "plugins" / "libgstodmatch.so").resolve()) in text
     if why_no_gpu():
         assert re.search("^gpu .*(no CUDA|no usable GPU)", text, re.M)
     else:
