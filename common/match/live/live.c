@@ -171,8 +171,7 @@ learn_rows (OdmLive *live, const OdmTripColumns *columns, OdmSweep *sweep, guint
     if (queries->departs && odm_bit_or_true (queries->is_asked, row))
       odm_gate_watch_age (&live->gate, queries->departs[row], queries->rule.max_age);
   }
-  if (live->open)
-    odm_recent_settle (live->open->recent, live->crew);
+  sweep->unsettled = columns ? live->open : NULL;
   sweep->rows.end = row;
   return TRUE;
 }

@@ -276,8 +276,17 @@ settle_share (OdmRecent *recent, gsize share)
   }
 }
 
-static void
-run_task (gsize task, gpointer data)
+gsize
+odm_recent_begin_settling (OdmRecent *recent, guint threads)
+{
+  recent->n_shares =
+      CLAMP (recent->n_waiting / FEWEST_TRIPS_A_SHARE, 1, MIN (threads, MOST_SHARES));
+  gboolean has_spare_thread = recent->n_shares > 1 && threads > recent->n_shares;
+  return recent->n_shares + (has_spare_thread ? 1 : 0);
+}
+
+void
+odm_recent_run_settling_task (gsize task, gpointer data)
 {
   OdmRecent *recent = data;
   if (task < recent->n_shares)
@@ -287,13 +296,8 @@ run_task (gsize task, gpointer data)
 }
 
 void
-odm_recent_settle (OdmRecent *recent, OdmCrew *crew)
+odm_recent_end_settling (OdmRecent *recent)
 {
-  gsize most_shares = MIN (odm_crew_count_threads (crew), MOST_SHARES);
-  recent->n_shares = CLAMP (recent->n_waiting / FEWEST_TRIPS_A_SHARE, 1, most_shares);
-  gboolean has_spare_thread =
-      recent->n_shares > 1 && odm_crew_count_threads (crew) > recent->n_shares;
-  odm_crew_run (crew, recent->n_shares + (has_spare_thread ? 1 : 0), run_task, recent);
   recent->n_trips += recent->n_waiting;
   recent->n_waiting = 0;
   for (gsize i = 0; i < recent->n_shares; i++)
@@ -304,6 +308,14 @@ odm_recent_settle (OdmRecent *recent, OdmCrew *crew)
                          count_table_bytes (recent) + recent->n_trips * trip_size
                              + recent->arena_used * sizeof (guint32),
                          memory_order_relaxed);
+}
+
+void
+odm_recent_settle (OdmRecent *recent, OdmCrew *crew)
+{
+  odm_crew_run (crew, odm_recent_begin_settling (recent, odm_crew_count_threads (crew)),
+                odm_recent_run_settling_task, recent);
+  odm_recent_end_settling (recent);
 }
 
 void

@@ -27,6 +27,11 @@ gboolean odm_recent_is_full (const OdmRecent *recent);
 void odm_recent_add (OdmRecent *recent, const OdmPastTrip *past, OdmCrew *crew);
 void odm_recent_settle (OdmRecent *recent, OdmCrew *crew);
 
+/* The steps of odm_recent_settle, for a crew that has other tasks too. The first says how many. */
+gsize odm_recent_begin_settling (OdmRecent *recent, guint threads);
+void odm_recent_run_settling_task (gsize task, gpointer recent);
+void odm_recent_end_settling (OdmRecent *recent);
+
 OdmPastTrip odm_recent_get (const OdmRecent *recent, gsize number);
 
 /* Once no more are added: its trips as an array of OdmChunk, which borrow them. */

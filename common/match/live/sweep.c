@@ -112,12 +112,23 @@ search_index (const CpuShare *share, const OdmSegment *segment, gsize base, OdmR
   return sightings;
 }
 
-static void
-search_slice (gsize slice, CpuShare *share)
+static gsize
+count_slices (OdmRange rows)
 {
-  OdmRange all = share->sweep->rows;
-  gsize base = (all.begin / SLICE_ROWS + slice) * SLICE_ROWS;
-  OdmRange rows = { MAX (base, all.begin), MIN (base + SLICE_ROWS, all.end) };
+  return (rows.end - 1) / SLICE_ROWS - rows.begin / SLICE_ROWS + 1;
+}
+
+static OdmRange
+get_slice (const OdmSweep *sweep, gsize slice)
+{
+  gsize base = (sweep->rows.begin / SLICE_ROWS + slice) * SLICE_ROWS;
+  return (OdmRange){ MAX (base, sweep->rows.begin), MIN (base + SLICE_ROWS, sweep->rows.end) };
+}
+
+static void
+search_slice (CpuShare *share, OdmRange rows)
+{
+  gsize base = rows.begin / SLICE_ROWS * SLICE_ROWS;
   guint sightings = 0;
   for (gsize row = rows.begin; row < rows.end; row++)
     odm_totals_set (share->totals, row, &(OdmSummary){ 0 });
@@ -154,14 +165,21 @@ start_flight (const OdmSweep *sweep, Flight *flight)
   gpu->backend->start (gpu, search, &flight->error);
 }
 
+static void
+finish_flight (Flight *flight)
+{
+  OdmEngine *gpu = flight->search.engine;
+  if (!flight->error)
+    gpu->backend->finish (gpu, &flight->search, &flight->error);
+}
+
 /* Keeps the first failure. */
 static void
-finish_flight (const OdmSweep *sweep, Flight *flight, OdmSearch *whole, GError **failure)
+add_flight (const OdmSweep *sweep, Flight *flight, OdmSearch *whole, GError **failure)
 {
-  OdmSearch *search = &flight->search;
-  if (!flight->error && search->engine->backend->finish (search->engine, search, &flight->error)) {
-    add_totals (&whole->totals, &search->totals, get_flight_base (sweep), sweep->rows);
-    whole->sightings |= search->sightings;
+  if (!flight->error) {
+    add_totals (&whole->totals, &flight->search.totals, get_flight_base (sweep), sweep->rows);
+    whole->sightings |= flight->search.sightings;
   }
   if (!*failure)
     *failure = g_steal_pointer (&flight->error);
@@ -169,36 +187,62 @@ finish_flight (const OdmSweep *sweep, Flight *flight, OdmSearch *whole, GError *
   g_bytes_unref (flight->block);
 }
 
-/* ---- On both ---- */
+/* ---- On both, in two rounds: the segment that is being settled has to wait for the second ---- */
 
 typedef struct {
   CpuShare cpu;
   Flight *flights;
   gsize n_flights;
+  OdmSegment *settling; /* may be NULL */
+  gsize n_settling_tasks;
 } Shares;
 
-/* The driver takes a while to start a flight, so some threads do that while others search. */
+/* The longest tasks come first. */
 static void
-run_task (gsize task, gpointer data)
+run_first_round (gsize task, gpointer data)
 {
   Shares *shares = data;
-  if (task < shares->n_flights)
-    start_flight (shares->cpu.sweep, &shares->flights[task]);
+  const OdmSweep *sweep = shares->cpu.sweep;
+  if (task < shares->n_settling_tasks)
+    odm_recent_run_settling_task (task, shares->settling->recent);
+  else if ((task -= shares->n_settling_tasks) < shares->n_flights)
+    start_flight (sweep, &shares->flights[task]);
   else
-    search_slice (task - shares->n_flights, &shares->cpu);
+    search_slice (&shares->cpu, get_slice (sweep, task - shares->n_flights));
 }
 
 static void
-share_out (const OdmSweep *sweep, Shares *shares)
+run_second_round (gsize task, gpointer data)
+{
+  Shares *shares = data;
+  CpuShare *cpu = &shares->cpu;
+  if (task < shares->n_flights) {
+    finish_flight (&shares->flights[task]);
+    return;
+  }
+  OdmRange rows = get_slice (cpu->sweep, task - shares->n_flights);
+  g_atomic_int_or (&cpu->sightings, search_recent (cpu, shares->settling, rows));
+}
+
+/* A few rows are not worth waking a thread for, so their trips are settled at once. */
+static void
+share_out (const OdmSweep *sweep, OdmCrew *crew, Shares *shares)
 {
   OdmRange rows = sweep->rows;
+  if (sweep->unsettled && count_slices (rows) > 1) {
+    shares->settling = sweep->unsettled;
+    shares->n_settling_tasks =
+        odm_recent_begin_settling (shares->settling->recent, odm_crew_count_threads (crew));
+  } else if (sweep->unsettled) {
+    odm_recent_settle (sweep->unsettled->recent, crew);
+  }
   gboolean is_worth_gpu = odm_range_length (rows) >= sweep->fewest_rows_on_gpu;
   for (guint i = 0; i < sweep->segments->len; i++) {
     OdmSegment *segment = sweep->segments->pdata[i];
     OdmEngine *gpu = is_worth_gpu ? segment->gpu : NULL;
     if (gpu && segment->first >= get_oldest (sweep, rows.end - 1))
       shares->flights[shares->n_flights++].search.engine = gpu;
-    else if (segment->end > get_oldest (sweep, rows.begin))
+    else if (segment != shares->settling && segment->end > get_oldest (sweep, rows.begin))
       g_ptr_array_add (shares->cpu.segments, segment);
   }
 }
@@ -206,20 +250,24 @@ share_out (const OdmSweep *sweep, Shares *shares)
 gboolean
 odm_sweep_search (const OdmSweep *sweep, OdmCrew *crew, OdmSearch *search, GError **error)
 {
-  OdmRange rows = sweep->rows;
   g_autofree Flight *flights = g_new0 (Flight, sweep->segments->len);
   g_autoptr (GPtrArray) on_cpu = g_ptr_array_sized_new (sweep->segments->len);
-  Shares shares = { { sweep, &search->totals, on_cpu, 0 }, flights, 0 };
-  share_out (sweep, &shares);
+  Shares shares = { .cpu = { sweep, &search->totals, on_cpu, 0 }, .flights = flights };
+  share_out (sweep, crew, &shares);
+  gsize n_slices = count_slices (sweep->rows);
   gint64 start = g_get_monotonic_time ();
-  gsize n_slices = (rows.end - 1) / SLICE_ROWS - rows.begin / SLICE_ROWS + 1;
-  odm_crew_run (crew, shares.n_flights + n_slices, run_task, &shares);
+  odm_crew_run (crew, shares.n_settling_tasks + shares.n_flights + n_slices, run_first_round,
+                &shares);
   search->busy_microseconds = g_get_monotonic_time () - start;
+  if (shares.settling)
+    odm_recent_end_settling (shares.settling->recent);
+  odm_crew_run (crew, shares.n_flights + (shares.settling ? n_slices : 0), run_second_round,
+                &shares);
   search->sightings |= shares.cpu.sightings;
 
   GError *failure = NULL;
   for (gsize i = 0; i < shares.n_flights; i++)
-    finish_flight (sweep, &flights[i], search, &failure);
+    add_flight (sweep, &flights[i], search, &failure);
   if (failure)
     g_propagate_error (error, failure);
   return !failure;

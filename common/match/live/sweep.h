@@ -12,10 +12,11 @@ typedef struct {
   const guint64 *ends; /* by row, ascending: the number after the newest trip that it sees */
   guint64 most_trips;  /* that a row sees */
   gsize fewest_rows_on_gpu;
+  OdmSegment *unsettled; /* the recent one that the rows' trips were added to, or NULL */
 } OdmSweep;
 
-/* Sets the rows' totals, and adds to the search's sightings and busy time. Only recent segments
- * may hold trips that are too new for a row. */
+/* Settles that segment. Sets the rows' totals, and adds to the search's sightings and busy time.
+ * Only recent segments may hold trips that are too new for a row. */
 gboolean odm_sweep_search (const OdmSweep *sweep, OdmCrew *crew, OdmSearch *search, GError **error);
 
 /* Adds the rows to the listing. Searches again only for those whose count is not 0. */
