@@ -57,7 +57,7 @@ probe_by_run (const OdmIndex *index, OdmPair pair, OdmRangeFunc visit, gpointer 
   const guint32 *heads = index->heads.values, *runs = index->tails.values;
   for (gsize first = pair.runs.begin; first < pair.runs.end; first += (gsize) 2 * N_PROBES) {
     gsize count = MIN (N_PROBES, (pair.runs.end - first) / 2), places[N_PROBES];
-    guint32 run_starts[N_PROBES];
+    guint32 run_starts[N_PROBES] = { 0 };
     for (gsize i = 0; i < count; i++)
       run_starts[i] = runs[first + 2 * i];
     probe (heads, &pair.heads, run_starts, count, first + 2 * count == pair.runs.end, places);

@@ -46,6 +46,9 @@ typedef struct {
 } Share;
 
 struct OdmRecent {
+  Share shares[MOST_SHARES];
+  _Atomic guint32 arena_used;
+
   guint window, bucket_bits;
   gsize n_trips, capacity;
   gboolean has_long_list;
@@ -59,8 +62,6 @@ struct OdmRecent {
 
   OdmPastTrip *waiting; /* beside n_trips */
   gsize n_waiting, n_shares;
-  Share shares[MOST_SHARES];
-  _Atomic guint32 arena_used;
 };
 
 static gsize
