@@ -1,4 +1,4 @@
-/* Records -> columns: the one place where every format's values get their meaning. */
+/* Records -> columns: where every format's values get their meaning. arrow/plain.c must agree. */
 #pragma once
 
 #include "batch/column-builder.h"
