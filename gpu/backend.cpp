@@ -150,7 +150,7 @@ hand_over (OdmEngine *engine, OdmEngine *heir, GError **error)
 }
 
 gboolean
-build (OdmEngine *engine, GCancellable *cancellable, GError **error)
+build (OdmEngine *engine, OdmCancel *cancel, GError **error)
 {
   Gpu *gpu = static_cast<Gpu *> (engine);
   CUDA_TRY (cudaSetDevice (gpu->ordinal));
@@ -161,7 +161,7 @@ build (OdmEngine *engine, GCancellable *cancellable, GError **error)
   OdmStore store = { gpu->window, 0, chunks.get<OdmChunk> (), nullptr };
   for (const OdmChunk &chunk : gpu->chunks)
     store.n_trips += chunk.n_trips;
-  if (!build_index (store, &gpu->index, gpu->stream, cancellable, error))
+  if (!build_index (store, &gpu->index, gpu->stream, cancel, error))
     return false;
   gpu->chunks.clear ();
   gpu->slabs.clear ();

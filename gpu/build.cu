@@ -112,7 +112,7 @@ struct Builder {
   OdmStore store;
   DeviceIndex *index;
   cudaStream_t stream;
-  GCancellable *cancellable;
+  OdmCancel *cancel;
   GError **error;
 
   template <typename... Parameters, typename... Arguments>
@@ -127,7 +127,7 @@ struct Builder {
   bool wait ()
   {
     CUDA_TRY (cudaStreamSynchronize (stream));
-    return !g_cancellable_set_error_if_cancelled (cancellable, error);
+    return odm_cancel_check (cancel, error);
   }
 
   /* Turns counts into running totals, in place. */
@@ -232,7 +232,7 @@ struct Builder {
 }
 
 bool
-build_index (OdmStore store, DeviceIndex *index, cudaStream_t stream, GCancellable *cancellable,
+build_index (OdmStore store, DeviceIndex *index, cudaStream_t stream, OdmCancel *cancel,
              GError **error)
 {
   /* Older CUBs count in int. */
@@ -241,7 +241,7 @@ build_index (OdmStore store, DeviceIndex *index, cudaStream_t stream, GCancellab
     return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
                      "the GPU can index %s trips at this window, and the history has more",
                      ODM_COUNT (most_trips));
-  return Builder{ store, index, stream, cancellable, error }.build ();
+  return Builder{ store, index, stream, cancel, error }.build ();
 }
 
 }

@@ -1,10 +1,9 @@
 /* An index in a GPU's memory. */
 #pragma once
 
-#include <gio/gio.h>
-
 #include "match/store.h"
 #include "runtime.h"
+#include "support/cancel.h"
 
 namespace odm
 {
@@ -31,7 +30,7 @@ struct DeviceIndex {
 };
 
 /* `store` leads to device memory. Returns when the index is ready. */
-bool build_index (OdmStore store, DeviceIndex *index, cudaStream_t stream,
-                  GCancellable *cancellable, GError **error);
+bool build_index (OdmStore store, DeviceIndex *index, cudaStream_t stream, OdmCancel *cancel,
+                  GError **error);
 
 }

@@ -24,7 +24,7 @@ if get_option('werror')
   nvcc_args += ['-Werror=all-warnings', '-Xcompiler=-Werror']
 endif
 nvcc_args += '-I' + meson.project_source_root() / 'common'
-foreach flag : run_command('pkg-config', '--cflags-only-I', 'gio-2.0', check: true).stdout().split()
+foreach flag : run_command('pkg-config', '--cflags-only-I', 'glib-2.0', check: true).stdout().split()
   nvcc_args += ['-isystem', flag.substring(2)]
 endforeach
 

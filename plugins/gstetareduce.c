@@ -13,7 +13,7 @@
 #include <gst/base/gstbasetransform.h>
 
 #include "base/buffers.h"
-#include "base/claims.h"
+#include "base/file-conflicts.h"
 #include "base/inputs.h"
 #include "base/properties.h"
 #include "base/reports.h"
@@ -45,9 +45,9 @@ open_reducer (GstEtaReduce *self, GError **error)
 }
 
 static gboolean
-claim_model (GstEtaReduce *self, const OdmModel *model, GError **error)
+register_model (GstEtaReduce *self, const OdmModel *model, GError **error)
 {
-  return !model || gst_odm_claim_files (self, odm_model_get_inputs (model), NULL, error);
+  return !model || gst_odm_register_files (self, odm_model_get_inputs (model), NULL, error);
 }
 
 static gboolean
@@ -56,7 +56,7 @@ start (GstBaseTransform *base)
   GstEtaReduce *self = GST_ETA_REDUCE (base);
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmReducer) reducer = open_reducer (self, &error);
-  if (!reducer || !claim_model (self, odm_reducer_get_model (reducer), &error)) {
+  if (!reducer || !register_model (self, odm_reducer_get_model (reducer), &error)) {
     gst_odm_post_error (self, error);
     return FALSE;
   }
@@ -68,7 +68,7 @@ static gboolean
 stop (GstBaseTransform *base)
 {
   g_clear_pointer (&GST_ETA_REDUCE (base)->reducer, odm_reducer_free);
-  gst_odm_release_files (base);
+  gst_odm_unregister_files (base);
   return TRUE;
 }
 

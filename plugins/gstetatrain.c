@@ -11,7 +11,7 @@
 #include <math.h>
 
 #include "base/buffers.h"
-#include "base/claims.h"
+#include "base/file-conflicts.h"
 #include "base/inputs.h"
 #include "base/properties.h"
 #include "base/reports.h"
@@ -31,7 +31,7 @@ struct _GstEtaTrain {
   OdmTrainCounts counts;
   OdmModelFacts facts;
 
-  GCancellable *stop;  /* a flush or a stop cancels it; a pause does not */
+  OdmCancel *stop;     /* a flush or a stop cancels it; a pause does not */
   OdmTrainer *trainer; /* NULL once it has failed or finished */
   OdmOutput *output;   /* the same */
   gboolean has_failed;
@@ -90,13 +90,13 @@ open_trainer (GstEtaTrain *self, GError **error)
   self->counts = (OdmTrainCounts){ 0 };
   self->facts = no_facts;
   GST_OBJECT_UNLOCK (self);
-  g_cancellable_reset (self->stop);
+  odm_cancel_reset (self->stop);
   if (!location || !*location)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "there is no output; set location to a file for the model");
   return (self->trainer = odm_trainer_new (&settings, error))
          && (self->output = odm_output_new (location, TRUE, error))
-         && gst_odm_claim_files (self, NULL, self->output, error);
+         && gst_odm_register_files (self, NULL, self->output, error);
 }
 
 static void
@@ -110,7 +110,7 @@ static void
 close_trainer (GstEtaTrain *self)
 {
   drop_trainer (self);
-  gst_odm_release_files (self);
+  gst_odm_unregister_files (self);
   gst_odm_inputs_clear (&self->inputs);
   self->has_failed = FALSE;
 }
@@ -123,7 +123,7 @@ change_state (GstElement *element, GstStateChange transition)
   gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
   gboolean stops = transition == GST_STATE_CHANGE_PAUSED_TO_READY;
   if (stops)
-    g_cancellable_cancel (self->stop);
+    odm_cancel_request (self->stop);
   g_autoptr (GError) error = NULL;
   GstStateChangeReturn result =
       starts && !open_trainer (self, &error)
@@ -208,7 +208,7 @@ train (GstEtaTrain *self)
   if (model && odm_model_save (model, self->output, self->stop, &error)) {
     drop_trainer (self);
     announce (self, odm_model_get_facts (model));
-  } else if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED)) {
+  } else if (g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED)) {
     if (model)
       give_up (self, "the writing was interrupted");
     gst_odm_post_progress (self, GST_PROGRESS_TYPE_CANCELED, PROGRESS_CODE, "Training was stopped",
@@ -235,7 +235,7 @@ finish (GstEtaTrain *self)
   } else {
     drop_trainer (self);
   }
-  return !g_cancellable_is_cancelled (self->stop);
+  return !odm_is_cancelled (self->stop);
 }
 
 static gboolean
@@ -245,9 +245,9 @@ handle_event (GstBaseSink *base, GstEvent *event)
   if (GST_EVENT_IS_SERIALIZED (event))
     gst_odm_inputs_hear (&self->inputs, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START)
-    g_cancellable_cancel (self->stop);
+    odm_cancel_request (self->stop);
   else if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
-    g_cancellable_reset (self->stop);
+    odm_cancel_reset (self->stop);
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->trainer && !finish (self)) {
     gst_event_unref (event); /* or the application would take the model for finished */
     return FALSE;
@@ -271,7 +271,7 @@ static void
 finalize (GObject *object)
 {
   g_free (GST_ETA_TRAIN (object)->location);
-  g_object_unref (GST_ETA_TRAIN (object)->stop);
+  odm_cancel_free (GST_ETA_TRAIN (object)->stop);
   G_OBJECT_CLASS (gst_eta_train_parent_class)->finalize (object);
 }
 
@@ -299,7 +299,7 @@ gst_eta_train_class_init (GstEtaTrainClass *klass)
 static void
 gst_eta_train_init (GstEtaTrain *self)
 {
-  self->stop = g_cancellable_new ();
+  self->stop = odm_cancel_new ();
   self->facts = no_facts;
   /* The defaults would wait on a clock, stall a tee without queues, and pin the last buffer. */
   gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);

@@ -10,7 +10,7 @@
 #include <gst/base/gstbasesink.h>
 
 #include "base/buffers.h"
-#include "base/claims.h"
+#include "base/file-conflicts.h"
 #include "base/inputs.h"
 #include "base/properties.h"
 #include "base/reports.h"
@@ -27,7 +27,7 @@ struct _GstMsgpackSink {
   /* A write holds the preroll lock, which the change to PLAYING needs, so only while playing may
    * one wait for a pipe. At all other times `unlocked` stays cancelled. */
   int is_playing; /* atomic */
-  GCancellable *unlocked;
+  OdmCancel *unlocked;
 
   OdmWriter *writer; /* NULL once it has failed or finished */
   gboolean has_failed;
@@ -44,7 +44,7 @@ open_writer (GstMsgpackSink *self)
   self->writer = odm_writer_new (&self->settings, &error);
   GST_OBJECT_UNLOCK (self);
   if (self->writer
-      && gst_odm_claim_files (self, NULL, odm_writer_get_output (self->writer), &error))
+      && gst_odm_register_files (self, NULL, odm_writer_get_output (self->writer), &error))
     return TRUE;
   gst_odm_post_error (self, error);
   return FALSE;
@@ -54,7 +54,7 @@ static void
 close_writer (GstMsgpackSink *self)
 {
   g_clear_pointer (&self->writer, odm_writer_free);
-  gst_odm_release_files (self);
+  gst_odm_unregister_files (self);
   gst_odm_inputs_clear (&self->inputs);
   self->has_failed = FALSE;
 }
@@ -64,7 +64,7 @@ allow_waiting (GstMsgpackSink *self)
 {
   GST_BASE_SINK_PREROLL_LOCK (self);
   g_atomic_int_set (&self->is_playing, TRUE);
-  g_cancellable_reset (self->unlocked);
+  odm_cancel_reset (self->unlocked);
   GST_BASE_SINK_PREROLL_SIGNAL (self);
   GST_BASE_SINK_PREROLL_UNLOCK (self);
 }
@@ -78,7 +78,7 @@ change_state (GstElement *element, GstStateChange transition)
   gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
   if (starts || transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED) {
     g_atomic_int_set (&self->is_playing, FALSE);
-    g_cancellable_cancel (self->unlocked);
+    odm_cancel_request (self->unlocked);
   }
   GstStateChangeReturn result =
       starts && !open_writer (self)
@@ -104,7 +104,7 @@ fail (GstMsgpackSink *self, const GError *error)
 static GstFlowReturn
 complete_write (GstMsgpackSink *self, GError **error)
 {
-  while (g_error_matches (*error, G_IO_ERROR, G_IO_ERROR_CANCELLED)) {
+  while (g_error_matches (*error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED)) {
     GstFlowReturn flow = gst_base_sink_wait_preroll (GST_BASE_SINK (self));
     if (flow != GST_FLOW_OK)
       return flow;
@@ -167,7 +167,7 @@ handle_event (GstBaseSink *base, GstEvent *event)
 static gboolean
 unlock (GstBaseSink *base)
 {
-  g_cancellable_cancel (GST_MSGPACK_SINK (base)->unlocked);
+  odm_cancel_request (GST_MSGPACK_SINK (base)->unlocked);
   return TRUE;
 }
 
@@ -176,9 +176,9 @@ unlock_stop (GstBaseSink *base)
 {
   GstMsgpackSink *self = GST_MSGPACK_SINK (base);
   if (g_atomic_int_get (&self->is_playing))
-    g_cancellable_reset (self->unlocked);
+    odm_cancel_reset (self->unlocked);
   else
-    g_cancellable_cancel (self->unlocked);
+    odm_cancel_request (self->unlocked);
   return TRUE;
 }
 
@@ -188,7 +188,7 @@ finalize (GObject *object)
   GstMsgpackSink *self = GST_MSGPACK_SINK (object);
   g_free (self->settings.location);
   g_free (self->settings.columns);
-  g_object_unref (self->unlocked);
+  odm_cancel_free (self->unlocked);
   G_OBJECT_CLASS (gst_msgpack_sink_parent_class)->finalize (object);
 }
 
@@ -222,7 +222,7 @@ gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
 static void
 gst_msgpack_sink_init (GstMsgpackSink *self)
 {
-  self->unlocked = g_cancellable_new ();
+  self->unlocked = odm_cancel_new ();
   /* The defaults would wait on a clock, stall a tee without queues, and pin the last buffer. */
   gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
   gst_base_sink_set_async_enabled (GST_BASE_SINK (self), FALSE);

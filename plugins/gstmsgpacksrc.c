@@ -84,10 +84,10 @@ close_inputs (GstOdmSource *source)
 }
 
 static gboolean
-read_as_parsed (GstMsgpackSrc *self, GBytes **block, GCancellable *cancellable, GError **error)
+read_as_parsed (GstMsgpackSrc *self, GBytes **block, OdmCancel *cancel, GError **error)
 {
   OdmTrips trips;
-  if (!odm_reader_next (self->reader, &trips, cancellable, error))
+  if (!odm_reader_next (self->reader, &trips, cancel, error))
     return FALSE;
   *block = trips.block;
   self->is_quiet = trips.is_quiet || !trips.block;
@@ -97,14 +97,14 @@ read_as_parsed (GstMsgpackSrc *self, GBytes **block, GCancellable *cancellable, 
 }
 
 static gboolean
-read_block (GstOdmSource *source, GBytes **block, GCancellable *cancellable, GError **error)
+read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
   if (!self->regrouper)
-    return read_as_parsed (self, block, cancellable, error);
+    return read_as_parsed (self, block, cancel, error);
   while (!(*block = odm_regrouper_pop (self->regrouper, self->is_quiet))) {
     GBytes *parsed;
-    if (!read_as_parsed (self, &parsed, cancellable, error))
+    if (!read_as_parsed (self, &parsed, cancel, error))
       return FALSE;
     if (!parsed) {
       *block = odm_regrouper_pop (self->regrouper, TRUE);

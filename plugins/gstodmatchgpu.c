@@ -12,12 +12,12 @@
  * ]|
  */
 #include "base/buffers.h"
-#include "base/claims.h"
+#include "base/file-conflicts.h"
 
 #include "base/inputs.h"
 #include "base/loader.h"
 #include "base/properties.h"
-#include "base/relay.h"
+#include "base/queued-element.h"
 #include "base/reports.h"
 #include "elements.h"
 #include "match/matcher.h"
@@ -27,7 +27,7 @@ G_DECLARE_FINAL_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST, ODMATCH_GPU, GstEleme
 
 struct _GstOdmatchGpu {
   GstElement parent;
-  GstOdmRelay relay;
+  GstOdmQueued queued;
 
   /* The object lock protects the settings, the last stats, and `matcher` against readers of stats.
    * The streaming threads run only while there is a matcher. */
@@ -93,9 +93,9 @@ static GstFlowReturn
 fail (gpointer element, const GError *error)
 {
   GstOdmatchGpu *self = element;
-  if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+  if (g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED))
     return GST_FLOW_FLUSHING;
-  return gst_odm_relay_fail (&self->relay, error);
+  return gst_odm_queued_fail (&self->queued, error);
 }
 
 static void
@@ -104,7 +104,7 @@ on_loaded (gpointer element, const GError *error)
   if (error)
     fail (element, error);
   else
-    gst_odm_fifo_set_ready (&GST_ODMATCH_GPU (element)->relay.fifo, TRUE);
+    gst_odm_fifo_set_ready (&GST_ODMATCH_GPU (element)->queued.fifo, TRUE);
 }
 
 /* ---- The task ---- */
@@ -124,7 +124,7 @@ push_buffer (gpointer element, GstBuffer *buffer, gpointer data)
   g_autoptr (GError) error = NULL;
   g_autoptr (GPtrArray) blocks = odm_matcher_finish (self->matcher, work->job, &error);
   work_free (work);
-  gst_odm_fifo_release_buffer (&self->relay.fifo);
+  gst_odm_fifo_release_buffer (&self->queued.fifo);
   if (!blocks) {
     gst_buffer_unref (buffer);
     return fail (self, error);
@@ -132,7 +132,7 @@ push_buffer (gpointer element, GstBuffer *buffer, gpointer data)
   buffer = gst_buffer_make_writable (buffer);
   for (guint i = 0; i < blocks->len; i++)
     gst_odm_buffer_add_block (buffer, blocks->pdata[i]);
-  return gst_pad_push (self->relay.srcpad, buffer);
+  return gst_pad_push (self->queued.srcpad, buffer);
 }
 
 static void
@@ -152,7 +152,7 @@ static GstFlowReturn
 end_stream (GstOdmatchGpu *self)
 {
   /* Even without queries, a bad history is an error, and a good one gets saved. */
-  GstFlowReturn flow = gst_odm_fifo_wait_until_ready (&self->relay.fifo);
+  GstFlowReturn flow = gst_odm_fifo_wait_until_ready (&self->queued.fifo);
   if (flow != GST_FLOW_OK)
     return flow;
   g_autoptr (GError) error = NULL;
@@ -175,7 +175,7 @@ push_event (gpointer element, GstEvent *event)
   gst_odm_inputs_hear (&self->inputs, event);
   GstFlowReturn flow = GST_EVENT_TYPE (event) == GST_EVENT_EOS ? end_stream (self) : GST_FLOW_OK;
   if (flow == GST_FLOW_OK)
-    gst_pad_push_event (self->relay.srcpad, event);
+    gst_pad_push_event (self->queued.srcpad, event);
   else
     gst_event_unref (event);
   return flow;
@@ -194,7 +194,7 @@ static GstFlowReturn
 enqueue_buffer (GstOdmatchGpu *self, GstBuffer *incoming)
 {
   g_autoptr (GstBuffer) buffer = incoming;
-  GstFlowReturn flow = gst_odm_fifo_wait_for_room (&self->relay.fifo, TRUE);
+  GstFlowReturn flow = gst_odm_fifo_wait_for_room (&self->queued.fifo, TRUE);
   if (flow != GST_FLOW_OK)
     return flow;
   g_autoptr (GError) error = NULL;
@@ -204,7 +204,7 @@ enqueue_buffer (GstOdmatchGpu *self, GstBuffer *incoming)
     work_free (work);
     return fail (self, error);
   }
-  return gst_odm_fifo_push (&self->relay.fifo,
+  return gst_odm_fifo_push (&self->queued.fifo,
                             (GstOdmItem){ (GstMiniObject *) g_steal_pointer (&buffer), work });
 }
 
@@ -212,25 +212,25 @@ static GstFlowReturn
 chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
   GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
-  return gst_odm_relay_tell_upstream (&self->relay, enqueue_buffer (self, buffer));
+  return gst_odm_queued_tell_upstream (&self->queued, enqueue_buffer (self, buffer));
 }
 
 static gboolean
 sink_event (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  return gst_odm_relay_sink_event (&GST_ODMATCH_GPU (parent)->relay, event);
+  return gst_odm_queued_sink_event (&GST_ODMATCH_GPU (parent)->queued, event);
 }
 
 static gboolean
 sink_query (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  return gst_odm_relay_sink_query (&GST_ODMATCH_GPU (parent)->relay, query);
+  return gst_odm_queued_sink_query (&GST_ODMATCH_GPU (parent)->queued, query);
 }
 
 static gboolean
 src_event (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  return gst_odm_relay_src_event (&GST_ODMATCH_GPU (parent)->relay, event);
+  return gst_odm_queued_src_event (&GST_ODMATCH_GPU (parent)->queued, event);
 }
 
 /* ---- The save signal ---- */
@@ -240,7 +240,7 @@ save_when_loaded (GstOdmatchGpu *self, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GRWLockReaderLocker) locker =
       g_rw_lock_reader_locker_new (&self->save_lock);
-  if (!gst_odm_loader_wait (&self->loader) || g_atomic_int_get (&self->relay.has_failed))
+  if (!gst_odm_loader_wait (&self->loader) || g_atomic_int_get (&self->queued.has_failed))
     odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
   else if (!odm_matcher_get_save_path (self->matcher))
     odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there is no file to save to; set save-history");
@@ -267,7 +267,7 @@ static gboolean
 activate_src (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 {
   GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
-  return (!active || self->matcher) && gst_odm_relay_activate (&self->relay, mode, active);
+  return (!active || self->matcher) && gst_odm_queued_activate (&self->queued, mode, active);
 }
 
 static gboolean
@@ -281,8 +281,8 @@ open_matcher (GstOdmatchGpu *self)
   GST_OBJECT_UNLOCK (self);
 
   if (self->matcher
-      && gst_odm_claim_files (self, odm_matcher_get_inputs (self->matcher),
-                              odm_matcher_get_save_output (self->matcher), &error))
+      && gst_odm_register_files (self, odm_matcher_get_inputs (self->matcher),
+                                 odm_matcher_get_save_output (self->matcher), &error))
     return TRUE;
   gst_odm_post_error (self, error);
   return FALSE;
@@ -294,11 +294,11 @@ close_matcher (GstOdmatchGpu *self)
   gst_odm_loader_finish (&self->loader);
   g_rw_lock_writer_lock (&self->save_lock);
   g_rw_lock_writer_unlock (&self->save_lock);
-  gst_odm_release_files (self);
+  gst_odm_unregister_files (self);
   if (!self->matcher)
     return;
-  gst_odm_relay_empty (&self->relay);
-  gst_odm_fifo_set_ready (&self->relay.fifo, FALSE);
+  gst_odm_queued_empty (&self->queued);
+  gst_odm_fifo_set_ready (&self->queued.fifo, FALSE);
   gst_odm_inputs_clear (&self->inputs);
   GST_OBJECT_LOCK (self);
   g_autoptr (OdmMatcher) matcher = g_steal_pointer (&self->matcher);
@@ -313,7 +313,7 @@ change_state (GstElement *element, GstStateChange transition)
   gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED,
            stops = transition == GST_STATE_CHANGE_PAUSED_TO_READY;
   if (stops)
-    g_cancellable_cancel (self->loader.stop);
+    odm_cancel_request (self->loader.stop);
   GstStateChangeReturn result =
       starts && !open_matcher (self)
           ? GST_STATE_CHANGE_FAILURE
@@ -342,7 +342,7 @@ finalize (GObject *object)
   g_free (self->settings.device);
   g_free (self->settings.fields);
   g_free (self->settings.save_history);
-  gst_odm_relay_clear (&self->relay);
+  gst_odm_queued_clear (&self->queued);
   gst_odm_loader_clear (&self->loader);
   g_rw_lock_clear (&self->save_lock);
   G_OBJECT_CLASS (gst_odmatch_gpu_parent_class)->finalize (object);
@@ -406,17 +406,17 @@ gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
 static void
 gst_odmatch_gpu_init (GstOdmatchGpu *self)
 {
-  static const GstOdmRelayHooks hooks = { push_buffer, push_event, drop_work, NULL,
-                                          warn_if_unsaved };
-  GstOdmRelay *relay = &self->relay;
-  gst_odm_relay_init (relay, GST_ELEMENT (self), &hooks, ODM_MOST_IN_FLIGHT);
+  static const GstOdmQueuedHooks hooks = { push_buffer, push_event, drop_work, NULL,
+                                           warn_if_unsaved };
+  GstOdmQueued *queued = &self->queued;
+  gst_odm_queued_init (queued, GST_ELEMENT (self), &hooks, ODM_MOST_IN_FLIGHT);
   gst_odm_loader_init (&self->loader, GST_ELEMENT (self));
   g_rw_lock_init (&self->save_lock);
-  GST_PAD_SET_PROXY_CAPS (relay->sinkpad);
-  GST_PAD_SET_PROXY_CAPS (relay->srcpad);
-  gst_pad_set_chain_function (relay->sinkpad, chain);
-  gst_pad_set_event_function (relay->sinkpad, sink_event);
-  gst_pad_set_query_function (relay->sinkpad, sink_query);
-  gst_pad_set_event_function (relay->srcpad, src_event);
-  gst_pad_set_activatemode_function (relay->srcpad, activate_src);
+  GST_PAD_SET_PROXY_CAPS (queued->sinkpad);
+  GST_PAD_SET_PROXY_CAPS (queued->srcpad);
+  gst_pad_set_chain_function (queued->sinkpad, chain);
+  gst_pad_set_event_function (queued->sinkpad, sink_event);
+  gst_pad_set_query_function (queued->sinkpad, sink_query);
+  gst_pad_set_event_function (queued->srcpad, src_event);
+  gst_pad_set_activatemode_function (queued->srcpad, activate_src);
 }

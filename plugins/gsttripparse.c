@@ -12,11 +12,11 @@
  * ]|
  */
 #include "base/buffers.h"
-#include "base/claims.h"
+#include "base/coalescer.h"
+#include "base/file-conflicts.h"
 #include "base/inputs.h"
-#include "base/parcel.h"
 #include "base/properties.h"
-#include "base/relay.h"
+#include "base/queued-element.h"
 #include "base/reports.h"
 #include "batch/regrouper.h"
 #include "elements.h"
@@ -24,13 +24,13 @@
 #include "support/threads.h"
 
 /* One can fill while the task parses the other. */
-#define MOST_PARCELS 2
+#define MOST_COALESCED 2
 
 G_DECLARE_FINAL_TYPE (GstTripParse, gst_trip_parse, GST, TRIP_PARSE, GstElement)
 
 struct _GstTripParse {
   GstElement parent;
-  GstOdmRelay relay;
+  GstOdmQueued queued;
 
   /* The object lock protects the properties, and the position. */
   char *fields;
@@ -88,7 +88,7 @@ find_upstream_path (GstTripParse *self)
 {
   g_autoptr (GstQuery) query = gst_query_new_uri ();
   g_autofree char *uri = NULL;
-  if (gst_pad_peer_query (self->relay.sinkpad, query))
+  if (gst_pad_peer_query (self->queued.sinkpad, query))
     gst_query_parse_uri (query, &uri);
   return uri ? g_filename_from_uri (uri, NULL, NULL) : NULL;
 }
@@ -98,7 +98,7 @@ begin_stream (GstTripParse *self)
 {
   if (self->feed)
     return GST_FLOW_OK;
-  GstPad *srcpad = self->relay.srcpad;
+  GstPad *srcpad = self->queued.srcpad;
   g_autofree char *path = find_upstream_path (self);
   g_autoptr (GPtrArray) files = path ? odm_location_expand (path, NULL) : NULL;
   g_autoptr (GstCaps) caps = gst_pad_get_pad_template_caps (srcpad);
@@ -108,8 +108,8 @@ begin_stream (GstTripParse *self)
   gst_pad_push_event (srcpad, gst_event_new_caps (caps));
   gst_pad_push_event (srcpad, gst_event_new_segment (&segment));
   gst_odm_push_input_state (srcpad, GST_ODM_INPUT_OPEN);
-  if (!gst_odm_claim_files (self, files, NULL, &error) || !open_feed (self, path, &error))
-    return gst_odm_relay_fail (&self->relay, error);
+  if (!gst_odm_register_files (self, files, NULL, &error) || !open_feed (self, path, &error))
+    return gst_odm_queued_fail (&self->queued, error);
   return GST_FLOW_OK;
 }
 
@@ -129,7 +129,7 @@ push_block (GstTripParse *self, GBytes *block)
   GST_BUFFER_OFFSET (buffer) = self->n_rows;
   GST_BUFFER_OFFSET_END (buffer) = self->n_rows += odm_block_get_n_rows (block);
   g_bytes_unref (block);
-  return gst_pad_push (self->relay.srcpad, buffer);
+  return gst_pad_push (self->queued.srcpad, buffer);
 }
 
 /* No row waits for others to fill its batch. */
@@ -157,8 +157,8 @@ fail_after_rows (GstTripParse *self, const GError *error)
 {
   g_autoptr (GstQuery) drain = gst_query_new_drain ();
   if (self->n_rows > 0)
-    gst_pad_peer_query (self->relay.srcpad, drain);
-  return gst_odm_relay_fail (&self->relay, error);
+    gst_pad_peer_query (self->queued.srcpad, drain);
+  return gst_odm_queued_fail (&self->queued, error);
 }
 
 static GstFlowReturn
@@ -176,10 +176,10 @@ push_rows (GstTripParse *self)
 }
 
 static GstFlowReturn
-parse_parcel (GstTripParse *self, OdmSpan first, GstOdmParcel *parcel)
+parse_coalescer (GstTripParse *self, OdmSpan first, GstOdmCoalescer *coalescer)
 {
   gsize n_spans;
-  const OdmSpan *spans = gst_odm_parcel_get_spans (parcel, &first, &n_spans);
+  const OdmSpan *spans = gst_odm_coalescer_get_spans (coalescer, &first, &n_spans);
   odm_feed_push_many (self->feed, spans, n_spans);
   GstFlowReturn flow = push_rows (self);
   if (flow != GST_FLOW_OK || self->n_buffers_read == odm_feed_count_read (self->feed))
@@ -192,37 +192,37 @@ parse_parcel (GstTripParse *self, OdmSpan first, GstOdmParcel *parcel)
 }
 
 static GstFlowReturn
-parse_buffer (GstTripParse *self, GstBuffer *buffer, GstOdmParcel *parcel)
+parse_buffer (GstTripParse *self, GstBuffer *buffer, GstOdmCoalescer *coalescer)
 {
   GstMapInfo map;
   if (!gst_buffer_map (buffer, &map, GST_MAP_READ)) {
     g_autoptr (GError) error = NULL;
     odm_fail (&error, ODM_JOB_ERROR_READ,
               "a buffer's memory cannot be read; check the element that made it");
-    return gst_odm_relay_fail (&self->relay, error);
+    return gst_odm_queued_fail (&self->queued, error);
   }
-  GstFlowReturn flow = parse_parcel (self, (OdmSpan){ map.data, map.size }, parcel);
+  GstFlowReturn flow = parse_coalescer (self, (OdmSpan){ map.data, map.size }, coalescer);
   gst_buffer_unmap (buffer, &map);
   return flow;
 }
 
 static GstFlowReturn
-push_buffer (gpointer element, GstBuffer *buffer, gpointer parcel)
+push_buffer (gpointer element, GstBuffer *buffer, gpointer coalescer)
 {
   GstTripParse *self = element;
   GstFlowReturn flow = begin_stream (self);
   if (flow == GST_FLOW_OK)
-    flow = parse_buffer (self, buffer, parcel);
+    flow = parse_buffer (self, buffer, coalescer);
   gst_buffer_unref (buffer);
-  gst_odm_parcel_free (parcel);
-  gst_odm_fifo_release_buffer (&self->relay.fifo);
+  gst_odm_coalescer_free (coalescer);
+  gst_odm_fifo_release_buffer (&self->queued.fifo);
   return flow;
 }
 
 static void
-drop_parcel (G_GNUC_UNUSED gpointer element, gpointer parcel)
+drop_coalescer (G_GNUC_UNUSED gpointer element, gpointer coalescer)
 {
-  gst_odm_parcel_free (parcel);
+  gst_odm_coalescer_free (coalescer);
 }
 
 static GstFlowReturn
@@ -237,7 +237,7 @@ end_stream (GstTripParse *self)
   if (flow == GST_FLOW_OK && self->n_rows == 0)
     flow = push_block (self, odm_rows_new_empty_block ());
   if (flow == GST_FLOW_OK)
-    gst_odm_push_input_state (self->relay.srcpad, GST_ODM_INPUT_WHOLE);
+    gst_odm_push_input_state (self->queued.srcpad, GST_ODM_INPUT_WHOLE);
   return flow;
 }
 
@@ -254,7 +254,7 @@ push_event (gpointer element, GstEvent *event)
     close_feed (self);
   }
   if (flow == GST_FLOW_OK && GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
-    gst_pad_push_event (self->relay.srcpad, g_steal_pointer (&owned));
+    gst_pad_push_event (self->queued.srcpad, g_steal_pointer (&owned));
   return flow;
 }
 
@@ -263,8 +263,8 @@ push_event (gpointer element, GstEvent *event)
 static GstFlowReturn
 enqueue (GstTripParse *self, GstOdmArrivals arrivals)
 {
-  return gst_odm_relay_tell_upstream (
-      &self->relay, gst_odm_parcel_enqueue (&self->relay.fifo, &arrivals, self->n_threads));
+  return gst_odm_queued_tell_upstream (
+      &self->queued, gst_odm_coalescer_enqueue (&self->queued.fifo, &arrivals, self->n_threads));
 }
 
 static GstFlowReturn
@@ -296,7 +296,7 @@ handle_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
   GstTripParse *self = GST_TRIP_PARSE (parent);
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
     g_atomic_int_set (&self->has_stopped_early, has_stopped_early (pad));
-  return gst_odm_relay_sink_event (&self->relay, event);
+  return gst_odm_queued_sink_event (&self->queued, event);
 }
 
 /* Downstream has no say in the memory that bytes come in. */
@@ -304,7 +304,7 @@ static gboolean
 handle_sink_query (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstQuery *query)
 {
   return GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION
-         && gst_odm_relay_sink_query (&GST_TRIP_PARSE (parent)->relay, query);
+         && gst_odm_queued_sink_query (&GST_TRIP_PARSE (parent)->queued, query);
 }
 
 /* Rows have no place in the bytes to seek to. */
@@ -312,7 +312,7 @@ static gboolean
 handle_src_event (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstEvent *event)
 {
   if (GST_EVENT_TYPE (event) != GST_EVENT_SEEK)
-    return gst_odm_relay_src_event (&GST_TRIP_PARSE (parent)->relay, event);
+    return gst_odm_queued_src_event (&GST_TRIP_PARSE (parent)->queued, event);
   gst_event_unref (event);
   return FALSE;
 }
@@ -335,7 +335,7 @@ handle_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 static gboolean
 activate_src (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 {
-  return gst_odm_relay_activate (&GST_TRIP_PARSE (parent)->relay, mode, active);
+  return gst_odm_queued_activate (&GST_TRIP_PARSE (parent)->queued, mode, active);
 }
 
 /* A value out of range is refused with the other settings, when the stream begins. */
@@ -356,9 +356,9 @@ change_state (GstElement *element, GstStateChange transition)
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_trip_parse_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
-    gst_odm_relay_empty (&self->relay);
+    gst_odm_queued_empty (&self->queued);
     close_feed (self);
-    gst_odm_release_files (self);
+    gst_odm_unregister_files (self);
     self->n_rows = 0;
   }
   return result;
@@ -368,7 +368,7 @@ static void
 finalize (GObject *object)
 {
   g_free (GST_TRIP_PARSE (object)->fields);
-  gst_odm_relay_clear (&GST_TRIP_PARSE (object)->relay);
+  gst_odm_queued_clear (&GST_TRIP_PARSE (object)->queued);
   G_OBJECT_CLASS (gst_trip_parse_parent_class)->finalize (object);
 }
 
@@ -399,16 +399,17 @@ gst_trip_parse_class_init (GstTripParseClass *klass)
 static void
 gst_trip_parse_init (GstTripParse *self)
 {
-  static const GstOdmRelayHooks hooks = { push_buffer, push_event, drop_parcel, close_feed, NULL };
-  GstOdmRelay *relay = &self->relay;
-  gst_odm_relay_init (relay, GST_ELEMENT (self), &hooks, MOST_PARCELS);
-  gst_odm_fifo_set_ready (&relay->fifo, TRUE);
-  gst_pad_set_chain_function (relay->sinkpad, chain);
-  gst_pad_set_chain_list_function (relay->sinkpad, chain_list);
-  gst_pad_set_event_function (relay->sinkpad, handle_sink_event);
-  gst_pad_set_query_function (relay->sinkpad, handle_sink_query);
-  gst_pad_set_event_function (relay->srcpad, handle_src_event);
-  gst_pad_set_query_function (relay->srcpad, handle_src_query);
-  gst_pad_set_activatemode_function (relay->srcpad, activate_src);
-  gst_pad_use_fixed_caps (relay->srcpad);
+  static const GstOdmQueuedHooks hooks = { push_buffer, push_event, drop_coalescer, close_feed,
+                                           NULL };
+  GstOdmQueued *queued = &self->queued;
+  gst_odm_queued_init (queued, GST_ELEMENT (self), &hooks, MOST_COALESCED);
+  gst_odm_fifo_set_ready (&queued->fifo, TRUE);
+  gst_pad_set_chain_function (queued->sinkpad, chain);
+  gst_pad_set_chain_list_function (queued->sinkpad, chain_list);
+  gst_pad_set_event_function (queued->sinkpad, handle_sink_event);
+  gst_pad_set_query_function (queued->sinkpad, handle_sink_query);
+  gst_pad_set_event_function (queued->srcpad, handle_src_event);
+  gst_pad_set_query_function (queued->srcpad, handle_src_query);
+  gst_pad_set_activatemode_function (queued->srcpad, activate_src);
+  gst_pad_use_fixed_caps (queued->srcpad);
 }

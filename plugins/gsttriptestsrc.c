@@ -12,10 +12,10 @@
 #include "base/properties.h"
 #include "base/source.h"
 #include "elements.h"
-#include "read/invent.h"
+#include "support/cancel.h"
 #include "support/error.h"
 #include "support/threads.h"
-#include "support/wait.h"
+#include "trips/synthetic.h"
 
 #define BATCH_TRIPS 8192
 
@@ -69,7 +69,7 @@ close_city (GstOdmSource *source)
 
 /* Waits until a trip is due, and returns how many are; 0 if it is cancelled. */
 static guint64
-wait_for_trips (GstTripTestSrc *self, GCancellable *cancellable, GError **error)
+wait_for_trips (GstTripTestSrc *self, OdmCancel *cancel, GError **error)
 {
   if (self->settings.rate == 0)
     return BATCH_TRIPS;
@@ -80,20 +80,20 @@ wait_for_trips (GstTripTestSrc *self, GCancellable *cancellable, GError **error)
     double ahead = elapsed * self->settings.rate - (double) self->n_made;
     if (ahead >= 0)
       return (guint64) MIN (ahead + 1, BATCH_TRIPS);
-    if (!odm_sleep (-ahead / self->settings.rate, cancellable, error))
+    if (!odm_sleep (-ahead / self->settings.rate, cancel, error))
       return 0;
   }
 }
 
 static gboolean
-invent_block (GstOdmSource *source, GBytes **block, GCancellable *cancellable, GError **error)
+invent_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error)
 {
   GstTripTestSrc *self = GST_TRIP_TEST_SRC (source);
   guint64 n_left =
       self->settings.trips < 0 ? G_MAXUINT64 : (guint64) self->settings.trips - self->n_made;
   if (n_left == 0)
     return TRUE;
-  guint64 n_due = wait_for_trips (self, cancellable, error);
+  guint64 n_due = wait_for_trips (self, cancel, error);
   if (n_due == 0)
     return FALSE;
   *block = odm_inventor_next (self->inventor, MIN (n_due, n_left));

@@ -3,7 +3,7 @@
 #include "arrow/plain.h"
 #include "read/format.h"
 #include "read/tally.h"
-#include "support/threads.h"
+#include "support/pool.h"
 
 /* A slice's columns stay in a core's cache until they are copied into its block. */
 #define SLICE_ROWS 4096

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "read/text.h"
+#include "read/dialect/text.h"
 #include "support/memory.h"
 
 #define DAY_SECONDS 86400

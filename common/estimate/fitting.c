@@ -6,7 +6,7 @@
 #include "estimate/learner.h"
 #include "estimate/model-parts.h"
 #include "support/memory.h"
-#include "support/threads.h"
+#include "support/pool.h"
 
 #define N_TENTHS 10
 
@@ -50,7 +50,7 @@ typedef struct {
 typedef struct {
   guint threads;
   const OdmListener *listener;
-  GCancellable *cancellable;
+  OdmCancel *cancel;
 
   OdmCourse course;
   OdmLearner *learners[ODM_N_MEMBERS];
@@ -102,7 +102,7 @@ check_in (const Fitting *fitting, double progress, GError **error)
   const OdmListener *listener = fitting->listener;
   if (listener->progress)
     listener->progress ((guint64) (progress * PROGRESS_TOTAL), PROGRESS_TOTAL, listener->data);
-  return !g_cancellable_set_error_if_cancelled (fitting->cancellable, error);
+  return odm_cancel_check (fitting->cancel, error);
 }
 
 /* ---- Courses ---- */
@@ -428,11 +428,11 @@ export_model (const Fitting *fitting, GError **error)
 
 OdmModel *
 odm_fit_model (const OdmLesson *lesson, guint threads, const OdmListener *listener,
-               GCancellable *cancellable, GError **error)
+               OdmCancel *cancel, GError **error)
 {
   g_auto (Fitting) fitting = { .threads = threads,
                                .listener = listener,
-                               .cancellable = cancellable,
+                               .cancel = cancel,
                                .course.split.lesson = *lesson,
                                .best = { .recipe = no_networks, .score = INFINITY } };
   if (!allocate (&fitting, error))

@@ -7,4 +7,4 @@
 
 /* The lesson must have an example. Leaves the model's training period unset. */
 OdmModel *odm_fit_model (const OdmLesson *lesson, guint threads, const OdmListener *listener,
-                         GCancellable *cancellable, GError **error);
+                         OdmCancel *cancel, GError **error);

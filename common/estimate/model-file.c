@@ -30,15 +30,14 @@ checksum_header (const Header *header)
 /* ---- Writing ---- */
 
 static gboolean
-write_part (OdmOutput *output, gconstpointer data, gsize size, GCancellable *cancellable,
-            GError **error)
+write_part (OdmOutput *output, gconstpointer data, gsize size, OdmCancel *cancel, GError **error)
 {
-  return odm_output_write (output, &(OdmSpan){ data, size }, cancellable, error)
-         && !g_cancellable_set_error_if_cancelled (cancellable, error);
+  return odm_output_write (output, &(OdmSpan){ data, size }, cancel, error)
+         && odm_cancel_check (cancel, error);
 }
 
 gboolean
-odm_model_save (const OdmModel *model, OdmOutput *output, GCancellable *cancellable, GError **error)
+odm_model_save (const OdmModel *model, OdmOutput *output, OdmCancel *cancel, GError **error)
 {
   gsize n_entries;
   OdmEntry *entries = odm_route_table_list (model->routes, &n_entries, error);
@@ -58,10 +57,9 @@ odm_model_save (const OdmModel *model, OdmOutput *output, GCancellable *cancella
                     .weights_checksum = XXH3_64bits (&model->weights, sizeof model->weights),
                     .entries_checksum = XXH3_64bits (entries, n_entries * sizeof *entries) };
   header.checksum = checksum_header (&header);
-  gboolean written =
-      write_part (output, &header, sizeof header, cancellable, error)
-      && write_part (output, &model->weights, sizeof model->weights, cancellable, error)
-      && write_part (output, entries, n_entries * sizeof *entries, cancellable, error);
+  gboolean written = write_part (output, &header, sizeof header, cancel, error)
+                     && write_part (output, &model->weights, sizeof model->weights, cancel, error)
+                     && write_part (output, entries, n_entries * sizeof *entries, cancel, error);
   odm_free (entries);
   return written && odm_output_publish (output, error);
 }

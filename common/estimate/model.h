@@ -2,11 +2,10 @@
  * number of threads may use it. */
 #pragma once
 
-#include <gio/gio.h>
-
 #include "estimate/estimator.h"
-#include "read/location.h"
-#include "write/output.h"
+#include "io/location.h"
+#include "io/output.h"
+#include "support/cancel.h"
 
 typedef struct OdmModel OdmModel;
 
@@ -28,7 +27,7 @@ OdmModel *odm_model_open (const char *path, GError **error);
 gboolean odm_model_recognise (const OdmInput *input);
 
 /* Writes and publishes. */
-gboolean odm_model_save (const OdmModel *model, OdmOutput *output, GCancellable *cancellable,
+gboolean odm_model_save (const OdmModel *model, OdmOutput *output, OdmCancel *cancel,
                          GError **error);
 
 OdmModel *odm_model_ref (OdmModel *model);

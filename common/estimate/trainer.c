@@ -134,7 +134,7 @@ warn_of_strays (const OdmLesson *lesson, const OdmModelFacts *facts, const OdmLi
 }
 
 OdmModel *
-odm_trainer_fit (OdmTrainer *trainer, GCancellable *cancellable, GError **error)
+odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
 {
   const OdmListener *listener = &trainer->settings.listener;
   if (!check_trips (trainer, error))
@@ -147,7 +147,7 @@ odm_trainer_fit (OdmTrainer *trainer, GCancellable *cancellable, GError **error)
         "learnt; check that link ids are the same from trip to trip, or train a model a region",
         ODM_COUNT (ODM_MOST_PLACES));
   g_autoptr (OdmModel) model = odm_fit_model (
-      &lesson, odm_thread_count ((guint) trainer->settings.threads), listener, cancellable, error);
+      &lesson, odm_thread_count ((guint) trainer->settings.threads), listener, cancel, error);
   if (!model)
     return NULL;
   if (!odm_weights_are_bounded (&model->weights)) {

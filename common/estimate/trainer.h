@@ -30,6 +30,6 @@ OdmTrainCounts odm_trainer_get_counts (const OdmTrainer *trainer);
 
 /* Learns from all trips so far; fails if there are none. The trainer keeps them, so after a call,
  * even a cancelled one, it may be given more and called again. */
-OdmModel *odm_trainer_fit (OdmTrainer *trainer, GCancellable *cancellable, GError **error);
+OdmModel *odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmTrainer, odm_trainer_free)

@@ -1,10 +1,9 @@
 /* A back end: what builds an index on one kind of device, and searches it. */
 #pragma once
 
-#include <gio/gio.h>
-
 #include "match/search.h"
 #include "match/store.h"
+#include "support/cancel.h"
 
 G_BEGIN_DECLS
 
@@ -54,7 +53,7 @@ struct OdmBackend {
   /* An engine gets its index from chunks and a build, or adopts one from the host. */
   gboolean (*add_chunk) (OdmEngine *engine, OdmChunk chunk,
                          GError **error); /* takes it on success */
-  gboolean (*build) (OdmEngine *engine, GCancellable *cancellable, GError **error);
+  gboolean (*build) (OdmEngine *engine, OdmCancel *cancel, GError **error);
   gboolean (*adopt) (OdmEngine *engine, OdmIndex *index, GError **error);
 
   /* After a failure, passes the chunks that it took on to another engine. NULL for the CPU. */

@@ -2,7 +2,7 @@
 
 #include "match/cpu-group.h"
 #include "support/memory.h"
-#include "support/threads.h"
+#include "support/pool.h"
 
 #define PREFETCH_TRIPS 16
 
@@ -15,7 +15,7 @@ struct Build {
   OdmStore store;
   OdmIndex *index;
   const OdmEngineOptions *options;
-  GCancellable *cancellable;
+  OdmCancel *cancel;
   OdmDeal deal;
 
   /* The step at hand. */
@@ -75,16 +75,16 @@ make_array (Build *build, OdmArrayName name, gsize n_items, FillFunc fill, GErro
   build->items_a_task = name == ODM_ARRAY_SUMMARIES ? 256 : 32768;
   gsize n_tasks = (n_items + build->items_a_task - 1) / build->items_a_task;
   return (*array.data = odm_try_recycle (*array.data, array.size, error))
-         && odm_run_tasks (build->options->threads, n_tasks, fill_part, build, build->cancellable,
+         && odm_run_tasks (build->options->threads, n_tasks, fill_part, build, build->cancel,
                            error);
 }
 
 static gboolean
 list_trips (Build *build, OdmKeyKind kind, OdmLists *lists, GError **error)
 {
-  return odm_deal_keys (&build->deal, &build->store, kind, build->options->threads,
-                        build->cancellable, error)
-         && odm_cpu_group (&build->deal, kind, build->options, lists, build->cancellable, error);
+  return odm_deal_keys (&build->deal, &build->store, kind, build->options->threads, build->cancel,
+                        error)
+         && odm_cpu_group (&build->deal, kind, build->options, lists, build->cancel, error);
 }
 
 static gboolean
@@ -112,13 +112,13 @@ make_lists (Build *build, OdmKeyKind kind, GError **error)
 
 OdmIndex *
 odm_cpu_build (const OdmChunk *chunks, gsize n_chunks, const OdmEngineOptions *options,
-               GCancellable *cancellable, GError **error)
+               OdmCancel *cancel, GError **error)
 {
   OdmStore store = { .window = options->window, .chunks = chunks };
   for (gsize i = 0; i < n_chunks; i++)
     store.n_trips += chunks[i].n_trips;
   g_autoptr (OdmIndex) index = odm_index_new (store.window, store.n_trips);
-  Build build = { .store = store, .index = index, .options = options, .cancellable = cancellable };
+  Build build = { .store = store, .index = index, .options = options, .cancel = cancel };
 
   gboolean done = odm_deal_init (&build.deal, &store, error) && rank_trips (&build, error)
                   && make_lists (&build, ODM_KEYS_TAIL, error)

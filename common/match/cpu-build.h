@@ -4,4 +4,4 @@
 #include "match/backend.h"
 
 OdmIndex *odm_cpu_build (const OdmChunk *chunks, gsize n_chunks, const OdmEngineOptions *options,
-                         GCancellable *cancellable, GError **error);
+                         OdmCancel *cancel, GError **error);

@@ -1,7 +1,7 @@
 #include "match/cpu-deal.h"
 
 #include "support/memory.h"
-#include "support/threads.h"
+#include "support/pool.h"
 
 #define PREFETCH_TRIPS 16
 #define LONGEST_SPOT G_MAXUINT8
@@ -161,9 +161,9 @@ deal_slice (gsize slice, gpointer data, GError **error)
 
 gboolean
 odm_deal_keys (OdmDeal *deal, const OdmStore *store, OdmKeyKind kind, guint threads,
-               GCancellable *cancellable, GError **error)
+               OdmCancel *cancel, GError **error)
 {
   Dealing dealing = { deal, store, kind };
   deal->width = kind == ODM_KEYS_ORDER ? 1 : store->window;
-  return odm_run_tasks (threads, deal->n_slices, deal_slice, &dealing, cancellable, error);
+  return odm_run_tasks (threads, deal->n_slices, deal_slice, &dealing, cancel, error);
 }

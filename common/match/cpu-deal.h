@@ -1,9 +1,8 @@
 /* Each slice of ranks deals its keys into piles by their top bits, and keeps their order. */
 #pragma once
 
-#include <gio/gio.h>
-
 #include "match/store.h"
+#include "support/cancel.h"
 
 #define ODM_PILE_BITS 8
 #define ODM_N_PILES (1 << ODM_PILE_BITS)
@@ -33,7 +32,7 @@ void odm_deal_clear (OdmDeal *deal);
 
 /* A link that a window repeats is dealt each time. */
 gboolean odm_deal_keys (OdmDeal *deal, const OdmStore *store, OdmKeyKind kind, guint threads,
-                        GCancellable *cancellable, GError **error);
+                        OdmCancel *cancel, GError **error);
 
 /* Places in `keys` and `spots`. */
 static inline OdmRange

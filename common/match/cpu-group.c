@@ -8,7 +8,7 @@
 #include "match/cpu-keys.h"
 #include "support/error.h"
 #include "support/memory.h"
-#include "support/threads.h"
+#include "support/pool.h"
 
 /* Piles are too small for threads unless several slices feed them. */
 #define FEW_SLICES 4
@@ -240,30 +240,30 @@ fill_windows (gsize slice, gpointer data, GError **error)
 }
 
 static gboolean
-make_lists (Grouping *grouping, guint threads, GCancellable *cancellable, GError **error)
+make_lists (Grouping *grouping, guint threads, OdmCancel *cancel, GError **error)
 {
-  if (!odm_run_tasks (threads, ODM_N_PILES, count_pile, grouping, cancellable, error))
+  if (!odm_run_tasks (threads, ODM_N_PILES, count_pile, grouping, cancel, error))
     return FALSE;
   if (grouping->kind == ODM_KEYS_HEAD)
     grouping->lists->values = (guint32 *) g_steal_pointer (&grouping->deal->keys);
   return allocate_lists (grouping, error)
-         && odm_run_tasks (threads, ODM_N_PILES, list_pile, grouping, cancellable, error);
+         && odm_run_tasks (threads, ODM_N_PILES, list_pile, grouping, cancel, error);
 }
 
 gboolean
 odm_cpu_group (OdmDeal *deal, OdmKeyKind kind, const OdmEngineOptions *options, OdmLists *lists,
-               GCancellable *cancellable, GError **error)
+               OdmCancel *cancel, GError **error)
 {
   gsize size = deal->n_trips * options->window * sizeof *deal->numbers;
   if (!deal->numbers && !(deal->numbers = odm_try_alloc (size, error)))
     return FALSE;
   guint threads = deal->n_slices > FEW_SLICES ? options->threads : 1;
   Grouping grouping = { .deal = deal, .kind = kind, .lists = lists };
-  gboolean done = make_lists (&grouping, threads, cancellable, error);
+  gboolean done = make_lists (&grouping, threads, cancel, error);
   for (guint pile = 0; pile < ODM_N_PILES; pile++)
     g_free (grouping.piles[pile].groups);
   if (done && options->keeps_windows && kind != ODM_KEYS_ORDER) {
-    done = odm_run_tasks (threads, deal->n_slices, fill_windows, deal, cancellable, error);
+    done = odm_run_tasks (threads, deal->n_slices, fill_windows, deal, cancel, error);
     lists->windows = g_steal_pointer (&deal->numbers);
   }
   return done;

@@ -7,4 +7,4 @@
 /* Fills all of the lists but their buckets. They are the caller's to free, even after a failure.
  * Heads are dealt last, so grouping them takes the memory of the deal's keys. */
 gboolean odm_cpu_group (OdmDeal *deal, OdmKeyKind kind, const OdmEngineOptions *options,
-                        OdmLists *lists, GCancellable *cancellable, GError **error);
+                        OdmLists *lists, OdmCancel *cancel, GError **error);

@@ -118,11 +118,11 @@ cpu_adopt (OdmEngine *engine, OdmIndex *index, G_GNUC_UNUSED GError **error)
 }
 
 static gboolean
-cpu_build (OdmEngine *engine, GCancellable *cancellable, GError **error)
+cpu_build (OdmEngine *engine, OdmCancel *cancel, GError **error)
 {
   Cpu *cpu = (Cpu *) engine;
   g_autoptr (OdmIndex) index = odm_cpu_build ((const OdmChunk *) cpu->chunks->data,
-                                              cpu->chunks->len, &cpu->options, cancellable, error);
+                                              cpu->chunks->len, &cpu->options, cancel, error);
   g_array_set_size (cpu->chunks, 0);
   return index && cpu_adopt (engine, index, error);
 }

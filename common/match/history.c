@@ -9,7 +9,7 @@ typedef struct {
   const OdmHistoryOptions *options;
   OdmPastTripFunc take;
   gpointer data;
-  GCancellable *cancellable;
+  OdmCancel *cancel;
   guint64 bytes_done, bytes_total;
   OdmRepeats repeats;
 } Loader;
@@ -64,7 +64,7 @@ add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, G
                              .listener = options->listener };
   g_autoptr (OdmReader) reader = odm_reader_new (inputs, n_inputs, &reading, error);
   OdmTrips trips;
-  while (reader && odm_reader_next (reader, &trips, loader->cancellable, error)) {
+  while (reader && odm_reader_next (reader, &trips, loader->cancel, error)) {
     g_autoptr (GBytes) block = trips.block;
     OdmReadCounts counts = odm_reader_get_counts (reader);
     if (!block) {
@@ -150,10 +150,10 @@ add_saved_trip (OdmPastTrip *past, gpointer data, GError **error)
 
 static gboolean
 read_saved (const OdmHistoryOptions *options, const OdmInput *input, gboolean with_details,
-            OdmSaved *saved, GCancellable *cancellable, GError **error)
+            OdmSaved *saved, OdmCancel *cancel, GError **error)
 {
-  return odm_saved_read (input, with_details, odm_thread_count (options->threads), saved,
-                         cancellable, error)
+  return odm_saved_read (input, with_details, odm_thread_count (options->threads), saved, cancel,
+                         error)
          && check_saved (options, input, &saved->facts, error);
 }
 
@@ -161,11 +161,11 @@ static gboolean
 add_saved (Loader *loader, const OdmInput *input, GError **error)
 {
   g_auto (OdmSaved) saved = { 0 };
-  if (!read_saved (loader->options, input, TRUE, &saved, loader->cancellable, error))
+  if (!read_saved (loader->options, input, TRUE, &saved, loader->cancel, error))
     return FALSE;
   loader->history->expected_trips = loader->history->n_trips + saved.facts.n_trips;
   if (!odm_index_unpack (saved.index, &saved.labels, (OdmRange){ 0, saved.facts.n_trips },
-                         add_saved_trip, loader, loader->cancellable, error))
+                         add_saved_trip, loader, loader->cancel, error))
     return FALSE;
   loader->history->n_records += saved.facts.n_records;
   report_progress (loader, loader->bytes_done += input->size);
@@ -183,9 +183,9 @@ odm_history_is_index (const GPtrArray *inputs, const OdmHistoryNeeds *needs)
 
 gboolean
 odm_history_open_index (const GPtrArray *inputs, const OdmHistoryOptions *options, OdmSaved *saved,
-                        GCancellable *cancellable, GError **error)
+                        OdmCancel *cancel, GError **error)
 {
-  return read_saved (options, inputs->pdata[0], options->keeps_labels, saved, cancellable, error);
+  return read_saved (options, inputs->pdata[0], options->keeps_labels, saved, cancel, error);
 }
 
 /* ---- Both ---- */
@@ -224,10 +224,10 @@ add_some_inputs (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, 
 
 gboolean
 odm_history_read (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
-                  OdmPastTripFunc take, gpointer data, GCancellable *cancellable, GError **error)
+                  OdmPastTripFunc take, gpointer data, OdmCancel *cancel, GError **error)
 {
   Loader loader = {
-    .history = history, .options = options, .take = take, .data = data, .cancellable = cancellable
+    .history = history, .options = options, .take = take, .data = data, .cancel = cancel
   };
   const OdmInput *const *each = (const OdmInput *const *) inputs->pdata;
   for (guint i = 0; i < inputs->len; i++)
@@ -267,10 +267,10 @@ send_trip (OdmPastTrip *past, gpointer data, GError **error)
 
 static gboolean
 adopt_saved (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
-             OdmPlacement *placement, GCancellable *cancellable, GError **error)
+             OdmPlacement *placement, OdmCancel *cancel, GError **error)
 {
   g_auto (OdmSaved) saved = { 0 };
-  if (!odm_history_open_index (inputs, options, &saved, cancellable, error))
+  if (!odm_history_open_index (inputs, options, &saved, cancel, error))
     return FALSE;
   *history = (OdmHistory){ .n_trips = saved.facts.n_trips,
                            .n_records = saved.facts.n_records,
@@ -281,18 +281,17 @@ adopt_saved (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptio
 
 gboolean
 odm_history_load (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
-                  OdmPlacement *placement, GCancellable *cancellable, GError **error)
+                  OdmPlacement *placement, OdmCancel *cancel, GError **error)
 {
   *history = (OdmHistory){ 0 };
   if (odm_history_is_index (inputs, &options->needs))
-    return adopt_saved (history, inputs, options, placement, cancellable, error);
+    return adopt_saved (history, inputs, options, placement, cancel, error);
   Sender sender = { .history = history, .placement = placement };
   odm_packer_init (&sender.packer, options->needs.window, options->keeps_labels);
-  gboolean is_sent =
-      odm_history_read (history, inputs, options, send_trip, &sender, cancellable, error)
-      && send_chunk (&sender, error)
-      && (!options->keeps_labels
-          || odm_packer_make_labels (&sender.packer, &history->labels, error));
+  gboolean is_sent = odm_history_read (history, inputs, options, send_trip, &sender, cancel, error)
+                     && send_chunk (&sender, error)
+                     && (!options->keeps_labels
+                         || odm_packer_make_labels (&sender.packer, &history->labels, error));
   odm_packer_clear (&sender.packer);
-  return is_sent && odm_placement_build (placement, cancellable, error);
+  return is_sent && odm_placement_build (placement, cancel, error);
 }

@@ -27,17 +27,17 @@ typedef struct {
 /* Hands on every usable trip in order, and counts them in `history`, which starts as zeros. */
 gboolean odm_history_read (OdmHistory *history, const GPtrArray *inputs,
                            const OdmHistoryOptions *options, OdmPastTripFunc take, gpointer data,
-                           GCancellable *cancellable, GError **error);
+                           OdmCancel *cancel, GError **error);
 
 /* A saved history that stands alone and suits the rule already is the index. */
 gboolean odm_history_is_index (const GPtrArray *inputs, const OdmHistoryNeeds *needs);
 gboolean odm_history_open_index (const GPtrArray *inputs, const OdmHistoryOptions *options,
-                                 OdmSaved *saved, GCancellable *cancellable, GError **error);
+                                 OdmSaved *saved, OdmCancel *cancel, GError **error);
 
 /* Either way, into a placement. Clear the labels afterwards, even after a failure. */
 gboolean odm_history_load (OdmHistory *history, const GPtrArray *inputs,
                            const OdmHistoryOptions *options, OdmPlacement *placement,
-                           GCancellable *cancellable, GError **error);
+                           OdmCancel *cancel, GError **error);
 
 /* Yesterday's saved history may well become today's, unless that would lose something. */
 gboolean odm_history_may_replace (const OdmInput *input, const OdmHistoryNeeds *needs,

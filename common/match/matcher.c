@@ -174,10 +174,10 @@ odm_matcher_get_save_path (const OdmMatcher *matcher)
 }
 
 static gboolean
-load_fixed (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
+load_fixed (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
 {
   if (!odm_history_load (&matcher->history, matcher->inputs, &matcher->options, matcher->placement,
-                         cancellable, error))
+                         cancel, error))
     return FALSE;
   GBytes *labels = matcher->history.labels.block;
   ODM_LOCK (&matcher->stats_lock);
@@ -188,32 +188,31 @@ load_fixed (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
 }
 
 gboolean
-odm_matcher_load (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
+odm_matcher_load (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
 {
   if (matcher->inputs->len == 0 && odm_is_set (matcher->fields) && !matcher->takes_trips)
     odm_warn (&matcher->options.listener,
               "fields applies only to history files, and there are none; for the trips that are "
               "learned, set it on tripparse or msgpacksrc");
-  if (!(matcher->live ? odm_live_load (matcher->live, matcher->inputs, cancellable, error)
-                      : load_fixed (matcher, cancellable, error)))
+  if (!(matcher->live ? odm_live_load (matcher->live, matcher->inputs, cancel, error)
+                      : load_fixed (matcher, cancel, error)))
     return FALSE;
   matcher->has_loaded_trips = odm_matcher_get_stats (matcher).history_trips > 0;
   return TRUE;
 }
 
 gboolean
-odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GCancellable *cancellable,
-                 GError **error)
+odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, OdmCancel *cancel, GError **error)
 {
   g_return_val_if_fail (matcher->takes_trips, FALSE);
-  return odm_live_add (matcher->live, batch, cancellable, error);
+  return odm_live_add (matcher->live, batch, cancel, error);
 }
 
 gboolean
-odm_matcher_settle (OdmMatcher *matcher, GCancellable *cancellable, GError **error)
+odm_matcher_settle (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
 {
   g_return_val_if_fail (matcher->takes_trips, FALSE);
-  if (!odm_live_settle (matcher->live, cancellable, error))
+  if (!odm_live_settle (matcher->live, cancel, error))
     return FALSE;
   matcher->has_loaded_trips = odm_live_get_counts (matcher->live).n_trips > 0;
   return TRUE;
@@ -249,17 +248,17 @@ open_output (OdmMatcher *matcher, const char *path, GError **error)
 }
 
 gint64
-odm_matcher_save (OdmMatcher *matcher, const char *path, GCancellable *cancellable, GError **error)
+odm_matcher_save (OdmMatcher *matcher, const char *path, OdmCancel *cancel, GError **error)
 {
   g_return_val_if_fail (matcher->save_path || (path && matcher->takes_trips), -1);
   ODM_LOCK (&matcher->save_lock);
   g_autoptr (OdmOutput) output = open_output (matcher, path, error);
-  if (!output || (matcher->takes_trips && !odm_matcher_settle (matcher, cancellable, error)))
+  if (!output || (matcher->takes_trips && !odm_matcher_settle (matcher, cancel, error)))
     return -1;
   if (matcher->live)
-    return odm_live_save (matcher->live, output, cancellable, error);
+    return odm_live_save (matcher->live, output, cancel, error);
   return odm_saved_write (output, odm_placement_get_host_index (matcher->placement),
-                          &matcher->history.labels, matcher->history.n_records, cancellable, error)
+                          &matcher->history.labels, matcher->history.n_records, cancel, error)
              ? (gint64) odm_matcher_get_stats (matcher).rows
              : -1;
 }

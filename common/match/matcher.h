@@ -1,11 +1,11 @@
 /* Finds each query's neighbours in a history. */
 #pragma once
 
+#include "io/output.h"
 #include "match/placement.h"
 #include "match/settings.h"
 #include "odmatch.h"
 #include "support/error.h"
-#include "write/output.h"
 
 typedef struct {
   OdmPlacementStatus placement;
@@ -28,17 +28,17 @@ const GPtrArray *odm_matcher_get_inputs (const OdmMatcher *matcher);
 const OdmOutput *odm_matcher_get_save_output (const OdmMatcher *matcher);
 
 /* Once, before any batch. */
-gboolean odm_matcher_load (OdmMatcher *matcher, GCancellable *cancellable, GError **error);
+gboolean odm_matcher_load (OdmMatcher *matcher, OdmCancel *cancel, GError **error);
 
 /* These three need takes_trips, and no job may be unfinished. */
 
 /* Adds a batch's finished trips without answering them. Rows that are no such trips are counted as
  * bad history records. A batch is added whole or not at all. */
-gboolean odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GCancellable *cancellable,
+gboolean odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, OdmCancel *cancel,
                           GError **error);
 
 /* Indexes what was added. The next job or save would too, but a job cannot be cancelled. */
-gboolean odm_matcher_settle (OdmMatcher *matcher, GCancellable *cancellable, GError **error);
+gboolean odm_matcher_settle (OdmMatcher *matcher, OdmCancel *cancel, GError **error);
 
 /* Changes neighbours, the ages, list_matches and learn. What joins the history must still meet the
  * first rule. */
@@ -61,8 +61,7 @@ gboolean odm_matcher_end_stream (OdmMatcher *matcher, GError **error);
 /* Writes the history to `path`, which needs takes_trips, or for NULL to save_history. Call it after
  * loading; without takes_trips, from any thread and while jobs run. Returns how many finished rows
  * the file covers, or -1. */
-gint64 odm_matcher_save (OdmMatcher *matcher, const char *path, GCancellable *cancellable,
-                         GError **error);
+gint64 odm_matcher_save (OdmMatcher *matcher, const char *path, OdmCancel *cancel, GError **error);
 
 /* NULL unless save_history is set. */
 const char *odm_matcher_get_save_path (const OdmMatcher *matcher);

@@ -95,13 +95,13 @@ prefetch_trip (const OdmIndex *index, gsize rank)
 
 gboolean
 odm_index_unpack (const OdmIndex *index, const OdmLabels *labels, OdmRange numbers,
-                  OdmPastTripFunc take, gpointer data, GCancellable *cancellable, GError **error)
+                  OdmPastTripFunc take, gpointer data, OdmCancel *cancel, GError **error)
 {
   g_autofree guint32 *ranks = g_new0 (guint32, index->n_trips + PREFETCH_TRIPS);
   for (gsize rank = 0; rank < index->n_trips; rank++)
     ranks[index->trips[rank].number] = (guint32) rank;
   for (gsize number = numbers.begin; number < numbers.end; number++) {
-    if (number % ODM_CHUNK_TRIPS == 0 && g_cancellable_set_error_if_cancelled (cancellable, error))
+    if (number % ODM_CHUNK_TRIPS == 0 && !odm_cancel_check (cancel, error))
       return FALSE;
     OdmWindowLinks links;
     prefetch_trip (index, ranks[number + PREFETCH_TRIPS]);

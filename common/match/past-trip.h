@@ -1,11 +1,10 @@
 /* A finished trip on its way from a batch or an index into a history. */
 #pragma once
 
-#include <gio/gio.h>
-
 #include "match/labels.h"
 #include "match/store.h"
 #include "read/rows.h"
+#include "support/cancel.h"
 
 /* It borrows its links and the text of its id. */
 typedef struct {
@@ -65,5 +64,4 @@ OdmPastTrip odm_past_trip_from_index (const OdmIndex *index, const OdmLabels *la
 
 /* Takes the trips with these numbers out again, in history order. */
 gboolean odm_index_unpack (const OdmIndex *index, const OdmLabels *labels, OdmRange numbers,
-                           OdmPastTripFunc take, gpointer data, GCancellable *cancellable,
-                           GError **error);
+                           OdmPastTripFunc take, gpointer data, OdmCancel *cancel, GError **error);

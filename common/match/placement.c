@@ -194,21 +194,20 @@ settle (OdmPlacement *placement, GError **error)
 }
 
 gboolean
-odm_placement_build (OdmPlacement *placement, GCancellable *cancellable, GError **error)
+odm_placement_build (OdmPlacement *placement, OdmCancel *cancel, GError **error)
 {
   g_debug ("the history is read");
   wait_for_starter (placement);
   if (builds_on_gpu (placement)
       && send_waiting_chunks (placement, placement->gpu, &placement->gpu_error)
-      && placement->gpu->backend->build (placement->gpu, cancellable, &placement->gpu_error)) {
+      && placement->gpu->backend->build (placement->gpu, cancel, &placement->gpu_error)) {
     activate (placement, placement->gpu,
               placement->choice.needs_gpu ? placement->choice.reason : "the history is large");
     return TRUE;
   }
-  return !g_cancellable_set_error_if_cancelled (cancellable, error)
-         && deal_with_gpu_error (placement, error)
+  return odm_cancel_check (cancel, error) && deal_with_gpu_error (placement, error)
          && send_waiting_chunks (placement, placement->cpu, error)
-         && odm_backend_cpu.build (placement->cpu, cancellable, error) && settle (placement, error);
+         && odm_backend_cpu.build (placement->cpu, cancel, error) && settle (placement, error);
 }
 
 gboolean

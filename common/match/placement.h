@@ -30,7 +30,7 @@ gboolean odm_placement_add_chunk (OdmPlacement *placement, OdmChunk chunk, guint
                                   GError **error);
 
 /* Ends loading: indexes the chunks, or takes a finished index in their place. */
-gboolean odm_placement_build (OdmPlacement *placement, GCancellable *cancellable, GError **error);
+gboolean odm_placement_build (OdmPlacement *placement, OdmCancel *cancel, GError **error);
 gboolean odm_placement_adopt (OdmPlacement *placement, OdmIndex *index, GError **error);
 
 /* After loading, and only with keeps_windows. */

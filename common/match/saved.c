@@ -6,7 +6,7 @@
 #include "support/bytes.h"
 #include "support/error.h"
 #include "support/memory.h"
-#include "support/threads.h"
+#include "support/pool.h"
 
 #define MAGIC "\x89ODMHIST"
 #define VERSION 1
@@ -81,7 +81,7 @@ cut_into_stripes (const Header *header, const OdmIndex *index, gconstpointer lab
 
 gboolean
 odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labels,
-                 guint64 n_records, GCancellable *cancellable, GError **error)
+                 guint64 n_records, OdmCancel *cancel, GError **error)
 {
   Header header = { .magic = MAGIC,
                     .version = VERSION,
@@ -102,18 +102,16 @@ odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labe
   g_autoptr (GArray) stripes =
       cut_into_stripes (&header, index, g_bytes_get_data (labels->block, NULL));
   g_autofree guint64 *checksums = g_new (guint64, stripes->len);
-  gboolean written =
-      odm_output_write (output, &(OdmSpan){ &header, sizeof header }, cancellable, error);
+  gboolean written = odm_output_write (output, &(OdmSpan){ &header, sizeof header }, cancel, error);
   for (guint i = 0; i < stripes->len && written; i++) {
     const Stripe *stripe = &g_array_index (stripes, Stripe, i);
     checksums[i] = checksum_stripe (&header, i, stripe->data, stripe->size);
-    written =
-        !g_cancellable_set_error_if_cancelled (cancellable, error)
-        && odm_output_write (output, &(OdmSpan){ stripe->data, stripe->size }, cancellable, error);
+    written = odm_cancel_check (cancel, error)
+              && odm_output_write (output, &(OdmSpan){ stripe->data, stripe->size }, cancel, error);
   }
   return written
          && odm_output_write (output, &(OdmSpan){ checksums, stripes->len * sizeof *checksums },
-                              cancellable, error)
+                              cancel, error)
          && odm_output_publish (output, error);
 }
 
@@ -282,21 +280,21 @@ allocate_arrays (OdmIndex *index, guint n_arrays, GError **error)
 
 static gboolean
 read_stripes (Reading *reading, guint64 file_size, gpointer labels, guint threads,
-              GCancellable *cancellable, GError **error)
+              OdmCancel *cancel, GError **error)
 {
   g_autoptr (GArray) stripes = reading->stripes =
       cut_into_stripes (&reading->header, reading->index, labels);
   g_autofree guint64 *checksums = reading->checksums = g_new (guint64, stripes->len);
   gsize size = stripes->len * sizeof *checksums;
   return odm_read_at (reading->fd, checksums, size, file_size - size, error)
-         && odm_run_tasks (threads, stripes->len, read_stripe, reading, cancellable, error)
+         && odm_run_tasks (threads, stripes->len, read_stripe, reading, cancel, error)
          && ((starts_fit (&reading->index->heads, 1) && starts_fit (&reading->index->tails, 2))
              || fail_damaged (error, "its index is invalid"));
 }
 
 static gboolean
 read_body (Reading *reading, guint64 file_size, gboolean with_details, guint threads,
-           OdmSaved *saved, GCancellable *cancellable, GError **error)
+           OdmSaved *saved, OdmCancel *cancel, GError **error)
 {
   const Header *header = &reading->header;
   reading->index = saved->index = new_empty_index (header);
@@ -304,13 +302,13 @@ read_body (Reading *reading, guint64 file_size, gboolean with_details, guint thr
       || !allocate_arrays (saved->index, with_details ? ODM_N_ARRAYS : ODM_N_SEARCH_ARRAYS, error))
     return FALSE;
   if (!with_details)
-    return read_stripes (reading, file_size, NULL, threads, cancellable, error);
+    return read_stripes (reading, file_size, NULL, threads, cancel, error);
   gpointer labels = odm_try_alloc (header->labels_size, error);
   if (!labels)
     return FALSE;
   g_autoptr (GBytes) block =
       g_bytes_new_with_free_func (labels, header->labels_size, odm_free, labels);
-  return read_stripes (reading, file_size, labels, threads, cancellable, error)
+  return read_stripes (reading, file_size, labels, threads, cancel, error)
          && ((odm_labels_init (&saved->labels, g_steal_pointer (&block), NULL)
               && saved->labels.ids->length == header->n_trips)
              || fail_damaged (error, "its labels are invalid"));
@@ -345,14 +343,14 @@ odm_saved_read_facts (const OdmInput *input, OdmSavedFacts *facts, GError **erro
 
 gboolean
 odm_saved_read (const OdmInput *input, gboolean with_details, guint threads, OdmSaved *saved,
-                GCancellable *cancellable, GError **error)
+                OdmCancel *cancel, GError **error)
 {
   Reading reading = { .fd = odm_input_open (input, error) };
   if (reading.fd < 0)
     return FALSE;
   gboolean is_good =
       read_header (reading.fd, input->size, &reading.header, error)
-      && read_body (&reading, input->size, with_details, threads, saved, cancellable, error);
+      && read_body (&reading, input->size, with_details, threads, saved, cancel, error);
   saved->facts = facts_of (&reading.header);
   return end_reading (&reading, input, is_good, error);
 }

@@ -1,12 +1,11 @@
 /* Saved histories, as docs/saved-histories.md specifies them. */
 #pragma once
 
-#include <gio/gio.h>
-
+#include "io/location.h"
+#include "io/output.h"
 #include "match/index.h"
 #include "match/labels.h"
-#include "read/location.h"
-#include "write/output.h"
+#include "support/cancel.h"
 
 typedef struct {
   guint window;
@@ -28,11 +27,11 @@ gboolean odm_saved_read_facts (const OdmInput *input, OdmSavedFacts *facts, GErr
 
 /* Checks the whole file. Keeps the windows and the labels only `with_details`. */
 gboolean odm_saved_read (const OdmInput *input, gboolean with_details, guint threads,
-                         OdmSaved *saved, GCancellable *cancellable, GError **error);
+                         OdmSaved *saved, OdmCancel *cancel, GError **error);
 void odm_saved_clear (OdmSaved *saved);
 
 /* Writes and publishes. The index must have its windows. */
 gboolean odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labels,
-                          guint64 n_records, GCancellable *cancellable, GError **error);
+                          guint64 n_records, OdmCancel *cancel, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmSaved, odm_saved_clear)

@@ -1,6 +1,6 @@
 #include "read/feed.h"
 
-#include "read/decompressor.h"
+#include "io/decompressor.h"
 #include "read/lone-trip.h"
 #include "read/parser.h"
 #include "read/scouts.h"

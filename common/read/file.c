@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "read/decompressor.h"
-#include "read/utf16.h"
+#include "io/decompressor.h"
+#include "io/utf16.h"
 #include "support/error.h"
 
 /* Small enough to be parsed out of the core's own cache. Files are read, not mapped, because a

@@ -3,9 +3,9 @@
 
 #include <sys/stat.h>
 
-#include "read/location.h"
+#include "io/location.h"
+#include "io/stream.h"
 #include "read/parser.h"
-#include "read/stream.h"
 
 typedef struct {
   const OdmInput *input;

@@ -1,8 +1,8 @@
 /* An input format. It only finds records, keys and values; rows.c gives them their meaning. */
 #pragma once
 
+#include "read/dialect/text.h"
 #include "read/rows.h"
-#include "read/text.h"
 
 /* The most that is looked at to tell the formats apart. */
 #define ODM_SNIFF_SIZE 4096

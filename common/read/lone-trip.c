@@ -1,6 +1,6 @@
 #include "read/lone-trip.h"
 
-#include "read/syntax.h"
+#include "read/formats/syntax.h"
 
 /* A larger message is likely to hold many trips, and would be scanned here in vain. */
 #define LARGEST_TRIED ((gsize) 64 << 10)

@@ -1,6 +1,6 @@
 #include "read/parser.h"
 
-#include "read/utf16.h"
+#include "io/utf16.h"
 #include "support/memory.h"
 
 OdmParser *

@@ -1,7 +1,7 @@
 /* Feeds a format with bytes however they are cut, keeping the unfinished record for the next. */
 #pragma once
 
-#include "read/lines.h"
+#include "read/dialect/lines.h"
 
 typedef struct {
   const OdmFormat *format; /* NULL until enough bytes have come to tell */

@@ -129,7 +129,7 @@ accept_piece (OdmReader *reader, OdmDelivery *delivery, OdmTrips *trips)
 }
 
 gboolean
-odm_reader_next (OdmReader *reader, OdmTrips *trips, GCancellable *cancellable, GError **error)
+odm_reader_next (OdmReader *reader, OdmTrips *trips, OdmCancel *cancel, GError **error)
 {
   *trips = (OdmTrips){ 0 };
   while (!trips->block) {
@@ -138,7 +138,7 @@ odm_reader_next (OdmReader *reader, OdmTrips *trips, GCancellable *cancellable, 
       return FALSE;
     }
     g_auto (OdmDelivery) delivery = { 0 };
-    if (!odm_workers_take (reader->workers, &delivery, cancellable, error))
+    if (!odm_workers_take (reader->workers, &delivery, cancel, error))
       return FALSE;
     if (!delivery.piece)
       return reader->tally.n_records == reader->first_record

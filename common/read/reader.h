@@ -1,10 +1,9 @@
 /* Inputs -> blocks of trips, in order, in constant memory. */
 #pragma once
 
-#include <gio/gio.h>
-
-#include "read/location.h"
+#include "io/location.h"
 #include "read/rows.h"
+#include "support/cancel.h"
 #include "support/error.h"
 
 typedef struct {
@@ -35,8 +34,7 @@ OdmReader *odm_reader_new (const OdmInput *const *inputs, gsize n_inputs,
 void odm_reader_free (OdmReader *reader);
 
 /* After a cancelled call the next one carries on. After any other failure, only free the reader. */
-gboolean odm_reader_next (OdmReader *reader, OdmTrips *trips, GCancellable *cancellable,
-                          GError **error);
+gboolean odm_reader_next (OdmReader *reader, OdmTrips *trips, OdmCancel *cancel, GError **error);
 
 OdmReadCounts odm_reader_get_counts (const OdmReader *reader);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "read/text.h"
+#include "read/dialect/text.h"
 
 #define LONGEST_TIME 64
 #define LONGEST_QUOTE 40

@@ -21,7 +21,7 @@ struct OdmWorkers {
   gsize n_inputs;
   OdmWorkOrder order;
   GPtrArray *threads;
-  GCancellable *stop;
+  OdmCancel *stop;
 
   /* The lock protects all below, and each job's pieces and is_done. */
   GMutex lock;
@@ -71,7 +71,7 @@ start_job (OdmWorkers *workers)
 {
   guint most_jobs = workers->order.threads * (workers->order.history ? HISTORY_LEAD : QUERY_LEAD);
   ODM_LOCK (&workers->lock);
-  while (!g_cancellable_is_cancelled (workers->stop) && !all_are_planned (workers)) {
+  while (!odm_is_cancelled (workers->stop) && !all_are_planned (workers)) {
     if (workers->jobs.length < most_jobs) {
       Job *job = g_new0 (Job, 1);
       plan (workers, job);
@@ -94,8 +94,7 @@ deliver (OdmWorkers *workers, Job *job, OdmPiece *piece, gboolean is_done)
   job->is_done = is_done;
   if (job == g_queue_peek_head (&workers->jobs))
     g_cond_signal (&workers->has_piece);
-  while (!is_done && job->pieces.length >= most_pieces
-         && !g_cancellable_is_cancelled (workers->stop))
+  while (!is_done && job->pieces.length >= most_pieces && !odm_is_cancelled (workers->stop))
     g_cond_wait (&workers->has_room, &workers->lock);
 }
 
@@ -149,7 +148,7 @@ odm_workers_new (const OdmInput *const *inputs, gsize n_inputs, const OdmWorkOrd
                            .n_inputs = n_inputs,
                            .order = *order,
                            .threads = g_ptr_array_new (),
-                           .stop = g_cancellable_new () };
+                           .stop = odm_cancel_new () };
   g_mutex_init (&workers->lock);
   g_cond_init (&workers->has_room);
   g_cond_init (&workers->has_piece);
@@ -160,7 +159,7 @@ odm_workers_new (const OdmInput *const *inputs, gsize n_inputs, const OdmWorkOrd
 }
 
 static void
-wake_all (G_GNUC_UNUSED GCancellable *cancellable, gpointer data)
+wake_all (gpointer data)
 {
   OdmWorkers *workers = data;
   ODM_LOCK (&workers->lock);
@@ -171,14 +170,14 @@ wake_all (G_GNUC_UNUSED GCancellable *cancellable, gpointer data)
 void
 odm_workers_free (OdmWorkers *workers)
 {
-  g_cancellable_cancel (workers->stop);
-  wake_all (NULL, workers);
+  odm_cancel_request (workers->stop);
+  wake_all (workers);
   for (guint i = 0; i < workers->threads->len; i++)
     g_thread_join (workers->threads->pdata[i]);
   g_ptr_array_unref (workers->threads);
   g_queue_clear_full (&workers->jobs, job_free);
   g_clear_pointer (&workers->file, odm_file_unref);
-  g_object_unref (workers->stop);
+  odm_cancel_free (workers->stop);
   g_mutex_clear (&workers->lock);
   g_cond_clear (&workers->has_room);
   g_cond_clear (&workers->has_piece);
@@ -197,11 +196,10 @@ take_piece (OdmWorkers *workers, Job *job, OdmDelivery *delivery)
 }
 
 static gboolean
-wait_for_piece (OdmWorkers *workers, OdmDelivery *delivery, GCancellable *cancellable,
-                GError **error)
+wait_for_piece (OdmWorkers *workers, OdmDelivery *delivery, OdmCancel *cancel, GError **error)
 {
   ODM_LOCK (&workers->lock);
-  while (!g_cancellable_set_error_if_cancelled (cancellable, error)) {
+  while (odm_cancel_check (cancel, error)) {
     Job *job = g_queue_peek_head (&workers->jobs);
     if (!job && all_are_planned (workers))
       return TRUE;
@@ -215,13 +213,12 @@ wait_for_piece (OdmWorkers *workers, OdmDelivery *delivery, GCancellable *cancel
 }
 
 gboolean
-odm_workers_take (OdmWorkers *workers, OdmDelivery *delivery, GCancellable *cancellable,
-                  GError **error)
+odm_workers_take (OdmWorkers *workers, OdmDelivery *delivery, OdmCancel *cancel, GError **error)
 {
-  gulong handler =
-      cancellable ? g_cancellable_connect (cancellable, G_CALLBACK (wake_all), workers, NULL) : 0;
-  gboolean taken = wait_for_piece (workers, delivery, cancellable, error);
-  g_cancellable_disconnect (cancellable, handler);
+  OdmCancelWatch watch = { .wake = wake_all, .data = workers };
+  odm_cancel_add_watch (cancel, &watch);
+  gboolean taken = wait_for_piece (workers, delivery, cancel, error);
+  odm_cancel_remove_watch (cancel, &watch);
   return taken;
 }
 

@@ -26,7 +26,7 @@ OdmWorkers *odm_workers_new (const OdmInput *const *inputs, gsize n_inputs,
 void odm_workers_free (OdmWorkers *workers);
 
 /* Waits for the next piece, which is NULL after the last. Fails only if it is cancelled. */
-gboolean odm_workers_take (OdmWorkers *workers, OdmDelivery *delivery, GCancellable *cancellable,
+gboolean odm_workers_take (OdmWorkers *workers, OdmDelivery *delivery, OdmCancel *cancel,
                            GError **error);
 
 void odm_delivery_clear (OdmDelivery *delivery);

@@ -17,6 +17,7 @@ typedef enum {
   ODM_JOB_ERROR_NO_SPACE,
   ODM_JOB_ERROR_DEVICE,
   ODM_JOB_ERROR_NO_MEMORY,
+  ODM_JOB_ERROR_CANCELLED,
 } OdmJobError;
 
 /* Sets the error and returns FALSE. */

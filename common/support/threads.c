@@ -1,7 +1,6 @@
 #include "support/threads.h"
 
 #include <sched.h>
-#include <stdatomic.h>
 #include <string.h>
 
 /* The number that starts a file; 0 for a missing file or "max". */
@@ -68,46 +67,11 @@ odm_thread_count (guint asked)
   return MIN (cores, MIN (v1, v2));
 }
 
-typedef struct {
-  OdmTaskFunc run;
-  gpointer data;
-  GCancellable *cancellable;
-  gsize n_tasks;
-  atomic_size_t next_task;
-  GError *_Atomic first_error;
-} Tasks;
-
-static gpointer
-work (gpointer data)
-{
-  Tasks *tasks = data;
-  for (gsize task; (task = tasks->next_task++) < tasks->n_tasks && !tasks->first_error;) {
-    GError *error = NULL, *none = NULL;
-    gboolean done = !g_cancellable_set_error_if_cancelled (tasks->cancellable, &error)
-                    && tasks->run (task, tasks->data, &error);
-    if (!done && !atomic_compare_exchange_strong (&tasks->first_error, &none, error))
-      g_error_free (error);
-  }
-  return NULL;
-}
-
 gboolean
-odm_run_tasks (guint threads, gsize n_tasks, OdmTaskFunc run, gpointer data,
-               GCancellable *cancellable, GError **error)
+odm_wait_until (GCond *condition, GMutex *lock, gint64 deadline)
 {
-  Tasks tasks = { .run = run, .data = data, .cancellable = cancellable, .n_tasks = n_tasks };
-  g_autoptr (GPtrArray) helpers = g_ptr_array_new ();
-  for (gsize i = 1; i < MIN (threads, n_tasks); i++) {
-    /* With fewer threads than asked for, the work still gets done. */
-    GThread *helper = g_thread_try_new ("odm-task", work, &tasks, NULL);
-    if (helper)
-      g_ptr_array_add (helpers, helper);
-  }
-  work (&tasks);
-  for (guint i = 0; i < helpers->len; i++)
-    g_thread_join (helpers->pdata[i]);
-  if (!tasks.first_error)
-    return TRUE;
-  g_propagate_error (error, tasks.first_error);
-  return FALSE;
+  if (deadline != ODM_NO_DEADLINE)
+    return g_cond_wait_until (condition, lock, deadline);
+  g_cond_wait (condition, lock);
+  return TRUE;
 }

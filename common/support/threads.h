@@ -1,9 +1,12 @@
-/* How many threads to use, and loops that use them. */
+/* How many threads to use, and how they lock and wait. */
 #pragma once
 
-#include <gio/gio.h>
+#include <glib.h>
+
+G_BEGIN_DECLS
 
 #define ODM_MOST_THREADS 1024
+#define ODM_NO_DEADLINE G_MAXINT64
 
 /* Holds the mutex until the end of the scope. */
 #define ODM_LOCK(mutex) G_GNUC_UNUSED g_autoptr (GMutexLocker) locker = g_mutex_locker_new (mutex)
@@ -11,8 +14,7 @@
 /* The number asked for; for 0, all that the affinity mask and the cgroup allow. */
 guint odm_thread_count (guint asked);
 
-typedef gboolean (*OdmTaskFunc) (gsize task, gpointer data, GError **error);
+/* g_cond_wait_until, which also takes ODM_NO_DEADLINE. */
+gboolean odm_wait_until (GCond *condition, GMutex *lock, gint64 deadline);
 
-/* Runs tasks 0 .. n_tasks - 1, on this thread too, and stops at the first failure. */
-gboolean odm_run_tasks (guint threads, gsize n_tasks, OdmTaskFunc run, gpointer data,
-                        GCancellable *cancellable, GError **error);
+G_END_DECLS

@@ -1,7 +1,7 @@
 #include "write/writer.h"
 
 #include "support/error.h"
-#include "write/behind.h"
+#include "support/pool.h"
 
 #define WRITE_SIZE ((gsize) 1 << 20)
 #define ROWS_AT_A_TIME 512
@@ -9,10 +9,16 @@
 struct OdmWriter {
   OdmEncoding *encoding;
   OdmOutput *output;
-  OdmBehind *behind; /* NULL for a stream */
   gboolean is_array;
   guint64 n_rows;
   OdmBytes pending;
+
+  /* A file is written in the background, so that the next rows are encoded meanwhile. The output
+   * and `writing` are the task's until it is finished. */
+  OdmPool *pool;
+  OdmTaskGroup *write;
+  OdmBytes writing;
+  GError *write_error;
 };
 
 OdmWriter *
@@ -24,10 +30,10 @@ odm_writer_new (const OdmWriteSettings *settings, GError **error)
     return NULL;
   }
   g_autoptr (OdmWriter) writer = g_new0 (OdmWriter, 1);
+  writer->pool = odm_pool_new ("odm-write", 1);
   if (!(writer->encoding = odm_encoding_new (settings, error))
       || !(writer->output = odm_output_new (settings->location, settings->atomic, error)))
     return NULL;
-  writer->behind = odm_output_is_stream (writer->output) ? NULL : odm_behind_new (writer->output);
   const OdmEncoder *encoder = writer->encoding->encoder;
   writer->is_array = encoder->start_array && settings->layout != ODM_LAYOUT_STREAM
                      && !odm_output_is_stream (writer->output);
@@ -39,7 +45,10 @@ odm_writer_new (const OdmWriteSettings *settings, GError **error)
 void
 odm_writer_free (OdmWriter *writer)
 {
-  g_clear_pointer (&writer->behind, odm_behind_free);
+  odm_task_group_finish (writer->write, NULL);
+  odm_pool_free (writer->pool);
+  g_clear_error (&writer->write_error);
+  odm_bytes_clear (&writer->writing);
   g_clear_pointer (&writer->output, odm_output_free);
   g_clear_pointer (&writer->encoding, odm_encoding_free);
   odm_bytes_clear (&writer->pending);
@@ -53,10 +62,41 @@ odm_writer_get_output (const OdmWriter *writer)
 }
 
 static gboolean
-write_pending (OdmWriter *writer, GCancellable *cancellable, GError **error)
+write_in_background (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
+{
+  OdmWriter *writer = data;
+  return odm_output_write (writer->output, &(OdmSpan){ writer->writing.data, writer->writing.size },
+                           NULL, error);
+}
+
+/* A failure lasts, so that a file with a gap is never published. */
+static gboolean
+finish_write (OdmWriter *writer, GError **error)
+{
+  odm_task_group_finish (g_steal_pointer (&writer->write), &writer->write_error);
+  if (writer->write_error)
+    g_propagate_error (error, g_error_copy (writer->write_error));
+  return !writer->write_error;
+}
+
+static gboolean
+start_write (OdmWriter *writer, GError **error)
+{
+  if (!finish_write (writer, error))
+    return FALSE;
+  OdmBytes written = writer->writing;
+  writer->writing = writer->pending;
+  writer->pending = (OdmBytes){ written.data, 0, written.capacity };
+  writer->write =
+      odm_pool_start (writer->pool, 1, write_in_background, writer, NULL, &writer->write_error);
+  return writer->write || finish_write (writer, error);
+}
+
+static gboolean
+write_pending (OdmWriter *writer, OdmCancel *cancel, GError **error)
 {
   OdmSpan rest = { writer->pending.data, writer->pending.size };
-  gboolean written = odm_output_write (writer->output, &rest, cancellable, error);
+  gboolean written = odm_output_write (writer->output, &rest, cancel, error);
   if (rest.size > 0)
     memmove (writer->pending.data, rest.data, rest.size);
   writer->pending.size = rest.size;
@@ -64,18 +104,17 @@ write_pending (OdmWriter *writer, GCancellable *cancellable, GError **error)
 }
 
 gboolean
-odm_writer_flush (OdmWriter *writer, GCancellable *cancellable, GError **error)
+odm_writer_flush (OdmWriter *writer, OdmCancel *cancel, GError **error)
 {
   g_auto (OdmBytes) start = { 0 };
-  return (!writer->behind || odm_behind_wait (writer->behind, error))
-         && write_pending (writer, cancellable, error)
+  return finish_write (writer, error) && write_pending (writer, cancel, error)
          && (!writer->is_array
              || (writer->encoding->encoder->start_array (&start, writer->n_rows, error)
                  && odm_output_overwrite_start (writer->output, start.data, start.size, error)));
 }
 
 gboolean
-odm_writer_add (OdmWriter *writer, const OdmBatch *batch, GCancellable *cancellable, GError **error)
+odm_writer_add (OdmWriter *writer, const OdmBatch *batch, OdmCancel *cancel, GError **error)
 {
   if (!odm_encoding_start_batch (writer->encoding, batch, &writer->pending, error))
     return FALSE;
@@ -84,17 +123,16 @@ odm_writer_add (OdmWriter *writer, const OdmBatch *batch, GCancellable *cancella
     odm_encoding_add_rows (writer->encoding, row, MIN (ROWS_AT_A_TIME, n_rows - row),
                            &writer->pending);
     /* A stream may be interrupted, so it gets the batch only once all of it is encoded. */
-    if (writer->pending.size >= WRITE_SIZE && writer->behind
-        && !odm_behind_write (writer->behind, &writer->pending, error))
+    if (writer->pending.size >= WRITE_SIZE && !odm_output_is_stream (writer->output)
+        && !start_write (writer, error))
       return FALSE;
   }
   writer->n_rows += n_rows;
-  return !odm_output_is_visible (writer->output) || odm_writer_flush (writer, cancellable, error);
+  return !odm_output_is_visible (writer->output) || odm_writer_flush (writer, cancel, error);
 }
 
 gboolean
-odm_writer_finish (OdmWriter *writer, GCancellable *cancellable, GError **error)
+odm_writer_finish (OdmWriter *writer, OdmCancel *cancel, GError **error)
 {
-  return odm_writer_flush (writer, cancellable, error)
-         && odm_output_publish (writer->output, error);
+  return odm_writer_flush (writer, cancel, error) && odm_output_publish (writer->output, error);
 }

@@ -1,8 +1,8 @@
 /* Batches -> a file or a pipe. */
 #pragma once
 
+#include "io/output.h"
 #include "write/encoding.h"
-#include "write/output.h"
 
 typedef struct OdmWriter OdmWriter;
 
@@ -14,13 +14,13 @@ void odm_writer_free (OdmWriter *writer);
 const OdmOutput *odm_writer_get_output (const OdmWriter *writer);
 
 /* The first batch settles the default columns. */
-gboolean odm_writer_add (OdmWriter *writer, const OdmBatch *batch, GCancellable *cancellable,
+gboolean odm_writer_add (OdmWriter *writer, const OdmBatch *batch, OdmCancel *cancel,
                          GError **error);
 
 /* Leaves the output whole as far as it goes. Completes a call that was cancelled. */
-gboolean odm_writer_flush (OdmWriter *writer, GCancellable *cancellable, GError **error);
+gboolean odm_writer_flush (OdmWriter *writer, OdmCancel *cancel, GError **error);
 
 /* Publishes the file. */
-gboolean odm_writer_finish (OdmWriter *writer, GCancellable *cancellable, GError **error);
+gboolean odm_writer_finish (OdmWriter *writer, OdmCancel *cancel, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmWriter, odm_writer_free)

@@ -4,21 +4,21 @@
 #include <glib/gstdio.h>
 #include <math.h>
 
+#include "backtest-report.h"
 #include "console.h"
 #include "interrupts.h"
+#include "io/location.h"
 #include "locations.h"
-#include "read/location.h"
+#include "probes.h"
 #include "read/value.h"
 #include "run.h"
-#include "taps.h"
-#include "verdict.h"
 
 #define USUAL_TEST_SHARE "0.2"
 
 typedef struct {
   const CliArguments *arguments;
   double moment, test_share;
-  OdmSplit *split;
+  OdmTimeSplit *split;
   char *location;      /* of all trips */
   gboolean is_spooled; /* they came from a pipe, and are in `all` now */
   char *folder, *all, *earlier, *model;
@@ -236,7 +236,7 @@ score (const Backtest *test, GError **error)
   cli_pipeline_add_taker (pipeline, NULL, NULL);
   if (!run_again (pipeline, "Scoring", error))
     return FALSE;
-  cli_print_verdict (test->split, &scorers, min_matches);
+  cli_print_backtest_report (test->split, &scorers, min_matches);
   return TRUE;
 }
 

@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "console.h"
-#include "read/pick.h"
+#include "probes.h"
 #include "run.h"
 #include "support/error.h"
 #include "table.h"
-#include "taps.h"
+#include "trips/pick.h"
 
 typedef struct {
   const char *id;

@@ -7,12 +7,12 @@
 #include "interrupts.h"
 #include "match/saved.h"
 #include "plugin.h"
-#include "read/census.h"
+#include "probes.h"
 #include "run.h"
 #include "support/error.h"
 #include "support/threads.h"
 #include "table.h"
-#include "taps.h"
+#include "trips/stats.h"
 
 #define LABEL "  %-12s "
 

@@ -1,6 +1,6 @@
 #include "interrupts.h"
 
-#include <gio/gio.h>
+#include "support/error.h"
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -50,6 +50,6 @@ cli_interrupts_check (GError **error)
 {
   if (status == 0)
     return TRUE;
-  g_set_error_literal (error, G_IO_ERROR, G_IO_ERROR_CANCELLED, "interrupted");
+  g_set_error_literal (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED, "interrupted");
   return FALSE;
 }

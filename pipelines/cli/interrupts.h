@@ -12,5 +12,5 @@ void cli_interrupts_release (void);
 /* The exit status that an interrupt calls for, or 0 if there was none. */
 int cli_interrupts_get_status (void);
 
-/* Fails with G_IO_ERROR_CANCELLED if there was one. */
+/* Fails with ODM_JOB_ERROR_CANCELLED if there was one. */
 gboolean cli_interrupts_check (GError **error);

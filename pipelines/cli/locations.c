@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "read/location.h"
+#include "io/location.h"
 #include "support/error.h"
 
 #define LIST_MARKS "{,}"

@@ -5,10 +5,10 @@
 #include "console.h"
 #include "interrupts.h"
 #include "outputs.h"
+#include "probes.h"
 #include "run.h"
 #include "support/error.h"
 #include "table.h"
-#include "taps.h"
 #include "write/selection.h"
 
 /* The widths of the table are settled by this many rows at a time. */

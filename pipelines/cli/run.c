@@ -4,8 +4,8 @@
 
 #include "console.h"
 #include "interrupts.h"
+#include "io/location.h"
 #include "progress.h"
-#include "read/location.h"
 #include "support/error.h"
 
 #define TICK (100 * GST_MSECOND)

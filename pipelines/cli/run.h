@@ -16,5 +16,5 @@ typedef struct {
 } CliRunOptions;
 
 /* A setting that an element refuses is ODM_JOB_ERROR_SETTINGS, and an interrupt is
- * G_IO_ERROR_CANCELLED. */
+ * ODM_JOB_ERROR_CANCELLED. */
 gboolean cli_run (CliPipeline *pipeline, const CliRunOptions *options, GError **error);

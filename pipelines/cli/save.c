@@ -1,9 +1,9 @@
 /* odmatch save: trips -> a saved history. */
 #include "console.h"
 #include "outputs.h"
+#include "probes.h"
 #include "run.h"
 #include "support/error.h"
-#include "taps.h"
 
 static guint64
 count_trips (GstElement *matcher)

@@ -37,7 +37,7 @@ on_warning (const char *text, gpointer data)
 void
 gst_odm_loader_init (GstOdmLoader *loader, GstElement *element)
 {
-  *loader = (GstOdmLoader){ .element = element, .stop = g_cancellable_new () };
+  *loader = (GstOdmLoader){ .element = element, .stop = odm_cancel_new () };
   g_mutex_init (&loader->lock);
   g_cond_init (&loader->changed);
 }
@@ -45,7 +45,7 @@ gst_odm_loader_init (GstOdmLoader *loader, GstElement *element)
 void
 gst_odm_loader_clear (GstOdmLoader *loader)
 {
-  g_object_unref (loader->stop);
+  odm_cancel_free (loader->stop);
   g_mutex_clear (&loader->lock);
   g_cond_clear (&loader->changed);
 }
@@ -53,7 +53,7 @@ gst_odm_loader_clear (GstOdmLoader *loader)
 OdmListener
 gst_odm_loader_prepare (GstOdmLoader *loader)
 {
-  g_cancellable_reset (loader->stop);
+  odm_cancel_reset (loader->stop);
   return (OdmListener){ on_warning, on_progress, loader };
 }
 
@@ -89,8 +89,8 @@ load (gpointer data)
     post_progress (loader, GST_PROGRESS_TYPE_COMPLETE, text, 100);
   } else {
     post_progress (loader,
-                   g_cancellable_is_cancelled (loader->stop) ? GST_PROGRESS_TYPE_CANCELED
-                                                             : GST_PROGRESS_TYPE_ERROR,
+                   odm_is_cancelled (loader->stop) ? GST_PROGRESS_TYPE_CANCELED
+                                                   : GST_PROGRESS_TYPE_ERROR,
                    "Stopped loading", 0);
   }
   loader->on_loaded (loader->element, error);
@@ -111,7 +111,7 @@ gst_odm_loader_start (GstOdmLoader *loader, OdmMatcher *matcher, GstOdmLoadedFun
 void
 gst_odm_loader_finish (GstOdmLoader *loader)
 {
-  g_cancellable_cancel (loader->stop);
+  odm_cancel_request (loader->stop);
   if (loader->thread)
     g_thread_join (g_steal_pointer (&loader->thread));
   set_state (loader, GST_ODM_LOADER_IDLE);

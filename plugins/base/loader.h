@@ -11,7 +11,7 @@ typedef void (*GstOdmLoadedFunc) (gpointer element, const GError *error);
 
 typedef struct {
   GstElement *element;
-  GCancellable *stop;
+  OdmCancel *stop;
   GThread *thread;
   OdmMatcher *matcher;
   GstOdmLoadedFunc on_loaded;

@@ -1,14 +1,14 @@
 #include "base/source.h"
 
 #include "base/buffers.h"
-#include "base/claims.h"
+#include "base/file-conflicts.h"
 #include "base/inputs.h"
 #include "base/launcher.h"
 #include "base/reports.h"
 #include "read/rows.h"
 
 typedef struct {
-  GCancellable *unlocked;
+  OdmCancel *unlocked;
   guint64 n_rows;
   gboolean has_opened, has_pushed;
   int error_is_posted; /* atomic */
@@ -26,7 +26,7 @@ static gboolean
 stop (GstBaseSrc *base)
 {
   GST_ODM_SOURCE_GET_CLASS (base)->close (GST_ODM_SOURCE (base));
-  gst_odm_release_files (base);
+  gst_odm_unregister_files (base);
   return TRUE;
 }
 
@@ -38,7 +38,7 @@ start (GstBaseSrc *base)
   g_autoptr (GError) error = NULL;
   const GPtrArray *files = NULL;
   if (GST_ODM_SOURCE_GET_CLASS (base)->open (GST_ODM_SOURCE (base), &files, &error)
-      && gst_odm_claim_files (base, files, NULL, &error))
+      && gst_odm_register_files (base, files, NULL, &error))
     return TRUE;
   stop (base);
   gst_odm_post_error (base, error);
@@ -78,7 +78,7 @@ create (GstPushSrc *source, GstBuffer **buffer)
   g_autoptr (GError) error = NULL;
   if (!GST_ODM_SOURCE_GET_CLASS (source)->read (GST_ODM_SOURCE (source), &block, self->unlocked,
                                                 &error)) {
-    if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+    if (g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED))
       return GST_FLOW_FLUSHING;
     g_atomic_int_set (&self->error_is_posted, TRUE);
     gst_odm_post_error (source, error);
@@ -100,14 +100,14 @@ create (GstPushSrc *source, GstBuffer **buffer)
 static gboolean
 unlock (GstBaseSrc *base)
 {
-  g_cancellable_cancel (private_of (base)->unlocked);
+  odm_cancel_request (private_of (base)->unlocked);
   return TRUE;
 }
 
 static gboolean
 unlock_stop (GstBaseSrc *base)
 {
-  g_cancellable_reset (private_of (base)->unlocked);
+  odm_cancel_reset (private_of (base)->unlocked);
   return TRUE;
 }
 
@@ -144,7 +144,7 @@ post_message (GstElement *element, GstMessage *message)
 static void
 finalize (GObject *object)
 {
-  g_object_unref (private_of (object)->unlocked);
+  odm_cancel_free (private_of (object)->unlocked);
   G_OBJECT_CLASS (gst_odm_source_parent_class)->finalize (object);
 }
 
@@ -168,7 +168,7 @@ gst_odm_source_class_init (GstOdmSourceClass *klass)
 static void
 gst_odm_source_init (GstOdmSource *source)
 {
-  private_of (source)->unlocked = g_cancellable_new ();
+  private_of (source)->unlocked = odm_cancel_new ();
   /* With a BYTES segment or automatic EOS, the base class would cut the stream short. */
   gst_base_src_set_format (GST_BASE_SRC (source), GST_FORMAT_TIME);
   gst_base_src_set_automatic_eos (GST_BASE_SRC (source), FALSE);

@@ -1,7 +1,7 @@
 /* What our sources share: caps, row numbers, the input's state in band, and one error, not two. */
 #pragma once
 
-#include <gio/gio.h>
+#include "support/cancel.h"
 #include <gst/base/gstpushsrc.h>
 
 #define GST_TYPE_ODM_SOURCE (gst_odm_source_get_type ())
@@ -15,6 +15,5 @@ struct _GstOdmSourceClass {
   void (*close) (GstOdmSource *source);
 
   /* Gives the next block, or NULL at the end. A cancelled call must lose nothing. */
-  gboolean (*read) (GstOdmSource *source, GBytes **block, GCancellable *cancellable,
-                    GError **error);
+  gboolean (*read) (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error);
 };

@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "queries.h"
-#include "read/scanner.h"
+#include "read/formats/scanner.h"
 
 #define LEAST_SECONDS 2
 

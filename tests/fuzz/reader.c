@@ -1,8 +1,8 @@
 /* One reader, named by FORMAT. Besides not crashing, it must give the same rows however the bytes
  * are cut and shared among threads. Without a FORMAT, the inputs are compressed or UTF-16. */
-#include "read/decompressor.h"
+#include "io/decompressor.h"
+#include "io/utf16.h"
 #include "read/format.h"
-#include "read/utf16.h"
 #include "readings.h"
 #include "target.h"
 

@@ -69,11 +69,11 @@ mock_hand_over (OdmEngine *engine, OdmEngine *heir, GError **error)
 }
 
 static gboolean
-mock_build (OdmEngine *engine, GCancellable *cancellable, GError **error)
+mock_build (OdmEngine *engine, OdmCancel *cancel, GError **error)
 {
   OdmEngine *worker = ((MockGpu *) engine)->worker;
   return passes (STEP_BUILD, error) && mock_hand_over (engine, worker, error)
-         && odm_backend_cpu.build (worker, cancellable, error);
+         && odm_backend_cpu.build (worker, cancel, error);
 }
 
 static gboolean

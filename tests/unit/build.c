@@ -159,13 +159,12 @@ test_cancelled (void)
   g_auto (OdmPacker) packer;
   odm_packer_init (&packer, 2, FALSE);
   pack_trips (&packer, 100, link_of_village);
-  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   g_autoptr (GError) error = NULL;
-  g_cancellable_cancel (cancellable);
+  odm_cancel_request (cancel);
   g_assert_null (odm_cpu_build ((const OdmChunk *) packer.chunks->data, 1,
-                                &(OdmEngineOptions){ .threads = 2, .window = 2 }, cancellable,
-                                &error));
-  g_assert_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+                                &(OdmEngineOptions){ .threads = 2, .window = 2 }, cancel, &error));
+  g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED);
 }
 
 int

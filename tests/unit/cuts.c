@@ -1,6 +1,6 @@
 /* Every format and shape gives the same trips however its bytes are cut, shared or cut short. */
-#include <gio/gio.h>
 #include <msgpack.h>
+#include <zlib.h>
 
 #include "read/feed.h"
 #include "read/scouts.h"
@@ -313,18 +313,24 @@ write_contest (GString *text, int n_trips)
 static GBytes *
 encode (const GString *plain, Encoding encoding)
 {
-  gsize size, n_read, room = plain->len + 100;
+  gsize size, room = plain->len + 100;
   if (encoding == PLAIN)
     return g_bytes_new (plain->str, plain->len);
   if (encoding == UTF16) {
     char *wide = g_convert (plain->str, -1, "UTF-16", "UTF-8", NULL, &size, NULL);
     return g_bytes_new_take (wide, size);
   }
-  g_autoptr (GZlibCompressor) gzip = g_zlib_compressor_new (G_ZLIB_COMPRESSOR_FORMAT_GZIP, 1);
-  char *packed = g_malloc (room);
-  g_assert_cmpint (g_converter_convert (G_CONVERTER (gzip), plain->str, plain->len, packed, room,
-                                        G_CONVERTER_INPUT_AT_END, &n_read, &size, NULL),
-                   ==, G_CONVERTER_FINISHED);
+  guint8 *packed = g_malloc (room);
+  z_stream gzip = { .next_in = (guint8 *) plain->str,
+                    .avail_in = (guint) plain->len,
+                    .next_out = packed,
+                    .avail_out = (guint) room };
+  int window_bits = 16 + MAX_WBITS; /* 16 asks for gzip's header */
+  g_assert_cmpint (deflateInit2 (&gzip, 1, Z_DEFLATED, window_bits, 8, Z_DEFAULT_STRATEGY), ==,
+                   Z_OK);
+  g_assert_cmpint (deflate (&gzip, Z_FINISH), ==, Z_STREAM_END);
+  size = gzip.total_out;
+  deflateEnd (&gzip);
   return g_bytes_new_take (packed, size);
 }
 

@@ -421,11 +421,11 @@ test_a_cancelled_build_loses_nothing (void)
   settings.takes_trips = TRUE;
   g_auto (Pair) pair = open_pair (settings, NULL);
   add_random (&pair, 1, 300);
-  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   g_autoptr (GError) error = NULL;
-  g_cancellable_cancel (cancellable);
-  g_assert_false (odm_matcher_settle (pair.matcher, cancellable, &error));
-  g_assert_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+  odm_cancel_request (cancel);
+  g_assert_false (odm_matcher_settle (pair.matcher, cancel, &error));
+  g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED);
   feed_random (&pair, 2, 100, 100);
 }
 

@@ -37,8 +37,8 @@ if host_machine.cpu_family() != 'aarch64'
   if arm_cc.found() and qemu.found()
     common_dir = meson.project_source_root() / 'common'
     arm_runs = custom_target(
-      input: ['runs.c', common_dir / 'read/runs.c', common_dir / 'read/runs-neon.c'],
-      depend_files: common_dir / 'read/runs.h',
+      input: ['runs.c', common_dir / 'read/formats/runs.c', common_dir / 'read/formats/runs-neon.c'],
+      depend_files: common_dir / 'read/formats/runs.h',
       output: 'runs-aarch64',
       command: [
         [arm_cc, '-std=c11', '-D_GNU_SOURCE', '-O3', '-static', '-Wall', '-Wextra'],

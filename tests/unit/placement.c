@@ -204,12 +204,12 @@ static void
 test_cancelled_build (void)
 {
   g_autoptr (OdmPlacement) placement = new_placement ("auto", STEP_NONE, FALSE);
-  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   g_autoptr (GError) error = NULL;
   g_assert_true (add_chunks (placement, LARGE_HISTORY, NULL));
-  g_cancellable_cancel (cancellable);
-  g_assert_false (odm_placement_build (placement, cancellable, &error));
-  g_assert_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+  odm_cancel_request (cancel);
+  g_assert_false (odm_placement_build (placement, cancel, &error));
+  g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED);
 }
 
 /* ---- Under load ---- */

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "read/runs.h"
+#include "read/formats/runs.h"
 
 #define N_ROUNDS 20000
 #define MOST_ITEMS 70

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <msgpack.h>
 
-#include "read/scanner.h"
-#include "read/text.h"
+#include "read/dialect/text.h"
+#include "read/formats/scanner.h"
 
 #define N_DOCUMENTS 1500
 #define DEEPEST 4

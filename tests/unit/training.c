@@ -267,7 +267,7 @@ test_same_bytes (void)
 }
 
 typedef struct {
-  GCancellable *cancellable;
+  OdmCancel *cancel;
   guint n_calls, cancel_at;
   guint64 done, total;
   GThread *thread;
@@ -282,23 +282,23 @@ watch (guint64 done, guint64 total, gpointer data)
   watcher->done = done;
   watcher->total = total;
   if (++watcher->n_calls == watcher->cancel_at)
-    g_cancellable_cancel (watcher->cancellable);
+    odm_cancel_request (watcher->cancel);
 }
 
 static void
 test_cancel_and_fit_again (void)
 {
   g_autoptr (Drives) drives = drives_new (0, 250);
-  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   Watcher watcher;
   OdmTrainSettings settings = { .listener = { .progress = watch, .data = &watcher } };
   g_autoptr (OdmTrainer) trainer = trainer_of (drives, settings, 100);
   for (guint call = 1; call <= 16; call *= 2) {
-    watcher = (Watcher){ cancellable, .cancel_at = call, .thread = g_thread_self () };
-    g_cancellable_reset (cancellable);
+    watcher = (Watcher){ cancel, .cancel_at = call, .thread = g_thread_self () };
+    odm_cancel_reset (cancel);
     g_autoptr (GError) error = NULL;
-    g_assert_null (odm_trainer_fit (trainer, cancellable, &error));
-    g_assert_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+    g_assert_null (odm_trainer_fit (trainer, cancel, &error));
+    g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED);
     g_assert_cmpuint (watcher.n_calls, ==, call);
   }
   watcher = (Watcher){ .thread = g_thread_self () };

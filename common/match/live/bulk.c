@@ -8,7 +8,7 @@ shelve_bulk (OdmLive *live, GError **error)
     return TRUE;
   g_clear_pointer (&live->open, odm_segment_unref);
   OdmSegment *segment = odm_segment_build (live->gate.end - live->bulk.n_trips, &live->bulk,
-                                           live->options->threads, live->cancellable, error);
+                                           live->options->threads, live->cancel, error);
   return segment && odm_shelf_append (live->shelf, segment, error)
          && odm_live_conclude (live, error);
 }
@@ -29,7 +29,7 @@ static gboolean
 adopt_saved (OdmLive *live, const GPtrArray *inputs, GError **error)
 {
   g_auto (OdmSaved) saved = { 0 };
-  if (!odm_history_open_index (inputs, live->options, &saved, live->cancellable, error))
+  if (!odm_history_open_index (inputs, live->options, &saved, live->cancel, error))
     return FALSE;
   const OdmSavedFacts *facts = &saved.facts;
   live->n_records = facts->n_records;
@@ -51,8 +51,7 @@ read_inputs (OdmLive *live, const GPtrArray *inputs, GError **error)
   if (admits_all && odm_history_is_index (inputs, &live->options->needs))
     return adopt_saved (live, inputs, error);
   OdmHistory history = { 0 };
-  if (!odm_history_read (&history, inputs, live->options, add_to_bulk, live, live->cancellable,
-                         error))
+  if (!odm_history_read (&history, inputs, live->options, add_to_bulk, live, live->cancel, error))
     return FALSE;
   live->n_records = history.n_records;
   live->n_bad_records = history.n_bad_records;
@@ -60,21 +59,21 @@ read_inputs (OdmLive *live, const GPtrArray *inputs, GError **error)
 }
 
 gboolean
-odm_live_load (OdmLive *live, const GPtrArray *inputs, GCancellable *cancellable, GError **error)
+odm_live_load (OdmLive *live, const GPtrArray *inputs, OdmCancel *cancel, GError **error)
 {
-  live->cancellable = cancellable;
+  live->cancel = cancel;
   return read_inputs (live, inputs, error) && odm_live_conclude (live, error)
          && odm_shelf_open (live->shelf, error);
 }
 
 gboolean
-odm_live_add (OdmLive *live, const OdmBatch *batch, GCancellable *cancellable, GError **error)
+odm_live_add (OdmLive *live, const OdmBatch *batch, OdmCancel *cancel, GError **error)
 {
   OdmTripColumns columns;
-  if (g_cancellable_set_error_if_cancelled (cancellable, error)
+  if (!odm_cancel_check (cancel, error)
       || !odm_trip_columns_init (&columns, batch, live->options->needs.window, error))
     return FALSE;
-  live->cancellable = NULL; /* a batch joins whole or not at all */
+  live->cancel = NULL; /* a batch joins whole or not at all */
   for (gsize row = 0; row < columns.routes->length && !live->failure; row++) {
     OdmPastTrip past;
     if (odm_live_read_row (live, &columns, row, &past))
@@ -87,8 +86,8 @@ odm_live_add (OdmLive *live, const OdmBatch *batch, GCancellable *cancellable, G
 }
 
 gboolean
-odm_live_settle (OdmLive *live, GCancellable *cancellable, GError **error)
+odm_live_settle (OdmLive *live, OdmCancel *cancel, GError **error)
 {
-  live->cancellable = cancellable;
+  live->cancel = cancel;
   return (live->failure || shelve_bulk (live, error)) && odm_live_conclude (live, error);
 }

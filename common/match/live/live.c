@@ -230,18 +230,18 @@ find_whole (const GPtrArray *segments, const OdmShelfMark *mark)
 }
 
 gint64
-odm_live_save (OdmLive *live, OdmOutput *output, GCancellable *cancellable, GError **error)
+odm_live_save (OdmLive *live, OdmOutput *output, OdmCancel *cancel, GError **error)
 {
   OdmShelfMark mark;
   GPtrArray *segments = odm_shelf_take_stock (live->shelf, &mark);
   g_autoptr (OdmSegment) whole = find_whole (segments, &mark);
   if (!whole)
     whole = odm_segment_merge (segments, mark.oldest, mark.end, live->options->needs.window,
-                               (live->options->threads + 1) / 2, cancellable, error);
+                               (live->options->threads + 1) / 2, cancel, error);
   g_ptr_array_unref (segments);
   return whole
-                 && odm_saved_write (output, whole->index, &whole->labels, mark.n_records,
-                                     cancellable, error)
+                 && odm_saved_write (output, whole->index, &whole->labels, mark.n_records, cancel,
+                                     error)
              ? (gint64) mark.n_rows
              : -1;
 }

@@ -25,13 +25,11 @@ OdmLive *odm_live_new (const OdmLiveOptions *options, GError **error);
 void odm_live_free (OdmLive *live);
 
 /* Once, before anything else. `inputs` may be empty. */
-gboolean odm_live_load (OdmLive *live, const GPtrArray *inputs, GCancellable *cancellable,
-                        GError **error);
+gboolean odm_live_load (OdmLive *live, const GPtrArray *inputs, OdmCancel *cancel, GError **error);
 
 /* Adds a batch's trips without answering them. They wait for more until odm_live_settle. */
-gboolean odm_live_add (OdmLive *live, const OdmBatch *batch, GCancellable *cancellable,
-                       GError **error);
-gboolean odm_live_settle (OdmLive *live, GCancellable *cancellable, GError **error);
+gboolean odm_live_add (OdmLive *live, const OdmBatch *batch, OdmCancel *cancel, GError **error);
+gboolean odm_live_settle (OdmLive *live, OdmCancel *cancel, GError **error);
 
 /* Fails if a trip that is held lacks what the rule needs. */
 gboolean odm_live_check_rule (const OdmLive *live, const OdmRule *rule, GError **error);
@@ -45,7 +43,7 @@ gboolean odm_live_answer (OdmLive *live, OdmSearch *search, const OdmBatch *lear
 guint64 odm_live_count_records (const OdmLive *live);
 
 /* Saves the history as the last whole batch left it. Returns the rows answered by then, or -1. */
-gint64 odm_live_save (OdmLive *live, OdmOutput *output, GCancellable *cancellable, GError **error);
+gint64 odm_live_save (OdmLive *live, OdmOutput *output, OdmCancel *cancel, GError **error);
 
 OdmLiveCounts odm_live_get_counts (OdmLive *live);
 OdmPlacementStatus odm_live_get_status (OdmLive *live);

@@ -35,13 +35,13 @@ odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabels labels)
 /* Of the packer it uses only the labels, the window and the count. */
 static OdmSegment *
 build (guint64 first, const GArray *chunks, const OdmPacker *packer, guint threads,
-       GCancellable *cancellable, GError **error)
+       OdmCancel *cancel, GError **error)
 {
   OdmEngineOptions options = { .threads = threads,
                                .window = packer->window,
                                .keeps_windows = TRUE };
   g_autoptr (OdmIndex) index =
-      odm_cpu_build ((const OdmChunk *) chunks->data, chunks->len, &options, cancellable, error);
+      odm_cpu_build ((const OdmChunk *) chunks->data, chunks->len, &options, cancel, error);
   OdmLabels labels = { 0 };
   if (index && odm_packer_make_labels (packer, &labels, error))
     return odm_segment_new_from_index (first, g_steal_pointer (&index), labels);
@@ -50,18 +50,18 @@ build (guint64 first, const GArray *chunks, const OdmPacker *packer, guint threa
 }
 
 OdmSegment *
-odm_segment_build (guint64 first, OdmPacker *packer, guint threads, GCancellable *cancellable,
+odm_segment_build (guint64 first, OdmPacker *packer, guint threads, OdmCancel *cancel,
                    GError **error)
 {
-  OdmSegment *segment = build (first, packer->chunks, packer, threads, cancellable, error);
+  OdmSegment *segment = build (first, packer->chunks, packer, threads, cancel, error);
   if (segment)
     odm_packer_clear (packer);
   return segment;
 }
 
 OdmSegment *
-odm_segment_index_recent (const OdmSegment *segment, guint window, guint threads,
-                          GCancellable *cancellable, GError **error)
+odm_segment_index_recent (const OdmSegment *segment, guint window, guint threads, OdmCancel *cancel,
+                          GError **error)
 {
   g_autoptr (GArray) chunks = odm_recent_get_chunks (segment->recent);
   g_auto (OdmPacker) packer;
@@ -70,16 +70,16 @@ odm_segment_index_recent (const OdmSegment *segment, guint window, guint threads
     OdmPastTrip past = odm_recent_get (segment->recent, packer.n_trips);
     odm_labels_table_add (packer.labels, &past.label);
   }
-  return build (segment->first, chunks, &packer, threads, cancellable, error);
+  return build (segment->first, chunks, &packer, threads, cancel, error);
 }
 
 static gboolean
-unpack (const OdmSegment *segment, OdmRange numbers, OdmPacker *packer, GCancellable *cancellable,
+unpack (const OdmSegment *segment, OdmRange numbers, OdmPacker *packer, OdmCancel *cancel,
         GError **error)
 {
   if (segment->index)
     return odm_index_unpack (segment->index, &segment->labels, numbers, odm_packer_add, packer,
-                             cancellable, error);
+                             cancel, error);
   for (gsize number = numbers.begin; number < numbers.end; number++) {
     OdmPastTrip past = odm_recent_get (segment->recent, number);
     if (!odm_packer_add (&past, packer, error))
@@ -90,15 +90,15 @@ unpack (const OdmSegment *segment, OdmRange numbers, OdmPacker *packer, GCancell
 
 OdmSegment *
 odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end, guint window, guint threads,
-                   GCancellable *cancellable, GError **error)
+                   OdmCancel *cancel, GError **error)
 {
   g_auto (OdmPacker) packer;
   odm_packer_init (&packer, window, TRUE);
   for (guint i = 0; i < parts->len; i++)
-    if (!unpack (parts->pdata[i], odm_segment_clip (parts->pdata[i], first, end), &packer,
-                 cancellable, error))
+    if (!unpack (parts->pdata[i], odm_segment_clip (parts->pdata[i], first, end), &packer, cancel,
+                 error))
       return NULL;
-  return odm_segment_build (first, &packer, threads, cancellable, error);
+  return odm_segment_build (first, &packer, threads, cancel, error);
 }
 
 static void

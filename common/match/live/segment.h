@@ -29,16 +29,16 @@ OdmSegment *odm_segment_new_recent (guint64 first, guint window, gsize capacity,
 OdmSegment *odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabels labels);
 
 /* Indexes the packer's trips, and clears it on success. */
-OdmSegment *odm_segment_build (guint64 first, OdmPacker *packer, guint threads,
-                               GCancellable *cancellable, GError **error);
+OdmSegment *odm_segment_build (guint64 first, OdmPacker *packer, guint threads, OdmCancel *cancel,
+                               GError **error);
 
 /* Indexes a recent segment that has ended. */
 OdmSegment *odm_segment_index_recent (const OdmSegment *segment, guint window, guint threads,
-                                      GCancellable *cancellable, GError **error);
+                                      OdmCancel *cancel, GError **error);
 
 /* One index of the trips first .. end - 1 in an array of segments. */
 OdmSegment *odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end, guint window,
-                               guint threads, GCancellable *cancellable, GError **error);
+                               guint threads, OdmCancel *cancel, GError **error);
 
 void odm_segment_unref (OdmSegment *segment);
 

@@ -15,7 +15,7 @@ struct OdmShelf {
   OdmDeviceChoice choice;
   OdmEngine *witness; /* under device=cuda, proves that the GPU works while it holds no segment */
   GPtrArray *workers;
-  GCancellable *closing;
+  OdmCancel *closing;
   gsize most_recents; /* that may be waiting for their index when another ends */
 
   /* The lock protects the rest, and each segment's is_busy. */
@@ -257,7 +257,7 @@ work (gpointer data)
   OdmShelf *shelf = data;
   ODM_LOCK (&shelf->lock);
   gboolean is_general = shelf->n_started++ < N_GENERAL_WORKERS;
-  while (!shelf->failure && !g_cancellable_is_cancelled (shelf->closing)) {
+  while (!shelf->failure && !odm_is_cancelled (shelf->closing)) {
     shelf->n_working++;
     gboolean has_worked =
         drop (shelf) || merge (shelf, odm_plan_indexing (shelf->segments))
@@ -288,7 +288,7 @@ odm_shelf_new (const OdmShelfOptions *options, GError **error)
                                               .threads = placing->threads,
                                               .window = placing->window };
   shelf->choice = choice;
-  shelf->closing = g_cancellable_new ();
+  shelf->closing = odm_cancel_new ();
   shelf->segments = odm_segments_new ();
   g_mutex_init (&shelf->lock);
   g_cond_init (&shelf->changed);
@@ -305,7 +305,7 @@ void
 odm_shelf_free (OdmShelf *shelf)
 {
   g_mutex_lock (&shelf->lock);
-  g_cancellable_cancel (shelf->closing);
+  odm_cancel_request (shelf->closing);
   g_cond_broadcast (&shelf->changed);
   g_mutex_unlock (&shelf->lock);
   for (guint i = 0; i < shelf->workers->len; i++)
@@ -314,7 +314,7 @@ odm_shelf_free (OdmShelf *shelf)
   g_ptr_array_unref (shelf->segments);
   if (shelf->witness)
     shelf->witness->backend->close (shelf->witness);
-  g_object_unref (shelf->closing);
+  odm_cancel_free (shelf->closing);
   g_clear_error (&shelf->failure);
   g_mutex_clear (&shelf->lock);
   g_cond_clear (&shelf->changed);

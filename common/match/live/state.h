@@ -17,7 +17,7 @@ struct OdmLive {
   OdmGate gate;
   OdmSegment *open; /* the recent segment that learned trips go to, or NULL */
   OdmPacker bulk;   /* loaded or added trips that are not yet on the shelf */
-  GCancellable *cancellable;
+  OdmCancel *cancel;
   _Atomic guint64 n_records; /* others may read it */
   guint64 n_rows, n_bad_records;
   gboolean has_warned_of_eta;

@@ -151,7 +151,7 @@ odm_py_release_warnings (GQueue *held)
 typedef struct {
   OdmLongCall call;
   gpointer data;
-  GCancellable *cancellable;
+  OdmCancel *cancel;
   GError *error;
   GAsyncQueue *done;
 } Call;
@@ -160,7 +160,7 @@ static gpointer
 run_call (gpointer data)
 {
   Call *call = data;
-  gboolean succeeded = call->call (call->data, call->cancellable, &call->error);
+  gboolean succeeded = call->call (call->data, call->cancel, &call->error);
   g_async_queue_push (call->done, call);
   return GINT_TO_POINTER (succeeded);
 }
@@ -169,16 +169,16 @@ run_call (gpointer data)
 gboolean
 odm_py_call_long (OdmLongCall function, gpointer data)
 {
-  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   g_autoptr (GAsyncQueue) done = g_async_queue_new ();
-  Call call = { function, data, cancellable, NULL, done };
+  Call call = { function, data, cancel, NULL, done };
   GThread *thread = g_thread_new ("odm-call", run_call, &call);
   gpointer is_done, succeeded;
   do
     ODM_WITHOUT_GIL (is_done = g_async_queue_timeout_pop (done, SIGNAL_CHECK_MICROSECONDS));
   while (!is_done && PyErr_CheckSignals () == 0);
   if (!is_done)
-    g_cancellable_cancel (cancellable);
+    odm_cancel_request (cancel);
   ODM_WITHOUT_GIL (succeeded = g_thread_join (thread));
   if (!succeeded)
     odm_py_raise (call.error);

@@ -5,10 +5,9 @@
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
-#include <Python.h>
-#include <gio/gio.h>
-
+#include "support/cancel.h"
 #include "support/error.h"
+#include <Python.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (PyObject, Py_DecRef)
 
@@ -45,7 +44,7 @@ OdmListener odm_py_listener (PyObject *list);
 void odm_py_hold_warnings (GQueue *held);
 void odm_py_release_warnings (GQueue *held);
 
-typedef gboolean (*OdmLongCall) (gpointer data, GCancellable *cancellable, GError **error);
+typedef gboolean (*OdmLongCall) (gpointer data, OdmCancel *cancel, GError **error);
 
 /* Runs the call without the GIL, and cancels it if a signal's handler raises. Returns FALSE with
  * an exception set. */

@@ -103,10 +103,10 @@ typedef struct {
 } Request;
 
 static gboolean
-save (gpointer data, GCancellable *cancellable, GError **error)
+save (gpointer data, OdmCancel *cancel, GError **error)
 {
   const Request *request = data;
-  return odm_model_save (request->model, request->output, cancellable, error);
+  return odm_model_save (request->model, request->output, cancel, error);
 }
 
 static PyObject *
@@ -151,10 +151,10 @@ trainer_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static gboolean
-fit (gpointer data, GCancellable *cancellable, GError **error)
+fit (gpointer data, OdmCancel *cancel, GError **error)
 {
   Request *request = data;
-  return (request->model = odm_trainer_fit (request->trainer, cancellable, error)) != NULL;
+  return (request->model = odm_trainer_fit (request->trainer, cancel, error)) != NULL;
 }
 
 static PyObject *

@@ -53,9 +53,9 @@ call_on_matcher (PyObject *handle, OdmLongCall call)
 }
 
 static gboolean
-load (gpointer matcher, GCancellable *cancellable, GError **error)
+load (gpointer matcher, OdmCancel *cancel, GError **error)
 {
-  return odm_matcher_load (matcher, cancellable, error);
+  return odm_matcher_load (matcher, cancel, error);
 }
 
 static PyObject *
@@ -82,9 +82,9 @@ matcher_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static gboolean
-settle (gpointer matcher, GCancellable *cancellable, GError **error)
+settle (gpointer matcher, OdmCancel *cancel, GError **error)
 {
-  return odm_matcher_settle (matcher, cancellable, error);
+  return odm_matcher_settle (matcher, cancel, error);
 }
 
 static PyObject *
@@ -116,11 +116,11 @@ may_replace (const Saving *saving, GError **error)
 }
 
 static gboolean
-save (gpointer data, GCancellable *cancellable, GError **error)
+save (gpointer data, OdmCancel *cancel, GError **error)
 {
   const Saving *saving = data;
   return may_replace (saving, error)
-         && odm_matcher_save (saving->matcher, saving->path, cancellable, error) >= 0;
+         && odm_matcher_save (saving->matcher, saving->path, cancel, error) >= 0;
 }
 
 static PyObject *

@@ -119,11 +119,11 @@ reader_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static gboolean
-read_next (gpointer data, GCancellable *cancellable, GError **error)
+read_next (gpointer data, OdmCancel *cancel, GError **error)
 {
   Files *files = data;
   g_clear_pointer (&files->trips.block, g_bytes_unref);
-  return odm_reader_next (files->reader, &files->trips, cancellable, error);
+  return odm_reader_next (files->reader, &files->trips, cancel, error);
 }
 
 static PyObject *

@@ -1,0 +1,312 @@
+#include "io/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/cancel.h"
+#include "support/error.h"
+
+#define MOST_LINKS_FOLLOWED 40
+#define READER_POLL_SECONDS 0.02
+
+typedef enum {
+  KIND_ATOMIC,
+  KIND_IN_PLACE,
+  KIND_STREAM
+} Kind;
+
+struct OdmOutput {
+  Kind kind;
+  char *name, *path;
+  char *temporary_path; /* if the unpublished file has a name */
+  int fd;               /* -1 for a named pipe that has no reader yet */
+  gboolean has_begun, may_block;
+  gboolean replaces_file;
+  struct stat old;
+};
+
+static gboolean
+fail_to_write (const OdmOutput *output, int cause, GError **error)
+{
+  gboolean is_full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+  const char *way_out = is_full          ? "free some space or write elsewhere"
+                        : cause == EPIPE ? "its reader has gone"
+                                         : "check the path and its permissions";
+  return odm_fail (error, is_full ? ODM_JOB_ERROR_NO_SPACE : ODM_JOB_ERROR_WRITE,
+                   "%s: cannot be written: %s; %s", output->name, g_strerror (cause), way_out);
+}
+
+static char *
+resolve (const char *folder, const char *path)
+{
+  return g_path_is_absolute (path) ? g_strdup (path) : g_build_filename (folder, path, NULL);
+}
+
+/* Renaming over a symbolic link would replace the link, not the file that it names. */
+static char *
+follow_links (const char *start)
+{
+  g_autofree char *here = g_get_current_dir ();
+  char *path = resolve (here, start);
+  for (int i = 0; i < MOST_LINKS_FOLLOWED; i++) {
+    g_autofree char *target = g_file_read_link (path, NULL);
+    if (!target)
+      break;
+    g_autofree char *link_folder = g_path_get_dirname (path);
+    g_free (path);
+    path = resolve (link_folder, target);
+  }
+  return path;
+}
+
+/* Hidden and ending in .tmp, so that reading the folder passes over it. */
+static char *
+new_temporary_path (const OdmOutput *output)
+{
+  g_autofree char *folder = g_path_get_dirname (output->path), *unique = g_uuid_string_random ();
+  return g_strdup_printf ("%s/.odmatch-%s.tmp", folder, unique);
+}
+
+/* A file without a name leaves nothing behind, even after SIGKILL. Naming it later needs /proc. */
+static int
+open_temporary (OdmOutput *output)
+{
+  g_autofree char *folder = g_path_get_dirname (output->path);
+  int fd = access ("/proc/self/fd", F_OK) == 0
+               ? open (folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+               : -1;
+  if (fd < 0) {
+    output->temporary_path = new_temporary_path (output);
+    fd = open (output->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  }
+  if (fd >= 0 && output->replaces_file)
+    fchmod (fd, output->old.st_mode & 0777);
+  return fd;
+}
+
+static int
+open_stream (const OdmOutput *output)
+{
+  return open (output->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static gboolean
+open_path (OdmOutput *output, const char *path, gboolean atomic, GError **error)
+{
+  gboolean exists = stat (path, &output->old) == 0;
+  if (!exists && errno != ENOENT)
+    return fail_to_write (output, errno, error);
+  output->replaces_file = exists && S_ISREG (output->old.st_mode);
+  if (exists && !output->replaces_file) {
+    output->kind = KIND_STREAM;
+    output->path = g_strdup (path);
+    output->fd = open_stream (output);
+    return output->fd >= 0 || (errno == ENXIO && S_ISFIFO (output->old.st_mode))
+           || fail_to_write (output, errno, error);
+  }
+  if (exists && access (path, W_OK) != 0)
+    return fail_to_write (output, errno, error);
+  output->kind = atomic ? KIND_ATOMIC : KIND_IN_PLACE;
+  output->path = follow_links (path);
+  output->fd = atomic ? open_temporary (output) : open (path, O_CREAT | O_WRONLY | O_CLOEXEC, 0666);
+  if (output->fd < 0)
+    return fail_to_write (output, errno, error);
+  if (!atomic)
+    output->replaces_file = fstat (output->fd, &output->old) == 0;
+  return TRUE;
+}
+
+static gboolean
+open_stdout (OdmOutput *output, GError **error)
+{
+  output->kind = KIND_STREAM;
+  if ((output->fd = fcntl (STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0
+      || fstat (output->fd, &output->old) != 0)
+    return fail_to_write (output, errno, error);
+  output->replaces_file = S_ISREG (output->old.st_mode);
+  output->may_block = !output->replaces_file;
+  return TRUE;
+}
+
+OdmOutput *
+odm_output_new (const char *path, gboolean atomic, GError **error)
+{
+  gboolean is_stdout = strcmp (path, "-") == 0 || strcmp (path, "/dev/stdout") == 0;
+  g_autoptr (OdmOutput) output = g_new0 (OdmOutput, 1);
+  output->fd = -1;
+  output->name = is_stdout ? g_strdup ("standard output") : g_filename_display_name (path);
+  return (is_stdout ? open_stdout (output, error) : open_path (output, path, atomic, error))
+             ? g_steal_pointer (&output)
+             : NULL;
+}
+
+void
+odm_output_free (OdmOutput *output)
+{
+  if (output->fd >= 0)
+    close (output->fd);
+  if (output->temporary_path)
+    unlink (output->temporary_path);
+  g_free (output->temporary_path);
+  g_free (output->path);
+  g_free (output->name);
+  g_free (output);
+}
+
+gboolean
+odm_output_is_stream (const OdmOutput *output)
+{
+  return output->kind == KIND_STREAM;
+}
+
+gboolean
+odm_output_is_visible (const OdmOutput *output)
+{
+  return output->kind != KIND_ATOMIC;
+}
+
+const char *
+odm_output_get_name (const OdmOutput *output)
+{
+  return output->name;
+}
+
+gboolean
+odm_output_get_target (const OdmOutput *output, OdmTarget *target)
+{
+  *target = (OdmTarget){ .id = { output->old.st_dev, output->old.st_ino } };
+  if (output->replaces_file || output->kind == KIND_STREAM)
+    return output->replaces_file;
+  g_autofree char *folder = g_path_get_dirname (output->path),
+                  *name = g_path_get_basename (output->path);
+  struct stat status;
+  if (stat (folder, &status) != 0)
+    return FALSE;
+  target->id = (OdmFileId){ status.st_dev, status.st_ino };
+  g_strlcpy (target->new_name, name, sizeof target->new_name);
+  return TRUE;
+}
+
+gboolean
+odm_target_is_file (const OdmTarget *target, OdmFileId file)
+{
+  return !*target->new_name && odm_file_ids_are_equal (target->id, file);
+}
+
+gboolean
+odm_targets_are_equal (const OdmTarget *one, const OdmTarget *other)
+{
+  return odm_file_ids_are_equal (one->id, other->id)
+         && strcmp (one->new_name, other->new_name) == 0;
+}
+
+gboolean
+odm_fail_output_is_input (const char *name, GError **error)
+{
+  return odm_fail (
+      error, ODM_JOB_ERROR_SETTINGS,
+      "%s: the output is also an input, and writing would destroy it; write to another file", name);
+}
+
+static gboolean
+begin (OdmOutput *output, OdmCancel *cancel, GError **error)
+{
+  while (output->fd < 0 && (output->fd = open_stream (output)) < 0) {
+    if (errno != ENXIO)
+      return fail_to_write (output, errno, error);
+    if (!odm_sleep (READER_POLL_SECONDS, cancel, error))
+      return FALSE;
+  }
+  if (output->kind == KIND_IN_PLACE && ftruncate (output->fd, 0) != 0)
+    return fail_to_write (output, errno, error);
+  output->has_begun = TRUE;
+  return TRUE;
+}
+
+/* A closed pipe or a file size limit must be an error, not a signal that kills the application. */
+static gssize
+write_without_signals (int fd, gconstpointer bytes, gsize size)
+{
+  sigset_t signals, before;
+  sigemptyset (&signals);
+  sigaddset (&signals, SIGPIPE);
+  sigaddset (&signals, SIGXFSZ);
+  pthread_sigmask (SIG_BLOCK, &signals, &before);
+  gssize written = write (fd, bytes, size);
+  int cause = errno;
+  if (written < (gssize) size)
+    sigtimedwait (&signals, NULL, &(struct timespec){ 0 });
+  pthread_sigmask (SIG_SETMASK, &before, NULL);
+  errno = cause;
+  return written;
+}
+
+gboolean
+odm_output_write (OdmOutput *output, OdmSpan *bytes, OdmCancel *cancel, GError **error)
+{
+  if (!output->has_begun && !begin (output, cancel, error))
+    return FALSE;
+  while (bytes->size > 0) {
+    if (output->kind == KIND_STREAM && !odm_wait_for_fd (output->fd, G_IO_OUT, cancel, error))
+      return FALSE;
+    /* Standard output is shared, so it stays blocking, and gets only what surely fits. */
+    gssize written = write_without_signals (
+        output->fd, bytes->data, output->may_block ? MIN (bytes->size, PIPE_BUF) : bytes->size);
+    if (written < 0 && errno != EINTR && errno != EAGAIN)
+      return fail_to_write (output, errno, error);
+    if (written > 0)
+      *bytes = (OdmSpan){ (const guint8 *) bytes->data + written, bytes->size - (gsize) written };
+  }
+  return TRUE;
+}
+
+gboolean
+odm_output_overwrite_start (OdmOutput *output, gconstpointer bytes, gsize size, GError **error)
+{
+  gssize written = pwrite (output->fd, bytes, size, 0);
+  return written == (gssize) size || fail_to_write (output, written < 0 ? errno : EIO, error);
+}
+
+static gboolean
+name_temporary (OdmOutput *output)
+{
+  g_autofree char *unnamed = g_strdup_printf ("/proc/self/fd/%d", output->fd);
+  output->temporary_path = new_temporary_path (output);
+  return linkat (AT_FDCWD, unnamed, AT_FDCWD, output->temporary_path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* Makes the rename last through a power cut. Some file systems refuse, and the file is whole
+ * anyway. */
+static void
+sync_folder (const OdmOutput *output)
+{
+  g_autofree char *folder = g_path_get_dirname (output->path);
+  int fd = open (folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (fd >= 0) {
+    fsync (fd);
+    close (fd);
+  }
+}
+
+gboolean
+odm_output_publish (OdmOutput *output, GError **error)
+{
+  if (output->kind == KIND_STREAM)
+    return TRUE;
+  if (fsync (output->fd) != 0)
+    return fail_to_write (output, errno, error);
+  if (output->kind == KIND_IN_PLACE)
+    return TRUE;
+  if ((!output->temporary_path && !name_temporary (output))
+      || rename (output->temporary_path, output->path) != 0)
+    return fail_to_write (output, errno, error);
+  g_clear_pointer (&output->temporary_path, g_free);
+  sync_folder (output);
+  return TRUE;
+}

@@ -1,0 +1,286 @@
+#include "read/dialect/cells.h"
+
+#include <math.h>
+
+#include "read/format.h"
+#include "support/error.h"
+
+#define LONGEST_NUMBER 64
+
+/* ---- Lists ---- */
+
+static char
+closer_of (OdmText cell)
+{
+  if (cell.at == cell.end)
+    return '\0';
+  return (char) (*cell.at == '[' ? ']' : *cell.at == '{' ? '}' : *cell.at == '(' ? ')' : '\0');
+}
+
+gboolean
+odm_cell_is_unclosed (OdmText cell)
+{
+  return closer_of (cell) && cell.end[-1] != closer_of (cell);
+}
+
+/* A space stands for any white space. */
+static char
+find_separator (OdmText items)
+{
+  for (const char *mark = ",;|"; *mark; mark++)
+    if (odm_text_find (items, *mark))
+      return *mark;
+  return ' ';
+}
+
+static gboolean
+is_quote (char c)
+{
+  return c == '\'' || c == '"';
+}
+
+static gboolean
+take_quoted (OdmText *items, GStringChunk *texts, OdmValue *link)
+{
+  OdmText name = { items->at + 1, items->at + 1 };
+  for (; name.end < items->end && *name.end != *items->at; name.end++)
+    if (*name.end == '\\' && name.end + 1 < items->end)
+      name.end++;
+  if (name.end == items->end)
+    return FALSE;
+  items->at = name.end + 1;
+  *link = odm_text_as_string (odm_text_find (name, '\\') ? odm_text_unescape (name, texts) : name);
+  return TRUE;
+}
+
+/* Any word can be a link's name, so the pieces of a list that we do not understand must not. */
+static gboolean
+could_be_name (OdmText word)
+{
+  gboolean has_space = FALSE, has_letter = FALSE;
+  for (const char *c = word.at; c < word.end; c++) {
+    if (strchr ("[]{}()\";|", *c))
+      return FALSE;
+    has_space |= g_ascii_isspace (*c);
+    has_letter |= g_ascii_isalpha (*c) || (guint8) *c >= 0x80;
+  }
+  return has_letter || !has_space;
+}
+
+/* Printers also cut inside an item, or leave out the separator: [1, 2, 3...] and [1, 2, ... 9]. */
+static gboolean
+has_ellipsis (OdmText word)
+{
+  for (; word.at < word.end; word.at++)
+    if (odm_text_starts_with (word, "...") || odm_text_starts_with (word, "\u2026"))
+      return TRUE;
+  return FALSE;
+}
+
+/* Python's b'a' and u'a'. */
+static gboolean
+has_string_prefix (OdmText word)
+{
+  return odm_text_size (word) > 2 && (*word.at == 'b' || *word.at == 'u') && is_quote (word.at[1])
+         && word.end[-1] == word.at[1];
+}
+
+static gboolean
+take_bare (OdmText *items, char separator, GStringChunk *texts, OdmValue *link)
+{
+  const char *start = items->at;
+  while (items->at < items->end && *items->at != separator
+         && (separator != ' ' || !g_ascii_isspace (*items->at)))
+    items->at++;
+  *link = odm_text_to_id (odm_text_trim ((OdmText){ start, items->at }));
+  if (link->kind != ODM_VALUE_STRING)
+    return TRUE;
+  OdmText word = { link->text, link->text + link->size };
+  if (has_string_prefix (word)) {
+    /* Escapes in bytes do not stand for characters. */
+    if (*word.at == 'b' && odm_text_find (word, '\\'))
+      return FALSE;
+    word.at++;
+  }
+  /* What is left of np.str_('a'). */
+  if (is_quote (*word.at))
+    return take_quoted (&word, texts, link) && word.at == word.end;
+  if (!has_ellipsis (word))
+    return could_be_name (word);
+  *link = (OdmValue){ .kind = ODM_VALUE_STRING, .text = "...", .size = strlen ("...") };
+  return TRUE;
+}
+
+static gboolean
+is_ellipsis (const OdmValue *link)
+{
+  if (link->kind != ODM_VALUE_STRING)
+    return FALSE;
+  OdmText word = { link->text, link->text + link->size };
+  return odm_text_is_word (word, "...") || odm_text_is_word (word, "\u2026");
+}
+
+static gboolean
+fail_on_ellipsis (const OdmKey *key, GError **error)
+{
+  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                   "%s was shortened with ... when it was printed, so links are lost; turn arrays "
+                   "into lists (tolist) before saving",
+                   key->name);
+}
+
+/* Returns FALSE, without an error, if this is no list. */
+static gboolean
+add_links (OdmText items, const OdmKey *key, OdmRecord *record, GError **error)
+{
+  char separator = find_separator (items);
+  items = odm_text_trim (items);
+  for (gsize n_links = 0; items.at < items.end; n_links++) {
+    OdmValue link;
+    if (n_links == ODM_MOST_LINKS)
+      return odm_fail_too_many_links (error);
+    if (!(is_quote (*items.at) ? take_quoted (&items, record->texts, &link)
+                               : take_bare (&items, separator, record->texts, &link)))
+      return FALSE;
+    if (is_ellipsis (&link))
+      return fail_on_ellipsis (key, error);
+    odm_record_add_link (record, &link);
+    items = odm_text_trim (items);
+    if (items.at < items.end && *items.at == separator)
+      items = odm_text_trim ((OdmText){ items.at + 1, items.end });
+  }
+  return TRUE;
+}
+
+gboolean
+odm_cell_read_links (OdmText cell, const OdmKey *key, OdmRecord *record, GError **error)
+{
+  OdmValue whole = odm_text_as_string (cell);
+  g_autoptr (GError) fault = NULL;
+  if (odm_cell_is_unclosed (cell)) {
+    if (odm_text_size (cell) > 3 && memcmp (cell.end - 3, "...", 3) == 0)
+      return fail_on_ellipsis (key, error);
+  } else if (!odm_record_set (record, key, &(OdmValue){ .kind = ODM_VALUE_LIST })
+             || add_links (closer_of (cell) ? (OdmText){ cell.at + 1, cell.end - 1 } : cell, key,
+                           record, &fault)) {
+    return TRUE;
+  }
+  if (fault) {
+    g_propagate_error (error, g_steal_pointer (&fault));
+    return FALSE;
+  }
+  odm_record_set (record, key, &whole);
+  return TRUE;
+}
+
+/* ---- Numbers ---- */
+
+/* The size of the mark that may stand between thousands, or 0. */
+static gsize
+group_mark_size (OdmText text, char decimal_mark)
+{
+  static const char *const marks[] = { ",", ".", " ", "'", "\u00a0", "\u202f", "\u2019" };
+  for (gsize i = 0; i < G_N_ELEMENTS (marks); i++)
+    if (*marks[i] != decimal_mark && odm_text_starts_with (text, marks[i]))
+      return strlen (marks[i]);
+  return 0;
+}
+
+static gsize
+copy_digits (OdmText *text, char **out)
+{
+  gsize count = 0;
+  for (; text->at < text->end && odm_is_digit (*text->at); count++)
+    *(*out)++ = *text->at++;
+  return count;
+}
+
+/* Reads 1.234,5 or the like, given which mark is the decimal one. */
+static gboolean
+parse_with_mark (OdmText text, char decimal_mark, OdmValue *value)
+{
+  char plain[LONGEST_NUMBER], *out = plain;
+  if (odm_text_starts_with (text, "-"))
+    *out++ = *text.at++;
+  gboolean may_group = !odm_text_starts_with (text, "0");
+  gsize n_leading = copy_digits (&text, &out);
+  for (gsize mark_size; (mark_size = group_mark_size (text, decimal_mark)) > 0;) {
+    text.at += mark_size;
+    if (!may_group || n_leading < 1 || n_leading > 3 || copy_digits (&text, &out) != 3)
+      return FALSE;
+  }
+  for (; text.at < text.end; text.at++) {
+    if (group_mark_size (text, decimal_mark) > 0)
+      return FALSE;
+    *out++ = *(*text.at == decimal_mark ? "." : text.at);
+  }
+  return odm_text_parse_number ((OdmText){ plain, out }, value);
+}
+
+static gboolean
+is_plain (OdmText cell, char decimal_mark)
+{
+  for (const char *c = cell.at; c < cell.end; c++)
+    if (!odm_is_digit (*c) && (*c != '.' || decimal_mark != '.'))
+      return FALSE;
+  return TRUE;
+}
+
+/* 1.260 or -12,345. */
+static gboolean
+could_be_thousands (OdmText cell, char mark)
+{
+  gsize size = odm_text_size (cell) - (odm_text_starts_with (cell, "-") ? 1 : 0);
+  return size >= strlen ("1.260") && size <= strlen ("123.456") && cell.end[-4] == mark
+         && *(cell.end - size) != '0';
+}
+
+static gboolean
+fail_on_mark (OdmText cell, const OdmKey *key, char mark, const char *doubt, GError **error)
+{
+  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                   "%s holds %.*s, so '%c' %s; save numbers without thousands separators, and "
+                   "with decimal commas only if semicolons part the cells",
+                   key->name, (int) odm_text_size (cell), cell.at, mark, doubt);
+}
+
+static gboolean
+settle_number (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmValue *value,
+               GError **error)
+{
+  char other_mark = style->decimal_mark == '.' ? ',' : '.';
+  if (parse_with_mark (cell, style->decimal_mark, value))
+    return !could_be_thousands (cell, other_mark)
+           || fail_on_mark (cell, key, other_mark, "could mark thousands or decimals", error);
+  if (!parse_with_mark (cell, other_mark, value) || !odm_text_find (cell, other_mark))
+    return TRUE;
+  if (style->has_relied_on_mark)
+    return fail_on_mark (cell, key, style->decimal_mark, "may have marked thousands above", error);
+  style->decimal_mark = other_mark;
+  return TRUE;
+}
+
+gboolean
+odm_cell_read_quantity (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord *record,
+                        GError **error)
+{
+  OdmValue value = odm_text_to_quantity (cell);
+  if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
+      && !settle_number (cell, key, style, &value, error))
+    return FALSE;
+  style->has_relied_on_mark |= could_be_thousands (cell, style->decimal_mark);
+  odm_record_set (record, key, &value);
+  return TRUE;
+}
+
+/* As Unix seconds, it would lie on the first day of 1970, with no reason to be a whole number of
+ * 86,400ths. */
+gboolean
+odm_is_spreadsheet_date (const OdmValue *time)
+{
+  const double first_day = 36526, last_day = 54789; /* of 2000 and of 2050 */
+  if (time->kind != ODM_VALUE_FLOAT64 || time->real < first_day || time->real > last_day)
+    return FALSE;
+  double seconds = time->real * 86400, thousandths = time->real * 1000;
+  return fabs (seconds - round (seconds)) < 1e-4 && fabs (thousandths - round (thousandths)) > 1e-4;
+}

@@ -1,0 +1,189 @@
+/* The text of the GIS Cup 2021, a trip a line:
+ *
+ *   order_id ata distance simple_eta driver_id slice_id;;link:time,ratio,cur,arr ...;;from_to:secs
+ */
+#include "read/dialect/text.h"
+#include "read/format.h"
+#include "support/error.h"
+
+/* No more digits than this can overflow. */
+#define SAFE_DIGITS 18
+
+static const char *const head_names[] = { "order_id",   "ata",       "distance",
+                                          "simple_eta", "driver_id", "slice_id" };
+#define N_HEAD_WORDS G_N_ELEMENTS (head_names)
+
+static inline gboolean
+is_blank (char c)
+{
+  return (guint8) c <= ' ';
+}
+
+static OdmText
+take_word (OdmText *text)
+{
+  while (text->at < text->end && is_blank (*text->at))
+    text->at++;
+  const char *start = text->at;
+  while (text->at < text->end && !is_blank (*text->at))
+    text->at++;
+  return (OdmText){ start, text->at };
+}
+
+static gboolean
+split_head (OdmText head, OdmText words[N_HEAD_WORDS])
+{
+  for (gsize i = 0; i < N_HEAD_WORDS; i++)
+    words[i] = take_word (&head);
+  return odm_text_size (words[N_HEAD_WORDS - 1]) > 0 && odm_text_size (take_word (&head)) == 0;
+}
+
+/* Takes what stands before the next ";;", and that too. */
+static gboolean
+take_part (OdmText *line, OdmText *part)
+{
+  const char *mark = odm_text_find (*line, ';');
+  if (!mark || !odm_text_starts_with ((OdmText){ mark, line->end }, ";;"))
+    return FALSE;
+  *part = (OdmText){ line->at, mark };
+  line->at = mark + 2;
+  return TRUE;
+}
+
+/* The title row of a table with semicolons can have six words too, but hardly so many numbers. */
+static OdmVerdict
+recognise (const guint8 *bytes, gsize size)
+{
+  OdmText line =
+      odm_text_skip_blanks ((OdmText){ (const char *) bytes, (const char *) bytes + size });
+  OdmText head, words[N_HEAD_WORDS];
+  const char *newline = odm_text_find (line, '\n');
+  line.end = newline ? newline : line.end;
+  if (!take_part (&line, &head))
+    return newline ? ODM_VERDICT_NO : ODM_VERDICT_UNSURE;
+  gsize n_numbers = 0;
+  gboolean has_all_words = split_head (head, words);
+  for (gsize i = 0; i < N_HEAD_WORDS && has_all_words; i++)
+    n_numbers += odm_is_digit (*words[i].at) ? 1 : 0;
+  return n_numbers > N_HEAD_WORDS / 2 ? ODM_VERDICT_YES : ODM_VERDICT_NO;
+}
+
+static gboolean
+fail_on_line (const char *what, GError **error)
+{
+  return odm_fail (
+      error, ODM_JOB_ERROR_FORMAT,
+      "the line is malformed: expected %s, as in the contest's text; mend or remove it", what);
+}
+
+static gboolean
+read_head (OdmText head, OdmRecord *record, GError **error)
+{
+  OdmText words[N_HEAD_WORDS];
+  if (!split_head (head, words))
+    return fail_on_line ("six values before the first ;;", error);
+  for (gsize i = 0; i < N_HEAD_WORDS; i++) {
+    const OdmKey *key = odm_record_find_key (record, i, head_names[i], strlen (head_names[i]));
+    if (!key)
+      continue;
+    OdmValue value = key->field == ODM_FIELD_ORDER_ID ? odm_text_to_id (words[i])
+                                                      : odm_text_to_quantity (words[i]);
+    odm_record_set (record, key, &value);
+  }
+  return TRUE;
+}
+
+/* The ";;" after the steps stops every loop here and below. */
+static inline const char *
+find_colon_or_blank (const char *at)
+{
+  while (!is_blank (*at) && (*at & ~1) != ':') /* or ';' */
+    at++;
+  return at;
+}
+
+/* Returns where the id ends. */
+static inline const char *
+read_link (const char *start, OdmRecord *record)
+{
+  const char *at = start;
+  guint64 id = 0;
+  for (; odm_is_digit (*at); at++)
+    id = id * 10 + (guint64) (*at - '0');
+  if (G_LIKELY (*at == ':' && at > start && at - start <= SAFE_DIGITS)) {
+    *(guint64 *) odm_bytes_extend (&record->links, sizeof id) = id;
+    return at;
+  }
+  at = find_colon_or_blank (at);
+  OdmValue link = odm_text_to_id ((OdmText){ start, at });
+  odm_record_add_link (record, &link);
+  return at;
+}
+
+static gboolean
+read_steps (OdmText steps, OdmRecord *record, GError **error)
+{
+  const OdmKey *key = odm_record_find_key (record, N_HEAD_WORDS, "link_id", strlen ("link_id"));
+  if (!key || !odm_record_set (record, key, &(OdmValue){ .kind = ODM_VALUE_LIST })
+      || key->field != ODM_FIELD_LINK_ID)
+    return TRUE;
+  const char *at = steps.at;
+  for (gsize n_links = 0;; n_links++) {
+    while (is_blank (*at))
+      at++;
+    if (at == steps.end)
+      return TRUE;
+    if (n_links == ODM_MOST_LINKS)
+      return odm_fail_too_many_links (error);
+    at = read_link (at, record);
+    if (*at != ':' || *(at = find_colon_or_blank (at + 1)) == ':')
+      return fail_on_line ("steps like link:time,ratio,cur,arr with spaces between", error);
+  }
+}
+
+static gboolean
+read_line (OdmCursor *cursor, OdmText line, gboolean has_newline, GError **error)
+{
+  OdmRecord *record = &cursor->rows->record;
+  OdmText rest = line, head, steps;
+  if (odm_text_size (line) > ODM_LARGEST_RECORD)
+    return odm_fail_record_too_large (error);
+  if (!take_part (&rest, &head) || !take_part (&rest, &steps))
+    return has_newline ? fail_on_line ("three parts with ;; between", error)
+                       : odm_fail_truncated (cursor, error);
+  if (odm_text_find (rest, ';'))
+    return fail_on_line ("no more than three parts", error);
+  odm_record_begin_map (record);
+  return read_head (head, record, error) && read_steps (steps, record, error)
+         && odm_rows_add (cursor->rows, odm_cursor_offset (cursor, (const guint8 *) line.at),
+                          error);
+}
+
+/* Blank lines are taken with the line after them, so that the limit on a record bounds them. */
+static gboolean
+parse (OdmCursor *cursor, GError **error)
+{
+  while (cursor->at < cursor->end && odm_cursor_offset (cursor, cursor->at) < cursor->stop_offset) {
+    OdmText line = odm_text_skip_blanks (odm_cursor_get_text (cursor));
+    const char *newline = odm_text_find (line, '\n');
+    if (!newline && !cursor->is_last)
+      break;
+    cursor->at = (const guint8 *) line.at;
+    line.end = newline ? newline : line.end;
+    if (line.at < line.end && !read_line (cursor, line, newline != NULL, error))
+      return FALSE;
+    cursor->at = newline ? (const guint8 *) newline + 1 : cursor->end;
+  }
+  return TRUE;
+}
+
+static gboolean
+guess (OdmCursor *cursor)
+{
+  const char *newline = odm_text_find (odm_cursor_get_text (cursor), '\n');
+  if (newline)
+    cursor->at = (const guint8 *) newline + 1;
+  return newline != NULL;
+}
+
+const OdmFormat odm_format_contest = { .recognise = recognise, .parse = parse, .guess = guess };

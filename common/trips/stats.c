@@ -1,0 +1,76 @@
+#include "trips/stats.h"
+
+#include "batch/column.h"
+#include "io/decompressor.h"
+#include "read/file.h"
+
+#define GZIP_FIRST_BYTE 0x1f
+
+static gboolean
+has_field (const OdmColumn *column, gsize row)
+{
+  return column && odm_has_value (column, row)
+         && (column->type != ODM_TYPE_ID
+             || odm_column_get_id (column, row).form != ODM_ID_ROW_NUMBER);
+}
+
+static double
+get_number (const OdmColumn *column, gsize row)
+{
+  return has_field (column, row) ? odm_column_get_float64s (column)[row] : NAN;
+}
+
+void
+odm_census_add (OdmCensus *census, const OdmBatch *batch)
+{
+  const OdmColumn *columns[ODM_N_FIELDS];
+  for (OdmField field = 0; field < ODM_N_FIELDS; field++)
+    columns[field] = odm_batch_find_column (batch, odm_field_name (field));
+  for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
+    if (!has_field (columns[ODM_FIELD_LINK_ID], row)) {
+      census->n_bad_records++;
+      continue;
+    }
+    census->n_trips++;
+    census->n_finished += get_number (columns[ODM_FIELD_ETA], row) > 0 ? 1 : 0;
+    for (OdmField field = 0; field < ODM_N_FIELDS; field++)
+      census->n_with[field] += has_field (columns[field], row) ? 1 : 0;
+    odm_time_span_add (&census->departures, get_number (columns[ODM_FIELD_DEPART], row));
+  }
+}
+
+static const char *
+name_format (const OdmFormat *format)
+{
+  return format == &odm_format_msgpack   ? "MessagePack"
+         : format == &odm_format_json    ? "JSON"
+         : format == &odm_format_csv     ? "CSV"
+         : format == &odm_format_contest ? "contest text"
+                                         : "empty";
+}
+
+static const char *
+name_compression (const OdmFile *file)
+{
+  guint8 start[ODM_COMPRESSION_MAGIC_SIZE];
+  if (!odm_read_at (file->fd, start, sizeof start, 0, NULL)
+      || !odm_is_compressed (start, sizeof start))
+    return "";
+  return start[0] == GZIP_FIRST_BYTE ? ", with gzip" : ", with zstd";
+}
+
+char *
+odm_census_name_format (const OdmInput *input)
+{
+  g_autoptr (OdmFile) file = input->is_regular ? odm_file_open (input, NULL) : NULL;
+  if (!file)
+    return g_strdup ("a stream");
+  g_autoptr (OdmFields) fields = odm_fields_new (NULL, NULL);
+  g_autoptr (OdmParser) parser = odm_parser_new (fields, NULL);
+  g_autoptr (OdmCancel) never = odm_cancel_new ();
+  g_autoptr (OdmStream) stream = odm_stream_new (file->fd, never);
+  odm_parser_restart (parser, input->path, NULL, 0, G_MAXUINT64);
+  g_autoptr (OdmPiece) piece = odm_file_parse_stream (file, parser, stream, 1);
+  return g_strconcat (name_format (piece->format), parser->converter ? " in UTF-16" : "",
+                      name_compression (file), NULL);
+}

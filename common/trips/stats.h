@@ -1,0 +1,35 @@
+/* What an input holds, counted from a source's batches. */
+#pragma once
+
+#include <math.h>
+
+#include "io/location.h"
+#include "odmatch.h"
+#include "read/fields.h"
+
+/* Unix seconds. It is empty while `first` is after `last`. */
+typedef struct {
+  double first, last;
+} OdmTimeSpan;
+
+#define ODM_NO_TIME_SPAN ((OdmTimeSpan){ INFINITY, -INFINITY })
+
+/* Passes over NaN. */
+static inline void
+odm_time_span_add (OdmTimeSpan *span, double time)
+{
+  *span = (OdmTimeSpan){ fmin (span->first, time), fmax (span->last, time) };
+}
+
+/* A bad record is no trip, and counts for nothing else. */
+typedef struct {
+  guint64 n_trips, n_bad_records;
+  guint64 n_finished; /* trips with an eta above 0 */
+  guint64 n_with[ODM_N_FIELDS];
+  OdmTimeSpan departures;
+} OdmCensus;
+
+void odm_census_add (OdmCensus *census, const OdmBatch *batch);
+
+/* Such as "CSV in UTF-16, with gzip". It reads the start of the input again. */
+char *odm_census_name_format (const OdmInput *input);

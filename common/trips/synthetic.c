@@ -1,0 +1,120 @@
+#include "trips/synthetic.h"
+
+#include <math.h>
+
+#include "read/rows.h"
+
+enum {
+  SIDE = 48,  /* crossings along each edge of the city */
+  MARGIN = 4, /* trips start and end this far inside it */
+  DIRECTIONS = 4
+};
+
+#define BLOCK_METRES 180.0
+#define PLANNED_METRES_PER_SECOND 9.0
+#define FIRST_DEPARTURE 1596240000.0 /* 2020-08-01 */
+#define TRIPS_PER_SECOND 4.0
+
+struct OdmInventor {
+  GRand *random;
+  guint32 seed;
+  guint64 n_trips;
+  OdmFields *fields;
+  OdmRows *rows;
+  const OdmKey *keys[ODM_N_FIELDS];
+};
+
+typedef struct {
+  int x, y;
+} Crossing;
+
+OdmInventor *
+odm_inventor_new (guint32 seed)
+{
+  OdmInventor *inventor = g_new0 (OdmInventor, 1);
+  inventor->random = g_rand_new_with_seed (seed);
+  inventor->seed = seed;
+  inventor->fields = odm_fields_new (NULL, NULL);
+  inventor->rows = odm_rows_new (inventor->fields, NULL);
+  for (OdmField field = 0; field < ODM_N_FIELDS; field++)
+    inventor->keys[field] =
+        odm_fields_find (inventor->fields, odm_field_name (field), strlen (odm_field_name (field)));
+  return inventor;
+}
+
+void
+odm_inventor_free (OdmInventor *inventor)
+{
+  odm_rows_free (inventor->rows);
+  odm_fields_free (inventor->fields);
+  g_rand_free (inventor->random);
+  g_free (inventor);
+}
+
+/* The sum of two dice, so that the centre is busiest. */
+static int
+pick_street (guint16 dice)
+{
+  const int faces = SIDE / 2 - MARGIN;
+  return MARGIN + (dice & 0xff) * faces / 256 + (dice >> 8) * faces / 256;
+}
+
+static Crossing
+pick_crossing (GRand *random)
+{
+  guint32 dice = g_rand_int (random);
+  return (Crossing){ pick_street ((guint16) dice), pick_street ((guint16) (dice >> 16)) };
+}
+
+/* East or west first, then north or south. A link is a crossing and the way out of it. */
+static gsize
+drive (Crossing at, Crossing to, OdmBytes *links)
+{
+  gsize n_links = (gsize) ABS (to.x - at.x) + (gsize) ABS (to.y - at.y);
+  gint64 *link = odm_bytes_extend (links, n_links * sizeof *link);
+  for (int step = to.x > at.x ? 1 : -1; at.x != to.x; at.x += step)
+    *link++ = (at.y * SIDE + at.x) * DIRECTIONS + (step > 0 ? 0 : 1);
+  for (int step = to.y > at.y ? 1 : -1; at.y != to.y; at.y += step)
+    *link++ = (at.y * SIDE + at.x) * DIRECTIONS + (step > 0 ? 2 : 3);
+  return n_links;
+}
+
+static void
+set_number (OdmInventor *inventor, OdmField field, double number)
+{
+  odm_record_set (&inventor->rows->record, inventor->keys[field],
+                  &(OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = number });
+}
+
+static void
+invent_trip (OdmInventor *inventor)
+{
+  OdmRecord *record = &inventor->rows->record;
+  Crossing from = pick_crossing (inventor->random), to = from;
+  while (to.x == from.x && to.y == from.y)
+    to = pick_crossing (inventor->random);
+
+  /* Each seed has ids of its own, so that a query is not taken for a history trip. */
+  guint64 id = ((guint64) inventor->seed << 32) + inventor->n_trips;
+  odm_record_begin (record, &(OdmValue){ .kind = ODM_VALUE_MAP });
+  odm_record_set (record, inventor->keys[ODM_FIELD_ORDER_ID],
+                  &(OdmValue){ .kind = ODM_VALUE_SIGNED, .integer = (gint64) id });
+  odm_record_set (record, inventor->keys[ODM_FIELD_LINK_ID], &(OdmValue){ .kind = ODM_VALUE_LIST });
+  double metres = BLOCK_METRES * (double) drive (from, to, &record->links);
+  double planned = metres / PLANNED_METRES_PER_SECOND;
+  double traffic = 0.9 + 0.7 * g_rand_int (inventor->random) / G_MAXUINT32;
+  set_number (inventor, ODM_FIELD_DIST, metres);
+  set_number (inventor, ODM_FIELD_SIMPLE_ETA, planned);
+  set_number (inventor, ODM_FIELD_ETA, round (planned * traffic));
+  set_number (inventor, ODM_FIELD_DEPART,
+              FIRST_DEPARTURE + (double) inventor->n_trips++ / TRIPS_PER_SECOND);
+  odm_rows_add (inventor->rows, 0, NULL);
+}
+
+GBytes *
+odm_inventor_next (OdmInventor *inventor, gsize n_trips)
+{
+  for (gsize i = 0; i < n_trips; i++)
+    invent_trip (inventor);
+  return n_trips > 0 ? odm_rows_take (inventor->rows).block : odm_rows_new_empty_block ();
+}

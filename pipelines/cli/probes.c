@@ -1,0 +1,96 @@
+#include "probes.h"
+
+#include <gst/base/gstbasesink.h>
+
+#include "base/buffers.h"
+#include "base/reports.h"
+#include "trips/pick.h"
+
+typedef struct {
+  CliPickFunc pick;
+  gpointer data;
+} Picker;
+
+static GBytes *
+pick_rows (const Picker *picker, GstBuffer *buffer, GError **error)
+{
+  g_auto (GstOdmMapping) mapping;
+  if (!gst_odm_mapping_open (&mapping, buffer, error))
+    return NULL;
+  g_autofree gboolean *is_wanted = g_new0 (gboolean, odm_batch_get_n_rows (mapping.batch));
+  picker->pick (mapping.batch, is_wanted, picker->data);
+  return odm_pick_rows (mapping.batch, is_wanted);
+}
+
+static GstPadProbeReturn
+replace_buffer (GstPad *pad, GstPadProbeInfo *info, gpointer picker)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GBytes) block = pick_rows (picker, info->data, &error);
+  if (!block) {
+    gst_odm_post_error (GST_PAD_PARENT (pad), error);
+    return GST_PAD_PROBE_DROP;
+  }
+  gst_buffer_unref (info->data);
+  info->data = gst_buffer_new ();
+  gst_odm_buffer_add_block (info->data, block);
+  return GST_PAD_PROBE_OK;
+}
+
+void
+cli_pipeline_pick_rows (CliPipeline *pipeline, CliPickFunc pick, gpointer data)
+{
+  Picker picker = { pick, data };
+  gst_pad_add_probe (pipeline->last->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, replace_buffer,
+                     g_memdup2 (&picker, sizeof picker), g_free);
+}
+
+/* ---- A sink that calls a function ---- */
+
+G_DECLARE_FINAL_TYPE (CliTaker, cli_taker, CLI, TAKER, GstBaseSink)
+
+struct _CliTaker {
+  GstBaseSink parent;
+  CliTakeFunc take;
+  gpointer data;
+};
+
+G_DEFINE_TYPE (CliTaker, cli_taker, GST_TYPE_BASE_SINK)
+
+static GstFlowReturn
+render (GstBaseSink *base, GstBuffer *buffer)
+{
+  CliTaker *self = CLI_TAKER (base);
+  if (!self->take)
+    return GST_FLOW_OK;
+  g_autoptr (GError) error = NULL;
+  g_auto (GstOdmMapping) mapping;
+  if (gst_odm_mapping_open (&mapping, buffer, &error)
+      && self->take (mapping.batch, self->data, &error))
+    return GST_FLOW_OK;
+  return gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
+}
+
+static void
+cli_taker_class_init (CliTakerClass *klass)
+{
+  gst_odm_add_pad_template (klass, GST_PAD_SINK);
+  GST_BASE_SINK_CLASS (klass)->render = render;
+}
+
+static void
+cli_taker_init (CliTaker *self)
+{
+  gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
+  gst_base_sink_set_async_enabled (GST_BASE_SINK (self), FALSE);
+  gst_base_sink_set_last_sample_enabled (GST_BASE_SINK (self), FALSE);
+}
+
+void
+cli_pipeline_add_taker (CliPipeline *pipeline, CliTakeFunc take, gpointer data)
+{
+  CliTaker *taker = g_object_new (cli_taker_get_type (), NULL);
+  taker->take = take;
+  taker->data = data;
+  cli_pipeline_add_element (pipeline, GST_ELEMENT (taker), "fakesink");
+}
