@@ -6,6 +6,7 @@ test_support = static_library(
   'oracle.c',
   'readings.c',
   'scratch.c',
+  'thread-limit.c',
   'trips.c',
   dependencies: odm_private_dep,
 )

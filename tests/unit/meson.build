@@ -12,6 +12,7 @@ unit_tests = {
   'scanners': false,
   'scores': false,
   'support': false,
+  'threads': false,
 }
 
 foreach name, has_cuda_cases : unit_tests
