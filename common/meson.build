@@ -67,7 +67,10 @@ job_sources = files(
   'write/writer.c',
 )
 subdir('arrow')
+subdir('device')
 subdir('estimate')
+subdir('history')
+subdir('index')
 subdir('match')
 
 common_deps = [

@@ -1,6 +1,6 @@
 #include "answer-pool.h"
 
-#include "match/backend.h"
+#include "device/backend.h"
 
 namespace odm
 {

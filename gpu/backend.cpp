@@ -4,7 +4,7 @@
 
 #include "answer-pool.h"
 #include "device-index.h"
-#include "flight.h"
+#include "search-stream.h"
 #include "support/memory.h"
 #include "uploader.h"
 
@@ -29,7 +29,7 @@ struct Gpu : OdmEngine {
 
   DeviceIndex index;
   Buffer cache;
-  Flight flights[ODM_MOST_IN_FLIGHT];
+  SearchStream search_streams[ODM_MOST_IN_FLIGHT];
   std::shared_ptr<AnswerPool> answers = std::make_shared<AnswerPool> ();
 
   gsize size_of (const OdmChunk &chunk) const
@@ -71,8 +71,8 @@ start_device (Gpu *gpu, GError **error)
       || !gpu->cache.allocate (ODM_CACHE_SIZE, error))
     return false;
   CUDA_TRY (cudaMemsetAsync (gpu->cache.get (), 0, ODM_CACHE_SIZE, gpu->stream));
-  for (Flight &flight : gpu->flights)
-    if (!flight.open (error))
+  for (SearchStream &search_stream : gpu->search_streams)
+    if (!search_stream.open (error))
       return false;
   return true;
 }
@@ -129,7 +129,7 @@ add_chunk (OdmEngine *engine, OdmChunk chunk, GError **error)
 }
 
 gboolean
-hand_over (OdmEngine *engine, OdmEngine *heir, GError **error)
+hand_over (OdmEngine *engine, OdmEngine *successor, GError **error)
 {
   Gpu *gpu = static_cast<Gpu *> (engine);
   CUDA_TRY (cudaSetDevice (gpu->ordinal));
@@ -141,7 +141,7 @@ hand_over (OdmEngine *engine, OdmEngine *heir, GError **error)
         || !check (
             cudaMemcpy (copy.bytes, chunk.bytes, gpu->size_of (chunk), cudaMemcpyDeviceToHost),
             "downloading", error)
-        || !heir->backend->add_chunk (heir, copy, error)) {
+        || !successor->backend->add_chunk (successor, copy, error)) {
       odm_free (copy.bytes);
       return false;
     }
@@ -193,14 +193,15 @@ start (OdmEngine *engine, OdmSearch *search, GError **error)
 {
   Gpu *gpu = static_cast<Gpu *> (engine);
   CUDA_TRY (cudaSetDevice (gpu->ordinal));
-  for (Flight &flight : gpu->flights) {
-    if (!flight.try_take ())
+  for (SearchStream &search_stream : gpu->search_streams) {
+    if (!search_stream.try_take ())
       continue;
-    search->work = &flight;
-    if (flight.start (gpu->index.view, gpu->cache.get<OdmCacheSlot> (), gpu->n_multiprocessors,
-                      *search, gpu->answers->holds (search->totals.counts), error))
+    search->work = &search_stream;
+    if (search_stream.start (gpu->index.view, gpu->cache.get<OdmCacheSlot> (),
+                             gpu->n_multiprocessors, *search,
+                             gpu->answers->holds (search->totals.counts), error))
       return true;
-    flight.give_back ();
+    search_stream.give_back ();
     return false;
   }
   g_error ("more than %d searches were started and not finished", ODM_MOST_IN_FLIGHT);
@@ -211,10 +212,10 @@ gboolean
 finish (OdmEngine *engine, OdmSearch *search, GError **error)
 {
   Gpu *gpu = static_cast<Gpu *> (engine);
-  Flight *flight = static_cast<Flight *> (search->work);
+  SearchStream *search_stream = static_cast<SearchStream *> (search->work);
   bool finished = check (cudaSetDevice (gpu->ordinal), "cudaSetDevice", error)
-                  && flight->finish (search, gpu->epoch, error);
-  flight->give_back ();
+                  && search_stream->finish (search, gpu->epoch, error);
+  search_stream->give_back ();
   return finished;
 }
 

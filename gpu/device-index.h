@@ -1,7 +1,7 @@
 /* An index in a GPU's memory. */
 #pragma once
 
-#include "match/store.h"
+#include "index/store.h"
 #include "runtime.h"
 #include "support/cancel.h"
 

@@ -28,7 +28,7 @@ foreach flag : run_command('pkg-config', '--cflags-only-I', 'glib-2.0', check: t
   nvcc_args += ['-isystem', flag.substring(2)]
 endforeach
 
-foreach source : ['answer-pool.cpp', 'backend.cpp', 'build.cu', 'flight.cpp', 'runtime.cpp', 'search-kernels.cu', 'uploader.cpp']
+foreach source : ['answer-pool.cpp', 'backend.cpp', 'build.cu', 'runtime.cpp', 'search-kernels.cu', 'search-stream.cpp', 'uploader.cpp']
   gpu_objects += custom_target(
     input: source,
     output: source + '.o',

@@ -34,7 +34,7 @@ __device__ void
 merge_lanes (OdmFound *found)
 {
   OdmSummary *summary = &found->summary;
-  found->includes_itself = __any_sync (ALL_LANES, found->includes_itself);
+  found->has_self_match = __any_sync (ALL_LANES, found->has_self_match);
   if (!__any_sync (ALL_LANES, summary->count > 0))
     return;
   for (unsigned distance = WARP / 2; distance > 0; distance /= 2) {
@@ -109,12 +109,12 @@ search_by_warp (const OdmIndex &index, OdmPair pair, const OdmFilter &filter, gs
 }
 
 __device__ void
-report_sightings (Counters *counters, guint sightings)
+report_flags (Counters *counters, guint flags)
 {
   /* Nearly every query would set the same bit, and atomics on one word queue up. A stale read only
    * costs one more of them. */
-  if (sightings & ~counters->sightings)
-    atomicOr (&counters->sightings, sightings);
+  if (flags & ~counters->flags)
+    atomicOr (&counters->flags, flags);
 }
 
 __global__ void
@@ -136,8 +136,8 @@ __launch_bounds__ (LIGHT_WARPS *WARP, 8) search_light (SearchArguments arguments
     odm_totals_set (&arguments.totals, row, &found.summary);
   else
     arguments.heavy_rows[atomicAdd (&arguments.counters->n_heavy, 1)] = static_cast<guint32> (row);
-  report_sightings (arguments.counters,
-                    odm_pair_get_sightings (pair) | (found.includes_itself ? ODM_SAW_ITSELF : 0));
+  report_flags (arguments.counters,
+                odm_pair_get_flags (pair) | (found.has_self_match ? ODM_FLAG_SELF_MATCH : 0));
 }
 
 /* One warp's part of the head list, and the runs that can hold it. */
@@ -206,7 +206,7 @@ __launch_bounds__ (HEAVY_WARPS *WARP, 2)
     OdmFound found = answer_by_block (arguments, row);
     if (threadIdx.x == 0) {
       odm_totals_set (&arguments.totals, row, &found.summary);
-      report_sightings (arguments.counters, found.includes_itself ? ODM_SAW_ITSELF : 0);
+      report_flags (arguments.counters, found.has_self_match ? ODM_FLAG_SELF_MATCH : 0);
     }
   }
 }

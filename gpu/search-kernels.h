@@ -1,7 +1,7 @@
 /* The kernels that answer a batch of queries. */
 #pragma once
 
-#include "match/cache.h"
+#include "index/cache.h"
 #include "runtime.h"
 
 namespace odm
@@ -9,7 +9,7 @@ namespace odm
 
 /* Zero before the kernels start. */
 struct Counters {
-  guint sightings;
+  guint flags;
   guint n_heavy;
 };
 

@@ -23,7 +23,7 @@ unset_bit (guint8 **bitmap, gsize n_bits, gsize bit)
 }
 
 static void
-find_real_ids (OdmAsked *asked, const OdmColumn *ids)
+find_real_ids (OdmQueryColumns *asked, const OdmColumn *ids)
 {
   asked->queries.ids = ids->values;
   if (!ids->validity && ids->n_children == 0)
@@ -35,7 +35,7 @@ find_real_ids (OdmAsked *asked, const OdmColumn *ids)
 }
 
 static void
-find_asked (OdmAsked *asked, const OdmColumn *origins, const OdmColumn *destinations,
+find_asked (OdmQueryColumns *asked, const OdmColumn *origins, const OdmColumn *destinations,
             const guint8 *has_needed)
 {
   gsize n_rows = asked->n_asked = origins->length;
@@ -69,11 +69,12 @@ find_real_times (const OdmColumn *departs)
 }
 
 gboolean
-odm_asked_init (OdmAsked *asked, const OdmBatch *batch, const OdmRule *rule, gboolean wants_ids,
-                GError **error)
+odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch, const OdmRule *rule,
+                        gboolean wants_ids, GError **error)
 {
   const OdmColumn *origins, *destinations, *ids = NULL, *departs = NULL;
-  *asked = (OdmAsked){ .queries = { .n_queries = odm_batch_get_n_rows (batch), .rule = *rule } };
+  *asked =
+      (OdmQueryColumns){ .queries = { .n_queries = odm_batch_get_n_rows (batch), .rule = *rule } };
   if (!(origins = odm_batch_require_column (batch, "origin", ODM_TYPE_INT64, error))
       || !(destinations = odm_batch_require_column (batch, "destination", ODM_TYPE_INT64, error))
       || (rule->neighbours == ODM_NEIGHBOURS_PAST
@@ -85,8 +86,8 @@ odm_asked_init (OdmAsked *asked, const OdmBatch *batch, const OdmRule *rule, gbo
       && !odm_batch_find_optional (batch, "order_id", ODM_TYPE_ID, &ids, NULL))
     ids = NULL;
 
-  asked->queries.origins = origins->values;
-  asked->queries.destinations = destinations->values;
+  asked->queries.start_keys = origins->values;
+  asked->queries.end_keys = destinations->values;
   asked->queries.departs = departs ? departs->values : NULL;
   if (ids)
     find_real_ids (asked, ids);
@@ -97,7 +98,7 @@ odm_asked_init (OdmAsked *asked, const OdmBatch *batch, const OdmRule *rule, gbo
 }
 
 void
-odm_asked_clear (OdmAsked *asked)
+odm_query_columns_clear (OdmQueryColumns *asked)
 {
   g_clear_pointer (&asked->is_asked, g_free);
   g_clear_pointer (&asked->has_id, g_free);

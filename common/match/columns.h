@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batch/batch.h"
-#include "match/search.h"
+#include "index/query.h"
 
 typedef struct {
   OdmQueries queries;
@@ -10,12 +10,12 @@ typedef struct {
   gsize n_asked;
   gsize n_lacking;     /* have a route, but not the depart or the order_id that the rule needs */
   gsize first_lacking; /* the first such row */
-} OdmAsked;
+} OdmQueryColumns;
 
 /* Under neighbours=all the ids only serve to notice a trip that matches itself. */
-gboolean odm_asked_init (OdmAsked *asked, const OdmBatch *batch, const OdmRule *rule,
-                         gboolean wants_ids, GError **error);
-void odm_asked_clear (OdmAsked *asked);
+gboolean odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch, const OdmRule *rule,
+                                 gboolean wants_ids, GError **error);
+void odm_query_columns_clear (OdmQueryColumns *asked);
 
 /* A matcher's block, with room for the totals. A query that was not asked has no sums. */
 GBytes *odm_totals_block_new (OdmLender lender, const OdmQueries *queries, const char *label,

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "match/cpu-search.h"
+#include "index/search.h"
 
 enum {
   MEMBER_ORDER_ID,
@@ -73,11 +73,12 @@ odm_listing_add_older (OdmListing *listing, const OdmPastTrip *past)
   if (count_room (listing) == 0)
     return FALSE;
   Entry entry = { .label = past->label };
-  gint64 origin = listing->queries->origins[listing->lists->length],
-         destination = listing->queries->destinations[listing->lists->length];
-  for (guint i = 0, reach = past->trip.reach; i < reach; i++) {
+  gint64 origin = listing->queries->start_keys[listing->lists->length],
+         destination = listing->queries->end_keys[listing->lists->length];
+  for (guint i = 0, n_keys = past->trip.n_keys; i < n_keys; i++) {
     entry.head_mask |= (guint32) (past->head[i] == origin) << i;
-    entry.tail_mask |= (guint32) (odm_past_trip_get_tail (past, reach - 1 - i) == destination) << i;
+    entry.tail_mask |= (guint32) (odm_past_trip_get_tail (past, n_keys - 1 - i) == destination)
+                       << i;
   }
   odm_label_renumber (&entry.label, listing->records_before);
   g_array_append_val (listing->entries, entry);
@@ -93,7 +94,7 @@ odm_listing_search (OdmListing *listing, const OdmIndex *index, const OdmLabels 
   gsize row = listing->lists->length;
   Picker picker = { index, odm_queries_get_filter (listing->queries, row), count_room (listing),
                     g_array_set_size (listing->matches, 0), (guint64) oldest << 32 };
-  odm_cpu_intersect (index, odm_queries_find_pair (listing->queries, row, index), pick, &picker);
+  odm_index_intersect (index, odm_queries_find_pair (listing->queries, row, index), pick, &picker);
   keep_newest (&picker);
   for (guint i = picker.matches->len; i-- > 0;) {
     OdmWindowLinks links;

@@ -1,8 +1,8 @@
 /* The match_list column: each query's last matches, in history order. */
 #pragma once
 
-#include "match/past-trip.h"
-#include "match/search.h"
+#include "index/past-trip.h"
+#include "index/query.h"
 
 typedef struct {
   const OdmQueries *queries;

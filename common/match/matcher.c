@@ -1,9 +1,9 @@
 #include "match/matcher.h"
 
+#include "history/history.h"
+#include "history/load.h"
 #include "match/columns.h"
-#include "match/history.h"
 #include "match/listing.h"
-#include "match/live/live.h"
 #include "support/threads.h"
 
 /* A block's label is the rule, this, and the records in the chain's histories so far. */
@@ -11,7 +11,7 @@
 #define LEARNS_MARK "; learns" /* ends the label of a matcher that does */
 
 /* The first queries are checked for a leak even if all their matches are in a hot spot. */
-#define N_SEEKING_THEMSELVES 64
+#define N_SELF_CHECKS 64
 
 struct OdmMatcher {
   OdmRule rule;
@@ -20,7 +20,7 @@ struct OdmMatcher {
   gboolean learns, takes_trips;
   OdmHistoryOptions options;
   GPtrArray *inputs;
-  guint sightings; /* atomic */
+  guint flags; /* atomic */
   gboolean has_loaded_trips;
 
   /* Either a history that changes, or a fixed one and its place. */
@@ -29,7 +29,7 @@ struct OdmMatcher {
   OdmPlacement *placement;
 
   /* For the thread that submits jobs. */
-  gsize n_left_to_seek;
+  gsize n_self_checks_left;
 
   /* For the thread that finishes jobs. */
   guint64 n_finished, n_asked, first_lacking, n_lacking, n_lacking_reported;
@@ -45,7 +45,7 @@ struct OdmMatcher {
 
 struct OdmMatchJob {
   const OdmBatch *batch;
-  OdmAsked asked;
+  OdmQueryColumns asked;
   OdmSearch search;
   char *label;
   GBytes *block;
@@ -86,7 +86,7 @@ take_rule (OdmMatcher *matcher, const OdmMatchSettings *settings)
   matcher->rule_text = odm_match_settings_describe_rule (settings);
   matcher->list_matches = (gsize) settings->list_matches;
   matcher->learns = settings->learn;
-  matcher->n_left_to_seek = N_SEEKING_THEMSELVES;
+  matcher->n_self_checks_left = N_SELF_CHECKS;
 }
 
 static gboolean
@@ -104,7 +104,7 @@ make_room_for_history (OdmMatcher *matcher, const OdmMatchSettings *settings, GE
                              .history = &matcher->options,
                              .max_trips = (guint64) settings->max_trips,
                              .has_max_age = settings->max_age != -1 || settings->takes_trips,
-                             .recent_trips = settings->recent_trips };
+                             .memtable_trips = settings->memtable_trips };
   return (matcher->live = odm_live_new (&options, error)) != NULL;
 }
 
@@ -228,7 +228,7 @@ odm_matcher_set_rule (OdmMatcher *matcher, const OdmMatchSettings *settings, GEr
       || !odm_live_check_rule (matcher->live, &rule, error))
     return FALSE;
   take_rule (matcher, settings);
-  matcher->sightings = 0;
+  matcher->flags = 0;
   matcher->n_asked = matcher->n_lacking = matcher->n_lacking_reported = matcher->n_finished = 0;
   return TRUE;
 }
@@ -296,7 +296,7 @@ odm_matcher_get_stats (OdmMatcher *matcher)
 static void
 job_free (OdmMatchJob *job)
 {
-  odm_asked_clear (&job->asked);
+  odm_query_columns_clear (&job->asked);
   odm_listing_clear (&job->listing);
   g_clear_pointer (&job->block, g_bytes_unref);
   g_free (job->label);
@@ -380,14 +380,14 @@ OdmMatchJob *
 odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
 {
   g_autoptr (OdmMatchJob) job = g_new0 (OdmMatchJob, 1);
-  gboolean has_warned = (g_atomic_int_get (&matcher->sightings) & ODM_SAW_ITSELF) != 0;
+  gboolean has_warned = (g_atomic_int_get (&matcher->flags) & ODM_FLAG_SELF_MATCH) != 0;
   if (!join_chain (matcher, job, batch, error)
-      || !odm_asked_init (&job->asked, batch, &matcher->rule, !has_warned, error))
+      || !odm_query_columns_init (&job->asked, batch, &matcher->rule, !has_warned, error))
     return NULL;
   job->label = make_label (matcher, job);
   job->search.queries = job->asked.queries;
-  job->search.queries.n_seeking_themselves = matcher->n_left_to_seek;
-  matcher->n_left_to_seek -= MIN (matcher->n_left_to_seek, job->search.queries.n_queries);
+  job->search.queries.n_self_checks = matcher->n_self_checks_left;
+  matcher->n_self_checks_left -= MIN (matcher->n_self_checks_left, job->search.queries.n_queries);
   job->batch = batch;
   return start_job (matcher, job, error) ? g_steal_pointer (&job) : NULL;
 }
@@ -404,8 +404,8 @@ static gboolean
 report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
 {
   const OdmListener *listener = &matcher->options.listener;
-  guint seen_before = g_atomic_int_or (&matcher->sightings, job->search.sightings);
-  if (job->search.sightings & ~seen_before & ODM_SAW_ITSELF)
+  guint seen_before = g_atomic_int_or (&matcher->flags, job->search.flags);
+  if (job->search.flags & ~seen_before & ODM_FLAG_SELF_MATCH)
     odm_warn (listener, "a trip matched itself, so its own travel time leaks into its estimate; "
                         "set neighbours=others or neighbours=past");
   matcher->n_asked += job->asked.n_asked;
@@ -494,7 +494,7 @@ odm_matcher_end_stream (OdmMatcher *matcher, GError **error)
     odm_warn (listener, "in all, %s queries had no %s, and got no answer",
               ODM_COUNT (matcher->n_lacking), describe_lack (matcher));
   if (matcher->n_asked > 0 && matcher->has_loaded_trips
-      && !(g_atomic_int_get (&matcher->sightings) & ODM_SAW_KNOWN_LINK))
+      && !(g_atomic_int_get (&matcher->flags) & ODM_FLAG_KNOWN_KEY))
     odm_warn (listener, "no query starts or ends on a link that a history trip starts or ends "
                         "near; check that both use the same link ids");
   return TRUE;

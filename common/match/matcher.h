@@ -1,8 +1,8 @@
 /* Finds each query's neighbours in a history. */
 #pragma once
 
+#include "history/placement.h"
 #include "io/output.h"
-#include "match/placement.h"
 #include "match/settings.h"
 #include "odmatch.h"
 #include "support/error.h"

@@ -1,7 +1,7 @@
 /* What a matcher is asked to do. */
 #pragma once
 
-#include "match/backend.h"
+#include "device/backend.h"
 
 typedef struct {
   /* As the properties of odmatchgpu. */
@@ -16,7 +16,7 @@ typedef struct {
 
   /* For tests: a back end in the place of CUDA, and the size of a live history's segments. */
   const OdmBackend *gpu;
-  gsize recent_trips;
+  gsize memtable_trips;
 } OdmMatchSettings;
 
 gboolean odm_match_settings_check (const OdmMatchSettings *settings, GError **error);

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "estimate/model.h"
+#include "index/saved.h"
 #include "io/location.h"
-#include "match/saved.h"
 #include "support/error.h"
 
 typedef gboolean (*RecogniseFunc) (const OdmInput *input);

@@ -4,8 +4,8 @@
  *   bench-overlap QUERIES HISTORY
  *
  * Prints JSON. */
+#include "history/load.h"
 #include "match/columns.h"
-#include "match/history.h"
 #include "queries.h"
 
 #define N_BATCHES 1024
@@ -13,7 +13,7 @@
 
 typedef struct {
   OdmBatch *batch;
-  OdmAsked asked;
+  OdmQueryColumns asked;
   GBytes *answers;
   OdmSearch search;
 } Job;
@@ -23,8 +23,8 @@ start_job (OdmPlacement *placement, Job *job, GBytes *block, OdmTimeline *timeli
 {
   GError *error = NULL;
   job->batch = odm_batch_new_from_block (block, NULL);
-  odm_asked_init (&job->asked, job->batch, &(OdmRule){ .neighbours = ODM_NEIGHBOURS_ALL }, TRUE,
-                  &error);
+  odm_query_columns_init (&job->asked, job->batch, &(OdmRule){ .neighbours = ODM_NEIGHBOURS_ALL },
+                          TRUE, &error);
   bench_check (error);
   job->search = (OdmSearch){ .queries = job->asked.queries, .timeline = timeline };
   job->answers = odm_totals_block_new (odm_placement_get_lender (placement), &job->search.queries,
@@ -40,7 +40,7 @@ finish_job (OdmPlacement *placement, Job *job)
   odm_placement_finish (placement, &job->search, &error);
   bench_check (error);
   g_bytes_unref (job->answers);
-  odm_asked_clear (&job->asked);
+  odm_query_columns_clear (&job->asked);
   odm_batch_free (job->batch);
 }
 

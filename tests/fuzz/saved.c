@@ -2,7 +2,7 @@
  * stop every mutation, so they are made right first, as docs/saved-histories.md specifies. */
 #include <xxhash.h>
 
-#include "match/saved.h"
+#include "index/saved.h"
 #include "matchers.h"
 #include "readings.h"
 #include "target.h"

@@ -1,6 +1,6 @@
 #include "devices.h"
 
-#include "match/backend.h"
+#include "device/backend.h"
 
 typedef struct {
   DeviceTest test;

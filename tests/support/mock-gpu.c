@@ -24,8 +24,8 @@ passes (Step step, GError **error)
 static OdmEngine *
 mock_open (const OdmEngineOptions *options, GError **error)
 {
-  g_mutex_lock (&mock.gate);
-  g_mutex_unlock (&mock.gate);
+  g_mutex_lock (&mock.open_lock);
+  g_mutex_unlock (&mock.open_lock);
   if (!passes (STEP_OPEN, error))
     return NULL;
   MockGpu *gpu = g_new0 (MockGpu, 1);
@@ -59,11 +59,11 @@ mock_add_chunk (OdmEngine *engine, OdmChunk chunk, GError **error)
 }
 
 static gboolean
-mock_hand_over (OdmEngine *engine, OdmEngine *heir, GError **error)
+mock_hand_over (OdmEngine *engine, OdmEngine *successor, GError **error)
 {
   MockGpu *gpu = (MockGpu *) engine;
   for (guint i = 0; i < gpu->n_chunks; i++)
-    g_assert_true (heir->backend->add_chunk (heir, gpu->chunks[i], error));
+    g_assert_true (successor->backend->add_chunk (successor, gpu->chunks[i], error));
   gpu->n_chunks = 0;
   return TRUE;
 }

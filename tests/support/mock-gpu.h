@@ -2,7 +2,7 @@
  * engine. */
 #pragma once
 
-#include "match/backend.h"
+#include "device/backend.h"
 
 typedef enum {
   STEP_NONE,
@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct {
   Step failing_step;
-  GMutex gate; /* holding it keeps the GPU from opening */
+  GMutex open_lock; /* holding it keeps the GPU from opening */
   int n_opened, n_closed, n_searches;
 } Mock;
 

@@ -1,9 +1,9 @@
 /* The CPU builds the very index that store.h describes, and that the GPU gets by sorting. */
-#include "match/cpu-build.h"
-#include "match/cpu-deal.h"
-#include "match/packer.h"
+#include "index/build.h"
+#include "index/packer.h"
+#include "index/partition.h"
 
-/* Enough slices that threads share the piles. */
+/* Enough slices that threads share the buckets. */
 #define MANY_TRIPS (4 * ODM_SLICE_TRIPS + 100)
 #define LONGEST_ROUTE 40
 
@@ -27,12 +27,12 @@ link_used_once (G_GNUC_UNUSED GRand *rand, gsize trip, guint from_end)
   return (gint64) (trip * LONGEST_ROUTE + from_end);
 }
 
-/* Their keys share one pile, and most share all but their lowest bits. */
+/* Their keys share one bucket, and most share all but their lowest bits. */
 static gint64
-link_of_one_pile (GRand *rand, G_GNUC_UNUSED gsize trip, G_GNUC_UNUSED guint from_end)
+link_of_one_bucket (GRand *rand, G_GNUC_UNUSED gsize trip, G_GNUC_UNUSED guint from_end)
 {
   guint64 key = (guint64) g_rand_int_range (rand, 0, 4096);
-  return odm_key_to_link (key << g_rand_int_range (rand, 0, 40));
+  return odm_unscramble (key << g_rand_int_range (rand, 0, 40));
 }
 
 static void
@@ -45,7 +45,7 @@ pack_trips (OdmPacker *packer, gsize n_trips, LinkFunc get_link)
     for (guint i = 0; i < n_links; i++)
       links[i] = get_link (rand, trip, n_links - 1 - i);
     OdmPastTrip past = {
-      .trip.reach = (guint8) n_links, .head = links, .tail = links + n_links - 1, .tail_step = -1
+      .trip.n_keys = (guint8) n_links, .head = links, .tail = links + n_links - 1, .tail_step = -1
     };
     g_assert_true (odm_packer_add (&past, packer, NULL));
   }
@@ -103,7 +103,7 @@ assert_windows (const OdmLists *lists, const OdmStore *store, OdmKeyKind kind)
     OdmWindow window = odm_store_get_window (store, rank, kind);
     for (guint i = 0; i < store->window; i++, number++) {
       if (i < window.length)
-        g_assert_cmpint (odm_key_to_link (lists->keys[*number]), ==, window.links[i]);
+        g_assert_cmpint (odm_unscramble (lists->keys[*number]), ==, window.links[i]);
       else
         g_assert_cmpuint (*number, ==, 0);
     }
@@ -118,7 +118,7 @@ assert_builds (gsize n_trips, LinkFunc get_link, OdmEngineOptions options)
   pack_trips (&packer, n_trips, get_link);
   OdmStore store = { options.window, n_trips, (const OdmChunk *) packer.chunks->data, NULL };
   g_autoptr (OdmIndex) index =
-      odm_cpu_build (store.chunks, packer.chunks->len, &options, NULL, NULL);
+      odm_index_build (store.chunks, packer.chunks->len, &options, NULL, NULL);
 
   g_autoptr (GArray) order = sort_entries (&store, ODM_KEYS_ORDER);
   g_autofree guint32 *numbers = g_new (guint32, n_trips + 1);
@@ -162,8 +162,9 @@ test_cancelled (void)
   g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   g_autoptr (GError) error = NULL;
   odm_cancel_request (cancel);
-  g_assert_null (odm_cpu_build ((const OdmChunk *) packer.chunks->data, 1,
-                                &(OdmEngineOptions){ .threads = 2, .window = 2 }, cancel, &error));
+  g_assert_null (odm_index_build ((const OdmChunk *) packer.chunks->data, 1,
+                                  &(OdmEngineOptions){ .threads = 2, .window = 2 }, cancel,
+                                  &error));
   g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED);
 }
 
@@ -174,7 +175,7 @@ main (int argc, char **argv)
   g_test_add_data_func ("/links-that-repeat", &(LinkFunc){ link_of_village }, test_shape);
   g_test_add_data_func ("/one-route", &(LinkFunc){ link_of_shuttle }, test_shape);
   g_test_add_data_func ("/links-used-once", &(LinkFunc){ link_used_once }, test_shape);
-  g_test_add_data_func ("/one-pile", &(LinkFunc){ link_of_one_pile }, test_shape);
+  g_test_add_data_func ("/one-bucket", &(LinkFunc){ link_of_one_bucket }, test_shape);
   g_test_add_func ("/cancelled", test_cancelled);
   return g_test_run ();
 }

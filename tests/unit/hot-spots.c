@@ -1,7 +1,7 @@
 /* Links with very many trips, shaped to take every path through a search. */
 #include "devices.h"
-#include "match/cache.h"
-#include "match/saved.h"
+#include "index/cache.h"
+#include "index/saved.h"
 #include "matchers.h"
 #include "scratch.h"
 

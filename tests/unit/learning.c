@@ -1,12 +1,12 @@
 /* Histories that change, against the oracle. Segments are tiny here, so that a few thousand trips
  * pass through every kind of merge. */
 #include "devices.h"
-#include "match/live/roster.h"
+#include "history/dedup-set.h"
 #include "matchers.h"
 #include "mock-gpu.h"
 #include "scratch.h"
 
-#define RECENT_TRIPS 5
+#define MEMTABLE_TRIPS 5
 
 static const Town town = { .n_links = 30, .longest_route = 14, .has_gaps = TRUE };
 
@@ -35,7 +35,7 @@ learning_settings (const char *device)
   OdmMatchSettings settings = default_settings (device, NULL);
   settings.learn = TRUE;
   settings.window = 3;
-  settings.recent_trips = RECENT_TRIPS;
+  settings.memtable_trips = MEMTABLE_TRIPS;
   return settings;
 }
 
@@ -113,7 +113,7 @@ random_settings (GRand *rand, const char *device)
   settings.unique = g_rand_boolean (rand);
   settings.list_matches = g_rand_boolean (rand) ? 0 : g_rand_int_range (rand, 1, 30);
   settings.threads = g_rand_int_range (rand, 1, 5);
-  settings.recent_trips = g_rand_int_range (rand, 0, 4) == 0 ? 600 : RECENT_TRIPS;
+  settings.memtable_trips = g_rand_int_range (rand, 0, 4) == 0 ? 600 : MEMTABLE_TRIPS;
   if (settings.neighbours == ODM_NEIGHBOURS_PAST && g_rand_boolean (rand)) {
     settings.min_age = 3;
     settings.max_age = 50;
@@ -158,7 +158,7 @@ test_dropping_in_a_hot_spot (const char *device)
     OdmMatchSettings settings = learning_settings (device);
     settings.neighbours = neighbours;
     settings.max_trips = 2500;
-    settings.recent_trips = 400;
+    settings.memtable_trips = 400;
     g_auto (Pair) pair = open_pair (settings, trips);
     g_array_set_size (trips, 1300);
     feed (&pair, trips, 700);
@@ -174,16 +174,16 @@ test_large_batches_on_any_threads (void)
   for (guint32 i = 0; i < G_N_ELEMENTS (threads); i++) {
     OdmMatchSettings settings = learning_settings ("cpu");
     settings.threads = threads[i];
-    settings.recent_trips = 0;
+    settings.memtable_trips = 0;
     g_auto (Pair) pair = open_pair (settings, NULL);
     feed_random (&pair, i, 5500, i == 0 ? 5500 : 2500);
     g_assert_cmpuint (pair.n_matches, >, 5500);
   }
 }
 
-/* A recent segment ends early, and the rest of a batch goes to the next. */
+/* A memtable ends early, and the rest of a batch goes to the next. */
 static void
-test_a_hot_spot_fills_a_recent_segment (void)
+test_a_hot_spot_fills_a_memtable (void)
 {
   g_autoptr (Trips) trips = trips_new ();
   for (guint i = 0; i < 20000; i++)
@@ -219,19 +219,19 @@ test_limits_apply_without_learning (const char *device)
 }
 
 static void
-test_the_roster_holds_exactly_the_newest (void)
+test_the_dedup_set_holds_exactly_the_newest (void)
 {
   const guint64 n_held = 300000, n_trips = 700000;
-  OdmRoster *roster = odm_roster_new ();
+  OdmDedupSet *dedup_set = odm_dedup_set_new ();
   for (guint64 number = 0; number < n_trips; number++)
-    g_assert_true (odm_roster_enter (roster, &(OdmLabel){ .id.key = (gint64) number }, number,
-                                     number - MIN (number, n_held)));
-  g_assert_cmpuint (odm_roster_count_bytes (roster), <, 81 * n_held);
+    g_assert_true (odm_dedup_set_insert (dedup_set, &(OdmLabel){ .id.key = (gint64) number },
+                                         number, number - MIN (number, n_held)));
+  g_assert_cmpuint (odm_dedup_set_count_bytes (dedup_set), <, 81 * n_held);
   for (guint64 number = n_trips, oldest = n_trips - n_held; number-- > 0;)
     g_assert_true (
-        odm_roster_enter (roster, &(OdmLabel){ .id.key = (gint64) number }, n_trips, oldest)
+        odm_dedup_set_insert (dedup_set, &(OdmLabel){ .id.key = (gint64) number }, n_trips, oldest)
         == (number < oldest));
-  odm_roster_free (roster);
+  odm_dedup_set_free (dedup_set);
 }
 
 static void
@@ -259,7 +259,7 @@ test_memory_is_bounded_when_links_never_repeat (void)
   OdmMatchSettings settings = learning_settings ("cpu");
   settings.max_trips = 2000;
   settings.unique = TRUE;
-  settings.recent_trips = 100;
+  settings.memtable_trips = 100;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
   gsize early_bytes = 0, late_bytes = 0;
   for (gint64 round = 0; round < 200; round++) {
@@ -479,7 +479,7 @@ test_a_trickle_does_not_wait_for_the_gpu (void)
 {
   g_autoptr (Trips) loaded = trips_new_random (1, 500, town);
   OdmMatchSettings settings = mock_settings ("cuda", STEP_NONE);
-  settings.recent_trips = 0;
+  settings.memtable_trips = 0;
   g_auto (Pair) pair = open_pair (settings, loaded);
   feed_random (&pair, 2, 600, 255);
   g_assert_cmpint (mock.n_searches, ==, 0);
@@ -572,7 +572,7 @@ test_auto_returns_to_a_gpu_that_was_full (void)
 {
   OdmMatchSettings settings = mock_settings ("auto", STEP_NONE);
   settings.max_trips = 20000;
-  settings.recent_trips = 400;
+  settings.memtable_trips = 400;
   g_auto (Pair) pair = { settings, try_load_matcher (&settings, NULL, NULL), trips_new (),
                          g_string_new (""), 0 };
   wait_for_device (&pair, "cuda:0", "busy");
@@ -593,10 +593,10 @@ main (int argc, char **argv)
   add_device_test ("a-saved-history-carries-on", test_a_saved_history_carries_on);
   add_device_test ("adding-between-jobs", test_adding_between_jobs);
   add_gpu_test ("auto-moves-in-mid-stream", test_auto_moves_in_mid_stream);
-  g_test_add_func ("/the-roster-holds-the-newest", test_the_roster_holds_exactly_the_newest);
+  g_test_add_func ("/the-dedup-set-holds-the-newest", test_the_dedup_set_holds_exactly_the_newest);
   g_test_add_func ("/a-dropped-trip-may-join-again", test_a_dropped_trip_may_join_again);
   g_test_add_func ("/large-batches-on-any-threads", test_large_batches_on_any_threads);
-  g_test_add_func ("/a-hot-spot-fills-a-segment", test_a_hot_spot_fills_a_recent_segment);
+  g_test_add_func ("/a-hot-spot-fills-a-segment", test_a_hot_spot_fills_a_memtable);
   g_test_add_func ("/memory-is-bounded", test_memory_is_bounded_when_links_never_repeat);
   g_test_add_func ("/warns-of-max-age", test_warns_when_max_age_wanted_a_dropped_trip);
   g_test_add_func ("/a-bad-eta-is-not-learned", test_a_bad_eta_is_not_learned);

@@ -1,5 +1,5 @@
 /* The choice of device, with a mock GPU that can fail at any step. */
-#include "match/placement.h"
+#include "history/placement.h"
 #include "mock-gpu.h"
 #include "scratch.h"
 #include "support/error.h"
@@ -28,7 +28,7 @@ new_chunk (gint64 number)
   for (gsize i = 0; i < count_trips (number); i++) {
     stored[i].trip = (OdmTrip){ .log_eta = 1 + number,
                                 .number = (guint32) ((gsize) number * ODM_CHUNK_TRIPS + i),
-                                .reach = 1 };
+                                .n_keys = 1 };
     stored[i].head = stored[i].tail = number;
   }
   return (OdmChunk){ (guint8 *) stored, count_trips (number) };
@@ -69,26 +69,26 @@ load (OdmPlacement *placement, guint64 expected_trips, GError **error)
 typedef struct {
   OdmSearch search;
   guint64 totals[4][N_CHUNKS];
-} Census;
+} Search;
 
 static void
-start_census (OdmPlacement *placement, Census *census)
+start_search (OdmPlacement *placement, Search *probe)
 {
   static const gint64 links[N_CHUNKS] = { 0, 1, 2, 3 };
-  census->search =
-      (OdmSearch){ .queries = { .n_queries = N_CHUNKS, .origins = links, .destinations = links },
-                   .totals = { census->totals[0], census->totals[1], census->totals[2],
-                               census->totals[3] } };
-  g_assert_true (odm_placement_start (placement, &census->search, NULL));
+  probe->search =
+      (OdmSearch){ .queries = { .n_queries = N_CHUNKS, .start_keys = links, .end_keys = links },
+                   .totals = { probe->totals[0], probe->totals[1], probe->totals[2],
+                               probe->totals[3] } };
+  g_assert_true (odm_placement_start (placement, &probe->search, NULL));
 }
 
 static void
-finish_census (OdmPlacement *placement, Census *census)
+finish_search (OdmPlacement *placement, Search *probe)
 {
-  g_assert_true (odm_placement_finish (placement, &census->search, NULL));
+  g_assert_true (odm_placement_finish (placement, &probe->search, NULL));
   for (gint64 chunk = 0; chunk < N_CHUNKS; chunk++) {
-    g_assert_cmpuint (census->search.totals.counts[chunk], ==, count_trips (chunk));
-    g_assert_cmpuint (census->search.totals.log_sums[chunk], ==,
+    g_assert_cmpuint (probe->search.totals.counts[chunk], ==, count_trips (chunk));
+    g_assert_cmpuint (probe->search.totals.log_sums[chunk], ==,
                       count_trips (chunk) * (gsize) (1 + chunk));
   }
 }
@@ -100,9 +100,9 @@ assert_has_every_trip (OdmPlacement *placement, const char *device, const char *
   g_assert_cmpstr (status.device, ==, device);
   assert_contains (status.reason, reason);
   int n_searches = mock.n_searches;
-  Census census;
-  start_census (placement, &census);
-  finish_census (placement, &census);
+  Search probe;
+  start_search (placement, &probe);
+  finish_search (placement, &probe);
   g_assert_cmpint (mock.n_searches - n_searches, ==, strcmp (device, "cpu") != 0);
 }
 
@@ -168,9 +168,9 @@ test_gpu_opens_after_last_chunk (void)
 {
   for (Step step = STEP_NONE; step <= STEP_BUILD; step++) {
     g_autoptr (OdmPlacement) placement = new_placement ("auto", step, FALSE);
-    g_mutex_lock (&mock.gate);
+    g_mutex_lock (&mock.open_lock);
     g_assert_true (add_chunks (placement, LARGE_HISTORY, NULL));
-    g_mutex_unlock (&mock.gate);
+    g_mutex_unlock (&mock.open_lock);
     g_assert_true (odm_placement_build (placement, NULL, NULL));
     assert_has_every_trip (placement, step == STEP_NONE ? "cuda:0" : "cpu",
                            step == STEP_NONE ? "large" : "out of memory");
@@ -217,10 +217,10 @@ test_cancelled_build (void)
 static void
 pretend_to_be_busy (OdmPlacement *placement)
 {
-  Census census;
-  start_census (placement, &census);
-  census.search.busy_microseconds = G_TIME_SPAN_MINUTE;
-  finish_census (placement, &census);
+  Search probe;
+  start_search (placement, &probe);
+  probe.search.busy_microseconds = G_TIME_SPAN_MINUTE;
+  finish_search (placement, &probe);
 }
 
 static void
@@ -236,14 +236,14 @@ test_moves_to_gpu (void)
 {
   g_autoptr (OdmPlacement) placement = new_placement ("auto", STEP_NONE, FALSE);
   g_assert_true (load (placement, SMALL_HISTORY, NULL));
-  g_mutex_lock (&mock.gate);
+  g_mutex_lock (&mock.open_lock);
   pretend_to_be_busy (placement);
   assert_has_every_trip (placement, "cpu", "too small");
-  Census in_flight;
-  start_census (placement, &in_flight);
-  g_mutex_unlock (&mock.gate);
+  Search in_flight;
+  start_search (placement, &in_flight);
+  g_mutex_unlock (&mock.open_lock);
   wait_for_reason (placement, "busy");
-  finish_census (placement, &in_flight);
+  finish_search (placement, &in_flight);
   assert_has_every_trip (placement, "cuda:0", "busy");
 }
 

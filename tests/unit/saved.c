@@ -2,7 +2,7 @@
 #include <xxhash.h>
 
 #include "devices.h"
-#include "match/saved.h"
+#include "index/saved.h"
 #include "matchers.h"
 #include "scratch.h"
 

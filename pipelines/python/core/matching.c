@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "match/history.h"
+#include "history/load.h"
 #include "match/matcher.h"
 
 static const OdmHandleType matcher_type = { "odmatch.Matcher", (GDestroyNotify) odm_matcher_free };

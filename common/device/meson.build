@@ -1,0 +1,5 @@
+job_sources += files(
+  'context.c',
+  'cpu.c',
+  'policy.c',
+)

@@ -1,0 +1,101 @@
+#include "history/admission.h"
+
+void
+odm_admission_init (OdmAdmission *admission, guint64 max_trips, gboolean is_unique,
+                    gboolean has_max_age, const OdmListener *listener)
+{
+  *admission = (OdmAdmission){
+    .most_trips = max_trips > 0 ? max_trips : G_MAXUINT64,
+    .dedup_set = is_unique ? odm_dedup_set_new () : NULL,
+    .listener = *listener,
+    .finishes = max_trips > 0 && has_max_age ? g_array_new (FALSE, FALSE, sizeof (double)) : NULL,
+    .last_dropped_finish = -INFINITY,
+  };
+}
+
+void
+odm_admission_clear (OdmAdmission *admission)
+{
+  g_clear_pointer (&admission->dedup_set, odm_dedup_set_free);
+  g_clear_pointer (&admission->finishes, g_array_unref);
+}
+
+gsize
+odm_admission_count_bytes (const OdmAdmission *admission)
+{
+  return (admission->dedup_set ? odm_dedup_set_count_bytes (admission->dedup_set) : 0)
+         + (admission->finishes ? admission->finishes->len * sizeof (double) : 0);
+}
+
+static gboolean
+is_duplicate (OdmAdmission *admission, const OdmPastTrip *past)
+{
+  if (past->trip.has_id)
+    return !odm_dedup_set_insert (admission->dedup_set, &past->label, admission->end,
+                                  odm_admission_get_oldest (admission));
+  if (!admission->has_warned_of_ids)
+    odm_warn (&admission->listener,
+              "unique cannot tell trips without an order_id apart, so each of them "
+              "is added; if its key has another name, set fields");
+  admission->has_warned_of_ids = TRUE;
+  return FALSE;
+}
+
+static void
+note_finish (OdmAdmission *admission, double finish)
+{
+  if (admission->end < admission->most_trips) {
+    g_array_append_val (admission->finishes, finish);
+    return;
+  }
+  double *oldest =
+      &g_array_index (admission->finishes, double, admission->end % admission->most_trips);
+  admission->last_dropped_finish = fmax (admission->last_dropped_finish, *oldest);
+  *oldest = finish;
+}
+
+gboolean
+odm_admission_admit (OdmAdmission *admission, const OdmPastTrip *past)
+{
+  if (admission->dedup_set && is_duplicate (admission, past)) {
+    admission->n_duplicates++;
+    return FALSE;
+  }
+  if (admission->finishes)
+    note_finish (admission, past->trip.finish);
+  admission->end++;
+  if (isnan (past->trip.finish))
+    admission->end_without_depart = admission->end;
+  if (!past->trip.has_id)
+    admission->end_without_id = admission->end;
+  return TRUE;
+}
+
+void
+odm_admission_watch_age (OdmAdmission *admission, double depart, double max_age)
+{
+  if (!admission->finishes || isinf (max_age)
+      || !(depart - admission->last_dropped_finish <= max_age))
+    return;
+  odm_warn (
+      &admission->listener,
+      "max-trips=%" G_GUINT64_FORMAT " has dropped a trip that max-age still wanted, so "
+      "answers may differ from those over the whole history; raise max-trips or lower max-age",
+      admission->most_trips);
+  g_clear_pointer (&admission->finishes, g_array_unref);
+}
+
+gboolean
+odm_admission_check_rule (const OdmAdmission *admission, const OdmRule *rule, GError **error)
+{
+  gboolean is_past = rule->neighbours == ODM_NEIGHBOURS_PAST;
+  guint64 end_lacking = is_past ? admission->end_without_depart : admission->end_without_id;
+  const char *name = is_past ? "past" : "others";
+  return rule->neighbours == ODM_NEIGHBOURS_ALL
+         || end_lacking <= odm_admission_get_oldest (admission)
+         || odm_fail (
+             error, ODM_JOB_ERROR_FORMAT,
+             "the history holds trips without %s, which neighbours=%s needs; give it to "
+             "every trip, or open the history with neighbours=%s to skip those that lack it",
+             is_past ? "depart" : "order_id", name, name);
+}

@@ -1,0 +1,17 @@
+/* The order_id and depart of every trip held, for `unique`. */
+#pragma once
+
+#include "index/past-trip.h"
+
+typedef struct OdmDedupSet OdmDedupSet;
+
+OdmDedupSet *odm_dedup_set_new (void);
+void odm_dedup_set_free (OdmDedupSet *dedup_set);
+
+gsize odm_dedup_set_count_bytes (const OdmDedupSet *dedup_set);
+
+void odm_dedup_set_prefetch (const OdmDedupSet *dedup_set, gint64 id, double depart);
+
+/* Enters the trip under its number, unless its like has one from `oldest` on. */
+gboolean odm_dedup_set_insert (OdmDedupSet *dedup_set, const OdmLabel *label, guint64 number,
+                               guint64 oldest);

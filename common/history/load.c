@@ -1,0 +1,297 @@
+#include "history/load.h"
+
+#include "history/repeats.h"
+#include "index/packer.h"
+#include "support/threads.h"
+
+typedef struct {
+  OdmHistory *history;
+  const OdmHistoryOptions *options;
+  OdmPastTripFunc take;
+  gpointer data;
+  OdmCancel *cancel;
+  guint64 bytes_done, bytes_total;
+  OdmRepeats repeats;
+} Loader;
+
+static gboolean
+add_trip (Loader *loader, OdmPastTrip *past, GError **error)
+{
+  loader->history->n_trips++;
+  odm_repeats_see (&loader->repeats, &past->trip);
+  return loader->take (past, loader->data, error);
+}
+
+static void
+report_progress (Loader *loader, guint64 bytes_done)
+{
+  const OdmListener *listener = &loader->options->listener;
+  if (bytes_done > 0)
+    loader->history->expected_trips =
+        (guint64) ((double) loader->history->n_trips * (double) loader->bytes_total
+                   / (double) bytes_done);
+  if (listener->progress)
+    listener->progress (bytes_done, loader->bytes_total, listener->data);
+}
+
+/* ---- Trip files ---- */
+
+/* The reader has left out every record that lacks something needed here. */
+static gboolean
+add_block (Loader *loader, GBytes *block, GError **error)
+{
+  g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
+  OdmTripColumns columns;
+  if (!odm_trip_columns_init (&columns, batch, loader->options->needs.window, error))
+    return FALSE;
+  for (gsize row = 0; row < columns.routes->length; row++) {
+    OdmPastTrip past;
+    if (odm_trip_columns_get (&columns, row, &past) && !add_trip (loader, &past, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, GError **error)
+{
+  const OdmHistoryOptions *options = loader->options;
+  OdmReadOptions reading = { .fields = options->fields,
+                             .strict = options->strict,
+                             .threads = options->threads,
+                             .history = &options->needs,
+                             .first_record = loader->history->n_records,
+                             .listener = options->listener };
+  g_autoptr (OdmReader) reader = odm_reader_new (inputs, n_inputs, &reading, error);
+  OdmTrips trips;
+  while (reader && odm_reader_next (reader, &trips, loader->cancel, error)) {
+    g_autoptr (GBytes) block = trips.block;
+    OdmReadCounts counts = odm_reader_get_counts (reader);
+    if (!block) {
+      loader->history->n_records += counts.n_records;
+      loader->history->n_bad_records += counts.n_bad_records;
+      loader->bytes_done += counts.position;
+      return TRUE;
+    }
+    if (!add_block (loader, block, error))
+      return FALSE;
+    report_progress (loader, loader->bytes_done + counts.position);
+  }
+  return FALSE;
+}
+
+/* ---- Saved histories ---- */
+
+static guint64
+count_unusable (const OdmSavedFacts *facts, const OdmHistoryNeeds *needs)
+{
+  if (needs->needs_depart)
+    return facts->n_without_depart;
+  return needs->needs_order_id ? facts->n_without_id : 0;
+}
+
+static gboolean
+check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmSavedFacts *facts,
+             GError **error)
+{
+  const OdmHistoryNeeds *needs = &options->needs;
+  if (facts->window < needs->window)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "%s: the history was saved with window=%u, which is smaller than window=%u; "
+                     "set window=%u, or save it again with the larger window",
+                     input->name, facts->window, needs->window, facts->window);
+  guint64 n_unusable = count_unusable (facts, needs);
+  const char *lack = needs->needs_depart ? "depart, which neighbours=past needs"
+                                         : "order_id, which neighbours=others needs";
+  if (n_unusable > 0 && (n_unusable == facts->n_trips || options->strict))
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "%s: %s of its %s trips have no %s; save it again from trips that have",
+                     input->name, ODM_COUNT (n_unusable), ODM_COUNT (facts->n_trips), lack);
+  if (n_unusable > 0)
+    odm_warn (&options->listener, "%s: %s trips have no %s, and were skipped", input->name,
+              ODM_COUNT (n_unusable), lack);
+  if (facts->n_trips == 0)
+    odm_warn (&options->listener, "%s: the saved history is empty: it holds no trips", input->name);
+  return TRUE;
+}
+
+gboolean
+odm_history_may_replace (const OdmInput *input, const OdmHistoryNeeds *needs, GError **error)
+{
+  OdmSavedFacts facts;
+  if (!odm_saved_recognise (input))
+    return odm_fail_output_is_input (input->name, error);
+  if (!odm_saved_read_facts (input, &facts, error))
+    return FALSE;
+  if (facts.window > needs->window)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "%s: saving over it would shrink its window from %u to %u; set window=%u, or "
+                     "save to another file",
+                     input->name, facts.window, needs->window, facts.window);
+  if (count_unusable (&facts, needs) > 0)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "%s: saving over it would lose %s trips that lack what neighbours needs; set "
+                     "neighbours=all, or save to another file",
+                     input->name, ODM_COUNT (count_unusable (&facts, needs)));
+  return TRUE;
+}
+
+static gboolean
+add_saved_trip (OdmPastTrip *past, gpointer data, GError **error)
+{
+  Loader *loader = data;
+  if (!odm_trip_meets_needs (&past->trip, &loader->options->needs)) {
+    loader->history->n_bad_records++;
+    return TRUE;
+  }
+  odm_label_renumber (&past->label, loader->history->n_records);
+  return add_trip (loader, past, error);
+}
+
+static gboolean
+read_saved (const OdmHistoryOptions *options, const OdmInput *input, gboolean with_details,
+            OdmSaved *saved, OdmCancel *cancel, GError **error)
+{
+  return odm_saved_read (input, with_details, odm_thread_count (options->threads), saved, cancel,
+                         error)
+         && check_saved (options, input, &saved->facts, error);
+}
+
+static gboolean
+add_saved (Loader *loader, const OdmInput *input, GError **error)
+{
+  g_auto (OdmSaved) saved = { 0 };
+  if (!read_saved (loader->options, input, TRUE, &saved, loader->cancel, error))
+    return FALSE;
+  loader->history->expected_trips = loader->history->n_trips + saved.facts.n_trips;
+  if (!odm_index_unpack (saved.index, &saved.labels, (OdmRange){ 0, saved.facts.n_trips },
+                         add_saved_trip, loader, loader->cancel, error))
+    return FALSE;
+  loader->history->n_records += saved.facts.n_records;
+  report_progress (loader, loader->bytes_done += input->size);
+  return TRUE;
+}
+
+gboolean
+odm_history_is_index (const GPtrArray *inputs, const OdmHistoryNeeds *needs)
+{
+  OdmSavedFacts facts;
+  return inputs->len == 1 && odm_saved_recognise (inputs->pdata[0])
+         && odm_saved_read_facts (inputs->pdata[0], &facts, NULL) && facts.window == needs->window
+         && count_unusable (&facts, needs) == 0;
+}
+
+gboolean
+odm_history_open_index (const GPtrArray *inputs, const OdmHistoryOptions *options, OdmSaved *saved,
+                        OdmCancel *cancel, GError **error)
+{
+  return read_saved (options, inputs->pdata[0], options->keeps_labels, saved, cancel, error);
+}
+
+/* ---- Both ---- */
+
+static void
+warn_of_files_named_twice (const Loader *loader, const OdmInput *const *inputs, gsize n_inputs)
+{
+  g_autoptr (GHashTable) seen =
+      g_hash_table_new_full (g_bytes_hash, g_bytes_equal, (GDestroyNotify) g_bytes_unref, NULL);
+  for (gsize i = 0; i < n_inputs; i++) {
+    if (!g_hash_table_add (seen, g_bytes_new_static (&inputs[i]->id, sizeof (OdmFileId)))) {
+      odm_warn (&loader->options->listener,
+                "%s: history names this file twice, so its trips count twice", inputs[i]->name);
+      return;
+    }
+  }
+}
+
+/* Adds one saved history, or the trip files up to the next. Returns how many, or 0 on failure. */
+static gsize
+add_some_inputs (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, GError **error)
+{
+  gsize n_raw = 0;
+  while (n_raw < n_inputs && !odm_saved_recognise (inputs[n_raw]))
+    n_raw++;
+  if (!(n_raw > 0 ? add_trip_files (loader, inputs, n_raw, error)
+                  : add_saved (loader, inputs[0], error)))
+    return 0;
+  if (odm_repeats_end_input (&loader->repeats) && !loader->options->is_unique)
+    odm_warn (&loader->options->listener,
+              "%s%s: holds trips that an earlier input holds too, so they count twice; give "
+              "history either a saved history or the files that it was made from",
+              inputs[0]->name, n_raw > 1 ? " or a file after it" : "");
+  return MAX (n_raw, 1);
+}
+
+gboolean
+odm_history_read (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
+                  OdmPastTripFunc take, gpointer data, OdmCancel *cancel, GError **error)
+{
+  Loader loader = {
+    .history = history, .options = options, .take = take, .data = data, .cancel = cancel
+  };
+  const OdmInput *const *each = (const OdmInput *const *) inputs->pdata;
+  for (guint i = 0; i < inputs->len; i++)
+    loader.bytes_total += each[i]->size;
+  if (!options->is_unique)
+    warn_of_files_named_twice (&loader, each, inputs->len);
+  for (gsize n_done = 0, n_added; n_done < inputs->len; n_done += n_added)
+    if ((n_added = add_some_inputs (&loader, each + n_done, inputs->len - n_done, error)) == 0)
+      return FALSE;
+  return TRUE;
+}
+
+/* ---- Into a placement ---- */
+
+typedef struct {
+  OdmPacker packer;
+  const OdmHistory *history;
+  OdmPlacement *placement;
+} Sender;
+
+static gboolean
+send_chunk (Sender *sender, GError **error)
+{
+  const OdmHistory *history = sender->history;
+  return sender->packer.chunks->len == 0
+         || odm_placement_add_chunk (sender->placement, odm_packer_take_chunk (&sender->packer),
+                                     MAX (history->expected_trips, history->n_trips), error);
+}
+
+static gboolean
+send_trip (OdmPastTrip *past, gpointer data, GError **error)
+{
+  Sender *sender = data;
+  return odm_packer_add (past, &sender->packer, error)
+         && (sender->packer.n_trips % ODM_CHUNK_TRIPS != 0 || send_chunk (sender, error));
+}
+
+static gboolean
+adopt_saved (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
+             OdmPlacement *placement, OdmCancel *cancel, GError **error)
+{
+  g_auto (OdmSaved) saved = { 0 };
+  if (!odm_history_open_index (inputs, options, &saved, cancel, error))
+    return FALSE;
+  *history = (OdmHistory){ .n_trips = saved.facts.n_trips,
+                           .n_records = saved.facts.n_records,
+                           .labels = saved.labels };
+  saved.labels = (OdmLabels){ 0 };
+  return odm_placement_adopt (placement, saved.index, error);
+}
+
+gboolean
+odm_history_load (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
+                  OdmPlacement *placement, OdmCancel *cancel, GError **error)
+{
+  *history = (OdmHistory){ 0 };
+  if (odm_history_is_index (inputs, &options->needs))
+    return adopt_saved (history, inputs, options, placement, cancel, error);
+  Sender sender = { .history = history, .placement = placement };
+  odm_packer_init (&sender.packer, options->needs.window, options->keeps_labels);
+  gboolean is_sent = odm_history_read (history, inputs, options, send_trip, &sender, cancel, error)
+                     && send_chunk (&sender, error)
+                     && (!options->keeps_labels
+                         || odm_packer_make_labels (&sender.packer, &history->labels, error));
+  odm_packer_clear (&sender.packer);
+  return is_sent && odm_placement_build (placement, cancel, error);
+}

@@ -1,0 +1,138 @@
+#include "history/segment.h"
+
+#include "index/build.h"
+
+/* A smaller index has no search that is worth a cache. */
+#define FEWEST_TRIPS_FOR_CACHE ODM_LIGHT_PROBES
+
+OdmSegment *
+odm_segment_new_memtable (guint64 first, guint window, gsize capacity, GError **error)
+{
+  OdmMemtable *memtable = odm_memtable_new (window, capacity, error);
+  if (!memtable)
+    return NULL;
+  OdmSegment segment = { .first = first,
+                         .end = first + capacity,
+
+                         .memtable = memtable };
+  return g_atomic_rc_box_dup (sizeof segment, &segment);
+}
+
+OdmSegment *
+odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabels labels)
+{
+  OdmSegment segment = {
+    .first = first,
+    .end = first + index->n_trips,
+
+    .index = index,
+    .labels = labels,
+    .cache = index->n_trips >= FEWEST_TRIPS_FOR_CACHE ? g_malloc0 (ODM_CACHE_SIZE) : NULL,
+  };
+  return g_atomic_rc_box_dup (sizeof segment, &segment);
+}
+
+/* Of the packer it uses only the labels, the window and the count. */
+static OdmSegment *
+build (guint64 first, const GArray *chunks, const OdmPacker *packer, guint threads,
+       OdmCancel *cancel, GError **error)
+{
+  OdmEngineOptions options = { .threads = threads,
+                               .window = packer->window,
+                               .keeps_windows = TRUE };
+  g_autoptr (OdmIndex) index =
+      odm_index_build ((const OdmChunk *) chunks->data, chunks->len, &options, cancel, error);
+  OdmLabels labels = { 0 };
+  if (index && odm_packer_make_labels (packer, &labels, error))
+    return odm_segment_new_from_index (first, g_steal_pointer (&index), labels);
+  odm_labels_clear (&labels);
+  return NULL;
+}
+
+OdmSegment *
+odm_segment_build (guint64 first, OdmPacker *packer, guint threads, OdmCancel *cancel,
+                   GError **error)
+{
+  OdmSegment *segment = build (first, packer->chunks, packer, threads, cancel, error);
+  if (segment)
+    odm_packer_clear (packer);
+  return segment;
+}
+
+OdmSegment *
+odm_segment_index_memtable (const OdmSegment *segment, guint window, guint threads,
+                            OdmCancel *cancel, GError **error)
+{
+  g_autoptr (GArray) chunks = odm_memtable_get_chunks (segment->memtable);
+  g_auto (OdmPacker) packer;
+  odm_packer_init (&packer, window, TRUE);
+  for (; packer.n_trips < segment->end - segment->first; packer.n_trips++) {
+    OdmPastTrip past = odm_memtable_get (segment->memtable, packer.n_trips);
+    odm_labels_table_add (packer.labels, &past.label);
+  }
+  return build (segment->first, chunks, &packer, threads, cancel, error);
+}
+
+static gboolean
+unpack (const OdmSegment *segment, OdmRange numbers, OdmPacker *packer, OdmCancel *cancel,
+        GError **error)
+{
+  if (segment->index)
+    return odm_index_unpack (segment->index, &segment->labels, numbers, odm_packer_add, packer,
+                             cancel, error);
+  for (gsize number = numbers.begin; number < numbers.end; number++) {
+    OdmPastTrip past = odm_memtable_get (segment->memtable, number);
+    if (!odm_packer_add (&past, packer, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+OdmSegment *
+odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end, guint window, guint threads,
+                   OdmCancel *cancel, GError **error)
+{
+  g_auto (OdmPacker) packer;
+  odm_packer_init (&packer, window, TRUE);
+  for (guint i = 0; i < parts->len; i++)
+    if (!unpack (parts->pdata[i], odm_segment_clip (parts->pdata[i], first, end), &packer, cancel,
+                 error))
+      return NULL;
+  return odm_segment_build (first, &packer, threads, cancel, error);
+}
+
+static void
+clear (gpointer data)
+{
+  OdmSegment *segment = data;
+  OdmEngine *gpu = segment->gpu;
+  if (gpu)
+    gpu->backend->close (gpu);
+  g_clear_pointer (&segment->memtable, odm_memtable_free);
+  g_clear_pointer (&segment->index, odm_index_unref);
+  odm_labels_clear (&segment->labels);
+  g_free (segment->cache);
+  g_free (segment->bounds);
+}
+
+void
+odm_segment_unref (OdmSegment *segment)
+{
+  g_atomic_rc_box_release_full (segment, clear);
+}
+
+gsize
+odm_segment_count_bytes (const OdmSegment *segment)
+{
+  const OdmEngine *gpu = segment->gpu;
+  if (segment->memtable)
+    return odm_memtable_count_bytes (segment->memtable);
+  return odm_index_count_bytes (segment->index) + g_bytes_get_size (segment->labels.block)
+         + (gpu ? gpu->bytes_held : 0);
+}
+
+GPtrArray *
+odm_segments_new (void)
+{
+  return g_ptr_array_new_with_free_func ((GDestroyNotify) odm_segment_unref);
+}

@@ -1,0 +1,151 @@
+/* Which trips count for a query, and how they add up. The CPU and the GPU both compile this, and
+ * it sums only integers, so every device and every order of adding gives the same bits. */
+#pragma once
+
+#include <glib.h>
+#include <math.h>
+
+#ifdef __CUDACC__
+#define ODM_SHARED static __host__ __device__ __forceinline__
+#else
+#define ODM_SHARED static inline
+#endif
+
+/* ln(eta) is held in units of 2^-24. */
+#define ODM_LOG_SCALE 16777216.0
+
+typedef struct {
+  gint64 log_eta;
+  double finish; /* NaN without a departure */
+  gint64 id;
+  guint32 number; /* its place in the history */
+  guint8 n_keys;  /* links in each of its windows: fewer than `window` if the trip is short */
+  guint8 has_id;
+  guint16 reserved;
+} OdmTrip;
+
+typedef enum {
+  ODM_NEIGHBOURS_ALL,
+  ODM_NEIGHBOURS_OTHERS,
+  ODM_NEIGHBOURS_PAST,
+} OdmNeighbours;
+
+typedef struct {
+  OdmNeighbours neighbours;
+  double min_age, max_age;
+} OdmRule;
+
+/* The rule as it applies to one query. */
+typedef struct {
+  OdmRule rule;
+  double depart;
+  gint64 id;
+  gboolean has_id;
+  gboolean checks_self_match; /* even where that takes a longer search */
+} OdmFilter;
+
+/* The sums over some trips, with bounds by which a filter can often take or leave them all. */
+typedef struct {
+  guint64 count;
+  guint64 log_sum; /* two's complement */
+  guint64 squares_low, squares_high;
+  double first_finish, last_finish;
+  gint64 lowest_id, highest_id;
+} OdmSummary;
+
+typedef struct {
+  OdmSummary summary;
+  gboolean has_self_match;
+} OdmFound;
+
+G_STATIC_ASSERT (sizeof (OdmTrip) == 32 && sizeof (OdmSummary) == 64);
+
+ODM_SHARED OdmFound
+odm_found_nothing (void)
+{
+  OdmFound found = { { 0, 0, 0, 0, HUGE_VAL, -HUGE_VAL, G_MAXINT64, G_MININT64 }, FALSE };
+  return found;
+}
+
+ODM_SHARED OdmFilter
+odm_filter_everything (void)
+{
+  OdmFilter filter = { { ODM_NEIGHBOURS_ALL, 0, 0 }, 0, 0, FALSE, FALSE };
+  return filter;
+}
+
+ODM_SHARED void
+odm_add_128 (guint64 *low, guint64 *high, guint64 more_low, guint64 more_high)
+{
+  *low += more_low;
+  *high += more_high + (*low < more_low ? 1 : 0);
+}
+
+ODM_SHARED void
+odm_summary_merge (OdmSummary *summary, const OdmSummary *more)
+{
+  summary->count += more->count;
+  summary->log_sum += more->log_sum;
+  odm_add_128 (&summary->squares_low, &summary->squares_high, more->squares_low,
+               more->squares_high);
+  summary->first_finish = MIN (more->first_finish, summary->first_finish);
+  summary->last_finish = MAX (more->last_finish, summary->last_finish);
+  summary->lowest_id = MIN (more->lowest_id, summary->lowest_id);
+  summary->highest_id = MAX (more->highest_id, summary->highest_id);
+}
+
+ODM_SHARED gboolean
+odm_filter_is_trip (const OdmFilter *filter, const OdmTrip *trip)
+{
+  return filter->has_id && trip->has_id && trip->id == filter->id;
+}
+
+ODM_SHARED gboolean
+odm_filter_keeps (const OdmFilter *filter, const OdmTrip *trip)
+{
+  if (filter->rule.neighbours == ODM_NEIGHBOURS_PAST) {
+    double age = filter->depart - trip->finish;
+    return age >= filter->rule.min_age && age <= filter->rule.max_age;
+  }
+  return filter->rule.neighbours == ODM_NEIGHBOURS_ALL || !odm_filter_is_trip (filter, trip);
+}
+
+ODM_SHARED void
+odm_found_add_trip (OdmFound *found, const OdmFilter *filter, const OdmTrip *trip)
+{
+  if (!odm_filter_keeps (filter, trip))
+    return;
+  __int128 square = (__int128) trip->log_eta * trip->log_eta;
+  OdmSummary one = { 1,
+                     (guint64) trip->log_eta,
+                     (guint64) square,
+                     (guint64) (square >> 64),
+                     trip->finish,
+                     trip->finish,
+                     trip->has_id ? trip->id : G_MAXINT64,
+                     trip->has_id ? trip->id : G_MININT64 };
+  odm_summary_merge (&found->summary, &one);
+  found->has_self_match |= odm_filter_is_trip (filter, trip);
+}
+
+/* Returns FALSE, and adds nothing, if the filter has to see the trips one by one. */
+ODM_SHARED gboolean
+odm_found_add_summary (OdmFound *found, const OdmFilter *filter, const OdmSummary *summary)
+{
+  if (filter->rule.neighbours == ODM_NEIGHBOURS_PAST) {
+    double youngest = filter->depart - summary->last_finish;
+    double oldest = filter->depart - summary->first_finish;
+    if (oldest < filter->rule.min_age || youngest > filter->rule.max_age)
+      return TRUE;
+    if (youngest < filter->rule.min_age || oldest > filter->rule.max_age)
+      return FALSE;
+  } else if (filter->has_id && filter->id >= summary->lowest_id
+             && filter->id <= summary->highest_id) {
+    if (filter->rule.neighbours == ODM_NEIGHBOURS_OTHERS || filter->checks_self_match)
+      return FALSE;
+    /* This only feeds a warning, so for most queries the ids in between are not worth a search. */
+    found->has_self_match |= filter->id == summary->lowest_id || filter->id == summary->highest_id;
+  }
+  odm_summary_merge (&found->summary, summary);
+  return TRUE;
+}

@@ -1,0 +1,72 @@
+#include "index/packer.h"
+
+#include "support/error.h"
+#include "support/memory.h"
+
+static void
+free_chunk (gpointer chunk)
+{
+  odm_free (((OdmChunk *) chunk)->bytes);
+}
+
+void
+odm_packer_init (OdmPacker *packer, guint window, gboolean keeps_labels)
+{
+  *packer = (OdmPacker){ .window = window,
+                         .chunks = g_array_new (FALSE, FALSE, sizeof (OdmChunk)),
+                         .labels = keeps_labels ? odm_labels_table_new () : NULL };
+  g_array_set_clear_func (packer->chunks, free_chunk);
+}
+
+void
+odm_packer_clear (OdmPacker *packer)
+{
+  g_clear_pointer (&packer->chunks, g_array_unref);
+  g_clear_pointer (&packer->labels, odm_column_builder_free);
+  packer->n_trips = 0;
+}
+
+static OdmChunk *
+get_last_chunk (const OdmPacker *packer)
+{
+  return &g_array_index (packer->chunks, OdmChunk, packer->chunks->len - 1);
+}
+
+gboolean
+odm_packer_add (OdmPastTrip *past, gpointer data, GError **error)
+{
+  OdmPacker *packer = data;
+  gsize trip_size = odm_stored_trip_size (packer->window);
+  if (packer->n_trips == ODM_MOST_TRIPS)
+    return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
+                     "the history has more than the limit of %s trips; split it over two matchers",
+                     ODM_COUNT (ODM_MOST_TRIPS));
+  if (packer->n_trips % ODM_CHUNK_TRIPS == 0) {
+    OdmChunk empty = { odm_try_alloc (ODM_CHUNK_TRIPS * trip_size, error), 0 };
+    if (!empty.bytes)
+      return FALSE;
+    g_array_append_val (packer->chunks, empty);
+  }
+  OdmChunk *chunk = get_last_chunk (packer);
+  odm_past_trip_store (past, packer->window, (guint32) packer->n_trips++,
+                       (OdmTrip *) (chunk->bytes + chunk->n_trips++ * trip_size));
+  if (packer->labels)
+    odm_labels_table_add (packer->labels, &past->label);
+  return TRUE;
+}
+
+OdmChunk
+odm_packer_take_chunk (OdmPacker *packer)
+{
+  OdmChunk *last = get_last_chunk (packer), taken = *last;
+  last->bytes = NULL;
+  g_array_set_size (packer->chunks, packer->chunks->len - 1);
+  return taken;
+}
+
+gboolean
+odm_packer_make_labels (const OdmPacker *packer, OdmLabels *labels, GError **error)
+{
+  return odm_labels_init (labels, odm_column_builder_to_block (packer->labels, packer->n_trips),
+                          error);
+}

@@ -1,0 +1,113 @@
+#include "index/past-trip.h"
+
+#include "support/error.h"
+#include "support/memory.h"
+
+#define PREFETCH_TRIPS 8
+
+gboolean
+odm_trip_columns_init (OdmTripColumns *columns, const OdmBatch *batch, guint window, GError **error)
+{
+  *columns = (OdmTripColumns){ .window = window };
+  return (columns->routes = odm_batch_require_column (batch, "link_id", ODM_TYPE_LIST, error))
+         && (columns->routes->children->type == ODM_TYPE_INT64
+             || odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                          "the column 'link_id' is not a list of integers; give your own column "
+                          "another name"))
+         && (columns->etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
+         && odm_batch_find_optional (batch, "order_id", ODM_TYPE_ID, &columns->ids, error)
+         && odm_batch_find_optional (batch, "depart", ODM_TYPE_FLOAT64, &columns->departs, error);
+}
+
+gboolean
+odm_trip_columns_get (const OdmTripColumns *columns, gsize row, OdmPastTrip *past)
+{
+  const OdmColumn *routes = columns->routes;
+  gint64 n_links = routes->offsets[row + 1] - routes->offsets[row];
+  OdmLabel *label = &past->label;
+  label->eta = odm_column_get_number (columns->etas, row);
+  if (n_links == 0 || !odm_has_value (routes, row) || !(label->eta > 0) || isinf (label->eta))
+    return FALSE;
+  label->depart = columns->departs ? odm_column_get_number (columns->departs, row) : NAN;
+  label->id = columns->ids && odm_has_value (columns->ids, row)
+                  ? odm_get_id (columns->ids, row)
+                  : (OdmId){ .form = ODM_ID_ROW_NUMBER };
+  gboolean has_id = label->id.form != ODM_ID_ROW_NUMBER;
+  past->trip = (OdmTrip){ .log_eta = llrint (log (label->eta) * ODM_LOG_SCALE),
+                          .finish = isnan (label->depart) ? NAN : label->depart + label->eta,
+                          .id = has_id ? label->id.key : 0,
+                          .n_keys = (guint8) MIN (n_links, columns->window),
+                          .has_id = has_id };
+  past->head = (const gint64 *) routes->children->values + routes->offsets[row];
+  past->tail = past->head + n_links - 1;
+  past->tail_step = -1;
+  return TRUE;
+}
+
+void
+odm_past_trip_store (const OdmPastTrip *past, guint window, guint32 number, OdmTrip *place)
+{
+  gint64 *links = (gint64 *) (place + 1);
+  guint n_keys = MIN (past->trip.n_keys, window);
+  *place = past->trip;
+  place->number = number;
+  place->n_keys = (guint8) n_keys;
+  for (guint i = 0; i < n_keys; i++) {
+    links[i] = past->head[i];
+    links[window + i] = odm_past_trip_get_tail (past, i);
+  }
+}
+
+OdmPastTrip
+odm_past_trip_from_store (const OdmTrip *place, guint window, const OdmLabel *label)
+{
+  const gint64 *links = (const gint64 *) (place + 1);
+  return (OdmPastTrip){ *place, *label, links, links + window, 1 };
+}
+
+static void
+copy_window (const OdmLists *lists, gsize first, guint length, gint64 *links)
+{
+  for (guint i = 0; i < length; i++)
+    links[i] = odm_unscramble (lists->keys[lists->windows[first + i]]);
+}
+
+OdmPastTrip
+odm_past_trip_from_index (const OdmIndex *index, const OdmLabels *labels, gsize rank,
+                          OdmWindowLinks links)
+{
+  const OdmTrip *trip = &index->trips[rank];
+  copy_window (&index->heads, rank * index->window, trip->n_keys, links[0]);
+  copy_window (&index->tails, rank * index->window, trip->n_keys, links[1]);
+  return (OdmPastTrip){ *trip, odm_labels_get (labels, trip->number), links[0], links[1], 1 };
+}
+
+static void
+prefetch_trip (const OdmIndex *index, gsize rank)
+{
+  gsize first = rank * index->window, last = first + index->window - 1;
+  odm_prefetch (&index->trips[rank]);
+  odm_prefetch (&index->heads.windows[first]);
+  odm_prefetch (&index->heads.windows[last]);
+  odm_prefetch (&index->tails.windows[first]);
+  odm_prefetch (&index->tails.windows[last]);
+}
+
+gboolean
+odm_index_unpack (const OdmIndex *index, const OdmLabels *labels, OdmRange numbers,
+                  OdmPastTripFunc take, gpointer data, OdmCancel *cancel, GError **error)
+{
+  g_autofree guint32 *ranks = g_new0 (guint32, index->n_trips + PREFETCH_TRIPS);
+  for (gsize rank = 0; rank < index->n_trips; rank++)
+    ranks[index->trips[rank].number] = (guint32) rank;
+  for (gsize number = numbers.begin; number < numbers.end; number++) {
+    if (number % ODM_CHUNK_TRIPS == 0 && !odm_cancel_check (cancel, error))
+      return FALSE;
+    OdmWindowLinks links;
+    prefetch_trip (index, ranks[number + PREFETCH_TRIPS]);
+    OdmPastTrip past = odm_past_trip_from_index (index, labels, ranks[number], links);
+    if (!take (&past, data, error))
+      return FALSE;
+  }
+  return TRUE;
+}

@@ -1,0 +1,67 @@
+/* A finished trip on its way from a batch or an index into a history. */
+#pragma once
+
+#include "index/labels.h"
+#include "index/store.h"
+#include "read/rows.h"
+#include "support/cancel.h"
+
+/* It borrows its links and the text of its id. */
+typedef struct {
+  OdmTrip trip;
+  OdmLabel label;
+  const gint64 *head, *tail; /* its first link and its last */
+  gssize tail_step;          /* from the last link inwards */
+} OdmPastTrip;
+
+typedef gboolean (*OdmPastTripFunc) (OdmPastTrip *past, gpointer data, GError **error);
+
+static inline gint64
+odm_past_trip_get_tail (const OdmPastTrip *past, guint from_end)
+{
+  return past->tail[(gssize) from_end * past->tail_step];
+}
+
+static inline gboolean
+odm_trip_meets_needs (const OdmTrip *trip, const OdmHistoryNeeds *needs)
+{
+  return !(needs->needs_depart && isnan (trip->finish))
+         && !(needs->needs_order_id && !trip->has_id);
+}
+
+/* ---- In a batch ---- */
+
+typedef struct {
+  const OdmColumn *routes, *etas;
+  const OdmColumn *ids, *departs; /* may be NULL */
+  guint window;
+} OdmTripColumns;
+
+gboolean odm_trip_columns_init (OdmTripColumns *columns, const OdmBatch *batch, guint window,
+                                GError **error);
+
+/* Whether the row claims to have finished, be its eta usable or not. */
+static inline gboolean
+odm_trip_columns_has_eta (const OdmTripColumns *columns, gsize row)
+{
+  return !isnan (odm_column_get_number (columns->etas, row));
+}
+
+/* FALSE if the row lacks a route or a usable eta. Without an id it gets that of row 0. */
+gboolean odm_trip_columns_get (const OdmTripColumns *columns, gsize row, OdmPastTrip *past);
+
+/* ---- In a chunk ---- */
+
+void odm_past_trip_store (const OdmPastTrip *past, guint window, guint32 number, OdmTrip *place);
+OdmPastTrip odm_past_trip_from_store (const OdmTrip *place, guint window, const OdmLabel *label);
+
+/* ---- In an index that has its windows ---- */
+
+typedef gint64 OdmWindowLinks[2][ODM_LARGEST_WINDOW];
+
+OdmPastTrip odm_past_trip_from_index (const OdmIndex *index, const OdmLabels *labels, gsize rank,
+                                      OdmWindowLinks links);
+
+/* Takes the trips with these numbers out again, in history order. */
+gboolean odm_index_unpack (const OdmIndex *index, const OdmLabels *labels, OdmRange numbers,
+                           OdmPastTripFunc take, gpointer data, OdmCancel *cancel, GError **error);

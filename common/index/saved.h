@@ -1,0 +1,37 @@
+/* Saved histories, as docs/saved-histories.md specifies them. */
+#pragma once
+
+#include "index/labels.h"
+#include "index/layout.h"
+#include "io/location.h"
+#include "io/output.h"
+#include "support/cancel.h"
+
+typedef struct {
+  guint window;
+  guint64 n_trips;
+  guint64 n_records; /* bad ones too, so that row numbers carry on */
+  guint64 n_without_depart, n_without_id;
+} OdmSavedFacts;
+
+typedef struct {
+  OdmSavedFacts facts;
+  OdmIndex *index;
+  OdmLabels labels;
+} OdmSaved;
+
+/* Told by content. An input that cannot be read is not one; its reader will say why. */
+gboolean odm_saved_recognise (const OdmInput *input);
+
+gboolean odm_saved_read_facts (const OdmInput *input, OdmSavedFacts *facts, GError **error);
+
+/* Checks the whole file. Keeps the windows and the labels only `with_details`. */
+gboolean odm_saved_read (const OdmInput *input, gboolean with_details, guint threads,
+                         OdmSaved *saved, OdmCancel *cancel, GError **error);
+void odm_saved_clear (OdmSaved *saved);
+
+/* Writes and publishes. The index must have its windows. */
+gboolean odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labels,
+                          guint64 n_records, OdmCancel *cancel, GError **error);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmSaved, odm_saved_clear)
