@@ -16,7 +16,7 @@
 #include "base/properties.h"
 #include "base/reports.h"
 #include "elements.h"
-#include "estimate/trainer.h"
+#include "estimate/model/trainer.h"
 
 #define PROGRESS_CODE "training"
 

@@ -1,7 +1,7 @@
 /* Runs the classic rule, a model or both over batches, and makes columns of their answers. */
 #pragma once
 
-#include "estimate/model.h"
+#include "estimate/model/model.h"
 
 typedef struct OdmReducer OdmReducer;
 

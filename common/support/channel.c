@@ -1,6 +1,5 @@
 #include "support/channel.h"
 
-
 struct OdmChannel {
   guint capacity;
   GDestroyNotify free_item;

@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 
-
 struct OdmTaskGroup {
   OdmPool *pool;
   OdmTaskFunc run;

@@ -3,7 +3,7 @@
 
 #include "console.h"
 #include "devices.h"
-#include "estimate/model.h"
+#include "estimate/model/model.h"
 #include "index/saved.h"
 #include "interrupts.h"
 #include "plugin.h"

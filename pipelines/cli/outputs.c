@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "estimate/model.h"
+#include "estimate/model/model.h"
 #include "index/saved.h"
 #include "io/location.h"
 #include "support/error.h"

@@ -1,7 +1,7 @@
 /* Invented trips whose times a model can learn, and models of them. */
 #pragma once
 
-#include "estimate/trainer.h"
+#include "estimate/model/trainer.h"
 
 #define FIRST_MONDAY 1596412800.0 /* 2020-08-03 */
 #define TOWN_LINKS 200

@@ -3,9 +3,9 @@
 #include "functions.h"
 
 #include "arrow/export.h"
+#include "estimate/model/trainer.h"
 #include "estimate/reducer.h"
 #include "estimate/scorer.h"
-#include "estimate/trainer.h"
 
 static const OdmHandleType reducer_type = { "odmatch.Reducer", (GDestroyNotify) odm_reducer_free };
 static const OdmHandleType model_type = { "odmatch.Model", (GDestroyNotify) odm_model_unref };

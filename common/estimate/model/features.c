@@ -1,4 +1,4 @@
-#include "estimate/traits.h"
+#include "estimate/model/features.h"
 
 #include <math.h>
 
@@ -17,12 +17,12 @@ count_revisits (const gint64 *links, guint32 n_links)
   return count;
 }
 
-OdmTraits
-odm_traits_of (const OdmDeparture *departure)
+OdmFeatures
+odm_features_of (const OdmDeparture *departure)
 {
   guint32 n_links = (guint32) MIN (departure->n_links, G_MAXINT32);
   double log_links = log (n_links);
-  return (OdmTraits){
+  return (OdmFeatures){
     .n_links = n_links,
     .n_revisits = count_revisits (departure->links, n_links),
     .sizes = { (float) log_links, (float) (log (departure->dist) - log_links),

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "estimate/model-parts.h"
+#include "estimate/model/weights.h"
 
 /* The networks are not believed beyond e^4 = 55 times the baseline. */
 #define LARGEST_CORRECTION 4.0F
@@ -68,17 +68,17 @@ odm_model_get_inputs (const OdmModel *model)
   return model->inputs;
 }
 
-OdmOpinion
-odm_opinion_of (const OdmOutline *outline, const OdmGuess corrections[ODM_N_MEMBERS],
-                float strangeness)
+OdmRawEstimate
+odm_raw_estimate_of (const OdmBaselineOutput *base, const OdmPrediction corrections[ODM_N_MEMBERS],
+                     float novelty)
 {
-  OdmGuess guess = outline->guess;
+  OdmPrediction prediction = base->prediction;
   for (int member = 0; member < ODM_N_MEMBERS; member++) {
-    guess.pace +=
+    prediction.pace +=
         CLAMP (corrections[member].pace, -LARGEST_CORRECTION, LARGEST_CORRECTION) / ODM_N_MEMBERS;
-    guess.doubt += corrections[member].doubt / ODM_N_MEMBERS;
+    prediction.log_scale += corrections[member].log_scale / ODM_N_MEMBERS;
   }
-  return (OdmOpinion){ guess, strangeness, outline->terms[ODM_SIZE_LINKS] };
+  return (OdmRawEstimate){ prediction, novelty, base->terms[ODM_SIZE_LINKS] };
 }
 
 static void
@@ -94,35 +94,35 @@ add_hour (float *inputs, const OdmHours hours, float hour)
   odm_add_scaled (inputs, past, hours[after], ODM_WIDTH);
 }
 
-static OdmOpinion
-form_opinion (const OdmModel *model, const gint64 *links, const OdmTraits *traits, OdmModelFit *fit)
+static OdmRawEstimate
+predict (const OdmModel *model, const gint64 *links, const OdmFeatures *features, OdmModelFit *fit)
 {
   const OdmWeights *weights = &model->weights;
-  OdmOutline outline = odm_baseline_outline (&weights->baseline, traits, ODM_ALL_SIZES);
-  fit->n_with_dist += (outline.pattern & ODM_HAS_DIST) != 0;
-  fit->n_with_simple_eta += (outline.pattern & ODM_HAS_SIMPLE_ETA) != 0;
-  OdmGuess corrections[ODM_N_MEMBERS] = { 0 };
+  OdmBaselineOutput base = odm_baseline_predict (&weights->baseline, features, ODM_ALL_SIZES);
+  fit->n_with_dist += (base.pattern & ODM_HAS_DIST) != 0;
+  fit->n_with_simple_eta += (base.pattern & ODM_HAS_SIMPLE_ETA) != 0;
+  OdmPrediction corrections[ODM_N_MEMBERS] = { 0 };
   if (model->facts.passes == 0)
-    return odm_opinion_of (&outline, corrections, 0);
+    return odm_raw_estimate_of (&base, corrections, 0);
   OdmRouteSums sums;
   OdmUnits units;
-  odm_route_table_sum (model->routes, links, traits->n_links, &sums);
-  fit->n_with_known_link += sums.familiarity.marks[ODM_LINK_USE] > 0;
-  odm_units_describe (units, &weights->baseline, &outline, traits, &sums.familiarity);
-  float route_weight = odm_route_weight (traits);
+  odm_route_table_sum (model->routes, links, features->n_links, &sums);
+  fit->n_with_known_link += sums.route_usage.usage[ODM_LINK_USE] > 0;
+  odm_units_describe (units, &weights->baseline, &base, features, &sums.route_usage);
+  float route_weight = odm_route_weight (features);
   for (int member = 0; member < ODM_N_MEMBERS; member++) {
     memset (units + ODM_N_PLAIN_INPUTS, 0, (ODM_N_INPUTS - ODM_N_PLAIN_INPUTS) * sizeof *units);
-    odm_add_scaled (units + ODM_ROUTE_INPUTS, route_weight, sums.learnt[member], ODM_WIDTH);
-    add_hour (units + ODM_TIME_INPUTS, weights->members[member].hours, traits->hour);
-    corrections[member] = odm_network_run (&weights->members[member].network, units);
+    odm_add_scaled (units + ODM_ROUTE_INPUTS, route_weight, sums.embedding[member], ODM_WIDTH);
+    add_hour (units + ODM_TIME_INPUTS, weights->members[member].hours, features->hour);
+    corrections[member] = odm_network_forward (&weights->members[member].network, units);
   }
-  return odm_opinion_of (&outline, corrections, odm_strangeness (traits, &sums.familiarity));
+  return odm_raw_estimate_of (&base, corrections, odm_novelty (features, &sums.route_usage));
 }
 
 static double
-to_seconds (float pace, const OdmTraits *traits)
+to_seconds (float pace, const OdmFeatures *features)
 {
-  double log_seconds = (double) pace + traits->sizes[ODM_SIZE_LINKS];
+  double log_seconds = (double) pace + features->sizes[ODM_SIZE_LINKS];
   return exp (CLAMP (log_seconds, -FURTHEST_LOG_SECONDS, FURTHEST_LOG_SECONDS));
 }
 
@@ -135,17 +135,17 @@ estimate_trip (const OdmModel *model, const OdmDeparture *departure, OdmEstimate
     estimate->seconds = estimate->p10 = estimate->p90 = NAN;
     return;
   }
-  OdmTraits traits = odm_traits_of (departure);
+  OdmFeatures features = odm_features_of (departure);
   fit->n_queries++;
   fit->n_with_depart += !isnan (departure->depart);
   fit->n_in_period += departure->depart >= model->facts.first_depart
                       && departure->depart <= model->facts.last_depart;
-  OdmOpinion opinion = form_opinion (model, departure->links, &traits, fit);
-  OdmPaces paces = odm_calibration_apply (&model->weights.calibration, &opinion);
+  OdmRawEstimate raw = predict (model, departure->links, &features, fit);
+  OdmPaces paces = odm_calibration_apply (&model->weights.calibration, &raw);
   estimate->basis = ODM_BASIS_MODEL;
-  estimate->seconds = to_seconds (paces.estimate, &traits);
-  estimate->p10 = to_seconds (paces.p10, &traits);
-  estimate->p90 = to_seconds (paces.p90, &traits);
+  estimate->seconds = to_seconds (paces.estimate, &features);
+  estimate->p10 = to_seconds (paces.p10, &features);
+  estimate->p90 = to_seconds (paces.p90, &features);
 }
 
 gboolean

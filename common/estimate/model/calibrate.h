@@ -1,19 +1,18 @@
-/* Turns guesses into an estimate, p10 and p90, by how guesses fared on trips that were held back.
- */
+/* Turns a prediction into an estimate, p10 and p90, by how held-back trips were predicted. */
 #pragma once
 
-#include "estimate/statistics.h"
-#include "estimate/traits.h"
+#include "estimate/model/features.h"
+#include "estimate/model/statistics.h"
 
-/* A guess, and what else tells how wrong it may be. */
+/* A prediction, and what else tells how wrong it may be. */
 typedef struct {
-  OdmGuess guess;
-  float strangeness;
+  OdmPrediction prediction;
+  float novelty;
   float length; /* ln(links), less its centre */
-} OdmOpinion;
+} OdmRawEstimate;
 
 typedef struct {
-  OdmOpinion opinion;
+  OdmRawEstimate raw;
   float true_pace;
 } OdmOutcome;
 
@@ -31,7 +30,7 @@ typedef struct {
 void odm_calibration_fit (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize count,
                           float *scratch);
 
-OdmPaces odm_calibration_apply (const OdmCalibration *calibration, const OdmOpinion *opinion);
+OdmPaces odm_calibration_apply (const OdmCalibration *calibration, const OdmRawEstimate *raw);
 
 /* The mean percentage error of the estimates, of at least one outcome. No trip counts for more
  * than `worst` percent. */

@@ -1,4 +1,4 @@
-#include "estimate/statistics.h"
+#include "estimate/model/statistics.h"
 
 #include <stdlib.h>
 
@@ -19,9 +19,9 @@ odm_sort_floats (float *values, gsize count)
 float
 odm_quantile (const float *sorted, gsize count, double share)
 {
-  double place = CLAMP (share * (double) (count + 1) - 1, 0, (double) (count - 1));
-  gsize below = (gsize) place, above = MIN (below + 1, count - 1);
-  return sorted[below] + (float) (place - (double) below) * (sorted[above] - sorted[below]);
+  double token = CLAMP (share * (double) (count + 1) - 1, 0, (double) (count - 1));
+  gsize below = (gsize) token, above = MIN (below + 1, count - 1);
+  return sorted[below] + (float) (token - (double) below) * (sorted[above] - sorted[below]);
 }
 
 void
@@ -37,12 +37,12 @@ odm_squares_add (OdmSquares *squares, const float terms[ODM_N_TERMS], double tar
 /* The pull makes the matrix positive definite, so elimination needs no pivoting. */
 void
 odm_squares_solve (OdmSquares squares, const float prior[ODM_N_TERMS],
-                   const double pull[ODM_N_TERMS], float weights[ODM_N_TERMS])
+                   const double ridge[ODM_N_TERMS], float weights[ODM_N_TERMS])
 {
   double (*rows)[ODM_N_TERMS + 1] = squares.sums;
   for (int i = 0; i < ODM_N_TERMS; i++) {
-    rows[i][i] += pull[i];
-    rows[i][ODM_N_TERMS] += pull[i] * prior[i];
+    rows[i][i] += ridge[i];
+    rows[i][ODM_N_TERMS] += ridge[i] * prior[i];
   }
   for (int i = 0; i < ODM_N_TERMS; i++) {
     for (int other = 0; other < ODM_N_TERMS; other++) {

@@ -1,9 +1,9 @@
 /* What a model is made of, for the code that fits, stores and runs it. */
 #pragma once
 
-#include "estimate/calibration.h"
-#include "estimate/model.h"
-#include "estimate/network.h"
+#include "estimate/model/calibrate.h"
+#include "estimate/model/model.h"
+#include "estimate/model/network.h"
 
 /* Only floats, as the model's file holds them. Without passes, the members are all zeros. */
 typedef struct {
@@ -32,6 +32,6 @@ OdmModel *odm_model_new (void);
 /* Sets the facts that say which fields it uses, from the other facts and the weights. */
 void odm_model_note_fields (OdmModel *model);
 
-/* The baseline's guess with the mean of the members' corrections. */
-OdmOpinion odm_opinion_of (const OdmOutline *outline, const OdmGuess corrections[ODM_N_MEMBERS],
-                           float strangeness);
+/* The baseline's prediction with the mean of the members' corrections. */
+OdmRawEstimate odm_raw_estimate_of (const OdmBaselineOutput *base,
+                                    const OdmPrediction corrections[ODM_N_MEMBERS], float novelty);

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "estimate/model-parts.h"
+#include "estimate/model/weights.h"
 #include "support/memory.h"
 
 #define MAGIC "\x89ODMMODL"

@@ -19,7 +19,7 @@ enum {
   ODM_LINK_TRUST, /* trips / (trips + 1) */
   ODM_TURN_USE,
   ODM_TURN_TRUST,
-  ODM_N_MARKS
+  ODM_N_USAGE_STATS
 };
 
 /* Keys are odd, so that 0 can mean none. */
@@ -58,19 +58,19 @@ guint64 odm_new_salt (void);
 /* A link, or a turn together with the link that it leads onto. In units of 1 / ODM_LANE_SCALE. */
 typedef struct {
   guint64 key;
-  gint16 learnt[ODM_N_MEMBERS][ODM_WIDTH];
-  gint16 marks[ODM_N_MARKS];
+  gint16 embedding[ODM_N_MEMBERS][ODM_WIDTH];
+  gint16 usage[ODM_N_USAGE_STATS];
 } OdmEntry;
 
 /* The sums over a route's steps. */
 typedef struct {
-  float marks[ODM_N_MARKS];
+  float usage[ODM_N_USAGE_STATS];
   float origin_use, destination_use; /* ODM_TURN_USE of the first step and the last */
-} OdmFamiliarity;
+} OdmRouteUsage;
 
 typedef struct {
-  float learnt[ODM_N_MEMBERS][ODM_WIDTH];
-  OdmFamiliarity familiarity;
+  float embedding[ODM_N_MEMBERS][ODM_WIDTH];
+  OdmRouteUsage route_usage;
 } OdmRouteSums;
 
 typedef struct OdmRouteTable OdmRouteTable;

@@ -1,20 +1,20 @@
-#include "estimate/trainer.h"
+#include "estimate/model/trainer.h"
 
 #include <math.h>
 
-#include "estimate/fitting.h"
-#include "estimate/model-parts.h"
+#include "estimate/model/train.h"
+#include "estimate/model/weights.h"
 #include "support/threads.h"
 
 #define MOST_TRIPS (G_MAXUINT32 - 1)
 
 /* A few trips this far from the rest have a wrong clock, and do not stretch the training period. */
-#define STRAY_GAP (30.0 * ODM_DAY)
-#define MOST_STRAYS_IN 100
+#define OUTLIER_GAP (30.0 * ODM_DAY)
+#define MOST_OUTLIERS_IN 100
 
 struct OdmTrainer {
   OdmTrainSettings settings;
-  OdmExamples *examples;
+  OdmDatasetBuilder *builder;
   OdmTrainCounts counts;
   guint64 n_without_route, first_skipped;
 };
@@ -26,14 +26,14 @@ odm_trainer_new (const OdmTrainSettings *settings, GError **error)
     return NULL;
   OdmTrainer *trainer = g_new0 (OdmTrainer, 1);
   trainer->settings = *settings;
-  trainer->examples = odm_examples_new ();
+  trainer->builder = odm_dataset_builder_new ();
   return trainer;
 }
 
 void
 odm_trainer_free (OdmTrainer *trainer)
 {
-  odm_examples_free (trainer->examples);
+  odm_dataset_builder_free (trainer->builder);
   g_free (trainer);
 }
 
@@ -51,7 +51,7 @@ add_row (OdmTrainer *trainer, const OdmDeparture *departure, double eta, GError 
   if (++counts->n_rows - counts->n_skipped > MOST_TRIPS)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there are over %s trips; train on fewer",
                      ODM_COUNT (MOST_TRIPS));
-  return odm_examples_add (trainer->examples, departure, eta, error);
+  return odm_dataset_builder_add (trainer->builder, departure, eta, error);
 }
 
 gboolean
@@ -104,33 +104,34 @@ check_trips (const OdmTrainer *trainer, GError **error)
 }
 
 static void
-find_period (const OdmLesson *lesson, OdmModelFacts *facts)
+find_period (const OdmDataset *dataset, OdmModelFacts *facts)
 {
-  const OdmExample *first = lesson->examples, *last = first + lesson->n_examples - 1;
+  const OdmExample *first = dataset->examples, *last = first + dataset->n_examples - 1;
   while (first < last && isnan (first->depart))
     first++;
   facts->first_depart = isnan (first->depart) ? NAN : first->depart;
   facts->last_depart = isnan (last->depart) ? NAN : last->depart;
-  for (gssize i = 0; i < (last - first + 1) / MOST_STRAYS_IN; i++) {
-    if (first[i + 1].depart - first[i].depart > STRAY_GAP)
+  for (gssize i = 0; i < (last - first + 1) / MOST_OUTLIERS_IN; i++) {
+    if (first[i + 1].depart - first[i].depart > OUTLIER_GAP)
       facts->first_depart = first[i + 1].depart;
-    if (last[-i].depart - last[-i - 1].depart > STRAY_GAP)
+    if (last[-i].depart - last[-i - 1].depart > OUTLIER_GAP)
       facts->last_depart = last[-i - 1].depart;
   }
 }
 
 static void
-warn_of_strays (const OdmLesson *lesson, const OdmModelFacts *facts, const OdmListener *listener)
+warn_of_outliers (const OdmDataset *dataset, const OdmModelFacts *facts,
+                  const OdmListener *listener)
 {
-  guint64 n_strays = 0;
-  for (gsize i = 0; i < lesson->n_examples; i++)
-    n_strays += lesson->examples[i].depart < facts->first_depart
-                || lesson->examples[i].depart > facts->last_depart;
-  if (n_strays > 0)
+  guint64 n_outliers = 0;
+  for (gsize i = 0; i < dataset->n_examples; i++)
+    n_outliers += dataset->examples[i].depart < facts->first_depart
+                  || dataset->examples[i].depart > facts->last_depart;
+  if (n_outliers > 0)
     odm_warn (listener,
               "%s trips depart over 30 days from the rest; they are learnt from, but do not count "
               "for the training period, so etareduce will not warn when it is asked about them",
-              ODM_COUNT (n_strays));
+              ODM_COUNT (n_outliers));
 }
 
 OdmModel *
@@ -139,15 +140,15 @@ odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
   const OdmListener *listener = &trainer->settings.listener;
   if (!check_trips (trainer, error))
     return NULL;
-  OdmLesson lesson = odm_examples_sort (trainer->examples);
-  if (lesson.n_places == ODM_MOST_PLACES)
+  OdmDataset dataset = odm_dataset_builder_sort (trainer->builder);
+  if (dataset.n_tokens == ODM_MOST_TOKENS)
     odm_warn (
         listener,
         "the trips have over %s different links and turns, and the later ones are not "
         "learnt; check that link ids are the same from trip to trip, or train a model a region",
-        ODM_COUNT (ODM_MOST_PLACES));
+        ODM_COUNT (ODM_MOST_TOKENS));
   g_autoptr (OdmModel) model = odm_fit_model (
-      &lesson, odm_thread_count ((guint) trainer->settings.threads), listener, cancel, error);
+      &dataset, odm_thread_count ((guint) trainer->settings.threads), listener, cancel, error);
   if (!model)
     return NULL;
   if (!odm_weights_are_bounded (&model->weights)) {
@@ -155,8 +156,8 @@ odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
               "no model fits these trips; check that eta is the seconds that each took");
     return NULL;
   }
-  find_period (&lesson, &model->facts);
-  warn_of_strays (&lesson, &model->facts, listener);
+  find_period (&dataset, &model->facts);
+  warn_of_outliers (&dataset, &model->facts, listener);
   odm_model_note_fields (model);
   return g_steal_pointer (&model);
 }

@@ -1,4 +1,4 @@
-#include "estimate/baseline.h"
+#include "estimate/model/baseline.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,7 +26,7 @@
 /* An error in the pace beyond this pulls no harder, so absurd times do no harm. */
 #define OUTLIER 0.3F
 
-/* What the doubt is before any trip, and the least that it can be. */
+/* What the log scale is before any trip, and the least that it can be. */
 #define USUAL_ERROR 0.25
 #define SMALLEST_ERROR 0.02
 
@@ -44,9 +44,9 @@ in_range (const OdmBaseline *baseline, guint size, float term)
 
 /* How far a size lies beyond the range; infinite if the trip has none that can be used. */
 static float
-measure_excess (const OdmBaseline *baseline, const OdmTraits *traits, guint size)
+measure_excess (const OdmBaseline *baseline, const OdmFeatures *features, guint size)
 {
-  float term = traits->sizes[size] - baseline->centres[size];
+  float term = features->sizes[size] - baseline->centres[size];
   return baseline->scales[size] != 0 && fabsf (term) <= FURTHEST_SIZE
              ? fabsf (term - in_range (baseline, size, term))
              : INFINITY;
@@ -61,33 +61,34 @@ is_credible (float excess, float other_excess, float most_beside_usual)
 }
 
 guint
-odm_baseline_find_credible (const OdmBaseline *baseline, const OdmTraits *traits)
+odm_baseline_find_credible (const OdmBaseline *baseline, const OdmFeatures *features)
 {
-  float dist = measure_excess (baseline, traits, ODM_SIZE_DIST);
-  float simple_eta = measure_excess (baseline, traits, ODM_SIZE_SIMPLE_ETA);
+  float dist = measure_excess (baseline, features, ODM_SIZE_DIST);
+  float simple_eta = measure_excess (baseline, features, ODM_SIZE_SIMPLE_ETA);
   return (is_credible (dist, simple_eta, 0) ? ODM_HAS_DIST : 0)
          | (is_credible (simple_eta, dist, WORST_JAM) ? ODM_HAS_SIMPLE_ETA : 0);
 }
 
 /* Nothing was learnt beyond a size's range. There the time follows simple_eta, or else dist, in
- * proportion, and is in more doubt. */
-OdmOutline
-odm_baseline_outline (const OdmBaseline *baseline, const OdmTraits *traits, guint allowed)
+ * proportion, and is less certain. */
+OdmBaselineOutput
+odm_baseline_predict (const OdmBaseline *baseline, const OdmFeatures *features, guint allowed)
 {
-  float links = traits->sizes[ODM_SIZE_LINKS] - baseline->centres[ODM_SIZE_LINKS], excess = 0;
-  OdmOutline outline = { .terms = { in_range (baseline, ODM_SIZE_LINKS, links), 0, 0, 1 } };
-  allowed &= odm_baseline_find_credible (baseline, traits);
+  float links = features->sizes[ODM_SIZE_LINKS] - baseline->centres[ODM_SIZE_LINKS], excess = 0;
+  OdmBaselineOutput base = { .terms = { in_range (baseline, ODM_SIZE_LINKS, links), 0, 0, 1 } };
+  allowed &= odm_baseline_find_credible (baseline, features);
   for (guint size = ODM_SIZE_DIST, bit = ODM_HAS_DIST; size < ODM_N_SIZES; size++, bit *= 2) {
-    float term = traits->sizes[size] - baseline->centres[size];
+    float term = features->sizes[size] - baseline->centres[size];
     if (allowed & bit) {
-      outline.pattern |= bit;
-      outline.terms[size] = in_range (baseline, size, term);
-      excess = term - outline.terms[size];
+      base.pattern |= bit;
+      base.terms[size] = in_range (baseline, size, term);
+      excess = term - base.terms[size];
     }
   }
-  float pace = odm_weigh_terms (outline.terms, baseline->weights[outline.pattern]);
-  outline.guess = (OdmGuess){ pace + excess, baseline->doubts[outline.pattern] + fabsf (excess) };
-  return outline;
+  float pace = odm_weigh_terms (base.terms, baseline->weights[base.pattern]);
+  base.prediction =
+      (OdmPrediction){ pace + excess, baseline->log_scales[base.pattern] + fabsf (excess) };
+  return base;
 }
 
 static gboolean
@@ -101,8 +102,8 @@ measure_size (OdmBaseline *baseline, const Sample *sample, guint size)
 {
   gsize count = 0;
   for (gsize i = 0; i < sample->count; i++)
-    if (!isnan (sample->examples[i]->traits.sizes[size]))
-      sample->scratch[count++] = sample->examples[i]->traits.sizes[size];
+    if (!isnan (sample->examples[i]->features.sizes[size]))
+      sample->scratch[count++] = sample->examples[i]->features.sizes[size];
   if (!is_common (sample, count))
     return;
   odm_sort_floats (sample->scratch, count);
@@ -124,9 +125,10 @@ list_errors (const OdmBaseline *baseline, const Sample *sample, guint pattern)
 {
   gsize count = 0;
   for (gsize i = 0; i < sample->count; i++) {
-    OdmOutline outline = odm_baseline_outline (baseline, &sample->examples[i]->traits, pattern);
-    if (outline.pattern == pattern)
-      sample->scratch[count++] = sample->examples[i]->pace - outline.guess.pace;
+    OdmBaselineOutput base =
+        odm_baseline_predict (baseline, &sample->examples[i]->features, pattern);
+    if (base.pattern == pattern)
+      sample->scratch[count++] = sample->examples[i]->pace - base.prediction.pace;
   }
   return count;
 }
@@ -135,22 +137,22 @@ list_errors (const OdmBaseline *baseline, const Sample *sample, guint pattern)
 static void
 refit (OdmBaseline *baseline, const Sample *sample, guint pattern, const float *prior)
 {
-  static const double pull[ODM_N_TERMS] = { 0.5, 0.5, 0.5, 1e-3 };
+  static const double ridge[ODM_N_TERMS] = { 0.5, 0.5, 0.5, 1e-3 };
   OdmSquares squares = { 0 };
   for (gsize i = 0; i < sample->count; i++) {
     const OdmExample *example = sample->examples[i];
-    OdmOutline outline = odm_baseline_outline (baseline, &example->traits, pattern);
-    float error = example->pace - outline.guess.pace;
-    float fitted = odm_weigh_terms (outline.terms, baseline->weights[pattern]);
-    if (outline.pattern == pattern)
-      odm_squares_add (&squares, outline.terms, fitted + error,
+    OdmBaselineOutput base = odm_baseline_predict (baseline, &example->features, pattern);
+    float error = example->pace - base.prediction.pace;
+    float fitted = odm_weigh_terms (base.terms, baseline->weights[pattern]);
+    if (base.pattern == pattern)
+      odm_squares_add (&squares, base.terms, fitted + error,
                        OUTLIER / MAX (fabsf (error), OUTLIER));
   }
-  odm_squares_solve (squares, prior, pull, baseline->weights[pattern]);
+  odm_squares_solve (squares, prior, ridge, baseline->weights[pattern]);
 }
 
 static float
-measure_doubt (const OdmBaseline *baseline, const Sample *sample, guint pattern)
+measure_log_scale (const OdmBaseline *baseline, const Sample *sample, guint pattern)
 {
   gsize count = list_errors (baseline, sample, pattern);
   double sum = USUAL_ERROR;
@@ -170,7 +172,7 @@ fit_pattern (OdmBaseline *baseline, const Sample *sample, guint pattern)
   if (!is_common (sample, count)) {
     guint fewer = pattern & (pattern - 1);
     memcpy (weights, baseline->weights[fewer], sizeof prior);
-    baseline->doubts[pattern] = baseline->doubts[fewer];
+    baseline->log_scales[pattern] = baseline->log_scales[fewer];
     return;
   }
   odm_sort_floats (sample->scratch, count);
@@ -178,17 +180,17 @@ fit_pattern (OdmBaseline *baseline, const Sample *sample, guint pattern)
   memcpy (prior, weights, sizeof prior);
   for (int round = 0; round < ROUNDS; round++)
     refit (baseline, sample, pattern, prior);
-  baseline->doubts[pattern] = measure_doubt (baseline, sample, pattern);
+  baseline->log_scales[pattern] = measure_log_scale (baseline, sample, pattern);
 }
 
 void
-odm_baseline_fit (OdmBaseline *baseline, const OdmSplit *split)
+odm_baseline_fit (OdmBaseline *baseline, const OdmFold *fold)
 {
-  gsize n_examples = odm_split_count (split), count = MIN (n_examples, MOST_SAMPLED);
+  gsize n_examples = odm_fold_count (fold), count = MIN (n_examples, MOST_SAMPLED);
   g_autofree const OdmExample **examples = g_new (const OdmExample *, count);
   g_autofree float *scratch = g_new (float, count);
   for (gsize i = 0; i < count; i++)
-    examples[i] = odm_split_get (split, i * n_examples / count);
+    examples[i] = odm_fold_get (fold, i * n_examples / count);
   Sample sample = { examples, count, scratch };
 
   *baseline = (OdmBaseline){ 0 };

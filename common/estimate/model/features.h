@@ -19,13 +19,13 @@ typedef struct {
   guint32 n_revisits; /* links that the route has been on shortly before */
   float sizes[ODM_N_SIZES];
   float hour; /* of the week, from 0 to below 168 */
-} OdmTraits;
+} OdmFeatures;
 
 /* The departure must have a route. */
-OdmTraits odm_traits_of (const OdmDeparture *departure);
+OdmFeatures odm_features_of (const OdmDeparture *departure);
 
-/* What a model thinks of a trip, before calibration. */
+/* A model's output for a trip, before calibration. */
 typedef struct {
   float pace;
-  float doubt; /* ln of the error to expect in the pace */
-} OdmGuess;
+  float log_scale; /* ln of the error to expect in the pace */
+} OdmPrediction;

@@ -1,4 +1,4 @@
-#include "estimate/routes.h"
+#include "estimate/model/route-embedding.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,7 +70,7 @@ insert (OdmRouteTable *table, OdmEntry entry)
 {
   Slot *slot = home_of (table, entry.key);
   for (; slot->entry.key != 0; slot = next_slot (table, slot)) {
-    if (slot->entry.marks[ODM_TURN_USE] < entry.marks[ODM_TURN_USE]) {
+    if (slot->entry.usage[ODM_TURN_USE] < entry.usage[ODM_TURN_USE]) {
       OdmEntry quieter = slot->entry;
       slot->entry = entry;
       entry = quieter;
@@ -153,17 +153,17 @@ add_sums (float *to, LaneSums sums)
 static void
 add_entries (OdmRouteSums *sums, const OdmEntry *const *entries, gsize count)
 {
-  LaneSums learnt[ODM_N_MEMBERS][ODM_WIDTH / 4] = { 0 }, marks = { 0 };
+  LaneSums embedding[ODM_N_MEMBERS][ODM_WIDTH / 4] = { 0 }, usage = { 0 };
   for (gsize i = 0; i < count; i++) {
     for (int member = 0; member < ODM_N_MEMBERS; member++)
       for (int lane = 0; lane < ODM_WIDTH; lane += 4)
-        learnt[member][lane / 4] += widen (entries[i]->learnt[member] + lane);
-    marks += widen (entries[i]->marks);
+        embedding[member][lane / 4] += widen (entries[i]->embedding[member] + lane);
+    usage += widen (entries[i]->usage);
   }
   for (int member = 0; member < ODM_N_MEMBERS; member++)
     for (int lane = 0; lane < ODM_WIDTH; lane += 4)
-      add_sums (sums->learnt[member] + lane, learnt[member][lane / 4]);
-  add_sums (sums->familiarity.marks, marks);
+      add_sums (sums->embedding[member] + lane, embedding[member][lane / 4]);
+  add_sums (sums->route_usage.usage, usage);
 }
 
 void
@@ -177,8 +177,8 @@ odm_route_table_sum (const OdmRouteTable *table, const gint64 *links, gsize n_li
     find_steps (table, links, n_links, first, count, found);
     add_entries (sums, found, count);
     if (first == 0)
-      sums->familiarity.origin_use = (float) found[0]->marks[ODM_TURN_USE] / ODM_LANE_SCALE;
-    sums->familiarity.destination_use =
-        (float) found[count - 1]->marks[ODM_TURN_USE] / ODM_LANE_SCALE;
+      sums->route_usage.origin_use = (float) found[0]->usage[ODM_TURN_USE] / ODM_LANE_SCALE;
+    sums->route_usage.destination_use =
+        (float) found[count - 1]->usage[ODM_TURN_USE] / ODM_LANE_SCALE;
   }
 }

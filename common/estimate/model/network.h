@@ -1,10 +1,10 @@
-/* A small network that corrects the baseline's guess from a trip's route and time.
+/* A small network that corrects the baseline's prediction from a trip's route and time.
  *
  * Every sum is taken in one fixed order, so that no compiler's vectors change the result. */
 #pragma once
 
-#include "estimate/baseline.h"
-#include "estimate/routes.h"
+#include "estimate/model/baseline.h"
+#include "estimate/model/route-embedding.h"
 
 #define ODM_HOURS_A_WEEK 168
 
@@ -27,7 +27,7 @@ enum {
 typedef struct {
   float first[ODM_N_INPUTS][ODM_N_FIRST];
   float second[ODM_N_FIRST][ODM_N_SECOND], second_bias[ODM_N_SECOND];
-  float pace[ODM_N_UNITS], doubt[ODM_N_UNITS];
+  float pace[ODM_N_UNITS], log_scale[ODM_N_UNITS];
 } OdmNetwork;
 
 #define ODM_N_WEIGHTS (sizeof (OdmNetwork) / sizeof (float))
@@ -35,22 +35,22 @@ typedef struct {
 typedef float OdmUnits[ODM_N_UNITS];
 
 /* Sets the plain inputs. */
-void odm_units_describe (OdmUnits units, const OdmBaseline *baseline, const OdmOutline *outline,
-                         const OdmTraits *traits, const OdmFamiliarity *familiarity);
+void odm_units_describe (OdmUnits units, const OdmBaseline *baseline, const OdmBaselineOutput *base,
+                         const OdmFeatures *features, const OdmRouteUsage *route_usage);
 
 /* How far a route's turns are unknown, from 0 to 1. */
-float odm_strangeness (const OdmTraits *traits, const OdmFamiliarity *familiarity);
+float odm_novelty (const OdmFeatures *features, const OdmRouteUsage *route_usage);
 
 /* The route inputs are the sums over its steps times this. */
-float odm_route_weight (const OdmTraits *traits);
+float odm_route_weight (const OdmFeatures *features);
 
-/* Fills the layers from the inputs, and returns what to add to the baseline's guess. */
-OdmGuess odm_network_run (const OdmNetwork *network, OdmUnits units);
+/* Fills the layers from the inputs, and returns what to add to the baseline's prediction. */
+OdmPrediction odm_network_forward (const OdmNetwork *network, OdmUnits units);
 
-/* After a run. Given the loss's slope in each output, adds its slope in each weight to `slopes`,
- * and sets those in the route and time inputs. */
-void odm_network_trace_back (const OdmNetwork *network, const OdmUnits units, OdmGuess slope,
-                             OdmNetwork *slopes, OdmUnits unit_slopes);
+/* After a run. Given the loss's gradient in each output, adds its gradient in each weight to
+ * `gradients`, and sets those in the route and time inputs. */
+void odm_network_backward (const OdmNetwork *network, const OdmUnits units, OdmPrediction gradient,
+                           OdmNetwork *gradients, OdmUnits unit_gradients);
 
 /* Four floats, which both SSE and NEON hold in a register. They need not be aligned. */
 typedef float OdmQuad __attribute__ ((vector_size (16), aligned (4), may_alias));

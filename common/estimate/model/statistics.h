@@ -18,9 +18,9 @@ typedef struct {
 void odm_squares_add (OdmSquares *squares, const float terms[ODM_N_TERMS], double target,
                       double weight);
 
-/* Draws each weight to its prior, as strongly as `pull` says, which must be above 0. */
+/* Draws each weight to its prior, as strongly as `ridge` says, which must be above 0. */
 void odm_squares_solve (OdmSquares squares, const float prior[ODM_N_TERMS],
-                        const double pull[ODM_N_TERMS], float weights[ODM_N_TERMS]);
+                        const double ridge[ODM_N_TERMS], float weights[ODM_N_TERMS]);
 
 static inline float
 odm_weigh_terms (const float terms[ODM_N_TERMS], const float weights[ODM_N_TERMS])

@@ -2,8 +2,8 @@
  * it is the whole model. */
 #pragma once
 
-#include "estimate/examples.h"
-#include "estimate/statistics.h"
+#include "estimate/model/dataset.h"
+#include "estimate/model/statistics.h"
 
 /* Which sizes a trip has: a bit for dist, and one for simple_eta. */
 enum {
@@ -18,24 +18,24 @@ typedef struct {
   float scales[ODM_N_SIZES];                   /* 1 / spread; 0 for a size that is not used */
   float lows[ODM_N_SIZES], highs[ODM_N_SIZES]; /* the range that it knows, less the centre */
   float weights[ODM_N_PATTERNS][ODM_N_TERMS];  /* of each centred size, and of 1 */
-  float doubts[ODM_N_PATTERNS];
+  float log_scales[ODM_N_PATTERNS];
 } OdmBaseline;
 
 /* A trip as a baseline sees it. */
 typedef struct {
   guint pattern;
   float terms[ODM_N_TERMS]; /* each size in range less its centre, or 0 if missing; then 1 */
-  OdmGuess guess;
-} OdmOutline;
+  OdmPrediction prediction;
+} OdmBaselineOutput;
 
-/* The split must leave an example. */
-void odm_baseline_fit (OdmBaseline *baseline, const OdmSplit *split);
+/* The fold must leave an example. */
+void odm_baseline_fit (OdmBaseline *baseline, const OdmFold *fold);
 
 /* The pattern of the sizes that a trip has, and that are no plain fault. */
-guint odm_baseline_find_credible (const OdmBaseline *baseline, const OdmTraits *traits);
+guint odm_baseline_find_credible (const OdmBaseline *baseline, const OdmFeatures *features);
 
 /* `allowed` is the pattern of the sizes to use, if the trip has them. */
-OdmOutline odm_baseline_outline (const OdmBaseline *baseline, const OdmTraits *traits,
-                                 guint allowed);
+OdmBaselineOutput odm_baseline_predict (const OdmBaseline *baseline, const OdmFeatures *features,
+                                        guint allowed);
 
 #define ODM_ALL_SIZES (ODM_HAS_DIST | ODM_HAS_SIMPLE_ETA)

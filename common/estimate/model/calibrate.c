@@ -1,22 +1,22 @@
-#include "estimate/calibration.h"
+#include "estimate/model/calibrate.h"
 
 #include <math.h>
 #include <string.h>
 
 #define ROUNDS 8
 
-/* How many trips it takes to outweigh trusting the guess's own doubt. */
-#define PULL 20.0
+/* How many trips it takes to outweigh trusting the prediction's own log scale. */
+#define RIDGE 20.0
 
 /* An error of more than so many times the expected one counts as that many. */
-#define WORST_SURPRISE 6.0F
+#define WORST_SCALED_ERROR 6.0F
 
-#define LEAST_DOUBT (-7.0F)
-#define MOST_DOUBT 1.0F
+#define LEAST_LOG_SCALE (-7.0F)
+#define MOST_LOG_SCALE 1.0F
 
 /* Fewer outcomes have no tenth at either end, so the interval leans towards e^0.7 = 2 times. */
 #define FEWEST_FOR_TENTHS 10
-#define BLIND_REACH 0.7F
+#define DEFAULT_REACH 0.7F
 
 /* Not quite a tenth: later days stray further from the training than the held-back ones did. */
 #define TAIL 0.095
@@ -29,41 +29,41 @@
 
 enum {
   TERM_ONE,
-  TERM_DOUBT,
-  TERM_STRANGENESS,
+  TERM_LOG_SCALE,
+  TERM_NOVELTY,
   TERM_LENGTH
 };
 
 static void
-list_terms (const OdmCalibration *calibration, const OdmOpinion *opinion, float *terms)
+list_terms (const OdmCalibration *calibration, const OdmRawEstimate *raw, float *terms)
 {
   terms[TERM_ONE] = 1;
-  terms[TERM_DOUBT] = CLAMP (opinion->guess.doubt, LEAST_DOUBT, MOST_DOUBT);
-  terms[TERM_STRANGENESS] = opinion->strangeness;
-  terms[TERM_LENGTH] = opinion->length;
+  terms[TERM_LOG_SCALE] = CLAMP (raw->prediction.log_scale, LEAST_LOG_SCALE, MOST_LOG_SCALE);
+  terms[TERM_NOVELTY] = raw->novelty;
+  terms[TERM_LENGTH] = raw->length;
   for (int i = 0; i < ODM_N_TERMS; i++)
     terms[i] -= calibration->centres[i];
 }
 
 static float
-doubt_of (const OdmCalibration *calibration, const float *terms)
+log_scale_of (const OdmCalibration *calibration, const float *terms)
 {
-  float doubt = odm_weigh_terms (terms, calibration->weights);
-  return CLAMP (doubt, LEAST_DOUBT, MOST_DOUBT);
+  float log_scale = odm_weigh_terms (terms, calibration->weights);
+  return CLAMP (log_scale, LEAST_LOG_SCALE, MOST_LOG_SCALE);
 }
 
 static float
-expect_error (const OdmCalibration *calibration, const OdmOpinion *opinion)
+expect_error (const OdmCalibration *calibration, const OdmRawEstimate *raw)
 {
   float terms[ODM_N_TERMS];
-  list_terms (calibration, opinion, terms);
-  return expf (doubt_of (calibration, terms));
+  list_terms (calibration, raw, terms);
+  return expf (log_scale_of (calibration, terms));
 }
 
 OdmPaces
-odm_calibration_apply (const OdmCalibration *calibration, const OdmOpinion *opinion)
+odm_calibration_apply (const OdmCalibration *calibration, const OdmRawEstimate *raw)
 {
-  float pace = opinion->guess.pace, error = expect_error (calibration, opinion);
+  float pace = raw->prediction.pace, error = expect_error (calibration, raw);
   float estimate = pace + error * calibration->shift;
   float p10 = pace + error * calibration->low, p90 = pace + error * calibration->high;
   return (OdmPaces){ estimate, MIN (p10, estimate - LEAST_REACH),
@@ -76,8 +76,7 @@ odm_calibration_score (const OdmCalibration *calibration, const OdmOutcome *outc
 {
   double sum = 0;
   for (const OdmOutcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
-    double miss =
-        odm_calibration_apply (calibration, &outcome->opinion).estimate - outcome->true_pace;
+    double miss = odm_calibration_apply (calibration, &outcome->raw).estimate - outcome->true_pace;
     double percent = 100 * fabs (exp (miss) - 1);
     sum += MIN (percent, worst);
   }
@@ -90,7 +89,7 @@ centre_terms (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize cou
   double sums[ODM_N_TERMS] = { 0 };
   for (gsize i = 0; i < count; i++) {
     float terms[ODM_N_TERMS];
-    list_terms (calibration, &outcomes[i].opinion, terms);
+    list_terms (calibration, &outcomes[i].raw, terms);
     for (int term = 0; term < ODM_N_TERMS; term++)
       sums[term] += terms[term];
   }
@@ -102,21 +101,22 @@ centre_terms (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize cou
 static void
 fit_errors (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize count)
 {
-  static const double pull[ODM_N_TERMS] = { 1, PULL, PULL, PULL };
-  /* The doubts of a handful of guesses are themselves a matter of chance. */
-  const float prior[ODM_N_TERMS] = { calibration->centres[TERM_DOUBT],
+  static const double ridge[ODM_N_TERMS] = { 1, RIDGE, RIDGE, RIDGE };
+  /* The log scales of a handful of predictions are themselves a matter of chance. */
+  const float prior[ODM_N_TERMS] = { calibration->centres[TERM_LOG_SCALE],
                                      count < FEWEST_FOR_TENTHS ? 0 : 1 };
   memcpy (calibration->weights, prior, sizeof prior);
   for (int round = 0; round < ROUNDS; round++) {
     OdmSquares squares = { 0 };
     for (const OdmOutcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
       float terms[ODM_N_TERMS];
-      list_terms (calibration, &outcome->opinion, terms);
-      float doubt = doubt_of (calibration, terms);
-      float surprise = fabsf (outcome->true_pace - outcome->opinion.guess.pace) / expf (doubt);
-      odm_squares_add (&squares, terms, doubt + MIN (surprise, WORST_SURPRISE) - 1, 1);
+      list_terms (calibration, &outcome->raw, terms);
+      float log_scale = log_scale_of (calibration, terms);
+      float scaled_error =
+          fabsf (outcome->true_pace - outcome->raw.prediction.pace) / expf (log_scale);
+      odm_squares_add (&squares, terms, log_scale + MIN (scaled_error, WORST_SCALED_ERROR) - 1, 1);
     }
-    odm_squares_solve (squares, prior, pull, calibration->weights);
+    odm_squares_solve (squares, prior, ridge, calibration->weights);
   }
 }
 
@@ -124,13 +124,13 @@ static void
 fit_interval (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize count, float *scratch)
 {
   for (gsize i = 0; i < count; i++)
-    scratch[i] = (outcomes[i].true_pace - outcomes[i].opinion.guess.pace)
-                 / expect_error (calibration, &outcomes[i].opinion);
+    scratch[i] = (outcomes[i].true_pace - outcomes[i].raw.prediction.pace)
+                 / expect_error (calibration, &outcomes[i].raw);
   odm_sort_floats (scratch, count);
-  float sight = (float) MIN (count, FEWEST_FOR_TENTHS) / FEWEST_FOR_TENTHS;
-  float blind = (1 - sight) * BLIND_REACH / expf (calibration->weights[TERM_ONE]);
-  calibration->low = sight * odm_quantile (scratch, count, TAIL) - blind;
-  calibration->high = sight * odm_quantile (scratch, count, 1 - TAIL) + blind;
+  float evidence = (float) MIN (count, FEWEST_FOR_TENTHS) / FEWEST_FOR_TENTHS;
+  float default_reach = (1 - evidence) * DEFAULT_REACH / expf (calibration->weights[TERM_ONE]);
+  calibration->low = evidence * odm_quantile (scratch, count, TAIL) - default_reach;
+  calibration->high = evidence * odm_quantile (scratch, count, 1 - TAIL) + default_reach;
 }
 
 /* Walks downhill from no shift. A few trips would shift it by chance, so they count for less. */
@@ -149,14 +149,14 @@ fit_shift (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize count)
       *calibration = tried;
     }
   }
-  calibration->shift *= (float) ((double) count / ((double) count + PULL));
+  calibration->shift *= (float) ((double) count / ((double) count + RIDGE));
 }
 
 void
 odm_calibration_fit (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize count,
                      float *scratch)
 {
-  *calibration = (OdmCalibration){ .low = -BLIND_REACH, .high = BLIND_REACH };
+  *calibration = (OdmCalibration){ .low = -DEFAULT_REACH, .high = DEFAULT_REACH };
   if (count == 0)
     return;
   centre_terms (calibration, outcomes, count);

@@ -2,7 +2,7 @@
  * into batches and however many threads work. */
 #pragma once
 
-#include "estimate/model.h"
+#include "estimate/model/model.h"
 
 typedef struct {
   int threads; /* 0: all */
