@@ -186,7 +186,7 @@ parse_coalescer (GstTripParse *self, OdmSpan first, GstOdmCoalescer *coalescer)
     return flow;
   /* Whoever acknowledges messages must hear of those without trips too. */
   if (self->is_framed)
-    return push_in_batches (self, odm_rows_new_empty_block ());
+    return push_in_batches (self, odm_trips_new_empty_block ());
   advance_position (self);
   return GST_FLOW_OK;
 }
@@ -235,7 +235,7 @@ end_stream (GstTripParse *self)
   flow = push_rows (self);
   /* Even without trips, elements downstream get to check the columns. */
   if (flow == GST_FLOW_OK && self->n_rows == 0)
-    flow = push_block (self, odm_rows_new_empty_block ());
+    flow = push_block (self, odm_trips_new_empty_block ());
   if (flow == GST_FLOW_OK)
     gst_odm_push_input_state (self->queued.srcpad, GST_ODM_INPUT_WHOLE);
   return flow;

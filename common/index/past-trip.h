@@ -3,8 +3,8 @@
 
 #include "index/labels.h"
 #include "index/store.h"
-#include "read/rows.h"
 #include "support/cancel.h"
+#include "trips/schema.h"
 
 /* It borrows its links and the text of its id. */
 typedef struct {

@@ -1,8 +1,8 @@
 #include "match/settings.h"
 
-#include "read/fields.h"
 #include "support/error.h"
 #include "support/threads.h"
+#include "trips/schema.h"
 
 static gboolean
 check_ages (const OdmMatchSettings *settings, GError **error)
@@ -35,7 +35,7 @@ odm_match_settings_check (const OdmMatchSettings *settings, GError **error)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "there is no history; set history to a file, a folder or a glob of finished "
                      "trips, or set learn=true");
-  g_autoptr (OdmFields) fields = odm_fields_new (settings->fields, error);
+  g_autoptr (OdmSchema) fields = odm_trip_schema_new (settings->fields, NULL, error);
   return fields && odm_check_range ("window", settings->window, 1, ODM_LARGEST_WINDOW, error)
          && odm_check_range ("threads", settings->threads, 0, ODM_MOST_THREADS, error)
          && odm_check_range ("max-trips", settings->max_trips, 0, ODM_MOST_TRIPS, error)

@@ -1,7 +1,7 @@
 #include "read/feed.h"
 
 #include "io/decompressor.h"
-#include "read/lone-trip.h"
+#include "read/dialect/single-record.h"
 #include "read/parser.h"
 #include "read/scouts.h"
 #include "read/tally.h"
@@ -25,7 +25,7 @@
 struct OdmFeed {
   char *name;
   gboolean is_framed;
-  OdmFields *fields;
+  OdmSchema *fields;
   OdmParser *parser;
   OdmScouts *scouts; /* may be NULL */
   OdmTally tally;
@@ -67,14 +67,14 @@ start_input (OdmFeed *feed)
 OdmFeed *
 odm_feed_new (const char *path, gboolean is_framed, const OdmReadOptions *options, GError **error)
 {
-  OdmFields *fields = odm_fields_new (options->fields, error);
+  OdmSchema *fields = odm_trip_schema_new (options->fields, NULL, error);
   if (!fields)
     return NULL;
   OdmFeed *feed = g_new0 (OdmFeed, 1);
   feed->name = path ? g_filename_display_name (path) : g_strdup ("the stream");
   feed->is_framed = is_framed;
   feed->fields = fields;
-  feed->parser = odm_parser_new (fields, NULL);
+  feed->parser = odm_parser_new (fields);
   feed->scouts = options->threads > 1 && !is_framed ? odm_scouts_new (fields, path, options) : NULL;
   feed->tally = (OdmTally){ .listener = options->listener, .is_strict = options->strict };
   odm_rows_set_file (feed->parser->cursor.rows, path);
@@ -87,7 +87,7 @@ odm_feed_free (OdmFeed *feed)
   g_clear_pointer (&feed->decompressor, odm_decompressor_free);
   odm_parser_free (feed->parser);
   g_clear_pointer (&feed->scouts, odm_scouts_free);
-  odm_fields_free (feed->fields);
+  odm_schema_free (feed->fields);
   g_clear_error (&feed->error);
   g_clear_error (&feed->first_fault);
   odm_bytes_clear (&feed->first_bytes);
@@ -279,7 +279,7 @@ judge_first_bytes (OdmFeed *feed)
   OdmRows *rows = parser->cursor.rows;
   const char *bytes = odm_bytes_reserve (&feed->first_bytes, 0);
   OdmVerdict found =
-      odm_lines_find_trip ((OdmText){ bytes - feed->first_bytes.size, bytes }, &rows->record);
+      odm_lines_find_record ((OdmText){ bytes - feed->first_bytes.size, bytes }, rows);
   /* A line of JSON can pass for a table's header. */
   gboolean is_proven = parser->lines.verdict == ODM_LINES_YES || rows->parsed.fields_seen;
   if (is_proven && parser->format != &odm_format_csv)
@@ -334,7 +334,7 @@ parse_message (OdmFeed *feed, guint64 first_record, GError **error)
   const OdmCursor *cursor = &feed->parser->cursor;
   if (feed->pushed.size == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT, "it is empty");
-  if (odm_lone_trip_read (cursor->rows, feed->pushed.data, feed->pushed.size)) {
+  if (odm_single_record_read (cursor->rows, feed->pushed.data, feed->pushed.size)) {
     feed->block_size += feed->pushed.size;
     return TRUE;
   }
@@ -448,7 +448,7 @@ conclude (OdmFeed *feed, GError **error)
 {
   return odm_tally_end_input (&feed->tally, feed->name, error)
          && (feed->tally.n_records == 0
-             || odm_tally_check_fields (&feed->tally, feed->fields, error));
+             || odm_schema_check_choices (feed->fields, feed->tally.fields_seen, error));
 }
 
 /* That is an error at the end, which a live stream never reaches. */
@@ -459,7 +459,7 @@ warn_of_unseen_fields (const OdmFeed *feed, guint64 n_new_records)
   g_autoptr (GError) unseen = NULL;
   if (tally->n_records >= RECORDS_TO_SHOW_FIELDS
       && tally->n_records - n_new_records < RECORDS_TO_SHOW_FIELDS
-      && !odm_tally_check_fields (tally, feed->fields, &unseen))
+      && !odm_schema_check_choices (feed->fields, tally->fields_seen, &unseen))
     odm_warn (&tally->listener, "%s: so far %s", feed->name, unseen->message);
 }
 

@@ -1,4 +1,6 @@
-/* An input format. It only finds records, keys and values; rows.c gives them their meaning. */
+/* An input format. It finds records, and in them the values of the keys that a schema declares.
+ *
+ * A new one is a file in formats/ that defines an OdmFormat, and its name in ODM_FORMATS. */
 #pragma once
 
 #include "read/dialect/text.h"
@@ -9,7 +11,7 @@
 
 /* What a format remembers between records. All zero at the start of an input. */
 typedef struct {
-  guint64 words[64];
+  guint64 words[72];
 } OdmFormatState;
 
 typedef struct {
@@ -41,10 +43,11 @@ typedef enum {
 } OdmVerdict;
 
 typedef struct {
+  const char *name;
   OdmVerdict (*recognise) (const guint8 *bytes, gsize size);
 
   /* Adds each whole record to the rows and moves past it. Stays before one that is unfinished
-   * or that it fails on. */
+   * or that it fails on. Call it through odm_format_parse. */
   gboolean (*parse) (OdmCursor *cursor, GError **error);
 
   /* Whether an input may end in this state. NULL if it may in any. */
@@ -60,15 +63,20 @@ typedef struct {
   gboolean (*join) (OdmFormatState *known, const OdmFormatState *guessed);
 } OdmFormat;
 
-extern const OdmFormat odm_format_msgpack, odm_format_json, odm_format_contest, odm_format_csv;
+/* In the order in which they are tried. */
+#define ODM_FORMATS(F) F (msgpack), F (json), F (contest), F (csv)
+
+#define ODM_FORMAT(name) odm_format_##name
+extern const OdmFormat ODM_FORMATS (ODM_FORMAT);
 
 /* Finds the format of an input that starts with these bytes, or fails with what it is instead.
  * Unless they are all there is, the format may be NULL: more are needed. */
 gboolean odm_format_detect (const guint8 *bytes, gsize size, gboolean is_all,
                             const OdmFormat **format, GError **error);
 
+gboolean odm_format_parse (const OdmFormat *format, OdmCursor *cursor, GError **error);
 gboolean odm_format_may_end (const OdmFormat *format, const OdmFormatState *state, GError **error);
 
 gboolean odm_fail_record_too_large (GError **error);
-gboolean odm_fail_too_many_links (GError **error);
+gboolean odm_fail_list_too_long (const OdmSchema *schema, GError **error);
 gboolean odm_fail_truncated (const OdmCursor *cursor, GError **error);

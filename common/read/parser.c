@@ -4,10 +4,10 @@
 #include "support/memory.h"
 
 OdmParser *
-odm_parser_new (const OdmFields *fields, const OdmHistoryNeeds *history)
+odm_parser_new (const OdmSchema *schema)
 {
   OdmParser *parser = g_new0 (OdmParser, 1);
-  parser->cursor.rows = odm_rows_new (fields, history);
+  parser->cursor.rows = odm_rows_new (schema);
   odm_parser_restart (parser, NULL, NULL, 0, G_MAXUINT64);
   return parser;
 }
@@ -130,7 +130,7 @@ parse_window (OdmParser *parser, GError **error)
   if (!parser->format)
     return TRUE;
   if (!(parser->format == &odm_format_json ? odm_lines_parse (&parser->lines, cursor, error)
-                                           : parser->format->parse (cursor, error)))
+                                           : odm_format_parse (parser->format, cursor, error)))
     return FALSE;
   if (cursor->at == cursor->end || odm_parser_get_offset (parser) >= cursor->stop_offset)
     return TRUE;

@@ -14,7 +14,7 @@ typedef struct {
   OdmBytes wide;
 } OdmParser;
 
-OdmParser *odm_parser_new (const OdmFields *fields, const OdmHistoryNeeds *history);
+OdmParser *odm_parser_new (const OdmSchema *schema);
 void odm_parser_free (OdmParser *parser);
 
 /* Starts at `offset` in an input, in the format's first state, to stop at `stop_offset`. */

@@ -7,8 +7,7 @@
 #define USUAL_PIECE_SIZE ((gsize) 4 << 20)
 
 struct OdmReader {
-  OdmFields *fields;
-  OdmHistoryNeeds history;
+  OdmSchema *fields;
   OdmWorkers *workers;
   OdmParser *parser; /* for ranges that were guessed wrong */
   OdmTally tally;
@@ -25,7 +24,7 @@ OdmReader *
 odm_reader_new (const OdmInput *const *inputs, gsize n_inputs, const OdmReadOptions *options,
                 GError **error)
 {
-  OdmFields *fields = odm_fields_new (options->fields, error);
+  OdmSchema *fields = odm_trip_schema_new (options->fields, options->history, error);
   if (!fields)
     return NULL;
   OdmReader *reader = g_new0 (OdmReader, 1);
@@ -39,11 +38,7 @@ odm_reader_new (const OdmInput *const *inputs, gsize n_inputs, const OdmReadOpti
                          .fields = fields,
                          .piece_size =
                              options->piece_size ? options->piece_size : USUAL_PIECE_SIZE };
-  if (options->history) {
-    reader->history = *options->history;
-    order.history = &reader->history;
-  }
-  reader->parser = odm_parser_new (fields, order.history);
+  reader->parser = odm_parser_new (fields);
   reader->workers = odm_workers_new (inputs, n_inputs, &order);
   return reader;
 }
@@ -53,7 +48,7 @@ odm_reader_free (OdmReader *reader)
 {
   odm_workers_free (reader->workers);
   odm_parser_free (reader->parser);
-  odm_fields_free (reader->fields);
+  odm_schema_free (reader->fields);
   g_clear_error (&reader->error);
   g_free (reader);
 }
@@ -142,7 +137,7 @@ odm_reader_next (OdmReader *reader, OdmTrips *trips, OdmCancel *cancel, GError *
       return FALSE;
     if (!delivery.piece)
       return reader->tally.n_records == reader->first_record
-             || odm_tally_check_fields (&reader->tally, reader->fields, error);
+             || odm_schema_check_choices (reader->fields, reader->tally.fields_seen, error);
     accept_piece (reader, &delivery, trips);
   }
   return TRUE;

@@ -5,6 +5,7 @@
 #include "read/rows.h"
 #include "support/cancel.h"
 #include "support/error.h"
+#include "trips/schema.h"
 
 typedef struct {
   const char *fields;

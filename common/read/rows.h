@@ -1,15 +1,8 @@
-/* Records -> columns: where every format's values get their meaning. arrow/plain.c must agree. */
+/* Records -> checked columns -> blocks. Every input comes this way, from bytes or from memory. */
 #pragma once
 
-#include "batch/column-builder.h"
 #include "read/faults.h"
-#include "read/record.h"
-
-/* What a history needs of a trip. A record that lacks it is left out. */
-typedef struct {
-  guint window; /* links between the two windows are checked, then dropped */
-  gboolean needs_depart, needs_order_id;
-} OdmHistoryNeeds;
+#include "read/records.h"
 
 /* What some records of one input became. */
 typedef struct {
@@ -22,21 +15,24 @@ typedef struct {
 } OdmParsed;
 
 typedef struct {
-  OdmRecord record; /* the format fills this */
-  OdmParsed parsed;
-  const OdmHistoryNeeds *history; /* NULL for queries */
-  double day_start;
-  OdmColumnBuilder *table, *origin, *destination, *links, *columns[ODM_N_FIELDS];
+  OdmRecords records; /* the format fills these */
+  OdmParsed parsed;   /* as of the last flush */
+  OdmColumnBuilder *table;
+  gboolean leaves_gaps; /* a history's bad record gets a row without values, instead of none */
 } OdmRows;
 
-OdmRows *odm_rows_new (const OdmFields *fields, const OdmHistoryNeeds *history);
+/* Borrows the schema. */
+OdmRows *odm_rows_new (const OdmSchema *schema);
 void odm_rows_free (OdmRows *rows);
 
-/* A date in the file's name is the day that slice_id counts from. */
+/* A date in the file's name is the day that times of day count from. */
 void odm_rows_set_file (OdmRows *rows, const char *path);
 
-/* Makes a row of rows->record. A bad record is only counted; failure ends the input. */
+/* Adds the current record. A bad record is only counted; failure ends the input. */
 gboolean odm_rows_add (OdmRows *rows, guint64 byte, GError **error);
+
+/* Checks the records that were added and makes rows of them. Call it before their bytes go. */
+void odm_rows_flush (OdmRows *rows);
 
 /* Makes a bad record of a query that no format could read. */
 void odm_rows_add_unreadable (OdmRows *rows, guint64 byte, const char *cause);
@@ -59,7 +55,8 @@ void odm_rows_keep (OdmRows *rows, gsize n_rows);
 /* Hands over the rows so far and starts afresh. */
 OdmParsed odm_rows_take (OdmRows *rows);
 
-GBytes *odm_rows_new_empty_block (void);
+/* A block of the rows so far, even if there are none. */
+GBytes *odm_rows_to_block (OdmRows *rows);
 
 /* Row numbers that stand in for ids start at 0 in each block until its place is known. */
 void odm_parsed_number_rows (OdmParsed *parsed, guint64 first_record);

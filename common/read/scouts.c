@@ -37,7 +37,7 @@ struct OdmScouts {
 };
 
 OdmScouts *
-odm_scouts_new (const OdmFields *fields, const char *path, const OdmReadOptions *options)
+odm_scouts_new (const OdmSchema *fields, const char *path, const OdmReadOptions *options)
 {
   OdmScouts *scouts = odm_alloc (sizeof *scouts);
   *scouts = (OdmScouts){
@@ -46,7 +46,7 @@ odm_scouts_new (const OdmFields *fields, const char *path, const OdmReadOptions 
     .is_strict = options->strict,
   };
   for (guint i = 0; i < scouts->n_scouts; i++)
-    odm_rows_set_file (scouts->scouts[i].cursor.rows = odm_rows_new (fields, NULL), path);
+    odm_rows_set_file (scouts->scouts[i].cursor.rows = odm_rows_new (fields), path);
   return scouts;
 }
 
@@ -89,7 +89,7 @@ parse_whole_lines (const OdmScouts *scouts, Scout *scout)
   cursor->at = before + 1;
   cursor->state = scouts->state;
   scout->begin = odm_cursor_offset (cursor, cursor->at);
-  OdmLines lines = { .verdict = ODM_LINES_YES, .has_met_newline = TRUE, .has_met_trip = TRUE };
+  OdmLines lines = { .verdict = ODM_LINES_YES, .has_met_newline = TRUE, .has_met_record = TRUE };
   while (cursor->at <= last && wants_more_rows (cursor)) {
     const guint8 *from = cursor->at + MIN (STEP_SIZE, (gsize) (last - cursor->at));
     const guint8 *end = (const guint8 *) memchr (from, '\n', (gsize) (last + 1 - from)) + 1;
@@ -110,7 +110,7 @@ parse_from_guess (const OdmScouts *scouts, Scout *scout)
   guint64 stop = cursor->stop_offset, at = scout->begin = odm_cursor_offset (cursor, cursor->at);
   for (gboolean has_bytes = TRUE; has_bytes && at < stop && wants_more_rows (cursor);) {
     cursor->stop_offset = MIN (stop, at + STEP_SIZE);
-    if (!scouts->format->parse (cursor, NULL))
+    if (!odm_format_parse (scouts->format, cursor, NULL))
       return FALSE;
     at = odm_cursor_offset (cursor, cursor->at);
     has_bytes = at >= cursor->stop_offset;
@@ -160,7 +160,8 @@ may_scout (const OdmParser *parser)
 {
   if (!parser->format || !parser->format->guess || parser->converter)
     return FALSE;
-  return parser->format != &odm_format_json || (reads_lines (parser) && parser->lines.has_met_trip);
+  return parser->format != &odm_format_json
+         || (reads_lines (parser) && parser->lines.has_met_record);
 }
 
 void

@@ -15,7 +15,7 @@
 typedef struct OdmScouts OdmScouts;
 
 /* Uses the options' threads, piece_size and strict. */
-OdmScouts *odm_scouts_new (const OdmFields *fields, const char *path,
+OdmScouts *odm_scouts_new (const OdmSchema *fields, const char *path,
                            const OdmReadOptions *options);
 void odm_scouts_free (OdmScouts *scouts);
 

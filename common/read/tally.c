@@ -80,19 +80,6 @@ odm_tally_end_input (OdmTally *tally, const char *name, GError **error)
   return TRUE;
 }
 
-gboolean
-odm_tally_check_fields (const OdmTally *tally, const OdmFields *fields, GError **error)
-{
-  for (OdmField field = 0; field < ODM_N_FIELDS; field++) {
-    const char *choice = odm_fields_get_choice (fields, field);
-    if (choice && !(tally->fields_seen >> field & 1))
-      return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                       "no record has the key '%s', which fields names for %s; check its spelling",
-                       choice, odm_field_name (field));
-  }
-  return TRUE;
-}
-
 void
 odm_tally_place_error (const OdmTally *tally, const char *name, guint64 byte, GError **error)
 {

@@ -25,8 +25,5 @@ void odm_tally_warn_early (OdmTally *tally, const char *name);
 
 gboolean odm_tally_end_input (OdmTally *tally, const char *name, GError **error);
 
-/* Fails if a key that the user chose was in no record. */
-gboolean odm_tally_check_fields (const OdmTally *tally, const OdmFields *fields, GError **error);
-
 /* Puts the input's name and the next record's place before an error's message. */
 void odm_tally_place_error (const OdmTally *tally, const char *name, guint64 byte, GError **error);

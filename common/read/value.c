@@ -1,19 +1,11 @@
 #include "read/value.h"
 
 #include <math.h>
-#include <string.h>
 #include <xxhash.h>
 
 #include "read/dialect/text.h"
 
-#define LONGEST_TIME 64
 #define LONGEST_QUOTE 40
-
-static OdmId
-integer_id (gint64 key, OdmIdForm form)
-{
-  return (OdmId){ .form = form, .key = key };
-}
 
 /* An optional minus, then digits, within 64 bits. */
 static gboolean
@@ -35,7 +27,7 @@ float_to_id (double real, double limit, OdmId *id)
 {
   if (!(fabs (real) < limit) || real != (double) (gint64) real)
     return FALSE;
-  *id = integer_id ((gint64) real, ODM_ID_SIGNED);
+  *id = (OdmId){ .form = ODM_ID_SIGNED, .key = (gint64) real };
   return TRUE;
 }
 
@@ -44,10 +36,10 @@ odm_value_to_id (const OdmValue *value, OdmId *id)
 {
   switch (value->kind) {
     case ODM_VALUE_SIGNED:
-      *id = integer_id (value->integer, ODM_ID_SIGNED);
+      *id = (OdmId){ .form = ODM_ID_SIGNED, .key = value->integer };
       return TRUE;
     case ODM_VALUE_UNSIGNED:
-      *id = integer_id (value->integer, ODM_ID_UNSIGNED);
+      *id = (OdmId){ .form = ODM_ID_UNSIGNED, .key = value->integer };
       return TRUE;
     case ODM_VALUE_FLOAT32:
       return float_to_id (value->real, 0x1p24, id);
@@ -63,17 +55,10 @@ odm_value_to_id (const OdmValue *value, OdmId *id)
   }
 }
 
-static gboolean
-parse_decimal (const OdmValue *string, double *number)
-{
-  OdmValue value;
-  return odm_text_parse_number ((OdmText){ string->text, string->text + string->size }, &value)
-         && odm_value_to_number (&value, number);
-}
-
 gboolean
 odm_value_to_number (const OdmValue *value, double *number)
 {
+  OdmValue parsed;
   switch (value->kind) {
     case ODM_VALUE_SIGNED:
       *number = (double) value->integer;
@@ -86,71 +71,11 @@ odm_value_to_number (const OdmValue *value, double *number)
       *number = value->real;
       return isfinite (*number);
     case ODM_VALUE_STRING:
-      return parse_decimal (value, number);
+      return odm_text_parse_number (odm_text_of (value), &parsed)
+             && odm_value_to_number (&parsed, number);
     default:
       return FALSE;
   }
-}
-
-/* GLib wants the time and its seconds, which ISO 8601, pandas and spreadsheets may leave out. */
-static void
-complete_time (GString *text)
-{
-  const gsize minutes_end = strlen ("2020-08-01T10:00");
-  if (g_str_has_suffix (text->str, " UTC"))
-    g_string_truncate (text, text->len - strlen (" UTC"));
-  if (text->len == strlen ("2020-08-01") && text->str[4] == '-' && text->str[7] == '-')
-    g_string_append (text, "T00:00");
-  if (text->len >= minutes_end && text->str[minutes_end - 3] == ':'
-      && text->str[minutes_end] != ':')
-    g_string_insert (text, (gssize) minutes_end, ":00");
-}
-
-static gboolean
-parse_iso_8601 (const OdmValue *value, double *unix_seconds)
-{
-  if (value->kind != ODM_VALUE_STRING || value->size > LONGEST_TIME)
-    return FALSE;
-  g_autoptr (GString) text = g_string_new_len (value->text, (gssize) value->size);
-  if (strlen (text->str) != text->len || !g_str_is_ascii (text->str))
-    return FALSE;
-  complete_time (text);
-  g_autoptr (GTimeZone) utc = g_time_zone_new_utc ();
-  g_autoptr (GDateTime) time = g_date_time_new_from_iso8601 (text->str, utc);
-  if (time)
-    *unix_seconds = (double) g_date_time_to_unix (time) + g_date_time_get_microsecond (time) / 1e6;
-  return time != NULL;
-}
-
-/* 10^11 seconds is the year 5138, and 10^11 milliseconds is 1973. */
-static gint64
-units_per_second (double time)
-{
-  gint64 units = 1;
-  while (units < 1000000000 && fabs (time) >= 1e11 * (double) units)
-    units *= 1000;
-  return units;
-}
-
-gboolean
-odm_value_to_time (const OdmValue *value, double *unix_seconds)
-{
-  if (value->kind == ODM_VALUE_TIMESTAMP) {
-    *unix_seconds = value->real;
-    return TRUE;
-  }
-  double number;
-  if (!odm_value_to_number (value, &number))
-    return parse_iso_8601 (value, unix_seconds);
-  gint64 units = units_per_second (number);
-  if (value->kind == ODM_VALUE_SIGNED && units > 1) {
-    /* Nanoseconds do not fit a double, so the whole seconds are taken out first. */
-    gint64 whole = value->integer / units;
-    *unix_seconds = (double) whole + (double) (value->integer % units) / (double) units;
-  } else {
-    *unix_seconds = number / (double) units;
-  }
-  return TRUE;
 }
 
 static char *

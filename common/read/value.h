@@ -1,4 +1,4 @@
-/* A value as some format holds it, and what it means as an id, a number or a time. */
+/* A value as some format holds it, and what it means as an id or a number. */
 #pragma once
 
 #include "odmatch.h"
@@ -44,10 +44,21 @@ odm_value_copy (OdmValue *to, const OdmValue *from)
   to->size = ((const volatile OdmValue *) from)->size;
 }
 
+static inline gboolean
+odm_value_is_list (const OdmValue *value)
+{
+  return value->kind == ODM_VALUE_LIST || value->kind == ODM_VALUE_NUMPY_ARRAY;
+}
+
+static inline gboolean
+odm_value_is_container (const OdmValue *value)
+{
+  return odm_value_is_list (value) || value->kind == ODM_VALUE_MAP;
+}
+
 /* Each returns FALSE if the value cannot be that. */
 gboolean odm_value_to_id (const OdmValue *value, OdmId *id);
 gboolean odm_value_to_number (const OdmValue *value, double *number);
-gboolean odm_value_to_time (const OdmValue *value, double *unix_seconds);
 
 /* For messages: 3.5, the string 'n/a', a map. */
 char *odm_value_describe (const OdmValue *value);

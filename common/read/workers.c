@@ -69,7 +69,8 @@ plan (OdmWorkers *workers, Job *job)
 static Job *
 start_job (OdmWorkers *workers)
 {
-  guint most_jobs = workers->order.threads * (workers->order.history ? HISTORY_LEAD : QUERY_LEAD);
+  guint most_jobs =
+      workers->order.threads * (workers->order.fields->is_history ? HISTORY_LEAD : QUERY_LEAD);
   ODM_LOCK (&workers->lock);
   while (!odm_is_cancelled (workers->stop) && !all_are_planned (workers)) {
     if (workers->jobs.length < most_jobs) {
@@ -87,7 +88,7 @@ start_job (OdmWorkers *workers)
 static void
 deliver (OdmWorkers *workers, Job *job, OdmPiece *piece, gboolean is_done)
 {
-  guint most_pieces = workers->order.history ? HISTORY_STREAM_LEAD : QUERY_LEAD;
+  guint most_pieces = workers->order.fields->is_history ? HISTORY_STREAM_LEAD : QUERY_LEAD;
   ODM_LOCK (&workers->lock);
   if (piece)
     g_queue_push_tail (&job->pieces, piece);
@@ -116,7 +117,7 @@ work (gpointer data)
 {
   static const OdmFormatState first_state;
   OdmWorkers *workers = data;
-  g_autoptr (OdmParser) parser = odm_parser_new (workers->order.fields, workers->order.history);
+  g_autoptr (OdmParser) parser = odm_parser_new (workers->order.fields);
   for (Job *job; (job = start_job (workers));) {
     if (!job->file)
       deliver (workers, job, NULL, TRUE);

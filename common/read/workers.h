@@ -8,8 +8,7 @@
 typedef struct {
   guint threads;
   gsize piece_size;
-  const OdmFields *fields;
-  const OdmHistoryNeeds *history;
+  const OdmSchema *fields;
 } OdmWorkOrder;
 
 typedef struct {

@@ -40,16 +40,6 @@ odm_census_add (OdmCensus *census, const OdmBatch *batch)
 }
 
 static const char *
-name_format (const OdmFormat *format)
-{
-  return format == &odm_format_msgpack   ? "MessagePack"
-         : format == &odm_format_json    ? "JSON"
-         : format == &odm_format_csv     ? "CSV"
-         : format == &odm_format_contest ? "contest text"
-                                         : "empty";
-}
-
-static const char *
 name_compression (const OdmFile *file)
 {
   guint8 start[ODM_COMPRESSION_MAGIC_SIZE];
@@ -65,12 +55,12 @@ odm_census_name_format (const OdmInput *input)
   g_autoptr (OdmFile) file = input->is_regular ? odm_file_open (input, NULL) : NULL;
   if (!file)
     return g_strdup ("a stream");
-  g_autoptr (OdmFields) fields = odm_fields_new (NULL, NULL);
-  g_autoptr (OdmParser) parser = odm_parser_new (fields, NULL);
+  g_autoptr (OdmSchema) schema = odm_trip_schema_new (NULL, NULL, NULL);
+  g_autoptr (OdmParser) parser = odm_parser_new (schema);
   g_autoptr (OdmCancel) never = odm_cancel_new ();
   g_autoptr (OdmStream) stream = odm_stream_new (file->fd, never);
   odm_parser_restart (parser, input->path, NULL, 0, G_MAXUINT64);
   g_autoptr (OdmPiece) piece = odm_file_parse_stream (file, parser, stream, 1);
-  return g_strconcat (name_format (piece->format), parser->converter ? " in UTF-16" : "",
-                      name_compression (file), NULL);
+  return g_strconcat (piece->format ? piece->format->name : "empty",
+                      parser->converter ? " in UTF-16" : "", name_compression (file), NULL);
 }

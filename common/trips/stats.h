@@ -5,7 +5,7 @@
 
 #include "io/location.h"
 #include "odmatch.h"
-#include "read/fields.h"
+#include "trips/schema.h"
 
 /* Unix seconds. It is empty while `first` is after `last`. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "read/rows.h"
+#include "trips/schema.h"
 
 enum {
   SIDE = 48,  /* crossings along each edge of the city */
@@ -19,9 +20,9 @@ struct OdmInventor {
   GRand *random;
   guint32 seed;
   guint64 n_trips;
-  OdmFields *fields;
+  OdmSchema *schema;
   OdmRows *rows;
-  const OdmKey *keys[ODM_N_FIELDS];
+  const OdmKey *keys[ODM_MOST_FIELDS];
 };
 
 typedef struct {
@@ -34,11 +35,10 @@ odm_inventor_new (guint32 seed)
   OdmInventor *inventor = g_new0 (OdmInventor, 1);
   inventor->random = g_rand_new_with_seed (seed);
   inventor->seed = seed;
-  inventor->fields = odm_fields_new (NULL, NULL);
-  inventor->rows = odm_rows_new (inventor->fields, NULL);
-  for (OdmField field = 0; field < ODM_N_FIELDS; field++)
-    inventor->keys[field] =
-        odm_fields_find (inventor->fields, odm_field_name (field), strlen (odm_field_name (field)));
+  OdmSchema *schema = inventor->schema = odm_trip_schema_new (NULL, NULL, NULL);
+  inventor->rows = odm_rows_new (schema);
+  for (guint i = 0; i < schema->n_keys; i++)
+    inventor->keys[schema->keys[i].field] = &schema->keys[i];
   return inventor;
 }
 
@@ -46,7 +46,7 @@ void
 odm_inventor_free (OdmInventor *inventor)
 {
   odm_rows_free (inventor->rows);
-  odm_fields_free (inventor->fields);
+  odm_schema_free (inventor->schema);
   g_rand_free (inventor->random);
   g_free (inventor);
 }
@@ -82,25 +82,26 @@ drive (Crossing at, Crossing to, OdmBytes *links)
 static void
 set_number (OdmInventor *inventor, OdmField field, double number)
 {
-  odm_record_set (&inventor->rows->record, inventor->keys[field],
-                  &(OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = number });
+  odm_records_set (&inventor->rows->records, inventor->keys[field],
+                   &(OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = number });
 }
 
 static void
 invent_trip (OdmInventor *inventor)
 {
-  OdmRecord *record = &inventor->rows->record;
+  OdmRecords *records = &inventor->rows->records;
   Crossing from = pick_crossing (inventor->random), to = from;
   while (to.x == from.x && to.y == from.y)
     to = pick_crossing (inventor->random);
 
   /* Each seed has ids of its own, so that a query is not taken for a history trip. */
   guint64 id = ((guint64) inventor->seed << 32) + inventor->n_trips;
-  odm_record_begin (record, &(OdmValue){ .kind = ODM_VALUE_MAP });
-  odm_record_set (record, inventor->keys[ODM_FIELD_ORDER_ID],
-                  &(OdmValue){ .kind = ODM_VALUE_SIGNED, .integer = (gint64) id });
-  odm_record_set (record, inventor->keys[ODM_FIELD_LINK_ID], &(OdmValue){ .kind = ODM_VALUE_LIST });
-  double metres = BLOCK_METRES * (double) drive (from, to, &record->links);
+  odm_record_begin (odm_records_current (records), NULL);
+  odm_records_set (records, inventor->keys[ODM_FIELD_ORDER_ID],
+                   &(OdmValue){ .kind = ODM_VALUE_SIGNED, .integer = (gint64) id });
+  OdmCells *route = odm_records_set (records, inventor->keys[ODM_FIELD_LINK_ID],
+                                     &(OdmValue){ .kind = ODM_VALUE_LIST });
+  double metres = BLOCK_METRES * (double) drive (from, to, &route->items->values);
   double planned = metres / PLANNED_METRES_PER_SECOND;
   double traffic = 0.9 + 0.7 * g_rand_int (inventor->random) / G_MAXUINT32;
   set_number (inventor, ODM_FIELD_DIST, metres);
@@ -116,5 +117,5 @@ odm_inventor_next (OdmInventor *inventor, gsize n_trips)
 {
   for (gsize i = 0; i < n_trips; i++)
     invent_trip (inventor);
-  return n_trips > 0 ? odm_rows_take (inventor->rows).block : odm_rows_new_empty_block ();
+  return n_trips > 0 ? odm_rows_take (inventor->rows).block : odm_trips_new_empty_block ();
 }

@@ -10,7 +10,7 @@
 #include "io/location.h"
 #include "locations.h"
 #include "probes.h"
-#include "read/value.h"
+#include "read/dialect/times.h"
 #include "run.h"
 
 #define USUAL_TEST_SHARE "0.2"

@@ -5,7 +5,8 @@
 #include "base/inputs.h"
 #include "base/launcher.h"
 #include "base/reports.h"
-#include "read/rows.h"
+#include "batch/block.h"
+#include "trips/schema.h"
 
 typedef struct {
   OdmCancel *unlocked;
@@ -87,7 +88,7 @@ create (GstPushSrc *source, GstBuffer **buffer)
   }
   /* Even without trips, elements downstream get to check the columns. */
   if (!block && !self->has_pushed)
-    block = odm_rows_new_empty_block ();
+    block = odm_trips_new_empty_block ();
   /* num-buffers ends the input on purpose. */
   if (!block || GST_BASE_SRC (source)->num_buffers_left == 0)
     gst_odm_push_input_state (pad, GST_ODM_INPUT_WHOLE);

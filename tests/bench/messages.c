@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "queries.h"
-#include "read/formats/scanner.h"
+#include "read/syntax.h"
 
 #define LEAST_SECONDS 2
 
@@ -20,11 +20,11 @@ cut_into_messages (GBytes *file)
   OdmScanner scanner = { .at = bytes, .end = bytes + size, .runs = odm_runs_available ()[0] };
   GPtrArray *messages = g_ptr_array_new_with_free_func ((GDestroyNotify) gst_buffer_unref);
   OdmValue value;
-  if (odm_scan_value (&scanner, &value) != ODM_SCAN_OK || value.kind != ODM_VALUE_LIST)
+  if (odm_syntax_msgpack.value (&scanner, &value) != ODM_SCAN_OK || value.kind != ODM_VALUE_LIST)
     return messages;
   for (const guint8 *start = scanner.at;
-       odm_scan_value (&scanner, &value) == ODM_SCAN_OK
-       && odm_scan_skip_contents (&scanner, &value, 0) == ODM_SCAN_OK;
+       odm_syntax_msgpack.value (&scanner, &value) == ODM_SCAN_OK
+       && odm_syntax_msgpack.skip_contents (&scanner, &value, 0) == ODM_SCAN_OK;
        start = scanner.at)
     g_ptr_array_add (messages, gst_buffer_new_memdup (start, (gsize) (scanner.at - start)));
   return messages;

@@ -8,6 +8,7 @@
 
 #include "queries.h"
 #include "read/parser.h"
+#include "trips/schema.h"
 
 #define N_ROUNDS 5
 #define FEED_SIZE ((gsize) 128 << 10)
@@ -19,8 +20,8 @@ static guint64
 parse_ours (const char *bytes, gsize size)
 {
   GError *error = NULL;
-  g_autoptr (OdmFields) fields = odm_fields_new (NULL, NULL);
-  g_autoptr (OdmParser) parser = odm_parser_new (fields, NULL);
+  g_autoptr (OdmSchema) schema = odm_trip_schema_new (NULL, NULL, NULL);
+  g_autoptr (OdmParser) parser = odm_parser_new (schema);
   /* In place, as msgpack-c does. */
   parser->cursor.at = parser->cursor.end = (const guint8 *) bytes;
   guint64 n_records = 0;

@@ -453,10 +453,10 @@ test_scouts_do_the_work (gconstpointer form)
 {
   g_autoptr (GBytes) bytes = write_form (form, 3000);
   OdmSpan file = span_of (bytes);
-  OdmFields *keys = odm_fields_new (NULL, NULL);
+  OdmSchema *keys = odm_trip_schema_new (NULL, NULL, NULL);
   OdmScouts *scouts =
       odm_scouts_new (keys, NULL, &(OdmReadOptions){ .threads = 4, .piece_size = 3001 });
-  OdmParser *parser = odm_parser_new (keys, NULL);
+  OdmParser *parser = odm_parser_new (keys);
   parser->lines.verdict = ODM_LINES_MAYBE;
   parse_next (parser, file, 1000);
   gsize n_scouted = 0;
@@ -474,7 +474,7 @@ test_scouts_do_the_work (gconstpointer form)
   g_assert_cmpuint (n_scouted, >, 1500);
   odm_parser_free (parser);
   odm_scouts_free (scouts);
-  odm_fields_free (keys);
+  odm_schema_free (keys);
 }
 
 /* No row may wait for bytes that are not its own, but for those of a map of columns. */

@@ -10,6 +10,7 @@ unit_tests = {
   'placement': false,
   'saved': true,
   'scanners': false,
+  'schemas': false,
   'scores': false,
   'support': false,
   'threads': false,

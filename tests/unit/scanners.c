@@ -3,7 +3,7 @@
 #include <msgpack.h>
 
 #include "read/dialect/text.h"
-#include "read/formats/scanner.h"
+#include "read/syntax.h"
 
 #define N_DOCUMENTS 1500
 #define DEEPEST 4
@@ -102,7 +102,7 @@ static void
 assert_scans_as (OdmScanner *scanner, const msgpack_object *object)
 {
   OdmValue value;
-  g_assert_cmpint (odm_scan_value (scanner, &value), ==, ODM_SCAN_OK);
+  g_assert_cmpint (odm_syntax_msgpack.value (scanner, &value), ==, ODM_SCAN_OK);
   switch (object->type) {
     case MSGPACK_OBJECT_NIL:
       g_assert_cmpint (value.kind, ==, ODM_VALUE_NIL);
@@ -150,8 +150,8 @@ static OdmScanResult
 skip_value (OdmScanner *scanner)
 {
   OdmValue value;
-  ODM_TRY (odm_scan_value (scanner, &value));
-  return odm_scan_skip_contents (scanner, &value, 0);
+  ODM_TRY (odm_syntax_msgpack.value (scanner, &value));
+  return odm_syntax_msgpack.skip_contents (scanner, &value, 0);
 }
 
 /* Returns whether the bytes start with a whole value. */

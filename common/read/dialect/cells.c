@@ -1,7 +1,5 @@
 #include "read/dialect/cells.h"
 
-#include <math.h>
-
 #include "read/format.h"
 #include "support/error.h"
 
@@ -40,7 +38,7 @@ is_quote (char c)
 }
 
 static gboolean
-take_quoted (OdmText *items, GStringChunk *texts, OdmValue *link)
+take_quoted (OdmText *items, GStringChunk *texts, OdmValue *item)
 {
   OdmText name = { items->at + 1, items->at + 1 };
   for (; name.end < items->end && *name.end != *items->at; name.end++)
@@ -49,11 +47,11 @@ take_quoted (OdmText *items, GStringChunk *texts, OdmValue *link)
   if (name.end == items->end)
     return FALSE;
   items->at = name.end + 1;
-  *link = odm_text_as_string (odm_text_find (name, '\\') ? odm_text_unescape (name, texts) : name);
+  *item = odm_text_as_string (odm_text_find (name, '\\') ? odm_text_unescape (name, texts) : name);
   return TRUE;
 }
 
-/* Any word can be a link's name, so the pieces of a list that we do not understand must not. */
+/* Any word can be an id, so the pieces of a list that we do not understand must not. */
 static gboolean
 could_be_name (OdmText word)
 {
@@ -86,16 +84,16 @@ has_string_prefix (OdmText word)
 }
 
 static gboolean
-take_bare (OdmText *items, char separator, GStringChunk *texts, OdmValue *link)
+take_bare (OdmText *items, char separator, GStringChunk *texts, OdmValue *item)
 {
   const char *start = items->at;
   while (items->at < items->end && *items->at != separator
          && (separator != ' ' || !g_ascii_isspace (*items->at)))
     items->at++;
-  *link = odm_text_to_id (odm_text_trim ((OdmText){ start, items->at }));
-  if (link->kind != ODM_VALUE_STRING)
+  *item = odm_text_to_id (odm_text_trim ((OdmText){ start, items->at }));
+  if (item->kind != ODM_VALUE_STRING)
     return TRUE;
-  OdmText word = { link->text, link->text + link->size };
+  OdmText word = odm_text_of (item);
   if (has_string_prefix (word)) {
     /* Escapes in bytes do not stand for characters. */
     if (*word.at == 'b' && odm_text_find (word, '\\'))
@@ -104,72 +102,59 @@ take_bare (OdmText *items, char separator, GStringChunk *texts, OdmValue *link)
   }
   /* What is left of np.str_('a'). */
   if (is_quote (*word.at))
-    return take_quoted (&word, texts, link) && word.at == word.end;
+    return take_quoted (&word, texts, item) && word.at == word.end;
   if (!has_ellipsis (word))
     return could_be_name (word);
-  *link = (OdmValue){ .kind = ODM_VALUE_STRING, .text = "...", .size = strlen ("...") };
+  *item = (OdmValue){ .kind = ODM_VALUE_STRING, .text = "...", .size = strlen ("...") };
   return TRUE;
 }
 
 static gboolean
-is_ellipsis (const OdmValue *link)
+is_ellipsis (const OdmValue *item)
 {
-  if (link->kind != ODM_VALUE_STRING)
-    return FALSE;
-  OdmText word = { link->text, link->text + link->size };
-  return odm_text_is_word (word, "...") || odm_text_is_word (word, "\u2026");
+  return item->kind == ODM_VALUE_STRING
+         && (odm_text_is_word (odm_text_of (item), "...")
+             || odm_text_is_word (odm_text_of (item), "\u2026"));
 }
 
 static gboolean
-fail_on_ellipsis (const OdmKey *key, GError **error)
+fail_on_ellipsis (const OdmRecords *records, const OdmKey *key, GError **error)
 {
   return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                   "%s was shortened with ... when it was printed, so links are lost; turn arrays "
+                   "%s was shortened with ... when it was printed, so %s are lost; turn arrays "
                    "into lists (tolist) before saving",
-                   key->name);
+                   key->name, records->schema->type->marker);
 }
 
-/* Returns FALSE, without an error, if this is no list. */
+/* What turns out to be no list is kept as a string, to be named in the record's fault. */
 static gboolean
-add_links (OdmText items, const OdmKey *key, OdmRecord *record, GError **error)
+read_list (OdmText cell, const OdmKey *key, OdmRecords *records, GError **error)
 {
+  OdmValue whole = odm_text_as_string (cell), item;
+  if (odm_cell_is_unclosed (cell)) {
+    odm_records_set (records, key, &whole);
+    return odm_text_size (cell) <= 3 || memcmp (cell.end - 3, "...", 3) != 0
+           || fail_on_ellipsis (records, key, error);
+  }
+  OdmCells *list = odm_records_set (records, key, &(OdmValue){ .kind = ODM_VALUE_LIST });
+  OdmText items = closer_of (cell) ? (OdmText){ cell.at + 1, cell.end - 1 } : cell;
   char separator = find_separator (items);
   items = odm_text_trim (items);
-  for (gsize n_links = 0; items.at < items.end; n_links++) {
-    OdmValue link;
-    if (n_links == ODM_MOST_LINKS)
-      return odm_fail_too_many_links (error);
-    if (!(is_quote (*items.at) ? take_quoted (&items, record->texts, &link)
-                               : take_bare (&items, separator, record->texts, &link)))
-      return FALSE;
-    if (is_ellipsis (&link))
-      return fail_on_ellipsis (key, error);
-    odm_record_add_link (record, &link);
+  for (gsize count = 0; list && items.at < items.end; count++) {
+    if (count == ODM_LONGEST_LIST)
+      return odm_fail_list_too_long (records->schema, error);
+    if (!(is_quote (*items.at) ? take_quoted (&items, records->texts, &item)
+                               : take_bare (&items, separator, records->texts, &item))) {
+      odm_records_set (records, key, &whole);
+      break;
+    }
+    if (is_ellipsis (&item))
+      return fail_on_ellipsis (records, key, error);
+    odm_cells_add_item (list, &item);
     items = odm_text_trim (items);
     if (items.at < items.end && *items.at == separator)
       items = odm_text_trim ((OdmText){ items.at + 1, items.end });
   }
-  return TRUE;
-}
-
-gboolean
-odm_cell_read_links (OdmText cell, const OdmKey *key, OdmRecord *record, GError **error)
-{
-  OdmValue whole = odm_text_as_string (cell);
-  g_autoptr (GError) fault = NULL;
-  if (odm_cell_is_unclosed (cell)) {
-    if (odm_text_size (cell) > 3 && memcmp (cell.end - 3, "...", 3) == 0)
-      return fail_on_ellipsis (key, error);
-  } else if (!odm_record_set (record, key, &(OdmValue){ .kind = ODM_VALUE_LIST })
-             || add_links (closer_of (cell) ? (OdmText){ cell.at + 1, cell.end - 1 } : cell, key,
-                           record, &fault)) {
-    return TRUE;
-  }
-  if (fault) {
-    g_propagate_error (error, g_steal_pointer (&fault));
-    return FALSE;
-  }
-  odm_record_set (record, key, &whole);
   return TRUE;
 }
 
@@ -261,26 +246,18 @@ settle_number (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmValue 
 }
 
 gboolean
-odm_cell_read_quantity (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord *record,
-                        GError **error)
+odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecords *records,
+               GError **error)
 {
-  OdmValue value = odm_text_to_quantity (cell);
-  if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
-      && !settle_number (cell, key, style, &value, error))
-    return FALSE;
-  style->has_relied_on_mark |= could_be_thousands (cell, style->decimal_mark);
-  odm_record_set (record, key, &value);
+  if (key->type == ODM_HOLDS_ID_LIST)
+    return read_list (cell, key, records, error);
+  OdmValue value = key->type == ODM_HOLDS_ID ? odm_text_to_id (cell) : odm_text_to_quantity (cell);
+  if (key->type != ODM_HOLDS_ID) {
+    if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
+        && !settle_number (cell, key, style, &value, error))
+      return FALSE;
+    style->has_relied_on_mark |= could_be_thousands (cell, style->decimal_mark);
+  }
+  odm_records_set (records, key, &value);
   return TRUE;
-}
-
-/* As Unix seconds, it would lie on the first day of 1970, with no reason to be a whole number of
- * 86,400ths. */
-gboolean
-odm_is_spreadsheet_date (const OdmValue *time)
-{
-  const double first_day = 36526, last_day = 54789; /* of 2000 and of 2050 */
-  if (time->kind != ODM_VALUE_FLOAT64 || time->real < first_day || time->real > last_day)
-    return FALSE;
-  double seconds = time->real * 86400, thousandths = time->real * 1000;
-  return fabs (seconds - round (seconds)) < 1e-4 && fabs (thousandths - round (thousandths)) > 1e-4;
 }

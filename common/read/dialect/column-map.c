@@ -1,12 +1,9 @@
 #include "read/dialect/column-map.h"
 
-#include "read/formats/numpy.h"
-#include "support/error.h"
-
 #define MOST_ROWS 2000000
-#define MOST_LINKS_IN_ALL 32000000
+#define MOST_IDS_IN_ALL 32000000
 
-#define WAY_OUT "save the trips one by one, as to_dict('records') does"
+#define WAY_OUT "save the %s one by one, as to_dict('records') does"
 
 typedef struct {
   const OdmKey *key;
@@ -17,101 +14,79 @@ typedef struct {
 } Column;
 
 typedef struct {
-  const OdmSyntax *syntax;
   OdmCursor *cursor;
+  const OdmRecordType *type;
   GError **error;
   Column columns[ODM_MOST_FIELD_KEYS];
-  gsize n_columns, n_links;
+  gsize n_columns, n_ids;
 } Table;
 
-gboolean
-odm_fail_map_too_large (GError **error)
+OdmScanResult
+odm_refuse_large_map (const OdmRecordType *type, GError **error)
 {
-  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                   "the map is past the limit of 64 MiB for a record, or that of 256 MiB, %s trips "
-                   "and %s links for a map of columns; " WAY_OUT,
-                   ODM_COUNT (MOST_ROWS), ODM_COUNT (MOST_LINKS_IN_ALL));
+  return ODM_REFUSE (error,
+                     "the map is past the limit of 64 MiB for a record, or that of 256 MiB, %s %s "
+                     "and %s %s for a map of columns; " WAY_OUT,
+                     ODM_COUNT (MOST_ROWS), type->many, ODM_COUNT (MOST_IDS_IN_ALL), type->marker,
+                     type->many);
 }
 
-/* Moves past the column's values. */
+/* Counts the values of the column that was just opened, and moves past them. */
 static OdmScanResult
-measure (const OdmSyntax *syntax, OdmScanner *scanner, Column *column)
+add_column (Table *table, OdmScanner *scanner, const OdmKey *key, const OdmValue *header)
 {
-  if (column->header.kind == ODM_VALUE_NUMPY_ARRAY) {
-    column->length = column->header.size;
-    return ODM_SCAN_OK;
+  for (gsize i = 0; i < table->n_columns; i++)
+    if (table->columns[i].key == key && !odm_fail_repeated_key (key, table->error))
+      return ODM_SCAN_REFUSED;
+  if (!odm_value_is_container (header)) {
+    g_autofree char *found = odm_value_describe (header);
+    return ODM_REFUSE (table->error,
+                       "this is a map of columns, but %s holds %s; give it a value for each %s",
+                       key->name, found, table->type->one);
   }
-  OdmContainer container = column->container;
-  for (gboolean has_item;; odm_container_count (&container), column->length++) {
-    OdmValue item = { 0 };
-    ODM_TRY (syntax->next (scanner, &container, &has_item));
-    if (!has_item)
-      return ODM_SCAN_OK;
-    if (container.is_map)
-      ODM_TRY (syntax->key (scanner, &item));
-    ODM_TRY (syntax->value (scanner, &item));
-    ODM_TRY (syntax->skip_contents (scanner, &item, 1));
-  }
-}
-
-static gboolean
-check_column (const Table *table, const OdmKey *key, const OdmValue *header)
-{
-  for (const Column *other = table->columns; other < table->columns + table->n_columns; other++)
-    if (other->key == key)
-      return odm_fail (table->error, ODM_JOB_ERROR_FORMAT,
-                       "two columns are named %s; remove or rename one", key->name);
-  if (header->kind == ODM_VALUE_LIST || header->kind == ODM_VALUE_MAP
-      || header->kind == ODM_VALUE_NUMPY_ARRAY)
-    return TRUE;
-  g_autofree char *found = odm_value_describe (header);
-  return odm_fail (table->error, ODM_JOB_ERROR_FORMAT,
-                   "this is a map of columns, but %s holds %s; give it a value for each trip",
-                   key->name, found);
-}
-
-static OdmScanResult
-find_column (Table *table, OdmScanner *scanner)
-{
-  OdmValue name = { 0 }, header = { 0 };
-  ODM_TRY (table->syntax->key (scanner, &name));
-  ODM_TRY (table->syntax->value (scanner, &header));
-  const OdmKey *key = odm_key_of (&table->cursor->rows->record, &name);
-  if (!key)
-    return table->syntax->skip_contents (scanner, &header, 1);
-  if (!check_column (table, key, &header))
-    return ODM_SCAN_REFUSED;
+  OdmContainer items = odm_container_open (header);
   Column *column = &table->columns[table->n_columns++];
-  *column = (Column){ key, header, *scanner, odm_container_open (&header), 0 };
-  return measure (table->syntax, scanner, column);
+  gboolean is_numpy = header->kind == ODM_VALUE_NUMPY_ARRAY;
+  *column = (Column){ key, *header, *scanner, items, is_numpy ? header->size : 0 };
+  for (gboolean has_item; !is_numpy; odm_container_count (&items), column->length++) {
+    OdmValue label, item = { 0 };
+    ODM_TRY (odm_scan_item (scanner, &items, &has_item, &label, &item));
+    if (!has_item)
+      break;
+    ODM_TRY (scanner->syntax->skip_contents (scanner, &item, 1));
+  }
+  return ODM_SCAN_OK;
 }
 
 static OdmScanResult
 find_columns (Table *table, OdmScanner *scanner)
 {
-  OdmValue header = { 0 };
-  ODM_TRY (table->syntax->value (scanner, &header));
+  OdmValue name = { 0 }, header = { 0 };
+  ODM_TRY (scanner->syntax->value (scanner, &header));
   OdmContainer map = odm_container_open (&header);
   for (gboolean has_item;; odm_container_count (&map)) {
-    ODM_TRY (table->syntax->next (scanner, &map, &has_item));
+    ODM_TRY (odm_scan_item (scanner, &map, &has_item, &name, &header));
     if (!has_item)
       return ODM_SCAN_OK;
-    ODM_TRY (find_column (table, scanner));
+    const OdmKey *key = odm_key_of (scanner, &name);
+    ODM_TRY (key ? add_column (table, scanner, key, &header)
+                 : scanner->syntax->skip_contents (scanner, &header, 1));
   }
 }
 
-static gboolean
+static OdmScanResult
 check_lengths (const Table *table)
 {
   const Column *first = table->columns;
   for (const Column *other = first; other < first + table->n_columns; other++)
     if (other->length != first->length)
-      return odm_fail (table->error, ODM_JOB_ERROR_FORMAT,
-                       "the columns differ in length: %s has %s values and %s has %s; give each a "
-                       "value for each trip",
-                       first->key->name, ODM_COUNT (first->length), other->key->name,
-                       ODM_COUNT (other->length));
-  return first->length <= MOST_ROWS || odm_fail_map_too_large (table->error);
+      return ODM_REFUSE (table->error,
+                         "the columns differ in length: %s has %s values and %s has %s; give each "
+                         "a value for each %s",
+                         first->key->name, ODM_COUNT (first->length), other->key->name,
+                         ODM_COUNT (other->length), table->type->one);
+  return first->length <= MOST_ROWS ? ODM_SCAN_OK
+                                    : odm_refuse_large_map (table->type, table->error);
 }
 
 /* Values are paired by their place, so labelled columns must agree on the label. */
@@ -120,63 +95,59 @@ take_label (Table *table, Column *column, OdmSpan *row_label)
 {
   OdmValue key;
   const guint8 *start = column->scanner.at;
-  ODM_TRY (table->syntax->key (&column->scanner, &key));
+  ODM_TRY (column->scanner.syntax->key (&column->scanner, &key));
   OdmSpan label = { start, (gsize) (column->scanner.at - start) };
   if (!row_label->data)
     *row_label = label;
   if (label.size == row_label->size && memcmp (label.data, row_label->data, label.size) == 0)
     return ODM_SCAN_OK;
-  odm_fail (table->error, ODM_JOB_ERROR_FORMAT,
-            "the column %s labels its rows otherwise than those before it; " WAY_OUT,
-            column->key->name);
-  return ODM_SCAN_REFUSED;
+  return ODM_REFUSE (table->error,
+                     "the column %s labels its rows otherwise than those before it; " WAY_OUT,
+                     column->key->name, table->type->many);
 }
 
 static OdmScanResult
 take_cell (Table *table, Column *column, gsize row, OdmSpan *row_label)
 {
-  OdmRecord *record = &table->cursor->rows->record;
+  OdmScanner *scanner = &column->scanner;
   gboolean has_item;
   if (column->header.kind == ODM_VALUE_NUMPY_ARRAY) {
     OdmValue item = odm_numpy_get_item (&column->header, row);
-    odm_record_set (record, column->key, &item);
+    odm_records_set (scanner->records, column->key, &item);
     return ODM_SCAN_OK;
   }
-  ODM_TRY (table->syntax->next (&column->scanner, &column->container, &has_item));
+  ODM_TRY (scanner->syntax->next (scanner, &column->container, &has_item));
   if (column->container.is_map)
     ODM_TRY (take_label (table, column, row_label));
   odm_container_count (&column->container);
-  return table->syntax->field (&column->scanner, column->key, record);
+  return scanner->syntax->field (scanner, column->key);
 }
 
 static OdmScanResult
 add_row (Table *table, gsize row)
 {
-  OdmRows *rows = table->cursor->rows;
+  OdmRecords *records = &table->cursor->rows->records;
   OdmSpan label = { 0 };
   guint64 offset = 0;
-  odm_record_forget_texts (&rows->record);
-  odm_record_begin_map (&rows->record);
+  odm_record_begin (odm_records_current (records), NULL);
   for (Column *column = table->columns; column < table->columns + table->n_columns; column++) {
-    if (column->key->field == ODM_FIELD_LINK_ID)
+    if (column->key->is_marker)
       offset = odm_cursor_offset (table->cursor, column->scanner.at);
     ODM_TRY (take_cell (table, column, row, &label));
   }
-  table->n_links += rows->record.links.size / sizeof (gint64);
-  gboolean is_added = table->n_links <= MOST_LINKS_IN_ALL
-                          ? odm_rows_add (rows, offset, table->error)
-                          : odm_fail_map_too_large (table->error);
-  return is_added ? ODM_SCAN_OK : ODM_SCAN_REFUSED;
+  ODM_FOR_BITS (field, odm_records_current (records)->fields & records->schema->lists)
+    table->n_ids += odm_cells_count_open_ids (&records->columns[field]);
+  if (table->n_ids > MOST_IDS_IN_ALL)
+    return odm_refuse_large_map (table->type, table->error);
+  return odm_rows_add (table->cursor->rows, offset, table->error) ? ODM_SCAN_OK : ODM_SCAN_REFUSED;
 }
 
 OdmScanResult
-odm_column_map_read (const OdmSyntax *syntax, OdmScanner *scanner, OdmCursor *cursor,
-                     GError **error)
+odm_column_map_read (OdmScanner *scanner, OdmCursor *cursor, GError **error)
 {
-  Table table = { .syntax = syntax, .cursor = cursor, .error = error };
+  Table table = { .cursor = cursor, .type = scanner->records->schema->type, .error = error };
   ODM_TRY (find_columns (&table, scanner));
-  if (!check_lengths (&table))
-    return ODM_SCAN_REFUSED;
+  ODM_TRY (check_lengths (&table));
   for (gsize row = 0; row < table.columns->length; row++)
     ODM_TRY (add_row (&table, row));
   return ODM_SCAN_OK;

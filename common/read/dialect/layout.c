@@ -1,59 +1,46 @@
 #include "read/dialect/layout.h"
 
-#include "read/dialect/text.h"
-
-/* A trip may hold other trips under unknown keys, before its own links. So a map that seems to be
- * a wrapper or keyed is only believed after this many more bytes. */
+/* A record may hold other records under unknown keys, before its own marker. So a map that seems to
+ * be a wrapper or keyed is only believed after this many more bytes. */
 #define LOOK_AHEAD ((gsize) 256 << 10)
 
-/* A list of trips may start with bad records. */
+/* A list of records may start with bad records. */
 #define ITEMS_TRIED 16
 
 typedef struct {
-  const OdmSyntax *syntax;
   OdmScanner *scanner;
-  OdmRecord *record;
   OdmContainer map;
-  const guint8 *start; /* of the first pair */
-  OdmSurvey *survey;
+  OdmMapLayout *layout;
   gboolean is_inner;
-  OdmSurvey wrapped_map; /* the first, which counts only if the trips are nowhere else */
+  OdmMapLayout wrapped_map; /* the first, which counts only if the records are nowhere else */
 
-  gboolean has_links, has_lists_of_links;
+  gboolean has_marker, has_marker_column;
   gboolean has_scalar_field, has_column;
-  gboolean has_list_of_trips, has_keyed_trip, has_empty_list;
+  gboolean has_list_of_records, has_keyed_record, has_empty_list;
   gboolean has_wrapper, has_column_names;
   gboolean is_far_enough; /* the scanner's end was drawn in to the end of the look-ahead */
-} Surveyor;
+} Detector;
 
 static OdmScanResult
-try_trip (const OdmSyntax *syntax, OdmScanner *scanner, OdmRecord *record, gboolean *is_trip)
+try_record (OdmScanner *scanner, gboolean *is_record)
 {
-  ODM_TRY (syntax->record (scanner, record));
-  *is_trip =
-      record->keys[ODM_FIELD_LINK_ID] && record->values[ODM_FIELD_LINK_ID].kind == ODM_VALUE_LIST;
+  ODM_TRY (scanner->syntax->record (scanner));
+  *is_record = odm_records_get_marker (scanner->records) > ODM_MARKER_WRONG;
   return ODM_SCAN_OK;
 }
 
 OdmScanResult
-odm_survey_list (const OdmSyntax *syntax, OdmScanner *scanner, OdmContainer list, OdmRecord *record,
-                 gboolean *holds_trips)
+odm_detect_records (OdmScanner *scanner, OdmContainer list, gboolean *holds_records)
 {
-  *holds_trips = FALSE;
+  *holds_records = FALSE;
   gboolean has_item;
-  for (int i = 0; i < ITEMS_TRIED && !*holds_trips; i++, odm_container_count (&list)) {
-    ODM_TRY (syntax->next (scanner, &list, &has_item));
+  for (int i = 0; i < ITEMS_TRIED && !*holds_records; i++, odm_container_count (&list)) {
+    ODM_TRY (scanner->syntax->next (scanner, &list, &has_item));
     if (!has_item)
       break;
-    ODM_TRY (try_trip (syntax, scanner, record, holds_trips));
+    ODM_TRY (try_record (scanner, holds_records));
   }
   return ODM_SCAN_OK;
-}
-
-static gboolean
-is_list (const OdmValue *value)
-{
-  return value->kind == ODM_VALUE_LIST || value->kind == ODM_VALUE_NUMPY_ARRAY;
 }
 
 static gboolean
@@ -65,262 +52,240 @@ is_row_label (const OdmValue *key)
 
 /* pandas writes a column as a list, or as a map from row label to value. */
 static OdmScanResult
-note_field (Surveyor *surveyor, OdmField field, const OdmValue *value)
+note_field (Detector *detector, const OdmKey *key, const OdmValue *value)
 {
   OdmValue label = { 0 }, first = { 0 };
-  gboolean has_item = FALSE;
   OdmContainer container = odm_container_open (value);
+  gboolean has_item, is_list_field = key->type == ODM_HOLDS_ID_LIST;
   if (value->kind == ODM_VALUE_LIST || value->kind == ODM_VALUE_MAP)
-    ODM_TRY (surveyor->syntax->next (surveyor->scanner, &container, &has_item));
-  if (has_item && container.is_map)
-    ODM_TRY (surveyor->syntax->key (surveyor->scanner, &label));
-  if (has_item)
-    ODM_TRY (surveyor->syntax->value (surveyor->scanner, &first));
-  gboolean has_many = is_list (value) || is_row_label (&label);
-  if (field != ODM_FIELD_LINK_ID) {
-    surveyor->has_column |= has_many;
-    surveyor->has_scalar_field |= !has_many;
-  } else if (has_many && first.kind != ODM_VALUE_MAP) {
-    surveyor->has_links = TRUE;
-    surveyor->has_lists_of_links |= is_list (&first);
+    ODM_TRY (odm_scan_item (detector->scanner, &container, &has_item, &label, &first));
+  gboolean has_many = odm_value_is_list (value) || is_row_label (&label);
+  gboolean is_column = has_many && (!is_list_field || odm_value_is_list (&first));
+  if (!key->is_marker) {
+    detector->has_column |= is_column;
+    detector->has_scalar_field |= !is_column;
+  } else if (!is_list_field || (has_many && first.kind != ODM_VALUE_MAP)) {
+    detector->has_marker = TRUE;
+    detector->has_marker_column |= is_column;
   }
   return ODM_SCAN_OK;
 }
 
 static void
-start_looking_ahead (Surveyor *surveyor)
+start_looking_ahead (Detector *detector)
 {
-  OdmScanner *scanner = surveyor->scanner;
-  if (surveyor->has_links || surveyor->has_column || surveyor->is_far_enough
+  OdmScanner *scanner = detector->scanner;
+  if (detector->has_marker || detector->has_column || detector->is_far_enough
       || (gsize) (scanner->end - scanner->at) < LOOK_AHEAD)
     return;
   scanner->end = scanner->at + LOOK_AHEAD;
-  surveyor->is_far_enough = TRUE;
+  detector->is_far_enough = TRUE;
 }
 
 static gboolean
 is_named (const OdmValue *name, const char *word)
 {
   return name->kind == ODM_VALUE_STRING
-         && odm_text_is_word (odm_text_trim ((OdmText){ name->text, name->text + name->size }),
-                              word);
+         && odm_text_is_word (odm_text_trim (odm_text_of (name)), word);
 }
 
 /* As to_json(orient="split") writes them. */
 static OdmScanResult
-note_column_names (Surveyor *surveyor, OdmContainer list)
+note_column_names (Detector *detector, OdmContainer list)
 {
-  OdmScanner scanner = *surveyor->scanner;
+  OdmScanner scanner = *detector->scanner;
   for (gboolean has_item;; odm_container_count (&list)) {
     OdmValue name = { 0 };
-    ODM_TRY (surveyor->syntax->next (&scanner, &list, &has_item));
-    if (has_item)
-      ODM_TRY (surveyor->syntax->value (&scanner, &name));
+    ODM_TRY (odm_scan_item (&scanner, &list, &has_item, NULL, &name));
     if (!has_item || name.kind != ODM_VALUE_STRING)
       return ODM_SCAN_OK;
-    const OdmKey *key = odm_key_of (surveyor->record, &name);
-    surveyor->has_column_names |= key && key->field == ODM_FIELD_LINK_ID;
+    const OdmKey *key = odm_key_of (&scanner, &name);
+    detector->has_column_names |= key && key->is_marker;
   }
 }
 
 static OdmScanResult
-note_list (Surveyor *surveyor, const OdmValue *name, const OdmValue *value)
+note_list (Detector *detector, const OdmValue *name, const OdmValue *value)
 {
-  OdmSurvey here = { .trips_at = surveyor->scanner->at,
-                     .map = surveyor->map,
-                     .list = odm_container_open (value) };
-  here.is_named_trips = is_named (name, "trips");
+  OdmMapLayout here = { .records_at = detector->scanner->at,
+                        .map = detector->map,
+                        .list = odm_container_open (value) };
+  here.has_usual_name = is_named (name, detector->scanner->records->schema->type->many);
   /* A fault is met again, in its place, when the list is skipped. */
   if (is_named (name, "columns"))
-    note_column_names (surveyor, here.list);
-  OdmScanner inside = *surveyor->scanner;
-  gboolean has_item, holds_trips;
-  ODM_TRY (odm_survey_list (surveyor->syntax, surveyor->scanner, here.list, surveyor->record,
-                            &holds_trips));
-  ODM_TRY (surveyor->syntax->next (&inside, &here.list, &has_item));
-  if (holds_trips && here.is_named_trips)
+    note_column_names (detector, here.list);
+  OdmScanner inside = *detector->scanner;
+  gboolean has_item, holds_records;
+  ODM_TRY (odm_detect_records (detector->scanner, here.list, &holds_records));
+  ODM_TRY (inside.syntax->next (&inside, &here.list, &has_item));
+  if (holds_records && here.has_usual_name)
     here.shape = ODM_SHAPE_WRAPPER;
-  gboolean has_better = surveyor->has_list_of_trips || surveyor->survey->is_named_trips;
-  if (here.is_named_trips || (!has_better && (holds_trips || !has_item)))
-    *surveyor->survey = here;
-  surveyor->has_empty_list |= !has_item;
-  surveyor->has_list_of_trips |= holds_trips;
-  if (holds_trips)
-    start_looking_ahead (surveyor);
+  gboolean has_better = detector->has_list_of_records || detector->layout->has_usual_name;
+  if (here.has_usual_name || (!has_better && (holds_records || !has_item)))
+    *detector->layout = here;
+  detector->has_empty_list |= !has_item;
+  detector->has_list_of_records |= holds_records;
+  if (holds_records)
+    start_looking_ahead (detector);
   return ODM_SCAN_OK;
 }
 
 static OdmScanResult
-note_wrapped_map (Surveyor *surveyor, const OdmValue *name, const guint8 *start)
+note_wrapped_map (Detector *detector, const OdmValue *name, const guint8 *start)
 {
-  OdmSurvey here = { .shape = ODM_SHAPE_WRAPPER,
-                     .trips_at = start,
-                     .map = surveyor->map,
-                     .is_named_trips = is_named (name, "trips"),
-                     .wraps_map = TRUE };
-  gboolean is_settled = surveyor->has_links || surveyor->has_keyed_trip
-                        || surveyor->has_list_of_trips || surveyor->wrapped_map.wraps_map;
-  if (surveyor->is_inner || (is_settled && !here.is_named_trips))
+  OdmMapLayout here = { .shape = ODM_SHAPE_WRAPPER,
+                        .records_at = start,
+                        .map = detector->map,
+                        .has_usual_name =
+                            is_named (name, detector->scanner->records->schema->type->many),
+                        .wraps_map = TRUE };
+  gboolean is_settled = detector->has_marker || detector->has_keyed_record
+                        || detector->has_list_of_records || detector->wrapped_map.wraps_map;
+  if (detector->is_inner || (is_settled && !here.has_usual_name))
     return ODM_SCAN_OK;
-  surveyor->scanner->at = start;
-  ODM_TRY (odm_survey_inner_map (surveyor->syntax, surveyor->scanner, surveyor->record,
-                                 &here.wrapped_shape));
-  if (here.wrapped_shape == ODM_SHAPE_TRIP)
+  detector->scanner->at = start;
+  ODM_TRY (odm_detect_inner_layout (detector->scanner, &here.wrapped_shape));
+  if (here.wrapped_shape == ODM_SHAPE_RECORD)
     return ODM_SCAN_OK;
   if (here.wrapped_shape != ODM_SHAPE_KEYED && here.wrapped_shape != ODM_SHAPE_COLUMNS)
-    surveyor->has_wrapper = TRUE;
-  else if (here.is_named_trips)
-    *surveyor->survey = here;
+    detector->has_wrapper = TRUE;
+  else if (here.has_usual_name)
+    *detector->layout = here;
   else
-    surveyor->wrapped_map = here;
-  start_looking_ahead (surveyor);
+    detector->wrapped_map = here;
+  start_looking_ahead (detector);
   return ODM_SCAN_OK;
 }
 
 static OdmScanResult
-note_map (Surveyor *surveyor, const OdmValue *name, const guint8 *start)
+note_map (Detector *detector, const OdmValue *name, const guint8 *start)
 {
-  gboolean had_wrapped_map = surveyor->wrapped_map.wraps_map;
-  ODM_TRY (note_wrapped_map (surveyor, name, start));
-  /* Columns would pass for a trip. */
-  if (surveyor->has_keyed_trip || surveyor->has_scalar_field || surveyor->survey->wraps_map
-      || (surveyor->wrapped_map.wraps_map
-          && (!had_wrapped_map || surveyor->wrapped_map.wrapped_shape == ODM_SHAPE_COLUMNS)))
+  gboolean had_wrapped_map = detector->wrapped_map.wraps_map;
+  ODM_TRY (note_wrapped_map (detector, name, start));
+  /* Columns would pass for a record. */
+  if (detector->has_keyed_record || detector->has_scalar_field || detector->layout->wraps_map
+      || (detector->wrapped_map.wraps_map
+          && (!had_wrapped_map || detector->wrapped_map.wrapped_shape == ODM_SHAPE_COLUMNS)))
     return ODM_SCAN_OK;
-  surveyor->scanner->at = start;
-  ODM_TRY (
-      try_trip (surveyor->syntax, surveyor->scanner, surveyor->record, &surveyor->has_keyed_trip));
-  if (surveyor->has_keyed_trip)
-    start_looking_ahead (surveyor);
+  detector->scanner->at = start;
+  ODM_TRY (try_record (detector->scanner, &detector->has_keyed_record));
+  if (detector->has_keyed_record)
+    start_looking_ahead (detector);
   return ODM_SCAN_OK;
 }
 
 static OdmScanResult
-note_pair (Surveyor *surveyor)
+note_pair (Detector *detector)
 {
-  OdmScanner *scanner = surveyor->scanner;
+  OdmScanner *scanner = detector->scanner;
   OdmValue name = { 0 }, value = { 0 };
-  ODM_TRY (surveyor->syntax->key (scanner, &name));
+  ODM_TRY (scanner->syntax->key (scanner, &name));
   const guint8 *start = scanner->at;
-  ODM_TRY (surveyor->syntax->value (scanner, &value));
+  ODM_TRY (scanner->syntax->value (scanner, &value));
   const guint8 *contents = scanner->at;
-  const OdmKey *key = odm_key_of (surveyor->record, &name);
+  const OdmKey *key = odm_key_of (scanner, &name);
   if (key)
-    ODM_TRY (note_field (surveyor, key->field, &value));
+    ODM_TRY (note_field (detector, key, &value));
   else if (value.kind == ODM_VALUE_LIST)
-    ODM_TRY (note_list (surveyor, &name, &value));
+    ODM_TRY (note_list (detector, &name, &value));
   else if (value.kind == ODM_VALUE_MAP)
-    ODM_TRY (note_map (surveyor, &name, start));
-  if (surveyor->survey->shape == ODM_SHAPE_WRAPPER)
+    ODM_TRY (note_map (detector, &name, start));
+  if (detector->layout->shape == ODM_SHAPE_WRAPPER)
     return ODM_SCAN_OK;
   scanner->at = contents;
-  return surveyor->syntax->skip_contents (scanner, &value, 1);
+  return scanner->syntax->skip_contents (scanner, &value, 1);
 }
 
 static OdmScanResult
-note_pairs (Surveyor *surveyor)
+note_pairs (Detector *detector)
 {
-  for (gboolean has_item; surveyor->survey->shape != ODM_SHAPE_WRAPPER;
-       odm_container_count (&surveyor->map)) {
-    ODM_TRY (surveyor->syntax->next (surveyor->scanner, &surveyor->map, &has_item));
+  OdmScanner *scanner = detector->scanner;
+  for (gboolean has_item; detector->layout->shape != ODM_SHAPE_WRAPPER;
+       odm_container_count (&detector->map)) {
+    ODM_TRY (scanner->syntax->next (scanner, &detector->map, &has_item));
     if (!has_item)
       break;
-    ODM_TRY (note_pair (surveyor));
+    ODM_TRY (note_pair (detector));
   }
   return ODM_SCAN_OK;
 }
 
 static OdmShape
-refuse (const Surveyor *seen, const char *why)
+conclude_with_marker (const Detector *seen)
 {
-  seen->survey->why_refused = why;
-  return ODM_SHAPE_REFUSED;
-}
-
-static OdmShape
-conclude_with_links (const Surveyor *seen)
-{
-  /* Inside a map, it is more likely a trip that is keyed by its id. */
+  /* Inside a map, it is more likely a record that is keyed by its id. */
   if (seen->is_inner)
-    return seen->has_lists_of_links && seen->has_column ? ODM_SHAPE_COLUMNS : ODM_SHAPE_TRIP;
-  if (seen->has_lists_of_links)
-    return seen->has_column || !seen->has_scalar_field ? ODM_SHAPE_COLUMNS : ODM_SHAPE_TRIP;
+    return seen->has_marker_column && seen->has_column ? ODM_SHAPE_COLUMNS : ODM_SHAPE_RECORD;
+  if (seen->has_marker_column)
+    return seen->has_column || !seen->has_scalar_field ? ODM_SHAPE_COLUMNS : ODM_SHAPE_RECORD;
   if (seen->has_scalar_field)
-    return ODM_SHAPE_TRIP;
+    return ODM_SHAPE_RECORD;
   if (seen->has_column)
     return ODM_SHAPE_COLUMNS;
-  return seen->has_list_of_trips
-             ? refuse (seen, "this map holds trips, and has links of its own too; name the key of "
-                             "the trips 'trips', or save them as an array")
-             : ODM_SHAPE_TRIP;
+  return seen->has_list_of_records ? ODM_SHAPE_RECORD_OF_RECORDS : ODM_SHAPE_RECORD;
 }
 
 static OdmShape
-conclude (const Surveyor *seen, gboolean may_be_empty)
+conclude (const Detector *seen, gboolean may_be_empty)
 {
-  if (seen->has_links)
-    return conclude_with_links (seen);
-  if (seen->has_list_of_trips || seen->survey->is_named_trips)
+  if (seen->has_marker)
+    return conclude_with_marker (seen);
+  if (seen->has_list_of_records || seen->layout->has_usual_name)
     return ODM_SHAPE_WRAPPER;
-  if (seen->wrapped_map.wraps_map && !seen->has_keyed_trip) {
-    *seen->survey = seen->wrapped_map;
+  if (seen->wrapped_map.wraps_map && !seen->has_keyed_record) {
+    *seen->layout = seen->wrapped_map;
     return ODM_SHAPE_WRAPPER;
   }
   if (seen->has_scalar_field || seen->has_column)
-    return ODM_SHAPE_TRIP;
-  if (seen->has_keyed_trip)
+    return ODM_SHAPE_RECORD;
+  if (seen->has_keyed_record)
     return ODM_SHAPE_KEYED;
   if (seen->has_wrapper)
-    return refuse (seen, "the trips lie in a map inside this map; save them as an array");
+    return ODM_SHAPE_NESTED_WRAPPER;
   if (seen->has_column_names)
-    return refuse (seen, "this table keeps the names of its columns apart from its rows; save it "
-                         "with orient='records'");
-  return may_be_empty && seen->has_empty_list ? ODM_SHAPE_WRAPPER : ODM_SHAPE_TRIP;
+    return ODM_SHAPE_SPLIT_TABLE;
+  return may_be_empty && seen->has_empty_list ? ODM_SHAPE_WRAPPER : ODM_SHAPE_RECORD;
 }
 
 static OdmScanResult
-survey_map (Surveyor *surveyor, gboolean may_be_empty)
+detect_layout (Detector *detector, gboolean may_be_empty)
 {
-  OdmScanner *scanner = surveyor->scanner;
-  OdmSurvey *survey = surveyor->survey;
+  OdmScanner *scanner = detector->scanner;
+  OdmMapLayout *layout = detector->layout;
   OdmValue header = { 0 };
   const guint8 *end = scanner->end;
-  *survey = (OdmSurvey){ .shape = ODM_SHAPE_TRIP };
-  ODM_TRY (surveyor->syntax->value (scanner, &header));
+  *layout = (OdmMapLayout){ .shape = ODM_SHAPE_RECORD };
+  ODM_TRY (scanner->syntax->value (scanner, &header));
   if (header.kind != ODM_VALUE_MAP)
     return ODM_SCAN_OK;
-  surveyor->map = odm_container_open (&header);
-  surveyor->start = scanner->at;
-  OdmScanResult result = note_pairs (surveyor);
+  detector->map = odm_container_open (&header);
+  const guint8 *first_pair = scanner->at;
+  OdmScanResult result = note_pairs (detector);
   scanner->end = end;
-  if (result != ODM_SCAN_OK && (result != ODM_SCAN_SHORT || !surveyor->is_far_enough))
+  if (result != ODM_SCAN_OK && (result != ODM_SCAN_SHORT || !detector->is_far_enough))
     return result;
-  if (survey->shape != ODM_SHAPE_WRAPPER)
-    survey->shape = conclude (surveyor, may_be_empty);
-  if (survey->shape != ODM_SHAPE_COLUMNS || result == ODM_SCAN_OK)
+  if (layout->shape != ODM_SHAPE_WRAPPER)
+    layout->shape = conclude (detector, may_be_empty);
+  if (layout->shape != ODM_SHAPE_COLUMNS || result == ODM_SCAN_OK)
     return ODM_SCAN_OK;
   /* Columns after all, whose end was not reached. */
-  scanner->at = surveyor->start;
-  return surveyor->syntax->skip_contents (scanner, &header, 0);
+  scanner->at = first_pair;
+  return scanner->syntax->skip_contents (scanner, &header, 0);
 }
 
 OdmScanResult
-odm_survey_map (const OdmSyntax *syntax, OdmScanner *scanner, OdmRecord *record,
-                gboolean may_be_empty, OdmSurvey *survey)
+odm_detect_layout (OdmScanner *scanner, gboolean may_be_empty, OdmMapLayout *layout)
 {
-  Surveyor surveyor = { .syntax = syntax, .scanner = scanner, .record = record, .survey = survey };
-  return survey_map (&surveyor, may_be_empty);
+  Detector detector = { .scanner = scanner, .layout = layout };
+  return detect_layout (&detector, may_be_empty);
 }
 
 OdmScanResult
-odm_survey_inner_map (const OdmSyntax *syntax, OdmScanner *scanner, OdmRecord *record,
-                      OdmShape *shape)
+odm_detect_inner_layout (OdmScanner *scanner, OdmShape *shape)
 {
-  OdmSurvey survey;
-  Surveyor surveyor = {
-    .syntax = syntax, .scanner = scanner, .record = record, .survey = &survey, .is_inner = TRUE
-  };
-  ODM_TRY (survey_map (&surveyor, FALSE));
-  *shape = survey.shape;
+  OdmMapLayout layout;
+  Detector detector = { .scanner = scanner, .layout = &layout, .is_inner = TRUE };
+  ODM_TRY (detect_layout (&detector, FALSE));
+  *shape = layout.shape;
   return ODM_SCAN_OK;
 }

@@ -2,37 +2,37 @@
  * bytes are in hand. */
 #pragma once
 
-#include "read/formats/syntax.h"
+#include "read/syntax.h"
 
 typedef enum {
-  ODM_SHAPE_TRIP,
+  ODM_SHAPE_RECORD,
   ODM_SHAPE_WRAPPER,
   ODM_SHAPE_KEYED,
   ODM_SHAPE_COLUMNS,
-  ODM_SHAPE_REFUSED, /* holds trips, which would be lost if it were taken for one */
+
+  /* These are refused. They hold records, which would be lost if the map were taken for one. */
+  ODM_SHAPE_RECORD_OF_RECORDS,
+  ODM_SHAPE_NESTED_WRAPPER,
+  ODM_SHAPE_SPLIT_TABLE,
 } OdmShape;
 
 typedef struct {
   OdmShape shape;
-  const char *why_refused;
 
-  /* Where a wrapper's trips start, and its two containers there. */
-  const guint8 *trips_at;
+  /* Where a wrapper's records start, and its two containers there. */
+  const guint8 *records_at;
   OdmContainer map, list;
-  gboolean is_named_trips;
-  gboolean wraps_map; /* and not a list; trips_at is then before that map's start */
+  gboolean has_usual_name; /* the key is the word for records, such as "trips" */
+  gboolean wraps_map;      /* and not a list; records_at is then before that map's start */
   OdmShape wrapped_shape;
-} OdmSurvey;
+} OdmMapLayout;
 
-/* Moves the scanner as far as it had to look, which for columns is to their end. Uses the record
- * as scratch. */
-OdmScanResult odm_survey_map (const OdmSyntax *syntax, OdmScanner *scanner, OdmRecord *record,
-                              gboolean may_be_empty, OdmSurvey *survey);
+/* Moves the scanner as far as it had to look, which for columns is to their end. Uses the current
+ * record as scratch. */
+OdmScanResult odm_detect_layout (OdmScanner *scanner, gboolean may_be_empty, OdmMapLayout *layout);
 
-/* As odm_survey_map, for a map under a wrapper's key. TRIP means that it holds no trips. */
-OdmScanResult odm_survey_inner_map (const OdmSyntax *syntax, OdmScanner *scanner, OdmRecord *record,
-                                    OdmShape *shape);
+/* As odm_detect_layout, for a map under a wrapper's key. RECORD means that it holds no records. */
+OdmScanResult odm_detect_inner_layout (OdmScanner *scanner, OdmShape *shape);
 
-/* Whether there is a trip among the first items of the list that was just opened. */
-OdmScanResult odm_survey_list (const OdmSyntax *syntax, OdmScanner *scanner, OdmContainer list,
-                               OdmRecord *record, gboolean *holds_trips);
+/* Whether there is a record among the first items of the list that was just opened. */
+OdmScanResult odm_detect_records (OdmScanner *scanner, OdmContainer list, gboolean *holds_records);

@@ -1,19 +1,12 @@
 #include "read/dialect/lines.h"
 
 #include "read/dialect/layout.h"
-#include "support/error.h"
 
 /* How long an error is held back, in case the input is JSON Lines after all. */
 #define MOST_LINES_TRIED 100
 #define MOST_BYTES_TRIED ((gsize) 1 << 20)
 
 static const OdmSyntax *const json = &odm_syntax_json;
-
-static OdmScanner
-scan_text (OdmText text, const OdmRecord *record)
-{
-  return (OdmScanner){ (const guint8 *) text.at, (const guint8 *) text.end, NULL, record->texts };
-}
 
 /* Without its newline. */
 static OdmText
@@ -23,26 +16,20 @@ first_line (OdmText text)
   return (OdmText){ text.at, newline ? newline : text.end };
 }
 
-static gboolean
-has_links (const OdmRecord *record)
-{
-  return record->keys[ODM_FIELD_LINK_ID] && record->values[ODM_FIELD_LINK_ID].kind == ODM_VALUE_LIST
-         && !record->has_bad_link;
-}
-
 /* ---- Is it JSON Lines? ---- */
 
 static gboolean
-is_trip (OdmText line, OdmRecord *record)
+is_record (OdmText line, OdmRows *rows)
 {
-  OdmScanner scanner = scan_text (line, record);
+  OdmScanner scanner = odm_scanner_open (json, line, rows);
   OdmValueKind kind;
-  return odm_text_starts_with (line, "{") && json->record (&scanner, record) == ODM_SCAN_OK
-         && has_links (record) && json->peek (&scanner, &kind) == ODM_SCAN_SHORT;
+  return odm_text_starts_with (line, "{") && json->record (&scanner) == ODM_SCAN_OK
+         && odm_records_get_marker (&rows->records) > ODM_MARKER_FAULTY
+         && json->peek (&scanner, &kind) == ODM_SCAN_SHORT;
 }
 
 OdmVerdict
-odm_lines_find_trip (OdmText start, OdmRecord *record)
+odm_lines_find_record (OdmText start, OdmRows *rows)
 {
   OdmText rest = { start.at, start.at + MIN (odm_text_size (start), MOST_BYTES_TRIED) };
   for (int i = 0; i < MOST_LINES_TRIED; i++) {
@@ -50,8 +37,8 @@ odm_lines_find_trip (OdmText start, OdmRecord *record)
     if (!newline)
       return odm_text_size (start) < MOST_BYTES_TRIED ? ODM_VERDICT_UNSURE : ODM_VERDICT_NO;
     rest.at = newline + 1;
-    odm_record_forget_texts (record);
-    if (is_trip (first_line (rest), record))
+    odm_rows_flush (rows); /* frees the strings of the line before */
+    if (is_record (first_line (rest), rows))
       return ODM_VERDICT_YES;
   }
   return ODM_VERDICT_NO;
@@ -79,23 +66,22 @@ is_list_of_values (OdmScanner scanner)
   return FALSE;
 }
 
-/* Arrays of trips, wrappers and whatever is spread over lines are documents. */
+/* Arrays of records, wrappers and whatever is spread over lines are documents. */
 static gboolean
-starts_with_record_on_one_line (OdmText text, OdmRecord *record)
+starts_with_record_on_one_line (OdmText text, OdmRows *rows)
 {
   text.end = text.at + MIN (odm_text_size (text), ODM_LARGEST_RECORD);
-  OdmScanner scanner = scan_text (first_line (text), record);
-  OdmSurvey survey;
-  odm_record_forget_texts (record);
+  OdmScanner scanner = odm_scanner_open (json, first_line (text), rows);
+  OdmMapLayout layout;
   if (!odm_text_starts_with (text, "{"))
     return odm_text_starts_with (text, "[") && is_list_of_values (scanner);
-  return odm_survey_map (json, &scanner, record, TRUE, &survey) == ODM_SCAN_OK
-         && survey.shape == ODM_SHAPE_TRIP;
+  return odm_detect_layout (&scanner, TRUE, &layout) == ODM_SCAN_OK
+         && layout.shape == ODM_SHAPE_RECORD;
 }
 
 /* ---- A value ---- */
 
-/* Anything but a trip after a trip, with its end known. */
+/* Anything but a record after a record, with its end known. */
 static gboolean
 take_document (OdmCursor *cursor, const guint8 *end, GError **error)
 {
@@ -103,7 +89,7 @@ take_document (OdmCursor *cursor, const guint8 *end, GError **error)
   OdmCursor document = *cursor;
   document.end = end;
   document.end_offset = odm_cursor_offset (cursor, end);
-  if (!odm_format_json.parse (&document, error)) {
+  if (!odm_format_parse (&odm_format_json, &document, error)) {
     odm_rows_go_back (cursor->rows, &mark);
     return FALSE;
   }
@@ -115,36 +101,39 @@ static gboolean
 add_rows (OdmLines *lines, OdmCursor *cursor, const guint8 *end, GError **error)
 {
   OdmRows *rows = cursor->rows;
-  if (lines->has_met_trip && rows->record.whole.kind == ODM_VALUE_MAP)
+  if (lines->has_met_record && odm_records_current (&rows->records)->whole.kind == ODM_VALUE_MAP)
     return odm_rows_add (rows, odm_cursor_offset (cursor, cursor->at), error);
-  if (is_list_of_values (scan_text (odm_cursor_get_text (cursor), &rows->record)))
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "it is an array, but not of trips");
-  gboolean looks_like_trip = has_links (&rows->record);
+  if (is_list_of_values (odm_scanner_open (json, odm_cursor_get_text (cursor), rows)))
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "it is an array, but not of %s",
+                     rows->records.schema->type->many);
+  gboolean looks_like_record = odm_records_get_marker (&rows->records) > ODM_MARKER_FAULTY;
+  odm_rows_flush (rows);
   guint64 n_before = rows->parsed.n_records;
   if (!take_document (cursor, end, error))
     return FALSE;
-  lines->has_met_trip |= looks_like_trip && rows->parsed.n_records == n_before + 1;
+  lines->has_met_record |= looks_like_record && rows->parsed.n_records == n_before + 1;
   return TRUE;
 }
 
 static gboolean
-fail_on_scan (OdmScanResult result, guint64 byte, GError **error)
+fail_on_scan (OdmScanResult result, const OdmSchema *schema, guint64 byte, GError **error)
 {
   switch (result) {
     case ODM_SCAN_SHORT:
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                       "it ends inside a value; send each trip whole, on one line");
+                       "it ends inside a value; send each %s whole, on one line",
+                       schema->type->one);
     case ODM_SCAN_TOO_LARGE:
       return odm_fail_record_too_large (error);
-    case ODM_SCAN_TOO_MANY_LINKS:
-      return odm_fail_too_many_links (error);
+    case ODM_SCAN_TOO_LONG:
+      return odm_fail_list_too_long (schema, error);
     case ODM_SCAN_TOO_DEEP:
       return odm_fail (error, ODM_JOB_ERROR_FORMAT, "values are nested deeper than the limit of %d",
                        ODM_DEEPEST_NESTING);
     default:
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                       "byte %s cannot stand there in a trip; send one JSON map a line",
-                       ODM_COUNT (byte));
+                       "byte %s cannot stand there in a %s; send one JSON map a line",
+                       ODM_COUNT (byte), schema->type->one);
   }
 }
 
@@ -158,8 +147,7 @@ scan_value (OdmScanner *scanner, OdmCursor *cursor)
   ODM_TRY (result);
   if (kind == ODM_VALUE_NIL)
     return ODM_SCAN_INVALID;
-  odm_record_forget_texts (&cursor->rows->record);
-  result = json->record (scanner, &cursor->rows->record);
+  result = json->record (scanner);
   const guint8 *reach = result == ODM_SCAN_SHORT ? scanner->end : scanner->at;
   return (gsize) (reach - cursor->at) > ODM_LARGEST_RECORD ? ODM_SCAN_TOO_LARGE : result;
 }
@@ -170,24 +158,26 @@ scan_value (OdmScanner *scanner, OdmCursor *cursor)
 static gboolean
 take_values (OdmLines *lines, OdmCursor *cursor, OdmText line, GError **error)
 {
-  OdmScanner scanner = scan_text (line, &cursor->rows->record);
+  OdmScanner scanner = odm_scanner_open (json, line, cursor->rows);
   OdmScanResult result;
   for (; (result = scan_value (&scanner, cursor)) == ODM_SCAN_OK; cursor->at = scanner.at)
     if (!add_rows (lines, cursor, scanner.at, error))
       return FALSE;
   gboolean may_grow = scanner.end == cursor->end;
   return (result == ODM_SCAN_SHORT && (may_grow || cursor->at == scanner.end))
-         || fail_on_scan (result, odm_cursor_offset (cursor, scanner.at), error);
+         || fail_on_scan (result, scanner.records->schema, odm_cursor_offset (cursor, scanner.at),
+                          error);
 }
 
-/* With no newline anywhere, a bad "line" would swallow all the trips after it. */
+/* With no newline anywhere, a bad "line" would swallow all the records after it. */
 static gboolean
 wait_for_first_newline (OdmLines *lines, OdmCursor *cursor, GError **error)
 {
+  odm_rows_flush (cursor->rows);
   if (!cursor->is_last && (gsize) (cursor->end - cursor->at) < MOST_BYTES_TRIED)
     return TRUE;
   lines->verdict = ODM_LINES_NO;
-  return odm_format_json.parse (cursor, error);
+  return odm_format_parse (&odm_format_json, cursor, error);
 }
 
 static gboolean
@@ -211,6 +201,7 @@ parse_lines (OdmLines *lines, OdmCursor *cursor, GError **error)
     cursor->at = is_whole ? (const guint8 *) line.end + 1 : cursor->end;
     lines->is_skipping = !is_whole;
   }
+  odm_rows_flush (cursor->rows);
   return TRUE;
 }
 
@@ -240,14 +231,14 @@ odm_lines_parse (OdmLines *lines, OdmCursor *cursor, GError **error)
   OdmText text = odm_cursor_get_text (cursor);
   if (lines->verdict == ODM_LINES_MAYBE) {
     text = skip_to_first_value (cursor);
-    if (starts_with_record_on_one_line (text, &cursor->rows->record))
+    if (starts_with_record_on_one_line (text, cursor->rows))
       lines->verdict = ODM_LINES_YES;
     else if (!cursor->is_last && may_become_list_of_values (text))
       return TRUE;
   }
   if (lines->verdict == ODM_LINES_YES)
     return parse_lines (lines, cursor, error);
-  gboolean is_sound = odm_format_json.parse (cursor, error);
+  gboolean is_sound = odm_format_parse (&odm_format_json, cursor, error);
   if ((const char *) cursor->at > text.at)
     lines->verdict = ODM_LINES_NO;
   return is_sound;

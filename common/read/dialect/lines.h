@@ -10,13 +10,13 @@ typedef struct {
     ODM_LINES_MAYBE, /* the first value will tell */
     ODM_LINES_YES,
   } verdict;
-  gboolean has_met_newline, has_met_trip;
+  gboolean has_met_newline, has_met_record;
   gboolean is_skipping; /* the rest of a bad line */
 } OdmLines;
 
-/* As odm_format_json.parse, which reads whatever is not JSON Lines. */
+/* As odm_format_parse for JSON, which reads whatever is not JSON Lines. */
 gboolean odm_lines_parse (OdmLines *lines, OdmCursor *cursor, GError **error);
 
 /* Whether an input that starts badly is JSON Lines all the same: one of its first lines is a whole
- * trip. Uses the record as scratch. */
-OdmVerdict odm_lines_find_trip (OdmText start, OdmRecord *record);
+ * record. */
+OdmVerdict odm_lines_find_record (OdmText start, OdmRows *rows);

@@ -2,19 +2,18 @@
 
 #include "read/dialect/column-map.h"
 #include "read/dialect/layout.h"
-#include "support/error.h"
 
-/* So many false starts mean that the bytes are not trips, and the guess gives up. */
+/* So many false starts mean that the bytes are not records, and the guess gives up. */
 #define MOST_GUESSES 2048
 
 typedef enum {
   AT_TOP,
   IN_LIST,
   IN_KEYED_MAP,
-  IN_WRAPPER, /* after its trips */
+  IN_WRAPPER, /* after its records */
 } Place;
 
-/* A guess cannot know what was open where it began. It takes maps for the trips of a list of
+/* A guess cannot know what was open where it began. It takes maps for the records of a list of
  * unknown length, and then only arrays, which mean the same whatever came before. */
 typedef struct {
   gboolean is_made;
@@ -25,12 +24,12 @@ typedef struct {
 
 typedef struct {
   Place place;
-  OdmContainer list; /* of the trips, which may be a keyed map */
+  OdmContainer list; /* of the records, which may be a keyed map */
   OdmContainer map;  /* the wrapper */
   gboolean is_counted, has_begun;
-  gboolean is_wrapped, is_named_trips, wraps_map;
-  gboolean has_met_wrapper; /* so a later one without trips is no bad record */
-  gboolean maps_are_trips;  /* one at the top was, which spares the others a survey */
+  gboolean is_wrapped, has_usual_name, wraps_map;
+  gboolean has_met_wrapper;  /* so a later one without records is no bad record */
+  gboolean maps_are_records; /* one at the top was, which spares the others layout detection */
   Guess guess;
 } State;
 
@@ -41,7 +40,7 @@ typedef struct {
   const OdmSyntax *syntax;
   OdmScanner scanner;
   OdmCursor *cursor;
-  OdmRecord *record;
+  const OdmRecordType *type;
   State *state;
   GError **error;
 } Walk;
@@ -49,16 +48,12 @@ typedef struct {
 static Walk
 start_walk (const OdmSyntax *syntax, OdmCursor *cursor, GError **error)
 {
-  OdmRecord *record = &cursor->rows->record;
-  OdmScanner scanner = { cursor->at, cursor->end, odm_runs_available ()[0], record->texts };
-  return (Walk){ syntax, scanner, cursor, record, (State *) &cursor->state, error };
-}
-
-static OdmScanResult
-refuse (Walk *walk, const char *why)
-{
-  odm_fail (walk->error, ODM_JOB_ERROR_FORMAT, "%s", why);
-  return ODM_SCAN_REFUSED;
+  return (Walk){ syntax,
+                 odm_scanner_open (syntax, odm_cursor_get_text (cursor), cursor->rows),
+                 cursor,
+                 cursor->rows->records.schema->type,
+                 (State *) &cursor->state,
+                 error };
 }
 
 /* The scanner is at the start of something. Leaves it alone if it belongs to the next range. */
@@ -67,8 +62,6 @@ arrive (Walk *walk)
 {
   OdmCursor *cursor = walk->cursor;
   cursor->at = walk->scanner.at;
-  if (!walk->syntax->is_counted)
-    odm_record_forget_texts (walk->record);
   return odm_cursor_offset (cursor, cursor->at) < cursor->stop_offset ? ODM_SCAN_OK
                                                                       : ODM_SCAN_SHORT;
 }
@@ -85,9 +78,9 @@ add_record (Walk *walk)
 }
 
 static OdmScanResult
-take_trip (Walk *walk)
+take_record (Walk *walk)
 {
-  ODM_TRY (walk->syntax->record (&walk->scanner, walk->record));
+  ODM_TRY (walk->syntax->record (&walk->scanner));
   return add_record (walk);
 }
 
@@ -102,7 +95,7 @@ enter (Walk *walk, Place place, OdmContainer *container)
 }
 
 static void
-leave_trips (State *state)
+leave_records (State *state)
 {
   state->place = state->is_wrapped ? IN_WRAPPER : AT_TOP;
   state->is_wrapped = FALSE;
@@ -110,66 +103,75 @@ leave_trips (State *state)
 
 /* ---- At the top ---- */
 
-/* The survey has seen all the bytes that this needs. */
+/* Layout detection has seen all the bytes that this needs. */
 static OdmScanResult
-enter_map_of_trips (Walk *walk, OdmShape shape)
+enter_map_of_records (Walk *walk, OdmShape shape)
 {
   if (shape == ODM_SHAPE_KEYED)
     return enter (walk, IN_KEYED_MAP, &walk->state->list);
-  ODM_TRY (odm_column_map_read (walk->syntax, &walk->scanner, walk->cursor, walk->error));
-  leave_trips (walk->state);
+  ODM_TRY (odm_column_map_read (&walk->scanner, walk->cursor, walk->error));
+  leave_records (walk->state);
   return ODM_SCAN_OK;
 }
 
 static OdmScanResult
-enter_wrapper (Walk *walk, const OdmSurvey *survey)
+enter_wrapper (Walk *walk, const OdmMapLayout *layout)
 {
   State *state = walk->state;
-  walk->scanner.at = survey->trips_at;
+  walk->scanner.at = layout->records_at;
   state->place = IN_LIST;
-  state->list = survey->list;
-  state->map = survey->map;
+  state->list = layout->list;
+  state->map = layout->map;
   odm_container_count (&state->map);
   state->is_wrapped = state->has_met_wrapper = TRUE;
-  state->is_named_trips = survey->is_named_trips;
-  state->wraps_map = survey->wraps_map;
-  return survey->wraps_map ? enter_map_of_trips (walk, survey->wrapped_shape) : ODM_SCAN_OK;
+  state->has_usual_name = layout->has_usual_name;
+  state->wraps_map = layout->wraps_map;
+  return layout->wraps_map ? enter_map_of_records (walk, layout->wrapped_shape) : ODM_SCAN_OK;
 }
 
 static OdmScanResult
-survey_map (Walk *walk, OdmSurvey *survey)
+detect_layout (Walk *walk, OdmMapLayout *layout)
 {
   OdmScanner *scanner = &walk->scanner;
   gboolean may_be_empty = !walk->state->has_begun || walk->state->has_met_wrapper;
-  OdmScanResult result = odm_survey_map (walk->syntax, scanner, walk->record, may_be_empty, survey);
+  OdmScanResult result = odm_detect_layout (scanner, may_be_empty, layout);
   walk->cursor->has_own_limit = result == ODM_SCAN_SHORT;
   const guint8 *reach = result == ODM_SCAN_SHORT ? scanner->end : scanner->at;
   if ((gsize) (reach - walk->cursor->at) <= ODM_LARGEST_COLUMN_MAP)
     return result;
-  odm_fail_map_too_large (walk->error);
-  return ODM_SCAN_REFUSED;
+  return odm_refuse_large_map (walk->type, walk->error);
 }
 
 static OdmScanResult
 take_unknown_map (Walk *walk)
 {
-  OdmSurvey survey;
-  ODM_TRY (survey_map (walk, &survey));
+  const char *many = walk->type->many;
+  OdmMapLayout layout;
+  ODM_TRY (detect_layout (walk, &layout));
   walk->scanner.at = walk->cursor->at;
-  switch (survey.shape) {
+  switch (layout.shape) {
     case ODM_SHAPE_WRAPPER:
-      return enter_wrapper (walk, &survey);
+      return enter_wrapper (walk, &layout);
     case ODM_SHAPE_KEYED:
     case ODM_SHAPE_COLUMNS:
-      return enter_map_of_trips (walk, survey.shape);
-    case ODM_SHAPE_REFUSED:
-      return refuse (walk, survey.why_refused);
+      return enter_map_of_records (walk, layout.shape);
+    case ODM_SHAPE_RECORD_OF_RECORDS:
+      return ODM_REFUSE (walk->error,
+                         "this map holds %s, and has %s of its own too; name the key of the %s "
+                         "'%s', or save them as an array",
+                         many, walk->type->marker, many, many);
+    case ODM_SHAPE_NESTED_WRAPPER:
+      return ODM_REFUSE (walk->error, "the %s lie in a map inside this map; save them as an array",
+                         many);
+    case ODM_SHAPE_SPLIT_TABLE:
+      return ODM_REFUSE (walk->error, "this table keeps the names of its columns apart from its "
+                                      "rows; save it with orient='records'");
     default:
-      ODM_TRY (take_trip (walk));
-      /* A map without a route says nothing about those after it. */
-      walk->state->maps_are_trips =
-          walk->record->keys[ODM_FIELD_LINK_ID]
-          && walk->record->values[ODM_FIELD_LINK_ID].kind == ODM_VALUE_LIST;
+      ODM_TRY (walk->syntax->record (&walk->scanner));
+      gboolean is_marked = odm_records_get_marker (walk->scanner.records) > ODM_MARKER_WRONG;
+      ODM_TRY (add_record (walk));
+      /* A map without a marker says nothing about those after it. */
+      walk->state->maps_are_records = is_marked;
       return ODM_SCAN_OK;
   }
 }
@@ -186,15 +188,14 @@ step_at_top (Walk *walk)
   ODM_TRY (arrive (walk));
   if (kind == ODM_VALUE_LIST)
     return enter (walk, IN_LIST, &state->list);
-  if (kind == ODM_VALUE_MAP && state->maps_are_trips)
-    return take_trip (walk);
+  if (kind == ODM_VALUE_MAP && state->maps_are_records)
+    return take_record (walk);
   if (kind == ODM_VALUE_MAP && !state->guess.is_made)
     return take_unknown_map (walk);
-  odm_fail (walk->error, ODM_JOB_ERROR_FORMAT,
-            "expected a map or an array, but found the byte 0x%02x; the file is damaged or has "
-            "other data after its trips",
-            *walk->scanner.at);
-  return ODM_SCAN_REFUSED;
+  return ODM_REFUSE (walk->error,
+                     "expected a map or an array, but found the byte 0x%02x; the file is damaged "
+                     "or has other data after its %s",
+                     *walk->scanner.at, walk->type->many);
 }
 
 /* ---- Inside ---- */
@@ -212,7 +213,7 @@ leave_list (State *state)
     state->guess.has_left_list = TRUE;
     state->guess.n_listed = ODM_UNCOUNTED - state->list.left;
   }
-  leave_trips (state);
+  leave_records (state);
   return ODM_SCAN_OK;
 }
 
@@ -231,63 +232,60 @@ step_in_list (Walk *walk)
     if (kind != ODM_VALUE_MAP)
       return leave_list (state);
   }
-  ODM_TRY (take_trip (walk));
+  ODM_TRY (take_record (walk));
   odm_container_count (&state->list);
   return ODM_SCAN_OK;
 }
 
 static OdmScanResult
-refuse_trip_of_trips (Walk *walk)
+take_keyed_record (Walk *walk, const OdmValue *id)
 {
-  return refuse (walk, "this map has links of its own, after other trips that it holds; put its "
-                       "links first, or save the trips as an array");
-}
-
-static OdmScanResult
-take_keyed_trip (Walk *walk, const OdmValue *id)
-{
-  static const OdmKey id_key = { "the trip's key", ODM_FIELD_ORDER_ID };
-  ODM_TRY (walk->syntax->record (&walk->scanner, walk->record));
-  if (!walk->record->keys[ODM_FIELD_ORDER_ID])
-    odm_record_set (walk->record, &id_key, id);
+  OdmRecords *records = walk->scanner.records;
+  const OdmKey *key = &records->schema->map_key;
+  ODM_TRY (walk->syntax->record (&walk->scanner));
+  if (key->name && !(odm_records_current (records)->fields >> key->field & 1))
+    odm_records_set (records, key, id);
   return add_record (walk);
 }
 
-/* Only the name "trips" settles which of two sets of trips is meant. */
+/* Only the usual name settles which of two sets of records is meant. */
 static OdmScanResult
 skip_wrapped_value (Walk *walk)
 {
   OdmValue value = { 0 };
-  gboolean holds_trips = FALSE;
+  gboolean holds_records = FALSE;
   OdmScanner ahead = walk->scanner;
-  OdmShape shape = ODM_SHAPE_TRIP;
-  if (walk->state->wraps_map && !walk->state->is_named_trips)
-    ODM_TRY (odm_survey_inner_map (walk->syntax, &ahead, walk->record, &shape));
+  OdmShape shape = ODM_SHAPE_RECORD;
+  if (walk->state->wraps_map && !walk->state->has_usual_name)
+    ODM_TRY (odm_detect_inner_layout (&ahead, &shape));
   ODM_TRY (walk->syntax->value (&walk->scanner, &value));
   const guint8 *contents = walk->scanner.at;
-  if (value.kind == ODM_VALUE_LIST && !walk->state->is_named_trips)
-    ODM_TRY (odm_survey_list (walk->syntax, &walk->scanner, odm_container_open (&value),
-                              walk->record, &holds_trips));
-  if (holds_trips || shape != ODM_SHAPE_TRIP)
-    return refuse (walk, "a second key of this map holds trips; name the one to read 'trips' and "
-                         "put it first, or save them as one array");
+  if (value.kind == ODM_VALUE_LIST && !walk->state->has_usual_name)
+    ODM_TRY (odm_detect_records (&walk->scanner, odm_container_open (&value), &holds_records));
+  if (holds_records || shape != ODM_SHAPE_RECORD)
+    return ODM_REFUSE (walk->error,
+                       "a second key of this map holds %s; name the one to read '%s' and put it "
+                       "first, or save them as one array",
+                       walk->type->many, walk->type->many);
   walk->scanner.at = contents;
   return walk->syntax->skip_contents (&walk->scanner, &value, 1);
 }
 
 static OdmScanResult
-check_not_own_links (Walk *walk, const OdmValue *name)
+check_not_own_marker (Walk *walk, const OdmValue *name)
 {
-  const OdmKey *key = odm_key_of (walk->record, name);
-  if (!key || key->field != ODM_FIELD_LINK_ID
-      || (walk->state->place == IN_WRAPPER && walk->state->is_named_trips))
+  const OdmKey *key = odm_key_of (&walk->scanner, name);
+  if (!key || !key->is_marker || (walk->state->place == IN_WRAPPER && walk->state->has_usual_name))
     return ODM_SCAN_OK;
   OdmScanner ahead = walk->scanner;
   OdmValue value = { 0 };
   ODM_TRY (walk->syntax->value (&ahead, &value));
-  return value.kind == ODM_VALUE_LIST || value.kind == ODM_VALUE_NUMPY_ARRAY
-             ? refuse_trip_of_trips (walk)
-             : ODM_SCAN_OK;
+  if (!odm_value_is_list (&value))
+    return ODM_SCAN_OK;
+  return ODM_REFUSE (walk->error,
+                     "this map has %s of its own, after other %s that it holds; put its %s first, "
+                     "or save the %s as an array",
+                     walk->type->marker, walk->type->many, walk->type->marker, walk->type->many);
 }
 
 static OdmScanResult
@@ -299,13 +297,13 @@ step_in_map (Walk *walk)
   OdmContainer *map = state->place == IN_KEYED_MAP ? &state->list : &state->map;
   ODM_TRY (walk->syntax->next (&walk->scanner, map, &has_item));
   if (!has_item) {
-    leave_trips (state);
+    leave_records (state);
     return ODM_SCAN_OK;
   }
   ODM_TRY (arrive (walk));
   ODM_TRY (walk->syntax->key (&walk->scanner, &name));
-  ODM_TRY (check_not_own_links (walk, &name));
-  ODM_TRY (state->place == IN_KEYED_MAP ? take_keyed_trip (walk, &name)
+  ODM_TRY (check_not_own_marker (walk, &name));
+  ODM_TRY (state->place == IN_KEYED_MAP ? take_keyed_record (walk, &name)
                                         : skip_wrapped_value (walk));
   odm_container_count (map);
   return ODM_SCAN_OK;
@@ -353,8 +351,8 @@ odm_shapes_parse (const OdmSyntax *syntax, OdmCursor *cursor, GError **error)
                        ODM_DEEPEST_NESTING);
     case ODM_SCAN_TOO_LARGE:
       return odm_fail_record_too_large (error);
-    case ODM_SCAN_TOO_MANY_LINKS:
-      return odm_fail_too_many_links (error);
+    case ODM_SCAN_TOO_LONG:
+      return odm_fail_list_too_long (cursor->rows->records.schema, error);
     default:
       return result == ODM_SCAN_SHORT;
   }
@@ -380,7 +378,7 @@ odm_shapes_may_end (const OdmFormatState *format_state, GError **error)
 
 /* A map whose first key is a string: a cheap test before the full one. */
 static gboolean
-could_start_trip (const OdmSyntax *syntax, OdmScanner scanner)
+could_start_record (const OdmSyntax *syntax, OdmScanner scanner)
 {
   const guint8 *start = scanner.at;
   OdmValueKind kind;
@@ -396,13 +394,13 @@ could_start_trip (const OdmSyntax *syntax, OdmScanner scanner)
 }
 
 /* Bytes inside a float64 can pass for a map that swallows the real keys after it. Such a map has
- * too few pairs, so what follows it is a key, as it is after a map inside a trip. */
+ * too few pairs, so what follows it is a key, as it is after a map inside a record. */
 static gboolean
-starts_trip (const Walk *walk, gboolean *is_listed)
+starts_record (const Walk *walk, gboolean *is_listed)
 {
   OdmScanner scanner = walk->scanner;
-  if (walk->syntax->record (&scanner, walk->record) != ODM_SCAN_OK
-      || !walk->record->keys[ODM_FIELD_LINK_ID])
+  if (walk->syntax->record (&scanner) != ODM_SCAN_OK
+      || odm_records_get_marker (scanner.records) == ODM_MARKER_ABSENT)
     return FALSE;
   OdmContainer list = { .left = ODM_UNCOUNTED, .needs_comma = TRUE };
   OdmValueKind kind;
@@ -419,17 +417,17 @@ odm_shapes_guess (const OdmSyntax *syntax, OdmCursor *cursor)
   gboolean is_listed;
   for (guint guesses = 0; walk.scanner.at < cursor->end && guesses < MOST_GUESSES;
        walk.scanner.at++) {
-    if (!could_start_trip (syntax, walk.scanner))
+    if (!could_start_record (syntax, walk.scanner))
       continue;
-    if (starts_trip (&walk, &is_listed)) {
+    if (starts_record (&walk, &is_listed)) {
       cursor->at = walk.scanner.at;
       *walk.state = (State){ .place = is_listed ? IN_LIST : AT_TOP,
                              .list = { .left = ODM_UNCOUNTED },
-                             .maps_are_trips = !is_listed,
+                             .maps_are_records = !is_listed,
                              .guess = { .is_made = TRUE, .began_at_top = !is_listed } };
       return TRUE;
     }
-    odm_record_forget_texts (walk.record);
+    odm_rows_flush (cursor->rows); /* frees the strings that the attempt rewrote */
     guesses++;
   }
   return FALSE;
@@ -472,7 +470,7 @@ odm_shapes_join (OdmFormatState *known_state, const OdmFormatState *guessed_stat
   }
   if (known->place == IN_LIST)
     return join_in_list (known, guessed);
-  if (known->place != AT_TOP || !known->maps_are_trips)
+  if (known->place != AT_TOP || !known->maps_are_records)
     return FALSE;
   /* Without commas, maps one after another look just like the items of a list. */
   if (!guessed->guess.began_at_top && !known->is_counted)

@@ -1,9 +1,8 @@
-/* Where the trips are in a MessagePack or JSON input: in arrays, one after another, under a key of
- * a wrapper, under their ids, or in columns. These are the parts of an OdmFormat. */
+/* Where the records are in a MessagePack or JSON input: in arrays, one after another, under a key
+ * of a wrapper, under their ids, or in columns. These are the parts of an OdmFormat. */
 #pragma once
 
-#include "read/format.h"
-#include "read/formats/syntax.h"
+#include "read/syntax.h"
 
 gboolean odm_shapes_parse (const OdmSyntax *syntax, OdmCursor *cursor, GError **error);
 gboolean odm_shapes_may_end (const OdmFormatState *state, GError **error);

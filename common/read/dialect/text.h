@@ -35,10 +35,24 @@ odm_text_starts_with (OdmText text, const char *start)
   return odm_text_size (text) >= strlen (start) && memcmp (text.at, start, strlen (start)) == 0;
 }
 
+static inline void
+odm_text_skip_byte_order_mark (OdmText *text)
+{
+  if (odm_text_starts_with (*text, ODM_BYTE_ORDER_MARK))
+    text->at += strlen (ODM_BYTE_ORDER_MARK);
+}
+
 static inline OdmValue
 odm_text_as_string (OdmText text)
 {
   return (OdmValue){ .kind = ODM_VALUE_STRING, .text = text.at, .size = odm_text_size (text) };
+}
+
+/* Of a string. */
+static inline OdmText
+odm_text_of (const OdmValue *string)
+{
+  return (OdmText){ string->text, string->text + string->size };
 }
 
 OdmText odm_text_trim (OdmText text);

@@ -1,8 +1,8 @@
-/* The text of the GIS Cup 2021, a trip a line:
+/* The text of the GIS Cup 2021, a record a line:
  *
  *   order_id ata distance simple_eta driver_id slice_id;;link:time,ratio,cur,arr ...;;from_to:secs
- */
-#include "read/dialect/text.h"
+ *
+ * Its values have no keys, so they go by the names above. The steps are the schema's first list. */
 #include "read/format.h"
 #include "support/error.h"
 
@@ -77,18 +77,18 @@ fail_on_line (const char *what, GError **error)
 }
 
 static gboolean
-read_head (OdmText head, OdmRecord *record, GError **error)
+read_head (OdmText head, OdmRecords *records, GError **error)
 {
   OdmText words[N_HEAD_WORDS];
   if (!split_head (head, words))
     return fail_on_line ("six values before the first ;;", error);
   for (gsize i = 0; i < N_HEAD_WORDS; i++) {
-    const OdmKey *key = odm_record_find_key (record, i, head_names[i], strlen (head_names[i]));
+    const OdmKey *key = odm_records_find_key (records, i, head_names[i], strlen (head_names[i]));
     if (!key)
       continue;
-    OdmValue value = key->field == ODM_FIELD_ORDER_ID ? odm_text_to_id (words[i])
-                                                      : odm_text_to_quantity (words[i]);
-    odm_record_set (record, key, &value);
+    OdmValue value =
+        key->type == ODM_HOLDS_ID ? odm_text_to_id (words[i]) : odm_text_to_quantity (words[i]);
+    odm_records_set (records, key, &value);
   }
   return TRUE;
 }
@@ -104,28 +104,33 @@ find_colon_or_blank (const char *at)
 
 /* Returns where the id ends. */
 static inline const char *
-read_link (const char *start, OdmRecord *record)
+read_link (const char *start, OdmCells *links)
 {
   const char *at = start;
   guint64 id = 0;
   for (; odm_is_digit (*at); at++)
     id = id * 10 + (guint64) (*at - '0');
   if (G_LIKELY (*at == ':' && at > start && at - start <= SAFE_DIGITS)) {
-    *(guint64 *) odm_bytes_extend (&record->links, sizeof id) = id;
+    *(guint64 *) odm_bytes_extend (&links->items->values, sizeof id) = id;
     return at;
   }
   at = find_colon_or_blank (at);
   OdmValue link = odm_text_to_id ((OdmText){ start, at });
-  odm_record_add_link (record, &link);
+  odm_cells_add_item (links, &link);
   return at;
 }
 
 static gboolean
-read_steps (OdmText steps, OdmRecord *record, GError **error)
+read_steps (OdmText steps, OdmRecords *records, GError **error)
 {
-  const OdmKey *key = odm_record_find_key (record, N_HEAD_WORDS, "link_id", strlen ("link_id"));
-  if (!key || !odm_record_set (record, key, &(OdmValue){ .kind = ODM_VALUE_LIST })
-      || key->field != ODM_FIELD_LINK_ID)
+  const OdmSchema *schema = records->schema;
+  if (!schema->lists)
+    return TRUE;
+  const char *name = schema->type->fields[__builtin_ctz (schema->lists)].names[0];
+  const OdmKey *key = odm_records_find_key (records, N_HEAD_WORDS, name, strlen (name));
+  OdmCells *links =
+      key ? odm_records_set (records, key, &(OdmValue){ .kind = ODM_VALUE_LIST }) : NULL;
+  if (!links)
     return TRUE;
   const char *at = steps.at;
   for (gsize n_links = 0;; n_links++) {
@@ -133,9 +138,9 @@ read_steps (OdmText steps, OdmRecord *record, GError **error)
       at++;
     if (at == steps.end)
       return TRUE;
-    if (n_links == ODM_MOST_LINKS)
-      return odm_fail_too_many_links (error);
-    at = read_link (at, record);
+    if (n_links == ODM_LONGEST_LIST)
+      return odm_fail_list_too_long (schema, error);
+    at = read_link (at, links);
     if (*at != ':' || *(at = find_colon_or_blank (at + 1)) == ':')
       return fail_on_line ("steps like link:time,ratio,cur,arr with spaces between", error);
   }
@@ -144,7 +149,7 @@ read_steps (OdmText steps, OdmRecord *record, GError **error)
 static gboolean
 read_line (OdmCursor *cursor, OdmText line, gboolean has_newline, GError **error)
 {
-  OdmRecord *record = &cursor->rows->record;
+  OdmRecords *records = &cursor->rows->records;
   OdmText rest = line, head, steps;
   if (odm_text_size (line) > ODM_LARGEST_RECORD)
     return odm_fail_record_too_large (error);
@@ -153,8 +158,8 @@ read_line (OdmCursor *cursor, OdmText line, gboolean has_newline, GError **error
                        : odm_fail_truncated (cursor, error);
   if (odm_text_find (rest, ';'))
     return fail_on_line ("no more than three parts", error);
-  odm_record_begin_map (record);
-  return read_head (head, record, error) && read_steps (steps, record, error)
+  odm_record_begin (odm_records_current (records), NULL);
+  return read_head (head, records, error) && read_steps (steps, records, error)
          && odm_rows_add (cursor->rows, odm_cursor_offset (cursor, (const guint8 *) line.at),
                           error);
 }
@@ -186,4 +191,6 @@ guess (OdmCursor *cursor)
   return newline != NULL;
 }
 
-const OdmFormat odm_format_contest = { .recognise = recognise, .parse = parse, .guess = guess };
+const OdmFormat odm_format_contest = {
+  .name = "contest text", .recognise = recognise, .parse = parse, .guess = guess
+};

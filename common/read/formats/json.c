@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "read/dialect/shapes.h"
-#include "read/dialect/text.h"
 
 static inline OdmScanResult
 skip_space (OdmScanner *scanner)
@@ -68,8 +67,8 @@ take_string (OdmScanner *scanner, gboolean is_wanted, OdmValue *value)
   if (scanner->at == scanner->end)
     return ODM_SCAN_SHORT;
   OdmText text = { (const char *) start, (const char *) scanner->at++ };
-  *value = odm_text_as_string (has_escapes && is_wanted ? odm_text_unescape (text, scanner->texts)
-                                                        : text);
+  *value = odm_text_as_string (
+      has_escapes && is_wanted ? odm_text_unescape (text, scanner->records->texts) : text);
   return ODM_SCAN_OK;
 }
 
@@ -203,38 +202,38 @@ skip_items (OdmScanner *scanner, OdmContainer container, guint depth)
 }
 
 static OdmScanResult
-take_links (OdmScanner *scanner, OdmContainer list, OdmRecord *record)
+take_ids (OdmScanner *scanner, OdmContainer list, OdmCells *column)
 {
   for (gboolean has_item;; odm_container_count (&list)) {
-    OdmValue link = { 0 };
+    OdmValue item = { 0 };
     ODM_TRY (next_item (scanner, &list, &has_item));
     if (!has_item)
       return ODM_SCAN_OK;
-    if (ODM_UNCOUNTED - list.left == ODM_MOST_LINKS)
-      return ODM_SCAN_TOO_MANY_LINKS;
-    ODM_TRY (take_token (scanner, TRUE, &link));
-    ODM_TRY (skip_contents (scanner, &link, 2));
-    odm_record_add_link (record, &link);
+    if (ODM_UNCOUNTED - list.left == ODM_LONGEST_LIST)
+      return ODM_SCAN_TOO_LONG;
+    ODM_TRY (take_token (scanner, TRUE, &item));
+    ODM_TRY (skip_contents (scanner, &item, 2));
+    odm_cells_add_item (column, &item);
   }
 }
 
 static OdmScanResult
-take_field (OdmScanner *scanner, const OdmKey *key, OdmRecord *record)
+take_field (OdmScanner *scanner, const OdmKey *key)
 {
   OdmValue value = { 0 };
   ODM_TRY (take_token (scanner, key != NULL, &value));
-  if (key && odm_record_set (record, key, &value) && key->field == ODM_FIELD_LINK_ID
-      && value.kind == ODM_VALUE_LIST)
-    return take_links (scanner, odm_container_open (&value), record);
+  OdmCells *column = key ? odm_records_set (scanner->records, key, &value) : NULL;
+  if (column)
+    return take_ids (scanner, odm_container_open (&value), column);
   return skip_contents (scanner, &value, 1);
 }
 
 static OdmScanResult
-take_record (OdmScanner *scanner, OdmRecord *record)
+take_record (OdmScanner *scanner)
 {
   OdmValue whole = { 0 }, name;
   ODM_TRY (take_value (scanner, &whole));
-  odm_record_begin (record, &whole);
+  odm_record_begin (odm_records_current (scanner->records), &whole);
   if (whole.kind != ODM_VALUE_MAP)
     return skip_contents (scanner, &whole, 0);
   OdmContainer map = odm_container_open (&whole);
@@ -244,8 +243,8 @@ take_record (OdmScanner *scanner, OdmRecord *record)
       return ODM_SCAN_OK;
     ODM_TRY (take_key (scanner, &name));
     const OdmKey *key =
-        odm_record_find_key (record, ODM_UNCOUNTED - map.left, name.text, name.size);
-    ODM_TRY (take_field (scanner, key, record));
+        odm_records_find_key (scanner->records, ODM_UNCOUNTED - map.left, name.text, name.size);
+    ODM_TRY (take_field (scanner, key));
   }
 }
 
@@ -299,4 +298,5 @@ guess (OdmCursor *cursor)
   return odm_shapes_guess (&odm_syntax_json, cursor);
 }
 
-const OdmFormat odm_format_json = { recognise, parse, odm_shapes_may_end, guess, odm_shapes_join };
+const OdmFormat odm_format_json = { "JSON", recognise,      parse, odm_shapes_may_end,
+                                    guess,  odm_shapes_join };

@@ -1,9 +1,9 @@
 #include "batches.h"
 #include "functions.h"
 
-#include "arrow/columns.h"
-#include "arrow/export.h"
-#include "read/rows.h"
+#include "read/formats/arrow.h"
+#include "trips/schema.h"
+#include "write/arrow.h"
 
 static const OdmHandleType batch_type = { "odmatch.Batch", odm_held_batch_unref };
 static const OdmHandleType exporter_type = { "odmatch.Exporter",
@@ -127,7 +127,7 @@ odm_py_use_batches (PyObject *iterable, guint threads, OdmConveyorFunc use, gpoi
 static PyObject *
 batch_new_empty (G_GNUC_UNUSED PyObject *module, G_GNUC_UNUSED PyObject *arguments)
 {
-  g_autoptr (GBytes) block = odm_rows_new_empty_block ();
+  g_autoptr (GBytes) block = odm_trips_new_empty_block ();
   return odm_py_wrap_batch (NULL, &block, 1);
 }
 

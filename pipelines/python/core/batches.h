@@ -3,7 +3,7 @@
 
 #include "calls.h"
 
-#include "arrow/abi.h"
+#include "batch/arrow-abi.h"
 #include "odmatch.h"
 #include "support/conveyor.h"
 

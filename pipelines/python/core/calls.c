@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "arrow/import.h"
+#include "read/import.h"
 
 #define SIGNAL_CHECK_MICROSECONDS 20000
 

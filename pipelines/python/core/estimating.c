@@ -2,10 +2,10 @@
 #include "batches.h"
 #include "functions.h"
 
-#include "arrow/export.h"
 #include "estimate/model/trainer.h"
 #include "estimate/reducer.h"
 #include "estimate/scorer.h"
+#include "write/arrow.h"
 
 static const OdmHandleType reducer_type = { "odmatch.Reducer", (GDestroyNotify) odm_reducer_free };
 static const OdmHandleType model_type = { "odmatch.Model", (GDestroyNotify) odm_model_unref };

@@ -2,10 +2,10 @@
 #include "functions.h"
 #include "records.h"
 
-#include "arrow/export.h"
-#include "arrow/import.h"
 #include "estimate/estimator.h"
+#include "read/import.h"
 #include "support/threads.h"
+#include "write/arrow.h"
 
 static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "odmatch._core", .m_size = -1 };
 

@@ -77,10 +77,10 @@ find_field (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   if (!PyArg_ParseTuple (arguments, "zs#", &choices, &name, &size))
     return NULL;
   g_autoptr (GError) error = NULL;
-  g_autoptr (OdmFields) fields = odm_fields_new (choices, &error);
-  if (!fields)
+  g_autoptr (OdmSchema) schema = odm_trip_schema_new (choices, NULL, &error);
+  if (!schema)
     return odm_py_raise (error);
-  const OdmKey *key = odm_fields_find (fields, name, (gsize) size);
+  const OdmKey *key = odm_schema_find_key (schema, name, (gsize) size);
   return Py_BuildValue ("z", key ? odm_field_name (key->field) : NULL);
 }
 
@@ -156,14 +156,20 @@ to_importer (PyObject *handle, gpointer importer)
 static PyObject *
 importer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
-  OdmImportOptions options = { 0 };
+  const char *name, *path;
   Reading reading;
-  if (!PyArg_ParseTuple (arguments, "yyO&Ip", &options.name, &options.path, to_reading, &reading,
-                         &options.reach, &options.takes_ends))
+  guint reach; /* the links to keep at each end of a query's route; 0: all */
+  int takes_ends;
+  if (!PyArg_ParseTuple (arguments, "yyO&Ip", &name, &path, to_reading, &reading, &reach,
+                         &takes_ends))
     return NULL;
-  options.reading = reading.options;
   g_autoptr (GError) error = NULL;
-  OdmImporter *importer = odm_importer_new (&options, &error);
+  OdmSchema *schema = odm_trip_schema_new (reading.options.fields, reading.options.history, &error);
+  if (!schema)
+    return odm_py_raise (error);
+  schema->list_ends = schema->is_history ? schema->list_ends : reach;
+  schema->takes_structs = takes_ends;
+  OdmImporter *importer = odm_importer_new (schema, name, path, &reading.options);
   return odm_py_wrap (&importer_type, importer, reading.options.listener.data, error);
 }
 
@@ -188,7 +194,7 @@ importer_read_arrow (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
     return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (GPtrArray) blocks = NULL;
-  ODM_WITHOUT_GIL (blocks = odm_importer_read (importer, arrow.schema, arrow.array, &error));
+  ODM_WITHOUT_GIL (blocks = odm_importer_read_arrow (importer, arrow.schema, arrow.array, &error));
   return wrap_each (blocks, error);
 }
 
@@ -196,14 +202,14 @@ static PyObject *
 importer_read_records (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmImporter *importer;
-  PyObject *items, *simplify;
-  if (!PyArg_ParseTuple (arguments, "O&O!O", to_importer, &importer, &PyList_Type, &items,
-                         &simplify)
-      || !odm_py_add_records (importer, items, simplify))
+  OdmPyRecords source;
+  if (!PyArg_ParseTuple (arguments, "O&O!O", to_importer, &importer, &PyList_Type, &source.items,
+                         &source.simplify))
     return NULL;
   g_autoptr (GError) error = NULL;
-  g_autoptr (GPtrArray) blocks = odm_importer_take (importer, &error);
-  return wrap_each (blocks, error);
+  g_autoptr (GPtrArray) blocks = odm_importer_read (importer, odm_py_add_records, &source,
+                                                    (gsize) PyList_GET_SIZE (source.items), &error);
+  return PyErr_Occurred () ? NULL : wrap_each (blocks, error);
 }
 
 static PyObject *
@@ -213,9 +219,9 @@ importer_end (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   if (!to_importer (handle, &importer))
     return NULL;
   g_autoptr (GError) error = NULL;
-  return odm_importer_end (importer, &error)
-             ? PyLong_FromUnsignedLongLong (odm_importer_count_records (importer))
-             : odm_py_raise (error);
+  guint64 n_records;
+  return odm_importer_end (importer, &n_records, &error) ? PyLong_FromUnsignedLongLong (n_records)
+                                                         : odm_py_raise (error);
 }
 
 PyMethodDef odm_py_reading_functions[] = {

@@ -1,10 +1,12 @@
 #include "records.h"
 
+#include "read/format.h"
+
 typedef struct {
-  OdmRecord *record;
+  OdmRecords *records;
   PyObject *simplify;
-  GPtrArray *held; /* what the record borrows from, whatever `simplify` does to the dict */
-  gsize n_links;
+  GPtrArray *held; /* what the records borrow from, whatever `simplify` does to a dict */
+  gsize longest_list;
 } Converter;
 
 static PyObject *
@@ -77,16 +79,16 @@ convert (Converter *converter, PyObject **object, OdmValue *value)
 }
 
 static gboolean
-add_links (Converter *converter, PyObject *route)
+add_items (Converter *converter, PyObject *items, OdmCells *list)
 {
-  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE (route); i++) {
-    PyObject *item = PySequence_Fast_GET_ITEM (route, i);
-    OdmValue link;
-    if (!convert (converter, &item, &link))
+  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE (items); i++) {
+    PyObject *item = PySequence_Fast_GET_ITEM (items, i);
+    OdmValue value;
+    if (!convert (converter, &item, &value))
       return FALSE;
-    odm_record_add_link (converter->record, &link);
+    odm_cells_add_item (list, &value);
   }
-  converter->n_links = (gsize) PySequence_Fast_GET_SIZE (route);
+  converter->longest_list = (gsize) PySequence_Fast_GET_SIZE (items);
   return TRUE;
 }
 
@@ -98,48 +100,50 @@ set_field (Converter *converter, gsize position, PyObject *name, PyObject *objec
     return TRUE;
   if (!convert_text (converter, name, &value))
     return FALSE;
-  const OdmKey *key = odm_record_find_key (converter->record, position, value.text, value.size);
+  const OdmKey *key = odm_records_find_key (converter->records, position, value.text, value.size);
   if (!key)
     return TRUE;
   if (!convert (converter, &object, &value))
     return FALSE;
-  if (value.kind == ODM_PY_DURATION
-      && (key->field == ODM_FIELD_ETA || key->field == ODM_FIELD_SIMPLE_ETA))
+  if (value.kind == ODM_PY_DURATION && key->type == ODM_HOLDS_DURATION)
     value.kind = ODM_VALUE_FLOAT64;
-  gboolean is_route = odm_record_set (converter->record, key, &value)
-                      && key->field == ODM_FIELD_LINK_ID && value.kind == ODM_VALUE_LIST;
-  return !is_route || add_links (converter, object);
+  OdmCells *list = odm_records_set (converter->records, key, &value);
+  return !list || add_items (converter, object, list);
 }
 
 static gboolean
-fill_record (Converter *converter, PyObject *trip)
+fill_record (Converter *converter, PyObject *record)
 {
   OdmValue whole;
-  if (!convert (converter, &trip, &whole))
+  if (!convert (converter, &record, &whole))
     return FALSE;
-  odm_record_begin (converter->record, &whole);
-  converter->n_links = 0;
+  odm_record_begin (odm_records_current (converter->records), &whole);
+  converter->longest_list = 0;
   PyObject *name, *object;
   Py_ssize_t at = 0;
-  for (gsize position = 0; whole.kind == ODM_VALUE_MAP && PyDict_Next (trip, &at, &name, &object);)
+  for (gsize position = 0;
+       whole.kind == ODM_VALUE_MAP && PyDict_Next (record, &at, &name, &object);)
     if (!set_field (converter, position++, name, object))
       return FALSE;
   return TRUE;
 }
 
 gboolean
-odm_py_add_records (OdmImporter *importer, PyObject *items, PyObject *simplify)
+odm_py_add_records (gconstpointer data, gsize first, gsize end, OdmRows *rows, GError **error)
 {
+  const OdmPyRecords *source = data;
   g_autoptr (GPtrArray) held = g_ptr_array_new_with_free_func ((GDestroyNotify) Py_DecRef);
-  Converter converter = { odm_importer_get_record (importer), simplify, held, 0 };
-  for (Py_ssize_t i = 0; i < PyList_GET_SIZE (items); i++) {
-    g_autoptr (GError) error = NULL;
-    if (!fill_record (&converter, PyList_GET_ITEM (items, i))
-        || !odm_importer_add_record (importer, converter.n_links, &error)) {
-      odm_py_raise (error);
-      return FALSE;
-    }
-    g_ptr_array_set_size (held, 0);
+  Converter converter = { &rows->records, source->simplify, held, 0 };
+  gboolean is_sound = !PyErr_Occurred ();
+  for (gsize i = first; i < end && is_sound; i++) {
+    if (rows->records.length == 0)
+      g_ptr_array_set_size (held, 0);
+    PyObject *record = PyList_GetItem (source->items, (Py_ssize_t) i);
+    is_sound = record && fill_record (&converter, record)
+               && (converter.longest_list > ODM_LONGEST_LIST
+                       ? odm_fail_list_too_long (rows->records.schema, error)
+                       : odm_rows_add (rows, ODM_NO_BYTE, error));
   }
-  return TRUE;
+  odm_rows_flush (rows);
+  return is_sound;
 }

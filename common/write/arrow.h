@@ -1,7 +1,7 @@
 /* Some columns of many batches -> one Arrow record batch. */
 #pragma once
 
-#include "arrow/abi.h"
+#include "batch/arrow-abi.h"
 #include "odmatch.h"
 
 /* An Arrow column has one type. So ids are int64 if all fit that, or else the first that fits of

@@ -1,4 +1,4 @@
-#include "arrow/export.h"
+#include "write/arrow.h"
 
 #include "batch/column-builder.h"
 #include "write/selection.h"

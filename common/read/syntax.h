@@ -1,9 +1,9 @@
-/* How MessagePack or JSON spells values. What the values add up to is the same in both: shapes.h.
- */
+/* How MessagePack or JSON spells values. dialect/shapes.h finds the records among them. */
 #pragma once
 
+#include "read/format.h"
 #include "read/formats/runs.h"
-#include "read/record.h"
+#include "support/error.h"
 
 typedef enum {
   ODM_SCAN_OK,
@@ -11,7 +11,7 @@ typedef enum {
   ODM_SCAN_INVALID, /* `at` is on the byte that is wrong */
   ODM_SCAN_TOO_DEEP,
   ODM_SCAN_TOO_LARGE,
-  ODM_SCAN_TOO_MANY_LINKS,
+  ODM_SCAN_TOO_LONG,
   ODM_SCAN_REFUSED, /* the syntax is sound, and an error says what is not */
 } OdmScanResult;
 
@@ -24,10 +24,17 @@ typedef enum {
   }                                                                                                \
   G_STMT_END
 
+/* Sets the error, and is ODM_SCAN_REFUSED. */
+#define ODM_REFUSE(error, ...)                                                                     \
+  (odm_fail (error, ODM_JOB_ERROR_FORMAT, __VA_ARGS__), ODM_SCAN_REFUSED)
+
+typedef struct OdmSyntax OdmSyntax;
+
 typedef struct {
   const guint8 *at, *end;
   const OdmRuns *runs;
-  GStringChunk *texts; /* for strings that had escapes */
+  const OdmSyntax *syntax;
+  OdmRecords *records;
 } OdmScanner;
 
 /* The size of a list or a map that does not announce one. */
@@ -56,7 +63,7 @@ odm_container_count (OdmContainer *container)
 }
 
 /* `depth` is how many containers are around a value, from its record on. */
-typedef struct {
+struct OdmSyntax {
   const char *name;
   gboolean is_counted; /* containers announce their size, and have no commas or closing marks */
 
@@ -71,17 +78,40 @@ typedef struct {
   OdmScanResult (*next) (OdmScanner *scanner, OdmContainer *container, gboolean *has_item);
   OdmScanResult (*key) (OdmScanner *scanner, OdmValue *key);
 
-  /* Read one whole value, as a record or as one of its fields. */
-  OdmScanResult (*record) (OdmScanner *scanner, OdmRecord *record);
-  OdmScanResult (*field) (OdmScanner *scanner, const OdmKey *key, OdmRecord *record);
-} OdmSyntax;
+  /* Read one whole value, as the current record or as one of its fields. */
+  OdmScanResult (*record) (OdmScanner *scanner);
+  OdmScanResult (*field) (OdmScanner *scanner, const OdmKey *key);
+};
 
 extern const OdmSyntax odm_syntax_msgpack, odm_syntax_json;
 
-/* The field that a map's key stands for, or NULL. */
-static inline const OdmKey *
-odm_key_of (const OdmRecord *record, const OdmValue *name)
+static inline OdmScanner
+odm_scanner_open (const OdmSyntax *syntax, OdmText text, OdmRows *rows)
 {
-  return name->kind == ODM_VALUE_STRING ? odm_fields_find (record->fields, name->text, name->size)
-                                        : NULL;
+  return (OdmScanner){ (const guint8 *) text.at, (const guint8 *) text.end,
+                       odm_runs_available ()[0], syntax, &rows->records };
 }
+
+/* Moves to a container's next item, and reads its key, if it has one, and the start of its value.
+ */
+static inline OdmScanResult
+odm_scan_item (OdmScanner *scanner, OdmContainer *container, gboolean *has_item, OdmValue *key,
+               OdmValue *value)
+{
+  ODM_TRY (scanner->syntax->next (scanner, container, has_item));
+  if (*has_item && container->is_map)
+    ODM_TRY (scanner->syntax->key (scanner, key));
+  return *has_item ? scanner->syntax->value (scanner, value) : ODM_SCAN_OK;
+}
+
+/* The schema's key for a map's, or NULL. */
+static inline const OdmKey *
+odm_key_of (const OdmScanner *scanner, const OdmValue *name)
+{
+  return name->kind == ODM_VALUE_STRING
+             ? odm_schema_find_key (scanner->records->schema, name->text, name->size)
+             : NULL;
+}
+
+/* Of a NumPy array, which only MessagePack has. */
+OdmValue odm_numpy_get_item (const OdmValue *array, gsize index);

@@ -1,8 +1,0 @@
-job_sources += files(
-  'columns.c',
-  'export.c',
-  'import.c',
-  'plain.c',
-  'table.c',
-  'view.c',
-)

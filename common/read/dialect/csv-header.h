@@ -1,0 +1,49 @@
+/* How a table parts and quotes its cells, and which of its lines is the header. */
+#pragma once
+
+#include "read/dialect/cells.h"
+#include "read/format.h"
+
+typedef struct {
+  char delimiter; /* 0 before the header */
+  OdmNumberStyle style;
+  guint64 n_rows;
+  gsize n_cells; /* up to the last that has a name */
+  gsize n_columns;
+  struct {
+    guint32 key, index;           /* among the schema's keys, and among the cells */
+  } columns[ODM_MOST_FIELD_KEYS]; /* those that we read, from left to right */
+  gsize marker;                   /* which of them marks a record */
+  const OdmKey *repeated_key;
+} OdmCsvHeader;
+
+typedef struct {
+  OdmText text; /* without its quotes and the space around it */
+  gboolean has_doubled_quotes;
+} OdmCsvCell;
+
+typedef enum {
+  ODM_CELL_BEFORE_MORE,
+  ODM_CELL_ENDS_LINE,
+  ODM_CELL_ENDS_TEXT,
+  ODM_CELL_UNCLOSED,
+  ODM_CELL_STRAY_QUOTE,
+} OdmCsvCellEnd;
+
+static inline gboolean
+odm_ends_line (char c)
+{
+  return c == '\n' || c == '\r';
+}
+
+OdmCsvCellEnd odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell);
+
+/* Moves past the first line that names a marker's column, or stays until that line is whole. */
+gboolean odm_csv_find_header (OdmCursor *cursor, OdmCsvHeader *header, GError **error);
+
+/* Replaces the header if a line among the rows is another. `marker` is that cell of the line. */
+gboolean odm_csv_take_later_header (OdmCsvHeader *header, OdmText line, OdmText marker,
+                                    const OdmSchema *schema);
+
+/* Fails if the current record, being one of the first, shows that times were saved wrongly. */
+gboolean odm_csv_check_times (const OdmCsvHeader *header, OdmRecords *records, GError **error);

@@ -1,0 +1,13 @@
+/* The ways that times are written. All results are Unix seconds. */
+#pragma once
+
+#include "read/value.h"
+
+/* From a timestamp, ISO 8601, or a number whose size tells its unit. FALSE for anything else. */
+gboolean odm_value_to_time (const OdmValue *value, double *unix_seconds);
+
+/* Whether a time is in days since 1900, as a spreadsheet saves one that it has no format for. */
+gboolean odm_is_spreadsheet_date (const OdmValue *time);
+
+/* Finds eight digits like 20200801, with no digit on either side. NaN if there are none. */
+double odm_find_date_in_name (const char *name);

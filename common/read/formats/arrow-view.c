@@ -1,0 +1,144 @@
+#include "read/formats/arrow-view.h"
+
+#include "read/dialect/text.h"
+
+static const struct {
+  const char *format; /* how it starts */
+  OdmArrowKind kind;
+  OdmArrowLayout layout;
+  gsize width;
+  gint64 scale;
+  const char *description;
+} types[] = {
+  { "n", ODM_ARROW_NULL, .description = "nulls" },
+  { "b", ODM_ARROW_OTHER, .description = "booleans" },
+  { "c", ODM_ARROW_SIGNED, .width = 1, .description = "integers" },
+  { "s", ODM_ARROW_SIGNED, .width = 2, .description = "integers" },
+  { "i", ODM_ARROW_SIGNED, .width = 4, .description = "integers" },
+  { "l", ODM_ARROW_SIGNED, .width = 8, .description = "integers" },
+  { "C", ODM_ARROW_UNSIGNED, .width = 1, .description = "integers" },
+  { "S", ODM_ARROW_UNSIGNED, .width = 2, .description = "integers" },
+  { "I", ODM_ARROW_UNSIGNED, .width = 4, .description = "integers" },
+  { "L", ODM_ARROW_UNSIGNED, .width = 8, .description = "integers" },
+  { "e", ODM_ARROW_OTHER, .description = "16-bit floats" },
+  { "f", ODM_ARROW_FLOAT, .width = 4, .description = "floats" },
+  { "g", ODM_ARROW_FLOAT, .width = 8, .description = "floats" },
+  { "d:", ODM_ARROW_DECIMAL, .description = "decimals" },
+  { "u", ODM_ARROW_TEXT, ODM_ARROW_OFFSETS, 4, .description = "strings" },
+  { "U", ODM_ARROW_TEXT, ODM_ARROW_OFFSETS, 8, .description = "strings" },
+  { "vu", ODM_ARROW_TEXT, ODM_ARROW_VIEWS, .description = "strings" },
+  { "z", ODM_ARROW_TEXT, ODM_ARROW_OFFSETS, 4, .description = "bytes" },
+  { "Z", ODM_ARROW_TEXT, ODM_ARROW_OFFSETS, 8, .description = "bytes" },
+  { "vz", ODM_ARROW_TEXT, ODM_ARROW_VIEWS, .description = "bytes" },
+  { "w:", ODM_ARROW_TEXT, ODM_ARROW_FIXED, .description = "bytes" },
+  { "tdD", ODM_ARROW_TIME, .width = 4, .scale = 0, "dates" },
+  { "tdm", ODM_ARROW_TIME, .width = 8, .scale = 1000, "dates" },
+  { "tss", ODM_ARROW_TIME, .width = 8, .scale = 1, "timestamps" },
+  { "tsm", ODM_ARROW_TIME, .width = 8, .scale = 1000, "timestamps" },
+  { "tsu", ODM_ARROW_TIME, .width = 8, .scale = 1000000, "timestamps" },
+  { "tsn", ODM_ARROW_TIME, .width = 8, .scale = 1000000000, "timestamps" },
+  { "tDs", ODM_ARROW_DURATION, .width = 8, .scale = 1, "durations" },
+  { "tDm", ODM_ARROW_DURATION, .width = 8, .scale = 1000, "durations" },
+  { "tDu", ODM_ARROW_DURATION, .width = 8, .scale = 1000000, "durations" },
+  { "tDn", ODM_ARROW_DURATION, .width = 8, .scale = 1000000000, "durations" },
+  { "tt", ODM_ARROW_OTHER, .description = "times of day" },
+  { "tin", ODM_ARROW_DURATION, .width = 16, .description = "intervals" },
+  { "ti", ODM_ARROW_OTHER, .description = "calendar intervals" },
+  { "+l", ODM_ARROW_LIST, ODM_ARROW_OFFSETS, 4, .description = "lists" },
+  { "+L", ODM_ARROW_LIST, ODM_ARROW_OFFSETS, 8, .description = "lists" },
+  { "+vl", ODM_ARROW_LIST, ODM_ARROW_VIEWS, 4, .description = "lists" },
+  { "+vL", ODM_ARROW_LIST, ODM_ARROW_VIEWS, 8, .description = "lists" },
+  { "+w:", ODM_ARROW_LIST, ODM_ARROW_FIXED, .description = "lists" },
+  { "+s", ODM_ARROW_STRUCT, .description = "structs" },
+  { "+m", ODM_ARROW_OTHER, .description = "maps" },
+  { "+u", ODM_ARROW_OTHER, .description = "unions" },
+  { "+r", ODM_ARROW_OTHER, .description = "run-end encoded values" },
+  { "", ODM_ARROW_OTHER, .description = "values of an unknown type" },
+};
+
+/* "PRECISION,SCALE", with ",BITS" unless they are 128. */
+static void
+read_decimal_format (OdmArrowView *view, const char *parameters)
+{
+  g_auto (GStrv) numbers = g_strsplit (parameters, ",", 3);
+  guint n_numbers = g_strv_length (numbers);
+  view->scale = n_numbers > 1 ? g_ascii_strtoll (numbers[1], NULL, 10) : 0;
+  view->width = n_numbers > 2 ? g_ascii_strtoull (numbers[2], NULL, 10) / 8 : sizeof (__int128);
+  if (view->width > sizeof (__int128))
+    *view = (OdmArrowView){ .kind = ODM_ARROW_OTHER, .description = "256-bit decimals" };
+}
+
+static void
+read_format (OdmArrowView *view, const char *format)
+{
+  gsize i = 0;
+  while (!g_str_has_prefix (format, types[i].format))
+    i++;
+  *view = (OdmArrowView){ .kind = types[i].kind,
+                          .layout = types[i].layout,
+                          .width = types[i].width,
+                          .scale = types[i].scale,
+                          .description = types[i].description };
+  const char *parameters = format + strlen (types[i].format);
+  if (view->kind == ODM_ARROW_DECIMAL)
+    read_decimal_format (view, parameters);
+  else if (view->layout == ODM_ARROW_FIXED)
+    view->width = g_ascii_strtoull (parameters, NULL, 10);
+}
+
+static OdmText
+take_counted_text (const char **at)
+{
+  gint32 size;
+  memcpy (&size, *at, sizeof size);
+  OdmText text = { *at + sizeof size, *at + sizeof size + size };
+  *at = text.end;
+  return text;
+}
+
+/* An extension's storage need not mean what it seems to: pandas stores a day as its number. */
+static gboolean
+hides_its_meaning (const char *metadata)
+{
+  gint32 n_pairs = 0;
+  if (metadata)
+    memcpy (&n_pairs, metadata, sizeof n_pairs);
+  for (const char *at = n_pairs > 0 ? metadata + sizeof n_pairs : NULL; n_pairs > 0; n_pairs--) {
+    OdmText key = take_counted_text (&at), name = take_counted_text (&at);
+    if (odm_text_is_word (key, "arrow:extension:name"))
+      return !odm_text_is_word (name, "arrow.uuid")
+             && !odm_text_is_word (name, "arrow.fixed_shape_tensor");
+  }
+  return FALSE;
+}
+
+void
+odm_arrow_view_init (OdmArrowView *view, const OdmArrowSchema *schema, const OdmArrowArray *array)
+{
+  read_format (view, schema->format);
+  if (hides_its_meaning (schema->metadata))
+    *view = (OdmArrowView){ .kind = ODM_ARROW_OTHER, .description = "values of an extension type" };
+  view->name = schema->name;
+  if (view->kind == ODM_ARROW_OTHER || view->kind == ODM_ARROW_NULL)
+    return;
+  view->buffers = array->buffers;
+  view->validity = array->null_count != 0 ? array->buffers[0] : NULL;
+  view->offset = (gsize) array->offset;
+  view->n_children = schema->dictionary ? 1 : (gsize) schema->n_children;
+  view->children = g_new0 (OdmArrowView, view->n_children);
+  if (schema->dictionary) {
+    view->kind = ODM_ARROW_DICTIONARY;
+    odm_arrow_view_init (view->children, schema->dictionary, array->dictionary);
+    return;
+  }
+  for (gsize i = 0; i < view->n_children; i++)
+    odm_arrow_view_init (&view->children[i], schema->children[i], array->children[i]);
+}
+
+void
+odm_arrow_view_clear (OdmArrowView *view)
+{
+  for (gsize i = 0; i < view->n_children; i++)
+    odm_arrow_view_clear (&view->children[i]);
+  g_free (view->children);
+}

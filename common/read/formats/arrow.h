@@ -1,0 +1,36 @@
+/* Arrow record batches as an input format, through the C data interface. */
+#pragma once
+
+#include "read/formats/arrow-view.h"
+#include "read/rows.h"
+
+/* A column has a type that cannot hold its field. */
+#define ODM_TYPE_ERROR (odm_type_error_quark ())
+GQuark odm_type_error_quark (void);
+
+/* A table's records have no place in bytes. */
+#define ODM_NO_BYTE G_MAXUINT64
+
+typedef struct {
+  const OdmKey *key;
+  const OdmArrowView *view;
+} OdmArrowColumn;
+
+typedef struct {
+  const OdmArrowView *view;
+  OdmArrowColumn columns[ODM_MOST_FIELD_KEYS];
+  gsize n_columns;
+} OdmArrowTable;
+
+/* Finds the columns of a record batch that hold the schema's fields. Borrows the view. */
+gboolean odm_arrow_table_init (OdmArrowTable *table, const OdmArrowView *view,
+                               const OdmSchema *schema, GError **error);
+
+/* Adds rows first .. end - 1 of an OdmArrowTable as records. Any thread may, each with rows of its
+ * own. */
+gboolean odm_arrow_table_read (gconstpointer table, gsize first, gsize end, OdmRows *rows,
+                               GError **error);
+
+/* Without a schema: copies columns of numbers and strings as they are. NaN is a missing value. */
+GBytes *odm_arrow_to_block (const OdmArrowSchema *types, const OdmArrowArray *array,
+                            OdmBlockRole role, GError **error);

@@ -1,0 +1,142 @@
+#include "read/import.h"
+
+#include "read/tally.h"
+#include "support/pool.h"
+
+/* A slice's columns stay in a core's cache until they are copied into its block. */
+#define SLICE_ROWS 4096
+
+struct OdmImporter {
+  OdmSchema *schema;
+  OdmTally tally;
+  char *name, *path;
+  guint threads;
+  GAsyncQueue *idle_rows;
+};
+
+typedef struct {
+  OdmParsed parsed;
+  GError *error;
+} Slice;
+
+typedef struct {
+  OdmImporter *importer;
+  OdmImportFunc add;
+  gconstpointer source;
+  gsize n_records;
+  Slice *slices;
+} Job;
+
+OdmImporter *
+odm_importer_new (OdmSchema *schema, const char *name, const char *path,
+                  const OdmReadOptions *options)
+{
+  OdmImporter *importer = g_new (OdmImporter, 1);
+  *importer = (OdmImporter){ .schema = schema,
+                             .tally = { .listener = options->listener,
+                                        .is_strict = options->strict,
+                                        .is_history = schema->is_history,
+                                        .n_records = options->first_record },
+                             .name = g_strdup (name),
+                             .path = g_strdup (path),
+                             .threads = options->threads,
+                             .idle_rows = g_async_queue_new_full ((GDestroyNotify) odm_rows_free) };
+  return importer;
+}
+
+void
+odm_importer_free (OdmImporter *importer)
+{
+  g_async_queue_unref (importer->idle_rows);
+  odm_schema_free (importer->schema);
+  g_free (importer->name);
+  g_free (importer->path);
+  g_free (importer);
+}
+
+/* A failure stays with its slice, so that the first in the table is the one reported. */
+static gboolean
+read_slice (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const Job *job = data;
+  Slice *slice = &job->slices[number];
+  OdmRows *rows = g_async_queue_try_pop (job->importer->idle_rows);
+  if (!rows) {
+    rows = odm_rows_new (job->importer->schema);
+    odm_rows_set_file (rows, job->importer->path);
+    rows->leaves_gaps = TRUE;
+  }
+  gsize first = number * SLICE_ROWS;
+  job->add (job->source, first, MIN (first + SLICE_ROWS, job->n_records), rows, &slice->error);
+  slice->parsed = odm_rows_take (rows);
+  g_async_queue_push (job->importer->idle_rows, rows);
+  return TRUE;
+}
+
+static gboolean
+accept_slice (OdmImporter *importer, Slice *slice, GError **error)
+{
+  if (importer->schema->is_history)
+    slice->parsed.n_rows -= slice->parsed.bad_records.count;
+  if (!odm_tally_add (&importer->tally, importer->name, &slice->parsed, error))
+    return FALSE;
+  if (!slice->error)
+    return TRUE;
+  g_propagate_error (error, g_steal_pointer (&slice->error));
+  odm_tally_place_error (&importer->tally, importer->name, ODM_NO_BYTE, error);
+  return FALSE;
+}
+
+static GPtrArray *
+run_job (Job job, gboolean may_share, GError **error)
+{
+  gsize n_slices = (job.n_records + SLICE_ROWS - 1) / SLICE_ROWS;
+  g_autofree Slice *slices = job.slices = g_new0 (Slice, n_slices);
+  if (n_slices > 1)
+    job.importer->threads = odm_thread_count (job.importer->threads);
+  odm_run_tasks (may_share && n_slices > 1 ? job.importer->threads : 1, n_slices, read_slice, &job,
+                 NULL, NULL);
+  g_autoptr (GPtrArray) blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  gboolean accepted = TRUE;
+  for (Slice *slice = slices; slice < slices + n_slices; slice++) {
+    if (slice->parsed.block)
+      g_ptr_array_add (blocks, slice->parsed.block);
+    accepted = accepted && accept_slice (job.importer, slice, error);
+    g_clear_error (&slice->error);
+  }
+  return accepted ? g_steal_pointer (&blocks) : NULL;
+}
+
+GPtrArray *
+odm_importer_read (OdmImporter *importer, OdmImportFunc add, gconstpointer source, gsize n_records,
+                   GError **error)
+{
+  return run_job ((Job){ importer, add, source, n_records, NULL }, FALSE, error);
+}
+
+GPtrArray *
+odm_importer_read_arrow (OdmImporter *importer, const OdmArrowSchema *types,
+                         const OdmArrowArray *array, GError **error)
+{
+  g_auto (OdmArrowView) view;
+  odm_arrow_view_init (&view, types, array);
+  OdmArrowTable table;
+  if (!odm_arrow_table_init (&table, &view, importer->schema, error)) {
+    g_prefix_error (error, "%s: ", importer->name);
+    return NULL;
+  }
+  return run_job ((Job){ importer, odm_arrow_table_read, &table, (gsize) array->length, NULL },
+                  TRUE, error);
+}
+
+gboolean
+odm_importer_end (OdmImporter *importer, guint64 *n_records, GError **error)
+{
+  /* Unlike an empty file, an empty table is nothing to wonder at. */
+  if ((*n_records = importer->tally.input.n_records) == 0)
+    return TRUE;
+  if (odm_schema_check_choices (importer->schema, importer->tally.fields_seen, error))
+    return odm_tally_end_input (&importer->tally, importer->name, error);
+  g_prefix_error (error, "%s: ", importer->name);
+  return FALSE;
+}

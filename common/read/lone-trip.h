@@ -1,8 +1,0 @@
-/* A short cut for the usual message: one trip in MessagePack or JSON. It is scanned once, where it
- * lies, which takes less than half the time of finding its format and shape first. */
-#pragma once
-
-#include "read/rows.h"
-
-/* Adds the message's row, or else nothing, if it may be anything but one whole trip. */
-gboolean odm_lone_trip_read (OdmRows *rows, const guint8 *bytes, gsize size);

@@ -1,0 +1,182 @@
+/* A few records as a format found them: a column of cells for each field of the schema.
+ *
+ * A format begins a record, sets the values of the keys that it finds, and calls odm_rows_add. A
+ * record that is not added is overwritten by the next, so it also serves to look ahead. Strings are
+ * borrowed until odm_rows_flush. The ids of a list go straight into the finished column. */
+#pragma once
+
+#include "batch/column-builder.h"
+#include "read/schema.h"
+#include "read/value.h"
+
+#define ODM_LARGEST_RECORD ((gsize) 64 << 20)
+#define ODM_LONGEST_LIST 1000000
+#define ODM_DEEPEST_NESTING 64
+
+/* So that a set of records has a bit for each in one word, and all cells fit the nearest cache. */
+#define ODM_MOST_RECORDS 64
+
+#define ODM_REMEMBERED_KEYS 64
+
+/* Gives `bit` the place of each bit of a set, from the lowest. */
+#define ODM_FOR_BITS(bit, set)                                                                     \
+  for (guint64 bit##_rest = (set), bit;                                                            \
+       bit##_rest && ((bit) = (guint64) __builtin_ctzll (bit##_rest), TRUE);                       \
+       bit##_rest &= bit##_rest - 1)
+
+typedef struct {
+  const OdmKey *key;
+  OdmValue value;
+  gboolean is_bad_item; /* it holds a list, and `value` is the first item that is no id */
+  guint32 n_ids;        /* of a list, once its record is added */
+} OdmCell;
+
+typedef struct {
+  OdmCell cells[ODM_MOST_RECORDS];
+  OdmColumnBuilder *builder;
+  OdmColumnBuilder *items; /* of a list; the ids being read are in its values, past its length */
+  OdmCell *open_list;
+
+  /* From odm_records_convert on. */
+  guint64 usable, unreadable; /* the records that have a value of the right type; of a wrong one */
+  guint64 rejected;           /* those that are bad because of this field */
+  union {
+    double numbers[ODM_MOST_RECORDS]; /* NaN unless usable */
+    OdmId ids[ODM_MOST_RECORDS];
+  };
+} OdmCells;
+
+typedef struct {
+  OdmValue whole; /* a map, unless the record is something else */
+  guint32 fields; /* those whose cells are set */
+  const OdmKey *second_key;
+  guint64 byte;
+} OdmRecord;
+
+typedef struct {
+  char text[24];
+  gsize size;
+  const OdmKey *key;
+} OdmRememberedKey;
+
+struct OdmRecords {
+  const OdmSchema *schema;
+  guint length; /* of those added; the one at this place is being read */
+  OdmRecord each[ODM_MOST_RECORDS];
+  OdmCells *columns;
+  guint64 all, rejected; /* from odm_records_convert on */
+  double day_start;      /* of the date in the input's name, or NaN */
+  GStringChunk *texts;   /* strings that had to be rewritten, and so cannot be borrowed */
+  OdmRememberedKey remembered[ODM_REMEMBERED_KEYS];
+};
+
+/* ---- For formats ---- */
+
+static inline OdmRecord *
+odm_records_current (OdmRecords *records)
+{
+  return &records->each[records->length];
+}
+
+/* `whole` may be NULL for a map. */
+static inline void
+odm_record_begin (OdmRecord *record, const OdmValue *whole)
+{
+  record->whole.kind = ODM_VALUE_MAP;
+  if (whole && whole->kind != ODM_VALUE_MAP)
+    record->whole = *whole;
+  record->fields = 0;
+  record->second_key = NULL;
+}
+
+const OdmKey *odm_records_learn_key (OdmRecords *records, gsize position, const char *text,
+                                     gsize size);
+
+/* Keys are so short that calling memcmp would cost more than comparing. The words overlap. */
+static inline gboolean
+odm_short_texts_equal (const char *a, const char *b, gsize size)
+{
+  if (size >= 8)
+    return memcmp (a, b, 8) == 0 && memcmp (a + size - 8, b + size - 8, 8) == 0
+           && (size <= 16 || memcmp (a + 8, b + 8, 8) == 0);
+  if (size >= 4)
+    return memcmp (a, b, 4) == 0 && memcmp (a + size - 4, b + size - 4, 4) == 0;
+  return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
+}
+
+/* Records nearly always repeat the keys of the one before, in the same order. */
+static inline const OdmKey *
+odm_records_find_key (OdmRecords *records, gsize position, const char *text, gsize size)
+{
+  const OdmRememberedKey *last = &records->remembered[position % ODM_REMEMBERED_KEYS];
+  if (last->size == size && odm_short_texts_equal (last->text, text, size))
+    return last->key;
+  return odm_records_learn_key (records, position, text, size);
+}
+
+/* Sets a cell, unless it has a value under a better name. If that starts a list of ids, which only
+ * the current record can, returns the column to add them to. */
+static inline OdmCells *
+odm_records_set_in (OdmRecords *records, gsize row, const OdmKey *key, const OdmValue *value)
+{
+  OdmRecord *record = &records->each[row];
+  OdmCells *column = &records->columns[key->field];
+  OdmCell *cell = &column->cells[row];
+  if (G_UNLIKELY (record->fields >> key->field & 1) && cell->key != key) {
+    if (records->schema->type->fields[key->field].if_two_keys)
+      record->second_key = MAX (cell->key, key);
+    if (cell->key < key)
+      return NULL;
+  }
+  record->fields |= 1U << key->field;
+  cell->key = key;
+  odm_value_copy (&cell->value, value);
+  if (key->type != ODM_HOLDS_ID_LIST)
+    return NULL;
+  cell->is_bad_item = FALSE;
+  column->items->values.size = column->items->length * sizeof (gint64);
+  column->open_list = cell;
+  return value->kind == ODM_VALUE_LIST ? column : NULL;
+}
+
+static inline OdmCells *
+odm_records_set (OdmRecords *records, const OdmKey *key, const OdmValue *value)
+{
+  return odm_records_set_in (records, records->length, key, value);
+}
+
+/* Adds an item to the open list. Keys of ids may also be written to items->values directly. */
+void odm_cells_add_item (OdmCells *list, const OdmValue *item);
+
+static inline gsize
+odm_cells_count_open_ids (const OdmCells *list)
+{
+  return list->items->values.size / sizeof (gint64) - list->items->length;
+}
+
+/* How surely the current record is one of the schema's. */
+typedef enum {
+  ODM_MARKER_ABSENT,
+  ODM_MARKER_WRONG,  /* a list for a single value, or the other way round */
+  ODM_MARKER_FAULTY, /* a list with an item that is no id */
+  ODM_MARKER_EMPTY,
+  ODM_MARKER_SOUND,
+} OdmMarker;
+
+OdmMarker odm_records_get_marker (const OdmRecords *records);
+
+/* ---- For the rows, and a record type's `validate` ---- */
+
+/* Gives the cells of the added records their fields' types. */
+void odm_records_convert (OdmRecords *records);
+
+/* Makes these records bad because of a field, unless they are already. */
+static inline void
+odm_records_reject (OdmRecords *records, guint field, guint64 which)
+{
+  records->columns[field].rejected |= which & records->all & ~records->rejected;
+  records->rejected |= which & records->all;
+}
+
+/* Why a record's field is rejected or unreadable. */
+char *odm_records_describe_fault (const OdmRecords *records, gsize row, guint field);
