@@ -57,6 +57,7 @@ job_sources = files(
   'support/conveyor.c',
   'support/crew.c',
   'support/pool.c',
+  'support/settings.c',
   'support/threads.c',
   'trips/ends.c',
   'trips/pick.c',

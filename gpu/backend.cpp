@@ -43,13 +43,13 @@ check_device_exists (int ordinal, GError **error)
 {
   int n_devices = 0, driver_version = 0;
   if (cudaDriverGetVersion (&driver_version) == cudaSuccess && driver_version == 0)
-    return odm_fail (error, ODM_JOB_ERROR_DEVICE,
+    return odm_fail (error, ODM_JOB_ERROR_NO_DEVICE,
                      "there is no usable GPU: no NVIDIA driver was found");
   if (cudaError_t status = cudaGetDeviceCount (&n_devices); status != cudaSuccess)
-    return odm_fail (error, ODM_JOB_ERROR_DEVICE, "there is no usable GPU: %s",
+    return odm_fail (error, ODM_JOB_ERROR_NO_DEVICE, "there is no usable GPU: %s",
                      cudaGetErrorString (status));
   if (ordinal >= n_devices)
-    return odm_fail (error, ODM_JOB_ERROR_DEVICE, "there is no GPU cuda:%d; the last is cuda:%d",
+    return odm_fail (error, ODM_JOB_ERROR_NO_DEVICE, "there is no GPU cuda:%d; the last is cuda:%d",
                      ordinal, n_devices - 1);
   return true;
 }

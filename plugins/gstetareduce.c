@@ -24,25 +24,10 @@ G_DECLARE_FINAL_TYPE (GstEtaReduce, gst_eta_reduce, GST, ETA_REDUCE, GstBaseTran
 
 struct _GstEtaReduce {
   GstBaseTransform parent;
-  OdmReduceSettings settings; /* the object lock protects them */
   OdmReducer *reducer;
 };
 
 G_DEFINE_TYPE (GstEtaReduce, gst_eta_reduce, GST_TYPE_BASE_TRANSFORM)
-
-/* A model can take a while to open, so that is done without the lock. */
-static OdmReducer *
-open_reducer (GstEtaReduce *self, GError **error)
-{
-  GST_OBJECT_LOCK (self);
-  OdmReduceSettings settings = self->settings;
-  g_autofree char *prefix = g_strdup (settings.prefix), *model = g_strdup (settings.model);
-  GST_OBJECT_UNLOCK (self);
-  settings.prefix = prefix;
-  settings.model = model;
-  settings.listener = gst_odm_listener (self);
-  return odm_reducer_new (&settings, error);
-}
 
 static gboolean
 register_model (GstEtaReduce *self, const OdmModel *model, GError **error)
@@ -55,7 +40,8 @@ start (GstBaseTransform *base)
 {
   GstEtaReduce *self = GST_ETA_REDUCE (base);
   g_autoptr (GError) error = NULL;
-  g_autoptr (OdmReducer) reducer = open_reducer (self, &error);
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  g_autoptr (OdmReducer) reducer = odm_reducer_new (settings, &error);
   if (!reducer || !register_model (self, odm_reducer_get_model (reducer), &error)) {
     gst_odm_post_error (self, error);
     return FALSE;
@@ -95,16 +81,6 @@ transform_ip (GstBaseTransform *base, GstBuffer *buffer)
 }
 
 static void
-finalize (GObject *object)
-{
-  g_free (GST_ETA_REDUCE (object)->settings.prefix);
-  g_free (GST_ETA_REDUCE (object)->settings.model);
-  G_OBJECT_CLASS (gst_eta_reduce_parent_class)->finalize (object);
-}
-
-#define FIELD(name) offsetof (GstEtaReduce, settings.name)
-
-static void
 gst_eta_reduce_class_init (GstEtaReduceClass *klass)
 {
   gst_element_class_set_static_metadata (
@@ -113,23 +89,7 @@ gst_eta_reduce_class_init (GstEtaReduceClass *klass)
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 
-  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
-  G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;
-  G_OBJECT_CLASS (klass)->finalize = finalize;
-  gst_odm_install_int (klass, FIELD (min_matches), "min-matches",
-                       "With fewer neighbours, the estimate is simple_eta", 2);
-  gst_odm_install_double (klass, FIELD (eta_mean), "eta-mean", "Mean of ln(eta), for eta_z",
-                          ODM_ETA_MEAN);
-  gst_odm_install_double (klass, FIELD (eta_std), "eta-std",
-                          "Standard deviation of ln(eta), for eta_z", ODM_ETA_STD);
-  gst_odm_install_double (klass, FIELD (simple_mean), "simple-mean",
-                          "Mean of ln(simple_eta), for eta_z", ODM_SIMPLE_MEAN);
-  gst_odm_install_double (klass, FIELD (simple_std), "simple-std",
-                          "Standard deviation of ln(simple_eta), for eta_z", ODM_SIMPLE_STD);
-  gst_odm_install_string (klass, FIELD (prefix), "prefix",
-                          "Starts the names of this element's columns and its matchers'", NULL);
-  gst_odm_install_string (klass, FIELD (model), "model",
-                          "A file from etatrain, to estimate with instead of the neighbours", NULL);
+  gst_odm_install_settings (klass, ODM_FOR_ETAREDUCE);
 
   GST_BASE_TRANSFORM_CLASS (klass)->start = start;
   GST_BASE_TRANSFORM_CLASS (klass)->stop = stop;

@@ -28,10 +28,6 @@ struct _GstEtaScore {
 
 G_DEFINE_TYPE (GstEtaScore, gst_eta_score, GST_TYPE_BASE_TRANSFORM)
 
-enum {
-  PROP_STATS = GST_ODM_FIRST_OWN_PROPERTY
-};
-
 static void
 get_scores (GstEtaScore *self, OdmScores *scores)
 {
@@ -161,13 +157,12 @@ handle_event (GstBaseTransform *base, GstEvent *event)
   return GST_BASE_TRANSFORM_CLASS (gst_eta_score_parent_class)->sink_event (base, event);
 }
 
-static void
-get_property (GObject *object, G_GNUC_UNUSED guint id, GValue *value,
-              G_GNUC_UNUSED GParamSpec *pspec)
+static GstStructure *
+get_stats (gpointer element)
 {
   OdmScores scores;
-  get_scores (GST_ETA_SCORE (object), &scores);
-  g_value_take_boxed (value, new_stats (&scores));
+  get_scores (element, &scores);
+  return new_stats (&scores);
 }
 
 static void
@@ -186,9 +181,8 @@ gst_eta_score_class_init (GstEtaScoreClass *klass)
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 
-  G_OBJECT_CLASS (klass)->get_property = get_property;
   G_OBJECT_CLASS (klass)->finalize = finalize;
-  gst_odm_install_stats (klass, PROP_STATS, "The errors so far, overall and by group");
+  gst_odm_install_stats (klass, "The errors so far, overall and by group", get_stats);
 
   GstBaseTransformClass *base_class = GST_BASE_TRANSFORM_CLASS (klass);
   base_class->start = start;

@@ -25,9 +25,7 @@ G_DECLARE_FINAL_TYPE (GstEtaTrain, gst_eta_train, GST, ETA_TRAIN, GstBaseSink)
 struct _GstEtaTrain {
   GstBaseSink parent;
 
-  /* The object lock protects the properties and what `stats` shows. */
-  char *location;
-  int threads;
+  /* The object lock protects what `stats` shows. */
   OdmTrainCounts counts;
   OdmModelFacts facts;
 
@@ -41,15 +39,12 @@ struct _GstEtaTrain {
 
 G_DEFINE_TYPE (GstEtaTrain, gst_eta_train, GST_TYPE_BASE_SINK)
 
-enum {
-  PROP_STATS = GST_ODM_FIRST_OWN_PROPERTY
-};
-
 static const OdmModelFacts no_facts = { .held_back_mape = NAN };
 
 static GstStructure *
-new_stats (GstEtaTrain *self)
+new_stats (gpointer element)
 {
+  GstEtaTrain *self = element;
   GST_OBJECT_LOCK (self);
   /* clang-format off */
   GstStructure *stats = gst_structure_new ("odmatch-training",
@@ -82,20 +77,18 @@ on_progress (guint64 done, guint64 total, gpointer data)
 static gboolean
 open_trainer (GstEtaTrain *self, GError **error)
 {
-  OdmTrainSettings settings = { .listener = gst_odm_listener (self) };
-  settings.listener.progress = on_progress;
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  settings->listener.progress = on_progress;
   GST_OBJECT_LOCK (self);
-  g_autofree char *location = g_strdup (self->location);
-  settings.threads = self->threads;
   self->counts = (OdmTrainCounts){ 0 };
   self->facts = no_facts;
   GST_OBJECT_UNLOCK (self);
   odm_cancel_reset (self->stop);
-  if (!location || !*location)
+  if (!odm_is_set (settings->location))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "there is no output; set location to a file for the model");
-  return (self->trainer = odm_trainer_new (&settings, error))
-         && (self->output = odm_output_new (location, TRUE, error))
+  return (self->trainer = odm_trainer_new (settings, error))
+         && (self->output = odm_output_new (settings->location, TRUE, error))
          && gst_odm_register_files (self, NULL, self->output, error);
 }
 
@@ -259,18 +252,8 @@ handle_event (GstBaseSink *base, GstEvent *event)
 /* ---- The object ---- */
 
 static void
-get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
-{
-  if (id == PROP_STATS)
-    g_value_take_boxed (value, new_stats (GST_ETA_TRAIN (object)));
-  else
-    gst_odm_get_property (object, id, value, pspec);
-}
-
-static void
 finalize (GObject *object)
 {
-  g_free (GST_ETA_TRAIN (object)->location);
   odm_cancel_free (GST_ETA_TRAIN (object)->stop);
   G_OBJECT_CLASS (gst_eta_train_parent_class)->finalize (object);
 }
@@ -283,13 +266,9 @@ gst_eta_train_class_init (GstEtaTrainClass *klass)
                                          GST_ODM_AUTHOR);
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
 
-  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
-  G_OBJECT_CLASS (klass)->get_property = get_property;
   G_OBJECT_CLASS (klass)->finalize = finalize;
-  gst_odm_install_string (klass, offsetof (GstEtaTrain, location), "location",
-                          "The file for the model", NULL);
-  gst_odm_install_threads (klass, offsetof (GstEtaTrain, threads));
-  gst_odm_install_stats (klass, PROP_STATS, "Rows so far, and what was learnt from them");
+  gst_odm_install_settings (klass, ODM_FOR_ETATRAIN);
+  gst_odm_install_stats (klass, "Rows so far, and what was learnt from them", new_stats);
 
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
   GST_BASE_SINK_CLASS (klass)->render = render;

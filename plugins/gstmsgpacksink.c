@@ -14,7 +14,6 @@
 #include "base/inputs.h"
 #include "base/properties.h"
 #include "base/reports.h"
-#include "base/writing.h"
 #include "elements.h"
 #include "write/writer.h"
 
@@ -22,7 +21,6 @@ G_DECLARE_FINAL_TYPE (GstMsgpackSink, gst_msgpack_sink, GST, MSGPACK_SINK, GstBa
 
 struct _GstMsgpackSink {
   GstBaseSink parent;
-  OdmWriteSettings settings; /* the object lock protects them */
 
   /* A write holds the preroll lock, which the change to PLAYING needs, so only while playing may
    * one wait for a pipe. At all other times `unlocked` stays cancelled. */
@@ -40,9 +38,8 @@ static gboolean
 open_writer (GstMsgpackSink *self)
 {
   g_autoptr (GError) error = NULL;
-  GST_OBJECT_LOCK (self);
-  self->writer = odm_writer_new (&self->settings, &error);
-  GST_OBJECT_UNLOCK (self);
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  self->writer = odm_writer_new (settings, &error);
   if (self->writer
       && gst_odm_register_files (self, NULL, odm_writer_get_output (self->writer), &error))
     return TRUE;
@@ -186,13 +183,9 @@ static void
 finalize (GObject *object)
 {
   GstMsgpackSink *self = GST_MSGPACK_SINK (object);
-  g_free (self->settings.location);
-  g_free (self->settings.columns);
   odm_cancel_free (self->unlocked);
   G_OBJECT_CLASS (gst_msgpack_sink_parent_class)->finalize (object);
 }
-
-#define FIELD(name) offsetof (GstMsgpackSink, settings.name)
 
 static void
 gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
@@ -202,14 +195,8 @@ gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
                                          GST_ODM_AUTHOR);
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
 
-  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
-  G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;
   G_OBJECT_CLASS (klass)->finalize = finalize;
-  gst_odm_install_string (klass, FIELD (location), "location", "A file, or - for standard output",
-                          NULL);
-  gst_odm_install_writing (klass, offsetof (GstMsgpackSink, settings));
-  gst_odm_install_boolean (klass, FIELD (atomic), "atomic",
-                           "Replace the file only once it is complete", TRUE);
+  gst_odm_install_settings (klass, ODM_FOR_MSGPACKSINK);
 
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
   GstBaseSinkClass *base_class = GST_BASE_SINK_CLASS (klass);

@@ -20,10 +20,7 @@ G_DECLARE_FINAL_TYPE (GstMsgpackSrc, gst_msgpack_src, GST, MSGPACK_SRC, GstOdmSo
 struct _GstMsgpackSrc {
   GstOdmSource parent;
 
-  /* The object lock protects the properties and the two sizes. */
-  char *location, *fields;
-  int batch_size, threads;
-  gboolean strict;
+  /* The object lock protects the two sizes. */
   gint64 position, duration;
 
   GPtrArray *inputs;
@@ -52,22 +49,23 @@ static gboolean
 open_inputs (GstOdmSource *source, const GPtrArray **files, GError **error)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  if (!self->location || !*self->location)
+  if (!odm_is_set (settings->location))
     return odm_fail (
         error, ODM_JOB_ERROR_SETTINGS,
         "there is no input; set location to a file, a folder, a glob, or - for standard input");
-  if (!odm_check_range ("batch-size", self->batch_size, 0, G_MAXINT, error)
-      || !odm_check_range ("threads", self->threads, 0, ODM_MOST_THREADS, error)
-      || !(*files = self->inputs = odm_location_expand (self->location, error)))
+  if (!odm_settings_check (settings, ODM_FOR_MSGPACKSRC, error)
+      || !(*files = self->inputs = odm_location_expand (settings->location, error)))
     return FALSE;
   self->position = 0;
   self->duration = total_size (self->inputs);
   self->is_quiet = FALSE;
-  self->regrouper = self->batch_size > 0 ? odm_regrouper_new ((gsize) self->batch_size) : NULL;
-  OdmReadOptions options = { .fields = self->fields,
-                             .strict = self->strict,
-                             .threads = (guint) self->threads,
+  self->regrouper =
+      settings->batch_size > 0 ? odm_regrouper_new ((gsize) settings->batch_size) : NULL;
+  OdmReadOptions options = { .fields = settings->fields,
+                             .strict = settings->strict,
+                             .threads = (guint) settings->threads,
                              .listener = gst_odm_listener (self) };
   self->reader = odm_reader_new ((const OdmInput *const *) self->inputs->pdata, self->inputs->len,
                                  &options, error);
@@ -136,30 +134,13 @@ answer_query (GstBaseSrc *base, GstQuery *query)
 }
 
 static void
-finalize (GObject *object)
-{
-  g_free (GST_MSGPACK_SRC (object)->location);
-  g_free (GST_MSGPACK_SRC (object)->fields);
-  G_OBJECT_CLASS (gst_msgpack_src_parent_class)->finalize (object);
-}
-
-#define FIELD(name) offsetof (GstMsgpackSrc, name)
-
-static void
 gst_msgpack_src_class_init (GstMsgpackSrcClass *klass)
 {
   gst_element_class_set_static_metadata (
       GST_ELEMENT_CLASS (klass), "Trip file source", "Source/File",
       "Reads trips from MessagePack, JSON, CSV or contest text files", GST_ODM_AUTHOR);
 
-  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
-  G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;
-  G_OBJECT_CLASS (klass)->finalize = finalize;
-  gst_odm_install_string (klass, FIELD (location), "location",
-                          "A file, a folder, a glob, or - for standard input", NULL);
-  gst_odm_install_int (klass, FIELD (batch_size), "batch-size",
-                       "Rows in a buffer (0: as they are parsed, which is fastest)", 0);
-  gst_odm_install_reading (klass, FIELD (fields), FIELD (strict), FIELD (threads));
+  gst_odm_install_settings (klass, ODM_FOR_MSGPACKSRC);
 
   GST_BASE_SRC_CLASS (klass)->query = answer_query;
   GST_ODM_SOURCE_CLASS (klass)->open = open_inputs;

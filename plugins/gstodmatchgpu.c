@@ -29,9 +29,8 @@ struct _GstOdmatchGpu {
   GstElement parent;
   GstOdmQueued queued;
 
-  /* The object lock protects the settings, the last stats, and `matcher` against readers of stats.
+  /* The object lock protects the last stats, and `matcher` against readers of stats.
    * The streaming threads run only while there is a matcher. */
-  OdmMatchSettings settings;
   OdmMatchStats last_stats;
   OdmMatcher *matcher;
 
@@ -47,29 +46,12 @@ typedef struct {
   OdmMatchJob *job;
 } Work;
 
-enum {
-  PROP_STATS = GST_ODM_FIRST_OWN_PROPERTY
-};
-
 G_DEFINE_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST_TYPE_ELEMENT)
 
-static GType
-neighbours_get_type (void)
-{
-  static const GEnumValue values[] = {
-    { ODM_NEIGHBOURS_ALL, "Every matching trip", "all" },
-    { ODM_NEIGHBOURS_OTHERS, "All but those with the query's order_id", "others" },
-    { ODM_NEIGHBOURS_PAST, "Those that finished before the query departed", "past" },
-    { 0 },
-  };
-  GType type = g_enum_register_static ("GstOdmatchGpuNeighbours", values);
-  gst_type_mark_as_plugin_api (type, 0);
-  return type;
-}
-
 static GstStructure *
-new_stats (GstOdmatchGpu *self)
+new_stats (gpointer element)
 {
+  GstOdmatchGpu *self = element;
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   OdmMatchStats stats = self->matcher ? odm_matcher_get_stats (self->matcher) : self->last_stats;
   /* clang-format off */
@@ -275,8 +257,10 @@ open_matcher (GstOdmatchGpu *self)
 {
   g_autoptr (GError) error = NULL;
   OdmListener listener = gst_odm_loader_prepare (&self->loader);
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  OdmMatcher *matcher = odm_matcher_new (settings, &listener, &error);
   GST_OBJECT_LOCK (self);
-  self->matcher = odm_matcher_new (&self->settings, &listener, &error);
+  self->matcher = matcher;
   self->last_stats = (OdmMatchStats){ 0 };
   GST_OBJECT_UNLOCK (self);
 
@@ -326,29 +310,14 @@ change_state (GstElement *element, GstStateChange transition)
 }
 
 static void
-get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
-{
-  if (id == PROP_STATS)
-    g_value_take_boxed (value, new_stats (GST_ODMATCH_GPU (object)));
-  else
-    gst_odm_get_property (object, id, value, pspec);
-}
-
-static void
 finalize (GObject *object)
 {
   GstOdmatchGpu *self = GST_ODMATCH_GPU (object);
-  g_free (self->settings.history);
-  g_free (self->settings.device);
-  g_free (self->settings.fields);
-  g_free (self->settings.save_history);
   gst_odm_queued_clear (&self->queued);
   gst_odm_loader_clear (&self->loader);
   g_rw_lock_clear (&self->save_lock);
   G_OBJECT_CLASS (gst_odmatch_gpu_parent_class)->finalize (object);
 }
-
-#define FIELD(name) offsetof (GstOdmatchGpu, settings.name)
 
 static void
 gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
@@ -359,35 +328,10 @@ gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 
-  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
-  G_OBJECT_CLASS (klass)->get_property = get_property;
   G_OBJECT_CLASS (klass)->finalize = finalize;
-  gst_odm_install_string (klass, FIELD (history), "history",
-                          "Finished trips or saved histories: a file, a folder or a glob", NULL);
-  gst_odm_install_int (klass, FIELD (window), "window",
-                       "How many links count as a trip's start, and as its end (1 to 32)", 10);
-  gst_odm_install_enum (klass, FIELD (neighbours), "neighbours", "Which matching trips count",
-                        neighbours_get_type (), ODM_NEIGHBOURS_ALL);
-  gst_odm_install_double (klass, FIELD (min_age), "min-age",
-                          "Fewest seconds from a past trip's end to the query's start", 0);
-  gst_odm_install_double (klass, FIELD (max_age), "max-age",
-                          "Most seconds from a past trip's end to the query's start (-1: no limit)",
-                          -1);
-  gst_odm_install_string (klass, FIELD (device), "device", "auto, cpu, cuda or cuda:N", "auto");
-  gst_odm_install_int (klass, FIELD (list_matches), "list-matches",
-                       "List up to this many of each query's last matches", 0);
-  gst_odm_install_boolean (klass, FIELD (learn), "learn",
-                           "Add each trip that has an eta to the history, after answering it",
-                           FALSE);
-  gst_odm_install_int64 (klass, FIELD (max_trips), "max-trips",
-                         "Hold only this many of the newest trips (0: no limit)", 0);
-  gst_odm_install_boolean (klass, FIELD (unique), "unique",
-                           "Do not add a trip whose order_id and depart are already held", FALSE);
-  gst_odm_install_string (klass, FIELD (save_history), "save-history",
-                          "Save the history to this file at the end, and on the save signal", NULL);
-  gst_odm_install_reading (klass, FIELD (fields), FIELD (strict), FIELD (threads));
-  gst_odm_install_stats (klass, PROP_STATS,
-                         "The device and why, the history's size, and rows so far");
+  gst_odm_install_settings (klass, ODM_FOR_ODMATCHGPU);
+  gst_odm_install_stats (klass, "The device and why, the history's size, and rows so far",
+                         new_stats);
 
   /**
    * GstOdmatchGpu::save:

@@ -13,7 +13,6 @@
 #include "base/inputs.h"
 #include "base/properties.h"
 #include "base/reports.h"
-#include "base/writing.h"
 #include "elements.h"
 #include "write/encoding.h"
 
@@ -21,11 +20,7 @@ G_DECLARE_FINAL_TYPE (GstTripEnc, gst_trip_enc, GST, TRIP_ENC, GstBaseTransform)
 
 struct _GstTripEnc {
   GstBaseTransform parent;
-
-  /* The object lock protects the settings and the media type. */
-  OdmWriteSettings settings;
-  const char *media_type; /* NULL unless it has started */
-
+  const char *media_type; /* NULL unless it has started; the object lock protects it */
   OdmEncoding *encoding;
 };
 
@@ -40,8 +35,9 @@ start (GstBaseTransform *base)
 {
   GstTripEnc *self = GST_TRIP_ENC (base);
   g_autoptr (GError) error = NULL;
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  self->encoding = odm_encoding_new (settings, &error);
   GST_OBJECT_LOCK (self);
-  self->encoding = odm_encoding_new (&self->settings, &error);
   self->media_type = self->encoding ? self->encoding->encoder->media_type : NULL;
   GST_OBJECT_UNLOCK (self);
   if (error)
@@ -103,13 +99,6 @@ generate_output (GstBaseTransform *base, GstBuffer **encoded)
 }
 
 static void
-finalize (GObject *object)
-{
-  g_free (GST_TRIP_ENC (object)->settings.columns);
-  G_OBJECT_CLASS (gst_trip_enc_parent_class)->finalize (object);
-}
-
-static void
 gst_trip_enc_class_init (GstTripEncClass *klass)
 {
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip encoder", "Codec/Encoder",
@@ -118,10 +107,7 @@ gst_trip_enc_class_init (GstTripEncClass *klass)
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &src_template);
 
-  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
-  G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;
-  G_OBJECT_CLASS (klass)->finalize = finalize;
-  gst_odm_install_writing (klass, offsetof (GstTripEnc, settings));
+  gst_odm_install_settings (klass, ODM_FOR_TRIPENC);
 
   GstBaseTransformClass *base_class = GST_BASE_TRANSFORM_CLASS (klass);
   base_class->start = start;

@@ -32,10 +32,7 @@ struct _GstTripParse {
   GstElement parent;
   GstOdmQueued queued;
 
-  /* The object lock protects the properties, and the position. */
-  char *fields;
-  int batch_size, threads;
-  gboolean strict, framed;
+  /* The object lock protects the position. */
   guint64 n_buffers_read; /* of this input, with all their rows pushed or being pushed */
 
   guint n_threads;       /* set before the pads are active */
@@ -66,18 +63,19 @@ close_feed (gpointer element)
 static gboolean
 open_feed (GstTripParse *self, const char *path, GError **error)
 {
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  OdmReadOptions options = { .fields = self->fields,
-                             .strict = self->strict,
+  OdmReadOptions options = { .fields = settings->fields,
+                             .strict = settings->strict,
                              .threads = self->n_threads,
                              .listener = gst_odm_listener (self) };
-  if (!odm_check_range ("batch-size", self->batch_size, 0, G_MAXINT, error)
-      || !odm_check_range ("threads", self->threads, 0, ODM_MOST_THREADS, error)
-      || !(self->feed = odm_feed_new (path, self->framed, &options, error)))
+  if (!odm_settings_check (settings, ODM_FOR_TRIPPARSE, error)
+      || !(self->feed = odm_feed_new (path, settings->framed, &options, error)))
     return FALSE;
   odm_feed_forgive_lines (self->feed);
-  self->regrouper = self->batch_size > 0 ? odm_regrouper_new ((gsize) self->batch_size) : NULL;
-  self->is_framed = self->framed;
+  self->regrouper =
+      settings->batch_size > 0 ? odm_regrouper_new ((gsize) settings->batch_size) : NULL;
+  self->is_framed = settings->framed;
   self->n_buffers_read = 0;
   return TRUE;
 }
@@ -342,9 +340,9 @@ activate_src (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstPadMode mode, gbo
 static void
 count_threads (GstTripParse *self)
 {
-  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  guint asked = (guint) CLAMP (self->threads, 0, ODM_MOST_THREADS);
-  self->n_threads = self->framed ? 1 : odm_thread_count (asked);
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  guint asked = (guint) CLAMP (settings->threads, 0, ODM_MOST_THREADS);
+  self->n_threads = settings->framed ? 1 : odm_thread_count (asked);
 }
 
 static GstStateChangeReturn
@@ -367,12 +365,9 @@ change_state (GstElement *element, GstStateChange transition)
 static void
 finalize (GObject *object)
 {
-  g_free (GST_TRIP_PARSE (object)->fields);
   gst_odm_queued_clear (&GST_TRIP_PARSE (object)->queued);
   G_OBJECT_CLASS (gst_trip_parse_parent_class)->finalize (object);
 }
-
-#define FIELD(name) offsetof (GstTripParse, name)
 
 static void
 gst_trip_parse_class_init (GstTripParseClass *klass)
@@ -383,15 +378,8 @@ gst_trip_parse_class_init (GstTripParseClass *klass)
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &sink_template);
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 
-  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
-  G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;
   G_OBJECT_CLASS (klass)->finalize = finalize;
-  gst_odm_install_boolean (klass, FIELD (framed), "framed",
-                           "Each buffer is one message, and an unreadable one gives one row",
-                           FALSE);
-  gst_odm_install_int (klass, FIELD (batch_size), "batch-size",
-                       "Most rows in a buffer (0: it depends on the load)", 0);
-  gst_odm_install_reading (klass, FIELD (fields), FIELD (strict), FIELD (threads));
+  gst_odm_install_settings (klass, ODM_FOR_TRIPPARSE);
 
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
 }

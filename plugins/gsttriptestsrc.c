@@ -7,31 +7,19 @@
  * gst-launch-1.0 triptestsrc trips=100000 seed=1 ! msgpacksink location=history.msgpack
  * ]|
  */
-#include <math.h>
-
 #include "base/properties.h"
 #include "base/source.h"
 #include "elements.h"
 #include "support/cancel.h"
-#include "support/error.h"
-#include "support/threads.h"
 #include "trips/synthetic.h"
 
 #define BATCH_TRIPS 8192
 
 G_DECLARE_FINAL_TYPE (GstTripTestSrc, gst_trip_test_src, GST, TRIP_TEST_SRC, GstOdmSource)
 
-typedef struct {
-  gint64 trips;
-  int seed;
-  double rate;
-} Settings;
-
 struct _GstTripTestSrc {
   GstOdmSource parent;
-  Settings properties; /* the object lock protects them */
-
-  Settings settings;
+  OdmSettings *settings;
   OdmInventor *inventor;
   guint64 n_made;
   gint64 start_time; /* 0 until the first trip */
@@ -47,15 +35,10 @@ static gboolean
 open_city (GstOdmSource *source, G_GNUC_UNUSED const GPtrArray **files, GError **error)
 {
   GstTripTestSrc *self = GST_TRIP_TEST_SRC (source);
-  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  self->settings = self->properties;
-  if (!(self->settings.rate >= 0) || isinf (self->settings.rate))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "rate is out of range; use 0 or more trips a second");
-  if (!odm_check_range ("trips", self->settings.trips, -1, G_MAXINT64, error)
-      || !odm_check_range ("seed", self->settings.seed, 0, G_MAXINT, error))
+  self->settings = gst_odm_copy_settings (self);
+  if (!odm_settings_check (self->settings, ODM_FOR_TRIPTESTSRC, error))
     return FALSE;
-  self->inventor = odm_inventor_new ((guint32) self->settings.seed);
+  self->inventor = odm_inventor_new ((guint32) self->settings->seed);
   self->n_made = 0;
   self->start_time = 0;
   return TRUE;
@@ -65,22 +48,23 @@ static void
 close_city (GstOdmSource *source)
 {
   g_clear_pointer (&GST_TRIP_TEST_SRC (source)->inventor, odm_inventor_free);
+  g_clear_pointer (&GST_TRIP_TEST_SRC (source)->settings, odm_settings_free);
 }
 
 /* Waits until a trip is due, and returns how many are; 0 if it is cancelled. */
 static guint64
 wait_for_trips (GstTripTestSrc *self, OdmCancel *cancel, GError **error)
 {
-  if (self->settings.rate == 0)
+  if (self->settings->rate == 0)
     return BATCH_TRIPS;
   if (self->start_time == 0)
     self->start_time = g_get_monotonic_time ();
   for (;;) {
     double elapsed = (double) (g_get_monotonic_time () - self->start_time) / G_USEC_PER_SEC;
-    double ahead = elapsed * self->settings.rate - (double) self->n_made;
+    double ahead = elapsed * self->settings->rate - (double) self->n_made;
     if (ahead >= 0)
       return (guint64) MIN (ahead + 1, BATCH_TRIPS);
-    if (!odm_sleep (-ahead / self->settings.rate, cancel, error))
+    if (!odm_sleep (-ahead / self->settings->rate, cancel, error))
       return 0;
   }
 }
@@ -90,7 +74,7 @@ invent_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **
 {
   GstTripTestSrc *self = GST_TRIP_TEST_SRC (source);
   guint64 n_left =
-      self->settings.trips < 0 ? G_MAXUINT64 : (guint64) self->settings.trips - self->n_made;
+      self->settings->trips < 0 ? G_MAXUINT64 : (guint64) self->settings->trips - self->n_made;
   if (n_left == 0)
     return TRUE;
   guint64 n_due = wait_for_trips (self, cancel, error);
@@ -119,21 +103,15 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     gst_odm_get_property (object, id, value, pspec);
 }
 
-#define FIELD(name) offsetof (GstTripTestSrc, properties.name)
-
 static void
 gst_trip_test_src_class_init (GstTripTestSrcClass *klass)
 {
   gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip test source", "Source",
                                          "Invents trips in a small grid city", GST_ODM_AUTHOR);
 
+  gst_odm_install_settings (klass, ODM_FOR_TRIPTESTSRC);
   G_OBJECT_CLASS (klass)->set_property = set_property;
   G_OBJECT_CLASS (klass)->get_property = get_property;
-  gst_odm_install_int64 (klass, FIELD (trips), "trips", "How many trips to make (-1: endless)", -1);
-  gst_odm_install_int (klass, FIELD (seed), "seed", "Which trips to make; the city stays the same",
-                       0);
-  gst_odm_install_double (klass, FIELD (rate), "rate",
-                          "Trips a second (0: as fast as they are taken)", 0);
   g_object_class_install_property (
       G_OBJECT_CLASS (klass), PROP_IS_LIVE,
       g_param_spec_boolean ("is-live", "is-live", "Make trips only while playing", FALSE,

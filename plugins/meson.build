@@ -10,7 +10,6 @@ plugin_sources = files(
   'base/queued-element.c',
   'base/reports.c',
   'base/source.c',
-  'base/writing.c',
   'gstetareduce.c',
   'gstetascore.c',
   'gstetatrain.c',

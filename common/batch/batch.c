@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "batch/block-view.h"
+#include "support/error.h"
 #include "support/memory.h"
 
 struct OdmBatch {
@@ -215,23 +216,26 @@ odm_batch_find_open_column (const OdmBatch *batch, const char *name)
   return entry && entry->role == ODM_ROLE_MATCH && entry->run == batch->run ? &entry->column : NULL;
 }
 
+/* NULL if nothing adds such a column. */
 static const char *
-element_that_adds (const char *name)
+advise_on_column (const OdmBatch *batch, const char *name)
 {
-  static const struct {
-    const char *element, *columns[9];
+  const struct {
+    OdmAdvice advice;
+    const char *columns[9];
   } makers[] = {
-    { "msgpacksrc",
+    { ODM_ADVICE_ADD_SOURCE,
       { "order_id", "origin", "destination", "link_id", "eta", "simple_eta", "dist", "depart" } },
-    { "odmatchgpu", { "matches", "log_sum", "log_squares_low", "log_squares_high" } },
-    { "odmatchgpu list-matches=N", { "match_list" } },
-    { "etareduce", { "estimate", "basis" } },
-    { "odmatchgpu ! etareduce", { "eta_z", "trajlen", "spread" } },
-    { "etareduce model=FILE", { "p10", "p90" } },
+    { ODM_ADVICE_ADD_MATCHER, { "matches", "log_sum", "log_squares_low", "log_squares_high" } },
+    { ODM_ADVICE_ADD_MATCH_LIST, { "match_list" } },
+    { ODM_ADVICE_ADD_REDUCER, { "estimate", "basis" } },
+    { odm_batch_get_open_rule (batch) ? ODM_ADVICE_ADD_REDUCER : ODM_ADVICE_ADD_MATCHER_AND_REDUCER,
+      { "eta_z", "trajlen", "spread" } },
+    { ODM_ADVICE_ADD_MODEL, { "p10", "p90" } },
   };
   for (gsize i = 0; i < G_N_ELEMENTS (makers); i++)
     if (g_strv_contains (makers[i].columns, name))
-      return makers[i].element;
+      return odm_advice (makers[i].advice);
   return NULL;
 }
 
@@ -240,11 +244,9 @@ odm_batch_set_missing_error (const OdmBatch *batch, const char *name, GError **e
 {
   g_autoptr (GString) message = g_string_new (NULL);
   g_string_printf (message, "there is no column '%s'; ", name);
-  const char *element = element_that_adds (name);
-  if (g_strcmp0 (element, "odmatchgpu ! etareduce") == 0 && odm_batch_get_open_rule (batch))
-    element = "etareduce";
-  if (element)
-    g_string_append_printf (message, "put %s before this element, or use one of ", element);
+  const char *advice = advise_on_column (batch, name);
+  if (advice)
+    g_string_append_printf (message, "%s, or use one of ", advice);
   else
     g_string_append (message, "the columns are ");
   for (guint i = 0; i < batch->entries->len; i++)

@@ -34,16 +34,16 @@ odm_device_choose (OdmDeviceChoice *choice, const char *device, const OdmBackend
                      "device=%s is unknown; use auto, cpu, cuda or cuda:N", device);
   return !choice->needs_gpu || gpu
          || odm_fail (error, ODM_JOB_ERROR_DEVICE,
-                      "device=%s needs a GPU, but this build has no CUDA; build again with nvcc on "
-                      "the PATH, or set device=cpu",
-                      device);
+                      "%s needs a GPU, but this build has no CUDA; build again with nvcc on "
+                      "the PATH, or set %s",
+                      ODM_ASSIGN ("device", device), ODM_ASSIGN ("device", "cpu"));
 }
 
 gboolean
 odm_device_fail (const GError *cause, GError **error)
 {
-  g_set_error (error, cause->domain, cause->code,
-               "%s; set device=auto or device=cpu to go on without the GPU", cause->message);
+  g_set_error (error, cause->domain, cause->code, "%s; set %s or %s to go on without the GPU",
+               cause->message, ODM_ASSIGN ("device", "auto"), ODM_ASSIGN ("device", "cpu"));
   return FALSE;
 }
 

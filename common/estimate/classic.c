@@ -13,8 +13,7 @@ spread_of (const OdmTotals *totals, gsize row)
 }
 
 static OdmEstimate
-estimate_row (const OdmReduceSettings *settings, const OdmTotals *totals, gsize row,
-              double simple_eta)
+estimate_row (const OdmSettings *settings, const OdmTotals *totals, gsize row, double simple_eta)
 {
   gint64 matches = (gint64) totals->counts[row];
   OdmEstimate estimate = { .basis = ODM_BASIS_NONE,
@@ -38,8 +37,8 @@ estimate_row (const OdmReduceSettings *settings, const OdmTotals *totals, gsize 
 }
 
 gboolean
-odm_estimate_classic (const OdmReduceSettings *settings, const OdmBatch *batch,
-                      OdmEstimate *estimates, GError **error)
+odm_estimate_classic (const OdmSettings *settings, const OdmBatch *batch, OdmEstimate *estimates,
+                      GError **error)
 {
   OdmTotals totals;
   const guint8 *is_asked;

@@ -2,22 +2,7 @@
 #pragma once
 
 #include "odmatch.h"
-#include "support/error.h"
-
-/* As the properties of etareduce. */
-typedef struct {
-  int min_matches;
-  double eta_mean, eta_std, simple_mean, simple_std;
-  char *prefix;
-  char *model;          /* a model's file; NULL for the classic rule alone */
-  OdmListener listener; /* called from odm_reducer_run; progress is not */
-} OdmReduceSettings;
-
-/* The mean and deviation of ln(seconds) in the GIS Cup 2021 data. */
-#define ODM_ETA_MEAN 6.553886963677842
-#define ODM_ETA_STD 0.5905307292899195
-#define ODM_SIMPLE_MEAN 6.453206241137908
-#define ODM_SIMPLE_STD 0.5758803681400783
+#include "support/settings.h"
 
 typedef enum {
   ODM_BASIS_NONE,
@@ -42,5 +27,5 @@ typedef struct {
 } OdmEstimate;
 
 /* Gives each row the geometric mean of its neighbours' times, or else the planner's guess. */
-gboolean odm_estimate_classic (const OdmReduceSettings *settings, const OdmBatch *batch,
+gboolean odm_estimate_classic (const OdmSettings *settings, const OdmBatch *batch,
                                OdmEstimate *estimates, GError **error);

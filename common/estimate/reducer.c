@@ -24,7 +24,7 @@ enum {
 };
 
 struct OdmReducer {
-  OdmReduceSettings settings;
+  OdmSettings settings;
   OdmModel *model;
   OdmModelFit fit;
   OdmBytes estimates;
@@ -32,28 +32,28 @@ struct OdmReducer {
 };
 
 static gboolean
-check_settings (const OdmReduceSettings *settings, GError **error)
+check_settings (const OdmSettings *settings, GError **error)
 {
   const char *prefix = settings->prefix ? settings->prefix : "";
   if (!isfinite (settings->eta_mean + settings->simple_mean + settings->eta_std
                  + settings->simple_std))
-    return odm_fail (
-        error, ODM_JOB_ERROR_SETTINGS,
-        "eta-mean, eta-std, simple-mean or simple-std is out of range; use finite numbers");
-  if (!(settings->eta_std > 0 && settings->simple_std > 0))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "eta-std or simple-std is out of range; use numbers above 0");
+                     "%s, %s, %s or %s is out of range; use finite numbers", ODM_NAME ("eta-mean"),
+                     ODM_NAME ("eta-std"), ODM_NAME ("simple-mean"), ODM_NAME ("simple-std"));
+  if (!(settings->eta_std > 0 && settings->simple_std > 0))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s or %s is out of range; use numbers above 0",
+                     ODM_NAME ("eta-std"), ODM_NAME ("simple-std"));
   if (strlen (prefix) > LONGEST_PREFIX || strpbrk (prefix, ", ")
       || !g_utf8_validate (prefix, -1, NULL))
     return odm_fail (
         error, ODM_JOB_ERROR_SETTINGS,
         "prefix cannot start a column's name; use up to %d bytes of UTF-8 without commas or spaces",
         LONGEST_PREFIX);
-  return odm_check_range ("min-matches", settings->min_matches, 1, G_MAXINT, error);
+  return odm_settings_check (settings, ODM_FOR_ETAREDUCE, error);
 }
 
 OdmReducer *
-odm_reducer_new_with_model (const OdmReduceSettings *settings, OdmModel *model, GError **error)
+odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError **error)
 {
   static const OdmColumn columns[N_COLUMNS] = {
     [COLUMN_P10] = { .name = "p10", .type = ODM_TYPE_FLOAT64 },
@@ -79,7 +79,7 @@ odm_reducer_new_with_model (const OdmReduceSettings *settings, OdmModel *model, 
 }
 
 OdmReducer *
-odm_reducer_new (const OdmReduceSettings *settings, GError **error)
+odm_reducer_new (const OdmSettings *settings, GError **error)
 {
   g_autoptr (OdmModel) model = NULL;
   if (settings->model && !(model = odm_model_open (settings->model, error)))
@@ -134,8 +134,8 @@ warn_of_rare_field (const OdmReducer *reducer, const char *name, guint64 n_queri
   if (is_rare (reducer, n_queries))
     odm_warn (&reducer->settings.listener,
               "the model was trained with %s, but most queries lack it or have a value far from "
-              "those, so their estimates are rougher; check its unit, or set fields=%s=KEY",
-              name, name);
+              "those, so their estimates are rougher; check its unit, or set %s",
+              name, ODM_ASSIGN_KEY (name));
 }
 
 static void

@@ -5,11 +5,11 @@
 
 typedef struct OdmReducer OdmReducer;
 
-/* Opens settings->model, if that is set. */
-OdmReducer *odm_reducer_new (const OdmReduceSettings *settings, GError **error);
+/* Opens settings->model, if that is set. The listener is called from odm_reducer_run. */
+OdmReducer *odm_reducer_new (const OdmSettings *settings, GError **error);
 
 /* Shares a model that is already open, or none if it is NULL, and ignores settings->model. */
-OdmReducer *odm_reducer_new_with_model (const OdmReduceSettings *settings, OdmModel *model,
+OdmReducer *odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model,
                                         GError **error);
 
 void odm_reducer_free (OdmReducer *reducer);

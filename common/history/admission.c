@@ -77,11 +77,11 @@ odm_admission_watch_age (OdmAdmission *admission, double depart, double max_age)
   if (!admission->finishes || isinf (max_age)
       || !(depart - admission->last_dropped_finish <= max_age))
     return;
-  odm_warn (
-      &admission->listener,
-      "max-trips=%" G_GUINT64_FORMAT " has dropped a trip that max-age still wanted, so "
-      "answers may differ from those over the whole history; raise max-trips or lower max-age",
-      admission->most_trips);
+  odm_warn (&admission->listener,
+            "%s=%" G_GUINT64_FORMAT " has dropped a trip that %s still wanted, so "
+            "answers may differ from those over the whole history; raise %s or lower %s",
+            ODM_NAME ("max-trips"), admission->most_trips, ODM_NAME ("max-age"),
+            ODM_NAME ("max-trips"), ODM_NAME ("max-age"));
   g_clear_pointer (&admission->finishes, g_array_unref);
 }
 
@@ -93,9 +93,9 @@ odm_admission_check_rule (const OdmAdmission *admission, const OdmRule *rule, GE
   const char *name = is_past ? "past" : "others";
   return rule->neighbours == ODM_NEIGHBOURS_ALL
          || end_lacking <= odm_admission_get_oldest (admission)
-         || odm_fail (
-             error, ODM_JOB_ERROR_FORMAT,
-             "the history holds trips without %s, which neighbours=%s needs; give it to "
-             "every trip, or open the history with neighbours=%s to skip those that lack it",
-             is_past ? "depart" : "order_id", name, name);
+         || odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                      "the history holds trips without %s, which %s needs; give it to "
+                      "every trip, or open the history with %s to skip those that lack it",
+                      is_past ? "depart" : "order_id", ODM_ASSIGN ("neighbours", name),
+                      ODM_ASSIGN ("neighbours", name));
 }

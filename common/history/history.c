@@ -105,8 +105,8 @@ report_bad_eta (OdmLive *live, gsize row, GError **error)
   if (live->options->strict)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "query %s has an eta that is not a number of seconds above 0; leave it out of "
-                     "trips that have not finished, or set strict=false",
-                     ODM_COUNT (query));
+                     "trips that have not finished, or set %s",
+                     ODM_COUNT (query), ODM_ASSIGN ("strict", "false"));
   if (!live->has_warned_of_eta)
     odm_warn (&live->options->listener,
               "query %s has an eta that is not a number of seconds above 0; such trips are "

@@ -101,8 +101,9 @@ check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmS
                      "set window=%u, or save it again with the larger window",
                      input->name, facts->window, needs->window, facts->window);
   guint64 n_unusable = count_unusable (facts, needs);
-  const char *lack = needs->needs_depart ? "depart, which neighbours=past needs"
-                                         : "order_id, which neighbours=others needs";
+  g_autofree char *lack =
+      g_strdup_printf ("%s, which %s needs", needs->needs_depart ? "depart" : "order_id",
+                       ODM_ASSIGN ("neighbours", needs->needs_depart ? "past" : "others"));
   if (n_unusable > 0 && (n_unusable == facts->n_trips || options->strict))
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "%s: %s of its %s trips have no %s; save it again from trips that have",
@@ -131,8 +132,9 @@ odm_history_may_replace (const OdmInput *input, const OdmHistoryNeeds *needs, GE
   if (count_unusable (&facts, needs) > 0)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "%s: saving over it would lose %s trips that lack what neighbours needs; set "
-                     "neighbours=all, or save to another file",
-                     input->name, ODM_COUNT (count_unusable (&facts, needs)));
+                     "%s, or save to another file",
+                     input->name, ODM_COUNT (count_unusable (&facts, needs)),
+                     ODM_ASSIGN ("neighbours", "all"));
   return TRUE;
 }
 

@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <math.h>
 
+#include "support/settings.h"
+
 #ifdef __CUDACC__
 #define ODM_SHARED static __host__ __device__ __forceinline__
 #else
@@ -23,12 +25,6 @@ typedef struct {
   guint8 has_id;
   guint16 reserved;
 } OdmTrip;
-
-typedef enum {
-  ODM_NEIGHBOURS_ALL,
-  ODM_NEIGHBOURS_OTHERS,
-  ODM_NEIGHBOURS_PAST,
-} OdmNeighbours;
 
 typedef struct {
   OdmNeighbours neighbours;

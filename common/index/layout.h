@@ -10,9 +10,6 @@
 
 G_BEGIN_DECLS
 
-#define ODM_LARGEST_WINDOW 32
-#define ODM_MOST_TRIPS G_MAXUINT32
-
 /* Each so many entries of the head lists have a summary. */
 #define ODM_SUMMARY_SPAN 256
 

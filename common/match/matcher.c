@@ -392,12 +392,14 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
   return start_job (matcher, job, error) ? g_steal_pointer (&job) : NULL;
 }
 
-static const char *
+static OdmShortText
 describe_lack (const OdmMatcher *matcher)
 {
-  return matcher->rule.neighbours == ODM_NEIGHBOURS_PAST
-             ? "depart, which neighbours=past needs"
-             : "order_id, which neighbours=others needs";
+  gboolean is_past = matcher->rule.neighbours == ODM_NEIGHBOURS_PAST;
+  OdmShortText lack;
+  g_snprintf (lack.text, sizeof lack.text, "%s, which %s needs", is_past ? "depart" : "order_id",
+              ODM_ASSIGN ("neighbours", is_past ? "past" : "others"));
+  return lack;
 }
 
 static gboolean
@@ -406,8 +408,10 @@ report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
   const OdmListener *listener = &matcher->options.listener;
   guint seen_before = g_atomic_int_or (&matcher->flags, job->search.flags);
   if (job->search.flags & ~seen_before & ODM_FLAG_SELF_MATCH)
-    odm_warn (listener, "a trip matched itself, so its own travel time leaks into its estimate; "
-                        "set neighbours=others or neighbours=past");
+    odm_warn (listener,
+              "a trip matched itself, so its own travel time leaks into its estimate; "
+              "set %s or %s",
+              ODM_ASSIGN ("neighbours", "others"), ODM_ASSIGN ("neighbours", "past"));
   matcher->n_asked += job->asked.n_asked;
   if (matcher->n_lacking == 0)
     matcher->first_lacking = matcher->n_finished + job->asked.first_lacking;
@@ -417,14 +421,15 @@ report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
   if (matcher->n_lacking == 0 || matcher->n_lacking_reported > 0)
     return TRUE;
   if (matcher->options.strict)
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "query %s has no %s; mend the record, or set strict=false to keep its row "
-                     "without an answer",
-                     ODM_COUNT (matcher->first_lacking), describe_lack (matcher));
+    return odm_fail (
+        error, ODM_JOB_ERROR_FORMAT,
+        "query %s has no %s; mend the record, or set %s to keep its row without an answer",
+        ODM_COUNT (matcher->first_lacking), describe_lack (matcher).text,
+        ODM_ASSIGN ("strict", "false"));
   /* If no query has it, the end of the stream says so. But a long stream may have no end. */
   if (matcher->n_asked > 0 || matcher->learns || (was_lacking && !matcher->takes_trips)) {
     odm_warn (listener, "query %s has no %s; such queries keep their rows, without an answer",
-              ODM_COUNT (matcher->first_lacking), describe_lack (matcher));
+              ODM_COUNT (matcher->first_lacking), describe_lack (matcher).text);
     matcher->n_lacking_reported = 1;
   }
   return TRUE;
@@ -487,12 +492,12 @@ odm_matcher_end_stream (OdmMatcher *matcher, GError **error)
 {
   const OdmListener *listener = &matcher->options.listener;
   if (matcher->n_lacking > 0 && matcher->n_asked == 0)
-    return odm_fail (
-        error, ODM_JOB_ERROR_FORMAT, "%s %s; if its key has another name, set fields on the source",
-        matcher->n_finished == 1 ? "the query has no" : "no query has", describe_lack (matcher));
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "%s %s; if its key has another name, %s",
+                     matcher->n_finished == 1 ? "the query has no" : "no query has",
+                     describe_lack (matcher).text, odm_advice (ODM_ADVICE_QUERY_FIELDS));
   if (matcher->n_lacking > matcher->n_lacking_reported)
     odm_warn (listener, "in all, %s queries had no %s, and got no answer",
-              ODM_COUNT (matcher->n_lacking), describe_lack (matcher));
+              ODM_COUNT (matcher->n_lacking), describe_lack (matcher).text);
   if (matcher->n_asked > 0 && matcher->has_loaded_trips
       && !(g_atomic_int_get (&matcher->flags) & ODM_FLAG_KNOWN_KEY))
     odm_warn (listener, "no query starts or ends on a link that a history trip starts or ends "

@@ -27,6 +27,8 @@ odm_faults_merge (OdmFaults *faults, const OdmFaults *later, guint64 first_recor
 char *
 odm_place_describe (OdmPlace place)
 {
+  if (place.byte == ODM_NO_BYTE)
+    return g_strdup_printf ("record %s", ODM_COUNT (place.record));
   return g_strdup_printf ("record %s (byte %s)", ODM_COUNT (place.record), ODM_COUNT (place.byte));
 }
 

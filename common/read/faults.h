@@ -5,6 +5,9 @@
 
 #define ODM_FAULTS_NAMED 3
 
+/* The byte of a record that is in a table, and so has none. */
+#define ODM_NO_BYTE G_MAXUINT64
+
 /* Records count from 0. */
 typedef struct {
   guint64 record, byte;

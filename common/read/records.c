@@ -1,6 +1,7 @@
 #include "read/records.h"
 
 #include "read/dialect/times.h"
+#include "support/settings.h"
 
 const OdmKey *
 odm_records_learn_key (OdmRecords *records, gsize position, const char *text, gsize size)
@@ -123,8 +124,11 @@ describe_absence (const OdmSchema *schema, guint field)
     return g_strdup_printf ("it has no key '%s', which fields names for %s", schema->choices[field],
                             name);
   g_autofree char *need =
-      info->needed_by ? g_strdup_printf (", which %s needs", info->needed_by) : g_strdup ("");
-  return g_strdup_printf ("it has no %s%s (for another key, set fields=%s=KEY)", name, need, name);
+      info->needed_by
+          ? g_strdup_printf (", which %s needs", ODM_ASSIGN ("neighbours", info->needed_by))
+          : g_strdup ("");
+  return g_strdup_printf ("it has no %s%s (for another key, set %s)", name, need,
+                          ODM_ASSIGN_KEY (name));
 }
 
 char *

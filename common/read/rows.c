@@ -2,7 +2,7 @@
 
 #include "batch/batch.h"
 #include "read/dialect/times.h"
-#include "support/error.h"
+#include "support/settings.h"
 
 #define TEXTS_SIZE 1024
 
@@ -191,10 +191,10 @@ odm_rows_add (OdmRows *rows, guint64 byte, GError **error)
   const OdmSchema *schema = records->schema;
   if (G_UNLIKELY (record->second_key)) {
     guint field = record->second_key->field;
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "both %s and %s could be %s with fields=%s=KEY",
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "both %s and %s could be %s with %s",
                      records->columns[field].cells[records->length].key->name,
                      record->second_key->name, schema->type->fields[field].if_two_keys,
-                     schema->type->fields[field].names[0]);
+                     ODM_ASSIGN_KEY (schema->type->fields[field].names[0]));
   }
   ODM_FOR_BITS (field, schema->lists)
     close_list (&records->columns[field], &records->columns[field].cells[records->length],

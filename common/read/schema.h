@@ -31,7 +31,7 @@ typedef struct {
   OdmFieldType type;
   guint flags;
   const char *wanted;      /* ends "eta holds nil, which is not ..." */
-  const char *needed_by;   /* the setting that makes it required, if one does */
+  const char *needed_by;   /* the value of `neighbours` that needs it, if any */
   const char *if_two_keys; /* makes two names in a record an error: "both A and B could be ..." */
 } OdmFieldInfo;
 

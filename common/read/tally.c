@@ -1,5 +1,7 @@
 #include "read/tally.h"
 
+#include "support/settings.h"
+
 static gboolean
 fail_strictly (const OdmTally *tally, const char *name, GError **error)
 {
@@ -9,7 +11,8 @@ fail_strictly (const OdmTally *tally, const char *name, GError **error)
       || (records->count > 0 && records->first->place.record < values->first->place.record);
   g_autofree char *fault = odm_faults_describe (record_is_first ? records : values, 1);
   return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                   "%s: %s; mend the record, or set strict=false to go on without it", name, fault);
+                   "%s: %s; mend the record, or set %s to go on without it", name, fault,
+                   ODM_ASSIGN ("strict", "false"));
 }
 
 static guint64
@@ -69,8 +72,8 @@ odm_tally_end_input (OdmTally *tally, const char *name, GError **error)
 {
   if (tally->input.n_records > 0 && tally->input.n_rows == 0) {
     g_autofree char *fault = odm_faults_describe (&tally->input.bad_records, 1);
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "%s: no record is usable as history; %s", name,
-                     fault);
+    return odm_fail (error, ODM_JOB_ERROR_NO_USABLE_RECORD,
+                     "%s: no record is usable as history; %s", name, fault);
   }
   if (tally->input.n_records == 0)
     odm_warn (&tally->listener, "%s: the input is empty: it holds no trips", name);

@@ -12,17 +12,6 @@ odm_fail (GError **error, OdmJobError code, const char *format, ...)
   return FALSE;
 }
 
-gboolean
-odm_check_range (const char *setting, gint64 value, gint64 low, gint64 high, GError **error)
-{
-  if (value >= low && value <= high)
-    return TRUE;
-  return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                   "%s=%" G_GINT64_FORMAT " is out of range; use %" G_GINT64_FORMAT
-                   " to %" G_GINT64_FORMAT,
-                   setting, value, low, high);
-}
-
 void
 odm_warn (const OdmListener *listener, const char *format, ...)
 {
@@ -35,10 +24,10 @@ odm_warn (const OdmListener *listener, const char *format, ...)
   listener->warn (message, listener->data);
 }
 
-OdmCountText
+OdmShortText
 odm_count_text (guint64 count)
 {
-  OdmCountText result = { 0 };
+  OdmShortText result = { 0 };
   char digits[24];
   int n_digits = g_snprintf (digits, sizeof digits, "%" G_GUINT64_FORMAT, count);
   char *out = result.text;
@@ -48,4 +37,39 @@ odm_count_text (guint64 count)
     *out++ = digits[i];
   }
   return result;
+}
+
+static OdmFrontEnd this_front_end;
+
+void
+odm_set_front_end (OdmFrontEnd front_end)
+{
+  this_front_end = front_end;
+}
+
+OdmFrontEnd
+odm_get_front_end (void)
+{
+  return this_front_end;
+}
+
+const char *
+odm_advice (OdmAdvice advice)
+{
+  static const char *const texts[][ODM_N_FRONT_ENDS] = {
+    [ODM_ADVICE_QUERY_FIELDS] = { "set fields on the source", "pass fields to match" },
+    [ODM_ADVICE_SAVED_HISTORY] = { "which only history= opens, and only as a plain file; give the "
+                                   "trips that it was made from",
+                                   "which only History opens, before any other kind of trips, and "
+                                   "only as a plain file; pass it first, as in History([saved, "
+                                   "more])" },
+    [ODM_ADVICE_ADD_SOURCE] = { "put msgpacksrc before this element" },
+    [ODM_ADVICE_ADD_MATCHER] = { "put odmatchgpu before this element" },
+    [ODM_ADVICE_ADD_MATCH_LIST] = { "put odmatchgpu list-matches=N before this element",
+                                    "set list_matches" },
+    [ODM_ADVICE_ADD_REDUCER] = { "put etareduce before this element" },
+    [ODM_ADVICE_ADD_MATCHER_AND_REDUCER] = { "put odmatchgpu ! etareduce before this element" },
+    [ODM_ADVICE_ADD_MODEL] = { "put etareduce model=FILE before this element", "set model" },
+  };
+  return texts[advice][this_front_end];
 }

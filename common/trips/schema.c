@@ -6,7 +6,7 @@
 /* clang-format off */
 static const OdmFieldInfo fields[] = {
   { { "order_id", "trip_id", "id" }, ODM_HOLDS_ID, .wanted = "an id",
-    .flags = ODM_NAMES_RECORD, .needed_by = "neighbours=others" },
+    .flags = ODM_NAMES_RECORD, .needed_by = "others" },
   { { "link_id", "link_ids", "links" }, ODM_HOLDS_ID_LIST, .wanted = "a list of ids",
     .flags = ODM_MARKS_RECORD },
   { { "eta", "ata", "travel_time", "duration" }, ODM_HOLDS_DURATION,
@@ -15,7 +15,7 @@ static const OdmFieldInfo fields[] = {
   { { "simple_eta" }, ODM_HOLDS_DURATION, .wanted = "a number of seconds" },
   { { "dist", "distance" }, ODM_HOLDS_NUMBER, .wanted = "a finite number" },
   { { "depart", "departure", "start_time" }, ODM_HOLDS_TIME, .wanted = "a time",
-    .needed_by = "neighbours=past" },
+    .needed_by = "past" },
   { { "slice_id" }, ODM_HOLDS_NUMBER, .wanted = "a number from 0 to 287", .flags = ODM_NO_COLUMN },
 };
 /* clang-format on */

@@ -26,7 +26,7 @@ static const struct {
 };
 
 static const OdmEncoder *
-choose_encoder (const OdmWriteSettings *settings, GError **error)
+choose_encoder (const OdmSettings *settings, GError **error)
 {
   if (settings->format != ODM_OUTPUT_FORMAT_AUTO)
     return encoders[settings->format];
@@ -45,7 +45,7 @@ choose_encoder (const OdmWriteSettings *settings, GError **error)
 }
 
 OdmEncoding *
-odm_encoding_new (const OdmWriteSettings *settings, GError **error)
+odm_encoding_new (const OdmSettings *settings, GError **error)
 {
   g_autoptr (OdmEncoding) encoding = g_new0 (OdmEncoding, 1);
   encoding->table.has_keys = settings->layout != ODM_LAYOUT_ROWS;

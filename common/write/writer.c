@@ -22,7 +22,7 @@ struct OdmWriter {
 };
 
 OdmWriter *
-odm_writer_new (const OdmWriteSettings *settings, GError **error)
+odm_writer_new (const OdmSettings *settings, GError **error)
 {
   if (!settings->location || !*settings->location) {
     odm_fail (error, ODM_JOB_ERROR_SETTINGS,

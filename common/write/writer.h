@@ -6,7 +6,7 @@
 
 typedef struct OdmWriter OdmWriter;
 
-OdmWriter *odm_writer_new (const OdmWriteSettings *settings, GError **error);
+OdmWriter *odm_writer_new (const OdmSettings *settings, GError **error);
 
 /* Discards an atomic file that was not finished. */
 void odm_writer_free (OdmWriter *writer);

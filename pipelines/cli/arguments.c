@@ -16,45 +16,44 @@ enum {
 
 typedef struct {
   CliArguments *arguments;
-  const GPtrArray *options;
-  const char *history;              /* if only operands have come since a --history */
-  guint n_files_before;             /* that --history */
-  const CliOptionInfo *bare_switch; /* if it was the word before */
-  const char *output;               /* if -o was the word before */
+  const GArray *options;
+  const char *history;          /* if only operands have come since a --history */
+  guint n_files_before;         /* that --history */
+  const CliOption *bare_switch; /* if it was the word before */
+  const char *output;           /* if -o was the word before */
 } Parser;
 
 static struct option *
-list_long_options (const GPtrArray *options)
+list_long_options (const GArray *options)
 {
   struct option *list = g_new0 (struct option, options->len + 1);
   for (guint i = 0; i < options->len; i++) {
-    const CliOptionInfo *option = options->pdata[i];
-    list[i] =
-        (struct option){ option->name, option->is_switch ? optional_argument : required_argument,
-                         NULL, FIRST_LONG_OPTION + (int) i };
+    const CliOption *option = cli_options_get (options, i);
+    list[i] = (struct option){ option->name, option->value ? required_argument : optional_argument,
+                               NULL, FIRST_LONG_OPTION + (int) i };
   }
   return list;
 }
 
 /* "-" keeps the operands in their places, and ":" leaves the messages to us. */
 static char *
-list_letters (const GPtrArray *options)
+list_letters (const GArray *options)
 {
   GString *letters = g_string_new ("-:");
   for (guint i = 0; i < options->len; i++) {
-    const CliOptionInfo *option = options->pdata[i];
+    const CliOption *option = cli_options_get (options, i);
     if (option->letter)
-      g_string_append_printf (letters, "%c%s", option->letter, option->is_switch ? "" : ":");
+      g_string_append_printf (letters, "%c%s", option->letter, option->value ? ":" : "");
   }
   return g_string_free (letters, FALSE);
 }
 
 /* An abbreviation is refused, for it would change its meaning when an option is added. */
-static const CliOptionInfo *
-find_option (const GPtrArray *options, int code, const char *word)
+static const CliOption *
+find_option (const GArray *options, int code, const char *word)
 {
   for (guint i = 0; i < options->len; i++) {
-    const CliOptionInfo *option = options->pdata[i];
+    const CliOption *option = cli_options_get (options, i);
     if (code == option->letter
         || (code == FIRST_LONG_OPTION + (int) i && g_str_has_prefix (word + 2, option->name)))
       return option;
@@ -63,14 +62,11 @@ find_option (const GPtrArray *options, int code, const char *word)
 }
 
 /* The option that `text` names, up to any "=". */
-static const CliOptionInfo *
-find_named (const GPtrArray *options, const char *text)
+static const CliOption *
+find_named (const GArray *options, const char *text)
 {
   g_autofree char *name = g_strndup (text, strcspn (text, "="));
-  for (guint i = 0; i < options->len; i++)
-    if (g_str_equal (((const CliOptionInfo *) options->pdata[i])->name, name))
-      return options->pdata[i];
-  return NULL;
+  return cli_options_find (options, name);
 }
 
 /* ---- Files ---- */
@@ -172,7 +168,7 @@ check_value_is_first (const CliArguments *arguments, const char *name, const cha
 }
 
 static gboolean
-add_value (Parser *parser, const CliOptionInfo *option, const char *text, GError **error)
+add_value (Parser *parser, const CliOption *option, const char *text, GError **error)
 {
   CliArguments *arguments = parser->arguments;
   g_autofree char *value = cli_option_check_value (option, text, error);
@@ -194,14 +190,14 @@ add_value (Parser *parser, const CliOptionInfo *option, const char *text, GError
 #define FEWEST_SHARED_LETTERS 3
 
 static gboolean
-refuse_unknown (const GPtrArray *options, const char *word, GError **error)
+refuse_unknown (const GArray *options, const char *word, GError **error)
 {
   g_autofree char *given = g_strndup (word, strcspn (word, "="));
   g_autofree char *name = g_strdelimit (g_strdup (given + strspn (given, "-")), "_", '-');
   const char *nearest = NULL;
   gsize most_shared = FEWEST_SHARED_LETTERS - 1;
   for (guint i = 0; i < options->len; i++) {
-    const char *other = ((const CliOptionInfo *) options->pdata[i])->name;
+    const char *other = cli_options_get (options, i)->name;
     gsize n_shared = 0;
     while (name[n_shared] && name[n_shared] == other[n_shared])
       n_shared++;
@@ -216,7 +212,7 @@ refuse_unknown (const GPtrArray *options, const char *word, GError **error)
 }
 
 static gboolean
-is_option (const GPtrArray *options, const char *word)
+is_option (const GArray *options, const char *word)
 {
   return word[0] == '-'
          && (word[1] == '-' || (word[1] && !word[2] && find_option (options, word[1], word)));
@@ -231,7 +227,7 @@ take_word (Parser *parser, int code, const char *word, GError **error)
     return add_file (parser, word, error);
   if (code == ':')
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s needs a value", word);
-  const CliOptionInfo *option = find_option (parser->options, code, word);
+  const CliOption *option = find_option (parser->options, code, word);
   if (!option || find_named (parser->options, word + 1))
     return refuse_unknown (parser->options, word, error);
   if (code == option->letter && word[2] == '=')
@@ -267,7 +263,7 @@ cli_arguments_parse (const CliCommand *command, int argc, char **argv, GError **
   arguments->files = g_ptr_array_new_with_free_func (g_free);
   arguments->histories = g_ptr_array_new_with_free_func (g_free);
   arguments->values = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
-  g_autoptr (GPtrArray) options = cli_options_list (command);
+  g_autoptr (GArray) options = cli_options_list (command);
   Parser parser = { .arguments = arguments, .options = options };
   if (!take_words (&parser, argc, argv, error))
     return NULL;

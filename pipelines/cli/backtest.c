@@ -268,12 +268,13 @@ const CliCommand cli_backtest = {
   .options =
       (const CliOption[]){
           { "test-share", "SHARE",
-            "The share of the trips to score, the latest [default: " USUAL_TEST_SHARE "]", 0 },
+            .help = "The share of the trips to score, the latest [default: " USUAL_TEST_SHARE "]" },
           { "split", "TIME",
-            "Score those that depart from this date or time on; in UTC unless it has a zone", 0 },
+            .help =
+                "Score those that depart from this date or time on; in UTC unless it has a zone" },
           { 0 },
       },
-  .elements = CLI_LIST ("msgpacksrc", "odmatchgpu", "etareduce"),
+  .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ODMATCHGPU | ODM_FOR_ETAREDUCE,
   .only = CLI_LIST ("fields", "strict", "threads", "window", "device", "min-matches"),
   .run = run,
 };

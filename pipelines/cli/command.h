@@ -1,16 +1,17 @@
 /* What a subcommand is: the source of its parser, its help and its part of the man page. */
 #pragma once
 
-#include <glib.h>
+#include "support/settings.h"
 
 typedef struct CliArguments CliArguments;
 
-/* An option that is no element's property, or that replaces one. */
+/* A subcommand lists those that are no element's setting, or that replace one. */
 typedef struct {
   const char *name;
   const char *value; /* its name in the help; NULL for a switch */
   const char *help;
   char letter;
+  const OdmSetting *setting; /* or NULL */
 } CliOption;
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
   const char *const *examples;
   const char *missing_files; /* the complaint if there are none; NULL if that is fine */
   const CliOption *options;
-  const char *const *elements; /* their properties are options too */
+  guint elements;              /* ODM_FOR_ flags: their settings are options too */
   const char *const *left_out; /* but not these */
   const char *const *only;     /* or only these */
   const CliPreset *presets;    /* defaults that differ from the elements' */
@@ -37,13 +38,14 @@ extern const CliCommand *const cli_commands[];
 
 /* clang-format off */
 #define CLI_OPTION_HISTORY \
-  { "history", "HISTORY", "Finished trips or a saved history: a file, a folder or a quoted glob. " \
-                          "May be repeated.", 0 }
+  { "history", "HISTORY", .help = "Finished trips or a saved history: a file, a folder or a " \
+                                  "quoted glob. May be repeated." }
 #define CLI_OPTION_MODEL \
-  { "model", "MODEL", "A file from odmatch train, to estimate with instead of the neighbours", 0 }
+  { "model", "MODEL", \
+    .help = "A file from odmatch train, to estimate with instead of the neighbours" }
 #define CLI_OPTIONS_FIELDS \
-  { "query-fields", "FIELDS", "As --fields, for the queries only", 0 }, \
-  { "history-fields", "FIELDS", "As --fields, for the history only", 0 }
+  { "query-fields", "FIELDS", .help = "As --fields, for the queries only" }, \
+  { "history-fields", "FIELDS", .help = "As --fields, for the history only" }
 #define CLI_OPTION_PRINT_PIPELINE \
-  { "print-pipeline", NULL, "Print the gst-launch-1.0 line, and run nothing", 0 }
+  { "print-pipeline", NULL, .help = "Print the gst-launch-1.0 line, and run nothing" }
 /* clang-format on */

@@ -2,10 +2,6 @@
 
 #define MOST_GPUS 64
 
-/* How the back end begins when there is nothing to open, as opposed to a GPU that is full or too
- * old, after which the next may still be usable. */
-#define ABSENCE "there is no "
-
 char *
 cli_describe_gpus (const OdmBackend *gpu)
 {
@@ -20,7 +16,8 @@ cli_describe_gpus (const OdmBackend *gpu)
     if (engine) {
       g_string_append_printf (lines, "%-8s usable: %s\n", engine->device, engine->description);
       gpu->close (engine);
-    } else if (!g_str_has_prefix (error->message, ABSENCE)) {
+    } else if (!g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_NO_DEVICE)) {
+      /* This one is full or too old, and the next may still be usable. */
       g_string_append_printf (lines, "%s:%-3d not usable: %s\n", gpu->name, ordinal,
                               error->message);
     } else {

@@ -173,16 +173,16 @@ const CliCommand cli_explain = {
   .missing_files = "there are no queries; name a file or a folder, or - for standard input",
   .options =
       (const CliOption[]){
-          { "id", "ORDER", "The query's order_id, or its row number if it has none", 0 },
+          { "id", "ORDER", .help = "The query's order_id, or its row number if it has none" },
           CLI_OPTION_HISTORY,
           CLI_OPTION_MODEL,
           { "print-pipeline", NULL,
-            "Print a gst-launch-1.0 line that lists the matches of every query, and run nothing",
-            0 },
+            .help = "Print a gst-launch-1.0 line that lists the matches of every query, and run "
+                    "nothing" },
           CLI_OPTIONS_FIELDS,
           { 0 },
       },
-  .elements = CLI_LIST ("msgpacksrc", "odmatchgpu", "etareduce"),
+  .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ODMATCHGPU | ODM_FOR_ETAREDUCE,
   .left_out = CLI_LIST ("batch-size", "save-history", "learn", "prefix"),
   .presets = (const CliPreset[]){ { "list-matches", "1000" }, { 0 } },
   .run = run,

@@ -55,9 +55,10 @@ cli_print_help (const CliCommand *command)
   for (const char *const *example = command->examples; *example; example++)
     printf ("  %s\n", *example);
   printf ("\nOptions:\n");
-  g_autoptr (GPtrArray) options = cli_options_list (command);
+  g_autoptr (GArray) options = cli_options_list (command);
   for (guint i = 0; i < options->len; i++) {
-    const CliOptionInfo *option = options->pdata[i];
-    print_entry (option->spelling, option->help, HELP_COLUMN);
+    g_autofree char *spelling = cli_option_spell (cli_options_get (options, i)),
+                    *help = cli_option_describe (command, cli_options_get (options, i));
+    print_entry (spelling, help, HELP_COLUMN);
   }
 }

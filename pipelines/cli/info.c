@@ -195,7 +195,7 @@ const CliCommand cli_info = {
       "reads each one whole, and gives its format, its fields, its trips, those of them "
       "that a history can use, its bad records and its time span.",
   .examples = CLI_LIST ("odmatch info today.msgpack days", "odmatch info"),
-  .elements = CLI_LIST ("msgpacksrc"),
+  .elements = ODM_FOR_MSGPACKSRC,
   .left_out = CLI_LIST ("batch-size"),
   .run = run,
 };

@@ -39,8 +39,6 @@ find_command (const char *name)
 static gboolean
 run_command (const CliCommand *command, int argc, char **argv, GError **error)
 {
-  if (!cli_plugin_load (error))
-    return FALSE;
   g_autoptr (CliArguments) arguments = cli_arguments_parse (command, argc, argv, error);
   if (!arguments)
     return FALSE;
@@ -49,7 +47,7 @@ run_command (const CliCommand *command, int argc, char **argv, GError **error)
     return TRUE;
   }
   cli_console_open (cli_arguments_is_on (arguments, "quiet"));
-  return command->run (arguments, error);
+  return cli_plugin_load (error) && command->run (arguments, error);
 }
 
 static gboolean

@@ -3,7 +3,6 @@
 
 #include "help.h"
 #include "options.h"
-#include "plugin.h"
 
 static const char introduction[] =
     ".SH DESCRIPTION\n"
@@ -54,22 +53,18 @@ print_command (const CliCommand *command)
   for (const char *const *example = command->examples; *example; example++)
     print_line ("", *example, "");
   printf (".EE\n.RE\n");
-  g_autoptr (GPtrArray) options = cli_options_list (command);
+  g_autoptr (GArray) options = cli_options_list (command);
   for (guint i = 0; i < options->len; i++) {
-    const CliOptionInfo *option = options->pdata[i];
-    print_line (".TP\n\\fB", option->spelling, "\\fR");
-    print_line ("", option->help, "");
+    g_autofree char *spelling = cli_option_spell (cli_options_get (options, i)),
+                    *help = cli_option_describe (command, cli_options_get (options, i));
+    print_line (".TP\n\\fB", spelling, "\\fR");
+    print_line ("", help, "");
   }
 }
 
 int
 main (void)
 {
-  g_autoptr (GError) error = NULL;
-  if (!cli_plugin_load (&error)) {
-    fprintf (stderr, "%s\n", error->message);
-    return 1;
-  }
   printf (".nr HY 0\n.TH ODMATCH 1 \"\" \"gst-odmatch %s\"\n.ad l\n", VERSION);
   printf (".SH NAME\nodmatch \\- %s\n.SH SYNOPSIS\n.nf\n", CLI_ABOUT);
   for (const CliCommand *const *command = cli_commands; *command; command++) {

@@ -62,16 +62,13 @@ show_rows (const OdmBatch *batch, gpointer data, GError **error)
 
 /* A model needs no matcher, but then nothing would heed the matcher's options. */
 static gboolean
-check_options_are_heeded (const CliPipeline *pipeline, const CliArguments *arguments,
-                          GError **error)
+check_options_are_heeded (const CliArguments *arguments, GError **error)
 {
-  g_autoptr (GstElement) matcher =
-      gst_object_ref_sink (gst_element_factory_make ("odmatchgpu", NULL));
   g_autoptr (GList) names = g_hash_table_get_keys (arguments->values);
   for (const GList *name = names; name; name = name->next)
     if (g_str_equal (name->data, "history-fields")
-        || (g_object_class_find_property (G_OBJECT_GET_CLASS (matcher), name->data)
-            && !g_object_class_find_property (G_OBJECT_GET_CLASS (pipeline->first), name->data)
+        || (odm_setting_find (name->data, ODM_FOR_ODMATCHGPU)
+            && !odm_setting_find (name->data, ODM_FOR_MSGPACKSRC)
             && g_strcmp0 (cli_arguments_get (arguments, name->data), "false") != 0))
       return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "--%s needs --history",
                        (const char *) name->data);
@@ -90,7 +87,7 @@ add_estimators (CliPipeline *pipeline, const CliArguments *arguments, GError **e
   if (saved && !cli_check_history_output ("--save-history", saved, error))
     return FALSE;
   if (!(matches ? cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error)
-                : check_options_are_heeded (pipeline, arguments, error)))
+                : check_options_are_heeded (arguments, error)))
     return FALSE;
   cli_pipeline_add (pipeline, "etareduce");
   cli_pipeline_apply (pipeline, arguments);
@@ -167,12 +164,12 @@ const CliCommand cli_match = {
           CLI_OPTION_HISTORY,
           CLI_OPTION_MODEL,
           { "output", "FILE", "Write CSV to a .csv, JSON Lines to a .jsonl, or else MessagePack",
-            'o' },
+            .letter = 'o' },
           CLI_OPTION_PRINT_PIPELINE,
           CLI_OPTIONS_FIELDS,
-          { "save-history", "FILE", "Save the history to this file when the queries end", 0 },
+          { "save-history", "FILE", .help = "Save the history to this file when the queries end" },
           { 0 },
       },
-  .elements = CLI_LIST ("msgpacksrc", "odmatchgpu", "etareduce", "msgpacksink"),
+  .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ODMATCHGPU | ODM_FOR_ETAREDUCE | ODM_FOR_MSGPACKSINK,
   .run = run,
 };

@@ -59,12 +59,10 @@ cli_dep = declare_dependency(
 
 executable('odmatch', 'main.c', dependencies: cli_dep, install: true)
 
-# The page lists the elements' properties, so making it means loading the plugin.
 if meson.can_run_host_binaries()
   custom_target(
     output: 'odmatch.1',
     command: executable('print-manual', 'manual.c', dependencies: cli_dep),
-    depends: plugin,
     capture: true,
     env: {'ASAN_OPTIONS': 'detect_leaks=0'},
     install: true,

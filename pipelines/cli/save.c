@@ -58,11 +58,11 @@ const CliCommand cli_save = {
   .missing_files = "there is no history; name the files or the folder of finished trips",
   .options =
       (const CliOption[]){
-          { "output", "FILE", "The file to write", 'o' },
+          { "output", "FILE", "The file to write", .letter = 'o' },
           CLI_OPTION_PRINT_PIPELINE,
           { 0 },
       },
-  .elements = CLI_LIST ("odmatchgpu"),
+  .elements = ODM_FOR_ODMATCHGPU,
   .left_out = CLI_LIST ("history", "save-history", "list-matches", "min-age", "max-age", "learn"),
   /* The CPU builds the index that is saved, so a GPU would only be given a copy. */
   .presets = (const CliPreset[]){ { "device", "cpu" }, { 0 } },

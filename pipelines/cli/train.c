@@ -48,11 +48,11 @@ const CliCommand cli_train = {
   .missing_files = "there is no history; name the files or the folder of finished trips",
   .options =
       (const CliOption[]){
-          { "output", "MODEL", "The file to write", 'o' },
+          { "output", "MODEL", "The file to write", .letter = 'o' },
           CLI_OPTION_PRINT_PIPELINE,
           { 0 },
       },
-  .elements = CLI_LIST ("msgpacksrc", "etatrain"),
+  .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ETATRAIN,
   .left_out = CLI_LIST ("batch-size"),
   .run = run,
 };

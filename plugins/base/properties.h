@@ -1,4 +1,4 @@
-/* Properties that are plain fields of an element, guarded by its object lock.
+/* An element's properties: its rows in the table of settings (support/settings.h), and `stats`.
  *
  * GObject only prints a warning for a value out of range and carries on with the default. So
  * numbers take any value here, and the element refuses a wrong one when it starts. */
@@ -6,31 +6,21 @@
 
 #include <gst/gst.h>
 
+#include "support/settings.h"
+
 /* Ids from here on are an element's own. */
 #define GST_ODM_FIRST_OWN_PROPERTY 0x10000
 
-/* Each takes the field's offset in the instance, which also serves as the property's id. */
-void gst_odm_install_string (gpointer klass, gsize offset, const char *name, const char *blurb,
-                             const char *initial);
-void gst_odm_install_int (gpointer klass, gsize offset, const char *name, const char *blurb,
-                          int initial);
-void gst_odm_install_int64 (gpointer klass, gsize offset, const char *name, const char *blurb,
-                            gint64 initial);
-void gst_odm_install_double (gpointer klass, gsize offset, const char *name, const char *blurb,
-                             double initial);
-void gst_odm_install_boolean (gpointer klass, gsize offset, const char *name, const char *blurb,
-                              gboolean initial);
-void gst_odm_install_enum (gpointer klass, gsize offset, const char *name, const char *blurb,
-                           GType type, int initial);
+/* `element` is an ODM_FOR_ flag. This sets the class's set_property and get_property. */
+void gst_odm_install_settings (gpointer klass, guint element);
 
-/* What all readers of trips share. */
-void gst_odm_install_reading (gpointer klass, gsize fields_offset, gsize strict_offset,
-                              gsize threads_offset);
+/* The read-only structure `stats`. The function is called from any thread. */
+void gst_odm_install_stats (gpointer klass, const char *blurb,
+                            GstStructure *(*new_stats) (gpointer element));
 
-void gst_odm_install_threads (gpointer klass, gsize offset);
+/* The values as they are now, with a listener that posts the element's warnings. */
+OdmSettings *gst_odm_copy_settings (gpointer element);
 
-/* The read-only structure `stats`, which the element's own get_property must answer. */
-void gst_odm_install_stats (gpointer klass, guint id, const char *blurb);
-
+/* For an element that also has properties of its own. */
 void gst_odm_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec);
 void gst_odm_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec);

@@ -14,17 +14,16 @@ to_gst_error (const GError *error)
     [ODM_JOB_ERROR_READ] = GST_RESOURCE_ERROR_READ,
     [ODM_JOB_ERROR_WRITE] = GST_RESOURCE_ERROR_WRITE,
     [ODM_JOB_ERROR_NO_SPACE] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
-    [ODM_JOB_ERROR_DEVICE] = GST_RESOURCE_ERROR_FAILED,
-    [ODM_JOB_ERROR_NO_MEMORY] = GST_RESOURCE_ERROR_FAILED,
-    [ODM_JOB_ERROR_CANCELLED] = GST_RESOURCE_ERROR_FAILED,
   };
   if (error->domain == ODM_ERROR)
     return g_error_new_literal (GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, error->message);
-  if (g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_FORMAT))
+  if (g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_FORMAT)
+      || g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_NO_USABLE_RECORD))
     return g_error_new_literal (GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE, error->message);
+  gboolean is_listed =
+      error->domain == ODM_JOB_ERROR && (gsize) error->code < G_N_ELEMENTS (resource_codes);
   return g_error_new_literal (GST_RESOURCE_ERROR,
-                              error->domain == ODM_JOB_ERROR ? resource_codes[error->code]
-                                                             : GST_RESOURCE_ERROR_FAILED,
+                              is_listed ? resource_codes[error->code] : GST_RESOURCE_ERROR_FAILED,
                               error->message);
 }
 

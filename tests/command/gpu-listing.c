@@ -4,13 +4,14 @@
 
 /* For each ordinal, NULL if it opens or else why not. The last entry is the end of the GPUs. */
 static const char *const *failures;
-static int n_open;
+static int n_gpus, n_open;
 
 static OdmEngine *
 open_engine (const OdmEngineOptions *options, GError **error)
 {
   if (failures[options->ordinal]) {
-    odm_fail (error, ODM_JOB_ERROR_DEVICE, "%s", failures[options->ordinal]);
+    odm_fail (error, options->ordinal == n_gpus ? ODM_JOB_ERROR_NO_DEVICE : ODM_JOB_ERROR_DEVICE,
+              "%s", failures[options->ordinal]);
     return NULL;
   }
   OdmEngine *engine = g_new0 (OdmEngine, 1);
@@ -28,10 +29,11 @@ close_engine (OdmEngine *engine)
 }
 
 static void
-assert_listing (const char *const *machine, const char *wanted)
+assert_listing (const char *const *machine, int n_present, const char *wanted)
 {
   static const OdmBackend pretence = { .name = "cuda", .open = open_engine, .close = close_engine };
   failures = machine;
+  n_gpus = n_present;
   g_autofree char *lines = cli_describe_gpus (&pretence);
   g_assert_cmpstr (lines, ==, wanted);
   g_assert_cmpint (n_open, ==, 0);
@@ -42,16 +44,17 @@ test_a_full_gpu_hides_no_other (void)
 {
   const char *machine[] = { NULL, "out of memory", NULL,
                             "there is no GPU cuda:3; the last is cuda:2" };
-  assert_listing (machine, "cuda:0   usable: Some GPU\n"
-                           "cuda:1   not usable: out of memory\n"
-                           "cuda:2   usable: Some GPU\n");
+  assert_listing (machine, 3,
+                  "cuda:0   usable: Some GPU\n"
+                  "cuda:1   not usable: out of memory\n"
+                  "cuda:2   usable: Some GPU\n");
 }
 
 static void
 test_no_driver (void)
 {
   const char *machine[] = { "there is no usable GPU: no NVIDIA driver was found" };
-  assert_listing (machine, "gpu      there is no usable GPU: no NVIDIA driver was found\n");
+  assert_listing (machine, 0, "gpu      there is no usable GPU: no NVIDIA driver was found\n");
 }
 
 int

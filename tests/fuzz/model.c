@@ -67,10 +67,10 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   g_autofree guint8 *file = g_memdup2 (data, size);
   if (size >= sizeof (Header))
     seal (file, size);
-  OdmReduceSettings settings = { .min_matches = 1,
-                                 .eta_std = 1,
-                                 .simple_std = 1,
-                                 .model = (char *) memory_file ((OdmSpan){ file, size }) };
+  OdmSettings settings = { .min_matches = 1,
+                           .eta_std = 1,
+                           .simple_std = 1,
+                           .model = (char *) memory_file ((OdmSpan){ file, size }) };
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmReducer) reducer = odm_reducer_new (&settings, &error);
   if (!reducer) {

@@ -382,3 +382,13 @@ def test_fields_name_the_keys_of_trips_that_are_learned():
     trips.write("stream.msgpack", [{"link_id": [1, 2], "secs": 60}] * 2)
     outcome = odmatch("match stream.msgpack --learn --fields eta=secs --columns matches")
     assert (outcome.stdout.split(), outcome.stderr) == ([b'{"matches":0}', b'{"matches":1}'], "")
+
+
+def test_a_path_that_looks_like_settings_is_named_as_it_is():
+    path = Path("runs/neighbours=past/strict=true/day.csv")
+    line = f"match {path} --history history.msgpack"
+    assert odmatch(line, status=1).stderr.startswith(f"odmatch: {path}: ")
+    path.parent.mkdir(parents=True)
+    path.write_text("link_id,eta\n1 2,60\n,60\n")
+    assert odmatch(line).stderr.startswith(f"odmatch: warning: {path}: ")
+    assert odmatch(f"{line} --strict", status=1).stderr.startswith(f"odmatch: {path}: ")

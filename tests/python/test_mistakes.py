@@ -158,3 +158,15 @@ def test_a_files_warning_keeps_its_name_and_its_byte():
     trips.write("max-age.msgpack", [TRIP, {"link_id": []}])
     with pytest.warns(odmatch.OdmatchWarning, match=r"^max-age.msgpack: record 1 \(byte 28\)"):
         assert odmatch.History().match("max-age.msgpack")["basis"].to_pylist() == ["none"] * 2
+
+
+def test_a_path_that_looks_like_settings_is_named_as_it_is():
+    path = Path("runs/neighbours=past/strict=true/min-age day.csv")
+    with pytest.raises(FileNotFoundError, match=f"^{path}: "):
+        odmatch.History(path)
+    path.parent.mkdir(parents=True)
+    path.write_text("link_id,eta\n1 2,60\n1 2,soon\n")
+    with pytest.raises(ValueError, match=f"^{path}: .* set strict=False"):
+        odmatch.History(path, strict=True)
+    with pytest.warns(odmatch.OdmatchWarning, match=f"^{path}: "):
+        odmatch.History(path)

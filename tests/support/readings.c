@@ -39,7 +39,7 @@ add_rows (Reading *reading, GBytes *block)
   g_autoptr (GBytes) owned = block;
   g_autoptr (OdmBatch) batch = odm_batch_new_from_block (owned, NULL);
   g_autoptr (OdmEncoding) encoding =
-      odm_encoding_new (&(OdmWriteSettings){ .format = ODM_OUTPUT_FORMAT_JSONL }, NULL);
+      odm_encoding_new (&(OdmSettings){ .format = ODM_OUTPUT_FORMAT_JSONL }, NULL);
   g_auto (OdmBytes) text = { 0 };
   g_assert_nonnull (batch);
   g_assert_true (odm_encoding_start_batch (encoding, batch, &text, NULL));

@@ -83,7 +83,7 @@ drives_to_block (const Drives *drives, gsize first, gsize count)
 }
 
 OdmTrainer *
-trainer_of (const Drives *drives, OdmTrainSettings settings, gsize batch_size)
+trainer_of (const Drives *drives, OdmSettings settings, gsize batch_size)
 {
   OdmTrainer *trainer = odm_trainer_new (&settings, NULL);
   for (gsize first = 0; first < drives->len; first += batch_size) {
@@ -98,7 +98,7 @@ trainer_of (const Drives *drives, OdmTrainSettings settings, gsize batch_size)
 OdmModel *
 model_of (const Drives *drives)
 {
-  g_autoptr (OdmTrainer) trainer = trainer_of (drives, (OdmTrainSettings){ 0 }, 1000);
+  g_autoptr (OdmTrainer) trainer = trainer_of (drives, (OdmSettings){ 0 }, 1000);
   g_autoptr (GError) error = NULL;
   OdmModel *model = odm_trainer_fit (trainer, NULL, &error);
   g_assert_no_error (error);

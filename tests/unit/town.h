@@ -32,7 +32,7 @@ Drives *drives_new (guint week, guint count);
 /* The drives first .. first + count - 1. */
 GBytes *drives_to_block (const Drives *drives, gsize first, gsize count);
 
-OdmTrainer *trainer_of (const Drives *drives, OdmTrainSettings settings, gsize batch_size);
+OdmTrainer *trainer_of (const Drives *drives, OdmSettings settings, gsize batch_size);
 OdmModel *model_of (const Drives *drives);
 
 /* The path of a new scratch file. */

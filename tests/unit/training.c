@@ -195,7 +195,7 @@ test_bad_rows_are_counted (void)
   drive_at (drives, 7)->eta = -60;
   drive_at (drives, 8)->eta = INFINITY;
   g_autoptr (GString) warnings = g_string_new (NULL);
-  OdmTrainSettings settings = { .listener = { .warn = keep_warning, .data = warnings } };
+  OdmSettings settings = { .listener = { .warn = keep_warning, .data = warnings } };
   g_autoptr (OdmTrainer) trainer = trainer_of (drives, settings, 3);
   g_autoptr (OdmModel) model = odm_trainer_fit (trainer, NULL, NULL);
   g_assert_cmpuint (odm_model_get_facts (model)->n_trips, ==, 15);
@@ -207,7 +207,7 @@ test_bad_rows_are_counted (void)
 static void
 assert_refused (const Drives *drives, const char *part)
 {
-  g_autoptr (OdmTrainer) trainer = trainer_of (drives, (OdmTrainSettings){ 0 }, 10);
+  g_autoptr (OdmTrainer) trainer = trainer_of (drives, (OdmSettings){ 0 }, 10);
   g_autoptr (GError) error = NULL;
   g_assert_null (odm_trainer_fit (trainer, NULL, &error));
   assert_contains (error->message, part);
@@ -238,7 +238,7 @@ static GBytes *
 train_to_bytes (const Drives *drives, int threads, gsize batch_size)
 {
   g_autoptr (OdmTrainer) trainer =
-      trainer_of (drives, (OdmTrainSettings){ .threads = threads }, batch_size);
+      trainer_of (drives, (OdmSettings){ .threads = threads }, batch_size);
   return fit_to_bytes (trainer);
 }
 
@@ -291,7 +291,7 @@ test_cancel_and_fit_again (void)
   g_autoptr (Drives) drives = drives_new (0, 250);
   g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   Watcher watcher;
-  OdmTrainSettings settings = { .listener = { .progress = watch, .data = &watcher } };
+  OdmSettings settings = { .listener = { .progress = watch, .data = &watcher } };
   g_autoptr (OdmTrainer) trainer = trainer_of (drives, settings, 100);
   for (guint call = 1; call <= 16; call *= 2) {
     watcher = (Watcher){ cancel, .cancel_at = call, .thread = g_thread_self () };

@@ -13,16 +13,16 @@
 #define MOST_OUTLIERS_IN 100
 
 struct OdmTrainer {
-  OdmTrainSettings settings;
+  OdmSettings settings;
   OdmDatasetBuilder *builder;
   OdmTrainCounts counts;
   guint64 n_without_route, first_skipped;
 };
 
 OdmTrainer *
-odm_trainer_new (const OdmTrainSettings *settings, GError **error)
+odm_trainer_new (const OdmSettings *settings, GError **error)
 {
-  if (!odm_check_range ("threads", settings->threads, 0, ODM_MOST_THREADS, error))
+  if (!odm_settings_check (settings, ODM_FOR_ETATRAIN, error))
     return NULL;
   OdmTrainer *trainer = g_new0 (OdmTrainer, 1);
   trainer->settings = *settings;
@@ -87,10 +87,10 @@ check_trips (const OdmTrainer *trainer, GError **error)
     gboolean has_routes = trainer->n_without_route < counts->n_rows;
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "there are no trips to learn from, since none of the %s rows has %s (for "
-                     "another key, set fields=%s=KEY)",
+                     "another key, set %s)",
                      ODM_COUNT (counts->n_rows),
                      has_routes ? "both a route and an eta above 0" : "a route",
-                     has_routes ? "eta" : "link_id");
+                     ODM_ASSIGN_KEY (has_routes ? "eta" : "link_id"));
   }
   if (counts->n_skipped > 0)
     odm_warn (&trainer->settings.listener,

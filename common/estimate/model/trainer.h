@@ -5,21 +5,15 @@
 #include "estimate/model/model.h"
 
 typedef struct {
-  int threads; /* 0: all */
-
-  /* Called from odm_trainer_fit, on its thread, and never for long without a call of `progress`,
-   * whose two numbers are not bytes but shares of the work. */
-  OdmListener listener;
-} OdmTrainSettings;
-
-typedef struct {
   guint64 n_rows;
   guint64 n_skipped; /* have no route, or no eta above 0 */
 } OdmTrainCounts;
 
 typedef struct OdmTrainer OdmTrainer;
 
-OdmTrainer *odm_trainer_new (const OdmTrainSettings *settings, GError **error);
+/* The listener is called from odm_trainer_fit, on its thread, and never for long without a call of
+ * `progress`, whose two numbers are not bytes but shares of the work. */
+OdmTrainer *odm_trainer_new (const OdmSettings *settings, GError **error);
 void odm_trainer_free (OdmTrainer *trainer);
 
 /* Copies what it needs: `link_id` and `eta`, and any of `depart`, `dist` and `simple_eta`. Routes

@@ -1,7 +1,7 @@
 #include "read/dialect/csv-header.h"
 
 #include "read/dialect/times.h"
-#include "support/error.h"
+#include "support/settings.h"
 
 #define MOST_TITLE_ROWS 100
 #define LONGEST_NAME 256
@@ -113,8 +113,9 @@ fail_without_header (const OdmSchema *schema, GError **error)
   return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                    "this text does not start as JSON or as the contest's (six values, then ;;), "
                    "and no header row names a column %s; if it is a table with commas, tabs or "
-                   "semicolons, name its column of %s with fields=%s=KEY",
-                   keys, schema->type->marker, schema->type->fields[field].names[0]);
+                   "semicolons, name its column of %s with %s",
+                   keys, schema->type->marker,
+                   ODM_ASSIGN_KEY (schema->type->fields[field].names[0]));
 }
 
 /* Goes on past line ends inside quoted cells, whatever the delimiter turns out to be. */

@@ -7,6 +7,8 @@
 #define ADDRESS(name) &ODM_FORMAT (name)
 static const OdmFormat *const formats[] = { ODM_FORMATS (ADDRESS) };
 
+static const char saved_history[] = "a saved history";
+
 /* Some of these would otherwise pass for MessagePack, and others for a table. */
 static const struct {
   const char *magic, *what;
@@ -26,7 +28,7 @@ static const struct {
   { "<", "HTML or XML" },
   { "version https://git-lfs", "a Git LFS pointer, which git lfs pull replaces" },
   { OUR_MAGIC "MODL", "a model, which only etareduce model= opens" },
-  { OUR_MAGIC "HIST", "a saved history, which only history= opens, and only as a plain file" },
+  { OUR_MAGIC "HIST", saved_history },
 };
 
 static OdmVerdict
@@ -62,6 +64,9 @@ odm_format_detect (const guint8 *bytes, gsize size, gboolean is_all, const OdmFo
     if ((verdict = formats[i]->recognise (bytes, size)) == ODM_VERDICT_YES)
       *format = formats[i];
   }
+  if (what == saved_history)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "this is %s, %s", what,
+                     odm_advice (ODM_ADVICE_SAVED_HISTORY));
   const char *way_out =
       odm_text_starts_with (start, OUR_MAGIC)
           ? "give the trips that it was made from"

@@ -1,8 +1,8 @@
 #include "read/formats/arrow.h"
 
 #include "read/format.h"
-#include "support/error.h"
 #include "support/memory.h"
+#include "support/settings.h"
 
 #define DAY_SECONDS 86400
 #define LONGEST_INLINE_TEXT 12
@@ -299,9 +299,9 @@ check_type (const OdmArrowColumn *column, const OdmSchema *schema, GError **erro
   const char *field = schema->type->fields[column->key->field].names[0];
   g_set_error (error, ODM_TYPE_ERROR, 0,
                "the column %s holds %s%s, but %s takes %s; convert the column, or name another "
-               "with fields=%s=KEY",
+               "with %s",
                column->key->name, is_list ? "lists of " : "", view->description, field,
-               wanted[type].description, field);
+               wanted[type].description, ODM_ASSIGN_KEY (field));
   return FALSE;
 }
 

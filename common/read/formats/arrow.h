@@ -8,9 +8,6 @@
 #define ODM_TYPE_ERROR (odm_type_error_quark ())
 GQuark odm_type_error_quark (void);
 
-/* A table's records have no place in bytes. */
-#define ODM_NO_BYTE G_MAXUINT64
-
 typedef struct {
   const OdmKey *key;
   const OdmArrowView *view;

@@ -63,6 +63,7 @@ exception_for (const GError *error)
   switch (error->code) {
     case ODM_JOB_ERROR_SETTINGS:
     case ODM_JOB_ERROR_FORMAT:
+    case ODM_JOB_ERROR_NO_USABLE_RECORD:
       return PyExc_ValueError;
     case ODM_JOB_ERROR_NOT_FOUND:
       return PyExc_FileNotFoundError;
@@ -77,21 +78,17 @@ exception_for (const GError *error)
   }
 }
 
-/* The elements' words for settings become Python's. */
-static PyObject *
-word_for_python (const char *message)
-{
-  g_autofree char *valid = g_utf8_make_valid (message, -1);
-  g_autoptr (PyObject) reports = PyImport_ImportModule ("odmatch._reports");
-  return reports ? PyObject_CallMethod (reports, "reword", "s", valid) : NULL;
-}
-
 PyObject *
 odm_py_raise (const GError *error)
 {
-  g_autoptr (PyObject) message = PyErr_Occurred () ? NULL : word_for_python (error->message);
-  if (message)
-    PyErr_SetObject (exception_for (error), message);
+  if (PyErr_Occurred ())
+    return NULL;
+  g_autofree char *message = g_utf8_make_valid (error->message, -1);
+  g_autoptr (PyObject) exception = PyObject_CallFunction (exception_for (error), "s", message);
+  g_autoptr (PyObject) code =
+      exception ? PyLong_FromLong (error->domain == ODM_JOB_ERROR ? error->code : -1) : NULL;
+  if (code && PyObject_SetAttrString (exception, "_code", code) == 0)
+    PyErr_SetObject (exception_for (error), exception);
   return NULL;
 }
 

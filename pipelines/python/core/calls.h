@@ -31,7 +31,8 @@ PyObject *odm_py_wrap (const OdmHandleType *type, gpointer pointer, PyObject *ke
 /* Sets *pointer, or raises and returns 0, as a converter of PyArg_ParseTuple does. */
 int odm_py_unwrap (const OdmHandleType *type, PyObject *handle, gpointer pointer);
 
-/* Returns NULL. An exception that is already set, such as KeyboardInterrupt, goes first. */
+/* Returns NULL. The exception's `_code` is the OdmJobError. One that is already set, such as
+ * KeyboardInterrupt, goes first. */
 PyObject *odm_py_raise (const GError *error);
 
 /* None, or the error raised. */

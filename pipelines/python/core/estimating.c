@@ -28,12 +28,11 @@ parse_with_batch (PyObject *arguments, const OdmHandleType *type, gpointer point
 static PyObject *
 reducer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
-  OdmReduceSettings settings = { 0 };
+  OdmSettings settings;
   PyObject *model_handle, *warnings;
   OdmModel *model = NULL;
-  if (!PyArg_ParseTuple (arguments, "iddddsOO!", &settings.min_matches, &settings.eta_mean,
-                         &settings.eta_std, &settings.simple_mean, &settings.simple_std,
-                         &settings.prefix, &model_handle, &PyList_Type, &warnings)
+  if (!PyArg_ParseTuple (arguments, "O&OO!", odm_py_to_settings, &settings, &model_handle,
+                         &PyList_Type, &warnings)
       || (model_handle != Py_None && !odm_py_unwrap (&model_type, model_handle, &model)))
     return NULL;
   settings.listener = odm_py_listener (warnings);
@@ -127,9 +126,9 @@ model_save (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 static PyObject *
 trainer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
-  OdmTrainSettings settings = { 0 };
+  OdmSettings settings;
   PyObject *warnings;
-  if (!PyArg_ParseTuple (arguments, "iO!", &settings.threads, &PyList_Type, &warnings))
+  if (!PyArg_ParseTuple (arguments, "O&O!", odm_py_to_settings, &settings, &PyList_Type, &warnings))
     return NULL;
   settings.listener = odm_py_listener (warnings);
   g_autoptr (GError) error = NULL;

@@ -15,28 +15,16 @@ to_matcher (PyObject *handle, gpointer matcher)
   return odm_py_unwrap (&matcher_type, handle, matcher);
 }
 
-static int
-to_rule (PyObject *tuple, gpointer data)
-{
-  OdmMatchSettings *settings = data;
-  return PyArg_ParseTuple (tuple, "Iddip", &settings->neighbours, &settings->min_age,
-                           &settings->max_age, &settings->list_matches, &settings->learn);
-}
-
 /* ---- The history ---- */
 
 static PyObject *
 matcher_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
-  OdmMatchSettings settings = { .takes_trips = TRUE };
+  OdmSettings settings;
   PyObject *warnings;
-  long long max_trips;
-  if (!PyArg_ParseTuple (arguments, "yO&isLpizpO!", &settings.history, to_rule, &settings,
-                         &settings.window, &settings.device, &max_trips, &settings.unique,
-                         &settings.threads, &settings.fields, &settings.strict, &PyList_Type,
-                         &warnings))
+  if (!PyArg_ParseTuple (arguments, "O&O!", odm_py_to_settings, &settings, &PyList_Type, &warnings))
     return NULL;
-  settings.max_trips = max_trips;
+  settings.takes_trips = TRUE;
   OdmListener listener = odm_py_listener (warnings);
   g_autoptr (GError) error = NULL;
   OdmMatcher *matcher;
@@ -158,8 +146,8 @@ static PyObject *
 matcher_set_rule (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmMatcher *matcher;
-  OdmMatchSettings settings = { 0 };
-  if (!PyArg_ParseTuple (arguments, "O&O&", to_matcher, &matcher, to_rule, &settings))
+  OdmSettings settings;
+  if (!PyArg_ParseTuple (arguments, "O&O&", to_matcher, &matcher, odm_py_to_settings, &settings))
     return NULL;
   g_autoptr (GError) error = NULL;
   gboolean is_set;

@@ -6,4 +6,5 @@ core_sources = files(
   'module.c',
   'reading.c',
   'records.c',
+  'settings.c',
 )

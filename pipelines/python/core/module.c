@@ -2,9 +2,6 @@
 #include "functions.h"
 #include "records.h"
 
-#include "estimate/estimator.h"
-#include "read/import.h"
-#include "support/threads.h"
 #include "write/arrow.h"
 
 static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "odmatch._core", .m_size = -1 };
@@ -12,13 +9,11 @@ static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "odmatch._cor
 static PyObject *
 new_constants (void)
 {
-  return Py_BuildValue ("{ss sd sd sd sd si sK si si si si si si}", "VERSION", ODM_VERSION,
-                        "ETA_MEAN", ODM_ETA_MEAN, "ETA_STD", ODM_ETA_STD, "SIMPLE_MEAN",
-                        ODM_SIMPLE_MEAN, "SIMPLE_STD", ODM_SIMPLE_STD, "MOST_THREADS",
-                        ODM_MOST_THREADS, "NO_BYTE", (unsigned long long) ODM_NO_BYTE, "FLOAT32",
-                        ODM_VALUE_FLOAT32, "TIMESTAMP", ODM_VALUE_TIMESTAMP, "DURATION",
-                        ODM_PY_DURATION, "IDS_OR_ROW_NUMBERS", ODM_IDS_OR_ROW_NUMBERS,
-                        "IDS_OR_NULLS", ODM_IDS_OR_NULLS, "KEYS_OR_NULLS", ODM_KEYS_OR_NULLS);
+  return Py_BuildValue ("{ss si si si si si si si}", "VERSION", ODM_VERSION, "NO_USABLE_RECORD",
+                        ODM_JOB_ERROR_NO_USABLE_RECORD, "FLOAT32", ODM_VALUE_FLOAT32, "TIMESTAMP",
+                        ODM_VALUE_TIMESTAMP, "DURATION", ODM_PY_DURATION, "IDS_OR_ROW_NUMBERS",
+                        ODM_IDS_OR_ROW_NUMBERS, "IDS_OR_NULLS", ODM_IDS_OR_NULLS, "KEYS_OR_NULLS",
+                        ODM_KEYS_OR_NULLS);
 }
 
 PyMODINIT_FUNC PyInit__core (void);
@@ -26,13 +21,15 @@ PyMODINIT_FUNC PyInit__core (void);
 PyMODINIT_FUNC
 PyInit__core (void)
 {
+  odm_set_front_end (ODM_FRONT_END_PYTHON);
   g_autoptr (PyObject) module = PyModule_Create (&definition);
   g_autoptr (PyObject) constants = module ? new_constants () : NULL;
   if (!constants || PyDict_Update (PyModule_GetDict (module), constants) < 0
       || PyModule_AddFunctions (module, odm_py_batch_functions) < 0
       || PyModule_AddFunctions (module, odm_py_reading_functions) < 0
       || PyModule_AddFunctions (module, odm_py_matching_functions) < 0
-      || PyModule_AddFunctions (module, odm_py_estimating_functions) < 0)
+      || PyModule_AddFunctions (module, odm_py_estimating_functions) < 0
+      || PyModule_AddFunctions (module, odm_py_settings_functions) < 0)
     return NULL;
   return g_steal_pointer (&module);
 }

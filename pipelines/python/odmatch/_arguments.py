@@ -1,13 +1,14 @@
-"""Checks the types of arguments. The core checks their values."""
+"""Checks arguments. The core's table of settings gives each one's type and range."""
 
+import functools
 import math
 import numbers
 import os
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -19,8 +20,11 @@ Columns: TypeAlias = Sequence[str] | str | None
 Seconds: TypeAlias = float | timedelta | np.timedelta64
 Neighbours: TypeAlias = Literal["all", "others", "past"]
 
-NEIGHBOURS: tuple[Neighbours, ...] = get_args(Neighbours)
 NO_LIMIT = -1.0
+ETA_MEAN, ETA_STD, SIMPLE_MEAN, SIMPLE_STD = (
+    float(_core.setting_describe(name)[1])
+    for name in ("eta_mean", "eta_std", "simple_mean", "simple_std")
+)
 
 
 def describe(value: object) -> str:
@@ -86,11 +90,12 @@ def path(name: str, value: object, wanted: str = "a path") -> bytes:
     return os.fsencode(os.path.expanduser(found))
 
 
-def threads(value: object) -> int:
-    count = integer("threads", value)
-    if not 0 <= count <= _core.MOST_THREADS:
-        raise ValueError(f"threads={count} is out of range; use 0 to {_core.MOST_THREADS}")
-    return count
+def choice(name: str, value: object) -> str:
+    *others, last = names = _core.setting_describe(name)[2].split("|")
+    wanted = ", ".join(f'"{other}"' for other in others) + f' or "{last}"'
+    if (found := text(name, value, wanted)) not in names:
+        raise ValueError(f"{name} is {found!r}, but takes {wanted}")
+    return found
 
 
 def _list_with_commas(name: str, items: Iterable[object], wanted: str) -> str:
@@ -125,6 +130,30 @@ def columns(value: object) -> str | None:
     return names
 
 
+# By a setting's keyword if it has a check of its own, and else by its type.
+_CHECKS: dict[str, Callable[[str, object], object]] = {
+    "device": functools.partial(text, wanted='"auto", "cpu", "cuda" or "cuda:N"'),
+    "fields": lambda _, value: fields(value),
+    "flag": flag,
+    "int": integer,
+    "int64": functools.partial(integer, bits=64),
+    "number": number,
+    "seconds": seconds,
+    "text": text,
+    "choice": choice,
+}
+
+
+def settings(**given: object) -> dict[str, Any]:
+    """The values as the core takes them, once their types and ranges are checked."""
+    checked = {
+        name: (_CHECKS.get(name) or _CHECKS[_core.setting_describe(name)[0]])(name, value)
+        for name, value in given.items()
+    }
+    _core.settings_check(checked)
+    return checked
+
+
 @dataclass(frozen=True)
 class Rule:
     """What may change from one match to the next."""
@@ -135,32 +164,14 @@ class Rule:
     list_matches: int = 0
     learn: bool = False
 
-    def changed(
-        self,
-        neighbours: object,
-        min_age: object,
-        max_age: object,
-        list_matches: object = None,
-        learn: object = None,
-    ) -> "Rule":
+    def changed(self, **given: object) -> "Rule":
         """None keeps a setting, but ages go with the `neighbours` that they were set for."""
-        choices = '"all", "others" or "past"'
-        kind = self.neighbours if neighbours is None else text("neighbours", neighbours, choices)
-        if kind not in NEIGHBOURS:
-            raise ValueError(f"neighbours is {kind!r}, but takes {choices}")
-        ages = self if kind == self.neighbours else Rule()
-        oldest = ages.max_age if max_age is None else seconds("max_age", max_age)
-        return Rule(
-            NEIGHBOURS[NEIGHBOURS.index(kind)],
-            ages.min_age if min_age is None else seconds("min_age", min_age),
-            NO_LIMIT if oldest == math.inf else oldest,
-            self.list_matches if list_matches is None else integer("list_matches", list_matches),
-            self.learn if learn is None else flag("learn", learn),
-        )
-
-    def for_core(self) -> tuple[int, float, float, int, bool]:
-        kind = NEIGHBOURS.index(self.neighbours)
-        return kind, self.min_age, self.max_age, self.list_matches, self.learn
+        new = settings(**{name: value for name, value in given.items() if value is not None})
+        if new.get("neighbours", self.neighbours) != self.neighbours:
+            new = {"min_age": Rule.min_age, "max_age": Rule.max_age} | new
+        if new.get("max_age") == math.inf:
+            new["max_age"] = NO_LIMIT
+        return replace(self, **new)
 
     def needs(self, window: int) -> tuple[int, bool, bool]:
         """What a history needs of each trip."""

@@ -76,8 +76,17 @@ class History:
         strict: bool = False,
         threads: int = 0,
     ) -> None:
-        self._rule = Rule().changed(neighbours, min_age, max_age, list_matches, learn)
-        self._window = _arguments.integer("window", window)
+        self._rule = Rule().changed(
+            neighbours=neighbours,
+            min_age=min_age,
+            max_age=max_age,
+            list_matches=list_matches,
+            learn=learn,
+        )
+        settings = _arguments.settings(
+            window=window, device=device, max_trips=max_trips, unique=unique
+        )
+        self._window: int = settings["window"]
         self._warnings = Warnings()
         self._reading = reading = Reading.checked(self._warnings, fields, strict, threads)
         reading.needs = self._rule.needs(self._window)
@@ -85,18 +94,8 @@ class History:
         self._n_unseen_records, self._is_settled = 0, True
         location, rest = _split_off_location(inputs_of("trips", trips, reading.fields))
         with self._warnings:
-            self._matcher = _core.matcher_new(
-                location,
-                self._rule.for_core(),
-                self._window,
-                _arguments.text("device", device, '"auto", "cpu", "cuda" or "cuda:N"'),
-                _arguments.integer("max_trips", max_trips, bits=64),
-                _arguments.flag("unique", unique),
-                reading.threads,
-                reading.fields,
-                reading.strict,
-                self._warnings,
-            )
+            settings |= vars(self._rule) | reading.settings | {"history": location}
+            self._matcher = _core.matcher_new(settings, self._warnings)
             _core.matcher_load(self._matcher)
             self._add(reading, reading.read_inputs(rest))
             self._settle()
@@ -129,7 +128,7 @@ class History:
             with self._warnings:
                 try:
                     self._is_busy = True
-                    _core.matcher_set_rule(self._matcher, rule.for_core())
+                    _core.matcher_set_rule(self._matcher, vars(rule))
                     yield
                 finally:
                     self._is_busy = False
@@ -169,10 +168,10 @@ class History:
         list_matches: int | None = None,
         learn: bool | None = None,
         min_matches: int = 2,
-        eta_mean: float = _core.ETA_MEAN,
-        eta_std: float = _core.ETA_STD,
-        simple_mean: float = _core.SIMPLE_MEAN,
-        simple_std: float = _core.SIMPLE_STD,
+        eta_mean: float = _arguments.ETA_MEAN,
+        eta_std: float = _arguments.ETA_STD,
+        simple_mean: float = _arguments.SIMPLE_MEAN,
+        simple_std: float = _arguments.SIMPLE_STD,
         prefix: str = "",
         model: Model | Path | None = None,
         columns: Columns = None,
@@ -184,9 +183,21 @@ class History:
         `queries` is anything that `trips` may be. The keywords are the properties of odmatchgpu,
         etareduce and msgpacksink, and `fields` names the queries' keys.
         """
-        rule = self._rule.changed(neighbours, min_age, max_age, list_matches, learn)
+        rule = self._rule.changed(
+            neighbours=neighbours,
+            min_age=min_age,
+            max_age=max_age,
+            list_matches=list_matches,
+            learn=learn,
+        )
         estimator = Estimator.checked(
-            min_matches, eta_mean, eta_std, simple_mean, simple_std, prefix, model
+            model,
+            min_matches=min_matches,
+            prefix=prefix,
+            eta_mean=eta_mean,
+            eta_std=eta_std,
+            simple_mean=simple_mean,
+            simple_std=simple_std,
         )
         names = _arguments.columns(columns)
         reading = self._new_reading(fields, strict)
@@ -208,18 +219,27 @@ class History:
         min_age: Seconds | None = None,
         max_age: Seconds | None = None,
         min_matches: int = 2,
-        eta_mean: float = _core.ETA_MEAN,
-        eta_std: float = _core.ETA_STD,
-        simple_mean: float = _core.SIMPLE_MEAN,
-        simple_std: float = _core.SIMPLE_STD,
+        eta_mean: float = _arguments.ETA_MEAN,
+        eta_std: float = _arguments.ETA_STD,
+        simple_mean: float = _arguments.SIMPLE_MEAN,
+        simple_std: float = _arguments.SIMPLE_STD,
     ) -> dict[str, Any]:
         """Answers pairs of links, given as NumPy arrays or PyTorch tensors that broadcast.
 
         Gives estimate, matches, eta_z, trajlen and spread, in that shape and kind and on that
         device. A missing value is NaN. "past" needs `depart`, and "others" needs `order_id`.
         """
-        rule = self._rule.changed(neighbours, min_age, max_age, list_matches=0, learn=False)
-        estimator = Estimator.checked(min_matches, eta_mean, eta_std, simple_mean, simple_std)
+        rule = self._rule.changed(
+            neighbours=neighbours, min_age=min_age, max_age=max_age, list_matches=0, learn=False
+        )
+        estimator = Estimator.checked(
+            None,
+            min_matches=min_matches,
+            eta_mean=eta_mean,
+            eta_std=eta_std,
+            simple_mean=simple_mean,
+            simple_std=simple_std,
+        )
         optional = {"depart": depart, "order_id": order_id, "simple_eta": simple_eta}
         given = {name: value for name, value in optional.items() if value is not None}
         needed = {"past": "depart", "others": "order_id"}.get(rule.neighbours)

@@ -7,6 +7,7 @@ import pathlib
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
@@ -41,7 +42,7 @@ class Model:
         """A row for each query, in order: order_id, estimate, basis, p10 and p90."""
         with Warnings() as warnings:
             reading = Reading.checked(warnings, fields, strict, threads)
-            estimator = Estimator.checked(prefix=prefix, model=self)
+            estimator = Estimator.checked(self, prefix=prefix)
             batches = reading.read("queries", queries)
             return estimator.run(batches, _arguments.columns(columns), reading.threads, warnings)
 
@@ -78,7 +79,7 @@ def train(
         # Opened first, so that a path that cannot be written does not waste the training.
         output = None if path is None else _core.output_new(path)
         try:
-            trainer = _core.trainer_new(reading.threads, warnings)
+            trainer = _core.trainer_new(reading.settings, warnings)
             for batch in reading.read("trips", trips):
                 _core.trainer_add(trainer, batch)
             if path is not None:
@@ -96,36 +97,18 @@ def train(
 class Estimator:
     """The properties of etareduce."""
 
-    min_matches: int
-    constants: tuple[float, float, float, float]
-    prefix: str
+    settings: dict[str, Any]
     model: Model | None
 
     @classmethod
-    def checked(
-        cls,
-        min_matches: object = 2,
-        eta_mean: object = _core.ETA_MEAN,
-        eta_std: object = _core.ETA_STD,
-        simple_mean: object = _core.SIMPLE_MEAN,
-        simple_std: object = _core.SIMPLE_STD,
-        prefix: object = "",
-        model: object = None,
-    ) -> Estimator:
+    def checked(cls, model: object, **settings: object) -> Estimator:
         if not (model is None or isinstance(model, Model)):
             model = Model(os.fsdecode(_arguments.path("model", model, "a Model or its path")))
-        constants = (
-            _arguments.number("eta_mean", eta_mean),
-            _arguments.number("eta_std", eta_std),
-            _arguments.number("simple_mean", simple_mean),
-            _arguments.number("simple_std", simple_std),
-        )
-        least = _arguments.integer("min_matches", min_matches)
-        return cls(least, constants, _arguments.text("prefix", prefix), model)
+        return cls(_arguments.settings(**settings), model)
 
     def run(
         self, batches: Iterable[_core.Batch], columns: str | None, threads: int, warnings: list[str]
     ) -> pa.Table:
         model = self.model._handle if self.model else None
-        reducer = _core.reducer_new(self.min_matches, *self.constants, self.prefix, model, warnings)
+        reducer = _core.reducer_new(self.settings, model, warnings)
         return export(batches, columns, threads=threads, reducer=reducer)

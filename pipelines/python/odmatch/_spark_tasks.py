@@ -17,7 +17,6 @@ from odmatch._arguments import Rule
 from odmatch._export import export
 from odmatch._history import History
 from odmatch._model import Estimator
-from odmatch._reports import reword
 from odmatch._trips import Reading
 
 Batches: TypeAlias = "Iterator[pa.RecordBatch]"
@@ -95,7 +94,7 @@ def read_side(side: Side, batches: Batches) -> Batches:
         read = others[0].append_column("trip", _whole(trips).to_struct_array())
         yield read.append_column("warnings", pa.nulls(len(read), pa.string()))
     if warnings:
-        texts = pa.array([json.dumps([reword(text) for text in warnings])])
+        texts = pa.array([json.dumps(warnings)])
         last = others[0].slice(0, 1).append_column("trip", pa.nulls(1, pa.struct(TRIP)))
         yield last.append_column("warnings", texts)
 

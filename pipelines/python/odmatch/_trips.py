@@ -108,8 +108,11 @@ class Reading:
     def checked(
         cls, warnings: list[str], fields: object, strict: object, threads: object
     ) -> Reading:
-        choices, is_strict = _arguments.fields(fields), _arguments.flag("strict", strict)
-        return cls(warnings, choices, is_strict, _arguments.threads(threads))
+        return cls(warnings, **_arguments.settings(fields=fields, strict=strict, threads=threads))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"fields": self.fields, "strict": self.strict, "threads": self.threads}
 
     def _for_core(self) -> _core._Reading:
         return self.fields, self.strict, self.threads, self.needs, self.n_records, self.warnings
@@ -141,7 +144,8 @@ class Reading:
             self.n_records += _core.importer_end(importer)
         except ValueError as error:
             # The other fault, a key of `fields` that no trip has, is the caller's mistake.
-            if table.path or not self.is_trickle or "no record is usable" not in str(error):
+            is_unusable = getattr(error, "_code", None) == _core.NO_USABLE_RECORD
+            if table.path or not self.is_trickle or not is_unusable:
                 raise
             self.warnings.append(str(error))
             self.n_records += n_rows

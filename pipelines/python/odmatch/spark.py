@@ -131,7 +131,7 @@ class _Output:
         ids = {"order_id": id_column} if id_column else {}
         origins: dict[str, str | None] = {**(ids or own), **dict.fromkeys(usual)}
         if columns is not None:
-            own.pop(estimator.prefix + "spread", None)
+            own.pop(estimator.settings["prefix"] + "spread", None)
             origins = {name: (own | ids).get(name) for name in map(str.strip, columns.split(","))}
         kept = list(dict.fromkeys(filter(None, origins.values())))
         answers = [name for name, origin in origins.items() if not origin] or usual[:1]
@@ -158,9 +158,7 @@ def _finish(
 
 def _check_search(queries: DataFrame, rule: Rule, window: object, device: object) -> Search:
     threads = int(queries.sparkSession.conf.get("spark.task.cpus", "1") or 1)
-    search = Search(
-        rule, _arguments.integer("window", window), _arguments.text("device", device), threads
-    )
+    search = Search(rule, threads=threads, **_arguments.settings(window=window, device=device))
     # The driver may have no GPU.
     is_gpu = re.fullmatch(r"cuda(:[0-9]+)?", search.device)
     (replace(search, device="cpu") if is_gpu else search).open([])
@@ -177,10 +175,10 @@ def match(
     min_age: Seconds = 0,
     max_age: Seconds | None = None,
     min_matches: int = 2,
-    eta_mean: float = _core.ETA_MEAN,
-    eta_std: float = _core.ETA_STD,
-    simple_mean: float = _core.SIMPLE_MEAN,
-    simple_std: float = _core.SIMPLE_STD,
+    eta_mean: float = _arguments.ETA_MEAN,
+    eta_std: float = _arguments.ETA_STD,
+    simple_mean: float = _arguments.SIMPLE_MEAN,
+    simple_std: float = _arguments.SIMPLE_STD,
     prefix: str = "",
     model: Model | Path | None = None,
     columns: Columns = None,
@@ -200,10 +198,18 @@ def match(
             raise _arguments.wrong_type(name, frame, "a pyspark.sql.DataFrame that is no stream")
     if _arguments.integer("trips_per_task", trips_per_task) < 1:
         raise ValueError(f"trips_per_task={trips_per_task} is out of range; use 1 or more")
-    rule, strict = Rule().changed(neighbours, min_age, max_age), _arguments.flag("strict", strict)
+    rule = Rule().changed(neighbours=neighbours, min_age=min_age, max_age=max_age)
+    strict = _arguments.flag("strict", strict)
     search = _check_search(queries, rule, window, device)
-    constants = eta_mean, eta_std, simple_mean, simple_std
-    estimator = Estimator.checked(min_matches, *constants, prefix, model)
+    estimator = Estimator.checked(
+        model,
+        min_matches=min_matches,
+        prefix=prefix,
+        eta_mean=eta_mean,
+        eta_std=eta_std,
+        simple_mean=simple_mean,
+        simple_std=simple_std,
+    )
 
     asking = Side("queries", _arguments.fields(fields), strict, reach=0 if estimator.model else 1)
     holding = Side("history", _arguments.fields(history_fields), strict, rule.needs(search.window))

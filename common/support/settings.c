@@ -1,0 +1,271 @@
+#include "support/settings.h"
+
+#include <math.h>
+
+#include "support/threads.h"
+
+static const OdmChoice formats[] = {
+  [ODM_OUTPUT_FORMAT_AUTO] = { "auto", "By the file's extension, or else MessagePack" },
+  [ODM_OUTPUT_FORMAT_MSGPACK] = { "msgpack", "MessagePack" },
+  [ODM_OUTPUT_FORMAT_CSV] = { "csv", "CSV" },
+  [ODM_OUTPUT_FORMAT_JSONL] = { "jsonl", "JSON Lines" },
+  { 0 },
+};
+
+static const OdmChoice layouts[] = {
+  [ODM_LAYOUT_RECORDS] = { "records", "One array of maps" },
+  [ODM_LAYOUT_ROWS] = { "rows", "One array of arrays" },
+  [ODM_LAYOUT_STREAM] = { "stream", "Maps one after another" },
+  { 0 },
+};
+
+static const OdmChoice neighbours[] = {
+  [ODM_NEIGHBOURS_ALL] = { "all", "Every matching trip" },
+  [ODM_NEIGHBOURS_OTHERS] = { "others", "All but those with the query's order_id" },
+  [ODM_NEIGHBOURS_PAST] = { "past", "Those that finished before the query departed" },
+  { 0 },
+};
+
+#define FIELD(name, kind) .offset = offsetof (OdmSettings, name), .type = ODM_SETTING_##kind
+#define READERS (ODM_FOR_MSGPACKSRC | ODM_FOR_TRIPPARSE | ODM_FOR_ODMATCHGPU)
+#define WRITERS (ODM_FOR_TRIPENC | ODM_FOR_MSGPACKSINK)
+
+/* The defaults of eta-mean, eta-std, simple-mean and simple-std are those of the GIS Cup 2021 data.
+ */
+/* clang-format off */
+const OdmSetting odm_setting_table[] = {
+  { "atomic", FIELD (atomic, BOOLEAN), "true", ODM_FOR_MSGPACKSINK,
+    "Replace the file only once it is complete" },
+  { "batch-size", FIELD (batch_size, INT), "0", ODM_FOR_MSGPACKSRC,
+    "Rows in a buffer (0: as they are parsed, which is fastest)", .high = G_MAXINT },
+  { "batch-size", FIELD (batch_size, INT), "0", ODM_FOR_TRIPPARSE,
+    "Most rows in a buffer (0: it depends on the load)", .high = G_MAXINT },
+  { "columns", FIELD (columns, STRING), NULL, WRITERS,
+    "Columns to write, with commas between (unset: order_id and the answers)" },
+  { "device", FIELD (device, STRING), "auto", ODM_FOR_ODMATCHGPU,
+    "auto, cpu, cuda or cuda:N" },
+  { "eta-mean", FIELD (eta_mean, DOUBLE), "6.553886963677842", ODM_FOR_ETAREDUCE,
+    "Mean of ln(eta), for eta_z" },
+  { "eta-std", FIELD (eta_std, DOUBLE), "0.5905307292899195", ODM_FOR_ETAREDUCE,
+    "Standard deviation of ln(eta), for eta_z" },
+  { "fields", FIELD (fields, STRING), NULL, READERS,
+    "Other names for the keys, like eta=secs,link_id=path" },
+  { "format", FIELD (format, CHOICE), "auto", WRITERS,
+    "How rows are encoded", .choices = formats },
+  { "framed", FIELD (framed, BOOLEAN), "false", ODM_FOR_TRIPPARSE,
+    "Each buffer is one message, and an unreadable one gives one row" },
+  { "history", FIELD (history, STRING), NULL, ODM_FOR_ODMATCHGPU,
+    "Finished trips or saved histories: a file, a folder or a glob" },
+  { "layout", FIELD (layout, CHOICE), "records", WRITERS,
+    "How rows are arranged", .choices = layouts },
+  { "learn", FIELD (learn, BOOLEAN), "false", ODM_FOR_ODMATCHGPU,
+    "Add each trip that has an eta to the history, after answering it" },
+  { "list-matches", FIELD (list_matches, INT), "0", ODM_FOR_ODMATCHGPU,
+    "List up to this many of each query's last matches", .high = G_MAXINT },
+  { "location", FIELD (location, STRING), NULL, ODM_FOR_MSGPACKSRC,
+    "A file, a folder, a glob, or - for standard input" },
+  { "location", FIELD (location, STRING), NULL, ODM_FOR_ETATRAIN,
+    "The file for the model" },
+  { "location", FIELD (location, STRING), NULL, ODM_FOR_MSGPACKSINK,
+    "A file, or - for standard output" },
+  { "max-age", FIELD (max_age, SECONDS), "-1", ODM_FOR_ODMATCHGPU,
+    "Most seconds from a past trip's end to the query's start (-1: no limit)" },
+  { "max-trips", FIELD (max_trips, INT64), "0", ODM_FOR_ODMATCHGPU,
+    "Hold only this many of the newest trips (0: no limit)", .high = ODM_MOST_TRIPS },
+  { "min-age", FIELD (min_age, SECONDS), "0", ODM_FOR_ODMATCHGPU,
+    "Fewest seconds from a past trip's end to the query's start", .unit = "seconds" },
+  { "min-matches", FIELD (min_matches, INT), "2", ODM_FOR_ETAREDUCE,
+    "With fewer neighbours, the estimate is simple_eta", .low = 1, .high = G_MAXINT },
+  { "model", FIELD (model, STRING), NULL, ODM_FOR_ETAREDUCE,
+    "A file from etatrain, to estimate with instead of the neighbours" },
+  { "neighbours", FIELD (neighbours, CHOICE), "all", ODM_FOR_ODMATCHGPU,
+    "Which matching trips count", .choices = neighbours },
+  { "prefix", FIELD (prefix, STRING), NULL, ODM_FOR_ETAREDUCE,
+    "Starts the names of this element's columns and its matchers'" },
+  { "rate", FIELD (rate, DOUBLE), "0", ODM_FOR_TRIPTESTSRC,
+    "Trips a second (0: as fast as they are taken)", .unit = "trips a second" },
+  { "save-history", FIELD (save_history, STRING), NULL, ODM_FOR_ODMATCHGPU,
+    "Save the history to this file at the end, and on the save signal" },
+  { "seed", FIELD (seed, INT), "0", ODM_FOR_TRIPTESTSRC,
+    "Which trips to make; the city stays the same", .high = G_MAXINT },
+  { "simple-mean", FIELD (simple_mean, DOUBLE), "6.453206241137908", ODM_FOR_ETAREDUCE,
+    "Mean of ln(simple_eta), for eta_z" },
+  { "simple-std", FIELD (simple_std, DOUBLE), "0.5758803681400783", ODM_FOR_ETAREDUCE,
+    "Standard deviation of ln(simple_eta), for eta_z" },
+  { "strict", FIELD (strict, BOOLEAN), "false", READERS,
+    "Make a bad record an error" },
+  { "threads", FIELD (threads, INT), "0", READERS | ODM_FOR_ETATRAIN,
+    "Threads to use (0: all that affinity and cgroup allow)", .high = ODM_MOST_THREADS },
+  { "trips", FIELD (trips, INT64), "-1", ODM_FOR_TRIPTESTSRC,
+    "How many trips to make (-1: endless)", .low = -1, .high = G_MAXINT64 },
+  { "unique", FIELD (unique, BOOLEAN), "false", ODM_FOR_ODMATCHGPU,
+    "Do not add a trip whose order_id and depart are already held" },
+  { "window", FIELD (window, INT), "10", ODM_FOR_ODMATCHGPU,
+    "How many links count as a trip's start, and as its end (1 to 32)",
+    .low = 1, .high = ODM_LARGEST_WINDOW },
+  { 0 },
+};
+/* clang-format on */
+
+const OdmSetting *
+odm_setting_find (const char *name, guint elements)
+{
+  for (const OdmSetting *setting = odm_setting_table; setting->name; setting++)
+    if ((setting->elements & elements) && g_str_equal (setting->name, name))
+      return setting;
+  return NULL;
+}
+
+const char *
+odm_setting_list_choices (const OdmSetting *setting)
+{
+  g_autoptr (GString) text = g_string_new (NULL);
+  for (const OdmChoice *choice = setting->choices; choice->name; choice++)
+    g_string_append_printf (text, "%s%s", text->len > 0 ? "|" : "", choice->name);
+  return g_intern_string (text->str);
+}
+
+/* ---- Parsing ---- */
+
+static const char *
+parse_integer (const OdmSetting *setting, const char *text, OdmSettings *settings)
+{
+  gint64 number, most = setting->type == ODM_SETTING_INT ? G_MAXINT : G_MAXINT64;
+  g_autoptr (GError) cause = NULL;
+  if (!g_ascii_string_to_signed (text, 10, -most - 1, most, &number, &cause))
+    return cause->code == G_NUMBER_PARSER_ERROR_INVALID ? "a whole number" : "a smaller number";
+  if (setting->type == ODM_SETTING_INT)
+    ODM_SETTING_FIELD (int, settings, setting) = (int) number;
+  else
+    ODM_SETTING_FIELD (gint64, settings, setting) = number;
+  return NULL;
+}
+
+const char *
+odm_setting_parse (const OdmSetting *setting, const char *text, OdmSettings *settings)
+{
+  char *end;
+  int index = 0;
+  switch (setting->type) {
+    case ODM_SETTING_BOOLEAN:
+      ODM_SETTING_FIELD (gboolean, settings, setting) = g_str_equal (text, "true");
+      return g_str_equal (text, "true") || g_str_equal (text, "false") ? NULL : "true or false";
+    case ODM_SETTING_INT:
+    case ODM_SETTING_INT64:
+      return parse_integer (setting, text, settings);
+    case ODM_SETTING_DOUBLE:
+    case ODM_SETTING_SECONDS:
+      ODM_SETTING_FIELD (double, settings, setting) = g_ascii_strtod (text, &end);
+      return *end || end == text ? "a number" : NULL;
+    case ODM_SETTING_CHOICE:
+      while (!g_str_equal (setting->choices[index].name, text))
+        if (!setting->choices[++index].name)
+          return odm_setting_list_choices (setting);
+      ODM_SETTING_FIELD (int, settings, setting) = index;
+      return NULL;
+    default:
+      ODM_SETTING_FIELD (const char *, settings, setting) = text;
+      return NULL;
+  }
+}
+
+/* ---- Values ---- */
+
+OdmSettings
+odm_settings_get_defaults (void)
+{
+  OdmSettings settings = { 0 };
+  for (const OdmSetting *setting = odm_setting_table; setting->name; setting++)
+    if (setting->initial)
+      odm_setting_parse (setting, setting->initial, &settings);
+  return settings;
+}
+
+/* Of rows that share a field, the first does. */
+static gboolean
+owns_string (const OdmSetting *setting)
+{
+  return setting->type == ODM_SETTING_STRING
+         && setting == odm_setting_find (setting->name, ODM_FOR_ANY);
+}
+
+OdmSettings *
+odm_settings_copy (const OdmSettings *settings)
+{
+  OdmSettings *copy = g_memdup2 (settings, sizeof *settings);
+  for (const OdmSetting *setting = odm_setting_table; setting->name; setting++)
+    if (owns_string (setting))
+      ODM_SETTING_FIELD (char *, copy, setting) =
+          g_strdup (ODM_SETTING_FIELD (char *, copy, setting));
+  return copy;
+}
+
+void
+odm_settings_free (OdmSettings *settings)
+{
+  for (const OdmSetting *setting = odm_setting_table; setting->name; setting++)
+    if (owns_string (setting))
+      g_free (ODM_SETTING_FIELD (char *, settings, setting));
+  g_free (settings);
+}
+
+static gboolean
+check_range (const OdmSetting *setting, const OdmSettings *settings, GError **error)
+{
+  if (setting->unit) {
+    double number = ODM_SETTING_FIELD (double, settings, setting);
+    return (isfinite (number) && number >= (double) setting->low)
+           || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                        "%s is out of range; use %" G_GINT64_FORMAT " or more %s",
+                        ODM_NAME (setting->name), setting->low, setting->unit);
+  }
+  if (setting->type != ODM_SETTING_INT && setting->type != ODM_SETTING_INT64)
+    return TRUE;
+  gint64 value = setting->type == ODM_SETTING_INT ? ODM_SETTING_FIELD (int, settings, setting)
+                                                  : ODM_SETTING_FIELD (gint64, settings, setting);
+  return (value >= setting->low && value <= setting->high)
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "%s=%" G_GINT64_FORMAT " is out of range; use %" G_GINT64_FORMAT
+                      " to %" G_GINT64_FORMAT,
+                      ODM_NAME (setting->name), value, setting->low, setting->high);
+}
+
+gboolean
+odm_settings_check (const OdmSettings *settings, guint elements, GError **error)
+{
+  for (const OdmSetting *setting = odm_setting_table; setting->name; setting++)
+    if ((setting->elements & elements) && !check_range (setting, settings, error))
+      return FALSE;
+  return TRUE;
+}
+
+/* ---- Settings in messages ---- */
+
+OdmShortText
+odm_spell_setting (const char *name, const char *value)
+{
+  OdmShortText result;
+  gboolean is_python = odm_get_front_end () == ODM_FRONT_END_PYTHON;
+  const OdmSetting *setting = is_python && value ? odm_setting_find (name, ODM_FOR_ANY) : NULL;
+  g_strlcpy (result.text, name, sizeof result.text);
+  if (is_python)
+    g_strdelimit (result.text, "-", '_');
+  if (setting && setting->type == ODM_SETTING_BOOLEAN)
+    value = g_str_equal (value, "true") ? "True" : "False";
+  const char *quote = setting && setting->type >= ODM_SETTING_STRING ? "\"" : "";
+  gsize used = strlen (result.text);
+  if (value)
+    g_snprintf (result.text + used, sizeof result.text - used, "=%s%s%s", quote, value, quote);
+  return result;
+}
+
+OdmShortText
+odm_spell_key (const char *field)
+{
+  OdmShortText result;
+  g_snprintf (result.text, sizeof result.text,
+              odm_get_front_end () == ODM_FRONT_END_PYTHON ? "fields={\"%s\": KEY}"
+                                                           : "fields=%s=KEY",
+              field);
+  return result;
+}

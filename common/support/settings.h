@@ -1,0 +1,162 @@
+/* Every setting, in one table. The elements' properties, the command's flags, Python's keywords and
+ * the checks of their ranges all come from it.
+ *
+ * To add a setting, give it a field in OdmSettings and a row in settings.c. */
+#pragma once
+
+#include "support/error.h"
+
+G_BEGIN_DECLS
+
+#define ODM_LARGEST_WINDOW 32
+#define ODM_MOST_TRIPS G_MAXUINT32
+
+typedef enum {
+  ODM_NEIGHBOURS_ALL,
+  ODM_NEIGHBOURS_OTHERS,
+  ODM_NEIGHBOURS_PAST,
+} OdmNeighbours;
+
+typedef enum {
+  ODM_LAYOUT_RECORDS,
+  ODM_LAYOUT_ROWS,
+  ODM_LAYOUT_STREAM,
+} OdmLayout;
+
+typedef enum {
+  ODM_OUTPUT_FORMAT_AUTO,
+  ODM_OUTPUT_FORMAT_MSGPACK,
+  ODM_OUTPUT_FORMAT_CSV,
+  ODM_OUTPUT_FORMAT_JSONL,
+} OdmOutputFormat;
+
+/* The values. A job reads those of its element, and copies any string that it keeps. */
+typedef struct {
+  /* Reading and writing */
+  char *location, *fields, *columns;
+  int batch_size, threads;
+  gboolean strict, framed, atomic;
+  OdmLayout layout;
+  OdmOutputFormat format;
+
+  /* Matching */
+  char *history, *device, *save_history;
+  int window, list_matches;
+  OdmNeighbours neighbours;
+  double min_age, max_age;
+  gint64 max_trips;
+  gboolean learn, unique;
+
+  /* Estimating */
+  char *prefix, *model;
+  int min_matches;
+  double eta_mean, eta_std, simple_mean, simple_std;
+
+  /* Synthetic trips */
+  gint64 trips;
+  int seed;
+  double rate;
+
+  /* The caller sets these, and they have no rows. */
+  OdmListener listener;
+  gboolean takes_trips;         /* from odm_matcher_add, so `history` may be NULL */
+  const struct OdmBackend *gpu; /* for tests: a back end in the place of CUDA */
+  gsize memtable_trips;         /* for tests: the most in a memtable */
+} OdmSettings;
+
+/* ---- The table ---- */
+
+/* The elements that have a setting, in the order of a pipeline. */
+enum {
+  ODM_FOR_MSGPACKSRC = 1 << 0,
+  ODM_FOR_TRIPPARSE = 1 << 1,
+  ODM_FOR_TRIPTESTSRC = 1 << 2,
+  ODM_FOR_ODMATCHGPU = 1 << 3,
+  ODM_FOR_ETAREDUCE = 1 << 4,
+  ODM_FOR_ETATRAIN = 1 << 5,
+  ODM_FOR_TRIPENC = 1 << 6,
+  ODM_FOR_MSGPACKSINK = 1 << 7,
+};
+
+typedef enum {
+  ODM_SETTING_BOOLEAN,
+  ODM_SETTING_INT,
+  ODM_SETTING_INT64,
+  ODM_SETTING_DOUBLE,
+  ODM_SETTING_SECONDS, /* a double that is a length of time */
+  ODM_SETTING_STRING,
+  ODM_SETTING_CHOICE, /* an enum, whose value is an index into `choices` */
+} OdmSettingType;
+
+typedef struct {
+  const char *name, *description;
+} OdmChoice;
+
+typedef struct {
+  const char *name; /* as a property or a flag */
+  gsize offset;     /* of its field in OdmSettings */
+  OdmSettingType type;
+  const char *initial; /* the default, as a user would write it; NULL for an unset string */
+  guint elements;
+  const char *description;
+
+  gint64 low, high;         /* an integer's range */
+  const char *unit;         /* if a double has one, it must be finite, and `low` or more */
+  const OdmChoice *choices; /* ends with an empty one */
+} OdmSetting;
+
+/* Sorted by name, and ends with an empty row. Rows may share a name and a field, if their elements
+ * describe it differently. */
+extern const OdmSetting odm_setting_table[];
+
+/* NULL if there is none. */
+const OdmSetting *odm_setting_find (const char *name, guint elements);
+
+#define ODM_FOR_ANY G_MAXUINT
+#define ODM_SETTING_FIELD(type, settings, setting)                                                 \
+  G_STRUCT_MEMBER (type, settings, (setting)->offset)
+
+/* Stores the value that the text spells, without checking its range; a string borrows the text.
+ * Returns NULL, or else what the setting takes, such as "a whole number". */
+const char *odm_setting_parse (const OdmSetting *setting, const char *text, OdmSettings *settings);
+
+/* "all|others|past" */
+const char *odm_setting_list_choices (const OdmSetting *setting);
+
+/* ---- Values ---- */
+
+/* Its strings are static. */
+OdmSettings odm_settings_get_defaults (void);
+
+/* A copy owns its strings. */
+OdmSettings *odm_settings_copy (const OdmSettings *settings);
+void odm_settings_free (OdmSettings *settings);
+
+/* Refuses a value that is out of range, among the settings of these elements. */
+gboolean odm_settings_check (const OdmSettings *settings, guint elements, GError **error);
+
+static inline gboolean
+odm_is_set (const char *setting)
+{
+  return setting && *setting;
+}
+
+/* ---- Settings in messages ----
+ *
+ * These spell a setting for the front end (see support/error.h). The text lasts until the end of
+ * the statement.
+ *
+ *   ODM_NAME ("min-age")                min-age            min_age
+ *   ODM_ASSIGN ("neighbours", "past")   neighbours=past    neighbours="past"
+ *   ODM_ASSIGN_KEY ("eta")              fields=eta=KEY     fields={"eta": KEY}
+ */
+#define ODM_NAME(name) (odm_spell_setting (name, NULL).text)
+#define ODM_ASSIGN(name, value) (odm_spell_setting (name, value).text)
+#define ODM_ASSIGN_KEY(field) (odm_spell_key (field).text)
+
+OdmShortText odm_spell_setting (const char *name, const char *value);
+OdmShortText odm_spell_key (const char *field);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmSettings, odm_settings_free)
+
+G_END_DECLS
