@@ -3,10 +3,13 @@ prints the tables. docs/performance.md has the method.
 """
 
 import argparse
+import dataclasses
 import json
 import shutil
+import sys
 from pathlib import Path
 
+import baseline
 from jobs import JOBS
 from measure import CORES, HERE, Bench, Row
 
@@ -55,13 +58,27 @@ def parse_arguments() -> argparse.Namespace:
         help="where the input is made and left (%(default)s)",
     )
     parser.add_argument("--build", type=Path, default=HERE.parent.parent / "build")
+    parser.add_argument(
+        "--baseline",
+        type=Path,
+        metavar="BUILD",
+        help="time this build folder too, in turn and without peers, and print the ratios",
+    )
     parser.add_argument("--trips", type=int, default=288_000, help="in a day (%(default)s)")
     parser.add_argument("--repeats", type=int, default=5, help="for each median (%(default)s)")
+    parser.add_argument(
+        "--length",
+        type=float,
+        default=1.0,
+        help="the share of their events that latency, live and endurance send (%(default)s)",
+    )
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--json", type=Path, help="also write the figures here, for chart.py")
     arguments = parser.parse_args()
     if unknown := set(arguments.jobs) - set(JOBS):
         parser.error(f"unknown job: {', '.join(sorted(unknown))}")
+    if arguments.baseline and not (arguments.baseline / "plugins").is_dir():
+        parser.error(f"{arguments.baseline} is not a build folder")
     return arguments
 
 
@@ -71,15 +88,22 @@ def main() -> None:
         arguments.build.resolve(),
         arguments.data.resolve(),
         arguments.trips,
-        arguments.repeats,
-        not arguments.no_peers,
+        1 if arguments.baseline else arguments.repeats,
+        not (arguments.no_peers or arguments.baseline),
+        arguments.length,
     )
+    other = arguments.baseline and dataclasses.replace(bench, build=arguments.baseline.resolve())
+    if other and other.gpu != bench.gpu:
+        sys.exit("only one of the two builds can use the GPU")
     machine, tables = describe_machine(bench), {}
     print(f"{machine}. Peers: {', '.join(bench.peers()) or 'none'}.")
     for name in arguments.jobs or jobs_that_fit(bench):
-        tables[name] = rows = list(JOBS[name](bench))
+        job = JOBS[name]
+        tables[name] = rows = list(
+            baseline.compare(job, bench, other, arguments.repeats) if other else job(bench)
+        )
         print(
-            f"\n{name}: {JOBS[name].__doc__}\n\n{table(rows) if rows else 'Skipped: no GPU.'}",
+            f"\n{name}: {job.__doc__}\n\n{table(rows) if rows else 'Skipped: no GPU.'}",
             flush=True,
         )
         if arguments.json:

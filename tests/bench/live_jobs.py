@@ -19,6 +19,7 @@ BUFFERS = {
 
 
 def run_live(bench: Bench, events: int, options: str, settings: str) -> dict[str, Any]:
+    events = round(events * bench.length)
     trips, history = bench.days(range(5, 9), "lean"), bench.days(range(1, 5), "lean")
     command = [str(bench.program("bench-live")), f"--events={events}", *options.split()]
     matcher = f'history="{location(history)}" {SETTINGS} {settings}'
@@ -30,9 +31,9 @@ def run_live(bench: Bench, events: int, options: str, settings: str) -> dict[str
 
 def latency(bench: Bench) -> Iterator[Row]:
     """10,000 framed events a second, learned into a million trips."""
-    file = bench.data / "live.odm"
+    file, pause = bench.data / "live.odm", max(1, round(10 * bench.length))
     for device in bench.devices:
-        for saves, options in (("never", ""), ("every 10 s", "--save-every=10")):
+        for saves, options in (("never", ""), (f"every {pause} s", f"--save-every={pause}")):
             result = run_live(
                 bench,
                 EVENTS_A_SECOND * LATENCY_SECONDS,
@@ -41,7 +42,7 @@ def latency(bench: Bench) -> Iterator[Row]:
             )
             times = {f"{name}, ms": result[name] * 1000 for name in ("median", "p99", "most")}
             yield {"device": device, "saves": saves, **times}
-    file.unlink()
+    file.unlink(missing_ok=True)
 
 
 def live(bench: Bench) -> Iterator[Row]:

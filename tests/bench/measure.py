@@ -80,8 +80,11 @@ def read_floor(paths: Sequence[Path]) -> float:
 
 
 def digest(path: Path) -> str:
+    hashed = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while part := file.read(1 << 20):
+            hashed.update(part)
+    return hashed.hexdigest()
 
 
 def read_answer(path: Path) -> Answer:
@@ -107,13 +110,19 @@ class Bench:
     trips: int
     repeats: int
     with_peers: bool
+    length: float = 1.0
     gpu: str | None = None
 
     def __post_init__(self) -> None:
         self.data.mkdir(parents=True, exist_ok=True)
-        os.environ["GST_PLUGIN_PATH"] = str(self.build / "plugins")
-        os.environ["GST_REGISTRY"] = str(self.data / "registry.bin")
+        self.select()
         self.gpu = self.find_gpu()
+
+    def select(self) -> None:
+        """With one registry for two builds, a timed process would have to scan the plugins."""
+        name = hashlib.sha256(bytes(self.build)).hexdigest()[:8]
+        os.environ["GST_PLUGIN_PATH"] = str(self.build / "plugins")
+        os.environ["GST_REGISTRY"] = str(self.data / f"registry-{name}.bin")
 
     @property
     def devices(self) -> list[str]:
