@@ -1,6 +1,7 @@
 #include "broker.h"
 
 #include <nats/nats.h>
+#include <stdatomic.h>
 
 #define MOST_REQUESTED 2048
 #define MOMENT_MS 100
@@ -25,7 +26,7 @@ struct Broker {
 
 /* Why the server refused an answer, or NULL. It is static because libnats may still call back
  * after the broker has closed. */
-static char *refusal;
+static char *_Atomic refusal;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (natsMsg, natsMsg_Destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (natsOptions, natsOptions_Destroy)
@@ -54,8 +55,7 @@ static void
 note_refusal (G_GNUC_UNUSED jsCtx *jetstream, jsPubAckErr *failure, G_GNUC_UNUSED void *data)
 {
   char *cause = g_strdup (failure->ErrText ? failure->ErrText : natsStatus_GetText (failure->Err));
-  if (!g_atomic_pointer_compare_and_exchange (&refusal, NULL, cause))
-    g_free (cause);
+  g_free (atomic_exchange (&refusal, cause));
 }
 
 /* Messages may be lost while libnats reconnects, so the service starts afresh instead. */
@@ -161,7 +161,7 @@ broker_open (const BrokerSettings *settings, guint64 sequence, GError **error)
   g_autoptr (Broker) broker = g_new0 (Broker, 1);
   g_autoptr (jsStreamInfo) trips = NULL;
   broker->settings = settings;
-  g_free (g_atomic_pointer_exchange (&refusal, NULL));
+  g_free (atomic_exchange (&refusal, NULL));
   if (!connect_to_server (broker, error)
       || !(trips = find_or_make_stream (broker, settings->trips, error))
       || !ensure_stream (broker, settings->answers, error)
@@ -311,7 +311,7 @@ wait_until_stored (Broker *broker, GError **error)
       return FALSE;
     status = js_PublishAsyncComplete (broker->jetstream, &(jsPubOptions){ .MaxWait = MOMENT_MS });
   }
-  g_autofree char *cause = g_atomic_pointer_exchange (&refusal, NULL);
+  g_autofree char *cause = atomic_exchange (&refusal, NULL);
   if (cause)
     g_set_error (error, BROKER_ERROR, NATS_ERR, "the server refused an answer: %s", cause);
   return !cause && check (status, "have answers confirmed", error);

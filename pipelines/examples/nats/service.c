@@ -5,13 +5,11 @@
 #include "ledger.h"
 
 #define PIPELINE                                                                                   \
-  "appsrc name=trips max-bytes=0 ! tripparse name=parser framed=true "                             \
+  "appsrc name=trips ! tripparse name=parser framed=true "                                         \
   "! odmatchgpu name=matcher learn=true unique=true %s ! etareduce "                               \
   "! tripenc name=encoder format=jsonl ! appsink name=answers sync=false async=false"
 
-/* Fetching pauses above this. With block=true instead, a push could outwait a failure. */
-#define MOST_QUEUED_BYTES (16 << 20)
-#define PAUSE (2 * GST_MSECOND)
+#define PAUSE (2 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
   Broker *broker;
@@ -19,7 +17,7 @@ typedef struct {
   Ledger *ledger;
   guint64 first_row; /* in the whole stream */
   GstElement *pipeline;
-  int has_saved_all; /* atomic */
+  const int *must_stop; /* atomic */
 } Service;
 
 /* The pipeline keeps it alive. */
@@ -32,6 +30,44 @@ find (Service *service, const char *name)
 }
 
 /* ---- In the pipeline's threads ---- */
+
+static GstBusSyncReply
+hear (G_GNUC_UNUSED GstBus *bus, GstMessage *message, gpointer ledger)
+{
+  g_autoptr (GError) error = NULL;
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
+    gst_message_parse_error (message, &error, NULL);
+    ledger_fail (ledger, g_steal_pointer (&error));
+  } else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING) {
+    gst_message_parse_warning (message, &error, NULL);
+    g_printerr ("warning: %s\n", error->message);
+  }
+  gst_message_unref (message);
+  return GST_BUS_DROP;
+}
+
+/* appsrc asks only once, so this returns without messages only when no more will be fetched. */
+static void
+fetch (GstAppSrc *source, G_GNUC_UNUSED guint size, gpointer data)
+{
+  Service *service = data;
+  g_autoptr (GstBufferList) messages = gst_buffer_list_new ();
+  GQueue receipts = G_QUEUE_INIT;
+  while (receipts.length == 0) {
+    GError *error = NULL;
+    guint room = ledger_get_room (service->ledger);
+    if (g_atomic_int_get (service->must_stop) || !ledger_check (service->ledger, NULL)) {
+      ledger_finish (service->ledger);
+      return;
+    }
+    if (room == 0)
+      g_usleep (PAUSE);
+    else if (!broker_fetch (service->broker, room, messages, &receipts, &error))
+      ledger_fail (service->ledger, error);
+  }
+  ledger_note_fetched (service->ledger, &receipts);
+  gst_app_src_push_buffer_list (source, g_steal_pointer (&messages));
+}
 
 /* A message may hold any number of trips, so only tripparse knows which rows are whose. */
 static GstPadProbeReturn
@@ -63,7 +99,7 @@ publish (GstAppSink *sink, gpointer data)
   return is_stored ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
-/* ---- In the saver's thread ---- */
+/* ---- In the main thread ---- */
 
 /* In this order, a crash anywhere loses no answer, and replays only what the history lacks. */
 static gboolean
@@ -85,69 +121,6 @@ make_checkpoint (Service *service, GError **error)
     return FALSE;
   ledger_close_messages (service->ledger);
   return TRUE;
-}
-
-static gpointer
-keep_saving (gpointer data)
-{
-  Service *service = data;
-  while (ledger_wait_until_due (service->ledger)) {
-    GError *error = NULL;
-    if (!make_checkpoint (service, &error))
-      ledger_fail (service->ledger, error);
-  }
-  g_atomic_int_set (&service->has_saved_all, TRUE);
-  return NULL;
-}
-
-/* ---- In the main thread ---- */
-
-static void
-read_bus (Service *service, GstClockTime timeout)
-{
-  g_autoptr (GstBus) bus = gst_element_get_bus (service->pipeline);
-  for (GstMessage *message; (message = gst_bus_timed_pop_filtered (
-                                 bus, timeout, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING));
-       gst_message_unref (message)) {
-    g_autoptr (GError) error = NULL;
-    if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
-      gst_message_parse_error (message, &error, NULL);
-      ledger_fail (service->ledger, g_steal_pointer (&error));
-    } else {
-      gst_message_parse_warning (message, &error, NULL);
-      g_printerr ("warning: %s\n", error->message);
-    }
-  }
-}
-
-static void
-fetch (Service *service, GstAppSrc *source, guint room)
-{
-  g_autoptr (GstBufferList) messages = gst_buffer_list_new ();
-  GQueue receipts = G_QUEUE_INIT;
-  GError *error = NULL;
-  if (!broker_fetch (service->broker, room, messages, &receipts, &error))
-    ledger_fail (service->ledger, error);
-  ledger_note_fetched (service->ledger, &receipts);
-  if (gst_buffer_list_length (messages) > 0)
-    gst_app_src_push_buffer_list (source, g_steal_pointer (&messages));
-}
-
-static void
-serve (Service *service, const int *must_stop)
-{
-  GstAppSrc *source = GST_APP_SRC (find (service, "trips"));
-  while (ledger_check (service->ledger, NULL) && !g_atomic_int_get (&service->has_saved_all)) {
-    guint room = ledger_get_room (service->ledger);
-    gboolean is_stopping = g_atomic_int_get (must_stop);
-    gboolean may_fetch = !is_stopping && room > 0
-                         && gst_app_src_get_current_level_bytes (source) < MOST_QUEUED_BYTES;
-    if (may_fetch)
-      fetch (service, source, room);
-    else if (is_stopping)
-      ledger_finish (service->ledger);
-    read_bus (service, may_fetch ? 0 : PAUSE);
-  }
 }
 
 /* The matcher reads only history files; the messages are the parser's. */
@@ -184,6 +157,10 @@ build_pipeline (Service *service, const Settings *settings, GError **error)
   g_object_set (find (service, "encoder"), "columns", settings->columns, NULL);
   g_autoptr (GstPad) rows = gst_element_get_static_pad (find (service, "parser"), "src");
   gst_pad_add_probe (rows, GST_PAD_PROBE_TYPE_BUFFER, note_batch, service->ledger, NULL);
+  g_autoptr (GstBus) bus = gst_element_get_bus (service->pipeline);
+  gst_bus_set_sync_handler (bus, hear, service->ledger, NULL);
+  gst_app_src_set_callbacks (GST_APP_SRC (find (service, "trips")),
+                             &(GstAppSrcCallbacks){ .need_data = fetch }, service, NULL);
   gst_app_sink_set_callbacks (GST_APP_SINK (find (service, "answers")),
                               &(GstAppSinkCallbacks){ .new_sample = publish }, service, NULL);
   return TRUE;
@@ -195,18 +172,18 @@ service_run (const Settings *settings, Broker *broker, Checkpoints *checkpoints,
 {
   g_autoptr (Ledger) ledger = ledger_new ((guint) settings->broker.most_unacknowledged,
                                           (GTimeSpan) (settings->save_seconds * G_USEC_PER_SEC));
-  Service service = { broker, checkpoints, ledger, checkpoints->place.n_rows, NULL, FALSE };
+  Service service = { broker, checkpoints, ledger, checkpoints->place.n_rows, NULL, must_stop };
   if (!build_pipeline (&service, settings, error))
     return FALSE;
   /* A failure to start is on the bus. */
   gst_element_set_state (service.pipeline, GST_STATE_PLAYING);
-  read_bus (&service, 0);
-  GThread *saver = g_thread_new ("saver", keep_saving, &service);
-  serve (&service, must_stop);
-  read_bus (&service, 0);
-  /* Without an EOS, odmatchgpu does not save once more. This also cancels a save in progress. */
+  while (ledger_wait_until_due (ledger)) {
+    GError *failure = NULL;
+    if (!make_checkpoint (&service, &failure))
+      ledger_fail (ledger, failure);
+  }
+  /* Without an EOS, odmatchgpu does not save once more. */
   gst_element_set_state (service.pipeline, GST_STATE_NULL);
-  g_thread_join (saver);
   gst_object_unref (service.pipeline);
   return ledger_check (ledger, error);
 }
