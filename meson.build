@@ -7,6 +7,12 @@ project(
   default_options: ['c_std=c11', 'warning_level=2', 'optimization=3', 'debug=true'],
 )
 
+# A call that is newer than the oldest GLib that we support is a warning.
+glib_version_args = [
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68',
+]
+
 cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -16,10 +22,11 @@ add_project_arguments(
   '-ffp-contract=off', # fused multiply-adds would make the last bit depend on the processor
   '-Wmissing-prototypes',
   '-Wshadow',
+  glib_version_args,
   language: 'c',
 )
 
-glib_dep = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
+glib_dep = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
 gst_dep = dependency(
   'gstreamer-base-1.0',
   version: '>= 1.20',

@@ -4,9 +4,9 @@ if not python.found()
   subdir_done()
 endif
 python_dep = python.dependency(include_type: 'system', required: wanted)
-is_recent = python.language_version().version_compare('>= 3.11')
+is_recent = python.language_version().version_compare('>= 3.10')
 if not (is_recent and python_dep.found() and cc.has_header('Python.h', dependencies: python_dep))
-  assert(not wanted.enabled(), 'This needs Python 3.11 or later, with its headers (python3-dev)')
+  assert(not wanted.enabled(), 'This needs Python 3.10 or later, with its headers (python3-dev)')
   subdir_done()
 endif
 

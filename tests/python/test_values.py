@@ -4,7 +4,7 @@ import math
 import random
 import re
 import warnings
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
@@ -263,7 +263,7 @@ def test_a_float32_is_no_id_once_it_has_been_rounded():
             assert odmatch.read(form)["link_id"].to_pylist() == [None]
 
 
-MOMENT = datetime(2020, 8, 1, tzinfo=UTC)
+MOMENT = datetime(2020, 8, 1, tzinfo=timezone.utc)
 MIXTURES = {
     "order_id": [1, "a", 2**64 - 1, 2.0, None, True, [1]],
     "link_id": [[1, "a"], "12", [2**64 - 1, -1], [], None, [[1]], {"a": 1}, [2**53 + 1, 1.0]],

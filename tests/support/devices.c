@@ -35,7 +35,7 @@ run_case (gconstpointer data)
   if (!why_not)
     self->test (self->device);
   else if (g_getenv ("ODM_REQUIRE_GPU"))
-    g_test_fail_printf ("ODM_REQUIRE_GPU is set, but %s", why_not);
+    g_error ("ODM_REQUIRE_GPU is set, but %s", why_not);
   else
     g_test_skip (why_not);
 }

@@ -3,7 +3,7 @@
 import numbers
 import sys
 from collections.abc import Mapping
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from uuid import UUID
 
@@ -12,7 +12,7 @@ import numpy as np
 from odmatch import _core
 from odmatch._arguments import describe, has_one_length
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _SECOND = timedelta(seconds=1)
 _NUMPY_SECOND = np.timedelta64(1, "s")
 
@@ -22,7 +22,7 @@ def _unix_time(moment: date) -> float:
     if not isinstance(moment, datetime):
         moment = datetime(moment.year, moment.month, moment.day)
     whole, rest = divmod(
-        (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH, _SECOND
+        (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)) - _EPOCH, _SECOND
     )
     return whole + rest / _SECOND
 
