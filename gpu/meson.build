@@ -23,10 +23,27 @@ nvcc_args += '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra'
 if get_option('werror')
   nvcc_args += ['-Werror=all-warnings', '-Xcompiler=-Werror']
 endif
-nvcc_args += '-I' + meson.project_source_root() / 'common'
+nvcc_args += ['-I' + meson.project_source_root() / 'common', glib_version_args]
+nvcc_args += ['-include', meson.current_source_dir() / 'glib-first.h']
 foreach flag : run_command('pkg-config', '--cflags-only-I', 'glib-2.0', check: true).stdout().split()
   nvcc_args += ['-isystem', flag.substring(2)]
 endforeach
+
+probe_args = ['-c', files('probe.cu'), '-o', meson.current_build_dir() / 'probe.o']
+probe = run_command(nvcc, nvcc_args, probe_args, check: false)
+cudart = run_command(find_cuda, 'runtime', nvcc, check: false).stdout().strip()
+have_cuda = probe.returncode() == 0 and cudart != ''
+if not have_cuda
+  cause = 'has no libcudart_static.a'
+  if probe.returncode() != 0
+    cause = 'cannot compile gpu/probe.cu:\n' + (probe.stdout() + probe.stderr()).strip()
+  endif
+  if get_option('cuda').enabled()
+    error(nvcc.full_path(), cause)
+  endif
+  warning('Building for the CPU only, since', nvcc.full_path(), cause)
+  subdir_done()
+endif
 
 foreach source : ['answer-pool.cpp', 'backend.cpp', 'build.cu', 'runtime.cpp', 'search-kernels.cu', 'search-stream.cpp', 'uploader.cpp']
   gpu_objects += custom_target(
@@ -36,6 +53,6 @@ foreach source : ['answer-pool.cpp', 'backend.cpp', 'build.cu', 'runtime.cpp', '
     command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   )
 endforeach
+alias_target('gpu-objects', gpu_objects)
 
-cudart = run_command(find_cuda, 'runtime', nvcc, check: true).stdout().strip()
 gpu_deps += declare_dependency(link_args: [cudart, '-lstdc++', '-ldl', '-lrt'])
