@@ -10,10 +10,10 @@
 #include "base/properties.h"
 #include "base/reports.h"
 #include "base/source.h"
-#include "batch/regrouper.h"
 #include "elements.h"
 #include "read/reader.h"
 #include "support/threads.h"
+#include "trips/schema.h"
 
 G_DECLARE_FINAL_TYPE (GstMsgpackSrc, gst_msgpack_src, GST, MSGPACK_SRC, GstOdmSource)
 
@@ -24,9 +24,8 @@ struct _GstMsgpackSrc {
   gint64 position, duration;
 
   GPtrArray *inputs;
+  OdmSchema *schema;
   OdmReader *reader;
-  OdmRegrouper *regrouper; /* NULL without batch-size */
-  gboolean is_quiet;
 };
 
 G_DEFINE_TYPE (GstMsgpackSrc, gst_msgpack_src, GST_TYPE_ODM_SOURCE)
@@ -56,20 +55,19 @@ open_inputs (GstOdmSource *source, const GPtrArray **files, GError **error)
         error, ODM_JOB_ERROR_SETTINGS,
         "there is no input; set location to a file, a folder, a glob, or - for standard input");
   if (!odm_settings_check (settings, ODM_FOR_MSGPACKSRC, error)
-      || !(*files = self->inputs = odm_location_expand (settings->location, error)))
+      || !(*files = self->inputs = odm_location_expand (settings->location, error))
+      || !(self->schema = odm_trip_schema_new (settings->fields, NULL, error)))
     return FALSE;
   self->position = 0;
   self->duration = total_size (self->inputs);
-  self->is_quiet = FALSE;
-  self->regrouper =
-      settings->batch_size > 0 ? odm_regrouper_new ((gsize) settings->batch_size) : NULL;
-  OdmReadOptions options = { .fields = settings->fields,
+  OdmReadOptions options = { .schema = self->schema,
                              .strict = settings->strict,
                              .threads = (guint) settings->threads,
+                             .batch_size = (gsize) settings->batch_size,
                              .listener = gst_odm_listener (self) };
-  self->reader = odm_reader_new ((const OdmInput *const *) self->inputs->pdata, self->inputs->len,
-                                 &options, error);
-  return self->reader != NULL;
+  self->reader =
+      odm_reader_new ((const OdmInput *const *) self->inputs->pdata, self->inputs->len, &options);
+  return TRUE;
 }
 
 static void
@@ -77,39 +75,18 @@ close_inputs (GstOdmSource *source)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
   g_clear_pointer (&self->reader, odm_reader_free);
-  g_clear_pointer (&self->regrouper, odm_regrouper_free);
+  g_clear_pointer (&self->schema, odm_schema_free);
   g_clear_pointer (&self->inputs, g_ptr_array_unref);
-}
-
-static gboolean
-read_as_parsed (GstMsgpackSrc *self, GBytes **block, OdmCancel *cancel, GError **error)
-{
-  OdmTrips trips;
-  if (!odm_reader_next (self->reader, &trips, cancel, error))
-    return FALSE;
-  *block = trips.block;
-  self->is_quiet = trips.is_quiet || !trips.block;
-  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  self->position = (gint64) odm_reader_get_counts (self->reader).position;
-  return TRUE;
 }
 
 static gboolean
 read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
-  if (!self->regrouper)
-    return read_as_parsed (self, block, cancel, error);
-  while (!(*block = odm_regrouper_pop (self->regrouper, self->is_quiet))) {
-    GBytes *parsed;
-    if (!read_as_parsed (self, &parsed, cancel, error))
-      return FALSE;
-    if (!parsed) {
-      *block = odm_regrouper_pop (self->regrouper, TRUE);
-      break;
-    }
-    odm_regrouper_push (self->regrouper, parsed);
-  }
+  if (!odm_reader_next (self->reader, block, cancel, error))
+    return FALSE;
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  self->position = (gint64) odm_reader_get_counts (self->reader).position;
   return TRUE;
 }
 

@@ -18,10 +18,11 @@
 #include "base/properties.h"
 #include "base/queued-element.h"
 #include "base/reports.h"
-#include "batch/regrouper.h"
+#include "batch/block.h"
 #include "elements.h"
-#include "read/feed.h"
+#include "read/reader.h"
 #include "support/threads.h"
+#include "trips/schema.h"
 
 /* One can fill while the task parses the other. */
 #define MOST_COALESCED 2
@@ -39,8 +40,8 @@ struct _GstTripParse {
   int has_stopped_early; /* atomic; set before EOS is queued */
 
   /* The source pad's stream lock protects the rest. */
-  OdmFeed *feed;           /* NULL between streams */
-  OdmRegrouper *regrouper; /* NULL without batch-size */
+  OdmSchema *schema;
+  OdmReader *reader; /* NULL between streams */
   gboolean is_framed;
   guint64 n_rows;
 };
@@ -53,28 +54,29 @@ static GstStaticPadTemplate sink_template =
 /* ---- The task ---- */
 
 static void
-close_feed (gpointer element)
+close_reader (gpointer element)
 {
   GstTripParse *self = element;
-  g_clear_pointer (&self->feed, odm_feed_free);
-  g_clear_pointer (&self->regrouper, odm_regrouper_free);
+  g_clear_pointer (&self->reader, odm_reader_free);
+  g_clear_pointer (&self->schema, odm_schema_free);
 }
 
 static gboolean
-open_feed (GstTripParse *self, const char *path, GError **error)
+open_reader (GstTripParse *self, const char *path, GError **error)
 {
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  OdmReadOptions options = { .fields = settings->fields,
+  if (!odm_settings_check (settings, ODM_FOR_TRIPPARSE, error)
+      || !(self->schema = odm_trip_schema_new (settings->fields, NULL, error)))
+    return FALSE;
+  OdmReadOptions options = { .schema = self->schema,
                              .strict = settings->strict,
                              .threads = self->n_threads,
-                             .listener = gst_odm_listener (self) };
-  if (!odm_settings_check (settings, ODM_FOR_TRIPPARSE, error)
-      || !(self->feed = odm_feed_new (path, settings->framed, &options, error)))
-    return FALSE;
-  odm_feed_forgive_lines (self->feed);
-  self->regrouper =
-      settings->batch_size > 0 ? odm_regrouper_new ((gsize) settings->batch_size) : NULL;
+                             .batch_size = (gsize) settings->batch_size,
+                             .listener = gst_odm_listener (self),
+                             .is_framed = settings->framed,
+                             .forgives_lines = TRUE };
+  self->reader = odm_reader_new_pushed (path, &options);
   self->is_framed = settings->framed;
   self->n_buffers_read = 0;
   return TRUE;
@@ -94,7 +96,7 @@ find_upstream_path (GstTripParse *self)
 static GstFlowReturn
 begin_stream (GstTripParse *self)
 {
-  if (self->feed)
+  if (self->reader)
     return GST_FLOW_OK;
   GstPad *srcpad = self->queued.srcpad;
   g_autofree char *path = find_upstream_path (self);
@@ -106,7 +108,7 @@ begin_stream (GstTripParse *self)
   gst_pad_push_event (srcpad, gst_event_new_caps (caps));
   gst_pad_push_event (srcpad, gst_event_new_segment (&segment));
   gst_odm_push_input_state (srcpad, GST_ODM_INPUT_OPEN);
-  if (!gst_odm_register_files (self, files, NULL, &error) || !open_feed (self, path, &error))
+  if (!gst_odm_register_files (self, files, NULL, &error) || !open_reader (self, path, &error))
     return gst_odm_queued_fail (&self->queued, error);
   return GST_FLOW_OK;
 }
@@ -115,7 +117,7 @@ static void
 advance_position (GstTripParse *self)
 {
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  self->n_buffers_read = odm_feed_count_read (self->feed);
+  self->n_buffers_read = odm_reader_get_counts (self->reader).n_pushes;
 }
 
 /* Takes the block. */
@@ -127,26 +129,8 @@ push_block (GstTripParse *self, GBytes *block)
   GST_BUFFER_OFFSET (buffer) = self->n_rows;
   GST_BUFFER_OFFSET_END (buffer) = self->n_rows += odm_block_get_n_rows (block);
   g_bytes_unref (block);
-  return gst_pad_push (self->queued.srcpad, buffer);
-}
-
-/* No row waits for others to fill its batch. */
-static GstFlowReturn
-push_in_batches (GstTripParse *self, GBytes *block)
-{
-  if (self->regrouper && odm_block_get_n_rows (block) > 0) {
-    odm_regrouper_push (self->regrouper, block);
-    block = odm_regrouper_pop (self->regrouper, TRUE);
-    for (GBytes *next; (next = odm_regrouper_pop (self->regrouper, TRUE)); block = next) {
-      GstFlowReturn flow = push_block (self, block);
-      if (flow != GST_FLOW_OK) {
-        g_bytes_unref (next);
-        return flow;
-      }
-    }
-  }
   advance_position (self);
-  return push_block (self, block);
+  return gst_pad_push (self->queued.srcpad, buffer);
 }
 
 /* An application stops at an error, so the rows before the damage must be out by then. */
@@ -164,8 +148,8 @@ push_rows (GstTripParse *self)
 {
   GstFlowReturn flow = GST_FLOW_OK;
   g_autoptr (GError) error = NULL;
-  for (GBytes *block; flow == GST_FLOW_OK; flow = push_in_batches (self, block)) {
-    if (!odm_feed_pull (self->feed, &block, &error))
+  for (GBytes *block; flow == GST_FLOW_OK; flow = push_block (self, block)) {
+    if (!odm_reader_next (self->reader, &block, NULL, &error))
       return fail_after_rows (self, error);
     if (!block)
       break;
@@ -178,13 +162,13 @@ parse_coalescer (GstTripParse *self, OdmSpan first, GstOdmCoalescer *coalescer)
 {
   gsize n_spans;
   const OdmSpan *spans = gst_odm_coalescer_get_spans (coalescer, &first, &n_spans);
-  odm_feed_push_many (self->feed, spans, n_spans);
+  odm_reader_push (self->reader, spans, n_spans);
   GstFlowReturn flow = push_rows (self);
-  if (flow != GST_FLOW_OK || self->n_buffers_read == odm_feed_count_read (self->feed))
+  if (flow != GST_FLOW_OK || self->n_buffers_read == odm_reader_get_counts (self->reader).n_pushes)
     return flow;
   /* Whoever acknowledges messages must hear of those without trips too. */
   if (self->is_framed)
-    return push_in_batches (self, odm_trips_new_empty_block ());
+    return push_block (self, odm_trips_new_empty_block ());
   advance_position (self);
   return GST_FLOW_OK;
 }
@@ -229,7 +213,7 @@ end_stream (GstTripParse *self)
   GstFlowReturn flow = begin_stream (self);
   if (flow != GST_FLOW_OK || g_atomic_int_get (&self->has_stopped_early))
     return flow;
-  odm_feed_end (self->feed);
+  odm_reader_end_pushes (self->reader);
   flow = push_rows (self);
   /* Even without trips, elements downstream get to check the columns. */
   if (flow == GST_FLOW_OK && self->n_rows == 0)
@@ -249,7 +233,7 @@ push_event (gpointer element, GstEvent *event)
     return begin_stream (self);
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS) {
     flow = end_stream (self);
-    close_feed (self);
+    close_reader (self);
   }
   if (flow == GST_FLOW_OK && GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
     gst_pad_push_event (self->queued.srcpad, g_steal_pointer (&owned));
@@ -355,7 +339,7 @@ change_state (GstElement *element, GstStateChange transition)
       GST_ELEMENT_CLASS (gst_trip_parse_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
     gst_odm_queued_empty (&self->queued);
-    close_feed (self);
+    close_reader (self);
     gst_odm_unregister_files (self);
     self->n_rows = 0;
   }
@@ -387,7 +371,7 @@ gst_trip_parse_class_init (GstTripParseClass *klass)
 static void
 gst_trip_parse_init (GstTripParse *self)
 {
-  static const GstOdmQueuedHooks hooks = { push_buffer, push_event, drop_coalescer, close_feed,
+  static const GstOdmQueuedHooks hooks = { push_buffer, push_event, drop_coalescer, close_reader,
                                            NULL };
   GstOdmQueued *queued = &self->queued;
   gst_odm_queued_init (queued, GST_ELEMENT (self), &hooks, MOST_COALESCED);

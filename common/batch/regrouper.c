@@ -73,3 +73,9 @@ odm_regrouper_pop (OdmRegrouper *regrouper, gboolean even_if_short)
   odm_column_builder_reset (table);
   return block;
 }
+
+gboolean
+odm_regrouper_is_cutting (const OdmRegrouper *regrouper)
+{
+  return regrouper->block != NULL;
+}

@@ -13,3 +13,6 @@ void odm_regrouper_push (OdmRegrouper *regrouper, GBytes *block);
 
 /* The next full block, or NULL. With `even_if_short`, whatever rows are left. */
 GBytes *odm_regrouper_pop (OdmRegrouper *regrouper, gboolean even_if_short);
+
+/* Whether rows of the last block that was pushed are still to be taken. */
+gboolean odm_regrouper_is_cutting (const OdmRegrouper *regrouper);

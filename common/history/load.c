@@ -56,16 +56,18 @@ static gboolean
 add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, GError **error)
 {
   const OdmHistoryOptions *options = loader->options;
-  OdmReadOptions reading = { .fields = options->fields,
+  g_autoptr (OdmSchema) schema = odm_trip_schema_new (options->fields, &options->needs, error);
+  if (!schema)
+    return FALSE;
+  OdmReadOptions reading = { .schema = schema,
                              .strict = options->strict,
                              .threads = options->threads,
-                             .history = &options->needs,
                              .first_record = loader->history->n_records,
                              .listener = options->listener };
-  g_autoptr (OdmReader) reader = odm_reader_new (inputs, n_inputs, &reading, error);
-  OdmTrips trips;
-  while (reader && odm_reader_next (reader, &trips, loader->cancel, error)) {
-    g_autoptr (GBytes) block = trips.block;
+  g_autoptr (OdmReader) reader = odm_reader_new (inputs, n_inputs, &reading);
+  GBytes *next;
+  while (odm_reader_next (reader, &next, loader->cancel, error)) {
+    g_autoptr (GBytes) block = next;
     OdmReadCounts counts = odm_reader_get_counts (reader);
     if (!block) {
       loader->history->n_records += counts.n_records;

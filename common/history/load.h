@@ -5,6 +5,7 @@
 #include "index/past-trip.h"
 #include "index/saved.h"
 #include "read/reader.h"
+#include "trips/schema.h"
 
 typedef struct {
   OdmHistoryNeeds needs;

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "support/error.h"
@@ -200,10 +199,43 @@ odm_file_has_magic (int fd, const char magic[ODM_MAGIC_SIZE])
 gboolean
 odm_input_has_magic (const OdmInput *input, const char magic[ODM_MAGIC_SIZE])
 {
-  int fd = input->is_regular ? odm_input_open (input, NULL) : -1;
-  if (fd < 0)
-    return FALSE;
-  gboolean has_magic = odm_file_has_magic (fd, magic);
-  close (fd);
-  return has_magic;
+  g_autoptr (OdmFile) file = input->is_regular ? odm_file_open (input, NULL) : NULL;
+  return file && odm_file_has_magic (file->fd, magic);
+}
+
+OdmFile *
+odm_file_open (const OdmInput *input, GError **error)
+{
+  OdmFile file = { .input = input, .fd = odm_input_open (input, error) };
+  if (file.fd < 0)
+    return NULL;
+  if (input->is_regular)
+    fstat (file.fd, &file.status);
+  return g_atomic_rc_box_dup (sizeof file, &file);
+}
+
+static void
+close_file (gpointer file)
+{
+  close (((OdmFile *) file)->fd);
+}
+
+void
+odm_file_unref (OdmFile *file)
+{
+  g_atomic_rc_box_release_full (file, close_file);
+}
+
+gboolean
+odm_file_is_unchanged (const OdmFile *file, GError **error)
+{
+  struct stat now;
+  const struct stat *then = &file->status;
+  if (!file->input->is_regular || fstat (file->fd, &now) != 0
+      || (now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec
+          && now.st_mtim.tv_nsec == then->st_mtim.tv_nsec))
+    return TRUE;
+  return odm_fail (error, ODM_JOB_ERROR_READ,
+                   "%s: the file changed while it was read; run again once it is complete",
+                   file->input->name);
 }

@@ -1,6 +1,8 @@
 /* A location -> the files that it names, in order. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "support/file-id.h"
 
 typedef struct {
@@ -24,3 +26,17 @@ gboolean odm_read_at (int fd, gpointer buffer, gsize size, guint64 offset, GErro
 #define ODM_MAGIC_SIZE 8
 gboolean odm_file_has_magic (int fd, const char magic[ODM_MAGIC_SIZE]);
 gboolean odm_input_has_magic (const OdmInput *input, const char magic[ODM_MAGIC_SIZE]);
+
+/* An open input. It is a GAtomicRcBox. */
+typedef struct {
+  const OdmInput *input;
+  int fd;
+  struct stat status; /* of a regular file, when it was opened */
+} OdmFile;
+
+OdmFile *odm_file_open (const OdmInput *input, GError **error);
+void odm_file_unref (OdmFile *file);
+
+gboolean odm_file_is_unchanged (const OdmFile *file, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmFile, odm_file_unref)

@@ -17,6 +17,15 @@ odm_format_may_end (const OdmFormat *format, const OdmFormatState *state, GError
 }
 
 gboolean
+odm_guess_next_line (OdmCursor *cursor)
+{
+  const char *newline = odm_text_find (odm_cursor_get_text (cursor), '\n');
+  if (newline)
+    cursor->at = (const guint8 *) newline + 1;
+  return newline != NULL;
+}
+
+gboolean
 odm_fail_record_too_large (GError **error)
 {
   return odm_fail (error, ODM_JOB_ERROR_FORMAT,

@@ -3,6 +3,7 @@
  * A new one is a file in formats/ that defines an OdmFormat, and its name in ODM_FORMATS. */
 #pragma once
 
+#include "io/window.h"
 #include "read/dialect/text.h"
 #include "read/rows.h"
 
@@ -30,6 +31,15 @@ odm_cursor_offset (const OdmCursor *cursor, const guint8 *at)
   return cursor->end_offset - (guint64) (cursor->end - at);
 }
 
+static inline void
+odm_cursor_set_window (OdmCursor *cursor, const OdmWindow *window)
+{
+  cursor->at = window->at;
+  cursor->end = window->end;
+  cursor->end_offset = window->end_offset;
+  cursor->is_last = window->is_last;
+}
+
 static inline OdmText
 odm_cursor_get_text (const OdmCursor *cursor)
 {
@@ -53,13 +63,14 @@ typedef struct {
   /* Whether an input may end in this state. NULL if it may in any. */
   gboolean (*may_end) (const OdmFormatState *state, GError **error);
 
-  /* Moves from the middle of an input to what looks like a record. NULL for a format that can
-   * only be read from its start. */
+  /* Moves from the middle of an input to what looks like a record, so that threads can share it.
+   * The state is one from between two earlier records. NULL if it can only be read from its start.
+   */
   gboolean (*guess) (OdmCursor *cursor);
 
   /* Given that a guess began where `known` ended: moves `known` to where the guess ended, or
-   * returns FALSE if those bytes mean something else than the guess took them for. NULL for a
-   * format without state. */
+   * returns FALSE if those bytes mean something else than the guess took them for. NULL if a
+   * guess holds whenever `known` is still the state that it started from. */
   gboolean (*join) (OdmFormatState *known, const OdmFormatState *guessed);
 } OdmFormat;
 
@@ -76,6 +87,9 @@ gboolean odm_format_detect (const guint8 *bytes, gsize size, gboolean is_all,
 
 gboolean odm_format_parse (const OdmFormat *format, OdmCursor *cursor, GError **error);
 gboolean odm_format_may_end (const OdmFormat *format, const OdmFormatState *state, GError **error);
+
+/* The `guess` of a format with a record a line. */
+gboolean odm_guess_next_line (OdmCursor *cursor);
 
 gboolean odm_fail_record_too_large (GError **error);
 gboolean odm_fail_list_too_long (const OdmSchema *schema, GError **error);

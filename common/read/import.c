@@ -1,6 +1,6 @@
 #include "read/import.h"
 
-#include "read/tally.h"
+#include "read/diagnostics.h"
 #include "support/pool.h"
 
 /* A slice's columns stay in a core's cache until they are copied into its block. */
@@ -8,7 +8,7 @@
 
 struct OdmImporter {
   OdmSchema *schema;
-  OdmTally tally;
+  OdmDiagnostics diagnostics;
   char *name, *path;
   guint threads;
   GAsyncQueue *idle_rows;
@@ -33,10 +33,7 @@ odm_importer_new (OdmSchema *schema, const char *name, const char *path,
 {
   OdmImporter *importer = g_new (OdmImporter, 1);
   *importer = (OdmImporter){ .schema = schema,
-                             .tally = { .listener = options->listener,
-                                        .is_strict = options->strict,
-                                        .is_history = schema->is_history,
-                                        .n_records = options->first_record },
+                             .diagnostics = odm_diagnostics_start (options),
                              .name = g_strdup (name),
                              .path = g_strdup (path),
                              .threads = options->threads,
@@ -78,12 +75,12 @@ accept_slice (OdmImporter *importer, Slice *slice, GError **error)
 {
   if (importer->schema->is_history)
     slice->parsed.n_rows -= slice->parsed.bad_records.count;
-  if (!odm_tally_add (&importer->tally, importer->name, &slice->parsed, error))
+  if (!odm_diagnostics_add (&importer->diagnostics, importer->name, &slice->parsed, error))
     return FALSE;
   if (!slice->error)
     return TRUE;
   g_propagate_error (error, g_steal_pointer (&slice->error));
-  odm_tally_place_error (&importer->tally, importer->name, ODM_NO_BYTE, error);
+  odm_diagnostics_place_error (&importer->diagnostics, importer->name, ODM_NO_BYTE, error);
   return FALSE;
 }
 
@@ -133,10 +130,10 @@ gboolean
 odm_importer_end (OdmImporter *importer, guint64 *n_records, GError **error)
 {
   /* Unlike an empty file, an empty table is nothing to wonder at. */
-  if ((*n_records = importer->tally.input.n_records) == 0)
+  if ((*n_records = importer->diagnostics.input.n_records) == 0)
     return TRUE;
-  if (odm_schema_check_choices (importer->schema, importer->tally.fields_seen, error))
-    return odm_tally_end_input (&importer->tally, importer->name, error);
+  if (odm_schema_check_choices (importer->schema, importer->diagnostics.fields_seen, error))
+    return odm_diagnostics_end_input (&importer->diagnostics, importer->name, error);
   g_prefix_error (error, "%s: ", importer->name);
   return FALSE;
 }

@@ -8,7 +8,8 @@
 
 typedef struct OdmImporter OdmImporter;
 
-/* Takes the schema. `name` is for messages, and `path` is that of the table's file, if any. */
+/* Takes the schema, which is also the options'. `name` is for messages, and `path` is that of the
+ * table's file, if any. */
 OdmImporter *odm_importer_new (OdmSchema *schema, const char *name, const char *path,
                                const OdmReadOptions *options);
 void odm_importer_free (OdmImporter *importer);

@@ -1,14 +1,15 @@
 #include "read/parser.h"
 
-#include "io/utf16.h"
-#include "support/memory.h"
+/* An unfinished record is scanned anew at each step, but above these sizes only as it grows. */
+#define LARGE_IN_FILE ((gsize) 128 << 10)
+#define LARGE_IN_PUSHES ((gsize) 1 << 20)
 
 OdmParser *
 odm_parser_new (const OdmSchema *schema)
 {
   OdmParser *parser = g_new0 (OdmParser, 1);
   parser->cursor.rows = odm_rows_new (schema);
-  odm_parser_restart (parser, NULL, NULL, 0, G_MAXUINT64);
+  odm_parser_rewind (parser);
   return parser;
 }
 
@@ -16,140 +17,113 @@ void
 odm_parser_free (OdmParser *parser)
 {
   odm_rows_free (parser->cursor.rows);
-  odm_bytes_clear (&parser->window);
-  odm_bytes_clear (&parser->wide);
-  g_clear_pointer (&parser->converter, g_iconv_close);
+  odm_source_clear (&parser->source);
   g_free (parser);
 }
 
 void
 odm_parser_rewind (OdmParser *parser)
 {
-  OdmCursor *cursor = &parser->cursor;
+  odm_source_open_pushed (&parser->source, 0, TRUE);
   parser->format = NULL;
+  parser->cursor = (OdmCursor){ .stop_offset = G_MAXUINT64, .rows = parser->cursor.rows };
   parser->lines = (OdmLines){ 0 };
-  parser->wide.size = 0;
-  g_clear_pointer (&parser->converter, g_iconv_close);
-  const guint8 *start = odm_bytes_reserve (&parser->window, 0);
-  *cursor =
-      (OdmCursor){ .at = start, .end = start, .stop_offset = G_MAXUINT64, .rows = cursor->rows };
+  parser->n_scanned = 0;
+  parser->is_stopped = parser->is_last = FALSE;
 }
 
 void
-odm_parser_restart (OdmParser *parser, const char *path, const OdmFormat *format, guint64 offset,
-                    guint64 stop_offset)
+odm_parser_push (OdmParser *parser, OdmSpan bytes, gboolean is_last)
 {
-  odm_parser_rewind (parser);
-  parser->format = format;
-  parser->cursor.end_offset = offset;
-  parser->cursor.stop_offset = stop_offset;
-  odm_rows_set_file (parser->cursor.rows, path);
-}
-
-static gsize
-bytes_in_hand (const OdmCursor *cursor)
-{
-  return (gsize) (cursor->end - cursor->at);
-}
-
-static guint8 *
-reserve_in_window (OdmParser *parser, gsize size)
-{
-  OdmBytes *window = &parser->window;
-  gsize pending = bytes_in_hand (&parser->cursor),
-        pending_at = (gsize) (parser->cursor.at - window->data);
-  odm_bytes_reserve (window, ODM_ALIGNMENT + pending + size);
-  /* The kernel copies fastest when both sides are aligned alike. An unfinished record that is in
-   * that place already, as a growing one is, stays there. */
-  guint8 *room = window->data + pending;
-  room += (parser->cursor.end_offset - (guintptr) room) % ODM_ALIGNMENT;
-  parser->cursor.at = room - pending;
-  parser->cursor.end = room;
-  if (room - pending != window->data + pending_at)
-    memmove (room - pending, window->data + pending_at, pending);
-  return room;
-}
-
-static void
-commit_to_window (OdmParser *parser, gsize size)
-{
-  parser->cursor.end += size;
-  parser->cursor.end_offset += size;
-}
-
-guint8 *
-odm_parser_reserve (OdmParser *parser, gsize size)
-{
-  return parser->converter ? odm_bytes_reserve (&parser->wide, size)
-                           : reserve_in_window (parser, size);
-}
-
-void
-odm_parser_commit (OdmParser *parser, gsize size, gboolean is_last)
-{
-  if (parser->converter)
-    parser->wide.size += size;
-  else
-    commit_to_window (parser, size);
-  parser->cursor.is_last = is_last;
+  parser->source.bytes = bytes;
+  parser->source.has_ended = is_last;
+  parser->is_stopped = parser->is_drained = FALSE;
 }
 
 static gboolean
-notice_utf16 (OdmParser *parser, GError **error)
+is_worth_scanning (const OdmParser *parser, const OdmWindow *window)
+{
+  gsize size = odm_window_size (window), scanned = parser->n_scanned;
+  if (parser->source.file)
+    return window->is_drained || scanned <= LARGE_IN_FILE || size >= 2 * scanned;
+  return window->is_last || scanned <= LARGE_IN_PUSHES || size >= scanned + scanned / 2;
+}
+
+static gboolean
+parse_window (OdmParser *parser, OdmWindow *window, GError **error)
 {
   OdmCursor *cursor = &parser->cursor;
-  if (parser->format || parser->converter || !odm_is_utf16 (cursor->at, bytes_in_hand (cursor)))
-    return TRUE;
-  if (!(parser->converter = odm_utf16_open (cursor->at, error)))
-    return FALSE;
-  odm_bytes_append (&parser->wide, cursor->at, bytes_in_hand (cursor));
-  cursor->end = cursor->at;
-  cursor->end_offset = 0;
-  return TRUE;
-}
-
-static gboolean
-convert_utf16 (OdmParser *parser, GError **error)
-{
-  gsize size;
-  guint8 *room = reserve_in_window (parser, odm_utf16_most_converted (&parser->wide));
-  gboolean is_sound = odm_utf16_convert (parser->converter, &parser->wide, parser->cursor.is_last,
-                                         room, &size, error);
-  commit_to_window (parser, size);
-  return is_sound;
-}
-
-static gboolean
-parse_window (OdmParser *parser, GError **error)
-{
-  OdmCursor *cursor = &parser->cursor;
+  odm_cursor_set_window (cursor, window);
   if (!parser->format
-      && !odm_format_detect (cursor->at, bytes_in_hand (cursor), cursor->is_last, &parser->format,
+      && !odm_format_detect (window->at, odm_window_size (window), window->is_last, &parser->format,
                              error))
     return FALSE;
   if (!parser->format)
     return TRUE;
-  if (!(parser->format == &odm_format_json ? odm_lines_parse (&parser->lines, cursor, error)
-                                           : odm_format_parse (parser->format, cursor, error)))
-    return FALSE;
-  if (cursor->at == cursor->end || odm_parser_get_offset (parser) >= cursor->stop_offset)
-    return TRUE;
-  if (bytes_in_hand (cursor) > ODM_LARGEST_RECORD && !cursor->has_own_limit)
+  gboolean is_sound = parser->format == &odm_format_json
+                          ? odm_lines_parse (&parser->lines, cursor, error)
+                          : odm_format_parse (parser->format, cursor, error);
+  window->at = cursor->at;
+  parser->is_stopped = odm_window_offset (window) >= cursor->stop_offset;
+  parser->n_scanned = parser->is_stopped ? 0 : odm_window_size (window);
+  if (!is_sound || parser->is_stopped)
+    return is_sound;
+  if (parser->n_scanned > ODM_LARGEST_RECORD && !cursor->has_own_limit)
     return odm_fail_record_too_large (error);
-  return !cursor->is_last || odm_fail_truncated (cursor, error);
+  if (!(parser->is_last = window->is_last))
+    return TRUE;
+  return parser->n_scanned > 0 ? odm_fail_truncated (cursor, error)
+                               : odm_format_may_end (parser->format, &cursor->state, error);
 }
 
 gboolean
-odm_parser_parse (OdmParser *parser, GError **error)
+odm_parser_step (OdmParser *parser, GError **error)
 {
   g_autoptr (GError) fault = NULL;
-  if (!notice_utf16 (parser, error))
-    return FALSE;
-  if (!parser->converter || convert_utf16 (parser, &fault))
-    return parse_window (parser, error);
-  /* The records before the fault come first, so that the message names the right one. */
-  parser->cursor.is_last = FALSE;
-  if (parse_window (parser, error))
-    g_propagate_error (error, g_steal_pointer (&fault));
-  return FALSE;
+  guint64 end_before = odm_source_window (&parser->source)->end_offset;
+  if (!parser->is_stopped)
+    odm_source_fill (&parser->source, parser->cursor.stop_offset, &fault);
+  OdmWindow *window = odm_source_window (&parser->source);
+  parser->piece_size += window->end_offset - end_before;
+  /* The records before a fault of the source come first, so that its message names the right one.
+   */
+  gboolean is_sound =
+      (!fault && !is_worth_scanning (parser, window)) || parse_window (parser, window, error);
+  parser->is_drained = window->is_drained && (!parser->is_stopped || window->at == window->end);
+  if (is_sound && fault)
+    g_propagate_error (error, g_error_copy (fault));
+  return is_sound && !fault;
+}
+
+void
+odm_parser_skip_to (OdmParser *parser, guint64 offset)
+{
+  OdmWindow *window = &parser->source.stored;
+  odm_source_skip_to (&parser->source, offset);
+  parser->n_scanned = 0;
+  parser->is_stopped = window->at < window->end;
+  parser->is_drained = window->is_drained && !parser->is_stopped;
+}
+
+OdmPiece
+odm_parser_take (OdmParser *parser, GError *error)
+{
+  parser->piece_size = 0;
+  return (OdmPiece){ .parsed = odm_rows_take (parser->cursor.rows),
+                     .end = odm_parser_get_offset (parser),
+                     .position = odm_source_get_position (&parser->source),
+                     .error = error,
+                     .needs_place = parser->format != NULL,
+                     .is_last = parser->is_last };
+}
+
+OdmPiece
+odm_parser_read (OdmParser *parser, gsize enough_bytes, gsize enough_rows)
+{
+  GError *error = NULL;
+  parser->source.deadline = ODM_NO_DEADLINE;
+  while (odm_parser_step (parser, &error) && !parser->is_stopped && !parser->is_drained
+         && parser->piece_size < enough_bytes && parser->cursor.rows->parsed.n_rows < enough_rows)
+    continue;
+  return odm_parser_take (parser, error);
 }

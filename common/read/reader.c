@@ -1,151 +1,275 @@
 #include "read/reader.h"
 
-#include "read/tally.h"
-#include "read/workers.h"
+#include "batch/regrouper.h"
+#include "read/diagnostics.h"
+#include "read/push-parser.h"
 #include "support/threads.h"
 
 #define USUAL_PIECE_SIZE ((gsize) 4 << 20)
 
-struct OdmReader {
-  OdmSchema *fields;
-  OdmWorkers *workers;
-  OdmParser *parser; /* for ranges that were guessed wrong */
-  OdmTally tally;
-  guint64 first_record;
-  guint64 bytes_before; /* of the inputs that have ended */
-  GError *error;        /* held back until the rows before it are out */
+/* How many ranges each thread may run ahead. History is small once parsed, and is kept anyway. */
+#define QUERY_LEAD 2
+#define HISTORY_LEAD 8
 
-  /* The current input, up to the last piece accepted. */
-  guint64 offset, position;
-  OdmFormatState state;
+struct OdmReader {
+  OdmReadOptions options;
+  OdmParser *parser; /* owns the current input, unless that is a stream */
+  OdmParallelParse *parallel;
+  OdmPushParser *pushes; /* NULL for files */
+  OdmDiagnostics diagnostics;
+  OdmRegrouper *regrouper; /* NULL without a batch size */
+  guint64 n_pushes_read;
+  gboolean is_quiet, has_ended;
+  guint64 bytes_before, position; /* of the inputs that have ended, and of the current one */
+  GError *error;                  /* held back until the rows before it are out */
+
+  const OdmInput *const *unopened;
+  gsize n_unopened;
+  OdmRange next_range; /* without a file between inputs */
+  GError *plan_error;  /* held back until the inputs before it have ended */
+  OdmFile *file;       /* the one that the next piece is of; NULL between inputs */
 };
 
-OdmReader *
-odm_reader_new (const OdmInput *const *inputs, gsize n_inputs, const OdmReadOptions *options,
-                GError **error)
+/* ---- Cutting files into ranges ---- */
+
+/* Leaves it NULL if the file can only be read as a stream. */
+static gboolean
+find_range_format (const OdmReader *reader, OdmRange *range, GError **error)
 {
-  OdmSchema *fields = odm_trip_schema_new (options->fields, options->history, error);
-  if (!fields)
-    return NULL;
+  guint8 head[ODM_SNIFF_SIZE];
+  gsize file_size = (gsize) range->file->status.st_size, size = MIN (sizeof head, file_size);
+  if (!odm_read_at (range->file->fd, head, size, 0, error))
+    return FALSE;
+  if (size == 0 || odm_filter_is_needed (head, size))
+    return TRUE;
+  if (!odm_format_detect (head, size, TRUE, &range->format, error))
+    return FALSE;
+  if (!range->format->guess) {
+    range->format = NULL;
+  } else if (file_size > reader->options.piece_size) {
+    /* Later ranges need what the format learns at the start, such as a table's header. */
+    g_autoptr (OdmRows) rows = odm_rows_new (reader->options.schema);
+    OdmCursor cursor = { head, head + size, size, G_MAXUINT64, .rows = rows };
+    odm_format_parse (range->format, &cursor, NULL);
+    range->state = cursor.state;
+  }
+  return TRUE;
+}
+
+static gboolean
+open_next_input (OdmReader *reader, GError **error)
+{
+  const OdmInput *input = *reader->unopened++;
+  reader->n_unopened--;
+  reader->next_range = (OdmRange){ odm_file_open (input, error), .path = input->path };
+  if (!reader->next_range.file)
+    return FALSE;
+  if (find_range_format (reader, &reader->next_range, error))
+    return TRUE;
+  g_prefix_error (error, "%s: ", input->name);
+  return FALSE;
+}
+
+static void
+plan_ranges (OdmReader *reader)
+{
+  const OdmReadOptions *options = &reader->options;
+  guint most = options->threads * (options->schema->is_history ? HISTORY_LEAD : QUERY_LEAD);
+  OdmRange *range = &reader->next_range;
+  while (!reader->plan_error && !odm_parallel_parse_peek (reader->parallel, most - 1)
+         && (range->file
+             || (reader->n_unopened > 0 && open_next_input (reader, &reader->plan_error)))) {
+    guint64 size = range->format ? (guint64) range->file->status.st_size : 0;
+    range->begin = range->end;
+    range->end = MIN (range->begin + options->piece_size, size);
+    odm_parallel_parse_add (reader->parallel, range, &reader->plan_error);
+    if (range->end == size)
+      g_clear_pointer (&range->file, odm_file_unref);
+  }
+}
+
+/* ---- The files' pieces, in order ---- */
+
+static void
+begin_file (OdmReader *reader, const OdmRange *range)
+{
+  reader->file = g_atomic_rc_box_acquire (range->file);
+  odm_parser_rewind (reader->parser);
+  odm_source_open_file (&reader->parser->source, reader->file, 0);
+  odm_rows_set_file (reader->parser->cursor.rows, range->path);
+  reader->parser->format = range->format;
+}
+
+static void
+end_file (OdmReader *reader, OdmPiece *piece)
+{
+  GError *change = NULL;
+  if (!odm_file_is_unchanged (reader->file, &change)) {
+    g_clear_error (&piece->error);
+    piece->error = change;
+    piece->needs_place = FALSE;
+  } else if (!piece->needs_place) {
+    g_prefix_error (&piece->error, "%s: ", piece->name);
+  }
+  g_clear_pointer (&reader->file, odm_file_unref);
+}
+
+/* Returns FALSE after the last piece, and if it fails. */
+static gboolean
+read_file_piece (OdmReader *reader, OdmPiece *piece, OdmCancel *cancel, GError **error)
+{
+  OdmParser *parser = reader->parser;
+  const OdmRange *range = odm_parallel_parse_peek (reader->parallel, 0);
+  if (!odm_cancel_check (cancel, error))
+    return FALSE;
+  if (!reader->file && !range) {
+    if (reader->plan_error)
+      g_propagate_error (error, g_error_copy (reader->plan_error));
+    reader->has_ended = !reader->plan_error;
+    return FALSE;
+  }
+  if (!reader->file)
+    begin_file (reader, range);
+  parser->cursor.stop_offset = G_MAXUINT64;
+  if (range && range->file == reader->file
+      && !odm_parallel_parse_wait (reader->parallel, &parser->cursor.stop_offset, cancel, error))
+    return FALSE;
+  *piece = odm_parser_get_offset (parser) < parser->cursor.stop_offset
+               ? odm_parser_read (parser, reader->options.piece_size, G_MAXSIZE)
+               : odm_parallel_parse_take (reader->parallel, parser);
+  piece->name = reader->file->input->name;
+  if (piece->is_last || piece->error)
+    end_file (reader, piece);
+  plan_ranges (reader);
+  return TRUE;
+}
+
+/* ---- Any input ---- */
+
+static OdmReader *
+reader_new (OdmReadOptions options, guint most_threads, gsize usual_piece_size)
+{
+  options.threads = MIN (odm_thread_count (options.threads), most_threads);
+  options.piece_size = options.piece_size > 0 ? options.piece_size : usual_piece_size;
   OdmReader *reader = g_new0 (OdmReader, 1);
-  reader->fields = fields;
-  reader->first_record = options->first_record;
-  reader->tally = (OdmTally){ .listener = options->listener,
-                              .is_strict = options->strict,
-                              .is_history = options->history != NULL,
-                              .n_records = options->first_record };
-  OdmWorkOrder order = { .threads = odm_thread_count (options->threads),
-                         .fields = fields,
-                         .piece_size =
-                             options->piece_size ? options->piece_size : USUAL_PIECE_SIZE };
-  reader->parser = odm_parser_new (fields);
-  reader->workers = odm_workers_new (inputs, n_inputs, &order);
+  reader->options = options;
+  reader->parser = odm_parser_new (options.schema);
+  reader->parallel = odm_parallel_parse_new (&options);
+  reader->diagnostics = odm_diagnostics_start (&options);
+  reader->regrouper = options.batch_size > 0 ? odm_regrouper_new (options.batch_size) : NULL;
   return reader;
+}
+
+OdmReader *
+odm_reader_new (const OdmInput *const *inputs, gsize n_inputs, const OdmReadOptions *options)
+{
+  OdmReader *reader = reader_new (*options, ODM_MOST_THREADS, USUAL_PIECE_SIZE);
+  reader->unopened = inputs;
+  reader->n_unopened = n_inputs;
+  plan_ranges (reader);
+  return reader;
+}
+
+OdmReader *
+odm_reader_new_pushed (const char *path, const OdmReadOptions *options)
+{
+  OdmReader *reader = reader_new (*options, ODM_MOST_PUSH_THREADS, ODM_PUSH_PIECE_SIZE);
+  reader->pushes = odm_push_parser_new (path, &reader->options, reader->parser, reader->parallel);
+  return reader;
+}
+
+void
+odm_reader_push (OdmReader *reader, const OdmSpan *pushes, gsize n_pushes)
+{
+  odm_push_parser_push (reader->pushes, pushes, n_pushes);
+}
+
+void
+odm_reader_end_pushes (OdmReader *reader)
+{
+  odm_push_parser_end (reader->pushes);
 }
 
 void
 odm_reader_free (OdmReader *reader)
 {
-  odm_workers_free (reader->workers);
+  odm_parallel_parse_free (reader->parallel);
+  g_clear_pointer (&reader->pushes, odm_push_parser_free);
   odm_parser_free (reader->parser);
-  odm_schema_free (reader->fields);
+  g_clear_pointer (&reader->regrouper, odm_regrouper_free);
+  g_clear_pointer (&reader->next_range.file, odm_file_unref);
+  g_clear_pointer (&reader->file, odm_file_unref);
+  g_clear_error (&reader->plan_error);
   g_clear_error (&reader->error);
   g_free (reader);
 }
 
-/* A guessed boundary can lie inside a string, so a range counts only if it began exactly where the
- * one before it ended. Any other is parsed again from there, which also words its error rightly. */
-static void
-verify_range (OdmReader *reader, OdmDelivery *delivery)
+/* Returns its block, if any. */
+static GBytes *
+accept_piece (OdmReader *reader, OdmPiece *piece)
 {
-  OdmPiece *piece = delivery->piece;
-  OdmFormatState state = reader->state;
-  if (!piece->error && piece->begin == reader->offset && piece->end >= delivery->range_end
-      && (!piece->format->join || piece->format->join (&state, &piece->state))) {
-    piece->state = state;
-  } else {
-    odm_piece_free (piece);
-    piece = delivery->piece = odm_file_parse_range (delivery->file, reader->parser, reader->offset,
-                                                    delivery->range_end, &reader->state);
-  }
-  piece->is_last = delivery->range_end == (guint64) delivery->file->status.st_size;
-}
-
-static gboolean
-check_piece (OdmReader *reader, const OdmFile *file, OdmPiece *piece, GError **error)
-{
-  if (!piece->error && !piece->is_last)
-    return TRUE;
-  if (!odm_file_is_unchanged (file, error))
-    return FALSE;
-  if (!piece->error && odm_format_may_end (piece->format, &piece->state, &piece->error))
-    return TRUE;
-  g_propagate_error (error, g_steal_pointer (&piece->error));
-  if (piece->format)
-    odm_tally_place_error (&reader->tally, file->input->name, piece->end, error);
-  else
-    g_prefix_error (error, "%s: ", file->input->name);
-  return FALSE;
-}
-
-static gboolean
-end_piece (OdmReader *reader, const OdmFile *file, OdmPiece *piece, GError **error)
-{
-  if (!check_piece (reader, file, piece, error))
-    return FALSE;
-  if (piece->is_last) {
-    reader->bytes_before += piece->position;
-    reader->offset = reader->position = 0;
-    reader->state = (OdmFormatState){ 0 };
-    return odm_tally_end_input (&reader->tally, file->input->name, error);
-  }
-  reader->offset = piece->end;
+  OdmDiagnostics *diagnostics = &reader->diagnostics;
+  reader->is_quiet = piece->is_quiet;
   reader->position = piece->position;
-  reader->state = piece->state;
-  if (piece->is_quiet)
-    odm_tally_warn_early (&reader->tally, file->input->name);
-  return TRUE;
+  if (!odm_diagnostics_add (diagnostics, piece->name, &piece->parsed, &reader->error)) {
+    g_clear_error (&piece->error);
+    /* Only pushed rows were cut before the fault. */
+    if (!reader->pushes)
+      g_clear_pointer (&piece->parsed.block, g_bytes_unref);
+  } else if ((reader->error = piece->error)) {
+    if (piece->needs_place)
+      odm_diagnostics_place_error (diagnostics, piece->name, piece->end, &reader->error);
+  } else if (piece->is_last) {
+    reader->bytes_before += reader->position;
+    reader->position = 0;
+    reader->has_ended = reader->pushes != NULL;
+    odm_diagnostics_end_input (diagnostics, piece->name, &reader->error);
+  } else if (piece->is_quiet) {
+    odm_diagnostics_warn_early (diagnostics, piece->name);
+    if (reader->pushes)
+      odm_diagnostics_warn_of_unseen_keys (diagnostics, piece->name);
+  }
+  return piece->parsed.block;
 }
 
-static void
-accept_piece (OdmReader *reader, OdmDelivery *delivery, OdmTrips *trips)
+static GBytes *
+regroup (OdmReader *reader, GBytes *block)
 {
-  if (!delivery->file) {
-    reader->error = g_steal_pointer (&delivery->piece->error);
-    return;
-  }
-  if (delivery->range_end > 0)
-    verify_range (reader, delivery);
-  OdmPiece *piece = delivery->piece;
-  if (!odm_tally_add (&reader->tally, delivery->file->input->name, &piece->parsed, &reader->error))
-    return;
-  *trips = (OdmTrips){ g_steal_pointer (&piece->parsed.block), piece->is_quiet };
-  end_piece (reader, delivery->file, piece, &reader->error);
+  if (!reader->regrouper)
+    return block;
+  if (block)
+    odm_regrouper_push (reader->regrouper, block);
+  return odm_regrouper_pop (reader->regrouper, reader->is_quiet || reader->has_ended);
 }
 
 gboolean
-odm_reader_next (OdmReader *reader, OdmTrips *trips, OdmCancel *cancel, GError **error)
+odm_reader_next (OdmReader *reader, GBytes **block, OdmCancel *cancel, GError **error)
 {
-  *trips = (OdmTrips){ 0 };
-  while (!trips->block) {
-    if (reader->error) {
-      g_propagate_error (error, g_error_copy (reader->error));
-      return FALSE;
-    }
-    g_auto (OdmDelivery) delivery = { 0 };
-    if (!odm_workers_take (reader->workers, &delivery, cancel, error))
-      return FALSE;
-    if (!delivery.piece)
-      return reader->tally.n_records == reader->first_record
-             || odm_schema_check_choices (reader->fields, reader->tally.fields_seen, error);
-    accept_piece (reader, &delivery, trips);
+  GError *failure = NULL;
+  *block = regroup (reader, NULL);
+  for (gboolean has_piece = TRUE; has_piece && !*block && !reader->error && !reader->has_ended;) {
+    OdmPiece piece;
+    has_piece = reader->pushes ? odm_push_parser_read (reader->pushes, &piece)
+                               : read_file_piece (reader, &piece, cancel, &failure);
+    *block = regroup (reader, has_piece ? accept_piece (reader, &piece) : NULL);
   }
-  return TRUE;
+  if (reader->pushes && (!reader->regrouper || !odm_regrouper_is_cutting (reader->regrouper)))
+    reader->n_pushes_read = odm_push_parser_count_read (reader->pushes);
+  if (*block)
+    return TRUE;
+  if (failure || reader->error) {
+    g_propagate_error (error, failure ? failure : g_error_copy (reader->error));
+    return FALSE;
+  }
+  return !reader->has_ended || odm_reader_get_counts (reader).n_records == 0
+         || odm_schema_check_choices (reader->options.schema, reader->diagnostics.fields_seen,
+                                      error);
 }
 
 OdmReadCounts
 odm_reader_get_counts (const OdmReader *reader)
 {
-  return (OdmReadCounts){ reader->tally.n_records - reader->first_record,
-                          reader->tally.n_bad_records, reader->bytes_before + reader->position };
+  return (OdmReadCounts){ reader->diagnostics.n_records - reader->options.first_record,
+                          reader->diagnostics.n_bad_records,
+                          reader->bytes_before + reader->position, reader->n_pushes_read };
 }

@@ -1,10 +1,7 @@
 #include "trips/stats.h"
 
 #include "batch/column.h"
-#include "io/decompressor.h"
-#include "read/file.h"
-
-#define GZIP_FIRST_BYTE 0x1f
+#include "read/parser.h"
 
 static gboolean
 has_field (const OdmColumn *column, gsize row)
@@ -39,16 +36,6 @@ odm_census_add (OdmCensus *census, const OdmBatch *batch)
   }
 }
 
-static const char *
-name_compression (const OdmFile *file)
-{
-  guint8 start[ODM_COMPRESSION_MAGIC_SIZE];
-  if (!odm_read_at (file->fd, start, sizeof start, 0, NULL)
-      || !odm_is_compressed (start, sizeof start))
-    return "";
-  return start[0] == GZIP_FIRST_BYTE ? ", with gzip" : ", with zstd";
-}
-
 char *
 odm_census_name_format (const OdmInput *input)
 {
@@ -57,10 +44,11 @@ odm_census_name_format (const OdmInput *input)
     return g_strdup ("a stream");
   g_autoptr (OdmSchema) schema = odm_trip_schema_new (NULL, NULL, NULL);
   g_autoptr (OdmParser) parser = odm_parser_new (schema);
-  g_autoptr (OdmCancel) never = odm_cancel_new ();
-  g_autoptr (OdmStream) stream = odm_stream_new (file->fd, never);
-  odm_parser_restart (parser, input->path, NULL, 0, G_MAXUINT64);
-  g_autoptr (OdmPiece) piece = odm_file_parse_stream (file, parser, stream, 1);
-  return g_strconcat (piece->format ? piece->format->name : "empty",
-                      parser->converter ? " in UTF-16" : "", name_compression (file), NULL);
+  odm_source_open_stream (&parser->source, file, FALSE, NULL);
+  while (odm_parser_step (parser, NULL) && !parser->format)
+    continue;
+  const char *compression = parser->source.compression.name;
+  return g_strconcat (parser->format ? parser->format->name : "empty",
+                      parser->source.encoding.name ? " in UTF-16" : "",
+                      compression ? ", with " : "", compression, NULL);
 }

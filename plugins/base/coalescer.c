@@ -1,6 +1,6 @@
 #include "base/coalescer.h"
 
-#include "read/scouts.h"
+#include "read/reader.h"
 #include "support/memory.h"
 
 #define MOST_BUFFERS 4096
@@ -33,7 +33,7 @@ static GstOdmCoalescer *
 new_coalescer (guint threads)
 {
   /* With the allocator's header, a whole number of huge pages. */
-  gsize size = MIN (threads, ODM_MOST_SCOUTS) * ODM_SCOUT_PIECE_SIZE - ODM_ALIGNMENT;
+  gsize size = MIN (threads, ODM_MOST_PUSH_THREADS) * ODM_PUSH_PIECE_SIZE - ODM_ALIGNMENT;
   GstOdmCoalescer *coalescer = odm_alloc (size);
   coalescer->capacity = size - sizeof *coalescer;
   coalescer->n_spans = 1;

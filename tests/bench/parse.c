@@ -11,31 +11,24 @@
 #include "trips/schema.h"
 
 #define N_ROUNDS 5
-#define FEED_SIZE ((gsize) 128 << 10)
-#define FEEDS_A_BLOCK 32
+#define PIECE_SIZE ((gsize) 4 << 20)
 
 /* Both return the number of records. */
 
 static guint64
 parse_ours (const char *bytes, gsize size)
 {
-  GError *error = NULL;
   g_autoptr (OdmSchema) schema = odm_trip_schema_new (NULL, NULL, NULL);
   g_autoptr (OdmParser) parser = odm_parser_new (schema);
   /* In place, as msgpack-c does. */
-  parser->cursor.at = parser->cursor.end = (const guint8 *) bytes;
+  parser->source.has_ended = TRUE;
+  odm_source_open_memory (&parser->source, (OdmSpan){ bytes, size }, 0);
   guint64 n_records = 0;
-  for (gsize at = 0, n_feeds = 1; at < size; n_feeds++) {
-    gsize part = MIN (FEED_SIZE, size - at);
-    at += part;
-    odm_parser_commit (parser, part, at == size);
-    odm_parser_parse (parser, &error);
-    bench_check (error);
-    if (n_feeds % FEEDS_A_BLOCK == 0 || at == size) {
-      OdmParsed parsed = odm_rows_take (parser->cursor.rows);
-      n_records += parsed.n_records - parsed.bad_records.count;
-      g_clear_pointer (&parsed.block, g_bytes_unref);
-    }
+  while (!parser->is_last) {
+    OdmPiece piece = odm_parser_read (parser, PIECE_SIZE, G_MAXSIZE);
+    bench_check (piece.error);
+    n_records += piece.parsed.n_records - piece.parsed.bad_records.count;
+    g_clear_pointer (&piece.parsed.block, g_bytes_unref);
   }
   return n_records;
 }

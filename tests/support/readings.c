@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "batch/batch.h"
-#include "read/feed.h"
+#include "trips/schema.h"
 #include "write/encoding.h"
 
 static void
@@ -13,12 +13,20 @@ note_warning (const char *message, gpointer reading)
   g_string_append_printf (((Reading *) reading)->warnings, "%s\n", message);
 }
 
+const OdmSchema *
+query_schema (void)
+{
+  static OdmSchema *schema;
+  return schema ? schema : (schema = odm_trip_schema_new (NULL, NULL, NULL));
+}
+
 static Reading *
 reading_new (OdmReadOptions *options)
 {
   Reading *reading = g_new0 (Reading, 1);
   reading->rows = g_string_new (NULL);
   reading->warnings = g_string_new (NULL);
+  options->schema = query_schema ();
   options->listener = (OdmListener){ .warn = note_warning, .data = reading };
   return reading;
 }
@@ -48,46 +56,47 @@ add_rows (Reading *reading, GBytes *block)
 }
 
 static void
-drain (Reading *reading, OdmFeed *feed)
+drain (Reading *reading, OdmReader *reader)
 {
-  for (GBytes *block; !reading->error && odm_feed_pull (feed, &block, &reading->error) && block;)
+  for (GBytes *block;
+       !reading->error && odm_reader_next (reader, &block, NULL, &reading->error) && block;)
     add_rows (reading, block);
 }
 
 static Reading *
-feed_in_cuts (OdmSpan bytes, gsize cut, OdmReadOptions options, gboolean forgives_lines,
-              gboolean ends)
+push_in_cuts (OdmSpan bytes, gsize cut, OdmReadOptions options, gboolean ends)
 {
   Reading *reading = reading_new (&options);
-  g_autoptr (OdmFeed) feed = odm_feed_new (NULL, FALSE, &options, NULL);
-  if (forgives_lines)
-    odm_feed_forgive_lines (feed);
+  options.threads = MAX (options.threads, 1);
+  g_autoptr (OdmReader) reader = odm_reader_new_pushed (NULL, &options);
   for (gsize at = 0; at < bytes.size && !reading->error; at += MIN (cut, bytes.size)) {
-    odm_feed_push (feed, (OdmSpan){ (const guint8 *) bytes.data + at, MIN (cut, bytes.size - at) });
-    drain (reading, feed);
+    OdmSpan push = { (const guint8 *) bytes.data + at, MIN (cut, bytes.size - at) };
+    odm_reader_push (reader, &push, 1);
+    drain (reading, reader);
   }
   if (ends)
-    odm_feed_end (feed);
-  drain (reading, feed);
+    odm_reader_end_pushes (reader);
+  drain (reading, reader);
   return reading;
 }
 
 Reading *
 read_in_cuts (OdmSpan bytes, gsize cut)
 {
-  return feed_in_cuts (bytes, cut, (OdmReadOptions){ 0 }, FALSE, TRUE);
+  return push_in_cuts (bytes, cut, (OdmReadOptions){ 0 }, TRUE);
 }
 
 Reading *
 read_as_stream (OdmSpan bytes, gsize cut, gboolean ends)
 {
-  return feed_in_cuts (bytes, cut, (OdmReadOptions){ 0 }, TRUE, ends);
+  return push_in_cuts (bytes, cut, (OdmReadOptions){ .forgives_lines = TRUE }, ends);
 }
 
 Reading *
-read_with_scouts (OdmSpan bytes, gsize cut, OdmReadOptions options, gboolean forgives_lines)
+read_in_parallel (OdmSpan bytes, gsize cut, OdmReadOptions options, gboolean forgives_lines)
 {
-  return feed_in_cuts (bytes, cut, options, forgives_lines, TRUE);
+  options.forgives_lines = forgives_lines;
+  return push_in_cuts (bytes, cut, options, TRUE);
 }
 
 const char *
@@ -111,9 +120,8 @@ read_in_pieces (OdmSpan bytes, guint threads, gsize piece_size)
   Reading *reading = reading_new (&options);
   g_autoptr (GPtrArray) inputs = odm_location_expand (memory_file (bytes), NULL);
   g_autoptr (OdmReader) reader =
-      odm_reader_new ((const OdmInput *const *) inputs->pdata, inputs->len, &options, NULL);
-  for (OdmTrips trips; odm_reader_next (reader, &trips, NULL, &reading->error) && trips.block;)
-    add_rows (reading, trips.block);
+      odm_reader_new ((const OdmInput *const *) inputs->pdata, inputs->len, &options);
+  drain (reading, reader);
   return reading;
 }
 

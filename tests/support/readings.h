@@ -9,15 +9,17 @@ typedef struct {
   GError *error;
 } Reading;
 
-/* Through a feed, given `cut` bytes at a time. */
+/* Of trips as queries, by their usual keys. It is never freed. */
+const OdmSchema *query_schema (void);
+
+/* Pushed, `cut` bytes at a time. */
 Reading *read_in_cuts (OdmSpan bytes, gsize cut);
 
 /* The same as tripparse does, which forgives bad lines. Unless it `ends`, more might follow. */
 Reading *read_as_stream (OdmSpan bytes, gsize cut, gboolean ends);
 
-/* Through a feed that shares each `cut` bytes among scouts. It uses `options` as tripparse would.
- */
-Reading *read_with_scouts (OdmSpan bytes, gsize cut, OdmReadOptions options,
+/* Pushed, with each `cut` bytes shared among threads. It uses `options` as tripparse would. */
+Reading *read_in_parallel (OdmSpan bytes, gsize cut, OdmReadOptions options,
                            gboolean forgives_lines);
 
 /* As msgpacksrc does, from a plain file. */

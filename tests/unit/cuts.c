@@ -2,9 +2,10 @@
 #include <msgpack.h>
 #include <zlib.h>
 
-#include "read/feed.h"
-#include "read/scouts.h"
+#include "read/parallel-parse.h"
 #include "readings.h"
+#include "scratch.h"
+#include "thread-limit.h"
 
 typedef enum {
   ARRAY,
@@ -411,14 +412,14 @@ test_any_threads (gconstpointer form)
     assert_rows (read_in_pieces (span_of (file), threads, piece_sizes[i]), expected);
     OdmReadOptions options = { .threads = 2 + threads % 3, .piece_size = piece_sizes[i] };
     gsize cut = g_bytes_get_size (file) / (1 + threads);
-    assert_rows (read_with_scouts (span_of (file), cut, options, FALSE), expected);
-    assert_rows (read_with_scouts (span_of (file), cut, options, TRUE), expected);
+    assert_rows (read_in_parallel (span_of (file), cut, options, FALSE), expected);
+    assert_rows (read_in_parallel (span_of (file), cut, options, TRUE), expected);
   }
 }
 
-/* Scouts change neither the rows before damage nor what is said of it. */
+/* Threads change neither the rows before damage nor what is said of it. */
 static void
-test_scouts_meet_damage (gconstpointer form)
+test_threads_meet_damage (gconstpointer form)
 {
   g_autoptr (GRand) dice = g_rand_new_with_seed (4);
   for (guint round = 0; round < 60; round++) {
@@ -428,8 +429,8 @@ test_scouts_meet_damage (gconstpointer form)
     OdmSpan file = { bytes, size };
     OdmReadOptions one = { .strict = round % 3 == 0 },
                    many = { .strict = one.strict, .threads = 3, .piece_size = 200 + round };
-    g_autoptr (Reading) alone = read_with_scouts (file, size / 4, one, TRUE),
-                        shared = read_with_scouts (file, size / 4, many, TRUE);
+    g_autoptr (Reading) alone = read_in_parallel (file, size / 4, one, TRUE),
+                        shared = read_in_parallel (file, size / 4, many, TRUE);
     assert_same_reading (alone, shared);
     if (alone->error)
       g_assert_cmpstr (alone->error->message, ==, shared->error->message);
@@ -438,43 +439,56 @@ test_scouts_meet_damage (gconstpointer form)
   }
 }
 
-static void
-parse_next (OdmParser *parser, OdmSpan file, gsize size)
+/* Returns how many rows the pool parsed. The owner reads the start, and whatever is refused. */
+static gsize
+count_rows_of_ranges (OdmSpan file, gsize n_rows)
 {
-  const guint8 *next = (const guint8 *) file.data + parser->cursor.end_offset;
-  memcpy (odm_parser_reserve (parser, size), next, size);
-  odm_parser_commit (parser, size, FALSE);
-  g_assert_true (odm_parser_parse (parser, NULL));
+  enum {
+    RANGE_SIZE = 3001
+  };
+  g_autoptr (OdmParser) owner = odm_parser_new (query_schema ());
+  owner->lines.verdict = ODM_LINES_MAYBE;
+  odm_parser_push (owner, file, TRUE);
+  owner->cursor.stop_offset = RANGE_SIZE;
+  while (!owner->is_stopped)
+    g_assert_true (odm_parser_step (owner, NULL));
+  OdmParallelParse *parse =
+      odm_parallel_parse_new (&(OdmReadOptions){ query_schema (), .threads = 4 });
+  OdmRange range = { .format = owner->format,
+                     .state = owner->cursor.state,
+                     .is_lines = owner->lines.verdict == ODM_LINES_YES };
+  for (range.begin = odm_parser_get_offset (owner); range.begin < file.size;
+       range.begin = range.end) {
+    range.bytes = (OdmSpan){ (const guint8 *) file.data + range.begin, file.size - range.begin };
+    range.end = MIN (range.begin + RANGE_SIZE, file.size);
+    g_assert_true (odm_parallel_parse_add (parse, &range, NULL));
+  }
+  OdmPiece first = odm_parser_take (owner, NULL);
+  g_bytes_unref (first.parsed.block);
+  gsize n_own = first.parsed.n_rows, n_shared = 0;
+  while (!owner->is_last) {
+    guint64 *stop = &owner->cursor.stop_offset;
+    *stop = G_MAXUINT64;
+    if (odm_parallel_parse_peek (parse, 0))
+      g_assert_true (odm_parallel_parse_wait (parse, stop, NULL, NULL));
+    gboolean is_own = odm_parser_get_offset (owner) < *stop;
+    OdmPiece piece = is_own ? odm_parser_read (owner, G_MAXSIZE, G_MAXSIZE)
+                            : odm_parallel_parse_take (parse, owner);
+    g_assert_no_error (piece.error);
+    *(is_own ? &n_own : &n_shared) += piece.parsed.n_rows;
+    g_clear_pointer (&piece.parsed.block, g_bytes_unref);
+  }
+  odm_parallel_parse_free (parse);
+  g_assert_cmpuint (n_own + n_shared, ==, n_rows);
+  return n_shared;
 }
 
 /* The rows would be right even if every guess were refused. A few land on decoys. */
 static void
-test_scouts_do_the_work (gconstpointer form)
+test_the_pool_does_the_work (gconstpointer form)
 {
   g_autoptr (GBytes) bytes = write_form (form, 3000);
-  OdmSpan file = span_of (bytes);
-  OdmSchema *keys = odm_trip_schema_new (NULL, NULL, NULL);
-  OdmScouts *scouts =
-      odm_scouts_new (keys, NULL, &(OdmReadOptions){ .threads = 4, .piece_size = 3001 });
-  OdmParser *parser = odm_parser_new (keys);
-  parser->lines.verdict = ODM_LINES_MAYBE;
-  parse_next (parser, file, 1000);
-  gsize n_scouted = 0;
-  for (gsize at; (at = parser->cursor.end_offset) < file.size;) {
-    odm_scouts_send (scouts, parser, (OdmSpan){ (const guint8 *) file.data + at, file.size - at });
-    gsize gap = odm_scouts_get_gap (scouts, parser);
-    OdmParsed parsed = { 0 };
-    if (gap > 0)
-      parse_next (parser, file, MIN (MIN (gap, 500), file.size - at));
-    else if (odm_scouts_take (scouts, parser, &parsed) > 0)
-      g_bytes_unref (parsed.block);
-    n_scouted += parsed.n_rows;
-  }
-  g_assert_cmpuint (n_scouted + parser->cursor.rows->parsed.n_rows, ==, 3000);
-  g_assert_cmpuint (n_scouted, >, 1500);
-  odm_parser_free (parser);
-  odm_scouts_free (scouts);
-  odm_schema_free (keys);
+  g_assert_cmpuint (count_rows_of_ranges (span_of (bytes), 3000), >, 1500);
 }
 
 /* No row may wait for bytes that are not its own, but for those of a map of columns. */
@@ -482,10 +496,12 @@ static void
 test_rows_come_before_the_end (gconstpointer form)
 {
   g_autoptr (GBytes) file = write_form (form, 8000);
-  g_autoptr (OdmFeed) feed = odm_feed_new (NULL, FALSE, &(OdmReadOptions){ 0 }, NULL);
-  odm_feed_push (feed, (OdmSpan){ span_of (file).data, span_of (file).size - 20 });
+  g_autoptr (OdmReader) reader =
+      odm_reader_new_pushed (NULL, &(OdmReadOptions){ query_schema (), .threads = 1 });
+  OdmSpan most = { span_of (file).data, span_of (file).size - 20 };
+  odm_reader_push (reader, &most, 1);
   gsize n_rows = 0;
-  for (GBytes *block; odm_feed_pull (feed, &block, NULL) && block; g_bytes_unref (block))
+  for (GBytes *block; odm_reader_next (reader, &block, NULL, NULL) && block; g_bytes_unref (block))
     n_rows += odm_block_get_n_rows (block);
   if (((const Form *) form)->shape == COLUMNS)
     g_assert_cmpuint (n_rows, ==, 0);
@@ -493,10 +509,10 @@ test_rows_come_before_the_end (gconstpointer form)
     g_assert_cmpuint (n_rows, >=, 7990);
 }
 
-/* Feeds the record, and then more of it in pushes that lie end to end. Returns the most rows in a
+/* Pushes the record, and then more of it in pushes that lie end to end. Returns the most rows in a
  * block. */
 static gsize
-feed_backlog (const char *record, guint threads)
+push_backlog (const char *record, guint threads)
 {
   enum {
     N_PUSHES = 100,
@@ -510,31 +526,60 @@ feed_backlog (const char *record, guint threads)
   for (gsize i = 0; i < N_PUSHES; i++)
     pushes[1 + i] = (OdmSpan){ bytes->str + i * push_size, push_size };
 
-  OdmReadOptions options = { .threads = threads, .piece_size = bytes->len / 3 };
-  g_autoptr (OdmFeed) feed = odm_feed_new (NULL, FALSE, &options, NULL);
-  odm_feed_forgive_lines (feed);
-  odm_feed_push_many (feed, pushes, 1 + N_PUSHES);
-  for (GBytes *block; odm_feed_pull (feed, &block, NULL) && block; g_bytes_unref (block)) {
+  OdmReadOptions options = { query_schema (), .threads = threads, .piece_size = bytes->len / 3,
+                             .forgives_lines = TRUE };
+  g_autoptr (OdmReader) reader = odm_reader_new_pushed (NULL, &options);
+  odm_reader_push (reader, pushes, 1 + N_PUSHES);
+  for (GBytes *block; odm_reader_next (reader, &block, NULL, NULL) && block;
+       g_bytes_unref (block)) {
     n_rows += odm_block_get_n_rows (block);
     most_rows = MAX (most_rows, odm_block_get_n_rows (block));
-    g_assert_cmpuint (odm_feed_count_read (feed), ==, 1 + (n_rows - 1) / RECORDS_A_PUSH);
+    g_assert_cmpuint (odm_reader_get_counts (reader).n_pushes, ==,
+                      1 + (n_rows - 1) / RECORDS_A_PUSH);
   }
   g_assert_cmpuint (n_rows, ==, 1 + N_PUSHES * RECORDS_A_PUSH);
   return most_rows;
 }
 
-/* Only a scout makes blocks so large, and the count of pushes never runs ahead of their rows. */
+/* Only the pool makes blocks so large, and the count of pushes never runs ahead of their rows. */
 static void
 test_a_backlog_is_shared (void)
 {
   const char *records[] = { "{\"id\": 1, \"links\": [1, 2]}\n",
                             "\x82\xa2id\x01\xa7link_id\x94\x01\x02\x03\x04" };
   for (gsize i = 0; i < G_N_ELEMENTS (records); i++) {
-    g_assert_cmpuint (feed_backlog (records[i], 1), <, 30000);
-    gsize most_rows = feed_backlog (records[i], 3);
+    g_assert_cmpuint (push_backlog (records[i], 1), <, 30000);
+    gsize most_rows = push_backlog (records[i], 3);
     g_assert_cmpuint (most_rows, >, 30000);
     g_assert_cmpuint (most_rows, <, 40000);
   }
+}
+
+/* Pushed bytes are then parsed by the caller, a stream without reading ahead, and a file not at
+ * all. */
+static void
+test_without_threads (gconstpointer form)
+{
+  g_autoptr (GBytes) file = write_form (form, 300);
+  g_autoptr (GString) expected = expected_rows (form, 300);
+  g_autoptr (GPtrArray) inputs = odm_location_expand (memory_file (span_of (file)), NULL);
+  g_autoptr (OdmFile) opened = odm_file_open (inputs->pdata[0], NULL);
+  g_autoptr (OdmParser) parser = odm_parser_new (query_schema ());
+  OdmReadOptions options = { .threads = 4, .piece_size = 997 };
+
+  refuse_new_threads (TRUE);
+  assert_rows (read_in_parallel (span_of (file), 5000, options, TRUE), expected);
+  odm_source_open_stream (&parser->source, opened, TRUE, NULL);
+  OdmPiece streamed = odm_parser_read (parser, G_MAXSIZE, G_MAXSIZE);
+  g_autoptr (Reading) refused = read_in_pieces (span_of (file), 4, 997);
+  refuse_new_threads (FALSE);
+
+  g_assert_null (parser->source.read_ahead);
+  g_assert_no_error (streamed.error);
+  g_assert_cmpuint (streamed.parsed.n_rows, ==, 300);
+  g_bytes_unref (streamed.parsed.block);
+  g_assert_error (refused->error, ODM_JOB_ERROR, ODM_JOB_ERROR_NO_MEMORY);
+  assert_contains (refused->error->message, "cannot start a thread");
 }
 
 static void
@@ -553,10 +598,11 @@ main (int argc, char **argv)
     add_test ("cut-short", form, test_cut_short);
     add_test ("any-threads", form, test_any_threads);
     if (form->encoding == PLAIN && form->format != CSV)
-      add_test ("scouts-meet-damage", form, test_scouts_meet_damage);
+      add_test ("threads-meet-damage", form, test_threads_meet_damage);
     if (form->encoding == PLAIN && form->format != CSV
         && (form->shape == STREAM || (form->shape == ARRAY && form->format == MSGPACK)))
-      add_test ("scouts-do-the-work", form, test_scouts_do_the_work);
+      add_test ("the-pool-does-the-work", form, test_the_pool_does_the_work);
+    add_test ("without-threads", form, test_without_threads);
     add_test ("rows-come-before-the-end", form, test_rows_come_before_the_end);
   }
   g_test_add_func ("/cuts/a-backlog-is-shared", test_a_backlog_is_shared);

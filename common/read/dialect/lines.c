@@ -87,6 +87,7 @@ take_document (OdmCursor *cursor, const guint8 *end, GError **error)
 {
   OdmRowsMark mark = odm_rows_mark (cursor->rows);
   OdmCursor document = *cursor;
+  document.stop_offset = G_MAXUINT64;
   document.end = end;
   document.end_offset = odm_cursor_offset (cursor, end);
   if (!odm_format_parse (&odm_format_json, &document, error)) {
@@ -183,7 +184,7 @@ wait_for_first_newline (OdmLines *lines, OdmCursor *cursor, GError **error)
 static gboolean
 parse_lines (OdmLines *lines, OdmCursor *cursor, GError **error)
 {
-  while (cursor->at < cursor->end) {
+  while (cursor->at < cursor->end && odm_cursor_offset (cursor, cursor->at) < cursor->stop_offset) {
     OdmText line = first_line (odm_cursor_get_text (cursor));
     gboolean is_whole = line.end < (const char *) cursor->end;
     g_autoptr (GError) fault = NULL;

@@ -182,15 +182,6 @@ parse (OdmCursor *cursor, GError **error)
   return TRUE;
 }
 
-static gboolean
-guess (OdmCursor *cursor)
-{
-  const char *newline = odm_text_find (odm_cursor_get_text (cursor), '\n');
-  if (newline)
-    cursor->at = (const guint8 *) newline + 1;
-  return newline != NULL;
-}
-
 const OdmFormat odm_format_contest = {
-  .name = "contest text", .recognise = recognise, .parse = parse, .guess = guess
+  .name = "contest text", .recognise = recognise, .parse = parse, .guess = odm_guess_next_line
 };

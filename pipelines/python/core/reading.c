@@ -2,18 +2,21 @@
 #include "batches.h"
 #include "functions.h"
 #include "records.h"
+#include "trips/schema.h"
 
 typedef struct {
   GPtrArray *inputs;
+  OdmSchema *schema;
   OdmReader *reader;
-  OdmTrips trips;
+  GBytes *block;
 } Files;
 
 static void
 files_free (Files *files)
 {
   g_clear_pointer (&files->reader, odm_reader_free);
-  g_clear_pointer (&files->trips.block, g_bytes_unref);
+  g_clear_pointer (&files->schema, odm_schema_free);
+  g_clear_pointer (&files->block, g_bytes_unref);
   g_clear_pointer (&files->inputs, g_ptr_array_unref);
   g_free (files);
 }
@@ -26,7 +29,8 @@ static const OdmHandleType importer_type = { "odmatch.Importer",
 
 typedef struct {
   OdmReadOptions options;
-  OdmHistoryNeeds needs;
+  const char *fields;
+  OdmHistoryNeeds needs; /* without a window for queries */
 } Reading;
 
 static int
@@ -38,14 +42,23 @@ to_reading (PyObject *tuple, gpointer data)
   PyObject *warnings;
   unsigned long long first_record;
   *reading = (Reading){ 0 };
-  if (!PyArg_ParseTuple (tuple, "zpI(Ipp)KO!", &options->fields, &options->strict,
+  if (!PyArg_ParseTuple (tuple, "zpI(Ipp)KO!", &reading->fields, &options->strict,
                          &options->threads, &needs->window, &needs->needs_depart,
                          &needs->needs_order_id, &first_record, &PyList_Type, &warnings))
     return 0;
-  options->history = needs->window > 0 ? needs : NULL;
   options->first_record = first_record;
   options->listener = odm_py_listener (warnings);
   return 1;
+}
+
+/* The caller owns it, and the options borrow it. */
+static OdmSchema *
+make_schema (Reading *reading, GError **error)
+{
+  const OdmHistoryNeeds *needs = reading->needs.window > 0 ? &reading->needs : NULL;
+  OdmSchema *schema = odm_trip_schema_new (reading->fields, needs, error);
+  reading->options.schema = schema;
+  return schema;
 }
 
 /* ---- Names ---- */
@@ -111,10 +124,10 @@ reader_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
     return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (Files) files = g_new0 (Files, 1);
-  if (!add_inputs (files, paths, &error)
-      || !(files->reader = odm_reader_new ((const OdmInput *const *) files->inputs->pdata,
-                                           files->inputs->len, &reading.options, &error)))
+  if (!add_inputs (files, paths, &error) || !(files->schema = make_schema (&reading, &error)))
     return odm_py_raise (error);
+  ODM_WITHOUT_GIL (files->reader = odm_reader_new ((const OdmInput *const *) files->inputs->pdata,
+                                                   files->inputs->len, &reading.options));
   return odm_py_wrap (&files_type, g_steal_pointer (&files), reading.options.listener.data, NULL);
 }
 
@@ -122,8 +135,8 @@ static gboolean
 read_next (gpointer data, OdmCancel *cancel, GError **error)
 {
   Files *files = data;
-  g_clear_pointer (&files->trips.block, g_bytes_unref);
-  return odm_reader_next (files->reader, &files->trips, cancel, error);
+  g_clear_pointer (&files->block, g_bytes_unref);
+  return odm_reader_next (files->reader, &files->block, cancel, error);
 }
 
 static PyObject *
@@ -132,8 +145,7 @@ reader_next (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   Files *files;
   if (!odm_py_unwrap (&files_type, handle, &files) || !odm_py_call_long (read_next, files))
     return NULL;
-  return files->trips.block ? odm_py_wrap_batch (NULL, &files->trips.block, 1)
-                            : Py_NewRef (Py_None);
+  return files->block ? odm_py_wrap_batch (NULL, &files->block, 1) : Py_NewRef (Py_None);
 }
 
 static PyObject *
@@ -164,7 +176,7 @@ importer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
                          &takes_ends))
     return NULL;
   g_autoptr (GError) error = NULL;
-  OdmSchema *schema = odm_trip_schema_new (reading.options.fields, reading.options.history, &error);
+  OdmSchema *schema = make_schema (&reading, &error);
   if (!schema)
     return odm_py_raise (error);
   schema->list_ends = schema->is_history ? schema->list_ends : reach;

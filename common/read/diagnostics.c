@@ -1,0 +1,114 @@
+#include "read/diagnostics.h"
+
+#include "support/settings.h"
+
+/* The first records of a stream may all lack a field, as trips that have only started do. */
+#define RECORDS_TO_SHOW_KEYS 10000
+
+OdmDiagnostics
+odm_diagnostics_start (const OdmReadOptions *options)
+{
+  return (OdmDiagnostics){ options->schema, options->listener, options->strict,
+                           .n_records = options->first_record };
+}
+
+static gboolean
+fail_strictly (const OdmDiagnostics *self, const char *name, GError **error)
+{
+  const OdmFaults *records = &self->input.bad_records, *values = &self->input.bad_values;
+  gboolean record_is_first =
+      values->count == 0
+      || (records->count > 0 && records->first->place.record < values->first->place.record);
+  g_autofree char *fault = odm_faults_describe (record_is_first ? records : values, 1);
+  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                   "%s: %s; mend the record, or set %s to go on without it", name, fault,
+                   ODM_ASSIGN ("strict", "false"));
+}
+
+static guint64
+count_faults (const OdmDiagnostics *self)
+{
+  return self->input.bad_records.count + self->input.bad_values.count;
+}
+
+gboolean
+odm_diagnostics_add (OdmDiagnostics *self, const char *name, OdmParsed *parsed, GError **error)
+{
+  odm_parsed_number_rows (parsed, self->n_records);
+  odm_faults_merge (&self->input.bad_records, &parsed->bad_records, self->input.n_records);
+  odm_faults_merge (&self->input.bad_values, &parsed->bad_values, self->input.n_records);
+  self->input.n_records += parsed->n_records;
+  self->input.n_rows += parsed->n_rows;
+  self->n_records += parsed->n_records;
+  self->n_bad_records += parsed->bad_records.count;
+  self->fields_seen |= parsed->fields_seen;
+  return !self->is_strict || count_faults (self) == 0 || fail_strictly (self, name, error);
+}
+
+static void
+warn_of (const OdmDiagnostics *self, const char *name, const OdmFaults *faults, const char *one,
+         const char *many)
+{
+  if (faults->count == 0)
+    return;
+  g_autofree char *places = odm_faults_describe (faults, ODM_FAULTS_NAMED);
+  odm_warn (&self->listener, "%s: %s; %s %s", name, places, ODM_COUNT (faults->count),
+            faults->count == 1 ? one : many);
+}
+
+static void
+warn_of_faults (OdmDiagnostics *self, const char *name)
+{
+  if (self->schema->is_history)
+    warn_of (self, name, &self->input.bad_records, "bad record was skipped",
+             "bad records were skipped");
+  else
+    warn_of (self, name, &self->input.bad_records, "bad record keeps its row, without an answer",
+             "bad records keep their rows, without an answer");
+  warn_of (self, name, &self->input.bad_values, "record was read without such a value",
+           "records were read without such a value");
+  self->input.n_faults_reported = count_faults (self);
+}
+
+void
+odm_diagnostics_warn_early (OdmDiagnostics *self, const char *name)
+{
+  if (count_faults (self) >= MAX (1, 10 * self->input.n_faults_reported))
+    warn_of_faults (self, name);
+}
+
+void
+odm_diagnostics_warn_of_unseen_keys (OdmDiagnostics *self, const char *name)
+{
+  g_autoptr (GError) unseen = NULL;
+  if (self->has_checked_keys || self->n_records < RECORDS_TO_SHOW_KEYS)
+    return;
+  self->has_checked_keys = TRUE;
+  if (!odm_schema_check_choices (self->schema, self->fields_seen, &unseen))
+    odm_warn (&self->listener, "%s: so far %s", name, unseen->message);
+}
+
+gboolean
+odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, GError **error)
+{
+  if (self->input.n_records > 0 && self->input.n_rows == 0) {
+    g_autofree char *fault = odm_faults_describe (&self->input.bad_records, 1);
+    return odm_fail (error, ODM_JOB_ERROR_NO_USABLE_RECORD,
+                     "%s: no record is usable as history; %s", name, fault);
+  }
+  if (self->input.n_records == 0)
+    odm_warn (&self->listener, "%s: the input is empty: it holds no %s", name,
+              self->schema->type->many);
+  else if (count_faults (self) > self->input.n_faults_reported)
+    warn_of_faults (self, name);
+  memset (&self->input, 0, sizeof self->input);
+  return TRUE;
+}
+
+void
+odm_diagnostics_place_error (const OdmDiagnostics *self, const char *name, guint64 byte,
+                             GError **error)
+{
+  g_autofree char *place = odm_place_describe ((OdmPlace){ self->input.n_records, byte });
+  g_prefix_error (error, "%s: %s: ", name, place);
+}

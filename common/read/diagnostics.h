@@ -1,0 +1,36 @@
+/* Keeps count of what was read, and turns the faults in it into few warnings, or an error. */
+#pragma once
+
+#include "read/reader.h"
+#include "read/rows.h"
+
+typedef struct {
+  const OdmSchema *schema;
+  OdmListener listener;
+  gboolean is_strict, has_checked_keys;
+  guint64 n_records, n_bad_records; /* in all inputs */
+  guint fields_seen;
+
+  struct {
+    guint64 n_records, n_rows, n_faults_reported;
+    OdmFaults bad_records, bad_values;
+  } input;
+} OdmDiagnostics;
+
+OdmDiagnostics odm_diagnostics_start (const OdmReadOptions *options);
+
+/* Counts the next piece of an input, and numbers its rows. */
+gboolean odm_diagnostics_add (OdmDiagnostics *self, const char *name, OdmParsed *parsed,
+                              GError **error);
+
+/* For an input that may never end: warns at the first fault, and whenever they grow tenfold. */
+void odm_diagnostics_warn_early (OdmDiagnostics *self, const char *name);
+
+/* A chosen key that no record has is an error at the end, which a live stream never reaches. */
+void odm_diagnostics_warn_of_unseen_keys (OdmDiagnostics *self, const char *name);
+
+gboolean odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, GError **error);
+
+/* Puts the input's name and the next record's place before an error's message. */
+void odm_diagnostics_place_error (const OdmDiagnostics *self, const char *name, guint64 byte,
+                                  GError **error);
