@@ -1,11 +1,13 @@
+/* The elements. Each has one file, in this order: its struct, its stats, streaming, starting and
+ * stopping, and the object. */
 #pragma once
 
-#include <gst/gst.h>
-
-GST_DEBUG_CATEGORY_EXTERN (gst_odm_debug);
-#define GST_CAT_DEFAULT gst_odm_debug
-
-#define GST_ODM_AUTHOR "The gst-odmatch authors"
+#include "base/buffers.h"
+#include "base/element.h"
+#include "base/file-conflicts.h"
+#include "base/inputs.h"
+#include "base/properties.h"
+#include "base/reports.h"
 
 GType gst_msgpack_src_get_type (void);
 GType gst_trip_parse_get_type (void);

@@ -12,11 +12,6 @@
  */
 #include <gst/base/gstbasetransform.h>
 
-#include "base/buffers.h"
-#include "base/file-conflicts.h"
-#include "base/inputs.h"
-#include "base/properties.h"
-#include "base/reports.h"
 #include "elements.h"
 #include "estimate/reducer.h"
 
@@ -28,6 +23,32 @@ struct _GstEtaReduce {
 };
 
 G_DEFINE_TYPE (GstEtaReduce, gst_eta_reduce, GST_TYPE_BASE_TRANSFORM)
+
+/* ---- Streaming ---- */
+
+static GBytes *
+reduce (GstEtaReduce *self, GstBuffer *buffer, GError **error)
+{
+  g_auto (GstOdmMapping) mapping;
+  return gst_odm_mapping_open (&mapping, buffer, error)
+             ? odm_reducer_run (self->reducer, mapping.batch, error)
+             : NULL;
+}
+
+static GstFlowReturn
+transform_ip (GstBaseTransform *base, GstBuffer *buffer)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GBytes) block = reduce (GST_ETA_REDUCE (base), buffer, &error);
+  if (!block) {
+    gst_odm_push_input_state (GST_BASE_TRANSFORM_SRC_PAD (base), GST_ODM_INPUT_FAILED);
+    return gst_odm_fail_stream (base, GST_BASE_TRANSFORM_SINK_PAD (base), error);
+  }
+  gst_odm_buffer_add_block (buffer, block);
+  return GST_FLOW_OK;
+}
+
+/* ---- Starting and stopping ---- */
 
 static gboolean
 register_model (GstEtaReduce *self, const OdmModel *model, GError **error)
@@ -58,34 +79,13 @@ stop (GstBaseTransform *base)
   return TRUE;
 }
 
-static GBytes *
-reduce (GstEtaReduce *self, GstBuffer *buffer, GError **error)
-{
-  g_auto (GstOdmMapping) mapping;
-  return gst_odm_mapping_open (&mapping, buffer, error)
-             ? odm_reducer_run (self->reducer, mapping.batch, error)
-             : NULL;
-}
-
-static GstFlowReturn
-transform_ip (GstBaseTransform *base, GstBuffer *buffer)
-{
-  g_autoptr (GError) error = NULL;
-  g_autoptr (GBytes) block = reduce (GST_ETA_REDUCE (base), buffer, &error);
-  if (!block) {
-    gst_odm_push_input_state (GST_BASE_TRANSFORM_SRC_PAD (base), GST_ODM_INPUT_FAILED);
-    return gst_odm_fail_stream (base, GST_BASE_TRANSFORM_SINK_PAD (base), error);
-  }
-  gst_odm_buffer_add_block (buffer, block);
-  return GST_FLOW_OK;
-}
+/* ---- The object ---- */
 
 static void
 gst_eta_reduce_class_init (GstEtaReduceClass *klass)
 {
-  gst_element_class_set_static_metadata (
-      GST_ELEMENT_CLASS (klass), "Travel time estimator", "Filter/Analyzer",
-      "Estimates travel times from neighbours or with a model", GST_ODM_AUTHOR);
+  gst_odm_describe_class (klass, "Travel time estimator", "Filter/Analyzer",
+                          "Estimates travel times from neighbours or with a model");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 

@@ -10,10 +10,6 @@
  */
 #include <gst/base/gstbasetransform.h>
 
-#include "base/buffers.h"
-#include "base/inputs.h"
-#include "base/properties.h"
-#include "base/reports.h"
 #include "elements.h"
 #include "estimate/scorer.h"
 
@@ -85,39 +81,28 @@ new_stats (const OdmScores *scores)
   return stats;
 }
 
+static GstStructure *
+get_stats (gpointer element)
+{
+  OdmScores scores;
+  get_scores (element, &scores);
+  return new_stats (&scores);
+}
+
+/* ---- Streaming ---- */
+
 static void
 post_scores (GstEtaScore *self)
 {
   OdmScores scores;
   get_scores (self, &scores);
-  OdmListener listener = gst_odm_listener (self);
   if (scores.all.rows > 0 && scores.all.estimate.trips == 0)
-    odm_warn (&listener,
-              "nothing was scored, because no trip has both an estimate and an eta above "
-              "0 (for another key, set fields=eta=KEY)");
+    gst_odm_warn (self, "nothing was scored, because no trip has both an estimate and an eta above "
+                        "0 (for another key, set fields=eta=KEY)");
   g_autofree char *table = odm_scores_to_table (&scores);
   gst_odm_post_info (self, "Scores", table);
   gst_element_post_message (GST_ELEMENT (self),
                             gst_message_new_element (GST_OBJECT (self), new_stats (&scores)));
-}
-
-static gboolean
-start (GstBaseTransform *base)
-{
-  GstEtaScore *self = GST_ETA_SCORE (base);
-  GST_OBJECT_LOCK (self);
-  odm_scorer_free (self->scorer);
-  self->scorer = odm_scorer_new ();
-  GST_OBJECT_UNLOCK (self);
-  self->has_failed = FALSE;
-  return TRUE;
-}
-
-static gboolean
-stop (GstBaseTransform *base)
-{
-  gst_odm_inputs_clear (&GST_ETA_SCORE (base)->inputs);
-  return TRUE;
 }
 
 static gboolean
@@ -157,13 +142,28 @@ handle_event (GstBaseTransform *base, GstEvent *event)
   return GST_BASE_TRANSFORM_CLASS (gst_eta_score_parent_class)->sink_event (base, event);
 }
 
-static GstStructure *
-get_stats (gpointer element)
+/* ---- Starting and stopping ---- */
+
+static gboolean
+start (GstBaseTransform *base)
 {
-  OdmScores scores;
-  get_scores (element, &scores);
-  return new_stats (&scores);
+  GstEtaScore *self = GST_ETA_SCORE (base);
+  GST_OBJECT_LOCK (self);
+  odm_scorer_free (self->scorer);
+  self->scorer = odm_scorer_new ();
+  GST_OBJECT_UNLOCK (self);
+  self->has_failed = FALSE;
+  return TRUE;
 }
+
+static gboolean
+stop (GstBaseTransform *base)
+{
+  gst_odm_inputs_clear (&GST_ETA_SCORE (base)->inputs);
+  return TRUE;
+}
+
+/* ---- The object ---- */
 
 static void
 finalize (GObject *object)
@@ -175,9 +175,8 @@ finalize (GObject *object)
 static void
 gst_eta_score_class_init (GstEtaScoreClass *klass)
 {
-  gst_element_class_set_static_metadata (
-      GST_ELEMENT_CLASS (klass), "Travel time scorer", "Filter/Analyzer",
-      "Compares estimates with the times that trips really took", GST_ODM_AUTHOR);
+  gst_odm_describe_class (klass, "Travel time scorer", "Filter/Analyzer",
+                          "Compares estimates with the times that trips really took");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 

@@ -10,11 +10,6 @@
 #include <gst/base/gstbasesink.h>
 #include <math.h>
 
-#include "base/buffers.h"
-#include "base/file-conflicts.h"
-#include "base/inputs.h"
-#include "base/properties.h"
-#include "base/reports.h"
 #include "elements.h"
 #include "estimate/model/trainer.h"
 
@@ -62,35 +57,7 @@ new_stats (gpointer element)
   return stats;
 }
 
-/* ---- Starting and stopping ---- */
-
-static void
-on_progress (guint64 done, guint64 total, gpointer data)
-{
-  GstEtaTrain *self = data;
-  int percent = (int) (100 * done / MAX (total, 1));
-  if (percent > self->percent && percent < 100)
-    gst_odm_post_progress (self, GST_PROGRESS_TYPE_CONTINUE, PROGRESS_CODE, "Training",
-                           self->percent = percent);
-}
-
-static gboolean
-open_trainer (GstEtaTrain *self, GError **error)
-{
-  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  settings->listener.progress = on_progress;
-  GST_OBJECT_LOCK (self);
-  self->counts = (OdmTrainCounts){ 0 };
-  self->facts = no_facts;
-  GST_OBJECT_UNLOCK (self);
-  odm_cancel_reset (self->stop);
-  if (!odm_is_set (settings->location))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "there is no output; set location to a file for the model");
-  return (self->trainer = odm_trainer_new (settings, error))
-         && (self->output = odm_output_new (settings->location, TRUE, error))
-         && gst_odm_register_files (self, NULL, self->output, error);
-}
+/* ---- Streaming ---- */
 
 static void
 drop_trainer (GstEtaTrain *self)
@@ -98,38 +65,6 @@ drop_trainer (GstEtaTrain *self)
   g_clear_pointer (&self->trainer, odm_trainer_free);
   g_clear_pointer (&self->output, odm_output_free);
 }
-
-static void
-close_trainer (GstEtaTrain *self)
-{
-  drop_trainer (self);
-  gst_odm_unregister_files (self);
-  gst_odm_inputs_clear (&self->inputs);
-  self->has_failed = FALSE;
-}
-
-/* GstBaseSink's start runs only on leaving NULL, so READY would not begin a new model. */
-static GstStateChangeReturn
-change_state (GstElement *element, GstStateChange transition)
-{
-  GstEtaTrain *self = GST_ETA_TRAIN (element);
-  gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
-  gboolean stops = transition == GST_STATE_CHANGE_PAUSED_TO_READY;
-  if (stops)
-    odm_cancel_request (self->stop);
-  g_autoptr (GError) error = NULL;
-  GstStateChangeReturn result =
-      starts && !open_trainer (self, &error)
-          ? GST_STATE_CHANGE_FAILURE
-          : GST_ELEMENT_CLASS (gst_eta_train_parent_class)->change_state (element, transition);
-  if (error)
-    gst_odm_post_error (self, error);
-  if (stops || (starts && result == GST_STATE_CHANGE_FAILURE))
-    close_trainer (self);
-  return result;
-}
-
-/* ---- Streaming ---- */
 
 static GstFlowReturn
 fail (GstEtaTrain *self, const GError *error)
@@ -185,8 +120,7 @@ announce (GstEtaTrain *self, const OdmModelFacts *facts)
 static void
 give_up (GstEtaTrain *self, const char *why)
 {
-  OdmListener listener = gst_odm_listener (self);
-  odm_warn (&listener, "%s: not written, because %s", odm_output_get_name (self->output), why);
+  gst_odm_warn (self, "%s: not written, because %s", odm_output_get_name (self->output), why);
   drop_trainer (self);
 }
 
@@ -221,7 +155,9 @@ finish (GstEtaTrain *self)
   if (state == GST_ODM_INPUT_WHOLE) {
     /* Every state change needs this lock, and must not wait for the training. */
     GST_BASE_SINK_PREROLL_UNLOCK (self);
+    GST_ODM_DEBUG (self, "training, and then writing the model");
     train (self);
+    GST_ODM_DEBUG (self, "the training has ended");
     GST_BASE_SINK_PREROLL_LOCK (self);
   } else if (state == GST_ODM_INPUT_OPEN) {
     give_up (self, "the input stopped before its end");
@@ -249,6 +185,56 @@ handle_event (GstBaseSink *base, GstEvent *event)
   return GST_BASE_SINK_CLASS (gst_eta_train_parent_class)->event (base, event);
 }
 
+/* ---- Starting and stopping ---- */
+
+static void
+on_progress (guint64 done, guint64 total, gpointer data)
+{
+  GstEtaTrain *self = data;
+  int percent = (int) (100 * done / MAX (total, 1));
+  if (percent > self->percent && percent < 100)
+    gst_odm_post_progress (self, GST_PROGRESS_TYPE_CONTINUE, PROGRESS_CODE, "Training",
+                           self->percent = percent);
+}
+
+static gboolean
+open_trainer (gpointer element, GError **error)
+{
+  GstEtaTrain *self = element;
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  settings->listener.progress = on_progress;
+  GST_OBJECT_LOCK (self);
+  self->counts = (OdmTrainCounts){ 0 };
+  self->facts = no_facts;
+  GST_OBJECT_UNLOCK (self);
+  odm_cancel_reset (self->stop);
+  if (!odm_is_set (settings->location))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "there is no output; set location to a file for the model");
+  return (self->trainer = odm_trainer_new (settings, error))
+         && (self->output = odm_output_new (settings->location, TRUE, error))
+         && gst_odm_register_files (self, NULL, self->output, error);
+}
+
+static void
+close_trainer (gpointer element)
+{
+  GstEtaTrain *self = element;
+  drop_trainer (self);
+  gst_odm_inputs_clear (&self->inputs);
+  self->has_failed = FALSE;
+}
+
+/* GstBaseSink's start runs only on leaving NULL, so READY would not begin a new model. */
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+    odm_cancel_request (GST_ETA_TRAIN (element)->stop);
+  return gst_odm_change_state (element, transition, gst_eta_train_parent_class, open_trainer,
+                               close_trainer);
+}
+
 /* ---- The object ---- */
 
 static void
@@ -261,9 +247,8 @@ finalize (GObject *object)
 static void
 gst_eta_train_class_init (GstEtaTrainClass *klass)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Travel time model trainer",
-                                         "Sink/File", "Learns a model from finished trips",
-                                         GST_ODM_AUTHOR);
+  gst_odm_describe_class (klass, "Travel time model trainer", "Sink/File",
+                          "Learns a model from finished trips");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
 
   G_OBJECT_CLASS (klass)->finalize = finalize;

@@ -9,11 +9,6 @@
  */
 #include <gst/base/gstbasesink.h>
 
-#include "base/buffers.h"
-#include "base/file-conflicts.h"
-#include "base/inputs.h"
-#include "base/properties.h"
-#include "base/reports.h"
 #include "elements.h"
 #include "write/writer.h"
 
@@ -34,24 +29,108 @@ struct _GstMsgpackSink {
 
 G_DEFINE_TYPE (GstMsgpackSink, gst_msgpack_sink, GST_TYPE_BASE_SINK)
 
-static gboolean
-open_writer (GstMsgpackSink *self)
+/* ---- Streaming ---- */
+
+static GstFlowReturn
+fail (GstMsgpackSink *self, const GError *error)
 {
-  g_autoptr (GError) error = NULL;
-  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  self->writer = odm_writer_new (settings, &error);
-  if (self->writer
-      && gst_odm_register_files (self, NULL, odm_writer_get_output (self->writer), &error))
-    return TRUE;
-  gst_odm_post_error (self, error);
-  return FALSE;
+  g_clear_pointer (&self->writer, odm_writer_free);
+  self->has_failed = TRUE;
+  return gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
 }
 
 static void
-close_writer (GstMsgpackSink *self)
+log_write (GstMsgpackSink *self)
 {
+  GST_ODM_LOG (self, "waiting for %s to take rows",
+               odm_output_get_name (odm_writer_get_output (self->writer)));
+}
+
+/* A write that was interrupted goes on after a pause, but not after a flush or a stop. */
+static GstFlowReturn
+complete_write (GstMsgpackSink *self, GError **error)
+{
+  while (g_error_matches (*error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED)) {
+    GST_ODM_LOG (self, "waiting to play before writing on");
+    GstFlowReturn flow = gst_base_sink_wait_preroll (GST_BASE_SINK (self));
+    if (flow != GST_FLOW_OK)
+      return flow;
+    g_clear_error (error);
+    log_write (self);
+    odm_writer_flush (self->writer, self->unlocked, error);
+  }
+  GST_ODM_LOG (self, "the write has ended");
+  return *error ? fail (self, *error) : GST_FLOW_OK;
+}
+
+static GstFlowReturn
+render (GstBaseSink *base, GstBuffer *buffer)
+{
+  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
+  if (self->has_failed)
+    return GST_FLOW_ERROR;
+  g_autoptr (GError) error = NULL;
+  if (!self->writer) {
+    odm_fail (
+        &error, ODM_JOB_ERROR_WRITE,
+        "rows came after the output was finished; set the sink to READY before another stream");
+    return fail (self, error);
+  }
+  log_write (self);
+  g_auto (GstOdmMapping) mapping;
+  if (gst_odm_mapping_open (&mapping, buffer, &error))
+    odm_writer_add (self->writer, mapping.batch, self->unlocked, &error);
+  return complete_write (self, &error);
+}
+
+static void
+finish (GstMsgpackSink *self)
+{
+  const OdmOutput *output = odm_writer_get_output (self->writer);
+  GstOdmInputState state = gst_odm_inputs_get_state (&self->inputs);
+  g_autoptr (GError) error = NULL;
+  log_write (self);
+  if (state == GST_ODM_INPUT_WHOLE && !odm_writer_finish (self->writer, self->unlocked, &error)
+      && complete_write (self, &error) != GST_FLOW_OK)
+    return;
+  if (state == GST_ODM_INPUT_OPEN && !odm_output_is_visible (output)) {
+    gst_odm_warn (
+        self,
+        "%s: not written, because the input stopped before its end; set atomic=false to keep "
+        "the rows so far",
+        odm_output_get_name (output));
+  }
   g_clear_pointer (&self->writer, odm_writer_free);
-  gst_odm_unregister_files (self);
+}
+
+static gboolean
+handle_event (GstBaseSink *base, GstEvent *event)
+{
+  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
+  if (GST_EVENT_IS_SERIALIZED (event))
+    gst_odm_inputs_hear (&self->inputs, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->writer)
+    finish (self);
+  /* Even after a failure: gst-launch-1.0 can miss an early error, and then waits for EOS. */
+  return GST_BASE_SINK_CLASS (gst_msgpack_sink_parent_class)->event (base, event);
+}
+
+/* ---- Starting and stopping ---- */
+
+static gboolean
+open_writer (gpointer element, GError **error)
+{
+  GstMsgpackSink *self = element;
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  return (self->writer = odm_writer_new (settings, error))
+         && gst_odm_register_files (self, NULL, odm_writer_get_output (self->writer), error);
+}
+
+static void
+close_writer (gpointer element)
+{
+  GstMsgpackSink *self = element;
+  g_clear_pointer (&self->writer, odm_writer_free);
   gst_odm_inputs_clear (&self->inputs);
   self->has_failed = FALSE;
 }
@@ -72,93 +151,15 @@ static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
   GstMsgpackSink *self = GST_MSGPACK_SINK (element);
-  gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
-  if (starts || transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED) {
+  if (GST_STATE_TRANSITION_NEXT (transition) == GST_STATE_PAUSED) {
     g_atomic_int_set (&self->is_playing, FALSE);
     odm_cancel_request (self->unlocked);
   }
-  GstStateChangeReturn result =
-      starts && !open_writer (self)
-          ? GST_STATE_CHANGE_FAILURE
-          : GST_ELEMENT_CLASS (gst_msgpack_sink_parent_class)->change_state (element, transition);
-  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY
-      || (starts && result == GST_STATE_CHANGE_FAILURE))
-    close_writer (self);
-  else if (transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING && result != GST_STATE_CHANGE_FAILURE)
+  GstStateChangeReturn result = gst_odm_change_state (
+      element, transition, gst_msgpack_sink_parent_class, open_writer, close_writer);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_PLAYING && result != GST_STATE_CHANGE_FAILURE)
     allow_waiting (self);
   return result;
-}
-
-static GstFlowReturn
-fail (GstMsgpackSink *self, const GError *error)
-{
-  g_clear_pointer (&self->writer, odm_writer_free);
-  self->has_failed = TRUE;
-  return gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
-}
-
-/* A write that was interrupted goes on after a pause, but not after a flush or a stop. */
-static GstFlowReturn
-complete_write (GstMsgpackSink *self, GError **error)
-{
-  while (g_error_matches (*error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED)) {
-    GstFlowReturn flow = gst_base_sink_wait_preroll (GST_BASE_SINK (self));
-    if (flow != GST_FLOW_OK)
-      return flow;
-    g_clear_error (error);
-    odm_writer_flush (self->writer, self->unlocked, error);
-  }
-  return *error ? fail (self, *error) : GST_FLOW_OK;
-}
-
-static GstFlowReturn
-render (GstBaseSink *base, GstBuffer *buffer)
-{
-  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
-  if (self->has_failed)
-    return GST_FLOW_ERROR;
-  g_autoptr (GError) error = NULL;
-  if (!self->writer) {
-    odm_fail (
-        &error, ODM_JOB_ERROR_WRITE,
-        "rows came after the output was finished; set the sink to READY before another stream");
-    return fail (self, error);
-  }
-  g_auto (GstOdmMapping) mapping;
-  if (gst_odm_mapping_open (&mapping, buffer, &error))
-    odm_writer_add (self->writer, mapping.batch, self->unlocked, &error);
-  return complete_write (self, &error);
-}
-
-static void
-finish (GstMsgpackSink *self)
-{
-  const OdmOutput *output = odm_writer_get_output (self->writer);
-  GstOdmInputState state = gst_odm_inputs_get_state (&self->inputs);
-  g_autoptr (GError) error = NULL;
-  if (state == GST_ODM_INPUT_WHOLE && !odm_writer_finish (self->writer, self->unlocked, &error)
-      && complete_write (self, &error) != GST_FLOW_OK)
-    return;
-  if (state == GST_ODM_INPUT_OPEN && !odm_output_is_visible (output)) {
-    OdmListener listener = gst_odm_listener (self);
-    odm_warn (&listener,
-              "%s: not written, because the input stopped before its end; set atomic=false to keep "
-              "the rows so far",
-              odm_output_get_name (output));
-  }
-  g_clear_pointer (&self->writer, odm_writer_free);
-}
-
-static gboolean
-handle_event (GstBaseSink *base, GstEvent *event)
-{
-  GstMsgpackSink *self = GST_MSGPACK_SINK (base);
-  if (GST_EVENT_IS_SERIALIZED (event))
-    gst_odm_inputs_hear (&self->inputs, event);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->writer)
-    finish (self);
-  /* Even after a failure: gst-launch-1.0 can miss an early error, and then waits for EOS. */
-  return GST_BASE_SINK_CLASS (gst_msgpack_sink_parent_class)->event (base, event);
 }
 
 static gboolean
@@ -179,20 +180,20 @@ unlock_stop (GstBaseSink *base)
   return TRUE;
 }
 
+/* ---- The object ---- */
+
 static void
 finalize (GObject *object)
 {
-  GstMsgpackSink *self = GST_MSGPACK_SINK (object);
-  odm_cancel_free (self->unlocked);
+  odm_cancel_free (GST_MSGPACK_SINK (object)->unlocked);
   G_OBJECT_CLASS (gst_msgpack_sink_parent_class)->finalize (object);
 }
 
 static void
 gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip file sink", "Sink/File",
-                                         "Writes rows as MessagePack, CSV or JSON Lines",
-                                         GST_ODM_AUTHOR);
+  gst_odm_describe_class (klass, "Trip file sink", "Sink/File",
+                          "Writes rows as MessagePack, CSV or JSON Lines");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
 
   G_OBJECT_CLASS (klass)->finalize = finalize;

@@ -7,8 +7,6 @@
  * gst-launch-1.0 msgpacksrc location=days ! msgpacksink location=all.msgpack
  * ]|
  */
-#include "base/properties.h"
-#include "base/reports.h"
 #include "base/source.h"
 #include "elements.h"
 #include "read/reader.h"
@@ -29,6 +27,41 @@ struct _GstMsgpackSrc {
 };
 
 G_DEFINE_TYPE (GstMsgpackSrc, gst_msgpack_src, GST_TYPE_ODM_SOURCE)
+
+/* ---- Streaming ---- */
+
+static gboolean
+read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error)
+{
+  GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
+  if (!odm_reader_next (self->reader, block, cancel, error))
+    return FALSE;
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  self->position = (gint64) odm_reader_get_counts (self->reader).position;
+  return TRUE;
+}
+
+static gboolean
+answer_query (GstBaseSrc *base, GstQuery *query)
+{
+  GstMsgpackSrc *self = GST_MSGPACK_SRC (base);
+  GstFormat format = GST_FORMAT_UNDEFINED;
+  if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
+    gst_query_parse_position (query, &format, NULL);
+  else if (GST_QUERY_TYPE (query) == GST_QUERY_DURATION)
+    gst_query_parse_duration (query, &format, NULL);
+  if (format != GST_FORMAT_BYTES)
+    return GST_BASE_SRC_CLASS (gst_msgpack_src_parent_class)->query (base, query);
+
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
+    gst_query_set_position (query, format, self->position);
+  else
+    gst_query_set_duration (query, format, self->duration);
+  return GST_QUERY_TYPE (query) == GST_QUERY_POSITION || self->duration >= 0;
+}
+
+/* ---- Starting and stopping ---- */
 
 /* -1 if any input is a pipe. */
 static gint64
@@ -79,43 +112,13 @@ close_inputs (GstOdmSource *source)
   g_clear_pointer (&self->inputs, g_ptr_array_unref);
 }
 
-static gboolean
-read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error)
-{
-  GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
-  if (!odm_reader_next (self->reader, block, cancel, error))
-    return FALSE;
-  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  self->position = (gint64) odm_reader_get_counts (self->reader).position;
-  return TRUE;
-}
-
-static gboolean
-answer_query (GstBaseSrc *base, GstQuery *query)
-{
-  GstMsgpackSrc *self = GST_MSGPACK_SRC (base);
-  GstFormat format = GST_FORMAT_UNDEFINED;
-  if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
-    gst_query_parse_position (query, &format, NULL);
-  else if (GST_QUERY_TYPE (query) == GST_QUERY_DURATION)
-    gst_query_parse_duration (query, &format, NULL);
-  if (format != GST_FORMAT_BYTES)
-    return GST_BASE_SRC_CLASS (gst_msgpack_src_parent_class)->query (base, query);
-
-  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
-    gst_query_set_position (query, format, self->position);
-  else
-    gst_query_set_duration (query, format, self->duration);
-  return GST_QUERY_TYPE (query) == GST_QUERY_POSITION || self->duration >= 0;
-}
+/* ---- The object ---- */
 
 static void
 gst_msgpack_src_class_init (GstMsgpackSrcClass *klass)
 {
-  gst_element_class_set_static_metadata (
-      GST_ELEMENT_CLASS (klass), "Trip file source", "Source/File",
-      "Reads trips from MessagePack, JSON, CSV or contest text files", GST_ODM_AUTHOR);
+  gst_odm_describe_class (klass, "Trip file source", "Source/File",
+                          "Reads trips from MessagePack, JSON, CSV or contest text files");
 
   gst_odm_install_settings (klass, ODM_FOR_MSGPACKSRC);
 

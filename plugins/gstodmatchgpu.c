@@ -11,31 +11,21 @@
  *     etareduce ! msgpacksink location=eta.msgpack
  * ]|
  */
-#include "base/buffers.h"
-#include "base/file-conflicts.h"
-
-#include "base/inputs.h"
 #include "base/loader.h"
-#include "base/properties.h"
 #include "base/queued-element.h"
-#include "base/reports.h"
 #include "elements.h"
 #include "match/matcher.h"
 #include "support/threads.h"
 
-G_DECLARE_FINAL_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST, ODMATCH_GPU, GstElement)
+G_DECLARE_FINAL_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST, ODMATCH_GPU, GstOdmQueued)
 
 struct _GstOdmatchGpu {
-  GstElement parent;
   GstOdmQueued queued;
 
   /* The object lock protects the last stats, and `matcher` against readers of stats.
    * The streaming threads run only while there is a matcher. */
   OdmMatchStats last_stats;
   OdmMatcher *matcher;
-
-  /* Held for reading by each `save` signal, and for writing to close the matcher under them. */
-  GRWLock save_lock;
 
   GstOdmLoader loader;
   GstOdmInputs inputs; /* the source pad's stream lock protects it */
@@ -46,7 +36,7 @@ typedef struct {
   OdmMatchJob *job;
 } Work;
 
-G_DEFINE_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST_TYPE_ELEMENT)
+G_DEFINE_TYPE (GstOdmatchGpu, gst_odmatch_gpu, gst_odm_queued_get_type ())
 
 static GstStructure *
 new_stats (gpointer element)
@@ -86,7 +76,7 @@ on_loaded (gpointer element, const GError *error)
   if (error)
     fail (element, error);
   else
-    gst_odm_fifo_set_ready (&GST_ODMATCH_GPU (element)->queued.fifo, TRUE);
+    gst_odm_queued_set_ready (element);
 }
 
 /* ---- The task ---- */
@@ -104,9 +94,10 @@ push_buffer (gpointer element, GstBuffer *buffer, gpointer data)
   GstOdmatchGpu *self = element;
   Work *work = data;
   g_autoptr (GError) error = NULL;
+  GST_ODM_LOG (self, "waiting for a batch's answers");
   g_autoptr (GPtrArray) blocks = odm_matcher_finish (self->matcher, work->job, &error);
   work_free (work);
-  gst_odm_fifo_release_buffer (&self->queued.fifo);
+  gst_odm_queued_release_buffer (&self->queued);
   if (!blocks) {
     gst_buffer_unref (buffer);
     return fail (self, error);
@@ -122,21 +113,21 @@ warn_if_unsaved (gpointer element)
 {
   GstOdmatchGpu *self = element;
   const char *path = odm_matcher_get_save_path (self->matcher);
-  OdmListener listener = gst_odm_listener (self);
   if (path)
-    odm_warn (&listener,
-              "%s: not saved, because the queries stopped before their end; to save without "
-              "queries, use triptestsrc trips=0",
-              path);
+    gst_odm_warn (self,
+                  "%s: not saved, because the queries stopped before their end; to save without "
+                  "queries, use triptestsrc trips=0",
+                  path);
 }
 
 static GstFlowReturn
 end_stream (GstOdmatchGpu *self)
 {
   /* Even without queries, a bad history is an error, and a good one gets saved. */
-  GstFlowReturn flow = gst_odm_fifo_wait_until_ready (&self->queued.fifo);
+  GstFlowReturn flow = gst_odm_queued_wait_until_ready (&self->queued);
   if (flow != GST_FLOW_OK)
     return flow;
+  GST_ODM_DEBUG (self, "ending the stream, and saving if save-history is set");
   g_autoptr (GError) error = NULL;
   if (gst_odm_inputs_get_state (&self->inputs) == GST_ODM_INPUT_WHOLE
       && (!odm_matcher_end_stream (self->matcher, &error)
@@ -173,10 +164,11 @@ drop_work (gpointer element, gpointer work)
 /* ---- The pads ---- */
 
 static GstFlowReturn
-enqueue_buffer (GstOdmatchGpu *self, GstBuffer *incoming)
+chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
 {
+  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
   g_autoptr (GstBuffer) buffer = incoming;
-  GstFlowReturn flow = gst_odm_fifo_wait_for_room (&self->queued.fifo, TRUE);
+  GstFlowReturn flow = gst_odm_queued_wait_for_room (&self->queued);
   if (flow != GST_FLOW_OK)
     return flow;
   g_autoptr (GError) error = NULL;
@@ -186,103 +178,51 @@ enqueue_buffer (GstOdmatchGpu *self, GstBuffer *incoming)
     work_free (work);
     return fail (self, error);
   }
-  return gst_odm_fifo_push (&self->queued.fifo,
-                            (GstOdmItem){ (GstMiniObject *) g_steal_pointer (&buffer), work });
-}
-
-static GstFlowReturn
-chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
-{
-  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
-  return gst_odm_queued_tell_upstream (&self->queued, enqueue_buffer (self, buffer));
-}
-
-static gboolean
-sink_event (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstEvent *event)
-{
-  return gst_odm_queued_sink_event (&GST_ODMATCH_GPU (parent)->queued, event);
-}
-
-static gboolean
-sink_query (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstQuery *query)
-{
-  return gst_odm_queued_sink_query (&GST_ODMATCH_GPU (parent)->queued, query);
-}
-
-static gboolean
-src_event (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstEvent *event)
-{
-  return gst_odm_queued_src_event (&GST_ODMATCH_GPU (parent)->queued, event);
+  return gst_odm_queued_add (&self->queued,
+                             (GstOdmItem){ (GstMiniObject *) g_steal_pointer (&buffer), work });
 }
 
 /* ---- The save signal ---- */
-
-static gint64
-save_when_loaded (GstOdmatchGpu *self, GError **error)
-{
-  G_GNUC_UNUSED g_autoptr (GRWLockReaderLocker) locker =
-      g_rw_lock_reader_locker_new (&self->save_lock);
-  if (!gst_odm_loader_wait (&self->loader) || g_atomic_int_get (&self->queued.has_failed))
-    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
-  else if (!odm_matcher_get_save_path (self->matcher))
-    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there is no file to save to; set save-history");
-  else
-    return odm_matcher_save (self->matcher, NULL, self->loader.stop, error);
-  return -1;
-}
 
 /* A failed save is only a warning: the stream is as good as before, and so is the old file. */
 static gint64
 save (GstOdmatchGpu *self)
 {
   g_autoptr (GError) error = NULL;
-  gint64 n_records = save_when_loaded (self, &error);
-  OdmListener listener = gst_odm_listener (self);
+  gint64 n_records = -1;
+  if (g_atomic_int_get (&self->queued.has_failed))
+    odm_fail (&error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
+  else
+    n_records = gst_odm_loader_save (&self->loader, &error);
   if (error)
-    odm_warn (&listener, "the history was not saved: %s", error->message);
+    gst_odm_warn (self, "the history was not saved: %s", error->message);
   return n_records;
 }
 
 /* ---- Starting and stopping ---- */
 
 static gboolean
-activate_src (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
+open_matcher (gpointer element, GError **error)
 {
-  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
-  return (!active || self->matcher) && gst_odm_queued_activate (&self->queued, mode, active);
-}
-
-static gboolean
-open_matcher (GstOdmatchGpu *self)
-{
-  g_autoptr (GError) error = NULL;
+  GstOdmatchGpu *self = element;
   OdmListener listener = gst_odm_loader_prepare (&self->loader);
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  OdmMatcher *matcher = odm_matcher_new (settings, &listener, &error);
+  OdmMatcher *matcher = odm_matcher_new (settings, &listener, error);
   GST_OBJECT_LOCK (self);
   self->matcher = matcher;
   self->last_stats = (OdmMatchStats){ 0 };
   GST_OBJECT_UNLOCK (self);
-
-  if (self->matcher
-      && gst_odm_register_files (self, odm_matcher_get_inputs (self->matcher),
-                                 odm_matcher_get_save_output (self->matcher), &error))
-    return TRUE;
-  gst_odm_post_error (self, error);
-  return FALSE;
+  return matcher
+         && gst_odm_register_files (self, odm_matcher_get_inputs (matcher),
+                                    odm_matcher_get_save_output (matcher), error);
 }
 
 static void
-close_matcher (GstOdmatchGpu *self)
+close_matcher (gpointer element)
 {
-  gst_odm_loader_finish (&self->loader);
-  g_rw_lock_writer_lock (&self->save_lock);
-  g_rw_lock_writer_unlock (&self->save_lock);
-  gst_odm_unregister_files (self);
+  GstOdmatchGpu *self = element;
   if (!self->matcher)
     return;
-  gst_odm_queued_empty (&self->queued);
-  gst_odm_fifo_set_ready (&self->queued.fifo, FALSE);
   gst_odm_inputs_clear (&self->inputs);
   GST_OBJECT_LOCK (self);
   g_autoptr (OdmMatcher) matcher = g_steal_pointer (&self->matcher);
@@ -294,37 +234,29 @@ static GstStateChangeReturn
 change_state (GstElement *element, GstStateChange transition)
 {
   GstOdmatchGpu *self = GST_ODMATCH_GPU (element);
-  gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED,
-           stops = transition == GST_STATE_CHANGE_PAUSED_TO_READY;
-  if (stops)
-    odm_cancel_request (self->loader.stop);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
+    gst_odm_loader_finish (&self->loader);
   GstStateChangeReturn result =
-      starts && !open_matcher (self)
-          ? GST_STATE_CHANGE_FAILURE
-          : GST_ELEMENT_CLASS (gst_odmatch_gpu_parent_class)->change_state (element, transition);
-  if (stops || (starts && result == GST_STATE_CHANGE_FAILURE))
-    close_matcher (self);
-  else if (starts)
+      GST_ELEMENT_CLASS (gst_odmatch_gpu_parent_class)->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && result != GST_STATE_CHANGE_FAILURE)
     gst_odm_loader_start (&self->loader, self->matcher, on_loaded);
   return result;
 }
 
+/* ---- The object ---- */
+
 static void
 finalize (GObject *object)
 {
-  GstOdmatchGpu *self = GST_ODMATCH_GPU (object);
-  gst_odm_queued_clear (&self->queued);
-  gst_odm_loader_clear (&self->loader);
-  g_rw_lock_clear (&self->save_lock);
+  gst_odm_loader_clear (&GST_ODMATCH_GPU (object)->loader);
   G_OBJECT_CLASS (gst_odmatch_gpu_parent_class)->finalize (object);
 }
 
 static void
 gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
 {
-  gst_element_class_set_static_metadata (
-      GST_ELEMENT_CLASS (klass), "Origin-destination matcher", "Filter/Analyzer",
-      "Finds the past trips that started and ended where each trip does", GST_ODM_AUTHOR);
+  gst_odm_describe_class (klass, "Origin-destination matcher", "Filter/Analyzer",
+                          "Finds the past trips that started and ended where each trip does");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 
@@ -345,22 +277,21 @@ gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
                               NULL, G_TYPE_INT64, 0);
 
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
+  GstOdmQueuedClass *base_class = &klass->parent_class;
+  base_class->most_buffers = ODM_MOST_IN_FLIGHT;
+  base_class->open = open_matcher;
+  base_class->close = close_matcher;
+  base_class->push_buffer = push_buffer;
+  base_class->push_event = push_event;
+  base_class->drop_work = drop_work;
+  base_class->end_early = warn_if_unsaved;
 }
 
 static void
 gst_odmatch_gpu_init (GstOdmatchGpu *self)
 {
-  static const GstOdmQueuedHooks hooks = { push_buffer, push_event, drop_work, NULL,
-                                           warn_if_unsaved };
-  GstOdmQueued *queued = &self->queued;
-  gst_odm_queued_init (queued, GST_ELEMENT (self), &hooks, ODM_MOST_IN_FLIGHT);
+  gst_odm_queued_add_pads (&self->queued, chain);
+  GST_PAD_SET_PROXY_CAPS (self->queued.sinkpad);
+  GST_PAD_SET_PROXY_CAPS (self->queued.srcpad);
   gst_odm_loader_init (&self->loader, GST_ELEMENT (self));
-  g_rw_lock_init (&self->save_lock);
-  GST_PAD_SET_PROXY_CAPS (queued->sinkpad);
-  GST_PAD_SET_PROXY_CAPS (queued->srcpad);
-  gst_pad_set_chain_function (queued->sinkpad, chain);
-  gst_pad_set_event_function (queued->sinkpad, sink_event);
-  gst_pad_set_query_function (queued->sinkpad, sink_query);
-  gst_pad_set_event_function (queued->srcpad, src_event);
-  gst_pad_set_activatemode_function (queued->srcpad, activate_src);
 }

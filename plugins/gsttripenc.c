@@ -9,10 +9,6 @@
  */
 #include <gst/base/gstbasetransform.h>
 
-#include "base/buffers.h"
-#include "base/inputs.h"
-#include "base/properties.h"
-#include "base/reports.h"
 #include "elements.h"
 #include "write/encoding.h"
 
@@ -30,31 +26,7 @@ static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
     "src", GST_PAD_SRC, GST_PAD_ALWAYS,
     GST_STATIC_CAPS ("application/x-msgpack; text/csv; application/x-ndjson"));
 
-static gboolean
-start (GstBaseTransform *base)
-{
-  GstTripEnc *self = GST_TRIP_ENC (base);
-  g_autoptr (GError) error = NULL;
-  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  self->encoding = odm_encoding_new (settings, &error);
-  GST_OBJECT_LOCK (self);
-  self->media_type = self->encoding ? self->encoding->encoder->media_type : NULL;
-  GST_OBJECT_UNLOCK (self);
-  if (error)
-    gst_odm_post_error (self, error);
-  return self->encoding != NULL;
-}
-
-static gboolean
-stop (GstBaseTransform *base)
-{
-  GstTripEnc *self = GST_TRIP_ENC (base);
-  g_clear_pointer (&self->encoding, odm_encoding_free);
-  GST_OBJECT_LOCK (self);
-  self->media_type = NULL;
-  GST_OBJECT_UNLOCK (self);
-  return TRUE;
-}
+/* ---- Streaming ---- */
 
 static GstCaps *
 transform_caps (GstBaseTransform *base, GstPadDirection direction, G_GNUC_UNUSED GstCaps *caps,
@@ -98,12 +70,41 @@ generate_output (GstBaseTransform *base, GstBuffer **encoded)
   return GST_FLOW_OK;
 }
 
+/* ---- Starting and stopping ---- */
+
+static gboolean
+start (GstBaseTransform *base)
+{
+  GstTripEnc *self = GST_TRIP_ENC (base);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  self->encoding = odm_encoding_new (settings, &error);
+  GST_OBJECT_LOCK (self);
+  self->media_type = self->encoding ? self->encoding->encoder->media_type : NULL;
+  GST_OBJECT_UNLOCK (self);
+  if (error)
+    gst_odm_post_error (self, error);
+  return self->encoding != NULL;
+}
+
+static gboolean
+stop (GstBaseTransform *base)
+{
+  GstTripEnc *self = GST_TRIP_ENC (base);
+  g_clear_pointer (&self->encoding, odm_encoding_free);
+  GST_OBJECT_LOCK (self);
+  self->media_type = NULL;
+  GST_OBJECT_UNLOCK (self);
+  return TRUE;
+}
+
+/* ---- The object ---- */
+
 static void
 gst_trip_enc_class_init (GstTripEncClass *klass)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip encoder", "Codec/Encoder",
-                                         "Encodes rows as MessagePack, CSV or JSON Lines",
-                                         GST_ODM_AUTHOR);
+  gst_odm_describe_class (klass, "Trip encoder", "Codec/Encoder",
+                          "Encodes rows as MessagePack, CSV or JSON Lines");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &src_template);
 

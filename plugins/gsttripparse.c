@@ -11,13 +11,8 @@
  *     msgpacksink location=eta.jsonl atomic=false
  * ]|
  */
-#include "base/buffers.h"
 #include "base/coalescer.h"
-#include "base/file-conflicts.h"
-#include "base/inputs.h"
-#include "base/properties.h"
 #include "base/queued-element.h"
-#include "base/reports.h"
 #include "batch/block.h"
 #include "elements.h"
 #include "read/reader.h"
@@ -27,10 +22,9 @@
 /* One can fill while the task parses the other. */
 #define MOST_COALESCED 2
 
-G_DECLARE_FINAL_TYPE (GstTripParse, gst_trip_parse, GST, TRIP_PARSE, GstElement)
+G_DECLARE_FINAL_TYPE (GstTripParse, gst_trip_parse, GST, TRIP_PARSE, GstOdmQueued)
 
 struct _GstTripParse {
-  GstElement parent;
   GstOdmQueued queued;
 
   /* The object lock protects the position. */
@@ -46,7 +40,7 @@ struct _GstTripParse {
   guint64 n_rows;
 };
 
-G_DEFINE_TYPE (GstTripParse, gst_trip_parse, GST_TYPE_ELEMENT)
+G_DEFINE_TYPE (GstTripParse, gst_trip_parse, gst_odm_queued_get_type ())
 
 static GstStaticPadTemplate sink_template =
     GST_STATIC_PAD_TEMPLATE ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
@@ -124,10 +118,7 @@ advance_position (GstTripParse *self)
 static GstFlowReturn
 push_block (GstTripParse *self, GBytes *block)
 {
-  GstBuffer *buffer = gst_buffer_new ();
-  gst_odm_buffer_add_block (buffer, block);
-  GST_BUFFER_OFFSET (buffer) = self->n_rows;
-  GST_BUFFER_OFFSET_END (buffer) = self->n_rows += odm_block_get_n_rows (block);
+  GstBuffer *buffer = gst_odm_buffer_new (block, &self->n_rows);
   g_bytes_unref (block);
   advance_position (self);
   return gst_pad_push (self->queued.srcpad, buffer);
@@ -138,6 +129,7 @@ static GstFlowReturn
 fail_after_rows (GstTripParse *self, const GError *error)
 {
   g_autoptr (GstQuery) drain = gst_query_new_drain ();
+  GST_ODM_DEBUG (self, "waiting for downstream to drain before an error");
   if (self->n_rows > 0)
     gst_pad_peer_query (self->queued.srcpad, drain);
   return gst_odm_queued_fail (&self->queued, error);
@@ -197,7 +189,7 @@ push_buffer (gpointer element, GstBuffer *buffer, gpointer coalescer)
     flow = parse_buffer (self, buffer, coalescer);
   gst_buffer_unref (buffer);
   gst_odm_coalescer_free (coalescer);
-  gst_odm_fifo_release_buffer (&self->queued.fifo);
+  gst_odm_queued_release_buffer (&self->queued);
   return flow;
 }
 
@@ -245,8 +237,7 @@ push_event (gpointer element, GstEvent *event)
 static GstFlowReturn
 enqueue (GstTripParse *self, GstOdmArrivals arrivals)
 {
-  return gst_odm_queued_tell_upstream (
-      &self->queued, gst_odm_coalescer_enqueue (&self->queued.fifo, &arrivals, self->n_threads));
+  return gst_odm_coalescer_enqueue (&self->queued, &arrivals, self->n_threads);
 }
 
 static GstFlowReturn
@@ -278,23 +269,23 @@ handle_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
   GstTripParse *self = GST_TRIP_PARSE (parent);
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
     g_atomic_int_set (&self->has_stopped_early, has_stopped_early (pad));
-  return gst_odm_queued_sink_event (&self->queued, event);
+  return gst_odm_queued_sink_event (pad, parent, event);
 }
 
 /* Downstream has no say in the memory that bytes come in. */
 static gboolean
-handle_sink_query (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstQuery *query)
+handle_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   return GST_QUERY_TYPE (query) != GST_QUERY_ALLOCATION
-         && gst_odm_queued_sink_query (&GST_TRIP_PARSE (parent)->queued, query);
+         && gst_odm_queued_sink_query (pad, parent, query);
 }
 
 /* Rows have no place in the bytes to seek to. */
 static gboolean
-handle_src_event (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstEvent *event)
+handle_src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   if (GST_EVENT_TYPE (event) != GST_EVENT_SEEK)
-    return gst_odm_queued_src_event (&GST_TRIP_PARSE (parent)->queued, event);
+    return gst_odm_queued_src_event (pad, parent, event);
   gst_event_unref (event);
   return FALSE;
 }
@@ -314,74 +305,56 @@ handle_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 
 /* ---- Starting and stopping ---- */
 
-static gboolean
-activate_src (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
-{
-  return gst_odm_queued_activate (&GST_TRIP_PARSE (parent)->queued, mode, active);
-}
-
 /* A value out of range is refused with the other settings, when the stream begins. */
-static void
-count_threads (GstTripParse *self)
+static gboolean
+start (gpointer element, G_GNUC_UNUSED GError **error)
 {
+  GstTripParse *self = element;
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
   guint asked = (guint) CLAMP (settings->threads, 0, ODM_MOST_THREADS);
   self->n_threads = settings->framed ? 1 : odm_thread_count (asked);
-}
-
-static GstStateChangeReturn
-change_state (GstElement *element, GstStateChange transition)
-{
-  GstTripParse *self = GST_TRIP_PARSE (element);
-  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
-    count_threads (self);
-  GstStateChangeReturn result =
-      GST_ELEMENT_CLASS (gst_trip_parse_parent_class)->change_state (element, transition);
-  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
-    gst_odm_queued_empty (&self->queued);
-    close_reader (self);
-    gst_odm_unregister_files (self);
-    self->n_rows = 0;
-  }
-  return result;
+  gst_odm_queued_set_ready (&self->queued);
+  return TRUE;
 }
 
 static void
-finalize (GObject *object)
+stop (gpointer element)
 {
-  gst_odm_queued_clear (&GST_TRIP_PARSE (object)->queued);
-  G_OBJECT_CLASS (gst_trip_parse_parent_class)->finalize (object);
+  close_reader (element);
+  GST_TRIP_PARSE (element)->n_rows = 0;
 }
+
+/* ---- The object ---- */
 
 static void
 gst_trip_parse_class_init (GstTripParseClass *klass)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip parser", "Codec/Parser",
-                                         "Reads trips from MessagePack, JSON, CSV or contest text",
-                                         GST_ODM_AUTHOR);
+  gst_odm_describe_class (klass, "Trip parser", "Codec/Parser",
+                          "Reads trips from MessagePack, JSON, CSV or contest text");
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &sink_template);
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 
-  G_OBJECT_CLASS (klass)->finalize = finalize;
   gst_odm_install_settings (klass, ODM_FOR_TRIPPARSE);
 
-  GST_ELEMENT_CLASS (klass)->change_state = change_state;
+  GstOdmQueuedClass *base_class = &klass->parent_class;
+  base_class->most_buffers = MOST_COALESCED;
+  base_class->open = start;
+  base_class->close = stop;
+  base_class->push_buffer = push_buffer;
+  base_class->push_event = push_event;
+  base_class->drop_work = drop_coalescer;
+  base_class->flush = close_reader;
 }
 
 static void
 gst_trip_parse_init (GstTripParse *self)
 {
-  static const GstOdmQueuedHooks hooks = { push_buffer, push_event, drop_coalescer, close_reader,
-                                           NULL };
   GstOdmQueued *queued = &self->queued;
-  gst_odm_queued_init (queued, GST_ELEMENT (self), &hooks, MOST_COALESCED);
-  gst_odm_fifo_set_ready (&queued->fifo, TRUE);
-  gst_pad_set_chain_function (queued->sinkpad, chain);
+  gst_odm_queued_add_pads (queued, chain);
   gst_pad_set_chain_list_function (queued->sinkpad, chain_list);
   gst_pad_set_event_function (queued->sinkpad, handle_sink_event);
   gst_pad_set_query_function (queued->sinkpad, handle_sink_query);
   gst_pad_set_event_function (queued->srcpad, handle_src_event);
   gst_pad_set_query_function (queued->srcpad, handle_src_query);
-  gst_pad_set_activatemode_function (queued->srcpad, activate_src);
   gst_pad_use_fixed_caps (queued->srcpad);
 }

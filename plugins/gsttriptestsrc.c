@@ -7,7 +7,6 @@
  * gst-launch-1.0 triptestsrc trips=100000 seed=1 ! msgpacksink location=history.msgpack
  * ]|
  */
-#include "base/properties.h"
 #include "base/source.h"
 #include "elements.h"
 #include "support/cancel.h"
@@ -25,31 +24,9 @@ struct _GstTripTestSrc {
   gint64 start_time; /* 0 until the first trip */
 };
 
-enum {
-  PROP_IS_LIVE = GST_ODM_FIRST_OWN_PROPERTY
-};
-
 G_DEFINE_TYPE (GstTripTestSrc, gst_trip_test_src, GST_TYPE_ODM_SOURCE)
 
-static gboolean
-open_city (GstOdmSource *source, G_GNUC_UNUSED const GPtrArray **files, GError **error)
-{
-  GstTripTestSrc *self = GST_TRIP_TEST_SRC (source);
-  self->settings = gst_odm_copy_settings (self);
-  if (!odm_settings_check (self->settings, ODM_FOR_TRIPTESTSRC, error))
-    return FALSE;
-  self->inventor = odm_inventor_new ((guint32) self->settings->seed);
-  self->n_made = 0;
-  self->start_time = 0;
-  return TRUE;
-}
-
-static void
-close_city (GstOdmSource *source)
-{
-  g_clear_pointer (&GST_TRIP_TEST_SRC (source)->inventor, odm_inventor_free);
-  g_clear_pointer (&GST_TRIP_TEST_SRC (source)->settings, odm_settings_free);
-}
+/* ---- Streaming ---- */
 
 /* Waits until a trip is due, and returns how many are; 0 if it is cancelled. */
 static guint64
@@ -85,37 +62,46 @@ invent_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **
   return TRUE;
 }
 
-static void
-set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+/* ---- Starting and stopping ---- */
+
+static gboolean
+open_city (GstOdmSource *source, G_GNUC_UNUSED const GPtrArray **files, GError **error)
 {
-  if (id == PROP_IS_LIVE)
-    gst_base_src_set_live (GST_BASE_SRC (object), g_value_get_boolean (value));
-  else
-    gst_odm_set_property (object, id, value, pspec);
+  GstTripTestSrc *self = GST_TRIP_TEST_SRC (source);
+  self->settings = gst_odm_copy_settings (self);
+  if (!odm_settings_check (self->settings, ODM_FOR_TRIPTESTSRC, error))
+    return FALSE;
+  self->inventor = odm_inventor_new ((guint32) self->settings->seed);
+  self->n_made = 0;
+  self->start_time = 0;
+  return TRUE;
 }
 
 static void
-get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+close_city (GstOdmSource *source)
 {
-  if (id == PROP_IS_LIVE)
-    g_value_set_boolean (value, gst_base_src_is_live (GST_BASE_SRC (object)));
-  else
-    gst_odm_get_property (object, id, value, pspec);
+  g_clear_pointer (&GST_TRIP_TEST_SRC (source)->inventor, odm_inventor_free);
+  g_clear_pointer (&GST_TRIP_TEST_SRC (source)->settings, odm_settings_free);
+}
+
+/* ---- The object ---- */
+
+/* The base class needs is-live before the element starts. */
+static void
+notify (GObject *object, G_GNUC_UNUSED GParamSpec *pspec)
+{
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (object);
+  gst_base_src_set_live (GST_BASE_SRC (object), settings->is_live);
 }
 
 static void
 gst_trip_test_src_class_init (GstTripTestSrcClass *klass)
 {
-  gst_element_class_set_static_metadata (GST_ELEMENT_CLASS (klass), "Trip test source", "Source",
-                                         "Invents trips in a small grid city", GST_ODM_AUTHOR);
+  gst_odm_describe_class (klass, "Trip test source", "Source",
+                          "Invents trips in a small grid city");
 
   gst_odm_install_settings (klass, ODM_FOR_TRIPTESTSRC);
-  G_OBJECT_CLASS (klass)->set_property = set_property;
-  G_OBJECT_CLASS (klass)->get_property = get_property;
-  g_object_class_install_property (
-      G_OBJECT_CLASS (klass), PROP_IS_LIVE,
-      g_param_spec_boolean ("is-live", "is-live", "Make trips only while playing", FALSE,
-                            G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY));
+  G_OBJECT_CLASS (klass)->notify = notify;
 
   GST_ODM_SOURCE_CLASS (klass)->open = open_city;
   GST_ODM_SOURCE_CLASS (klass)->close = close_city;

@@ -1,7 +1,7 @@
 plugin_sources = files(
   'base/buffers.c',
   'base/coalescer.c',
-  'base/fifo.c',
+  'base/element.c',
   'base/file-conflicts.c',
   'base/inputs.c',
   'base/launcher.c',
@@ -10,6 +10,7 @@ plugin_sources = files(
   'base/queued-element.c',
   'base/reports.c',
   'base/source.c',
+  'base/task-pool.c',
   'gstetareduce.c',
   'gstetascore.c',
   'gstetatrain.c',

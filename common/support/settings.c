@@ -56,6 +56,8 @@ const OdmSetting odm_setting_table[] = {
     "Each buffer is one message, and an unreadable one gives one row" },
   { "history", FIELD (history, STRING), NULL, ODM_FOR_ODMATCHGPU,
     "Finished trips or saved histories: a file, a folder or a glob" },
+  { "is-live", FIELD (is_live, BOOLEAN), "false", ODM_FOR_TRIPTESTSRC,
+    "Make trips only while playing" },
   { "layout", FIELD (layout, CHOICE), "records", WRITERS,
     "How rows are arranged", .choices = layouts },
   { "learn", FIELD (learn, BOOLEAN), "false", ODM_FOR_ODMATCHGPU,

@@ -56,6 +56,7 @@ typedef struct {
   gint64 trips;
   int seed;
   double rate;
+  gboolean is_live;
 
   /* The caller sets these, and they have no rows. */
   OdmListener listener;

@@ -1,5 +1,7 @@
 #include "base/buffers.h"
 
+#include "batch/batch.h"
+
 gboolean
 gst_odm_mapping_open (GstOdmMapping *mapping, GstBuffer *buffer, GError **error)
 {
@@ -36,6 +38,16 @@ gst_odm_buffer_add_block (GstBuffer *buffer, GBytes *block)
   gst_buffer_append_memory (buffer, gst_memory_new_wrapped (GST_MEMORY_FLAG_READONLY, data, size, 0,
                                                             size, g_bytes_ref (block),
                                                             (GDestroyNotify) g_bytes_unref));
+}
+
+GstBuffer *
+gst_odm_buffer_new (GBytes *block, guint64 *n_rows)
+{
+  GstBuffer *buffer = gst_buffer_new ();
+  gst_odm_buffer_add_block (buffer, block);
+  GST_BUFFER_OFFSET (buffer) = *n_rows;
+  GST_BUFFER_OFFSET_END (buffer) = *n_rows += odm_block_get_n_rows (block);
+  return buffer;
 }
 
 void

@@ -21,6 +21,9 @@ void gst_odm_mapping_close (GstOdmMapping *mapping);
 /* Adds a block to a writable buffer without copying it. */
 void gst_odm_buffer_add_block (GstBuffer *buffer, GBytes *block);
 
+/* Its offsets number its rows from *n_rows, which it advances. */
+GstBuffer *gst_odm_buffer_new (GBytes *block, guint64 *n_rows);
+
 /* Adds an always-present pad template with our caps. */
 void gst_odm_add_pad_template (gpointer element_class, GstPadDirection direction);
 

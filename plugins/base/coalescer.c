@@ -72,17 +72,17 @@ fill (GstOdmItem *item, gpointer data)
 }
 
 GstFlowReturn
-gst_odm_coalescer_enqueue (GstOdmFifo *fifo, GstOdmArrivals *arrivals, guint threads)
+gst_odm_coalescer_enqueue (GstOdmQueued *queued, GstOdmArrivals *arrivals, guint threads)
 {
   Filling filling = { arrivals, threads };
   GstFlowReturn flow = GST_FLOW_OK;
-  gst_odm_fifo_join_last (fifo, fill, &filling);
+  gst_odm_queued_join_last (queued, fill, &filling);
   while (arrivals->next && flow == GST_FLOW_OK
-         && (flow = gst_odm_fifo_wait_for_room (fifo, TRUE)) == GST_FLOW_OK) {
+         && (flow = gst_odm_queued_wait_for_room (queued)) == GST_FLOW_OK) {
     GstOdmItem item = { .object = GST_MINI_OBJECT (gst_buffer_ref (arrivals->next)) };
     advance (arrivals);
     fill (&item, &filling);
-    flow = gst_odm_fifo_push (fifo, item);
+    flow = gst_odm_queued_add (queued, item);
   }
   return flow;
 }

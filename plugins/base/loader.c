@@ -1,13 +1,14 @@
 #include "base/loader.h"
 
+#include "base/element.h"
 #include "base/reports.h"
-#include "support/threads.h"
 
 #define REPORT_INTERVAL (200 * G_TIME_SPAN_MILLISECOND)
 
 static void
 post_progress (const GstOdmLoader *loader, GstProgressType type, const char *text, int percent)
 {
+  GST_ODM_DEBUG (loader->element, "history: %s", text);
   gst_odm_post_progress (loader->element, type, "history", text, percent);
 }
 
@@ -30,24 +31,21 @@ on_progress (guint64 bytes_done, guint64 bytes_total, gpointer data)
 static void
 on_warning (const char *text, gpointer data)
 {
-  OdmListener listener = gst_odm_listener (((GstOdmLoader *) data)->element);
-  listener.warn (text, listener.data);
+  gst_odm_post_warning (text, ((GstOdmLoader *) data)->element);
 }
 
 void
 gst_odm_loader_init (GstOdmLoader *loader, GstElement *element)
 {
   *loader = (GstOdmLoader){ .element = element, .stop = odm_cancel_new () };
-  g_mutex_init (&loader->lock);
-  g_cond_init (&loader->changed);
+  g_rw_lock_init (&loader->lock);
 }
 
 void
 gst_odm_loader_clear (GstOdmLoader *loader)
 {
   odm_cancel_free (loader->stop);
-  g_mutex_clear (&loader->lock);
-  g_cond_clear (&loader->changed);
+  g_rw_lock_clear (&loader->lock);
 }
 
 OdmListener
@@ -57,62 +55,77 @@ gst_odm_loader_prepare (GstOdmLoader *loader)
   return (OdmListener){ on_warning, on_progress, loader };
 }
 
+/* A handler of these messages may save, so the outcome is settled first. */
 static void
-set_state (GstOdmLoader *loader, int state)
+report_outcome (GstOdmLoader *loader, const GError *error)
 {
-  ODM_LOCK (&loader->lock);
-  loader->state = state;
-  g_cond_broadcast (&loader->changed);
-}
-
-gboolean
-gst_odm_loader_wait (GstOdmLoader *loader)
-{
-  ODM_LOCK (&loader->lock);
-  while (loader->state == GST_ODM_LOADER_LOADING)
-    g_cond_wait (&loader->changed, &loader->lock);
-  return loader->state == GST_ODM_LOADER_LOADED;
-}
-
-static gpointer
-load (gpointer data)
-{
-  GstOdmLoader *loader = data;
-  g_autoptr (GError) error = NULL;
-  gboolean is_loaded = odm_matcher_load (loader->matcher, loader->stop, &error);
-  set_state (loader, is_loaded ? GST_ODM_LOADER_LOADED : GST_ODM_LOADER_IDLE);
-  if (is_loaded) {
+  odm_channel_close (loader->outcome, error ? g_error_copy (error) : NULL);
+  if (error) {
+    post_progress (loader,
+                   odm_is_cancelled (loader->stop) ? GST_PROGRESS_TYPE_CANCELED
+                                                   : GST_PROGRESS_TYPE_ERROR,
+                   "Stopped loading", 0);
+  } else {
     OdmMatchStats stats = odm_matcher_get_stats (loader->matcher);
     g_autofree char *text =
         g_strdup_printf ("Loaded %s trips on %s (%s)", ODM_COUNT (stats.history_trips),
                          stats.placement.device, stats.placement.description);
     post_progress (loader, GST_PROGRESS_TYPE_COMPLETE, text, 100);
-  } else {
-    post_progress (loader,
-                   odm_is_cancelled (loader->stop) ? GST_PROGRESS_TYPE_CANCELED
-                                                   : GST_PROGRESS_TYPE_ERROR,
-                   "Stopped loading", 0);
   }
   loader->on_loaded (loader->element, error);
-  return NULL;
+}
+
+static gboolean
+load (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **task_error)
+{
+  GstOdmLoader *loader = data;
+  g_autoptr (GError) error = NULL;
+  odm_matcher_load (loader->matcher, loader->stop, &error);
+  report_outcome (loader, error);
+  return TRUE;
 }
 
 void
 gst_odm_loader_start (GstOdmLoader *loader, OdmMatcher *matcher, GstOdmLoadedFunc on_loaded)
 {
-  loader->matcher = matcher;
   loader->on_loaded = on_loaded;
   loader->last_report = g_get_monotonic_time ();
   post_progress (loader, GST_PROGRESS_TYPE_START, "Loading", 0);
-  set_state (loader, GST_ODM_LOADER_LOADING);
-  loader->thread = g_thread_new ("odm-load", load, loader);
+  g_rw_lock_writer_lock (&loader->lock);
+  loader->matcher = matcher;
+  loader->outcome = odm_channel_new (1, NULL);
+  g_rw_lock_writer_unlock (&loader->lock);
+  g_autoptr (GError) error = NULL;
+  loader->pool = odm_pool_new ("odm-load", 1);
+  if (!(loader->task = odm_pool_start (loader->pool, 1, load, loader, NULL, &error)))
+    report_outcome (loader, error);
+}
+
+gint64
+gst_odm_loader_save (GstOdmLoader *loader, GError **error)
+{
+  G_GNUC_UNUSED g_autoptr (GRWLockReaderLocker) locker =
+      g_rw_lock_reader_locker_new (&loader->lock);
+  gpointer none;
+  GST_ODM_DEBUG (loader->element, "saving, once the history has loaded");
+  if (!loader->outcome
+      || odm_channel_receive (loader->outcome, &none, ODM_NO_DEADLINE, loader->stop, NULL)
+             != ODM_CHANNEL_END)
+    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
+  else if (!odm_matcher_get_save_path (loader->matcher))
+    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there is no file to save to; set save-history");
+  else
+    return odm_matcher_save (loader->matcher, NULL, loader->stop, error);
+  return -1;
 }
 
 void
 gst_odm_loader_finish (GstOdmLoader *loader)
 {
   odm_cancel_request (loader->stop);
-  if (loader->thread)
-    g_thread_join (g_steal_pointer (&loader->thread));
-  set_state (loader, GST_ODM_LOADER_IDLE);
+  odm_task_group_finish (g_steal_pointer (&loader->task), NULL);
+  g_clear_pointer (&loader->pool, odm_pool_free);
+  g_rw_lock_writer_lock (&loader->lock);
+  g_clear_pointer (&loader->outcome, odm_channel_free);
+  g_rw_lock_writer_unlock (&loader->lock);
 }

@@ -1,30 +1,28 @@
 /* Loads a matcher's history on a thread, so that no state change waits for it, and posts progress.
- */
+ * It also saves the history for other threads, which wait for the load. */
 #pragma once
 
 #include <gst/gst.h>
 
 #include "match/matcher.h"
+#include "support/channel.h"
+#include "support/pool.h"
 
-/* Called on the loader's thread. `error` is NULL after success. */
+/* Called once after each start, mostly on the loader's thread. `error` is NULL after success. */
 typedef void (*GstOdmLoadedFunc) (gpointer element, const GError *error);
 
 typedef struct {
   GstElement *element;
   OdmCancel *stop;
-  GThread *thread;
-  OdmMatcher *matcher;
+  OdmPool *pool;
+  OdmTaskGroup *task;
   GstOdmLoadedFunc on_loaded;
   gint64 last_report;
 
-  /* The lock protects the state. */
-  GMutex lock;
-  GCond changed;
-  enum {
-    GST_ODM_LOADER_IDLE,
-    GST_ODM_LOADER_LOADING,
-    GST_ODM_LOADER_LOADED
-  } state;
+  /* Each save holds the lock for reading, so that these two stay. */
+  GRWLock lock;
+  OdmMatcher *matcher;
+  OdmChannel *outcome; /* closed when the load ends; NULL unless it has started */
 } GstOdmLoader;
 
 void gst_odm_loader_init (GstOdmLoader *loader, GstElement *element);
@@ -33,10 +31,10 @@ void gst_odm_loader_clear (GstOdmLoader *loader);
 /* Returns the listener for the matcher. */
 OdmListener gst_odm_loader_prepare (GstOdmLoader *loader);
 
-/* From any thread. Waits for a load that is under way, and returns whether there is a history. */
-gboolean gst_odm_loader_wait (GstOdmLoader *loader);
-
 void gst_odm_loader_start (GstOdmLoader *loader, OdmMatcher *matcher, GstOdmLoadedFunc on_loaded);
 
-/* Cancels, and waits for the thread if it was started. */
+/* As odm_matcher_save, from any thread. */
+gint64 gst_odm_loader_save (GstOdmLoader *loader, GError **error);
+
+/* Cancels the load and any saves, and waits for them. */
 void gst_odm_loader_finish (GstOdmLoader *loader);

@@ -8,7 +8,7 @@
 #define FLAGS (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY)
 
 /* A setting's id is its row's number, from 1. */
-#define PROP_STATS (GST_ODM_FIRST_OWN_PROPERTY - 1)
+#define PROP_STATS G_MAXINT
 
 #define SETTINGS_KEY g_quark_from_static_string ("odmatch-settings")
 #define NEW_STATS_KEY g_quark_from_static_string ("odmatch-new-stats")
@@ -58,31 +58,7 @@ new_param_spec (const OdmSetting *setting, const OdmSettings *defaults)
   }
 }
 
-void
-gst_odm_install_settings (gpointer klass, guint element)
-{
-  OdmSettings defaults = odm_settings_get_defaults ();
-  G_OBJECT_CLASS (klass)->set_property = gst_odm_set_property;
-  G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;
-  for (guint i = 0; odm_setting_table[i].name; i++)
-    if (odm_setting_table[i].elements & element)
-      g_object_class_install_property (klass, i + 1,
-                                       new_param_spec (&odm_setting_table[i], &defaults));
-}
-
-void
-gst_odm_install_stats (gpointer klass, const char *blurb,
-                       GstStructure *(*new_stats) (gpointer element))
-{
-  GParamSpec *pspec = g_param_spec_boxed ("stats", "stats", blurb, GST_TYPE_STRUCTURE,
-                                          G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
-  g_param_spec_set_qdata (pspec, NEW_STATS_KEY, G_GNUC_EXTENSION (gpointer) new_stats);
-  G_OBJECT_CLASS (klass)->get_property = gst_odm_get_property;
-  g_object_class_install_property (klass, PROP_STATS, pspec);
-}
-
-/* The object lock protects them. The elements have several base classes, so they are object data.
- */
+/* The object lock protects them. They are object data, as the elements share no base class. */
 static OdmSettings *
 get_settings (GObject *object)
 {
@@ -103,9 +79,8 @@ gst_odm_copy_settings (gpointer element)
   return odm_settings_copy (get_settings (element));
 }
 
-void
-gst_odm_set_property (GObject *object, guint id, const GValue *value,
-                      G_GNUC_UNUSED GParamSpec *pspec)
+static void
+set_property (GObject *object, guint id, const GValue *value, G_GNUC_UNUSED GParamSpec *pspec)
 {
   ODM_LOCK (GST_OBJECT_GET_LOCK (object));
   gpointer field = G_STRUCT_MEMBER_P (get_settings (object), odm_setting_table[id - 1].offset);
@@ -124,8 +99,8 @@ gst_odm_set_property (GObject *object, guint id, const GValue *value,
   }
 }
 
-void
-gst_odm_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+static void
+get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   if (id == PROP_STATS) {
     GstStructure *(*new_stats) (gpointer) = G_GNUC_EXTENSION (GstStructure * (*) (gpointer))
@@ -147,4 +122,27 @@ gst_odm_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspe
     g_value_set_boolean (value, *(const gboolean *) field);
   else
     g_value_set_enum (value, *(const int *) field);
+}
+
+void
+gst_odm_install_settings (gpointer klass, guint element)
+{
+  OdmSettings defaults = odm_settings_get_defaults ();
+  G_OBJECT_CLASS (klass)->set_property = set_property;
+  G_OBJECT_CLASS (klass)->get_property = get_property;
+  for (guint i = 0; odm_setting_table[i].name; i++)
+    if (odm_setting_table[i].elements & element)
+      g_object_class_install_property (klass, i + 1,
+                                       new_param_spec (&odm_setting_table[i], &defaults));
+}
+
+void
+gst_odm_install_stats (gpointer klass, const char *blurb,
+                       GstStructure *(*new_stats) (gpointer element))
+{
+  GParamSpec *pspec = g_param_spec_boxed ("stats", "stats", blurb, GST_TYPE_STRUCTURE,
+                                          G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
+  g_param_spec_set_qdata (pspec, NEW_STATS_KEY, G_GNUC_EXTENSION (gpointer) new_stats);
+  G_OBJECT_CLASS (klass)->get_property = get_property;
+  g_object_class_install_property (klass, PROP_STATS, pspec);
 }

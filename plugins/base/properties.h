@@ -8,9 +8,6 @@
 
 #include "support/settings.h"
 
-/* Ids from here on are an element's own. */
-#define GST_ODM_FIRST_OWN_PROPERTY 0x10000
-
 /* `element` is an ODM_FOR_ flag. This sets the class's set_property and get_property. */
 void gst_odm_install_settings (gpointer klass, guint element);
 
@@ -20,7 +17,3 @@ void gst_odm_install_stats (gpointer klass, const char *blurb,
 
 /* The values as they are now, with a listener that posts the element's warnings. */
 OdmSettings *gst_odm_copy_settings (gpointer element);
-
-/* For an element that also has properties of its own. */
-void gst_odm_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec);
-void gst_odm_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec);

@@ -1,141 +1,105 @@
 #include "base/queued-element.h"
 
+#include "base/element.h"
 #include "base/inputs.h"
 #include "base/launcher.h"
 #include "base/reports.h"
+#include "base/task-pool.h"
+#include "support/threads.h"
 
-static GstPad *
-add_pad (GstElement *element, const char *name)
+#define MOST_ITEMS 64
+#define CLASS_OF(self) ((const GstOdmQueuedClass *) G_OBJECT_GET_CLASS (self))
+
+G_DEFINE_ABSTRACT_TYPE (GstOdmQueued, gst_odm_queued, GST_TYPE_ELEMENT)
+
+/* ---- The queue ---- */
+
+typedef enum {
+  NEED_ITEM = 1 << 0,
+  NEED_READY = 1 << 1,
+  NEED_ROOM = 1 << 2,
+  NEED_ROOM_FOR_BUFFER = 1 << 3,
+  NEED_IDLE_TASK = 1 << 4,
+} Needs;
+
+/* What must be waited for, or NULL. Call this and the next two with the lock. */
+static const char *
+find_lack (const GstOdmQueued *self, Needs needs)
 {
-  GstPad *pad = gst_pad_new_from_template (gst_element_get_pad_template (element, name), name);
-  gst_element_add_pad (element, pad);
-  return pad;
+  if ((needs & NEED_ITEM) && self->items.length == 0)
+    return "upstream: the queue is empty";
+  if ((needs & NEED_READY) && !self->is_ready)
+    return "the history to load";
+  if (((needs & NEED_ROOM) && self->items.length >= MOST_ITEMS)
+      || ((needs & NEED_ROOM_FOR_BUFFER) && self->n_buffers == CLASS_OF (self)->most_buffers))
+    return "room: the queue is full";
+  if ((needs & NEED_IDLE_TASK) && (self->items.length > 0 || self->is_pushing))
+    return "the queue to empty before a query";
+  return NULL;
 }
-
-void
-gst_odm_queued_init (GstOdmQueued *queued, GstElement *element, const GstOdmQueuedHooks *hooks,
-                     guint most_buffers)
-{
-  *queued = (GstOdmQueued){ .element = element, .hooks = hooks };
-  queued->sinkpad = add_pad (element, "sink");
-  queued->srcpad = add_pad (element, "src");
-  gst_odm_fifo_init (&queued->fifo, most_buffers);
-}
-
-void
-gst_odm_queued_clear (GstOdmQueued *queued)
-{
-  gst_odm_fifo_clear (&queued->fifo);
-}
-
-GstFlowReturn
-gst_odm_queued_fail (GstOdmQueued *queued, const GError *error)
-{
-  if (g_atomic_int_compare_and_exchange (&queued->has_failed, FALSE, TRUE))
-    gst_odm_fail_stream (queued->element, queued->sinkpad, error);
-  gst_odm_fifo_stop (&queued->fifo, GST_FLOW_ERROR);
-  return GST_FLOW_ERROR;
-}
-
-/* ---- The task ---- */
 
 static GstFlowReturn
-push_item (GstOdmQueued *queued, GstOdmItem item)
+wait_with_lock (GstOdmQueued *self, Needs needs)
 {
-  if (GST_IS_BUFFER (item.object))
-    return queued->hooks->push_buffer (queued->element, GST_BUFFER (item.object), item.work);
-  if (GST_IS_EVENT (item.object))
-    return queued->hooks->push_event (queued->element, GST_EVENT (item.object));
-  gst_odm_fifo_answer (&queued->fifo, gst_pad_peer_query (queued->srcpad, GST_QUERY (item.object)));
-  return GST_FLOW_OK;
-}
-
-/* Upstream learns of a stop from its next buffer. Once it has ended there is none, so whoever sees
- * both the stop and the EOS has to end the stream. After an error it ends at once: gst-launch-1.0
- * misses an error that comes before its main loop runs, and then only EOS makes it exit. */
-static void
-end_stopped_stream (GstOdmQueued *queued)
-{
-  GstFlowReturn flow = gst_odm_fifo_get_flow (&queued->fifo);
-  gboolean is_reported =
-      g_atomic_int_get (&queued->has_failed) || g_atomic_int_get (&queued->error_is_posted);
-  if (flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING
-      || !(is_reported || g_atomic_int_get (&queued->owes_eos)))
-    return;
-  GST_PAD_STREAM_LOCK (queued->srcpad);
-  if (!queued->has_ended_early) {
-    queued->has_ended_early = TRUE;
-    if (flow != GST_FLOW_EOS) {
-      if (!is_reported && !g_atomic_int_get (&queued->upstream_knows)) {
-        gst_odm_launcher_wait ();
-        GST_ELEMENT_FLOW_ERROR (queued->element, flow);
-      }
-      gst_odm_push_input_state (queued->srcpad, GST_ODM_INPUT_FAILED);
-    } else if (queued->hooks->end_early) {
-      queued->hooks->end_early (queued->element);
-    }
-    gst_pad_push_event (queued->srcpad, gst_event_new_eos ());
+  for (const char *lack; self->flow == GST_FLOW_OK && (lack = find_lack (self, needs));) {
+    GST_ODM_LOG (self, "waiting for %s", lack);
+    self->n_waiters++;
+    g_cond_wait (&self->changed, &self->lock);
+    self->n_waiters--;
+    GST_ODM_LOG (self, "woken: %u queued, flow %s", self->items.length,
+                 gst_flow_get_name (self->flow));
   }
-  GST_PAD_STREAM_UNLOCK (queued->srcpad);
+  return self->flow;
 }
 
+/* A broadcast is a system call, even if nobody waits. */
 static void
-run_task (gpointer data)
+wake (GstOdmQueued *self)
 {
-  GstOdmQueued *queued = data;
-  GstOdmItem item;
-  if (!gst_odm_fifo_pop (&queued->fifo, &item)) {
-    end_stopped_stream (queued);
-    gst_pad_pause_task (queued->srcpad);
-    return;
-  }
-  GstFlowReturn flow = push_item (queued, item);
-  if (flow != GST_FLOW_OK) {
-    GST_DEBUG_OBJECT (queued->element, "stopping: %s", gst_flow_get_name (flow));
-    gst_odm_fifo_stop (&queued->fifo, flow);
-  }
+  if (self->n_waiters > 0)
+    g_cond_broadcast (&self->changed);
 }
 
-static gboolean
-start_task (GstOdmQueued *queued)
+static GstFlowReturn
+wait_for (GstOdmQueued *self, Needs needs)
 {
-  queued->has_ended_early = FALSE;
-  g_atomic_int_set (&queued->owes_eos, FALSE);
-  g_atomic_int_set (&queued->upstream_knows, FALSE);
-  g_atomic_int_set (&queued->error_is_posted, FALSE);
-  gst_odm_fifo_resume (&queued->fifo);
-  if (g_atomic_int_get (&queued->has_failed))
-    gst_odm_fifo_stop (&queued->fifo, GST_FLOW_ERROR);
-  return gst_pad_start_task (queued->srcpad, run_task, queued, NULL);
+  ODM_LOCK (&self->lock);
+  return wait_with_lock (self, needs);
 }
 
-gboolean
-gst_odm_queued_activate (GstOdmQueued *queued, GstPadMode mode, gboolean active)
+static GstFlowReturn
+append (GstOdmQueued *self, GstOdmItem item)
 {
-  if (mode != GST_PAD_MODE_PUSH)
-    return FALSE;
-  if (active)
-    return start_task (queued);
-  gst_odm_fifo_stop (&queued->fifo, GST_FLOW_FLUSHING);
-  return gst_pad_stop_task (queued->srcpad);
+  ODM_LOCK (&self->lock);
+  self->n_buffers += GST_IS_BUFFER (item.object) ? 1 : 0;
+  g_queue_push_tail (&self->items, g_memdup2 (&item, sizeof item));
+  wake (self);
+  return self->flow;
 }
 
-/* ---- Flushing ---- */
+/* NULL once the queue is stopped. */
+static GstOdmItem *
+take_next (GstOdmQueued *self)
+{
+  ODM_LOCK (&self->lock);
+  self->is_pushing = FALSE;
+  if (self->items.length == 0)
+    wake (self);
+  self->is_pushing = wait_with_lock (self, NEED_ITEM) == GST_FLOW_OK;
+  if (self->items.length == MOST_ITEMS)
+    wake (self);
+  return self->is_pushing ? g_queue_pop_head (&self->items) : NULL;
+}
 
+/* Only FLUSHING overrides an earlier stop. */
 static void
-drop_item (GstOdmQueued *queued, GstOdmItem item)
+stop_queue (GstOdmQueued *self, GstFlowReturn flow)
 {
-  if (GST_IS_BUFFER (item.object))
-    queued->hooks->drop_work (queued->element, item.work);
-  gst_mini_object_unref (item.object);
-}
-
-void
-gst_odm_queued_empty (GstOdmQueued *queued)
-{
-  for (GstOdmItem item; gst_odm_fifo_drain (&queued->fifo, &item);)
-    drop_item (queued, item);
-  g_atomic_int_set (&queued->has_failed, FALSE);
+  GST_ODM_DEBUG (self, "stopping: %s", gst_flow_get_name (flow));
+  ODM_LOCK (&self->lock);
+  if (self->flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING)
+    self->flow = flow;
+  wake (self);
 }
 
 static gboolean
@@ -146,92 +110,306 @@ outlives_flush (GstMiniObject *object)
          && GST_EVENT_TYPE (object) != GST_EVENT_EOS;
 }
 
-/* What is kept goes through the task like any event, so a flush skips none of its checks. */
+/* While the task does not run. What a flush keeps goes through the task like any event, so it skips
+ * none of its checks. */
 static void
-flush (GstOdmQueued *queued)
+empty_queue (GstOdmQueued *self, gboolean is_flush)
 {
-  GQueue kept = G_QUEUE_INIT;
-  for (GstOdmItem item; gst_odm_fifo_drain (&queued->fifo, &item);) {
-    if (outlives_flush (item.object))
-      g_queue_push_tail (&kept, item.object);
+  g_mutex_lock (&self->lock);
+  GQueue items = self->items;
+  g_queue_init (&self->items);
+  self->n_buffers = 0;
+  self->is_pushing = FALSE;
+  self->is_ready &= is_flush;
+  g_mutex_unlock (&self->lock);
+  for (GstOdmItem *item; (item = g_queue_pop_head (&items)); g_free (item)) {
+    if (GST_IS_BUFFER (item->object))
+      CLASS_OF (self)->drop_work (self, item->work);
+    if (is_flush && outlives_flush (item->object))
+      append (self, *item);
     else
-      drop_item (queued, item);
-  }
-  while (kept.length > 0)
-    gst_odm_fifo_push (&queued->fifo, (GstOdmItem){ .object = g_queue_pop_head (&kept) });
-  if (queued->hooks->flush) {
-    queued->hooks->flush (queued->element);
-    g_atomic_int_set (&queued->has_failed, FALSE);
+      gst_mini_object_unref (item->object);
   }
 }
 
-static void
-pause_task (GstOdmQueued *queued)
+static GstFlowReturn
+tell_upstream (GstOdmQueued *self, GstFlowReturn flow)
 {
-  gst_odm_fifo_stop (&queued->fifo, GST_FLOW_FLUSHING);
-  gst_pad_pause_task (queued->srcpad);
+  if (flow != GST_FLOW_OK)
+    g_atomic_int_set (&self->upstream_knows, TRUE);
+  return flow;
+}
+
+GstFlowReturn
+gst_odm_queued_wait_for_room (GstOdmQueued *self)
+{
+  return tell_upstream (self, wait_for (self, NEED_READY | NEED_ROOM | NEED_ROOM_FOR_BUFFER));
+}
+
+GstFlowReturn
+gst_odm_queued_add (GstOdmQueued *self, GstOdmItem item)
+{
+  return tell_upstream (self, append (self, item));
+}
+
+void
+gst_odm_queued_join_last (GstOdmQueued *self, void (*join) (GstOdmItem *last, gpointer data),
+                          gpointer data)
+{
+  ODM_LOCK (&self->lock);
+  GstOdmItem *last = g_queue_peek_tail (&self->items);
+  if (self->flow == GST_FLOW_OK && last && GST_IS_BUFFER (last->object))
+    join (last, data);
+}
+
+void
+gst_odm_queued_release_buffer (GstOdmQueued *self)
+{
+  ODM_LOCK (&self->lock);
+  self->n_buffers--;
+  wake (self);
+}
+
+void
+gst_odm_queued_set_ready (GstOdmQueued *self)
+{
+  ODM_LOCK (&self->lock);
+  self->is_ready = TRUE;
+  wake (self);
+}
+
+GstFlowReturn
+gst_odm_queued_wait_until_ready (GstOdmQueued *self)
+{
+  return wait_for (self, NEED_READY);
+}
+
+GstFlowReturn
+gst_odm_queued_fail (GstOdmQueued *self, const GError *error)
+{
+  if (g_atomic_int_compare_and_exchange (&self->has_failed, FALSE, TRUE))
+    gst_odm_fail_stream (self, self->sinkpad, error);
+  stop_queue (self, GST_FLOW_ERROR);
+  return GST_FLOW_ERROR;
+}
+
+/* ---- The task ---- */
+
+/* Upstream learns of a stop from its next buffer. Once it has ended there is none, so whoever sees
+ * both the stop and the EOS has to end the stream. After an error it ends at once: gst-launch-1.0
+ * misses an error that comes before its main loop runs, and then only EOS makes it exit. */
+static void
+end_stopped_stream (GstOdmQueued *self)
+{
+  GstFlowReturn flow = wait_for (self, 0);
+  gboolean is_reported =
+      g_atomic_int_get (&self->has_failed) || g_atomic_int_get (&self->error_is_posted);
+  if (flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING
+      || !(is_reported || g_atomic_int_get (&self->owes_eos)))
+    return;
+  GST_PAD_STREAM_LOCK (self->srcpad);
+  if (!self->has_ended_early) {
+    self->has_ended_early = TRUE;
+    if (flow != GST_FLOW_EOS) {
+      if (!is_reported && !g_atomic_int_get (&self->upstream_knows)) {
+        gst_odm_launcher_wait ();
+        GST_ELEMENT_FLOW_ERROR (self, flow);
+      }
+      gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED);
+    } else if (CLASS_OF (self)->end_early) {
+      CLASS_OF (self)->end_early (self);
+    }
+    gst_pad_push_event (self->srcpad, gst_event_new_eos ());
+  }
+  GST_PAD_STREAM_UNLOCK (self->srcpad);
+}
+
+static void
+run_task (gpointer data)
+{
+  GstOdmQueued *self = data;
+  g_autofree GstOdmItem *item = take_next (self);
+  if (!item) {
+    end_stopped_stream (self);
+    gst_pad_pause_task (self->srcpad);
+    return;
+  }
+  GstFlowReturn flow =
+      GST_IS_BUFFER (item->object)
+          ? CLASS_OF (self)->push_buffer (self, GST_BUFFER (item->object), item->work)
+          : CLASS_OF (self)->push_event (self, GST_EVENT (item->object));
+  if (flow != GST_FLOW_OK)
+    stop_queue (self, flow);
+}
+
+static gboolean
+start_task (GstOdmQueued *self)
+{
+  self->has_ended_early = FALSE;
+  g_atomic_int_set (&self->owes_eos, FALSE);
+  g_atomic_int_set (&self->upstream_knows, FALSE);
+  g_atomic_int_set (&self->error_is_posted, FALSE);
+  g_mutex_lock (&self->lock);
+  self->flow = g_atomic_int_get (&self->has_failed) ? GST_FLOW_ERROR : GST_FLOW_OK;
+  g_mutex_unlock (&self->lock);
+  return gst_pad_start_task (self->srcpad, run_task, self, NULL);
+}
+
+static void
+pause_task (GstOdmQueued *self)
+{
+  stop_queue (self, GST_FLOW_FLUSHING);
+  gst_pad_pause_task (self->srcpad);
 }
 
 /* ---- The pads ---- */
 
-GstFlowReturn
-gst_odm_queued_tell_upstream (GstOdmQueued *queued, GstFlowReturn flow)
-{
-  if (flow != GST_FLOW_OK)
-    g_atomic_int_set (&queued->upstream_knows, TRUE);
-  return flow;
-}
-
 static gboolean
-enqueue_event (GstOdmQueued *queued, GstEvent *event)
+enqueue_event (GstOdmQueued *self, GstEvent *event)
 {
   /* The element may have failed before upstream was there to hear of it. */
-  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && g_atomic_int_get (&queued->has_failed))
-    gst_odm_push_failure (queued->sinkpad);
-  gst_odm_fifo_wait_for_room (&queued->fifo, FALSE);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && g_atomic_int_get (&self->has_failed))
+    gst_odm_push_failure (self->sinkpad);
+  wait_for (self, NEED_ROOM);
   gboolean is_sticky = GST_EVENT_IS_STICKY (event);
-  g_atomic_int_set (&queued->owes_eos, GST_EVENT_TYPE (event) == GST_EVENT_EOS);
-  GstFlowReturn flow =
-      gst_odm_fifo_push (&queued->fifo, (GstOdmItem){ .object = GST_MINI_OBJECT (event) });
-  end_stopped_stream (queued);
-  /* A refused sticky event would look like failed negotiation; the next buffer gets the real cause.
-   */
+  g_atomic_int_set (&self->owes_eos, GST_EVENT_TYPE (event) == GST_EVENT_EOS);
+  GstFlowReturn flow = append (self, (GstOdmItem){ .object = GST_MINI_OBJECT (event) });
+  end_stopped_stream (self);
+  /* A refused sticky event would look like failed negotiation. The next buffer gets the cause. */
   return flow == GST_FLOW_OK || is_sticky;
 }
 
 gboolean
-gst_odm_queued_sink_event (GstOdmQueued *queued, GstEvent *event)
+gst_odm_queued_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
+  GstOdmQueued *self = (GstOdmQueued *) parent;
   gboolean pushed;
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_FLUSH_START:
-      pushed = gst_pad_push_event (queued->srcpad, event);
-      pause_task (queued);
+      pushed = gst_pad_push_event (self->srcpad, event);
+      pause_task (self);
       return pushed;
     case GST_EVENT_FLUSH_STOP:
-      pause_task (queued);
-      pushed = gst_pad_push_event (queued->srcpad, event);
-      flush (queued);
-      return gst_pad_is_active (queued->srcpad) && start_task (queued) && pushed;
+      pause_task (self);
+      pushed = gst_pad_push_event (self->srcpad, event);
+      empty_queue (self, TRUE);
+      if (CLASS_OF (self)->flush) {
+        CLASS_OF (self)->flush (self);
+        g_atomic_int_set (&self->has_failed, FALSE);
+      }
+      return gst_pad_is_active (self->srcpad) && start_task (self) && pushed;
     default:
-      return GST_EVENT_IS_SERIALIZED (event)
-                 ? enqueue_event (queued, event)
-                 : gst_pad_event_default (queued->sinkpad, GST_OBJECT (queued->element), event);
+      return GST_EVENT_IS_SERIALIZED (event) ? enqueue_event (self, event)
+                                             : gst_pad_event_default (pad, parent, event);
   }
 }
 
 gboolean
-gst_odm_queued_sink_query (GstOdmQueued *queued, GstQuery *query)
+gst_odm_queued_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  if (GST_QUERY_IS_SERIALIZED (query))
-    return gst_odm_fifo_ask (&queued->fifo, query);
-  return gst_pad_query_default (queued->sinkpad, GST_OBJECT (queued->element), query);
+  GstOdmQueued *self = (GstOdmQueued *) parent;
+  if (!GST_QUERY_IS_SERIALIZED (query))
+    return gst_pad_query_default (pad, parent, query);
+  return wait_for (self, NEED_IDLE_TASK) == GST_FLOW_OK && gst_pad_peer_query (self->srcpad, query);
 }
 
 gboolean
-gst_odm_queued_src_event (GstOdmQueued *queued, GstEvent *event)
+gst_odm_queued_src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   if (gst_odm_event_is_failure (event))
-    g_atomic_int_set (&queued->error_is_posted, TRUE);
-  return gst_pad_event_default (queued->srcpad, GST_OBJECT (queued->element), event);
+    g_atomic_int_set (&((GstOdmQueued *) parent)->error_is_posted, TRUE);
+  return gst_pad_event_default (pad, parent, event);
+}
+
+/* ---- Starting and stopping ---- */
+
+static gboolean
+activate_src (GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
+{
+  GstOdmQueued *self = (GstOdmQueued *) parent;
+  if (mode != GST_PAD_MODE_PUSH)
+    return FALSE;
+  if (active)
+    return self->task_pool && start_task (self);
+  stop_queue (self, GST_FLOW_FLUSHING);
+  return gst_pad_stop_task (pad);
+}
+
+static gboolean
+open_element (gpointer element, GError **error)
+{
+  GstOdmQueued *self = element;
+  return CLASS_OF (self)->open (self, error) && (self->task_pool = gst_odm_task_pool_new (error));
+}
+
+static void
+close_element (gpointer element)
+{
+  GstOdmQueued *self = element;
+  empty_queue (self, FALSE);
+  g_atomic_int_set (&self->has_failed, FALSE);
+  gst_clear_object (&self->task_pool);
+  CLASS_OF (self)->close (self);
+}
+
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  return gst_odm_change_state (element, transition, gst_odm_queued_parent_class, open_element,
+                               close_element);
+}
+
+/* ---- The object ---- */
+
+static gboolean
+post_message (GstElement *element, GstMessage *message)
+{
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_STREAM_STATUS)
+    gst_odm_task_pool_adopt (((GstOdmQueued *) element)->task_pool, message);
+  return GST_ELEMENT_CLASS (gst_odm_queued_parent_class)->post_message (element, message);
+}
+
+static void
+finalize (GObject *object)
+{
+  g_mutex_clear (&((GstOdmQueued *) object)->lock);
+  g_cond_clear (&((GstOdmQueued *) object)->changed);
+  G_OBJECT_CLASS (gst_odm_queued_parent_class)->finalize (object);
+}
+
+static void
+gst_odm_queued_class_init (GstOdmQueuedClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = finalize;
+  GST_ELEMENT_CLASS (klass)->change_state = change_state;
+  GST_ELEMENT_CLASS (klass)->post_message = post_message;
+  gst_type_mark_as_plugin_api (G_TYPE_FROM_CLASS (klass), 0);
+}
+
+static void
+gst_odm_queued_init (GstOdmQueued *self)
+{
+  g_mutex_init (&self->lock);
+  g_cond_init (&self->changed);
+  self->flow = GST_FLOW_FLUSHING;
+}
+
+static GstPad *
+add_pad (GstElement *element, const char *name)
+{
+  GstPad *pad = gst_pad_new_from_template (gst_element_get_pad_template (element, name), name);
+  gst_element_add_pad (element, pad);
+  return pad;
+}
+
+void
+gst_odm_queued_add_pads (GstOdmQueued *self, GstPadChainFunction chain)
+{
+  self->sinkpad = add_pad (&self->element, "sink");
+  self->srcpad = add_pad (&self->element, "src");
+  gst_pad_set_chain_function (self->sinkpad, chain);
+  gst_pad_set_event_function (self->sinkpad, gst_odm_queued_sink_event);
+  gst_pad_set_query_function (self->sinkpad, gst_odm_queued_sink_query);
+  gst_pad_set_event_function (self->srcpad, gst_odm_queued_src_event);
+  gst_pad_set_activatemode_function (self->srcpad, activate_src);
 }

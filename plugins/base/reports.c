@@ -74,16 +74,10 @@ gst_odm_post_info (gpointer element, const char *title, const char *text)
   gst_element_post_message (element, gst_message_new_info (element, info, text));
 }
 
-static void
-post_warning (const char *text, gpointer element)
+void
+gst_odm_post_warning (const char *text, gpointer element)
 {
   g_autoptr (GError) warning =
       g_error_new_literal (GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, text);
   gst_element_post_message (element, gst_message_new_warning (element, warning, NULL));
-}
-
-OdmListener
-gst_odm_listener (gpointer element)
-{
-  return (OdmListener){ .warn = post_warning, .data = element };
 }

@@ -22,5 +22,8 @@ void gst_odm_post_progress (gpointer element, GstProgressType type, const char *
 /* An INFO message, whose text gst-launch-1.0 prints. */
 void gst_odm_post_info (gpointer element, const char *title, const char *text);
 
+void gst_odm_post_warning (const char *text, gpointer element);
+
 /* Posts warnings from the element, which it does not keep alive. */
-OdmListener gst_odm_listener (gpointer element);
+#define gst_odm_listener(element) ((OdmListener){ .warn = gst_odm_post_warning, .data = (element) })
+#define gst_odm_warn(element, ...) odm_warn (&gst_odm_listener (element), __VA_ARGS__)

@@ -1,15 +1,18 @@
 #include "base/source.h"
 
 #include "base/buffers.h"
+#include "base/element.h"
 #include "base/file-conflicts.h"
 #include "base/inputs.h"
 #include "base/launcher.h"
 #include "base/reports.h"
+#include "base/task-pool.h"
 #include "batch/block.h"
 #include "trips/schema.h"
 
 typedef struct {
   OdmCancel *unlocked;
+  GstTaskPool *task_pool;
   guint64 n_rows;
   gboolean has_opened, has_pushed;
   int error_is_posted; /* atomic */
@@ -28,6 +31,7 @@ stop (GstBaseSrc *base)
 {
   GST_ODM_SOURCE_GET_CLASS (base)->close (GST_ODM_SOURCE (base));
   gst_odm_unregister_files (base);
+  gst_clear_object (&private_of (base)->task_pool);
   return TRUE;
 }
 
@@ -39,7 +43,8 @@ start (GstBaseSrc *base)
   g_autoptr (GError) error = NULL;
   const GPtrArray *files = NULL;
   if (GST_ODM_SOURCE_GET_CLASS (base)->open (GST_ODM_SOURCE (base), &files, &error)
-      && gst_odm_register_files (base, files, NULL, &error))
+      && gst_odm_register_files (base, files, NULL, &error)
+      && (self->task_pool = gst_odm_task_pool_new (&error)))
     return TRUE;
   stop (base);
   gst_odm_post_error (base, error);
@@ -59,17 +64,6 @@ negotiate (GstBaseSrc *base)
   return agreed;
 }
 
-static GstBuffer *
-new_buffer (GstOdmSourcePrivate *self, GBytes *block)
-{
-  GstBuffer *buffer = gst_buffer_new ();
-  gst_odm_buffer_add_block (buffer, block);
-  GST_BUFFER_OFFSET (buffer) = self->n_rows;
-  GST_BUFFER_OFFSET_END (buffer) = self->n_rows += odm_block_get_n_rows (block);
-  self->has_pushed = TRUE;
-  return buffer;
-}
-
 static GstFlowReturn
 create (GstPushSrc *source, GstBuffer **buffer)
 {
@@ -77,8 +71,10 @@ create (GstPushSrc *source, GstBuffer **buffer)
   GstPad *pad = GST_BASE_SRC_PAD (source);
   g_autoptr (GBytes) block = NULL;
   g_autoptr (GError) error = NULL;
+  GST_ODM_LOG (source, "waiting for trips from the input");
   if (!GST_ODM_SOURCE_GET_CLASS (source)->read (GST_ODM_SOURCE (source), &block, self->unlocked,
                                                 &error)) {
+    GST_ODM_DEBUG (source, "stopping: %s", error->message);
     if (g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED))
       return GST_FLOW_FLUSHING;
     g_atomic_int_set (&self->error_is_posted, TRUE);
@@ -94,7 +90,8 @@ create (GstPushSrc *source, GstBuffer **buffer)
     gst_odm_push_input_state (pad, GST_ODM_INPUT_WHOLE);
   if (!block)
     return GST_FLOW_EOS;
-  *buffer = new_buffer (self, block);
+  *buffer = gst_odm_buffer_new (block, &self->n_rows);
+  self->has_pushed = TRUE;
   return GST_FLOW_OK;
 }
 
@@ -125,6 +122,8 @@ handle_event (GstBaseSrc *base, GstEvent *event)
 static gboolean
 post_message (GstElement *element, GstMessage *message)
 {
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_STREAM_STATUS)
+    gst_odm_task_pool_adopt (private_of (element)->task_pool, message);
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR
       && g_atomic_int_get (&private_of (element)->error_is_posted)) {
     g_autoptr (GError) error = NULL;

@@ -1,6 +1,8 @@
 """Other threads run, Ctrl-C stops a call, and sharing a history is safe or refused."""
 
+import itertools
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -14,7 +16,7 @@ import pytest
 
 import odmatch
 import trips
-from launching import TIMEOUT
+from launching import BUILD, TIMEOUT, run_program
 
 WAITING_CALLS = {
     "History": "odmatch.History('pipe')",
@@ -210,3 +212,26 @@ def test_calls_leak_neither_memory_nor_references(history, queries):
     before, after = work(10), work(60)  # a round's answers alone take 1.6 MB
     assert after[0] - before[0] < 40e6
     assert after[1:] == before[1:]
+
+
+def test_without_threads_a_call_raises_or_works_alone():
+    code = """
+import odmatch, os
+parts = [[{'link_id': [1, 2], 'eta': 60}]] * 20
+wanted, model = odmatch.read(parts), odmatch.train(parts)
+os.environ['ODM_TEST_THREADS'] = '0'
+print(odmatch.read(parts, threads=4) == wanted)
+try: model.save('model')
+except MemoryError as error: print(error, os.listdir())
+"""
+    preload = f"{os.environ.get('LD_PRELOAD', '')} {BUILD}/tests/support/libfew-threads.so"
+    outcome = run_program([sys.executable, "-c", code], env={"LD_PRELOAD": preload})
+    assert re.fullmatch(rb"True\ncannot start a thread .* \[\]\n", outcome.stdout), outcome.stderr
+
+
+def test_the_cores_failure_among_many_batches_is_raised():
+    named, bad = {"link_id": [1], "eta": 60, "order_id": 1}, {"link_id": [1], "eta": -1}
+    for threads in (1, 3):
+        parts = itertools.chain([[named]] * 20, [[bad]], itertools.repeat([named]))
+        with pytest.raises(ValueError, match="not a number of seconds above 0"):
+            odmatch.History(learn=True, strict=True, threads=threads).match(parts)

@@ -19,4 +19,5 @@ test_support_dep = declare_dependency(
 # Only the tests of elements need GStreamer.
 rig_sources = files('rig.c')
 
+shared_module('few-threads', 'few-threads.c', dependencies: glib_dep)
 shared_module('late-loop', 'late-loop.c', dependencies: glib_dep)

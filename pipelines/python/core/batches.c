@@ -1,9 +1,15 @@
 #include "batches.h"
 #include "functions.h"
 
+#include <unistd.h>
+
 #include "read/formats/arrow.h"
+#include "support/channel.h"
+#include "support/pool.h"
 #include "trips/schema.h"
 #include "write/arrow.h"
+
+#define MOST_WAITING 8
 
 static const OdmHandleType batch_type = { "odmatch.Batch", odm_held_batch_unref };
 static const OdmHandleType exporter_type = { "odmatch.Exporter",
@@ -72,23 +78,40 @@ next_batch (PyObject *iterator)
 }
 
 typedef struct {
-  OdmConveyorFunc use;
+  OdmBatchFunc use;
   gpointer data;
   GQueue warnings;
-} User;
+  OdmChannel *batches;
+  OdmCancel *stop;
+} Consumer;
 
-/* Its warnings come after those of making the batches, or their order would be a race. */
+/* Takes the batch. Its warnings come after those of making the batches, or their order would be a
+ * race. */
 static gboolean
-use_batch (gpointer batch, gpointer data, GError **error)
+consume (Consumer *consumer, OdmHeldBatch *batch, GError **error)
 {
-  User *user = data;
-  odm_py_hold_warnings (&user->warnings);
-  gboolean is_used = user->use (batch, user->data, error);
+  odm_py_hold_warnings (&consumer->warnings);
+  gboolean is_used = consumer->use (batch, consumer->data, error);
   odm_py_hold_warnings (NULL);
+  odm_held_batch_unref (batch);
   return is_used;
 }
 
-/* The conveyor's thread stayed behind in the middle of its work, so nothing may be freed. */
+static gboolean
+consume_all (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
+{
+  Consumer *consumer = data;
+  gpointer batch;
+  gboolean is_well = TRUE;
+  while (is_well
+         && odm_channel_receive (consumer->batches, &batch, ODM_NO_DEADLINE, consumer->stop, NULL)
+                == ODM_CHANNEL_ITEM)
+    is_well = consume (consumer, batch, error);
+  odm_channel_close (consumer->batches, NULL);
+  return is_well;
+}
+
+/* The consumer's thread stayed behind in the middle of its work, so nothing may be freed. */
 static PyObject *
 refuse_forked_child (void)
 {
@@ -99,28 +122,42 @@ refuse_forked_child (void)
 }
 
 PyObject *
-odm_py_use_batches (PyObject *iterable, guint threads, OdmConveyorFunc use, gpointer data)
+odm_py_use_batches (PyObject *iterable, guint threads, OdmBatchFunc use, gpointer data)
 {
   g_autoptr (PyObject) iterator = PyObject_GetIter (iterable);
   if (!iterator)
     return NULL;
-  User user = { use, data, G_QUEUE_INIT };
-  OdmConveyor *conveyor = odm_conveyor_new (threads, use_batch, odm_held_batch_unref, &user);
+  Consumer consumer = { use, data, .batches = odm_channel_new (MOST_WAITING, odm_held_batch_unref),
+                        .stop = odm_cancel_new () };
+  OdmPool *pool = odm_pool_new ("odm-consume", 1);
+  OdmTaskGroup *task = NULL;
+  pid_t process = 0; /* that started the task */
   g_autoptr (GError) error = NULL;
   gsize n_rows = 0;
-  while (!error) {
+  gboolean goes_on = TRUE;
+  for (gsize number = 0; goes_on; number++) {
     OdmHeldBatch *batch = next_batch (iterator);
-    if (odm_conveyor_has_lost_thread (conveyor))
+    if (task && process != getpid ())
       return refuse_forked_child ();
     if (!batch)
       break;
+    /* A lone batch starts no thread. If none can start, this one does the work. */
+    if (number == 1 && odm_thread_count (threads) > 1) {
+      task = odm_pool_start (pool, 1, consume_all, &consumer, NULL, NULL);
+      process = getpid ();
+    }
     n_rows += odm_batch_get_n_rows (batch->view);
-    ODM_WITHOUT_GIL (odm_conveyor_pass (conveyor, batch, &error));
+    ODM_WITHOUT_GIL (goes_on = task ? odm_channel_send (consumer.batches, batch, NULL, NULL)
+                                    : consume (&consumer, batch, &error));
   }
-  if (!error && !PyErr_Occurred ())
-    ODM_WITHOUT_GIL (odm_conveyor_finish (conveyor, &error));
-  ODM_WITHOUT_GIL (odm_conveyor_free (conveyor));
-  odm_py_release_warnings (&user.warnings);
+  if (PyErr_Occurred ())
+    odm_cancel_request (consumer.stop);
+  odm_channel_close (consumer.batches, NULL);
+  ODM_WITHOUT_GIL (odm_task_group_finish (task, &error));
+  odm_pool_free (pool);
+  odm_channel_free (consumer.batches);
+  odm_cancel_free (consumer.stop);
+  odm_py_release_warnings (&consumer.warnings);
   return error || PyErr_Occurred () ? odm_py_raise (error) : PyLong_FromSize_t (n_rows);
 }
 
@@ -188,9 +225,9 @@ exporter_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static gboolean
-export_batch (gpointer batch, gpointer exporter, GError **error)
+export_batch (const OdmHeldBatch *batch, gpointer exporter, GError **error)
 {
-  return odm_exporter_add (exporter, ((OdmHeldBatch *) batch)->view, error);
+  return odm_exporter_add (exporter, batch->view, error);
 }
 
 static PyObject *

@@ -5,7 +5,6 @@
 
 #include "batch/arrow-abi.h"
 #include "odmatch.h"
-#include "support/conveyor.h"
 
 /* Counted, and never changed. */
 typedef struct {
@@ -23,10 +22,11 @@ OdmHeldBatch *odm_held_batch_new (const OdmHeldBatch *earlier, GBytes *const *bl
 /* A handle to such a batch. */
 PyObject *odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_blocks);
 
-/* Hands `use` each OdmHeldBatch of an iterable, without the GIL, while the next are made. Returns
- * how many rows they had. */
-PyObject *odm_py_use_batches (PyObject *iterable, guint threads, OdmConveyorFunc use,
-                              gpointer data);
+typedef gboolean (*OdmBatchFunc) (const OdmHeldBatch *batch, gpointer data, GError **error);
+
+/* Hands `use` each batch of an iterable, in order and without the GIL, while the next are made.
+ * Returns how many rows they had. */
+PyObject *odm_py_use_batches (PyObject *iterable, guint threads, OdmBatchFunc use, gpointer data);
 
 /* Converters for PyArg_ParseTuple. The second takes what __arrow_c_array__ returns. */
 int odm_py_to_batch (PyObject *handle, gpointer batch);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "read/import.h"
+#include "support/pool.h"
 
 #define SIGNAL_CHECK_MICROSECONDS 20000
 
@@ -93,9 +94,9 @@ odm_py_raise (const GError *error)
 }
 
 PyObject *
-odm_py_result (gboolean succeeded, const GError *error)
+odm_py_result (const GError *error)
 {
-  return succeeded ? Py_NewRef (Py_None) : odm_py_raise (error);
+  return error || PyErr_Occurred () ? odm_py_raise (error) : Py_NewRef (Py_None);
 }
 
 typedef struct {
@@ -146,39 +147,31 @@ odm_py_release_warnings (GQueue *held)
 /* ---- Long calls ---- */
 
 typedef struct {
-  OdmLongCall call;
+  OdmLongCall function;
   gpointer data;
   OdmCancel *cancel;
-  GError *error;
-  GAsyncQueue *done;
 } Call;
 
-static gpointer
-run_call (gpointer data)
+static gboolean
+run_call (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
 {
-  Call *call = data;
-  gboolean succeeded = call->call (call->data, call->cancel, &call->error);
-  g_async_queue_push (call->done, call);
-  return GINT_TO_POINTER (succeeded);
+  const Call *call = data;
+  return call->function (call->data, call->cancel, error);
 }
 
 /* Python runs a signal's handler only on its main thread, so the work goes to another. */
-gboolean
+PyObject *
 odm_py_call_long (OdmLongCall function, gpointer data)
 {
   g_autoptr (OdmCancel) cancel = odm_cancel_new ();
-  g_autoptr (GAsyncQueue) done = g_async_queue_new ();
-  Call call = { function, data, cancel, NULL, done };
-  GThread *thread = g_thread_new ("odm-call", run_call, &call);
-  gpointer is_done, succeeded;
-  do
-    ODM_WITHOUT_GIL (is_done = g_async_queue_timeout_pop (done, SIGNAL_CHECK_MICROSECONDS));
-  while (!is_done && PyErr_CheckSignals () == 0);
-  if (!is_done)
-    odm_cancel_request (cancel);
-  ODM_WITHOUT_GIL (succeeded = g_thread_join (thread));
-  if (!succeeded)
-    odm_py_raise (call.error);
-  g_clear_error (&call.error);
-  return is_done && succeeded;
+  g_autoptr (OdmPool) pool = odm_pool_new ("odm-call", 1);
+  g_autoptr (GError) error = NULL;
+  Call call = { function, data, cancel };
+  OdmTaskGroup *task = odm_pool_start (pool, 1, run_call, &call, NULL, &error);
+  for (gboolean is_done = !task; !is_done && PyErr_CheckSignals () == 0;)
+    ODM_WITHOUT_GIL (
+        is_done = odm_task_group_wait (task, g_get_monotonic_time () + SIGNAL_CHECK_MICROSECONDS));
+  odm_cancel_request (cancel);
+  ODM_WITHOUT_GIL (odm_task_group_finish (task, &error));
+  return odm_py_result (error);
 }

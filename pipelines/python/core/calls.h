@@ -35,8 +35,8 @@ int odm_py_unwrap (const OdmHandleType *type, PyObject *handle, gpointer pointer
  * KeyboardInterrupt, goes first. */
 PyObject *odm_py_raise (const GError *error);
 
-/* None, or the error raised. */
-PyObject *odm_py_result (gboolean succeeded, const GError *error);
+/* None, unless there is an error or an exception. */
+PyObject *odm_py_result (const GError *error);
 
 /* Appends warnings to a list, from any thread. */
 OdmListener odm_py_listener (PyObject *list);
@@ -47,6 +47,5 @@ void odm_py_release_warnings (GQueue *held);
 
 typedef gboolean (*OdmLongCall) (gpointer data, OdmCancel *cancel, GError **error);
 
-/* Runs the call without the GIL, and cancels it if a signal's handler raises. Returns FALSE with
- * an exception set. */
-gboolean odm_py_call_long (OdmLongCall call, gpointer data);
+/* Runs the call without the GIL, and cancels it if a signal's handler raises. Returns None. */
+PyObject *odm_py_call_long (OdmLongCall call, gpointer data);

@@ -47,9 +47,8 @@ typedef struct {
 } Estimating;
 
 static gboolean
-export_estimates (gpointer item, gpointer data, GError **error)
+export_estimates (const OdmHeldBatch *batch, gpointer data, GError **error)
 {
-  const OdmHeldBatch *batch = item;
   const Estimating *estimating = data;
   g_autoptr (GBytes) block = odm_reducer_run (estimating->reducer, batch->view, error);
   g_autoptr (OdmHeldBatch) estimated = block ? odm_held_batch_new (batch, &block, 1, error) : NULL;
@@ -116,8 +115,7 @@ model_save (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   return PyArg_ParseTuple (arguments, "OO", &model, &output)
                  && odm_py_unwrap (&model_type, model, &request.model)
                  && odm_py_unwrap (&output_type, output, &request.output)
-                 && odm_py_call_long (save, &request)
-             ? Py_NewRef (Py_None)
+             ? odm_py_call_long (save, &request)
              : NULL;
 }
 
@@ -144,9 +142,8 @@ trainer_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   if (!parse_with_batch (arguments, &trainer_type, &trainer, &batch))
     return NULL;
   g_autoptr (GError) error = NULL;
-  gboolean added;
-  ODM_WITHOUT_GIL (added = odm_trainer_add (trainer, batch->view, &error));
-  return odm_py_result (added, error);
+  ODM_WITHOUT_GIL (odm_trainer_add (trainer, batch->view, &error));
+  return odm_py_result (error);
 }
 
 static gboolean
@@ -160,7 +157,9 @@ static PyObject *
 trainer_fit (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 {
   Request request = { 0 };
-  if (odm_py_unwrap (&trainer_type, handle, &request.trainer) && odm_py_call_long (fit, &request))
+  g_autoptr (PyObject) done = NULL;
+  if (odm_py_unwrap (&trainer_type, handle, &request.trainer)
+      && (done = odm_py_call_long (fit, &request)))
     return odm_py_wrap (&model_type, request.model, NULL, NULL);
   g_clear_pointer (&request.model, odm_model_unref);
   return NULL;
@@ -182,9 +181,8 @@ scorer_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   if (!parse_with_batch (arguments, &scorer_type, &scorer, &batch))
     return NULL;
   g_autoptr (GError) error = NULL;
-  gboolean added;
-  ODM_WITHOUT_GIL (added = odm_scorer_add (scorer, batch->view, &error));
-  return odm_py_result (added, error);
+  ODM_WITHOUT_GIL (odm_scorer_add (scorer, batch->view, &error));
+  return odm_py_result (error);
 }
 
 static gboolean

@@ -36,8 +36,7 @@ static PyObject *
 call_on_matcher (PyObject *handle, OdmLongCall call)
 {
   OdmMatcher *matcher;
-  return to_matcher (handle, &matcher) && odm_py_call_long (call, matcher) ? Py_NewRef (Py_None)
-                                                                           : NULL;
+  return to_matcher (handle, &matcher) ? odm_py_call_long (call, matcher) : NULL;
 }
 
 static gboolean
@@ -53,9 +52,9 @@ matcher_load (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 }
 
 static gboolean
-add_batch (gpointer batch, gpointer matcher, GError **error)
+add_batch (const OdmHeldBatch *batch, gpointer matcher, GError **error)
 {
-  return odm_matcher_add (matcher, ((OdmHeldBatch *) batch)->view, NULL, error);
+  return odm_matcher_add (matcher, batch->view, NULL, error);
 }
 
 static PyObject *
@@ -118,8 +117,7 @@ matcher_save (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   return PyArg_ParseTuple (arguments, "O&y(Ipp)", to_matcher, &saving.matcher, &saving.path,
                            &saving.needs.window, &saving.needs.needs_depart,
                            &saving.needs.needs_order_id)
-                 && odm_py_call_long (save, &saving)
-             ? Py_NewRef (Py_None)
+             ? odm_py_call_long (save, &saving)
              : NULL;
 }
 
@@ -150,9 +148,8 @@ matcher_set_rule (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   if (!PyArg_ParseTuple (arguments, "O&O&", to_matcher, &matcher, odm_py_to_settings, &settings))
     return NULL;
   g_autoptr (GError) error = NULL;
-  gboolean is_set;
-  ODM_WITHOUT_GIL (is_set = odm_matcher_set_rule (matcher, &settings, &error));
-  return odm_py_result (is_set, error);
+  ODM_WITHOUT_GIL (odm_matcher_set_rule (matcher, &settings, &error));
+  return odm_py_result (error);
 }
 
 /* A history that may grow answers at once, so there is nothing to keep in flight. */
@@ -184,9 +181,8 @@ matcher_end_stream (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   if (!to_matcher (handle, &matcher))
     return NULL;
   g_autoptr (GError) error = NULL;
-  gboolean ended;
-  ODM_WITHOUT_GIL (ended = odm_matcher_end_stream (matcher, &error));
-  return odm_py_result (ended, error);
+  ODM_WITHOUT_GIL (odm_matcher_end_stream (matcher, &error));
+  return odm_py_result (error);
 }
 
 PyMethodDef odm_py_matching_functions[] = {

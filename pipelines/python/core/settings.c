@@ -63,8 +63,8 @@ settings_check (G_GNUC_UNUSED PyObject *module, PyObject *keywords)
   if (!odm_py_to_settings (keywords, &settings))
     return NULL;
   g_autoptr (GError) error = NULL;
-  gboolean is_in_range = odm_settings_check (&settings, ODM_FOR_ANY, &error);
-  return odm_py_result (is_in_range, error);
+  odm_settings_check (&settings, ODM_FOR_ANY, &error);
+  return odm_py_result (error);
 }
 
 PyMethodDef odm_py_settings_functions[] = {
