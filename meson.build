@@ -26,6 +26,11 @@ add_project_arguments(
   language: 'c',
 )
 
+# GCC defines this by itself, and Clang only since version 22.
+if 'address' in get_option('b_sanitize') and cc.get_id() == 'clang'
+  add_project_arguments('-D__SANITIZE_ADDRESS__=1', language: 'c')
+endif
+
 glib_dep = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
 gst_dep = dependency(
   'gstreamer-base-1.0',

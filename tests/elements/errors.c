@@ -131,7 +131,7 @@ test_unlinked_pipeline (void)
     g_autoptr (Rig) rig = new_pipeline (cases[i], NULL);
     gst_element_set_state (rig->element, GST_STATE_PLAYING);
     gst_message_unref (rig_wait_for_message (rig, GST_MESSAGE_ERROR));
-    g_usleep (50 * G_TIME_SPAN_MILLISECOND); /* lets a second error show itself */
+    wait_until_idle (); /* any second error has been posted */
     rig_claim_error (rig, "data stream error");
   }
 }

@@ -77,12 +77,12 @@ drain (gpointer rig)
   return GINT_TO_POINTER (gst_pad_peer_query (((Rig *) rig)->harness->srcpad, query));
 }
 
-/* The pause lets the thread get stuck. The outcome must be the same if it has not yet. */
+/* Returns once the thread is stuck. */
 static GThread *
 start_waiter (GThreadFunc wait, Rig *rig)
 {
   GThread *thread = g_thread_new ("waiter", wait, rig);
-  g_usleep (20 * G_TIME_SPAN_MILLISECOND);
+  wait_until_idle ();
   return thread;
 }
 

@@ -220,8 +220,7 @@ test_stop_while_training (void)
   Hold hold;
   begin_training (&hold, rig);
   GThread *stopping = g_thread_new ("stopping", stop, rig);
-  while (gst_pad_is_active (pad))
-    g_usleep (1000);
+  wait_until (!gst_pad_is_active (pad));
   let_training_end (&hold);
   g_thread_join (stopping);
   assert_is_untouched (path);

@@ -165,14 +165,12 @@ flood_parser (gpointer data)
   return GINT_TO_POINTER (flow);
 }
 
-/* The pause gives a queue without a bound the time to show it. */
 static GThread *
 flood_until_stuck (Flood *flood, int n_fitting)
 {
   GThread *thread = g_thread_new ("flood", flood_parser, flood);
-  while (g_atomic_int_get (&flood->n_pushed) < n_fitting)
-    g_usleep (G_TIME_SPAN_MILLISECOND);
-  g_usleep (50 * G_TIME_SPAN_MILLISECOND);
+  wait_until (g_atomic_int_get (&flood->n_pushed) >= n_fitting);
+  wait_until_idle ();
   g_assert_cmpint (g_atomic_int_get (&flood->n_pushed), ==, n_fitting);
   return thread;
 }

@@ -233,7 +233,7 @@ test_stops_while_blocked (void)
 {
   const char *pipe = scratch_pipe ();
   g_autoptr (Rig) rig = start_writing_to (pipe);
-  g_usleep (50 * G_TIME_SPAN_MILLISECOND); /* lets it begin to wait for a reader */
+  wait_until_idle (); /* it waits for a reader */
   rig_set_state (rig, GST_STATE_NULL);
   rig_set_state (rig, GST_STATE_PLAYING);
   int fd = open (pipe, O_RDONLY | O_CLOEXEC);

@@ -168,7 +168,7 @@ test_live_waits_for_playing (void)
   g_autoptr (Rig) rig = rig_new_harness ("triptestsrc trips=1 is-live=true");
   g_assert_cmpint (gst_element_set_state (rig->element, GST_STATE_PAUSED), ==,
                    GST_STATE_CHANGE_NO_PREROLL);
-  g_usleep (20 * G_TIME_SPAN_MILLISECOND); /* lets an early buffer show itself */
+  wait_until_idle ();
   g_assert_cmpuint (gst_harness_buffers_received (rig->harness), ==, 0);
   assert_plays (rig, "stream-start caps open segment 0 whole eos");
 }

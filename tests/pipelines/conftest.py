@@ -12,7 +12,7 @@ import pytest
 pytest.register_assert_rewrite("expected", "launching")
 
 import trips  # noqa: E402
-from fixtures import _own_folder, device, history, queries  # noqa: E402, F401
+from fixtures import _deadline, _own_folder, device, history, queries  # noqa: E402, F401
 from launching import BUILD, launch, run_program  # noqa: E402
 
 

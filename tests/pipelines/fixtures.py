@@ -1,13 +1,26 @@
 """What the pipeline tests and the Python tests share."""
 
+import signal
+
 import pytest
 
 import trips
+from launching import BUILD_TIMEOUT, TIMEOUT
 
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _deadline(request):
+    """For waits that have no time-out of their own, such as on a pipe or inside the package."""
+    seconds = TIMEOUT + (BUILD_TIMEOUT if request.node.get_closest_marker("builds") else TIMEOUT)
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"it still hangs after {seconds} seconds"))
+    signal.alarm(seconds)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

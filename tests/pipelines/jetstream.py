@@ -57,7 +57,8 @@ class Server:
             headers = body[:size].decode().split("\r\n")[1:-2]
             self.received[words[1]].append((dict(h.split(": ") for h in headers), body[size:]))
 
-    def _take(self, subject, count):
+    def take(self, subject, count):
+        """Waits for so many messages on a subject that is listened to."""
         while len(self.received[subject]) < count:
             self._read()
         taken, self.received[subject] = self.received[subject], []
@@ -67,7 +68,7 @@ class Server:
         """Returns the replies."""
         for data in messages:
             self.socket.sendall(b"PUB %s reply %d\r\n%s\r\n" % (subject.encode(), len(data), data))
-        return [json.loads(data) for _, data in self._take("reply", len(messages))]
+        return [json.loads(data) for _, data in self.take("reply", len(messages))]
 
     def ask(self, topic, request=None):
         (reply,) = self.publish(
@@ -95,4 +96,4 @@ class Server:
         self.listen(inbox)
         config = {"deliver_subject": inbox, "ack_policy": "none"}
         self.order(f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config})
-        return self._take(inbox, count)
+        return self.take(inbox, count)

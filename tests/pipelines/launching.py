@@ -14,7 +14,8 @@ BUILD = ROOT / "build"
 COMMAND = BUILD / "pipelines" / "cli" / "odmatch"
 
 # Only a hang takes this long, even on a busy machine.
-TIMEOUT = int(os.environ.get("ODM_TEST_TIMEOUT", "300"))
+TIMEOUT = int(os.environ.get("ODM_TEST_TIMEOUT", "60"))
+BUILD_TIMEOUT = 5 * TIMEOUT
 
 OLD_OUTPUT = b"yesterday's output"
 

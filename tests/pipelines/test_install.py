@@ -1,16 +1,14 @@
 """What meson install gives is enough to run pipelines and to build against."""
 
-import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 
 import trips
 from expected import COLUMNS, assert_answers
-from launching import ROOT, TIMEOUT, job, odmatch, run_program, succeed
+from launching import BUILD_TIMEOUT, ROOT, job, odmatch, run_program, succeed
 
 MATCH = ["match", "query.msgpack", "--history", "history.msgpack"]
 
@@ -68,30 +66,12 @@ def test_the_command_runs_wherever_its_tree_is_put(installed, queries, history):
     assert ".TH ODMATCH 1" in installed("man/man1/odmatch.1").read_text()
 
 
-# ---- With the sources and the build folder gone ----
+def test_nothing_installed_looks_for_libraries_in_the_build_folder(installed):
+    for name in ("bin/odmatch", "libgstodmatch.so", "libodmatch.so"):
+        assert not re.search("RPATH|RUNPATH", printed_by("readelf", "--dynamic", installed(name)))
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """Only what is installed gets built, and without optimising, to save time."""
-    if not shutil.which("meson"):
-        pytest.skip("this needs Meson; run ./bootstrap")
-    folder = tmp_path_factory.mktemp("install")
-    source, build, prefix = folder / "source", folder / "source" / "build", folder / "prefix"
-    shutil.copytree(ROOT, source, ignore=lambda at, names: leftovers(Path(at), names))
-    options = ["--libdir=lib", "-Dcuda=disabled", "-Doptimization=0", "-Ddebug=false"]
-    printed_by("meson", "setup", build, source, "--prefix", prefix, *options)
-    targets = json.loads(printed_by("meson", "introspect", "--targets", build))
-    files = [Path(name) for each in targets if each["installed"] for name in each["filename"]]
-    printed_by("ninja", "-C", build, *(file.relative_to(build) for file in files))
-    printed_by("meson", "install", "-C", build, "--no-rebuild")
-    shutil.rmtree(source)
-    return prefix
-
-
-def leftovers(folder, names):
-    is_top = folder == ROOT
-    return [n for n in names if n[0] == "." or (is_top and n.partition("-")[0] == "build")]
+# ---- Without the build folder's environment ----
 
 
 @pytest.fixture
@@ -102,35 +82,39 @@ def _bare_environment(monkeypatch):
 
 
 @pytest.mark.usefixtures("_bare_environment")
-def test_the_command_and_its_printed_line_need_no_settings(prefix, queries, history):
-    Path("link").symlink_to(prefix / "bin" / "odmatch")
+def test_the_command_and_its_printed_line_need_no_settings(installed, queries, history):
+    Path("link").symlink_to(installed("bin/odmatch"))
     command = ["./link", *MATCH, f"--{COLUMNS}", "-o", "out.msgpack"]
     printed_by(*command)
     assert_answers(trips.read(), queries, history)
     Path("out.msgpack").rename("first")
     line = printed_by(*command, "--print-pipeline")
-    assert str(prefix / "lib" / "gstreamer-1.0") in line
+    assert str(installed("gstreamer-1.0")) in line
     printed_by("sh", "-c", line)
     assert Path("out.msgpack").read_bytes() == Path("first").read_bytes()
 
 
-def test_the_command_says_so_if_its_plugin_is_gone(prefix):
-    plugin = prefix / "lib" / "gstreamer-1.0" / "libgstodmatch.so"
-    hidden = plugin.rename(prefix / "hidden")
-    outcome = run_program([prefix / "bin" / "odmatch", "info"])
-    hidden.rename(plugin)
+def test_the_command_says_so_if_its_plugin_is_gone(installed, tmp_path):
+    plugin = installed("libgstodmatch.so")
+    in_real_prefix = "/" / plugin.relative_to(tmp_path / "root")
+    if in_real_prefix.exists():
+        pytest.skip(f"the command would use {in_real_prefix}")
+    plugin.unlink()
+    outcome = run_program([installed("bin/odmatch"), "info"])
     assert outcome.status == 1
-    assert str(plugin) in outcome.stderr
+    assert str(in_real_prefix) in outcome.stderr
 
 
 @pytest.mark.usefixtures("_bare_environment")
-def test_a_program_builds_with_pkg_config_alone(prefix):
+def test_a_program_builds_with_pkg_config_alone(installed, tmp_path):
     if run_program(["pkg-config", "gstreamer-app-1.0"]).status != 0:
         pytest.skip("gstreamer-app-1.0 is not installed")
+    description = installed("odmatch.pc")
+    description.write_text(description.read_text().replace("prefix=", f"prefix={tmp_path}/root", 1))
     env = {
-        "PKG_CONFIG_PATH": str(prefix / "lib" / "pkgconfig"),
-        "LD_LIBRARY_PATH": str(prefix / "lib"),
-        "GST_PLUGIN_PATH": str(prefix / "lib" / "gstreamer-1.0"),
+        "PKG_CONFIG_PATH": str(description.parent),
+        "LD_LIBRARY_PATH": str(installed("libodmatch.so").parent),
+        "GST_PLUGIN_PATH": str(installed("gstreamer-1.0")),
     }
     flags = printed_by("pkg-config", "--cflags", "--libs", "odmatch", "gstreamer-app-1.0", env=env)
     printed_by("cc", ROOT / "pipelines/examples/embed.c", "-o", "embed", *shlex.split(flags))
@@ -141,10 +125,11 @@ def test_a_program_builds_with_pkg_config_alone(prefix):
 # ---- Other processors ----
 
 
+@pytest.mark.builds
 def test_the_core_passes_its_tests_on_aarch64():
     """The quick ones. The script alone runs them all."""
     names = ["batch", "matching", "placement", "runs", "saved", "scanners"]
-    outcome = run_program([ROOT / "tests/cross/run", *names], timeout=3 * TIMEOUT)
+    outcome = run_program([ROOT / "tests/cross/run", *names], timeout=BUILD_TIMEOUT)
     if outcome.status == 77:
         pytest.skip(outcome.stderr.splitlines()[-1])
     assert outcome.status == 0, outcome.stdout.decode() + outcome.stderr

@@ -297,15 +297,19 @@ def test_an_answer_that_is_refused_is_not_acknowledged(service, server):
 
 def test_a_checkpoint_waits_until_its_answers_are_confirmed(service, server):
     server.listen("answers")
-    with service("--save-seconds=0.5") as process:
+    with service("--save-seconds=1000") as process:
         server.publish("trips", [b'{"links": [1]}'])
         wait_until(lambda: server.count("answers") == 1, process)
         # Only this test hears the next answer, so nobody confirms or refuses it.
         server.order("STREAM.DELETE.answers")
         server.publish("trips", [b'{"links": [1]}'])
+        server.take("answers", 2)
+        process.terminate()  # makes it save both rows
         wait_until(lambda: any(Path("state").glob("[!.]*")), process)
-        time.sleep(0.3)
-        assert server.acknowledged() <= checkpoint()[0] <= 1
+        server.stop()
+        assert process.wait(TIMEOUT) == 1
+    server.start()
+    assert (checkpoint(), server.acknowledged()) == ((0, 0), 0)
 
 
 def test_a_save_that_fails_is_not_acknowledged(service, server):
@@ -323,11 +327,15 @@ def test_it_outlives_the_loss_of_its_consumer(service, server):
     with service(*QUICKLY) as process:
         server.publish("trips", [b'{"links": [1]}'])
         wait_until(lambda: server.acknowledged() == 1, process)
-        time.sleep(1.5)
+        # When the stream is quiet, the service asks whether its consumer is still there.
+        server.listen(question := "$JS.API.CONSUMER.INFO.trips.odmatch")
+        server.take(question, 1)
+        server.publish("trips", [b'{"links": [1]}'])
+        wait_until(lambda: server.acknowledged() == 2, process)
         assert "trying again" not in log(), "a quiet stream was taken for trouble"
         server.order("CONSUMER.DELETE.trips.odmatch")
         server.publish("trips", [b'{"links": [1]}'])
-        finish(process, server, 2)
+        finish(process, server, 3)
 
 
 def test_it_warns_of_messages_that_the_stream_has_dropped(service, server):

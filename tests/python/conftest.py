@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("expected")
 
 import odmatch  # noqa: E402
 import trips  # noqa: E402
-from fixtures import _own_folder, device, history, queries  # noqa: E402, F401
+from fixtures import _deadline, _own_folder, device, history, queries  # noqa: E402, F401
 
 
 def pytest_configure(config):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import expected
-from launching import ROOT, TIMEOUT
+from launching import BUILD_TIMEOUT, ROOT
 
 JOB = """
 import json, odmatch, pathlib, sys
@@ -25,7 +25,7 @@ print(json.dumps(rows))
 
 # The CUDA back end takes minutes to compile, so only where a GPU will run it.
 CUDA = "enabled" if os.environ.get("ODM_REQUIRE_GPU") else "disabled"
-SETTINGS = [f"--config-settings=setup-args=-Dcuda={CUDA}"]
+SETTINGS = [f"--config-settings=setup-args=-D{each}" for each in (f"cuda={CUDA}", "optimization=0")]
 
 
 def run(*command, **options):
@@ -35,7 +35,7 @@ def run(*command, **options):
         env=environment,
         capture_output=True,
         text=True,
-        timeout=3 * TIMEOUT,
+        timeout=BUILD_TIMEOUT,
         check=False,
         **options,
     )
@@ -43,32 +43,27 @@ def run(*command, **options):
     return done.stdout
 
 
-def install_and_run_job(arguments, history, queries):
-    run(sys.executable, "-m", "venv", "--without-pip", "venv")
-    pip = [sys.executable, "-m", "pip", "--python", "venv/bin/python"]
-    run(*pip, "install", "--no-compile", *SETTINGS, *arguments)
-    expected.assert_answers(json.loads(run("venv/bin/python", "-c", JOB)), queries, history)
-    shutil.rmtree("venv")
+def commit_all_files():
+    """To a new repository, as they are now, committed or not."""
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    run(*git, "init", "--bare", repository := Path("odmatch.git").resolve())
+    for command in (["add", "--all"], ["commit", "--no-gpg-sign", "--message=All files"]):
+        run(*git, f"--git-dir={repository}", f"--work-tree={ROOT}", *command)
+    return f"git+file://{repository}"
 
 
-def test_the_wheel_runs_the_job(history, queries):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", *SETTINGS, ROOT)
+@pytest.mark.builds
+def test_a_wheel_from_git_runs_the_job(history, queries):
+    pip = [sys.executable, "-m", "pip"]
+    run(*pip, "wheel", "--no-deps", *SETTINGS, commit_all_files() if shutil.which("git") else ROOT)
     (wheel,) = Path().glob("odmatch-*.whl")
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     sources = {f"odmatch/{path.name}" for path in (ROOT / "pipelines/python/odmatch").glob("*.*")}
     (module,) = packed - sources
     assert module.startswith("odmatch/_core.")
     assert sources - packed == {"odmatch/meson.build"}
-    install_and_run_job([wheel], history, queries)
 
-
-def test_an_install_from_git_runs_the_job(history, queries):
-    """From a new repository of the files as they are now, committed or not."""
-    if not shutil.which("git"):
-        pytest.skip("this needs git")
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    run(*git, "init", "--bare", repository := Path("odmatch.git").resolve())
-    for command in (["add", "--all"], ["commit", "--no-gpg-sign", "--message=All files"]):
-        run(*git, f"--git-dir={repository}", f"--work-tree={ROOT}", *command)
-    quickly = "--config-settings=setup-args=-Doptimization=0"
-    install_and_run_job([quickly, f"git+file://{repository}"], history, queries)
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    run(*pip, "--python", "venv/bin/python", "install", "--no-compile", wheel)
+    expected.assert_answers(json.loads(run("venv/bin/python", "-c", JOB)), queries, history)
+    shutil.rmtree("venv")

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-TIMEOUT = 120
+TIMEOUT = 60
 LONGEST_TEXT = 1500
 
 MATCH = "odmatch match query.msgpack --history days --device $device"

@@ -8,6 +8,7 @@ test_support = static_library(
   'scratch.c',
   'thread-limit.c',
   'trips.c',
+  'waiting.c',
   dependencies: odm_private_dep,
 )
 test_support_dep = declare_dependency(

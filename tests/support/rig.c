@@ -7,9 +7,6 @@
 #include "scratch.h"
 #include "support/threads.h"
 
-/* Only to turn a hang into a failure that names its test. */
-#define PATIENCE_SECONDS 120
-
 /* GStreamer never frees the factory of a tracer that is in use. */
 static void
 init_gstreamer (void)

@@ -4,6 +4,7 @@
 #include <gst/check/gstharness.h>
 
 #include "trips.h"
+#include "waiting.h"
 
 typedef struct {
   GstElement *element;

@@ -4,6 +4,7 @@
 #include "devices.h"
 #include "matchers.h"
 #include "scratch.h"
+#include "waiting.h"
 
 #define N_RULES 3
 
@@ -360,12 +361,11 @@ count_search_threads (void)
   return count;
 }
 
-/* The kernel lists a thread a little after its start and its end, so a failure here is a hang. */
+/* The kernel lists a thread a little after its start and its end. */
 static void
 wait_for_search_threads (guint count)
 {
-  while (count_search_threads () != count)
-    g_usleep (G_TIME_SPAN_MILLISECOND);
+  wait_until (count_search_threads () == count);
 }
 
 static void

@@ -4,6 +4,7 @@
 #include "scratch.h"
 #include "support/error.h"
 #include "support/memory.h"
+#include "waiting.h"
 
 #define N_CHUNKS 4
 #define LAST_CHUNK_TRIPS 100
@@ -227,8 +228,7 @@ static void
 wait_for_reason (OdmPlacement *placement, const char *reason)
 {
   OdmPlacementStatus status;
-  while (status = odm_placement_get_status (placement), !strstr (status.reason, reason))
-    g_usleep (G_TIME_SPAN_MILLISECOND);
+  wait_until ((status = odm_placement_get_status (placement), strstr (status.reason, reason)));
 }
 
 static void
