@@ -52,7 +52,6 @@ job_sources = files(
   'read/value.c',
   'support/cancel.c',
   'support/channel.c',
-  'support/crew.c',
   'support/pool.c',
   'support/settings.c',
   'support/threads.c',

@@ -1,6 +1,6 @@
 #include "answer-pool.h"
 
-#include "device/backend.h"
+#include "device/context.h"
 
 namespace odm
 {
@@ -10,11 +10,20 @@ constexpr gsize SLOT_SIZE = gsize{ 2112 } << 10;
 constexpr gsize LEAST_SIZE = gsize{ 512 } << 10;
 constexpr gsize N_SLOTS = gsize{ 2 } * ODM_MOST_IN_FLIGHT;
 
+AnswerPool::~AnswerPool ()
+{
+  DeviceGuard guard (ordinal_);
+  slots_.release ();
+}
+
 /* Pinning is slow, so it waits for the first large batch. Without it, answers are only copied. */
 bool
 AnswerPool::open ()
 {
-  if (!std::exchange (has_tried_, true) && slots_.allocate (N_SLOTS * SLOT_SIZE, nullptr))
+  if (std::exchange (has_tried_, true))
+    return slots_.get () != nullptr;
+  DeviceGuard guard (ordinal_);
+  if (guard.check (nullptr) && slots_.allocate (N_SLOTS * SLOT_SIZE, nullptr))
     for (gsize i = 0; i < N_SLOTS; i++)
       free_slots_.push_back (slots_.get () + i * SLOT_SIZE);
   return slots_.get () != nullptr;
@@ -40,8 +49,9 @@ AnswerPool::end_loan (gpointer loan)
 }
 
 bool
-AnswerPool::holds (const void *memory) const
+AnswerPool::holds (const void *memory)
 {
+  std::lock_guard<std::mutex> locker (lock_);
   return reinterpret_cast<guintptr> (memory) - reinterpret_cast<guintptr> (slots_.get ())
          < slots_.size ();
 }

@@ -10,15 +10,16 @@
 namespace odm
 {
 
-/* Each loan keeps the pool alive, since a buffer may outlive its matcher. */
+/* Each loan keeps the pool alive, since a buffer may outlive the context. */
 class AnswerPool : public std::enable_shared_from_this<AnswerPool>
 {
 public:
+  explicit AnswerPool (int ordinal) : ordinal_ (ordinal) {}
+  ~AnswerPool ();
+
   /* NULL if the size does not suit, or if downstream holds on to all that there is. */
   GBytes *lend (gsize size);
-
-  /* Only the thread that borrows may ask. */
-  bool holds (const void *memory) const;
+  bool holds (const void *memory);
 
 private:
   struct Loan {
@@ -29,10 +30,11 @@ private:
   static void end_loan (gpointer loan);
   bool open ();
 
+  const int ordinal_;
+
+  std::mutex lock_; /* protects the rest */
   Buffer slots_{ Space::pinned };
   bool has_tried_ = false;
-
-  std::mutex lock_; /* protects the free slots */
   std::vector<guint8 *> free_slots_;
 };
 

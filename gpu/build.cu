@@ -72,6 +72,17 @@ fill_buckets (gsize n_buckets, OdmLists lists)
 }
 
 __global__ void
+fill_windows (gsize n_cells, OdmStore store, OdmKeyKind kind, OdmLists lists)
+{
+  gsize cell = thread_number (), slot = cell % store.window;
+  if (cell >= n_cells)
+    return;
+  OdmWindow window = odm_store_get_window (&store, cell / store.window, kind);
+  lists.windows[cell] =
+      slot < window.length ? odm_lists_find_key (&lists, odm_scramble (window.links[slot])) : 0;
+}
+
+__global__ void
 fill_trips (gsize n_trips, OdmStore store, OdmTrip *trips)
 {
   if (gsize rank = thread_number (); rank < n_trips)
@@ -99,17 +110,20 @@ struct Entries {
 };
 
 struct ListNames {
-  OdmArrayName keys, starts, buckets, values;
+  OdmArrayName keys, starts, buckets, values, windows;
 };
 
 constexpr ListNames HEAD_NAMES = { ODM_ARRAY_HEAD_KEYS, ODM_ARRAY_HEAD_STARTS,
-                                   ODM_ARRAY_HEAD_BUCKETS, ODM_ARRAY_HEAD_VALUES };
+                                   ODM_ARRAY_HEAD_BUCKETS, ODM_ARRAY_HEAD_VALUES,
+                                   ODM_ARRAY_HEAD_WINDOWS };
 constexpr ListNames TAIL_NAMES = { ODM_ARRAY_TAIL_KEYS, ODM_ARRAY_TAIL_STARTS,
-                                   ODM_ARRAY_TAIL_BUCKETS, ODM_ARRAY_TAIL_VALUES };
+                                   ODM_ARRAY_TAIL_BUCKETS, ODM_ARRAY_TAIL_VALUES,
+                                   ODM_ARRAY_TAIL_WINDOWS };
 
 /* Each step ends by waiting for the stream, since it then frees what its kernels used. */
 struct Builder {
   OdmStore store;
+  bool with_windows;
   DeviceIndex *index;
   cudaStream_t stream;
   OdmCancel *cancel;
@@ -210,6 +224,13 @@ struct Builder {
            && launch (fill_buckets, odm_lists_count_buckets (lists), *lists) && wait ();
   }
 
+  bool make_windows (OdmKeyKind kind, const OdmLists *lists, ListNames names)
+  {
+    return !with_windows
+           || (index->allocate (names.windows, error)
+               && launch (fill_windows, store.n_trips * store.window, store, kind, *lists));
+  }
+
   bool build ()
   {
     Entries order;
@@ -222,6 +243,8 @@ struct Builder {
     view->n_trips = store.n_trips;
     return make_lists (ODM_KEYS_TAIL, &view->tails, TAIL_NAMES)
            && make_lists (ODM_KEYS_HEAD, &view->heads, HEAD_NAMES)
+           && make_windows (ODM_KEYS_TAIL, &view->tails, TAIL_NAMES)
+           && make_windows (ODM_KEYS_HEAD, &view->heads, HEAD_NAMES)
            && index->allocate (ODM_ARRAY_TRIPS, error)
            && index->allocate (ODM_ARRAY_SUMMARIES, error)
            && launch (fill_trips, store.n_trips, store, view->trips)
@@ -232,8 +255,8 @@ struct Builder {
 }
 
 bool
-build_index (OdmStore store, DeviceIndex *index, cudaStream_t stream, OdmCancel *cancel,
-             GError **error)
+build_index (OdmStore store, bool with_windows, DeviceIndex *index, cudaStream_t stream,
+             OdmCancel *cancel, GError **error)
 {
   /* Older CUBs count in int. */
   gsize most_trips = G_MAXINT / odm_store_most_keys (&store, ODM_KEYS_TAIL) - 1;
@@ -241,7 +264,7 @@ build_index (OdmStore store, DeviceIndex *index, cudaStream_t stream, OdmCancel 
     return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
                      "the GPU can index %s trips at this window, and the history has more",
                      ODM_COUNT (most_trips));
-  return Builder{ store, index, stream, cancel, error }.build ();
+  return Builder{ store, with_windows, index, stream, cancel, error }.build ();
 }
 
 }

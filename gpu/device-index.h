@@ -9,13 +9,13 @@ namespace odm
 {
 
 struct DeviceIndex {
-  OdmIndex view = {}; /* what kernels get: its pointers lead into `arrays` */
-  Buffer arrays[ODM_N_SEARCH_ARRAYS];
+  OdmIndex view = {}; /* what kernels get: its pointers lead into `buffers` */
+  Buffer buffers[ODM_N_ARRAYS];
 
   void set (OdmArrayName name, Buffer &&buffer)
   {
-    arrays[name] = std::move (buffer);
-    *odm_index_get_array (&view, name).data = arrays[name].get ();
+    buffers[name] = std::move (buffer);
+    *odm_index_get_array (&view, name).data = buffers[name].get ();
   }
 
   /* As large as the view's counts say. */
@@ -30,7 +30,7 @@ struct DeviceIndex {
 };
 
 /* `store` leads to device memory. Returns when the index is ready. */
-bool build_index (OdmStore store, DeviceIndex *index, cudaStream_t stream, OdmCancel *cancel,
-                  GError **error);
+bool build_index (OdmStore store, bool with_windows, DeviceIndex *index, cudaStream_t stream,
+                  OdmCancel *cancel, GError **error);
 
 }

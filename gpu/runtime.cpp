@@ -1,6 +1,7 @@
 #include "runtime.h"
 
 #include <cstring>
+#include <dlfcn.h>
 
 namespace odm
 {
@@ -23,6 +24,30 @@ check_release (cudaError_t status, const char *call)
 {
   if (status != cudaSuccess)
     g_debug ("%s failed: %s", call, cudaGetErrorString (status));
+}
+
+/* Going back by cudaSetDevice would start a GPU that the thread never used, so this takes the
+ * driver's own calls. The plugin must load without a driver, so they are looked up. */
+static void *
+find_in_driver (const char *name)
+{
+  static void *driver = dlopen ("libcuda.so.1", RTLD_NOW);
+  return driver ? dlsym (driver, name) : nullptr;
+}
+
+DeviceGuard::DeviceGuard (int ordinal)
+{
+  static auto get = reinterpret_cast<int (*) (void **)> (find_in_driver ("cuCtxGetCurrent"));
+  if (get)
+    get (&previous_);
+  status_ = cudaSetDevice (ordinal);
+}
+
+DeviceGuard::~DeviceGuard ()
+{
+  static auto set = reinterpret_cast<int (*) (void *)> (find_in_driver ("cuCtxSetCurrent"));
+  if (set)
+    set (previous_);
 }
 
 Buffer &

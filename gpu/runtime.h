@@ -24,6 +24,21 @@ void check_release (cudaError_t status, const char *call);
   }                                                                                                \
   G_STMT_END
 
+/* Selects a device until the end of the scope, and then gives the thread back the one it had. */
+class DeviceGuard
+{
+public:
+  explicit DeviceGuard (int ordinal);
+  DeviceGuard (const DeviceGuard &) = delete;
+  ~DeviceGuard ();
+
+  bool check (GError **error) const { return odm::check (status_, "cudaSetDevice", error); }
+
+private:
+  void *previous_ = nullptr;
+  cudaError_t status_;
+};
+
 enum class Space {
   device,
   pinned

@@ -2,9 +2,7 @@
  * so the copies of one overlap the kernels of another. */
 #pragma once
 
-#include <atomic>
-
-#include "device/backend.h"
+#include "device/context.h"
 #include "search-kernels.h"
 
 namespace odm
@@ -14,10 +12,6 @@ class SearchStream
 {
 public:
   bool open (GError **error);
-
-  /* Whoever gets true has the one until it gives it back. */
-  bool try_take () { return !is_taken_.exchange (true, std::memory_order_acquire); }
-  void give_back () { is_taken_.store (false, std::memory_order_release); }
 
   /* Returns without waiting for the GPU. Totals that are pinned skip the staging. */
   bool start (const OdmIndex &index, OdmCacheSlot *cache, int n_multiprocessors,
@@ -43,7 +37,6 @@ private:
   template <typename T>
   T *on_host (T *on_device) const;
 
-  std::atomic<bool> is_taken_{ false };
   Stream stream_;
   Event marks_[N_MARKS];
 

@@ -8,9 +8,9 @@ namespace odm
 constexpr gsize STAGE_SIZE = gsize{ 2 } << 20;
 
 bool
-Uploader::open (cudaStream_t stream, GError **error)
+Uploader::open (GError **error)
 {
-  stream_ = stream;
+  CUDA_TRY (cudaStreamCreateWithFlags (stream_.out (), cudaStreamNonBlocking));
   for (Stage &stage : stages_) {
     CUDA_TRY (cudaEventCreateWithFlags (stage.sent.out (), cudaEventDisableTiming));
     if (!stage.bytes.allocate (STAGE_SIZE, error))

@@ -10,7 +10,8 @@ namespace odm
 class Uploader
 {
 public:
-  bool open (cudaStream_t stream, GError **error);
+  bool open (GError **error);
+  cudaStream_t stream () const { return stream_; }
 
   /* Returns once `from` has been read. The stream says when it has all arrived. */
   bool upload (void *to, const void *from, gsize size, GError **error);
@@ -21,7 +22,7 @@ private:
     Event sent;
   };
 
-  cudaStream_t stream_ = nullptr;
+  Stream stream_;
   Stage stages_[2];
   gsize n_sent_ = 0;
 };

@@ -205,9 +205,9 @@ static gboolean
 open_matcher (gpointer element, GError **error)
 {
   GstOdmatchGpu *self = element;
-  OdmListener listener = gst_odm_loader_prepare (&self->loader);
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  OdmMatcher *matcher = odm_matcher_new (settings, &listener, error);
+  settings->listener = gst_odm_loader_prepare (&self->loader);
+  OdmMatcher *matcher = odm_matcher_new (settings, error);
   GST_OBJECT_LOCK (self);
   self->matcher = matcher;
   self->last_stats = (OdmMatchStats){ 0 };

@@ -1,5 +1,1 @@
-job_sources += files(
-  'context.c',
-  'cpu.c',
-  'policy.c',
-)
+job_sources += files('policy.c')

@@ -1,27 +1,49 @@
-/* What the device setting means, and when the CPU is busy enough to want a GPU. */
+/* Decides when a history uses a GPU, opens it, and knows what its failure means. Any thread may
+ * ask.
+ *
+ * Starting a GPU takes a good part of a second, so that happens in the background, and under
+ * device=auto only when the history is large or the CPU is kept busy. */
 #pragma once
 
-#include "device/backend.h"
+#include "device/context.h"
 
-#define ODM_REASON_BUSY "the queries kept the CPU busy"
-
-typedef struct {
-  const OdmBackend *gpu; /* NULL if none may be used */
-  int ordinal;
-  gboolean needs_gpu;
-  const char *reason; /* for the device that it starts on */
-} OdmDeviceChoice;
-
-/* `device` is auto, cpu, cuda or cuda:N. `gpu` is NULL if this build has none. */
-gboolean odm_device_choose (OdmDeviceChoice *choice, const char *device, const OdmBackend *gpu,
-                            GError **error);
-
-/* Reports the failure of a GPU that was needed, and returns FALSE. */
-gboolean odm_device_fail (const GError *cause, GError **error);
+typedef struct OdmPolicy OdmPolicy;
 
 typedef struct {
-  gint64 period_start, busy_in_period;
-} OdmCpuLoad;
+  char device[16], description[256], reason[512];
+  gsize bytes_held;
+} OdmPlacement;
 
-/* Returns whether searches have now filled the CPU for one second out of four. */
-gboolean odm_cpu_load_add (OdmCpuLoad *load, gint64 busy_microseconds);
+/* `device` is auto, cpu, cuda or cuda:N. `backend` is NULL if this build has none. */
+OdmPolicy *odm_policy_new (const char *device, const OdmBackend *backend, guint threads,
+                           GError **error);
+void odm_policy_free (OdmPolicy *policy);
+
+/* Whether the setting names a GPU, so that the CPU may not take over. */
+gboolean odm_policy_needs_gpu (const OdmPolicy *policy);
+
+/* Fails once a GPU that is needed has. */
+gboolean odm_policy_check (OdmPolicy *policy, GError **error);
+
+/* Whether indexes should go to the GPU, which may still be starting. */
+gboolean odm_policy_wants_gpu (OdmPolicy *policy);
+
+/* NULL unless the GPU is wanted, and has started by the deadline. */
+OdmContext *odm_policy_get_gpu (OdmPolicy *policy, gint64 deadline);
+
+/* An index of about this many start keys will be built. */
+void odm_policy_note_size (OdmPolicy *policy, guint64 n_keys);
+
+/* A search took all of the CPU's threads for this long. Returns whether that made the GPU wanted.
+ */
+gboolean odm_policy_note_load (OdmPolicy *policy, gint64 busy_microseconds);
+
+/* An index has reached the GPU; or has not, for a cause that this takes. */
+void odm_policy_note_success (OdmPolicy *policy);
+void odm_policy_note_failure (OdmPolicy *policy, GError *cause);
+
+/* An index was freed, so a GPU that was full is worth another try. */
+void odm_policy_note_room (OdmPolicy *policy);
+
+/* `has_index` tells whether the GPU holds one now. Leaves bytes_held at 0. */
+OdmPlacement odm_policy_describe (OdmPolicy *policy, gboolean has_index);

@@ -1,4 +1,4 @@
-/* Decides which trips join a live history, and so which it holds. */
+/* Decides which trips join a history, and so which it holds. */
 #pragma once
 
 #include "history/dedup-set.h"

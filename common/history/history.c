@@ -1,7 +1,9 @@
+#include "history/history.h"
+
+#include "history/admission.h"
+#include "history/builder.h"
+#include "history/load.h"
 #include "history/segment-search.h"
-#include "history/state.h"
-#include "support/memory.h"
-#include "support/threads.h"
 
 #define SMALLEST_FULL_SIZE 4096
 #define LARGEST_FULL_SIZE ((guint64) 1 << 30)
@@ -19,230 +21,430 @@
 /* Misses of the TLB overlap only if they come close together. */
 #define PREFETCH_ROWS 64
 
-OdmLive *
-odm_live_new (const OdmLiveOptions *options, GError **error)
+struct OdmHistory {
+  OdmHistoryOptions options;
+  OdmPolicy *policy;
+  OdmSegmentSet *segments;
+  OdmPool *pool;
+
+  /* For the thread that loads, adds and finishes. Searches that do not learn read the admission and
+   * the builder as they start, and change neither's trips. */
+  OdmAdmission admission;
+  OdmSegment *open;   /* the memtable that learned trips go to, or NULL */
+  OdmBuilder builder; /* with loaded or added trips that are in no segment yet */
+  OdmLoadCounts loaded;
+  OdmCancel *cancel;         /* for loading */
+  _Atomic guint64 n_records; /* others may read it */
+  guint64 n_rows, n_bad_records;
+  gboolean has_warned_of_eta;
+  GError *failure; /* once trips are lost, no later answer would be right */
+};
+
+static OdmHistoryOptions
+derive_options (const OdmSettings *settings)
 {
-  guint64 full_size = options->max_trips > 0 ? options->max_trips / FULL_SEGMENTS : G_MAXUINT64;
-  gsize most_memtable =
-      options->memtable_trips > 0 ? options->memtable_trips : ODM_MOST_MEMTABLE_TRIPS;
-  full_size = CLAMP (full_size, MIN (SMALLEST_FULL_SIZE, most_memtable), LARGEST_FULL_SIZE);
-  gsize memtable_trips = MIN (most_memtable, full_size);
-  OdmSegmentSetOptions set_options = { .placing = options->placing,
-                                       .full_size = full_size,
-                                       .smallest_on_gpu =
-                                           MIN (full_size, MAX (most_memtable / 4, 1)),
-                                       .drops_trips = options->max_trips > 0 };
-  OdmSegmentSet *set = odm_segment_set_new (&set_options, error);
-  if (!set)
-    return NULL;
-  OdmLive *live = g_new0 (OdmLive, 1);
-  live->options = options->history;
-  live->memtable_trips = memtable_trips;
-  live->fewest_rows_on_gpu = FEWEST_ROWS_ON_GPU * most_memtable / ODM_MOST_MEMTABLE_TRIPS;
-  live->full_size = set_options.full_size;
-  live->segments = set;
-  live->crew = odm_crew_new ("odm-search", options->placing.threads);
-  odm_admission_init (&live->admission, options->max_trips, options->history->is_unique,
-                      options->has_max_age, &options->history->listener);
-  g_mutex_init (&live->counts_lock);
-  return live;
+  guint window = (guint) settings->window;
+  guint64 max_trips = (guint64) settings->max_trips;
+  gboolean is_fixed = !settings->learn && !settings->unique && !max_trips && !settings->takes_trips;
+  OdmHistoryOptions options = {
+    .needs = { window, settings->neighbours == ODM_NEIGHBOURS_PAST,
+               settings->neighbours == ODM_NEIGHBOURS_OTHERS },
+    .fields = settings->fields,
+    .strict = settings->strict,
+    .is_unique = settings->unique,
+    .drops_trips = max_trips > 0,
+    .listener = settings->listener,
+    .build = { odm_thread_count ((guint) settings->threads), window,
+               !is_fixed || settings->list_matches > 0 || odm_is_set (settings->save_history) },
+    .is_fixed = is_fixed,
+    .full_size = G_MAXUINT64,
+  };
+  if (is_fixed)
+    return options;
+  gsize most = settings->memtable_trips > 0 ? settings->memtable_trips : ODM_MOST_MEMTABLE_TRIPS;
+  options.full_size = CLAMP (max_trips > 0 ? max_trips / FULL_SEGMENTS : G_MAXUINT64,
+                             MIN (SMALLEST_FULL_SIZE, most), LARGEST_FULL_SIZE);
+  options.memtable_trips = MIN (most, options.full_size);
+  options.smallest_on_gpu = MIN (options.full_size, MAX (most / 4, 1));
+  options.fewest_rows_on_gpu = FEWEST_ROWS_ON_GPU * most / ODM_MOST_MEMTABLE_TRIPS;
+  return options;
+}
+
+OdmHistory *
+odm_history_new (const OdmSettings *settings, GError **error)
+{
+  OdmHistory *history = g_new0 (OdmHistory, 1);
+  history->options = derive_options (settings);
+  guint threads = history->options.build.threads;
+  history->pool = odm_pool_new ("odm-search", threads);
+  odm_admission_init (&history->admission, (guint64) settings->max_trips, settings->unique,
+                      settings->max_age != -1 || settings->takes_trips, &settings->listener);
+  history->policy =
+      odm_policy_new (settings->device ? settings->device : "auto",
+                      settings->gpu ? settings->gpu : odm_backend_get_cuda (), threads, error);
+  history->builder = (OdmBuilder){ .options = &history->options,
+                                   .policy = history->policy,
+                                   .expected_trips = &history->loaded.expected_trips };
+  if (!history->policy
+      || !(history->segments = odm_segment_set_new (&history->options, history->policy, error)))
+    g_clear_pointer (&history, odm_history_free);
+  return history;
 }
 
 void
-odm_live_free (OdmLive *live)
+odm_history_free (OdmHistory *history)
 {
-  g_clear_pointer (&live->open, odm_segment_unref);
-  odm_segment_set_free (live->segments);
-  odm_crew_free (live->crew);
-  odm_admission_clear (&live->admission);
-  odm_packer_clear (&live->bulk);
-  g_clear_error (&live->failure);
-  g_mutex_clear (&live->counts_lock);
-  g_free (live);
+  g_clear_pointer (&history->open, odm_segment_unref);
+  g_clear_pointer (&history->segments, odm_segment_set_free);
+  odm_builder_clear (&history->builder);
+  g_clear_pointer (&history->policy, odm_policy_free);
+  odm_pool_free (history->pool);
+  odm_admission_clear (&history->admission);
+  g_clear_error (&history->failure);
+  g_free (history);
+}
+
+const OdmHistoryNeeds *
+odm_history_get_needs (const OdmHistory *history)
+{
+  return &history->options.needs;
+}
+
+/* Ends every change. */
+static gboolean
+publish (OdmHistory *history, GError **error)
+{
+  if (history->failure) {
+    g_propagate_error (error, g_error_copy (history->failure));
+    return FALSE;
+  }
+  const OdmAdmission *admission = &history->admission;
+  odm_segment_set_set_mark (history->segments,
+                            (OdmHistoryMark){ odm_admission_get_oldest (admission), admission->end,
+                                              history->n_records, history->n_rows,
+                                              history->n_bad_records, admission->n_duplicates,
+                                              odm_admission_count_bytes (admission) });
+  return TRUE;
+}
+
+/* Whether the row is a trip that the history can use. */
+static inline gboolean
+read_row (const OdmHistory *history, const OdmTripColumns *columns, gsize row, OdmPastTrip *past)
+{
+  if (!odm_trip_columns_get (columns, row, past))
+    return FALSE;
+  if (!past->trip.has_id)
+    past->label.id.key = (gint64) (history->n_records + row);
+  return odm_trip_meets_needs (&past->trip, &history->options.needs);
+}
+
+/* ---- Trips that join without being answered, and go straight into an index ---- */
+
+gboolean
+odm_history_flush (OdmHistory *history, OdmCancel *cancel, GError **error)
+{
+  guint64 n_trips = history->builder.packer.n_trips;
+  if (n_trips == 0 || history->failure)
+    return publish (history, error);
+  g_clear_pointer (&history->open, odm_segment_unref);
+  GError *cause = NULL;
+  OdmSegment *segment =
+      odm_builder_finish (&history->builder, history->admission.end - n_trips, cancel, &cause);
+  if (segment)
+    return odm_segment_set_append (history->segments, segment, error) && publish (history, error);
+  if (history->builder.gpu && error != &history->failure)
+    history->failure = g_error_copy (cause);
+  g_propagate_error (error, cause);
+  return FALSE;
+}
+
+static gboolean
+add_trip (OdmPastTrip *past, gpointer data, GError **error)
+{
+  OdmHistory *history = data;
+  OdmBuilder *builder = &history->builder;
+  return !odm_admission_admit (&history->admission, past)
+         || (odm_builder_add (builder, past, error)
+             && (builder->packer.n_trips < history->options.full_size
+                 || odm_history_flush (history, history->cancel, error)));
+}
+
+static gboolean
+adopt_saved (OdmHistory *history, const OdmInput *input, GError **error)
+{
+  g_auto (OdmSaved) saved = { 0 };
+  if (!odm_history_read_saved (&history->options, input, history->options.build.keeps_windows,
+                               &saved, history->cancel, error))
+    return FALSE;
+  const OdmSavedFacts *facts = &saved.facts;
+  history->n_records = facts->n_records;
+  history->admission.end = facts->n_trips;
+  history->admission.end_without_depart = facts->n_without_depart > 0 ? facts->n_trips : 0;
+  history->admission.end_without_id = facts->n_without_id > 0 ? facts->n_trips : 0;
+  if (facts->n_trips == 0)
+    return TRUE;
+  OdmSegment *segment = odm_segment_new (0, facts->n_trips, saved.index, saved.labels);
+  saved = (OdmSaved){ 0 };
+  return odm_segment_set_append (history->segments, segment, error);
+}
+
+static gboolean
+read_inputs (OdmHistory *history, const GPtrArray *inputs, GError **error)
+{
+  const OdmHistoryOptions *options = &history->options;
+  if (!options->is_unique && !options->drops_trips
+      && odm_history_is_index (inputs, &options->needs))
+    return adopt_saved (history, inputs->pdata[0], error);
+  if (!odm_history_read (&history->loaded, inputs, options, add_trip, history, history->cancel,
+                         error))
+    return FALSE;
+  history->n_records = history->loaded.n_records;
+  history->n_bad_records = history->loaded.n_bad_records;
+  return TRUE;
 }
 
 gboolean
-odm_live_conclude (OdmLive *live, GError **error)
+odm_history_load (OdmHistory *history, const GPtrArray *inputs, OdmCancel *cancel, GError **error)
 {
-  if (live->failure) {
-    g_propagate_error (error, g_error_copy (live->failure));
+  history->cancel = cancel;
+  gboolean is_loaded = read_inputs (history, inputs, error)
+                       && odm_history_flush (history, cancel, error)
+                       && odm_segment_set_open (history->segments, error);
+  history->cancel = NULL; /* from now on a batch joins whole or not at all */
+  history->loaded.expected_trips = 0;
+  return is_loaded;
+}
+
+gboolean
+odm_history_add (OdmHistory *history, const OdmBatch *batch, GError **error)
+{
+  g_return_val_if_fail (!history->options.is_fixed, FALSE);
+  OdmTripColumns columns;
+  if (!odm_trip_columns_init (&columns, batch, history->options.needs.window, error))
     return FALSE;
+  gsize n_rows = odm_batch_get_n_rows (batch);
+  for (gsize row = 0; row < n_rows && !history->failure; row++) {
+    OdmPastTrip past;
+    if (read_row (history, &columns, row, &past))
+      add_trip (&past, history, &history->failure);
+    else
+      history->n_bad_records++;
   }
-  const OdmAdmission *admission = &live->admission;
-  guint64 oldest = odm_admission_get_oldest (admission);
-  if (live->bulk.n_trips == 0)
-    odm_segment_set_set_mark (live->segments, (OdmSegmentSetMark){ oldest, admission->end,
-                                                                   live->n_records, live->n_rows });
-  ODM_LOCK (&live->counts_lock);
-  live->counts =
-      (OdmLiveCounts){ admission->end - oldest, live->n_bad_records, admission->n_duplicates,
-                       oldest, odm_admission_count_bytes (admission) };
-  return TRUE;
+  history->n_records += n_rows;
+  return publish (history, error);
 }
 
 /* ---- Answering and learning ---- */
 
 gboolean
-odm_live_check_rule (const OdmLive *live, const OdmRule *rule, GError **error)
+odm_history_check_rule (const OdmHistory *history, const OdmRule *rule, GError **error)
 {
-  return odm_admission_check_rule (&live->admission, rule, error);
+  return odm_admission_check_rule (&history->admission, rule, error);
 }
 
 static gboolean
-open_segment (OdmLive *live, guint64 first, GError **error)
+open_segment (OdmHistory *history, guint64 first, GError **error)
 {
-  g_clear_pointer (&live->open, odm_segment_unref);
-  live->open =
-      odm_segment_new_memtable (first, live->options->needs.window, live->memtable_trips, error);
-  return live->open
-         && odm_segment_set_append (live->segments, g_atomic_rc_box_acquire (live->open), error);
+  g_clear_pointer (&history->open, odm_segment_unref);
+  history->open = odm_segment_new_memtable (first, history->options.needs.window,
+                                            history->options.memtable_trips, error);
+  return history->open
+         && odm_segment_set_append (history->segments, g_atomic_rc_box_acquire (history->open),
+                                    error);
 }
 
 static gboolean
-report_bad_eta (OdmLive *live, gsize row, GError **error)
+report_bad_eta (OdmHistory *history, gsize row, GError **error)
 {
-  guint64 query = live->n_rows + row;
-  if (live->options->strict)
+  guint64 query = history->n_rows + row;
+  if (history->options.strict)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "query %s has an eta that is not a number of seconds above 0; leave it out of "
                      "trips that have not finished, or set %s",
                      ODM_COUNT (query), ODM_ASSIGN ("strict", "false"));
-  if (!live->has_warned_of_eta)
-    odm_warn (&live->options->listener,
+  if (!history->has_warned_of_eta)
+    odm_warn (&history->options.listener,
               "query %s has an eta that is not a number of seconds above 0; such trips are "
               "answered, but not learned",
               ODM_COUNT (query));
-  live->has_warned_of_eta = TRUE;
+  history->has_warned_of_eta = TRUE;
   return TRUE;
 }
 
 static gboolean
-learn_row (OdmLive *live, const OdmTripColumns *columns, const OdmQueries *queries, gsize row,
+learn_row (OdmHistory *history, const OdmTripColumns *columns, const OdmQueries *queries, gsize row,
            GError **error)
 {
   OdmPastTrip past;
   if (!odm_trip_columns_has_eta (columns, row))
     return TRUE;
-  if (!odm_bit_or_true (queries->is_asked, row) || !odm_live_read_row (live, columns, row, &past)) {
+  if (!odm_bit_or_true (queries->is_asked, row) || !read_row (history, columns, row, &past)) {
     double eta = odm_column_get_number (columns->etas, row);
-    live->n_bad_records++;
-    return (eta > 0 && !isinf (eta)) || report_bad_eta (live, row, error);
+    history->n_bad_records++;
+    return (eta > 0 && !isinf (eta)) || report_bad_eta (history, row, error);
   }
-  guint64 number = live->admission.end;
-  if (!odm_admission_admit (&live->admission, &past))
+  guint64 number = history->admission.end;
+  if (!odm_admission_admit (&history->admission, &past))
     return TRUE;
-  if (!live->open && !open_segment (live, number, error))
+  if (!history->open && !open_segment (history, number, error))
     return FALSE;
-  odm_memtable_add (live->open->memtable, &past, live->crew);
+  odm_memtable_add (history->open->memtable, &past, history->pool);
   return TRUE;
 }
 
 static void
-prefetch_dedup_set (const OdmLive *live, const OdmTripColumns *columns, OdmRange rows)
+prefetch_dedup_set (const OdmHistory *history, const OdmTripColumns *columns, OdmRange rows)
 {
-  if (!live->admission.dedup_set || !columns->ids || !columns->departs)
+  if (!history->admission.dedup_set || !columns->ids || !columns->departs)
     return;
   const gint64 *ids = columns->ids->values;
   const double *departs = columns->departs->values;
   for (gsize row = rows.begin; row < rows.end; row++)
     if (odm_has_value (columns->etas, row))
-      odm_dedup_set_prefetch (live->admission.dedup_set, ids[row], departs[row]);
+      odm_dedup_set_prefetch (history->admission.dedup_set, ids[row], departs[row]);
 }
 
 static gboolean
-is_open_segment_full (const OdmLive *live)
+is_open_segment_full (const OdmHistory *history)
 {
-  return live->open && odm_memtable_is_full (live->open->memtable);
+  return history->open && odm_memtable_is_full (history->open->memtable);
 }
 
-/* Learns rows from part->rows.begin on, and notes what each may see. It stops when the open
- * segment is full, since that may be indexed once there is another, and an index cannot hide new
- * trips. */
-static gboolean
-learn_rows (OdmLive *live, const OdmTripColumns *columns, OdmSegmentSearch *part, guint64 *ends,
-            GError **error)
+static void
+watch_age (OdmHistory *history, const OdmQueries *queries, gsize row)
 {
-  const OdmQueries *queries = part->queries;
-  gsize row = part->rows.begin, end = MIN (queries->n_queries, row + MOST_ROWS_A_SEARCH);
-  if (is_open_segment_full (live))
-    g_clear_pointer (&live->open, odm_segment_unref);
-  for (; row < end && !is_open_segment_full (live); row++) {
-    ends[row] = live->admission.end;
-    if (columns && (row - part->rows.begin) % PREFETCH_ROWS == 0)
-      prefetch_dedup_set (live, columns, (OdmRange){ row, MIN (row + PREFETCH_ROWS, end) });
-    if (columns && !learn_row (live, columns, queries, row, error))
+  if (queries->departs && odm_bit_or_true (queries->is_asked, row))
+    odm_admission_watch_age (&history->admission, queries->departs[row], queries->rule.max_age);
+}
+
+/* Learns rows from rows->begin on, and notes what each may see. It stops when the open segment is
+ * full, since that may be indexed once there is another, and an index cannot hide new trips. */
+static gboolean
+learn_rows (OdmHistory *history, const OdmTripColumns *columns, const OdmQueries *queries,
+            OdmRange *rows, guint64 *ends, GError **error)
+{
+  gsize row = rows->begin, end = MIN (queries->n_queries, row + MOST_ROWS_A_SEARCH);
+  if (is_open_segment_full (history))
+    g_clear_pointer (&history->open, odm_segment_unref);
+  for (; row < end && !is_open_segment_full (history); row++) {
+    ends[row] = history->admission.end;
+    if ((row - rows->begin) % PREFETCH_ROWS == 0)
+      prefetch_dedup_set (history, columns, (OdmRange){ row, MIN (row + PREFETCH_ROWS, end) });
+    if (!learn_row (history, columns, queries, row, error))
       return FALSE; /* which is final, so the waiting trips are never looked at */
-    if (queries->departs && odm_bit_or_true (queries->is_asked, row))
-      odm_admission_watch_age (&live->admission, queries->departs[row], queries->rule.max_age);
+    watch_age (history, queries, row);
   }
-  part->unsettled = columns ? live->open : NULL;
-  part->rows.end = row;
+  rows->end = row;
   return TRUE;
 }
 
+/* `ends` is NULL unless the rows learn. */
 static gboolean
-answer_rows (OdmLive *live, OdmSegmentSearch *part, OdmSearch *search, OdmListing *listing,
-             GError **error)
+start_rows (OdmHistory *history, OdmSearch *search, OdmRange rows, const guint64 *ends,
+            GError **error)
 {
-  if (!(part->segments = odm_segment_set_begin_search (live->segments, error)))
-    return FALSE;
-  gboolean is_answered = odm_segment_search_run (part, live->crew, search, error);
-  if (is_answered && listing)
-    odm_segment_search_list (part, search->totals.counts, listing);
-  odm_segment_set_end_search (live->segments, search->busy_microseconds);
+  OdmSnapshot snapshot = { .segments = odm_segment_set_begin_search (history->segments, error),
+                           .rows = rows,
+                           .end = history->admission.end,
+                           .ends = ends,
+                           .most_trips = history->admission.most_trips,
+                           .fewest_rows_on_gpu = history->options.fewest_rows_on_gpu,
+                           .uncommitted = ends ? history->open : NULL };
+  if (snapshot.segments)
+    search->work = odm_segment_search_start (&snapshot, history->pool, search);
+  return snapshot.segments != NULL;
+}
+
+static gboolean
+finish_rows (OdmHistory *history, OdmSearch *search, OdmListing *listing, GError **error)
+{
+  GPtrArray *segments;
+  gint64 busy_microseconds;
+  gboolean is_answered = odm_segment_search_finish (g_steal_pointer (&search->work), listing,
+                                                    &segments, &busy_microseconds, error);
+  odm_segment_set_end_search (history->segments, segments, busy_microseconds);
   return is_answered;
 }
 
+static gboolean
+prepare_to_answer (OdmHistory *history, const OdmSearch *search, GError **error)
+{
+  return (history->builder.packer.n_trips == 0 || odm_history_flush (history, NULL, error))
+         && odm_history_check_rule (history, &search->queries.rule, error);
+}
+
+/* Only a fixed history's GPU writes straight into the totals. */
+OdmLender
+odm_history_get_lender (OdmHistory *history)
+{
+  OdmContext *gpu = history->options.is_fixed ? odm_policy_get_gpu (history->policy, 0) : NULL;
+  return (OdmLender){ gpu ? gpu->backend->lend : NULL, gpu };
+}
+
 gboolean
-odm_live_answer (OdmLive *live, OdmSearch *search, const OdmBatch *learned, OdmListing *listing,
-                 GError **error)
+odm_history_start (OdmHistory *history, OdmSearch *search, GError **error)
+{
+  return prepare_to_answer (history, search, error)
+         && start_rows (history, search, (OdmRange){ 0, search->queries.n_queries }, NULL, error);
+}
+
+gboolean
+odm_history_finish (OdmHistory *history, OdmSearch *search, OdmListing *listing, GError **error)
+{
+  if (!finish_rows (history, search, listing, error))
+    return FALSE;
+  for (gsize row = 0; row < search->queries.n_queries && history->admission.finishes; row++)
+    watch_age (history, &search->queries, row);
+  history->n_rows += search->queries.n_queries;
+  return publish (history, error);
+}
+
+void
+odm_history_discard (OdmHistory *history, OdmSearch *search)
+{
+  /* If the device has failed, the next search will say so. */
+  if (search->work)
+    finish_rows (history, search, NULL, NULL);
+}
+
+gboolean
+odm_history_learn (OdmHistory *history, OdmSearch *search, const OdmBatch *batch,
+                   OdmListing *listing, GError **error)
 {
   OdmTripColumns columns;
-  if ((learned && !odm_trip_columns_init (&columns, learned, live->options->needs.window, error))
-      || (live->bulk.n_trips > 0 && !odm_live_settle (live, NULL, error))
-      || !odm_live_check_rule (live, &search->queries.rule, error))
+  if (!odm_trip_columns_init (&columns, batch, history->options.needs.window, error)
+      || !prepare_to_answer (history, search, error))
     return FALSE;
   gsize n_rows = search->queries.n_queries;
   g_autofree guint64 *ends = g_new (guint64, n_rows);
-  OdmSegmentSearch part = { .queries = &search->queries,
-                            .ends = ends,
-                            .most_trips = live->admission.most_trips,
-                            .fewest_rows_on_gpu = live->fewest_rows_on_gpu };
-  for (; part.rows.begin < n_rows && !live->failure; part.rows.begin = part.rows.end)
-    if (learn_rows (live, learned ? &columns : NULL, &part, ends, &live->failure))
-      answer_rows (live, &part, search, listing, &live->failure);
-  live->n_rows += n_rows;
-  live->n_records += learned ? n_rows : 0;
-  return odm_live_conclude (live, error);
-}
-
-guint64
-odm_live_count_records (const OdmLive *live)
-{
-  return live->n_records;
+  for (OdmRange rows = { 0, 0 }; rows.begin < n_rows && !history->failure; rows.begin = rows.end)
+    if (learn_rows (history, &columns, &search->queries, &rows, ends, &history->failure)
+        && start_rows (history, search, rows, ends, &history->failure))
+      finish_rows (history, search, listing, &history->failure);
+  history->n_rows += n_rows;
+  history->n_records += n_rows;
+  return publish (history, error);
 }
 
 /* ---- For any thread ---- */
 
-/* The segment that holds exactly the mark's trips, if there is one. */
-static OdmSegment *
-find_whole (const GPtrArray *segments, const OdmSegmentSetMark *mark)
+guint64
+odm_history_count_records (const OdmHistory *history)
 {
-  OdmSegment *first = segments->len > 0 ? segments->pdata[0] : NULL;
-  return first && first->index && first->first == mark->oldest && first->end == mark->end
-             ? g_atomic_rc_box_acquire (first)
-             : NULL;
+  return history->n_records;
 }
 
 gint64
-odm_live_save (OdmLive *live, OdmOutput *output, OdmCancel *cancel, GError **error)
+odm_history_save (OdmHistory *history, OdmOutput *output, OdmCancel *cancel, GError **error)
 {
-  OdmSegmentSetMark mark;
-  GPtrArray *segments = odm_segment_set_snapshot (live->segments, &mark);
-  g_autoptr (OdmSegment) whole = find_whole (segments, &mark);
-  if (!whole)
-    whole = odm_segment_merge (segments, mark.oldest, mark.end, live->options->needs.window,
-                               (live->options->threads + 1) / 2, cancel, error);
+  OdmHistoryMark mark;
+  GPtrArray *segments = odm_segment_set_snapshot (history->segments, &mark);
+  OdmSegment *first = segments->len > 0 ? segments->pdata[0] : NULL;
+  g_autoptr (OdmSegment) whole =
+      first && first->index && first->first == mark.oldest && first->end == mark.end
+          ? g_atomic_rc_box_acquire (first)
+          : odm_segment_merge (segments, mark.oldest, mark.end, history->options.build, cancel,
+                               error);
   g_ptr_array_unref (segments);
   return whole
                  && odm_saved_write (output, whole->index, &whole->labels, mark.n_records, cancel,
@@ -251,21 +453,14 @@ odm_live_save (OdmLive *live, OdmOutput *output, OdmCancel *cancel, GError **err
              : -1;
 }
 
-OdmLiveCounts
-odm_live_get_counts (OdmLive *live)
+OdmPlacement
+odm_history_get_status (OdmHistory *history, OdmHistoryMark *mark)
 {
-  ODM_LOCK (&live->counts_lock);
-  return live->counts;
-}
-
-OdmPlacementStatus
-odm_live_get_status (OdmLive *live)
-{
-  return odm_segment_set_get_status (live->segments);
+  return odm_segment_set_get_placement (history->segments, mark);
 }
 
 void
-odm_live_wait_until_idle (OdmLive *live)
+odm_history_wait_until_idle (OdmHistory *history)
 {
-  odm_segment_set_wait_until_idle (live->segments);
+  odm_segment_set_wait_until_idle (history->segments);
 }

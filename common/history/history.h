@@ -1,52 +1,60 @@
-/* A history that changes while it answers: it learns trips, drops old ones and refuses repeats.
+/* A history: finished trips in segments. It may learn trips, drop old ones and refuse repeats; one
+ * that does none of those is fixed, and has a single segment.
  *
- * One thread at a time feeds and asks it. Any thread may save it or get its counts. */
+ * One thread at a time changes it. Any thread may save it or get its status. */
 #pragma once
 
-#include "history/load.h"
+#include "history/segment-set.h"
+#include "io/output.h"
 #include "match/listing.h"
+#include "support/settings.h"
 
-typedef struct OdmLive OdmLive;
+typedef struct OdmHistory OdmHistory;
 
-typedef struct {
-  OdmPlacementOptions placing;
-  const OdmHistoryOptions *history; /* must outlive it */
-  guint64 max_trips;
-  gboolean has_max_age;
-  gsize memtable_trips; /* the most in a memtable; 0 for the default */
-} OdmLiveOptions;
+/* The settings' strings must outlive it. */
+OdmHistory *odm_history_new (const OdmSettings *settings, GError **error);
+void odm_history_free (OdmHistory *history);
 
-typedef struct {
-  guint64 n_trips, n_bad_records, n_duplicates, n_dropped;
-  gsize n_bytes; /* beside the segments */
-} OdmLiveCounts;
+/* What a trip must have to join. */
+const OdmHistoryNeeds *odm_history_get_needs (const OdmHistory *history);
 
-OdmLive *odm_live_new (const OdmLiveOptions *options, GError **error);
-void odm_live_free (OdmLive *live);
+/* Once, before anything else. `inputs` is an array of OdmInputs, and may be empty. */
+gboolean odm_history_load (OdmHistory *history, const GPtrArray *inputs, OdmCancel *cancel,
+                           GError **error);
 
-/* Once, before anything else. `inputs` may be empty. */
-gboolean odm_live_load (OdmLive *live, const GPtrArray *inputs, OdmCancel *cancel, GError **error);
-
-/* Adds a batch's trips without answering them. They wait for more until odm_live_settle. */
-gboolean odm_live_add (OdmLive *live, const OdmBatch *batch, OdmCancel *cancel, GError **error);
-gboolean odm_live_settle (OdmLive *live, OdmCancel *cancel, GError **error);
+/* Adds a batch's finished trips without answering them, all or none, while no search is unfinished.
+ * Other rows count as bad records. The trips wait for more until a flush indexes them. The next
+ * search would do that too, but cannot be cancelled. */
+gboolean odm_history_add (OdmHistory *history, const OdmBatch *batch, GError **error);
+gboolean odm_history_flush (OdmHistory *history, OdmCancel *cancel, GError **error);
 
 /* Fails if a trip that is held lacks what the rule needs. */
-gboolean odm_live_check_rule (const OdmLive *live, const OdmRule *rule, GError **error);
+gboolean odm_history_check_rule (const OdmHistory *history, const OdmRule *rule, GError **error);
 
-/* Answers the search before it returns. If `learned` is the queries' batch, and not NULL, each row
- * joins right after its answer. `listing` may be NULL. */
-gboolean odm_live_answer (OdmLive *live, OdmSearch *search, const OdmBatch *learned,
-                          OdmListing *listing, GError **error);
+/* Memory for a search's totals. */
+OdmLender odm_history_get_lender (OdmHistory *history);
+
+/* A search that changes nothing runs in the background. One thread may start such searches while
+ * another finishes them, in order. `listing` may be NULL. */
+gboolean odm_history_start (OdmHistory *history, OdmSearch *search, GError **error);
+gboolean odm_history_finish (OdmHistory *history, OdmSearch *search, OdmListing *listing,
+                             GError **error);
+
+/* Ends a search whose answers nobody wants, if it was started. */
+void odm_history_discard (OdmHistory *history, OdmSearch *search);
+
+/* Answers the search before it returns. Each row of its batch joins right after its answer. */
+gboolean odm_history_learn (OdmHistory *history, OdmSearch *search, const OdmBatch *batch,
+                            OdmListing *listing, GError **error);
 
 /* The records offered to the history so far, bad ones too. */
-guint64 odm_live_count_records (const OdmLive *live);
+guint64 odm_history_count_records (const OdmHistory *history);
 
-/* Saves the history as the last whole batch left it. Returns the rows answered by then, or -1. */
-gint64 odm_live_save (OdmLive *live, OdmOutput *output, OdmCancel *cancel, GError **error);
+/* Saves the history as the last whole batch left it, which needs a flush after an add. Returns the
+ * rows answered by then, or -1. */
+gint64 odm_history_save (OdmHistory *history, OdmOutput *output, OdmCancel *cancel, GError **error);
 
-OdmLiveCounts odm_live_get_counts (OdmLive *live);
-OdmPlacementStatus odm_live_get_status (OdmLive *live);
+OdmPlacement odm_history_get_status (OdmHistory *history, OdmHistoryMark *mark);
 
 /* Returns once nothing is left to merge or to move. */
-void odm_live_wait_until_idle (OdmLive *live);
+void odm_history_wait_until_idle (OdmHistory *history);

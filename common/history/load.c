@@ -1,11 +1,10 @@
 #include "history/load.h"
 
 #include "history/repeats.h"
-#include "index/packer.h"
-#include "support/threads.h"
+#include "read/reader.h"
 
 typedef struct {
-  OdmHistory *history;
+  OdmLoadCounts *counts;
   const OdmHistoryOptions *options;
   OdmPastTripFunc take;
   gpointer data;
@@ -17,7 +16,7 @@ typedef struct {
 static gboolean
 add_trip (Loader *loader, OdmPastTrip *past, GError **error)
 {
-  loader->history->n_trips++;
+  loader->counts->n_trips++;
   odm_repeats_see (&loader->repeats, &past->trip);
   return loader->take (past, loader->data, error);
 }
@@ -27,8 +26,8 @@ report_progress (Loader *loader, guint64 bytes_done)
 {
   const OdmListener *listener = &loader->options->listener;
   if (bytes_done > 0)
-    loader->history->expected_trips =
-        (guint64) ((double) loader->history->n_trips * (double) loader->bytes_total
+    loader->counts->expected_trips =
+        (guint64) ((double) loader->counts->n_trips * (double) loader->bytes_total
                    / (double) bytes_done);
   if (listener->progress)
     listener->progress (bytes_done, loader->bytes_total, listener->data);
@@ -61,8 +60,8 @@ add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, G
     return FALSE;
   OdmReadOptions reading = { .schema = schema,
                              .strict = options->strict,
-                             .threads = options->threads,
-                             .first_record = loader->history->n_records,
+                             .threads = options->build.threads,
+                             .first_record = loader->counts->n_records,
                              .listener = options->listener };
   g_autoptr (OdmReader) reader = odm_reader_new (inputs, n_inputs, &reading);
   GBytes *next;
@@ -70,8 +69,8 @@ add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, G
     g_autoptr (GBytes) block = next;
     OdmReadCounts counts = odm_reader_get_counts (reader);
     if (!block) {
-      loader->history->n_records += counts.n_records;
-      loader->history->n_bad_records += counts.n_bad_records;
+      loader->counts->n_records += counts.n_records;
+      loader->counts->n_bad_records += counts.n_bad_records;
       loader->bytes_done += counts.position;
       return TRUE;
     }
@@ -145,19 +144,18 @@ add_saved_trip (OdmPastTrip *past, gpointer data, GError **error)
 {
   Loader *loader = data;
   if (!odm_trip_meets_needs (&past->trip, &loader->options->needs)) {
-    loader->history->n_bad_records++;
+    loader->counts->n_bad_records++;
     return TRUE;
   }
-  odm_label_renumber (&past->label, loader->history->n_records);
+  odm_label_renumber (&past->label, loader->counts->n_records);
   return add_trip (loader, past, error);
 }
 
-static gboolean
-read_saved (const OdmHistoryOptions *options, const OdmInput *input, gboolean with_details,
-            OdmSaved *saved, OdmCancel *cancel, GError **error)
+gboolean
+odm_history_read_saved (const OdmHistoryOptions *options, const OdmInput *input,
+                        gboolean with_details, OdmSaved *saved, OdmCancel *cancel, GError **error)
 {
-  return odm_saved_read (input, with_details, odm_thread_count (options->threads), saved, cancel,
-                         error)
+  return odm_saved_read (input, with_details, options->build.threads, saved, cancel, error)
          && check_saved (options, input, &saved->facts, error);
 }
 
@@ -165,13 +163,13 @@ static gboolean
 add_saved (Loader *loader, const OdmInput *input, GError **error)
 {
   g_auto (OdmSaved) saved = { 0 };
-  if (!read_saved (loader->options, input, TRUE, &saved, loader->cancel, error))
+  if (!odm_history_read_saved (loader->options, input, TRUE, &saved, loader->cancel, error))
     return FALSE;
-  loader->history->expected_trips = loader->history->n_trips + saved.facts.n_trips;
+  loader->counts->expected_trips = loader->counts->n_trips + saved.facts.n_trips;
   if (!odm_index_unpack (saved.index, &saved.labels, (OdmRange){ 0, saved.facts.n_trips },
                          add_saved_trip, loader, loader->cancel, error))
     return FALSE;
-  loader->history->n_records += saved.facts.n_records;
+  loader->counts->n_records += saved.facts.n_records;
   report_progress (loader, loader->bytes_done += input->size);
   return TRUE;
 }
@@ -183,13 +181,6 @@ odm_history_is_index (const GPtrArray *inputs, const OdmHistoryNeeds *needs)
   return inputs->len == 1 && odm_saved_recognise (inputs->pdata[0])
          && odm_saved_read_facts (inputs->pdata[0], &facts, NULL) && facts.window == needs->window
          && count_unusable (&facts, needs) == 0;
-}
-
-gboolean
-odm_history_open_index (const GPtrArray *inputs, const OdmHistoryOptions *options, OdmSaved *saved,
-                        OdmCancel *cancel, GError **error)
-{
-  return read_saved (options, inputs->pdata[0], options->keeps_labels, saved, cancel, error);
 }
 
 /* ---- Both ---- */
@@ -227,11 +218,11 @@ add_some_inputs (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, 
 }
 
 gboolean
-odm_history_read (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
+odm_history_read (OdmLoadCounts *counts, const GPtrArray *inputs, const OdmHistoryOptions *options,
                   OdmPastTripFunc take, gpointer data, OdmCancel *cancel, GError **error)
 {
   Loader loader = {
-    .history = history, .options = options, .take = take, .data = data, .cancel = cancel
+    .counts = counts, .options = options, .take = take, .data = data, .cancel = cancel
   };
   const OdmInput *const *each = (const OdmInput *const *) inputs->pdata;
   for (guint i = 0; i < inputs->len; i++)
@@ -242,60 +233,4 @@ odm_history_read (OdmHistory *history, const GPtrArray *inputs, const OdmHistory
     if ((n_added = add_some_inputs (&loader, each + n_done, inputs->len - n_done, error)) == 0)
       return FALSE;
   return TRUE;
-}
-
-/* ---- Into a placement ---- */
-
-typedef struct {
-  OdmPacker packer;
-  const OdmHistory *history;
-  OdmPlacement *placement;
-} Sender;
-
-static gboolean
-send_chunk (Sender *sender, GError **error)
-{
-  const OdmHistory *history = sender->history;
-  return sender->packer.chunks->len == 0
-         || odm_placement_add_chunk (sender->placement, odm_packer_take_chunk (&sender->packer),
-                                     MAX (history->expected_trips, history->n_trips), error);
-}
-
-static gboolean
-send_trip (OdmPastTrip *past, gpointer data, GError **error)
-{
-  Sender *sender = data;
-  return odm_packer_add (past, &sender->packer, error)
-         && (sender->packer.n_trips % ODM_CHUNK_TRIPS != 0 || send_chunk (sender, error));
-}
-
-static gboolean
-adopt_saved (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
-             OdmPlacement *placement, OdmCancel *cancel, GError **error)
-{
-  g_auto (OdmSaved) saved = { 0 };
-  if (!odm_history_open_index (inputs, options, &saved, cancel, error))
-    return FALSE;
-  *history = (OdmHistory){ .n_trips = saved.facts.n_trips,
-                           .n_records = saved.facts.n_records,
-                           .labels = saved.labels };
-  saved.labels = (OdmLabels){ 0 };
-  return odm_placement_adopt (placement, saved.index, error);
-}
-
-gboolean
-odm_history_load (OdmHistory *history, const GPtrArray *inputs, const OdmHistoryOptions *options,
-                  OdmPlacement *placement, OdmCancel *cancel, GError **error)
-{
-  *history = (OdmHistory){ 0 };
-  if (odm_history_is_index (inputs, &options->needs))
-    return adopt_saved (history, inputs, options, placement, cancel, error);
-  Sender sender = { .history = history, .placement = placement };
-  odm_packer_init (&sender.packer, options->needs.window, options->keeps_labels);
-  gboolean is_sent = odm_history_read (history, inputs, options, send_trip, &sender, cancel, error)
-                     && send_chunk (&sender, error)
-                     && (!options->keeps_labels
-                         || odm_packer_make_labels (&sender.packer, &history->labels, error));
-  odm_packer_clear (&sender.packer);
-  return is_sent && odm_placement_build (placement, cancel, error);
 }

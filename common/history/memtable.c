@@ -289,14 +289,15 @@ odm_memtable_begin_commit (OdmMemtable *memtable, guint threads)
   return memtable->n_shards + (has_spare_thread ? 1 : 0);
 }
 
-void
-odm_memtable_run_commit_task (gsize task, gpointer data)
+gboolean
+odm_memtable_run_commit_task (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 {
   OdmMemtable *memtable = data;
   if (task < memtable->n_shards)
     commit_shard (memtable, task);
   else
     prepare_next_pages (memtable);
+  return TRUE;
 }
 
 void
@@ -315,15 +316,15 @@ odm_memtable_end_commit (OdmMemtable *memtable)
 }
 
 void
-odm_memtable_commit (OdmMemtable *memtable, OdmCrew *crew)
+odm_memtable_commit (OdmMemtable *memtable, OdmPool *pool)
 {
-  odm_crew_run (crew, odm_memtable_begin_commit (memtable, odm_crew_count_threads (crew)),
-                odm_memtable_run_commit_task, memtable);
+  odm_pool_run (pool, odm_memtable_begin_commit (memtable, odm_pool_get_threads (pool)),
+                odm_memtable_run_commit_task, memtable, NULL, NULL);
   odm_memtable_end_commit (memtable);
 }
 
 void
-odm_memtable_add (OdmMemtable *memtable, const OdmPastTrip *past, OdmCrew *crew)
+odm_memtable_add (OdmMemtable *memtable, const OdmPastTrip *past, OdmPool *pool)
 {
   OdmId *id = &memtable->pending[memtable->n_pending].label.id;
   memtable->pending[memtable->n_pending++] = *past;
@@ -331,7 +332,7 @@ odm_memtable_add (OdmMemtable *memtable, const OdmPastTrip *past, OdmCrew *crew)
     id->text = g_string_chunk_insert_len (memtable->texts, id->text_size > 0 ? id->text : "",
                                           (gssize) id->text_size);
   if (memtable->n_pending == MOST_PENDING)
-    odm_memtable_commit (memtable, crew);
+    odm_memtable_commit (memtable, pool);
 }
 
 OdmPastTrip

@@ -7,7 +7,7 @@
 
 #include "index/past-trip.h"
 #include "index/query.h"
-#include "support/crew.h"
+#include "support/pool.h"
 
 #define ODM_MOST_MEMTABLE_TRIPS (1 << 18)
 
@@ -24,13 +24,12 @@ gboolean odm_memtable_is_full (const OdmMemtable *memtable);
 
 /* Borrows the trip's links until odm_memtable_commit, which makes it known to searches. Numbers
  * count up from 0. Neither is for during a search, but other threads may get the earlier trips. */
-void odm_memtable_add (OdmMemtable *memtable, const OdmPastTrip *past, OdmCrew *crew);
-void odm_memtable_commit (OdmMemtable *memtable, OdmCrew *crew);
+void odm_memtable_add (OdmMemtable *memtable, const OdmPastTrip *past, OdmPool *pool);
+void odm_memtable_commit (OdmMemtable *memtable, OdmPool *pool);
 
-/* The steps of odm_memtable_commit, for a crew that has other tasks too. The first says how many.
- */
+/* The steps of odm_memtable_commit, to run beside other tasks. The first says how many. */
 gsize odm_memtable_begin_commit (OdmMemtable *memtable, guint threads);
-void odm_memtable_run_commit_task (gsize task, gpointer memtable);
+gboolean odm_memtable_run_commit_task (gsize task, gpointer memtable, GError **error);
 void odm_memtable_end_commit (OdmMemtable *memtable);
 
 OdmPastTrip odm_memtable_get (const OdmMemtable *memtable, gsize number);

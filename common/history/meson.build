@@ -1,12 +1,11 @@
 job_sources += files(
   'admission.c',
-  'bulk.c',
+  'builder.c',
   'compactor.c',
   'dedup-set.c',
   'history.c',
   'load.c',
   'memtable.c',
-  'placement.c',
   'segment-search.c',
   'segment-set.c',
   'segment.c',

@@ -1,20 +1,60 @@
 #include "history/segment-search.h"
 
+#include <stdatomic.h>
+
 #include "match/columns.h"
 
-/* A multiple of 8, so that a slice begins on a byte of the bitmaps. */
-#define SLICE_ROWS 128
+/* Multiples of 8, so that a slice begins on a byte of the bitmaps. A long slice prefetches better,
+ * but leaves threads idle unless there are many. */
+#define SHORT_SLICE 128
+#define LONG_SLICE 256
+#define MANY_ROWS 8192
+
+/* Waking a thread costs more than answering this many. */
+#define FEW_ROWS 32
+
+/* One segment's part in a search. */
+typedef struct {
+  OdmSegment *segment;
+
+  /* On the GPU. */
+  OdmSearch search;
+  GBytes *block; /* for its totals, or NULL if those are the whole search's */
+  GError *error;
+} Share;
+
+struct OdmSegmentSearch {
+  OdmSnapshot snapshot;
+  OdmSearch *whole;
+  OdmPool *pool;
+  gsize slice_rows, n_slices;
+  OdmSegment *committing; /* may be NULL */
+  gsize n_commit_tasks;
+  OdmTaskGroup *background;
+  atomic_uint flags;
+  _Atomic gint64 busy_microseconds; /* summed over threads */
+
+  /* The GPU's shares fill the array from its start, and the CPU's from its end, the oldest last. */
+  gsize n_on_gpu, n_on_cpu;
+  Share shares[];
+};
 
 static guint64
-get_oldest (const OdmSegmentSearch *part, gsize row)
+get_end (const OdmSnapshot *snapshot, gsize row)
 {
-  return part->ends[row] - MIN (part->ends[row], part->most_trips);
+  return snapshot->ends ? snapshot->ends[row] : snapshot->end;
+}
+
+static guint64
+get_oldest (const OdmSnapshot *snapshot, gsize row)
+{
+  return get_end (snapshot, row) - MIN (get_end (snapshot, row), snapshot->most_trips);
 }
 
 static OdmRange
-get_numbers (const OdmSegmentSearch *part, const OdmSegment *segment, gsize row)
+get_numbers (const OdmSnapshot *snapshot, const OdmSegment *segment, gsize row)
 {
-  return odm_segment_clip (segment, get_oldest (part, row), part->ends[row]);
+  return odm_segment_clip (segment, get_oldest (snapshot, row), get_end (snapshot, row));
 }
 
 /* The queries begin .. end - 1 as a batch of their own. `begin` is a multiple of 8. */
@@ -50,13 +90,6 @@ add_totals (const OdmTotals *totals, const OdmTotals *more, gsize base, OdmRange
 /* ---- On the CPU ---- */
 
 typedef struct {
-  const OdmSegmentSearch *part;
-  const OdmTotals *totals;
-  GPtrArray *segments; /* those that are not left to the GPU */
-  guint flags;         /* atomic */
-} CpuShare;
-
-typedef struct {
   OdmFilter filter;
   OdmFound found;
 } Adder;
@@ -70,9 +103,9 @@ add_match (G_GNUC_UNUSED gsize number, const OdmTrip *trip, gpointer data)
 }
 
 static guint
-search_memtable (const CpuShare *share, const OdmSegment *segment, OdmRange rows)
+search_memtable (const OdmSegmentSearch *part, const OdmSegment *segment, OdmRange rows)
 {
-  const OdmQueries *queries = share->part->queries;
+  const OdmQueries *queries = &part->whole->queries;
   OdmMemtableScratch scratch = { 0 };
   guint flags = 0;
   for (gsize row = rows.begin; row < rows.end; row++) {
@@ -80,12 +113,12 @@ search_memtable (const CpuShare *share, const OdmSegment *segment, OdmRange rows
     if (!odm_bit_or_true (queries->is_asked, row))
       continue;
     Adder adder = { odm_queries_get_filter (queries, row), odm_found_nothing () };
-    odm_memtable_search (segment->memtable, get_numbers (share->part, segment, row), queries, row,
-                         scratch, add_match, &adder);
+    odm_memtable_search (segment->memtable, get_numbers (&part->snapshot, segment, row), queries,
+                         row, scratch, add_match, &adder);
     OdmSummary *sums = &adder.found.summary;
     if (sums->count > 0)
       add_totals (
-          share->totals,
+          &part->whole->totals,
           &(OdmTotals){ &sums->count, &sums->log_sum, &sums->squares_low, &sums->squares_high },
           row, (OdmRange){ row, row + 1 });
     flags |= adder.found.has_self_match ? ODM_FLAG_SELF_MATCH : 0;
@@ -94,184 +127,95 @@ search_memtable (const CpuShare *share, const OdmSegment *segment, OdmRange rows
 }
 
 static guint
-search_index (const CpuShare *share, const OdmSegment *segment, gsize base, OdmRange rows)
+search_index (const OdmSegmentSearch *part, const OdmSegment *segment, OdmRange rows,
+              gboolean is_first)
 {
-  const OdmSegmentSearch *part = share->part;
-  guint32 oldest[SLICE_ROWS];
-  OdmCutoff cut = { oldest, segment->bounds };
-  gboolean is_cut = get_oldest (part, rows.end - 1) > segment->first;
+  gsize base = rows.begin / 8 * 8;
+  guint32 oldest[LONG_SLICE];
+  OdmCutoff cutoff = { oldest, segment->bounds };
+  gboolean is_cut = get_oldest (&part->snapshot, rows.end - 1) > segment->first;
   for (gsize row = rows.begin; row < rows.end && is_cut; row++)
-    oldest[row - base] = (guint32) get_numbers (part, segment, row).begin;
+    oldest[row - base] = (guint32) get_numbers (&part->snapshot, segment, row).begin;
 
-  guint64 sums[4][SLICE_ROWS];
-  OdmTotals more = { sums[0], sums[1], sums[2], sums[3] };
-  OdmQueries queries = slice_queries (part->queries, base, rows.end);
-  guint flags = odm_index_search (segment->index, segment->cache, is_cut ? &cut : NULL, &queries,
-                                  (OdmRange){ rows.begin - base, rows.end - base }, &more);
-  add_totals (share->totals, &more, base, rows);
+  guint64 sums[4][LONG_SLICE];
+  OdmTotals totals = is_first ? totals_from (&part->whole->totals, base)
+                              : (OdmTotals){ sums[0], sums[1], sums[2], sums[3] };
+  OdmQueries queries = slice_queries (&part->whole->queries, base, rows.end);
+  guint flags = odm_index_search (segment->index, segment->cache, is_cut ? &cutoff : NULL, &queries,
+                                  (OdmRange){ rows.begin - base, rows.end - base }, &totals);
+  if (!is_first)
+    add_totals (&part->whole->totals, &totals, base, rows);
   return flags;
-}
-
-static gsize
-count_slices (OdmRange rows)
-{
-  return (rows.end - 1) / SLICE_ROWS - rows.begin / SLICE_ROWS + 1;
 }
 
 static OdmRange
 get_slice (const OdmSegmentSearch *part, gsize slice)
 {
-  gsize base = (part->rows.begin / SLICE_ROWS + slice) * SLICE_ROWS;
-  return (OdmRange){ MAX (base, part->rows.begin), MIN (base + SLICE_ROWS, part->rows.end) };
+  OdmRange rows = part->snapshot.rows;
+  gsize base = (rows.begin / part->slice_rows + slice) * part->slice_rows;
+  return (OdmRange){ MAX (base, rows.begin), MIN (base + part->slice_rows, rows.end) };
 }
 
-static void
-search_slice (CpuShare *share, OdmRange rows)
+static gboolean
+search_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
 {
-  gsize base = rows.begin / SLICE_ROWS * SLICE_ROWS;
+  OdmSegmentSearch *part = data;
+  gint64 start = g_get_monotonic_time ();
+  OdmRange rows = get_slice (part, slice);
+  const Share *end = part->shares + part->snapshot.segments->len;
+  if (part->n_on_cpu == 0 || end[-1].segment->memtable)
+    for (gsize row = rows.begin; row < rows.end; row++)
+      odm_totals_set (&part->whole->totals, row, &(OdmSummary){ 0 });
   guint flags = 0;
-  for (gsize row = rows.begin; row < rows.end; row++)
-    odm_totals_set (share->totals, row, &(OdmSummary){ 0 });
-  for (guint i = 0; i < share->segments->len; i++) {
-    const OdmSegment *segment = share->segments->pdata[i];
-    flags |= segment->index ? search_index (share, segment, base, rows)
-                            : search_memtable (share, segment, rows);
+  for (gsize i = 0; i < part->n_on_cpu; i++) {
+    const OdmSegment *segment = (end - 1 - i)->segment;
+    flags |= segment->memtable ? search_memtable (part, segment, rows)
+                               : search_index (part, segment, rows, i == 0);
   }
-  g_atomic_int_or (&share->flags, flags);
+  part->flags |= flags;
+  part->busy_microseconds += g_get_monotonic_time () - start;
+  return TRUE;
 }
 
 /* ---- On the GPU, meanwhile ---- */
 
-typedef struct {
-  OdmSearch search;
-  GBytes *block;
-  GError *error;
-} Flight;
-
-static gsize
-get_flight_base (const OdmSegmentSearch *part)
+static void
+start_on_gpu (OdmSegmentSearch *part, Share *share)
 {
-  return part->rows.begin / 8 * 8;
+  OdmGpuIndex *index = share->segment->gpu;
+  OdmContext *context = index->context;
+  OdmSearch *search = &share->search;
+  OdmRange rows = part->snapshot.rows;
+  search->queries = slice_queries (&part->whole->queries, rows.begin / 8 * 8, rows.end);
+  search->timeline = share == part->shares ? part->whole->timeline : NULL;
+  if (share == part->shares && part->n_slices == 0)
+    search->totals = totals_from (&part->whole->totals, rows.begin);
+  else
+    share->block = odm_totals_block_new ((OdmLender){ context->backend->lend, context },
+                                         &search->queries, "", &search->totals);
+  context->backend->start (index, search, &share->error);
 }
 
 static void
-start_flight (const OdmSegmentSearch *part, Flight *flight)
+finish_on_gpu (Share *share)
 {
-  OdmSearch *search = &flight->search;
-  OdmEngine *gpu = search->engine;
-  search->queries = slice_queries (part->queries, get_flight_base (part), part->rows.end);
-  flight->block = odm_totals_block_new ((OdmLender){ gpu->backend->lend, gpu }, &search->queries,
-                                        "", &search->totals);
-  gpu->backend->start (gpu, search, &flight->error);
-}
-
-static void
-finish_flight (Flight *flight)
-{
-  OdmEngine *gpu = flight->search.engine;
-  if (!flight->error)
-    gpu->backend->finish (gpu, &flight->search, &flight->error);
+  OdmGpuIndex *index = share->segment->gpu;
+  if (!share->error)
+    index->context->backend->finish (index, &share->search, &share->error);
 }
 
 /* Keeps the first failure. */
 static void
-add_flight (const OdmSegmentSearch *part, Flight *flight, OdmSearch *whole, GError **failure)
+add_from_gpu (OdmSegmentSearch *part, Share *share, GError **failure)
 {
-  if (!flight->error) {
-    add_totals (&whole->totals, &flight->search.totals, get_flight_base (part), part->rows);
-    whole->flags |= flight->search.flags;
-  }
+  OdmRange rows = part->snapshot.rows;
   if (!*failure)
-    *failure = g_steal_pointer (&flight->error);
-  g_clear_error (&flight->error);
-  g_bytes_unref (flight->block);
-}
-
-/* ---- On both, in two rounds: the segment that is being settled has to wait for the second ---- */
-
-typedef struct {
-  CpuShare cpu;
-  Flight *flights;
-  gsize n_flights;
-  OdmSegment *settling; /* may be NULL */
-  gsize n_commit_tasks;
-} Shares;
-
-/* The longest tasks come first. */
-static void
-run_first_round (gsize task, gpointer data)
-{
-  Shares *shares = data;
-  const OdmSegmentSearch *part = shares->cpu.part;
-  if (task < shares->n_commit_tasks)
-    odm_memtable_run_commit_task (task, shares->settling->memtable);
-  else if ((task -= shares->n_commit_tasks) < shares->n_flights)
-    start_flight (part, &shares->flights[task]);
-  else
-    search_slice (&shares->cpu, get_slice (part, task - shares->n_flights));
-}
-
-static void
-run_second_round (gsize task, gpointer data)
-{
-  Shares *shares = data;
-  CpuShare *cpu = &shares->cpu;
-  if (task < shares->n_flights) {
-    finish_flight (&shares->flights[task]);
-    return;
-  }
-  OdmRange rows = get_slice (cpu->part, task - shares->n_flights);
-  g_atomic_int_or (&cpu->flags, search_memtable (cpu, shares->settling, rows));
-}
-
-/* A few rows are not worth waking a thread for, so their trips are settled at once. */
-static void
-share_out (const OdmSegmentSearch *part, OdmCrew *crew, Shares *shares)
-{
-  OdmRange rows = part->rows;
-  if (part->unsettled && count_slices (rows) > 1) {
-    shares->settling = part->unsettled;
-    shares->n_commit_tasks =
-        odm_memtable_begin_commit (shares->settling->memtable, odm_crew_count_threads (crew));
-  } else if (part->unsettled) {
-    odm_memtable_commit (part->unsettled->memtable, crew);
-  }
-  gboolean is_worth_gpu = odm_range_length (rows) >= part->fewest_rows_on_gpu;
-  for (guint i = 0; i < part->segments->len; i++) {
-    OdmSegment *segment = part->segments->pdata[i];
-    OdmEngine *gpu = is_worth_gpu ? segment->gpu : NULL;
-    if (gpu && segment->first >= get_oldest (part, rows.end - 1))
-      shares->flights[shares->n_flights++].search.engine = gpu;
-    else if (segment != shares->settling && segment->end > get_oldest (part, rows.begin))
-      g_ptr_array_add (shares->cpu.segments, segment);
-  }
-}
-
-gboolean
-odm_segment_search_run (const OdmSegmentSearch *part, OdmCrew *crew, OdmSearch *search,
-                        GError **error)
-{
-  g_autofree Flight *flights = g_new0 (Flight, part->segments->len);
-  g_autoptr (GPtrArray) on_cpu = g_ptr_array_sized_new (part->segments->len);
-  Shares shares = { .cpu = { part, &search->totals, on_cpu, 0 }, .flights = flights };
-  share_out (part, crew, &shares);
-  gsize n_slices = count_slices (part->rows);
-  gint64 start = g_get_monotonic_time ();
-  odm_crew_run (crew, shares.n_commit_tasks + shares.n_flights + n_slices, run_first_round,
-                &shares);
-  search->busy_microseconds = g_get_monotonic_time () - start;
-  if (shares.settling)
-    odm_memtable_end_commit (shares.settling->memtable);
-  odm_crew_run (crew, shares.n_flights + (shares.settling ? n_slices : 0), run_second_round,
-                &shares);
-  search->flags |= shares.cpu.flags;
-
-  GError *failure = NULL;
-  for (gsize i = 0; i < shares.n_flights; i++)
-    add_flight (part, &flights[i], search, &failure);
-  if (failure)
-    g_propagate_error (error, failure);
-  return !failure;
+    *failure = g_steal_pointer (&share->error);
+  if (!*failure && share->block)
+    add_totals (&part->whole->totals, &share->search.totals, rows.begin / 8 * 8, rows);
+  part->flags |= share->search.flags;
+  g_clear_error (&share->error);
+  g_clear_pointer (&share->block, g_bytes_unref);
 }
 
 /* ---- Listing ---- */
@@ -292,12 +236,12 @@ list_match (gsize number, const OdmTrip *trip, gpointer data)
 }
 
 static void
-list_row (const OdmSegmentSearch *part, gsize row, OdmMemtableScratch scratch, OdmListing *listing)
+list_row (const OdmSnapshot *snapshot, gsize row, OdmMemtableScratch scratch, OdmListing *listing)
 {
-  const OdmQueries *queries = part->queries;
-  for (guint i = part->segments->len; i-- > 0;) {
-    const OdmSegment *segment = part->segments->pdata[i];
-    OdmRange numbers = get_numbers (part, segment, row);
+  const OdmQueries *queries = listing->queries;
+  for (guint i = snapshot->segments->len; i-- > 0;) {
+    const OdmSegment *segment = snapshot->segments->pdata[i];
+    OdmRange numbers = get_numbers (snapshot, segment, row);
     Lister lister = { segment->memtable, odm_queries_get_filter (queries, row), listing };
     if (segment->memtable)
       odm_memtable_search (segment->memtable, numbers, queries, row, scratch, list_match, &lister);
@@ -306,13 +250,114 @@ list_row (const OdmSegmentSearch *part, gsize row, OdmMemtableScratch scratch, O
   }
 }
 
-void
-odm_segment_search_list (const OdmSegmentSearch *part, const guint64 *counts, OdmListing *listing)
+/* Searches again only for the rows whose count is not 0. */
+static void
+list_rows (const OdmSnapshot *snapshot, const guint64 *counts, OdmListing *listing)
 {
   OdmMemtableScratch scratch = { 0 };
-  for (gsize row = part->rows.begin; row < part->rows.end; row++) {
+  for (gsize row = snapshot->rows.begin; row < snapshot->rows.end; row++) {
     if (counts[row] > 0)
-      list_row (part, row, scratch, listing);
+      list_row (snapshot, row, scratch, listing);
     odm_listing_end_row (listing);
   }
+}
+
+/* ---- On both, in two rounds: the memtable that is being committed has to wait for the second ----
+ */
+
+static void
+share_out (OdmSegmentSearch *part)
+{
+  const OdmSnapshot *snapshot = &part->snapshot;
+  OdmRange rows = snapshot->rows;
+  part->slice_rows = odm_range_length (rows) >= MANY_ROWS ? LONG_SLICE : SHORT_SLICE;
+  part->n_slices = (rows.end - 1) / part->slice_rows - rows.begin / part->slice_rows + 1;
+  /* A few rows are not worth waking a thread for, so their trips are committed at once. */
+  if (snapshot->uncommitted && part->n_slices > 1) {
+    part->committing = snapshot->uncommitted;
+    part->n_commit_tasks =
+        odm_memtable_begin_commit (part->committing->memtable, odm_pool_get_threads (part->pool));
+  } else if (snapshot->uncommitted) {
+    odm_memtable_commit (snapshot->uncommitted->memtable, part->pool);
+  }
+  gboolean is_worth_gpu = odm_range_length (rows) >= snapshot->fewest_rows_on_gpu;
+  for (guint i = 0, n_segments = snapshot->segments->len; i < n_segments; i++) {
+    OdmSegment *segment = snapshot->segments->pdata[i];
+    if (is_worth_gpu && segment->gpu && segment->first >= get_oldest (snapshot, rows.end - 1))
+      part->shares[part->n_on_gpu++].segment = segment;
+    else if (segment != part->committing && segment->end > get_oldest (snapshot, rows.begin))
+      part->shares[n_segments - ++part->n_on_cpu].segment = segment;
+  }
+  if (part->n_on_gpu > 0 && part->n_on_cpu == 0 && !part->committing && rows.begin % 8 == 0)
+    part->n_slices = 0;
+}
+
+/* The longest tasks come first. */
+static gboolean
+run_first_round (gsize task, gpointer data, GError **error)
+{
+  OdmSegmentSearch *part = data;
+  if (task < part->n_commit_tasks)
+    return odm_memtable_run_commit_task (task, part->committing->memtable, error);
+  if ((task -= part->n_commit_tasks) >= part->n_on_gpu)
+    return search_slice (task - part->n_on_gpu, part, error);
+  start_on_gpu (part, &part->shares[task]);
+  return TRUE;
+}
+
+static gboolean
+run_second_round (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  OdmSegmentSearch *part = data;
+  if (task < part->n_on_gpu)
+    finish_on_gpu (&part->shares[task]);
+  else
+    part->flags |=
+        search_memtable (part, part->committing, get_slice (part, task - part->n_on_gpu));
+  return TRUE;
+}
+
+OdmSegmentSearch *
+odm_segment_search_start (const OdmSnapshot *snapshot, OdmPool *pool, OdmSearch *search)
+{
+  OdmSegmentSearch *part = g_malloc0 (sizeof *part + snapshot->segments->len * sizeof (Share));
+  part->snapshot = *snapshot;
+  part->whole = search;
+  part->pool = pool;
+  if (odm_range_length (snapshot->rows) > 0)
+    share_out (part);
+  /* If no thread can start, this one does the work. */
+  if (!snapshot->ends && part->n_slices > 0 && odm_range_length (snapshot->rows) > FEW_ROWS)
+    part->background = odm_pool_start (pool, part->n_slices, search_slice, part, NULL, NULL);
+  odm_pool_run (pool,
+                part->n_commit_tasks + part->n_on_gpu + (part->background ? 0 : part->n_slices),
+                run_first_round, part, NULL, NULL);
+  return part;
+}
+
+gboolean
+odm_segment_search_finish (OdmSegmentSearch *unfinished, OdmListing *listing, GPtrArray **segments,
+                           gint64 *busy_microseconds, GError **error)
+{
+  g_autofree OdmSegmentSearch *part = unfinished;
+  odm_task_group_finish (part->background, NULL);
+  if (part->committing)
+    odm_memtable_end_commit (part->committing->memtable);
+  odm_pool_run (part->pool, part->n_on_gpu + (part->committing ? part->n_slices : 0),
+                run_second_round, part, NULL, NULL);
+  GError *failure = NULL;
+  for (gsize i = 0; i < part->n_on_gpu; i++)
+    add_from_gpu (part, &part->shares[i], &failure);
+  part->whole->flags |= part->flags;
+
+  /* Batches that learn cannot overlap, so each can use only a thread a slice. */
+  gsize threads = odm_pool_get_threads (part->pool);
+  threads = part->snapshot.ends ? CLAMP (part->n_slices, 1, threads) : threads;
+  *busy_microseconds = part->busy_microseconds / (gint64) threads;
+  *segments = part->snapshot.segments;
+  if (failure)
+    g_propagate_error (error, failure);
+  else if (listing)
+    list_rows (&part->snapshot, part->whole->totals.counts, listing);
+  return !failure;
 }

@@ -1,25 +1,33 @@
-/* Answers some rows of a batch from all segments, each row seeing its own part of the history. */
+/* Answers some rows of a batch from all segments, each row seeing its own part of the history.
+ *
+ * The first segment writes its sums straight into the totals, and the others add to them. So a
+ * history of one segment costs what a search of that segment does. */
 #pragma once
 
 #include "history/segment.h"
 #include "match/listing.h"
-#include "support/crew.h"
+#include "support/pool.h"
 
+typedef struct OdmSegmentSearch OdmSegmentSearch;
+
+/* The history as those rows see it. */
 typedef struct {
-  const GPtrArray *segments;
-  const OdmQueries *queries;
-  OdmRange rows;       /* not empty */
-  const guint64 *ends; /* by row, ascending: the number after the newest trip that it sees */
+  GPtrArray *segments;
+  OdmRange rows;
+  guint64 end;         /* the number after the newest trip */
+  const guint64 *ends; /* the same by row, if rows learn; only memtables may hold newer trips */
   guint64 most_trips;  /* that a row sees */
   gsize fewest_rows_on_gpu;
-  OdmSegment *unsettled; /* the memtable one that the rows' trips were added to, or NULL */
-} OdmSegmentSearch;
+  OdmSegment *uncommitted; /* the memtable that the rows' trips were added to, or NULL */
+} OdmSnapshot;
 
-/* Settles that segment. Sets the rows' totals, and adds to the search's flags and busy time.
- * Only memtables may hold trips that are too new for a row. */
-gboolean odm_segment_search_run (const OdmSegmentSearch *part, OdmCrew *crew, OdmSearch *search,
-                                 GError **error);
+/* Unless rows learn, it returns while the pool and the GPU are still at work. */
+OdmSegmentSearch *odm_segment_search_start (const OdmSnapshot *snapshot, OdmPool *pool,
+                                            OdmSearch *search);
 
-/* Adds the rows to the listing. Searches again only for those whose count is not 0. */
-void odm_segment_search_list (const OdmSegmentSearch *part, const guint64 *counts,
-                              OdmListing *listing);
+/* Commits that memtable, sets the rows' totals, and adds to the search's flags. Then adds the rows
+ * to the listing, which may be NULL. Frees the search, and gives back what it started with, and for
+ * how long it took all of the threads that it could use. */
+gboolean odm_segment_search_finish (OdmSegmentSearch *part, OdmListing *listing,
+                                    GPtrArray **segments, gint64 *busy_microseconds,
+                                    GError **error);

@@ -1,8 +1,7 @@
 #include "history/segment-set.h"
 
 #include "history/compactor.h"
-#include "support/error.h"
-#include "support/threads.h"
+#include "support/pool.h"
 
 /* Beside these, which do anything, some workers only index memtables, so that a long merge
  * cannot hold the stream up. */
@@ -10,25 +9,21 @@
 #define THREADS_AN_INDEXER 8
 
 struct OdmSegmentSet {
-  OdmSegmentSetOptions options;
-  OdmEngineOptions engine_options;
-  OdmDeviceChoice choice;
-  OdmEngine *probe; /* under device=cuda, proves that the GPU works while it holds no segment */
-  GPtrArray *workers;
+  const OdmHistoryOptions *options;
+  OdmPolicy *policy;
+  OdmPool *pool;
   OdmCancel *closing;
-  gsize most_memtables; /* that may be waiting for their index when another ends */
+  guint n_indexers;
 
-  /* The lock protects the rest, and each segment's is_busy. */
+  /* The lock protects the rest, and each segment's is_busy. Take it before the policy's. */
   GMutex lock;
   GCond changed;
-  GPtrArray *segments; /* never changed, only replaced, so that a search needs no lock */
-  GPtrArray *searched; /* the array that a search is using, or NULL */
-  guint64 n_searches;  /* that have ended */
-  OdmSegmentSetMark mark;
-  guint n_started, n_working;
-  gboolean is_awaiting_search, wants_gpu, has_given_up_gpu, gpu_was_full;
-  OdmCpuLoad load;
-  OdmPlacementStatus status;
+  OdmTaskGroup *workers; /* a fixed history has none until it wants the GPU */
+  GPtrArray *segments;   /* never changed, only replaced, so that a search needs no lock */
+  guint64 n_searches_begun, n_searches_ended;
+  OdmHistoryMark mark;
+  guint n_working;
+  gboolean is_open, is_awaiting_search;
   GError *failure;
 };
 
@@ -61,58 +56,28 @@ replace (OdmSegmentSet *set, OdmRange places, OdmSegment *segment)
   return old;
 }
 
-static void
-fail (OdmSegmentSet *set, GError *error)
-{
-  if (set->failure)
-    g_error_free (error);
-  else
-    set->failure = error;
-  g_cond_broadcast (&set->changed);
-}
-
 static gboolean
 check (const OdmSegmentSet *set, GError **error)
 {
   if (set->failure)
     g_propagate_error (error, g_error_copy (set->failure));
-  return !set->failure;
-}
-
-static void
-describe_device (const OdmSegmentSet *set, const OdmEngine *gpu, OdmPlacementStatus *status)
-{
-  guint threads = set->engine_options.threads;
-  g_strlcpy (status->device, gpu ? gpu->device : "cpu", sizeof status->device);
-  if (gpu)
-    g_strlcpy (status->description, gpu->description, sizeof status->description);
-  else
-    g_snprintf (status->description, sizeof status->description, "%u thread%s", threads,
-                threads == 1 ? "" : "s");
-}
-
-static void
-set_status (OdmSegmentSet *set, const OdmEngine *gpu, const char *reason)
-{
-  describe_device (set, gpu, &set->status);
-  g_strlcpy (set->status.reason, reason, sizeof set->status.reason);
+  return !set->failure && odm_policy_check (set->policy, error);
 }
 
 /* ---- Background work. Each kind returns whether it found any. ---- */
 
-/* Freeing an index takes a while, so the search must not be the last to hold one. */
+/* Freeing an index takes a while, so a search must not be the last to hold one. */
 static void
 retire (OdmSegmentSet *set, GPtrArray *old)
 {
-  for (guint64 n_searches = set->n_searches; set->searched && set->n_searches == n_searches;) {
+  for (guint64 n_begun = set->n_searches_begun; set->n_searches_ended < n_begun;) {
     set->is_awaiting_search = TRUE;
     g_cond_wait (&set->changed, &set->lock);
   }
   g_mutex_unlock (&set->lock);
   g_ptr_array_unref (old);
   g_mutex_lock (&set->lock);
-  /* That may have made room. */
-  set->has_given_up_gpu &= !set->gpu_was_full;
+  odm_policy_note_room (set->policy);
 }
 
 static gboolean
@@ -132,22 +97,21 @@ drop (OdmSegmentSet *set)
 
 /* Without the lock. */
 static void
-prepare_for_cuts (const OdmSegmentSet *set, OdmSegment *segment)
+prepare_for_cutoffs (const OdmSegmentSet *set, OdmSegment *segment)
 {
-  if (segment && segment->index && set->options.drops_trips)
+  if (segment && segment->index && set->options->drops_trips)
     segment->bounds = odm_index_new_number_bounds (segment->index);
 }
 
-/* Without the lock, and on half of the threads, so that searches find a free core. */
+/* Without the lock. */
 static OdmSegment *
 build_merged (const OdmSegmentSet *set, const GPtrArray *parts, guint64 oldest, GError **error)
 {
   const OdmSegment *first = parts->pdata[0], *last = parts->pdata[parts->len - 1];
-  guint window = set->engine_options.window, threads = (set->engine_options.threads + 1) / 2;
   if (first->memtable)
-    return odm_segment_index_memtable (first, window, threads, set->closing, error);
-  return odm_segment_merge (parts, CLAMP (oldest, first->first, last->end - 1), last->end, window,
-                            threads, set->closing, error);
+    return odm_segment_index_memtable (first, set->options->build, set->closing, error);
+  return odm_segment_merge (parts, CLAMP (oldest, first->first, last->end - 1), last->end,
+                            set->options->build, set->closing, error);
 }
 
 static gboolean
@@ -160,11 +124,11 @@ merge (OdmSegmentSet *set, OdmRange places)
   for (gsize place = places.begin; place < places.end; place++)
     at (set, place)->is_busy = TRUE;
   guint64 oldest = set->mark.oldest;
-  GError *error = NULL;
+  g_autoptr (GError) error = NULL;
 
   g_mutex_unlock (&set->lock);
   OdmSegment *merged = build_merged (set, parts, oldest, &error);
-  prepare_for_cuts (set, merged);
+  prepare_for_cutoffs (set, merged);
   g_mutex_lock (&set->lock);
 
   guint begin = 0;
@@ -172,34 +136,28 @@ merge (OdmSegmentSet *set, OdmRange places)
   if (merged) {
     g_ptr_array_unref (replace (set, (OdmRange){ begin, begin + parts->len }, merged));
     retire (set, g_steal_pointer (&parts));
-  } else {
-    fail (set, error);
+  } else if (!set->failure) {
+    set->failure = g_steal_pointer (&error);
   }
   return TRUE;
 }
 
-/* Without the lock. */
-static OdmEngine *
-copy_to_gpu (const OdmSegmentSet *set, const OdmSegment *segment, GError **error)
-{
-  OdmEngine *gpu = set->choice.gpu->open (&set->engine_options, error);
-  if (gpu && !gpu->backend->adopt (gpu, segment->index, error)) {
-    gpu->backend->close (gpu);
-    return NULL;
-  }
-  return gpu;
-}
-
-/* Under device=auto the CPU keeps what a failed GPU would have got. */
+/* Without the lock. The CPU goes on answering meanwhile, and both give the same bytes. */
 static void
-handle_gpu_error (OdmSegmentSet *set, const GError *cause)
+copy_to_gpu (const OdmSegmentSet *set, OdmSegment *segment)
 {
-  GError *error = NULL;
-  set->has_given_up_gpu = TRUE;
-  set->gpu_was_full = g_error_matches (cause, ODM_JOB_ERROR, ODM_JOB_ERROR_NO_MEMORY);
-  g_strlcpy (set->status.reason, cause->message, sizeof set->status.reason);
-  if (set->choice.needs_gpu && !odm_device_fail (cause, &error))
-    fail (set, error);
+  OdmContext *context = odm_policy_get_gpu (set->policy, ODM_NO_DEADLINE);
+  if (!context || odm_is_cancelled (set->closing))
+    return;
+  OdmGpuIndex *gpu = context->backend->new_index (context, &set->options->build);
+  GError *cause = NULL;
+  if (context->backend->upload (gpu, segment->index, &cause)) {
+    segment->gpu = gpu;
+    odm_policy_note_success (set->policy);
+  } else {
+    odm_gpu_index_free (gpu);
+    odm_policy_note_failure (set->policy, cause);
+  }
 }
 
 /* The GPU cannot leave out dropped trips, so it has no use for a segment with any. Under
@@ -207,11 +165,11 @@ handle_gpu_error (OdmSegmentSet *set, const GError *cause)
 static OdmSegment *
 find_segment_for_gpu (const OdmSegmentSet *set, guint64 smallest)
 {
-  for (guint place = 0; set->wants_gpu && !set->has_given_up_gpu && place < set->segments->len;
-       place++) {
+  gboolean wants_gpu = set->is_open && odm_policy_wants_gpu (set->policy);
+  for (guint place = 0; wants_gpu && place < set->segments->len; place++) {
     OdmSegment *segment = at (set, place);
-    gboolean is_worth_it =
-        segment->end - segment->first >= smallest || (place == 0 && set->choice.needs_gpu);
+    gboolean is_worth_it = segment->end - segment->first >= smallest
+                           || (place == 0 && odm_policy_needs_gpu (set->policy));
     if (is_worth_it && segment->index && !segment->gpu && !segment->is_busy
         && segment->first >= set->mark.oldest)
       return segment;
@@ -225,17 +183,11 @@ move_to_gpu (OdmSegmentSet *set, guint64 smallest)
   OdmSegment *segment = find_segment_for_gpu (set, smallest);
   if (!segment)
     return FALSE;
-  g_autoptr (GError) error = NULL;
   segment->is_busy = TRUE;
   g_mutex_unlock (&set->lock);
-  OdmEngine *gpu = copy_to_gpu (set, segment, &error);
-  segment->gpu = gpu;
+  copy_to_gpu (set, segment);
   g_mutex_lock (&set->lock);
   segment->is_busy = FALSE;
-  if (!gpu)
-    handle_gpu_error (set, error);
-  else if (!set->choice.needs_gpu && !set->has_given_up_gpu)
-    set_status (set, gpu, ODM_REASON_BUSY);
   g_cond_broadcast (&set->changed);
   return TRUE;
 }
@@ -244,58 +196,56 @@ static gboolean
 has_work (const OdmSegmentSet *set)
 {
   return may_drop_first (set) || odm_range_length (odm_plan_indexing (set->segments)) > 0
-         || odm_range_length (odm_plan_merging (set->segments, set->options.full_size)) > 0
-         || find_segment_for_gpu (set, set->options.smallest_on_gpu);
+         || odm_range_length (odm_plan_merging (set->segments, set->options->full_size)) > 0
+         || find_segment_for_gpu (set, set->options->smallest_on_gpu);
 }
 
-/* Without the lock. */
-static gpointer
-work (gpointer data)
+/* Without the lock. The first worker does anything, so one thread is enough. */
+static gboolean
+work (gsize worker, gpointer data, G_GNUC_UNUSED GError **error)
 {
   OdmSegmentSet *set = data;
   ODM_LOCK (&set->lock);
-  gboolean is_general = set->n_started++ < N_GENERAL_WORKERS;
+  gboolean is_general = worker < N_GENERAL_WORKERS;
   while (!set->failure && !odm_is_cancelled (set->closing)) {
     set->n_working++;
     gboolean has_worked =
         drop (set) || merge (set, odm_plan_indexing (set->segments))
         || (is_general
-            && (merge (set, odm_plan_merging (set->segments, set->options.full_size))
-                || move_to_gpu (set, set->options.smallest_on_gpu)));
+            && (merge (set, odm_plan_merging (set->segments, set->options->full_size))
+                || move_to_gpu (set, set->options->smallest_on_gpu)));
     set->n_working--;
     if (has_worked)
       g_cond_broadcast (&set->changed);
     else
       g_cond_wait (&set->changed, &set->lock);
   }
-  return NULL;
+  return TRUE;
+}
+
+static gboolean
+start_workers (OdmSegmentSet *set, guint n_workers, GError **error)
+{
+  return (set->workers = odm_pool_start (set->pool, n_workers, work, set, NULL, error)) != NULL;
 }
 
 /* ---- The interface ---- */
 
 OdmSegmentSet *
-odm_segment_set_new (const OdmSegmentSetOptions *options, GError **error)
+odm_segment_set_new (const OdmHistoryOptions *options, OdmPolicy *policy, GError **error)
 {
-  const OdmPlacementOptions *placing = &options->placing;
-  OdmDeviceChoice choice;
-  if (!odm_device_choose (&choice, placing->device, placing->gpu, error))
-    return NULL;
-  OdmSegmentSet *set = g_new0 (OdmSegmentSet, 1);
-  set->options = *options;
-  set->engine_options = (OdmEngineOptions){ .ordinal = choice.ordinal,
-                                            .threads = placing->threads,
-                                            .window = placing->window };
-  set->choice = choice;
-  set->closing = odm_cancel_new ();
-  set->segments = odm_segments_new ();
+  guint n_indexers = 1 + options->build.threads / THREADS_AN_INDEXER;
+  OdmSegmentSet *set = g_new (OdmSegmentSet, 1);
+  *set = (OdmSegmentSet){ .options = options,
+                          .policy = policy,
+                          .pool = odm_pool_new ("odm-merge", N_GENERAL_WORKERS + n_indexers),
+                          .closing = odm_cancel_new (),
+                          .n_indexers = n_indexers,
+                          .segments = odm_segments_new () };
   g_mutex_init (&set->lock);
   g_cond_init (&set->changed);
-
-  guint n_indexers = 1 + placing->threads / THREADS_AN_INDEXER;
-  set->most_memtables = n_indexers;
-  set->workers = g_ptr_array_new ();
-  for (guint i = 0; i < N_GENERAL_WORKERS + n_indexers; i++)
-    g_ptr_array_add (set->workers, g_thread_new ("odm-merge", work, set));
+  if (!options->is_fixed && !start_workers (set, N_GENERAL_WORKERS + n_indexers, error))
+    g_clear_pointer (&set, odm_segment_set_free);
   return set;
 }
 
@@ -306,12 +256,9 @@ odm_segment_set_free (OdmSegmentSet *set)
   odm_cancel_request (set->closing);
   g_cond_broadcast (&set->changed);
   g_mutex_unlock (&set->lock);
-  for (guint i = 0; i < set->workers->len; i++)
-    g_thread_join (set->workers->pdata[i]);
-  g_ptr_array_unref (set->workers);
+  odm_task_group_finish (set->workers, NULL);
+  odm_pool_free (set->pool);
   g_ptr_array_unref (set->segments);
-  if (set->probe)
-    set->probe->backend->close (set->probe);
   odm_cancel_free (set->closing);
   g_clear_error (&set->failure);
   g_mutex_clear (&set->lock);
@@ -331,9 +278,9 @@ count_memtables (const OdmSegmentSet *set)
 gboolean
 odm_segment_set_append (OdmSegmentSet *set, OdmSegment *segment, GError **error)
 {
-  prepare_for_cuts (set, segment);
+  prepare_for_cutoffs (set, segment);
   ODM_LOCK (&set->lock);
-  while (count_memtables (set) > set->most_memtables + 1 && !set->failure)
+  while (count_memtables (set) > set->n_indexers + 1 && !set->failure)
     g_cond_wait (&set->changed, &set->lock);
   guint n_segments = set->segments->len;
   if (n_segments > 0 && at (set, n_segments - 1)->memtable)
@@ -345,41 +292,46 @@ odm_segment_set_append (OdmSegmentSet *set, OdmSegment *segment, GError **error)
 gboolean
 odm_segment_set_open (OdmSegmentSet *set, GError **error)
 {
-  g_autoptr (GError) cause = NULL;
-  if (set->choice.needs_gpu && !(set->probe = set->choice.gpu->open (&set->engine_options, &cause)))
-    return odm_device_fail (cause, error);
+  odm_policy_get_gpu (set->policy, ODM_NO_DEADLINE);
   ODM_LOCK (&set->lock);
-  set_status (set, set->probe, set->choice.reason);
-  set->wants_gpu = set->choice.needs_gpu;
-  while (set->wants_gpu && !set->failure && (set->n_working > 0 || find_segment_for_gpu (set, 1)))
+  set->is_open = TRUE;
+  while (odm_policy_wants_gpu (set->policy) && !set->failure
+         && (set->n_working > 0 || find_segment_for_gpu (set, 1)))
     if (!move_to_gpu (set, 1))
       g_cond_wait (&set->changed, &set->lock);
-  return check (set, error);
+  if (!set->options->build.keeps_windows && set->segments->len > 0 && at (set, 0)->gpu)
+    g_clear_pointer (&at (set, 0)->index, odm_index_unref);
+  set->is_open = check (set, error);
+  return set->is_open;
 }
 
-const GPtrArray *
+GPtrArray *
 odm_segment_set_begin_search (OdmSegmentSet *set, GError **error)
 {
   ODM_LOCK (&set->lock);
-  return check (set, error) ? set->searched = g_ptr_array_ref (set->segments) : NULL;
+  if (!check (set, error))
+    return NULL;
+  set->n_searches_begun++;
+  return g_ptr_array_ref (set->segments);
 }
 
 void
-odm_segment_set_end_search (OdmSegmentSet *set, gint64 busy_microseconds)
+odm_segment_set_end_search (OdmSegmentSet *set, GPtrArray *segments, gint64 busy_microseconds)
 {
+  gboolean now_wants_gpu = odm_policy_note_load (set->policy, busy_microseconds);
   ODM_LOCK (&set->lock);
-  g_clear_pointer (&set->searched, g_ptr_array_unref);
-  set->n_searches++;
-  gboolean now_wants_gpu =
-      set->choice.gpu && !set->wants_gpu && odm_cpu_load_add (&set->load, busy_microseconds);
+  g_ptr_array_unref (segments);
+  set->n_searches_ended++;
+  GError *cause = NULL;
+  if (now_wants_gpu && !set->workers && !start_workers (set, 1, &cause))
+    odm_policy_note_failure (set->policy, cause);
   if (now_wants_gpu || set->is_awaiting_search)
     g_cond_broadcast (&set->changed);
-  set->wants_gpu |= now_wants_gpu;
   set->is_awaiting_search = FALSE;
 }
 
 void
-odm_segment_set_set_mark (OdmSegmentSet *set, OdmSegmentSetMark mark)
+odm_segment_set_set_mark (OdmSegmentSet *set, OdmHistoryMark mark)
 {
   ODM_LOCK (&set->lock);
   set->mark = mark;
@@ -388,26 +340,28 @@ odm_segment_set_set_mark (OdmSegmentSet *set, OdmSegmentSetMark mark)
 }
 
 GPtrArray *
-odm_segment_set_snapshot (OdmSegmentSet *set, OdmSegmentSetMark *mark)
+odm_segment_set_snapshot (OdmSegmentSet *set, OdmHistoryMark *mark)
 {
   ODM_LOCK (&set->lock);
   *mark = set->mark;
   return g_ptr_array_ref (set->segments);
 }
 
-OdmPlacementStatus
-odm_segment_set_get_status (OdmSegmentSet *set)
+OdmPlacement
+odm_segment_set_get_placement (OdmSegmentSet *set, OdmHistoryMark *mark)
 {
   ODM_LOCK (&set->lock);
-  OdmPlacementStatus status = set->status;
-  gboolean uses_gpu = set->choice.needs_gpu;
+  *mark = set->mark;
+  gsize n_bytes = mark->n_bytes;
+  gboolean is_on_gpu = FALSE;
   for (guint place = 0; place < set->segments->len; place++) {
-    status.bytes_held += odm_segment_count_bytes (at (set, place));
-    uses_gpu |= at (set, place)->gpu != NULL;
+    n_bytes += odm_segment_count_bytes (at (set, place));
+    is_on_gpu |= at (set, place)->gpu != NULL;
   }
-  if (set->has_given_up_gpu && !uses_gpu)
-    describe_device (set, NULL, &status);
-  return status;
+  OdmPlacement placement =
+      set->is_open ? odm_policy_describe (set->policy, is_on_gpu) : (OdmPlacement){ 0 };
+  placement.bytes_held = n_bytes;
+  return placement;
 }
 
 void

@@ -1,7 +1,5 @@
 #include "history/segment.h"
 
-#include "index/build.h"
-
 /* A smaller index has no search that is worth a cache. */
 #define FEWEST_TRIPS_FOR_CACHE ODM_LIGHT_PROBES
 
@@ -11,66 +9,43 @@ odm_segment_new_memtable (guint64 first, guint window, gsize capacity, GError **
   OdmMemtable *memtable = odm_memtable_new (window, capacity, error);
   if (!memtable)
     return NULL;
-  OdmSegment segment = { .first = first,
-                         .end = first + capacity,
-
-                         .memtable = memtable };
+  OdmSegment segment = { .first = first, .end = first + capacity, .memtable = memtable };
   return g_atomic_rc_box_dup (sizeof segment, &segment);
 }
 
 OdmSegment *
-odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabels labels)
+odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels)
 {
-  OdmSegment segment = {
-    .first = first,
-    .end = first + index->n_trips,
-
-    .index = index,
-    .labels = labels,
-    .cache = index->n_trips >= FEWEST_TRIPS_FOR_CACHE ? g_malloc0 (ODM_CACHE_SIZE) : NULL,
-  };
+  OdmSegment segment = { .first = first, .end = first + n_trips, .index = index, .labels = labels };
+  if (index && n_trips >= FEWEST_TRIPS_FOR_CACHE)
+    segment.cache = g_malloc0 (ODM_CACHE_SIZE);
   return g_atomic_rc_box_dup (sizeof segment, &segment);
 }
 
-/* Of the packer it uses only the labels, the window and the count. */
+/* Of the packer it uses only the labels and the count. */
 static OdmSegment *
-build (guint64 first, const GArray *chunks, const OdmPacker *packer, guint threads,
+build (guint64 first, const GArray *chunks, const OdmPacker *packer, OdmBuildOptions options,
        OdmCancel *cancel, GError **error)
 {
-  OdmEngineOptions options = { .threads = threads,
-                               .window = packer->window,
-                               .keeps_windows = TRUE };
-  g_autoptr (OdmIndex) index =
+  options.threads = (options.threads + 1) / 2;
+  OdmIndex *index =
       odm_index_build ((const OdmChunk *) chunks->data, chunks->len, &options, cancel, error);
-  OdmLabels labels = { 0 };
-  if (index && odm_packer_make_labels (packer, &labels, error))
-    return odm_segment_new_from_index (first, g_steal_pointer (&index), labels);
-  odm_labels_clear (&labels);
-  return NULL;
+  return index ? odm_segment_new (first, packer->n_trips, index, odm_packer_make_labels (packer))
+               : NULL;
 }
 
 OdmSegment *
-odm_segment_build (guint64 first, OdmPacker *packer, guint threads, OdmCancel *cancel,
-                   GError **error)
-{
-  OdmSegment *segment = build (first, packer->chunks, packer, threads, cancel, error);
-  if (segment)
-    odm_packer_clear (packer);
-  return segment;
-}
-
-OdmSegment *
-odm_segment_index_memtable (const OdmSegment *segment, guint window, guint threads,
-                            OdmCancel *cancel, GError **error)
+odm_segment_index_memtable (const OdmSegment *segment, OdmBuildOptions options, OdmCancel *cancel,
+                            GError **error)
 {
   g_autoptr (GArray) chunks = odm_memtable_get_chunks (segment->memtable);
   g_auto (OdmPacker) packer;
-  odm_packer_init (&packer, window, TRUE);
+  odm_packer_init (&packer, options.window, TRUE);
   for (; packer.n_trips < segment->end - segment->first; packer.n_trips++) {
     OdmPastTrip past = odm_memtable_get (segment->memtable, packer.n_trips);
     odm_labels_table_add (packer.labels, &past.label);
   }
-  return build (segment->first, chunks, &packer, threads, cancel, error);
+  return build (segment->first, chunks, &packer, options, cancel, error);
 }
 
 static gboolean
@@ -89,25 +64,24 @@ unpack (const OdmSegment *segment, OdmRange numbers, OdmPacker *packer, OdmCance
 }
 
 OdmSegment *
-odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end, guint window, guint threads,
+odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end, OdmBuildOptions options,
                    OdmCancel *cancel, GError **error)
 {
   g_auto (OdmPacker) packer;
-  odm_packer_init (&packer, window, TRUE);
+  odm_packer_init (&packer, options.window, TRUE);
   for (guint i = 0; i < parts->len; i++)
     if (!unpack (parts->pdata[i], odm_segment_clip (parts->pdata[i], first, end), &packer, cancel,
                  error))
       return NULL;
-  return odm_segment_build (first, &packer, threads, cancel, error);
+  return build (first, packer.chunks, &packer, options, cancel, error);
 }
 
 static void
 clear (gpointer data)
 {
   OdmSegment *segment = data;
-  OdmEngine *gpu = segment->gpu;
-  if (gpu)
-    gpu->backend->close (gpu);
+  if (segment->gpu)
+    odm_gpu_index_free (segment->gpu);
   g_clear_pointer (&segment->memtable, odm_memtable_free);
   g_clear_pointer (&segment->index, odm_index_unref);
   odm_labels_clear (&segment->labels);
@@ -124,11 +98,11 @@ odm_segment_unref (OdmSegment *segment)
 gsize
 odm_segment_count_bytes (const OdmSegment *segment)
 {
-  const OdmEngine *gpu = segment->gpu;
+  const OdmGpuIndex *gpu = segment->gpu;
   if (segment->memtable)
     return odm_memtable_count_bytes (segment->memtable);
-  return odm_index_count_bytes (segment->index) + g_bytes_get_size (segment->labels.block)
-         + (gpu ? gpu->bytes_held : 0);
+  return (segment->index ? odm_index_count_bytes (segment->index) : 0) + (gpu ? gpu->n_bytes : 0)
+         + (segment->labels.block ? g_bytes_get_size (segment->labels.block) : 0);
 }
 
 GPtrArray *

@@ -1,9 +1,9 @@
-/* Consecutive trips of a live history: recent ones, or an index of older ones.
+/* Consecutive trips of a history: a memtable, or an index that never changes.
  *
- * A live history numbers its trips from 0 in the order in which they joined. */
+ * Trips are numbered in the order in which they joined the history. */
 #pragma once
 
-#include "device/backend.h"
+#include "device/context.h"
 #include "history/memtable.h"
 #include "index/packer.h"
 #include "index/search.h"
@@ -14,11 +14,11 @@ typedef struct {
   _Atomic guint64 end; /* while a memtable is last, as far as it may grow */
 
   OdmMemtable *memtable; /* or else the following */
-  OdmIndex *index;
-  OdmLabels labels;
+  OdmIndex *index;       /* NULL if only the GPU has it, which only a fixed history allows */
+  OdmLabels labels;      /* zeros unless the index has its windows */
   OdmCacheSlot *cache;
   OdmNumberBounds *bounds;
-  OdmEngine *_Atomic gpu; /* with a copy of the index, or NULL */
+  OdmGpuIndex *_Atomic gpu; /* the same index, or NULL */
 
   gboolean is_busy; /* being merged or moved; under the segment set's lock */
 } OdmSegment;
@@ -26,19 +26,16 @@ typedef struct {
 OdmSegment *odm_segment_new_memtable (guint64 first, guint window, gsize capacity, GError **error);
 
 /* Takes the index and the labels. */
-OdmSegment *odm_segment_new_from_index (guint64 first, OdmIndex *index, OdmLabels labels);
+OdmSegment *odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels);
 
-/* Indexes the packer's trips, and clears it on success. */
-OdmSegment *odm_segment_build (guint64 first, OdmPacker *packer, guint threads, OdmCancel *cancel,
-                               GError **error);
+/* One index of the trips first .. end - 1 in an array of segments. It is built on half of the
+ * threads, so that searches find a free core. */
+OdmSegment *odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end,
+                               OdmBuildOptions options, OdmCancel *cancel, GError **error);
 
-/* Indexes a memtable that has ended. */
-OdmSegment *odm_segment_index_memtable (const OdmSegment *segment, guint window, guint threads,
+/* The same for a memtable that has ended, without a copy of its trips. */
+OdmSegment *odm_segment_index_memtable (const OdmSegment *segment, OdmBuildOptions options,
                                         OdmCancel *cancel, GError **error);
-
-/* One index of the trips first .. end - 1 in an array of segments. */
-OdmSegment *odm_segment_merge (const GPtrArray *parts, guint64 first, guint64 end, guint window,
-                               guint threads, OdmCancel *cancel, GError **error);
 
 void odm_segment_unref (OdmSegment *segment);
 

@@ -14,7 +14,7 @@ typedef void (*FillFunc) (const Build *build, gsize begin, gsize end);
 struct Build {
   OdmStore store;
   OdmIndex *index;
-  const OdmEngineOptions *options;
+  const OdmBuildOptions *options;
   OdmCancel *cancel;
   OdmPartition partition;
 
@@ -111,7 +111,7 @@ make_lists (Build *build, OdmKeyKind kind, GError **error)
 }
 
 OdmIndex *
-odm_index_build (const OdmChunk *chunks, gsize n_chunks, const OdmEngineOptions *options,
+odm_index_build (const OdmChunk *chunks, gsize n_chunks, const OdmBuildOptions *options,
                  OdmCancel *cancel, GError **error)
 {
   OdmStore store = { .window = options->window, .chunks = chunks };

@@ -1,7 +1,17 @@
 /* Builds the index on the CPU. */
 #pragma once
 
-#include "device/backend.h"
+#include "index/store.h"
+#include "support/cancel.h"
 
-OdmIndex *odm_index_build (const OdmChunk *chunks, gsize n_chunks, const OdmEngineOptions *options,
+G_BEGIN_DECLS
+
+typedef struct {
+  guint threads, window;
+  gboolean keeps_windows; /* which listing, saving and merging need */
+} OdmBuildOptions;
+
+OdmIndex *odm_index_build (const OdmChunk *chunks, gsize n_chunks, const OdmBuildOptions *options,
                            OdmCancel *cancel, GError **error);
+
+G_END_DECLS

@@ -255,7 +255,7 @@ make_lists (Grouping *grouping, guint threads, OdmCancel *cancel, GError **error
 }
 
 gboolean
-odm_group_keys (OdmPartition *partition, OdmKeyKind kind, const OdmEngineOptions *options,
+odm_group_keys (OdmPartition *partition, OdmKeyKind kind, const OdmBuildOptions *options,
                 OdmLists *lists, OdmCancel *cancel, GError **error)
 {
   gsize size = partition->n_trips * options->window * sizeof *partition->numbers;

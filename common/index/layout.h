@@ -38,6 +38,12 @@ typedef struct {
   gsize begin, end;
 } OdmRange;
 
+ODM_SHARED gsize
+odm_range_length (OdmRange range)
+{
+  return range.end - range.begin;
+}
+
 /* An odd multiplier spreads ids over the top bits, and can be undone. */
 ODM_SHARED guint64
 odm_scramble (gint64 link)

@@ -9,13 +9,20 @@ free_chunk (gpointer chunk)
   odm_free (((OdmChunk *) chunk)->bytes);
 }
 
+GArray *
+odm_chunks_new (void)
+{
+  GArray *chunks = g_array_new (FALSE, FALSE, sizeof (OdmChunk));
+  g_array_set_clear_func (chunks, free_chunk);
+  return chunks;
+}
+
 void
 odm_packer_init (OdmPacker *packer, guint window, gboolean keeps_labels)
 {
   *packer = (OdmPacker){ .window = window,
-                         .chunks = g_array_new (FALSE, FALSE, sizeof (OdmChunk)),
+                         .chunks = odm_chunks_new (),
                          .labels = keeps_labels ? odm_labels_table_new () : NULL };
-  g_array_set_clear_func (packer->chunks, free_chunk);
 }
 
 void
@@ -24,12 +31,6 @@ odm_packer_clear (OdmPacker *packer)
   g_clear_pointer (&packer->chunks, g_array_unref);
   g_clear_pointer (&packer->labels, odm_column_builder_free);
   packer->n_trips = 0;
-}
-
-static OdmChunk *
-get_last_chunk (const OdmPacker *packer)
-{
-  return &g_array_index (packer->chunks, OdmChunk, packer->chunks->len - 1);
 }
 
 gboolean
@@ -47,7 +48,7 @@ odm_packer_add (OdmPastTrip *past, gpointer data, GError **error)
       return FALSE;
     g_array_append_val (packer->chunks, empty);
   }
-  OdmChunk *chunk = get_last_chunk (packer);
+  OdmChunk *chunk = &g_array_index (packer->chunks, OdmChunk, packer->chunks->len - 1);
   odm_past_trip_store (past, packer->window, (guint32) packer->n_trips++,
                        (OdmTrip *) (chunk->bytes + chunk->n_trips++ * trip_size));
   if (packer->labels)
@@ -55,18 +56,12 @@ odm_packer_add (OdmPastTrip *past, gpointer data, GError **error)
   return TRUE;
 }
 
-OdmChunk
-odm_packer_take_chunk (OdmPacker *packer)
+OdmLabels
+odm_packer_make_labels (const OdmPacker *packer)
 {
-  OdmChunk *last = get_last_chunk (packer), taken = *last;
-  last->bytes = NULL;
-  g_array_set_size (packer->chunks, packer->chunks->len - 1);
-  return taken;
-}
-
-gboolean
-odm_packer_make_labels (const OdmPacker *packer, OdmLabels *labels, GError **error)
-{
-  return odm_labels_init (labels, odm_column_builder_to_block (packer->labels, packer->n_trips),
-                          error);
+  OdmLabels labels = { 0 };
+  /* This can fail only for a block that came from a file. */
+  if (packer->labels)
+    odm_labels_init (&labels, odm_column_builder_to_block (packer->labels, packer->n_trips), NULL);
+  return labels;
 }

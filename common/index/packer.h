@@ -6,19 +6,20 @@
 typedef struct {
   guint window;
   guint64 n_trips;
-  GArray *chunks;           /* but for those that were taken */
+  GArray *chunks;
   OdmColumnBuilder *labels; /* NULL unless they are kept */
 } OdmPacker;
+
+/* An array that owns its OdmChunks. */
+GArray *odm_chunks_new (void);
 
 void odm_packer_init (OdmPacker *packer, guint window, gboolean keeps_labels);
 void odm_packer_clear (OdmPacker *packer);
 
-/* An OdmPastTripFunc. */
+/* An OdmPastTripFunc. Full chunks may be removed from the array meanwhile. */
 gboolean odm_packer_add (OdmPastTrip *past, gpointer packer, GError **error);
 
-/* Gives away the last chunk. Take each as it fills, or none. */
-OdmChunk odm_packer_take_chunk (OdmPacker *packer);
-
-gboolean odm_packer_make_labels (const OdmPacker *packer, OdmLabels *labels, GError **error);
+/* Zeros unless they are kept. */
+OdmLabels odm_packer_make_labels (const OdmPacker *packer);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmPacker, odm_packer_clear)

@@ -66,12 +66,6 @@ odm_totals_set (const OdmTotals *totals, gsize row, const OdmSummary *summary)
   totals->squares_high[row] = summary->squares_high;
 }
 
-ODM_SHARED gsize
-odm_range_length (OdmRange range)
-{
-  return range.end - range.begin;
-}
-
 ODM_SHARED guint
 odm_pair_get_flags (OdmPair pair)
 {

@@ -157,8 +157,11 @@ odm_listing_accepts (const OdmColumn *column)
 }
 
 void
-odm_listing_begin (OdmListing *listing)
+odm_listing_begin (OdmListing *listing, const OdmQueries *queries, guint window, gsize most)
 {
+  listing->queries = queries;
+  listing->window = window;
+  listing->most = most;
   listing->lists = new_lists ();
   listing->entries = g_array_new (FALSE, FALSE, sizeof (Entry));
   listing->matches = g_array_new (FALSE, FALSE, sizeof (guint64));

@@ -18,8 +18,7 @@ typedef struct {
 /* Whether a column that came from upstream has the shape of a match_list. */
 gboolean odm_listing_accepts (const OdmColumn *column);
 
-/* Call once the first five fields are set. */
-void odm_listing_begin (OdmListing *listing);
+void odm_listing_begin (OdmListing *listing, const OdmQueries *queries, guint window, gsize most);
 void odm_listing_clear (OdmListing *listing);
 
 /* A row gets its matches from the newest to the oldest. Returns FALSE if it has enough. */

@@ -14,19 +14,17 @@
 #define N_SELF_CHECKS 64
 
 struct OdmMatcher {
-  OdmRule rule;
-  char *rule_text, *fields, *save_path;
-  gsize list_matches;
-  gboolean learns, takes_trips;
-  OdmHistoryOptions options;
+  OdmSettings *settings; /* as it was made */
   GPtrArray *inputs;
-  guint flags; /* atomic */
+  OdmHistory *history;
   gboolean has_loaded_trips;
+  guint flags; /* atomic */
 
-  /* Either a history that changes, or a fixed one and its place. */
-  OdmLive *live;
-  OdmHistory history;
-  OdmPlacement *placement;
+  /* The rule of the jobs at hand. */
+  OdmRule rule;
+  char *rule_text;
+  gsize list_matches;
+  gboolean learns;
 
   /* For the thread that submits jobs. */
   gsize n_self_checks_left;
@@ -36,11 +34,11 @@ struct OdmMatcher {
 
   /* The lock lets one save run at a time, and protects these. */
   GMutex save_lock;
-  OdmOutput *save_output; /* for the first save */
+  OdmOutput *save_output; /* for the first save; opened early, so a bad path wastes no load */
   gboolean saves_to_stream;
 
   GMutex stats_lock;
-  OdmMatchStats stats;
+  OdmMatchStats stats; /* only its counts of rows */
 };
 
 struct OdmMatchJob {
@@ -53,33 +51,31 @@ struct OdmMatchJob {
   OdmListing listing;
 };
 
-/* Opened now, so that a path that cannot be written does not waste the load. */
-static gboolean
-open_save_output (OdmMatcher *matcher, const char *path, GError **error)
+/* A saved history may replace one that was loaded, unless that would lose something. */
+static OdmOutput *
+open_output (const OdmMatcher *matcher, const char *path, GError **error)
 {
-  if (!(matcher->save_output = odm_output_new (path, TRUE, error)))
-    return FALSE;
-  matcher->save_path = g_strdup (path);
-  matcher->saves_to_stream = odm_output_is_stream (matcher->save_output);
+  g_autoptr (OdmOutput) output = odm_output_new (path, TRUE, error);
   OdmTarget target;
-  gboolean is_file = odm_output_get_target (matcher->save_output, &target);
+  gboolean is_file = output && odm_output_get_target (output, &target);
   for (guint i = 0; is_file && i < matcher->inputs->len; i++) {
     const OdmInput *input = matcher->inputs->pdata[i];
-    if (odm_target_is_file (&target, input->id))
-      return odm_history_may_replace (input, &matcher->options.needs, error);
+    if (odm_target_is_file (&target, input->id)
+        && !odm_history_may_replace (input, odm_history_get_needs (matcher->history), error))
+      return NULL;
   }
-  return TRUE;
+  return g_steal_pointer (&output);
 }
 
 static OdmRule
-get_rule (const OdmMatchSettings *settings)
+get_rule (const OdmSettings *settings)
 {
   return (OdmRule){ settings->neighbours, settings->min_age,
                     settings->max_age == -1 ? INFINITY : settings->max_age };
 }
 
 static void
-take_rule (OdmMatcher *matcher, const OdmMatchSettings *settings)
+take_rule (OdmMatcher *matcher, const OdmSettings *settings)
 {
   matcher->rule = get_rule (settings);
   g_free (matcher->rule_text);
@@ -89,69 +85,36 @@ take_rule (OdmMatcher *matcher, const OdmMatchSettings *settings)
   matcher->n_self_checks_left = N_SELF_CHECKS;
 }
 
-static gboolean
-make_room_for_history (OdmMatcher *matcher, const OdmMatchSettings *settings, GError **error)
-{
-  OdmPlacementOptions placing = { .device = settings->device ? settings->device : "auto",
-                                  .threads = matcher->options.threads,
-                                  .window = matcher->options.needs.window,
-                                  .keeps_windows = matcher->options.keeps_labels,
-                                  .gpu =
-                                      settings->gpu ? settings->gpu : odm_backend_find ("cuda") };
-  if (!odm_match_settings_are_live (settings))
-    return (matcher->placement = odm_placement_new (&placing, error)) != NULL;
-  OdmLiveOptions options = { .placing = placing,
-                             .history = &matcher->options,
-                             .max_trips = (guint64) settings->max_trips,
-                             .has_max_age = settings->max_age != -1 || settings->takes_trips,
-                             .memtable_trips = settings->memtable_trips };
-  return (matcher->live = odm_live_new (&options, error)) != NULL;
-}
-
 OdmMatcher *
-odm_matcher_new (const OdmMatchSettings *settings, const OdmListener *listener, GError **error)
+odm_matcher_new (const OdmSettings *settings, GError **error)
 {
   if (!odm_match_settings_check (settings, error))
     return NULL;
   g_autoptr (OdmMatcher) matcher = g_new0 (OdmMatcher, 1);
   g_mutex_init (&matcher->stats_lock);
   g_mutex_init (&matcher->save_lock);
+  matcher->settings = odm_settings_copy (settings);
   take_rule (matcher, settings);
-  matcher->fields = g_strdup (settings->fields);
-  matcher->takes_trips = settings->takes_trips;
-
-  gboolean saves = odm_is_set (settings->save_history);
-  matcher->options = (OdmHistoryOptions){
-    .needs = { (guint) settings->window, settings->neighbours == ODM_NEIGHBOURS_PAST,
-               settings->neighbours == ODM_NEIGHBOURS_OTHERS },
-    .fields = matcher->fields,
-    .strict = settings->strict,
-    .threads = odm_thread_count ((guint) settings->threads),
-    .keeps_labels = saves || settings->list_matches > 0 || odm_match_settings_are_live (settings),
-    .is_unique = settings->unique,
-    .listener = *listener,
-  };
   matcher->inputs = odm_is_set (settings->history) ? odm_location_expand (settings->history, error)
                                                    : g_ptr_array_new ();
-  if (!matcher->inputs || (saves && !open_save_output (matcher, settings->save_history, error))
-      || !make_room_for_history (matcher, settings, error))
+  if (!matcher->inputs || !(matcher->history = odm_history_new (matcher->settings, error))
+      || (odm_is_set (settings->save_history)
+          && !(matcher->save_output = open_output (matcher, settings->save_history, error))))
     return NULL;
+  matcher->saves_to_stream = matcher->save_output && odm_output_is_stream (matcher->save_output);
   return g_steal_pointer (&matcher);
 }
 
 void
 odm_matcher_free (OdmMatcher *matcher)
 {
-  g_clear_pointer (&matcher->live, odm_live_free);
-  g_clear_pointer (&matcher->placement, odm_placement_free);
+  g_clear_pointer (&matcher->history, odm_history_free);
   g_clear_pointer (&matcher->save_output, odm_output_free);
   g_clear_pointer (&matcher->inputs, g_ptr_array_unref);
-  odm_labels_clear (&matcher->history.labels);
   g_mutex_clear (&matcher->stats_lock);
   g_mutex_clear (&matcher->save_lock);
   g_free (matcher->rule_text);
-  g_free (matcher->fields);
-  g_free (matcher->save_path);
+  odm_settings_free (matcher->settings);
   g_free (matcher);
 }
 
@@ -170,62 +133,44 @@ odm_matcher_get_save_output (const OdmMatcher *matcher)
 const char *
 odm_matcher_get_save_path (const OdmMatcher *matcher)
 {
-  return matcher->save_path;
-}
-
-static gboolean
-load_fixed (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
-{
-  if (!odm_history_load (&matcher->history, matcher->inputs, &matcher->options, matcher->placement,
-                         cancel, error))
-    return FALSE;
-  GBytes *labels = matcher->history.labels.block;
-  ODM_LOCK (&matcher->stats_lock);
-  matcher->stats.history_trips = matcher->history.n_trips;
-  matcher->stats.bad_history_records = matcher->history.n_bad_records;
-  matcher->stats.placement.bytes_held = labels ? g_bytes_get_size (labels) : 0;
-  return TRUE;
+  return odm_is_set (matcher->settings->save_history) ? matcher->settings->save_history : NULL;
 }
 
 gboolean
 odm_matcher_load (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
 {
-  if (matcher->inputs->len == 0 && odm_is_set (matcher->fields) && !matcher->takes_trips)
-    odm_warn (&matcher->options.listener,
+  const OdmSettings *settings = matcher->settings;
+  if (matcher->inputs->len == 0 && odm_is_set (settings->fields) && !settings->takes_trips)
+    odm_warn (&settings->listener,
               "fields applies only to history files, and there are none; for the trips that are "
               "learned, set it on tripparse or msgpacksrc");
-  if (!(matcher->live ? odm_live_load (matcher->live, matcher->inputs, cancel, error)
-                      : load_fixed (matcher, cancel, error)))
+  return odm_history_load (matcher->history, matcher->inputs, cancel, error)
+         && odm_matcher_flush (matcher, cancel, error);
+}
+
+gboolean
+odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
+{
+  return odm_history_add (matcher->history, batch, error);
+}
+
+gboolean
+odm_matcher_flush (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
+{
+  if (!odm_history_flush (matcher->history, cancel, error))
     return FALSE;
   matcher->has_loaded_trips = odm_matcher_get_stats (matcher).history_trips > 0;
   return TRUE;
 }
 
-gboolean
-odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, OdmCancel *cancel, GError **error)
-{
-  g_return_val_if_fail (matcher->takes_trips, FALSE);
-  return odm_live_add (matcher->live, batch, cancel, error);
-}
-
-gboolean
-odm_matcher_settle (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
-{
-  g_return_val_if_fail (matcher->takes_trips, FALSE);
-  if (!odm_live_settle (matcher->live, cancel, error))
-    return FALSE;
-  matcher->has_loaded_trips = odm_live_get_counts (matcher->live).n_trips > 0;
-  return TRUE;
-}
-
 /* The queries under a new rule are a new stream, with its own warnings. */
 gboolean
-odm_matcher_set_rule (OdmMatcher *matcher, const OdmMatchSettings *settings, GError **error)
+odm_matcher_set_rule (OdmMatcher *matcher, const OdmSettings *settings, GError **error)
 {
-  g_return_val_if_fail (matcher->takes_trips, FALSE);
+  g_return_val_if_fail (matcher->settings->takes_trips, FALSE);
   OdmRule rule = get_rule (settings);
   if (!odm_match_settings_check_rule (settings, error)
-      || !odm_live_check_rule (matcher->live, &rule, error))
+      || !odm_history_check_rule (matcher->history, &rule, error))
     return FALSE;
   take_rule (matcher, settings);
   matcher->flags = 0;
@@ -233,41 +178,30 @@ odm_matcher_set_rule (OdmMatcher *matcher, const OdmMatchSettings *settings, GEr
   return TRUE;
 }
 
-static OdmOutput *
-open_output (OdmMatcher *matcher, const char *path, GError **error)
-{
-  if (!path && matcher->save_output)
-    return g_steal_pointer (&matcher->save_output);
-  if (!path && matcher->saves_to_stream) {
-    odm_fail (error, ODM_JOB_ERROR_WRITE,
-              "%s: a pipe or a device takes only one saved history; set save-history to a file",
-              matcher->save_path);
-    return NULL;
-  }
-  return odm_output_new (path ? path : matcher->save_path, TRUE, error);
-}
-
 gint64
 odm_matcher_save (OdmMatcher *matcher, const char *path, OdmCancel *cancel, GError **error)
 {
-  g_return_val_if_fail (matcher->save_path || (path && matcher->takes_trips), -1);
+  const OdmSettings *settings = matcher->settings;
+  g_return_val_if_fail (path ? settings->takes_trips : odm_is_set (settings->save_history), -1);
   ODM_LOCK (&matcher->save_lock);
-  g_autoptr (OdmOutput) output = open_output (matcher, path, error);
-  if (!output || (matcher->takes_trips && !odm_matcher_settle (matcher, cancel, error)))
+  g_autoptr (OdmOutput) output = path ? NULL : g_steal_pointer (&matcher->save_output);
+  if (path)
+    output = open_output (matcher, path, error);
+  else if (!output && matcher->saves_to_stream)
+    odm_fail (error, ODM_JOB_ERROR_WRITE,
+              "%s: a pipe or a device takes only one saved history; set save-history to a file",
+              settings->save_history);
+  else if (!output)
+    output = odm_output_new (settings->save_history, TRUE, error);
+  if (!output || (settings->takes_trips && !odm_matcher_flush (matcher, cancel, error)))
     return -1;
-  if (matcher->live)
-    return odm_live_save (matcher->live, output, cancel, error);
-  return odm_saved_write (output, odm_placement_get_host_index (matcher->placement),
-                          &matcher->history.labels, matcher->history.n_records, cancel, error)
-             ? (gint64) odm_matcher_get_stats (matcher).rows
-             : -1;
+  return odm_history_save (matcher->history, output, cancel, error);
 }
 
 void
 odm_matcher_wait_until_idle (OdmMatcher *matcher)
 {
-  if (matcher->live)
-    odm_live_wait_until_idle (matcher->live);
+  odm_history_wait_until_idle (matcher->history);
 }
 
 OdmMatchStats
@@ -276,18 +210,12 @@ odm_matcher_get_stats (OdmMatcher *matcher)
   g_mutex_lock (&matcher->stats_lock);
   OdmMatchStats stats = matcher->stats;
   g_mutex_unlock (&matcher->stats_lock);
-  gsize other_bytes = stats.placement.bytes_held;
-  if (matcher->live) {
-    OdmLiveCounts counts = odm_live_get_counts (matcher->live);
-    stats.history_trips = counts.n_trips;
-    stats.bad_history_records = counts.n_bad_records;
-    stats.duplicate_trips = counts.n_duplicates;
-    stats.dropped_trips = counts.n_dropped;
-    other_bytes = counts.n_bytes;
-  }
-  stats.placement = matcher->live ? odm_live_get_status (matcher->live)
-                                  : odm_placement_get_status (matcher->placement);
-  stats.placement.bytes_held += other_bytes;
+  OdmHistoryMark mark;
+  stats.placement = odm_history_get_status (matcher->history, &mark);
+  stats.history_trips = mark.end - mark.oldest;
+  stats.bad_history_records = mark.n_bad_records;
+  stats.duplicate_trips = mark.n_duplicates;
+  stats.dropped_trips = mark.oldest;
   return stats;
 }
 
@@ -338,42 +266,32 @@ join_chain (const OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, 
 static char *
 make_label (const OdmMatcher *matcher, const OdmMatchJob *job)
 {
-  guint64 n_records =
-      matcher->live ? odm_live_count_records (matcher->live) : matcher->history.n_records;
+  guint64 n_records = odm_history_count_records (matcher->history);
   return g_strdup_printf ("%s" RECORDS_MARK "%" G_GUINT64_FORMAT "%s", matcher->rule_text,
                           job->listing.records_before + n_records,
                           matcher->learns ? LEARNS_MARK : "");
 }
 
-static void
-begin_listing (const OdmMatcher *matcher, OdmMatchJob *job)
-{
-  job->listing.queries = &job->search.queries;
-  job->listing.window = matcher->options.needs.window;
-  job->listing.most = matcher->list_matches;
-  odm_listing_begin (&job->listing);
-}
-
-/* A live history's batches depend on each other, so it does all the work when a job is finished. */
+/* Batches that learn depend on each other, so all of their work is done when they are finished. */
 static gboolean
 start_job (OdmMatcher *matcher, OdmMatchJob *job, GError **error)
 {
   OdmSearch *search = &job->search;
-  OdmLender lender =
-      matcher->live ? (OdmLender){ 0 } : odm_placement_get_lender (matcher->placement);
-  job->block = odm_totals_block_new (lender, &search->queries, job->label, &search->totals);
+  job->block = odm_totals_block_new (odm_history_get_lender (matcher->history), &search->queries,
+                                     job->label, &search->totals);
   if (matcher->list_matches > 0)
-    begin_listing (matcher, job);
-  return matcher->live || odm_placement_start (matcher->placement, search, error);
+    odm_listing_begin (&job->listing, &search->queries, (guint) matcher->settings->window,
+                       matcher->list_matches);
+  return matcher->learns || odm_history_start (matcher->history, search, error);
 }
 
 static gboolean
 finish_job (OdmMatcher *matcher, OdmMatchJob *job, GError **error)
 {
-  if (!matcher->live)
-    return odm_placement_finish (matcher->placement, &job->search, error);
-  return odm_live_answer (matcher->live, &job->search, matcher->learns ? job->batch : NULL,
-                          job->listing.lists ? &job->listing : NULL, error);
+  OdmListing *listing = job->listing.lists ? &job->listing : NULL;
+  return matcher->learns
+             ? odm_history_learn (matcher->history, &job->search, job->batch, listing, error)
+             : odm_history_finish (matcher->history, &job->search, listing, error);
 }
 
 OdmMatchJob *
@@ -405,7 +323,7 @@ describe_lack (const OdmMatcher *matcher)
 static gboolean
 report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
 {
-  const OdmListener *listener = &matcher->options.listener;
+  const OdmListener *listener = &matcher->settings->listener;
   guint seen_before = g_atomic_int_or (&matcher->flags, job->search.flags);
   if (job->search.flags & ~seen_before & ODM_FLAG_SELF_MATCH)
     odm_warn (listener,
@@ -420,14 +338,14 @@ report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
   matcher->n_finished += job->search.queries.n_queries;
   if (matcher->n_lacking == 0 || matcher->n_lacking_reported > 0)
     return TRUE;
-  if (matcher->options.strict)
+  if (matcher->settings->strict)
     return odm_fail (
         error, ODM_JOB_ERROR_FORMAT,
         "query %s has no %s; mend the record, or set %s to keep its row without an answer",
         ODM_COUNT (matcher->first_lacking), describe_lack (matcher).text,
         ODM_ASSIGN ("strict", "false"));
   /* If no query has it, the end of the stream says so. But a long stream may have no end. */
-  if (matcher->n_asked > 0 || matcher->learns || (was_lacking && !matcher->takes_trips)) {
+  if (matcher->n_asked > 0 || matcher->learns || (was_lacking && !matcher->settings->takes_trips)) {
     odm_warn (listener, "query %s has no %s; such queries keep their rows, without an answer",
               ODM_COUNT (matcher->first_lacking), describe_lack (matcher).text);
     matcher->n_lacking_reported = 1;
@@ -447,21 +365,6 @@ count_job (OdmMatcher *matcher, const OdmMatchJob *job)
   matcher->stats.bad_rows += n_rows - job->asked.n_asked;
 }
 
-/* A live history has listed all rows already. */
-static GBytes *
-list_matches (const OdmMatcher *matcher, OdmMatchJob *job)
-{
-  OdmListing *listing = &job->listing;
-  for (gsize row = listing->lists->length; row < job->search.queries.n_queries; row++) {
-    if (job->search.totals.counts[row] > 0)
-      odm_listing_search (listing, odm_placement_get_host_index (matcher->placement),
-                          &matcher->history.labels, 0);
-    odm_listing_end_row (listing);
-  }
-  OdmColumn column = odm_column_builder_view (listing->lists);
-  return odm_block_new (ODM_ROLE_MATCH, job->label, column.length, &column, 1);
-}
-
 GPtrArray *
 odm_matcher_finish (OdmMatcher *matcher, OdmMatchJob *unfinished, GError **error)
 {
@@ -471,8 +374,10 @@ odm_matcher_finish (OdmMatcher *matcher, OdmMatchJob *unfinished, GError **error
   count_job (matcher, job);
   GPtrArray *blocks = g_ptr_array_new_full (2, (GDestroyNotify) g_bytes_unref);
   g_ptr_array_add (blocks, g_bytes_ref (job->block));
-  if (matcher->list_matches > 0)
-    g_ptr_array_add (blocks, list_matches (matcher, job));
+  if (job->listing.lists) {
+    OdmColumn lists = odm_column_builder_view (job->listing.lists);
+    g_ptr_array_add (blocks, odm_block_new (ODM_ROLE_MATCH, job->label, lists.length, &lists, 1));
+  }
   if (job->earlier.counts)
     odm_totals_add (&job->search.totals, &job->earlier, job->search.queries.n_queries);
   return blocks;
@@ -481,16 +386,14 @@ odm_matcher_finish (OdmMatcher *matcher, OdmMatchJob *unfinished, GError **error
 void
 odm_matcher_discard (OdmMatcher *matcher, OdmMatchJob *job)
 {
-  /* If the device has failed, the next job will say so. */
-  if (!matcher->live)
-    odm_placement_finish (matcher->placement, &job->search, NULL);
+  odm_history_discard (matcher->history, &job->search);
   job_free (job);
 }
 
 gboolean
 odm_matcher_end_stream (OdmMatcher *matcher, GError **error)
 {
-  const OdmListener *listener = &matcher->options.listener;
+  const OdmListener *listener = &matcher->settings->listener;
   if (matcher->n_lacking > 0 && matcher->n_asked == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT, "%s %s; if its key has another name, %s",
                      matcher->n_finished == 1 ? "the query has no" : "no query has",

@@ -1,14 +1,14 @@
 /* Finds each query's neighbours in a history. */
 #pragma once
 
-#include "history/placement.h"
+#include "device/policy.h"
 #include "io/output.h"
 #include "match/settings.h"
 #include "odmatch.h"
 #include "support/error.h"
 
 typedef struct {
-  OdmPlacementStatus placement;
+  OdmPlacement placement;
   guint64 history_trips, bad_history_records, duplicate_trips, dropped_trips;
   guint64 rows, matched_rows, bad_rows;
 } OdmMatchStats;
@@ -17,8 +17,7 @@ typedef struct OdmMatcher OdmMatcher;
 typedef struct OdmMatchJob OdmMatchJob;
 
 /* Checks the settings and finds the files, without reading them. */
-OdmMatcher *odm_matcher_new (const OdmMatchSettings *settings, const OdmListener *listener,
-                             GError **error);
+OdmMatcher *odm_matcher_new (const OdmSettings *settings, GError **error);
 void odm_matcher_free (OdmMatcher *matcher);
 
 /* The history's OdmInputs. */
@@ -34,16 +33,14 @@ gboolean odm_matcher_load (OdmMatcher *matcher, OdmCancel *cancel, GError **erro
 
 /* Adds a batch's finished trips without answering them. Rows that are no such trips are counted as
  * bad history records. A batch is added whole or not at all. */
-gboolean odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, OdmCancel *cancel,
-                          GError **error);
+gboolean odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GError **error);
 
 /* Indexes what was added. The next job or save would too, but a job cannot be cancelled. */
-gboolean odm_matcher_settle (OdmMatcher *matcher, OdmCancel *cancel, GError **error);
+gboolean odm_matcher_flush (OdmMatcher *matcher, OdmCancel *cancel, GError **error);
 
 /* Changes neighbours, the ages, list_matches and learn. What joins the history must still meet the
  * first rule. */
-gboolean odm_matcher_set_rule (OdmMatcher *matcher, const OdmMatchSettings *settings,
-                               GError **error);
+gboolean odm_matcher_set_rule (OdmMatcher *matcher, const OdmSettings *settings, GError **error);
 
 /* Starts on a batch, which must outlive the job. Up to ODM_MOST_IN_FLIGHT jobs may be unfinished.
  * One thread may submit while another finishes. */

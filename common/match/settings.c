@@ -3,7 +3,7 @@
 #include "trips/schema.h"
 
 gboolean
-odm_match_settings_check_rule (const OdmMatchSettings *settings, GError **error)
+odm_match_settings_check_rule (const OdmSettings *settings, GError **error)
 {
   if (settings->neighbours != ODM_NEIGHBOURS_PAST
       && (settings->min_age != 0 || settings->max_age != -1))
@@ -19,7 +19,7 @@ odm_match_settings_check_rule (const OdmMatchSettings *settings, GError **error)
 }
 
 gboolean
-odm_match_settings_check (const OdmMatchSettings *settings, GError **error)
+odm_match_settings_check (const OdmSettings *settings, GError **error)
 {
   if (!odm_is_set (settings->history) && !settings->learn && !settings->takes_trips)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
@@ -30,14 +30,8 @@ odm_match_settings_check (const OdmMatchSettings *settings, GError **error)
   return fields && odm_match_settings_check_rule (settings, error);
 }
 
-gboolean
-odm_match_settings_are_live (const OdmMatchSettings *settings)
-{
-  return settings->learn || settings->unique || settings->max_trips > 0 || settings->takes_trips;
-}
-
 char *
-odm_match_settings_describe_rule (const OdmMatchSettings *settings)
+odm_match_settings_describe_rule (const OdmSettings *settings)
 {
   const OdmChoice *neighbours = odm_setting_find ("neighbours", ODM_FOR_ODMATCHGPU)->choices;
   char min_age[G_ASCII_DTOSTR_BUF_SIZE], max_age[G_ASCII_DTOSTR_BUF_SIZE];

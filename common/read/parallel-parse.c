@@ -14,7 +14,7 @@
 
 typedef struct {
   OdmParallelParse *parse;
-  OdmRange range;
+  OdmInputRange range;
   OdmTaskGroup *task;
   OdmChannel *pieces;
   OdmPiece *piece; /* received, and not taken yet */
@@ -95,7 +95,7 @@ parse_stream (Job *job, OdmParser *parser)
 }
 
 static gboolean
-guess_start (OdmParser *parser, const OdmRange *range)
+guess_start (OdmParser *parser, const OdmInputRange *range)
 {
   OdmWindow *window = odm_source_window (&parser->source);
   if (!odm_source_fill (&parser->source, range->end, NULL))
@@ -111,7 +111,7 @@ guess_start (OdmParser *parser, const OdmRange *range)
 static void
 parse_range (Job *job, OdmParser *parser)
 {
-  const OdmRange *range = &job->range;
+  const OdmInputRange *range = &job->range;
   if (range->file)
     odm_source_open_file (&parser->source, range->file, range->begin);
   else
@@ -152,7 +152,7 @@ run_job (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 /* ---- On the owner's thread ---- */
 
 gboolean
-odm_parallel_parse_add (OdmParallelParse *parse, const OdmRange *range, GError **error)
+odm_parallel_parse_add (OdmParallelParse *parse, const OdmInputRange *range, GError **error)
 {
   guint lead = parse->options.schema->is_history ? HISTORY_STREAM_LEAD : QUERY_STREAM_LEAD;
   Job *job = g_new (Job, 1);
@@ -169,7 +169,7 @@ odm_parallel_parse_add (OdmParallelParse *parse, const OdmRange *range, GError *
   return TRUE;
 }
 
-const OdmRange *
+const OdmInputRange *
 odm_parallel_parse_peek (OdmParallelParse *parse, guint index)
 {
   const Job *job = g_queue_peek_nth (&parse->jobs, index);
@@ -197,7 +197,7 @@ odm_parallel_parse_wait (OdmParallelParse *parse, guint64 *start, OdmCancel *can
 static gboolean
 join (const Job *job, OdmParser *owner)
 {
-  const OdmRange *range = &job->range;
+  const OdmInputRange *range = &job->range;
   OdmFormatState *state = &owner->cursor.state;
   if (!job->is_usable || job->start != odm_parser_get_offset (owner)
       || range->is_lines != (owner->lines.verdict == ODM_LINES_YES))

@@ -17,7 +17,7 @@ typedef struct {
   const OdmFormat *format;
   OdmFormatState state; /* between two earlier records; a guess starts from it */
   gboolean is_lines;    /* JSON Lines whose bad lines are forgiven */
-} OdmRange;
+} OdmInputRange;
 
 typedef struct OdmParallelParse OdmParallelParse;
 
@@ -26,10 +26,11 @@ OdmParallelParse *odm_parallel_parse_new (const OdmReadOptions *options);
 void odm_parallel_parse_free (OdmParallelParse *parse);
 
 /* Fails if not even one thread can start. */
-gboolean odm_parallel_parse_add (OdmParallelParse *parse, const OdmRange *range, GError **error);
+gboolean odm_parallel_parse_add (OdmParallelParse *parse, const OdmInputRange *range,
+                                 GError **error);
 
 /* Of the ranges that have not been taken, NULL past the last. */
-const OdmRange *odm_parallel_parse_peek (OdmParallelParse *parse, guint index);
+const OdmInputRange *odm_parallel_parse_peek (OdmParallelParse *parse, guint index);
 
 /* Waits until the ranges' bytes are no longer in use. None may be a stream. */
 void odm_parallel_parse_settle (OdmParallelParse *parse);

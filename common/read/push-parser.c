@@ -170,10 +170,10 @@ share_backlog (OdmPushParser *self)
   if (n_ranges < 2 || odm_parallel_parse_peek (self->parallel, 0) || !may_share (self))
     return;
   guint64 offset = parser->source.stored.end_offset;
-  OdmRange range = { .path = self->path,
-                     .format = parser->format,
-                     .state = parser->cursor.state,
-                     .is_lines = parser->lines.verdict == ODM_LINES_YES };
+  OdmInputRange range = { .path = self->path,
+                          .format = parser->format,
+                          .state = parser->cursor.state,
+                          .is_lines = parser->lines.verdict == ODM_LINES_YES };
   for (gsize i = 0; i < n_ranges; i++) {
     gsize begin = size * i / n_ranges, end = size * (i + 1) / n_ranges;
     /* A record that overhangs by more than a piece is left to the parser, which knows the limits.

@@ -25,16 +25,16 @@ struct OdmReader {
 
   const OdmInput *const *unopened;
   gsize n_unopened;
-  OdmRange next_range; /* without a file between inputs */
-  GError *plan_error;  /* held back until the inputs before it have ended */
-  OdmFile *file;       /* the one that the next piece is of; NULL between inputs */
+  OdmInputRange next_range; /* without a file between inputs */
+  GError *plan_error;       /* held back until the inputs before it have ended */
+  OdmFile *file;            /* the one that the next piece is of; NULL between inputs */
 };
 
 /* ---- Cutting files into ranges ---- */
 
 /* Leaves it NULL if the file can only be read as a stream. */
 static gboolean
-find_range_format (const OdmReader *reader, OdmRange *range, GError **error)
+find_range_format (const OdmReader *reader, OdmInputRange *range, GError **error)
 {
   guint8 head[ODM_SNIFF_SIZE];
   gsize file_size = (gsize) range->file->status.st_size, size = MIN (sizeof head, file_size);
@@ -61,7 +61,7 @@ open_next_input (OdmReader *reader, GError **error)
 {
   const OdmInput *input = *reader->unopened++;
   reader->n_unopened--;
-  reader->next_range = (OdmRange){ odm_file_open (input, error), .path = input->path };
+  reader->next_range = (OdmInputRange){ odm_file_open (input, error), .path = input->path };
   if (!reader->next_range.file)
     return FALSE;
   if (find_range_format (reader, &reader->next_range, error))
@@ -75,7 +75,7 @@ plan_ranges (OdmReader *reader)
 {
   const OdmReadOptions *options = &reader->options;
   guint most = options->threads * (options->schema->is_history ? HISTORY_LEAD : QUERY_LEAD);
-  OdmRange *range = &reader->next_range;
+  OdmInputRange *range = &reader->next_range;
   while (!reader->plan_error && !odm_parallel_parse_peek (reader->parallel, most - 1)
          && (range->file
              || (reader->n_unopened > 0 && open_next_input (reader, &reader->plan_error)))) {
@@ -91,7 +91,7 @@ plan_ranges (OdmReader *reader)
 /* ---- The files' pieces, in order ---- */
 
 static void
-begin_file (OdmReader *reader, const OdmRange *range)
+begin_file (OdmReader *reader, const OdmInputRange *range)
 {
   reader->file = g_atomic_rc_box_acquire (range->file);
   odm_parser_rewind (reader->parser);
@@ -119,7 +119,7 @@ static gboolean
 read_file_piece (OdmReader *reader, OdmPiece *piece, OdmCancel *cancel, GError **error)
 {
   OdmParser *parser = reader->parser;
-  const OdmRange *range = odm_parallel_parse_peek (reader->parallel, 0);
+  const OdmInputRange *range = odm_parallel_parse_peek (reader->parallel, 0);
   if (!odm_cancel_check (cancel, error))
     return FALSE;
   if (!reader->file && !range) {

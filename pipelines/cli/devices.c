@@ -11,11 +11,10 @@ cli_describe_gpus (const OdmBackend *gpu)
   GString *lines = g_string_new (NULL);
   for (int ordinal = 0; ordinal < MOST_GPUS; ordinal++) {
     g_autoptr (GError) error = NULL;
-    OdmEngineOptions options = { .ordinal = ordinal, .threads = 1, .window = 1 };
-    OdmEngine *engine = gpu->open (&options, &error);
-    if (engine) {
-      g_string_append_printf (lines, "%-8s usable: %s\n", engine->device, engine->description);
-      gpu->close (engine);
+    OdmContext *context = gpu->open (ordinal, &error);
+    if (context) {
+      g_string_append_printf (lines, "%-8s usable: %s\n", context->device, context->description);
+      gpu->close (context);
     } else if (!g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_NO_DEVICE)) {
       /* This one is full or too old, and the next may still be usable. */
       g_string_append_printf (lines, "%s:%-3d not usable: %s\n", gpu->name, ordinal,

@@ -23,7 +23,7 @@ print_machine (void)
   printf ("odmatch  %s, on %s\n", VERSION, gstreamer);
   printf ("plugin   %s\n", cli_plugin_get_path ());
   printf ("cpu      usable: %u threads\n", odm_thread_count (0));
-  g_autofree char *gpus = cli_describe_gpus (odm_backend_find ("cuda"));
+  g_autofree char *gpus = cli_describe_gpus (odm_backend_get_cuda ());
   fputs (gpus, stdout);
 }
 

@@ -4,12 +4,12 @@
  *   bench-overlap QUERIES HISTORY
  *
  * Prints JSON. */
-#include "history/load.h"
+#include "history/history.h"
+#include "io/location.h"
 #include "match/columns.h"
 #include "queries.h"
 
 #define N_BATCHES 1024
-#define WINDOW 10
 
 typedef struct {
   OdmBatch *batch;
@@ -19,7 +19,7 @@ typedef struct {
 } Job;
 
 static void
-start_job (OdmPlacement *placement, Job *job, GBytes *block, OdmTimeline *timeline)
+start_job (OdmHistory *history, Job *job, GBytes *block, OdmTimeline *timeline)
 {
   GError *error = NULL;
   job->batch = odm_batch_new_from_block (block, NULL);
@@ -27,17 +27,17 @@ start_job (OdmPlacement *placement, Job *job, GBytes *block, OdmTimeline *timeli
                           TRUE, &error);
   bench_check (error);
   job->search = (OdmSearch){ .queries = job->asked.queries, .timeline = timeline };
-  job->answers = odm_totals_block_new (odm_placement_get_lender (placement), &job->search.queries,
-                                       "", &job->search.totals);
-  odm_placement_start (placement, &job->search, &error);
+  job->answers = odm_totals_block_new (odm_history_get_lender (history), &job->search.queries, "",
+                                       &job->search.totals);
+  odm_history_start (history, &job->search, &error);
   bench_check (error);
 }
 
 static void
-finish_job (OdmPlacement *placement, Job *job)
+finish_job (OdmHistory *history, Job *job)
 {
   GError *error = NULL;
-  odm_placement_finish (placement, &job->search, &error);
+  odm_history_finish (history, &job->search, NULL, &error);
   bench_check (error);
   g_bytes_unref (job->answers);
   odm_query_columns_clear (&job->asked);
@@ -46,8 +46,7 @@ finish_job (OdmPlacement *placement, Job *job)
 
 /* Returns queries a second. */
 static double
-run_batches (OdmPlacement *placement, const GPtrArray *blocks, guint in_flight,
-             OdmTimeline *timelines)
+run_batches (OdmHistory *history, const GPtrArray *blocks, guint in_flight, OdmTimeline *timelines)
 {
   Job jobs[ODM_MOST_IN_FLIGHT];
   guint64 n_queries = 0;
@@ -55,9 +54,9 @@ run_batches (OdmPlacement *placement, const GPtrArray *blocks, guint in_flight,
   for (guint i = 0; i < N_BATCHES + in_flight; i++) {
     Job *job = &jobs[i % in_flight];
     if (i >= in_flight)
-      finish_job (placement, job);
+      finish_job (history, job);
     if (i < N_BATCHES) {
-      start_job (placement, job, blocks->pdata[i % blocks->len], timelines ? &timelines[i] : NULL);
+      start_job (history, job, blocks->pdata[i % blocks->len], timelines ? &timelines[i] : NULL);
       n_queries += job->search.queries.n_queries;
     }
   }
@@ -82,11 +81,11 @@ time_under_kernels (const OdmTimeline *timelines, int batch, double start, doubl
 }
 
 static void
-print_overlap (OdmPlacement *placement, const GPtrArray *blocks, guint in_flight)
+print_overlap (OdmHistory *history, const GPtrArray *blocks, guint in_flight)
 {
   static OdmTimeline timelines[N_BATCHES];
-  double rate = run_batches (placement, blocks, in_flight, NULL);
-  run_batches (placement, blocks, in_flight, timelines);
+  double rate = run_batches (history, blocks, in_flight, NULL);
+  run_batches (history, blocks, in_flight, timelines);
   double copying = 0, hidden = 0, computing = 0;
   for (int i = 0; i < N_BATCHES; i++) {
     const OdmTimeline *batch = &timelines[i];
@@ -111,21 +110,19 @@ main (int argc, char **argv)
   GError *error = NULL;
   g_autoptr (GPtrArray) inputs = odm_location_expand (argv[2], &error);
   bench_check (error);
-  g_autoptr (OdmPlacement) placement = odm_placement_new (
-      &(OdmPlacementOptions){
-          .device = "cuda", .window = WINDOW, .gpu = odm_backend_find ("cuda") },
-      &error);
+  OdmSettings settings = odm_settings_get_defaults ();
+  settings.device = (char *) "cuda";
+  OdmHistory *history = odm_history_new (&settings, &error);
   bench_check (error);
-  OdmHistory history;
-  odm_history_load (&history, inputs, &(OdmHistoryOptions){ .needs = { .window = WINDOW } },
-                    placement, NULL, &error);
+  odm_history_load (history, inputs, NULL, &error);
   bench_check (error);
 
-  run_batches (placement, blocks, ODM_MOST_IN_FLIGHT, NULL);
+  run_batches (history, blocks, ODM_MOST_IN_FLIGHT, NULL);
   g_print ("{\"runs\": [");
-  print_overlap (placement, blocks, 1);
+  print_overlap (history, blocks, 1);
   g_print (", ");
-  print_overlap (placement, blocks, ODM_MOST_IN_FLIGHT);
+  print_overlap (history, blocks, ODM_MOST_IN_FLIGHT);
   g_print ("]}\n");
+  odm_history_free (history);
   return 0;
 }

@@ -6,32 +6,34 @@
 static const char *const *failures;
 static int n_gpus, n_open;
 
-static OdmEngine *
-open_engine (const OdmEngineOptions *options, GError **error)
+static OdmContext *
+open_context (int ordinal, GError **error)
 {
-  if (failures[options->ordinal]) {
-    odm_fail (error, options->ordinal == n_gpus ? ODM_JOB_ERROR_NO_DEVICE : ODM_JOB_ERROR_DEVICE,
-              "%s", failures[options->ordinal]);
+  if (failures[ordinal]) {
+    odm_fail (error, ordinal == n_gpus ? ODM_JOB_ERROR_NO_DEVICE : ODM_JOB_ERROR_DEVICE, "%s",
+              failures[ordinal]);
     return NULL;
   }
-  OdmEngine *engine = g_new0 (OdmEngine, 1);
-  g_snprintf (engine->device, sizeof engine->device, "cuda:%d", options->ordinal);
-  g_strlcpy (engine->description, "Some GPU", sizeof engine->description);
+  OdmContext *context = g_new0 (OdmContext, 1);
+  g_snprintf (context->device, sizeof context->device, "cuda:%d", ordinal);
+  g_strlcpy (context->description, "Some GPU", sizeof context->description);
   n_open++;
-  return engine;
+  return context;
 }
 
 static void
-close_engine (OdmEngine *engine)
+close_context (OdmContext *context)
 {
-  g_free (engine);
+  g_free (context);
   n_open--;
 }
 
 static void
 assert_listing (const char *const *machine, int n_present, const char *wanted)
 {
-  static const OdmBackend pretence = { .name = "cuda", .open = open_engine, .close = close_engine };
+  static const OdmBackend pretence = { .name = "cuda",
+                                       .open = open_context,
+                                       .close = close_context };
   failures = machine;
   n_gpus = n_present;
   g_autofree char *lines = cli_describe_gpus (&pretence);

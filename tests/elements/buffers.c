@@ -18,7 +18,7 @@ new_job (const char *between)
 static const OdmBatch *
 pass_through (Rig *rig, GstBuffer *buffer)
 {
-  OdmMatchSettings rule = default_settings (NULL, NULL);
+  OdmSettings rule = default_settings (NULL, NULL);
   rule.list_matches = 3;
   rig_push (rig, buffer);
   const OdmBatch *batch = rig_pull_batch (rig);

@@ -47,7 +47,7 @@ get_count (Rig *rig, const char *name)
 static void
 assert_saved (const char *path, gint64 n_records, gint64 max_trips)
 {
-  OdmMatchSettings settings = default_settings ("cpu", path);
+  OdmSettings settings = default_settings ("cpu", path);
   settings.list_matches = 3;
   g_autoptr (Trips) held = trips_new ();
   for (gint64 number = 0; number < n_records; number++) {
@@ -156,7 +156,7 @@ test_a_flush_keeps_what_was_answered (const char *device)
   rig_unblock (rig);
   g_assert_cmpuint (get_count (rig, "history-trips"), ==, 2 * BATCH_ROWS);
 
-  OdmMatchSettings rule = default_settings (NULL, NULL);
+  OdmSettings rule = default_settings (NULL, NULL);
   g_autoptr (Trips) held = trips_new ();
   for (gsize number = 0; number < 2 * BATCH_ROWS; number++)
     offer_trip (held, &rule, trip_at (trips, number));

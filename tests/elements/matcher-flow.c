@@ -29,7 +29,7 @@ new_batch (gsize number)
 static void
 assert_next_answers (Rig *rig, gsize number)
 {
-  OdmMatchSettings rule = default_settings (NULL, NULL);
+  OdmSettings rule = default_settings (NULL, NULL);
   const OdmBatch *batch = rig_pull_batch (rig);
   g_assert_cmpuint (odm_batch_get_n_rows (batch), ==, BATCH_ROWS);
   g_assert_cmpuint (assert_answers (batch, &rule, history, queries, number * BATCH_ROWS), >, 0);
@@ -200,7 +200,7 @@ test_restart_reads_new_settings (const char *device)
   fill_queue (rig);
   rig_set_state (rig, GST_STATE_READY);
   rig_unblock (rig);
-  OdmMatchSettings rule = default_settings (device, trips_write (queries));
+  OdmSettings rule = default_settings (device, trips_write (queries));
   rule.window = 2;
   g_object_set (rig->element, "history", rule.history, "window", rule.window, NULL);
   rig_restart (rig);

@@ -59,7 +59,7 @@ search (const char *path, int window, OdmNeighbours neighbours, int list_matches
   static Trips *queries;
   if (!queries)
     queries = trips_new_random (1, 12, (Town){ .n_links = 12, .longest_route = 3 });
-  OdmMatchSettings settings = default_settings ("cpu", path);
+  OdmSettings settings = default_settings ("cpu", path);
   settings.window = window;
   settings.neighbours = neighbours;
   settings.list_matches = list_matches;

@@ -1,6 +1,6 @@
 #include "devices.h"
 
-#include "device/backend.h"
+#include "device/context.h"
 
 typedef struct {
   DeviceTest test;
@@ -11,14 +11,14 @@ typedef struct {
 static const char *
 find_why_no_gpu (void)
 {
-  const OdmBackend *cuda = odm_backend_find ("cuda");
+  const OdmBackend *cuda = odm_backend_get_cuda ();
   if (!cuda)
     return "this build has no CUDA";
   g_autoptr (GError) error = NULL;
-  OdmEngine *engine = cuda->open (&(OdmEngineOptions){ .threads = 1, .window = 1 }, &error);
-  if (!engine)
+  OdmContext *context = cuda->open (0, &error);
+  if (!context)
     return g_intern_string (error->message);
-  cuda->close (engine);
+  cuda->close (context);
   return NULL;
 }
 

@@ -10,15 +10,16 @@ note_warning (const char *message, gpointer warnings)
 }
 
 OdmMatcher *
-try_load_matcher (const OdmMatchSettings *settings, GString *warnings, GError **error)
+try_load_matcher (const OdmSettings *settings, GString *warnings, GError **error)
 {
-  OdmListener listener = { .warn = note_warning, .data = warnings };
-  g_autoptr (OdmMatcher) matcher = odm_matcher_new (settings, &listener, error);
+  OdmSettings heard = *settings;
+  heard.listener = (OdmListener){ .warn = note_warning, .data = warnings };
+  g_autoptr (OdmMatcher) matcher = odm_matcher_new (&heard, error);
   return matcher && odm_matcher_load (matcher, NULL, error) ? g_steal_pointer (&matcher) : NULL;
 }
 
 OdmMatcher *
-load_matcher (const OdmMatchSettings *settings, GString *warnings)
+load_matcher (const OdmSettings *settings, GString *warnings)
 {
   g_autoptr (GError) error = NULL;
   OdmMatcher *matcher = try_load_matcher (settings, warnings, &error);
@@ -76,7 +77,7 @@ answer_batches (OdmMatcher *matcher, const GPtrArray *batches)
 }
 
 guint64
-assert_batches (const GPtrArray *batches, const OdmMatchSettings *rule, const Trips *history,
+assert_batches (const GPtrArray *batches, const OdmSettings *rule, const Trips *history,
                 const Trips *queries)
 {
   guint64 n_rows = 0, n_matches = 0;
@@ -90,7 +91,7 @@ assert_batches (const GPtrArray *batches, const OdmMatchSettings *rule, const Tr
 }
 
 guint64
-assert_matcher_agrees (const OdmMatchSettings *settings, const Trips *history, const Trips *queries,
+assert_matcher_agrees (const OdmSettings *settings, const Trips *history, const Trips *queries,
                        gsize batch_size)
 {
   g_test_message ("window=%d neighbours=%d min-age=%g max-age=%g list-matches=%d threads=%d",
@@ -105,7 +106,7 @@ assert_matcher_agrees (const OdmMatchSettings *settings, const Trips *history, c
 const char *
 save_history (const char *history, int window)
 {
-  OdmMatchSettings settings = default_settings ("cpu", history);
+  OdmSettings settings = default_settings ("cpu", history);
   settings.window = window;
   settings.save_history = (char *) scratch_path ("saved.odm");
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);

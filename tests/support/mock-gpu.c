@@ -1,108 +1,136 @@
 #include "mock-gpu.h"
 
-#include "support/error.h"
+#include "index/packer.h"
+#include "index/search.h"
 #include "support/memory.h"
-
-#define MOST_CHUNKS 4
 
 Mock mock;
 
 typedef struct {
-  OdmEngine engine;
-  OdmEngine *worker;
-  OdmChunk chunks[MOST_CHUNKS];
-  guint n_chunks;
-} MockGpu;
+  OdmGpuIndex base;
+  OdmBuildOptions options;
+  GArray *chunks;
+  OdmIndex *index;
+} MockIndex;
 
 static gboolean
 passes (Step step, GError **error)
 {
-  return step != mock.failing_step
+  gboolean needs_room = step == STEP_BUILD || step == STEP_UPLOAD;
+  return (step != mock.failing_step && !(needs_room && mock.failing_step == STEP_NO_ROOM))
          || odm_fail (error, ODM_JOB_ERROR_NO_MEMORY, "the mock is out of memory");
 }
 
-static OdmEngine *
-mock_open (const OdmEngineOptions *options, GError **error)
+static OdmContext *
+mock_open (int ordinal, GError **error)
 {
   g_mutex_lock (&mock.open_lock);
   g_mutex_unlock (&mock.open_lock);
   if (!passes (STEP_OPEN, error))
     return NULL;
-  MockGpu *gpu = g_new0 (MockGpu, 1);
-  gpu->engine.backend = &mock_backend;
-  g_snprintf (gpu->engine.device, sizeof gpu->engine.device, "cuda:%d", options->ordinal);
-  gpu->worker = odm_backend_cpu.open (options, error);
+  OdmContext *context = g_new0 (OdmContext, 1);
+  context->backend = &mock_backend;
+  g_snprintf (context->device, sizeof context->device, "cuda:%d", ordinal);
   g_atomic_int_inc (&mock.n_opened);
-  return &gpu->engine;
+  return context;
 }
 
 static void
-mock_close (OdmEngine *engine)
+mock_close (OdmContext *context)
 {
-  MockGpu *gpu = (MockGpu *) engine;
-  for (guint i = 0; i < gpu->n_chunks; i++)
-    odm_free (gpu->chunks[i].bytes);
-  odm_backend_cpu.close (gpu->worker);
-  g_free (gpu);
+  g_free (context);
   g_atomic_int_inc (&mock.n_closed);
 }
 
-static gboolean
-mock_add_chunk (OdmEngine *engine, OdmChunk chunk, GError **error)
+static OdmGpuIndex *
+mock_new_index (OdmContext *context, const OdmBuildOptions *options)
 {
-  MockGpu *gpu = (MockGpu *) engine;
-  if ((gpu->n_chunks == 0 && !passes (STEP_FIRST_CHUNK, error))
-      || (gpu->n_chunks == 2 && !passes (STEP_THIRD_CHUNK, error)))
+  MockIndex *gpu = g_new (MockIndex, 1);
+  *gpu = (MockIndex){ { context, 0 }, *options, odm_chunks_new (), NULL };
+  g_atomic_int_inc (&mock.n_indexes);
+  return &gpu->base;
+}
+
+static void
+mock_free_index (OdmGpuIndex *base)
+{
+  g_autofree MockIndex *gpu = (MockIndex *) base;
+  g_array_unref (gpu->chunks);
+  g_clear_pointer (&gpu->index, odm_index_unref);
+  g_atomic_int_add (&mock.n_indexes, -1);
+}
+
+static gboolean
+mock_upload (OdmGpuIndex *base, const OdmIndex *from, GError **error)
+{
+  ((MockIndex *) base)->index = g_atomic_rc_box_acquire ((OdmIndex *) from);
+  return passes (STEP_UPLOAD, error);
+}
+
+static void
+append_copy (const MockIndex *gpu, GArray *chunks, OdmChunk chunk)
+{
+  gsize size = chunk.n_trips * odm_stored_trip_size (gpu->options.window);
+  chunk.bytes = memcpy (odm_alloc (size), chunk.bytes, size);
+  g_array_append_val (chunks, chunk);
+}
+
+static gboolean
+mock_add_chunk (OdmGpuIndex *base, OdmChunk chunk, GError **error)
+{
+  MockIndex *gpu = (MockIndex *) base;
+  if ((gpu->chunks->len == 0 && !passes (STEP_FIRST_CHUNK, error))
+      || (gpu->chunks->len == 2 && !passes (STEP_THIRD_CHUNK, error)))
     return FALSE;
-  gpu->chunks[gpu->n_chunks++] = chunk;
+  append_copy (gpu, gpu->chunks, chunk);
   return TRUE;
 }
 
 static gboolean
-mock_hand_over (OdmEngine *engine, OdmEngine *successor, GError **error)
+mock_build (OdmGpuIndex *base, OdmIndex **copy, OdmCancel *cancel, GError **error)
 {
-  MockGpu *gpu = (MockGpu *) engine;
-  for (guint i = 0; i < gpu->n_chunks; i++)
-    g_assert_true (successor->backend->add_chunk (successor, gpu->chunks[i], error));
-  gpu->n_chunks = 0;
+  MockIndex *gpu = (MockIndex *) base;
+  if (!passes (STEP_BUILD, error)
+      || !(gpu->index = odm_index_build ((const OdmChunk *) gpu->chunks->data, gpu->chunks->len,
+                                         &gpu->options, cancel, error)))
+    return FALSE;
+  *copy = gpu->options.keeps_windows ? g_atomic_rc_box_acquire (gpu->index) : NULL;
+  g_atomic_int_inc (&mock.n_builds);
   return TRUE;
 }
 
 static gboolean
-mock_build (OdmEngine *engine, OdmCancel *cancel, GError **error)
+mock_download_chunks (OdmGpuIndex *base, GArray *chunks, G_GNUC_UNUSED GError **error)
 {
-  OdmEngine *worker = ((MockGpu *) engine)->worker;
-  return passes (STEP_BUILD, error) && mock_hand_over (engine, worker, error)
-         && odm_backend_cpu.build (worker, cancel, error);
+  MockIndex *gpu = (MockIndex *) base;
+  for (guint i = 0; i < gpu->chunks->len; i++)
+    append_copy (gpu, chunks, g_array_index (gpu->chunks, OdmChunk, i));
+  return TRUE;
 }
 
 static gboolean
-mock_adopt (OdmEngine *engine, OdmIndex *index, GError **error)
-{
-  return passes (STEP_ADOPT, error)
-         && odm_backend_cpu.adopt (((MockGpu *) engine)->worker, index, error);
-}
-
-static gboolean
-mock_start (OdmEngine *engine, OdmSearch *search, GError **error)
+mock_start (G_GNUC_UNUSED OdmGpuIndex *base, G_GNUC_UNUSED OdmSearch *search, GError **error)
 {
   g_atomic_int_inc (&mock.n_searches);
-  return passes (STEP_START, error)
-         && odm_backend_cpu.start (((MockGpu *) engine)->worker, search, error);
+  return passes (STEP_START, error);
 }
 
 static gboolean
-mock_finish (OdmEngine *engine, OdmSearch *search, GError **error)
+mock_finish (OdmGpuIndex *base, OdmSearch *search, G_GNUC_UNUSED GError **error)
 {
-  return odm_backend_cpu.finish (((MockGpu *) engine)->worker, search, error);
+  search->flags = odm_index_search (((MockIndex *) base)->index, NULL, NULL, &search->queries,
+                                    (OdmRange){ 0, search->queries.n_queries }, &search->totals);
+  return TRUE;
 }
 
 const OdmBackend mock_backend = { .name = "cuda",
                                   .open = mock_open,
                                   .close = mock_close,
+                                  .new_index = mock_new_index,
+                                  .free_index = mock_free_index,
+                                  .upload = mock_upload,
                                   .add_chunk = mock_add_chunk,
                                   .build = mock_build,
-                                  .adopt = mock_adopt,
-                                  .hand_over = mock_hand_over,
+                                  .download_chunks = mock_download_chunks,
                                   .start = mock_start,
                                   .finish = mock_finish };

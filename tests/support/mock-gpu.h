@@ -1,8 +1,7 @@
-/* A GPU that can fail at any step. It keeps chunks as a GPU does, and leaves the work to a CPU
- * engine. */
+/* A GPU that can fail at any step. It keeps chunks as a GPU does, and works on the CPU. */
 #pragma once
 
-#include "device/backend.h"
+#include "device/context.h"
 
 typedef enum {
   STEP_NONE,
@@ -10,14 +9,15 @@ typedef enum {
   STEP_FIRST_CHUNK,
   STEP_THIRD_CHUNK,
   STEP_BUILD,
-  STEP_ADOPT,
+  STEP_UPLOAD,
+  STEP_NO_ROOM, /* both of the last two */
   STEP_START,
 } Step;
 
 typedef struct {
   Step failing_step;
   GMutex open_lock; /* holding it keeps the GPU from opening */
-  int n_opened, n_closed, n_searches;
+  int n_opened, n_closed, n_searches, n_builds, n_indexes;
 } Mock;
 
 extern Mock mock;

@@ -1,17 +1,17 @@
 #include "oracle.h"
 
-OdmMatchSettings
+OdmSettings
 default_settings (const char *device, const char *history)
 {
-  return (OdmMatchSettings){ .history = (char *) history,
-                             .device = (char *) device,
-                             .window = 10,
-                             .threads = 2,
-                             .max_age = -1 };
+  return (OdmSettings){ .history = (char *) history,
+                        .device = (char *) device,
+                        .window = 10,
+                        .threads = 2,
+                        .max_age = -1 };
 }
 
 static gboolean
-has_what_rule_needs (const OdmMatchSettings *rule, const Trip *trip)
+has_what_rule_needs (const OdmSettings *rule, const Trip *trip)
 {
   return trip->n_links > 0 && !(rule->neighbours == ODM_NEIGHBOURS_PAST && isnan (trip->depart))
          && !(rule->neighbours == ODM_NEIGHBOURS_OTHERS && trip->id_form == ODM_ID_ROW_NUMBER);
@@ -27,7 +27,7 @@ is_among (gint64 link, const gint64 *links, guint count)
 }
 
 static gboolean
-is_match (const OdmMatchSettings *rule, const Trip *query, const Trip *trip)
+is_match (const OdmSettings *rule, const Trip *query, const Trip *trip)
 {
   guint reach = MIN (trip->n_links, (guint) rule->window);
   if (!has_what_rule_needs (rule, trip) || !(trip->eta > 0)
@@ -43,7 +43,7 @@ is_match (const OdmMatchSettings *rule, const Trip *query, const Trip *trip)
 
 /* The matching trips' numbers, in history order. */
 static GArray *
-find_matches (const OdmMatchSettings *rule, const Trips *history, const Trip *query)
+find_matches (const OdmSettings *rule, const Trips *history, const Trip *query)
 {
   GArray *numbers = g_array_new (FALSE, FALSE, sizeof (guint));
   for (guint number = 0; number < history->len && has_what_rule_needs (rule, query); number++)
@@ -110,7 +110,7 @@ assert_mask (const OdmColumn *masks, gsize entry, guint window, const Trip *quer
 }
 
 static void
-assert_list (const OdmBatch *batch, gsize row, const OdmMatchSettings *rule, const Trips *history,
+assert_list (const OdmBatch *batch, gsize row, const OdmSettings *rule, const Trips *history,
              const Trip *query, const GArray *matches)
 {
   gsize first, count;
@@ -130,7 +130,7 @@ assert_list (const OdmBatch *batch, gsize row, const OdmMatchSettings *rule, con
 }
 
 static guint
-assert_answer (const OdmBatch *batch, gsize row, const OdmMatchSettings *rule, const Trips *history,
+assert_answer (const OdmBatch *batch, gsize row, const OdmSettings *rule, const Trips *history,
                const Trip *query)
 {
   g_autoptr (GArray) matches = find_matches (rule, history, query);
@@ -143,7 +143,7 @@ assert_answer (const OdmBatch *batch, gsize row, const OdmMatchSettings *rule, c
 }
 
 guint64
-assert_answers (const OdmBatch *batch, const OdmMatchSettings *rule, const Trips *history,
+assert_answers (const OdmBatch *batch, const OdmSettings *rule, const Trips *history,
                 const Trips *queries, gsize first)
 {
   guint64 n_matches = 0;
@@ -175,7 +175,7 @@ count_held (const Trips *history)
 }
 
 void
-offer_trip (Trips *history, const OdmMatchSettings *rule, const Trip *trip)
+offer_trip (Trips *history, const OdmSettings *rule, const Trip *trip)
 {
   Trip copy = *trip;
   copy.links = g_memdup2 (trip->links, trip->n_links * sizeof *trip->links);
@@ -191,7 +191,7 @@ offer_trip (Trips *history, const OdmMatchSettings *rule, const Trip *trip)
 }
 
 guint64
-assert_learned_answers (const OdmBatch *batch, const OdmMatchSettings *rule, Trips *history,
+assert_learned_answers (const OdmBatch *batch, const OdmSettings *rule, Trips *history,
                         const Trips *queries, gsize first)
 {
   guint64 n_matches = 0;

@@ -286,7 +286,7 @@ static GByteArray *
 new_rich_batch (void)
 {
   g_autoptr (Trips) trips = trips_new_random (2, 20, town);
-  OdmMatchSettings settings = default_settings ("cpu", trips_write (trips));
+  OdmSettings settings = default_settings ("cpu", trips_write (trips));
   settings.list_matches = 2;
   settings.window = 2;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);

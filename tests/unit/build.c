@@ -1,5 +1,7 @@
-/* The CPU builds the very index that store.h describes, and that the GPU gets by sorting. */
+/* The CPU and the GPU both build the very index that store.h describes. */
 #include "index/build.h"
+#include "device/context.h"
+#include "devices.h"
 #include "index/packer.h"
 #include "index/partition.h"
 
@@ -110,8 +112,32 @@ assert_windows (const OdmLists *lists, const OdmStore *store, OdmKeyKind kind)
   }
 }
 
+static OdmIndex *
+build_on_gpu (const GArray *chunks, const OdmBuildOptions *options)
+{
+  const OdmBackend *cuda = odm_backend_get_cuda ();
+  OdmContext *context = cuda->open (0, NULL);
+  OdmGpuIndex *gpu = cuda->new_index (context, options);
+  OdmIndex *copy;
+  for (guint i = 0; i < chunks->len; i++)
+    g_assert_true (cuda->add_chunk (gpu, g_array_index (chunks, OdmChunk, i), NULL));
+  g_assert_true (cuda->build (gpu, &copy, NULL, NULL));
+  cuda->free_index (gpu);
+  cuda->close (context);
+  return copy;
+}
+
 static void
-assert_builds (gsize n_trips, LinkFunc get_link, OdmEngineOptions options)
+assert_same_bytes (const OdmIndex *one, const OdmIndex *other)
+{
+  for (OdmArrayName name = 0; name < ODM_N_ARRAYS; name++) {
+    OdmArray a = odm_index_get_array (one, name), b = odm_index_get_array (other, name);
+    g_assert_cmpmem (*a.data, a.size, *b.data, b.size);
+  }
+}
+
+static void
+assert_builds (const char *device, gsize n_trips, LinkFunc get_link, OdmBuildOptions options)
 {
   g_auto (OdmPacker) packer;
   odm_packer_init (&packer, options.window, FALSE);
@@ -119,6 +145,12 @@ assert_builds (gsize n_trips, LinkFunc get_link, OdmEngineOptions options)
   OdmStore store = { options.window, n_trips, (const OdmChunk *) packer.chunks->data, NULL };
   g_autoptr (OdmIndex) index =
       odm_index_build (store.chunks, packer.chunks->len, &options, NULL, NULL);
+
+  if (g_str_equal (device, "cuda") && options.keeps_windows) {
+    g_autoptr (OdmIndex) copy = build_on_gpu (packer.chunks, &options);
+    assert_same_bytes (copy, index);
+    return;
+  }
 
   g_autoptr (GArray) order = sort_entries (&store, ODM_KEYS_ORDER);
   g_autofree guint32 *numbers = g_new (guint32, n_trips + 1);
@@ -138,19 +170,27 @@ assert_builds (gsize n_trips, LinkFunc get_link, OdmEngineOptions options)
 }
 
 static void
-test_shape (gconstpointer data)
+assert_shape (const char *device, LinkFunc get_link)
 {
-  LinkFunc get_link = *(const LinkFunc *) data;
   const gsize sizes[] = { 0, 1, 255, 256, ODM_SLICE_TRIPS, ODM_SLICE_TRIPS + 1 };
   for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++)
-    assert_builds (sizes[i], get_link,
-                   (OdmEngineOptions){ .threads = 2, .window = 3, .keeps_windows = TRUE });
+    assert_builds (device, sizes[i], get_link,
+                   (OdmBuildOptions){ .threads = 2, .window = 3, .keeps_windows = TRUE });
   assert_builds (
-      2000, get_link,
-      (OdmEngineOptions){ .threads = 1, .window = ODM_LARGEST_WINDOW, .keeps_windows = TRUE });
-  assert_builds (MANY_TRIPS, get_link, (OdmEngineOptions){ .threads = 3, .window = 1 });
-  assert_builds (MANY_TRIPS, get_link,
-                 (OdmEngineOptions){ .threads = 5, .window = 10, .keeps_windows = TRUE });
+      device, 2000, get_link,
+      (OdmBuildOptions){ .threads = 1, .window = ODM_LARGEST_WINDOW, .keeps_windows = TRUE });
+  assert_builds (device, MANY_TRIPS, get_link, (OdmBuildOptions){ .threads = 3, .window = 1 });
+  assert_builds (device, MANY_TRIPS, get_link,
+                 (OdmBuildOptions){ .threads = 5, .window = 10, .keeps_windows = TRUE });
+}
+
+static void
+test_shapes (const char *device)
+{
+  const LinkFunc shapes[] = { link_of_village, link_of_shuttle, link_used_once,
+                              link_of_one_bucket };
+  for (gsize i = 0; i < G_N_ELEMENTS (shapes); i++)
+    assert_shape (device, shapes[i]);
 }
 
 static void
@@ -163,8 +203,7 @@ test_cancelled (void)
   g_autoptr (GError) error = NULL;
   odm_cancel_request (cancel);
   g_assert_null (odm_index_build ((const OdmChunk *) packer.chunks->data, 1,
-                                  &(OdmEngineOptions){ .threads = 2, .window = 2 }, cancel,
-                                  &error));
+                                  &(OdmBuildOptions){ .threads = 2, .window = 2 }, cancel, &error));
   g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED);
 }
 
@@ -172,10 +211,7 @@ int
 main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
-  g_test_add_data_func ("/links-that-repeat", &(LinkFunc){ link_of_village }, test_shape);
-  g_test_add_data_func ("/one-route", &(LinkFunc){ link_of_shuttle }, test_shape);
-  g_test_add_data_func ("/links-used-once", &(LinkFunc){ link_used_once }, test_shape);
-  g_test_add_data_func ("/one-bucket", &(LinkFunc){ link_of_one_bucket }, test_shape);
+  add_device_test ("shapes", test_shapes);
   g_test_add_func ("/cancelled", test_cancelled);
   return g_test_run ();
 }

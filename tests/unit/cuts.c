@@ -454,9 +454,9 @@ count_rows_of_ranges (OdmSpan file, gsize n_rows)
     g_assert_true (odm_parser_step (owner, NULL));
   OdmParallelParse *parse =
       odm_parallel_parse_new (&(OdmReadOptions){ query_schema (), .threads = 4 });
-  OdmRange range = { .format = owner->format,
-                     .state = owner->cursor.state,
-                     .is_lines = owner->lines.verdict == ODM_LINES_YES };
+  OdmInputRange range = { .format = owner->format,
+                          .state = owner->cursor.state,
+                          .is_lines = owner->lines.verdict == ODM_LINES_YES };
   for (range.begin = odm_parser_get_offset (owner); range.begin < file.size;
        range.begin = range.end) {
     range.bytes = (OdmSpan){ (const guint8 *) file.data + range.begin, file.size - range.begin };

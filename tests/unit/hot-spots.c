@@ -82,17 +82,17 @@ new_queries (void)
   return queries;
 }
 
-static OdmMatchSettings
+static OdmSettings
 city_settings (const char *device, OdmNeighbours neighbours)
 {
-  OdmMatchSettings settings = default_settings (device, city_path);
+  OdmSettings settings = default_settings (device, city_path);
   settings.window = WINDOW;
   settings.neighbours = neighbours;
   return settings;
 }
 
 static void
-assert_city (const OdmMatchSettings *settings)
+assert_city (const OdmSettings *settings)
 {
   g_autoptr (Trips) queries = new_queries ();
   g_assert_cmpuint (assert_matcher_agrees (settings, city, queries, 40), >, ODM_LIGHT_MATCHES);
@@ -118,21 +118,21 @@ test_city_has_every_shape (void)
 static void
 test_all (const char *device)
 {
-  OdmMatchSettings settings = city_settings (device, ODM_NEIGHBOURS_ALL);
+  OdmSettings settings = city_settings (device, ODM_NEIGHBOURS_ALL);
   assert_city (&settings);
 }
 
 static void
 test_others (const char *device)
 {
-  OdmMatchSettings settings = city_settings (device, ODM_NEIGHBOURS_OTHERS);
+  OdmSettings settings = city_settings (device, ODM_NEIGHBOURS_OTHERS);
   assert_city (&settings);
 }
 
 static void
 test_past (const char *device)
 {
-  OdmMatchSettings settings = city_settings (device, ODM_NEIGHBOURS_PAST);
+  OdmSettings settings = city_settings (device, ODM_NEIGHBOURS_PAST);
   assert_city (&settings);
   settings.min_age = 600;
   settings.max_age = 15000;
@@ -142,7 +142,7 @@ test_past (const char *device)
 static void
 test_lists (const char *device)
 {
-  OdmMatchSettings settings = city_settings (device, ODM_NEIGHBOURS_PAST);
+  OdmSettings settings = city_settings (device, ODM_NEIGHBOURS_PAST);
   settings.list_matches = 5;
   assert_city (&settings);
 }
@@ -163,7 +163,7 @@ test_limits_meet_bounds (const char *device)
       TRIPS_ADD (queries, AIRPORT, HOTEL)->depart = FIRST_DEPART + second + sizes[i];
       TRIPS_ADD (queries, AIRPORT, HOTEL)->depart = FIRST_DEPART + second + 2 * sizes[i];
     }
-    OdmMatchSettings settings = default_settings (device, trips_write (history));
+    OdmSettings settings = default_settings (device, trips_write (history));
     settings.neighbours = ODM_NEIGHBOURS_PAST;
     settings.min_age = 7;
     settings.max_age = sizes[i] + 20;
@@ -189,7 +189,7 @@ test_many_heavy_pairs (const char *device)
     TRIPS_ADD (history, pair % WIDE, WIDE + pair / WIDE)->eta = 100 + (double) pair;
     TRIPS_ADD (queries, pair % WIDE, WIDE + pair / WIDE);
   }
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   settings.window = WIDE;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
   for (int round = 0; round < 2; round++) {

@@ -12,7 +12,7 @@ static const Town town = { .n_links = 30, .longest_route = 14, .has_gaps = TRUE 
 
 /* A matcher beside the history that it ought to have. */
 typedef struct {
-  OdmMatchSettings settings;
+  OdmSettings settings;
   OdmMatcher *matcher;
   Trips *history;
   GString *warnings;
@@ -29,10 +29,10 @@ pair_clear (Pair *pair)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Pair, pair_clear)
 
-static OdmMatchSettings
+static OdmSettings
 learning_settings (const char *device)
 {
-  OdmMatchSettings settings = default_settings (device, NULL);
+  OdmSettings settings = default_settings (device, NULL);
   settings.learn = TRUE;
   settings.window = 3;
   settings.memtable_trips = MEMTABLE_TRIPS;
@@ -48,7 +48,7 @@ offer_trips (Pair *pair, const Trips *trips)
 
 /* `loaded` may be NULL. */
 static Pair
-open_pair (OdmMatchSettings settings, const Trips *loaded)
+open_pair (OdmSettings settings, const Trips *loaded)
 {
   Pair pair = { .settings = settings, .history = trips_new (), .warnings = g_string_new ("") };
   if (loaded) {
@@ -102,11 +102,11 @@ assert_refuses (OdmMatcher *matcher, const Trips *trips, const char *part)
 
 /* ---- Answers ---- */
 
-static OdmMatchSettings
+static OdmSettings
 random_settings (GRand *rand, const char *device)
 {
   static const int windows[] = { 1, 3, 10, 32 }, max_trips[] = { 0, 0, 1, 7, 20, 150, 400 };
-  OdmMatchSettings settings = learning_settings (device);
+  OdmSettings settings = learning_settings (device);
   settings.window = windows[g_rand_int_range (rand, 0, G_N_ELEMENTS (windows))];
   settings.max_trips = max_trips[g_rand_int_range (rand, 0, G_N_ELEMENTS (max_trips))];
   settings.neighbours = g_rand_int_range (rand, 0, 3);
@@ -129,7 +129,7 @@ run_random_streams (const char *device, const OdmBackend *gpu, guint32 n_streams
     g_test_message ("seed %u", seed);
     g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
     g_autoptr (Trips) loaded = seed % 2 == 0 ? trips_new_random (seed, 300, town) : NULL;
-    OdmMatchSettings settings = random_settings (rand, device);
+    OdmSettings settings = random_settings (rand, device);
     settings.gpu = gpu;
     g_auto (Pair) pair = open_pair (settings, loaded);
     feed_random (&pair, seed + 100, 150, 1);
@@ -155,7 +155,7 @@ test_dropping_in_a_hot_spot (const char *device)
     g_autoptr (Trips) trips = trips_new ();
     for (gint64 i = 0; i < 4400; i++)
       TRIPS_ADD (trips, 1, 10 + i % 2, 2);
-    OdmMatchSettings settings = learning_settings (device);
+    OdmSettings settings = learning_settings (device);
     settings.neighbours = neighbours;
     settings.max_trips = 2500;
     settings.memtable_trips = 400;
@@ -172,7 +172,7 @@ test_large_batches_on_any_threads (void)
 {
   static const int threads[] = { 2, 3, 20 };
   for (guint32 i = 0; i < G_N_ELEMENTS (threads); i++) {
-    OdmMatchSettings settings = learning_settings ("cpu");
+    OdmSettings settings = learning_settings ("cpu");
     settings.threads = threads[i];
     settings.memtable_trips = 0;
     g_auto (Pair) pair = open_pair (settings, NULL);
@@ -188,7 +188,7 @@ test_a_hot_spot_fills_a_memtable (void)
   g_autoptr (Trips) trips = trips_new ();
   for (guint i = 0; i < 20000; i++)
     TRIPS_ADD (trips, 1, 2);
-  OdmMatchSettings settings = default_settings ("cpu", NULL);
+  OdmSettings settings = default_settings ("cpu", NULL);
   settings.learn = TRUE;
   settings.window = 1;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
@@ -204,7 +204,7 @@ static void
 test_limits_apply_without_learning (const char *device)
 {
   g_autoptr (Trips) loaded = trips_new_random (1, 2000, town);
-  OdmMatchSettings settings = learning_settings (device);
+  OdmSettings settings = learning_settings (device);
   settings.learn = FALSE;
   settings.unique = TRUE;
   settings.max_trips = 900;
@@ -243,7 +243,7 @@ test_a_dropped_trip_may_join_again (void)
     trip->id = (gint64[]){ 1, 1, 2, 1, 3, 1 }[i];
     trip->depart = i == 1 ? -0.0 : 0.0;
   }
-  OdmMatchSettings settings = learning_settings ("cpu");
+  OdmSettings settings = learning_settings ("cpu");
   settings.unique = TRUE;
   settings.max_trips = 2;
   g_auto (Pair) pair = open_pair (settings, NULL);
@@ -256,7 +256,7 @@ test_a_dropped_trip_may_join_again (void)
 static void
 test_memory_is_bounded_when_links_never_repeat (void)
 {
-  OdmMatchSettings settings = learning_settings ("cpu");
+  OdmSettings settings = learning_settings ("cpu");
   settings.max_trips = 2000;
   settings.unique = TRUE;
   settings.memtable_trips = 100;
@@ -283,7 +283,7 @@ warns_of_max_age (gint64 max_trips, double max_age)
   g_autoptr (Trips) trips = trips_new ();
   for (guint i = 0; i < 100; i++)
     TRIPS_ADD (trips, 1, 2)->eta = 1;
-  OdmMatchSettings settings = learning_settings ("cpu");
+  OdmSettings settings = learning_settings ("cpu");
   settings.neighbours = ODM_NEIGHBOURS_PAST;
   settings.max_trips = max_trips;
   settings.max_age = max_age;
@@ -311,7 +311,7 @@ test_a_bad_eta_is_not_learned (void)
   TRIPS_ADD (trips, 1, 2)->eta = 0;
   TRIPS_ADD (trips, 1, 2)->eta = -1;
   TRIPS_ADD (trips, 1, 2);
-  OdmMatchSettings settings = learning_settings ("cpu");
+  OdmSettings settings = learning_settings ("cpu");
   g_auto (Pair) pair = open_pair (settings, NULL);
   feed (&pair, trips, 1);
   assert_contains (pair.warnings->str, "query 1 has an eta that is not");
@@ -327,7 +327,7 @@ test_only_the_last_of_a_chain_may_learn (const char *device)
 {
   g_autoptr (Trips) loaded = trips_new_random (1, 200, town);
   g_autoptr (Trips) queries = trips_new_random (2, 300, town);
-  OdmMatchSettings settings = learning_settings (device), fixed = settings;
+  OdmSettings settings = learning_settings (device), fixed = settings;
   settings.list_matches = fixed.list_matches = 9;
   fixed.learn = FALSE;
   fixed.history = (char *) trips_write (loaded);
@@ -363,7 +363,7 @@ test_a_saved_history_carries_on (const char *device)
 {
   for (guint32 seed = 0; seed < 12; seed++) {
     g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
-    OdmMatchSettings settings = random_settings (rand, device);
+    OdmSettings settings = random_settings (rand, device);
     settings.save_history = (char *) scratch_path ("live.odm");
     g_auto (Pair) pair = open_pair (settings, NULL);
     for (guint32 life = 0; life < 4; life++) {
@@ -385,7 +385,7 @@ add_random (Pair *pair, guint32 seed, guint n_trips)
   g_autoptr (GPtrArray) batches = cut_into_batches (trips, 90);
   for (guint i = 0; i < batches->len; i++) {
     g_autoptr (OdmBatch) batch = open_blocks (batches->pdata[i]);
-    g_assert_true (odm_matcher_add (pair->matcher, batch, NULL, NULL));
+    g_assert_true (odm_matcher_add (pair->matcher, batch, NULL));
   }
   offer_trips (pair, trips);
 }
@@ -395,7 +395,7 @@ test_adding_between_jobs (const char *device)
 {
   for (guint32 seed = 0; seed < 10; seed++) {
     g_autoptr (GRand) rand = g_rand_new_with_seed (seed);
-    OdmMatchSettings settings = random_settings (rand, device);
+    OdmSettings settings = random_settings (rand, device);
     settings.takes_trips = TRUE;
     g_auto (Pair) pair = open_pair (settings, NULL);
     for (guint32 step = 0; step < 20; step++) {
@@ -417,14 +417,14 @@ test_adding_between_jobs (const char *device)
 static void
 test_a_cancelled_build_loses_nothing (void)
 {
-  OdmMatchSettings settings = learning_settings ("cpu");
+  OdmSettings settings = learning_settings ("cpu");
   settings.takes_trips = TRUE;
   g_auto (Pair) pair = open_pair (settings, NULL);
   add_random (&pair, 1, 300);
   g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   g_autoptr (GError) error = NULL;
   odm_cancel_request (cancel);
-  g_assert_false (odm_matcher_settle (pair.matcher, cancel, &error));
+  g_assert_false (odm_matcher_flush (pair.matcher, cancel, &error));
   g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED);
   feed_random (&pair, 2, 100, 100);
 }
@@ -432,7 +432,7 @@ test_a_cancelled_build_loses_nothing (void)
 static void
 test_a_rule_needs_its_field_in_every_trip (void)
 {
-  OdmMatchSettings settings = learning_settings ("cpu");
+  OdmSettings settings = learning_settings ("cpu");
   settings.takes_trips = TRUE;
   g_auto (Pair) pair = open_pair (settings, NULL);
   add_random (&pair, 1, 300);
@@ -449,10 +449,10 @@ test_a_rule_needs_its_field_in_every_trip (void)
 
 /* ---- With a mock GPU ---- */
 
-static OdmMatchSettings
+static OdmSettings
 mock_settings (const char *device, Step failing_step)
 {
-  OdmMatchSettings settings = learning_settings (device);
+  OdmSettings settings = learning_settings (device);
   settings.gpu = &mock_backend;
   mock.failing_step = failing_step;
   mock.n_opened = mock.n_closed = mock.n_searches = 0;
@@ -478,7 +478,7 @@ static void
 test_a_trickle_does_not_wait_for_the_gpu (void)
 {
   g_autoptr (Trips) loaded = trips_new_random (1, 500, town);
-  OdmMatchSettings settings = mock_settings ("cuda", STEP_NONE);
+  OdmSettings settings = mock_settings ("cuda", STEP_NONE);
   settings.memtable_trips = 0;
   g_auto (Pair) pair = open_pair (settings, loaded);
   feed_random (&pair, 2, 600, 255);
@@ -491,8 +491,8 @@ static void
 test_cuda_never_falls_back (void)
 {
   g_autoptr (Trips) trips = trips_new_random (1, 500, town);
-  for (Step step = STEP_OPEN; step <= STEP_ADOPT; step += STEP_ADOPT - STEP_OPEN) {
-    OdmMatchSettings settings = mock_settings ("cuda", step);
+  for (Step step = STEP_OPEN; step <= STEP_NO_ROOM; step += STEP_NO_ROOM - STEP_OPEN) {
+    OdmSettings settings = mock_settings ("cuda", step);
     settings.history = (char *) trips_write (trips);
     g_autoptr (GError) error = NULL;
     g_assert_null (try_load_matcher (&settings, NULL, &error));
@@ -502,18 +502,18 @@ test_cuda_never_falls_back (void)
   g_auto (Pair) searching = open_pair (mock_settings ("cuda", STEP_START), trips);
   assert_refuses (searching.matcher, trips, "the mock is out of memory");
 
-  OdmMatchSettings settings = mock_settings ("cuda", STEP_ADOPT);
+  OdmSettings settings = mock_settings ("cuda", STEP_NO_ROOM);
   settings.takes_trips = TRUE;
   g_auto (Pair) growing = open_pair (settings, NULL);
   add_random (&growing, 1, 500);
-  odm_matcher_settle (growing.matcher, NULL, NULL);
+  odm_matcher_flush (growing.matcher, NULL, NULL);
   odm_matcher_wait_until_idle (growing.matcher);
   assert_refuses (growing.matcher, trips, "the mock is out of memory");
 }
 
 /* Keeps the CPU busy until the matcher has tried the GPU. */
-static OdmPlacementStatus
-outgrow_cpu (OdmMatchSettings settings, gint64 max_trips)
+static OdmPlacement
+outgrow_cpu (OdmSettings settings, gint64 max_trips)
 {
   g_autoptr (Trips) trips = trips_new_random (1, 2000, town);
   settings.history = (char *) trips_write (trips);
@@ -535,19 +535,21 @@ outgrow_cpu (OdmMatchSettings settings, gint64 max_trips)
 static void
 test_auto_takes_the_gpu_under_load (void)
 {
-  g_assert_cmpstr (outgrow_cpu (mock_settings ("auto", STEP_NONE), 100000).device, ==, "cuda:0");
-  g_assert_cmpint (mock.n_searches, >, 0);
-  OdmPlacementStatus status = outgrow_cpu (mock_settings ("auto", STEP_ADOPT), 100000);
-  g_assert_cmpstr (status.device, ==, "cpu");
-  assert_contains (status.reason, "the mock is out of memory");
+  for (gint64 max_trips = 0; max_trips <= 100000; max_trips += 100000) {
+    OdmPlacement status = outgrow_cpu (mock_settings ("auto", STEP_NONE), max_trips);
+    g_assert_cmpstr (status.device, ==, "cuda:0");
+    g_assert_cmpint (mock.n_searches, >, 0);
+    status = outgrow_cpu (mock_settings ("auto", STEP_UPLOAD), max_trips);
+    g_assert_cmpstr (status.device, ==, "cpu");
+    assert_contains (status.reason, "the mock is out of memory");
+  }
 }
 
-/* Without max-trips the history is a fixed one, which moves by other code. */
 static void
 test_auto_moves_in_mid_stream (G_GNUC_UNUSED const char *device)
 {
   for (gint64 max_trips = 0; max_trips <= 100000; max_trips += 100000) {
-    OdmPlacementStatus status = outgrow_cpu (learning_settings ("auto"), max_trips);
+    OdmPlacement status = outgrow_cpu (learning_settings ("auto"), max_trips);
     g_assert_cmpstr (status.device, ==, "cuda:0");
     assert_contains (status.reason, "busy");
   }
@@ -570,13 +572,13 @@ wait_for_device (Pair *pair, const char *device, const char *reason)
 static void
 test_auto_returns_to_a_gpu_that_was_full (void)
 {
-  OdmMatchSettings settings = mock_settings ("auto", STEP_NONE);
+  OdmSettings settings = mock_settings ("auto", STEP_NONE);
   settings.max_trips = 20000;
   settings.memtable_trips = 400;
   g_auto (Pair) pair = { settings, try_load_matcher (&settings, NULL, NULL), trips_new (),
                          g_string_new (""), 0 };
   wait_for_device (&pair, "cuda:0", "busy");
-  mock.failing_step = STEP_ADOPT;
+  mock.failing_step = STEP_UPLOAD;
   wait_for_device (&pair, "cpu", "out of memory");
   mock.failing_step = STEP_NONE;
   wait_for_device (&pair, "cuda:0", "busy");

@@ -11,7 +11,7 @@
 static const Town village = { .n_links = 14, .longest_route = 12, .has_gaps = TRUE };
 
 static void
-set_rule (OdmMatchSettings *settings, OdmNeighbours neighbours)
+set_rule (OdmSettings *settings, OdmNeighbours neighbours)
 {
   gboolean is_past = neighbours == ODM_NEIGHBOURS_PAST;
   settings->neighbours = neighbours;
@@ -26,7 +26,7 @@ test_windows (const char *device)
     Town town = { .n_links = 10 + 2 * window, .longest_route = 3 * window, .has_gaps = TRUE };
     g_autoptr (Trips) history = trips_new_random (window, 700, town);
     g_autoptr (Trips) queries = trips_new_random (100 + window, 150, town);
-    OdmMatchSettings settings = default_settings (device, trips_write (history));
+    OdmSettings settings = default_settings (device, trips_write (history));
     settings.window = (int) window;
     set_rule (&settings, window % N_RULES);
     g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 64), >, 50);
@@ -40,7 +40,7 @@ assert_every_rule (const char *device, int list_matches)
   Town town = { .n_links = 40, .longest_route = 70, .has_gaps = TRUE };
   g_autoptr (Trips) history = trips_new_random (1, 2000, town);
   g_autoptr (Trips) queries = trips_new_random (2, 200, town);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   settings.list_matches = list_matches;
   for (guint i = 0; i < N_RULES * G_N_ELEMENTS (windows); i++) {
     settings.window = windows[i / N_RULES];
@@ -67,7 +67,7 @@ test_list_lengths (const char *device)
   static const int lengths[] = { 1, 40, G_MAXINT };
   g_autoptr (Trips) history = trips_new_random (3, 1500, village);
   g_autoptr (Trips) queries = trips_new_random (4, 60, village);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   for (gsize i = 0; i < G_N_ELEMENTS (lengths); i++) {
     settings.list_matches = lengths[i];
     g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 60), >, 6000);
@@ -98,7 +98,7 @@ test_known_counts (const char *device)
   TRIPS_ADD (history, 7, 7, 7, 7);
   TRIPS_ADD (history, 8);
   TRIPS_ADD (history, 0, 9);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   settings.window = 2;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
@@ -126,7 +126,7 @@ test_age_limits (const char *device)
     Trip *trip = TRIPS_ADD (history, 1, 2);
     trip->depart = FIRST_DEPART - ages[i] - trip->eta;
   }
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   settings.neighbours = ODM_NEIGHBOURS_PAST;
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
     settings.min_age = cases[i].min_age;
@@ -146,7 +146,7 @@ test_extreme_etas (const char *device)
     TRIPS_ADD (history, 1, 4, 2 + i % 2)->eta = etas[i % G_N_ELEMENTS (etas)];
   for (gint64 destination = 2; destination <= 4; destination++)
     TRIPS_ADD (queries, 1, destination);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   for (; settings.list_matches <= 1; settings.list_matches++)
     g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 3), ==, 24000);
 }
@@ -156,7 +156,7 @@ test_empty_history (const char *device)
 {
   g_autoptr (Trips) history = trips_new ();
   g_autoptr (Trips) queries = trips_new_random (5, 50, village);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   for (; settings.list_matches <= 1; settings.list_matches++)
     g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 50), ==, 0);
 }
@@ -166,7 +166,7 @@ test_empty_batch (const char *device)
 {
   g_autoptr (Trips) history = trips_new_random (6, 50, village);
   g_autoptr (Trips) queries = trips_new ();
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   settings.list_matches = 1;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
   g_autoptr (GPtrArray) batches = cut_into_batches (queries, 1);
@@ -193,7 +193,7 @@ test_chunks_and_threads (const char *device)
     /* The last trip is alone in its chunk, or fills it. */
     const Trip *last = trip_at (history, history->len - 1);
     trips_add (queries, last->links, last->n_links);
-    OdmMatchSettings settings = default_settings (device, trips_write (history));
+    OdmSettings settings = default_settings (device, trips_write (history));
     settings.window = 4;
     settings.threads = cases[i].threads;
     settings.list_matches = cases[i].list_matches;
@@ -209,7 +209,7 @@ test_many_links (const char *device)
   g_autoptr (Trips) queries = trips_new_random (13, 50, (Town){ 1 << 30, 8, FALSE });
   for (guint i = 0; i < history->len; i += 100)
     trips_add (queries, trip_at (history, i)->links, trip_at (history, i)->n_links);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 400), >=, 300);
 }
 
@@ -219,7 +219,7 @@ test_batch_sizes (const char *device)
   static const gsize sizes[] = { 1, 7, 32, 33, 256, 257, 600 };
   g_autoptr (Trips) history = trips_new_random (14, 300, village);
   g_autoptr (Trips) queries = trips_new_random (15, 600, village);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   set_rule (&settings, ODM_NEIGHBOURS_OTHERS);
   settings.threads = 5;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
@@ -236,7 +236,7 @@ test_large_batches (const char *device)
 {
   g_autoptr (Trips) history = trips_new_random (16, 40, village);
   g_autoptr (Trips) queries = trips_new_random (17, 70001, village);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   set_rule (&settings, ODM_NEIGHBOURS_OTHERS);
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
   for (gsize size = 65536; size <= (gsize) 2 * 65536; size *= 2) {
@@ -253,7 +253,7 @@ test_answers_outlive_matcher (const char *device)
   const gsize batch_size = 16384, n_batches = 2 * ODM_MOST_IN_FLIGHT + 2;
   g_autoptr (Trips) history = trips_new_random (20, 20, village);
   g_autoptr (Trips) queries = trips_new_random (21, n_batches * batch_size, village);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   g_autoptr (GPtrArray) batches = cut_into_batches (queries, batch_size);
   OdmMatcher *matcher = load_matcher (&settings, NULL);
   answer_batches (matcher, batches);
@@ -266,7 +266,7 @@ test_discarded_jobs (const char *device)
 {
   g_autoptr (Trips) history = trips_new_random (18, 300, village);
   g_autoptr (Trips) queries = trips_new_random (19, 500, village);
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
   g_autoptr (GPtrArray) batches = cut_into_batches (queries, 100);
   g_autoptr (OdmBatch) unwanted = open_blocks (batches->pdata[4]);
@@ -287,7 +287,7 @@ test_chain (const char *device)
     trip_at (history, i)->eta *= 1e200; /* so that adding the squares carries */
   for (OdmNeighbours neighbours = 0; neighbours < N_RULES; neighbours++) {
     g_autoptr (GPtrArray) batches = cut_into_batches (queries, 30);
-    OdmMatchSettings settings = default_settings (device, NULL);
+    OdmSettings settings = default_settings (device, NULL);
     set_rule (&settings, neighbours);
     settings.list_matches = neighbours == ODM_NEIGHBOURS_OTHERS ? 0 : 50;
     for (gsize i = 1; i < G_N_ELEMENTS (cuts); i++) {
@@ -303,7 +303,7 @@ static void
 test_chain_needs_equal_rules (void)
 {
   g_autoptr (Trips) trips = trips_new_random (22, 50, village);
-  OdmMatchSettings settings = default_settings ("cpu", trips_write (trips));
+  OdmSettings settings = default_settings ("cpu", trips_write (trips));
   g_autoptr (OdmMatcher) first = load_matcher (&settings, NULL);
   settings.window = 3;
   g_autoptr (OdmMatcher) second = load_matcher (&settings, NULL);
@@ -327,7 +327,7 @@ collect_warnings (const char *device, gint64 id, gint64 origin, gint64 destinati
   TRIPS_ADD (history, 1, 2);
   TRIPS_ADD (queries, origin, destination)->id = id;
   TRIPS_ADD (queries, origin, destination)->id = id;
-  OdmMatchSettings settings = default_settings (device, trips_write (history));
+  OdmSettings settings = default_settings (device, trips_write (history));
   GString *warnings = g_string_new (NULL);
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, warnings);
   g_autoptr (GPtrArray) batches = cut_into_batches (queries, 1);
@@ -369,12 +369,16 @@ wait_for_search_threads (guint count)
 }
 
 static void
-test_threads_end_with_engine (void)
+test_threads_end_with_matcher (void)
 {
-  OdmEngine *engine = odm_backend_cpu.open (&(OdmEngineOptions){ .threads = 3, .window = 1 }, NULL);
-  g_assert_nonnull (engine);
+  g_autoptr (Trips) trips = trips_new_random (1, 2000, (Town){ .n_links = 9, .longest_route = 9 });
+  OdmSettings settings = default_settings ("cpu", trips_write (trips));
+  settings.threads = 3;
+  OdmMatcher *matcher = load_matcher (&settings, NULL);
+  g_autoptr (GPtrArray) batches = cut_into_batches (trips, trips->len);
+  answer_batches (matcher, batches);
   wait_for_search_threads (3);
-  odm_backend_cpu.close (engine);
+  odm_matcher_free (matcher);
   wait_for_search_threads (0);
 }
 
@@ -400,6 +404,6 @@ main (int argc, char **argv)
   add_device_test ("chain", test_chain);
   add_device_test ("warnings", test_warnings);
   g_test_add_func ("/chain-needs-equal-rules", test_chain_needs_equal_rules);
-  g_test_add_func ("/threads-end-with-engine", test_threads_end_with_engine);
+  g_test_add_func ("/threads-end-with-matcher", test_threads_end_with_matcher);
   return g_test_run ();
 }

@@ -1,13 +1,13 @@
 # Name: whether it has cases under /cuda.
 unit_tests = {
   'batch': false,
-  'build': false,
+  'build': true,
   'cuts': false,
   'hot-spots': true,
   'learning': true,
   'lines': false,
   'matching': true,
-  'placement': false,
+  'placement': true,
   'saved': true,
   'scanners': false,
   'schemas': false,

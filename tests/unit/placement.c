@@ -1,110 +1,57 @@
 /* The choice of device, with a mock GPU that can fail at any step. */
-#include "history/placement.h"
+#include <dlfcn.h>
+
+#include "devices.h"
+#include "matchers.h"
 #include "mock-gpu.h"
 #include "scratch.h"
-#include "support/error.h"
-#include "support/memory.h"
-#include "waiting.h"
+#include "thread-limit.h"
 
-#define N_CHUNKS 4
-#define LAST_CHUNK_TRIPS 100
-#define LARGE_HISTORY ((guint64) ODM_MOST_TRIPS)
-#define SMALL_HISTORY 1000
+#define N_CHUNKS 5
+#define N_TRIPS ((N_CHUNKS - 1) * ODM_CHUNK_TRIPS + 100)
 
-/* ---- A history in which the trips of chunk n go from link n to link n ---- */
+/* A history is large by the keys that its window allows each trip. */
+#define LARGE ODM_LARGEST_WINDOW
+#define SMALL 1
 
-static gsize
-count_trips (gint64 chunk)
-{
-  return chunk == N_CHUNKS - 1 ? LAST_CHUNK_TRIPS : ODM_CHUNK_TRIPS;
-}
+/* The trips of chunk n go from link n to link n. */
+static Trips *history, *queries;
+static const char *history_path;
 
-static OdmChunk
-new_chunk (gint64 number)
-{
-  struct {
-    OdmTrip trip;
-    gint64 head, tail;
-  } *stored = odm_alloc (count_trips (number) * odm_stored_trip_size (1));
-  for (gsize i = 0; i < count_trips (number); i++) {
-    stored[i].trip = (OdmTrip){ .log_eta = 1 + number,
-                                .number = (guint32) ((gsize) number * ODM_CHUNK_TRIPS + i),
-                                .n_keys = 1 };
-    stored[i].head = stored[i].tail = number;
-  }
-  return (OdmChunk){ (guint8 *) stored, count_trips (number) };
-}
-
-static OdmPlacement *
-new_placement (const char *device, Step failing_step, gboolean keeps_windows)
+static OdmSettings
+mock_settings (const char *device, int window, Step failing_step)
 {
   g_assert_cmpint (mock.n_closed, ==, mock.n_opened);
-  mock.n_opened = mock.n_closed = mock.n_searches = 0;
+  g_assert_cmpint (mock.n_indexes, ==, 0);
+  mock.n_opened = mock.n_closed = mock.n_searches = mock.n_builds = 0;
   mock.failing_step = failing_step;
+  OdmSettings settings = default_settings (device, history_path);
+  settings.window = window;
+  settings.threads = 1;
+  settings.gpu = &mock_backend;
+  return settings;
+}
+
+static void
+assert_has_every_trip (OdmMatcher *matcher, const OdmSettings *settings, const char *device,
+                       const char *reason)
+{
+  OdmPlacement placement = odm_matcher_get_stats (matcher).placement;
+  g_assert_cmpstr (placement.device, ==, device);
+  assert_contains (placement.reason, reason);
+  g_autoptr (GPtrArray) batches = cut_into_batches (queries, queries->len);
+  answer_batches (matcher, batches);
+  g_assert_cmpuint (assert_batches (batches, settings, history, queries), ==, N_TRIPS);
+}
+
+static void
+assert_loads (OdmSettings settings, const char *device, const char *reason)
+{
   g_autoptr (GError) error = NULL;
-  OdmPlacement *placement = odm_placement_new (
-      &(OdmPlacementOptions){ device, 2, 1, keeps_windows, &mock_backend }, &error);
+  g_autoptr (OdmMatcher) matcher = try_load_matcher (&settings, NULL, &error);
   g_assert_no_error (error);
-  return placement;
-}
-
-/* The pause lets a GPU open while chunks still come. Nothing may depend on whether it does. */
-static gboolean
-add_chunks (OdmPlacement *placement, guint64 expected_trips, GError **error)
-{
-  for (gint64 number = 0; number < N_CHUNKS; number++) {
-    if (!odm_placement_add_chunk (placement, new_chunk (number), expected_trips, error))
-      return FALSE;
-    g_usleep (5 * G_TIME_SPAN_MILLISECOND);
-  }
-  return TRUE;
-}
-
-static gboolean
-load (OdmPlacement *placement, guint64 expected_trips, GError **error)
-{
-  return add_chunks (placement, expected_trips, error)
-         && odm_placement_build (placement, NULL, error);
-}
-
-typedef struct {
-  OdmSearch search;
-  guint64 totals[4][N_CHUNKS];
-} Search;
-
-static void
-start_search (OdmPlacement *placement, Search *probe)
-{
-  static const gint64 links[N_CHUNKS] = { 0, 1, 2, 3 };
-  probe->search =
-      (OdmSearch){ .queries = { .n_queries = N_CHUNKS, .start_keys = links, .end_keys = links },
-                   .totals = { probe->totals[0], probe->totals[1], probe->totals[2],
-                               probe->totals[3] } };
-  g_assert_true (odm_placement_start (placement, &probe->search, NULL));
-}
-
-static void
-finish_search (OdmPlacement *placement, Search *probe)
-{
-  g_assert_true (odm_placement_finish (placement, &probe->search, NULL));
-  for (gint64 chunk = 0; chunk < N_CHUNKS; chunk++) {
-    g_assert_cmpuint (probe->search.totals.counts[chunk], ==, count_trips (chunk));
-    g_assert_cmpuint (probe->search.totals.log_sums[chunk], ==,
-                      count_trips (chunk) * (gsize) (1 + chunk));
-  }
-}
-
-static void
-assert_has_every_trip (OdmPlacement *placement, const char *device, const char *reason)
-{
-  OdmPlacementStatus status = odm_placement_get_status (placement);
-  g_assert_cmpstr (status.device, ==, device);
-  assert_contains (status.reason, reason);
-  int n_searches = mock.n_searches;
-  Search probe;
-  start_search (placement, &probe);
-  finish_search (placement, &probe);
-  g_assert_cmpint (mock.n_searches - n_searches, ==, strcmp (device, "cpu") != 0);
+  assert_has_every_trip (matcher, &settings, device, reason);
+  g_assert_cmpint (mock.n_searches, ==, strcmp (device, "cpu") != 0);
 }
 
 /* ---- Loading ---- */
@@ -114,18 +61,18 @@ test_choices (void)
 {
   static const struct {
     const char *asked;
-    guint64 expected_trips;
+    int window;
     const char *device, *reason;
-  } cases[] = { { "auto", SMALL_HISTORY, "cpu", "too small" },
-                { "auto", LARGE_HISTORY, "cuda:0", "large" },
-                { "cpu", LARGE_HISTORY, "cpu", "device=cpu" },
-                { "cuda", SMALL_HISTORY, "cuda:0", "device=cuda" },
-                { "cuda:3", SMALL_HISTORY, "cuda:3", "device=cuda" } };
+  } cases[] = { { "auto", SMALL, "cpu", "too small" },
+                { "auto", LARGE, "cuda:0", "large" },
+                { "cpu", LARGE, "cpu", "device=cpu" },
+                { "cuda", SMALL, "cuda:0", "device=cuda" },
+                { "cuda:3", SMALL, "cuda:3", "device=cuda" } };
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
-    g_autoptr (OdmPlacement) placement = new_placement (cases[i].asked, STEP_NONE, FALSE);
-    g_assert_true (load (placement, cases[i].expected_trips, NULL));
-    assert_has_every_trip (placement, cases[i].device, cases[i].reason);
+    assert_loads (mock_settings (cases[i].asked, cases[i].window, STEP_NONE), cases[i].device,
+                  cases[i].reason);
     g_assert_cmpint (mock.n_opened, ==, strcmp (cases[i].device, "cpu") != 0);
+    g_assert_cmpint (mock.n_builds, ==, mock.n_opened);
   }
 }
 
@@ -135,8 +82,7 @@ test_unknown_devices (void)
   static const char *const devices[] = { "", "gpu", "CUDA", "cuda:", "cuda:-1", "cuda:1x" };
   for (gsize i = 0; i < G_N_ELEMENTS (devices); i++) {
     g_autoptr (GError) error = NULL;
-    g_assert_null (odm_placement_new (
-        &(OdmPlacementOptions){ devices[i], 1, 1, FALSE, &mock_backend }, &error));
+    g_assert_null (odm_policy_new (devices[i], &mock_backend, 1, &error));
     g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_SETTINGS);
   }
 }
@@ -145,35 +91,41 @@ static void
 test_build_without_cuda (void)
 {
   g_autoptr (GError) error = NULL;
-  g_assert_null (odm_placement_new (&(OdmPlacementOptions){ "cuda", 1, 1, FALSE, NULL }, &error));
+  g_assert_null (odm_policy_new ("cuda", NULL, 1, &error));
   g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_DEVICE);
-  g_autoptr (OdmPlacement) placement =
-      odm_placement_new (&(OdmPlacementOptions){ "auto", 1, 1, FALSE, NULL }, NULL);
-  g_assert_true (load (placement, LARGE_HISTORY, NULL));
-  assert_has_every_trip (placement, "cpu", "no CUDA");
+  OdmPolicy *policy = odm_policy_new ("auto", NULL, 1, NULL);
+  odm_policy_note_size (policy, G_MAXUINT32);
+  g_assert_false (odm_policy_wants_gpu (policy));
+  OdmPlacement placement = odm_policy_describe (policy, FALSE);
+  assert_contains (placement.reason, "no CUDA");
+  odm_policy_free (policy);
 }
 
 static void
 test_auto_falls_back (void)
 {
-  for (Step step = STEP_OPEN; step <= STEP_BUILD; step++) {
-    g_autoptr (OdmPlacement) placement = new_placement ("auto", step, FALSE);
-    g_assert_true (load (placement, LARGE_HISTORY, NULL));
-    assert_has_every_trip (placement, "cpu", "out of memory");
-    g_assert_cmpint (mock.n_closed, ==, mock.n_opened);
-  }
+  for (Step step = STEP_OPEN; step <= STEP_BUILD; step++)
+    assert_loads (mock_settings ("auto", LARGE, step), "cpu", "out of memory");
+}
+
+static void
+open_gpu_at_the_end (guint64 bytes_done, guint64 bytes_total, gpointer is_locked)
+{
+  if (bytes_done == bytes_total && g_steal_pointer ((gpointer *) is_locked))
+    g_mutex_unlock (&mock.open_lock);
 }
 
 static void
 test_gpu_opens_after_last_chunk (void)
 {
   for (Step step = STEP_NONE; step <= STEP_BUILD; step++) {
-    g_autoptr (OdmPlacement) placement = new_placement ("auto", step, FALSE);
+    OdmSettings settings = mock_settings ("auto", LARGE, step);
+    gpointer is_locked = &mock;
+    settings.listener = (OdmListener){ .progress = open_gpu_at_the_end, .data = &is_locked };
     g_mutex_lock (&mock.open_lock);
-    g_assert_true (add_chunks (placement, LARGE_HISTORY, NULL));
-    g_mutex_unlock (&mock.open_lock);
-    g_assert_true (odm_placement_build (placement, NULL, NULL));
-    assert_has_every_trip (placement, step == STEP_NONE ? "cuda:0" : "cpu",
+    g_autoptr (OdmMatcher) matcher = odm_matcher_new (&settings, NULL);
+    g_assert_true (odm_matcher_load (matcher, NULL, NULL));
+    assert_has_every_trip (matcher, &settings, step == STEP_NONE ? "cuda:0" : "cpu",
                            step == STEP_NONE ? "large" : "out of memory");
   }
 }
@@ -181,124 +133,162 @@ test_gpu_opens_after_last_chunk (void)
 static void
 test_cuda_never_falls_back (void)
 {
-  for (Step step = STEP_OPEN; step <= STEP_ADOPT; step++) {
-    g_autoptr (OdmPlacement) placement = new_placement ("cuda", step, step == STEP_ADOPT);
+  for (Step step = STEP_OPEN; step <= STEP_NO_ROOM; step++) {
+    OdmSettings settings = mock_settings ("cuda", SMALL, step);
+    if (step == STEP_UPLOAD)
+      settings.history = (char *) save_history (history_path, SMALL);
+    settings.list_matches = step == STEP_NO_ROOM;
     g_autoptr (GError) error = NULL;
-    g_assert_false (load (placement, SMALL_HISTORY, &error));
+    g_autoptr (OdmMatcher) matcher = odm_matcher_new (&settings, NULL);
+    g_assert_false (odm_matcher_load (matcher, NULL, &error));
     g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_NO_MEMORY);
     assert_contains (error->message, "device=auto");
-    OdmPlacementStatus status = odm_placement_get_status (placement);
-    g_assert_cmpstr (status.device, ==, "");
+    OdmMatchStats stats = odm_matcher_get_stats (matcher);
+    g_assert_cmpstr (stats.placement.device, ==, "");
   }
 }
 
 static void
-test_gpu_adopts_index_with_windows (void)
+test_gpu_without_room_to_build_gets_a_copy (void)
 {
-  g_autoptr (OdmPlacement) placement = new_placement ("cuda", STEP_BUILD, TRUE);
-  g_assert_true (load (placement, SMALL_HISTORY, NULL));
-  assert_has_every_trip (placement, "cuda:0", "device=cuda");
-  g_assert_nonnull (odm_placement_get_host_index (placement)->heads.windows);
+  OdmSettings settings = mock_settings ("cuda", SMALL, STEP_BUILD);
+  settings.list_matches = 2;
+  assert_loads (settings, "cuda:0", "device=cuda");
+}
+
+/* As Python's histories are. */
+static void
+test_gpu_builds_a_history_that_may_grow (void)
+{
+  OdmSettings settings = mock_settings ("cuda", SMALL, STEP_NONE);
+  settings.takes_trips = TRUE;
+  g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
+  g_autoptr (GPtrArray) batches = cut_into_batches (history, history->len);
+  g_autoptr (OdmBatch) batch = open_blocks (batches->pdata[0]);
+  g_assert_true (odm_matcher_add (matcher, batch, NULL) && odm_matcher_flush (matcher, NULL, NULL));
+  g_assert_cmpint (mock.n_builds, ==, 2);
+  g_assert_cmpint (mock.n_opened, ==, 1);
 }
 
 static void
-test_cancelled_build (void)
+test_cancelled_build_loses_nothing (void)
 {
-  g_autoptr (OdmPlacement) placement = new_placement ("auto", STEP_NONE, FALSE);
+  OdmSettings settings = mock_settings ("cuda", SMALL, STEP_NONE);
+  settings.takes_trips = TRUE;
+  settings.history = NULL;
+  g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
+  g_autoptr (GPtrArray) batches = cut_into_batches (history, history->len);
+  g_autoptr (OdmBatch) batch = open_blocks (batches->pdata[0]);
   g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   g_autoptr (GError) error = NULL;
-  g_assert_true (add_chunks (placement, LARGE_HISTORY, NULL));
   odm_cancel_request (cancel);
-  g_assert_false (odm_placement_build (placement, cancel, &error));
+  g_assert_true (odm_matcher_add (matcher, batch, NULL));
+  g_assert_false (odm_matcher_flush (matcher, cancel, &error));
   g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED);
+  assert_has_every_trip (matcher, &settings, "cuda:0", "device=cuda");
+}
+
+/* ---- Without threads ---- */
+
+static void
+test_no_thread_can_start (void)
+{
+  OdmSettings fixed = mock_settings ("auto", SMALL, STEP_NONE), on_gpu = fixed, learning = fixed;
+  fixed.history = on_gpu.history = (char *) save_history (history_path, SMALL);
+  fixed.threads = 4;
+  on_gpu.device = (char *) "cuda";
+  learning.learn = TRUE;
+  refuse_new_threads (TRUE);
+  g_autoptr (OdmMatcher) matcher = try_load_matcher (&fixed, NULL, NULL);
+  g_autoptr (Trips) many = trips_new ();
+  for (int i = 0; i < 300; i++)
+    TRIPS_ADD (many, i);
+  g_autoptr (GPtrArray) batches = cut_into_batches (many, many->len);
+  answer_batches (matcher, batches);
+  g_assert_cmpuint (assert_batches (batches, &fixed, history, many), ==, N_TRIPS);
+  for (int i = 0; i < 2; i++) {
+    g_autoptr (GError) error = NULL;
+    g_assert_null (try_load_matcher (i == 0 ? &on_gpu : &learning, NULL, &error));
+    assert_contains (error->message, "cannot start a thread");
+  }
+  refuse_new_threads (FALSE);
 }
 
 /* ---- Under load ---- */
 
 static void
-pretend_to_be_busy (OdmPlacement *placement)
+test_policy_under_load (void)
 {
-  Search probe;
-  start_search (placement, &probe);
-  probe.search.busy_microseconds = G_TIME_SPAN_MINUTE;
-  finish_search (placement, &probe);
-}
-
-static void
-wait_for_reason (OdmPlacement *placement, const char *reason)
-{
-  OdmPlacementStatus status;
-  wait_until ((status = odm_placement_get_status (placement), strstr (status.reason, reason)));
-}
-
-static void
-test_moves_to_gpu (void)
-{
-  g_autoptr (OdmPlacement) placement = new_placement ("auto", STEP_NONE, FALSE);
-  g_assert_true (load (placement, SMALL_HISTORY, NULL));
-  g_mutex_lock (&mock.open_lock);
-  pretend_to_be_busy (placement);
-  assert_has_every_trip (placement, "cpu", "too small");
-  Search in_flight;
-  start_search (placement, &in_flight);
-  g_mutex_unlock (&mock.open_lock);
-  wait_for_reason (placement, "busy");
-  finish_search (placement, &in_flight);
-  assert_has_every_trip (placement, "cuda:0", "busy");
-}
-
-static void
-test_failed_move_is_not_repeated (void)
-{
-  static const Step steps[] = { STEP_OPEN, STEP_ADOPT };
-  for (gsize i = 0; i < G_N_ELEMENTS (steps); i++) {
-    OdmPlacement *placement = new_placement ("auto", steps[i], FALSE);
-    g_assert_true (load (placement, SMALL_HISTORY, NULL));
-    pretend_to_be_busy (placement);
-    wait_for_reason (placement, "out of memory");
-    pretend_to_be_busy (placement);
-    assert_has_every_trip (placement, "cpu", "out of memory");
-    odm_placement_free (placement);
-    g_assert_cmpint (mock.n_opened, ==, steps[i] == STEP_ADOPT);
+  static const struct {
+    const char *device;
+    Step failing_step;
+    int n_opened;
+  } cases[] = { { "auto", STEP_NONE, 1 }, { "auto", STEP_OPEN, 0 }, { "cpu", STEP_NONE, 0 } };
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++) {
+    mock_settings (cases[i].device, SMALL, cases[i].failing_step);
+    OdmPolicy *policy = odm_policy_new (cases[i].device, &mock_backend, 1, NULL);
+    g_assert_false (odm_policy_note_load (policy, G_TIME_SPAN_MILLISECOND));
+    g_assert_cmpint (odm_policy_note_load (policy, G_TIME_SPAN_MINUTE), ==, i < 2);
+    g_assert_false (odm_policy_note_load (policy, G_TIME_SPAN_MINUTE));
+    odm_policy_free (policy); /* while the GPU may still be opening */
+    g_assert_cmpint (mock.n_opened, ==, cases[i].n_opened);
   }
 }
 
-static void
-test_cpu_stays_under_load (void)
-{
-  OdmPlacement *placement = new_placement ("cpu", STEP_NONE, FALSE);
-  g_assert_true (load (placement, SMALL_HISTORY, NULL));
-  pretend_to_be_busy (placement);
-  odm_placement_free (placement);
-  g_assert_cmpint (mock.n_opened, ==, 0);
-}
+/* ---- On a real GPU ---- */
 
 static void
-test_freed_while_moving (void)
+test_one_context (const char *device)
 {
-  OdmPlacement *placement = new_placement ("auto", STEP_NONE, FALSE);
-  g_assert_true (load (placement, SMALL_HISTORY, NULL));
-  pretend_to_be_busy (placement);
-  odm_placement_free (placement);
-  g_assert_cmpint (mock.n_opened, ==, 1);
-  g_assert_cmpint (mock.n_closed, ==, 1);
+  const OdmBackend *cuda = odm_backend_get_cuda ();
+  OdmContext *first = cuda->open (0, NULL), *second = cuda->open (0, NULL);
+  g_assert_true (first == second);
+  cuda->close (first);
+  OdmSettings settings = default_settings (device, history_path);
+  g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 2), ==, N_TRIPS);
+  cuda->close (second);
+}
+
+/* With one GPU, a context of the caller's own stands for another device. */
+static void
+test_caller_keeps_its_device (const char *device)
+{
+  void *driver = dlopen ("libcuda.so.1", RTLD_NOW), *own, *current;
+  int (*create) (void **, unsigned, int) = dlsym (driver, "cuCtxCreate_v2");
+  int (*get_current) (void **) = dlsym (driver, "cuCtxGetCurrent");
+  int (*destroy) (void *) = dlsym (driver, "cuCtxDestroy_v2");
+  g_assert_cmpint (create (&own, 0, 0), ==, 0);
+  OdmSettings settings = default_settings (device, history_path);
+  g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 2), ==, N_TRIPS);
+  g_assert_cmpint (get_current (&current), ==, 0);
+  g_assert_true (current == own);
+  g_assert_cmpint (destroy (own), ==, 0);
 }
 
 int
 main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
+  history = trips_new ();
+  queries = trips_new ();
+  for (gint64 trip = 0; trip < N_TRIPS; trip++)
+    TRIPS_ADD (history, trip / ODM_CHUNK_TRIPS);
+  for (gint64 chunk = 0; chunk < N_CHUNKS; chunk++)
+    TRIPS_ADD (queries, chunk);
+  history_path = trips_write (history);
+
   g_test_add_func ("/loading/choices", test_choices);
   g_test_add_func ("/loading/unknown-devices", test_unknown_devices);
   g_test_add_func ("/loading/build-without-cuda", test_build_without_cuda);
   g_test_add_func ("/loading/auto-falls-back", test_auto_falls_back);
   g_test_add_func ("/loading/gpu-opens-after-last-chunk", test_gpu_opens_after_last_chunk);
   g_test_add_func ("/loading/cuda-never-falls-back", test_cuda_never_falls_back);
-  g_test_add_func ("/loading/gpu-adopts-index-with-windows", test_gpu_adopts_index_with_windows);
-  g_test_add_func ("/loading/cancelled-build", test_cancelled_build);
-  g_test_add_func ("/under-load/moves-to-gpu", test_moves_to_gpu);
-  g_test_add_func ("/under-load/failed-move-is-not-repeated", test_failed_move_is_not_repeated);
-  g_test_add_func ("/under-load/cpu-stays", test_cpu_stays_under_load);
-  g_test_add_func ("/under-load/freed-while-moving", test_freed_while_moving);
+  g_test_add_func ("/loading/no-room-to-build", test_gpu_without_room_to_build_gets_a_copy);
+  g_test_add_func ("/loading/gpu-builds-what-may-grow", test_gpu_builds_a_history_that_may_grow);
+  g_test_add_func ("/loading/cancelled-build", test_cancelled_build_loses_nothing);
+  g_test_add_func ("/no-thread-can-start", test_no_thread_can_start);
+  g_test_add_func ("/policy-under-load", test_policy_under_load);
+  add_gpu_test ("one-context", test_one_context);
+  add_gpu_test ("caller-keeps-its-device", test_caller_keeps_its_device);
   return g_test_run ();
 }

@@ -18,7 +18,7 @@ static void
 assert_like_trips (const char *device, const char *location, int window, const Trips *history)
 {
   g_autoptr (Trips) queries = trips_new_random (1, 80, town);
-  OdmMatchSettings settings = default_settings (device, location);
+  OdmSettings settings = default_settings (device, location);
   settings.window = window;
   for (int i = 0; i < 6; i++) {
     settings.neighbours = (OdmNeighbours) (i / 2);
@@ -62,7 +62,7 @@ test_large (const char *device)
 {
   g_autoptr (Trips) history = trips_new_random (5, ODM_CHUNK_TRIPS + 9000, town);
   g_autoptr (Trips) queries = trips_new_random (6, 30, town);
-  OdmMatchSettings settings = default_settings (device, save_history (trips_write (history), 10));
+  OdmSettings settings = default_settings (device, save_history (trips_write (history), 10));
   settings.list_matches = 3;
   for (; settings.window >= 9; settings.window--)
     g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 30), >, history->len);
@@ -73,7 +73,7 @@ test_empty (const char *device)
 {
   g_autoptr (Trips) history = trips_new ();
   g_autoptr (Trips) queries = trips_new_random (7, 10, town);
-  OdmMatchSettings settings = default_settings (device, save_history (trips_write (history), 10));
+  OdmSettings settings = default_settings (device, save_history (trips_write (history), 10));
   g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 10), ==, 0);
 }
 
@@ -83,7 +83,7 @@ test_grows_in_place (void)
   g_autoptr (Trips) history = trips_new_random (8, 300, town);
   const char *path = save_history (trips_write_part (history, 0, 200), 10);
   g_autofree char *both = g_strdup_printf ("{%s,%s}", path, trips_write_part (history, 200, 100));
-  OdmMatchSettings settings = default_settings ("cpu", both);
+  OdmSettings settings = default_settings ("cpu", both);
   settings.save_history = (char *) path;
   settings.threads = 5;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
@@ -96,7 +96,7 @@ test_grows_in_place (void)
 /* ---- Refusals ---- */
 
 static void
-assert_refused (const OdmMatchSettings *settings, const char *why)
+assert_refused (const OdmSettings *settings, const char *why)
 {
   g_autoptr (GError) error = NULL;
   g_assert_null (try_load_matcher (settings, NULL, &error));
@@ -109,7 +109,7 @@ static void
 assert_bytes_refused (const char *path, const guint8 *bytes, gsize size, const char *why)
 {
   write_file (path, bytes, size);
-  OdmMatchSettings settings = default_settings ("cpu", path);
+  OdmSettings settings = default_settings ("cpu", path);
   settings.window = 2;
   settings.threads = 1;
   for (; settings.list_matches <= 1; settings.list_matches++)
@@ -184,7 +184,7 @@ static void
 test_larger_window (void)
 {
   g_autoptr (Trips) history = trips_new_random (10, 20, town);
-  OdmMatchSettings settings = default_settings ("cpu", save_history (trips_write (history), 9));
+  OdmSettings settings = default_settings ("cpu", save_history (trips_write (history), 9));
   assert_refused (&settings, "saved with window=9");
 }
 
@@ -192,7 +192,7 @@ static void
 test_strict_refuses_gaps (void)
 {
   g_autoptr (Trips) history = trips_new_random (11, 200, town);
-  OdmMatchSettings settings = default_settings ("cpu", save_history (trips_write (history), 10));
+  OdmSettings settings = default_settings ("cpu", save_history (trips_write (history), 10));
   settings.strict = TRUE;
   settings.neighbours = ODM_NEIGHBOURS_PAST;
   assert_refused (&settings, "have no depart");
@@ -204,7 +204,7 @@ static void
 test_never_replaces_trip_file (void)
 {
   g_autoptr (Trips) history = trips_new_random (12, 20, town);
-  OdmMatchSettings settings = default_settings ("cpu", trips_write (history));
+  OdmSettings settings = default_settings ("cpu", trips_write (history));
   settings.save_history = settings.history;
   assert_refused (&settings, "also an input");
 }
@@ -255,7 +255,7 @@ test_forged_index (const char *device)
   g_autoptr (GRand) rand = g_rand_new_with_seed (14);
   guint n_tries = (ODM_N_ARRAYS + 1) * (strcmp (device, "cpu") == 0 ? 30 : 3), n_refused = 0;
   for (guint i = 0; i < n_tries; i++) {
-    OdmMatchSettings settings =
+    OdmSettings settings =
         default_settings (device, forge_section (path, i % (ODM_N_ARRAYS + 1), rand));
     settings.window = i % 3 == 0 ? 3 : 4;
     settings.list_matches = i % 3 == 1 ? 0 : 200;

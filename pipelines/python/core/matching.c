@@ -2,9 +2,6 @@
 #include "batches.h"
 #include "functions.h"
 
-#include <sys/stat.h>
-
-#include "history/load.h"
 #include "match/matcher.h"
 
 static const OdmHandleType matcher_type = { "odmatch.Matcher", (GDestroyNotify) odm_matcher_free };
@@ -25,10 +22,10 @@ matcher_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   if (!PyArg_ParseTuple (arguments, "O&O!", odm_py_to_settings, &settings, &PyList_Type, &warnings))
     return NULL;
   settings.takes_trips = TRUE;
-  OdmListener listener = odm_py_listener (warnings);
+  settings.listener = odm_py_listener (warnings);
   g_autoptr (GError) error = NULL;
   OdmMatcher *matcher;
-  ODM_WITHOUT_GIL (matcher = odm_matcher_new (&settings, &listener, &error));
+  ODM_WITHOUT_GIL (matcher = odm_matcher_new (&settings, &error));
   return odm_py_wrap (&matcher_type, matcher, warnings, error);
 }
 
@@ -54,7 +51,7 @@ matcher_load (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 static gboolean
 add_batch (const OdmHeldBatch *batch, gpointer matcher, GError **error)
 {
-  return odm_matcher_add (matcher, batch->view, NULL, error);
+  return odm_matcher_add (matcher, batch->view, error);
 }
 
 static PyObject *
@@ -69,54 +66,34 @@ matcher_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static gboolean
-settle (gpointer matcher, OdmCancel *cancel, GError **error)
+flush (gpointer matcher, OdmCancel *cancel, GError **error)
 {
-  return odm_matcher_settle (matcher, cancel, error);
+  return odm_matcher_flush (matcher, cancel, error);
 }
 
 static PyObject *
-matcher_settle (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+matcher_flush (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 {
-  return call_on_matcher (handle, settle);
+  return call_on_matcher (handle, flush);
 }
 
 typedef struct {
   OdmMatcher *matcher;
   const char *path;
-  OdmHistoryNeeds needs;
 } Saving;
-
-static gboolean
-may_replace (const Saving *saving, GError **error)
-{
-  const GPtrArray *inputs = odm_matcher_get_inputs (saving->matcher);
-  struct stat status;
-  if (stat (saving->path, &status) != 0)
-    return TRUE;
-  OdmTarget target = { .id = { status.st_dev, status.st_ino } };
-  for (guint i = 0; i < inputs->len; i++) {
-    const OdmInput *input = inputs->pdata[i];
-    if (input->is_regular && odm_target_is_file (&target, input->id))
-      return odm_history_may_replace (input, &saving->needs, error);
-  }
-  return TRUE;
-}
 
 static gboolean
 save (gpointer data, OdmCancel *cancel, GError **error)
 {
   const Saving *saving = data;
-  return may_replace (saving, error)
-         && odm_matcher_save (saving->matcher, saving->path, cancel, error) >= 0;
+  return odm_matcher_save (saving->matcher, saving->path, cancel, error) >= 0;
 }
 
 static PyObject *
 matcher_save (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   Saving saving;
-  return PyArg_ParseTuple (arguments, "O&y(Ipp)", to_matcher, &saving.matcher, &saving.path,
-                           &saving.needs.window, &saving.needs.needs_depart,
-                           &saving.needs.needs_order_id)
+  return PyArg_ParseTuple (arguments, "O&y", to_matcher, &saving.matcher, &saving.path)
              ? odm_py_call_long (save, &saving)
              : NULL;
 }
@@ -129,7 +106,7 @@ matcher_get_stats (G_GNUC_UNUSED PyObject *module, PyObject *handle)
     return NULL;
   OdmMatchStats stats;
   ODM_WITHOUT_GIL (stats = odm_matcher_get_stats (matcher));
-  const OdmPlacementStatus *place = &stats.placement;
+  const OdmPlacement *place = &stats.placement;
   return Py_BuildValue ("{ss,ss,ss,sk,sk,sk,sk,sk,sk,sk,sk}", "device", place->device,
                         "device_name", place->description, "reason", place->reason, "history_trips",
                         stats.history_trips, "bad_history_records", stats.bad_history_records,
@@ -152,7 +129,6 @@ matcher_set_rule (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   return odm_py_result (error);
 }
 
-/* A history that may grow answers at once, so there is nothing to keep in flight. */
 static GPtrArray *
 answer (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
 {
@@ -189,7 +165,7 @@ PyMethodDef odm_py_matching_functions[] = {
   { "matcher_new", matcher_new, METH_VARARGS, NULL },
   { "matcher_load", matcher_load, METH_O, NULL },
   { "matcher_add", matcher_add, METH_VARARGS, NULL },
-  { "matcher_settle", matcher_settle, METH_O, NULL },
+  { "matcher_flush", matcher_flush, METH_O, NULL },
   { "matcher_save", matcher_save, METH_VARARGS, NULL },
   { "matcher_get_stats", matcher_get_stats, METH_O, NULL },
   { "matcher_set_rule", matcher_set_rule, METH_VARARGS, NULL },

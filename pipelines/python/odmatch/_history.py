@@ -91,26 +91,26 @@ class History:
         self._reading = reading = Reading.checked(self._warnings, fields, strict, threads)
         reading.needs = self._rule.needs(self._window)
         self._lock, self._is_busy, self._process = threading.RLock(), False, os.getpid()
-        self._n_unseen_records, self._is_settled = 0, True
+        self._n_unseen_records, self._is_flushed = 0, True
         location, rest = _split_off_location(inputs_of("trips", trips, reading.fields))
         with self._warnings:
             settings |= vars(self._rule) | reading.settings | {"history": location}
             self._matcher = _core.matcher_new(settings, self._warnings)
             _core.matcher_load(self._matcher)
             self._add(reading, reading.read_inputs(rest))
-            self._settle()
+            self._flush()
 
     def _add(self, reading: Reading, batches: Iterable[_core.Batch]) -> None:
-        self._is_settled = False
+        self._is_flushed = False
         n_rows = _core.matcher_add(self._matcher, batches, reading.threads)
         self._n_unseen_records += reading.n_records - n_rows  # the bad ones of files
         self._reading.files |= reading.files
 
-    def _settle(self) -> None:
+    def _flush(self) -> None:
         """The next query would index the new trips too, but Ctrl-C could not stop that."""
-        if not self._is_settled:
-            _core.matcher_settle(self._matcher)
-            self._is_settled = True
+        if not self._is_flushed:
+            _core.matcher_flush(self._matcher)
+            self._is_flushed = True
 
     def _check_process(self) -> None:
         if self._process != os.getpid():
@@ -138,7 +138,7 @@ class History:
         return Reading.checked(self._warnings, fields, is_strict, self._reading.threads)
 
     def _find(self, queries: Iterable[_core.Batch]) -> Iterator[_core.Batch]:
-        self._settle()
+        self._flush()
         for batch in queries:
             yield _core.matcher_answer(self._matcher, batch)
         _core.matcher_end_stream(self._matcher)
@@ -266,7 +266,7 @@ class History:
         path = _arguments.path("location", location)
         with self._using(self._rule):
             refuse_to_overwrite(path, self._reading.files)
-            _core.matcher_save(self._matcher, path, self._reading.needs)
+            _core.matcher_save(self._matcher, path)
 
     @property
     def stats(self) -> Stats:

@@ -1,0 +1,89 @@
+#include "history/builder.h"
+
+#include "support/threads.h"
+
+void
+odm_builder_clear (OdmBuilder *builder)
+{
+  g_clear_pointer (&builder->gpu, odm_gpu_index_free);
+  odm_packer_clear (&builder->packer);
+  builder->has_gpu_failed = FALSE;
+}
+
+/* Takes the cause, and leaves this segment to the CPU. If the host keeps its index anyway, the GPU
+ * is not given up: it may have room for a copy, though not for the build. */
+static gboolean
+leave_gpu (OdmBuilder *builder, GError *cause, GError **error)
+{
+  builder->has_gpu_failed = TRUE;
+  if (builder->options->build.keeps_windows || cause->code == ODM_JOB_ERROR_CANCELLED)
+    g_error_free (cause);
+  else
+    odm_policy_note_failure (builder->policy, cause);
+  g_autoptr (GArray) chunks = odm_chunks_new ();
+  if (!odm_policy_check (builder->policy, error)
+      || !builder->gpu->context->backend->download_chunks (builder->gpu, chunks, error))
+    return FALSE;
+  gsize n_chunks;
+  g_autofree OdmChunk *moved = g_array_steal (chunks, &n_chunks);
+  g_array_prepend_vals (builder->packer.chunks, moved, (guint) n_chunks);
+  g_clear_pointer (&builder->gpu, odm_gpu_index_free);
+  return TRUE;
+}
+
+/* Chunks stay in the packer if the GPU has not started by the deadline. */
+static gboolean
+send_chunks (OdmBuilder *builder, gint64 deadline, GError **error)
+{
+  const OdmHistoryOptions *options = builder->options;
+  guint64 n_trips = builder->packer.n_trips;
+  odm_policy_note_size (builder->policy,
+                        MAX (*builder->expected_trips, n_trips) * options->build.window);
+  if (!builder->gpu && !builder->has_gpu_failed && n_trips >= options->smallest_on_gpu) {
+    OdmContext *context = odm_policy_get_gpu (builder->policy, deadline);
+    builder->gpu = context ? context->backend->new_index (context, &options->build) : NULL;
+  }
+  GArray *chunks = builder->packer.chunks;
+  for (; builder->gpu && chunks->len > 0; g_array_remove_index (chunks, 0)) {
+    GError *cause = NULL;
+    if (!builder->gpu->context->backend->add_chunk (builder->gpu,
+                                                    g_array_index (chunks, OdmChunk, 0), &cause))
+      return leave_gpu (builder, cause, error);
+  }
+  return odm_policy_check (builder->policy, error);
+}
+
+gboolean
+odm_builder_add (OdmBuilder *builder, OdmPastTrip *past, GError **error)
+{
+  OdmPacker *packer = &builder->packer;
+  if (!packer->chunks)
+    odm_packer_init (packer, builder->options->build.window, builder->options->build.keeps_windows);
+  return odm_packer_add (past, packer, error)
+         && (packer->n_trips % ODM_CHUNK_TRIPS != 0 || send_chunks (builder, 0, error));
+}
+
+OdmSegment *
+odm_builder_finish (OdmBuilder *builder, guint64 first, OdmCancel *cancel, GError **error)
+{
+  /* Without a guess the GPU was started late, and the CPU may well be done before it. */
+  gboolean waits = *builder->expected_trips > 0 || odm_policy_needs_gpu (builder->policy);
+  if (!send_chunks (builder, waits ? ODM_NO_DEADLINE : 0, error))
+    return NULL;
+  g_autoptr (OdmIndex) index = NULL;
+  GError *cause = NULL;
+  if (builder->gpu && !builder->gpu->context->backend->build (builder->gpu, &index, cancel, &cause)
+      && !leave_gpu (builder, cause, error))
+    return NULL;
+  const GArray *chunks = builder->packer.chunks;
+  if (builder->gpu)
+    odm_policy_note_success (builder->policy);
+  else if (!(index = odm_index_build ((const OdmChunk *) chunks->data, chunks->len,
+                                      &builder->options->build, cancel, error)))
+    return NULL;
+  OdmSegment *segment = odm_segment_new (first, builder->packer.n_trips, g_steal_pointer (&index),
+                                         odm_packer_make_labels (&builder->packer));
+  segment->gpu = g_steal_pointer (&builder->gpu);
+  odm_builder_clear (builder);
+  return segment;
+}

@@ -1,0 +1,61 @@
+/* One GPU's streams and pinned memory, which all of the process's indexes on it share. */
+#pragma once
+
+#include "answer-pool.h"
+#include "search-stream.h"
+#include "uploader.h"
+
+namespace odm
+{
+
+/* Pinning is slow, so what has been given back is used again. There are only as many as have been
+ * in use at once. */
+template <typename T>
+class FreeList
+{
+public:
+  std::unique_ptr<T> take (GError **error)
+  {
+    if (std::lock_guard<std::mutex> locker (lock_); !items_.empty ()) {
+      std::unique_ptr<T> item = std::move (items_.back ());
+      items_.pop_back ();
+      return item;
+    }
+    auto item = std::make_unique<T> ();
+    return item->open (error) ? std::move (item) : nullptr;
+  }
+
+  void give_back (std::unique_ptr<T> item)
+  {
+    std::lock_guard<std::mutex> locker (lock_);
+    if (item)
+      items_.push_back (std::move (item));
+  }
+
+  /* So that the first users need not wait. */
+  bool fill (gsize count, GError **error)
+  {
+    while (items_.size () < count)
+      if (!items_.emplace_back (std::make_unique<T> ())->open (error))
+        return false;
+    return true;
+  }
+
+private:
+  std::mutex lock_;
+  std::vector<std::unique_ptr<T>> items_;
+};
+
+struct Context : OdmContext {
+  int ordinal = 0, n_multiprocessors = 0;
+  gsize n_users = 0;
+  Event epoch; /* of timelines */
+  FreeList<Uploader> uploaders;
+  FreeList<SearchStream> search_streams;
+  std::shared_ptr<AnswerPool> answers;
+};
+
+OdmContext *open_context (int ordinal, GError **error);
+void close_context (OdmContext *context);
+
+}
