@@ -19,7 +19,7 @@ G_DECLARE_FINAL_TYPE (GstTripTestSrc, gst_trip_test_src, GST, TRIP_TEST_SRC, Gst
 struct _GstTripTestSrc {
   GstOdmSource parent;
   OdmSettings *settings;
-  OdmInventor *inventor;
+  OdmGenerator *generator;
   guint64 n_made;
   gint64 start_time; /* 0 until the first trip */
 };
@@ -57,7 +57,7 @@ invent_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **
   guint64 n_due = wait_for_trips (self, cancel, error);
   if (n_due == 0)
     return FALSE;
-  *block = odm_inventor_next (self->inventor, MIN (n_due, n_left));
+  *block = odm_generator_next (self->generator, MIN (n_due, n_left));
   self->n_made += MIN (n_due, n_left);
   return TRUE;
 }
@@ -71,7 +71,7 @@ open_city (GstOdmSource *source, G_GNUC_UNUSED const GPtrArray **files, GError *
   self->settings = gst_odm_copy_settings (self);
   if (!odm_settings_check (self->settings, ODM_FOR_TRIPTESTSRC, error))
     return FALSE;
-  self->inventor = odm_inventor_new ((guint32) self->settings->seed);
+  self->generator = odm_generator_new ((guint32) self->settings->seed);
   self->n_made = 0;
   self->start_time = 0;
   return TRUE;
@@ -80,7 +80,7 @@ open_city (GstOdmSource *source, G_GNUC_UNUSED const GPtrArray **files, GError *
 static void
 close_city (GstOdmSource *source)
 {
-  g_clear_pointer (&GST_TRIP_TEST_SRC (source)->inventor, odm_inventor_free);
+  g_clear_pointer (&GST_TRIP_TEST_SRC (source)->generator, odm_generator_free);
   g_clear_pointer (&GST_TRIP_TEST_SRC (source)->settings, odm_settings_free);
 }
 

@@ -45,12 +45,12 @@ odm_column_builder_add_child (OdmColumnBuilder *parent, const char *name, OdmTyp
   return child;
 }
 
-static void
-add_child_like (OdmColumnBuilder *parent, const OdmColumn *model)
+void
+odm_column_builder_add_child_like (OdmColumnBuilder *parent, const OdmColumn *model)
 {
   OdmColumnBuilder *child = odm_column_builder_add_child (parent, model->name, model->type);
   for (gsize i = child->children->len; i < model->n_children; i++)
-    add_child_like (child, &model->children[i]);
+    odm_column_builder_add_child_like (child, &model->children[i]);
 }
 
 OdmColumnBuilder *
@@ -58,7 +58,7 @@ odm_column_builder_new_like (const OdmBatch *batch)
 {
   OdmColumnBuilder *table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
   for (gsize i = 0; i < odm_batch_get_n_columns (batch); i++)
-    add_child_like (table, odm_batch_get_column (batch, i));
+    odm_column_builder_add_child_like (table, odm_batch_get_column (batch, i));
   return table;
 }
 

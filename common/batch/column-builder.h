@@ -24,6 +24,7 @@ void odm_column_builder_free (OdmColumnBuilder *builder);
 /* Adds a STRUCT's member or a LIST's items, which the parent owns. */
 OdmColumnBuilder *odm_column_builder_add_child (OdmColumnBuilder *parent, const char *name,
                                                 OdmType type);
+void odm_column_builder_add_child_like (OdmColumnBuilder *parent, const OdmColumn *model);
 
 /* An empty STRUCT with the names and types of a batch's columns. */
 OdmColumnBuilder *odm_column_builder_new_like (const OdmBatch *batch);

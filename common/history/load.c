@@ -43,7 +43,7 @@ add_block (Loader *loader, GBytes *block, GError **error)
   OdmTripColumns columns;
   if (!odm_trip_columns_init (&columns, batch, loader->options->needs.window, error))
     return FALSE;
-  for (gsize row = 0; row < columns.routes->length; row++) {
+  for (gsize row = 0; row < columns.ends->length; row++) {
     OdmPastTrip past;
     if (odm_trip_columns_get (&columns, row, &past) && !add_trip (loader, &past, error))
       return FALSE;

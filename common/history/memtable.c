@@ -201,7 +201,8 @@ append_entries (OdmMemtable *memtable, Shard *shard, const Entry *entries, gsize
 static inline const gint64 *
 get_link (const OdmPastTrip *past, gsize side, guint from_end)
 {
-  return side == 0 ? past->head + from_end : past->tail + (gssize) from_end * past->tail_step;
+  return side == 0 ? past->ends.start_keys + from_end
+                   : past->ends.end_keys + (gssize) from_end * past->ends.end_step;
 }
 
 static void

@@ -9,11 +9,7 @@ gboolean
 odm_trip_columns_init (OdmTripColumns *columns, const OdmBatch *batch, guint window, GError **error)
 {
   *columns = (OdmTripColumns){ .window = window };
-  return (columns->routes = odm_batch_require_column (batch, "link_id", ODM_TYPE_LIST, error))
-         && (columns->routes->children->type == ODM_TYPE_INT64
-             || odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                          "the column 'link_id' is not a list of integers; give your own column "
-                          "another name"))
+  return (columns->ends = odm_ends_find_column (batch, error))
          && (columns->etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
          && odm_batch_find_optional (batch, "order_id", ODM_TYPE_ID, &columns->ids, error)
          && odm_batch_find_optional (batch, "depart", ODM_TYPE_FLOAT64, &columns->departs, error);
@@ -22,11 +18,10 @@ odm_trip_columns_init (OdmTripColumns *columns, const OdmBatch *batch, guint win
 gboolean
 odm_trip_columns_get (const OdmTripColumns *columns, gsize row, OdmPastTrip *past)
 {
-  const OdmColumn *routes = columns->routes;
-  gint64 n_links = routes->offsets[row + 1] - routes->offsets[row];
+  gsize n_keys = odm_ends_get (columns->ends, row, &past->ends);
   OdmLabel *label = &past->label;
   label->eta = odm_column_get_number (columns->etas, row);
-  if (n_links == 0 || !odm_has_value (routes, row) || !(label->eta > 0) || isinf (label->eta))
+  if (n_keys == 0 || !(label->eta > 0) || isinf (label->eta))
     return FALSE;
   label->depart = columns->departs ? odm_column_get_number (columns->departs, row) : NAN;
   label->id = columns->ids && odm_has_value (columns->ids, row)
@@ -36,11 +31,8 @@ odm_trip_columns_get (const OdmTripColumns *columns, gsize row, OdmPastTrip *pas
   past->trip = (OdmTrip){ .log_eta = llrint (log (label->eta) * ODM_LOG_SCALE),
                           .finish = isnan (label->depart) ? NAN : label->depart + label->eta,
                           .id = has_id ? label->id.key : 0,
-                          .n_keys = (guint8) MIN (n_links, columns->window),
+                          .n_keys = (guint8) MIN (n_keys, columns->window),
                           .has_id = has_id };
-  past->head = (const gint64 *) routes->children->values + routes->offsets[row];
-  past->tail = past->head + n_links - 1;
-  past->tail_step = -1;
   return TRUE;
 }
 
@@ -53,8 +45,8 @@ odm_past_trip_store (const OdmPastTrip *past, guint window, guint32 number, OdmT
   place->number = number;
   place->n_keys = (guint8) n_keys;
   for (guint i = 0; i < n_keys; i++) {
-    links[i] = past->head[i];
-    links[window + i] = odm_past_trip_get_tail (past, i);
+    links[i] = past->ends.start_keys[i];
+    links[window + i] = odm_ends_get_end_key (&past->ends, i);
   }
 }
 
@@ -62,7 +54,7 @@ OdmPastTrip
 odm_past_trip_from_store (const OdmTrip *place, guint window, const OdmLabel *label)
 {
   const gint64 *links = (const gint64 *) (place + 1);
-  return (OdmPastTrip){ *place, *label, links, links + window, 1 };
+  return (OdmPastTrip){ *place, *label, { links, links + window, 1 } };
 }
 
 static void
@@ -79,7 +71,7 @@ odm_past_trip_from_index (const OdmIndex *index, const OdmLabels *labels, gsize 
   const OdmTrip *trip = &index->trips[rank];
   copy_window (&index->heads, rank * index->window, trip->n_keys, links[0]);
   copy_window (&index->tails, rank * index->window, trip->n_keys, links[1]);
-  return (OdmPastTrip){ *trip, odm_labels_get (labels, trip->number), links[0], links[1], 1 };
+  return (OdmPastTrip){ *trip, odm_labels_get (labels, trip->number), { links[0], links[1], 1 } };
 }
 
 static void

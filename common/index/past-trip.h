@@ -4,23 +4,17 @@
 #include "index/labels.h"
 #include "index/store.h"
 #include "support/cancel.h"
+#include "trips/ends.h"
 #include "trips/schema.h"
 
-/* It borrows its links and the text of its id. */
+/* It borrows its keys and the text of its id. */
 typedef struct {
   OdmTrip trip;
   OdmLabel label;
-  const gint64 *head, *tail; /* its first link and its last */
-  gssize tail_step;          /* from the last link inwards */
+  OdmEnds ends;
 } OdmPastTrip;
 
 typedef gboolean (*OdmPastTripFunc) (OdmPastTrip *past, gpointer data, GError **error);
-
-static inline gint64
-odm_past_trip_get_tail (const OdmPastTrip *past, guint from_end)
-{
-  return past->tail[(gssize) from_end * past->tail_step];
-}
 
 static inline gboolean
 odm_trip_meets_needs (const OdmTrip *trip, const OdmHistoryNeeds *needs)
@@ -32,7 +26,7 @@ odm_trip_meets_needs (const OdmTrip *trip, const OdmHistoryNeeds *needs)
 /* ---- In a batch ---- */
 
 typedef struct {
-  const OdmColumn *routes, *etas;
+  const OdmColumn *ends, *etas;
   const OdmColumn *ids, *departs; /* may be NULL */
   guint window;
 } OdmTripColumns;
@@ -47,7 +41,7 @@ odm_trip_columns_has_eta (const OdmTripColumns *columns, gsize row)
   return !isnan (odm_column_get_number (columns->etas, row));
 }
 
-/* FALSE if the row lacks a route or a usable eta. Without an id it gets that of row 0. */
+/* FALSE if the row lacks its ends or a usable eta. Without an id it gets that of row 0. */
 gboolean odm_trip_columns_get (const OdmTripColumns *columns, gsize row, OdmPastTrip *past);
 
 /* ---- In a chunk ---- */

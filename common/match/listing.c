@@ -76,8 +76,8 @@ odm_listing_add_older (OdmListing *listing, const OdmPastTrip *past)
   gint64 origin = listing->queries->start_keys[listing->lists->length],
          destination = listing->queries->end_keys[listing->lists->length];
   for (guint i = 0, n_keys = past->trip.n_keys; i < n_keys; i++) {
-    entry.head_mask |= (guint32) (past->head[i] == origin) << i;
-    entry.tail_mask |= (guint32) (odm_past_trip_get_tail (past, n_keys - 1 - i) == destination)
+    entry.head_mask |= (guint32) (past->ends.start_keys[i] == origin) << i;
+    entry.tail_mask |= (guint32) (odm_ends_get_end_key (&past->ends, n_keys - 1 - i) == destination)
                        << i;
   }
   odm_label_renumber (&entry.label, listing->records_before);

@@ -47,14 +47,14 @@ odm_cursor_get_text (const OdmCursor *cursor)
 }
 
 typedef enum {
-  ODM_VERDICT_NO,
-  ODM_VERDICT_YES,
-  ODM_VERDICT_UNSURE, /* until more bytes come; without them, no */
-} OdmVerdict;
+  ODM_DETECTED_NO,
+  ODM_DETECTED_YES,
+  ODM_DETECTED_UNSURE, /* until more bytes come; without them, no */
+} OdmDetection;
 
 typedef struct {
   const char *name;
-  OdmVerdict (*recognise) (const guint8 *bytes, gsize size);
+  OdmDetection (*recognise) (const guint8 *bytes, gsize size);
 
   /* Adds each whole record to the rows and moves past it. Stays before one that is unfinished
    * or that it fails on. Call it through odm_format_parse. */

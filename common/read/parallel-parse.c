@@ -200,7 +200,7 @@ join (const Job *job, OdmParser *owner)
   const OdmInputRange *range = &job->range;
   OdmFormatState *state = &owner->cursor.state;
   if (!job->is_usable || job->start != odm_parser_get_offset (owner)
-      || range->is_lines != (owner->lines.verdict == ODM_LINES_YES))
+      || range->is_lines != (owner->lines.mode == ODM_LINES_YES))
     return FALSE;
   if (range->format->join && !range->is_lines)
     return range->format->join (state, &job->end_state);

@@ -42,8 +42,8 @@ odm_push_parser_new (const char *path, const OdmReadOptions *options, OdmParser 
   odm_rows_set_file (parser->cursor.rows, path);
   parser->is_drained = TRUE;
   if (options->forgives_lines && !options->is_framed && !options->strict) {
-    self->start.is_in_doubt = TRUE;
-    parser->lines.verdict = ODM_LINES_MAYBE;
+    self->start.is_undecided = TRUE;
+    parser->lines.mode = ODM_LINES_MAYBE;
   }
   return self;
 }
@@ -150,12 +150,12 @@ may_share (const OdmPushParser *self)
 {
   const OdmParser *parser = self->parser;
   const OdmSource *source = &parser->source;
-  if (self->options->is_framed || self->start.is_in_doubt || !parser->format
+  if (self->options->is_framed || self->start.is_undecided || !parser->format
       || !parser->format->guess || odm_source_window (source) != &source->stored
       || odm_window_size (&source->stored) > LARGEST_PENDING
       || source->stored.end_offset < self->rest_end)
     return FALSE;
-  return parser->format != &odm_format_json || parser->lines.verdict == ODM_LINES_NO
+  return parser->format != &odm_format_json || parser->lines.mode == ODM_LINES_NO
          || parser->lines.has_met_record;
 }
 
@@ -173,7 +173,7 @@ share_backlog (OdmPushParser *self)
   OdmInputRange range = { .path = self->path,
                           .format = parser->format,
                           .state = parser->cursor.state,
-                          .is_lines = parser->lines.verdict == ODM_LINES_YES };
+                          .is_lines = parser->lines.mode == ODM_LINES_YES };
   for (gsize i = 0; i < n_ranges; i++) {
     gsize begin = size * i / n_ranges, end = size * (i + 1) / n_ranges;
     /* A record that overhangs by more than a piece is left to the parser, which knows the limits.
@@ -236,14 +236,14 @@ fill_piece (OdmPushParser *self, GError **error)
   OdmParser *parser = self->parser;
   const OdmParsed *parsed = &parser->cursor.rows->parsed;
   while (!*error && has_more (self)
-         && (self->start.is_in_doubt
+         && (self->start.is_undecided
              || (parsed->n_rows < ENOUGH_ROWS && parser->piece_size < ENOUGH_BYTES))) {
     gsize n_before = parsed->n_rows;
     if (parser->is_drained)
       begin_pushes (self);
     if (self->options->is_framed)
       read_message (self);
-    else if (self->start.is_in_doubt)
+    else if (self->start.is_undecided)
       odm_stream_start_step (&self->start, parser, error);
     else if (reach_range (self))
       return parsed->n_records == 0;
@@ -262,7 +262,7 @@ odm_push_parser_read (OdmPushParser *self, OdmPiece *piece)
   if (!has_more (self))
     return FALSE;
   gboolean is_range = fill_piece (self, &error);
-  if (self->start.is_in_doubt && !odm_stream_start_answer (&self->start, self->parser))
+  if (self->start.is_undecided && !odm_stream_start_answer (&self->start, self->parser))
     return FALSE;
   *piece = is_range ? odm_parallel_parse_take (self->parallel, self->parser)
                     : odm_parser_take (self->parser, error);

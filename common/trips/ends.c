@@ -1,6 +1,7 @@
-/* The keys that a trip is matched by: origin and destination, the first and last link of its route.
- * A history's start and end keys are the windows that the schema leaves of the route. */
+#include "trips/ends.h"
+
 #include "batch/block.h"
+#include "support/error.h"
 #include "trips/schema.h"
 
 /* The places of the columns in a block. The other fields follow. */
@@ -10,6 +11,17 @@ enum {
   DESTINATION,
   LINK_ID
 };
+
+const OdmColumn *
+odm_ends_find_column (const OdmBatch *batch, GError **error)
+{
+  const OdmColumn *routes = odm_batch_require_column (batch, "link_id", ODM_TYPE_LIST, error);
+  if (!routes || routes->children->type == ODM_TYPE_INT64)
+    return routes;
+  odm_fail (error, ODM_JOB_ERROR_FORMAT,
+            "the column 'link_id' is not a list of integers; give your own column another name");
+  return NULL;
+}
 
 GBytes *
 odm_trips_add_ends (const OdmColumn *table, gsize n_rows)
@@ -27,11 +39,11 @@ odm_trips_add_ends (const OdmColumn *table, gsize n_rows)
   GBytes *block = odm_block_new (ODM_ROLE_PLAIN, "", n_rows, columns, table->n_children + 2);
   gint64 *origins = odm_block_get_values (block, ORIGIN);
   gint64 *destinations = odm_block_get_values (block, DESTINATION);
-  const gint64 *links = routes->children->values, *offsets = routes->offsets;
   for (gsize row = 0; row < n_rows; row++) {
-    gboolean has_route = offsets[row + 1] > offsets[row];
-    origins[row] = has_route ? links[offsets[row]] : 0;
-    destinations[row] = has_route ? links[offsets[row + 1] - 1] : 0;
+    OdmEnds ends;
+    gboolean has_route = odm_ends_get (routes, row, &ends) > 0;
+    origins[row] = has_route ? *ends.start_keys : 0;
+    destinations[row] = has_route ? *ends.end_keys : 0;
   }
   return block;
 }

@@ -18,26 +18,26 @@ get_number (const OdmColumn *column, gsize row)
 }
 
 void
-odm_census_add (OdmCensus *census, const OdmBatch *batch)
+odm_input_stats_add (OdmInputStats *stats, const OdmBatch *batch)
 {
   const OdmColumn *columns[ODM_N_FIELDS];
   for (OdmField field = 0; field < ODM_N_FIELDS; field++)
     columns[field] = odm_batch_find_column (batch, odm_field_name (field));
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
     if (!has_field (columns[ODM_FIELD_LINK_ID], row)) {
-      census->n_bad_records++;
+      stats->n_bad_records++;
       continue;
     }
-    census->n_trips++;
-    census->n_finished += get_number (columns[ODM_FIELD_ETA], row) > 0 ? 1 : 0;
+    stats->n_trips++;
+    stats->n_finished += get_number (columns[ODM_FIELD_ETA], row) > 0 ? 1 : 0;
     for (OdmField field = 0; field < ODM_N_FIELDS; field++)
-      census->n_with[field] += has_field (columns[field], row) ? 1 : 0;
-    odm_time_span_add (&census->departures, get_number (columns[ODM_FIELD_DEPART], row));
+      stats->n_with[field] += has_field (columns[field], row) ? 1 : 0;
+    odm_time_span_add (&stats->departures, get_number (columns[ODM_FIELD_DEPART], row));
   }
 }
 
 char *
-odm_census_name_format (const OdmInput *input)
+odm_input_describe_format (const OdmInput *input)
 {
   g_autoptr (OdmFile) file = input->is_regular ? odm_file_open (input, NULL) : NULL;
   if (!file)

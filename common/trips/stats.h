@@ -27,9 +27,9 @@ typedef struct {
   guint64 n_finished; /* trips with an eta above 0 */
   guint64 n_with[ODM_N_FIELDS];
   OdmTimeSpan departures;
-} OdmCensus;
+} OdmInputStats;
 
-void odm_census_add (OdmCensus *census, const OdmBatch *batch);
+void odm_input_stats_add (OdmInputStats *stats, const OdmBatch *batch);
 
 /* Such as "CSV in UTF-16, with gzip". It reads the start of the input again. */
-char *odm_census_name_format (const OdmInput *input);
+char *odm_input_describe_format (const OdmInput *input);

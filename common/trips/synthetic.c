@@ -16,7 +16,7 @@ enum {
 #define FIRST_DEPARTURE 1596240000.0 /* 2020-08-01 */
 #define TRIPS_PER_SECOND 4.0
 
-struct OdmInventor {
+struct OdmGenerator {
   GRand *random;
   guint32 seed;
   guint64 n_trips;
@@ -29,26 +29,26 @@ typedef struct {
   int x, y;
 } Crossing;
 
-OdmInventor *
-odm_inventor_new (guint32 seed)
+OdmGenerator *
+odm_generator_new (guint32 seed)
 {
-  OdmInventor *inventor = g_new0 (OdmInventor, 1);
-  inventor->random = g_rand_new_with_seed (seed);
-  inventor->seed = seed;
-  OdmSchema *schema = inventor->schema = odm_trip_schema_new (NULL, NULL, NULL);
-  inventor->rows = odm_rows_new (schema);
+  OdmGenerator *generator = g_new0 (OdmGenerator, 1);
+  generator->random = g_rand_new_with_seed (seed);
+  generator->seed = seed;
+  OdmSchema *schema = generator->schema = odm_trip_schema_new (NULL, NULL, NULL);
+  generator->rows = odm_rows_new (schema);
   for (guint i = 0; i < schema->n_keys; i++)
-    inventor->keys[schema->keys[i].field] = &schema->keys[i];
-  return inventor;
+    generator->keys[schema->keys[i].field] = &schema->keys[i];
+  return generator;
 }
 
 void
-odm_inventor_free (OdmInventor *inventor)
+odm_generator_free (OdmGenerator *generator)
 {
-  odm_rows_free (inventor->rows);
-  odm_schema_free (inventor->schema);
-  g_rand_free (inventor->random);
-  g_free (inventor);
+  odm_rows_free (generator->rows);
+  odm_schema_free (generator->schema);
+  g_rand_free (generator->random);
+  g_free (generator);
 }
 
 /* The sum of two dice, so that the centre is busiest. */
@@ -80,42 +80,42 @@ drive (Crossing at, Crossing to, OdmBytes *links)
 }
 
 static void
-set_number (OdmInventor *inventor, OdmField field, double number)
+set_number (OdmGenerator *generator, OdmField field, double number)
 {
-  odm_records_set (&inventor->rows->records, inventor->keys[field],
+  odm_records_set (&generator->rows->records, generator->keys[field],
                    &(OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = number });
 }
 
 static void
-invent_trip (OdmInventor *inventor)
+invent_trip (OdmGenerator *generator)
 {
-  OdmRecords *records = &inventor->rows->records;
-  Crossing from = pick_crossing (inventor->random), to = from;
+  OdmRecords *records = &generator->rows->records;
+  Crossing from = pick_crossing (generator->random), to = from;
   while (to.x == from.x && to.y == from.y)
-    to = pick_crossing (inventor->random);
+    to = pick_crossing (generator->random);
 
   /* Each seed has ids of its own, so that a query is not taken for a history trip. */
-  guint64 id = ((guint64) inventor->seed << 32) + inventor->n_trips;
+  guint64 id = ((guint64) generator->seed << 32) + generator->n_trips;
   odm_record_begin (odm_records_current (records), NULL);
-  odm_records_set (records, inventor->keys[ODM_FIELD_ORDER_ID],
+  odm_records_set (records, generator->keys[ODM_FIELD_ORDER_ID],
                    &(OdmValue){ .kind = ODM_VALUE_SIGNED, .integer = (gint64) id });
-  OdmCells *route = odm_records_set (records, inventor->keys[ODM_FIELD_LINK_ID],
+  OdmCells *route = odm_records_set (records, generator->keys[ODM_FIELD_LINK_ID],
                                      &(OdmValue){ .kind = ODM_VALUE_LIST });
   double metres = BLOCK_METRES * (double) drive (from, to, &route->items->values);
   double planned = metres / PLANNED_METRES_PER_SECOND;
-  double traffic = 0.9 + 0.7 * g_rand_int (inventor->random) / G_MAXUINT32;
-  set_number (inventor, ODM_FIELD_DIST, metres);
-  set_number (inventor, ODM_FIELD_SIMPLE_ETA, planned);
-  set_number (inventor, ODM_FIELD_ETA, round (planned * traffic));
-  set_number (inventor, ODM_FIELD_DEPART,
-              FIRST_DEPARTURE + (double) inventor->n_trips++ / TRIPS_PER_SECOND);
-  odm_rows_add (inventor->rows, 0, NULL);
+  double traffic = 0.9 + 0.7 * g_rand_int (generator->random) / G_MAXUINT32;
+  set_number (generator, ODM_FIELD_DIST, metres);
+  set_number (generator, ODM_FIELD_SIMPLE_ETA, planned);
+  set_number (generator, ODM_FIELD_ETA, round (planned * traffic));
+  set_number (generator, ODM_FIELD_DEPART,
+              FIRST_DEPARTURE + (double) generator->n_trips++ / TRIPS_PER_SECOND);
+  odm_rows_add (generator->rows, 0, NULL);
 }
 
 GBytes *
-odm_inventor_next (OdmInventor *inventor, gsize n_trips)
+odm_generator_next (OdmGenerator *generator, gsize n_trips)
 {
   for (gsize i = 0; i < n_trips; i++)
-    invent_trip (inventor);
-  return n_trips > 0 ? odm_rows_take (inventor->rows).block : odm_trips_new_empty_block ();
+    invent_trip (generator);
+  return n_trips > 0 ? odm_rows_take (generator->rows).block : odm_trips_new_empty_block ();
 }

@@ -3,11 +3,11 @@
 
 #include <glib.h>
 
-typedef struct OdmInventor OdmInventor;
+typedef struct OdmGenerator OdmGenerator;
 
 /* The city is the same for every seed, so trips of two seeds match each other. */
-OdmInventor *odm_inventor_new (guint32 seed);
-void odm_inventor_free (OdmInventor *inventor);
+OdmGenerator *odm_generator_new (guint32 seed);
+void odm_generator_free (OdmGenerator *generator);
 
 /* A block of the next trips. They do not depend on how they are cut into blocks. */
-GBytes *odm_inventor_next (OdmInventor *inventor, gsize n_trips);
+GBytes *odm_generator_next (OdmGenerator *generator, gsize n_trips);

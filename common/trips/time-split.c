@@ -42,20 +42,20 @@ find_period (const Columns *columns, gsize row, Period *period)
 }
 
 OdmTimeSplit *
-odm_split_new (void)
+odm_time_split_new (void)
 {
   return g_new0 (OdmTimeSplit, 1);
 }
 
 void
-odm_split_free (OdmTimeSplit *split)
+odm_time_split_free (OdmTimeSplit *split)
 {
   odm_bytes_clear (&split->periods);
   g_free (split);
 }
 
 void
-odm_split_add (OdmTimeSplit *split, const OdmBatch *batch)
+odm_time_split_add (OdmTimeSplit *split, const OdmBatch *batch)
 {
   Columns columns = find_columns (batch);
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++, split->n_rows++) {
@@ -131,8 +131,8 @@ warn_of_gaps (const OdmTimeSplit *split, const OdmListener *listener)
 }
 
 gboolean
-odm_split_settle (OdmTimeSplit *split, double moment, double later_share,
-                  const OdmListener *listener, GError **error)
+odm_time_split_settle (OdmTimeSplit *split, double moment, double later_share,
+                       const OdmListener *listener, GError **error)
 {
   split->goes_by_order = split->periods.size == 0;
   if (split->n_trips == 0)
@@ -158,19 +158,19 @@ odm_split_settle (OdmTimeSplit *split, double moment, double later_share,
 }
 
 double
-odm_split_get_moment (const OdmTimeSplit *split)
+odm_time_split_get_moment (const OdmTimeSplit *split)
 {
   return split->goes_by_order ? NAN : split->moment;
 }
 
 guint64
-odm_split_get_count (const OdmTimeSplit *split, OdmSide side)
+odm_time_split_get_count (const OdmTimeSplit *split, OdmSide side)
 {
   return split->counts[side];
 }
 
 void
-odm_split_mark (OdmSplitPass *pass, const OdmBatch *batch, gboolean *is_wanted)
+odm_time_split_mark (OdmTimeSplitPass *pass, const OdmBatch *batch, gboolean *is_wanted)
 {
   Columns columns = find_columns (batch);
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {

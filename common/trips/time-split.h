@@ -17,28 +17,28 @@ typedef enum {
 
 typedef struct OdmTimeSplit OdmTimeSplit;
 
-OdmTimeSplit *odm_split_new (void);
-void odm_split_free (OdmTimeSplit *split);
+OdmTimeSplit *odm_time_split_new (void);
+void odm_time_split_free (OdmTimeSplit *split);
 
 /* Takes a source's batch. */
-void odm_split_add (OdmTimeSplit *split, const OdmBatch *batch);
+void odm_time_split_add (OdmTimeSplit *split, const OdmBatch *batch);
 
 /* Splits at `moment`, or if that is NaN, so that about `later_share` of the trips are later. Fails
  * if a side would be empty. */
-gboolean odm_split_settle (OdmTimeSplit *split, double moment, double later_share,
-                           const OdmListener *listener, GError **error);
+gboolean odm_time_split_settle (OdmTimeSplit *split, double moment, double later_share,
+                                const OdmListener *listener, GError **error);
 
 /* Unix seconds; NaN if the order stands for time. */
-double odm_split_get_moment (const OdmTimeSplit *split);
-guint64 odm_split_get_count (const OdmTimeSplit *split, OdmSide side);
+double odm_time_split_get_moment (const OdmTimeSplit *split);
+guint64 odm_time_split_get_count (const OdmTimeSplit *split, OdmSide side);
 
 /* One pass over the batches, in their order. */
 typedef struct {
   const OdmTimeSplit *split;
   OdmSide side;
   guint64 n_seen; /* starts at 0 */
-} OdmSplitPass;
+} OdmTimeSplitPass;
 
-void odm_split_mark (OdmSplitPass *pass, const OdmBatch *batch, gboolean *is_wanted);
+void odm_time_split_mark (OdmTimeSplitPass *pass, const OdmBatch *batch, gboolean *is_wanted);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmTimeSplit, odm_split_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmTimeSplit, odm_time_split_free)

@@ -4,7 +4,7 @@
 #include "write/selection.h"
 
 struct OdmExporter {
-  GStrv names;
+  OdmSelection selection;
   OdmIdStyle id_style;
   OdmColumnBuilder *table; /* NULL before the first batch */
 };
@@ -12,47 +12,35 @@ struct OdmExporter {
 OdmExporter *
 odm_exporter_new (const char *columns, OdmIdStyle id_style, GError **error)
 {
-  GStrv names = columns ? odm_selection_parse (columns, error) : NULL;
-  if (columns && !names)
-    return NULL;
-  OdmExporter *exporter = g_new0 (OdmExporter, 1);
-  *exporter = (OdmExporter){ .names = names, .id_style = id_style };
-  return exporter;
+  g_autoptr (OdmExporter) exporter = g_new0 (OdmExporter, 1);
+  exporter->id_style = id_style;
+  return odm_selection_init (&exporter->selection, columns, error) ? g_steal_pointer (&exporter)
+                                                                   : NULL;
 }
 
 void
 odm_exporter_free (OdmExporter *exporter)
 {
   odm_column_builder_free (exporter->table);
-  g_strfreev (exporter->names);
+  odm_selection_clear (&exporter->selection);
   g_free (exporter);
-}
-
-static void
-add_column_like (OdmColumnBuilder *parent, const OdmColumn *model)
-{
-  OdmColumnBuilder *column = odm_column_builder_add_child (parent, model->name, model->type);
-  for (gsize i = column->children->len; i < model->n_children; i++)
-    add_column_like (column, &model->children[i]);
 }
 
 gboolean
 odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error)
 {
-  if (!exporter->names)
-    exporter->names = odm_selection_new_default (batch);
-  g_autofree const OdmColumn **columns = odm_selection_find (exporter->names, batch, error);
-  if (!columns)
+  OdmSelection *selection = &exporter->selection;
+  if (!odm_selection_find (selection, batch, error))
     return FALSE;
   if (!exporter->table) {
     exporter->table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
-    for (guint i = 0; exporter->names[i]; i++)
-      add_column_like (exporter->table, columns[i]);
+    for (guint i = 0; i < selection->n_columns; i++)
+      odm_column_builder_add_child_like (exporter->table, selection->columns[i]);
   }
   gsize n_rows = odm_batch_get_n_rows (batch);
-  for (guint i = 0; exporter->names[i]; i++)
-    odm_column_builder_add_rows (odm_column_builder_get_child (exporter->table, i), columns[i], 0,
-                                 n_rows);
+  for (guint i = 0; i < selection->n_columns; i++)
+    odm_column_builder_add_rows (odm_column_builder_get_child (exporter->table, i),
+                                 selection->columns[i], 0, n_rows);
   exporter->table->length += n_rows;
   return TRUE;
 }

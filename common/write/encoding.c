@@ -1,7 +1,6 @@
 #include "write/encoding.h"
 
 #include "support/error.h"
-#include "write/selection.h"
 
 static const OdmEncoder *const encoders[] = {
   [ODM_OUTPUT_FORMAT_MSGPACK] = &odm_encoder_msgpack,
@@ -50,8 +49,7 @@ odm_encoding_new (const OdmSettings *settings, GError **error)
   g_autoptr (OdmEncoding) encoding = g_new0 (OdmEncoding, 1);
   encoding->table.has_keys = settings->layout != ODM_LAYOUT_ROWS;
   if (!(encoding->encoder = choose_encoder (settings, error))
-      || (settings->columns && *settings->columns
-          && !(encoding->names = odm_selection_parse (settings->columns, error))))
+      || !odm_selection_init (&encoding->selection, settings->columns, error))
     return NULL;
   return g_steal_pointer (&encoding);
 }
@@ -59,8 +57,7 @@ odm_encoding_new (const OdmSettings *settings, GError **error)
 void
 odm_encoding_free (OdmEncoding *encoding)
 {
-  g_free ((gpointer) encoding->table.columns);
-  g_strfreev (encoding->names);
+  odm_selection_clear (&encoding->selection);
   g_free (encoding);
 }
 
@@ -69,12 +66,10 @@ odm_encoding_start_batch (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes
                           GError **error)
 {
   OdmTable *table = &encoding->table;
-  if (!encoding->names)
-    encoding->names = odm_selection_new_default (batch);
-  g_free ((gpointer) table->columns);
-  table->n_columns = g_strv_length (encoding->names);
-  if (!(table->columns = odm_selection_find (encoding->names, batch, error)))
+  if (!odm_selection_find (&encoding->selection, batch, error))
     return FALSE;
+  table->columns = encoding->selection.columns;
+  table->n_columns = encoding->selection.n_columns;
   if (!encoding->has_begun && encoding->encoder->add_header)
     encoding->encoder->add_header (bytes, table);
   encoding->has_begun = TRUE;

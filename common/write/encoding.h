@@ -3,10 +3,11 @@
 
 #include "support/settings.h"
 #include "write/encoder.h"
+#include "write/selection.h"
 
 typedef struct {
   const OdmEncoder *encoder;
-  GStrv names;
+  OdmSelection selection;
   OdmTable table;
   gboolean has_begun;
 } OdmEncoding;

@@ -3,28 +3,33 @@
 #include <string.h>
 
 #include "batch/batch.h"
-#include "support/error.h"
+#include "support/settings.h"
 
 static const char *const answers[] = { "estimate", "basis", "matches", "eta_z",
                                        "trajlen",  "p10",   "p90",     "match_list" };
 static const char *const trip_fields[] = { "link_id", "eta", "simple_eta", "dist", "depart" };
 
-GStrv
-odm_selection_parse (const char *columns, GError **error)
+gboolean
+odm_selection_init (OdmSelection *selection, const char *columns, GError **error)
 {
-  g_auto (GStrv) names = g_strsplit (columns, ",", -1);
-  for (gsize i = 0; names[i]; i++)
+  GStrv names = odm_is_set (columns) ? g_strsplit (columns, ",", -1) : NULL;
+  *selection = (OdmSelection){ .names = names };
+  for (gsize i = 0; names && names[i]; i++)
     g_strstrip (names[i]);
-  for (gsize i = 0; names[i]; i++) {
-    if (!*names[i] || g_strv_contains ((const char *const *) names + i + 1, names[i])) {
-      odm_fail (
+  for (gsize i = 0; names && names[i]; i++)
+    if (!*names[i] || g_strv_contains ((const char *const *) names + i + 1, names[i]))
+      return odm_fail (
           error, ODM_JOB_ERROR_SETTINGS,
           "columns=%s has an empty or repeated name; name each column once, with commas between",
           columns);
-      return NULL;
-    }
-  }
-  return g_steal_pointer (&names);
+  return TRUE;
+}
+
+void
+odm_selection_clear (OdmSelection *selection)
+{
+  g_strfreev (selection->names);
+  g_free ((gpointer) selection->columns);
 }
 
 static guint
@@ -52,8 +57,8 @@ add_if_present (GPtrArray *names, const OdmBatch *batch, const char *name)
     g_ptr_array_add (names, g_strdup (name));
 }
 
-GStrv
-odm_selection_new_default (const OdmBatch *batch)
+static GStrv
+list_usual_names (const OdmBatch *batch)
 {
   GPtrArray *names = g_ptr_array_new ();
   add_if_present (names, batch, "order_id");
@@ -67,20 +72,21 @@ odm_selection_new_default (const OdmBatch *batch)
   return (GStrv) g_ptr_array_free (names, FALSE);
 }
 
-const OdmColumn **
-odm_selection_find (GStrv names, const OdmBatch *batch, GError **error)
+gboolean
+odm_selection_find (OdmSelection *selection, const OdmBatch *batch, GError **error)
 {
-  if (!names[0]) {
-    odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-              "the batch has none of the usual columns; name some with columns=");
-    return NULL;
-  }
-  g_autofree const OdmColumn **columns = g_new (const OdmColumn *, g_strv_length (names));
-  for (gsize i = 0; names[i]; i++) {
-    if (!(columns[i] = odm_batch_find_column (batch, names[i]))) {
-      odm_batch_set_missing_error (batch, names[i], error);
-      return NULL;
+  if (!selection->names)
+    selection->names = list_usual_names (batch);
+  if (!selection->names[0])
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "the batch has none of the usual columns; name some with columns=");
+  selection->n_columns = g_strv_length (selection->names);
+  selection->columns = g_renew (const OdmColumn *, selection->columns, selection->n_columns);
+  for (gsize i = 0; i < selection->n_columns; i++) {
+    if (!(selection->columns[i] = odm_batch_find_column (batch, selection->names[i]))) {
+      odm_batch_set_missing_error (batch, selection->names[i], error);
+      return FALSE;
     }
   }
-  return g_steal_pointer (&columns);
+  return TRUE;
 }

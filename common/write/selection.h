@@ -1,13 +1,17 @@
 /* Which columns get written. */
 #pragma once
 
-#include "odmatch.h"
+#include "batch/column.h"
 
-/* Splits "a, b" into names. */
-GStrv odm_selection_parse (const char *columns, GError **error);
+/* All zeros selects the answers in the first batch, or the trips' own fields if it has none. */
+typedef struct {
+  GStrv names;
+  gsize n_columns;
+  const OdmColumn **columns; /* of the last batch */
+} OdmSelection;
 
-/* The answers in the batch, or the trips' own fields if it has none. */
-GStrv odm_selection_new_default (const OdmBatch *batch);
+/* `columns` is like "a, b", or unset. */
+gboolean odm_selection_init (OdmSelection *selection, const char *columns, GError **error);
+void odm_selection_clear (OdmSelection *selection);
 
-/* The batch's columns of those names, to be freed with g_free. */
-const OdmColumn **odm_selection_find (GStrv names, const OdmBatch *batch, GError **error);
+gboolean odm_selection_find (OdmSelection *selection, const OdmBatch *batch, GError **error);

@@ -9,7 +9,7 @@
 static void
 print_split (const OdmTimeSplit *split)
 {
-  double moment = odm_split_get_moment (split);
+  double moment = odm_time_split_get_moment (split);
   g_autofree char *time = isnan (moment) ? NULL : cli_describe_time (moment);
   printf ("Split %s%s\n", time ? "at " : "by the order of the trips", time ? time : "");
   g_autoptr (CliTable) table = cli_table_new ();
@@ -20,7 +20,7 @@ print_split (const OdmTimeSplit *split)
                           [ODM_SIDE_NEITHER] = "under way then, or undated" };
   for (OdmSide side = 0; side < ODM_N_SIDES; side++) {
     cli_table_add_cell (table, "%s", sides[side]);
-    cli_table_add_cell (table, "%s", ODM_COUNT (odm_split_get_count (split, side)));
+    cli_table_add_cell (table, "%s", ODM_COUNT (odm_time_split_get_count (split, side)));
   }
   cli_table_print (table);
 }

@@ -34,7 +34,7 @@ backtest_clear (Backtest *test)
     g_free (paths[i]);
   }
   g_free (test->location);
-  g_clear_pointer (&test->split, odm_split_free);
+  g_clear_pointer (&test->split, odm_time_split_free);
 }
 
 /* ---- Setting up ---- */
@@ -119,11 +119,11 @@ start_reading (const Backtest *test, const char *location)
 static void
 mark_side (const OdmBatch *batch, gboolean *is_wanted, gpointer pass)
 {
-  odm_split_mark (pass, batch, is_wanted);
+  odm_time_split_mark (pass, batch, is_wanted);
 }
 
 static CliPipeline *
-start_reading_side (const Backtest *test, OdmSplitPass *pass)
+start_reading_side (const Backtest *test, OdmTimeSplitPass *pass)
 {
   CliPipeline *pipeline = start_reading (test, test->is_spooled ? test->all : test->location);
   cli_pipeline_pick_rows (pipeline, mark_side, pass);
@@ -147,7 +147,7 @@ static void
 note_times (const OdmBatch *batch, gboolean *is_wanted, gpointer data)
 {
   const Backtest *test = data;
-  odm_split_add (test->split, batch);
+  odm_time_split_add (test->split, batch);
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++)
     is_wanted[row] = test->is_spooled;
 }
@@ -165,14 +165,14 @@ settle_split (Backtest *test, GError **error)
   cli_pipeline_pick_rows (pipeline, note_times, test);
   end_in_file (pipeline, test->all);
   return cli_run (pipeline, &(CliRunOptions){ .reading = "Reading" }, error)
-         && odm_split_settle (test->split, test->moment, test->test_share,
-                              &(OdmListener){ .warn = warn }, error);
+         && odm_time_split_settle (test->split, test->moment, test->test_share,
+                                   &(OdmListener){ .warn = warn }, error);
 }
 
 static gboolean
 write_earlier (const Backtest *test, GError **error)
 {
-  OdmSplitPass pass = { .split = test->split, .side = ODM_SIDE_EARLIER };
+  OdmTimeSplitPass pass = { .split = test->split, .side = ODM_SIDE_EARLIER };
   g_autoptr (CliPipeline) pipeline = start_reading_side (test, &pass);
   end_in_file (pipeline, test->earlier);
   return run_again (pipeline, "Splitting", error);
@@ -215,14 +215,14 @@ try_classic_rule (const Backtest *test, GError **error)
 {
   g_autoptr (CliPipeline) pipeline = start_reading (test, "/dev/null");
   add_classic_rule (pipeline, test, "/dev/null");
-  cli_pipeline_add_taker (pipeline, NULL, NULL);
+  cli_pipeline_add_callback (pipeline, NULL, NULL);
   return cli_run (pipeline, &(CliRunOptions){ .reading = "Starting", .is_trial = TRUE }, error);
 }
 
 static gboolean
 score (const Backtest *test, GError **error)
 {
-  OdmSplitPass pass = { .split = test->split, .side = ODM_SIDE_LATER };
+  OdmTimeSplitPass pass = { .split = test->split, .side = ODM_SIDE_LATER };
   g_autoptr (CliPipeline) pipeline = start_reading_side (test, &pass);
   int min_matches;
   g_object_get (add_classic_rule (pipeline, test, test->earlier), "min-matches", &min_matches,
@@ -233,7 +233,7 @@ score (const Backtest *test, GError **error)
   scorers.model = cli_pipeline_add (pipeline, "etascore");
   cli_pipeline_pick_rows (pipeline, mark_with_neighbours, &min_matches);
   scorers.model_with_neighbours = cli_pipeline_add (pipeline, "etascore");
-  cli_pipeline_add_taker (pipeline, NULL, NULL);
+  cli_pipeline_add_callback (pipeline, NULL, NULL);
   if (!run_again (pipeline, "Scoring", error))
     return FALSE;
   cli_print_backtest_report (test->split, &scorers, min_matches);
@@ -243,7 +243,7 @@ score (const Backtest *test, GError **error)
 static gboolean
 run (const CliArguments *arguments, GError **error)
 {
-  Backtest test = { .arguments = arguments, .split = odm_split_new () };
+  Backtest test = { .arguments = arguments, .split = odm_time_split_new () };
   /* So that the temporary files go, whenever Ctrl-C comes. */
   cli_interrupts_hold ();
   gboolean succeeded = read_split_options (&test, error) && find_trips (&test, error)

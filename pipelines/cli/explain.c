@@ -12,24 +12,24 @@ typedef struct {
   const char *id;
   int min_matches;
   guint64 n_found, n_shown;
-} Inquiry;
+} Explanation;
 
 static void
 pick_by_id (const OdmBatch *batch, gboolean *is_wanted, gpointer data)
 {
-  Inquiry *inquiry = data;
-  inquiry->n_found += odm_pick_mark_id (batch, inquiry->id, is_wanted);
+  Explanation *explanation = data;
+  explanation->n_found += odm_pick_mark_id (batch, explanation->id, is_wanted);
 }
 
 static gboolean
 check_found (gpointer data, GError **error)
 {
-  const Inquiry *inquiry = data;
-  return inquiry->n_found > 0
+  const Explanation *explanation = data;
+  return explanation->n_found > 0
          || odm_fail (error, ODM_JOB_ERROR_NOT_FOUND,
                       "no query has the order_id %s; a trip without one goes by its row number, "
                       "from 0",
-                      inquiry->id);
+                      explanation->id);
 }
 
 /* ---- The explanation ---- */
@@ -95,7 +95,7 @@ print_neighbours (const OdmBatch *batch, gsize row, guint64 n_matches)
 }
 
 static void
-print_reason (const Inquiry *inquiry, const OdmBatch *batch, gsize row)
+print_reason (const Explanation *explanation, const OdmBatch *batch, gsize row)
 {
   g_autofree char *basis = cli_describe_value (odm_batch_find_column (batch, "basis"), row);
   if (g_str_equal (basis, "neighbours"))
@@ -104,24 +104,24 @@ print_reason (const Inquiry *inquiry, const OdmBatch *batch, gsize row)
     printf ("The estimate is the model's, which does not use the matching trips.\n");
   else if (g_str_equal (basis, "fallback"))
     printf ("The estimate is simple_eta, since a mean needs %d matching trips.\n",
-            inquiry->min_matches);
+            explanation->min_matches);
   else if (!odm_column_has_value (odm_batch_find_column (batch, "log_sum"), row))
     printf ("There is no estimate, since the query lacks a route, or what --neighbours needs.\n");
   else
     printf ("There is no estimate, since a mean needs %d matching trips, and there is no "
             "simple_eta above 0.\n",
-            inquiry->min_matches);
+            explanation->min_matches);
 }
 
 static gboolean
 explain_rows (const OdmBatch *batch, gpointer data, G_GNUC_UNUSED GError **error)
 {
-  Inquiry *inquiry = data;
+  Explanation *explanation = data;
   const gint64 *matches = odm_column_get_int64s (odm_batch_find_column (batch, "matches"));
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
     cli_console_yield ();
     printf ("%sQuery\n",
-            inquiry->n_shown++ > 0 ? "\nAnother query has the same order_id.\n\n" : "");
+            explanation->n_shown++ > 0 ? "\nAnother query has the same order_id.\n\n" : "");
     print_values (
         batch, row,
         CLI_LIST ("order_id", "origin", "destination", "depart", "dist", "simple_eta", "eta"));
@@ -129,7 +129,7 @@ explain_rows (const OdmBatch *batch, gpointer data, G_GNUC_UNUSED GError **error
     printf ("\nAnswer\n");
     print_values (batch, row, CLI_LIST ("estimate", "basis", "p10", "p90", "eta_z", "spread"));
     printf ("\n");
-    print_reason (inquiry, batch, row);
+    print_reason (explanation, batch, row);
   }
   return TRUE;
 }
@@ -139,8 +139,8 @@ explain_rows (const OdmBatch *batch, gpointer data, G_GNUC_UNUSED GError **error
 static gboolean
 run (const CliArguments *arguments, GError **error)
 {
-  Inquiry inquiry = { .id = cli_arguments_get (arguments, "id") };
-  if (!inquiry.id)
+  Explanation explanation = { .id = cli_arguments_get (arguments, "id") };
+  if (!explanation.id)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "name the query's order_id with --id");
   if (arguments->histories->len == 0)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
@@ -148,7 +148,7 @@ run (const CliArguments *arguments, GError **error)
   g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
   if (!cli_pipeline_add_source (pipeline, arguments, error))
     return FALSE;
-  cli_pipeline_pick_rows (pipeline, pick_by_id, &inquiry);
+  cli_pipeline_pick_rows (pipeline, pick_by_id, &explanation);
   if (!cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error))
     return FALSE;
   GstElement *reducer = cli_pipeline_add (pipeline, "etareduce");
@@ -157,9 +157,11 @@ run (const CliArguments *arguments, GError **error)
     cli_pipeline_add_writer (pipeline, NULL, arguments);
     return cli_pipeline_print (pipeline, error);
   }
-  g_object_get (reducer, "min-matches", &inquiry.min_matches, NULL);
-  cli_pipeline_add_taker (pipeline, explain_rows, &inquiry);
-  CliRunOptions options = { .reading = "Searching", .check_input = check_found, .data = &inquiry };
+  g_object_get (reducer, "min-matches", &explanation.min_matches, NULL);
+  cli_pipeline_add_callback (pipeline, explain_rows, &explanation);
+  CliRunOptions options = { .reading = "Searching",
+                            .check_input = check_found,
+                            .data = &explanation };
   return cli_run (pipeline, &options, error);
 }
 

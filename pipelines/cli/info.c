@@ -108,30 +108,30 @@ describe_model (const OdmInput *input, GError **error)
 }
 
 static gboolean
-count_rows (const OdmBatch *batch, gpointer census, G_GNUC_UNUSED GError **error)
+count_rows (const OdmBatch *batch, gpointer stats, G_GNUC_UNUSED GError **error)
 {
-  odm_census_add (census, batch);
+  odm_input_stats_add (stats, batch);
   return TRUE;
 }
 
 static gboolean
 describe_trips (const OdmInput *input, const CliArguments *arguments, GError **error)
 {
-  OdmCensus census = { .departures = ODM_NO_TIME_SPAN };
+  OdmInputStats stats = { .departures = ODM_NO_TIME_SPAN };
   g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
   cli_pipeline_add (pipeline, "msgpacksrc");
   cli_pipeline_set (pipeline, "location", input->path ? input->path : "-");
   cli_pipeline_apply (pipeline, arguments);
-  cli_pipeline_add_taker (pipeline, count_rows, &census);
+  cli_pipeline_add_callback (pipeline, count_rows, &stats);
   if (!cli_run (pipeline, &(CliRunOptions){ .reading = "Reading" }, error))
     return FALSE;
-  g_autofree char *format = odm_census_name_format (input);
+  g_autofree char *format = odm_input_describe_format (input);
   print_heading (input, format);
-  print_fields (census.n_with, census.n_trips);
-  printf (LABEL "%s\n", "trips", ODM_COUNT (census.n_trips));
-  printf (LABEL "%s\n", "for history", ODM_COUNT (census.n_finished));
-  printf (LABEL "%s\n", "bad records", ODM_COUNT (census.n_bad_records));
-  print_span ("departed", census.departures);
+  print_fields (stats.n_with, stats.n_trips);
+  printf (LABEL "%s\n", "trips", ODM_COUNT (stats.n_trips));
+  printf (LABEL "%s\n", "for history", ODM_COUNT (stats.n_finished));
+  printf (LABEL "%s\n", "bad records", ODM_COUNT (stats.n_bad_records));
+  print_span ("departed", stats.departures);
   return TRUE;
 }
 

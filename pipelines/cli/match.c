@@ -15,41 +15,33 @@
 #define ROWS_A_PAGE 4096
 
 typedef struct {
-  GStrv names;
+  OdmSelection selection;
   CliTable *table; /* NULL before the first batch */
 } Screen;
 
 static void
 screen_clear (Screen *screen)
 {
-  g_strfreev (screen->names);
+  odm_selection_clear (&screen->selection);
   g_clear_pointer (&screen->table, cli_table_free);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Screen, screen_clear)
 
-static CliTable *
-new_table (GStrv names, const OdmColumn *const *columns)
-{
-  CliTable *table = cli_table_new ();
-  for (gsize i = 0; names[i]; i++)
-    cli_table_add_column (table, names[i], odm_column_get_type (columns[i]) <= ODM_TYPE_FLOAT64);
-  return table;
-}
-
 static gboolean
 show_rows (const OdmBatch *batch, gpointer data, GError **error)
 {
   Screen *screen = data;
-  if (!screen->names)
-    screen->names = odm_selection_new_default (batch);
-  g_autofree const OdmColumn **columns = odm_selection_find (screen->names, batch, error);
-  if (!columns)
+  if (!odm_selection_find (&screen->selection, batch, error))
     return FALSE;
-  if (!screen->table)
-    screen->table = new_table (screen->names, columns);
+  const OdmColumn **columns = screen->selection.columns;
+  if (!screen->table) {
+    screen->table = cli_table_new ();
+    for (gsize i = 0; i < screen->selection.n_columns; i++)
+      cli_table_add_column (screen->table, columns[i]->name, columns[i]->type <= ODM_TYPE_FLOAT64);
+  }
   for (gsize row = 0; row < odm_batch_get_n_rows (batch) && !cli_interrupts_get_status (); row++) {
-    for (gsize i = 0; screen->names[i]; i++)
+    for (gsize i = 0; i < screen->selection.n_columns; i++)
       cli_table_add_value (screen->table, columns[i], row);
     if ((row + 1) % ROWS_A_PAGE == 0)
       cli_table_print (screen->table);
@@ -112,9 +104,9 @@ add_output (CliPipeline *pipeline, const CliArguments *arguments, Screen *screen
     cli_pipeline_add_writer (pipeline, path, arguments);
     return TRUE;
   }
-  cli_pipeline_add_taker (pipeline, show_rows, screen);
+  cli_pipeline_add_callback (pipeline, show_rows, screen);
   pipeline->writes_to_stdout = TRUE;
-  return !columns || (screen->names = odm_selection_parse (columns, error));
+  return odm_selection_init (&screen->selection, columns, error);
 }
 
 static void

@@ -47,20 +47,20 @@ cli_pipeline_pick_rows (CliPipeline *pipeline, CliPickFunc pick, gpointer data)
 
 /* ---- A sink that calls a function ---- */
 
-G_DECLARE_FINAL_TYPE (CliTaker, cli_taker, CLI, TAKER, GstBaseSink)
+G_DECLARE_FINAL_TYPE (CliCallbackSink, cli_callback_sink, CLI, CALLBACK_SINK, GstBaseSink)
 
-struct _CliTaker {
+struct _CliCallbackSink {
   GstBaseSink parent;
   CliTakeFunc take;
   gpointer data;
 };
 
-G_DEFINE_TYPE (CliTaker, cli_taker, GST_TYPE_BASE_SINK)
+G_DEFINE_TYPE (CliCallbackSink, cli_callback_sink, GST_TYPE_BASE_SINK)
 
 static GstFlowReturn
 render (GstBaseSink *base, GstBuffer *buffer)
 {
-  CliTaker *self = CLI_TAKER (base);
+  CliCallbackSink *self = CLI_CALLBACK_SINK (base);
   if (!self->take)
     return GST_FLOW_OK;
   g_autoptr (GError) error = NULL;
@@ -72,14 +72,14 @@ render (GstBaseSink *base, GstBuffer *buffer)
 }
 
 static void
-cli_taker_class_init (CliTakerClass *klass)
+cli_callback_sink_class_init (CliCallbackSinkClass *klass)
 {
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   GST_BASE_SINK_CLASS (klass)->render = render;
 }
 
 static void
-cli_taker_init (CliTaker *self)
+cli_callback_sink_init (CliCallbackSink *self)
 {
   gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
   gst_base_sink_set_async_enabled (GST_BASE_SINK (self), FALSE);
@@ -87,10 +87,10 @@ cli_taker_init (CliTaker *self)
 }
 
 void
-cli_pipeline_add_taker (CliPipeline *pipeline, CliTakeFunc take, gpointer data)
+cli_pipeline_add_callback (CliPipeline *pipeline, CliTakeFunc take, gpointer data)
 {
-  CliTaker *taker = g_object_new (cli_taker_get_type (), NULL);
-  taker->take = take;
-  taker->data = data;
-  cli_pipeline_add_element (pipeline, GST_ELEMENT (taker), "fakesink");
+  CliCallbackSink *sink = g_object_new (cli_callback_sink_get_type (), NULL);
+  sink->take = take;
+  sink->data = data;
+  cli_pipeline_add_element (pipeline, GST_ELEMENT (sink), "fakesink");
 }

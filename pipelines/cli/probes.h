@@ -13,4 +13,4 @@ typedef gboolean (*CliTakeFunc) (const OdmBatch *batch, gpointer data, GError **
 void cli_pipeline_pick_rows (CliPipeline *pipeline, CliPickFunc pick, gpointer data);
 
 /* Ends the pipeline in a function, or with NULL in nothing. */
-void cli_pipeline_add_taker (CliPipeline *pipeline, CliTakeFunc take, gpointer data);
+void cli_pipeline_add_callback (CliPipeline *pipeline, CliTakeFunc take, gpointer data);

@@ -17,10 +17,10 @@ typedef struct {
   CliProgress progress;
   gboolean is_loading, input_has_ended, has_finished;
   GstPad *source_pad;
-  gulong gate; /* 0 once it is open */
+  gulong eos_probe; /* 0 once EOS may pass */
 } Run;
 
-/* ---- The gate ---- */
+/* ---- Holding EOS back ---- */
 
 /* Ctrl-C also stops whatever feeds a pipe to us, and that looks like the end of a whole input. So
  * EOS, at which files are published, waits here until the main thread has seen no interrupt. */
@@ -37,12 +37,12 @@ hold_eos (GstPad *pad, GstPadProbeInfo *info, G_GNUC_UNUSED gpointer data)
 }
 
 static void
-open_gate_if_due (Run *run)
+release_eos_if_due (Run *run)
 {
-  if (!run->gate || !run->input_has_ended || run->is_loading)
+  if (!run->eos_probe || !run->input_has_ended || run->is_loading)
     return;
-  gst_pad_remove_probe (run->source_pad, run->gate);
-  run->gate = 0;
+  gst_pad_remove_probe (run->source_pad, run->eos_probe);
+  run->eos_probe = 0;
 }
 
 /* ---- Progress ---- */
@@ -195,7 +195,7 @@ follow (Run *run, GError **error)
       return TRUE;
     if (!cli_interrupts_check (error))
       return FALSE;
-    open_gate_if_due (run);
+    release_eos_if_due (run);
     show_progress (run);
   }
 }
@@ -204,9 +204,9 @@ gboolean
 cli_run (CliPipeline *pipeline, const CliRunOptions *options, GError **error)
 {
   Run run = { pipeline, options, .source_pad = pipeline->first->srcpads->data };
-  run.gate = gst_pad_add_probe (run.source_pad,
-                                GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-                                hold_eos, NULL, NULL);
+  run.eos_probe = gst_pad_add_probe (run.source_pad,
+                                     GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                                     hold_eos, NULL, NULL);
   if (pipeline->writes_to_stdout)
     keep_progress_off_rows (pipeline);
   cli_interrupts_hold ();

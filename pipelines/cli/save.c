@@ -35,7 +35,7 @@ run (const CliArguments *arguments, GError **error)
   if (!cli_pipeline_add_matcher (pipeline, arguments->files, arguments, error))
     return FALSE;
   cli_pipeline_set (pipeline, "save-history", path);
-  cli_pipeline_add_taker (pipeline, NULL, NULL);
+  cli_pipeline_add_callback (pipeline, NULL, NULL);
   if (cli_arguments_is_on (arguments, "print-pipeline"))
     return cli_pipeline_print (pipeline, error);
   CliRunOptions options = { .reading = "Saving",
@@ -64,7 +64,7 @@ const CliCommand cli_save = {
       },
   .elements = ODM_FOR_ODMATCHGPU,
   .left_out = CLI_LIST ("history", "save-history", "list-matches", "min-age", "max-age", "learn"),
-  /* The CPU builds the index that is saved, so a GPU would only be given a copy. */
+  /* Starting a GPU and fetching its index would cost more than its build saves. */
   .presets = (const CliPreset[]){ { "device", "cpu" }, { 0 } },
   .run = run,
 };

@@ -117,10 +117,12 @@ JOBS = [
 def jobs_on(name: str) -> list[str]:
     """Each way in: as a file, a pipe, pushed buffers and a history."""
     sink = f"msgpacksink location=out columns={TRIP_COLUMNS} >&2 && cat out"  # -q hides warnings
+    # A stream warns of the faults so far, and how far it has got depends on timing.
+    size = 99999 if name.startswith("faulty/") else 1000
     jobs = [
         f"gst-launch-1.0 msgpacksrc location={name} ! {sink}",
         f"cat {name} | odmatch info -",
-        f"gst-launch-1.0 filesrc location={name} blocksize=1000 ! tripparse ! {sink}",
+        f"gst-launch-1.0 filesrc location={name} blocksize={size} ! tripparse ! {sink}",
         f"odmatch match query.msgpack --history {name} --neighbours past",
     ]
     if name.startswith("faulty/"):

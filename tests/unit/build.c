@@ -4,6 +4,7 @@
 #include "devices.h"
 #include "index/packer.h"
 #include "index/partition.h"
+#include "index/search.h"
 
 /* Enough slices that threads share the buckets. */
 #define MANY_TRIPS (4 * ODM_SLICE_TRIPS + 100)
@@ -46,9 +47,8 @@ pack_trips (OdmPacker *packer, gsize n_trips, LinkFunc get_link)
     guint n_links = (guint) g_rand_int_range (rand, 1, LONGEST_ROUTE + 1);
     for (guint i = 0; i < n_links; i++)
       links[i] = get_link (rand, trip, n_links - 1 - i);
-    OdmPastTrip past = {
-      .trip.n_keys = (guint8) n_links, .head = links, .tail = links + n_links - 1, .tail_step = -1
-    };
+    OdmPastTrip past = { .trip.n_keys = (guint8) n_links,
+                         .ends = { links, links + n_links - 1, -1 } };
     g_assert_true (odm_packer_add (&past, packer, NULL));
   }
 }
@@ -193,6 +193,22 @@ test_shapes (const char *device)
     assert_shape (device, shapes[i]);
 }
 
+/* As for zones, where a trip from 1 to 2 says nothing of one from 2 to 1, or from 1 to 1. */
+static void
+test_start_and_end_keys_are_separate (void)
+{
+  static const gint64 one = 1, two = 2, starts[] = { 1, 2, 1, 2 }, ends[] = { 2, 1, 1, 2 };
+  g_auto (OdmPacker) packer;
+  odm_packer_init (&packer, 3, FALSE);
+  odm_packer_add (&(OdmPastTrip){ .trip.n_keys = 1, .ends = { &one, &two, 1 } }, &packer, NULL);
+  g_autoptr (OdmIndex) index = odm_index_build ((const OdmChunk *) packer.chunks->data, 1,
+                                                &(OdmBuildOptions){ 1, 3, FALSE }, NULL, NULL);
+  guint64 sums[4][4], wanted[] = { 1, 0, 0, 0 };
+  odm_index_search (index, NULL, NULL, &(OdmQueries){ 4, .start_keys = starts, .end_keys = ends },
+                    (OdmRange){ 0, 4 }, &(OdmTotals){ sums[0], sums[1], sums[2], sums[3] });
+  g_assert_cmpmem (sums[0], sizeof sums[0], wanted, sizeof wanted);
+}
+
 static void
 test_cancelled (void)
 {
@@ -212,6 +228,7 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   add_device_test ("shapes", test_shapes);
+  g_test_add_func ("/separate-keys", test_start_and_end_keys_are_separate);
   g_test_add_func ("/cancelled", test_cancelled);
   return g_test_run ();
 }

@@ -447,7 +447,7 @@ count_rows_of_ranges (OdmSpan file, gsize n_rows)
     RANGE_SIZE = 3001
   };
   g_autoptr (OdmParser) owner = odm_parser_new (query_schema ());
-  owner->lines.verdict = ODM_LINES_MAYBE;
+  owner->lines.mode = ODM_LINES_MAYBE;
   odm_parser_push (owner, file, TRUE);
   owner->cursor.stop_offset = RANGE_SIZE;
   while (!owner->is_stopped)
@@ -456,7 +456,7 @@ count_rows_of_ranges (OdmSpan file, gsize n_rows)
       odm_parallel_parse_new (&(OdmReadOptions){ query_schema (), .threads = 4 });
   OdmInputRange range = { .format = owner->format,
                           .state = owner->cursor.state,
-                          .is_lines = owner->lines.verdict == ODM_LINES_YES };
+                          .is_lines = owner->lines.mode == ODM_LINES_YES };
   for (range.begin = odm_parser_get_offset (owner); range.begin < file.size;
        range.begin = range.end) {
     range.bytes = (OdmSpan){ (const guint8 *) file.data + range.begin, file.size - range.begin };

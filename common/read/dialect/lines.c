@@ -28,20 +28,20 @@ is_record (OdmText line, OdmRows *rows)
          && json->peek (&scanner, &kind) == ODM_SCAN_SHORT;
 }
 
-OdmVerdict
+OdmDetection
 odm_lines_find_record (OdmText start, OdmRows *rows)
 {
   OdmText rest = { start.at, start.at + MIN (odm_text_size (start), MOST_BYTES_TRIED) };
   for (int i = 0; i < MOST_LINES_TRIED; i++) {
     const char *newline = odm_text_find (rest, '\n');
     if (!newline)
-      return odm_text_size (start) < MOST_BYTES_TRIED ? ODM_VERDICT_UNSURE : ODM_VERDICT_NO;
+      return odm_text_size (start) < MOST_BYTES_TRIED ? ODM_DETECTED_UNSURE : ODM_DETECTED_NO;
     rest.at = newline + 1;
     odm_rows_flush (rows); /* frees the strings of the line before */
     if (is_record (first_line (rest), rows))
-      return ODM_VERDICT_YES;
+      return ODM_DETECTED_YES;
   }
-  return ODM_VERDICT_NO;
+  return ODM_DETECTED_NO;
 }
 
 /* Such as [1, 2]: it is one bad line, and no array of bad records. */
@@ -177,7 +177,7 @@ wait_for_first_newline (OdmLines *lines, OdmCursor *cursor, GError **error)
   odm_rows_flush (cursor->rows);
   if (!cursor->is_last && (gsize) (cursor->end - cursor->at) < MOST_BYTES_TRIED)
     return TRUE;
-  lines->verdict = ODM_LINES_NO;
+  lines->mode = ODM_LINES_NO;
   return odm_format_parse (&odm_format_json, cursor, error);
 }
 
@@ -230,17 +230,17 @@ gboolean
 odm_lines_parse (OdmLines *lines, OdmCursor *cursor, GError **error)
 {
   OdmText text = odm_cursor_get_text (cursor);
-  if (lines->verdict == ODM_LINES_MAYBE) {
+  if (lines->mode == ODM_LINES_MAYBE) {
     text = skip_to_first_value (cursor);
     if (starts_with_record_on_one_line (text, cursor->rows))
-      lines->verdict = ODM_LINES_YES;
+      lines->mode = ODM_LINES_YES;
     else if (!cursor->is_last && may_become_list_of_values (text))
       return TRUE;
   }
-  if (lines->verdict == ODM_LINES_YES)
+  if (lines->mode == ODM_LINES_YES)
     return parse_lines (lines, cursor, error);
   gboolean is_sound = odm_format_parse (&odm_format_json, cursor, error);
   if ((const char *) cursor->at > text.at)
-    lines->verdict = ODM_LINES_NO;
+    lines->mode = ODM_LINES_NO;
   return is_sound;
 }

@@ -9,7 +9,7 @@ typedef struct {
     ODM_LINES_NO,
     ODM_LINES_MAYBE, /* the first value will tell */
     ODM_LINES_YES,
-  } verdict;
+  } mode;
   gboolean has_met_newline, has_met_record;
   gboolean is_skipping; /* the rest of a bad line */
 } OdmLines;
@@ -19,4 +19,4 @@ gboolean odm_lines_parse (OdmLines *lines, OdmCursor *cursor, GError **error);
 
 /* Whether an input that starts badly is JSON Lines all the same: one of its first lines is a whole
  * record. */
-OdmVerdict odm_lines_find_record (OdmText start, OdmRows *rows);
+OdmDetection odm_lines_find_record (OdmText start, OdmRows *rows);

@@ -31,21 +31,21 @@ static const struct {
   { OUR_MAGIC "HIST", saved_history },
 };
 
-static OdmVerdict
+static OdmDetection
 find_refused (OdmText start, const char **what)
 {
-  OdmVerdict verdict = ODM_VERDICT_NO;
+  OdmDetection detection = ODM_DETECTED_NO;
   for (gsize i = 0; i < G_N_ELEMENTS (refused); i++) {
     gsize magic_size = strlen (refused[i].magic);
     if (memcmp (start.at, refused[i].magic, MIN (odm_text_size (start), magic_size)) != 0)
       continue;
     if (odm_text_size (start) >= magic_size) {
       *what = refused[i].what;
-      return ODM_VERDICT_YES;
+      return ODM_DETECTED_YES;
     }
-    verdict = ODM_VERDICT_UNSURE;
+    detection = ODM_DETECTED_UNSURE;
   }
-  return verdict;
+  return detection;
 }
 
 gboolean
@@ -56,12 +56,12 @@ odm_format_detect (const guint8 *bytes, gsize size, gboolean is_all, const OdmFo
   size = MIN (size, ODM_SNIFF_SIZE);
   const char *what = "an unknown format";
   OdmText start = { (const char *) bytes, (const char *) bytes + size };
-  OdmVerdict verdict = find_refused (odm_text_skip_blanks (start), &what);
+  OdmDetection detection = find_refused (odm_text_skip_blanks (start), &what);
   *format = NULL;
-  for (gsize i = 0; i < G_N_ELEMENTS (formats) && verdict != ODM_VERDICT_YES; i++) {
-    if (verdict == ODM_VERDICT_UNSURE && may_wait)
+  for (gsize i = 0; i < G_N_ELEMENTS (formats) && detection != ODM_DETECTED_YES; i++) {
+    if (detection == ODM_DETECTED_UNSURE && may_wait)
       return TRUE;
-    if ((verdict = formats[i]->recognise (bytes, size)) == ODM_VERDICT_YES)
+    if ((detection = formats[i]->recognise (bytes, size)) == ODM_DETECTED_YES)
       *format = formats[i];
   }
   if (what == saved_history)

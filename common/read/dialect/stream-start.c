@@ -17,23 +17,23 @@ keep_bytes (OdmStreamStart *start, OdmParser *parser)
 }
 
 /* Whether the input has to be read again, as JSON Lines. */
-static OdmVerdict
+static OdmDetection
 judge (OdmStreamStart *start, const OdmParser *parser)
 {
   OdmRows *rows = parser->cursor.rows;
   const char *end = odm_bytes_reserve (&start->bytes, 0);
-  OdmVerdict found = odm_lines_find_record ((OdmText){ end - start->bytes.size, end }, rows);
+  OdmDetection found = odm_lines_find_record ((OdmText){ end - start->bytes.size, end }, rows);
   /* A line of JSON can pass for a table's header. */
-  gboolean is_proven = parser->lines.verdict == ODM_LINES_YES || rows->parsed.fields_seen;
+  gboolean is_proven = parser->lines.mode == ODM_LINES_YES || rows->parsed.fields_seen;
   if (is_proven && parser->format != &odm_format_csv)
-    return ODM_VERDICT_NO;
+    return ODM_DETECTED_NO;
   /* Sound JSON and compressed data may hold such a line. */
   gboolean may_hold_line = parser->source.compression.codec || parser->format == &odm_format_json;
-  if (found == ODM_VERDICT_YES && (start->fault || !may_hold_line))
-    return ODM_VERDICT_YES;
-  gboolean is_over = found == ODM_VERDICT_NO || (parser->source.has_ended && parser->is_drained)
+  if (found == ODM_DETECTED_YES && (start->fault || !may_hold_line))
+    return ODM_DETECTED_YES;
+  gboolean is_over = found == ODM_DETECTED_NO || (parser->source.has_ended && parser->is_drained)
                      || start->bytes.size > MOST_BYTES_KEPT;
-  return is_proven || is_over ? ODM_VERDICT_NO : ODM_VERDICT_UNSURE;
+  return is_proven || is_over ? ODM_DETECTED_NO : ODM_DETECTED_UNSURE;
 }
 
 static void
@@ -43,7 +43,7 @@ start_again_as_lines (OdmStreamStart *start, OdmParser *parser)
   odm_rows_go_back (parser->cursor.rows, &(OdmRowsMark){ 0 });
   odm_parser_rewind (parser);
   parser->format = &odm_format_json;
-  parser->lines.verdict = ODM_LINES_YES;
+  parser->lines.mode = ODM_LINES_YES;
   parser->is_drained = FALSE;
   odm_source_open_pushed (&parser->source, start->n_answered, FALSE);
   odm_window_append (&parser->source.stored, start->bytes.data + start->n_answered,
@@ -54,10 +54,10 @@ gboolean
 odm_stream_start_step (OdmStreamStart *start, OdmParser *parser, GError **error)
 {
   keep_bytes (start, parser);
-  OdmVerdict is_lines = judge (start, parser);
-  if (is_lines == ODM_VERDICT_UNSURE)
+  OdmDetection is_lines = judge (start, parser);
+  if (is_lines == ODM_DETECTED_UNSURE)
     return TRUE;
-  if (is_lines == ODM_VERDICT_YES)
+  if (is_lines == ODM_DETECTED_YES)
     start_again_as_lines (start, parser);
   GError *fault = g_steal_pointer (&start->fault);
   odm_stream_start_clear (start);
@@ -90,5 +90,5 @@ odm_stream_start_clear (OdmStreamStart *start)
 {
   g_clear_error (&start->fault);
   odm_bytes_clear (&start->bytes);
-  start->is_in_doubt = FALSE;
+  start->is_undecided = FALSE;
 }

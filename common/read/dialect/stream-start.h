@@ -5,16 +5,16 @@
 #include "read/parser.h"
 
 typedef struct {
-  gboolean is_in_doubt;
+  gboolean is_undecided;
   OdmBytes bytes;
   gsize n_answered; /* of those */
   GError *fault;
 } OdmStreamStart;
 
-/* In place of odm_parser_step, while it is in doubt. It may start the parser again, on lines. */
+/* In place of odm_parser_step, while it is undecided. It may start the parser again, on lines. */
 gboolean odm_stream_start_step (OdmStreamStart *start, OdmParser *parser, GError **error);
 
-/* Whether the parser's rows may go out although it is in doubt. If so, they must. */
+/* Whether the parser's rows may go out although it is undecided. If so, they must. */
 gboolean odm_stream_start_answer (OdmStreamStart *start, const OdmParser *parser);
 
 void odm_stream_start_clear (OdmStreamStart *start);

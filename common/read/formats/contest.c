@@ -51,7 +51,7 @@ take_part (OdmText *line, OdmText *part)
 }
 
 /* The title row of a table with semicolons can have six words too, but hardly so many numbers. */
-static OdmVerdict
+static OdmDetection
 recognise (const guint8 *bytes, gsize size)
 {
   OdmText line =
@@ -60,12 +60,12 @@ recognise (const guint8 *bytes, gsize size)
   const char *newline = odm_text_find (line, '\n');
   line.end = newline ? newline : line.end;
   if (!take_part (&line, &head))
-    return newline ? ODM_VERDICT_NO : ODM_VERDICT_UNSURE;
+    return newline ? ODM_DETECTED_NO : ODM_DETECTED_UNSURE;
   gsize n_numbers = 0;
   gboolean has_all_words = split_head (head, words);
   for (gsize i = 0; i < N_HEAD_WORDS && has_all_words; i++)
     n_numbers += odm_is_digit (*words[i].at) ? 1 : 0;
-  return n_numbers > N_HEAD_WORDS / 2 ? ODM_VERDICT_YES : ODM_VERDICT_NO;
+  return n_numbers > N_HEAD_WORDS / 2 ? ODM_DETECTED_YES : ODM_DETECTED_NO;
 }
 
 static gboolean

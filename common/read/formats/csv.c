@@ -133,13 +133,13 @@ parse (OdmCursor *cursor, GError **error)
 }
 
 /* Any text may be a table, whose header is further down. */
-static OdmVerdict
+static OdmDetection
 recognise (const guint8 *bytes, gsize size)
 {
   for (gsize i = 0; i < size && bytes[i] != '\n'; i++)
     if (bytes[i] < ' ' && !g_ascii_isspace (bytes[i]))
-      return ODM_VERDICT_NO;
-  return ODM_VERDICT_YES;
+      return ODM_DETECTED_NO;
+  return ODM_DETECTED_YES;
 }
 
 /* A newline may lie inside quotes, and only the start tells the columns, so there is no guess. */

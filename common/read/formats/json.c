@@ -276,14 +276,14 @@ const OdmSyntax odm_syntax_json = {
   .field = take_field,
 };
 
-static OdmVerdict
+static OdmDetection
 recognise (const guint8 *bytes, gsize size)
 {
   OdmScanner scanner = { .at = bytes, .end = bytes + size };
   OdmValueKind kind = ODM_VALUE_NIL;
   if (peek (&scanner, &kind) == ODM_SCAN_SHORT)
-    return ODM_VERDICT_UNSURE;
-  return kind != ODM_VALUE_NIL ? ODM_VERDICT_YES : ODM_VERDICT_NO;
+    return ODM_DETECTED_UNSURE;
+  return kind != ODM_VALUE_NIL ? ODM_DETECTED_YES : ODM_DETECTED_NO;
 }
 
 static gboolean

@@ -451,12 +451,12 @@ const OdmSyntax odm_syntax_msgpack = {
   .field = take_field,
 };
 
-static OdmVerdict
+static OdmDetection
 recognise (const guint8 *bytes, gsize size)
 {
   if (size == 0)
-    return ODM_VERDICT_UNSURE;
-  return container_kind (bytes[0]) != ODM_VALUE_NIL ? ODM_VERDICT_YES : ODM_VERDICT_NO;
+    return ODM_DETECTED_UNSURE;
+  return container_kind (bytes[0]) != ODM_VALUE_NIL ? ODM_DETECTED_YES : ODM_DETECTED_NO;
 }
 
 static gboolean

@@ -31,6 +31,7 @@ typedef struct {
   OdmReadOptions options;
   const char *fields;
   OdmHistoryNeeds needs; /* without a window for queries */
+  guint reach;           /* the links to keep at each end of a query's route; 0: all */
 } Reading;
 
 static int
@@ -42,9 +43,10 @@ to_reading (PyObject *tuple, gpointer data)
   PyObject *warnings;
   unsigned long long first_record;
   *reading = (Reading){ 0 };
-  if (!PyArg_ParseTuple (tuple, "zpI(Ipp)KO!", &reading->fields, &options->strict,
+  if (!PyArg_ParseTuple (tuple, "zpI(Ipp)IKO!", &reading->fields, &options->strict,
                          &options->threads, &needs->window, &needs->needs_depart,
-                         &needs->needs_order_id, &first_record, &PyList_Type, &warnings))
+                         &needs->needs_order_id, &reading->reach, &first_record, &PyList_Type,
+                         &warnings))
     return 0;
   options->first_record = first_record;
   options->listener = odm_py_listener (warnings);
@@ -57,6 +59,8 @@ make_schema (Reading *reading, GError **error)
 {
   const OdmHistoryNeeds *needs = reading->needs.window > 0 ? &reading->needs : NULL;
   OdmSchema *schema = odm_trip_schema_new (reading->fields, needs, error);
+  if (schema && !needs)
+    schema->list_ends = reading->reach;
   reading->options.schema = schema;
   return schema;
 }
@@ -170,16 +174,13 @@ importer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   const char *name, *path;
   Reading reading;
-  guint reach; /* the links to keep at each end of a query's route; 0: all */
   int takes_ends;
-  if (!PyArg_ParseTuple (arguments, "yyO&Ip", &name, &path, to_reading, &reading, &reach,
-                         &takes_ends))
+  if (!PyArg_ParseTuple (arguments, "yyO&p", &name, &path, to_reading, &reading, &takes_ends))
     return NULL;
   g_autoptr (GError) error = NULL;
   OdmSchema *schema = make_schema (&reading, &error);
   if (!schema)
     return odm_py_raise (error);
-  schema->list_ends = schema->is_history ? schema->list_ends : reach;
   schema->takes_structs = takes_ends;
   OdmImporter *importer = odm_importer_new (schema, name, path, &reading.options);
   return odm_py_wrap (&importer_type, importer, reading.options.listener.data, error);

@@ -115,7 +115,7 @@ class Reading:
         return {"fields": self.fields, "strict": self.strict, "threads": self.threads}
 
     def _for_core(self) -> _core._Reading:
-        return self.fields, self.strict, self.threads, self.needs, self.n_records, self.warnings
+        return (*self.settings.values(), self.needs, self.reach, self.n_records, self.warnings)
 
     def _read_files(self, paths: list[str]) -> Iterator[_core.Batch]:
         self.files.update(map(file_id, paths))
@@ -126,7 +126,7 @@ class Reading:
 
     def open_table(self, name: str, path: str = "") -> _core.Importer:
         return _core.importer_new(
-            os.fsencode(name), os.fsencode(path), self._for_core(), self.reach, self.takes_ends
+            os.fsencode(name), os.fsencode(path), self._for_core(), self.takes_ends
         )
 
     def _read_table(self, table: Table) -> Iterator[_core.Batch]:
