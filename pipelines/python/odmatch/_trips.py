@@ -115,7 +115,8 @@ class Reading:
         return {"fields": self.fields, "strict": self.strict, "threads": self.threads}
 
     def _for_core(self) -> _core._Reading:
-        return (*self.settings.values(), self.needs, self.reach, self.n_records, self.warnings)
+        how = self.fields, self.strict, self.threads
+        return (*how, self.needs, self.reach, self.n_records, self.warnings)
 
     def _read_files(self, paths: list[str]) -> Iterator[_core.Batch]:
         self.files.update(map(file_id, paths))
