@@ -31,7 +31,7 @@ plugin = shared_module(
     '-DVERSION="@0@"'.format(meson.project_version()),
   ],
   # An application may have another version of libodmatch or of the CUDA runtime loaded.
-  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--no-undefined'],
+  link_args: ['-Wl,--exclude-libs,ALL', get_option('b_lundef') ? '-Wl,--no-undefined' : []],
   dependencies: [odm_private_dep, gst_dep],
   gnu_symbol_visibility: 'hidden',
   install: true,

@@ -93,7 +93,7 @@ typedef struct {
   const char *name, *description;
 } OdmChoice;
 
-typedef struct {
+typedef struct {    /* NOLINT(clang-analyzer-optin.performance.Padding): in the order of a row */
   const char *name; /* as a property or a flag */
   gsize offset;     /* of its field in OdmSettings */
   OdmSettingType type;

@@ -96,7 +96,9 @@ odm_py_raise (const GError *error)
 PyObject *
 odm_py_result (const GError *error)
 {
-  return error || PyErr_Occurred () ? odm_py_raise (error) : Py_NewRef (Py_None);
+  if (error)
+    return odm_py_raise (error);
+  return PyErr_Occurred () ? NULL : Py_NewRef (Py_None);
 }
 
 typedef struct {

@@ -157,9 +157,10 @@ static PyObject *
 trainer_fit (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 {
   Request request = { 0 };
-  g_autoptr (PyObject) done = NULL;
-  if (odm_py_unwrap (&trainer_type, handle, &request.trainer)
-      && (done = odm_py_call_long (fit, &request)))
+  if (!odm_py_unwrap (&trainer_type, handle, &request.trainer))
+    return NULL;
+  g_autoptr (PyObject) done = odm_py_call_long (fit, &request);
+  if (done)
     return odm_py_wrap (&model_type, request.model, NULL, NULL);
   g_clear_pointer (&request.model, odm_model_unref);
   return NULL;
