@@ -3,12 +3,13 @@
 
 #include "devices.h"
 #include "matchers.h"
+#include "repeats.h"
 #include "rig.h"
 #include "scratch.h"
 
 #define BATCH_ROWS ((gsize) 50)
 #define N_BATCHES 400
-#define N_CYCLES 1000
+#define N_CYCLES REPEATS (1000)
 
 static Trips *trips;
 

@@ -36,6 +36,21 @@
     __tsan_acquire (object);                                                                       \
     (REAL (name)) (object);                                                                        \
   }
+
+#define PUSH(name)                                                                                 \
+  void (name) (GAsyncQueue * queue, gpointer data)                                                 \
+  {                                                                                                \
+    __tsan_release (queue);                                                                        \
+    (REAL (name)) (queue, data);                                                                   \
+  }
+
+#define POP(name)                                                                                  \
+  gpointer (name) (GAsyncQueue * queue)                                                            \
+  {                                                                                                \
+    gpointer data = (REAL (name)) (queue);                                                         \
+    __tsan_acquire (queue);                                                                        \
+    return data;                                                                                   \
+  }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 LOCK (g_mutex_lock, GMutex)
@@ -49,6 +64,10 @@ UNLOCK (g_rw_lock_writer_unlock, GRWLock)
 UNREF (g_bytes_unref, GBytes)
 UNREF (g_ptr_array_unref, GPtrArray)
 UNREF (gst_mini_object_unref, GstMiniObject)
+PUSH (g_async_queue_push)
+PUSH (g_async_queue_push_front)
+POP (g_async_queue_pop)
+POP (g_async_queue_try_pop)
 
 void
 g_cond_wait (GCond *cond, GMutex *mutex)
@@ -65,21 +84,6 @@ g_cond_wait_until (GCond *cond, GMutex *mutex, gint64 end_time)
   gboolean is_woken = REAL (g_cond_wait_until) (cond, mutex, end_time);
   __tsan_acquire (mutex);
   return is_woken;
-}
-
-void
-g_async_queue_push (GAsyncQueue *queue, gpointer data)
-{
-  __tsan_release (queue);
-  REAL (g_async_queue_push) (queue, data);
-}
-
-gpointer
-g_async_queue_pop (GAsyncQueue *queue)
-{
-  gpointer data = REAL (g_async_queue_pop) (queue);
-  __tsan_acquire (queue);
-  return data;
 }
 
 gpointer

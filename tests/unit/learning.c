@@ -4,6 +4,7 @@
 #include "history/dedup-set.h"
 #include "matchers.h"
 #include "mock-gpu.h"
+#include "repeats.h"
 #include "scratch.h"
 
 #define MEMTABLE_TRIPS 5
@@ -144,7 +145,7 @@ run_random_streams (const char *device, const OdmBackend *gpu, guint32 n_streams
 static void
 test_random_streams (const char *device)
 {
-  run_random_streams (device, NULL, 40);
+  run_random_streams (device, NULL, REPEATS (40));
 }
 
 /* Lists of thousands, so that dropping cuts through summaries. */
@@ -470,7 +471,7 @@ test_large_segments_move_to_the_gpu (void)
     feed_random (&pair, 2, 100, 100);
     g_assert_cmpint (mock.n_searches, >, 0);
   }
-  run_random_streams ("cuda", &mock_backend, 12);
+  run_random_streams ("cuda", &mock_backend, REPEATS (12));
   g_assert_cmpint (mock.n_opened, ==, mock.n_closed);
 }
 
