@@ -471,7 +471,7 @@ test_large_segments_move_to_the_gpu (void)
     feed_random (&pair, 2, 100, 100);
     g_assert_cmpint (mock.n_searches, >, 0);
   }
-  run_random_streams ("cuda", &mock_backend, REPEATS (12));
+  run_random_streams ("cuda", &mock_backend, 12);
   g_assert_cmpint (mock.n_opened, ==, mock.n_closed);
 }
 
