@@ -20,7 +20,8 @@ next (OdmArrayName name)
 struct Index : OdmGpuIndex {
   OdmBuildOptions options = {};
   DeviceIndex arrays;
-  Buffer cache;
+  PairTables tables[ODM_N_ORDERS];
+  std::once_flag has_tables[ODM_N_ORDERS];
 
   /* Until it is ready. */
   std::unique_ptr<Uploader> uploader;
@@ -96,16 +97,22 @@ struct Index : OdmGpuIndex {
     return true;
   }
 
+  const PairTablesView &get_tables (OdmOrder order)
+  {
+    std::call_once (has_tables[order], [&] {
+      tables[order].build (arrays.view, order, options.gpu_budget, cudaStreamPerThread);
+    });
+    return tables[order].view;
+  }
+
   bool make_ready (GError **error)
   {
-    if (!cache.allocate (ODM_CACHE_SIZE, error))
-      return false;
-    CUDA_TRY (cudaMemsetAsync (cache.get (), 0, ODM_CACHE_SIZE, uploader->stream ()));
     CUDA_TRY (cudaStreamSynchronize (uploader->stream ()));
     gpu ().uploaders.give_back (std::move (uploader));
     chunks.clear ();
     slabs.clear ();
     n_bytes = odm_index_count_bytes (&arrays.view);
+    get_tables (options.order);
     return true;
   }
 
@@ -139,11 +146,11 @@ struct Index : OdmGpuIndex {
     return make_ready (error);
   }
 
-  bool start (OdmSearch *search, GError **error) const
+  bool start (OdmSearch *search, GError **error)
   {
     std::unique_ptr<SearchStream> stream = gpu ().search_streams.take (error);
     if (!stream
-        || !stream->start (arrays.view, cache.get<OdmCacheSlot> (), gpu ().n_multiprocessors,
+        || !stream->start (arrays.view, get_tables (odm_rule_get_order (&search->queries.rule)), gpu ().n_multiprocessors,
                            *search, gpu ().answers->holds (search->totals.counts), error))
       return false;
     search->work = stream.release ();

@@ -1,21 +1,13 @@
 /* Builds the index on the GPU: every trip writes its keys, and a stable radix sort groups them. */
 #include <cub/device/device_radix_sort.cuh>
-#include <cub/device/device_scan.cuh>
 
 #include "device-index.h"
+#include "launcher.cuh"
 
 namespace odm
 {
 namespace
 {
-
-constexpr unsigned BLOCK_THREADS = 256;
-
-__device__ gsize
-thread_number ()
-{
-  return gsize{ blockIdx.x } * blockDim.x + threadIdx.x;
-}
 
 __global__ void
 count_keys (gsize n_steps, OdmStore store, OdmKeyKind kind, guint32 *counts)
@@ -121,47 +113,10 @@ constexpr ListNames TAIL_NAMES = { ODM_ARRAY_TAIL_KEYS, ODM_ARRAY_TAIL_STARTS,
                                    ODM_ARRAY_TAIL_WINDOWS };
 
 /* Each step ends by waiting for the stream, since it then frees what its kernels used. */
-struct Builder {
+struct Builder : Launcher {
   OdmStore store;
   bool with_windows;
   DeviceIndex *index;
-  cudaStream_t stream;
-  OdmCancel *cancel;
-  GError **error;
-
-  template <typename... Parameters, typename... Arguments>
-  bool launch (void (*kernel) (gsize, Parameters...), gsize n_threads, Arguments... arguments)
-  {
-    if (n_threads > 0)
-      kernel<<<static_cast<unsigned> ((n_threads + BLOCK_THREADS - 1) / BLOCK_THREADS),
-               BLOCK_THREADS, 0, stream>>> (n_threads, arguments...);
-    return check (cudaGetLastError (), "building", error);
-  }
-
-  bool wait ()
-  {
-    CUDA_TRY (cudaStreamSynchronize (stream));
-    return odm_cancel_check (cancel, error);
-  }
-
-  /* Turns counts into running totals, in place. */
-  bool accumulate (guint32 *counts, gsize length, guint32 *total)
-  {
-    *total = 0;
-    if (length == 0)
-      return true;
-    Buffer scratch;
-    size_t size = 0;
-    CUDA_TRY (cub::DeviceScan::InclusiveSum (nullptr, size, counts, counts,
-                                             static_cast<int> (length), stream));
-    if (!scratch.allocate (size, error))
-      return false;
-    CUDA_TRY (cub::DeviceScan::InclusiveSum (scratch.get (), size, counts, counts,
-                                             static_cast<int> (length), stream));
-    CUDA_TRY (cudaMemcpyAsync (total, counts + length - 1, sizeof *total, cudaMemcpyDeviceToHost,
-                               stream));
-    return wait ();
-  }
 
   bool write_entries (OdmKeyKind kind, Entries *entries)
   {
@@ -183,14 +138,11 @@ struct Builder {
       return false;
     cub::DoubleBuffer<guint64> keys (entries->keys.get<guint64> (), spare.keys.get<guint64> ());
     cub::DoubleBuffer<guint32> ranks (entries->ranks.get<guint32> (), spare.ranks.get<guint32> ());
-    int count = static_cast<int> (entries->count);
-    Buffer scratch;
-    size_t size = 0;
-    CUDA_TRY (cub::DeviceRadixSort::SortPairs (nullptr, size, keys, ranks, count, 0, 64, stream));
-    if (!scratch.allocate (size, error))
+    if (!run_cub ([&] (void *memory, size_t &size) {
+          return cub::DeviceRadixSort::SortPairs (memory, size, keys, ranks,
+                                                  static_cast<int> (entries->count), 0, 64, stream);
+        }))
       return false;
-    CUDA_TRY (
-        cub::DeviceRadixSort::SortPairs (scratch.get (), size, keys, ranks, count, 0, 64, stream));
     if (keys.selector != 0)
       std::swap (entries->keys, spare.keys);
     if (ranks.selector != 0)
@@ -264,7 +216,7 @@ build_index (OdmStore store, bool with_windows, DeviceIndex *index, cudaStream_t
     return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
                      "the GPU can index %s trips at this window, and the history has more",
                      ODM_COUNT (most_trips));
-  return Builder{ store, with_windows, index, stream, cancel, error }.build ();
+  return Builder{ { stream, cancel, error }, store, with_windows, index }.build ();
 }
 
 }

@@ -45,7 +45,18 @@ if not have_cuda
   subdir_done()
 endif
 
-foreach source : ['answer-pool.cpp', 'backend.cpp', 'build.cu', 'context.cpp', 'runtime.cpp', 'search-kernels.cu', 'search-stream.cpp', 'uploader.cpp']
+gpu_sources = [
+  'answer-pool.cpp',
+  'backend.cpp',
+  'build.cu',
+  'context.cpp',
+  'pair-tables.cu',
+  'runtime.cpp',
+  'search-kernels.cu',
+  'search-stream.cpp',
+  'uploader.cpp',
+]
+foreach source : gpu_sources
   gpu_objects += custom_target(
     input: source,
     output: source + '.o',

@@ -1,25 +1,20 @@
-/* A warp answers each query. One that proves heavy is left for a second kernel, which gives it a
- * whole block and the cache, so that an airport does not hold up the queries around it. */
+/* A thread answers each query whose start key has a pair table, and a warp each of the others. One
+ * that proves heavy is left for a third kernel, which gives it a whole block, so that it does not
+ * hold up the queries around it. */
 #include "search-kernels.h"
+#include "warp.cuh"
 
 namespace odm
 {
 namespace
 {
 
-constexpr unsigned WARP = 32;
-constexpr unsigned ALL_LANES = 0xffffffff;
+constexpr unsigned LOOKUP_THREADS = 128;
 constexpr unsigned LIGHT_WARPS = 4;
 constexpr unsigned HEAVY_WARPS = 16;
 
 /* A lane adds up a run's matches alone if there are no more than this. */
 constexpr gsize FEW_MATCHES = 4;
-
-__device__ unsigned
-lane ()
-{
-  return threadIdx.x % WARP;
-}
 
 template <typename T>
 __device__ T
@@ -28,29 +23,19 @@ from_lane_above (T value, unsigned distance)
   return __shfl_down_sync (ALL_LANES, value, distance);
 }
 
-/* Leaves the warp's total in lane 0. Shuffles cost time, so the bounds are optional. */
-template <bool with_bounds>
+/* Leaves the warp's sums in lane 0. */
 __device__ void
 merge_lanes (OdmFound *found)
 {
-  OdmSummary *summary = &found->summary;
+  OdmSums *sums = &found->summary.sums;
   found->has_self_match = __any_sync (ALL_LANES, found->has_self_match);
-  if (!__any_sync (ALL_LANES, summary->count > 0))
+  if (!__any_sync (ALL_LANES, sums->count > 0))
     return;
-  for (unsigned distance = WARP / 2; distance > 0; distance /= 2) {
-    OdmSummary other = *summary;
-    other.count = from_lane_above (summary->count, distance);
-    other.log_sum = from_lane_above (summary->log_sum, distance);
-    other.squares_low = from_lane_above (summary->squares_low, distance);
-    other.squares_high = from_lane_above (summary->squares_high, distance);
-    if (with_bounds) {
-      other.first_finish = from_lane_above (summary->first_finish, distance);
-      other.last_finish = from_lane_above (summary->last_finish, distance);
-      other.lowest_id = from_lane_above (summary->lowest_id, distance);
-      other.highest_id = from_lane_above (summary->highest_id, distance);
-    }
-    odm_summary_merge (summary, &other);
-  }
+  for (unsigned distance = WARP / 2; distance > 0; distance /= 2)
+    odm_sums_add (sums, { from_lane_above (sums->count, distance),
+                          from_lane_above (sums->log_sum, distance),
+                          from_lane_above (sums->squares_low, distance),
+                          from_lane_above (sums->squares_high, distance) });
 }
 
 __device__ __forceinline__ void
@@ -117,23 +102,57 @@ report_flags (Counters *counters, guint flags)
     atomicOr (&counters->flags, flags);
 }
 
+/* Rows that may have matches, but have no table, are left to search_light. */
+__global__ void
+look_up (const __grid_constant__ SearchArguments arguments)
+{
+  const OdmIndex &index = arguments.index;
+  const OdmQueries &queries = arguments.queries;
+  gsize row = thread_number (), start_key = index.heads.n_keys, end_key = index.tails.n_keys;
+  if (row >= queries.n_queries)
+    return;
+  if (odm_bit_or_true (queries.is_asked, row)) {
+    start_key = odm_lists_find_key (&index.heads, odm_scramble (queries.start_keys[row]));
+    end_key = odm_lists_find_key (&index.tails, odm_scramble (queries.end_keys[row]));
+  }
+  bool has_start = start_key < index.heads.n_keys, has_end = end_key < index.tails.n_keys;
+  OdmFound found = odm_found_nothing ();
+  if (has_start && has_end) {
+    const OdmSortedTrips *sorted = &arguments.tables.sorted;
+    OdmPairTable table = arguments.tables.tables[start_key];
+    if (table.n_end_keys == 0) {
+      arguments.light_rows[atomicAdd (&arguments.counters->n_light, 1)] = static_cast<guint32> (row);
+      return;
+    }
+    OdmFilter filter = odm_queries_get_filter (&queries, row);
+    OdmRange positions = odm_sorted_trips_find (sorted, index.n_trips, &filter);
+    found = odm_pair_table_answer (&table, sorted, &index,
+                                   odm_pair_table_find (&table, end_key, positions), &filter);
+  }
+  odm_totals_set (&arguments.totals, row, &found.summary.sums);
+  report_flags (arguments.counters, (has_start || has_end ? ODM_FLAG_KNOWN_KEY : 0)
+                                        | (found.has_self_match ? ODM_FLAG_SELF_MATCH : 0));
+}
+
 __global__ void
 __launch_bounds__ (LIGHT_WARPS *WARP, 8) search_light (SearchArguments arguments)
 {
   gsize row = gsize{ blockIdx.x } * LIGHT_WARPS + threadIdx.x / WARP;
-  if (row >= arguments.queries.n_queries)
+  if (row >= (arguments.tables.tables ? arguments.counters->n_light : arguments.queries.n_queries))
     return;
+  if (arguments.tables.tables)
+    row = arguments.light_rows[row];
   OdmPair pair = odm_queries_find_pair (&arguments.queries, row, &arguments.index);
   OdmFound found = odm_found_nothing ();
   bool is_light =
       odm_pair_count_probes (pair) <= ODM_LIGHT_PROBES
       && search_by_warp (arguments.index, pair, odm_queries_get_filter (&arguments.queries, row),
                          ODM_LIGHT_MATCHES, &found);
-  merge_lanes<false> (&found);
+  merge_lanes (&found);
   if (lane () != 0)
     return;
   if (is_light)
-    odm_totals_set (&arguments.totals, row, &found.summary);
+    odm_totals_set (&arguments.totals, row, &found.summary.sums);
   else
     arguments.heavy_rows[atomicAdd (&arguments.counters->n_heavy, 1)] = static_cast<guint32> (row);
   report_flags (arguments.counters,
@@ -158,43 +177,23 @@ share_of_warp (const OdmIndex &index, OdmPair pair, unsigned warp)
 }
 
 /* Leaves the total in thread 0. */
-__device__ __noinline__ OdmFound
+__device__ OdmFound
 search_by_block (const OdmIndex &index, OdmPair pair, const OdmFilter &filter)
 {
   __shared__ OdmFound by_warp[HEAVY_WARPS];
   unsigned warp = threadIdx.x / WARP;
   OdmFound found = odm_found_nothing ();
   search_by_warp (index, share_of_warp (index, pair, warp), filter, G_MAXSIZE, &found);
-  merge_lanes<true> (&found);
+  merge_lanes (&found);
   if (lane () == 0)
     by_warp[warp] = found;
   __syncthreads ();
   if (warp == 0) {
     found = lane () < HEAVY_WARPS ? by_warp[lane ()] : odm_found_nothing ();
-    merge_lanes<true> (&found);
+    merge_lanes (&found);
   }
   __syncthreads ();
   return found;
-}
-
-/* Thread 0 alone deals with the cache; the barriers tell the others what it found. */
-__device__ OdmFound
-answer_by_block (const SearchArguments &arguments, gsize row)
-{
-  OdmPair pair = odm_queries_find_pair (&arguments.queries, row, &arguments.index);
-  OdmFilter filter = odm_queries_get_filter (&arguments.queries, row);
-  gboolean is_claimed = FALSE;
-  OdmCacheSlot *slot =
-      threadIdx.x == 0 ? odm_cache_find (arguments.cache, pair, &is_claimed) : nullptr;
-  if (__syncthreads_or (is_claimed)) {
-    OdmFound everything = search_by_block (arguments.index, pair, odm_filter_everything ());
-    if (is_claimed)
-      odm_slot_fill (slot, pair, &everything.summary);
-  }
-  OdmFound found = odm_found_nothing ();
-  if (__syncthreads_or (slot && odm_found_add_summary (&found, &filter, &slot->summary)))
-    return found;
-  return search_by_block (arguments.index, pair, filter);
 }
 
 __global__ void
@@ -203,9 +202,10 @@ __launch_bounds__ (HEAVY_WARPS *WARP, 2)
 {
   for (guint i = blockIdx.x; i < arguments.counters->n_heavy; i += gridDim.x) {
     guint32 row = arguments.heavy_rows[i];
-    OdmFound found = answer_by_block (arguments, row);
+    OdmFound found = search_by_block (arguments.index, odm_queries_find_pair (&arguments.queries, row, &arguments.index),
+ odm_queries_get_filter (&arguments.queries, row));
     if (threadIdx.x == 0) {
-      odm_totals_set (&arguments.totals, row, &found.summary);
+      odm_totals_set (&arguments.totals, row, &found.summary.sums);
       report_flags (arguments.counters, found.has_self_match ? ODM_FLAG_SELF_MATCH : 0);
     }
   }
@@ -217,6 +217,7 @@ bool
 load_search_kernels (GError **error)
 {
   cudaFuncAttributes attributes;
+  CUDA_TRY (cudaFuncGetAttributes (&attributes, look_up));
   CUDA_TRY (cudaFuncGetAttributes (&attributes, search_light));
   CUDA_TRY (cudaFuncGetAttributes (&attributes, search_heavy));
   return true;
@@ -229,15 +230,14 @@ launch_search (const SearchArguments &arguments, int n_multiprocessors, cudaStre
   gsize n_queries = arguments.queries.n_queries;
   if (n_queries == 0)
     return true;
-  search_light<<<static_cast<unsigned> ((n_queries + LIGHT_WARPS - 1) / LIGHT_WARPS),
-                 LIGHT_WARPS * WARP, 0, stream>>> (arguments);
-  if (!check (cudaGetLastError (), "search_light", error))
-    return false;
-  /* The host does not know how many are heavy, and asking would make it wait. */
+  if (arguments.tables.tables)
+    look_up<<<count_blocks (n_queries, LOOKUP_THREADS), LOOKUP_THREADS, 0, stream>>> (arguments);
+  /* The host does not know how many rows are left to each of these, and asking would make it wait. */
+  search_light<<<count_blocks (n_queries, LIGHT_WARPS), LIGHT_WARPS * WARP, 0, stream>>> (arguments);
   search_heavy<<<static_cast<unsigned> (
                      MIN (n_queries, 2 * static_cast<gsize> (n_multiprocessors))),
                  HEAVY_WARPS * WARP, 0, stream>>> (arguments);
-  return check (cudaGetLastError (), "search_heavy", error);
+  return check (cudaGetLastError (), "searching", error);
 }
 
 }

@@ -1,8 +1,7 @@
 /* The kernels that answer a batch of queries. */
 #pragma once
 
-#include "index/cache.h"
-#include "runtime.h"
+#include "pair-tables.h"
 
 namespace odm
 {
@@ -10,17 +9,17 @@ namespace odm
 /* Zero before the kernels start. */
 struct Counters {
   guint flags;
-  guint n_heavy;
+  guint n_light, n_heavy;
 };
 
 /* Every pointer leads to device memory. */
 struct SearchArguments {
   OdmIndex index;
-  OdmCacheSlot *cache;
+  PairTablesView tables;
   OdmQueries queries;
   OdmTotals totals;
   Counters *counters;
-  guint32 *heavy_rows; /* room for every query */
+  guint32 *light_rows, *heavy_rows; /* each with room for every query */
 };
 
 /* Fails if this build has no code that the current device can run. */

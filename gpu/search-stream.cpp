@@ -13,8 +13,8 @@ constexpr gsize FIRST_CAPACITY = 16384;
 constexpr guint64 *OdmTotals::*TOTALS[] = { &OdmTotals::counts, &OdmTotals::log_sums,
                                             &OdmTotals::squares_low, &OdmTotals::squares_high };
 
-/* Two links, an id or a time, four totals, a heavy row and two bits; and padding for each array. */
-constexpr gsize BYTES_A_QUERY = 7 * sizeof (guint64) + sizeof (guint32) + 1;
+/* Two links, an id or a time, four totals, two rows and two bits; and padding for each array. */
+constexpr gsize BYTES_A_QUERY = 7 * sizeof (guint64) + 2 * sizeof (guint32) + 1;
 constexpr gsize PADDING = gsize{ 16 } * ODM_ALIGNMENT;
 
 bool
@@ -88,7 +88,7 @@ SearchStream::download (const OdmSearch &search, gsize staged_size, GError **err
 }
 
 bool
-SearchStream::start (const OdmIndex &index, OdmCacheSlot *cache, int n_multiprocessors,
+SearchStream::start (const OdmIndex &index, const PairTablesView &tables, int n_multiprocessors,
                      const OdmSearch &search, bool totals_are_pinned, GError **error)
 {
   OdmQueries queries = search.queries;
@@ -113,7 +113,7 @@ SearchStream::start (const OdmIndex &index, OdmCacheSlot *cache, int n_multiproc
   OdmTotals totals = { stage<guint64> (nullptr, n), stage<guint64> (nullptr, n),
                        stage<guint64> (nullptr, n), stage<guint64> (nullptr, n) };
   gsize download_end = used_;
-  arguments_ = { index, cache, queries, totals, counters, stage<guint32> (nullptr, n) };
+  arguments_ = { index, tables, queries, totals, counters, stage<guint32> (nullptr, n), stage<guint32> (nullptr, n) };
 
   return mark (UPLOAD_START, search, error)
          && check (cudaMemcpyAsync (device_.get (), staging_.get (), upload_end,

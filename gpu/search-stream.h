@@ -14,7 +14,7 @@ public:
   bool open (GError **error);
 
   /* Returns without waiting for the GPU. Totals that are pinned skip the staging. */
-  bool start (const OdmIndex &index, OdmCacheSlot *cache, int n_multiprocessors,
+  bool start (const OdmIndex &index, const PairTablesView &tables, int n_multiprocessors,
               const OdmSearch &search, bool totals_are_pinned, GError **error);
 
   /* Times are measured from `epoch`. */
@@ -40,7 +40,7 @@ private:
   Stream stream_;
   Event marks_[N_MARKS];
 
-  /* Laid out alike: the queries, the counters, the totals, and on the device the heavy rows. So
+  /* Laid out alike: the queries, the counters, the totals, and on the device the lists of rows. So
    * there is one copy each way, and both carry the counters. */
   Buffer staging_{ Space::pinned }, device_;
   gsize capacity_ = 0, used_ = 0;

@@ -82,7 +82,7 @@ odm_builder_finish (OdmBuilder *builder, guint64 first, OdmCancel *cancel, GErro
                                       &builder->options->build, cancel, error)))
     return NULL;
   OdmSegment *segment = odm_segment_new (first, builder->packer.n_trips, g_steal_pointer (&index),
-                                         odm_packer_make_labels (&builder->packer));
+                                         odm_packer_make_labels (&builder->packer), &builder->options->build);
   segment->gpu = g_steal_pointer (&builder->gpu);
   odm_builder_clear (builder);
   return segment;

@@ -23,6 +23,7 @@
 
 struct OdmHistory {
   OdmHistoryOptions options;
+  OdmBudget host_budget, gpu_budget;
   OdmPolicy *policy;
   OdmSegmentSet *segments;
   OdmPool *pool;
@@ -55,7 +56,8 @@ derive_options (const OdmSettings *settings)
     .drops_trips = max_trips > 0,
     .listener = settings->listener,
     .build = { odm_thread_count ((guint) settings->threads), window,
-               !is_fixed || settings->list_matches > 0 || odm_is_set (settings->save_history) },
+               !is_fixed || settings->list_matches > 0 || odm_is_set (settings->save_history),
+ .order = odm_rule_get_order (&(OdmRule){ .neighbours = settings->neighbours }) },
     .is_fixed = is_fixed,
     .full_size = G_MAXUINT64,
   };
@@ -75,6 +77,9 @@ odm_history_new (const OdmSettings *settings, GError **error)
 {
   OdmHistory *history = g_new0 (OdmHistory, 1);
   history->options = derive_options (settings);
+  history->host_budget.mebibytes = history->gpu_budget.mebibytes = settings->table_memory;
+  history->options.build.host_budget = &history->host_budget;
+  history->options.build.gpu_budget = &history->gpu_budget;
   guint threads = history->options.build.threads;
   history->pool = odm_pool_new ("odm-search", threads);
   odm_admission_init (&history->admission, (guint64) settings->max_trips, settings->unique,
@@ -183,7 +188,7 @@ adopt_saved (OdmHistory *history, const OdmInput *input, GError **error)
   history->admission.end_without_id = facts->n_without_id > 0 ? facts->n_trips : 0;
   if (facts->n_trips == 0)
     return TRUE;
-  OdmSegment *segment = odm_segment_new (0, facts->n_trips, saved.index, saved.labels);
+  OdmSegment *segment = odm_segment_new (0, facts->n_trips, saved.index, saved.labels, &history->options.build);
   saved = (OdmSaved){ 0 };
   return odm_segment_set_append (history->segments, segment, error);
 }

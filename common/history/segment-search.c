@@ -115,7 +115,7 @@ search_memtable (const OdmSegmentSearch *part, const OdmSegment *segment, OdmRan
     Adder adder = { odm_queries_get_filter (queries, row), odm_found_nothing () };
     odm_memtable_search (segment->memtable, get_numbers (&part->snapshot, segment, row), queries,
                          row, scratch, add_match, &adder);
-    OdmSummary *sums = &adder.found.summary;
+    OdmSums *sums = &adder.found.summary.sums;
     if (sums->count > 0)
       add_totals (
           &part->whole->totals,
@@ -141,7 +141,7 @@ search_index (const OdmSegmentSearch *part, const OdmSegment *segment, OdmRange 
   OdmTotals totals = is_first ? totals_from (&part->whole->totals, base)
                               : (OdmTotals){ sums[0], sums[1], sums[2], sums[3] };
   OdmQueries queries = slice_queries (&part->whole->queries, base, rows.end);
-  guint flags = odm_index_search (segment->index, segment->cache, is_cut ? &cutoff : NULL, &queries,
+  guint flags = odm_index_search (segment->index, segment->tables, is_cut ? &cutoff : NULL, &queries,
                                   (OdmRange){ rows.begin - base, rows.end - base }, &totals);
   if (!is_first)
     add_totals (&part->whole->totals, &totals, base, rows);
@@ -165,7 +165,7 @@ search_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
   const Share *end = part->shares + part->snapshot.segments->len;
   if (part->n_on_cpu == 0 || end[-1].segment->memtable)
     for (gsize row = rows.begin; row < rows.end; row++)
-      odm_totals_set (&part->whole->totals, row, &(OdmSummary){ 0 });
+      odm_totals_set (&part->whole->totals, row, &(OdmSums){ 0 });
   guint flags = 0;
   for (gsize i = 0; i < part->n_on_cpu; i++) {
     const OdmSegment *segment = (end - 1 - i)->segment;
@@ -246,7 +246,7 @@ list_row (const OdmSnapshot *snapshot, gsize row, OdmMemtableScratch scratch, Od
     if (segment->memtable)
       odm_memtable_search (segment->memtable, numbers, queries, row, scratch, list_match, &lister);
     else
-      odm_listing_search (listing, segment->index, &segment->labels, (guint32) numbers.begin);
+      odm_listing_search (listing, segment->index, segment->tables, &segment->labels, (guint32) numbers.begin);
   }
 }
 

@@ -299,8 +299,10 @@ odm_segment_set_open (OdmSegmentSet *set, GError **error)
          && (set->n_working > 0 || find_segment_for_gpu (set, 1)))
     if (!move_to_gpu (set, 1))
       g_cond_wait (&set->changed, &set->lock);
-  if (!set->options->build.keeps_windows && set->segments->len > 0 && at (set, 0)->gpu)
+  if (!set->options->build.keeps_windows && set->segments->len > 0 && at (set, 0)->gpu) {
+    g_clear_pointer (&at (set, 0)->tables, odm_pair_tables_free);
     g_clear_pointer (&at (set, 0)->index, odm_index_unref);
+  }
   set->is_open = check (set, error);
   return set->is_open;
 }
@@ -352,7 +354,8 @@ odm_segment_set_get_placement (OdmSegmentSet *set, OdmHistoryMark *mark)
 {
   ODM_LOCK (&set->lock);
   *mark = set->mark;
-  gsize n_bytes = mark->n_bytes;
+  gsize n_bytes = mark->n_bytes + odm_budget_count_used (set->options->build.host_budget)
+ + odm_budget_count_used (set->options->build.gpu_budget);
   gboolean is_on_gpu = FALSE;
   for (guint place = 0; place < set->segments->len; place++) {
     n_bytes += odm_segment_count_bytes (at (set, place));
@@ -370,4 +373,6 @@ odm_segment_set_wait_until_idle (OdmSegmentSet *set)
   ODM_LOCK (&set->lock);
   while (!set->failure && (set->n_working > 0 || has_work (set)))
     g_cond_wait (&set->changed, &set->lock);
+  for (guint place = 0; place < set->segments->len; place++)
+    odm_pair_tables_wait (at (set, place)->tables);
 }

@@ -1,8 +1,5 @@
 #include "history/segment.h"
 
-/* A smaller index has no search that is worth a cache. */
-#define FEWEST_TRIPS_FOR_CACHE ODM_LIGHT_PROBES
-
 OdmSegment *
 odm_segment_new_memtable (guint64 first, guint window, gsize capacity, GError **error)
 {
@@ -14,11 +11,11 @@ odm_segment_new_memtable (guint64 first, guint window, gsize capacity, GError **
 }
 
 OdmSegment *
-odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels)
+odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels, const OdmBuildOptions *options)
 {
   OdmSegment segment = { .first = first, .end = first + n_trips, .index = index, .labels = labels };
-  if (index && n_trips >= FEWEST_TRIPS_FOR_CACHE)
-    segment.cache = g_malloc0 (ODM_CACHE_SIZE);
+  if (index)
+    segment.tables = odm_pair_tables_new (index, options->host_budget, options->threads);
   return g_atomic_rc_box_dup (sizeof segment, &segment);
 }
 
@@ -30,7 +27,7 @@ build (guint64 first, const GArray *chunks, const OdmPacker *packer, OdmBuildOpt
   options.threads = (options.threads + 1) / 2;
   OdmIndex *index =
       odm_index_build ((const OdmChunk *) chunks->data, chunks->len, &options, cancel, error);
-  return index ? odm_segment_new (first, packer->n_trips, index, odm_packer_make_labels (packer))
+  return index ? odm_segment_new (first, packer->n_trips, index, odm_packer_make_labels (packer), &options)
                : NULL;
 }
 
@@ -83,9 +80,9 @@ clear (gpointer data)
   if (segment->gpu)
     odm_gpu_index_free (segment->gpu);
   g_clear_pointer (&segment->memtable, odm_memtable_free);
+  g_clear_pointer (&segment->tables, odm_pair_tables_free);
   g_clear_pointer (&segment->index, odm_index_unref);
   odm_labels_clear (&segment->labels);
-  g_free (segment->cache);
   g_free (segment->bounds);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
   OdmMemtable *memtable; /* or else the following */
   OdmIndex *index;       /* NULL if only the GPU has it, which only a fixed history allows */
   OdmLabels labels;      /* zeros unless the index has its windows */
-  OdmCacheSlot *cache;
+  OdmPairTables *tables; /* may be NULL */
   OdmNumberBounds *bounds;
   OdmGpuIndex *_Atomic gpu; /* the same index, or NULL */
 
@@ -26,7 +26,7 @@ typedef struct {
 OdmSegment *odm_segment_new_memtable (guint64 first, guint window, gsize capacity, GError **error);
 
 /* Takes the index and the labels. */
-OdmSegment *odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels);
+OdmSegment *odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels, const OdmBuildOptions *options);
 
 /* One index of the trips first .. end - 1 in an array of segments. It is built on half of the
  * threads, so that searches find a free core. */
@@ -39,7 +39,7 @@ OdmSegment *odm_segment_index_memtable (const OdmSegment *segment, OdmBuildOptio
 
 void odm_segment_unref (OdmSegment *segment);
 
-/* On the host and on the GPU. */
+/* On the host and on the GPU, without pair tables. */
 gsize odm_segment_count_bytes (const OdmSegment *segment);
 
 /* The segment's own numbers, from 0, for its share of first .. end - 1. */

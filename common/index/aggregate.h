@@ -40,11 +40,15 @@ typedef struct {
   gboolean checks_self_match; /* even where that takes a longer search */
 } OdmFilter;
 
-/* The sums over some trips, with bounds by which a filter can often take or leave them all. */
 typedef struct {
   guint64 count;
   guint64 log_sum; /* two's complement */
   guint64 squares_low, squares_high;
+} OdmSums;
+
+/* The sums over some trips, with bounds by which a filter can often take or leave them all. */
+typedef struct {
+  OdmSums sums;
   double first_finish, last_finish;
   gint64 lowest_id, highest_id;
 } OdmSummary;
@@ -59,7 +63,7 @@ G_STATIC_ASSERT (sizeof (OdmTrip) == 32 && sizeof (OdmSummary) == 64);
 ODM_SHARED OdmFound
 odm_found_nothing (void)
 {
-  OdmFound found = { { 0, 0, 0, 0, HUGE_VAL, -HUGE_VAL, G_MAXINT64, G_MININT64 }, FALSE };
+  OdmFound found = { { { 0, 0, 0, 0 }, HUGE_VAL, -HUGE_VAL, G_MAXINT64, G_MININT64 }, FALSE };
   return found;
 }
 
@@ -77,13 +81,35 @@ odm_add_128 (guint64 *low, guint64 *high, guint64 more_low, guint64 more_high)
   *high += more_high + (*low < more_low ? 1 : 0);
 }
 
+ODM_SHARED OdmSums
+odm_sums_of (gint64 log_eta)
+{
+  __int128 square = (__int128) log_eta * log_eta;
+  OdmSums sums = { 1, (guint64) log_eta, (guint64) square, (guint64) (square >> 64) };
+  return sums;
+}
+
+ODM_SHARED void
+odm_sums_add (OdmSums *sums, OdmSums more)
+{
+  sums->count += more.count;
+  sums->log_sum += more.log_sum;
+  odm_add_128 (&sums->squares_low, &sums->squares_high, more.squares_low, more.squares_high);
+}
+
+ODM_SHARED void
+odm_sums_subtract (OdmSums *sums, OdmSums less)
+{
+  sums->count -= less.count;
+  sums->log_sum -= less.log_sum;
+  sums->squares_high -= less.squares_high + (sums->squares_low < less.squares_low ? 1 : 0);
+  sums->squares_low -= less.squares_low;
+}
+
 ODM_SHARED void
 odm_summary_merge (OdmSummary *summary, const OdmSummary *more)
 {
-  summary->count += more->count;
-  summary->log_sum += more->log_sum;
-  odm_add_128 (&summary->squares_low, &summary->squares_high, more->squares_low,
-               more->squares_high);
+  odm_sums_add (&summary->sums, more->sums);
   summary->first_finish = MIN (more->first_finish, summary->first_finish);
   summary->last_finish = MAX (more->last_finish, summary->last_finish);
   summary->lowest_id = MIN (more->lowest_id, summary->lowest_id);
@@ -97,12 +123,23 @@ odm_filter_is_trip (const OdmFilter *filter, const OdmTrip *trip)
 }
 
 ODM_SHARED gboolean
+odm_filter_is_old_enough (const OdmFilter *filter, double finish)
+{
+  return filter->depart - finish >= filter->rule.min_age;
+}
+
+ODM_SHARED gboolean
+odm_filter_is_too_old (const OdmFilter *filter, double finish)
+{
+  return filter->depart - finish > filter->rule.max_age;
+}
+
+ODM_SHARED gboolean
 odm_filter_keeps (const OdmFilter *filter, const OdmTrip *trip)
 {
-  if (filter->rule.neighbours == ODM_NEIGHBOURS_PAST) {
-    double age = filter->depart - trip->finish;
-    return age >= filter->rule.min_age && age <= filter->rule.max_age;
-  }
+  if (filter->rule.neighbours == ODM_NEIGHBOURS_PAST)
+    return odm_filter_is_old_enough (filter, trip->finish)
+           && !odm_filter_is_too_old (filter, trip->finish);
   return filter->rule.neighbours == ODM_NEIGHBOURS_ALL || !odm_filter_is_trip (filter, trip);
 }
 
@@ -111,11 +148,7 @@ odm_found_add_trip (OdmFound *found, const OdmFilter *filter, const OdmTrip *tri
 {
   if (!odm_filter_keeps (filter, trip))
     return;
-  __int128 square = (__int128) trip->log_eta * trip->log_eta;
-  OdmSummary one = { 1,
-                     (guint64) trip->log_eta,
-                     (guint64) square,
-                     (guint64) (square >> 64),
+  OdmSummary one = { odm_sums_of (trip->log_eta),
                      trip->finish,
                      trip->finish,
                      trip->has_id ? trip->id : G_MAXINT64,
@@ -129,11 +162,11 @@ ODM_SHARED gboolean
 odm_found_add_summary (OdmFound *found, const OdmFilter *filter, const OdmSummary *summary)
 {
   if (filter->rule.neighbours == ODM_NEIGHBOURS_PAST) {
-    double youngest = filter->depart - summary->last_finish;
-    double oldest = filter->depart - summary->first_finish;
-    if (oldest < filter->rule.min_age || youngest > filter->rule.max_age)
+    if (!odm_filter_is_old_enough (filter, summary->first_finish)
+        || odm_filter_is_too_old (filter, summary->last_finish))
       return TRUE;
-    if (youngest < filter->rule.min_age || oldest > filter->rule.max_age)
+    if (!odm_filter_is_old_enough (filter, summary->last_finish)
+        || odm_filter_is_too_old (filter, summary->first_finish))
       return FALSE;
   } else if (filter->has_id && filter->id >= summary->lowest_id
              && filter->id <= summary->highest_id) {

@@ -1,7 +1,9 @@
 /* Builds the index on the CPU. */
 #pragma once
 
+#include "index/pair-table.h"
 #include "index/store.h"
+#include "support/budget.h"
 #include "support/cancel.h"
 
 G_BEGIN_DECLS
@@ -9,6 +11,10 @@ G_BEGIN_DECLS
 typedef struct {
   guint threads, window;
   gboolean keeps_windows; /* which listing, saving and merging need */
+
+  /* For pair tables. A GPU builds those of this order with the index. */
+  OdmBudget *host_budget, *gpu_budget;
+  OdmOrder order;
 } OdmBuildOptions;
 
 OdmIndex *odm_index_build (const OdmChunk *chunks, gsize n_chunks, const OdmBuildOptions *options,

@@ -101,15 +101,20 @@ odm_lists_find_key (const OdmLists *lists, guint64 key)
 }
 
 ODM_SHARED OdmRange
-odm_lists_find (const OdmLists *lists, gint64 link)
+odm_lists_get (const OdmLists *lists, gsize number)
 {
-  gsize number = odm_lists_find_key (lists, odm_scramble (link));
   OdmRange list = { 0, 0 };
   if (number < lists->n_keys) {
     list.begin = lists->starts[number];
     list.end = lists->starts[number + 1];
   }
   return list;
+}
+
+ODM_SHARED OdmRange
+odm_lists_find (const OdmLists *lists, gint64 link)
+{
+  return odm_lists_get (lists, odm_lists_find_key (lists, odm_scramble (link)));
 }
 
 /* ---- On the host ---- */

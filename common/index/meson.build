@@ -4,9 +4,13 @@ job_sources += files(
   'key-table.c',
   'labels.c',
   'layout.c',
+  'lookups.c',
+  'newest.c',
   'packer.c',
+  'pair-tables.c',
   'partition.c',
   'past-trip.c',
   'saved.c',
   'search.c',
+  'sorted-index.c',
 )

@@ -58,12 +58,12 @@ odm_queries_find_pair (const OdmQueries *queries, gsize row, const OdmIndex *ind
 }
 
 ODM_SHARED void
-odm_totals_set (const OdmTotals *totals, gsize row, const OdmSummary *summary)
+odm_totals_set (const OdmTotals *totals, gsize row, const OdmSums *sums)
 {
-  totals->counts[row] = summary->count;
-  totals->log_sums[row] = summary->log_sum;
-  totals->squares_low[row] = summary->squares_low;
-  totals->squares_high[row] = summary->squares_high;
+  totals->counts[row] = sums->count;
+  totals->log_sums[row] = sums->log_sum;
+  totals->squares_low[row] = sums->squares_low;
+  totals->squares_high[row] = sums->squares_high;
 }
 
 ODM_SHARED guint

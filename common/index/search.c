@@ -1,5 +1,6 @@
 #include "index/search.h"
 
+#include "index/lookups.h"
 #include "support/memory.h"
 
 /* A search waits on memory, not on arithmetic, so these many go side by side. */
@@ -83,47 +84,27 @@ odm_index_intersect (const OdmIndex *index, OdmPair pair, OdmRangeFunc visit, gp
 typedef struct {
   const OdmIndex *index;
   OdmFilter filter;
-  gsize most_matches;
   OdmFound found;
+  gsize n_steps;
 } Adder;
 
 static gboolean
 add_range (OdmRange heads, gpointer data)
 {
   Adder *adder = data;
-  if (odm_range_length (heads) > adder->most_matches)
-    return FALSE;
-  adder->most_matches -= odm_range_length (heads);
+  adder->n_steps += odm_range_length (heads);
   odm_found_add_range (&adder->found, &adder->filter, adder->index, heads, 0, 1);
   return TRUE;
 }
 
-static gboolean
-add_up (const OdmIndex *index, OdmPair pair, OdmFilter filter, gsize most_matches, OdmFound *found)
-{
-  Adder adder = { index, filter, most_matches, odm_found_nothing () };
-  gboolean is_whole = odm_index_intersect (index, pair, add_range, &adder);
-  *found = adder.found;
-  return is_whole;
-}
-
 static OdmFound
-answer (const OdmIndex *index, OdmCacheSlot *cache, OdmPair pair, OdmFilter filter)
+answer (const OdmIndex *index, OdmPairTables *tables, gint64 start_key, OdmPair pair,
+        OdmFilter filter)
 {
-  OdmFound found;
-  if (odm_pair_count_probes (pair) <= ODM_LIGHT_PROBES
-      && add_up (index, pair, filter, ODM_LIGHT_MATCHES, &found))
-    return found;
-  gboolean is_claimed = FALSE;
-  OdmCacheSlot *slot = cache ? odm_cache_find (cache, pair, &is_claimed) : NULL;
-  if (is_claimed) {
-    add_up (index, pair, odm_filter_everything (), G_MAXSIZE, &found);
-    odm_slot_fill (slot, pair, &found.summary);
-  }
-  found = odm_found_nothing ();
-  if (!slot || !odm_found_add_summary (&found, &filter, &slot->summary))
-    add_up (index, pair, filter, G_MAXSIZE, &found);
-  return found;
+  Adder adder = { index, filter, odm_found_nothing (), odm_pair_count_probes (pair) };
+  odm_index_intersect (index, pair, add_range, &adder);
+  odm_pair_tables_charge (tables, odm_rule_get_order (&filter.rule), start_key, adder.n_steps);
+  return adder.found;
 }
 
 OdmNumberBounds *
@@ -133,7 +114,7 @@ odm_index_new_number_bounds (const OdmIndex *index)
   for (gsize number = 0; number < odm_index_count_summaries (index); number++) {
     const guint32 *ranks = index->heads.values + number * ODM_SUMMARY_SPAN;
     OdmNumberBounds span = { G_MAXUINT32, 0 };
-    for (gsize i = 0; i < ODM_SUMMARY_SPAN && index->summaries[number].count > 0; i++) {
+    for (gsize i = 0; i < ODM_SUMMARY_SPAN && index->summaries[number].sums.count > 0; i++) {
       guint32 trip = index->trips[ranks[i]].number;
       span = (OdmNumberBounds){ MIN (span.oldest, trip), MAX (span.newest, trip) };
     }
@@ -201,18 +182,19 @@ prefetch_key (const OdmLists *lists, gint64 link)
   odm_prefetch (lists->starts + number + KEYS_COMPARED);
 }
 
-/* As odm_lists_find. A bucket holds a key or two, and a wrong guess of which costs more than
- * comparing four. */
+/* As odm_lists_find, and gives the number of a key that it finds. A bucket holds a key or two, and
+ * a wrong guess of which costs more than comparing four. */
 static inline OdmRange
-find_list (const OdmLists *lists, gint64 link)
+find_list (const OdmLists *lists, gint64 link, gsize *found)
 {
   guint64 key = odm_scramble (link);
   gsize number = *get_bucket (lists, link);
   const guint64 *keys = lists->keys + number;
   if (G_UNLIKELY (number + KEYS_COMPARED >= lists->n_keys || keys[KEYS_COMPARED] < key))
-    return odm_lists_find (lists, link);
+    return odm_lists_get (lists, *found = odm_lists_find_key (lists, key));
   for (gsize i = 0; i < KEYS_COMPARED; i++)
     number += keys[i] < key ? 1 : 0;
+  *found = number;
   return (OdmRange){ lists->starts[number],
                      lists->starts[number + (lists->keys[number] == key ? 1 : 0)] };
 }
@@ -225,22 +207,26 @@ prefetch_list (const guint32 *values, OdmRange list)
     odm_prefetch (values + list.begin + odm_range_length (list) * eighth / 8);
 }
 
-static OdmPair
-find_pair (const OdmIndex *index, const OdmQueries *queries, gsize row)
-{
-  if (!odm_bit_or_true (queries->is_asked, row))
-    return (OdmPair){ 0 };
-  OdmPair pair = { find_list (&index->heads, queries->start_keys[row]),
-                   find_list (&index->tails, queries->end_keys[row]) };
-  prefetch_list (index->heads.values, pair.heads);
-  prefetch_list (index->tails.values, pair.runs);
-  return pair;
-}
-
 static gboolean
 may_match (OdmPair pair)
 {
   return odm_range_length (pair.heads) > 0 && odm_range_length (pair.runs) > 0;
+}
+
+/* An empty pair if a table will answer the row instead. */
+static OdmPair
+find_pair (const OdmIndex *index, const OdmQueries *queries, gsize row, OdmLookups *lookups)
+{
+  if (!odm_bit_or_true (queries->is_asked, row))
+    return (OdmPair){ 0 };
+  gsize start_key, end_key;
+  OdmPair pair = { find_list (&index->heads, queries->start_keys[row], &start_key),
+                   find_list (&index->tails, queries->end_keys[row], &end_key) };
+  if (lookups && may_match (pair) && odm_lookups_add (lookups, row, start_key, end_key))
+    return (OdmPair){ 0 };
+  prefetch_list (index->heads.values, pair.heads);
+  prefetch_list (index->tails.values, pair.runs);
+  return pair;
 }
 
 static gboolean
@@ -251,12 +237,14 @@ is_among (gsize row, OdmRange rows)
 
 /* A query passes four stages, STAGE_ROWS apart. Each asks for the memory that the next will need,
  * which then arrives while other queries are answered. */
-guint
-odm_index_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmCutoff *cut,
-                  const OdmQueries *queries, OdmRange rows, const OdmTotals *totals)
+static guint
+search_slice (const OdmIndex *index, OdmPairTables *tables, const OdmCutoff *cut,
+              const OdmQueries *queries, OdmRange rows, const OdmTotals *totals)
 {
   guint flags = 0;
   OdmPair pairs[2 * STAGE_ROWS];
+  OdmLookups lookups;
+  odm_lookups_init (&lookups, tables, queries);
   for (gsize front = rows.begin; front < rows.end + 3 * STAGE_ROWS; front++) {
     gsize row = front;
     if (is_among (row, rows)) {
@@ -268,17 +256,29 @@ odm_index_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmCutoff *c
       prefetch_key (&index->tails, queries->end_keys[row]);
     }
     if (is_among (row -= STAGE_ROWS, rows))
-      pairs[row % (2 * STAGE_ROWS)] = find_pair (index, queries, row);
+      pairs[row % (2 * STAGE_ROWS)] =
+          find_pair (index, queries, row, lookups.sorted && !cut ? &lookups : NULL);
     if (is_among (row -= STAGE_ROWS, rows)) {
       OdmPair pair = pairs[row % (2 * STAGE_ROWS)];
       OdmFilter filter = odm_queries_get_filter (queries, row);
       OdmFound found = odm_found_nothing ();
       if (may_match (pair))
-        found =
-            cut ? answer_cut (index, cut, row, pair, filter) : answer (index, cache, pair, filter);
-      odm_totals_set (totals, row, &found.summary);
+        found = cut ? answer_cut (index, cut, row, pair, filter)
+                    : answer (index, tables, queries->start_keys[row], pair, filter);
+      odm_totals_set (totals, row, &found.summary.sums);
       flags |= odm_pair_get_flags (pair) | (found.has_self_match ? ODM_FLAG_SELF_MATCH : 0);
     }
   }
+  return flags | odm_lookups_answer (&lookups, index, totals);
+}
+
+guint
+odm_index_search (const OdmIndex *index, OdmPairTables *tables, const OdmCutoff *cut,
+                  const OdmQueries *queries, OdmRange rows, const OdmTotals *totals)
+{
+  guint flags = 0;
+  for (gsize row = rows.begin; row < rows.end; row += ODM_MOST_LOOKUPS)
+    flags |= search_slice (index, tables, cut, queries,
+                           (OdmRange){ row, MIN (row + ODM_MOST_LOOKUPS, rows.end) }, totals);
   return flags;
 }

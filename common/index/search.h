@@ -1,7 +1,7 @@
 /* Searches the index on one thread of the CPU. */
 #pragma once
 
-#include "index/cache.h"
+#include "index/pair-tables.h"
 
 /* Gets a range of the head list whose trips all match. Returns FALSE to stop. */
 typedef gboolean (*OdmRangeFunc) (OdmRange heads, gpointer data);
@@ -22,6 +22,6 @@ typedef struct {
 
 OdmNumberBounds *odm_index_new_number_bounds (const OdmIndex *index);
 
-/* Answers some of the queries, and returns its flags. The cache and the cut may be NULL. */
-guint odm_index_search (const OdmIndex *index, OdmCacheSlot *cache, const OdmCutoff *cut,
+/* Answers some of the queries, and returns its flags. The tables and the cut may be NULL. */
+guint odm_index_search (const OdmIndex *index, OdmPairTables *tables, const OdmCutoff *cut,
                         const OdmQueries *queries, OdmRange rows, const OdmTotals *totals);

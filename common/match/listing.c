@@ -23,7 +23,8 @@ typedef struct {
   OdmFilter filter;
   gsize most;
   GArray *matches; /* a trip's number in the high half, its rank in the low */
-  guint64 oldest_wanted;
+  guint32 oldest_wanted;
+  gsize n_steps;
 } Picker;
 
 static int
@@ -39,26 +40,62 @@ keep_newest (Picker *picker)
   g_array_sort (picker->matches, compare_matches);
   if (picker->matches->len > picker->most) {
     g_array_remove_range (picker->matches, 0, picker->matches->len - (guint) picker->most);
-    picker->oldest_wanted = g_array_index (picker->matches, guint64, 0);
+    picker->oldest_wanted = (guint32) (g_array_index (picker->matches, guint64, 0) >> 32);
   }
+}
+
+static guint32
+offer (guint32 rank, gpointer data)
+{
+  Picker *picker = data;
+  const OdmTrip *trip = &picker->index->trips[rank];
+  guint64 match = (guint64) trip->number << 32 | rank;
+  if (trip->number >= picker->oldest_wanted && odm_filter_keeps (&picker->filter, trip))
+    g_array_append_val (picker->matches, match);
+  if (picker->matches->len > 2 * picker->most + 4)
+    keep_newest (picker);
+  return picker->oldest_wanted;
 }
 
 /* Backwards, because trips with the same ending are in history order. */
 static gboolean
-pick (OdmRange heads, gpointer data)
+offer_heads (OdmRange heads, gpointer data)
 {
   Picker *picker = data;
-  for (gsize at = heads.end; at-- > heads.begin;) {
-    guint32 rank = picker->index->heads.values[at];
-    const OdmTrip *trip = &picker->index->trips[rank];
-    guint64 match = (guint64) trip->number << 32 | rank;
-    if (match < picker->oldest_wanted || !odm_filter_keeps (&picker->filter, trip))
-      continue;
-    g_array_append_val (picker->matches, match);
-    if (picker->matches->len > 2 * picker->most + 64)
-      keep_newest (picker);
-  }
+  picker->n_steps += odm_range_length (heads);
+  for (gsize at = heads.end; at-- > heads.begin;)
+    offer (picker->index->heads.values[at], picker);
   return TRUE;
+}
+
+/* Returns FALSE if the row's start key has no table. */
+static gboolean
+pick_from_table (Picker *picker, OdmPairTables *tables, const OdmQueries *queries, gsize row)
+{
+  const OdmIndex *index = picker->index;
+  OdmOrder order = odm_rule_get_order (&queries->rule);
+  OdmNewestTree tree = { index, .sorted = odm_pair_tables_get_sorted (tables, order) };
+  gsize start_key = odm_lists_find_key (&index->heads, odm_scramble (queries->start_keys[row]));
+  if (!tree.sorted || start_key == index->heads.n_keys
+      || !(tree.table = odm_pair_tables_find (tables, order, start_key)))
+    return FALSE;
+  OdmPairEntries pair = odm_pair_table_find (
+      tree.table, odm_lists_find_key (&index->tails, odm_scramble (queries->end_keys[row])),
+      odm_sorted_trips_find (tree.sorted, index->n_trips, &picker->filter));
+  OdmRange entries = odm_pair_entries_to_add (pair, &queries->rule);
+  if (odm_range_length (entries) > picker->most + ODM_CHEAP_STEPS)
+    tree = odm_pair_tables_get_newest (tables, order, start_key);
+  odm_newest_offer (&tree, entries, picker->oldest_wanted, offer, picker);
+  return TRUE;
+}
+
+static void
+pick_from_lists (Picker *picker, OdmPairTables *tables, const OdmQueries *queries, gsize row)
+{
+  OdmPair pair = odm_queries_find_pair (queries, row, picker->index);
+  odm_index_intersect (picker->index, pair, offer_heads, picker);
+  odm_pair_tables_charge (tables, odm_rule_get_order (&queries->rule), queries->start_keys[row],
+                          picker->n_steps + odm_pair_count_probes (pair));
 }
 
 static gsize
@@ -86,15 +123,16 @@ odm_listing_add_older (OdmListing *listing, const OdmPastTrip *past)
 }
 
 void
-odm_listing_search (OdmListing *listing, const OdmIndex *index, const OdmLabels *labels,
+odm_listing_search (OdmListing *listing, const OdmIndex *index, OdmPairTables *tables, const OdmLabels *labels,
                     guint32 oldest)
 {
   if (count_room (listing) == 0)
     return;
   gsize row = listing->lists->length;
   Picker picker = { index, odm_queries_get_filter (listing->queries, row), count_room (listing),
-                    g_array_set_size (listing->matches, 0), (guint64) oldest << 32 };
-  odm_index_intersect (index, odm_queries_find_pair (listing->queries, row, index), pick, &picker);
+                    g_array_set_size (listing->matches, 0), oldest, 0 };
+  if (!pick_from_table (&picker, tables, listing->queries, row))
+    pick_from_lists (&picker, tables, listing->queries, row);
   keep_newest (&picker);
   for (guint i = picker.matches->len; i-- > 0;) {
     OdmWindowLinks links;

@@ -1,8 +1,8 @@
 /* The match_list column: each query's last matches, in history order. */
 #pragma once
 
+#include "index/pair-tables.h"
 #include "index/past-trip.h"
-#include "index/query.h"
 
 typedef struct {
   const OdmQueries *queries;
@@ -25,7 +25,7 @@ void odm_listing_clear (OdmListing *listing);
 gboolean odm_listing_add_older (OdmListing *listing, const OdmPastTrip *past);
 
 /* Adds the matches in an index with windows, but none whose number is below `oldest`. */
-void odm_listing_search (OdmListing *listing, const OdmIndex *index, const OdmLabels *labels,
+void odm_listing_search (OdmListing *listing, const OdmIndex *index, OdmPairTables *tables, const OdmLabels *labels,
                          guint32 oldest);
 
 /* The ids' text must last until this call. */

@@ -41,7 +41,7 @@ typedef struct {
 
   /* Matching */
   char *history, *device, *save_history;
-  int window, list_matches;
+  int window, list_matches, table_memory;
   OdmNeighbours neighbours;
   double min_age, max_age;
   gint64 max_trips;

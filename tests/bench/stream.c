@@ -3,7 +3,7 @@
  *
  *   bench-stream QUERIES 'odmatchgpu history=... device=...'
  *
- * Prints JSON. The first pass is timed apart, since most of its queries are new to the cache. */
+ * Prints JSON. The first pass is timed apart, since the CPU builds its pair tables then. */
 #include <gst/gst.h>
 
 #include "batch/batch.h"

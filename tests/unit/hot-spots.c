@@ -1,11 +1,12 @@
 /* Links with very many trips, shaped to take every path through a search. */
 #include "devices.h"
-#include "index/cache.h"
+#include "index/query.h"
 #include "index/saved.h"
 #include "matchers.h"
 #include "scratch.h"
 
 #define WINDOW 3
+#define N_ROUNDS 6
 
 /* Enough that each warp of a heavy query's block has summaries to use. */
 #define N_SHUTTLES 50000
@@ -91,11 +92,42 @@ city_settings (const char *device, OdmNeighbours neighbours)
   return settings;
 }
 
+/* The CPU builds tables as searches pay for them, so the queries are asked again and again. Returns
+ * the bytes that the matcher then holds. */
+static gsize
+assert_rounds (const OdmSettings *settings, const Trips *history, const Trips *queries,
+               guint64 fewest_matches)
+{
+  g_autoptr (OdmMatcher) matcher = load_matcher (settings, NULL);
+  for (int round = 0; round < (settings->table_memory == 0 ? 1 : N_ROUNDS); round++) {
+    g_autoptr (GPtrArray) batches = cut_into_batches (queries, 40);
+    answer_batches (matcher, batches);
+    if (round == 0 || round == N_ROUNDS - 1)
+      g_assert_cmpuint (assert_batches (batches, settings, history, queries), >=, fewest_matches);
+    odm_matcher_wait_until_idle (matcher);
+  }
+  return odm_matcher_get_stats (matcher).placement.bytes_held;
+}
+
+/* Returns the bytes of the tables. */
+static gsize
+assert_with_and_without_tables (OdmSettings settings, const Trips *history, const Trips *queries,
+                                guint64 fewest_matches)
+{
+  gsize with = assert_rounds (&settings, history, queries, fewest_matches);
+  settings.table_memory = 0;
+  return with - assert_rounds (&settings, history, queries, fewest_matches);
+}
+
+/* More than the trips in their order, so there are entries too. */
+#define ALL_TABLES ((gsize) city->len * 32)
+
 static void
 assert_city (const OdmSettings *settings)
 {
   g_autoptr (Trips) queries = new_queries ();
-  g_assert_cmpuint (assert_matcher_agrees (settings, city, queries, 40), >, ODM_LIGHT_MATCHES);
+  g_assert_cmpuint (assert_with_and_without_tables (*settings, city, queries, ODM_LIGHT_MATCHES), >,
+                    ALL_TABLES);
 }
 
 /* Fails if a change to the index or its limits leaves the other tests on the easy paths. */
@@ -142,13 +174,57 @@ test_past (const char *device)
 static void
 test_lists (const char *device)
 {
-  OdmSettings settings = city_settings (device, ODM_NEIGHBOURS_PAST);
-  settings.list_matches = 5;
-  assert_city (&settings);
+  for (OdmNeighbours neighbours = 0; neighbours <= ODM_NEIGHBOURS_PAST; neighbours++) {
+    OdmSettings settings = city_settings (device, neighbours);
+    settings.list_matches = 1 + 20 * (int) neighbours;
+    assert_city (&settings);
+  }
 }
 
-/* One query a second, so that both limits fall on each side of every summary's bounds. The longer
- * history is heavy, so the same goes for the bounds in the cache. */
+/* Tables are in the order of ids or of times, and a history need be in neither. */
+static void
+test_shuffled_town (const char *device)
+{
+  Town town = { .n_links = 8, .longest_route = 9 };
+  g_autoptr (Trips) history = trips_new_random (5, 12000, town);
+  g_autoptr (Trips) queries = trips_new_random (6, 200, town);
+  g_autoptr (GRand) rand = g_rand_new_with_seed (7);
+  for (guint i = 0; i < history->len + queries->len; i++) {
+    Trip *trip = i < history->len ? trip_at (history, i) : trip_at (queries, i - history->len);
+    trip->id_form = ODM_ID_SIGNED;
+    trip->id = g_rand_int_range (rand, -500, 500);
+    trip->depart = g_rand_int_range (rand, -3000, 3000);
+    trip->eta = i % 2 ? g_rand_int_range (rand, 1, 90) : g_rand_double_range (rand, 1e-200, 1);
+  }
+  const char *path = trips_write (history);
+  for (OdmNeighbours neighbours = 0; neighbours <= ODM_NEIGHBOURS_PAST; neighbours++) {
+    OdmSettings settings = default_settings (device, path);
+    settings.window = 4;
+    settings.list_matches = 3;
+    settings.neighbours = neighbours;
+    settings.max_age = neighbours == ODM_NEIGHBOURS_PAST ? 2000 : -1;
+    g_assert_cmpuint (assert_with_and_without_tables (settings, history, queries, 50000), >,
+                      (gsize) history->len * 64);
+  }
+}
+
+/* From too little for any table to enough for all. */
+static void
+test_tables_keep_to_their_budget (const char *device)
+{
+  g_autoptr (Trips) queries = new_queries ();
+  OdmSettings settings = city_settings (device, ODM_NEIGHBOURS_PAST);
+  settings.table_memory = 0;
+  gsize bare = assert_rounds (&settings, city, queries, 1), tables = 0;
+  for (settings.table_memory = 1; settings.table_memory < 40; settings.table_memory *= 3) {
+    tables = assert_rounds (&settings, city, queries, 1) - bare;
+    g_assert_cmpuint (tables, <=, (gsize) settings.table_memory << 20);
+  }
+  g_assert_cmpuint (tables, >, ALL_TABLES);
+}
+
+/* One query a second, so that both limits fall on each side of every summary's bounds, and of every
+ * prefix sum. The longer history is heavy. */
 static void
 test_limits_meet_bounds (const char *device)
 {
@@ -167,11 +243,11 @@ test_limits_meet_bounds (const char *device)
     settings.neighbours = ODM_NEIGHBOURS_PAST;
     settings.min_age = 7;
     settings.max_age = sizes[i] + 20;
-    g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 300), >, sizes[i]);
+    g_assert_cmpuint (assert_with_and_without_tables (settings, history, queries, sizes[i]), >, 0);
   }
 }
 
-/* Some of these heavy pairs want the same slot of the cache, and each has its own answer. */
+/* Each pair has its own answer. */
 static void
 test_many_heavy_pairs (const char *device)
 {
@@ -200,49 +276,18 @@ test_many_heavy_pairs (const char *device)
   }
 }
 
-static OdmPair
-numbered_pair (gsize number)
-{
-  return (OdmPair){ .heads.begin = number % 1000, .runs.begin = number / 1000 };
-}
-
-static void
-test_full_cache_keeps_pairs_apart (void)
-{
-  g_autofree OdmCacheSlot *cache = g_malloc0 (ODM_CACHE_SIZE);
-  const gsize n_pairs = (gsize) 2 * ODM_CACHE_SLOTS;
-  gsize n_filled = 0, n_found = 0;
-  gboolean is_claimed;
-  for (gsize number = 0; number < n_pairs; number++) {
-    OdmCacheSlot *slot = odm_cache_find (cache, numbered_pair (number), &is_claimed);
-    g_assert_cmpint (is_claimed, ==, slot != NULL);
-    if (!slot)
-      continue;
-    g_assert_null (odm_cache_find (cache, numbered_pair (number), &is_claimed));
-    odm_slot_fill (slot, numbered_pair (number), &(OdmSummary){ .count = number });
-    n_filled++;
-  }
-  for (gsize number = 0; number < n_pairs; number++) {
-    const OdmCacheSlot *slot = odm_cache_find (cache, numbered_pair (number), &is_claimed);
-    g_assert_false (is_claimed);
-    g_assert_true (!slot || slot->summary.count == number);
-    n_found += slot ? 1 : 0;
-  }
-  g_assert_cmpuint (n_found, ==, n_filled);
-  g_assert_cmpuint (n_found, >, ODM_CACHE_SLOTS / 2);
-}
-
 int
 main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   build_city ();
   g_test_add_func ("/city-has-every-shape", test_city_has_every_shape);
-  g_test_add_func ("/full-cache-keeps-pairs-apart", test_full_cache_keeps_pairs_apart);
   add_device_test ("all", test_all);
   add_device_test ("others", test_others);
   add_device_test ("past", test_past);
   add_device_test ("lists", test_lists);
+  add_device_test ("shuffled-town", test_shuffled_town);
+  add_device_test ("tables-keep-to-their-budget", test_tables_keep_to_their_budget);
   add_device_test ("limits-meet-bounds", test_limits_meet_bounds);
   add_device_test ("many-heavy-pairs", test_many_heavy_pairs);
   return g_test_run ();

@@ -1,0 +1,95 @@
+#include "support/limits.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#define NO_LIMIT G_MAXUINT64
+
+/* The number after a label in a file; 0 for a missing file or "max". */
+static gint64
+read_number (const char *folder, const char *name, const char *label)
+{
+  g_autofree char *path = g_build_filename (folder, name, NULL);
+  g_autofree char *text = NULL;
+  const char *found = g_file_get_contents (path, &text, NULL, NULL) ? strstr (text, label) : NULL;
+  return found ? g_ascii_strtoll (found + strlen (label), NULL, 10) : 0;
+}
+
+/* Any group from ours up to the root may set a limit. */
+static guint64
+find_least_in_cgroups (guint64 (*read_limit) (const char *folder))
+{
+  guint64 least = NO_LIMIT;
+  g_autofree char *groups = NULL;
+  char *ours = g_file_get_contents ("/proc/self/cgroup", &groups, NULL, NULL)
+                   ? strstr (groups, "0::/")
+                   : NULL;
+  if (!ours)
+    return least;
+  ours += strlen ("0::");
+  for (char *end = ours + strcspn (ours, "\n"); end; end = strrchr (ours, '/')) {
+    *end = '\0';
+    g_autofree char *folder = g_strconcat ("/sys/fs/cgroup", ours, NULL);
+    guint64 limit = read_limit (folder);
+    least = MIN (least, limit);
+  }
+  return least;
+}
+
+static guint64
+cores_in_quota (gint64 quota, gint64 period)
+{
+  return quota > 0 && period > 0 ? (guint64) ((quota + period - 1) / period) : NO_LIMIT;
+}
+
+static guint64
+read_cores (const char *folder)
+{
+  return cores_in_quota (read_number (folder, "cpu.max", ""), read_number (folder, "cpu.max", " "));
+}
+
+guint64
+odm_count_allowed_cores (void)
+{
+  cpu_set_t allowed;
+  guint64 cores = sched_getaffinity (0, sizeof allowed, &allowed) == 0 ? (guint) CPU_COUNT (&allowed)
+                                                                       : g_get_num_processors ();
+  guint64 v1 = cores_in_quota (read_number ("/sys/fs/cgroup/cpu", "cpu.cfs_quota_us", ""),
+                               read_number ("/sys/fs/cgroup/cpu", "cpu.cfs_period_us", ""));
+  guint64 v2 = find_least_in_cgroups (read_cores);
+  return MIN (cores, MIN (v1, v2));
+}
+
+static guint64
+room_under (gint64 limit, gint64 used)
+{
+  return limit > 0 ? (guint64) MAX (limit - used, 0) : NO_LIMIT;
+}
+
+/* Cached files are left out, as the kernel drops them to make room. */
+static guint64
+read_room (const char *folder)
+{
+  return room_under (read_number (folder, "memory.max", ""),
+                     read_number (folder, "memory.stat", "anon ")
+                         + read_number (folder, "memory.stat", "\nshmem "));
+}
+
+guint64
+odm_count_free_bytes (void)
+{
+  struct rlimit addresses = { 0 };
+  getrlimit (RLIMIT_AS, &addresses);
+  const guint64 rooms[] = {
+    room_under (read_number ("/proc", "meminfo", "MemAvailable:") * 1024, 0),
+    room_under ((gint64) addresses.rlim_cur, read_number ("/proc/self", "status", "VmSize:") * 1024),
+    room_under (read_number ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", ""),
+                read_number ("/sys/fs/cgroup/memory", "memory.stat", "total_rss ")),
+    find_least_in_cgroups (read_room),
+  };
+  guint64 least = NO_LIMIT;
+  for (gsize i = 0; i < G_N_ELEMENTS (rooms); i++)
+    least = MIN (least, rooms[i]);
+  return least;
+}

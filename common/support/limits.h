@@ -1,0 +1,7 @@
+/* What the machine, the cgroup and the resource limits leave to this process. */
+#pragma once
+
+#include <glib.h>
+
+guint64 odm_count_allowed_cores (void);
+guint64 odm_count_free_bytes (void);
