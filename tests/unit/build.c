@@ -113,11 +113,13 @@ assert_windows (const OdmLists *lists, const OdmStore *store, OdmKeyKind kind)
 }
 
 static OdmIndex *
-build_on_gpu (const GArray *chunks, const OdmBuildOptions *options)
+build_on_gpu (const GArray *chunks, OdmBuildOptions options)
 {
+  OdmBudget no_tables = { 0 };
+  options.gpu_budget = &no_tables;
   const OdmBackend *cuda = odm_backend_get_cuda ();
   OdmContext *context = cuda->open (0, NULL);
-  OdmGpuIndex *gpu = cuda->new_index (context, options);
+  OdmGpuIndex *gpu = cuda->new_index (context, &options);
   OdmIndex *copy;
   for (guint i = 0; i < chunks->len; i++)
     g_assert_true (cuda->add_chunk (gpu, g_array_index (chunks, OdmChunk, i), NULL));
@@ -147,7 +149,7 @@ assert_builds (const char *device, gsize n_trips, LinkFunc get_link, OdmBuildOpt
       odm_index_build (store.chunks, packer.chunks->len, &options, NULL, NULL);
 
   if (g_str_equal (device, "cuda") && options.keeps_windows) {
-    g_autoptr (OdmIndex) copy = build_on_gpu (packer.chunks, &options);
+    g_autoptr (OdmIndex) copy = build_on_gpu (packer.chunks, options);
     assert_same_bytes (copy, index);
     return;
   }
@@ -202,7 +204,7 @@ test_start_and_end_keys_are_separate (void)
   odm_packer_init (&packer, 3, FALSE);
   odm_packer_add (&(OdmPastTrip){ .trip.n_keys = 1, .ends = { &one, &two, 1 } }, &packer, NULL);
   g_autoptr (OdmIndex) index = odm_index_build ((const OdmChunk *) packer.chunks->data, 1,
-                                                &(OdmBuildOptions){ 1, 3, FALSE }, NULL, NULL);
+                                                &(OdmBuildOptions){ .threads = 1, .window = 3 }, NULL, NULL);
   guint64 sums[4][4], wanted[] = { 1, 0, 0, 0 };
   odm_index_search (index, NULL, NULL, &(OdmQueries){ 4, .start_keys = starts, .end_keys = ends },
                     (OdmRange){ 0, 4 }, &(OdmTotals){ sums[0], sums[1], sums[2], sums[3] });

@@ -72,6 +72,7 @@ class History:
         learn: bool = False,
         max_trips: int = 0,
         unique: bool = False,
+        table_memory: int = -1,
         fields: Fields = None,
         strict: bool = False,
         threads: int = 0,
@@ -84,7 +85,7 @@ class History:
             learn=learn,
         )
         settings = _arguments.settings(
-            window=window, device=device, max_trips=max_trips, unique=unique
+            window=window, device=device, max_trips=max_trips, unique=unique, table_memory=table_memory
         )
         self._window: int = settings["window"]
         self._warnings = Warnings()
