@@ -150,8 +150,9 @@ struct Index : OdmGpuIndex {
   {
     std::unique_ptr<SearchStream> stream = gpu ().search_streams.take (error);
     if (!stream
-        || !stream->start (arrays.view, get_tables (odm_rule_get_order (&search->queries.rule)), gpu ().n_multiprocessors,
-                           *search, gpu ().answers->holds (search->totals.counts), error))
+        || !stream->start (arrays.view, get_tables (odm_rule_get_order (&search->queries.rule)),
+                           gpu ().n_multiprocessors, *search,
+                           gpu ().answers->holds (search->totals.counts), error))
       return false;
     search->work = stream.release ();
     return true;

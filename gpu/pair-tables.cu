@@ -1,5 +1,5 @@
-/* Builds pair tables for a group of start keys at a time. Each entry becomes one number, made of its
- * start key, its end key and its position, and a radix sort does the rest. */
+/* Builds pair tables for a group of start keys at a time. Each entry becomes one number, made of
+ * its start key, its end key and its position, and a radix sort does the rest. */
 #include <algorithm>
 #include <cub/device/device_radix_sort.cuh>
 
@@ -69,13 +69,15 @@ list_end_keys (gsize n_runs, OdmIndex index, guint32 *counts, guint32 *end_keys)
   OdmRange ranks = { 0, 0 };
   guint32 key = 0;
   if (gsize run = thread_number (); run < n_runs) {
-    key = static_cast<guint32> (odm_first_key_from (tails.starts, 0, tails.n_keys, 2 * run + 1) - 1);
+    key =
+        static_cast<guint32> (odm_first_key_from (tails.starts, 0, tails.n_keys, 2 * run + 1) - 1);
     ranks = { tails.values[2 * run], MIN (tails.values[2 * run + 1], index.n_trips) };
   }
   bool is_long = ranks.end > ranks.begin + WARP / 4;
   if (!is_long)
     add_end_key (index, key, ranks, 1, counts, end_keys);
-  for (unsigned waiting = __ballot_sync (ALL_LANES, is_long); waiting != 0; waiting &= waiting - 1) {
+  for (unsigned waiting = __ballot_sync (ALL_LANES, is_long); waiting != 0;
+       waiting &= waiting - 1) {
     int owner = __ffs (static_cast<int> (waiting)) - 1;
     OdmRange shared = { __shfl_sync (ALL_LANES, ranks.begin, owner) + lane (),
                         __shfl_sync (ALL_LANES, ranks.end, owner) };
@@ -83,7 +85,8 @@ list_end_keys (gsize n_runs, OdmIndex index, guint32 *counts, guint32 *end_keys)
   }
 }
 
-/* Every trip gets `window` entries. Those that it has no end key for get one that nobody asks for. */
+/* Every trip gets `window` entries. Those that it has no end key for get one that nobody asks for.
+ */
 __global__ void
 write_entries (gsize n_entries, OdmIndex index, Group group, const guint32 *positions,
                const guint32 *end_keys, guint64 *entries)
@@ -93,7 +96,8 @@ write_entries (gsize n_entries, OdmIndex index, Group group, const guint32 *posi
   auto at = static_cast<guint32> (thread_number ());
   gsize member = odm_bisect (group.first_entries, { 0, group.n_start_keys }, at + 1) - 1;
   guint32 offset = at - group.first_entries[member];
-  gsize rank = index.heads.values[index.heads.starts[group.start_keys[member]] + offset / index.window];
+  gsize rank =
+      index.heads.values[index.heads.starts[group.start_keys[member]] + offset / index.window];
   guint64 end_key = MIN (end_keys[rank * index.window + offset % index.window], index.tails.n_keys);
   entries[at] = (member << group.end_key_bits | end_key) << group.position_bits | positions[rank];
 }
@@ -126,7 +130,8 @@ unpack_entries (gsize n_entries, Group group, const guint64 *entries, const guin
     return;
   arrays.positions[at] = low_bits (entries[at], group.position_bits);
   if (starts_list (group, entries, at)) {
-    arrays.end_keys[lists_so_far[at] - 1] = low_bits (entries[at] >> group.position_bits, group.end_key_bits);
+    arrays.end_keys[lists_so_far[at] - 1] =
+        low_bits (entries[at] >> group.position_bits, group.end_key_bits);
     arrays.starts[lists_so_far[at] - 1] = static_cast<guint32> (at);
   }
   if (at == n_entries - 1)
@@ -191,8 +196,8 @@ struct Builder : Launcher {
   bool find_popular_keys ()
   {
     std::vector<guint64> starts (index.heads.n_keys + 1);
-    CUDA_TRY (cudaMemcpyAsync (starts.data (), index.heads.starts, starts.size () * sizeof (guint64),
-                               cudaMemcpyDeviceToHost, stream));
+    CUDA_TRY (cudaMemcpyAsync (starts.data (), index.heads.starts,
+                               starts.size () * sizeof (guint64), cudaMemcpyDeviceToHost, stream));
     if (!wait ())
       return false;
     for (guint32 number = 0; number < index.heads.n_keys; number++)
@@ -216,8 +221,9 @@ struct Builder : Launcher {
     auto *ranks = positions.get<guint32> ();
     return launch (write_sort_keys, n_trips, index, order, keys, ranks)
            && run_cub ([&] (void *memory, size_t &size) {
-                return cub::DeviceRadixSort::SortPairs (memory, size, keys, sorted_keys, ranks, sorted.ranks,
-                                                        static_cast<int> (n_trips), 0, 64, stream);
+                return cub::DeviceRadixSort::SortPairs (memory, size, keys, sorted_keys, ranks,
+                                                        sorted.ranks, static_cast<int> (n_trips), 0,
+                                                        64, stream);
               });
   }
 
@@ -227,7 +233,8 @@ struct Builder : Launcher {
       return false;
     CUDA_TRY (cudaMemsetAsync (end_keys.get (), 0xff, end_keys.size (), stream));
     CUDA_TRY (cudaMemsetAsync (positions.get (), 0, positions.size (), stream));
-    return launch (list_end_keys, index.tails.n_values / 2, index, positions.get<guint32> (), end_keys.get<guint32> ())
+    return launch (list_end_keys, index.tails.n_values / 2, index, positions.get<guint32> (),
+                   end_keys.get<guint32> ())
            && launch (place_trips, index.n_trips, index, order, sorted, positions.get<guint32> ());
   }
 
@@ -237,13 +244,16 @@ struct Builder : Launcher {
     if (!keep (&tables, index.heads.n_keys))
       return false;
     CUDA_TRY (cudaMemsetAsync (tables, 0, index.heads.n_keys * sizeof *tables, stream));
-    gsize most = MIN (odm_budget_count_left (budget) / MOST_BYTES_AN_ENTRY, gsize{ G_MAXINT }), total = 0;
-    popular.erase (popular.begin (), std::find_if (popular.begin (), popular.end (), [most] (PopularKey key) {
-                     return key.n_entries <= most;
-                   }));
+    gsize most = MIN (odm_budget_count_left (budget) / MOST_BYTES_AN_ENTRY, gsize{ G_MAXINT }),
+          total = 0;
+    popular.erase (popular.begin (),
+                   std::find_if (popular.begin (), popular.end (),
+                                 [most] (PopularKey key) { return key.n_entries <= most; }));
     for (PopularKey key : popular)
       total += key.n_entries;
-    capacity = popular.empty () ? 0 : MAX (popular[0].n_entries, std::min ({ total, most / 4, GROUP_ENTRIES }));
+    capacity = popular.empty ()
+                   ? 0
+                   : MAX (popular[0].n_entries, std::min ({ total, most / 4, GROUP_ENTRIES }));
     return entries.take (budget, capacity * sizeof (guint64), error)
            && spare.take (budget, capacity * sizeof (guint64), error)
            && marks.take (budget, capacity * sizeof (guint32), error)
@@ -253,11 +263,13 @@ struct Builder : Launcher {
   /* Takes the keys from popular[first] on that fit the scratch arrays and an entry's bits. */
   bool make_group (gsize first, Group *group, gsize *n_entries)
   {
-    guint position_bits = g_bit_storage (index.n_trips), end_key_bits = g_bit_storage (index.tails.n_keys);
+    guint position_bits = g_bit_storage (index.n_trips),
+          end_key_bits = g_bit_storage (index.tails.n_keys);
     gsize most_keys = gsize{ 1 } << (64 - position_bits - end_key_bits);
     std::vector<guint32> numbers, first_entries = { 0 };
     for (gsize i = first; i < popular.size () && numbers.size () < most_keys
-                          && first_entries.back () + popular[i].n_entries <= capacity; i++) {
+                          && first_entries.back () + popular[i].n_entries <= capacity;
+         i++) {
       numbers.push_back (popular[i].number);
       first_entries.push_back (first_entries.back () + static_cast<guint32> (popular[i].n_entries));
     }
@@ -273,23 +285,28 @@ struct Builder : Launcher {
   bool keep_arrays (gsize n_entries, gsize n_sums, gsize n_lists, GroupArrays *arrays)
   {
     guint8 *memory = nullptr;
-    if (!keep (&memory, n_sums * sizeof (OdmSums) + (n_entries + 2 * n_lists + 1) * sizeof (guint32)))
+    if (!keep (&memory,
+               n_sums * sizeof (OdmSums) + (n_entries + 2 * n_lists + 1) * sizeof (guint32)))
       return false;
     auto *numbers = reinterpret_cast<guint32 *> (memory + n_sums * sizeof (OdmSums));
-    *arrays = { reinterpret_cast<OdmSums *> (memory), numbers, numbers + n_entries, numbers + n_entries + n_lists + 1 };
+    *arrays = { reinterpret_cast<OdmSums *> (memory), numbers, numbers + n_entries,
+                numbers + n_entries + n_lists + 1 };
     return true;
   }
 
   bool build_group (const Group &group, gsize n_entries)
   {
     cub::DoubleBuffer<guint64> keys (entries.get<guint64> (), spare.get<guint64> ());
-    int n_bits = static_cast<int> (MIN (64U, group.position_bits + group.end_key_bits + g_bit_storage (group.n_start_keys - 1)));
+    int n_bits = static_cast<int> (MIN (64U, group.position_bits + group.end_key_bits
+                                                 + g_bit_storage (group.n_start_keys - 1)));
     gsize n_sums = n_entries / ODM_PREFIX_SPAN + 1;
     guint32 *lists_so_far = marks.get<guint32> (), n_lists = 0;
     GroupArrays arrays = {};
-    return launch (write_entries, n_entries, index, group, positions.get<guint32> (), end_keys.get<guint32> (), keys.Current ())
+    return launch (write_entries, n_entries, index, group, positions.get<guint32> (),
+                   end_keys.get<guint32> (), keys.Current ())
            && run_cub ([&] (void *memory, size_t &size) {
-                return cub::DeviceRadixSort::SortKeys (memory, size, keys, static_cast<int> (n_entries), 0, n_bits, stream);
+                return cub::DeviceRadixSort::SortKeys (
+                    memory, size, keys, static_cast<int> (n_entries), 0, n_bits, stream);
               })
            && launch (mark_list_starts, n_entries, group, keys.Current (), lists_so_far)
            && accumulate (lists_so_far, n_entries, &n_lists)
@@ -297,8 +314,9 @@ struct Builder : Launcher {
            && launch (unpack_entries, n_entries, group, keys.Current (), lists_so_far, arrays)
            && launch (add_up_spans, n_sums, sorted, arrays)
            && run_cub ([&] (void *memory, size_t &size) {
-                return cub::DeviceScan::InclusiveScan (memory, size, arrays.prefix_sums, arrays.prefix_sums,
-                                                       AddSums{}, static_cast<int> (n_sums), stream);
+                return cub::DeviceScan::InclusiveScan (memory, size, arrays.prefix_sums,
+                                                       arrays.prefix_sums, AddSums{},
+                                                       static_cast<int> (n_sums), stream);
               })
            && launch (publish_tables, group.n_start_keys, group, lists_so_far, arrays, tables);
   }

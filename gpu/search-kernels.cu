@@ -121,7 +121,8 @@ look_up (const __grid_constant__ SearchArguments arguments)
     const OdmSortedTrips *sorted = &arguments.tables.sorted;
     OdmPairTable table = arguments.tables.tables[start_key];
     if (table.n_end_keys == 0) {
-      arguments.light_rows[atomicAdd (&arguments.counters->n_light, 1)] = static_cast<guint32> (row);
+      arguments.light_rows[atomicAdd (&arguments.counters->n_light, 1)] =
+          static_cast<guint32> (row);
       return;
     }
     OdmFilter filter = odm_queries_get_filter (&queries, row);
@@ -202,8 +203,9 @@ __launch_bounds__ (HEAVY_WARPS *WARP, 2)
 {
   for (guint i = blockIdx.x; i < arguments.counters->n_heavy; i += gridDim.x) {
     guint32 row = arguments.heavy_rows[i];
-    OdmFound found = search_by_block (arguments.index, odm_queries_find_pair (&arguments.queries, row, &arguments.index),
- odm_queries_get_filter (&arguments.queries, row));
+    OdmFound found = search_by_block (
+        arguments.index, odm_queries_find_pair (&arguments.queries, row, &arguments.index),
+        odm_queries_get_filter (&arguments.queries, row));
     if (threadIdx.x == 0) {
       odm_totals_set (&arguments.totals, row, &found.summary.sums);
       report_flags (arguments.counters, found.has_self_match ? ODM_FLAG_SELF_MATCH : 0);
@@ -232,8 +234,10 @@ launch_search (const SearchArguments &arguments, int n_multiprocessors, cudaStre
     return true;
   if (arguments.tables.tables)
     look_up<<<count_blocks (n_queries, LOOKUP_THREADS), LOOKUP_THREADS, 0, stream>>> (arguments);
-  /* The host does not know how many rows are left to each of these, and asking would make it wait. */
-  search_light<<<count_blocks (n_queries, LIGHT_WARPS), LIGHT_WARPS * WARP, 0, stream>>> (arguments);
+  /* The host does not know how many rows are left to each of these, and asking would make it wait.
+   */
+  search_light<<<count_blocks (n_queries, LIGHT_WARPS), LIGHT_WARPS * WARP, 0, stream>>> (
+      arguments);
   search_heavy<<<static_cast<unsigned> (
                      MIN (n_queries, 2 * static_cast<gsize> (n_multiprocessors))),
                  HEAVY_WARPS * WARP, 0, stream>>> (arguments);

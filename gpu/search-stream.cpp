@@ -113,7 +113,13 @@ SearchStream::start (const OdmIndex &index, const PairTablesView &tables, int n_
   OdmTotals totals = { stage<guint64> (nullptr, n), stage<guint64> (nullptr, n),
                        stage<guint64> (nullptr, n), stage<guint64> (nullptr, n) };
   gsize download_end = used_;
-  arguments_ = { index, tables, queries, totals, counters, stage<guint32> (nullptr, n), stage<guint32> (nullptr, n) };
+  arguments_ = { index,
+                 tables,
+                 queries,
+                 totals,
+                 counters,
+                 stage<guint32> (nullptr, n),
+                 stage<guint32> (nullptr, n) };
 
   return mark (UPLOAD_START, search, error)
          && check (cudaMemcpyAsync (device_.get (), staging_.get (), upload_end,

@@ -57,7 +57,7 @@ derive_options (const OdmSettings *settings)
     .listener = settings->listener,
     .build = { odm_thread_count ((guint) settings->threads), window,
                !is_fixed || settings->list_matches > 0 || odm_is_set (settings->save_history),
- .order = odm_rule_get_order (&(OdmRule){ .neighbours = settings->neighbours }) },
+               .order = odm_rule_get_order (&(OdmRule){ .neighbours = settings->neighbours }) },
     .is_fixed = is_fixed,
     .full_size = G_MAXUINT64,
   };
@@ -188,7 +188,8 @@ adopt_saved (OdmHistory *history, const OdmInput *input, GError **error)
   history->admission.end_without_id = facts->n_without_id > 0 ? facts->n_trips : 0;
   if (facts->n_trips == 0)
     return TRUE;
-  OdmSegment *segment = odm_segment_new (0, facts->n_trips, saved.index, saved.labels, &history->options.build);
+  OdmSegment *segment =
+      odm_segment_new (0, facts->n_trips, saved.index, saved.labels, &history->options.build);
   saved = (OdmSaved){ 0 };
   return odm_segment_set_append (history->segments, segment, error);
 }

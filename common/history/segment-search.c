@@ -141,8 +141,9 @@ search_index (const OdmSegmentSearch *part, const OdmSegment *segment, OdmRange 
   OdmTotals totals = is_first ? totals_from (&part->whole->totals, base)
                               : (OdmTotals){ sums[0], sums[1], sums[2], sums[3] };
   OdmQueries queries = slice_queries (&part->whole->queries, base, rows.end);
-  guint flags = odm_index_search (segment->index, segment->tables, is_cut ? &cutoff : NULL, &queries,
-                                  (OdmRange){ rows.begin - base, rows.end - base }, &totals);
+  guint flags =
+      odm_index_search (segment->index, segment->tables, is_cut ? &cutoff : NULL, &queries,
+                        (OdmRange){ rows.begin - base, rows.end - base }, &totals);
   if (!is_first)
     add_totals (&part->whole->totals, &totals, base, rows);
   return flags;
@@ -246,7 +247,8 @@ list_row (const OdmSnapshot *snapshot, gsize row, OdmMemtableScratch scratch, Od
     if (segment->memtable)
       odm_memtable_search (segment->memtable, numbers, queries, row, scratch, list_match, &lister);
     else
-      odm_listing_search (listing, segment->index, segment->tables, &segment->labels, (guint32) numbers.begin);
+      odm_listing_search (listing, segment->index, segment->tables, &segment->labels,
+                          (guint32) numbers.begin);
   }
 }
 

@@ -355,7 +355,7 @@ odm_segment_set_get_placement (OdmSegmentSet *set, OdmHistoryMark *mark)
   ODM_LOCK (&set->lock);
   *mark = set->mark;
   gsize n_bytes = mark->n_bytes + odm_budget_count_used (set->options->build.host_budget)
- + odm_budget_count_used (set->options->build.gpu_budget);
+                  + odm_budget_count_used (set->options->build.gpu_budget);
   gboolean is_on_gpu = FALSE;
   for (guint place = 0; place < set->segments->len; place++) {
     n_bytes += odm_segment_count_bytes (at (set, place));

@@ -11,7 +11,8 @@ odm_segment_new_memtable (guint64 first, guint window, gsize capacity, GError **
 }
 
 OdmSegment *
-odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels, const OdmBuildOptions *options)
+odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels,
+                 const OdmBuildOptions *options)
 {
   OdmSegment segment = { .first = first, .end = first + n_trips, .index = index, .labels = labels };
   if (index)
@@ -27,7 +28,8 @@ build (guint64 first, const GArray *chunks, const OdmPacker *packer, OdmBuildOpt
   options.threads = (options.threads + 1) / 2;
   OdmIndex *index =
       odm_index_build ((const OdmChunk *) chunks->data, chunks->len, &options, cancel, error);
-  return index ? odm_segment_new (first, packer->n_trips, index, odm_packer_make_labels (packer), &options)
+  return index ? odm_segment_new (first, packer->n_trips, index, odm_packer_make_labels (packer),
+                                  &options)
                : NULL;
 }
 

@@ -26,7 +26,8 @@ typedef struct {
 OdmSegment *odm_segment_new_memtable (guint64 first, guint window, gsize capacity, GError **error);
 
 /* Takes the index and the labels. */
-OdmSegment *odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels, const OdmBuildOptions *options);
+OdmSegment *odm_segment_new (guint64 first, guint64 n_trips, OdmIndex *index, OdmLabels labels,
+                             const OdmBuildOptions *options);
 
 /* One index of the trips first .. end - 1 in an array of segments. It is built on half of the
  * threads, so that searches find a free core. */

@@ -148,11 +148,8 @@ odm_found_add_trip (OdmFound *found, const OdmFilter *filter, const OdmTrip *tri
 {
   if (!odm_filter_keeps (filter, trip))
     return;
-  OdmSummary one = { odm_sums_of (trip->log_eta),
-                     trip->finish,
-                     trip->finish,
-                     trip->has_id ? trip->id : G_MAXINT64,
-                     trip->has_id ? trip->id : G_MININT64 };
+  OdmSummary one = { odm_sums_of (trip->log_eta), trip->finish, trip->finish,
+                     trip->has_id ? trip->id : G_MAXINT64, trip->has_id ? trip->id : G_MININT64 };
   odm_summary_merge (&found->summary, &one);
   found->has_self_match |= odm_filter_is_trip (filter, trip);
 }

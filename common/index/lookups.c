@@ -99,7 +99,8 @@ find_entries (const OdmLookup *group, gsize count, const OdmRange *positions, Od
   }
   bisect_each (bisections, 2 * count);
   for (gsize i = 0; i < count; i++)
-    pairs[i].picked = (OdmRange){ bisections[2 * i].range.begin, bisections[2 * i + 1].range.begin };
+    pairs[i].picked =
+        (OdmRange){ bisections[2 * i].range.begin, bisections[2 * i + 1].range.begin };
 }
 
 static void

@@ -39,7 +39,8 @@ odm_newest_fill_nodes (const OdmNewestTree *tree, guint32 *nodes)
   Levels levels = measure (tree->table);
   memset (nodes, 0, levels.starts[levels.top + 1] * sizeof *nodes);
   for (gsize entry = 0; entry < levels.n_entries; entry++) {
-    guint32 number = odm_pair_table_get_trip (tree->table, tree->sorted, tree->index, entry)->number;
+    guint32 number =
+        odm_pair_table_get_trip (tree->table, tree->sorted, tree->index, entry)->number;
     nodes[entry / N_CHILDREN] = MAX (nodes[entry / N_CHILDREN], number);
   }
   for (guint level = 1; level < levels.top; level++) {
@@ -62,7 +63,8 @@ offer_each (Walk *walk, OdmRange entries)
 {
   const OdmNewestTree *tree = walk->tree;
   for (gsize entry = entries.end; entry-- > entries.begin;)
-    walk->lowest_wanted = walk->offer (tree->sorted->ranks[tree->table->positions[entry]], walk->data);
+    walk->lowest_wanted =
+        walk->offer (tree->sorted->ranks[tree->table->positions[entry]], walk->data);
 }
 
 /* The entries lie under one node of the level above. */

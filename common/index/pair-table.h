@@ -189,7 +189,8 @@ odm_pair_table_add_up (const OdmPairTable *table, const OdmSortedTrips *sorted, 
   OdmRange whole = odm_round_to_spans (range);
   OdmSums sums = table->prefix_sums[whole.end / ODM_PREFIX_SPAN];
   odm_sums_subtract (&sums, table->prefix_sums[whole.begin / ODM_PREFIX_SPAN]);
-  odm_sums_add (&sums, odm_sorted_trips_add_up (sorted, table->positions, range.begin, whole.begin));
+  odm_sums_add (&sums,
+                odm_sorted_trips_add_up (sorted, table->positions, range.begin, whole.begin));
   odm_sums_add (&sums, odm_sorted_trips_add_up (sorted, table->positions, whole.end, range.end));
   return sums;
 }

@@ -58,8 +58,8 @@ odm_pair_tables_new (const OdmIndex *index, OdmBudget *budget, guint threads)
   *tables = (OdmPairTables){ .index = index,
                              .budget = budget,
                              .threads = threads,
- .pool = odm_pool_new ("odm-sort", 1),
- .orderings = { { tables }, { tables } },
+                             .pool = odm_pool_new ("odm-sort", 1),
+                             .orderings = { { tables }, { tables } },
                              .slabs = g_ptr_array_new_with_free_func (odm_free) };
   g_mutex_init (&tables->lock);
   return tables;
@@ -83,7 +83,8 @@ odm_pair_tables_free (OdmPairTables *tables)
 const OdmSortedTrips *
 odm_pair_tables_get_sorted (OdmPairTables *tables, OdmOrder order)
 {
-  return tables && tables->orderings[order].start_keys ? &tables->orderings[order].sorted.trips : NULL;
+  return tables && tables->orderings[order].start_keys ? &tables->orderings[order].sorted.trips
+                                                       : NULL;
 }
 
 const OdmPairTable *
@@ -225,10 +226,13 @@ build_table (OdmPairTables *tables, const OdmSortedIndex *sorted, OdmRange heads
   const OdmIndex *index = tables->index;
   gsize n_trips = odm_range_length (heads);
   gsize scratch_size = 2 * n_trips * sizeof (guint64) + index->tails.n_keys * sizeof (guint32);
-  guint64 *scratch = n_trips * index->window <= G_MAXUINT32 ? try_alloc (tables, scratch_size) : NULL;
+  guint64 *scratch =
+      n_trips * index->window <= G_MAXUINT32 ? try_alloc (tables, scratch_size) : NULL;
   if (!scratch)
     return NULL;
-  Build build = { index, sorted, n_trips, scratch, scratch + n_trips, (guint32 *) (scratch + 2 * n_trips) };
+  Build build = {
+    index, sorted, n_trips, scratch, scratch + n_trips, (guint32 *) (scratch + 2 * n_trips)
+  };
   count_entries (&build, index->heads.values + heads.begin);
   OdmPairTable *table = fill_table (tables, &build);
   odm_free (scratch);
@@ -297,7 +301,8 @@ odm_pair_tables_charge (OdmPairTables *tables, OdmOrder order, gint64 start_key,
   if (!start_keys) {
     if (pays_for (&ordering->spent, steps, 4 * index->heads.n_values))
       ordering->sorting = odm_pool_start (tables->pool, 1, sort_index, ordering, NULL, NULL);
-  } else if (pays_for (&start_keys[number].spent, steps, odm_range_length (heads) * index->window + index->tails.n_keys / 2)) {
+  } else if (pays_for (&start_keys[number].spent, steps,
+                       odm_range_length (heads) * index->window + index->tails.n_keys / 2)) {
     start_keys[number].table = build_table (tables, &ordering->sorted, heads);
   }
 }

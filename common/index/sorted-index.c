@@ -53,7 +53,8 @@ list_end_keys (const Sorting *sorting, OdmRange ranks)
   gsize window = sorting->index->window;
   guint32 *end_keys = sorting->sorted->end_keys;
   guint8 *counts = sorting->n_end_keys;
-  memset (end_keys + ranks.begin * window, 0xff, odm_range_length (ranks) * window * sizeof (guint32));
+  memset (end_keys + ranks.begin * window, 0xff,
+          odm_range_length (ranks) * window * sizeof (guint32));
   memset (counts + ranks.begin, 0, odm_range_length (ranks));
   for (gsize key = 0; key < tails->n_keys; key++) {
     OdmRange runs = { tails->starts[key], tails->starts[key + 1] };
@@ -117,9 +118,10 @@ odm_sorted_index_init (OdmSortedIndex *sorted, const OdmIndex *index, OdmOrder o
                       .items = odm_try_alloc (n_trips * sizeof (guint64), NULL),
                       .spare = odm_try_alloc (n_trips * sizeof (guint64), NULL),
                       .n_end_keys = (guint8 *) sorted->trips.ranks /* not yet needed */ };
-  gboolean is_done = sorted->trips.values && sorted->trips.ranks && sorted->positions
-                     && sorted->end_keys && sorting.items && sorting.spare
-                     && odm_run_tasks (threads, sorting.n_slices + 1, sort_or_list, &sorting, NULL, NULL);
+  gboolean is_done =
+      sorted->trips.values && sorted->trips.ranks && sorted->positions && sorted->end_keys
+      && sorting.items && sorting.spare
+      && odm_run_tasks (threads, sorting.n_slices + 1, sort_or_list, &sorting, NULL, NULL);
   sorted->trips.log_etas = (gint64 *) sorting.spare;
   is_done = is_done && odm_run_tasks (threads, sorting.n_slices, place_trips, &sorting, NULL, NULL);
   odm_free (sorting.items);

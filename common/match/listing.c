@@ -123,14 +123,18 @@ odm_listing_add_older (OdmListing *listing, const OdmPastTrip *past)
 }
 
 void
-odm_listing_search (OdmListing *listing, const OdmIndex *index, OdmPairTables *tables, const OdmLabels *labels,
-                    guint32 oldest)
+odm_listing_search (OdmListing *listing, const OdmIndex *index, OdmPairTables *tables,
+                    const OdmLabels *labels, guint32 oldest)
 {
   if (count_room (listing) == 0)
     return;
   gsize row = listing->lists->length;
-  Picker picker = { index, odm_queries_get_filter (listing->queries, row), count_room (listing),
-                    g_array_set_size (listing->matches, 0), oldest, 0 };
+  Picker picker = { index,
+                    odm_queries_get_filter (listing->queries, row),
+                    count_room (listing),
+                    g_array_set_size (listing->matches, 0),
+                    oldest,
+                    0 };
   if (!pick_from_table (&picker, tables, listing->queries, row))
     pick_from_lists (&picker, tables, listing->queries, row);
   keep_newest (&picker);

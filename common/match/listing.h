@@ -25,8 +25,8 @@ void odm_listing_clear (OdmListing *listing);
 gboolean odm_listing_add_older (OdmListing *listing, const OdmPastTrip *past);
 
 /* Adds the matches in an index with windows, but none whose number is below `oldest`. */
-void odm_listing_search (OdmListing *listing, const OdmIndex *index, OdmPairTables *tables, const OdmLabels *labels,
-                         guint32 oldest);
+void odm_listing_search (OdmListing *listing, const OdmIndex *index, OdmPairTables *tables,
+                         const OdmLabels *labels, guint32 oldest);
 
 /* The ids' text must last until this call. */
 void odm_listing_end_row (OdmListing *listing);

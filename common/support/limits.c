@@ -53,8 +53,9 @@ guint64
 odm_count_allowed_cores (void)
 {
   cpu_set_t allowed;
-  guint64 cores = sched_getaffinity (0, sizeof allowed, &allowed) == 0 ? (guint) CPU_COUNT (&allowed)
-                                                                       : g_get_num_processors ();
+  guint64 cores = sched_getaffinity (0, sizeof allowed, &allowed) == 0
+                      ? (guint) CPU_COUNT (&allowed)
+                      : g_get_num_processors ();
   guint64 v1 = cores_in_quota (read_number ("/sys/fs/cgroup/cpu", "cpu.cfs_quota_us", ""),
                                read_number ("/sys/fs/cgroup/cpu", "cpu.cfs_period_us", ""));
   guint64 v2 = find_least_in_cgroups (read_cores);
@@ -83,7 +84,8 @@ odm_count_free_bytes (void)
   getrlimit (RLIMIT_AS, &addresses);
   const guint64 rooms[] = {
     room_under (read_number ("/proc", "meminfo", "MemAvailable:") * 1024, 0),
-    room_under ((gint64) addresses.rlim_cur, read_number ("/proc/self", "status", "VmSize:") * 1024),
+    room_under ((gint64) addresses.rlim_cur,
+                read_number ("/proc/self", "status", "VmSize:") * 1024),
     room_under (read_number ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", ""),
                 read_number ("/sys/fs/cgroup/memory", "memory.stat", "total_rss ")),
     find_least_in_cgroups (read_room),

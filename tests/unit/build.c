@@ -203,8 +203,9 @@ test_start_and_end_keys_are_separate (void)
   g_auto (OdmPacker) packer;
   odm_packer_init (&packer, 3, FALSE);
   odm_packer_add (&(OdmPastTrip){ .trip.n_keys = 1, .ends = { &one, &two, 1 } }, &packer, NULL);
-  g_autoptr (OdmIndex) index = odm_index_build ((const OdmChunk *) packer.chunks->data, 1,
-                                                &(OdmBuildOptions){ .threads = 1, .window = 3 }, NULL, NULL);
+  g_autoptr (OdmIndex) index =
+      odm_index_build ((const OdmChunk *) packer.chunks->data, 1,
+                       &(OdmBuildOptions){ .threads = 1, .window = 3 }, NULL, NULL);
   guint64 sums[4][4], wanted[] = { 1, 0, 0, 0 };
   odm_index_search (index, NULL, NULL, &(OdmQueries){ 4, .start_keys = starts, .end_keys = ends },
                     (OdmRange){ 0, 4 }, &(OdmTotals){ sums[0], sums[1], sums[2], sums[3] });
