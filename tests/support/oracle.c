@@ -7,6 +7,7 @@ default_settings (const char *device, const char *history)
                         .device = (char *) device,
                         .window = 10,
                         .threads = 2,
+                        .table_memory = -1,
                         .max_age = -1 };
 }
 

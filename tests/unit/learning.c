@@ -520,6 +520,7 @@ outgrow_cpu (OdmSettings settings, gint64 max_trips)
   settings.history = (char *) trips_write (trips);
   settings.learn = FALSE;
   settings.max_trips = max_trips;
+  settings.table_memory = 0; /* with tables, the CPU would be idle */
   g_autoptr (OdmMatcher) matcher = try_load_matcher (&settings, NULL, NULL);
   g_assert_cmpstr (odm_matcher_get_stats (matcher).placement.device, ==, "cpu");
   for (gboolean has_tried = FALSE; !has_tried;) {
@@ -576,6 +577,7 @@ test_auto_returns_to_a_gpu_that_was_full (void)
   OdmSettings settings = mock_settings ("auto", STEP_NONE);
   settings.max_trips = 20000;
   settings.memtable_trips = 400;
+  settings.table_memory = 0;
   g_auto (Pair) pair = { settings, try_load_matcher (&settings, NULL, NULL), trips_new (),
                          g_string_new (""), 0 };
   wait_for_device (&pair, "cuda:0", "busy");
