@@ -39,6 +39,8 @@ SearchStream::reserve (gsize n_queries, GError **error)
   capacity_ = 0;
   if (!staging_.allocate (size, error) || !device_.allocate (size, error))
     return false;
+  /* The padding between the totals is copied back with them. */
+  CUDA_TRY (cudaMemsetAsync (device_.get (), 0, size, stream_));
   capacity_ = capacity;
   return true;
 }

@@ -85,7 +85,11 @@ class History:
             learn=learn,
         )
         settings = _arguments.settings(
-            window=window, device=device, max_trips=max_trips, unique=unique, table_memory=table_memory
+            window=window,
+            device=device,
+            max_trips=max_trips,
+            unique=unique,
+            table_memory=table_memory,
         )
         self._window: int = settings["window"]
         self._warnings = Warnings()
