@@ -59,7 +59,7 @@ odm_pair_tables_new (const OdmIndex *index, OdmBudget *budget, guint threads)
                              .budget = budget,
                              .threads = threads,
                              .pool = odm_pool_new ("odm-sort", 1),
-                             .orderings = { { tables }, { tables } },
+                             .orderings = { { .tables = tables }, { .tables = tables } },
                              .slabs = g_ptr_array_new_with_free_func (odm_free) };
   g_mutex_init (&tables->lock);
   return tables;
@@ -266,9 +266,10 @@ sort_index (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **erro
   odm_budget_open (tables->budget, odm_count_free_bytes ());
   if (!odm_budget_take (tables->budget, size))
     return TRUE;
-  if (!odm_sorted_index_init (&ordering->sorted, tables->index,
-                              (OdmOrder) (ordering - tables->orderings), tables->threads)
-      || !(ordering->start_keys = g_try_new0 (StartKey, n_keys))) {
+  if (odm_sorted_index_init (&ordering->sorted, tables->index,
+                             (OdmOrder) (ordering - tables->orderings), tables->threads))
+    ordering->start_keys = g_try_new0 (StartKey, n_keys);
+  if (ordering->start_keys == NULL) {
     odm_sorted_index_clear (&ordering->sorted);
     odm_budget_give_back (tables->budget, size);
     return TRUE;
