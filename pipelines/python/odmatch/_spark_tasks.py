@@ -21,6 +21,9 @@ from odmatch._trips import Reading
 
 Batches: TypeAlias = "Iterator[pa.RecordBatch]"
 
+# Tasks share an executor's memory, so each cannot take half of what is free.
+TABLE_MEBIBYTES = 256
+
 # Trips as the core has read them: ids as their 64-bit keys, and times in seconds.
 TRIP = pa.schema(
     [
@@ -139,6 +142,7 @@ class Search:
             neighbours=self.rule.neighbours,
             min_age=self.rule.min_age,
             max_age=self.rule.max_age,
+            table_memory=TABLE_MEBIBYTES,
             threads=self.threads,
         )
 
