@@ -1,10 +1,17 @@
 project(
   'gst-odmatch',
   'c',
+  'cpp',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'optimization=3', 'debug=true'],
+  default_options: [
+    'c_std=c11',
+    'cpp_std=c++17',
+    'warning_level=2',
+    'optimization=3',
+    'debug=true',
+  ],
 )
 
 # A call that is newer than the oldest GLib that we support is a warning.
@@ -39,6 +46,7 @@ gst_dep = dependency(
   required: get_option('gstreamer'),
 )
 
+subdir('arrow')
 subdir('gpu')
 subdir('common')
 if gst_dep.found()
@@ -48,4 +56,5 @@ subdir('pipelines')
 subdir('pipelines/python')
 subdir('tests')
 
+summary('Parquet and Arrow', have_arrow, bool_yn: true)
 summary('CUDA', have_cuda, bool_yn: true)

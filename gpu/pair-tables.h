@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "index/pair-table.h"
+#include "index/tables/pair-table.h"
 #include "runtime.h"
 #include "support/budget.h"
 

@@ -13,6 +13,7 @@ GType gst_msgpack_src_get_type (void);
 GType gst_trip_parse_get_type (void);
 GType gst_trip_test_src_get_type (void);
 GType gst_odmatch_gpu_get_type (void);
+GType gst_od_features_get_type (void);
 GType gst_eta_reduce_get_type (void);
 GType gst_eta_score_get_type (void);
 GType gst_eta_train_get_type (void);

@@ -9,8 +9,11 @@
  */
 #include <gst/base/gstbasesink.h>
 
+#include "base/input-names.h"
 #include "elements.h"
 #include "write/writer.h"
+
+#define NAME_MARK "{name}"
 
 G_DECLARE_FINAL_TYPE (GstMsgpackSink, gst_msgpack_sink, GST, MSGPACK_SINK, GstBaseSink)
 
@@ -22,7 +25,9 @@ struct _GstMsgpackSink {
   int is_playing; /* atomic */
   OdmCancel *unlocked;
 
-  OdmWriter *writer; /* NULL once it has failed or finished */
+  OdmSettings *settings;
+  int wants_names;   /* atomic */
+  OdmWriter *writer; /* NULL once it has failed or finished, and before an input has been named */
   gboolean has_failed;
   GstOdmInputs inputs;
 };
@@ -70,6 +75,12 @@ render (GstBaseSink *base, GstBuffer *buffer)
   if (self->has_failed)
     return GST_FLOW_ERROR;
   g_autoptr (GError) error = NULL;
+  if (!self->writer && self->wants_names) {
+    odm_fail (&error, ODM_JOB_ERROR_SETTINGS,
+              "location has " NAME_MARK ", but these rows come from no file; read them with "
+              "msgpacksrc, or name one output");
+    return fail (self, error);
+  }
   if (!self->writer) {
     odm_fail (
         &error, ODM_JOB_ERROR_WRITE,
@@ -84,10 +95,9 @@ render (GstBaseSink *base, GstBuffer *buffer)
 }
 
 static void
-finish (GstMsgpackSink *self)
+finish (GstMsgpackSink *self, GstOdmInputState state)
 {
   const OdmOutput *output = odm_writer_get_output (self->writer);
-  GstOdmInputState state = gst_odm_inputs_get_state (&self->inputs);
   g_autoptr (GError) error = NULL;
   log_write (self);
   if (state == GST_ODM_INPUT_WHOLE && !odm_writer_finish (self->writer, self->unlocked, &error)
@@ -104,13 +114,49 @@ finish (GstMsgpackSink *self)
 }
 
 static gboolean
+open_file (GstMsgpackSink *self, const OdmSettings *settings, GError **error)
+{
+  return (self->writer = odm_writer_new (settings, error))
+         && gst_odm_register_files (self, NULL, odm_writer_get_output (self->writer), error);
+}
+
+/* The input before this one has been read to its end. */
+static void
+begin_named_file (GstMsgpackSink *self, const char *name)
+{
+  if (self->writer)
+    finish (self, GST_ODM_INPUT_WHOLE);
+  if (self->has_failed || self->writer)
+    return;
+  g_auto (GStrv) parts = g_strsplit (self->settings->location, NAME_MARK, -1);
+  g_autofree char *path = g_strjoinv (name, parts), *folder = g_path_get_dirname (path);
+  g_mkdir_with_parents (folder, 0777); /* a failure shows when the file is opened */
+  OdmSettings settings = *self->settings;
+  settings.location = path;
+  g_autoptr (GError) error = NULL;
+  if (!open_file (self, &settings, &error))
+    fail (self, error);
+}
+
+static gboolean
+answer_query (GstBaseSink *base, GstQuery *query)
+{
+  return gst_odm_query_is_for_names (query)
+             ? g_atomic_int_get (&GST_MSGPACK_SINK (base)->wants_names)
+             : GST_BASE_SINK_CLASS (gst_msgpack_sink_parent_class)->query (base, query);
+}
+
+static gboolean
 handle_event (GstBaseSink *base, GstEvent *event)
 {
   GstMsgpackSink *self = GST_MSGPACK_SINK (base);
   if (GST_EVENT_IS_SERIALIZED (event))
     gst_odm_inputs_hear (&self->inputs, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->writer)
-    finish (self);
+    finish (self, gst_odm_inputs_get_state (&self->inputs));
+  const char *name = self->wants_names ? gst_odm_event_get_input_name (event) : NULL;
+  if (name)
+    begin_named_file (self, name);
   /* Even after a failure: gst-launch-1.0 can miss an early error, and then waits for EOS. */
   return GST_BASE_SINK_CLASS (gst_msgpack_sink_parent_class)->event (base, event);
 }
@@ -121,9 +167,13 @@ static gboolean
 open_writer (gpointer element, GError **error)
 {
   GstMsgpackSink *self = element;
-  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  return (self->writer = odm_writer_new (settings, error))
-         && gst_odm_register_files (self, NULL, odm_writer_get_output (self->writer), error);
+  const OdmSettings *settings = self->settings = gst_odm_copy_settings (self);
+  g_atomic_int_set (&self->wants_names,
+                    settings->location && strstr (settings->location, NAME_MARK));
+  if (!self->wants_names)
+    return open_file (self, settings, error);
+  g_autoptr (OdmEncoding) trial = odm_encoding_new (settings, FALSE, error);
+  return trial != NULL;
 }
 
 static void
@@ -131,6 +181,7 @@ close_writer (gpointer element)
 {
   GstMsgpackSink *self = element;
   g_clear_pointer (&self->writer, odm_writer_free);
+  g_clear_pointer (&self->settings, odm_settings_free);
   gst_odm_inputs_clear (&self->inputs);
   self->has_failed = FALSE;
 }
@@ -193,7 +244,7 @@ static void
 gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
 {
   gst_odm_describe_class (klass, "Trip file sink", "Sink/File",
-                          "Writes rows as MessagePack, CSV or JSON Lines");
+                          "Writes rows as MessagePack, CSV, JSON Lines, Parquet or Arrow");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
 
   G_OBJECT_CLASS (klass)->finalize = finalize;
@@ -203,6 +254,7 @@ gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
   GstBaseSinkClass *base_class = GST_BASE_SINK_CLASS (klass);
   base_class->render = render;
   base_class->event = handle_event;
+  base_class->query = answer_query;
   base_class->unlock = unlock;
   base_class->unlock_stop = unlock_stop;
 }

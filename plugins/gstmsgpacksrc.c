@@ -7,6 +7,7 @@
  * gst-launch-1.0 msgpacksrc location=days ! msgpacksink location=all.msgpack
  * ]|
  */
+#include "base/input-names.h"
 #include "base/source.h"
 #include "elements.h"
 #include "read/reader.h"
@@ -23,7 +24,14 @@ struct _GstMsgpackSrc {
 
   GPtrArray *inputs;
   OdmSchema *schema;
-  OdmReader *reader;
+  OdmReadOptions options;
+  OdmReader *reader; /* NULL before the first read, and between inputs that are read apart */
+
+  /* If a sink wants the inputs' names, each is read as if it were the only one. */
+  GStrv names;
+  guint n_begun;
+  gboolean has_rows;
+  guint64 bytes_before;
 };
 
 G_DEFINE_TYPE (GstMsgpackSrc, gst_msgpack_src, GST_TYPE_ODM_SOURCE)
@@ -31,13 +39,40 @@ G_DEFINE_TYPE (GstMsgpackSrc, gst_msgpack_src, GST_TYPE_ODM_SOURCE)
 /* ---- Streaming ---- */
 
 static gboolean
+begin_reading (GstMsgpackSrc *self, GError **error)
+{
+  GstPad *pad = GST_BASE_SRC_PAD (self);
+  if (self->n_begun == 0 && gst_odm_peer_wants_names (pad)
+      && !(self->names = odm_inputs_list_stems (self->inputs, error)))
+    return FALSE;
+  if (self->names)
+    gst_odm_push_input_name (pad, self->names[self->n_begun]);
+  guint n_inputs = self->names ? 1 : self->inputs->len;
+  self->reader = odm_reader_new ((const OdmInput *const *) self->inputs->pdata + self->n_begun,
+                                 n_inputs, &self->options);
+  self->n_begun += n_inputs;
+  self->has_rows = FALSE;
+  return TRUE;
+}
+
+static gboolean
 read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
-  if (!odm_reader_next (self->reader, block, cancel, error))
-    return FALSE;
-  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  self->position = (gint64) odm_reader_get_counts (self->reader).position;
+  for (*block = NULL; !*block && (self->reader || self->n_begun < self->inputs->len);) {
+    if (!(self->reader || begin_reading (self, error))
+        || !odm_reader_next (self->reader, block, cancel, error))
+      return FALSE;
+    guint64 position = self->bytes_before + odm_reader_get_counts (self->reader).position;
+    if (!*block) {
+      g_clear_pointer (&self->reader, odm_reader_free);
+      self->bytes_before = position;
+      *block = self->has_rows ? NULL : odm_trips_new_empty_block ();
+    }
+    self->has_rows = TRUE;
+    ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+    self->position = (gint64) position;
+  }
   return TRUE;
 }
 
@@ -93,13 +128,14 @@ open_inputs (GstOdmSource *source, const GPtrArray **files, GError **error)
     return FALSE;
   self->position = 0;
   self->duration = total_size (self->inputs);
-  OdmReadOptions options = { .schema = self->schema,
-                             .strict = settings->strict,
-                             .threads = (guint) settings->threads,
-                             .batch_size = (gsize) settings->batch_size,
-                             .listener = gst_odm_listener (self) };
-  self->reader =
-      odm_reader_new ((const OdmInput *const *) self->inputs->pdata, self->inputs->len, &options);
+  self->schema->list_ends = (gsize) settings->route_ends;
+  self->options = (OdmReadOptions){ .schema = self->schema,
+                                    .strict = settings->strict,
+                                    .threads = (guint) settings->threads,
+                                    .batch_size = (gsize) settings->batch_size,
+                                    .listener = gst_odm_listener (self) };
+  self->n_begun = 0;
+  self->bytes_before = 0;
   return TRUE;
 }
 
@@ -108,6 +144,7 @@ close_inputs (GstOdmSource *source)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
   g_clear_pointer (&self->reader, odm_reader_free);
+  g_clear_pointer (&self->names, g_strfreev);
   g_clear_pointer (&self->schema, odm_schema_free);
   g_clear_pointer (&self->inputs, g_ptr_array_unref);
 }
@@ -117,8 +154,9 @@ close_inputs (GstOdmSource *source)
 static void
 gst_msgpack_src_class_init (GstMsgpackSrcClass *klass)
 {
-  gst_odm_describe_class (klass, "Trip file source", "Source/File",
-                          "Reads trips from MessagePack, JSON, CSV or contest text files");
+  gst_odm_describe_class (
+      klass, "Trip file source", "Source/File",
+      "Reads trips from Parquet, Arrow, MessagePack, JSON, CSV or contest text files");
 
   gst_odm_install_settings (klass, ODM_FOR_MSGPACKSRC);
 

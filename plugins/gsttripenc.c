@@ -1,7 +1,7 @@
 /**
  * SECTION:element-tripenc
  *
- * Encodes each batch of rows as MessagePack, CSV or JSON Lines, for a sink that takes bytes.
+ * Encodes each batch of rows for a sink that takes bytes.
  *
  * |[
  * gst-launch-1.0 -q triptestsrc trips=3 ! tripenc format=jsonl columns=order_id,eta ! fdsink
@@ -18,13 +18,16 @@ struct _GstTripEnc {
   GstBaseTransform parent;
   const char *media_type; /* NULL unless it has started; the object lock protects it */
   OdmEncoding *encoding;
+  GstOdmInputs inputs;
+  gboolean has_ended; /* or failed */
 };
 
 G_DEFINE_TYPE (GstTripEnc, gst_trip_enc, GST_TYPE_BASE_TRANSFORM)
 
 static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
     "src", GST_PAD_SRC, GST_PAD_ALWAYS,
-    GST_STATIC_CAPS ("application/x-msgpack; text/csv; application/x-ndjson"));
+    GST_STATIC_CAPS ("application/x-msgpack; text/csv; application/x-ndjson; "
+                     "application/vnd.apache.parquet; application/vnd.apache.arrow.stream"));
 
 /* ---- Streaming ---- */
 
@@ -45,11 +48,16 @@ static gboolean
 encode (GstTripEnc *self, GstBuffer *buffer, OdmBytes *bytes, GError **error)
 {
   g_auto (GstOdmMapping) mapping;
-  if (!gst_odm_mapping_open (&mapping, buffer, error)
-      || !odm_encoding_start_batch (self->encoding, mapping.batch, bytes, error))
-    return FALSE;
-  odm_encoding_add_rows (self->encoding, 0, odm_batch_get_n_rows (mapping.batch), bytes);
-  return TRUE;
+  return gst_odm_mapping_open (&mapping, buffer, error)
+         && odm_encoding_add (self->encoding, mapping.batch, bytes, error);
+}
+
+static GstFlowReturn
+fail (GstBaseTransform *base, const GError *error)
+{
+  GST_TRIP_ENC (base)->has_ended = TRUE;
+  gst_odm_push_input_state (base->srcpad, GST_ODM_INPUT_FAILED);
+  return gst_odm_fail_stream (base, base->sinkpad, error);
 }
 
 static GstFlowReturn
@@ -59,15 +67,34 @@ generate_output (GstBaseTransform *base, GstBuffer **encoded)
   g_auto (OdmBytes) bytes = { 0 };
   g_autoptr (GError) error = NULL;
   *encoded = NULL;
-  if (buffer && !encode (GST_TRIP_ENC (base), buffer, &bytes, &error)) {
-    gst_odm_push_input_state (base->srcpad, GST_ODM_INPUT_FAILED);
-    return gst_odm_fail_stream (base, base->sinkpad, error);
-  }
+  if (buffer && !encode (GST_TRIP_ENC (base), buffer, &bytes, &error))
+    return fail (base, error);
   if (bytes.size > 0) {
     *encoded = gst_buffer_new_wrapped (g_steal_pointer (&bytes.data), bytes.size);
     gst_buffer_copy_into (*encoded, buffer, GST_BUFFER_COPY_TIMESTAMPS, 0, (gsize) -1);
   }
   return GST_FLOW_OK;
+}
+
+/* Only a whole input gets the end that makes Parquet readable. */
+static gboolean
+handle_event (GstBaseTransform *base, GstEvent *event)
+{
+  GstTripEnc *self = GST_TRIP_ENC (base);
+  g_auto (OdmBytes) bytes = { 0 };
+  g_autoptr (GError) error = NULL;
+  if (GST_EVENT_IS_SERIALIZED (event))
+    gst_odm_inputs_hear (&self->inputs, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !self->has_ended
+      && gst_odm_inputs_get_state (&self->inputs) == GST_ODM_INPUT_WHOLE) {
+    self->has_ended = TRUE;
+    if (!odm_encoding_finish (self->encoding, &bytes, &error))
+      fail (base, error);
+    else if (bytes.size > 0)
+      gst_pad_push (base->srcpad,
+                    gst_buffer_new_wrapped (g_steal_pointer (&bytes.data), bytes.size));
+  }
+  return GST_BASE_TRANSFORM_CLASS (gst_trip_enc_parent_class)->sink_event (base, event);
 }
 
 /* ---- Starting and stopping ---- */
@@ -78,9 +105,9 @@ start (GstBaseTransform *base)
   GstTripEnc *self = GST_TRIP_ENC (base);
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  self->encoding = odm_encoding_new (settings, &error);
+  self->encoding = odm_encoding_new (settings, TRUE, &error);
   GST_OBJECT_LOCK (self);
-  self->media_type = self->encoding ? self->encoding->encoder->media_type : NULL;
+  self->media_type = self->encoding ? odm_encoding_get_encoder (self->encoding)->media_type : NULL;
   GST_OBJECT_UNLOCK (self);
   if (error)
     gst_odm_post_error (self, error);
@@ -92,6 +119,8 @@ stop (GstBaseTransform *base)
 {
   GstTripEnc *self = GST_TRIP_ENC (base);
   g_clear_pointer (&self->encoding, odm_encoding_free);
+  gst_odm_inputs_clear (&self->inputs);
+  self->has_ended = FALSE;
   GST_OBJECT_LOCK (self);
   self->media_type = NULL;
   GST_OBJECT_UNLOCK (self);
@@ -104,7 +133,7 @@ static void
 gst_trip_enc_class_init (GstTripEncClass *klass)
 {
   gst_odm_describe_class (klass, "Trip encoder", "Codec/Encoder",
-                          "Encodes rows as MessagePack, CSV or JSON Lines");
+                          "Encodes rows as MessagePack, CSV, JSON Lines, Parquet or Arrow");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &src_template);
 
@@ -113,6 +142,7 @@ gst_trip_enc_class_init (GstTripEncClass *klass)
   GstBaseTransformClass *base_class = GST_BASE_TRANSFORM_CLASS (klass);
   base_class->start = start;
   base_class->stop = stop;
+  base_class->sink_event = handle_event;
   base_class->transform_caps = transform_caps;
   base_class->generate_output = generate_output;
 }

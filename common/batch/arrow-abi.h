@@ -2,22 +2,22 @@
  * https://arrow.apache.org/docs/format/CDataInterface.html */
 #pragma once
 
-#include <glib.h>
+#include <stdint.h>
 
 #define ODM_ARROW_NULLABLE 2
 
 typedef struct OdmArrowSchema {
   const char *format, *name, *metadata;
-  gint64 flags, n_children;
+  int64_t flags, n_children;
   struct OdmArrowSchema **children, *dictionary;
   void (*release) (struct OdmArrowSchema *);
-  gpointer private_data;
+  void *private_data;
 } OdmArrowSchema;
 
 typedef struct OdmArrowArray {
-  gint64 length, null_count, offset, n_buffers, n_children;
-  gconstpointer *buffers;
+  int64_t length, null_count, offset, n_buffers, n_children;
+  const void **buffers;
   struct OdmArrowArray **children, *dictionary;
   void (*release) (struct OdmArrowArray *);
-  gpointer private_data;
+  void *private_data;
 } OdmArrowArray;

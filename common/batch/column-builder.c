@@ -200,6 +200,15 @@ odm_column_builder_add_rows (OdmColumnBuilder *builder, const OdmColumn *from, g
   copy_values (builder, from, first, count);
 }
 
+gsize
+odm_column_builder_count_bytes (const OdmColumnBuilder *builder)
+{
+  gsize size = builder->values.size + builder->offsets.size;
+  for (guint i = 0; i < builder->children->len; i++)
+    size += odm_column_builder_count_bytes (odm_column_builder_get_child (builder, i));
+  return size;
+}
+
 OdmColumn
 odm_column_builder_view (OdmColumnBuilder *builder)
 {

@@ -91,6 +91,9 @@ void odm_column_builder_end_row (OdmColumnBuilder *builder);
 void odm_column_builder_add_rows (OdmColumnBuilder *builder, const OdmColumn *from, gsize first,
                                   gsize count);
 
+/* Of its values and offsets, and its children's. */
+gsize odm_column_builder_count_bytes (const OdmColumnBuilder *builder);
+
 /* Good until the builder changes. */
 OdmColumn odm_column_builder_view (OdmColumnBuilder *builder);
 

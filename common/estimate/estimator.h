@@ -1,4 +1,4 @@
-/* What the estimators give: the classic rule here, and a trained model in model.h. */
+/* What the estimators give: the rule in classic.h, and a trained model in model.h. */
 #pragma once
 
 #include "odmatch.h"
@@ -25,7 +25,3 @@ typedef struct {
   double seconds, p10, p90, eta_z, spread;
   gint64 trajlen;
 } OdmEstimate;
-
-/* Gives each row the geometric mean of its neighbours' times, or else the planner's guess. */
-gboolean odm_estimate_classic (const OdmSettings *settings, const OdmBatch *batch,
-                               OdmEstimate *estimates, GError **error);

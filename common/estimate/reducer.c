@@ -3,13 +3,19 @@
 #include <math.h>
 
 #include "batch/batch.h"
-#include "batch/column-builder.h"
-#include "support/error.h"
+#include "estimate/classic.h"
+#include "match/columns.h"
+#include "support/bytes.h"
+#include "support/pool.h"
 
 #define LONGEST_PREFIX 64
 
 /* After so many queries, what under a tenth of them have is taken for a mistake. */
 #define QUERIES_TO_JUDGE 500
+
+/* The rows that are worth waking a thread for. Multiples of 8, so no two share a bitmap's byte. */
+#define CLASSIC_SLICE 2048
+#define MODEL_SLICE 128
 
 /* In this order, a model's columns and the classic rule's are each one run of the table. */
 enum {
@@ -23,26 +29,30 @@ enum {
   N_COLUMNS
 };
 
+static const OdmColumn all_columns[N_COLUMNS] = {
+  [COLUMN_P10] = { .name = "p10", .type = ODM_TYPE_FLOAT64 },
+  [COLUMN_P90] = { .name = "p90", .type = ODM_TYPE_FLOAT64 },
+  [COLUMN_ESTIMATE] = { .name = "estimate", .type = ODM_TYPE_FLOAT64 },
+  [COLUMN_BASIS] = { .name = "basis", .type = ODM_TYPE_STRING },
+  [COLUMN_ETA_Z] = { .name = "eta_z", .type = ODM_TYPE_FLOAT64 },
+  [COLUMN_TRAJLEN] = { .name = "trajlen", .type = ODM_TYPE_INT64 },
+  [COLUMN_SPREAD] = { .name = "spread", .type = ODM_TYPE_FLOAT64 },
+};
+
 struct OdmReducer {
   OdmSettings settings;
+  OdmClassicRule rule;
   OdmModel *model;
+  OdmPool *pool;
+  OdmBytes values[N_COLUMNS], validity[N_COLUMNS], basis_text; /* of the batch at hand */
+  GMutex lock;                                                 /* protects `fit` during a run */
   OdmModelFit fit;
-  OdmBytes estimates;
-  OdmColumnBuilder *table, *columns[N_COLUMNS];
 };
 
 static gboolean
 check_settings (const OdmSettings *settings, GError **error)
 {
   const char *prefix = settings->prefix ? settings->prefix : "";
-  if (!isfinite (settings->eta_mean + settings->simple_mean + settings->eta_std
-                 + settings->simple_std))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "%s, %s, %s or %s is out of range; use finite numbers", ODM_NAME ("eta-mean"),
-                     ODM_NAME ("eta-std"), ODM_NAME ("simple-mean"), ODM_NAME ("simple-std"));
-  if (!(settings->eta_std > 0 && settings->simple_std > 0))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s or %s is out of range; use numbers above 0",
-                     ODM_NAME ("eta-std"), ODM_NAME ("simple-std"));
   if (strlen (prefix) > LONGEST_PREFIX || strpbrk (prefix, ", ")
       || !g_utf8_validate (prefix, -1, NULL))
     return odm_fail (
@@ -55,26 +65,17 @@ check_settings (const OdmSettings *settings, GError **error)
 OdmReducer *
 odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError **error)
 {
-  static const OdmColumn columns[N_COLUMNS] = {
-    [COLUMN_P10] = { .name = "p10", .type = ODM_TYPE_FLOAT64 },
-    [COLUMN_P90] = { .name = "p90", .type = ODM_TYPE_FLOAT64 },
-    [COLUMN_ESTIMATE] = { .name = "estimate", .type = ODM_TYPE_FLOAT64 },
-    [COLUMN_BASIS] = { .name = "basis", .type = ODM_TYPE_STRING },
-    [COLUMN_ETA_Z] = { .name = "eta_z", .type = ODM_TYPE_FLOAT64 },
-    [COLUMN_TRAJLEN] = { .name = "trajlen", .type = ODM_TYPE_INT64 },
-    [COLUMN_SPREAD] = { .name = "spread", .type = ODM_TYPE_FLOAT64 },
-  };
-  if (!check_settings (settings, error))
+  OdmClassicRule rule;
+  if (!odm_classic_rule_init (&rule, settings, error) || !check_settings (settings, error))
     return NULL;
   OdmReducer *reducer = g_new0 (OdmReducer, 1);
   reducer->settings = *settings;
   reducer->settings.prefix = g_strdup (settings->prefix ? settings->prefix : "");
   reducer->settings.model = NULL;
   reducer->model = model ? odm_model_ref (model) : NULL;
-  reducer->table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
-  for (gsize i = 0; i < N_COLUMNS; i++)
-    reducer->columns[i] =
-        odm_column_builder_add_child (reducer->table, columns[i].name, columns[i].type);
+  reducer->rule = rule;
+  reducer->pool = odm_pool_new ("odm-estimate", (guint) settings->threads);
+  g_mutex_init (&reducer->lock);
   return reducer;
 }
 
@@ -91,8 +92,13 @@ void
 odm_reducer_free (OdmReducer *reducer)
 {
   g_clear_pointer (&reducer->model, odm_model_unref);
-  odm_column_builder_free (reducer->table);
-  odm_bytes_clear (&reducer->estimates);
+  odm_pool_free (reducer->pool);
+  for (gsize i = 0; i < N_COLUMNS; i++) {
+    odm_bytes_clear (&reducer->values[i]);
+    odm_bytes_clear (&reducer->validity[i]);
+  }
+  odm_bytes_clear (&reducer->basis_text);
+  g_mutex_clear (&reducer->lock);
   g_free (reducer->settings.prefix);
   g_free (reducer);
 }
@@ -102,6 +108,8 @@ odm_reducer_get_model (const OdmReducer *reducer)
 {
   return reducer->model;
 }
+
+/* ---- Whether the queries suit the model ---- */
 
 static char *
 spell_time (double time)
@@ -156,51 +164,154 @@ warn_of_poor_fit (const OdmReducer *reducer)
     warn_of_rare_field (reducer, "simple_eta", fit->n_with_simple_eta);
 }
 
-static gboolean
-ask_model (OdmReducer *reducer, const OdmBatch *batch, OdmEstimate *estimates, GError **error)
+static void
+warn_of_news (OdmReducer *reducer, const OdmModelFit *before)
 {
-  OdmModelFit before = reducer->fit;
-  if (!odm_model_estimate (reducer->model, batch, estimates, &reducer->fit, error))
-    return FALSE;
-  if (before.n_in_period == 0 && reducer->fit.n_in_period > 0)
+  if (before->n_in_period == 0 && reducer->fit.n_in_period > 0)
     warn_of_training_period (reducer);
-  if (before.n_queries < QUERIES_TO_JUDGE && reducer->fit.n_queries >= QUERIES_TO_JUDGE)
+  if (before->n_queries < QUERIES_TO_JUDGE && reducer->fit.n_queries >= QUERIES_TO_JUDGE)
     warn_of_poor_fit (reducer);
-  return TRUE;
 }
 
 static void
-add_row (OdmReducer *reducer, const OdmEstimate *estimate, gboolean is_classic)
+add_fit (OdmReducer *reducer, const OdmModelFit *more)
 {
-  OdmColumnBuilder *const *columns = reducer->columns;
-  const char *basis = odm_basis_name (estimate->basis);
-  odm_column_builder_add_number (columns[COLUMN_ESTIMATE], estimate->seconds);
-  odm_column_builder_add_string (columns[COLUMN_BASIS], basis, strlen (basis));
-  if (reducer->model) {
-    odm_column_builder_add_number (columns[COLUMN_P10], estimate->p10);
-    odm_column_builder_add_number (columns[COLUMN_P90], estimate->p90);
+  ODM_LOCK (&reducer->lock);
+  OdmModelFit *fit = &reducer->fit;
+  fit->n_queries += more->n_queries;
+  fit->n_in_period += more->n_in_period;
+  fit->n_with_known_link += more->n_with_known_link;
+  fit->n_with_depart += more->n_with_depart;
+  fit->n_with_dist += more->n_with_dist;
+  fit->n_with_simple_eta += more->n_with_simple_eta;
+}
+
+/* ---- A batch ---- */
+
+typedef struct {
+  OdmReducer *reducer;
+  gsize n_rows, slice_rows;
+  gboolean is_classic;
+  OdmClassicColumns classic;
+  OdmDepartures departures;
+
+  /* For the slices to fill. The basis is a number until spell_bases. */
+  gpointer values[N_COLUMNS];
+  guint8 *validity[N_COLUMNS];
+} Run;
+
+static inline void
+set_number (const Run *run, gsize column, gsize row, double number)
+{
+  ((double *) run->values[column])[row] = isnan (number) ? 0 : number;
+  if (isnan (number))
+    odm_bitmap_unset (run->validity[column], row);
+}
+
+static gboolean
+estimate_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const Run *run = data;
+  const OdmModel *model = run->reducer->model;
+  OdmModelFit fit = { 0 };
+  gsize end = MIN ((slice + 1) * run->slice_rows, run->n_rows);
+  for (gsize row = slice * run->slice_rows; row < end; row++) {
+    OdmEstimate estimate = { 0 };
+    if (run->is_classic) {
+      estimate = odm_classic_estimate (&run->reducer->rule, &run->classic, row);
+      set_number (run, COLUMN_ETA_Z, row, estimate.eta_z);
+      set_number (run, COLUMN_SPREAD, row, estimate.spread);
+      ((gint64 *) run->values[COLUMN_TRAJLEN])[row] = estimate.trajlen;
+    }
+    if (model) {
+      OdmDeparture departure = odm_departures_get (&run->departures, row);
+      odm_model_estimate (model, &departure, &estimate, &fit);
+      set_number (run, COLUMN_P10, row, estimate.p10);
+      set_number (run, COLUMN_P90, row, estimate.p90);
+    }
+    set_number (run, COLUMN_ESTIMATE, row, estimate.seconds);
+    ((gint64 *) run->values[COLUMN_BASIS])[row] = estimate.basis;
   }
-  if (is_classic) {
-    odm_column_builder_add_number (columns[COLUMN_ETA_Z], estimate->eta_z);
-    odm_column_builder_add_int64 (columns[COLUMN_TRAJLEN], estimate->trajlen);
-    odm_column_builder_add_number (columns[COLUMN_SPREAD], estimate->spread);
+  if (model)
+    add_fit (run->reducer, &fit);
+  return TRUE;
+}
+
+/* Turns the numbers into offsets where they stand. Every name is copied at one size, for speed. */
+static void
+spell_bases (const Run *run, OdmColumn *column)
+{
+  char names[ODM_N_BASES][16] = { 0 };
+  gint64 sizes[ODM_N_BASES], *offsets = run->values[COLUMN_BASIS], end = 0;
+  for (OdmBasis basis = 0; basis < ODM_N_BASES; basis++)
+    sizes[basis] = (gint64) g_strlcpy (names[basis], odm_basis_name (basis), sizeof *names);
+  char *text = odm_bytes_reserve (&run->reducer->basis_text, run->n_rows * sizeof *names);
+  for (gsize row = 0; row < run->n_rows; row++) {
+    gint64 basis = offsets[row];
+    memcpy (text + (offsets[row] = end), names[basis], sizeof *names);
+    end += sizes[basis];
   }
+  offsets[run->n_rows] = end;
+  column->offsets = offsets;
+  column->values = text;
+}
+
+static gboolean
+has_gap (const guint8 *bitmap, gsize n_bits)
+{
+  guint8 all = 0xff;
+  for (gsize i = 0; i < odm_bitmap_size (n_bits); i++)
+    all &= bitmap[i];
+  return all != 0xff;
+}
+
+GBytes *
+odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const OdmTotals *totals,
+                           const guint8 *is_asked, GError **error)
+{
+  gsize n_rows = odm_batch_get_n_rows (batch), bitmap_size = odm_bitmap_size (n_rows);
+  Run run = { reducer, n_rows, reducer->model ? MODEL_SLICE : CLASSIC_SLICE,
+              .is_classic = totals != NULL };
+  if (totals)
+    run.classic = (OdmClassicColumns){ *totals, .is_asked = is_asked };
+  if ((totals
+       && !odm_batch_find_optional (batch, "simple_eta", ODM_TYPE_FLOAT64, &run.classic.guesses,
+                                    error))
+      || (reducer->model && !odm_departures_init (&run.departures, batch, error)))
+    return NULL;
+  gsize first = reducer->model ? COLUMN_P10 : COLUMN_ESTIMATE;
+  gsize end = run.is_classic ? N_COLUMNS : COLUMN_ETA_Z;
+  for (gsize i = first; i < end; i++) {
+    run.values[i] = odm_bytes_reserve (&reducer->values[i], (n_rows + 1) * sizeof (double));
+    run.validity[i] =
+        memset (odm_bytes_reserve (&reducer->validity[i], bitmap_size), 0xff, bitmap_size);
+  }
+
+  OdmModelFit before = reducer->fit;
+  odm_pool_run (reducer->pool, (n_rows + run.slice_rows - 1) / run.slice_rows, estimate_slice, &run,
+                NULL, NULL);
+  warn_of_news (reducer, &before);
+
+  OdmColumn columns[N_COLUMNS];
+  for (gsize i = first; i < end; i++) {
+    columns[i] = all_columns[i];
+    columns[i].length = n_rows;
+    columns[i].values = run.values[i];
+    columns[i].validity = has_gap (run.validity[i], n_rows) ? run.validity[i] : NULL;
+  }
+  spell_bases (&run, &columns[COLUMN_BASIS]);
+  return odm_block_new (ODM_ROLE_REDUCE, reducer->settings.prefix, n_rows, columns + first,
+                        end - first);
 }
 
 GBytes *
 odm_reducer_run (OdmReducer *reducer, const OdmBatch *batch, GError **error)
 {
-  gsize n_rows = odm_batch_get_n_rows (batch);
-  OdmEstimate *estimates = odm_bytes_reserve (&reducer->estimates, n_rows * sizeof *estimates);
-  gboolean is_classic = !reducer->model || odm_batch_get_open_rule (batch);
-  if ((is_classic && !odm_estimate_classic (&reducer->settings, batch, estimates, error))
-      || (reducer->model && !ask_model (reducer, batch, estimates, error)))
-    return NULL;
-  odm_column_builder_reset (reducer->table);
-  for (gsize row = 0; row < n_rows; row++)
-    add_row (reducer, &estimates[row], is_classic);
-  gsize first = reducer->model ? COLUMN_P10 : COLUMN_ESTIMATE;
-  gsize end = is_classic ? N_COLUMNS : COLUMN_ETA_Z;
-  return odm_block_new (ODM_ROLE_REDUCE, reducer->settings.prefix, n_rows,
-                        odm_column_builder_view (reducer->table).children + first, end - first);
+  if (reducer->model && !odm_batch_get_open_rule (batch))
+    return odm_reducer_run_on_totals (reducer, batch, NULL, NULL, error);
+  OdmTotals totals;
+  const guint8 *is_asked;
+  return odm_totals_find (batch, &totals, &is_asked, error)
+             ? odm_reducer_run_on_totals (reducer, batch, &totals, is_asked, error)
+             : NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "estimate/model/model.h"
+#include "index/query.h"
 
 typedef struct OdmReducer OdmReducer;
 
@@ -19,5 +20,9 @@ const OdmModel *odm_reducer_get_model (const OdmReducer *reducer);
 
 /* The block to add to the batch. It ends the run of matchers, which a model can do without. */
 GBytes *odm_reducer_run (OdmReducer *reducer, const OdmBatch *batch, GError **error);
+
+/* The same with totals that are not in the batch. For NULL, only the model answers. */
+GBytes *odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch,
+                                   const OdmTotals *totals, const guint8 *is_asked, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmReducer, odm_reducer_free)

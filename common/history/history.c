@@ -224,7 +224,6 @@ odm_history_load (OdmHistory *history, const GPtrArray *inputs, OdmCancel *cance
 gboolean
 odm_history_add (OdmHistory *history, const OdmBatch *batch, GError **error)
 {
-  g_return_val_if_fail (!history->options.is_fixed, FALSE);
   OdmTripColumns columns;
   if (!odm_trip_columns_init (&columns, batch, history->options.needs.window, error))
     return FALSE;

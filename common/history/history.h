@@ -18,13 +18,14 @@ void odm_history_free (OdmHistory *history);
 /* What a trip must have to join. */
 const OdmHistoryNeeds *odm_history_get_needs (const OdmHistory *history);
 
-/* Once, before anything else. `inputs` is an array of OdmInputs, and may be empty. */
+/* Once, before any search. `inputs` is an array of OdmInputs, and may be empty. */
 gboolean odm_history_load (OdmHistory *history, const GPtrArray *inputs, OdmCancel *cancel,
                            GError **error);
 
 /* Adds a batch's finished trips without answering them, all or none, while no search is unfinished.
  * Other rows count as bad records. The trips wait for more until a flush indexes them. The next
- * search would do that too, but cannot be cancelled. */
+ * search would do that too, but cannot be cancelled. A fixed history takes trips only before it
+ * is loaded, and then no files. */
 gboolean odm_history_add (OdmHistory *history, const OdmBatch *batch, GError **error);
 gboolean odm_history_flush (OdmHistory *history, OdmCancel *cancel, GError **error);
 

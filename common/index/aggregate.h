@@ -60,6 +60,18 @@ typedef struct {
 
 G_STATIC_ASSERT (sizeof (OdmTrip) == 32 && sizeof (OdmSummary) == 64);
 
+/* Orders as the times do, with NaN last. */
+ODM_SHARED guint64
+odm_time_get_sort_key (double time)
+{
+  union {
+    double time;
+    guint64 bits;
+  } both = { time };
+  guint64 sign = (guint64) 1 << 63;
+  return isnan (time) ? G_MAXUINT64 : both.bits & sign ? ~both.bits : both.bits ^ sign;
+}
+
 ODM_SHARED OdmFound
 odm_found_nothing (void)
 {

@@ -1,8 +1,8 @@
 /* Builds the index on the CPU. */
 #pragma once
 
-#include "index/pair-table.h"
 #include "index/store.h"
+#include "index/tables/pair-table.h"
 #include "support/budget.h"
 #include "support/cancel.h"
 

@@ -23,6 +23,13 @@ odm_key_table_grow (OdmKeyTable table)
   return table;
 }
 
+void
+odm_key_table_free (OdmKeyTable table)
+{
+  g_free (table.groups);
+  g_free (table.entries);
+}
+
 static void
 sort_by_insertion (const OdmGroup *from, gsize n_groups, OdmGroup *to)
 {

@@ -25,6 +25,8 @@ typedef struct {
 OdmKeyTable odm_key_table_new (gsize most_keys);
 OdmKeyTable odm_key_table_grow (OdmKeyTable table);
 
+void odm_key_table_free (OdmKeyTable table);
+
 /* Frees the table but for its groups, which it returns by ascending key. */
 OdmGroup *odm_key_table_free_to_sorted (OdmKeyTable table);
 

@@ -57,6 +57,14 @@ odm_queries_find_pair (const OdmQueries *queries, gsize row, const OdmIndex *ind
   return pair;
 }
 
+ODM_SHARED OdmSums
+odm_totals_get (const OdmTotals *totals, gsize row)
+{
+  OdmSums sums = { totals->counts[row], totals->log_sums[row], totals->squares_low[row],
+                   totals->squares_high[row] };
+  return sums;
+}
+
 ODM_SHARED void
 odm_totals_set (const OdmTotals *totals, gsize row, const OdmSums *sums)
 {

@@ -1,6 +1,6 @@
 #include "index/search.h"
 
-#include "index/lookups.h"
+#include "index/tables/lookups.h"
 #include "support/memory.h"
 
 /* A search waits on memory, not on arithmetic, so these many go side by side. */

@@ -1,7 +1,7 @@
 /* Searches the index on one thread of the CPU. */
 #pragma once
 
-#include "index/pair-tables.h"
+#include "index/tables/pair-tables.h"
 
 /* Gets a range of the head list whose trips all match. Returns FALSE to stop. */
 typedef gboolean (*OdmRangeFunc) (OdmRange heads, gpointer data);

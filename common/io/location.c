@@ -164,6 +164,43 @@ odm_location_expand (const char *location, GError **error)
   return g_steal_pointer (&inputs);
 }
 
+/* a/day.csv.gz is day. */
+static char *
+get_stem (const char *path)
+{
+  char *stem = g_path_get_basename (path);
+  if (g_str_has_suffix (stem, ".gz") || g_str_has_suffix (stem, ".zst"))
+    *strrchr (stem, '.') = '\0';
+  char *extension = strrchr (stem, '.');
+  if (extension && extension > stem)
+    *extension = '\0';
+  return stem;
+}
+
+GStrv
+odm_inputs_list_stems (const GPtrArray *inputs, GError **error)
+{
+  g_auto (GStrv) stems = g_new0 (char *, inputs->len + 1);
+  g_autoptr (GHashTable) owners = g_hash_table_new (g_str_hash, g_str_equal);
+  for (guint i = 0; i < inputs->len; i++) {
+    const OdmInput *input = inputs->pdata[i];
+    if (!input->path) {
+      odm_fail (error, ODM_JOB_ERROR_SETTINGS, "standard input has no name for {name}; name files");
+      return NULL;
+    }
+    const char *owner = g_hash_table_lookup (owners, stems[i] = get_stem (input->path));
+    if (owner) {
+      odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                "%s and %s have the same {name}, so one's output would replace the other's; rename "
+                "one, or run them apart",
+                owner, input->name);
+      return NULL;
+    }
+    g_hash_table_insert (owners, stems[i], input->name);
+  }
+  return g_steal_pointer (&stems);
+}
+
 int
 odm_input_open (const OdmInput *input, GError **error)
 {

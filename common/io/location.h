@@ -16,6 +16,10 @@ typedef struct {
 /* Returns OdmInputs: at least one. */
 GPtrArray *odm_location_expand (const char *location, GError **error);
 
+/* For outputs that are named after them: each input's file name without its folder and extension.
+ * Fails if two are alike, or one has none. */
+GStrv odm_inputs_list_stems (const GPtrArray *inputs, GError **error);
+
 /* Never blocks, even on a pipe that has no writer yet. Returns -1 on failure. */
 int odm_input_open (const OdmInput *input, GError **error);
 

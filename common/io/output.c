@@ -134,10 +134,23 @@ open_stdout (OdmOutput *output, GError **error)
   return TRUE;
 }
 
+static gboolean
+names_stdout (const char *path)
+{
+  return strcmp (path, "-") == 0 || strcmp (path, "/dev/stdout") == 0;
+}
+
+gboolean
+odm_path_is_stream (const char *path)
+{
+  struct stat status;
+  return names_stdout (path) || (stat (path, &status) == 0 && !S_ISREG (status.st_mode));
+}
+
 OdmOutput *
 odm_output_new (const char *path, gboolean atomic, GError **error)
 {
-  gboolean is_stdout = strcmp (path, "-") == 0 || strcmp (path, "/dev/stdout") == 0;
+  gboolean is_stdout = names_stdout (path);
   g_autoptr (OdmOutput) output = g_new0 (OdmOutput, 1);
   output->fd = -1;
   output->name = is_stdout ? g_strdup ("standard output") : g_filename_display_name (path);

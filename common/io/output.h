@@ -15,6 +15,7 @@ OdmOutput *odm_output_new (const char *path, gboolean atomic, GError **error);
 void odm_output_free (OdmOutput *output);
 
 /* A stream cannot be overwritten. */
+gboolean odm_path_is_stream (const char *path);
 gboolean odm_output_is_stream (const OdmOutput *output);
 
 /* Whether others see the bytes as they are written. */

@@ -1,8 +1,8 @@
 /* The match_list column: each query's last matches, in history order. */
 #pragma once
 
-#include "index/pair-tables.h"
 #include "index/past-trip.h"
+#include "index/tables/pair-tables.h"
 
 typedef struct {
   const OdmQueries *queries;

@@ -2,5 +2,6 @@ job_sources += files(
   'columns.c',
   'listing.c',
   'matcher.c',
+  'self-join.c',
   'settings.c',
 )

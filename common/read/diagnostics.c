@@ -89,14 +89,15 @@ odm_diagnostics_warn_of_unseen_keys (OdmDiagnostics *self, const char *name)
 }
 
 gboolean
-odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, GError **error)
+odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, gboolean is_table,
+                           GError **error)
 {
   if (self->input.n_records > 0 && self->input.n_rows == 0) {
     g_autofree char *fault = odm_faults_describe (&self->input.bad_records, 1);
     return odm_fail (error, ODM_JOB_ERROR_NO_USABLE_RECORD,
                      "%s: no record is usable as history; %s", name, fault);
   }
-  if (self->input.n_records == 0)
+  if (self->input.n_records == 0 && !is_table)
     odm_warn (&self->listener, "%s: the input is empty: it holds no %s", name,
               self->schema->type->many);
   else if (count_faults (self) > self->input.n_faults_reported)

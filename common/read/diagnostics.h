@@ -29,7 +29,9 @@ void odm_diagnostics_warn_early (OdmDiagnostics *self, const char *name);
 /* A chosen key that no record has is an error at the end, which a live stream never reaches. */
 void odm_diagnostics_warn_of_unseen_keys (OdmDiagnostics *self, const char *name);
 
-gboolean odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, GError **error);
+/* Unlike an empty file, an empty table is nothing to wonder at. */
+gboolean odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, gboolean is_table,
+                                    GError **error);
 
 /* Puts the input's name and the next record's place before an error's message. */
 void odm_diagnostics_place_error (const OdmDiagnostics *self, const char *name, guint64 byte,

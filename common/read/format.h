@@ -72,10 +72,13 @@ typedef struct {
    * returns FALSE if those bytes mean something else than the guess took them for. NULL if a
    * guess holds whenever `known` is still the state that it started from. */
   gboolean (*join) (OdmFormatState *known, const OdmFormatState *guessed);
+
+  /* Frees what a state holds. Only a format without a guess may have this. */
+  void (*clear) (OdmFormatState *state);
 } OdmFormat;
 
 /* In the order in which they are tried. */
-#define ODM_FORMATS(F) F (msgpack), F (json), F (contest), F (csv)
+#define ODM_FORMATS(F) F (arrow_stream), F (msgpack), F (json), F (contest), F (csv)
 
 #define ODM_FORMAT(name) odm_format_##name
 extern const OdmFormat ODM_FORMATS (ODM_FORMAT);

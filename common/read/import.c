@@ -9,7 +9,7 @@
 struct OdmImporter {
   OdmSchema *schema;
   OdmDiagnostics diagnostics;
-  char *name, *path;
+  char *name;
   guint threads;
   GAsyncQueue *idle_rows;
 };
@@ -28,14 +28,12 @@ typedef struct {
 } Job;
 
 OdmImporter *
-odm_importer_new (OdmSchema *schema, const char *name, const char *path,
-                  const OdmReadOptions *options)
+odm_importer_new (OdmSchema *schema, const char *name, const OdmReadOptions *options)
 {
   OdmImporter *importer = g_new (OdmImporter, 1);
   *importer = (OdmImporter){ .schema = schema,
                              .diagnostics = odm_diagnostics_start (options),
                              .name = g_strdup (name),
-                             .path = g_strdup (path),
                              .threads = options->threads,
                              .idle_rows = g_async_queue_new_full ((GDestroyNotify) odm_rows_free) };
   return importer;
@@ -47,7 +45,6 @@ odm_importer_free (OdmImporter *importer)
   g_async_queue_unref (importer->idle_rows);
   odm_schema_free (importer->schema);
   g_free (importer->name);
-  g_free (importer->path);
   g_free (importer);
 }
 
@@ -60,7 +57,6 @@ read_slice (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
   OdmRows *rows = g_async_queue_try_pop (job->importer->idle_rows);
   if (!rows) {
     rows = odm_rows_new (job->importer->schema);
-    odm_rows_set_file (rows, job->importer->path);
     rows->leaves_gaps = TRUE;
   }
   gsize first = number * SLICE_ROWS;
@@ -129,11 +125,10 @@ odm_importer_read_arrow (OdmImporter *importer, const OdmArrowSchema *types,
 gboolean
 odm_importer_end (OdmImporter *importer, guint64 *n_records, GError **error)
 {
-  /* Unlike an empty file, an empty table is nothing to wonder at. */
   if ((*n_records = importer->diagnostics.input.n_records) == 0)
     return TRUE;
   if (odm_schema_check_choices (importer->schema, importer->diagnostics.fields_seen, error))
-    return odm_diagnostics_end_input (&importer->diagnostics, importer->name, error);
+    return odm_diagnostics_end_input (&importer->diagnostics, importer->name, TRUE, error);
   g_prefix_error (error, "%s: ", importer->name);
   return FALSE;
 }

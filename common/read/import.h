@@ -8,10 +8,8 @@
 
 typedef struct OdmImporter OdmImporter;
 
-/* Takes the schema, which is also the options'. `name` is for messages, and `path` is that of the
- * table's file, if any. */
-OdmImporter *odm_importer_new (OdmSchema *schema, const char *name, const char *path,
-                               const OdmReadOptions *options);
+/* Takes the schema, which is also the options'. `name` is for messages. */
+OdmImporter *odm_importer_new (OdmSchema *schema, const char *name, const OdmReadOptions *options);
 void odm_importer_free (OdmImporter *importer);
 
 /* Adds the records first .. end - 1 of a source. */

@@ -8,6 +8,9 @@
 #define QUERY_STREAM_LEAD 2
 #define HISTORY_STREAM_LEAD 512
 
+/* The same for row groups, which are decoded side by side only as far as their rows may wait. */
+#define QUERY_TABLE_LEAD 64
+
 /* A piece of pushed bytes ends with the step that reaches so many rows. The owner reads the rest.
  */
 #define ENOUGH_PUSHED_ROWS 32768
@@ -33,6 +36,13 @@ struct OdmParallelParse {
   GQueue jobs;
 };
 
+void
+odm_input_range_clear (OdmInputRange *range)
+{
+  g_clear_pointer (&range->table, odm_table_file_unref);
+  g_clear_pointer (&range->file, odm_file_unref);
+}
+
 static void
 piece_free (gpointer data)
 {
@@ -49,7 +59,7 @@ job_free (gpointer data)
   odm_task_group_finish (job->task, NULL);
   odm_channel_free (job->pieces);
   g_clear_pointer (&job->piece, piece_free);
-  g_clear_pointer (&job->range.file, odm_file_unref);
+  odm_input_range_clear (&job->range);
   g_free (job);
 }
 
@@ -92,6 +102,41 @@ parse_stream (Job *job, OdmParser *parser)
     piece = odm_parser_read (parser, job->parse->options.piece_size, G_MAXSIZE);
     piece.is_quiet = parser->is_drained && !piece.is_last;
   } while (send_piece (job, &piece) && !piece.is_last && !piece.error);
+}
+
+static OdmPiece
+take_table_piece (const Job *job, OdmRows *rows, guint64 n_parts_done)
+{
+  const OdmInputRange *range = &job->range;
+  guint64 n_parts = odm_table_file_count_parts (range->table);
+  return (OdmPiece){ .parsed = odm_rows_take (rows),
+                     .end = ODM_NO_BYTE,
+                     .position = (guint64) range->file->status.st_size * n_parts_done / n_parts,
+                     .is_last = n_parts_done == n_parts,
+                     .ends_part = n_parts_done == range->end };
+}
+
+static gboolean
+send_if_full (OdmRows *rows, gpointer data)
+{
+  Job *job = data;
+  if (odm_column_builder_count_bytes (rows->table) < job->parse->options.piece_size)
+    return !odm_is_cancelled (job->parse->stop);
+  OdmPiece piece = take_table_piece (job, rows, job->range.begin);
+  return send_piece (job, &piece);
+}
+
+static void
+parse_table_part (Job *job, OdmParser *parser)
+{
+  GError *error = NULL;
+  gboolean is_about_record;
+  odm_table_file_read (job->range.table, job->range.begin, parser->cursor.rows, send_if_full, job,
+                       &is_about_record, &error);
+  OdmPiece piece = take_table_piece (job, parser->cursor.rows, job->range.end);
+  piece.error = error;
+  piece.needs_place = is_about_record;
+  send_piece (job, &piece);
 }
 
 static gboolean
@@ -143,7 +188,9 @@ run_job (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **error)
   if (!parser)
     parser = odm_parser_new (job->parse->options.schema);
   odm_rows_set_file (parser->cursor.rows, job->range.path);
-  (job->range.format ? parse_range : parse_stream) (job, parser);
+  (job->range.format  ? parse_range
+   : job->range.table ? parse_table_part
+                      : parse_stream) (job, parser);
   odm_parser_rewind (parser);
   g_async_queue_push_front (job->parse->idle_parsers, parser);
   return TRUE;
@@ -154,13 +201,17 @@ run_job (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 gboolean
 odm_parallel_parse_add (OdmParallelParse *parse, const OdmInputRange *range, GError **error)
 {
-  guint lead = parse->options.schema->is_history ? HISTORY_STREAM_LEAD : QUERY_STREAM_LEAD;
+  guint lead = parse->options.schema->is_history ? HISTORY_STREAM_LEAD
+               : range->table                    ? QUERY_TABLE_LEAD
+                                                 : QUERY_STREAM_LEAD;
   Job *job = g_new (Job, 1);
   *job = (Job){ parse, *range, .pieces = odm_channel_new (lead, piece_free) };
   if (range->begin == 0)
     job->range.state = (OdmFormatState){ 0 };
   if (range->file)
     g_atomic_rc_box_acquire (range->file);
+  if (range->table)
+    g_atomic_rc_box_acquire (range->table);
   if (!(job->task = odm_pool_start (parse->pool, 1, run_job, job, parse->stop, error))) {
     job_free (job);
     return FALSE;
@@ -224,7 +275,7 @@ odm_parallel_parse_take (OdmParallelParse *parse, OdmParser *owner)
   } else {
     piece = odm_parser_take (owner, NULL);
   }
-  if (job->range.format || piece.is_last || piece.error)
+  if (job->range.format || piece.ends_part || piece.is_last || piece.error)
     job_free (g_queue_pop_head (&parse->jobs));
   return piece;
 }

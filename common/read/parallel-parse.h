@@ -7,10 +7,13 @@
 
 #include "read/parser.h"
 #include "read/reader.h"
+#include "read/table-file.h"
 
-/* The records that start in begin .. end - 1. Without a format, a whole file, read as a stream. */
+/* The records that start in begin .. end - 1. Without a format, the part `begin` of a table's
+ * file, or else a whole file, read as a stream. */
 typedef struct {
   OdmFile *file;
+  OdmTableFile *table;
   OdmSpan bytes; /* without a file: from `begin` on, and some past `end` */
   const char *path;
   guint64 begin, end;
@@ -18,6 +21,9 @@ typedef struct {
   OdmFormatState state; /* between two earlier records; a guess starts from it */
   gboolean is_lines;    /* JSON Lines whose bad lines are forgiven */
 } OdmInputRange;
+
+/* Lets go of its file. */
+void odm_input_range_clear (OdmInputRange *range);
 
 typedef struct OdmParallelParse OdmParallelParse;
 
@@ -40,7 +46,7 @@ gboolean odm_parallel_parse_wait (OdmParallelParse *parse, guint64 *start, OdmCa
                                   GError **error);
 
 /* Once the owner has got that far and given up its rows: moves it past the piece and returns that.
- * If the guess was wrong, the piece is empty. A stream's pieces need no owner. */
+ * If the guess was wrong, the piece is empty. Without a format, no owner is needed. */
 OdmPiece odm_parallel_parse_take (OdmParallelParse *parse, OdmParser *owner);
 
 void odm_parallel_parse_drop_all (OdmParallelParse *parse);

@@ -13,9 +13,17 @@ odm_parser_new (const OdmSchema *schema)
   return parser;
 }
 
+static void
+clear_state (OdmParser *parser)
+{
+  if (parser->format && parser->format->clear)
+    parser->format->clear (&parser->cursor.state);
+}
+
 void
 odm_parser_free (OdmParser *parser)
 {
+  clear_state (parser);
   odm_rows_free (parser->cursor.rows);
   odm_source_clear (&parser->source);
   g_free (parser);
@@ -24,6 +32,7 @@ odm_parser_free (OdmParser *parser)
 void
 odm_parser_rewind (OdmParser *parser)
 {
+  clear_state (parser);
   odm_source_open_pushed (&parser->source, 0, TRUE);
   parser->format = NULL;
   parser->cursor = (OdmCursor){ .stop_offset = G_MAXUINT64, .rows = parser->cursor.rows };

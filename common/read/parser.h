@@ -26,6 +26,7 @@ typedef struct {
   GError *error;        /* what follows the rows */
   gboolean needs_place; /* the error is about the record at `end`, and does not say so yet */
   gboolean is_last;     /* of its input */
+  gboolean ends_part;   /* of a table's file */
   gboolean is_quiet;    /* a live input has no more for now */
 } OdmPiece;
 

@@ -1,6 +1,7 @@
 #include "read/reader.h"
 
 #include "batch/regrouper.h"
+#include "io/arrow-loader.h"
 #include "read/diagnostics.h"
 #include "read/push-parser.h"
 #include "support/threads.h"
@@ -32,7 +33,7 @@ struct OdmReader {
 
 /* ---- Cutting files into ranges ---- */
 
-/* Leaves it NULL if the file can only be read as a stream. */
+/* Leaves it NULL for a table's file, and for one that can only be read as a stream. */
 static gboolean
 find_range_format (const OdmReader *reader, OdmInputRange *range, GError **error)
 {
@@ -40,6 +41,10 @@ find_range_format (const OdmReader *reader, OdmInputRange *range, GError **error
   gsize file_size = (gsize) range->file->status.st_size, size = MIN (sizeof head, file_size);
   if (!odm_read_at (range->file->fd, head, size, 0, error))
     return FALSE;
+  OdmTableKind kind = odm_table_kind_detect (head, size);
+  if (kind != ODM_TABLE_NONE)
+    return (range->table = odm_table_file_open (range->path, kind, reader->options.schema, error))
+           != NULL;
   if (size == 0 || odm_filter_is_needed (head, size))
     return TRUE;
   if (!odm_format_detect (head, size, TRUE, &range->format, error))
@@ -70,21 +75,33 @@ open_next_input (OdmReader *reader, GError **error)
   return FALSE;
 }
 
+static gboolean
+has_room (OdmReader *reader)
+{
+  const OdmReadOptions *options = &reader->options;
+  const OdmInputRange *first = odm_parallel_parse_peek (reader->parallel, 0);
+  guint lead = options->schema->is_history ? HISTORY_LEAD : QUERY_LEAD;
+  /* A table's part holds many pieces. */
+  guint most = first && first->table ? options->threads + (options->threads + 1) / 2
+                                     : options->threads * lead;
+  return !odm_parallel_parse_peek (reader->parallel, most - 1);
+}
+
 static void
 plan_ranges (OdmReader *reader)
 {
-  const OdmReadOptions *options = &reader->options;
-  guint most = options->threads * (options->schema->is_history ? HISTORY_LEAD : QUERY_LEAD);
   OdmInputRange *range = &reader->next_range;
-  while (!reader->plan_error && !odm_parallel_parse_peek (reader->parallel, most - 1)
+  while (!reader->plan_error && has_room (reader)
          && (range->file
              || (reader->n_unopened > 0 && open_next_input (reader, &reader->plan_error)))) {
-    guint64 size = range->format ? (guint64) range->file->status.st_size : 0;
+    guint64 size = range->table    ? odm_table_file_count_parts (range->table)
+                   : range->format ? (guint64) range->file->status.st_size
+                                   : 0;
     range->begin = range->end;
-    range->end = MIN (range->begin + options->piece_size, size);
+    range->end = MIN (range->begin + (range->table ? 1 : reader->options.piece_size), size);
     odm_parallel_parse_add (reader->parallel, range, &reader->plan_error);
     if (range->end == size)
-      g_clear_pointer (&range->file, odm_file_unref);
+      odm_input_range_clear (range);
   }
 }
 
@@ -197,7 +214,7 @@ odm_reader_free (OdmReader *reader)
   g_clear_pointer (&reader->pushes, odm_push_parser_free);
   odm_parser_free (reader->parser);
   g_clear_pointer (&reader->regrouper, odm_regrouper_free);
-  g_clear_pointer (&reader->next_range.file, odm_file_unref);
+  odm_input_range_clear (&reader->next_range);
   g_clear_pointer (&reader->file, odm_file_unref);
   g_clear_error (&reader->plan_error);
   g_clear_error (&reader->error);
@@ -223,7 +240,7 @@ accept_piece (OdmReader *reader, OdmPiece *piece)
     reader->bytes_before += reader->position;
     reader->position = 0;
     reader->has_ended = reader->pushes != NULL;
-    odm_diagnostics_end_input (diagnostics, piece->name, &reader->error);
+    odm_diagnostics_end_input (diagnostics, piece->name, piece->ends_part, &reader->error);
   } else if (piece->is_quiet) {
     odm_diagnostics_warn_early (diagnostics, piece->name);
     if (reader->pushes)

@@ -1,7 +1,7 @@
 #include "read/schema.h"
 
 #include "read/dialect/text.h"
-#include "support/error.h"
+#include "support/settings.h"
 
 static OdmKey
 make_key (const OdmSchema *schema, const char *name, guint field)
@@ -106,6 +106,32 @@ odm_schema_check_choices (const OdmSchema *schema, guint32 fields_seen, GError *
                        "no record has the key '%s', which fields names for %s; check its spelling",
                        schema->choices[field], schema->type->fields[field].names[0]);
   return TRUE;
+}
+
+gboolean
+odm_schema_check_columns (const OdmSchema *schema, const char *const *names, GError **error)
+{
+  guint32 found = 0;
+  for (const char *const *name = names; *name; name++) {
+    const OdmKey *key = odm_schema_find_key (schema, *name, strlen (*name));
+    found |= key ? 1U << key->field : 0;
+  }
+  guint lost = 0;
+  while (lost < schema->type->n_fields && (!schema->choices[lost] || found >> lost & 1))
+    lost++;
+  if (lost == schema->type->n_fields && found & schema->markers)
+    return TRUE;
+
+  g_autofree char *joined = *names ? g_strjoinv (", ", (char **) names) : g_strdup ("none");
+  g_autofree char *listed = g_utf8_make_valid (joined, -1);
+  if (lost < schema->type->n_fields)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "there is no column '%s', which fields names for %s; the columns are %s",
+                     schema->choices[lost], schema->type->fields[lost].names[0], listed);
+  const char *marker = schema->type->fields[__builtin_ctz (schema->markers)].names[0];
+  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                   "there is no column %s; name the routes with %s; the columns are %s", marker,
+                   ODM_ASSIGN_KEY (marker), listed);
 }
 
 gboolean

@@ -80,6 +80,10 @@ const OdmKey *odm_schema_find_key (const OdmSchema *schema, const char *text, gs
 /* Like "dist or distance". */
 char *odm_schema_list_keys (const OdmSchema *schema, guint field);
 
+/* Fails unless a table with these columns has one that marks a record, and all that were chosen. */
+gboolean odm_schema_check_columns (const OdmSchema *schema, const char *const *names,
+                                   GError **error);
+
 /* Fails if a key that the user chose is for none of these fields. */
 gboolean odm_schema_check_choices (const OdmSchema *schema, guint32 fields_seen, GError **error);
 

@@ -18,7 +18,7 @@ struct OdmTaskGroup {
 
 struct OdmPool {
   const char *name;
-  guint most_threads;
+  atomic_uint most_threads; /* 0 until all that are allowed have been counted */
 
   /* The lock protects the rest. */
   GMutex lock;
@@ -85,7 +85,8 @@ enqueue (OdmTaskGroup *group, guint n_wanted, GError **error)
     return TRUE;
   g_autoptr (GError) cause = NULL;
   g_mutex_lock (&pool->lock);
-  while (!cause && pool->threads->len < MIN (pool->demand + n_wanted, pool->most_threads)) {
+  while (!cause
+         && pool->threads->len < MIN (pool->demand + n_wanted, odm_pool_get_threads (pool))) {
     GThread *thread = g_thread_try_new (pool->name, work, pool, &cause);
     if (thread)
       g_ptr_array_add (pool->threads, thread);
@@ -139,8 +140,10 @@ odm_pool_free (OdmPool *pool)
 }
 
 guint
-odm_pool_get_threads (const OdmPool *pool)
+odm_pool_get_threads (OdmPool *pool)
 {
+  if (pool->most_threads == 0)
+    pool->most_threads = odm_thread_count (0);
   return pool->most_threads;
 }
 
@@ -158,7 +161,7 @@ odm_pool_run (OdmPool *pool, gsize n_tasks, OdmTaskFunc run, gpointer data, OdmC
               GError **error)
 {
   OdmTaskGroup group = { pool, run, data, cancel, .n_tasks = n_tasks };
-  guint threads = (guint) MIN (n_tasks, pool->most_threads);
+  guint threads = n_tasks > 1 ? (guint) MIN (n_tasks, odm_pool_get_threads (pool)) : 1;
   gboolean has_help = threads > 1 && enqueue (&group, threads - 1, NULL);
   run_tasks (&group);
   if (has_help) {
@@ -184,7 +187,7 @@ odm_pool_start (OdmPool *pool, gsize n_tasks, OdmTaskFunc run, gpointer data, Od
 {
   g_autofree OdmTaskGroup *group = g_new (OdmTaskGroup, 1);
   *group = (OdmTaskGroup){ pool, run, data, cancel, .n_tasks = n_tasks };
-  return enqueue (group, (guint) MIN (n_tasks, pool->most_threads), error)
+  return enqueue (group, (guint) MIN (n_tasks, odm_pool_get_threads (pool)), error)
              ? g_steal_pointer (&group)
              : NULL;
 }

@@ -16,14 +16,14 @@ typedef struct OdmPool OdmPool;
 typedef struct OdmTaskGroup OdmTaskGroup;
 typedef gboolean (*OdmTaskFunc) (gsize task, gpointer data, GError **error);
 
-/* `name` is static, and names the threads. `threads` is at least 1. */
+/* `name` is static, and names the threads. For 0 `threads` it has all that are allowed;
+ * counting those reads files, and so waits until more than one task comes. */
 OdmPool *odm_pool_new (const char *name, guint threads);
 
 /* Every group must have been finished. */
 void odm_pool_free (OdmPool *pool);
 
-/* The number that it was made with. */
-guint odm_pool_get_threads (const OdmPool *pool);
+guint odm_pool_get_threads (OdmPool *pool);
 
 /* A parallel loop, in which the caller counts as one of the threads. So it needs no other, and a
  * single task wakes none. Gives the first error. */

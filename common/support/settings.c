@@ -1,6 +1,7 @@
 #include "support/settings.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "support/threads.h"
 
@@ -9,6 +10,8 @@ static const OdmChoice formats[] = {
   [ODM_OUTPUT_FORMAT_MSGPACK] = { "msgpack", "MessagePack" },
   [ODM_OUTPUT_FORMAT_CSV] = { "csv", "CSV" },
   [ODM_OUTPUT_FORMAT_JSONL] = { "jsonl", "JSON Lines" },
+  [ODM_OUTPUT_FORMAT_PARQUET] = { "parquet", "Parquet" },
+  [ODM_OUTPUT_FORMAT_ARROW] = { "arrow", "An Arrow file, or an Arrow stream for a pipe" },
   { 0 },
 };
 
@@ -28,12 +31,15 @@ static const OdmChoice neighbours[] = {
 
 #define FIELD(name, kind) .offset = offsetof (OdmSettings, name), .type = ODM_SETTING_##kind
 #define READERS (ODM_FOR_MSGPACKSRC | ODM_FOR_TRIPPARSE | ODM_FOR_ODMATCHGPU)
+#define MATCHERS (ODM_FOR_ODMATCHGPU | ODM_FOR_ODFEATURES)
 #define WRITERS (ODM_FOR_TRIPENC | ODM_FOR_MSGPACKSINK)
 
 /* The defaults of eta-mean, eta-std, simple-mean and simple-std are those of the GIS Cup 2021 data.
  */
 /* clang-format off */
 const OdmSetting odm_setting_table[] = {
+  { "ages", FIELD (ages, STRING), NULL, ODM_FOR_ODFEATURES,
+    "How far back each set of features looks, like 1h,7d" },
   { "atomic", FIELD (atomic, BOOLEAN), "true", ODM_FOR_MSGPACKSINK,
     "Replace the file only once it is complete" },
   { "batch-size", FIELD (batch_size, INT), "0", ODM_FOR_MSGPACKSRC,
@@ -42,7 +48,7 @@ const OdmSetting odm_setting_table[] = {
     "Most rows in a buffer (0: it depends on the load)", .high = G_MAXINT },
   { "columns", FIELD (columns, STRING), NULL, WRITERS,
     "Columns to write, with commas between (unset: order_id and the answers)" },
-  { "device", FIELD (device, STRING), "auto", ODM_FOR_ODMATCHGPU,
+  { "device", FIELD (device, STRING), "auto", MATCHERS,
     "auto, cpu, cuda or cuda:N" },
   { "eta-mean", FIELD (eta_mean, DOUBLE), "6.553886963677842", ODM_FOR_ETAREDUCE,
     "Mean of ln(eta), for eta_z" },
@@ -69,12 +75,12 @@ const OdmSetting odm_setting_table[] = {
   { "location", FIELD (location, STRING), NULL, ODM_FOR_ETATRAIN,
     "The file for the model" },
   { "location", FIELD (location, STRING), NULL, ODM_FOR_MSGPACKSINK,
-    "A file, or - for standard output" },
+    "A file, or - for standard output; with {name}, a file for each input" },
   { "max-age", FIELD (max_age, SECONDS), "-1", ODM_FOR_ODMATCHGPU,
     "Most seconds from a past trip's end to the query's start (-1: no limit)" },
   { "max-trips", FIELD (max_trips, INT64), "0", ODM_FOR_ODMATCHGPU,
     "Hold only this many of the newest trips (0: no limit)", .high = ODM_MOST_TRIPS },
-  { "min-age", FIELD (min_age, SECONDS), "0", ODM_FOR_ODMATCHGPU,
+  { "min-age", FIELD (min_age, SECONDS), "0", MATCHERS,
     "Fewest seconds from a past trip's end to the query's start", .unit = "seconds" },
   { "min-matches", FIELD (min_matches, INT), "2", ODM_FOR_ETAREDUCE,
     "With fewer neighbours, the estimate is simple_eta", .low = 1, .high = G_MAXINT },
@@ -86,6 +92,8 @@ const OdmSetting odm_setting_table[] = {
     "Starts the names of this element's columns and its matchers'" },
   { "rate", FIELD (rate, DOUBLE), "0", ODM_FOR_TRIPTESTSRC,
     "Trips a second (0: as fast as they are taken)", .unit = "trips a second" },
+  { "route-ends", FIELD (route_ends, INT), "0", ODM_FOR_MSGPACKSRC,
+    "Keep only this many links at each end of a route (0: all)", .high = G_MAXINT },
   { "save-history", FIELD (save_history, STRING), NULL, ODM_FOR_ODMATCHGPU,
     "Save the history to this file at the end, and on the save signal" },
   { "seed", FIELD (seed, INT), "0", ODM_FOR_TRIPTESTSRC,
@@ -99,13 +107,14 @@ const OdmSetting odm_setting_table[] = {
   { "table-memory", FIELD (table_memory, INT), "-1", ODM_FOR_ODMATCHGPU,
     "MiB on each device for tables that speed up popular links (-1: up to half of what is free)",
     .low = -1, .high = G_MAXINT },
-  { "threads", FIELD (threads, INT), "0", READERS | ODM_FOR_ETATRAIN,
+  { "threads", FIELD (threads, INT), "0", 
+    READERS | ODM_FOR_ODFEATURES | ODM_FOR_ETAREDUCE | ODM_FOR_ETATRAIN | WRITERS,
     "Threads to use (0: all that affinity and cgroup allow)", .high = ODM_MOST_THREADS },
   { "trips", FIELD (trips, INT64), "-1", ODM_FOR_TRIPTESTSRC,
     "How many trips to make (-1: endless)", .low = -1, .high = G_MAXINT64 },
   { "unique", FIELD (unique, BOOLEAN), "false", ODM_FOR_ODMATCHGPU,
     "Do not add a trip whose order_id and depart are already held" },
-  { "window", FIELD (window, INT), "10", ODM_FOR_ODMATCHGPU,
+  { "window", FIELD (window, INT), "10", MATCHERS,
     "How many links count as a trip's start, and as its end (1 to 32)",
     .low = 1, .high = ODM_LARGEST_WINDOW },
   { 0 },
@@ -146,6 +155,19 @@ parse_integer (const OdmSetting *setting, const char *text, OdmSettings *setting
   return NULL;
 }
 
+gboolean
+odm_parse_age (const char *text, double *seconds)
+{
+  static const char units[] = "smhd";
+  static const double lengths[] = { 1, 60, 3600, 86400 };
+  char *end;
+  *seconds = g_ascii_strtod (text, &end);
+  const char *unit = *end && !end[1] ? strchr (units, *end) : NULL;
+  if (unit)
+    *seconds *= lengths[unit - units];
+  return end > text && (unit || !*end);
+}
+
 const char *
 odm_setting_parse (const OdmSetting *setting, const char *text, OdmSettings *settings)
 {
@@ -158,8 +180,11 @@ odm_setting_parse (const OdmSetting *setting, const char *text, OdmSettings *set
     case ODM_SETTING_INT:
     case ODM_SETTING_INT64:
       return parse_integer (setting, text, settings);
-    case ODM_SETTING_DOUBLE:
     case ODM_SETTING_SECONDS:
+      return odm_parse_age (text, &ODM_SETTING_FIELD (double, settings, setting))
+                 ? NULL
+                 : "a number of seconds, or an age like 90s, 5m, 1h or 7d";
+    case ODM_SETTING_DOUBLE:
       ODM_SETTING_FIELD (double, settings, setting) = g_ascii_strtod (text, &end);
       return *end || end == text ? "a number" : NULL;
     case ODM_SETTING_CHOICE:

@@ -28,19 +28,21 @@ typedef enum {
   ODM_OUTPUT_FORMAT_MSGPACK,
   ODM_OUTPUT_FORMAT_CSV,
   ODM_OUTPUT_FORMAT_JSONL,
+  ODM_OUTPUT_FORMAT_PARQUET,
+  ODM_OUTPUT_FORMAT_ARROW,
 } OdmOutputFormat;
 
 /* The values. A job reads those of its element, and copies any string that it keeps. */
 typedef struct {
   /* Reading and writing */
   char *location, *fields, *columns;
-  int batch_size, threads;
+  int batch_size, route_ends, threads;
   gboolean strict, framed, atomic;
   OdmLayout layout;
   OdmOutputFormat format;
 
   /* Matching */
-  char *history, *device, *save_history;
+  char *history, *device, *save_history, *ages;
   int window, list_matches, table_memory;
   OdmNeighbours neighbours;
   double min_age, max_age;
@@ -73,10 +75,11 @@ enum {
   ODM_FOR_TRIPPARSE = 1 << 1,
   ODM_FOR_TRIPTESTSRC = 1 << 2,
   ODM_FOR_ODMATCHGPU = 1 << 3,
-  ODM_FOR_ETAREDUCE = 1 << 4,
-  ODM_FOR_ETATRAIN = 1 << 5,
-  ODM_FOR_TRIPENC = 1 << 6,
-  ODM_FOR_MSGPACKSINK = 1 << 7,
+  ODM_FOR_ODFEATURES = 1 << 4,
+  ODM_FOR_ETAREDUCE = 1 << 5,
+  ODM_FOR_ETATRAIN = 1 << 6,
+  ODM_FOR_TRIPENC = 1 << 7,
+  ODM_FOR_MSGPACKSINK = 1 << 8,
 };
 
 typedef enum {
@@ -120,6 +123,9 @@ const OdmSetting *odm_setting_find (const char *name, guint elements);
 /* Stores the value that the text spells, without checking its range; a string borrows the text.
  * Returns NULL, or else what the setting takes, such as "a whole number". */
 const char *odm_setting_parse (const OdmSetting *setting, const char *text, OdmSettings *settings);
+
+/* Reads seconds, or a number with the unit s, m, h or d. Returns whether the text is that. */
+gboolean odm_parse_age (const char *text, double *seconds);
 
 /* "all|others|past" */
 const char *odm_setting_list_choices (const OdmSetting *setting);

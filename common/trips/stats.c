@@ -1,6 +1,7 @@
 #include "trips/stats.h"
 
 #include "batch/column.h"
+#include "io/arrow-loader.h"
 #include "read/parser.h"
 
 static gboolean
@@ -42,6 +43,12 @@ odm_input_describe_format (const OdmInput *input)
   g_autoptr (OdmFile) file = input->is_regular ? odm_file_open (input, NULL) : NULL;
   if (!file)
     return g_strdup ("a stream");
+  guint8 head[ODM_MAGIC_SIZE];
+  OdmTableKind kind = odm_read_at (file->fd, head, sizeof head, 0, NULL)
+                          ? odm_table_kind_detect (head, sizeof head)
+                          : ODM_TABLE_NONE;
+  if (kind != ODM_TABLE_NONE)
+    return g_strdup (odm_table_kind_name (kind));
   g_autoptr (OdmSchema) schema = odm_trip_schema_new (NULL, NULL, NULL);
   g_autoptr (OdmParser) parser = odm_parser_new (schema);
   odm_source_open_stream (&parser->source, file, FALSE, NULL);

@@ -1,6 +1,7 @@
 #include "write/arrow.h"
 
 #include "batch/column-builder.h"
+#include "support/error.h"
 #include "write/selection.h"
 
 struct OdmExporter {
@@ -26,6 +27,27 @@ odm_exporter_free (OdmExporter *exporter)
   g_free (exporter);
 }
 
+static gboolean
+has_shape_of (const OdmColumnBuilder *builder, const OdmColumn *column)
+{
+  if (builder->type != column->type)
+    return FALSE;
+  gboolean is_alike = column->type == ODM_TYPE_ID || builder->children->len == column->n_children;
+  for (guint i = 0; is_alike && i < column->n_children; i++)
+    is_alike = has_shape_of (odm_column_builder_get_child (builder, i), &column->children[i]);
+  return is_alike;
+}
+
+static gboolean
+fail_on_type (const char *name, GError **error)
+{
+  return odm_fail (error, ODM_JOB_ERROR_WRITE,
+                   "the column %s no longer fits the type that its first rows gave it, as when "
+                   "ids are first integers and then text; make them alike, or write CSV, JSON "
+                   "Lines or MessagePack",
+                   name);
+}
+
 gboolean
 odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error)
 {
@@ -37,12 +59,27 @@ odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error)
     for (guint i = 0; i < selection->n_columns; i++)
       odm_column_builder_add_child_like (exporter->table, selection->columns[i]);
   }
+  for (guint i = 0; i < selection->n_columns; i++)
+    if (!has_shape_of (odm_column_builder_get_child (exporter->table, i), selection->columns[i]))
+      return fail_on_type (selection->names[i], error);
   gsize n_rows = odm_batch_get_n_rows (batch);
   for (guint i = 0; i < selection->n_columns; i++)
     odm_column_builder_add_rows (odm_column_builder_get_child (exporter->table, i),
                                  selection->columns[i], 0, n_rows);
   exporter->table->length += n_rows;
   return TRUE;
+}
+
+gsize
+odm_exporter_count_rows (const OdmExporter *exporter)
+{
+  return exporter->table ? exporter->table->length : 0;
+}
+
+gsize
+odm_exporter_count_bytes (const OdmExporter *exporter)
+{
+  return exporter->table ? odm_column_builder_count_bytes (exporter->table) : 0;
 }
 
 /* ---- Ids ---- */
@@ -55,10 +92,13 @@ is_shown (const OdmColumn *ids, gsize row, OdmIdStyle style)
              || odm_column_get_id (ids, row).form != ODM_ID_ROW_NUMBER);
 }
 
+/* `format` is that of earlier rows, and is kept if these fit it. */
 static OdmType
-choose_id_type (const OdmColumn *ids, OdmIdStyle style)
+choose_id_type (const OdmColumn *ids, OdmIdStyle style, char format)
 {
-  gboolean has_negative = FALSE, has_unsigned = FALSE;
+  if (format == 'U' || format == 'Z')
+    return ODM_TYPE_STRING;
+  gboolean has_negative = FALSE, has_unsigned = format == 'L';
   for (gsize row = 0; row < ids->length && style != ODM_KEYS_OR_NULLS; row++) {
     OdmId id = odm_column_get_id (ids, row);
     has_negative |= id.form == ODM_ID_SIGNED && id.key < 0;
@@ -84,9 +124,9 @@ add_id_as_string (OdmColumnBuilder *strings, OdmId id)
 }
 
 static OdmColumnBuilder *
-convert_ids (const OdmColumn *ids, OdmIdStyle style)
+convert_ids (const OdmColumn *ids, OdmIdStyle style, char format)
 {
-  OdmColumnBuilder *plain = odm_column_builder_new (ids->name, choose_id_type (ids, style));
+  OdmColumnBuilder *plain = odm_column_builder_new (ids->name, choose_id_type (ids, style, format));
   for (gsize row = 0; row < ids->length; row++) {
     if (!is_shown (ids, row, style))
       odm_column_builder_add_missing (plain);
@@ -98,17 +138,19 @@ convert_ids (const OdmColumn *ids, OdmIdStyle style)
   return plain;
 }
 
-/* Leaves no ID column that has children. */
+/* Leaves no ID column that has children. `earlier` may be NULL. */
 static void
-convert_all_ids (OdmColumnBuilder *parent, OdmIdStyle style)
+convert_all_ids (OdmColumnBuilder *parent, OdmIdStyle style, const OdmArrowSchema *earlier)
 {
   for (guint i = 0; i < parent->children->len; i++) {
     OdmColumnBuilder *child = odm_column_builder_get_child (parent, i);
     OdmColumn view = odm_column_builder_view (child);
+    const OdmArrowSchema *type = earlier && i < earlier->n_children ? earlier->children[i] : NULL;
+    const char *format = type ? type->format : "l";
     if (view.type != ODM_TYPE_ID) {
-      convert_all_ids (child, style);
-    } else if (view.n_children > 0) {
-      parent->children->pdata[i] = convert_ids (&view, style);
+      convert_all_ids (child, style, type);
+    } else if (view.n_children > 0 || *format != 'l') {
+      parent->children->pdata[i] = convert_ids (&view, style, *format);
       odm_column_builder_free (child);
     }
   }
@@ -139,6 +181,17 @@ format_of (const OdmColumn *column)
     [ODM_TYPE_LIST] = "+L",   [ODM_TYPE_STRUCT] = "+s",
   };
   return column->type == ODM_TYPE_STRING && !is_utf8 (column) ? "Z" : formats[column->type];
+}
+
+static gboolean
+fits (const OdmColumn *column, const OdmArrowSchema *type)
+{
+  gboolean is_fit = (gint64) column->n_children == type->n_children
+                    && (*type->format == 'Z' ? column->type == ODM_TYPE_STRING
+                                             : g_str_equal (format_of (column), type->format));
+  for (gsize i = 0; is_fit && i < column->n_children; i++)
+    is_fit = fits (&column->children[i], type->children[i]);
+  return is_fit;
 }
 
 static void
@@ -203,14 +256,36 @@ export_array (const OdmColumn *column, GBytes *owner, OdmArrowArray *array)
     export_array (&column->children[i], owner, array->children[i] = g_new (OdmArrowArray, 1));
 }
 
+/* Returns the owner of the view. */
+static GBytes *
+take_table (OdmExporter *exporter, const OdmArrowSchema *earlier, OdmColumn *view)
+{
+  OdmColumnBuilder *table = exporter->table ? g_steal_pointer (&exporter->table)
+                                            : odm_column_builder_new ("", ODM_TYPE_STRUCT);
+  convert_all_ids (table, exporter->id_style, earlier);
+  *view = odm_column_builder_view (table);
+  return g_bytes_new_with_free_func (table, sizeof *table, (GDestroyNotify) odm_column_builder_free,
+                                     table);
+}
+
 void
 odm_exporter_take (OdmExporter *exporter, OdmArrowSchema *schema, OdmArrowArray *array)
 {
-  OdmColumnBuilder *table = g_steal_pointer (&exporter->table);
-  g_autoptr (GBytes) owner = g_bytes_new_with_free_func (
-      table, sizeof *table, (GDestroyNotify) odm_column_builder_free, table);
-  convert_all_ids (table, exporter->id_style);
-  OdmColumn view = odm_column_builder_view (table);
+  OdmColumn view;
+  g_autoptr (GBytes) owner = take_table (exporter, NULL, &view);
   export_schema (&view, schema);
   export_array (&view, owner, array);
+}
+
+gboolean
+odm_exporter_take_like (OdmExporter *exporter, const OdmArrowSchema *schema, OdmArrowArray *array,
+                        GError **error)
+{
+  OdmColumn view;
+  g_autoptr (GBytes) owner = take_table (exporter, schema, &view);
+  for (gsize i = 0; i < view.n_children; i++)
+    if (!fits (&view.children[i], schema->children[i]))
+      return fail_on_type (view.children[i].name, error);
+  export_array (&view, owner, array);
+  return TRUE;
 }

@@ -21,7 +21,15 @@ void odm_exporter_free (OdmExporter *exporter);
 /* Copies the columns, so that the rest of the batch need not be kept. */
 gboolean odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error);
 
-/* Hands the rows over without a copy, and starts afresh. Needs one batch, if only an empty one. */
+/* Hands the rows over without a copy, and starts afresh. Without a batch it has no columns. */
 void odm_exporter_take (OdmExporter *exporter, OdmArrowSchema *schema, OdmArrowArray *array);
+
+/* The same for more rows of a table that has its types already. Fails if they do not fit those. */
+gboolean odm_exporter_take_like (OdmExporter *exporter, const OdmArrowSchema *schema,
+                                 OdmArrowArray *array, GError **error);
+
+/* Of the rows that have not been taken. */
+gsize odm_exporter_count_rows (const OdmExporter *exporter);
+gsize odm_exporter_count_bytes (const OdmExporter *exporter);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmExporter, odm_exporter_free)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batch/column.h"
+#include "io/arrow-library.h"
 #include "support/bytes.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
 
 typedef struct {
   const char *media_type;
+  OdmTableKind table_kind; /* if it has one, table-encoder.h does the work, and the rest is NULL */
 
   /* What stands before so many rows in a file that holds one array. It is written again as the
    * file grows, so its size must not change. NULL for a format of lines. */
@@ -20,6 +22,7 @@ typedef struct {
   /* What stands before the first row. May be NULL. */
   void (*add_header) (OdmBytes *bytes, const OdmTable *table);
 
+  /* Several threads may add rows of one table, each to bytes of its own. */
   void (*add_rows) (OdmBytes *bytes, const OdmTable *table, gsize first, gsize count);
 } OdmEncoder;
 

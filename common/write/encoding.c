@@ -1,11 +1,40 @@
 #include "write/encoding.h"
 
-#include "support/error.h"
+#include "support/pool.h"
+#include "write/selection.h"
+#include "write/table-encoder.h"
+
+/* A thread encodes so many rows at a time, and so many such slices are held at most. */
+#define SLICE_ROWS 1024
+#define MOST_SLICES 64
+
+struct OdmEncoding {
+  const OdmEncoder *encoder;
+  OdmTableEncoder *table_encoder; /* or else the rest */
+
+  OdmSelection selection;
+  OdmTable table;
+  gboolean has_begun;
+  OdmPool *pool;
+  OdmBytes slices[MOST_SLICES];
+  gsize first_row, n_rows; /* of the first slice, and of the batch */
+};
+
+/* ---- Choosing the format ---- */
+
+static const OdmEncoder parquet = { "application/vnd.apache.parquet",
+                                    .table_kind = ODM_TABLE_PARQUET },
+                        arrow_file = { "application/vnd.apache.arrow.file",
+                                       .table_kind = ODM_TABLE_ARROW_FILE },
+                        arrow_stream = { "application/vnd.apache.arrow.stream",
+                                         .table_kind = ODM_TABLE_ARROW_STREAM };
 
 static const OdmEncoder *const encoders[] = {
   [ODM_OUTPUT_FORMAT_MSGPACK] = &odm_encoder_msgpack,
   [ODM_OUTPUT_FORMAT_CSV] = &odm_encoder_csv,
   [ODM_OUTPUT_FORMAT_JSONL] = &odm_encoder_jsonl,
+  [ODM_OUTPUT_FORMAT_PARQUET] = &parquet,
+  [ODM_OUTPUT_FORMAT_ARROW] = &arrow_file,
 };
 
 /* MessagePack under a name that has no encoder here would only mislead. */
@@ -16,9 +45,12 @@ static const struct {
   { ".csv", &odm_encoder_csv },
   { ".jsonl", &odm_encoder_jsonl },
   { ".ndjson", &odm_encoder_jsonl },
+  { ".parquet", &parquet },
+  { ".arrow", &arrow_file },
+  { ".feather", &arrow_file },
+  { ".arrows", &arrow_stream },
   { ".json", NULL },
   { ".tsv", NULL },
-  { ".parquet", NULL },
   { ".xlsx", NULL },
   { ".gz", NULL },
   { ".zst", NULL },
@@ -35,21 +67,42 @@ choose_encoder (const OdmSettings *settings, GError **error)
       continue;
     if (!extensions[i].encoder)
       odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                "a %s file cannot be written; end the location in .msgpack, .csv or .jsonl, or set "
-                "format",
+                "a %s file cannot be written; end the location in .msgpack, .csv, .jsonl, "
+                ".parquet or .arrow, or set format",
                 extensions[i].suffix);
     return extensions[i].encoder;
   }
   return &odm_encoder_msgpack;
 }
 
-OdmEncoding *
-odm_encoding_new (const OdmSettings *settings, GError **error)
+static gboolean
+open_table (OdmEncoding *encoding, const OdmSettings *settings, gboolean is_stream, GError **error)
 {
+  if (encoding->encoder == &arrow_file && (is_stream || settings->layout == ODM_LAYOUT_STREAM))
+    encoding->encoder = &arrow_stream;
+  if (settings->layout == ODM_LAYOUT_ROWS)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "Parquet and Arrow always name their columns; leave out layout=rows");
+  if (encoding->encoder != &arrow_stream && !is_stream && !settings->atomic)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "Parquet and Arrow files cannot be read until they are complete; leave out "
+                     "atomic=false, or set format=arrow layout=stream");
+  encoding->table_encoder = odm_table_encoder_new (encoding->encoder->table_kind, settings, error);
+  return encoding->table_encoder != NULL;
+}
+
+OdmEncoding *
+odm_encoding_new (const OdmSettings *settings, gboolean is_stream, GError **error)
+{
+  if (!odm_settings_check (settings, ODM_FOR_TRIPENC, error))
+    return NULL;
   g_autoptr (OdmEncoding) encoding = g_new0 (OdmEncoding, 1);
   encoding->table.has_keys = settings->layout != ODM_LAYOUT_ROWS;
+  encoding->pool = odm_pool_new ("odm-encode", (guint) settings->threads);
   if (!(encoding->encoder = choose_encoder (settings, error))
-      || !odm_selection_init (&encoding->selection, settings->columns, error))
+      || !(encoding->encoder->table_kind != ODM_TABLE_NONE
+               ? open_table (encoding, settings, is_stream, error)
+               : odm_selection_init (&encoding->selection, settings->columns, error)))
     return NULL;
   return g_steal_pointer (&encoding);
 }
@@ -57,14 +110,53 @@ odm_encoding_new (const OdmSettings *settings, GError **error)
 void
 odm_encoding_free (OdmEncoding *encoding)
 {
+  g_clear_pointer (&encoding->table_encoder, odm_table_encoder_free);
   odm_selection_clear (&encoding->selection);
+  odm_pool_free (encoding->pool);
+  for (gsize i = 0; i < MOST_SLICES; i++)
+    odm_bytes_clear (&encoding->slices[i]);
   g_free (encoding);
 }
 
-gboolean
-odm_encoding_start_batch (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes *bytes,
-                          GError **error)
+const OdmEncoder *
+odm_encoding_get_encoder (const OdmEncoding *encoding)
 {
+  return encoding->encoder;
+}
+
+/* ---- Rows ---- */
+
+static gboolean
+encode_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  OdmEncoding *encoding = data;
+  gsize first = encoding->first_row + slice * SLICE_ROWS;
+  /* In the array, the sizes that threads keep changing would share cache lines. */
+  OdmBytes bytes = { encoding->slices[slice].data, 0, encoding->slices[slice].capacity };
+  encoding->encoder->add_rows (&bytes, &encoding->table, first,
+                               MIN (SLICE_ROWS, encoding->n_rows - first));
+  encoding->slices[slice] = bytes;
+  return TRUE;
+}
+
+static void
+add_rows (OdmEncoding *encoding, gsize n_rows, OdmBytes *bytes)
+{
+  encoding->n_rows = n_rows;
+  for (gsize row = 0; row < n_rows; row += (gsize) MOST_SLICES * SLICE_ROWS) {
+    gsize n_slices = MIN ((n_rows - row + SLICE_ROWS - 1) / SLICE_ROWS, MOST_SLICES);
+    encoding->first_row = row;
+    odm_pool_run (encoding->pool, n_slices, encode_slice, encoding, NULL, NULL);
+    for (gsize i = 0; i < n_slices; i++)
+      odm_bytes_append (bytes, encoding->slices[i].data, encoding->slices[i].size);
+  }
+}
+
+gboolean
+odm_encoding_add (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes *bytes, GError **error)
+{
+  if (encoding->table_encoder)
+    return odm_table_encoder_add (encoding->table_encoder, batch, bytes, error);
   OdmTable *table = &encoding->table;
   if (!odm_selection_find (&encoding->selection, batch, error))
     return FALSE;
@@ -73,11 +165,13 @@ odm_encoding_start_batch (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes
   if (!encoding->has_begun && encoding->encoder->add_header)
     encoding->encoder->add_header (bytes, table);
   encoding->has_begun = TRUE;
+  add_rows (encoding, odm_batch_get_n_rows (batch), bytes);
   return TRUE;
 }
 
-void
-odm_encoding_add_rows (const OdmEncoding *encoding, gsize first, gsize count, OdmBytes *bytes)
+gboolean
+odm_encoding_finish (OdmEncoding *encoding, OdmBytes *bytes, GError **error)
 {
-  encoding->encoder->add_rows (bytes, &encoding->table, first, count);
+  return !encoding->table_encoder
+         || odm_table_encoder_finish (encoding->table_encoder, bytes, error);
 }

@@ -3,24 +3,21 @@
 
 #include "support/settings.h"
 #include "write/encoder.h"
-#include "write/selection.h"
 
-typedef struct {
-  const OdmEncoder *encoder;
-  OdmSelection selection;
-  OdmTable table;
-  gboolean has_begun;
-} OdmEncoding;
+typedef struct OdmEncoding OdmEncoding;
 
-/* The location may be NULL. */
-OdmEncoding *odm_encoding_new (const OdmSettings *settings, GError **error);
+/* The location may be NULL. `is_stream` says that the bytes are read as they come. */
+OdmEncoding *odm_encoding_new (const OdmSettings *settings, gboolean is_stream, GError **error);
 void odm_encoding_free (OdmEncoding *encoding);
 
-/* Finds the batch's columns. The first batch settles the default ones, and adds any header. */
-gboolean odm_encoding_start_batch (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes *bytes,
-                                   GError **error);
+const OdmEncoder *odm_encoding_get_encoder (const OdmEncoding *encoding);
 
-/* Adds rows of that batch. */
-void odm_encoding_add_rows (const OdmEncoding *encoding, gsize first, gsize count, OdmBytes *bytes);
+/* Appends a batch's rows, which Parquet and an Arrow file may hold back for a while. The first
+ * batch settles the default columns. */
+gboolean odm_encoding_add (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes *bytes,
+                           GError **error);
+
+/* Appends what follows the last row. Call it once. */
+gboolean odm_encoding_finish (OdmEncoding *encoding, OdmBytes *bytes, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmEncoding, odm_encoding_free)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "write/digits.h"
+
 static const char hex_digits[] = "0123456789abcdef";
 
 gboolean
@@ -88,20 +90,18 @@ add_signed (OdmBytes *bytes, gint64 number)
   add_unsigned (bytes, number < 0 ? 0 - (guint64) number : (guint64) number);
 }
 
-/* 17 digits always read back alike, and 15 do for a number that a person wrote. A whole number
- * keeps its point, so that readers take the whole column for floats. */
+/* A whole number keeps its point, so that readers take the whole column for floats. */
 static void
 add_float (OdmBytes *bytes, double number)
 {
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
   if (!isfinite (number)) {
     odm_print_word (bytes, "null");
     return;
   }
-  if (g_ascii_strtod (g_ascii_formatd (text, sizeof text, "%.15g", number), NULL) != number)
-    g_ascii_formatd (text, sizeof text, "%.17g", number);
-  odm_print_word (bytes, text);
-  if (!strpbrk (text, ".e"))
+  char *text = odm_bytes_reserve (bytes, ODM_LONGEST_DIGITS);
+  gsize size = (gsize) (odm_print_digits (text, number) - text);
+  bytes->size += size;
+  if (!memchr (text, '.', size) && !memchr (text, 'e', size))
     odm_print_word (bytes, ".0");
 }
 

@@ -4,7 +4,6 @@
 #include "support/pool.h"
 
 #define WRITE_SIZE ((gsize) 1 << 20)
-#define ROWS_AT_A_TIME 512
 
 struct OdmWriter {
   OdmEncoding *encoding;
@@ -31,10 +30,11 @@ odm_writer_new (const OdmSettings *settings, GError **error)
   }
   g_autoptr (OdmWriter) writer = g_new0 (OdmWriter, 1);
   writer->pool = odm_pool_new ("odm-write", 1);
-  if (!(writer->encoding = odm_encoding_new (settings, error))
+  if (!(writer->encoding =
+            odm_encoding_new (settings, odm_path_is_stream (settings->location), error))
       || !(writer->output = odm_output_new (settings->location, settings->atomic, error)))
     return NULL;
-  const OdmEncoder *encoder = writer->encoding->encoder;
+  const OdmEncoder *encoder = odm_encoding_get_encoder (writer->encoding);
   writer->is_array = encoder->start_array && settings->layout != ODM_LAYOUT_STREAM
                      && !odm_output_is_stream (writer->output);
   if (writer->is_array)
@@ -109,30 +109,25 @@ odm_writer_flush (OdmWriter *writer, OdmCancel *cancel, GError **error)
   g_auto (OdmBytes) start = { 0 };
   return finish_write (writer, error) && write_pending (writer, cancel, error)
          && (!writer->is_array
-             || (writer->encoding->encoder->start_array (&start, writer->n_rows, error)
+             || (odm_encoding_get_encoder (writer->encoding)
+                     ->start_array (&start, writer->n_rows, error)
                  && odm_output_overwrite_start (writer->output, start.data, start.size, error)));
 }
 
 gboolean
 odm_writer_add (OdmWriter *writer, const OdmBatch *batch, OdmCancel *cancel, GError **error)
 {
-  if (!odm_encoding_start_batch (writer->encoding, batch, &writer->pending, error))
+  if (!odm_encoding_add (writer->encoding, batch, &writer->pending, error))
     return FALSE;
-  gsize n_rows = odm_batch_get_n_rows (batch);
-  for (gsize row = 0; row < n_rows; row += ROWS_AT_A_TIME) {
-    odm_encoding_add_rows (writer->encoding, row, MIN (ROWS_AT_A_TIME, n_rows - row),
-                           &writer->pending);
-    /* A stream may be interrupted, so it gets the batch only once all of it is encoded. */
-    if (writer->pending.size >= WRITE_SIZE && !odm_output_is_stream (writer->output)
-        && !start_write (writer, error))
-      return FALSE;
-  }
-  writer->n_rows += n_rows;
-  return !odm_output_is_visible (writer->output) || odm_writer_flush (writer, cancel, error);
+  writer->n_rows += odm_batch_get_n_rows (batch);
+  if (odm_output_is_visible (writer->output))
+    return odm_writer_flush (writer, cancel, error);
+  return writer->pending.size < WRITE_SIZE || start_write (writer, error);
 }
 
 gboolean
 odm_writer_finish (OdmWriter *writer, OdmCancel *cancel, GError **error)
 {
-  return odm_writer_flush (writer, cancel, error) && odm_output_publish (writer->output, error);
+  return odm_encoding_finish (writer->encoding, &writer->pending, error)
+         && odm_writer_flush (writer, cancel, error) && odm_output_publish (writer->output, error);
 }

@@ -33,7 +33,8 @@ typedef struct {
 
 #define CLI_LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-extern const CliCommand cli_match, cli_save, cli_train, cli_backtest, cli_explain, cli_info;
+extern const CliCommand cli_features, cli_match, cli_save, cli_train, cli_backtest, cli_explain,
+    cli_info;
 extern const CliCommand *const cli_commands[];
 
 /* clang-format off */
@@ -46,6 +47,9 @@ extern const CliCommand *const cli_commands[];
 #define CLI_OPTIONS_FIELDS \
   { "query-fields", "FIELDS", .help = "As --fields, for the queries only" }, \
   { "history-fields", "FIELDS", .help = "As --fields, for the history only" }
+#define CLI_OPTION_OUTPUT \
+  { "output", "FILE", "Write a .parquet, .arrow, .csv or .jsonl, or else MessagePack. With " \
+                      "{name} in it, each input gets a file of its own.", .letter = 'o' }
 #define CLI_OPTION_PRINT_PIPELINE \
   { "print-pipeline", NULL, .help = "Print the gst-launch-1.0 line, and run nothing" }
 /* clang-format on */

@@ -14,11 +14,11 @@ cli_options_find (const GArray *options, const char *name)
   return NULL;
 }
 
-/* Every location is an operand or -o. */
+/* Every location is an operand or -o, and a command knows itself how much of a route it needs. */
 static gboolean
 is_offered (const CliCommand *command, const char *name)
 {
-  return !g_str_equal (name, "location")
+  return !g_strv_contains (CLI_LIST ("location", "route-ends"), name)
          && !(command->left_out && g_strv_contains (command->left_out, name))
          && (!command->only || g_strv_contains (command->only, name));
 }
@@ -107,5 +107,11 @@ cli_option_check_value (const CliOption *option, const char *text, GError **erro
   /* GStreamer would take 010 for 8. */
   if (setting && (setting->type == ODM_SETTING_INT || setting->type == ODM_SETTING_INT64))
     return g_strdup_printf ("%" G_GINT64_FORMAT, g_ascii_strtoll (text, NULL, 10));
+  /* And it knows no units. */
+  char digits[G_ASCII_DTOSTR_BUF_SIZE];
+  double seconds;
+  if (setting && setting->type == ODM_SETTING_SECONDS && g_ascii_isalpha (text[strlen (text) - 1])
+      && odm_parse_age (text, &seconds))
+    return g_strdup (g_ascii_dtostr (digits, sizeof digits, seconds));
   return g_strdup (text);
 }

@@ -59,6 +59,14 @@ gst_odm_describe_class (gpointer klass, const char *title, const char *classific
   GST_ELEMENT_CLASS (klass)->state_changed = log_state;
 }
 
+GstPad *
+gst_odm_add_pad (GstElement *element, const char *name)
+{
+  GstPad *pad = gst_pad_new_from_template (gst_element_get_pad_template (element, name), name);
+  gst_element_add_pad (element, pad);
+  return pad;
+}
+
 GstStateChangeReturn
 gst_odm_change_state (GstElement *element, GstStateChange transition, GstElementClass *parent_class,
                       gboolean (*open) (gpointer element, GError **error),

@@ -11,6 +11,9 @@ gboolean gst_odm_register_element (GstPlugin *plugin, const char *name, GType ty
 void gst_odm_describe_class (gpointer klass, const char *title, const char *classification,
                              const char *description);
 
+/* From the template of that name. */
+GstPad *gst_odm_add_pad (GstElement *element, const char *name);
+
 GstDebugCategory *gst_odm_get_category (gpointer element);
 
 /* The first is for what is rare. The second is for each buffer, and before and after each wait, so

@@ -394,19 +394,11 @@ gst_odm_queued_init (GstOdmQueued *self)
   self->flow = GST_FLOW_FLUSHING;
 }
 
-static GstPad *
-add_pad (GstElement *element, const char *name)
-{
-  GstPad *pad = gst_pad_new_from_template (gst_element_get_pad_template (element, name), name);
-  gst_element_add_pad (element, pad);
-  return pad;
-}
-
 void
 gst_odm_queued_add_pads (GstOdmQueued *self, GstPadChainFunction chain)
 {
-  self->sinkpad = add_pad (&self->element, "sink");
-  self->srcpad = add_pad (&self->element, "src");
+  self->sinkpad = gst_odm_add_pad (&self->element, "sink");
+  self->srcpad = gst_odm_add_pad (&self->element, "src");
   gst_pad_set_chain_function (self->sinkpad, chain);
   gst_pad_set_event_function (self->sinkpad, gst_odm_queued_sink_event);
   gst_pad_set_query_function (self->sinkpad, gst_odm_queued_sink_query);

@@ -259,7 +259,7 @@ def test_a_name_that_is_not_utf8_runs_but_cannot_be_printed():
         (f"{MATCH} --window 2.5", 2, "--window takes a whole number, not '2.5'"),
         (f"{MATCH} --window 4294967306", 2, "--window takes a smaller number"),
         (f"{MATCH} --window 33", 2, "window"),
-        (f"{MATCH} --max-age 1h", 2, "--max-age takes a number, not '1h'"),
+        (f"{MATCH} --max-age 1w", 2, "90s, 5m, 1h or 7d, not '1w'"),
         (f"{MATCH} --max-age 60", 2, "neighbours=past"),
         (f"{MATCH} --neighbours some", 2, "--neighbours takes all|others|past"),
         (f"{MATCH} --strict=maybe", 2, "--strict takes true or false"),

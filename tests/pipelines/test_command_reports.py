@@ -149,7 +149,7 @@ def test_info_goes_on_after_a_bad_file():
     outcome = odmatch("info absent days", status=1)
     assert re.findall(r"^\S.*", outcome.stdout.decode(), re.M) == ["days/2", "days/3"]
     assert "absent: cannot be opened" in outcome.stderr
-    assert "days/1: this is Parquet" in outcome.stderr
+    assert "days/1: cannot be read" in outcome.stderr
 
 
 def test_info_agrees_with_the_matcher_about_the_gpu():

@@ -79,7 +79,7 @@ def test_wrong_trips(given, error, message):
         ({"unique": "no"}, TypeError, "unique is the str 'no', but takes True or False"),
         ({"neighbours": "Past"}, ValueError, "neighbours is 'Past', but takes \"all\""),
         ({"min_age": 5}, ValueError, 'min_age and max_age .* set neighbours="past"'),
-        ({"max_age": "1h"}, TypeError, "max_age is the str '1h', but takes a number of seconds"),
+        ({"max_age": "1w"}, ValueError, "max_age is '1w', but takes an age like"),
         ({"max_age": np.timedelta64(1, "M")}, TypeError, r"max_age is .*timedelta64\[M\]"),
         ({"fields": ["eta"]}, TypeError, "fields is the list"),
         ({"fields": {"time": "t"}}, ValueError, "'time=t' is not FIELD=KEY"),

@@ -47,11 +47,10 @@ add_rows (Reading *reading, GBytes *block)
   g_autoptr (GBytes) owned = block;
   g_autoptr (OdmBatch) batch = odm_batch_new_from_block (owned, NULL);
   g_autoptr (OdmEncoding) encoding =
-      odm_encoding_new (&(OdmSettings){ .format = ODM_OUTPUT_FORMAT_JSONL }, NULL);
+      odm_encoding_new (&(OdmSettings){ .format = ODM_OUTPUT_FORMAT_JSONL }, TRUE, NULL);
   g_auto (OdmBytes) text = { 0 };
   g_assert_nonnull (batch);
-  g_assert_true (odm_encoding_start_batch (encoding, batch, &text, NULL));
-  odm_encoding_add_rows (encoding, 0, odm_batch_get_n_rows (batch), &text);
+  g_assert_true (odm_encoding_add (encoding, batch, &text, NULL));
   g_string_append_len (reading->rows, (const char *) text.data, (gssize) text.size);
 }
 

@@ -89,10 +89,10 @@ assert_rows (OdmRows *rows, const char *json_lines)
   g_autoptr (GBytes) block = g_steal_pointer (&parsed.block);
   g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
   g_autoptr (OdmEncoding) encoding = odm_encoding_new (
-      &(OdmSettings){ .format = ODM_OUTPUT_FORMAT_JSONL, .columns = "vehicle,time,lat,lon" }, NULL);
+      &(OdmSettings){ .format = ODM_OUTPUT_FORMAT_JSONL, .columns = "vehicle,time,lat,lon" }, TRUE,
+      NULL);
   g_auto (OdmBytes) text = { 0 };
-  g_assert_true (odm_encoding_start_batch (encoding, batch, &text, NULL));
-  odm_encoding_add_rows (encoding, 0, odm_batch_get_n_rows (batch), &text);
+  g_assert_true (odm_encoding_add (encoding, batch, &text, NULL));
   odm_bytes_append (&text, "", 1);
   g_assert_cmpstr ((const char *) text.data, ==, json_lines);
   return parsed;

@@ -122,7 +122,12 @@ estimate_drives (const OdmModel *model, const Drives *drives, gsize batch_size)
     g_autoptr (GBytes) block =
         drives_to_block (drives, first, MIN (batch_size, drives->len - first));
     g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
-    g_assert_true (odm_model_estimate (model, batch, estimates + first, &(OdmModelFit){ 0 }, NULL));
+    OdmDepartures departures;
+    g_assert_true (odm_departures_init (&departures, batch, NULL));
+    for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
+      OdmDeparture departure = odm_departures_get (&departures, row);
+      odm_model_estimate (model, &departure, &estimates[first + row], &(OdmModelFit){ 0 });
+    }
   }
   for (gsize i = 0; i < drives->len; i++) {
     const OdmEstimate *answer = &estimates[i];

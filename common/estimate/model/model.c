@@ -126,9 +126,9 @@ to_seconds (float pace, const OdmFeatures *features)
   return exp (CLAMP (log_seconds, -FURTHEST_LOG_SECONDS, FURTHEST_LOG_SECONDS));
 }
 
-static void
-estimate_trip (const OdmModel *model, const OdmDeparture *departure, OdmEstimate *estimate,
-               OdmModelFit *fit)
+void
+odm_model_estimate (const OdmModel *model, const OdmDeparture *departure, OdmEstimate *estimate,
+                    OdmModelFit *fit)
 {
   if (departure->n_links == 0) {
     estimate->basis = ODM_BASIS_NONE;
@@ -146,19 +146,4 @@ estimate_trip (const OdmModel *model, const OdmDeparture *departure, OdmEstimate
   estimate->seconds = to_seconds (paces.estimate, &features);
   estimate->p10 = to_seconds (paces.p10, &features);
   estimate->p90 = to_seconds (paces.p90, &features);
-}
-
-gboolean
-odm_model_estimate (const OdmModel *model, const OdmBatch *batch, OdmEstimate *estimates,
-                    OdmModelFit *fit, GError **error)
-{
-  OdmDepartures departures;
-  if (!odm_departures_init (&departures, batch, error))
-    return FALSE;
-
-  for (gsize row = 0, n_rows = odm_batch_get_n_rows (batch); row < n_rows; row++) {
-    OdmDeparture departure = odm_departures_get (&departures, row);
-    estimate_trip (model, &departure, &estimates[row], fit);
-  }
-  return TRUE;
 }

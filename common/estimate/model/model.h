@@ -2,6 +2,7 @@
  * number of threads may use it. */
 #pragma once
 
+#include "estimate/departures.h"
 #include "estimate/estimator.h"
 #include "io/location.h"
 #include "io/output.h"
@@ -44,8 +45,8 @@ typedef struct {
   guint64 n_with_depart, n_with_dist, n_with_simple_eta; /* that it can believe */
 } OdmModelFit;
 
-/* Sets each row's basis, seconds, p10 and p90, and adds to `fit`. */
-gboolean odm_model_estimate (const OdmModel *model, const OdmBatch *batch, OdmEstimate *estimates,
-                             OdmModelFit *fit, GError **error);
+/* Sets the basis, seconds, p10 and p90, and adds to `fit`. */
+void odm_model_estimate (const OdmModel *model, const OdmDeparture *departure,
+                         OdmEstimate *estimate, OdmModelFit *fit);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmModel, odm_model_unref)

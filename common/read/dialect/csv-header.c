@@ -9,9 +9,6 @@
 /* A quote that is still open after so many bytes is part of a title, not of a header. */
 #define LONGEST_QUOTED_HEADER 65536
 
-/* Among many more rows, a time in seconds would look like a spreadsheet's date by chance. */
-#define ROWS_CHECKED_FOR_DATES 8
-
 static void
 skip_spaces (OdmText *text)
 {
@@ -181,8 +178,8 @@ odm_csv_take_later_header (OdmCsvHeader *header, OdmText line, OdmText marker,
 gboolean
 odm_csv_check_times (const OdmCsvHeader *header, OdmRecords *records, GError **error)
 {
-  ODM_FOR_BITS (
-      field, header->n_rows < ROWS_CHECKED_FOR_DATES ? odm_records_current (records)->fields : 0) {
+  ODM_FOR_BITS (field,
+                header->n_rows < ODM_CSV_FIRST_ROWS ? odm_records_current (records)->fields : 0) {
     const OdmCell *cell = &records->columns[field].cells[records->length];
     if (cell->key->type == ODM_HOLDS_TIME && odm_is_spreadsheet_date (&cell->value))
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,

@@ -4,6 +4,10 @@
 #include "read/dialect/cells.h"
 #include "read/format.h"
 
+/* Only these are checked for a spreadsheet's dates. Among many more, a time in seconds would look
+ * like one by chance. */
+#define ODM_CSV_FIRST_ROWS 8
+
 typedef struct {
   char delimiter; /* 0 before the header */
   OdmNumberStyle style;

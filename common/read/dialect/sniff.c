@@ -7,7 +7,8 @@
 #define ADDRESS(name) &ODM_FORMAT (name)
 static const OdmFormat *const formats[] = { ODM_FORMATS (ADDRESS) };
 
-static const char saved_history[] = "a saved history";
+static const char saved_history[] = "a saved history", parquet[] = "Parquet",
+                  arrow_file[] = "an Arrow or Feather file";
 
 /* Some of these would otherwise pass for MessagePack, and others for a table. */
 static const struct {
@@ -18,8 +19,8 @@ static const struct {
   { "\x80\x04", "a Python pickle" },
   { "\x80\x05", "a Python pickle" },
   { "\x93NUMPY", "a NumPy npy file" },
-  { "PAR1", "Parquet" },
-  { "ARROW1", "an Arrow or Feather file" },
+  { "PAR1", parquet },
+  { "ARROW1", arrow_file },
   { "SQLite format", "an SQLite database" },
   { "PK\x03\x04", "a zip archive or an Excel xlsx workbook" },
   { "\xd0\xcf\x11\xe0", "an Excel xls workbook" },
@@ -67,6 +68,11 @@ odm_format_detect (const guint8 *bytes, gsize size, gboolean is_all, const OdmFo
   if (what == saved_history)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT, "this is %s, %s", what,
                      odm_advice (ODM_ADVICE_SAVED_HISTORY));
+  if (what == parquet || what == arrow_file)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "this is %s, whose index is at its end, so it cannot come through a pipe or "
+                     "with gzip or zstd around it; name the plain file",
+                     what);
   const char *way_out =
       odm_text_starts_with (start, OUR_MAGIC)
           ? "give the trips that it was made from"

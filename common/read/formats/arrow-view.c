@@ -1,7 +1,5 @@
 #include "read/formats/arrow-view.h"
 
-#include "read/dialect/text.h"
-
 static const struct {
   const char *format; /* how it starts */
   OdmArrowKind kind;
@@ -96,27 +94,35 @@ take_counted_text (const char **at)
   return text;
 }
 
-/* An extension's storage need not mean what it seems to: pandas stores a day as its number. */
-static gboolean
-hides_its_meaning (const char *metadata)
+OdmText
+odm_arrow_find_metadata (const OdmArrowSchema *schema, const char *name)
 {
   gint32 n_pairs = 0;
-  if (metadata)
-    memcpy (&n_pairs, metadata, sizeof n_pairs);
-  for (const char *at = n_pairs > 0 ? metadata + sizeof n_pairs : NULL; n_pairs > 0; n_pairs--) {
-    OdmText key = take_counted_text (&at), name = take_counted_text (&at);
-    if (odm_text_is_word (key, "arrow:extension:name"))
-      return !odm_text_is_word (name, "arrow.uuid")
-             && !odm_text_is_word (name, "arrow.fixed_shape_tensor");
+  if (schema->metadata)
+    memcpy (&n_pairs, schema->metadata, sizeof n_pairs);
+  for (const char *at = n_pairs > 0 ? schema->metadata + sizeof n_pairs : NULL; n_pairs > 0;
+       n_pairs--) {
+    OdmText key = take_counted_text (&at), value = take_counted_text (&at);
+    if (odm_text_is_word (key, name))
+      return value;
   }
-  return FALSE;
+  return (OdmText){ NULL, NULL };
+}
+
+/* An extension's storage need not mean what it seems to: pandas stores a day as its number. */
+static gboolean
+hides_its_meaning (const OdmArrowSchema *schema)
+{
+  OdmText name = odm_arrow_find_metadata (schema, "arrow:extension:name");
+  return name.at && !odm_text_is_word (name, "arrow.uuid")
+         && !odm_text_is_word (name, "arrow.fixed_shape_tensor");
 }
 
 void
 odm_arrow_view_init (OdmArrowView *view, const OdmArrowSchema *schema, const OdmArrowArray *array)
 {
   read_format (view, schema->format);
-  if (hides_its_meaning (schema->metadata))
+  if (hides_its_meaning (schema))
     *view = (OdmArrowView){ .kind = ODM_ARROW_OTHER, .description = "values of an extension type" };
   view->name = schema->name;
   if (view->kind == ODM_ARROW_OTHER || view->kind == ODM_ARROW_NULL)

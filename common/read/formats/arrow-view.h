@@ -4,6 +4,7 @@
 #pragma once
 
 #include "batch/arrow-abi.h"
+#include "read/dialect/text.h"
 
 typedef enum {
   ODM_ARROW_OTHER, /* its cells cannot be read */
@@ -44,6 +45,9 @@ typedef struct OdmArrowView {
 void odm_arrow_view_init (OdmArrowView *view, const OdmArrowSchema *schema,
                           const OdmArrowArray *array);
 void odm_arrow_view_clear (OdmArrowView *view);
+
+/* Starts at NULL if the schema has no such key. */
+OdmText odm_arrow_find_metadata (const OdmArrowSchema *schema, const char *name);
 
 /* The view that holds the values: itself, or its dictionary. */
 static inline const OdmArrowView *

@@ -306,8 +306,9 @@ check_type (const OdmArrowColumn *column, const OdmSchema *schema, GError **erro
 }
 
 /* A column under a worse name is not read, and so may have any type. */
-static gboolean
-add_column (OdmArrowTable *table, OdmArrowColumn column, const OdmSchema *schema, GError **error)
+gboolean
+odm_arrow_table_add (OdmArrowTable *table, OdmArrowColumn column, const OdmSchema *schema,
+                     GError **error)
 {
   for (OdmArrowColumn *other = table->columns; other < table->columns + table->n_columns; other++) {
     if (other->key == column.key)
@@ -336,7 +337,7 @@ odm_arrow_table_init (OdmArrowTable *table, const OdmArrowView *view, const OdmS
        child++) {
     const OdmKey *key =
         child->name ? odm_schema_find_key (schema, child->name, strlen (child->name)) : NULL;
-    if (key && !add_column (table, (OdmArrowColumn){ key, child }, schema, error))
+    if (key && !odm_arrow_table_add (table, (OdmArrowColumn){ key, .view = child }, schema, error))
       return FALSE;
   }
   for (gsize i = 0; i < table->n_columns; i++)
@@ -355,8 +356,11 @@ set_values (const OdmArrowTable *table, gsize first, gsize count, OdmRecords *re
   for (const OdmArrowColumn *column = table->columns; column < table->columns + table->n_columns;
        column++) {
     for (gsize i = 0; i < count && column->key->type != ODM_HOLDS_ID_LIST; i++) {
-      OdmValue value = { 0 };
-      get_value (column->view, table->view->offset + first + i, &value);
+      OdmValue value = column->first;
+      if (column->view)
+        get_value (column->view, table->view->offset + first + i, &value);
+      else if (column->step != 0)
+        value.integer = (gint64) ((guint64) value.integer + (first + i) * (guint64) column->step);
       if (odm_arrow_view_has_value (table->view, first + i))
         odm_records_set_in (records, i, column->key, &value);
     }

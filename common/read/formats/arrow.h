@@ -10,7 +10,9 @@ GQuark odm_type_error_quark (void);
 
 typedef struct {
   const OdmKey *key;
-  const OdmArrowView *view;
+  const OdmArrowView *view; /* NULL for a column that is not stored */
+  OdmValue first;           /* of such a column; an integer grows by `step` with each row */
+  gint64 step;
 } OdmArrowColumn;
 
 typedef struct {
@@ -22,6 +24,10 @@ typedef struct {
 /* Finds the columns of a record batch that hold the schema's fields. Borrows the view. */
 gboolean odm_arrow_table_init (OdmArrowTable *table, const OdmArrowView *view,
                                const OdmSchema *schema, GError **error);
+
+/* Adds a column that is not stored. */
+gboolean odm_arrow_table_add (OdmArrowTable *table, OdmArrowColumn column, const OdmSchema *schema,
+                              GError **error);
 
 /* Adds rows first .. end - 1 of an OdmArrowTable as records. Any thread may, each with rows of its
  * own. */

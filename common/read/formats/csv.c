@@ -2,7 +2,13 @@
 #include "read/dialect/csv-header.h"
 #include "support/error.h"
 
-G_STATIC_ASSERT (sizeof (OdmCsvHeader) <= sizeof (OdmFormatState));
+typedef struct {
+  OdmCsvHeader header;
+  gboolean is_guess;
+  gboolean has_changed; /* since the guess: another header came, or another decimal mark */
+} State;
+
+G_STATIC_ASSERT (sizeof (State) <= sizeof (OdmFormatState));
 
 typedef struct {
   const char *start;
@@ -85,15 +91,20 @@ read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **er
 static gboolean
 read_row (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, const char *end, GError **error)
 {
+  State *state = (State *) &cursor->state;
+  char decimal_mark = header->style.decimal_mark;
   OdmText line = { row->start, end };
   if (odm_text_size (line) > ODM_LARGEST_RECORD)
     return odm_fail_record_too_large (error);
   if (odm_csv_take_later_header (header, line, row->cells[header->marker].text,
-                                 cursor->rows->records.schema))
+                                 cursor->rows->records.schema)) {
+    state->has_changed = TRUE;
     return !header->repeated_key || odm_fail_repeated_key (header->repeated_key, error);
+  }
   if (!check_row (cursor, header, row, error) || !read_cells (cursor, header, row, error))
     return FALSE;
   header->n_rows++;
+  state->has_changed |= header->style.decimal_mark != decimal_mark;
   return odm_rows_add (cursor->rows, odm_cursor_offset (cursor, cursor->at), error);
 }
 
@@ -104,6 +115,10 @@ read_rows (OdmCursor *cursor, OdmCsvHeader *header, GError **error)
   OdmText text = odm_cursor_get_text (cursor);
   Row row;
   while (text.at < text.end) {
+    if (odm_cursor_offset (cursor, (const guint8 *) text.at) >= cursor->stop_offset) {
+      cursor->at = (const guint8 *) text.at;
+      return TRUE;
+    }
     if (odm_ends_line (*text.at)) {
       text.at++;
       continue;
@@ -126,7 +141,7 @@ read_rows (OdmCursor *cursor, OdmCsvHeader *header, GError **error)
 static gboolean
 parse (OdmCursor *cursor, GError **error)
 {
-  OdmCsvHeader *header = (OdmCsvHeader *) &cursor->state;
+  OdmCsvHeader *header = &((State *) &cursor->state)->header;
   if (!header->delimiter && !odm_csv_find_header (cursor, header, error))
     return FALSE;
   return !header->delimiter || read_rows (cursor, header, error);
@@ -142,5 +157,41 @@ recognise (const guint8 *bytes, gsize size)
   return ODM_DETECTED_YES;
 }
 
-/* A newline may lie inside quotes, and only the start tells the columns, so there is no guess. */
-const OdmFormat odm_format_csv = { .name = "CSV", .recognise = recognise, .parse = parse };
+/* Takes the next line for a row far below the header that the state has. */
+static gboolean
+guess (OdmCursor *cursor)
+{
+  State *state = (State *) &cursor->state;
+  state->header.n_rows = ODM_CSV_FIRST_ROWS;
+  state->header.style.has_relied_on_mark = state->has_changed = FALSE;
+  state->is_guess = TRUE;
+  return state->header.delimiter && odm_guess_next_line (cursor);
+}
+
+static gboolean
+have_same_layout (const OdmCsvHeader *one, const OdmCsvHeader *other)
+{
+  return one->delimiter == other->delimiter && one->style.decimal_mark == other->style.decimal_mark
+         && one->n_cells == other->n_cells && one->n_columns == other->n_columns
+         && memcmp (one->columns, other->columns, one->n_columns * sizeof *one->columns) == 0;
+}
+
+static gboolean
+join (OdmFormatState *known_state, const OdmFormatState *guessed_state)
+{
+  OdmCsvHeader *known = &((State *) known_state)->header;
+  const State *guessed = (const State *) guessed_state;
+  if (!guessed->is_guess) {
+    *known = guessed->header;
+    return TRUE;
+  }
+  if (guessed->has_changed || known->n_rows < ODM_CSV_FIRST_ROWS
+      || !have_same_layout (known, &guessed->header))
+    return FALSE;
+  known->style.has_relied_on_mark |= guessed->header.style.has_relied_on_mark;
+  return TRUE;
+}
+
+const OdmFormat odm_format_csv = {
+  .name = "CSV", .recognise = recognise, .parse = parse, .guess = guess, .join = join
+};

@@ -298,5 +298,5 @@ guess (OdmCursor *cursor)
   return odm_shapes_guess (&odm_syntax_json, cursor);
 }
 
-const OdmFormat odm_format_json = { "JSON", recognise,      parse, odm_shapes_may_end,
-                                    guess,  odm_shapes_join };
+const OdmFormat odm_format_json = { "JSON", recognise,       parse, odm_shapes_may_end,
+                                    guess,  odm_shapes_join, NULL };

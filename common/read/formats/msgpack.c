@@ -471,5 +471,5 @@ guess (OdmCursor *cursor)
   return odm_shapes_guess (&odm_syntax_msgpack, cursor);
 }
 
-const OdmFormat odm_format_msgpack = { "MessagePack",      recognise, parse,
-                                       odm_shapes_may_end, guess,     odm_shapes_join };
+const OdmFormat odm_format_msgpack = { "MessagePack", recognise,       parse, odm_shapes_may_end,
+                                       guess,         odm_shapes_join, NULL };

@@ -1,7 +1,9 @@
 core_sources = files(
+  'arrow-library.c',
   'batches.c',
   'calls.c',
   'estimating.c',
+  'features.c',
   'matching.c',
   'module.c',
   'reading.c',

@@ -29,6 +29,8 @@ PyInit__core (void)
       || PyModule_AddFunctions (module, odm_py_reading_functions) < 0
       || PyModule_AddFunctions (module, odm_py_matching_functions) < 0
       || PyModule_AddFunctions (module, odm_py_estimating_functions) < 0
+      || PyModule_AddFunctions (module, odm_py_arrow_functions) < 0
+      || PyModule_AddFunctions (module, odm_py_features_functions) < 0
       || PyModule_AddFunctions (module, odm_py_settings_functions) < 0)
     return NULL;
   return g_steal_pointer (&module);

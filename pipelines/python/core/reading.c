@@ -2,6 +2,8 @@
 #include "batches.h"
 #include "functions.h"
 #include "records.h"
+#include <unistd.h>
+
 #include "trips/schema.h"
 
 typedef struct {
@@ -9,6 +11,7 @@ typedef struct {
   OdmSchema *schema;
   OdmReader *reader;
   GBytes *block;
+  pid_t process;
 } Files;
 
 static void
@@ -101,6 +104,24 @@ find_field (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   return Py_BuildValue ("z", key ? odm_field_name (key->field) : NULL);
 }
 
+static PyObject *
+check_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  const char *name, *choices;
+  PyObject *columns;
+  if (!PyArg_ParseTuple (arguments, "sO!z", &name, &PyList_Type, &columns, &choices))
+    return NULL;
+  g_autofree const char **names = g_new0 (const char *, (gsize) PyList_GET_SIZE (columns) + 1);
+  for (Py_ssize_t i = 0; i < PyList_GET_SIZE (columns); i++)
+    if (!(names[i] = PyUnicode_AsUTF8 (PyList_GET_ITEM (columns, i))))
+      return NULL;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (OdmSchema) schema = odm_trip_schema_new (choices, NULL, &error);
+  if (schema && !odm_schema_check_columns (schema, names, &error))
+    g_prefix_error (&error, "%s: ", name);
+  return odm_py_result (error);
+}
+
 /* ---- Files ---- */
 
 static gboolean
@@ -130,6 +151,7 @@ reader_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   g_autoptr (Files) files = g_new0 (Files, 1);
   if (!add_inputs (files, paths, &error) || !(files->schema = make_schema (&reading, &error)))
     return odm_py_raise (error);
+  files->process = getpid ();
   ODM_WITHOUT_GIL (files->reader = odm_reader_new ((const OdmInput *const *) files->inputs->pdata,
                                                    files->inputs->len, &reading.options));
   return odm_py_wrap (&files_type, g_steal_pointer (&files), reading.options.listener.data, NULL);
@@ -152,6 +174,19 @@ reader_next (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   return files->block ? odm_py_wrap_batch (NULL, &files->block, 1) : Py_NewRef (Py_None);
 }
 
+/* Its threads may need the GIL to end, which they cannot get once Python has begun to exit. */
+static PyObject *
+reader_close (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  Files *files;
+  if (!odm_py_unwrap (&files_type, handle, &files))
+    return NULL;
+  OdmReader *reader = files->process == getpid () ? g_steal_pointer (&files->reader) : NULL;
+  if (reader)
+    ODM_WITHOUT_GIL (odm_reader_free (reader));
+  Py_RETURN_NONE;
+}
+
 static PyObject *
 reader_count_records (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 {
@@ -172,17 +207,17 @@ to_importer (PyObject *handle, gpointer importer)
 static PyObject *
 importer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
-  const char *name, *path;
+  const char *name;
   Reading reading;
   int takes_ends;
-  if (!PyArg_ParseTuple (arguments, "yyO&p", &name, &path, to_reading, &reading, &takes_ends))
+  if (!PyArg_ParseTuple (arguments, "yO&p", &name, to_reading, &reading, &takes_ends))
     return NULL;
   g_autoptr (GError) error = NULL;
   OdmSchema *schema = make_schema (&reading, &error);
   if (!schema)
     return odm_py_raise (error);
   schema->takes_structs = takes_ends;
-  OdmImporter *importer = odm_importer_new (schema, name, path, &reading.options);
+  OdmImporter *importer = odm_importer_new (schema, name, &reading.options);
   return odm_py_wrap (&importer_type, importer, reading.options.listener.data, error);
 }
 
@@ -240,6 +275,8 @@ importer_end (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 PyMethodDef odm_py_reading_functions[] = {
   { "expand_location", expand_location, METH_VARARGS, NULL },
   { "find_field", find_field, METH_VARARGS, NULL },
+  { "check_columns", check_columns, METH_VARARGS, NULL },
+  { "reader_close", reader_close, METH_O, NULL },
   { "reader_new", reader_new, METH_VARARGS, NULL },
   { "reader_next", reader_next, METH_O, NULL },
   { "reader_count_records", reader_count_records, METH_O, NULL },

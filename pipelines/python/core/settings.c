@@ -67,7 +67,18 @@ settings_check (G_GNUC_UNUSED PyObject *module, PyObject *keywords)
   return odm_py_result (error);
 }
 
+static PyObject *
+parse_age (G_GNUC_UNUSED PyObject *module, PyObject *age)
+{
+  const char *text = PyUnicode_AsUTF8 (age);
+  double seconds;
+  if (!text)
+    return NULL;
+  return odm_parse_age (text, &seconds) ? PyFloat_FromDouble (seconds) : Py_NewRef (Py_None);
+}
+
 PyMethodDef odm_py_settings_functions[] = {
+  { "parse_age", parse_age, METH_O, NULL },
   { "setting_describe", setting_describe, METH_O, NULL },
   { "settings_check", settings_check, METH_O, NULL },
   { 0 },

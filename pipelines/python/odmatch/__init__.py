@@ -7,13 +7,14 @@ answers = history.match(queries, neighbours="past")  # a pyarrow.Table
 from typing import TYPE_CHECKING
 
 from odmatch import _core
+from odmatch._features import features
 from odmatch._history import History
 from odmatch._model import Model, train
 from odmatch._reports import OdmatchWarning
 from odmatch._scores import plot_scores, score
 from odmatch._trips import read
 
-__all__ = ["History", "Model", "OdmatchWarning", "plot_scores", "read", "score", "train"]
+__all__ = ["History", "Model", "OdmatchWarning", "features", "plot_scores", "read", "score", "train"]
 __version__ = _core.VERSION
 
 if not TYPE_CHECKING:  # or a misspelt name would pass a type check

@@ -17,7 +17,7 @@ from odmatch import _core
 Path: TypeAlias = str | os.PathLike[str]
 Fields: TypeAlias = Mapping[str, str] | str | None
 Columns: TypeAlias = Sequence[str] | str | None
-Seconds: TypeAlias = float | timedelta | np.timedelta64
+Seconds: TypeAlias = float | str | timedelta | np.timedelta64
 Neighbours: TypeAlias = Literal["all", "others", "past"]
 
 NO_LIMIT = -1.0
@@ -62,6 +62,10 @@ def has_one_length(duration: np.timedelta64) -> bool:
 
 
 def seconds(name: str, value: object) -> float:
+    if isinstance(value, str) and value[-1:].isalpha():
+        if (age := _core.parse_age(text(name, value))) is None:
+            raise ValueError(f'{name} is {value!r}, but takes an age like "90s", "5m", "1h" or "7d"')
+        return age
     if isinstance(value, timedelta):
         return value.total_seconds()
     if isinstance(value, np.timedelta64) and has_one_length(value):

@@ -110,5 +110,5 @@ class Estimator:
         self, batches: Iterable[_core.Batch], columns: str | None, threads: int, warnings: list[str]
     ) -> pa.Table:
         model = self.model._handle if self.model else None
-        reducer = _core.reducer_new(self.settings, model, warnings)
+        reducer = _core.reducer_new(self.settings | {"threads": threads}, model, warnings)
         return export(batches, columns, threads=threads, reducer=reducer)

@@ -1,15 +1,12 @@
-"""Tables of any make -> Arrow record batches of the columns that hold a trip's fields."""
+"""Tables in memory, of any make, -> Arrow record batches of the columns that hold fields."""
 
 from __future__ import annotations
 
 import numbers
-import os
-import re
 import sys
 from collections.abc import Iterator, Sequence, Set
 from datetime import datetime, timedelta
 from typing import Any, TypeAlias
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +19,6 @@ Part: TypeAlias = Any
 
 PART_ROWS = 65_536
 
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-
 
 def field_of(column: object, fields: str | None) -> str | None:
     return _core.find_field(fields, column) if isinstance(column, str) else None
@@ -31,20 +26,8 @@ def field_of(column: object, fields: str | None) -> str | None:
 
 def choose_columns(name: str, columns: Sequence[object], fields: str | None) -> list[int]:
     """The places of those that hold a field."""
-    found = [field_of(column, fields) for column in columns]
-    listed = ", ".join(map(str, columns)) or "none"
-    for field, _, key in (choice.partition("=") for choice in (fields or "").split(",") if choice):
-        if field.strip() not in found:
-            raise ValueError(
-                f"{name}: there is no column {key!r}, which fields names for {field}; "
-                f"the columns are {listed}"
-            )
-    if "link_id" not in found:
-        raise ValueError(
-            f'{name}: there is no column link_id; name the routes with fields={{"link_id": KEY}}; '
-            f"the columns are {listed}"
-        )
-    return [place for place, field in enumerate(found) if field]
+    _core.check_columns(name, list(map(str, columns)), fields)
+    return [place for place, column in enumerate(columns) if field_of(column, fields)]
 
 
 def _cut(batch: pa.RecordBatch) -> Iterator[Part]:
@@ -54,9 +37,6 @@ def _cut(batch: pa.RecordBatch) -> Iterator[Part]:
 def is_a(value: object, module: str, kind: str) -> bool:
     """Nobody can hold an instance of a module that was never imported."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
-
-
-# ---- In memory ----
 
 
 def _family_of(kind: type) -> type:
@@ -148,88 +128,3 @@ def parts_of_table(name: str, table: object, fields: str | None) -> Iterator[Par
     if is_a(table, "pyarrow.dataset", "Dataset"):
         return _dataset_parts(name, table, fields)
     return _stream_parts(name, table, fields) if hasattr(table, "__arrow_c_stream__") else None
-
-
-# ---- In files ----
-
-
-def _magic_of(path: str) -> bytes:
-    if path == "-" or not os.path.isfile(path):
-        return b""
-    with open(path, "rb") as file:
-        return file.read(6)
-
-
-def is_table_file(path: str) -> bool:
-    return _magic_of(path).startswith((b"PAR1", b"ARROW1"))
-
-
-def _partition_values(path: str, own: Sequence[str], fields: str | None) -> dict[str, str | None]:
-    """A partitioned folder keeps some columns in its names, as in slice_id=12/part-0.parquet."""
-    taken = {field_of(column, fields) for column in own} | {None}
-    return {
-        key: None if value == _HIVE_NULL else unquote(value)
-        for key, value in re.findall(r"([^/=]+)=([^/]*)/", path)
-        if field_of(key, fields) not in taken
-    }
-
-
-def _range_index(schema: pa.Schema, fields: str | None) -> dict[str, range]:
-    """pandas writes an index of evenly spaced integers as its bounds, not as a column."""
-    match schema.pandas_metadata:
-        case {"index_columns": [{"name": key, "start": start, "stop": stop, "step": step}]} if (
-            field_of(key, fields) and key not in schema.names
-        ):
-            return {key: range(start, stop, step)}
-    return {}
-
-
-def _count_rows(file: Any) -> int:
-    if isinstance(file, pa.ipc.RecordBatchFileReader):
-        return sum(len(file.get_batch(i)) for i in range(file.num_record_batches))
-    return int(file.metadata.num_rows)
-
-
-def _file_parts(name: str, path: str, fields: str | None) -> Iterator[Part]:
-    import pyarrow.parquet
-
-    is_parquet = _magic_of(path).startswith(b"PAR1")
-    with pa.OSFile(os.fsencode(path)) as source:
-        if is_parquet:
-            file = pyarrow.parquet.ParquetFile(
-                source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
-            )
-        else:
-            file = pa.ipc.open_file(source)
-        schema = file.schema_arrow if is_parquet else file.schema
-        # As in pandas, bounds count only if they fit: a part of a table keeps those of the whole.
-        ranges = {
-            k: r for k, r in _range_index(schema, fields).items() if len(r) == _count_rows(file)
-        }
-        own, constants = schema.names, _partition_values(path, [*schema.names, *ranges], fields)
-        places = choose_columns(name, [*own, *constants, *ranges], fields)
-        places = [place for place in places if place < len(own)]
-        batches = (
-            file.iter_batches(PART_ROWS // 4, columns=[own[place] for place in places])
-            if is_parquet
-            else (file.get_batch(i).select(places) for i in range(file.num_record_batches))
-        )
-        for batch in batches:
-            batch.validate(full=True)  # the core trusts every offset
-            more = [pa.repeat(pa.scalar(v, pa.string()), len(batch)) for v in constants.values()]
-            more += [pa.array(values[: len(batch)], pa.int64()) for values in ranges.values()]
-            ranges = {key: values[len(batch) :] for key, values in ranges.items()}
-            names = [*batch.schema.names, *constants, *ranges]
-            yield from _cut(pa.record_batch(batch.columns + more, names))
-
-
-def parts_of_file(name: str, path: str, fields: str | None) -> Iterator[Part]:
-    """Of Parquet, or of an Arrow or Feather file."""
-    try:
-        yield from _file_parts(name, path, fields)
-    except MemoryError:
-        raise
-    except (pa.ArrowException, OSError) as error:
-        raise ValueError(
-            f"{name}: cannot be read: {error}; if it is truncated or damaged, write it again"
-        ) from error

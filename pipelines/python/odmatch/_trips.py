@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import itertools
 import os
@@ -14,6 +15,7 @@ import pyarrow as pa
 from odmatch import _arguments, _core, _records, _tables
 from odmatch._arguments import Columns, Fields, Path
 from odmatch._export import export
+from odmatch._files import TableFile
 from odmatch._reports import Warnings
 
 _WANTED = (
@@ -22,6 +24,8 @@ _WANTED = (
 )
 _RECORDS_AT_ONCE = 4096
 _WHOLE_ROUTES = 0
+
+_core.use_pyarrow(TableFile)
 
 
 class ArrowStream(Protocol):
@@ -37,17 +41,10 @@ class Table:
 
     name: str
     parts: Iterable[_tables.Part]
-    path: str = ""
 
 
 # A string is the path of one file that the core can read.
 Input: TypeAlias = str | Table
-
-
-def _inputs_at(name: str, location: object, fields: str | None) -> Iterator[Input]:
-    for path in _core.expand_location(_arguments.path(name, location)):
-        is_table = _tables.is_table_file(path)
-        yield Table(path, _tables.parts_of_file(path, path, fields), path) if is_table else path
 
 
 def _inputs_among(name: str, items: Iterable[object], fields: str | None) -> Iterator[Input]:
@@ -63,7 +60,7 @@ def _inputs_among(name: str, items: Iterable[object], fields: str | None) -> Ite
 
 def inputs_of(name: str, trips: object, fields: str | None) -> Iterator[Input]:
     if isinstance(trips, str | os.PathLike):
-        yield from _inputs_at(name, trips, fields)
+        yield from _core.expand_location(_arguments.path(name, trips))
     elif (parts := _tables.parts_of_table(name, trips, fields)) is not None:
         yield Table(name, parts)
     elif isinstance(trips, Iterable) and not (
@@ -121,18 +118,20 @@ class Reading:
     def _read_files(self, paths: list[str]) -> Iterator[_core.Batch]:
         self.files.update(map(file_id, paths))
         reader = _core.reader_new([os.fsencode(path) for path in paths], self._for_core())
-        while (batch := _core.reader_next(reader)) is not None:
-            yield batch
-        self.n_records += _core.reader_count_records(reader)
+        atexit.register(close := functools.partial(_core.reader_close, reader))
+        try:
+            while (batch := _core.reader_next(reader)) is not None:
+                yield batch
+            self.n_records += _core.reader_count_records(reader)
+        finally:
+            atexit.unregister(close)
+            close()
 
-    def open_table(self, name: str, path: str = "") -> _core.Importer:
-        return _core.importer_new(
-            os.fsencode(name), os.fsencode(path), self._for_core(), self.takes_ends
-        )
+    def open_table(self, name: str) -> _core.Importer:
+        return _core.importer_new(os.fsencode(name), self._for_core(), self.takes_ends)
 
     def _read_table(self, table: Table) -> Iterator[_core.Batch]:
-        self.files.add(file_id(table.path))
-        importer = self.open_table(table.name, table.path)
+        importer = self.open_table(table.name)
         simplify = functools.partial(_records.simplify, table.name)
         n_rows = 0
         for part in table.parts:
@@ -146,7 +145,7 @@ class Reading:
         except ValueError as error:
             # The other fault, a key of `fields` that no trip has, is the caller's mistake.
             is_unusable = getattr(error, "_code", None) == _core.NO_USABLE_RECORD
-            if table.path or not self.is_trickle or not is_unusable:
+            if not self.is_trickle or not is_unusable:
                 raise
             self.warnings.append(str(error))
             self.n_records += n_rows

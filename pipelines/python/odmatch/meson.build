@@ -3,6 +3,8 @@ package_files = files(
   '_arguments.py',
   '_core.pyi',
   '_export.py',
+  '_features.py',
+  '_files.py',
   '_history.py',
   '_model.py',
   '_pairs.py',

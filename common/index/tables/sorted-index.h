@@ -1,7 +1,7 @@
 /* Sorts an index's trips on the host, and keeps what building pair tables needs. */
 #pragma once
 
-#include "index/pair-table.h"
+#include "index/tables/pair-table.h"
 
 typedef struct {
   OdmSortedTrips trips;

@@ -3,7 +3,7 @@
  * threads may use them. */
 #pragma once
 
-#include "index/newest.h"
+#include "index/tables/newest.h"
 #include "support/budget.h"
 
 typedef struct OdmPairTables OdmPairTables;

@@ -1,4 +1,4 @@
-#include "index/sorted-index.h"
+#include "index/tables/sorted-index.h"
 
 #include <string.h>
 
@@ -30,19 +30,12 @@ sort_ranks (Sorting *sorting)
 {
   const OdmTrip *trips = sorting->index->trips;
   gsize n_trips = sorting->index->n_trips;
-  /* The high halves wait in an array that is small enough for the cache. */
-  guint32 *high_halves = sorting->sorted->positions;
-  for (gsize rank = 0; rank < n_trips; rank++) {
-    guint64 key = odm_trip_get_sort_key (&trips[rank], sorting->order);
-    sorting->items[rank] = key << 32 | rank;
-    high_halves[rank] = (guint32) (key >> 32);
-  }
-  odm_sort_by_high_half (&sorting->items, &sorting->spare, n_trips);
-  for (gsize i = 0; i < n_trips; i++) {
-    guint32 rank = (guint32) sorting->items[i];
-    sorting->items[i] = (guint64) high_halves[rank] << 32 | rank;
-  }
-  odm_sort_by_high_half (&sorting->items, &sorting->spare, n_trips);
+  OdmKeySort sort = { sorting->items, sorting->spare, sorting->sorted->positions };
+  for (gsize rank = 0; rank < n_trips; rank++)
+    odm_key_sort_set (&sort, rank, odm_trip_get_sort_key (&trips[rank], sorting->order));
+  odm_key_sort_run (&sort, n_trips, NULL);
+  sorting->items = sort.items;
+  sorting->spare = sort.spare;
 }
 
 /* Turns the tail lists inside out. Those of a saved history may hold any numbers. */

@@ -1,4 +1,4 @@
-#include "index/lookups.h"
+#include "index/tables/lookups.h"
 
 #include "support/memory.h"
 

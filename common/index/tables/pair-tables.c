@@ -1,9 +1,9 @@
-#include "index/pair-tables.h"
+#include "index/tables/pair-tables.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
-#include "index/sorted-index.h"
+#include "index/tables/sorted-index.h"
 #include "support/limits.h"
 #include "support/memory.h"
 #include "support/pool.h"
@@ -175,7 +175,7 @@ static void
 place_entries (Build *build, guint32 *positions)
 {
   gsize window = build->index->window;
-  odm_sort_by_high_half (&build->trips, &build->spare, build->n_trips);
+  odm_sort_by_high_half (&build->trips, &build->spare, build->n_trips, NULL);
   for (gsize i = 0; i < build->n_trips; i++) {
     guint32 position = (guint32) (build->trips[i] >> 32);
     for (const guint32 *key = get_end_keys (build, i), *end = key + window;

@@ -1,4 +1,4 @@
-#include "index/newest.h"
+#include "index/tables/newest.h"
 
 #include <string.h>
 

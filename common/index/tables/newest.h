@@ -3,7 +3,7 @@
  * It is a tree whose leaves are the entries, and whose nodes hold the highest number under them. */
 #pragma once
 
-#include "index/pair-table.h"
+#include "index/tables/pair-table.h"
 
 typedef struct {
   const OdmIndex *index;

@@ -60,10 +60,8 @@ odm_trip_get_sort_value (const OdmTrip *trip, OdmOrder order)
 ODM_SHARED guint64
 odm_trip_get_sort_key (const OdmTrip *trip, OdmOrder order)
 {
-  guint64 bits = (guint64) odm_trip_get_sort_value (trip, order).id, sign = (guint64) 1 << 63;
-  if (order == ODM_ORDER_BY_ID)
-    return bits ^ sign;
-  return isnan (trip->finish) ? G_MAXUINT64 : bits & sign ? ~bits : bits ^ sign;
+  return order == ODM_ORDER_BY_ID ? (guint64) trip->id ^ (guint64) 1 << 63
+                                  : odm_time_get_sort_key (trip->finish);
 }
 
 ODM_SHARED void

@@ -2,7 +2,7 @@
  * overlap. */
 #pragma once
 
-#include "index/pair-tables.h"
+#include "index/tables/pair-tables.h"
 
 #define ODM_MOST_LOOKUPS 256
 

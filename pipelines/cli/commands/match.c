@@ -1,56 +1,9 @@
 /* odmatch match: an answer for each query. */
-#include <stdio.h>
-#include <unistd.h>
-
 #include "console.h"
-#include "interrupts.h"
 #include "outputs.h"
-#include "probes.h"
+#include "rows.h"
 #include "run.h"
 #include "support/error.h"
-#include "table.h"
-#include "write/selection.h"
-
-/* The widths of the table are settled by this many rows at a time. */
-#define ROWS_A_PAGE 4096
-
-typedef struct {
-  OdmSelection selection;
-  CliTable *table; /* NULL before the first batch */
-} Screen;
-
-static void
-screen_clear (Screen *screen)
-{
-  odm_selection_clear (&screen->selection);
-  g_clear_pointer (&screen->table, cli_table_free);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Screen, screen_clear)
-
-static gboolean
-show_rows (const OdmBatch *batch, gpointer data, GError **error)
-{
-  Screen *screen = data;
-  if (!odm_selection_find (&screen->selection, batch, error))
-    return FALSE;
-  const OdmColumn **columns = screen->selection.columns;
-  if (!screen->table) {
-    screen->table = cli_table_new ();
-    for (gsize i = 0; i < screen->selection.n_columns; i++)
-      cli_table_add_column (screen->table, columns[i]->name, columns[i]->type <= ODM_TYPE_FLOAT64);
-  }
-  for (gsize row = 0; row < odm_batch_get_n_rows (batch) && !cli_interrupts_get_status (); row++) {
-    for (gsize i = 0; i < screen->selection.n_columns; i++)
-      cli_table_add_value (screen->table, columns[i], row);
-    if ((row + 1) % ROWS_A_PAGE == 0)
-      cli_table_print (screen->table);
-  }
-  cli_table_print (screen->table);
-  return TRUE;
-}
-
-/* ---- The pipeline ---- */
 
 /* A model needs no matcher, but then nothing would heed the matcher's options. */
 static gboolean
@@ -86,29 +39,6 @@ add_estimators (CliPipeline *pipeline, const CliArguments *arguments, GError **e
   return TRUE;
 }
 
-static gboolean
-add_output (CliPipeline *pipeline, const CliArguments *arguments, Screen *screen, GError **error)
-{
-  const char *path = cli_arguments_get (arguments, "output"),
-             *format = cli_arguments_get (arguments, "format"),
-             *columns = cli_arguments_get (arguments, "columns");
-  if (path && cli_is_standard_output (path))
-    path = NULL;
-  gboolean is_for_screen =
-      !path && isatty (STDOUT_FILENO) && !cli_arguments_is_on (arguments, "print-pipeline");
-  if (is_for_screen && g_strcmp0 (format, "msgpack") == 0)
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "MessagePack would garble the terminal; name a file with -o");
-  if (!is_for_screen || (format && !g_str_equal (format, "auto"))
-      || cli_arguments_get (arguments, "layout")) {
-    cli_pipeline_add_writer (pipeline, path, arguments);
-    return TRUE;
-  }
-  cli_pipeline_add_callback (pipeline, show_rows, screen);
-  pipeline->writes_to_stdout = TRUE;
-  return odm_selection_init (&screen->selection, columns, error);
-}
-
 static void
 sum_up (const CliPipeline *pipeline, double seconds)
 {
@@ -123,11 +53,11 @@ sum_up (const CliPipeline *pipeline, double seconds)
 static gboolean
 run (const CliArguments *arguments, GError **error)
 {
-  g_auto (Screen) screen = { 0 };
+  g_auto (CliScreen) screen = { 0 };
   g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
   if (!cli_pipeline_add_source (pipeline, arguments, error)
       || !add_estimators (pipeline, arguments, error)
-      || !add_output (pipeline, arguments, &screen, error))
+      || !cli_pipeline_add_output (pipeline, arguments, &screen, error))
     return FALSE;
   if (cli_arguments_is_on (arguments, "print-pipeline"))
     return cli_pipeline_print (pipeline, error);
@@ -155,8 +85,7 @@ const CliCommand cli_match = {
       (const CliOption[]){
           CLI_OPTION_HISTORY,
           CLI_OPTION_MODEL,
-          { "output", "FILE", "Write CSV to a .csv, JSON Lines to a .jsonl, or else MessagePack",
-            .letter = 'o' },
+          CLI_OPTION_OUTPUT,
           CLI_OPTION_PRINT_PIPELINE,
           CLI_OPTIONS_FIELDS,
           { "save-history", "FILE", .help = "Save the history to this file when the queries end" },

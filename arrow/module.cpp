@@ -1,0 +1,367 @@
+/* Parquet and Arrow files through Apache Arrow's C++ library: common/io/arrow-library.h. */
+#include <arrow/c/bridge.h>
+#include <arrow/io/file.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/thread_pool.h>
+#include <cstring>
+#include <mutex>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/writer.h>
+
+#include "../common/io/arrow-library.h"
+
+namespace
+{
+
+using arrow::Result;
+using arrow::Status;
+
+/* So many routes are decoded and used within a core's own cache. */
+constexpr int64_t PARQUET_BATCH_ROWS = 1024;
+constexpr int64_t PARQUET_BUFFER_SIZE = 1 << 18;
+
+/* Arrow returns most of its failures, and throws some. */
+template <typename Work>
+bool
+attempt (OdmArrowFault *fault, Work work)
+{
+  Status status;
+  try {
+    status = work ();
+  } catch (const std::bad_alloc &exception) {
+    status = Status::OutOfMemory (exception.what ());
+  } catch (const std::exception &exception) {
+    status = Status::Invalid (exception.what ());
+  }
+  fault->is_out_of_memory = status.IsOutOfMemory ();
+  snprintf (fault->text, sizeof fault->text, "%s", status.message ().c_str ());
+  return status.ok () || status.IsCancelled ();
+}
+
+template <typename T, typename... Arguments>
+void *
+create (OdmArrowFault *fault, Arguments... arguments)
+{
+  auto made = std::make_unique<T> ();
+  return attempt (fault, [&] { return made->open (arguments...); }) ? made.release () : nullptr;
+}
+
+template <typename T>
+void
+destroy (void *object)
+{
+  delete static_cast<T *> (object);
+}
+
+struct Taker {
+  OdmArrowBatchFunc take;
+  void *data;
+
+  /* The core trusts every offset. */
+  Status give (const arrow::RecordBatch &batch) const
+  {
+    ArrowSchema schema;
+    ArrowArray array;
+    ARROW_RETURN_NOT_OK (batch.ValidateFull ());
+    ARROW_RETURN_NOT_OK (arrow::ExportRecordBatch (batch, &array, &schema));
+    bool wants_more = take (reinterpret_cast<OdmArrowSchema *> (&schema),
+                            reinterpret_cast<OdmArrowArray *> (&array), data);
+    array.release (&array);
+    schema.release (&schema);
+    return wants_more ? Status::OK () : Status::Cancelled ("");
+  }
+};
+
+/* The core runs a thread for each part. */
+arrow::ipc::IpcReadOptions
+ipc_options (std::vector<int> columns = {})
+{
+  auto options = arrow::ipc::IpcReadOptions::Defaults ();
+  options.use_threads = false;
+  options.included_fields = std::move (columns);
+  return options;
+}
+
+/* ---- Reading a file ---- */
+
+struct File {
+  std::shared_ptr<arrow::io::ReadableFile> bytes;
+  std::shared_ptr<parquet::FileMetaData> metadata; /* null for an Arrow file */
+
+  /* Opening an Arrow file reads its footer and its dictionaries, so readers are used again. */
+  using IpcReader = std::shared_ptr<arrow::ipc::RecordBatchFileReader>;
+  IpcReader counter;
+  std::mutex lock; /* protects `idle` */
+  std::vector<IpcReader> idle;
+
+  Result<std::unique_ptr<parquet::arrow::FileReader>> open_parquet () const
+  {
+    parquet::ReaderProperties pages;
+    pages.enable_buffered_stream ();
+    pages.set_buffer_size (PARQUET_BUFFER_SIZE);
+    pages.set_page_checksum_verification (true);
+    parquet::ArrowReaderProperties batches (false);
+    batches.set_pre_buffer (false);
+    batches.set_batch_size (PARQUET_BATCH_ROWS);
+    parquet::arrow::FileReaderBuilder builder;
+    ARROW_RETURN_NOT_OK (builder.Open (bytes, pages, metadata));
+    return builder.properties (batches)->Build ();
+  }
+
+  Status open (const char *path, OdmTableKind kind, OdmArrowSchema *exported, int64_t *n_parts)
+  {
+    std::shared_ptr<arrow::Schema> schema;
+    ARROW_ASSIGN_OR_RAISE (bytes, arrow::io::ReadableFile::Open (path));
+    if (kind == ODM_TABLE_PARQUET) {
+      ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet ());
+      ARROW_RETURN_NOT_OK (reader->GetSchema (&schema));
+      metadata = reader->parquet_reader ()->metadata ();
+      *n_parts = metadata->num_row_groups ();
+    } else {
+      ARROW_ASSIGN_OR_RAISE (auto reader, arrow::ipc::RecordBatchFileReader::Open (bytes));
+      schema = reader->schema ();
+      *n_parts = reader->num_record_batches ();
+    }
+    return arrow::ExportSchema (*schema, reinterpret_cast<ArrowSchema *> (exported));
+  }
+
+  Result<std::shared_ptr<arrow::RecordBatch>> read_ipc (IpcReader &reader, int part,
+                                                        const std::vector<int> &columns) const
+  {
+    if (!reader) {
+      ARROW_ASSIGN_OR_RAISE (
+          reader, arrow::ipc::RecordBatchFileReader::Open (bytes, ipc_options (columns)));
+    }
+    return reader->ReadRecordBatch (part);
+  }
+
+  Status count_rows (int part, int64_t *n_rows)
+  {
+    if (metadata) {
+      *n_rows = metadata->RowGroup (part)->num_rows ();
+    } else {
+      ARROW_ASSIGN_OR_RAISE (auto batch, read_ipc (counter, part, { 0 }));
+      *n_rows = batch->num_rows ();
+    }
+    return Status::OK ();
+  }
+
+  Status read_row_group (int part, const std::vector<int> &columns, Taker taker) const
+  {
+    const parquet::SchemaDescriptor *schema = metadata->schema ();
+    std::vector<int> leaves;
+    for (int column : columns)
+      for (int leaf = 0; leaf < schema->num_columns (); leaf++)
+        if (schema->GetColumnRoot (leaf) == schema->group_node ()->field (column).get ())
+          leaves.push_back (leaf);
+    ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet ());
+    ARROW_ASSIGN_OR_RAISE (auto batches, reader->GetRecordBatchReader ({ part }, leaves));
+    int64_t n_left = metadata->RowGroup (part)->num_rows ();
+    for (auto next : *batches) {
+      ARROW_ASSIGN_OR_RAISE (auto batch, std::move (next));
+      ARROW_RETURN_NOT_OK (taker.give (*batch));
+      n_left -= batch->num_rows ();
+    }
+    return n_left == 0 ? Status::OK () : Status::Invalid ("a row group lacks some of its rows");
+  }
+
+  Status read_record_batch (int part, const std::vector<int> &columns, Taker taker)
+  {
+    IpcReader reader;
+    if (std::lock_guard locker (lock); !idle.empty ()) {
+      reader = std::move (idle.back ());
+      idle.pop_back ();
+    }
+    ARROW_ASSIGN_OR_RAISE (auto batch, read_ipc (reader, part, columns));
+    {
+      std::lock_guard locker (lock);
+      idle.push_back (std::move (reader));
+    }
+    return taker.give (*batch);
+  }
+};
+
+/* ---- Reading a stream ---- */
+
+struct Decoder {
+  struct Listener : arrow::ipc::Listener {
+    Taker taker = {};
+    bool has_ended = true;
+
+    Status OnRecordBatchDecoded (std::shared_ptr<arrow::RecordBatch> batch) override
+    {
+      return taker.give (*batch);
+    }
+
+    Status OnEOS () override
+    {
+      has_ended = true;
+      return Status::OK ();
+    }
+  };
+
+  std::shared_ptr<Listener> listener = std::make_shared<Listener> ();
+  std::unique_ptr<arrow::ipc::StreamDecoder> stream;
+
+  /* Arrow keeps what it is given, and would drop what follows the end of a stream. */
+  Status decode (const uint8_t *bytes, int64_t size, Taker taker)
+  {
+    listener->taker = taker;
+    for (int64_t done = 0, step = 0; done < size; done += step) {
+      if (std::exchange (listener->has_ended, false))
+        stream = std::make_unique<arrow::ipc::StreamDecoder> (listener, ipc_options ());
+      step = std::min (size - done, stream->next_required_size ());
+      if (step <= 0)
+        return Status::Invalid ("a message has a wrong size");
+      ARROW_ASSIGN_OR_RAISE (std::shared_ptr<arrow::Buffer> copy, arrow::AllocateBuffer (step));
+      memcpy (copy->mutable_data (), bytes + done, static_cast<size_t> (step));
+      ARROW_RETURN_NOT_OK (stream->Consume (std::move (copy)));
+    }
+    return Status::OK ();
+  }
+};
+
+/* ---- Writing ---- */
+
+struct Sink : arrow::io::OutputStream {
+  OdmArrowBytesFunc append = nullptr;
+  void *data = nullptr;
+  int64_t size = 0;
+
+  using arrow::io::OutputStream::Write;
+
+  Status Write (const void *bytes, int64_t n_bytes) override
+  {
+    append (bytes, static_cast<size_t> (n_bytes), data);
+    size += n_bytes;
+    return Status::OK ();
+  }
+
+  Result<int64_t> Tell () const override { return size; }
+  Status Close () override { return Status::OK (); }
+  bool closed () const override { return false; }
+};
+
+struct Encoder {
+  std::shared_ptr<arrow::Schema> schema;
+  std::shared_ptr<arrow::internal::ThreadPool> pool;
+  std::unique_ptr<parquet::arrow::FileWriter> parquet;
+  std::shared_ptr<arrow::ipc::RecordBatchWriter> ipc;
+
+  Status open_parquet (const std::shared_ptr<Sink> &sink, int threads)
+  {
+    /* Estimates and ids seldom repeat, so a dictionary would only cost time. */
+    parquet::WriterProperties::Builder pages;
+    pages.compression (parquet::Compression::SNAPPY)->disable_dictionary ();
+    for (const auto &field : schema->fields ())
+      if (field->type ()->id () != arrow::Type::DOUBLE && field->name () != "order_id")
+        pages.enable_dictionary (field->name ());
+    parquet::ArrowWriterProperties::Builder columns;
+    if (threads > 1 && schema->num_fields () > 1) {
+      ARROW_ASSIGN_OR_RAISE (pool, arrow::internal::ThreadPool::Make (threads));
+      columns.set_use_threads (true)->set_executor (pool.get ());
+    }
+    return parquet::arrow::FileWriter::Open (*schema, arrow::default_memory_pool (), sink,
+                                             pages.build (), columns.build ())
+        .Value (&parquet);
+  }
+
+  Status open (OdmTableKind kind, const OdmArrowSchema *exported, int threads,
+               OdmArrowBytesFunc append, void *data)
+  {
+    ArrowSchema borrowed = *reinterpret_cast<const ArrowSchema *> (exported);
+    borrowed.release = [] (ArrowSchema *released) { released->release = nullptr; };
+    ARROW_ASSIGN_OR_RAISE (schema, arrow::ImportSchema (&borrowed));
+    auto sink = std::make_shared<Sink> ();
+    sink->append = append;
+    sink->data = data;
+    if (kind == ODM_TABLE_PARQUET)
+      return open_parquet (sink, threads);
+    return (kind == ODM_TABLE_ARROW_FILE ? arrow::ipc::MakeFileWriter (sink, schema)
+                                         : arrow::ipc::MakeStreamWriter (sink, schema))
+        .Value (&ipc);
+  }
+
+  Status encode (OdmArrowArray *array)
+  {
+    if (!array)
+      return parquet ? parquet->Close () : ipc->Close ();
+    ARROW_ASSIGN_OR_RAISE (
+        auto batch, arrow::ImportRecordBatch (reinterpret_cast<ArrowArray *> (array), schema));
+    if (ipc)
+      return ipc->WriteRecordBatch (*batch);
+    ARROW_RETURN_NOT_OK (parquet->NewBufferedRowGroup ());
+    return parquet->WriteRecordBatch (*batch);
+  }
+};
+
+/* ---- The interface ---- */
+
+void *
+open_file (const char *path, OdmTableKind kind, OdmArrowSchema *schema, int64_t *n_parts,
+           OdmArrowFault *fault)
+{
+  return create<File> (fault, path, kind, schema, n_parts);
+}
+
+bool
+count_rows (void *file, int64_t part, int64_t *n_rows, OdmArrowFault *fault)
+{
+  return attempt (fault, [&] {
+    return static_cast<File *> (file)->count_rows (static_cast<int> (part), n_rows);
+  });
+}
+
+bool
+read_part (void *opened, int64_t part, const int *columns, size_t n_columns, OdmArrowBatchFunc take,
+           void *data, OdmArrowFault *fault)
+{
+  return attempt (fault, [&] {
+    File *file = static_cast<File *> (opened);
+    std::vector<int> wanted (columns, columns + n_columns);
+    return file->metadata
+               ? file->read_row_group (static_cast<int> (part), wanted, { take, data })
+               : file->read_record_batch (static_cast<int> (part), wanted, { take, data });
+  });
+}
+
+void *
+new_decoder ()
+{
+  return new Decoder;
+}
+
+bool
+decode (void *opened, const void *bytes, size_t size, OdmArrowBatchFunc take, void *data,
+        bool *has_ended, OdmArrowFault *fault)
+{
+  return attempt (fault, [&] {
+    Decoder *decoder = static_cast<Decoder *> (opened);
+    Status status = decoder->decode (static_cast<const uint8_t *> (bytes),
+                                     static_cast<int64_t> (size), { take, data });
+    *has_ended = decoder->listener->has_ended;
+    return status;
+  });
+}
+
+void *
+new_encoder (OdmTableKind kind, const OdmArrowSchema *schema, int threads, OdmArrowBytesFunc append,
+             void *data, OdmArrowFault *fault)
+{
+  return create<Encoder> (fault, kind, schema, threads, append, data);
+}
+
+bool
+encode (void *encoder, OdmArrowArray *array, OdmArrowFault *fault)
+{
+  return attempt (fault, [&] { return static_cast<Encoder *> (encoder)->encode (array); });
+}
+
+}
+
+extern "C" __attribute__ ((visibility ("default"))) const OdmArrowLibrary ODM_ARROW_LIBRARY = {
+  open_file,        destroy<File>, count_rows,  read_part,        new_decoder,
+  destroy<Decoder>, decode,        new_encoder, destroy<Encoder>, encode,
+};

@@ -1,0 +1,95 @@
+/* Arrow's streaming format. The Arrow library finds the record batches in it. */
+#include "io/arrow-loader.h"
+#include "read/format.h"
+#include "read/formats/arrow.h"
+
+#define CONTINUATION "\xff\xff\xff\xff"
+
+typedef struct {
+  const OdmArrowLibrary *library;
+  gpointer decoder;
+  bool has_ended;
+} State;
+
+typedef struct {
+  OdmRows *rows;
+  GError *error;
+} Reading;
+
+static gboolean
+check_columns (const OdmArrowSchema *types, const OdmSchema *schema, GError **error)
+{
+  g_autofree const char **names = g_new0 (const char *, (gsize) types->n_children + 1);
+  for (gint64 i = 0; i < types->n_children; i++)
+    names[i] = types->children[i]->name ? types->children[i]->name : "";
+  return odm_schema_check_columns (schema, names, error);
+}
+
+static bool
+read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
+{
+  Reading *reading = data;
+  const OdmSchema *schema = reading->rows->records.schema;
+  g_auto (OdmArrowView) view;
+  odm_arrow_view_init (&view, types, array);
+  OdmArrowTable table;
+  gboolean is_read =
+      check_columns (types, schema, &reading->error)
+      && odm_arrow_table_init (&table, &view, schema, &reading->error)
+      && odm_arrow_table_read (&table, 0, (gsize) array->length, reading->rows, &reading->error);
+  odm_rows_flush (reading->rows);
+  return is_read;
+}
+
+static gboolean
+parse (OdmCursor *cursor, GError **error)
+{
+  State *state = (State *) &cursor->state;
+  if (!state->library && !(state->library = odm_arrow_library_get (error)))
+    return FALSE;
+  if (!state->library->new_decoder)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "this is an Arrow stream; pass pyarrow.ipc.open_stream(path) instead");
+  if (!state->decoder)
+    state->decoder = state->library->new_decoder ();
+  Reading reading = { .rows = cursor->rows };
+  OdmArrowFault fault;
+  if (!state->library->decode (state->decoder, cursor->at, (gsize) (cursor->end - cursor->at),
+                               read_batch, &reading, &state->has_ended, &fault))
+    return odm_fail_to_decode (&fault, error);
+  if (reading.error) {
+    g_propagate_error (error, reading.error);
+    return FALSE;
+  }
+  cursor->at = cursor->end;
+  return TRUE;
+}
+
+/* Arrow allows a stream without its end mark, but every writer that lives to the end writes one. */
+static gboolean
+may_end (const OdmFormatState *state, GError **error)
+{
+  return ((const State *) state)->has_ended
+         || odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                      "the Arrow stream lacks its end; it is truncated, so close its writer, or "
+                      "copy it again");
+}
+
+static void
+clear (OdmFormatState *any_state)
+{
+  const State *state = (const State *) any_state;
+  if (state->decoder)
+    state->library->free_decoder (state->decoder);
+}
+
+static OdmDetection
+recognise (const guint8 *bytes, gsize size)
+{
+  if (memcmp (bytes, CONTINUATION, MIN (size, strlen (CONTINUATION))) != 0)
+    return ODM_DETECTED_NO;
+  return size < strlen (CONTINUATION) ? ODM_DETECTED_UNSURE : ODM_DETECTED_YES;
+}
+
+const OdmFormat odm_format_arrow_stream = { "Arrow stream", recognise, parse, may_end,
+                                            .clear = clear };

@@ -1,0 +1,216 @@
+#include "read/table-file.h"
+
+#include "io/arrow-loader.h"
+#include "read/dialect/table-extras.h"
+#include "read/formats/arrow.h"
+
+#define SLICE_ROWS 4096
+
+struct OdmTableFile {
+  const OdmArrowLibrary *library;
+  gpointer handle;
+  int64_t n_parts;
+  GArray *columns;       /* the places of those that are read */
+  GArray *extras;        /* OdmArrowColumns that are not stored */
+  GPtrArray *partitions; /* which hold their text */
+  guint64 *first_rows;   /* by part; NULL unless an extra needs them */
+};
+
+static void
+clear (gpointer data)
+{
+  OdmTableFile *file = data;
+  if (file->handle)
+    file->library->close (file->handle);
+  g_array_unref (file->columns);
+  g_array_unref (file->extras);
+  g_ptr_array_unref (file->partitions);
+  g_free (file->first_rows);
+}
+
+void
+odm_table_file_unref (OdmTableFile *file)
+{
+  g_atomic_rc_box_release_full (file, clear);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmTableFile, odm_table_file_unref)
+
+guint64
+odm_table_file_count_parts (const OdmTableFile *file)
+{
+  return (guint64) MAX (file->n_parts, 1);
+}
+
+/* ---- Choosing the columns ---- */
+
+typedef struct {
+  const OdmSchema *schema;
+  GPtrArray *names;
+  guint64 keys;   /* a bit for each that a column has */
+  guint32 fields; /* the same */
+} Found;
+
+static const OdmKey *
+find_key (const Found *found, const char *name)
+{
+  return odm_schema_find_key (found->schema, name, strlen (name));
+}
+
+static void
+note_column (Found *found, const char *name, const OdmKey *key)
+{
+  g_ptr_array_add (found->names, (gpointer) name);
+  found->keys |= key ? (guint64) 1 << key->number : 0;
+  found->fields |= key ? 1U << key->field : 0;
+}
+
+/* As in pandas, bounds count only if they fit: a part of a table keeps those of the whole. */
+static gboolean
+add_range_index (OdmTableFile *file, const OdmArrowSchema *types, Found *found, GError **error)
+{
+  OdmText metadata = odm_arrow_find_metadata (types, "pandas");
+  OdmRangeIndex index;
+  if (!metadata.at || !odm_find_range_index (metadata, found->schema, &index)
+      || found->keys >> index.key->number & 1 || index.key->type == ODM_HOLDS_ID_LIST)
+    return TRUE;
+  file->first_rows = g_new0 (guint64, (gsize) file->n_parts + 1);
+  for (int64_t part = 0, n_rows; part < file->n_parts; part++) {
+    OdmArrowFault fault;
+    if (!file->library->count_rows (file->handle, part, &n_rows, &fault))
+      return odm_fail_to_decode (&fault, error);
+    file->first_rows[part + 1] = file->first_rows[part] + (guint64) n_rows;
+  }
+  if (file->first_rows[file->n_parts] == index.length) {
+    OdmArrowColumn column = { index.key, .first = { ODM_VALUE_SIGNED, .integer = index.start },
+                              .step = index.step };
+    g_array_append_val (file->extras, column);
+    note_column (found, index.key->name, index.key);
+  }
+  return TRUE;
+}
+
+static void
+add_partition_values (OdmTableFile *file, Found *found)
+{
+  guint32 own_fields = found->fields;
+  for (guint i = 0; i < file->partitions->len; i += 2) {
+    const char *name = file->partitions->pdata[i], *value = file->partitions->pdata[i + 1];
+    const OdmKey *key = find_key (found, name);
+    if (!key || own_fields >> key->field & 1 || found->keys >> key->number & 1
+        || key->type == ODM_HOLDS_ID_LIST)
+      continue;
+    OdmArrowColumn column = { key, .first = { *value ? ODM_VALUE_STRING : ODM_VALUE_NIL,
+                                              .text = value, .size = strlen (value) } };
+    g_array_append_val (file->extras, column);
+    note_column (found, name, key);
+  }
+}
+
+static gboolean
+choose_columns (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema *schema,
+                GError **error)
+{
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+  Found found = { schema, .names = names };
+  for (int place = 0; place < types->n_children; place++) {
+    const char *name = types->children[place]->name ? types->children[place]->name : "";
+    const OdmKey *key = find_key (&found, name);
+    if (key && found.keys >> key->number & 1)
+      return odm_fail_repeated_key (key, error);
+    note_column (&found, name, key);
+    if (key)
+      g_array_append_val (file->columns, place);
+  }
+  if (!add_range_index (file, types, &found, error))
+    return FALSE;
+  add_partition_values (file, &found);
+  g_ptr_array_add (names, NULL);
+  return odm_schema_check_columns (schema, (const char *const *) names->pdata, error);
+}
+
+OdmTableFile *
+odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schema, GError **error)
+{
+  g_autoptr (OdmTableFile) file = g_atomic_rc_box_new0 (OdmTableFile);
+  file->columns = g_array_new (FALSE, FALSE, sizeof (int));
+  file->extras = g_array_new (FALSE, FALSE, sizeof (OdmArrowColumn));
+  file->partitions = odm_find_partition_values (path);
+  if (!(file->library = odm_arrow_library_get (error)))
+    return NULL;
+  OdmArrowSchema types;
+  OdmArrowFault fault;
+  if (!(file->handle = file->library->open (path, kind, &types, &file->n_parts, &fault))) {
+    odm_fail_to_decode (&fault, error);
+    return NULL;
+  }
+  gboolean is_chosen = choose_columns (file, &types, schema, error);
+  types.release (&types);
+  return is_chosen ? g_steal_pointer (&file) : NULL;
+}
+
+/* ---- Reading a part ---- */
+
+typedef struct {
+  const OdmTableFile *file;
+  guint64 next_row;
+  OdmRows *rows;
+  OdmTableProgressFunc go_on;
+  gpointer data;
+  gboolean is_about_record;
+  GError *error;
+} Reading;
+
+static gboolean
+add_extras (Reading *reading, OdmArrowTable *table)
+{
+  const GArray *extras = reading->file->extras;
+  for (guint i = 0; i < extras->len; i++) {
+    OdmArrowColumn column = g_array_index (extras, OdmArrowColumn, i);
+    if (column.step != 0)
+      column.first.integer =
+          (gint64) ((guint64) column.first.integer + reading->next_row * (guint64) column.step);
+    if (!odm_arrow_table_add (table, column, reading->rows->records.schema, &reading->error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static bool
+read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
+{
+  Reading *reading = data;
+  g_auto (OdmArrowView) view;
+  odm_arrow_view_init (&view, types, array);
+  OdmArrowTable table;
+  gboolean goes_on =
+      odm_arrow_table_init (&table, &view, reading->rows->records.schema, &reading->error)
+      && add_extras (reading, &table);
+  for (gsize row = 0, n_rows = (gsize) array->length; goes_on && row < n_rows; row += SLICE_ROWS) {
+    reading->is_about_record = !odm_arrow_table_read (&table, row, MIN (row + SLICE_ROWS, n_rows),
+                                                      reading->rows, &reading->error);
+    odm_rows_flush (reading->rows);
+    goes_on = !reading->is_about_record && reading->go_on (reading->rows, reading->data);
+  }
+  reading->next_row += (guint64) array->length;
+  return goes_on;
+}
+
+gboolean
+odm_table_file_read (const OdmTableFile *file, guint64 part, OdmRows *rows,
+                     OdmTableProgressFunc go_on, gpointer data, gboolean *is_about_record,
+                     GError **error)
+{
+  Reading reading = { file, file->first_rows ? file->first_rows[part] : 0, rows, go_on,
+                      .data = data };
+  OdmArrowFault fault;
+  if (file->n_parts > 0
+      && !file->library->read (file->handle, (int64_t) part, (const int *) file->columns->data,
+                               file->columns->len, read_batch, &reading, &fault)
+      && !reading.error)
+    odm_fail_to_decode (&fault, &reading.error);
+  *is_about_record = reading.is_about_record;
+  if (reading.error)
+    g_propagate_error (error, reading.error);
+  return !reading.error;
+}

@@ -1,0 +1,25 @@
+/* A Parquet or Arrow file, whose parts can be read side by side. Only the columns that hold a
+ * field are decoded. */
+#pragma once
+
+#include "io/arrow-library.h"
+#include "read/rows.h"
+
+typedef struct OdmTableFile OdmTableFile;
+
+/* Borrows the schema. The result is a GAtomicRcBox. Errors do not name the file. */
+OdmTableFile *odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schema,
+                                   GError **error);
+void odm_table_file_unref (OdmTableFile *file);
+
+/* At least 1. */
+guint64 odm_table_file_count_parts (const OdmTableFile *file);
+
+/* Follows each few thousand records that were added. Returns FALSE to stop. */
+typedef gboolean (*OdmTableProgressFunc) (OdmRows *rows, gpointer data);
+
+/* Adds a part's records, on any thread. `is_about_record` tells whether an error is about the
+ * record that would have come next. */
+gboolean odm_table_file_read (const OdmTableFile *file, guint64 part, OdmRows *rows,
+                              OdmTableProgressFunc go_on, gpointer data, gboolean *is_about_record,
+                              GError **error);
