@@ -197,6 +197,24 @@ free_index (OdmGpuIndex *base)
   delete index;
 }
 
+gboolean
+answer_resident (OdmGpuIndex *const *indexes, gsize n_indexes, OdmResidentPairs *pairs,
+                 GError **error)
+{
+  Context &gpu = static_cast<Index *> (indexes[0])->gpu ();
+  DeviceGuard guard (gpu.ordinal);
+  std::vector<SearchTarget> targets;
+  for (gsize i = 0; i < n_indexes; i++) {
+    Index *index = static_cast<Index *> (indexes[i]);
+    targets.push_back (
+        { index->arrays.view, index->get_tables (odm_rule_get_order (&pairs->queries.rule)) });
+  }
+  std::unique_ptr<ResidentSearch> search = gpu.resident_searches.take (error);
+  bool is_well = search && search->answer (targets, gpu.n_multiprocessors, pairs, error);
+  gpu.resident_searches.give_back (std::move (search));
+  return is_well;
+}
+
 GBytes *
 lend (gpointer context, gsize size)
 {
@@ -221,6 +239,7 @@ odm_backend_get_cuda (void)
                                    call<&Index::build>,
                                    call<&Index::download_chunks>,
                                    call<&Index::start>,
-                                   call<&Index::finish> };
+                                   call<&Index::finish>,
+                                   answer_resident };
   return &cuda;
 }

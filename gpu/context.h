@@ -2,6 +2,7 @@
 #pragma once
 
 #include "answer-pool.h"
+#include "resident.h"
 #include "search-stream.h"
 #include "uploader.h"
 
@@ -52,6 +53,7 @@ struct Context : OdmContext {
   Event epoch; /* of timelines */
   FreeList<Uploader> uploaders;
   FreeList<SearchStream> search_streams;
+  FreeList<ResidentSearch> resident_searches;
   std::shared_ptr<AnswerPool> answers;
 };
 

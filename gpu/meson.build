@@ -19,6 +19,7 @@ nvcc_args = ['-std=c++17', '-O3', '-lineinfo', '-gencode=arch=compute_75,code=co
 foreach architecture : architectures
   nvcc_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
 endforeach
+nvcc_args += '--fmad=false' # as -ffp-contract=off
 nvcc_args += '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra'
 if get_option('werror')
   nvcc_args += ['-Werror=all-warnings', '-Xcompiler=-Werror']
@@ -51,6 +52,7 @@ gpu_sources = [
   'build.cu',
   'context.cpp',
   'pair-tables.cu',
+  'resident.cu',
   'runtime.cpp',
   'search-kernels.cu',
   'search-stream.cpp',

@@ -4,6 +4,7 @@
  * is ODM_JOB_ERROR_NO_MEMORY, and leaves the context usable. */
 #pragma once
 
+#include "device/resident-pairs.h"
 #include "index/build.h"
 #include "index/query.h"
 
@@ -65,6 +66,10 @@ struct OdmBackend {
 
   gboolean (*start) (OdmGpuIndex *index, OdmSearch *search, GError **error);
   gboolean (*finish) (OdmGpuIndex *index, OdmSearch *search, GError **error);
+
+  /* Answers from at least one index of the pairs' GPU, and waits for their stream. May be NULL. */
+  gboolean (*answer_resident) (OdmGpuIndex *const *indexes, gsize n_indexes,
+                               OdmResidentPairs *pairs, GError **error);
 };
 
 /* NULL if this build has no CUDA. */

@@ -13,7 +13,6 @@
 
 struct OdmPolicy {
   const OdmBackend *backend; /* NULL if no GPU may be used */
-  int ordinal;
   gboolean needs_gpu;
   guint threads;
   const char *cpu_reason;
@@ -22,6 +21,7 @@ struct OdmPolicy {
   /* The lock protects the rest. */
   GMutex lock;
   const char *gpu_reason; /* NULL until the GPU is wanted */
+  int ordinal;            /* from then on */
   OdmTaskGroup *opening;
   OdmContext *gpu;
   GError *failure; /* the last, unless a success has followed it */
@@ -53,13 +53,14 @@ open_gpu (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 
 /* Returns whether this is the first call. */
 static gboolean
-want_gpu (OdmPolicy *policy, const char *reason)
+want_gpu (OdmPolicy *policy, int ordinal, const char *reason)
 {
   ODM_LOCK (&policy->lock);
   if (!policy->backend || policy->gpu_reason)
     return FALSE;
   g_debug ("starting the GPU: %s", reason);
   policy->gpu_reason = reason;
+  policy->ordinal = ordinal;
   policy->opening = odm_pool_start (policy->pool, 1, open_gpu, policy, NULL, &policy->failure);
   policy->has_given_up = !policy->opening;
   return TRUE;
@@ -88,7 +89,6 @@ odm_policy_new (const char *device, const OdmBackend *backend, guint threads, GE
   }
   OdmPolicy *policy = g_new (OdmPolicy, 1);
   *policy = (OdmPolicy){ .backend = is_cpu ? NULL : backend,
-                         .ordinal = (int) ordinal,
                          .needs_gpu = needs_gpu,
                          .threads = threads,
                          .cpu_reason = is_cpu    ? "device=cpu was set"
@@ -97,7 +97,7 @@ odm_policy_new (const char *device, const OdmBackend *backend, guint threads, GE
                          .pool = odm_pool_new ("odm-gpu-start", 1) };
   g_mutex_init (&policy->lock);
   if (needs_gpu)
-    want_gpu (policy, "device=cuda was set");
+    want_gpu (policy, (int) ordinal, "device=cuda was set");
   return policy;
 }
 
@@ -153,7 +153,15 @@ void
 odm_policy_note_size (OdmPolicy *policy, guint64 n_keys)
 {
   if (n_keys / policy->threads >= KEYS_WORTH_A_GPU)
-    want_gpu (policy, "the history is large");
+    want_gpu (policy, 0, "the history is large");
+}
+
+gboolean
+odm_policy_note_resident_queries (OdmPolicy *policy, int ordinal)
+{
+  want_gpu (policy, ordinal, "queries came in the GPU's memory");
+  ODM_LOCK (&policy->lock);
+  return policy->gpu_reason && policy->ordinal == ordinal;
 }
 
 gboolean
@@ -169,7 +177,7 @@ odm_policy_note_load (OdmPolicy *policy, gint64 busy_microseconds)
   }
   gboolean is_busy = (policy->busy_in_period += busy_microseconds) >= BUSY_WORTH_A_GPU;
   g_mutex_unlock (&policy->lock);
-  return is_busy && want_gpu (policy, "the queries kept the CPU busy");
+  return is_busy && want_gpu (policy, 0, "the queries kept the CPU busy");
 }
 
 void

@@ -34,6 +34,9 @@ OdmContext *odm_policy_get_gpu (OdmPolicy *policy, gint64 deadline);
 /* An index of about this many start keys will be built. */
 void odm_policy_note_size (OdmPolicy *policy, guint64 n_keys);
 
+/* Queries have come in the memory of this GPU. Returns whether it is the one that is wanted. */
+gboolean odm_policy_note_resident_queries (OdmPolicy *policy, int ordinal);
+
 /* A search took all of the CPU's threads for this long. Returns whether that made the GPU wanted.
  */
 gboolean odm_policy_note_load (OdmPolicy *policy, gint64 busy_microseconds);

@@ -372,10 +372,10 @@ finish_rows (OdmHistory *history, OdmSearch *search, OdmListing *listing, GError
 }
 
 static gboolean
-prepare_to_answer (OdmHistory *history, const OdmSearch *search, GError **error)
+prepare_to_answer (OdmHistory *history, const OdmQueries *queries, GError **error)
 {
   return (history->builder.packer.n_trips == 0 || odm_history_flush (history, NULL, error))
-         && odm_history_check_rule (history, &search->queries.rule, error);
+         && odm_history_check_rule (history, &queries->rule, error);
 }
 
 /* Only a fixed history's GPU writes straight into the totals. */
@@ -389,7 +389,7 @@ odm_history_get_lender (OdmHistory *history)
 gboolean
 odm_history_start (OdmHistory *history, OdmSearch *search, GError **error)
 {
-  return prepare_to_answer (history, search, error)
+  return prepare_to_answer (history, &search->queries, error)
          && start_rows (history, search, (OdmRange){ 0, search->queries.n_queries }, NULL, error);
 }
 
@@ -413,12 +413,37 @@ odm_history_discard (OdmHistory *history, OdmSearch *search)
 }
 
 gboolean
+odm_history_answer_resident (OdmHistory *history, OdmResidentPairs *pairs, GError **error)
+{
+  if (history->open || odm_admission_get_oldest (&history->admission) > 0
+      || !odm_policy_note_resident_queries (history->policy, pairs->ordinal))
+    return TRUE;
+  GPtrArray *segments = NULL;
+  if (!prepare_to_answer (history, &pairs->queries, error)
+      || !odm_segment_set_open (history->segments, error)
+      || !(segments = odm_segment_set_begin_search (history->segments, error)))
+    return FALSE;
+  g_autofree OdmGpuIndex **indexes = g_new (OdmGpuIndex *, segments->len + 1);
+  gsize n_indexes = 0;
+  while (n_indexes < segments->len
+         && (indexes[n_indexes] = ((OdmSegment *) segments->pdata[n_indexes])->gpu))
+    n_indexes++;
+  const OdmBackend *backend =
+      n_indexes > 0 && n_indexes == segments->len ? indexes[0]->context->backend : NULL;
+  gboolean is_well = !backend || !backend->answer_resident
+                     || backend->answer_resident (indexes, n_indexes, pairs, error);
+  odm_segment_set_end_search (history->segments, segments, 0);
+  history->n_rows += pairs->is_answered ? pairs->queries.n_queries : 0;
+  return is_well && publish (history, error);
+}
+
+gboolean
 odm_history_learn (OdmHistory *history, OdmSearch *search, const OdmBatch *batch,
                    OdmListing *listing, GError **error)
 {
   OdmTripColumns columns;
   if (!odm_trip_columns_init (&columns, batch, history->options.needs.window, error)
-      || !prepare_to_answer (history, search, error))
+      || !prepare_to_answer (history, &search->queries, error))
     return FALSE;
   gsize n_rows = search->queries.n_queries;
   g_autofree guint64 *ends = g_new (guint64, n_rows);

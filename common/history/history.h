@@ -44,6 +44,9 @@ gboolean odm_history_finish (OdmHistory *history, OdmSearch *search, OdmListing 
 /* Ends a search whose answers nobody wants, if it was started. */
 void odm_history_discard (OdmHistory *history, OdmSearch *search);
 
+/* Leaves the pairs unanswered unless all trips are in indexes on their GPU. */
+gboolean odm_history_answer_resident (OdmHistory *history, OdmResidentPairs *pairs, GError **error);
+
 /* Answers the search before it returns. Each row of its batch joins right after its answer. */
 gboolean odm_history_learn (OdmHistory *history, OdmSearch *search, const OdmBatch *batch,
                             OdmListing *listing, GError **error);

@@ -328,12 +328,14 @@ odm_segment_search_start (const OdmSnapshot *snapshot, OdmPool *pool, OdmSearch 
   part->pool = pool;
   if (odm_range_length (snapshot->rows) > 0)
     share_out (part);
-  /* If no thread can start, this one does the work. */
-  if (!snapshot->ends && part->n_slices > 0 && odm_range_length (snapshot->rows) > FEW_ROWS)
-    part->background = odm_pool_start (pool, part->n_slices, search_slice, part, NULL, NULL);
-  odm_pool_run (pool,
-                part->n_commit_tasks + part->n_on_gpu + (part->background ? 0 : part->n_slices),
-                run_first_round, part, NULL, NULL);
+  /* Staging a large batch takes longer than the GPU needs for it, so batches are staged side by
+   * side. If no thread can start, this one does the work. */
+  gsize n_tasks = part->n_commit_tasks + part->n_on_gpu + part->n_slices;
+  if (!snapshot->ends
+      && odm_range_length (snapshot->rows) > (part->n_slices > 0 ? FEW_ROWS : MANY_ROWS))
+    part->background = odm_pool_start (pool, n_tasks, run_first_round, part, NULL, NULL);
+  if (!part->background)
+    odm_pool_run (pool, n_tasks, run_first_round, part, NULL, NULL);
   return part;
 }
 

@@ -29,7 +29,8 @@ void odm_segment_set_free (OdmSegmentSet *set);
 /* Takes the segment, which ends the one before it where it begins. */
 gboolean odm_segment_set_append (OdmSegmentSet *set, OdmSegment *segment, GError **error);
 
-/* Ends loading. If a GPU is wanted, what the segment set holds is on it afterwards. */
+/* Ends loading, and may be called again. If a GPU is wanted, every index that it can use is on it
+ * afterwards. */
 gboolean odm_segment_set_open (OdmSegmentSet *set, GError **error);
 
 /* The trips before the mark's oldest may be freed from now on. */

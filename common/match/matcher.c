@@ -4,6 +4,7 @@
 #include "history/load.h"
 #include "match/columns.h"
 #include "match/listing.h"
+#include "read/dialect/times.h"
 #include "support/threads.h"
 
 /* A block's label is the rule, this, and the records in the chain's histories so far. */
@@ -320,16 +321,23 @@ describe_lack (const OdmMatcher *matcher)
   return lack;
 }
 
-static gboolean
-report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
+static void
+report_flags (OdmMatcher *matcher, guint flags)
 {
   const OdmListener *listener = &matcher->settings->listener;
-  guint seen_before = g_atomic_int_or (&matcher->flags, job->search.flags);
-  if (job->search.flags & ~seen_before & ODM_FLAG_SELF_MATCH)
+  guint seen_before = g_atomic_int_or (&matcher->flags, flags);
+  if (flags & ~seen_before & ODM_FLAG_SELF_MATCH)
     odm_warn (listener,
               "a trip matched itself, so its own travel time leaks into its estimate; "
               "set %s or %s",
               ODM_ASSIGN ("neighbours", "others"), ODM_ASSIGN ("neighbours", "past"));
+}
+
+static gboolean
+report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
+{
+  const OdmListener *listener = &matcher->settings->listener;
+  report_flags (matcher, job->search.flags);
   matcher->n_asked += job->asked.n_asked;
   if (matcher->n_lacking == 0)
     matcher->first_lacking = matcher->n_finished + job->asked.first_lacking;
@@ -388,6 +396,27 @@ odm_matcher_discard (OdmMatcher *matcher, OdmMatchJob *job)
 {
   odm_history_discard (matcher->history, &job->search);
   job_free (job);
+}
+
+gboolean
+odm_matcher_answer_resident (OdmMatcher *matcher, OdmResidentPairs *pairs, GError **error)
+{
+  OdmQueries *queries = &pairs->queries;
+  queries->rule = matcher->rule;
+  queries->n_self_checks = matcher->n_self_checks_left;
+  queries->ids = matcher->rule.neighbours == ODM_NEIGHBOURS_PAST ? NULL : queries->ids;
+  pairs->time_limit = ODM_SECONDS_LIMIT;
+  if (!odm_history_answer_resident (matcher->history, pairs, error))
+    return FALSE;
+  if (!pairs->is_answered)
+    return TRUE;
+  report_flags (matcher, pairs->flags);
+  matcher->n_asked += queries->n_queries;
+  matcher->n_finished += queries->n_queries;
+  ODM_LOCK (&matcher->stats_lock);
+  matcher->stats.rows += queries->n_queries;
+  matcher->stats.matched_rows += pairs->n_matched;
+  return TRUE;
 }
 
 gboolean

@@ -52,6 +52,10 @@ GPtrArray *odm_matcher_finish (OdmMatcher *matcher, OdmMatchJob *job, GError **e
 /* The same for a job whose answers nobody wants. Nothing is learned from it. */
 void odm_matcher_discard (OdmMatcher *matcher, OdmMatchJob *job);
 
+/* Answers pairs on their GPU if it can, while no job is unfinished. The caller sets all that the
+ * pairs bring with them, and the matcher their rule. */
+gboolean odm_matcher_answer_resident (OdmMatcher *matcher, OdmResidentPairs *pairs, GError **error);
+
 /* After the last job of a stream: says what was wrong with it as a whole. */
 gboolean odm_matcher_end_stream (OdmMatcher *matcher, GError **error);
 

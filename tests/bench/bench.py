@@ -10,10 +10,12 @@ import sys
 from pathlib import Path
 
 import baseline
+import city_jobs
 from jobs import JOBS
 from measure import CORES, HERE, Bench, Row
 
 NEED_A_MONTH_OF_RAW_FILES = ("month", "backfill")
+NEED_A_SAMPLE = [job.__name__ for job in city_jobs.JOBS]
 MONTH_BYTES_A_TRIP = 200_000
 
 
@@ -42,10 +44,14 @@ def describe_machine(bench: Bench) -> str:
 
 
 def jobs_that_fit(bench: Bench) -> list[str]:
-    if shutil.disk_usage(bench.data).total >= MONTH_BYTES_A_TRIP * bench.trips:
-        return list(JOBS)
-    print(f"{bench.data} is too small for {' and '.join(NEED_A_MONTH_OF_RAW_FILES)}.")
-    return [name for name in JOBS if name not in NEED_A_MONTH_OF_RAW_FILES]
+    left_out: list[str] = []
+    if shutil.disk_usage(bench.data).total < MONTH_BYTES_A_TRIP * bench.trips:
+        print(f"{bench.data} is too small for {' and '.join(NEED_A_MONTH_OF_RAW_FILES)}.")
+        left_out += NEED_A_MONTH_OF_RAW_FILES
+    if not bench.sample.is_file():
+        print(f"Without --sample, these are left out: {', '.join(NEED_A_SAMPLE)}.")
+        left_out += NEED_A_SAMPLE
+    return [name for name in JOBS if name not in left_out]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -64,6 +70,13 @@ def parse_arguments() -> argparse.Namespace:
         metavar="BUILD",
         help="time this build folder too, in turn and without peers, and print the ratios",
     )
+    parser.add_argument(
+        "--sample",
+        type=Path,
+        default=HERE.parents[2] / "shared/data/sf/history.msgpack.zst",
+        help="a file of real routes with eta, dist and depart, to make the city's days from",
+    )
+    parser.add_argument("--days", type=int, default=30, help="of the city (%(default)s)")
     parser.add_argument("--trips", type=int, default=288_000, help="in a day (%(default)s)")
     parser.add_argument("--repeats", type=int, default=5, help="for each median (%(default)s)")
     parser.add_argument(
@@ -77,6 +90,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := set(arguments.jobs) - set(JOBS):
         parser.error(f"unknown job: {', '.join(sorted(unknown))}")
+    if set(arguments.jobs) & set(NEED_A_SAMPLE) and not arguments.sample.is_file():
+        parser.error("name a file of real trips with --sample")
     if arguments.baseline and not (arguments.baseline / "plugins").is_dir():
         parser.error(f"{arguments.baseline} is not a build folder")
     return arguments
@@ -90,6 +105,9 @@ def main() -> None:
         arguments.trips,
         1 if arguments.baseline else arguments.repeats,
         not (arguments.no_peers or arguments.baseline),
+        arguments.sample.resolve(),
+        arguments.days,
+        arguments.build.resolve(),
         arguments.length,
     )
     other = arguments.baseline and dataclasses.replace(bench, build=arguments.baseline.resolve())
@@ -102,10 +120,8 @@ def main() -> None:
         tables[name] = rows = list(
             baseline.compare(job, bench, other, arguments.repeats) if other else job(bench)
         )
-        print(
-            f"\n{name}: {job.__doc__}\n\n{table(rows) if rows else 'Skipped: no GPU.'}",
-            flush=True,
-        )
+        text = table(rows) if rows else "Skipped: it needs a GPU or a package that is missing."
+        print(f"\n{name}: {job.__doc__}\n\n{text}", flush=True)
         if arguments.json:
             arguments.json.write_text(json.dumps({"machine": machine, "tables": tables}, indent=1))
 

@@ -1,4 +1,4 @@
-"""The benchmark's jobs. Each gives the rows of one table, and fails if contenders disagree."""
+"""The jobs on invented trips, and the list of all. Each gives a table, and checks the answers."""
 
 import json
 import math
@@ -7,22 +7,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import msgpack
-
+import city_jobs
 from live_jobs import endurance, latency, live
-from measure import CORES, HERE, USUAL_SKEW, Answer, Bench, Row, digest, location, read_answer, run
+from measure import HERE, MONTH, Answer, Bench, Row, digest, location, read_answer, require, run
+from stream_jobs import airport, hot_pair, stream
 
-MONTH = range(1, 31)
 QUERY_DAY = 31
-STREAM_DAYS = range(31, 39)
-HOT_SKEW = 1.0
 SLICE_TRIPS = 20_000
-AIRPORT_TRIPS = 1_000_000
-
-
-def require(agree: bool, who: str) -> None:
-    if not agree:
-        sys.exit(f"{who} gave another answer")
 
 
 def time_product(
@@ -160,66 +151,6 @@ def saved(bench: Bench) -> Iterator[Row]:
     file.unlink()
 
 
-def stream_files(bench: Bench, skew: float) -> tuple[str, str]:
-    queries, history = bench.days(STREAM_DAYS, "lean", skew), bench.days(MONTH, "lean", skew)
-    return location(queries), location(history)
-
-
-def stream_rates(bench: Bench, queries: str, history: str, rule: str) -> Iterator[Row]:
-    matches = set()
-    for device in bench.devices:
-        element = f'odmatchgpu history="{history}" device={device} {rule}'
-        result = json.loads(run([bench.program("bench-stream"), queries, element]))
-        matches.add(result["matches"])
-        first, steady = result["first_rate"] / 1e6, result["rate"] / 1e6
-        row: Row = {"rule": rule, "device": device, "first pass, M/s": first, "steady, M/s": steady}
-        yield row | ({"M/s a core": first / CORES} if device == "cpu" else {})
-    require(len(matches) == 1, "one of the devices")
-
-
-def stream(bench: Bench) -> Iterator[Row]:
-    """Batches in memory through odmatchgpu, with 30 days resident."""
-    # Every query follows the whole history, so only an age limit makes `past` filter.
-    every, recent = "neighbours=all", f"neighbours=past max-age={14 * 86400}"
-    for skew, rule in ((USUAL_SKEW, every), (HOT_SKEW, every), (HOT_SKEW, recent)):
-        for row in stream_rates(bench, *stream_files(bench, skew), rule):
-            yield {"skew": str(skew), **row}
-
-
-def write_airport_trips(path: Path, numbers: range) -> str:
-    """From the airport by one of eight ways to one hotel, a trip a second."""
-    with path.open("wb") as file:
-        for number in numbers:
-            route = [1, *range(100 + number % 8 * 20, 120 + number % 8 * 20), 2]
-            trip = {"order_id": number, "depart": number, "eta": 900 + number % 601}
-            file.write(msgpack.packb(trip | {"link_id": route}))
-    return str(path)
-
-
-def airport(bench: Bench) -> Iterator[Row]:
-    """The stream job when a million trips and every query share both ends."""
-    history = write_airport_trips(bench.data / "airport-history", range(AIRPORT_TRIPS))
-    queries = write_airport_trips(bench.data / "airport-queries", range(0, AIRPORT_TRIPS, 15))
-    for neighbours in ("all", "others", "past"):
-        yield from stream_rates(bench, queries, history, f"neighbours={neighbours}")
-
-
-def overlap(bench: Bench) -> Iterator[Row]:
-    """Copies during kernels, by CUDA events, for batches of 65,536 queries."""
-    for skew in (USUAL_SKEW, HOT_SKEW) if bench.gpu else ():
-        for result in json.loads(run([bench.program("bench-overlap"), *stream_files(bench, skew)]))[
-            "runs"
-        ]:
-            yield {
-                "skew": str(skew),
-                "in flight": result["in_flight"],
-                "M queries/s": result["rate"] / 1e6,
-                "copies, ms": result["copy_ms"],
-                "kernels, ms": result["kernel_ms"],
-                "% of copying during a kernel": 100 * result["hidden"],
-            }
-
-
 def parse(bench: Bench) -> Iterator[Row]:
     """One thread parsing a quarter of a day that is in memory."""
     trips = bench.trips // 4
@@ -240,7 +171,8 @@ def parse(bench: Bench) -> Iterator[Row]:
 JOBS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     job.__name__: job
     for job in (
-        *(day, month, backfill, scaling, saved, stream, airport, overlap, parse),
+        *city_jobs.JOBS,
+        *(day, month, backfill, scaling, saved, stream, airport, hot_pair, parse),
         *(latency, live, endurance, ladder),
     )
 }

@@ -22,6 +22,7 @@ Row = dict[str, str | float]
 HERE = Path(__file__).resolve().parent
 CORES = len(os.sched_getaffinity(0))
 USUAL_SKEW = 0.65
+MONTH = range(1, 31)
 PEER_NEEDS = {
     "duckdb": ["duckdb", "pyarrow"],
     "polars": ["polars", "pyarrow"],
@@ -45,6 +46,11 @@ class Answer(NamedTuple):
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
+
+
+def require(agree: bool, who: str) -> None:
+    if not agree:
+        sys.exit(f"{who} gave another answer")
 
 
 def run(command: Sequence[str | Path]) -> str:
@@ -110,6 +116,9 @@ class Bench:
     trips: int
     repeats: int
     with_peers: bool
+    sample: Path  # of a real city's trips
+    n_city_days: int
+    generators: Path  # the build that has them, also when another is timed
     length: float = 1.0
     gpu: str | None = None
 
@@ -147,33 +156,48 @@ class Bench:
             else None
         )
 
+    def generate(self, program: str, arguments: dict[Path, list[object]]) -> list[Path]:
+        """Files that an earlier run made are used again."""
+
+        def make(path: Path) -> None:
+            unfinished = path.with_name(f"{path.name}.tmp")
+            with unfinished.open("wb") as file:
+                command = [self.generators / "tests" / "bench" / program, *arguments[path]]
+                subprocess.run(list(map(str, command)), check=True, stdout=file)
+            unfinished.rename(path)
+
+        on_all_cores(make, [path for path in arguments if not path.exists()])
+        return list(arguments)
+
     def days(
         self, numbers: Iterable[int], form: str = "giscup", skew: float = USUAL_SKEW, trips: int = 0
     ) -> list[Path]:
-        """Files that an earlier run made are used again."""
         trips = trips or self.trips
-        paths = {day: self.data / f"{form}-{skew}-{trips}-day{day}" for day in numbers}
+        name = f"{form}-{skew}-{trips}"
+        return self.generate(
+            "citygen", {self.data / f"{name}-day{day}": [day, trips, form, skew] for day in numbers}
+        )
 
-        def make(day: int) -> None:
-            unfinished = self.data / f"day{day}.tmp"
-            with unfinished.open("wb") as file:
-                command = [str(self.program("citygen")), str(day), str(trips), form, str(skew)]
-                subprocess.run(command, check=True, stdout=file)
-            unfinished.rename(paths[day])
+    def city_days(self) -> list[Path]:
+        name = f"city-{digest(self.sample)[:8]}-{self.trips}"
+        days = range(1, self.n_city_days + 1)
+        return self.generate(
+            "recity", {self.data / f"{name}-day{d}": [self.sample, d, self.trips] for d in days}
+        )
 
-        on_all_cores(make, [day for day, path in paths.items() if not path.exists()])
-        return list(paths.values())
-
-    def median_cost(self, pipeline: str) -> Cost:
+    def median_cost_of(self, command: Sequence[str | Path], output: Path) -> Cost:
         """The whole process, from its start to its exit."""
         costs = []
         for _ in range(self.repeats):
-            self.output.unlink(missing_ok=True)
-            costs.append(run_timed(["gst-launch-1.0", "-q", *pipeline.split()]))
+            output.unlink(missing_ok=True)
+            costs.append(run_timed(command))
         return Cost(
             statistics.median(cost.seconds for cost in costs),
             max(cost.peak_bytes for cost in costs),
         )
+
+    def median_cost(self, pipeline: str) -> Cost:
+        return self.median_cost_of(["gst-launch-1.0", "-q", *pipeline.split()], self.output)
 
     def match(self, queries: Sequence[Path], history: Sequence[Path], settings: str) -> Cost:
         return self.median_cost(

@@ -1,6 +1,7 @@
 executable('citygen', 'citygen.c', 'city.c', dependencies: odm_private_dep)
 
 bench_queries = static_library('bench-queries', 'queries.c', dependencies: odm_private_dep)
+executable('recity', 'recity.c', link_with: bench_queries, dependencies: odm_private_dep)
 foreach name : ['messages', 'overlap', 'parse', 'stream']
   executable(
     'bench-' + name,

@@ -108,13 +108,15 @@ main (int argc, char **argv)
   gst_pad_set_element_private (receiver, &totals);
   g_autoptr (GstPad) sender = connect_pads (matcher, receiver);
 
-  /* These wait for the history to load, and make the staging grow. */
+  /* These wait for the history to load, and make the staging grow. Unless there are few batches,
+   * the first pass leaves them out, so that it asks no query a second time. */
   push_blocks (sender, bus, blocks, MIN (queries->len, WARM_UP_BATCHES));
   drain (sender);
 
   totals = (Totals){ .adds_matches = TRUE };
   double start = bench_now ();
-  push_blocks (sender, bus, blocks, queries->len);
+  guint first = queries->len > 2 * WARM_UP_BATCHES ? WARM_UP_BATCHES : 0;
+  push_blocks (sender, bus, blocks + first, queries->len - first);
   drain (sender);
   g_print ("{\"matches\": %" G_GUINT64_FORMAT ", \"first_rate\": %.0f, ", totals.n_matches,
            (double) totals.n_rows / (bench_now () - start));

@@ -88,7 +88,7 @@ def test_another_plugins_sink_that_blocks():
 def test_every_element_logs_its_events_in_its_own_category():
     succeed(
         "msgpacksrc location=query.msgpack ! odmatchgpu history=history.msgpack ! etareduce ! "
-        "etascore ! msgpacksink location=out.msgpack "
+        "etascore ! odfeatures ages=1h ! msgpacksink location=out.msgpack "
         "triptestsrc trips=20 ! tripenc columns=link_id,eta ! tripparse ! etatrain location=model",
         env=LOGGING,
     )

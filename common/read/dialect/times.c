@@ -35,12 +35,11 @@ parse_iso_8601 (const OdmValue *value, double *unix_seconds)
   return time != NULL;
 }
 
-/* 10^11 seconds is the year 5138, and 10^11 milliseconds is 1973. */
 static gint64
 units_per_second (double time)
 {
   gint64 units = 1;
-  while (units < 1000000000 && fabs (time) >= 1e11 * (double) units)
+  while (units < 1000000000 && fabs (time) >= ODM_SECONDS_LIMIT * (double) units)
     units *= 1000;
   return units;
 }

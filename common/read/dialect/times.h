@@ -3,6 +3,10 @@
 
 #include "read/value.h"
 
+/* A larger Unix time has a finer unit: 10^11 seconds is the year 5138, and 10^11 milliseconds is
+ * 1973. */
+#define ODM_SECONDS_LIMIT 1e11
+
 /* From a timestamp, ISO 8601, or a number whose size tells its unit. FALSE for anything else. */
 gboolean odm_value_to_time (const OdmValue *value, double *unix_seconds);
 

@@ -1,6 +1,7 @@
 /* The matcher, with a history that may grow. */
 #include "batches.h"
 #include "functions.h"
+#include "tensors.h"
 
 #include "match/matcher.h"
 
@@ -151,6 +152,21 @@ matcher_answer (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
+matcher_answer_tensors (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmMatcher *matcher;
+  OdmSettings settings;
+  OdmResidentPairs pairs;
+  if (!PyArg_ParseTuple (arguments, "O&O&O&", to_matcher, &matcher, odm_py_to_settings, &settings,
+                         odm_py_to_resident_pairs, &pairs))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  if (odm_classic_rule_init (&pairs.rule, &settings, &error))
+    ODM_WITHOUT_GIL (odm_matcher_answer_resident (matcher, &pairs, &error));
+  return error ? odm_py_raise (error) : PyBool_FromLong (pairs.is_answered);
+}
+
+static PyObject *
 matcher_end_stream (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 {
   OdmMatcher *matcher;
@@ -170,6 +186,7 @@ PyMethodDef odm_py_matching_functions[] = {
   { "matcher_get_stats", matcher_get_stats, METH_O, NULL },
   { "matcher_set_rule", matcher_set_rule, METH_VARARGS, NULL },
   { "matcher_answer", matcher_answer, METH_VARARGS, NULL },
+  { "matcher_answer_tensors", matcher_answer_tensors, METH_VARARGS, NULL },
   { "matcher_end_stream", matcher_end_stream, METH_O, NULL },
   { 0 },
 };

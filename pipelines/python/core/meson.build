@@ -9,4 +9,5 @@ core_sources = files(
   'reading.c',
   'records.c',
   'settings.c',
+  'tensors.c',
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import os
 import threading
@@ -155,6 +156,16 @@ class History:
             found = self._find(queries)
             return estimator.run(found, columns, self._reading.threads, self._warnings)
 
+    def _answer_tensors(
+        self, rule: Rule, estimator: Estimator, stream: int, capsules: list[object]
+    ) -> bool:
+        with self._using(rule):
+            self._flush()
+            tensors = stream, capsules
+            is_answered = _core.matcher_answer_tensors(self._matcher, estimator.settings, tensors)
+            _core.matcher_end_stream(self._matcher)
+            return is_answered
+
     def _sum_neighbours(self, queries: pa.RecordBatch) -> pa.Table:
         """For Spark, which adds up the sums of many histories. One's warnings would mislead."""
         with self._using(self._rule):
@@ -233,6 +244,7 @@ class History:
 
         Gives estimate, matches, eta_z, trajlen and spread, in that shape and kind and on that
         device. A missing value is NaN. "past" needs `depart`, and "others" needs `order_id`.
+        CUDA tensors are answered on their GPU, in PyTorch's current stream.
         """
         rule = self._rule.changed(
             neighbours=neighbours, min_age=min_age, max_age=max_age, list_matches=0, learn=False
@@ -251,6 +263,9 @@ class History:
         if needed and needed not in given:
             raise TypeError(f'{needed} is None, but neighbours="{rule.neighbours}" needs it')
         pairs = _pairs.Pairs({"origin": origin, "destination": destination, **given})
+        on_gpu = pairs.answer_on_gpu(functools.partial(self._answer_tensors, rule, estimator))
+        if on_gpu is not None:
+            return on_gpu
         reading = self._new_reading({"link_id": _pairs.ENDS}, None)
         reading.takes_ends = True
         queries = reading.read_inputs([Table("pairs", pairs.parts())])

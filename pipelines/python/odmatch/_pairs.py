@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,19 @@ from numpy.typing import NDArray
 from odmatch._arguments import describe, wrong_type
 from odmatch._tables import PART_ROWS, to_arrow
 
-ANSWERS = "estimate,matches,eta_z,trajlen,spread"
+_ANSWER_TYPES = {
+    "estimate": "float64",
+    "matches": "int64",
+    "eta_z": "float64",
+    "trajlen": "int64",
+    "spread": "float64",
+}
+ANSWERS = ",".join(_ANSWER_TYPES)
 
 # A struct of both stands for the route, under a name that suits the core's messages.
 ENDS = "origin or destination"
 
-# NumPy's kinds of dtype.
+# NumPy's kinds of dtype, in the order in which the core takes tensors.
 _IDS = ("iufSUTO", "integers or strings")
 _WANTED = {
     "origin": _IDS,
@@ -32,6 +39,21 @@ _LONG_UNITS = ("Y", "M", "W", "D", "h", "m")
 
 def _is_tensor(value: object) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def _is_plain(name: str, dtype: str) -> bool:
+    """Whether the values mean what they are, so that no rule of the host's has to read them."""
+    floats = {"depart": ["float64"], "simple_eta": ["float32", "float64"]}.get(name, [])
+    return dtype in ["uint8", "int8", "int16", "int32", "int64", *floats]
+
+
+def _suits_gpu(name: str, value: Any) -> bool:
+    return (
+        _is_tensor(value)
+        and value.is_cuda
+        and value.layout == sys.modules["torch"].strided
+        and _is_plain(name, str(value.dtype).removeprefix("torch."))
+    )
 
 
 def _in_arrow_units(array: NDArray[Any]) -> NDArray[Any]:
@@ -86,15 +108,46 @@ class Pairs:
             places = ", ".join(f"{name} on {device}" for name, device in devices.items())
             raise ValueError(f"the tensors must be on one device, but there is {places}")
         self._device = next(iter(devices.values()), "cpu") if tensors else None
-        self._arrays = {name: _to_numpy(name, value) for name, value in arguments.items()}
+        self._given = {
+            name: value.detach() if _suits_gpu(name, value) else _to_numpy(name, value)
+            for name, value in arguments.items()
+        }
         try:
-            self._shape = np.broadcast_shapes(*(array.shape for array in self._arrays.values()))
+            self._shape = np.broadcast_shapes(*(array.shape for array in self._given.values()))
         except ValueError:
-            shapes = " and ".join(f"{name} is {describe(a)}" for name, a in self._arrays.items())
+            shapes = " and ".join(f"{name} is {describe(a)}" for name, a in self._given.items())
             raise ValueError(f"{shapes}, but they take shapes that broadcast to one") from None
 
+    def _flat_on_gpu(self, name: str) -> Any:
+        torch, value = sys.modules["torch"], self._given[name]
+        kind = "int64" if _WANTED[name] is _IDS else "float64"
+        if not _is_tensor(value):
+            value = torch.from_numpy(np.array(value, kind, order="C"))
+        value = value.to(self._device, getattr(torch, kind))
+        return value.expand(self._shape).contiguous().view(-1)
+
+    def answer_on_gpu(self, answer: Callable[[int, list[object]], bool]) -> dict[str, Any] | None:
+        """None if the host has to answer. `answer` takes a stream and DLPack capsules."""
+        if not any(map(_is_tensor, self._given.values())) or 0 in self._shape:
+            return None
+        if not all(_is_tensor(a) or _is_plain(n, a.dtype.name) for n, a in self._given.items()):
+            return None
+        torch = sys.modules["torch"]
+        given = [self._flat_on_gpu(name) if name in self._given else None for name in _WANTED]
+        answers = {
+            name: torch.empty(self._shape, dtype=getattr(torch, kind), device=self._device)
+            for name, kind in _ANSWER_TYPES.items()
+        }
+        tensors = [*given, *(tensor.view(-1) for tensor in answers.values())]
+        capsules = [None if one is None else torch.to_dlpack(one) for one in tensors]
+        stream = torch.cuda.current_stream(self._device).cuda_stream
+        return answers if answer(stream, capsules) else None
+
     def parts(self) -> Iterator[pa.RecordBatch]:
-        spread = {name: np.broadcast_to(array, self._shape) for name, array in self._arrays.items()}
+        spread = {
+            name: np.broadcast_to(_to_numpy(name, value), self._shape)
+            for name, value in self._given.items()
+        }
         flat = {
             name: a.reshape(-1) if a.flags.c_contiguous else a.flat for name, a in spread.items()
         }
