@@ -23,6 +23,11 @@
 /* A list can pass LONGEST_LIST by so many trips before that is noticed. */
 #define MOST_PENDING 4096
 
+/* A query takes a step for each match, so trips with the very same ends soon go to an index. Pairs
+ * share their counts, of which a full memtable without a hot spot has 64 each. */
+#define MOST_AT_A_PAIR 512
+#define PAIR_BITS 12
+
 #define MOST_SHARDS 8
 #define FEWEST_TRIPS_A_SHARD 128
 #define ENTRIES_TOGETHER 1024
@@ -51,7 +56,8 @@ struct OdmMemtable {
 
   guint window, bucket_bits;
   gsize n_trips, capacity;
-  gboolean has_long_list;
+  gboolean has_hot_spot;
+  guint16 pair_counts[1 << PAIR_BITS];
   atomic_size_t n_bytes;
 
   List *heads, *tails; /* `heads` is the allocation for all arrays */
@@ -118,7 +124,7 @@ odm_memtable_count_bytes (const OdmMemtable *memtable)
 gboolean
 odm_memtable_is_full (const OdmMemtable *memtable)
 {
-  return memtable->n_trips + memtable->n_pending == memtable->capacity || memtable->has_long_list;
+  return memtable->n_trips + memtable->n_pending == memtable->capacity || memtable->has_hot_spot;
 }
 
 static inline gsize
@@ -307,7 +313,7 @@ odm_memtable_end_commit (OdmMemtable *memtable)
   memtable->n_trips += memtable->n_pending;
   memtable->n_pending = 0;
   for (gsize i = 0; i < memtable->n_shards; i++)
-    memtable->has_long_list |= memtable->shards[i].has_long_list;
+    memtable->has_hot_spot |= memtable->shards[i].has_long_list;
 
   gsize trip_size = odm_stored_trip_size (memtable->window) + sizeof (OdmLabel);
   atomic_store_explicit (&memtable->n_bytes,
@@ -332,6 +338,9 @@ odm_memtable_add (OdmMemtable *memtable, const OdmPastTrip *past, OdmPool *pool)
   if (id->form == ODM_ID_STRING)
     id->text = g_string_chunk_insert_len (memtable->texts, id->text_size > 0 ? id->text : "",
                                           (gssize) id->text_size);
+  guint64 pair = odm_scramble (*past->ends.start_keys);
+  pair = odm_scramble ((gint64) (pair ^ pair >> 32) ^ *past->ends.end_keys);
+  memtable->has_hot_spot |= ++memtable->pair_counts[pair >> (64 - PAIR_BITS)] >= MOST_AT_A_PAIR;
   if (memtable->n_pending == MOST_PENDING)
     odm_memtable_commit (memtable, pool);
 }

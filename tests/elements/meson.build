@@ -24,6 +24,7 @@ element_tests = {
   'buffers': false,
   'bytes': false,
   'errors': false,
+  'features': false,
   'learning': true,
   'matcher-flow': true,
   'models': false,

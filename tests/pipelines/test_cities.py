@@ -63,3 +63,17 @@ def test_a_saved_city_gives_the_bytes_of_its_trips(city, device):
     )
     from_saved = output_of(job(history="saved", match=f"{rule} device={device}", sink=COLUMNS))
     assert from_saved == on_cpu(rule)
+
+
+def test_features_are_those_of_a_chain(city, device):
+    youngest, oldest = cities.AGES[city.name]
+    source, sink = "msgpacksrc location=history.msgpack", "msgpacksink location=out.msgpack"
+    element = f"odfeatures ages={youngest},{oldest} min-age=60 device={device}"
+    found = output_of(f"{source} route-ends=10 ! {element} ! {sink}")
+    chain = "".join(
+        f" ! odmatchgpu history=history.msgpack neighbours=past min-age=60 max-age={age}"
+        f" device=cpu ! etareduce prefix=past_{age}_"
+        for age in (youngest, oldest)
+    )
+    assert found == output_of(f"{source}{chain} ! {sink}")
+    assert b"neighbours" in found

@@ -3,12 +3,11 @@
 OdmSettings
 default_settings (const char *device, const char *history)
 {
-  return (OdmSettings){ .history = (char *) history,
-                        .device = (char *) device,
-                        .window = 10,
-                        .threads = 2,
-                        .table_memory = -1,
-                        .max_age = -1 };
+  OdmSettings settings = odm_settings_get_defaults ();
+  settings.history = (char *) history;
+  settings.device = (char *) device;
+  settings.threads = 2;
+  return settings;
 }
 
 static gboolean

@@ -597,9 +597,9 @@ main (int argc, char **argv)
     add_test ("any-buffers", form, test_any_buffers);
     add_test ("cut-short", form, test_cut_short);
     add_test ("any-threads", form, test_any_threads);
-    if (form->encoding == PLAIN && form->format != CSV)
+    if (form->encoding == PLAIN)
       add_test ("threads-meet-damage", form, test_threads_meet_damage);
-    if (form->encoding == PLAIN && form->format != CSV
+    if (form->encoding == PLAIN
         && (form->shape == STREAM || (form->shape == ARRAY && form->format == MSGPACK)))
       add_test ("the-pool-does-the-work", form, test_the_pool_does_the_work);
     add_test ("without-threads", form, test_without_threads);

@@ -7,11 +7,13 @@ unit_tests = {
   'learning': true,
   'lines': false,
   'matching': true,
+  'numbers': false,
   'placement': true,
   'saved': true,
   'scanners': false,
   'schemas': false,
   'scores': false,
+  'self-join': true,
   'support': false,
   'threads': false,
 }

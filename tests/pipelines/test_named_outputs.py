@@ -1,0 +1,66 @@
+"""With {name} in its location, a sink writes a file for each input."""
+
+import gzip
+import os
+from pathlib import Path
+
+import pytest
+
+import trips
+from launching import job, odmatch, output_of, refuse, succeed
+
+DAYS = ["20200801", "20200802", "empty", "last.day"]
+
+
+@pytest.fixture(autouse=True)
+def days(history):
+    parts = [history[:250], history[250:500], [], history[500:]]
+    for name, part in zip(DAYS, parts, strict=True):
+        trips.write(f"days/{name}.msgpack", [trips.without(trip, "order_id") for trip in part])
+
+
+@pytest.mark.parametrize("more", ["", "batch-size=100 ! queue"])
+def test_each_output_is_that_of_its_input_alone(more):
+    rule = "neighbours=past min-age=300"
+    succeed(job("days", "days", source=more, match=rule, to="out/{name}/{name}avg.msgpack"))
+    assert sorted(os.listdir("out")) == DAYS
+    for name in DAYS:
+        alone = output_of(job(f"days/{name}.msgpack", "days", match=rule))
+        assert Path(f"out/{name}/{name}avg.msgpack").read_bytes() == alone
+
+
+def test_features_look_across_files():
+    line = "features days --ages 1h --columns past_1h_matches --layout rows"
+    odmatch(line, "-o", "{name}.csv")
+    odmatch(line, "-o", "all.csv")
+    assert b"".join(Path(f"{day}.csv").read_bytes() for day in DAYS) == Path("all.csv").read_bytes()
+
+
+def test_a_name_loses_its_compression_and_may_be_any_bytes():
+    name = os.fsdecode(b"caf\xe9")
+    Path(f"{name}.msgpack.gz").write_bytes(gzip.compress(Path("history.msgpack").read_bytes()))
+    odmatch("match --history days --neighbours past -o out/{name}.csv --", f"{name}.msgpack.gz")
+    assert os.listdir("out") == [f"{name}.csv"]
+
+
+def test_a_bad_input_leaves_only_complete_files():
+    Path("days/20200802.msgpack").write_bytes(Path("history.msgpack").read_bytes()[:-9])
+    odmatch("match days --history history.msgpack -o out/{name}.msgpack", status=1)
+    assert set(os.listdir("out")) <= {"20200801.msgpack"}
+    assert all(len(trips.read(path)) == 250 for path in Path("out").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("source", "location", "cause"),
+    [
+        ("msgpacksrc location={days,days/empty.msgpack}", "{name}", "have the same {name}"),
+        ("msgpacksrc location=-", "{name}", "standard input has no name"),
+        ("triptestsrc trips=3", "{name}", "these rows come from no file"),
+        ("msgpacksrc location=days", "days/{name}.msgpack", "the output is also an input"),
+        ("msgpacksrc location=days", "{name}.xlsx", "a .xlsx file cannot be written"),
+    ],
+)
+def test_refusals(source, location, cause):
+    before = Path("days/20200801.msgpack").read_bytes()
+    assert cause in refuse(f"{source} ! msgpacksink location={location}")
+    assert Path("days/20200801.msgpack").read_bytes() == before

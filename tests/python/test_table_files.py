@@ -1,0 +1,276 @@
+"""Parquet and Arrow files, in and out. The command and the package read them alike."""
+
+import gzip
+import io
+import json
+import shutil
+import subprocess
+import sys
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyarrow import feather
+
+import odmatch
+import trips
+from launching import BUILD, COMMAND, OLD_OUTPUT, TIMEOUT, launch, run_program, succeed
+from launching import odmatch as command
+
+FIELDS = "order_id,link_id,eta,simple_eta,dist,depart"
+
+
+@pytest.fixture(autouse=True)
+def _plugin(tmp_path_factory, monkeypatch):
+    if not (BUILD / "arrow" / "libodmatch-arrow.so").exists():
+        pytest.skip("this build has no Arrow module")
+    monkeypatch.setenv("GST_PLUGIN_PATH", str(BUILD / "plugins"))
+    monkeypatch.setenv("GST_REGISTRY", str(tmp_path_factory.getbasetemp() / "registry"))
+    monkeypatch.delenv("LD_PRELOAD", raising=False)
+
+
+def by_element(source, columns=FIELDS, **options):
+    sink = f"msgpacksink location=- format=jsonl columns={columns}"
+    outcome = succeed(f"-q {source} ! {sink}", **options)
+    assert outcome.warnings == []
+    return [json.loads(line) for line in outcome.stdout.splitlines()]
+
+
+@pytest.fixture(params=["element", "package"])
+def read(request):
+    """Rows as dicts. A failure is a ValueError."""
+
+    def by_package(location, columns=FIELDS):
+        try:
+            return odmatch.read(location, columns=columns, threads=3).to_pylist()
+        except TypeError as error:
+            raise ValueError(error) from error
+
+    def by_source(location, columns=FIELDS):
+        source = f"msgpacksrc location={location} threads=3"
+        if errors := launch(f"{source} ! fakesink").errors:
+            raise ValueError(*errors)
+        return by_element(source, columns)
+
+    return by_package if request.param == "package" else by_source
+
+
+def stream_of(table, rows=50):
+    with pa.ipc.new_stream(sink := io.BytesIO(), table.schema) as writer:
+        writer.write_table(table, rows)
+    return sink.getvalue()
+
+
+WRITERS = {
+    "parquet": lambda table, path: pq.write_table(table, path, row_group_size=37),
+    "zstd": lambda table, path: pq.write_table(table, path, compression="zstd"),
+    "feather": lambda table, path: feather.write_feather(table, path, chunksize=37),
+}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_only_the_fields_are_read(read, kind, history):
+    extras = [{"gps": {"eta": 1, "xs": [0.5]}, **trip, "flags": [True]} for trip in history]
+    WRITERS[kind](pa.Table.from_pylist(extras), "trips")
+    assert read("trips") == history
+
+
+def test_a_row_group_of_many_pieces_keeps_its_order(read):
+    numbers = pa.array(range(300_000))
+    routes = pa.ListArray.from_arrays(pa.array(range(300_001), pa.int32()), numbers)
+    pq.write_table(pa.table({"link_id": routes}), "trips", row_group_size=140_000)
+    assert [row["origin"] for row in read("trips", "origin")] == numbers.to_pylist()
+
+
+def test_a_folder_whose_files_differ(read):
+    Path("days/slice_id=12").mkdir(parents=True)
+    Path("days/_SUCCESS").touch()
+    moment = datetime(2020, 8, 1, 0, 0, 0, 250_000, tzinfo=timezone.utc)
+    first = {"links": pa.array([[1, 2]], pa.list_(pa.uint16())), "departure": [moment], "id": [7]}
+    pq.write_table(pa.table(first), "days/a.parquet", use_deprecated_int96_timestamps=True)
+    pq.write_table(pa.table(first).slice(0, 0), "days/b.parquet")
+    trips.write("days/c.msgpack", [{"order_id": 8, "link_id": [3]}])
+    last = {"order_id": [9], "link_id": [["4"]], "eta": pa.array([1500], pa.duration("ms"))}
+    feather.write_feather(pa.table(last), "days/slice_id=12/20200801.arrow")
+    assert [list(row.values()) for row in read("days", "order_id,link_id,eta,depart")] == [
+        [7, [1, 2], None, moment.timestamp()],
+        [8, [3], None, None],
+        [9, [4], 1.5, trips.FIRST_DEPARTURE + 3600],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("folders", "depart", "eta"),
+    [
+        ("depart=2020-08-01 00%3A01%3A00/city=x", trips.FIRST_DEPARTURE + 60, 5),
+        ("depart=1/depart=2/eta=9", 2, 5),
+        ("depart=__HIVE_DEFAULT_PARTITION__", None, 5),
+    ],
+)
+def test_partition_folders_give_what_a_file_lacks(read, folders, depart, eta):
+    Path("days", folders).mkdir(parents=True)
+    pq.write_table(pa.table({"link_id": [[1]], "eta": [5]}), Path("days", folders, "0.parquet"))
+    assert read("days", "depart,eta") == [{"depart": depart, "eta": eta}]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_a_range_index_runs_through_the_parts(read, kind):
+    index = pd.RangeIndex(900, 0, -9, name="order_id")
+    table = pa.Table.from_pandas(pd.DataFrame({"link_id": [[1]] * len(index)}, index))
+    WRITERS[kind](table, "trips")
+    assert [row["order_id"] for row in read("trips", "order_id")] == list(index)
+
+
+def flip_a_byte(path):
+    data = bytearray(Path(path).read_bytes())
+    data[len(data) // 3] ^= 0x55
+    Path(path).write_bytes(data)
+
+
+def test_faults_name_the_file_and_the_cause(read, history):
+    table = pa.Table.from_pylist(history)
+    pq.write_table(table, "damaged", write_page_checksum=True)
+    Path("cut").write_bytes(Path("damaged").read_bytes()[:-20])
+    Path("packed").write_bytes(gzip.compress(Path("damaged").read_bytes()))
+    flip_a_byte("damaged")
+    pq.write_table(table.drop_columns("link_id"), "routeless")
+    pq.write_table(table.set_column(2, "eta", table["link_id"]), "mistyped")
+    pq.write_table(table.append_column("ETA", table["eta"]), "twice")
+    pq.write_table(table.append_column("duration", table["eta"]), "ambiguous")
+    for name, cause in {
+        "damaged": "cannot be read: .*write it again",
+        "cut": "cannot be read: .*write it again",
+        "packed": "this is Parquet, .*name the plain file",
+        "routeless": "there is no column link_id; .* the columns are order_id, eta",
+        "mistyped": "the column eta holds lists",
+        "twice": "two columns are named eta",
+        "ambiguous": "record 0: both eta and duration",
+    }.items():
+        with pytest.raises(ValueError, match=f"^{name}: {cause}"):
+            read(name)
+
+
+def test_a_bad_record_is_numbered_within_its_file(history):
+    history[150]["eta"] = -1.0
+    WRITERS["parquet"](pa.Table.from_pylist(history), "trips")
+    said = command("save trips -o saved").stderr
+    assert "trips: record 150: eta holds -1" in said
+    with pytest.warns(odmatch.OdmatchWarning, match="trips: record 150: eta holds -1"):
+        assert len(odmatch.History("trips")) == len(history) - 1
+    assert "Parquet" in command("info trips").stdout.decode()
+
+
+def test_python_exits_while_a_file_is_half_read(history):
+    pq.write_table(pa.Table.from_pylist(history * 20), "trips", row_group_size=5)
+    script = """if True:
+        import odmatch
+        try:
+            odmatch.read("trips", columns="absent", threads=1)
+        except ValueError as error:
+            kept = error"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=TIMEOUT)
+
+
+# ---- Streams ----
+
+
+@pytest.mark.parametrize(
+    "source", ["msgpacksrc location=-", "msgpacksrc location=packed", "fdsrc blocksize=7 ! tripparse"]
+)
+def test_arrow_streams_one_after_another(source, history):
+    table = pa.Table.from_pylist(history)
+    ids = table["order_id"].dictionary_encode()
+    data = stream_of(table.slice(0, 100)) + stream_of(table.set_column(0, "id", ids).slice(100))
+    Path("packed").write_bytes(gzip.compress(data))
+    assert by_element(source, stdin=data) == history
+
+
+@pytest.mark.parametrize("n_lost", [8, 9, 500])
+def test_a_cut_stream_is_an_error(n_lost, history):
+    data = stream_of(pa.Table.from_pylist(history))[:-n_lost]
+    (error,) = launch("msgpacksrc location=- ! fakesink", stdin=data).errors
+    assert "truncated" in error
+
+
+def test_python_says_how_to_open_a_stream(history):
+    Path("trips").write_bytes(stream_of(pa.Table.from_pylist(history)))
+    with pytest.raises(ValueError, match=r"trips: .*pyarrow\.ipc\.open_stream"):
+        odmatch.read("trips")
+    assert odmatch.read(pa.ipc.open_stream("trips")).to_pylist() == history
+
+
+# ---- Writing ----
+
+READERS = {
+    "out.parquet": pq.read_table,
+    "out.arrow": lambda path: pa.ipc.open_file(path).read_all(),
+    "out.feather": feather.read_table,
+    "out.arrows": lambda path: pa.ipc.open_stream(path).read_all(),
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("n_queries", [0, 200])
+def test_a_table_holds_the_rows_of_messagepack(name, n_queries, history, queries):
+    named = [query | {"order_id": f"é{query['order_id']}"} for query in queries[:n_queries]]
+    trips.write("query.msgpack", named)
+    for output in (name, "out.msgpack"):
+        command("match query.msgpack --history history.msgpack --list-matches 2 -o", output)
+    table = READERS[name](name)
+    assert table.to_pylist() == trips.read()
+    assert table.column_names[:3] == ["order_id", "estimate", "basis"]
+
+
+@pytest.mark.parametrize("sink", ["msgpacksink location=-", "tripenc {} ! fdsink"])
+@pytest.mark.parametrize("name", ["parquet", "arrow"])
+def test_pipes(sink, name, history):
+    sink = sink.format(f"format={name}") if "{}" in sink else f"{sink} format={name}"
+    data = succeed(f"-q msgpacksrc location=history.msgpack batch-size=99 ! {sink}").stdout
+    table = READERS["out.parquet" if name == "parquet" else "out.arrows"](pa.BufferReader(data))
+    assert table.to_pylist() == history
+
+
+def write_ids(first, later):
+    rows = [{"order_id": first, "link_id": [1]}] * 140_000 + [{"order_id": later, "link_id": [1]}]
+    trips.write("trips", rows)
+    Path("out.parquet").write_bytes(OLD_OUTPUT)
+    sink = "msgpacksink location=out.parquet columns=order_id,origin"
+    return launch(f"msgpacksrc location=trips batch-size=1000 ! {sink}")
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "wanted"), [("a", 7, "7"), (2**63, 7, 7), (b"\xff", "a", b"a")]
+)
+def test_later_ids_take_the_type_of_the_first(first, later, wanted):
+    assert write_ids(first, later).errors == []
+    assert pq.read_metadata("out.parquet").num_row_groups == 2
+    assert pq.read_table("out.parquet")["order_id"][-2:].to_pylist() == [first, wanted]
+
+
+@pytest.mark.parametrize(("first", "later"), [(7, "a"), (7, 2**63), (2**63, -1), ("a", b"\xff")])
+def test_ids_that_fit_no_longer_spare_the_old_file(first, later):
+    (error,) = write_ids(first, later).errors
+    assert "the column order_id no longer fits" in error
+    assert Path("out.parquet").read_bytes() == OLD_OUTPUT
+
+
+@pytest.mark.parametrize("option", ["--atomic=false", "--layout=rows"])
+def test_options_that_a_table_cannot_heed(option, history):
+    said = command("features history.msgpack --ages 1h -o out.parquet", option, status=2).stderr
+    assert f"leave out {option[2:]}" in said
+    assert not Path("out.parquet").exists()
+
+
+def test_without_the_module_a_message_says_how_to_get_it(history):
+    WRITERS["parquet"](pa.Table.from_pylist(history), "trips")
+    for path in (COMMAND, BUILD / "plugins" / "libgstodmatch.so"):
+        (copy := path.relative_to(BUILD)).parent.mkdir(parents=True)
+        # The copies' run path leads nowhere.
+        copy.write_bytes(path.read_bytes().replace(b"/arrow", b"/error"))
+        shutil.copymode(path, copy)
+    program = COMMAND.relative_to(BUILD)
+    assert run_program([program, "info", "history.msgpack"]).status == 0
+    assert "run ./bootstrap" in run_program([program, "info", "trips"]).stderr
