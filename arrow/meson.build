@@ -1,6 +1,5 @@
-# The module for Parquet and Arrow files. The core loads it by name, through these run paths.
+# The module for Parquet and Arrow files. The core loads it by name, through the plugin's run path.
 arrow_install_dir = get_option('libdir') / 'odmatch'
-arrow_build_rpath = meson.current_build_dir()
 have_arrow = false
 
 wanted = get_option('arrow').require(gst_dep.found(), error_message: 'Python uses pyarrow instead')

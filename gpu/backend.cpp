@@ -2,6 +2,7 @@
 #include "context.h"
 #include "device-index.h"
 #include "support/memory.h"
+#include "support/pool.h"
 
 namespace odm
 {
@@ -10,6 +11,10 @@ namespace
 
 /* The driver is slow to allocate and free, so chunks share slabs that double up to this many. */
 constexpr gsize MOST_CHUNKS_A_SLAB = 32;
+
+/* Staging is slower than the bus, so the chunks that gathered while the GPU started are shared. */
+constexpr gsize MOST_UPLOAD_THREADS = 6;
+constexpr gsize FEWEST_CHUNKS_A_THREAD = 8;
 
 OdmArrayName
 next (OdmArrayName name)
@@ -40,7 +45,7 @@ struct Index : OdmGpuIndex {
     return uploader || (uploader = gpu ().uploaders.take (error));
   }
 
-  bool add_chunk (OdmChunk chunk, GError **error)
+  bool make_room (OdmChunk chunk, GError **error)
   {
     gsize size = size_of (chunk);
     if (slabs.empty () || slab_used + size > slabs.back ().size ()) {
@@ -50,12 +55,52 @@ struct Index : OdmGpuIndex {
       slabs.push_back (std::move (slab));
       slab_used = 0;
     }
-    guint8 *place = slabs.back ().get () + slab_used;
-    if (!take_uploader (error) || !uploader->upload (place, chunk.bytes, size, error))
-      return false;
-    slab_used += size;
-    chunks.push_back ({ place, chunk.n_trips });
+    chunks.push_back (
+        { slabs.back ().get () + std::exchange (slab_used, slab_used + size), chunk.n_trips });
     return true;
+  }
+
+  struct Upload {
+    Index *index;
+    const OdmChunk *from, *to;
+    gsize count, n_shares;
+  };
+
+  /* The first share goes by the index's own stream, on which the build follows. */
+  static gboolean upload_share (gsize share, gpointer data, GError **error)
+  {
+    const Upload &job = *static_cast<Upload *> (data);
+    Context &gpu = job.index->gpu ();
+    DeviceGuard guard (gpu.ordinal);
+    std::unique_ptr<Uploader> other = share > 0 ? gpu.uploaders.take (error) : nullptr;
+    Uploader *own = share > 0 ? other.get () : job.index->uploader.get ();
+    bool is_well = own != nullptr;
+    for (gsize i = share; is_well && i < job.count; i += job.n_shares)
+      is_well =
+          own->upload (job.to[i].bytes, job.from[i].bytes, job.index->size_of (job.from[i]), error);
+    if (other
+        && !check (cudaStreamSynchronize (other->stream ()), "uploading",
+                   is_well ? error : nullptr))
+      return false;
+    gpu.uploaders.give_back (std::move (other));
+    return is_well;
+  }
+
+  bool add_chunks (const OdmChunk *added, gsize count, GError **error)
+  {
+    gsize first = chunks.size ();
+    bool is_well = take_uploader (error);
+    for (gsize i = 0; is_well && i < count; i++)
+      is_well = make_room (added[i], error);
+    gsize n_shares =
+        CLAMP (count / FEWEST_CHUNKS_A_THREAD, 1, MIN (options.threads, MOST_UPLOAD_THREADS));
+    Upload job = { this, added, chunks.data () + first, count, n_shares };
+    if (is_well
+        && odm_run_tasks (static_cast<guint> (n_shares), n_shares, upload_share, &job, nullptr,
+                          error))
+      return true;
+    chunks.resize (first);
+    return false;
   }
 
   /* Into new memory. */
@@ -235,7 +280,7 @@ odm_backend_get_cuda (void)
                                    new_index,
                                    free_index,
                                    call<&Index::upload>,
-                                   call<&Index::add_chunk>,
+                                   call<&Index::add_chunks>,
                                    call<&Index::build>,
                                    call<&Index::download_chunks>,
                                    call<&Index::start>,

@@ -359,6 +359,7 @@ PairTables::build (const OdmIndex &index, OdmOrder order, OdmBudget *budget, cud
 {
   g_autoptr (GError) failure = nullptr;
   Builder builder{ { stream, nullptr, &failure }, index, order, budget, this };
+  g_debug ("building pair tables");
   if (budget->mebibytes != 0 && !builder.build ())
     g_debug ("not all pair tables were built: %s", failure->message);
   check_release (cudaStreamSynchronize (stream), "building pair tables");

@@ -96,6 +96,7 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
 static GstFlowReturn
 push_answers (GstOdFeatures *self)
 {
+  GST_ODM_DEBUG (self, "pushing the answers");
   GstFlowReturn flow = GST_FLOW_OK;
   for (gsize number = 0; flow == GST_FLOW_OK && self->held.length > 0;) {
     GstMiniObject *object = release_first (self);

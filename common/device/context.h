@@ -56,7 +56,8 @@ struct OdmBackend {
   OdmGpuIndex *(*new_index) (OdmContext *context, const OdmBuildOptions *options);
   void (*free_index) (OdmGpuIndex *index);
   gboolean (*upload) (OdmGpuIndex *index, const OdmIndex *from, GError **error);
-  gboolean (*add_chunk) (OdmGpuIndex *index, OdmChunk chunk, GError **error);
+  /* Adds all or none. */
+  gboolean (*add_chunks) (OdmGpuIndex *index, const OdmChunk *chunks, gsize count, GError **error);
 
   /* With keeps_windows, `copy` gets the very index that odm_index_build would give. */
   gboolean (*build) (OdmGpuIndex *index, OdmIndex **copy, OdmCancel *cancel, GError **error);

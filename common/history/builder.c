@@ -44,11 +44,12 @@ send_chunks (OdmBuilder *builder, gint64 deadline, GError **error)
     builder->gpu = context ? context->backend->new_index (context, &options->build) : NULL;
   }
   GArray *chunks = builder->packer.chunks;
-  for (; builder->gpu && chunks->len > 0; g_array_remove_index (chunks, 0)) {
+  if (builder->gpu) {
     GError *cause = NULL;
-    if (!builder->gpu->context->backend->add_chunk (builder->gpu,
-                                                    g_array_index (chunks, OdmChunk, 0), &cause))
+    if (!builder->gpu->context->backend->add_chunks (builder->gpu, (const OdmChunk *) chunks->data,
+                                                     chunks->len, &cause))
       return leave_gpu (builder, cause, error);
+    g_array_set_size (chunks, 0);
   }
   return odm_policy_check (builder->policy, error);
 }
@@ -70,6 +71,7 @@ odm_builder_finish (OdmBuilder *builder, guint64 first, OdmCancel *cancel, GErro
   gboolean waits = *builder->expected_trips > 0 || odm_policy_needs_gpu (builder->policy);
   if (!send_chunks (builder, waits ? ODM_NO_DEADLINE : 0, error))
     return NULL;
+  g_debug ("indexing %s trips", ODM_COUNT (builder->packer.n_trips));
   g_autoptr (OdmIndex) index = NULL;
   GError *cause = NULL;
   if (builder->gpu && !builder->gpu->context->backend->build (builder->gpu, &index, cancel, &cause)

@@ -137,6 +137,18 @@ cli_pipeline_add_source (CliPipeline *pipeline, const CliArguments *arguments, G
   return TRUE;
 }
 
+void
+cli_pipeline_keep_route_ends (CliPipeline *pipeline, const CliArguments *arguments,
+                              gboolean needs_window)
+{
+  const char *columns = cli_arguments_get (arguments, "columns"),
+             *window = needs_window ? cli_arguments_get (arguments, "window") : "1";
+  window = window ? window : odm_setting_find ("window", ODM_FOR_ANY)->initial;
+  /* A negative window is for its own element to refuse. */
+  if (!(columns && strstr (columns, "link_id")) && *window != '-')
+    cli_pipeline_set (pipeline, "route-ends", window);
+}
+
 gboolean
 cli_pipeline_add_matcher (CliPipeline *pipeline, const GPtrArray *histories,
                           const CliArguments *arguments, GError **error)

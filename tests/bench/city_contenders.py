@@ -14,6 +14,7 @@ import json
 import statistics
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -210,4 +211,5 @@ CONTENDERS: dict[str, Callable[[str, str], Figures]] = {
 }
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "The given NumPy array is not writable")
     print(json.dumps(CONTENDERS[sys.argv[1]](*sys.argv[2:])))

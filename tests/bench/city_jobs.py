@@ -56,7 +56,8 @@ def feature_rows(bench: Bench) -> Iterator[Row]:
     days = location(bench.city_days())
     for device in bench.devices:
         cost = bench.median_cost(
-            f"msgpacksrc location={days} ! odmatchgpu history={days} device={device} {PAST_WEEK}"
+            f"msgpacksrc location={days} route-ends=1"
+            f" ! odmatchgpu history={days} device={device} {PAST_WEEK}"
             f" ! etareduce prefix=past_7d_ ! msgpacksink location={out} columns={FEATURES}"
         )
         sums.add(in_python("sum", out)["matches"])

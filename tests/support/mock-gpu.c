@@ -76,13 +76,15 @@ append_copy (const MockIndex *gpu, GArray *chunks, OdmChunk chunk)
 }
 
 static gboolean
-mock_add_chunk (OdmGpuIndex *base, OdmChunk chunk, GError **error)
+mock_add_chunks (OdmGpuIndex *base, const OdmChunk *chunks, gsize count, GError **error)
 {
   MockIndex *gpu = (MockIndex *) base;
-  if ((gpu->chunks->len == 0 && !passes (STEP_FIRST_CHUNK, error))
-      || (gpu->chunks->len == 2 && !passes (STEP_THIRD_CHUNK, error)))
-    return FALSE;
-  append_copy (gpu, gpu->chunks, chunk);
+  for (gsize number = gpu->chunks->len; number < gpu->chunks->len + count; number++)
+    if ((number == 0 && !passes (STEP_FIRST_CHUNK, error))
+        || (number == 2 && !passes (STEP_THIRD_CHUNK, error)))
+      return FALSE;
+  for (gsize i = 0; i < count; i++)
+    append_copy (gpu, gpu->chunks, chunks[i]);
   return TRUE;
 }
 
@@ -129,7 +131,7 @@ const OdmBackend mock_backend = { .name = "cuda",
                                   .new_index = mock_new_index,
                                   .free_index = mock_free_index,
                                   .upload = mock_upload,
-                                  .add_chunk = mock_add_chunk,
+                                  .add_chunks = mock_add_chunks,
                                   .build = mock_build,
                                   .download_chunks = mock_download_chunks,
                                   .start = mock_start,

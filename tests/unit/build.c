@@ -121,8 +121,7 @@ build_on_gpu (const GArray *chunks, OdmBuildOptions options)
   OdmContext *context = cuda->open (0, NULL);
   OdmGpuIndex *gpu = cuda->new_index (context, &options);
   OdmIndex *copy;
-  for (guint i = 0; i < chunks->len; i++)
-    g_assert_true (cuda->add_chunk (gpu, g_array_index (chunks, OdmChunk, i), NULL));
+  g_assert_true (cuda->add_chunks (gpu, (const OdmChunk *) chunks->data, chunks->len, NULL));
   g_assert_true (cuda->build (gpu, &copy, NULL, NULL));
   cuda->free_index (gpu);
   cuda->close (context);

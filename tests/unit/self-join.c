@@ -45,6 +45,9 @@ test_windows (const char *device)
                   .longest_route = 3 * windows[i],
                   .has_gaps = TRUE };
     g_autoptr (Trips) trips = trips_new_random (i, 600, town);
+    /* The square of this log passes 64 bits. */
+    for (guint trip = 0; trip < trips->len && i % 2 == 1; trip += 7)
+      trip_at (trips, trip)->eta = 1e-300;
     OdmSettings settings = default_settings (device, NULL);
     settings.window = (int) windows[i];
     settings.neighbours = ODM_NEIGHBOURS_PAST;

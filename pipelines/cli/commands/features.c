@@ -2,17 +2,6 @@
 #include "rows.h"
 #include "run.h"
 
-/* The input is held to its end, and the links between a route's two windows are most of it. */
-static void
-keep_only_ends (CliPipeline *pipeline, const CliArguments *arguments)
-{
-  const char *columns = cli_arguments_get (arguments, "columns"),
-             *window = cli_arguments_get (arguments, "window");
-  if ((!columns || !strstr (columns, "link_id")) && (!window || *window != '-'))
-    cli_pipeline_set (pipeline, "route-ends",
-                      window ? window : odm_setting_find ("window", ODM_FOR_ODFEATURES)->initial);
-}
-
 static gboolean
 run (const CliArguments *arguments, GError **error)
 {
@@ -23,7 +12,7 @@ run (const CliArguments *arguments, GError **error)
                      "say how far back the features look, as in --ages 1h,7d");
   if (!cli_pipeline_add_source (pipeline, arguments, error))
     return FALSE;
-  keep_only_ends (pipeline, arguments);
+  cli_pipeline_keep_route_ends (pipeline, arguments, TRUE);
   cli_pipeline_add (pipeline, "odfeatures");
   cli_pipeline_apply (pipeline, arguments);
   if (!cli_pipeline_add_output (pipeline, arguments, &screen, error))

@@ -55,8 +55,11 @@ run (const CliArguments *arguments, GError **error)
 {
   g_auto (CliScreen) screen = { 0 };
   g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
-  if (!cli_pipeline_add_source (pipeline, arguments, error)
-      || !add_estimators (pipeline, arguments, error)
+  if (!cli_pipeline_add_source (pipeline, arguments, error))
+    return FALSE;
+  if (!cli_arguments_get (arguments, "model"))
+    cli_pipeline_keep_route_ends (pipeline, arguments, cli_arguments_is_on (arguments, "learn"));
+  if (!add_estimators (pipeline, arguments, error)
       || !cli_pipeline_add_output (pipeline, arguments, &screen, error))
     return FALSE;
   if (cli_arguments_is_on (arguments, "print-pipeline"))
@@ -76,7 +79,7 @@ const CliCommand cli_match = {
   .details = "It needs a history, a model or both. There is one row for each query, in order. "
              "Without -o, a terminal gets a table, and "
              "anything else gets JSON Lines. For training features that cannot leak, use "
-             "--neighbours past.",
+             "odmatch features, or --neighbours past.",
   .examples = CLI_LIST ("odmatch match today.msgpack --history days -o eta.csv",
                         "odmatch match days --history days --neighbours past -o features.msgpack",
                         "odmatch match today.msgpack --history 'days/*.msgpack' | head -3"),
