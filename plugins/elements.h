@@ -6,12 +6,14 @@
 #include "base/element.h"
 #include "base/file-conflicts.h"
 #include "base/inputs.h"
+#include "base/needs.h"
 #include "base/properties.h"
 #include "base/reports.h"
 
 GType gst_msgpack_src_get_type (void);
 GType gst_trip_parse_get_type (void);
 GType gst_trip_test_src_get_type (void);
+GType gst_trip_cut_get_type (void);
 GType gst_odmatch_gpu_get_type (void);
 GType gst_od_features_get_type (void);
 GType gst_eta_reduce_get_type (void);

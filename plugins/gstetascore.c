@@ -142,15 +142,29 @@ handle_event (GstBaseTransform *base, GstEvent *event)
   return GST_BASE_TRANSFORM_CLASS (gst_eta_score_parent_class)->sink_event (base, event);
 }
 
+static gboolean
+handle_query (GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
+{
+  gst_odm_needs_answer_from_properties (query, base);
+  return GST_BASE_TRANSFORM_CLASS (gst_eta_score_parent_class)->query (base, direction, query);
+}
+
 /* ---- Starting and stopping ---- */
 
 static gboolean
 start (GstBaseTransform *base)
 {
   GstEtaScore *self = GST_ETA_SCORE (base);
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (self);
+  g_autoptr (GError) error = NULL;
+  const OdmZone *zone;
+  if (!odm_zone_find (settings->timezone, &zone, &error)) {
+    gst_odm_post_error (self, error);
+    return FALSE;
+  }
   GST_OBJECT_LOCK (self);
   odm_scorer_free (self->scorer);
-  self->scorer = odm_scorer_new ();
+  self->scorer = odm_scorer_new (zone);
   GST_OBJECT_UNLOCK (self);
   self->has_failed = FALSE;
   return TRUE;
@@ -181,6 +195,7 @@ gst_eta_score_class_init (GstEtaScoreClass *klass)
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
 
   G_OBJECT_CLASS (klass)->finalize = finalize;
+  gst_odm_install_settings (klass, ODM_FOR_ETASCORE);
   gst_odm_install_stats (klass, "The errors so far, overall and by group", get_stats);
 
   GstBaseTransformClass *base_class = GST_BASE_TRANSFORM_CLASS (klass);
@@ -188,11 +203,12 @@ gst_eta_score_class_init (GstEtaScoreClass *klass)
   base_class->stop = stop;
   base_class->transform_ip = transform_ip;
   base_class->sink_event = handle_event;
+  base_class->query = handle_query;
 }
 
 static void
 gst_eta_score_init (GstEtaScore *self)
 {
-  self->scorer = odm_scorer_new ();
+  self->scorer = odm_scorer_new (NULL);
   gst_base_transform_set_passthrough (GST_BASE_TRANSFORM (self), TRUE);
 }

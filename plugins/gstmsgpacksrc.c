@@ -1,7 +1,7 @@
 /**
  * SECTION:element-msgpacksrc
  *
- * Reads trips from files or from standard input.
+ * Reads trips, or the GPS fixes that tripcut asks for, from files or from standard input.
  *
  * |[
  * gst-launch-1.0 msgpacksrc location=days ! msgpacksink location=all.msgpack
@@ -12,15 +12,15 @@
 #include "elements.h"
 #include "read/reader.h"
 #include "support/threads.h"
-#include "trips/schema.h"
 
 G_DECLARE_FINAL_TYPE (GstMsgpackSrc, gst_msgpack_src, GST, MSGPACK_SRC, GstOdmSource)
 
 struct _GstMsgpackSrc {
   GstOdmSource parent;
 
-  /* The object lock protects the two sizes. */
+  /* The object lock protects these. */
   gint64 position, duration;
+  char *keys; /* of the last input that has ended */
 
   GPtrArray *inputs;
   OdmSchema *schema;
@@ -36,12 +36,33 @@ struct _GstMsgpackSrc {
 
 G_DEFINE_TYPE (GstMsgpackSrc, gst_msgpack_src, GST_TYPE_ODM_SOURCE)
 
+static GstStructure *
+new_stats (gpointer element)
+{
+  ODM_LOCK (GST_OBJECT_GET_LOCK (element));
+  const char *keys = GST_MSGPACK_SRC (element)->keys;
+  g_autofree char *valid = g_utf8_make_valid (keys ? keys : "", -1);
+  return gst_structure_new ("odmatch-input", "fields", G_TYPE_STRING, valid, NULL);
+}
+
 /* ---- Streaming ---- */
+
+static gboolean
+make_schema (GstMsgpackSrc *self, GError **error)
+{
+  g_clear_pointer (&self->schema, odm_schema_free);
+  self->options.schema = self->schema =
+      gst_odm_schema_new_for_peer (GST_BASE_SRC_PAD (self), error);
+  return self->schema != NULL;
+}
 
 static gboolean
 begin_reading (GstMsgpackSrc *self, GError **error)
 {
   GstPad *pad = GST_BASE_SRC_PAD (self);
+  /* Elements may have been linked or started since this one was. */
+  if (self->n_begun == 0 && !make_schema (self, error))
+    return FALSE;
   if (self->n_begun == 0 && gst_odm_peer_wants_names (pad)
       && !(self->names = odm_inputs_list_stems (self->inputs, error)))
     return FALSE;
@@ -55,6 +76,15 @@ begin_reading (GstMsgpackSrc *self, GError **error)
   return TRUE;
 }
 
+static void
+end_reading (GstMsgpackSrc *self)
+{
+  g_autoptr (OdmReader) reader = g_steal_pointer (&self->reader);
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  g_free (self->keys);
+  self->keys = odm_reader_list_keys (reader);
+}
+
 static gboolean
 read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error)
 {
@@ -65,9 +95,9 @@ read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **er
       return FALSE;
     guint64 position = self->bytes_before + odm_reader_get_counts (self->reader).position;
     if (!*block) {
-      g_clear_pointer (&self->reader, odm_reader_free);
+      *block = self->has_rows ? NULL : odm_reader_new_empty_block (self->reader);
       self->bytes_before = position;
-      *block = self->has_rows ? NULL : odm_trips_new_empty_block ();
+      end_reading (self);
     }
     self->has_rows = TRUE;
     ODM_LOCK (GST_OBJECT_GET_LOCK (self));
@@ -81,6 +111,7 @@ answer_query (GstBaseSrc *base, GstQuery *query)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (base);
   GstFormat format = GST_FORMAT_UNDEFINED;
+  gst_odm_needs_answer_from_properties (query, self);
   if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
     gst_query_parse_position (query, &format, NULL);
   else if (GST_QUERY_TYPE (query) == GST_QUERY_DURATION)
@@ -117,18 +148,17 @@ open_inputs (GstOdmSource *source, const GPtrArray **files, GError **error)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   if (!odm_is_set (settings->location))
     return odm_fail (
         error, ODM_JOB_ERROR_SETTINGS,
         "there is no input; set location to a file, a folder, a glob, or - for standard input");
   if (!odm_settings_check (settings, ODM_FOR_MSGPACKSRC, error)
       || !(*files = self->inputs = odm_location_expand (settings->location, error))
-      || !(self->schema = odm_trip_schema_new (settings->fields, NULL, error)))
+      || !make_schema (self, error))
     return FALSE;
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   self->position = 0;
   self->duration = total_size (self->inputs);
-  self->schema->list_ends = (gsize) settings->route_ends;
   self->options = (OdmReadOptions){ .schema = self->schema,
                                     .strict = settings->strict,
                                     .threads = (guint) settings->threads,
@@ -152,13 +182,24 @@ close_inputs (GstOdmSource *source)
 /* ---- The object ---- */
 
 static void
+finalize (GObject *object)
+{
+  g_free (GST_MSGPACK_SRC (object)->keys);
+  G_OBJECT_CLASS (gst_msgpack_src_parent_class)->finalize (object);
+}
+
+static void
 gst_msgpack_src_class_init (GstMsgpackSrcClass *klass)
 {
   gst_odm_describe_class (
       klass, "Trip file source", "Source/File",
-      "Reads trips from Parquet, Arrow, MessagePack, JSON, CSV or contest text files");
+      "Reads trips or GPS fixes from Parquet, Arrow, MessagePack, JSON, CSV or contest text files");
 
+  gst_odm_add_reader_template (klass);
+  G_OBJECT_CLASS (klass)->finalize = finalize;
   gst_odm_install_settings (klass, ODM_FOR_MSGPACKSRC);
+  gst_odm_install_stats (klass, "The keys that the fields were read from, once the input has ended",
+                         new_stats);
 
   GST_BASE_SRC_CLASS (klass)->query = answer_query;
   GST_ODM_SOURCE_CLASS (klass)->open = open_inputs;

@@ -128,11 +128,7 @@ end_stream (GstOdFeatures *self)
       fail (self, error);
   }
   drop_rows (self);
-  if (flow != GST_FLOW_OK && flow != GST_FLOW_EOS)
-    gst_odm_push_input_state (self->srcpad, GST_ODM_INPUT_FAILED);
-  /* The source has ended, and so cannot report it. */
-  if (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)
-    GST_ELEMENT_FLOW_ERROR (self, flow);
+  gst_odm_report_flow_at_end (self, self->srcpad, flow);
   return !odm_is_cancelled (self->stop);
 }
 
@@ -167,7 +163,7 @@ open_join (gpointer element, GError **error)
 {
   GstOdFeatures *self = element;
   odm_cancel_reset (self->stop);
-  self->settings = gst_odm_copy_settings (self);
+  self->settings = gst_odm_copy_settings_with_timezone (self);
   return (self->join = odm_self_join_new (self->settings, error)) != NULL;
 }
 
@@ -220,6 +216,8 @@ gst_od_features_init (GstOdFeatures *self)
   self->srcpad = gst_odm_add_pad (GST_ELEMENT (self), "src");
   gst_pad_set_chain_function (self->sinkpad, chain);
   gst_pad_set_event_function (self->sinkpad, handle_event);
+  gst_pad_set_query_function (self->sinkpad, gst_odm_needs_handle_query);
+  gst_pad_set_query_function (self->srcpad, gst_odm_needs_handle_query);
   GST_PAD_SET_PROXY_CAPS (self->sinkpad);
   GST_PAD_SET_PROXY_CAPS (self->srcpad);
 }

@@ -57,6 +57,7 @@ new_stats (gpointer element)
       "rows", G_TYPE_UINT64, stats.rows,
       "matched-rows", G_TYPE_UINT64, stats.matched_rows,
       "bad-rows", G_TYPE_UINT64, stats.bad_rows,
+      "ends", G_TYPE_STRING, odm_ends_name (stats.ends),
       NULL);
   /* clang-format on */
 }
@@ -182,6 +183,20 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
                              (GstOdmItem){ (GstMiniObject *) g_steal_pointer (&buffer), work });
 }
 
+/* A matcher that is open also knows what its saved histories need. */
+static gboolean
+handle_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
+  gst_odm_needs_answer_from_properties (query, self);
+  GST_OBJECT_LOCK (self);
+  if (self->matcher)
+    gst_odm_needs_answer (query, odm_matcher_get_settings (self->matcher));
+  GST_OBJECT_UNLOCK (self);
+  return (GST_PAD_IS_SINK (pad) ? gst_odm_queued_sink_query : gst_pad_query_default) (pad, parent,
+                                                                                      query);
+}
+
 /* ---- The save signal ---- */
 
 /* A failed save is only a warning: the stream is as good as before, and so is the old file. */
@@ -205,7 +220,7 @@ static gboolean
 open_matcher (gpointer element, GError **error)
 {
   GstOdmatchGpu *self = element;
-  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (self);
   settings->listener = gst_odm_loader_prepare (&self->loader);
   OdmMatcher *matcher = odm_matcher_new (settings, error);
   GST_OBJECT_LOCK (self);
@@ -291,6 +306,8 @@ static void
 gst_odmatch_gpu_init (GstOdmatchGpu *self)
 {
   gst_odm_queued_add_pads (&self->queued, chain);
+  gst_pad_set_query_function (self->queued.sinkpad, handle_query);
+  gst_pad_set_query_function (self->queued.srcpad, handle_query);
   GST_PAD_SET_PROXY_CAPS (self->queued.sinkpad);
   GST_PAD_SET_PROXY_CAPS (self->queued.srcpad);
   gst_odm_loader_init (&self->loader, GST_ELEMENT (self));

@@ -17,7 +17,6 @@
 #include "elements.h"
 #include "read/reader.h"
 #include "support/threads.h"
-#include "trips/schema.h"
 
 /* One can fill while the task parses the other. */
 #define MOST_COALESCED 2
@@ -59,10 +58,10 @@ static gboolean
 open_reader (GstTripParse *self, const char *path, GError **error)
 {
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   if (!odm_settings_check (settings, ODM_FOR_TRIPPARSE, error)
-      || !(self->schema = odm_trip_schema_new (settings->fields, NULL, error)))
+      || !(self->schema = gst_odm_schema_new_for_peer (self->queued.srcpad, error)))
     return FALSE;
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   OdmReadOptions options = { .schema = self->schema,
                              .strict = settings->strict,
                              .threads = self->n_threads,
@@ -95,16 +94,16 @@ begin_stream (GstTripParse *self)
   GstPad *srcpad = self->queued.srcpad;
   g_autofree char *path = find_upstream_path (self);
   g_autoptr (GPtrArray) files = path ? odm_location_expand (path, NULL) : NULL;
-  g_autoptr (GstCaps) caps = gst_pad_get_pad_template_caps (srcpad);
   g_autoptr (GError) error = NULL;
+  gboolean is_open =
+      gst_odm_register_files (self, files, NULL, &error) && open_reader (self, path, &error);
+  g_autoptr (GstCaps) caps = gst_odm_caps_new_for_peer (srcpad);
   GstSegment segment;
   gst_segment_init (&segment, GST_FORMAT_TIME);
   gst_pad_push_event (srcpad, gst_event_new_caps (caps));
   gst_pad_push_event (srcpad, gst_event_new_segment (&segment));
   gst_odm_push_input_state (srcpad, GST_ODM_INPUT_OPEN);
-  if (!gst_odm_register_files (self, files, NULL, &error) || !open_reader (self, path, &error))
-    return gst_odm_queued_fail (&self->queued, error);
-  return GST_FLOW_OK;
+  return is_open ? GST_FLOW_OK : gst_odm_queued_fail (&self->queued, error);
 }
 
 static void
@@ -160,7 +159,7 @@ parse_coalescer (GstTripParse *self, OdmSpan first, GstOdmCoalescer *coalescer)
     return flow;
   /* Whoever acknowledges messages must hear of those without trips too. */
   if (self->is_framed)
-    return push_block (self, odm_trips_new_empty_block ());
+    return push_block (self, odm_reader_new_empty_block (self->reader));
   advance_position (self);
   return GST_FLOW_OK;
 }
@@ -209,7 +208,7 @@ end_stream (GstTripParse *self)
   flow = push_rows (self);
   /* Even without trips, elements downstream get to check the columns. */
   if (flow == GST_FLOW_OK && self->n_rows == 0)
-    flow = push_block (self, odm_trips_new_empty_block ());
+    flow = push_block (self, odm_reader_new_empty_block (self->reader));
   if (flow == GST_FLOW_OK)
     gst_odm_push_input_state (self->queued.srcpad, GST_ODM_INPUT_WHOLE);
   return flow;
@@ -297,7 +296,7 @@ handle_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
     gst_query_parse_position (query, &format, NULL);
   if (format != GST_FORMAT_BUFFERS)
-    return gst_pad_query_default (pad, parent, query);
+    return gst_odm_needs_handle_query (pad, parent, query);
   ODM_LOCK (GST_OBJECT_GET_LOCK (parent));
   gst_query_set_position (query, format, (gint64) GST_TRIP_PARSE (parent)->n_buffers_read);
   return TRUE;
@@ -330,9 +329,9 @@ static void
 gst_trip_parse_class_init (GstTripParseClass *klass)
 {
   gst_odm_describe_class (klass, "Trip parser", "Codec/Parser",
-                          "Reads trips from MessagePack, JSON, CSV or contest text");
+                          "Reads trips or GPS fixes from MessagePack, JSON, CSV or contest text");
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &sink_template);
-  gst_odm_add_pad_template (klass, GST_PAD_SRC);
+  gst_odm_add_reader_template (klass);
 
   gst_odm_install_settings (klass, ODM_FOR_TRIPPARSE);
 

@@ -71,7 +71,7 @@ open_city (GstOdmSource *source, G_GNUC_UNUSED const GPtrArray **files, GError *
   self->settings = gst_odm_copy_settings (self);
   if (!odm_settings_check (self->settings, ODM_FOR_TRIPTESTSRC, error))
     return FALSE;
-  self->generator = odm_generator_new ((guint32) self->settings->seed);
+  self->generator = odm_generator_new ((guint32) self->settings->seed, self->settings->ends);
   self->n_made = 0;
   self->start_time = 0;
   return TRUE;
@@ -100,6 +100,7 @@ gst_trip_test_src_class_init (GstTripTestSrcClass *klass)
   gst_odm_describe_class (klass, "Trip test source", "Source",
                           "Invents trips in a small grid city");
 
+  gst_odm_add_pad_template (klass, GST_PAD_SRC);
   gst_odm_install_settings (klass, ODM_FOR_TRIPTESTSRC);
   G_OBJECT_CLASS (klass)->notify = notify;
 

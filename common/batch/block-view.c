@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "batch/logical-type.h"
 #include "support/memory.h"
 
 #define MOST_NODES 4096
@@ -59,6 +60,13 @@ view_node (const OdmBlockHeader *block, const OdmBlockNode *node, OdmColumn *col
   column->n_children = node->n_children;
   if (!(column->name = text_at (block, node->name_at)))
     return "a column has no name";
+  column->flags = (guint) node->flags;
+  if (node->format_at) {
+    column->format = text_at (block, node->format_at);
+    const OdmLogicalType *logical = column->format ? odm_logical_type_find (column->format) : NULL;
+    if (!logical || logical->stored != column->type)
+      return "a column's format does not fit its type";
+  }
   if (node->validity_at
       && !(column->validity = range_at (block, node->validity_at, odm_bitmap_size (node->length))))
     return "a validity bitmap lies outside its block";

@@ -28,8 +28,11 @@ place_column (Layout *layout, const OdmColumn *column)
 {
   OdmBlockNode node = { .type = column->type,
                         .n_children = (guint32) column->n_children,
-                        .length = column->length };
+                        .length = column->length,
+                        .flags = column->flags };
   node.name_at = place (layout, column->name, strlen (column->name) + 1);
+  if (column->format)
+    node.format_at = place (layout, column->format, strlen (column->format) + 1);
   if (column->validity)
     node.validity_at = place (layout, column->validity, odm_bitmap_size (column->length));
   if (odm_type_has_offsets (column->type))

@@ -34,7 +34,8 @@ typedef struct {
   guint64 validity_at;
   guint64 offsets_at;
   guint64 values_at;
-  guint64 reserved[2];
+  guint64 format_at; /* 0 without one */
+  guint64 flags;
 } OdmBlockNode;
 
 G_STATIC_ASSERT (sizeof (OdmBlockHeader) == 64 && sizeof (OdmBlockNode) == 64);

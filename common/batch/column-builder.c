@@ -1,5 +1,7 @@
 #include "batch/column-builder.h"
 
+#include "batch/logical-type.h"
+
 static void
 add_offset (OdmColumnBuilder *builder, gsize offset)
 {
@@ -33,6 +35,7 @@ odm_column_builder_free (OdmColumnBuilder *builder)
   g_ptr_array_unref (builder->children);
   g_free (builder->child_views);
   g_free (builder->name);
+  g_free (builder->format);
   g_free (builder);
 }
 
@@ -45,12 +48,24 @@ odm_column_builder_add_child (OdmColumnBuilder *parent, const char *name, OdmTyp
   return child;
 }
 
-void
+OdmColumnBuilder *
+odm_column_builder_add_child_as (OdmColumnBuilder *parent, const char *name, const char *format)
+{
+  OdmColumnBuilder *child =
+      odm_column_builder_add_child (parent, name, odm_logical_type_find (format)->stored);
+  child->format = g_strdup (format);
+  return child;
+}
+
+OdmColumnBuilder *
 odm_column_builder_add_child_like (OdmColumnBuilder *parent, const OdmColumn *model)
 {
   OdmColumnBuilder *child = odm_column_builder_add_child (parent, model->name, model->type);
+  child->format = g_strdup (model->format);
+  child->flags = model->flags;
   for (gsize i = child->children->len; i < model->n_children; i++)
     odm_column_builder_add_child_like (child, &model->children[i]);
+  return child;
 }
 
 OdmColumnBuilder *
@@ -139,8 +154,9 @@ odm_column_builder_end_row (OdmColumnBuilder *builder)
 void
 odm_column_builder_add_missing (OdmColumnBuilder *builder)
 {
-  g_assert (builder->type != ODM_TYPE_STRUCT);
   mark_missing (builder, builder->length);
+  for (guint i = 0; builder->type == ODM_TYPE_STRUCT && i < builder->children->len; i++)
+    odm_column_builder_add_missing (odm_column_builder_get_child (builder, i));
   gsize width = odm_type_width (builder->type);
   if (width > 0)
     memset (odm_column_builder_extend (builder, 1, width), 0, width);
@@ -148,6 +164,33 @@ odm_column_builder_add_missing (OdmColumnBuilder *builder)
     odm_column_builder_add_string (builder, "", 0);
   else
     odm_column_builder_end_row (builder);
+}
+
+/* Rows that come later count on their bits being set. */
+static void
+shorten_validity (OdmBytes *validity, gsize length)
+{
+  validity->size = MIN (validity->size, odm_bitmap_size (length));
+  if (validity->size > length / 8)
+    validity->data[length / 8] |= (guint8) (0xff << length % 8);
+}
+
+void
+odm_column_builder_shorten (OdmColumnBuilder *column, gsize length)
+{
+  /* An ID's children may be shorter than it is. */
+  if (column->length <= length)
+    return;
+  gsize width = odm_type_width (column->type), n_items = length;
+  if (odm_type_has_offsets (column->type)) {
+    n_items = (gsize) ((const gint64 *) column->offsets.data)[length];
+    column->offsets.size = (length + 1) * sizeof (gint64);
+  }
+  column->length = length;
+  column->values.size = column->type == ODM_TYPE_STRING ? n_items : length * width;
+  shorten_validity (&column->validity, length);
+  for (guint i = 0; i < column->children->len; i++)
+    odm_column_builder_shorten (odm_column_builder_get_child (column, i), n_items);
 }
 
 static void
@@ -218,7 +261,9 @@ odm_column_builder_view (OdmColumnBuilder *builder)
                        .offsets = (const gint64 *) builder->offsets.data,
                        .values = builder->values.data,
                        .n_children = builder->children->len,
-                       .children = builder->child_views };
+                       .children = builder->child_views,
+                       .format = builder->format,
+                       .flags = builder->flags };
   if (builder->validity.size > 0) {
     extend_validity (builder, builder->length);
     column.validity = builder->validity.data;

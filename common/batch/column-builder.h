@@ -16,6 +16,8 @@ struct OdmColumnBuilder {
   OdmBytes offsets, values;
   GPtrArray *children;
   OdmColumn *child_views;
+  char *format;
+  guint flags;
 };
 
 OdmColumnBuilder *odm_column_builder_new (const char *name, OdmType type);
@@ -24,7 +26,12 @@ void odm_column_builder_free (OdmColumnBuilder *builder);
 /* Adds a STRUCT's member or a LIST's items, which the parent owns. */
 OdmColumnBuilder *odm_column_builder_add_child (OdmColumnBuilder *parent, const char *name,
                                                 OdmType type);
-void odm_column_builder_add_child_like (OdmColumnBuilder *parent, const OdmColumn *model);
+OdmColumnBuilder *odm_column_builder_add_child_like (OdmColumnBuilder *parent,
+                                                     const OdmColumn *model);
+
+/* The same with a format that odm_logical_type_find knows, and the type that is stored for it. */
+OdmColumnBuilder *odm_column_builder_add_child_as (OdmColumnBuilder *parent, const char *name,
+                                                   const char *format);
 
 /* An empty STRUCT with the names and types of a batch's columns. */
 OdmColumnBuilder *odm_column_builder_new_like (const OdmBatch *batch);
@@ -60,6 +67,17 @@ odm_column_builder_add_float64 (OdmColumnBuilder *builder, double value)
 
 void odm_column_builder_add_string (OdmColumnBuilder *builder, const char *text, gsize size);
 void odm_column_builder_add_missing (OdmColumnBuilder *builder);
+
+/* Adds missing values until it has so many rows. */
+static inline void
+odm_column_builder_pad (OdmColumnBuilder *builder, gsize length)
+{
+  while (builder->length < length)
+    odm_column_builder_add_missing (builder);
+}
+
+/* Drops all but the first rows, if it has more. */
+void odm_column_builder_shorten (OdmColumnBuilder *builder, gsize length);
 
 /* Only for odm_column_builder_add_id. */
 void odm_column_builder_add_id_form (OdmColumnBuilder *builder, const OdmId *id);

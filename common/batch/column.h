@@ -14,7 +14,25 @@ struct OdmColumn {
   const void *values;     /* numbers, an ID's keys or a STRING's bytes */
   gsize n_children;
   OdmColumn *children;
+  const char *format; /* NULL, or the Arrow type that the values stand for: see logical-type.h */
+  guint flags;
 };
+
+/* Which columns are written unless `columns` names others. */
+enum {
+  ODM_COLUMN_FIELD = 1, /* of a trip without a route; written if there are no answers */
+  ODM_COLUMN_KEPT = 2,  /* written after the others */
+};
+
+/* Starts the name of a kept column that would hide one of a trip's own. It is not written. */
+#define ODM_KEPT_PREFIX "kept:"
+
+static inline const char *
+odm_column_get_written_name (const OdmColumn *column)
+{
+  return column->name
+         + (g_str_has_prefix (column->name, ODM_KEPT_PREFIX) ? sizeof ODM_KEPT_PREFIX - 1 : 0);
+}
 
 /* An ID column has these children, or none if every id is a signed integer. */
 enum {

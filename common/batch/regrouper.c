@@ -1,7 +1,7 @@
 #include "batch/regrouper.h"
 
 #include "batch/batch.h"
-#include "batch/column-builder.h"
+#include "batch/widen.h"
 
 struct OdmRegrouper {
   gsize n_rows;
@@ -51,11 +51,7 @@ take_rows (OdmRegrouper *regrouper)
   OdmColumnBuilder *table = regrouper->table;
   gsize n_left = odm_batch_get_n_rows (regrouper->batch) - regrouper->n_taken;
   gsize count = MIN (n_left, regrouper->n_rows - table->length);
-  for (guint i = 0; i < table->children->len; i++)
-    odm_column_builder_add_rows (odm_column_builder_get_child (table, i),
-                                 odm_batch_get_column (regrouper->batch, i), regrouper->n_taken,
-                                 count);
-  table->length += count;
+  odm_table_append (table, regrouper->batch, regrouper->n_taken, count);
   regrouper->n_taken += count;
   if (count == n_left)
     drop_block (regrouper);

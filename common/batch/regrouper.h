@@ -1,4 +1,4 @@
-/* Cuts and joins blocks of one shape into blocks of a set number of rows. */
+/* Cuts and joins blocks into blocks of a set number of rows. */
 #pragma once
 
 #include <glib.h>

@@ -7,6 +7,7 @@
 #include "match/columns.h"
 #include "support/bytes.h"
 #include "support/pool.h"
+#include "trips/ends.h"
 
 #define LONGEST_PREFIX 64
 
@@ -186,6 +187,18 @@ add_fit (OdmReducer *reducer, const OdmModelFit *more)
   fit->n_with_simple_eta += more->n_with_simple_eta;
 }
 
+/* Once it has answered a route, a trip without one is only a bad record. */
+static gboolean
+check_ends (const OdmReducer *reducer, const OdmBatch *batch, GError **error)
+{
+  guint kinds = reducer->model && reducer->fit.n_queries == 0 ? odm_ends_find_kinds (batch) : 0;
+  return odm_ends_get_first (kinds) == ODM_ENDS_LINKS
+         || odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                      "the model needs routes of links, but the queries have %s; match them "
+                      "against a history instead",
+                      odm_ends_name (odm_ends_get_first (kinds)));
+}
+
 /* ---- A batch ---- */
 
 typedef struct {
@@ -277,6 +290,7 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
   if ((totals
        && !odm_batch_find_optional (batch, "simple_eta", ODM_TYPE_FLOAT64, &run.classic.guesses,
                                     error))
+      || !check_ends (reducer, batch, error)
       || (reducer->model && !odm_departures_init (&run.departures, batch, error)))
     return NULL;
   gsize first = reducer->model ? COLUMN_P10 : COLUMN_ESTIMATE;

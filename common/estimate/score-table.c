@@ -47,6 +47,9 @@ odm_scores_to_table (const OdmScores *scores)
   add_groups (table, "", &scores->all, 1);
   add_groups (table, "basis ", scores->by_basis, ODM_N_BASES);
   add_groups (table, "links ", scores->by_length, ODM_N_LENGTHS);
-  add_groups (table, "hour (UTC) ", scores->by_hour, ODM_N_HOURS);
+  gboolean is_utc = g_str_equal (scores->timezone, "UTC");
+  add_groups (table, is_utc ? "hour (UTC) " : "hour (local) ", scores->by_hour, ODM_N_HOURS);
+  if (!is_utc)
+    g_string_append_printf (table, "Local hours are those of %s.\n", scores->timezone);
   return g_string_free (table, FALSE);
 }

@@ -21,6 +21,7 @@ typedef struct {
 
 struct OdmScorer {
   Sums all, by_basis[ODM_N_BASES], by_hour[ODM_N_HOURS], by_length[ODM_N_LENGTHS];
+  const OdmZone *zone;
 };
 
 /* All but the first two may be NULL. */
@@ -34,9 +35,11 @@ typedef struct {
 } Row;
 
 OdmScorer *
-odm_scorer_new (void)
+odm_scorer_new (const OdmZone *zone)
 {
-  return g_new0 (OdmScorer, 1);
+  OdmScorer *scorer = g_new0 (OdmScorer, 1);
+  scorer->zone = zone;
+  return scorer;
 }
 
 void
@@ -100,7 +103,7 @@ basis_group (OdmScorer *scorer, const OdmColumn *bases, gsize row)
 static Sums *
 hour_group (OdmScorer *scorer, const OdmColumn *departs, gsize row)
 {
-  double depart = odm_time_at (departs, row);
+  double depart = odm_zone_to_local (scorer->zone, odm_time_at (departs, row));
   return isnan (depart) ? NULL
                         : &scorer->by_hour[(int) odm_second_of_week (depart) % ODM_DAY / ODM_HOUR];
 }
@@ -205,6 +208,7 @@ static void G_GNUC_PRINTF (3, 4)
 void
 odm_scorer_get_scores (const OdmScorer *scorer, OdmScores *scores)
 {
+  scores->timezone = odm_zone_get_name (scorer->zone);
   set_score (&scores->all, &scorer->all, "all");
   for (OdmBasis basis = 0; basis < ODM_N_BASES; basis++)
     set_score (&scores->by_basis[basis], &scorer->by_basis[basis], "%s", odm_basis_name (basis));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "estimate/estimator.h"
+#include "support/zone.h"
 
 #define ODM_N_HOURS 24
 #define ODM_N_LENGTHS 6
@@ -14,7 +15,7 @@ typedef struct {
 } OdmErrors;
 
 typedef struct {
-  char group[16];         /* "all"; a basis; an hour in UTC, as "07"; links, as "10-19" or "160+" */
+  char group[16];         /* "all"; a basis; a local hour, as "07"; links, as "10-19" or "160+" */
   guint64 rows;           /* whether they could be scored or not */
   OdmErrors estimate;     /* of the rows that have an estimate and an eta above 0 */
   OdmErrors simple_eta;   /* of those among them that have a simple_eta above 0 */
@@ -27,11 +28,12 @@ typedef struct {
 typedef struct {
   OdmScore all;
   OdmScore by_basis[ODM_N_BASES], by_hour[ODM_N_HOURS], by_length[ODM_N_LENGTHS];
+  const char *timezone; /* of the hours */
 } OdmScores;
 
 typedef struct OdmScorer OdmScorer;
 
-OdmScorer *odm_scorer_new (void);
+OdmScorer *odm_scorer_new (const OdmZone *zone);
 void odm_scorer_free (OdmScorer *scorer);
 
 /* Needs `eta`, and the newest `estimate`, whatever its prefix. Uses the `basis`, `p10` and `p90`

@@ -4,6 +4,7 @@
 #include "history/builder.h"
 #include "history/load.h"
 #include "history/segment-search.h"
+#include "support/threads.h"
 
 #define SMALLEST_FULL_SIZE 4096
 #define LARGEST_FULL_SIZE ((guint64) 1 << 30)
@@ -23,6 +24,7 @@
 
 struct OdmHistory {
   OdmHistoryOptions options;
+  GMutex settle_lock; /* protects the options that change, against other threads */
   OdmBudget host_budget, gpu_budget;
   OdmPolicy *policy;
   OdmSegmentSet *segments;
@@ -33,6 +35,7 @@ struct OdmHistory {
   OdmAdmission admission;
   OdmSegment *open;   /* the memtable that learned trips go to, or NULL */
   OdmBuilder builder; /* with loaded or added trips that are in no segment yet */
+  OdmBytes made_keys; /* of the rows that are being learned */
   OdmLoadCounts loaded;
   OdmCancel *cancel;         /* for loading */
   _Atomic guint64 n_records; /* others may read it */
@@ -42,15 +45,16 @@ struct OdmHistory {
 };
 
 static OdmHistoryOptions
-derive_options (const OdmSettings *settings)
+derive_options (const OdmSettings *settings, const OdmKeyRule *keys)
 {
-  guint window = (guint) settings->window;
+  guint window = odm_key_rule_count_keys (keys);
   guint64 max_trips = (guint64) settings->max_trips;
   gboolean is_fixed = !settings->learn && !settings->unique && !max_trips && !settings->takes_trips;
   OdmHistoryOptions options = {
     .needs = { window, settings->neighbours == ODM_NEIGHBOURS_PAST,
                settings->neighbours == ODM_NEIGHBOURS_OTHERS },
-    .fields = settings->fields,
+    .keys = *keys,
+    .settings = settings,
     .strict = settings->strict,
     .is_unique = settings->unique,
     .drops_trips = max_trips > 0,
@@ -75,8 +79,12 @@ derive_options (const OdmSettings *settings)
 OdmHistory *
 odm_history_new (const OdmSettings *settings, GError **error)
 {
+  OdmKeyRule keys;
+  if (!odm_key_rule_init (&keys, settings, error))
+    return NULL;
   OdmHistory *history = g_new0 (OdmHistory, 1);
-  history->options = derive_options (settings);
+  g_mutex_init (&history->settle_lock);
+  history->options = derive_options (settings, &keys);
   history->host_budget.mebibytes = history->gpu_budget.mebibytes = settings->table_memory;
   history->options.build.host_budget = &history->host_budget;
   history->options.build.gpu_budget = &history->gpu_budget;
@@ -105,7 +113,9 @@ odm_history_free (OdmHistory *history)
   g_clear_pointer (&history->policy, odm_policy_free);
   odm_pool_free (history->pool);
   odm_admission_clear (&history->admission);
+  odm_bytes_clear (&history->made_keys);
   g_clear_error (&history->failure);
+  g_mutex_clear (&history->settle_lock);
   g_free (history);
 }
 
@@ -113,6 +123,30 @@ const OdmHistoryNeeds *
 odm_history_get_needs (const OdmHistory *history)
 {
   return &history->options.needs;
+}
+
+const OdmKeyRule *
+odm_history_get_key_rule (const OdmHistory *history)
+{
+  return &history->options.keys;
+}
+
+OdmEndsKind
+odm_history_get_ends (OdmHistory *history)
+{
+  ODM_LOCK (&history->settle_lock);
+  return history->options.keys.ends;
+}
+
+void
+odm_history_settle (OdmHistory *history, OdmEndsKind ends)
+{
+  OdmHistoryOptions *options = &history->options;
+  if (options->keys.ends != ODM_ENDS_AUTO || ends == ODM_ENDS_AUTO)
+    return;
+  ODM_LOCK (&history->settle_lock);
+  options->keys.ends = ends;
+  options->needs.window = options->build.window = odm_key_rule_count_keys (&options->keys);
 }
 
 /* Ends every change. */
@@ -134,9 +168,10 @@ publish (OdmHistory *history, GError **error)
 
 /* Whether the row is a trip that the history can use. */
 static inline gboolean
-read_row (const OdmHistory *history, const OdmTripColumns *columns, gsize row, OdmPastTrip *past)
+read_row (const OdmHistory *history, const OdmTripColumns *columns, gsize row, gint64 *room,
+          OdmPastTrip *past)
 {
-  if (!odm_trip_columns_get (columns, row, past))
+  if (!odm_trip_columns_get (columns, row, room, past))
     return FALSE;
   if (!past->trip.has_id)
     past->label.id.key = (gint64) (history->n_records + row);
@@ -174,6 +209,12 @@ add_trip (OdmPastTrip *past, gpointer data, GError **error)
                  || odm_history_flush (history, history->cancel, error)));
 }
 
+static void
+settle (OdmEndsKind ends, gpointer history)
+{
+  odm_history_settle (history, ends);
+}
+
 static gboolean
 adopt_saved (OdmHistory *history, const OdmInput *input, GError **error)
 {
@@ -201,8 +242,8 @@ read_inputs (OdmHistory *history, const GPtrArray *inputs, GError **error)
   if (!options->is_unique && !options->drops_trips
       && odm_history_is_index (inputs, &options->needs))
     return adopt_saved (history, inputs->pdata[0], error);
-  if (!odm_history_read (&history->loaded, inputs, options, add_trip, history, history->cancel,
-                         error))
+  if (!odm_history_read (&history->loaded, inputs, options, settle, add_trip, history,
+                         history->cancel, error))
     return FALSE;
   history->n_records = history->loaded.n_records;
   history->n_bad_records = history->loaded.n_bad_records;
@@ -224,13 +265,16 @@ odm_history_load (OdmHistory *history, const GPtrArray *inputs, OdmCancel *cance
 gboolean
 odm_history_add (OdmHistory *history, const OdmBatch *batch, GError **error)
 {
-  OdmTripColumns columns;
-  if (!odm_trip_columns_init (&columns, batch, history->options.needs.window, error))
+  if (history->options.keys.ends == ODM_ENDS_AUTO)
+    odm_history_settle (history, odm_ends_choose (batch));
+  g_auto (OdmTripColumns) columns;
+  if (!odm_trip_columns_init (&columns, batch, &history->options.keys, error))
     return FALSE;
+  gint64 room[2 * ODM_LARGEST_WINDOW];
   gsize n_rows = odm_batch_get_n_rows (batch);
   for (gsize row = 0; row < n_rows && !history->failure; row++) {
     OdmPastTrip past;
-    if (read_row (history, &columns, row, &past))
+    if (read_row (history, &columns, row, room, &past))
       add_trip (&past, history, &history->failure);
     else
       history->n_bad_records++;
@@ -278,12 +322,12 @@ report_bad_eta (OdmHistory *history, gsize row, GError **error)
 
 static gboolean
 learn_row (OdmHistory *history, const OdmTripColumns *columns, const OdmQueries *queries, gsize row,
-           GError **error)
+           gint64 *room, GError **error)
 {
   OdmPastTrip past;
   if (!odm_trip_columns_has_eta (columns, row))
     return TRUE;
-  if (!odm_bit_or_true (queries->is_asked, row) || !read_row (history, columns, row, &past)) {
+  if (!odm_bit_or_true (queries->is_asked, row) || !read_row (history, columns, row, room, &past)) {
     double eta = odm_column_get_number (columns->etas, row);
     history->n_bad_records++;
     return (eta > 0 && !isinf (eta)) || report_bad_eta (history, row, error);
@@ -329,13 +373,16 @@ learn_rows (OdmHistory *history, const OdmTripColumns *columns, const OdmQueries
             OdmRange *rows, guint64 *ends, GError **error)
 {
   gsize row = rows->begin, end = MIN (queries->n_queries, row + MOST_ROWS_A_SEARCH);
+  /* The memtable borrows keys until the search has committed it. */
+  gsize row_room = odm_key_columns_need_room (&columns->keys) ? 2 * columns->keys.n_keys : 0;
+  gint64 *room = odm_bytes_reserve (&history->made_keys, (end - row) * row_room * sizeof *room);
   if (is_open_segment_full (history))
     g_clear_pointer (&history->open, odm_segment_unref);
   for (; row < end && !is_open_segment_full (history); row++) {
     ends[row] = history->admission.end;
     if ((row - rows->begin) % PREFETCH_ROWS == 0)
       prefetch_dedup_set (history, columns, (OdmRange){ row, MIN (row + PREFETCH_ROWS, end) });
-    if (!learn_row (history, columns, queries, row, error))
+    if (!learn_row (history, columns, queries, row, room + (row - rows->begin) * row_room, error))
       return FALSE; /* which is final, so the waiting trips are never looked at */
     watch_age (history, queries, row);
   }
@@ -441,8 +488,8 @@ gboolean
 odm_history_learn (OdmHistory *history, OdmSearch *search, const OdmBatch *batch,
                    OdmListing *listing, GError **error)
 {
-  OdmTripColumns columns;
-  if (!odm_trip_columns_init (&columns, batch, history->options.needs.window, error)
+  g_auto (OdmTripColumns) columns;
+  if (!odm_trip_columns_init (&columns, batch, &history->options.keys, error)
       || !prepare_to_answer (history, &search->queries, error))
     return FALSE;
   gsize n_rows = search->queries.n_queries;
@@ -469,16 +516,18 @@ odm_history_save (OdmHistory *history, OdmOutput *output, OdmCancel *cancel, GEr
 {
   OdmHistoryMark mark;
   GPtrArray *segments = odm_segment_set_snapshot (history->segments, &mark);
+  g_mutex_lock (&history->settle_lock);
+  OdmHistoryOptions options = history->options;
+  g_mutex_unlock (&history->settle_lock);
   OdmSegment *first = segments->len > 0 ? segments->pdata[0] : NULL;
   g_autoptr (OdmSegment) whole =
       first && first->index && first->first == mark.oldest && first->end == mark.end
           ? g_atomic_rc_box_acquire (first)
-          : odm_segment_merge (segments, mark.oldest, mark.end, history->options.build, cancel,
-                               error);
+          : odm_segment_merge (segments, mark.oldest, mark.end, options.build, cancel, error);
   g_ptr_array_unref (segments);
   return whole
-                 && odm_saved_write (output, whole->index, &whole->labels, mark.n_records, cancel,
-                                     error)
+                 && odm_saved_write (output, whole->index, &whole->labels, &options.keys,
+                                     mark.n_records, cancel, error)
              ? (gint64) mark.n_rows
              : -1;
 }

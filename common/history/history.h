@@ -11,12 +11,21 @@
 
 typedef struct OdmHistory OdmHistory;
 
-/* The settings' strings must outlive it. */
+/* The settings must outlive it. */
 OdmHistory *odm_history_new (const OdmSettings *settings, GError **error);
 void odm_history_free (OdmHistory *history);
 
 /* What a trip must have to join. */
 const OdmHistoryNeeds *odm_history_get_needs (const OdmHistory *history);
+
+/* How its trips' keys are made. Not while another thread changes it. */
+const OdmKeyRule *odm_history_get_key_rule (const OdmHistory *history);
+
+/* From any thread. */
+OdmEndsKind odm_history_get_ends (OdmHistory *history);
+
+/* Settles ends=auto, unless that is done. Adding trips does so too. */
+void odm_history_settle (OdmHistory *history, OdmEndsKind ends);
 
 /* Once, before any search. `inputs` is an array of OdmInputs, and may be empty. */
 gboolean odm_history_load (OdmHistory *history, const GPtrArray *inputs, OdmCancel *cancel,

@@ -2,15 +2,21 @@
 
 #include "history/repeats.h"
 #include "read/reader.h"
+#include "support/digits.h"
 
 typedef struct {
   OdmLoadCounts *counts;
   const OdmHistoryOptions *options;
+  void (*settle) (OdmEndsKind ends, gpointer data);
   OdmPastTripFunc take;
   gpointer data;
   OdmCancel *cancel;
   guint64 bytes_done, bytes_total;
   OdmRepeats repeats;
+
+  /* Trips that the reader let through, but that have no keys. */
+  guint64 n_lacking;
+  const char *lack, *lacking_name;
 } Loader;
 
 static gboolean
@@ -35,19 +41,48 @@ report_progress (Loader *loader, guint64 bytes_done)
 
 /* ---- Trip files ---- */
 
-/* The reader has left out every record that lacks something needed here. */
 static gboolean
-add_block (Loader *loader, GBytes *block, GError **error)
+add_block (Loader *loader, GBytes *block, const char *name, GError **error)
 {
+  const OdmKeyRule *rule = &loader->options->keys;
   g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
-  OdmTripColumns columns;
-  if (!odm_trip_columns_init (&columns, batch, loader->options->needs.window, error))
+  if (rule->ends == ODM_ENDS_AUTO)
+    loader->settle (odm_ends_choose (batch), loader->data);
+  g_auto (OdmTripColumns) columns;
+  if (!odm_trip_columns_init (&columns, batch, rule, error))
     return FALSE;
-  for (gsize row = 0; row < columns.ends->length; row++) {
-    OdmPastTrip past;
-    if (odm_trip_columns_get (&columns, row, &past) && !add_trip (loader, &past, error))
-      return FALSE;
+  if (!odm_ends_check_past ("its trips", batch, rule->ends, error)) {
+    g_prefix_error (error, "%s: ", name);
+    return FALSE;
   }
+  for (gsize row = 0; row < columns.etas->length; row++) {
+    OdmPastTrip past;
+    gint64 room[2 * ODM_LARGEST_WINDOW];
+    if (odm_trip_columns_get (&columns, row, room, &past)) {
+      if (!add_trip (loader, &past, error))
+        return FALSE;
+    } else if (odm_has_any_ends (&columns.keys.columns, row) && loader->n_lacking++ == 0) {
+      loader->lack = odm_key_columns_describe_lack (&columns.keys, row);
+      loader->lacking_name = name;
+    }
+  }
+  return TRUE;
+}
+
+static gboolean
+report_lacking (Loader *loader, GError **error)
+{
+  guint64 count = loader->n_lacking;
+  loader->counts->n_bad_records += count;
+  loader->n_lacking = 0;
+  if (count > 0 && (loader->options->strict || loader->counts->n_trips == 0))
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "%s: %s trips have no %s; mend them, or name the key with fields",
+                     loader->lacking_name, ODM_COUNT (count), loader->lack);
+  if (count > 0)
+    odm_warn (&loader->options->listener,
+              "%s: %s trips, there or in later files, have no %s, and were skipped",
+              loader->lacking_name, ODM_COUNT (count), loader->lack);
   return TRUE;
 }
 
@@ -55,7 +90,7 @@ static gboolean
 add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, GError **error)
 {
   const OdmHistoryOptions *options = loader->options;
-  g_autoptr (OdmSchema) schema = odm_trip_schema_new (options->fields, &options->needs, error);
+  g_autoptr (OdmSchema) schema = odm_trip_schema_new (options->settings, &options->needs, error);
   if (!schema)
     return FALSE;
   OdmReadOptions reading = { .schema = schema,
@@ -72,9 +107,9 @@ add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, G
       loader->counts->n_records += counts.n_records;
       loader->counts->n_bad_records += counts.n_bad_records;
       loader->bytes_done += counts.position;
-      return TRUE;
+      return report_lacking (loader, error);
     }
-    if (!add_block (loader, block, error))
+    if (!add_block (loader, block, odm_reader_get_name (reader), error))
       return FALSE;
     report_progress (loader, loader->bytes_done + counts.position);
   }
@@ -92,15 +127,82 @@ count_unusable (const OdmSavedFacts *facts, const OdmHistoryNeeds *needs)
 }
 
 static gboolean
+check_same (const OdmInput *input, const char *name, const char *saved, const char *given,
+            GError **error)
+{
+  return g_str_equal (saved, given)
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "%s: the history was saved with %s=%s, but this job has %s=%s; leave %s out, "
+                      "or save it again from the trips",
+                      input->name, name, *saved ? saved : "(none)", name, *given ? given : "(none)",
+                      name);
+}
+
+static gboolean
+check_key_rule (const OdmInput *input, const OdmKeyRule *saved, const OdmKeyRule *given,
+                GError **error)
+{
+  char saved_cell[ODM_LONGEST_DIGITS + 1] = "", given_cell[ODM_LONGEST_DIGITS + 1] = "";
+  if (saved->ends == ODM_ENDS_POINTS) {
+    odm_print_digits (saved_cell, saved->cell);
+    odm_print_digits (given_cell, given->cell);
+  }
+  return (saved->ends == ODM_ENDS_AUTO
+          || check_same (input, "ends", odm_ends_name (saved->ends), odm_ends_name (given->ends),
+                         error))
+         && check_same (input, "cell", saved_cell, given_cell, error)
+         && check_same (input, "same", saved->same, given->same, error)
+         && check_same (input, "timezone", odm_zone_get_name (saved->zone),
+                        odm_zone_get_name (given->zone), error);
+}
+
+static void
+adopt_key_rule (OdmSettings *settings, const OdmKeyRule *saved)
+{
+  if (settings->ends == ODM_ENDS_AUTO)
+    settings->ends = saved->ends;
+  if (!odm_settings_is_given (settings, "cell") && saved->ends != ODM_ENDS_LINKS
+      && saved->cell >= 1) {
+    settings->cell = saved->cell;
+    odm_settings_note_given (settings, "cell");
+  }
+  if (!settings->same)
+    odm_settings_give_string (settings, "same", saved->same);
+  if (!odm_settings_is_given (settings, "timezone"))
+    odm_settings_give_string (settings, "timezone", odm_zone_get_name (saved->zone));
+}
+
+gboolean
+odm_history_adopt_settings (const GPtrArray *inputs, OdmSettings *settings, GError **error)
+{
+  for (guint i = 0; i < inputs->len; i++) {
+    OdmSavedFacts facts;
+    OdmKeyRule given;
+    /* One that is damaged fails when it is loaded. */
+    if (!odm_saved_recognise (inputs->pdata[i])
+        || !odm_saved_read_facts (inputs->pdata[i], &facts, NULL))
+      continue;
+    adopt_key_rule (settings, &facts.keys);
+    if (!odm_key_rule_init (&given, settings, error)
+        || !check_key_rule (inputs->pdata[i], &facts.keys, &given, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
 check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmSavedFacts *facts,
              GError **error)
 {
   const OdmHistoryNeeds *needs = &options->needs;
-  if (facts->window < needs->window)
+  if (!check_key_rule (input, &facts->keys, &options->keys, error))
+    return FALSE;
+  if (facts->keys.window < needs->window
+      && (facts->keys.ends != ODM_ENDS_AUTO || options->keys.ends <= ODM_ENDS_LINKS))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "%s: the history was saved with window=%u, which is smaller than window=%u; "
                      "set window=%u, or save it again with the larger window",
-                     input->name, facts->window, needs->window, facts->window);
+                     input->name, facts->keys.window, needs->window, facts->keys.window);
   guint64 n_unusable = count_unusable (facts, needs);
   g_autofree char *lack =
       g_strdup_printf ("%s, which %s needs", needs->needs_depart ? "depart" : "order_id",
@@ -125,11 +227,11 @@ odm_history_may_replace (const OdmInput *input, const OdmHistoryNeeds *needs, GE
     return odm_fail_output_is_input (input->name, error);
   if (!odm_saved_read_facts (input, &facts, error))
     return FALSE;
-  if (facts.window > needs->window)
+  if (facts.keys.window > needs->window && facts.n_trips > 0)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "%s: saving over it would shrink its window from %u to %u; set window=%u, or "
                      "save to another file",
-                     input->name, facts.window, needs->window, facts.window);
+                     input->name, facts.keys.window, needs->window, facts.keys.window);
   if (count_unusable (&facts, needs) > 0)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "%s: saving over it would lose %s trips that lack what neighbours needs; set "
@@ -179,8 +281,8 @@ odm_history_is_index (const GPtrArray *inputs, const OdmHistoryNeeds *needs)
 {
   OdmSavedFacts facts;
   return inputs->len == 1 && odm_saved_recognise (inputs->pdata[0])
-         && odm_saved_read_facts (inputs->pdata[0], &facts, NULL) && facts.window == needs->window
-         && count_unusable (&facts, needs) == 0;
+         && odm_saved_read_facts (inputs->pdata[0], &facts, NULL)
+         && facts.keys.window == needs->window && count_unusable (&facts, needs) == 0;
 }
 
 /* ---- Both ---- */
@@ -219,11 +321,15 @@ add_some_inputs (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, 
 
 gboolean
 odm_history_read (OdmLoadCounts *counts, const GPtrArray *inputs, const OdmHistoryOptions *options,
-                  OdmPastTripFunc take, gpointer data, OdmCancel *cancel, GError **error)
+                  void (*settle) (OdmEndsKind ends, gpointer data), OdmPastTripFunc take,
+                  gpointer data, OdmCancel *cancel, GError **error)
 {
-  Loader loader = {
-    .counts = counts, .options = options, .take = take, .data = data, .cancel = cancel
-  };
+  Loader loader = { .counts = counts,
+                    .options = options,
+                    .settle = settle,
+                    .take = take,
+                    .data = data,
+                    .cancel = cancel };
   const OdmInput *const *each = (const OdmInput *const *) inputs->pdata;
   for (guint i = 0; i < inputs->len; i++)
     loader.bytes_total += each[i]->size;

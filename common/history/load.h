@@ -11,10 +11,17 @@ typedef struct {
 
 /* Each of these takes an array of OdmInputs. */
 
-/* Hands on every usable trip in order, and counts them in `counts`, which starts as zeros. */
+/* Hands on every usable trip in order, and counts them in `counts`, which starts as zeros. Under
+ * ends=auto, `settle` comes before the first, and must change the options. */
 gboolean odm_history_read (OdmLoadCounts *counts, const GPtrArray *inputs,
-                           const OdmHistoryOptions *options, OdmPastTripFunc take, gpointer data,
-                           OdmCancel *cancel, GError **error);
+                           const OdmHistoryOptions *options,
+                           void (*settle) (OdmEndsKind ends, gpointer data), OdmPastTripFunc take,
+                           gpointer data, OdmCancel *cancel, GError **error);
+
+/* Gives a copy of the settings the ends, cell, same and timezone of the saved histories, where the
+ * user gave none. Fails where they differ. */
+gboolean odm_history_adopt_settings (const GPtrArray *inputs, OdmSettings *settings,
+                                     GError **error);
 
 /* A saved history that stands alone and suits the rule already is the index. */
 gboolean odm_history_is_index (const GPtrArray *inputs, const OdmHistoryNeeds *needs);

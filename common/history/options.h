@@ -1,5 +1,5 @@
-/* What follows from a history's settings. It never changes, and all parts of the history share it.
- */
+/* What follows from a history's settings. All parts of the history share it. Under ends=auto, the
+ * ends and the windows change once, before the first trip joins; nothing else ever does. */
 #pragma once
 
 #include "index/build.h"
@@ -7,7 +7,8 @@
 
 typedef struct {
   OdmHistoryNeeds needs;
-  const char *fields;
+  OdmKeyRule keys;
+  const OdmSettings *settings; /* for reading files */
   gboolean strict, is_unique, drops_trips;
   OdmListener listener;
   OdmBuildOptions build; /* with keeps_windows, the host keeps each index and its labels */

@@ -143,7 +143,8 @@ describe_trip (const Join *join, const OdmTripColumns *columns, gsize row, gsize
   guint32 *start_keys = join->finished.keys + number * join->window;
   memset (start_keys, 0, join->window * sizeof *start_keys);
   OdmPastTrip past;
-  if (odm_trip_columns_get (columns, row, &past) && !isnan (past.trip.finish)) {
+  gint64 room[2 * ODM_LARGEST_WINDOW];
+  if (odm_trip_columns_get (columns, row, room, &past) && !isnan (past.trip.finish)) {
     *trip = (Trip){ past.trip.finish, past.trip.log_eta };
     number_window (join->tables[0][START], past.ends.start_keys, 1, past.trip.n_keys, start_keys);
     number_window (join->tables[0][END], past.ends.end_keys, past.ends.end_step, past.trip.n_keys,
@@ -418,7 +419,7 @@ odm_bulk_join (const OdmJoinBatch *batches, gsize n_batches, const OdmRule *rule
                OdmPool *pool, OdmCancel *cancel, GError **error)
 {
   g_autoptr (GArray) slices = g_array_new (FALSE, FALSE, sizeof (Slice));
-  Join join = { rules,        n_rules,          .window = batches->trips.window,
+  Join join = { rules,        n_rules,          .window = batches->trips.keys.n_keys,
                 .pool = pool, .cancel = cancel, .slices = slices,
                 .next_key = 1 };
   for (const OdmJoinBatch *batch = batches; batch < batches + n_batches; batch++) {

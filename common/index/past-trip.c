@@ -6,19 +6,21 @@
 #define PREFETCH_TRIPS 8
 
 gboolean
-odm_trip_columns_init (OdmTripColumns *columns, const OdmBatch *batch, guint window, GError **error)
+odm_trip_columns_init (OdmTripColumns *columns, const OdmBatch *batch, const OdmKeyRule *rule,
+                       GError **error)
 {
-  *columns = (OdmTripColumns){ .window = window };
-  return (columns->ends = odm_ends_find_column (batch, error))
+  *columns = (OdmTripColumns){ 0 };
+  return odm_key_columns_init (&columns->keys, batch, rule, error)
+         && (columns->keys.ends != ODM_ENDS_LINKS || odm_ends_require_routes (batch, error))
          && (columns->etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
          && odm_batch_find_optional (batch, "order_id", ODM_TYPE_ID, &columns->ids, error)
          && odm_batch_find_optional (batch, "depart", ODM_TYPE_FLOAT64, &columns->departs, error);
 }
 
 gboolean
-odm_trip_columns_get (const OdmTripColumns *columns, gsize row, OdmPastTrip *past)
+odm_trip_columns_get (const OdmTripColumns *columns, gsize row, gint64 *room, OdmPastTrip *past)
 {
-  gsize n_keys = odm_ends_get (columns->ends, row, &past->ends);
+  gsize n_keys = odm_key_columns_get_past (&columns->keys, row, room, &past->ends);
   OdmLabel *label = &past->label;
   label->eta = odm_column_get_number (columns->etas, row);
   if (n_keys == 0 || !(label->eta > 0) || isinf (label->eta))
@@ -31,7 +33,7 @@ odm_trip_columns_get (const OdmTripColumns *columns, gsize row, OdmPastTrip *pas
   past->trip = (OdmTrip){ .log_eta = llrint (log (label->eta) * ODM_LOG_SCALE),
                           .finish = isnan (label->depart) ? NAN : label->depart + label->eta,
                           .id = has_id ? label->id.key : 0,
-                          .n_keys = (guint8) MIN (n_keys, columns->window),
+                          .n_keys = (guint8) n_keys,
                           .has_id = has_id };
   return TRUE;
 }

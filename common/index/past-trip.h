@@ -4,7 +4,7 @@
 #include "index/labels.h"
 #include "index/store.h"
 #include "support/cancel.h"
-#include "trips/ends.h"
+#include "trips/keys.h"
 #include "trips/schema.h"
 
 /* It borrows its keys and the text of its id. */
@@ -26,13 +26,22 @@ odm_trip_meets_needs (const OdmTrip *trip, const OdmHistoryNeeds *needs)
 /* ---- In a batch ---- */
 
 typedef struct {
-  const OdmColumn *ends, *etas;
+  OdmKeyColumns keys;
+  const OdmColumn *etas;
   const OdmColumn *ids, *departs; /* may be NULL */
-  guint window;
 } OdmTripColumns;
 
-gboolean odm_trip_columns_init (OdmTripColumns *columns, const OdmBatch *batch, guint window,
-                                GError **error);
+/* Clear it even if this fails. */
+gboolean odm_trip_columns_init (OdmTripColumns *columns, const OdmBatch *batch,
+                                const OdmKeyRule *rule, GError **error);
+
+static inline void
+odm_trip_columns_clear (OdmTripColumns *columns)
+{
+  odm_key_columns_clear (&columns->keys);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmTripColumns, odm_trip_columns_clear)
 
 /* Whether the row claims to have finished, be its eta usable or not. */
 static inline gboolean
@@ -41,8 +50,10 @@ odm_trip_columns_has_eta (const OdmTripColumns *columns, gsize row)
   return !isnan (odm_column_get_number (columns->etas, row));
 }
 
-/* FALSE if the row lacks its ends or a usable eta. Without an id it gets that of row 0. */
-gboolean odm_trip_columns_get (const OdmTripColumns *columns, gsize row, OdmPastTrip *past);
+/* FALSE if the row lacks its keys or a usable eta. Without an id it gets that of row 0. `room` is
+ * as for odm_key_columns_get_past. */
+gboolean odm_trip_columns_get (const OdmTripColumns *columns, gsize row, gint64 *room,
+                               OdmPastTrip *past);
 
 /* ---- In a chunk ---- */
 

@@ -9,7 +9,7 @@
 #include "support/pool.h"
 
 #define MAGIC "\x89ODMHIST"
-#define VERSION 1
+#define VERSION 2
 
 /* Each stripe of a section has its own checksum, so that many threads can read and check. */
 #define STRIPE_SIZE ((gsize) 1 << 20)
@@ -25,11 +25,19 @@ typedef struct {
   guint64 n_trips, n_records, n_without_depart, n_without_id;
   guint64 n_head_keys, n_head_values, n_tail_keys, n_tail_values;
   guint64 labels_size;
-  guint64 reserved[4];
+  guint64 ends; /* from here on, all are 0 in version 1 */
+  double cell;
+  guint64 names_checksum;
+  guint64 reserved;
   guint64 checksum;
 } Header;
 
-G_STATIC_ASSERT (sizeof (Header) == 128);
+/* Follows the header, from version 2 on. */
+typedef struct {
+  char same[ODM_LONGEST_SAME + 1], timezone[ODM_LONGEST_ZONE_NAME + 1];
+} Names;
+
+G_STATIC_ASSERT (sizeof (Header) == 128 && sizeof (Names) == 320);
 
 typedef struct {
   guint section;
@@ -37,6 +45,12 @@ typedef struct {
   gsize size;
   guint64 offset;
 } Stripe;
+
+static guint64
+find_first_section (const Header *header)
+{
+  return sizeof *header + (header->version > 1 ? sizeof (Names) : 0);
+}
 
 static guint64
 checksum_header (const Header *header)
@@ -64,7 +78,7 @@ static GArray *
 cut_into_stripes (const Header *header, const OdmIndex *index, gconstpointer labels)
 {
   GArray *stripes = g_array_new (FALSE, FALSE, sizeof (Stripe));
-  guint64 offset = sizeof *header;
+  guint64 offset = find_first_section (header);
   for (guint section = 0; section < N_SECTIONS; section++) {
     OdmSpan span = get_section (header, index, labels, section);
     for (gsize at = 0; at < span.size; at += STRIPE_SIZE) {
@@ -81,8 +95,11 @@ cut_into_stripes (const Header *header, const OdmIndex *index, gconstpointer lab
 
 gboolean
 odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labels,
-                 guint64 n_records, OdmCancel *cancel, GError **error)
+                 const OdmKeyRule *keys, guint64 n_records, OdmCancel *cancel, GError **error)
 {
+  Names names = { 0 };
+  g_strlcpy (names.same, keys->same, sizeof names.same);
+  g_strlcpy (names.timezone, odm_zone_get_name (keys->zone), sizeof names.timezone);
   Header header = { .magic = MAGIC,
                     .version = VERSION,
                     .window = index->window,
@@ -92,7 +109,10 @@ odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labe
                     .n_head_values = index->heads.n_values,
                     .n_tail_keys = index->tails.n_keys,
                     .n_tail_values = index->tails.n_values,
-                    .labels_size = g_bytes_get_size (labels->block) };
+                    .labels_size = g_bytes_get_size (labels->block),
+                    .ends = keys->ends,
+                    .cell = keys->cell,
+                    .names_checksum = XXH3_64bits (&names, sizeof names) };
   for (gsize rank = 0; rank < index->n_trips; rank++) {
     header.n_without_depart += isnan (index->trips[rank].finish) ? 1 : 0;
     header.n_without_id += index->trips[rank].has_id ? 0 : 1;
@@ -102,7 +122,9 @@ odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labe
   g_autoptr (GArray) stripes =
       cut_into_stripes (&header, index, g_bytes_get_data (labels->block, NULL));
   g_autofree guint64 *checksums = g_new (guint64, stripes->len);
-  gboolean written = odm_output_write (output, &(OdmSpan){ &header, sizeof header }, cancel, error);
+  gboolean written =
+      odm_output_write (output, &(OdmSpan){ &header, sizeof header }, cancel, error)
+      && odm_output_write (output, &(OdmSpan){ &names, sizeof names }, cancel, error);
   for (guint i = 0; i < stripes->len && written; i++) {
     const Stripe *stripe = &g_array_index (stripes, Stripe, i);
     checksums[i] = checksum_stripe (&header, i, stripe->data, stripe->size);
@@ -156,8 +178,35 @@ read_header (int fd, guint64 file_size, Header *header, GError **error)
                      "the history was saved by a newer version, in format %u, and this one reads "
                      "up to %d; upgrade gst-odmatch",
                      header->version, VERSION);
-  return (header->version == VERSION && counts_are_possible (header))
+  return (header->version > 0 && counts_are_possible (header))
          || fail_damaged (error, "its header is invalid");
+}
+
+/* A history without trips may have been saved before its ends were settled. */
+static gboolean
+read_key_rule (int fd, guint64 file_size, const Header *header, OdmKeyRule *keys, GError **error)
+{
+  Names names;
+  *keys = (OdmKeyRule){ header->n_trips > 0 ? ODM_ENDS_LINKS : ODM_ENDS_AUTO,
+                        .window = header->window };
+  if (header->version == 1)
+    return TRUE;
+  if (file_size < find_first_section (header))
+    return fail_damaged (error, "it is truncated");
+  if (!odm_read_at (fd, &names, sizeof names, sizeof *header, error))
+    return FALSE;
+  if (header->names_checksum != XXH3_64bits (&names, sizeof names))
+    return fail_damaged (error, "its header has the wrong checksum");
+  keys->ends = (OdmEndsKind) MIN (header->ends, ODM_N_ENDS);
+  keys->cell = header->cell;
+  memcpy (keys->same, names.same, sizeof keys->same);
+  if (keys->ends == ODM_N_ENDS || (keys->ends == ODM_ENDS_AUTO && header->n_trips > 0)
+      || odm_key_rule_count_keys (keys) != header->window
+      || (keys->ends == ODM_ENDS_POINTS && !(keys->cell >= 1 && isfinite (keys->cell)))
+      || names.same[ODM_LONGEST_SAME] || names.timezone[ODM_LONGEST_ZONE_NAME]
+      || !g_utf8_validate (names.same, -1, NULL) || !g_str_is_ascii (names.timezone))
+    return fail_damaged (error, "its header is invalid");
+  return odm_zone_find (names.timezone, &keys->zone, error);
 }
 
 static OdmIndex *
@@ -176,7 +225,7 @@ new_empty_index (const Header *header)
 static gboolean
 check_size (const Header *header, const OdmIndex *index, guint64 file_size, GError **error)
 {
-  guint64 size = sizeof *header;
+  guint64 size = find_first_section (header);
   for (guint section = 0; section < N_SECTIONS; section++) {
     gsize section_size = get_section (header, index, NULL, section).size;
     size += section_size + (section_size + STRIPE_SIZE - 1) / STRIPE_SIZE * sizeof (guint64);
@@ -314,11 +363,16 @@ read_body (Reading *reading, guint64 file_size, gboolean with_details, guint thr
              || fail_damaged (error, "its labels are invalid"));
 }
 
-static OdmSavedFacts
-facts_of (const Header *header)
+static gboolean
+read_facts (Reading *reading, guint64 file_size, OdmSavedFacts *facts, GError **error)
 {
-  return (OdmSavedFacts){ header->window, header->n_trips, header->n_records,
-                          header->n_without_depart, header->n_without_id };
+  const Header *header = &reading->header;
+  if (!read_header (reading->fd, file_size, &reading->header, error))
+    return FALSE;
+  *facts = (OdmSavedFacts){
+    .n_trips = header->n_trips, header->n_records, header->n_without_depart, header->n_without_id
+  };
+  return read_key_rule (reading->fd, file_size, header, &facts->keys, error);
 }
 
 static gboolean
@@ -336,9 +390,7 @@ odm_saved_read_facts (const OdmInput *input, OdmSavedFacts *facts, GError **erro
   Reading reading = { .fd = odm_input_open (input, error) };
   if (reading.fd < 0)
     return FALSE;
-  gboolean is_good = read_header (reading.fd, input->size, &reading.header, error);
-  *facts = facts_of (&reading.header);
-  return end_reading (&reading, input, is_good, error);
+  return end_reading (&reading, input, read_facts (&reading, input->size, facts, error), error);
 }
 
 gboolean
@@ -349,9 +401,8 @@ odm_saved_read (const OdmInput *input, gboolean with_details, guint threads, Odm
   if (reading.fd < 0)
     return FALSE;
   gboolean is_good =
-      read_header (reading.fd, input->size, &reading.header, error)
+      read_facts (&reading, input->size, &saved->facts, error)
       && read_body (&reading, input->size, with_details, threads, saved, cancel, error);
-  saved->facts = facts_of (&reading.header);
   return end_reading (&reading, input, is_good, error);
 }
 

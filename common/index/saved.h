@@ -6,9 +6,10 @@
 #include "io/location.h"
 #include "io/output.h"
 #include "support/cancel.h"
+#include "trips/keys.h"
 
 typedef struct {
-  guint window;
+  OdmKeyRule keys; /* its window is that of the index, whatever the ends */
   guint64 n_trips;
   guint64 n_records; /* bad ones too, so that row numbers carry on */
   guint64 n_without_depart, n_without_id;
@@ -32,6 +33,7 @@ void odm_saved_clear (OdmSaved *saved);
 
 /* Writes and publishes. The index must have its windows. */
 gboolean odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labels,
-                          guint64 n_records, OdmCancel *cancel, GError **error);
+                          const OdmKeyRule *keys, guint64 n_records, OdmCancel *cancel,
+                          GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmSaved, odm_saved_clear)

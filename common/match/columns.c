@@ -34,21 +34,35 @@ find_real_ids (OdmQueryColumns *asked, const OdmColumn *ids)
   asked->queries.has_id = asked->has_id;
 }
 
-static void
-find_asked (OdmQueryColumns *asked, const OdmColumn *origins, const OdmColumn *destinations,
-            const guint8 *has_needed)
+static gboolean
+has_keys_as_they_are (const OdmKeyColumns *keys)
 {
-  gsize n_rows = asked->n_asked = origins->length;
-  if (!origins->validity && !destinations->validity && !has_needed)
-    return;
-  for (gsize row = 0; row < n_rows; row++) {
-    gboolean has_route = odm_has_value (origins, row) && odm_has_value (destinations, row);
-    if (has_route && odm_bit_or_true (has_needed, row))
+  const OdmEndColumns *ends = &keys->columns;
+  return !odm_key_columns_need_room (keys) && ends->origins && ends->destinations
+         && !ends->origins->validity && !ends->destinations->validity
+         && (keys->ends == ODM_ENDS_LINKS || !ends->routes || ends->routes->children->length == 0);
+}
+
+static void
+find_asked (OdmQueryColumns *asked, const OdmKeyColumns *keys, const guint8 *has_needed)
+{
+  gsize n_rows = asked->n_asked = asked->queries.n_queries;
+  if (!has_keys_as_they_are (keys))
+    asked->keys = g_new0 (gint64, 2 * n_rows + 1);
+  asked->queries.start_keys = asked->keys ? asked->keys : keys->columns.origins->values;
+  asked->queries.end_keys = asked->keys ? asked->keys + n_rows : keys->columns.destinations->values;
+  for (gsize row = 0; row < n_rows && (asked->keys || has_needed); row++) {
+    gboolean has_keys =
+        !asked->keys
+        || odm_key_columns_get_query (keys, row, &asked->keys[row], &asked->keys[n_rows + row]);
+    if (has_keys && odm_bit_or_true (has_needed, row))
       continue;
     unset_bit (&asked->is_asked, n_rows, row);
     asked->n_asked--;
-    if (has_route && asked->n_lacking++ == 0)
+    if (odm_has_any_ends (&keys->columns, row) && asked->n_lacking++ == 0) {
       asked->first_lacking = row;
+      asked->key_lack = has_keys ? NULL : odm_key_columns_describe_lack (keys, row);
+    }
   }
   asked->queries.is_asked = asked->is_asked;
 }
@@ -69,14 +83,14 @@ find_real_times (const OdmColumn *departs)
 }
 
 gboolean
-odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch, const OdmRule *rule,
-                        gboolean wants_ids, GError **error)
+odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch, const OdmKeyColumns *keys,
+                        const OdmRule *rule, gboolean wants_ids, GError **error)
 {
-  const OdmColumn *origins, *destinations, *ids = NULL, *departs = NULL;
+  const OdmColumn *ids = NULL, *departs = NULL;
   *asked =
       (OdmQueryColumns){ .queries = { .n_queries = odm_batch_get_n_rows (batch), .rule = *rule } };
-  if (!(origins = odm_batch_require_column (batch, "origin", ODM_TYPE_INT64, error))
-      || !(destinations = odm_batch_require_column (batch, "destination", ODM_TYPE_INT64, error))
+  if ((keys->ends == ODM_ENDS_LINKS && !keys->columns.points[0]
+       && !odm_ends_require_ids (batch, error))
       || (rule->neighbours == ODM_NEIGHBOURS_PAST
           && !(departs = odm_batch_require_column (batch, "depart", ODM_TYPE_FLOAT64, error)))
       || (rule->neighbours == ODM_NEIGHBOURS_OTHERS
@@ -86,14 +100,11 @@ odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch, const Odm
       && !odm_batch_find_optional (batch, "order_id", ODM_TYPE_ID, &ids, NULL))
     ids = NULL;
 
-  asked->queries.start_keys = origins->values;
-  asked->queries.end_keys = destinations->values;
   asked->queries.departs = departs ? departs->values : NULL;
   if (ids)
     find_real_ids (asked, ids);
   g_autofree guint8 *has_time = departs ? find_real_times (departs) : NULL;
-  find_asked (asked, origins, destinations,
-              rule->neighbours == ODM_NEIGHBOURS_OTHERS ? asked->has_id : has_time);
+  find_asked (asked, keys, rule->neighbours == ODM_NEIGHBOURS_OTHERS ? asked->has_id : has_time);
   return TRUE;
 }
 
@@ -102,6 +113,7 @@ odm_query_columns_clear (OdmQueryColumns *asked)
 {
   g_clear_pointer (&asked->is_asked, g_free);
   g_clear_pointer (&asked->has_id, g_free);
+  g_clear_pointer (&asked->keys, g_free);
 }
 
 GBytes *

@@ -3,18 +3,22 @@
 
 #include "batch/batch.h"
 #include "index/query.h"
+#include "trips/keys.h"
 
 typedef struct {
   OdmQueries queries;
   guint8 *is_asked, *has_id; /* owned; `queries` borrows them */
+  gint64 *keys;              /* the same; NULL if the batch has them as they are */
   gsize n_asked;
-  gsize n_lacking;     /* have a route, but not the depart or the order_id that the rule needs */
+  gsize n_lacking;     /* have ends, but not the keys, the depart or the order_id that are needed */
   gsize first_lacking; /* the first such row */
+  const char *key_lack; /* what that lacks, if it is keys */
 } OdmQueryColumns;
 
 /* Under neighbours=all the ids only serve to notice a trip that matches itself. */
-gboolean odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch, const OdmRule *rule,
-                                 gboolean wants_ids, GError **error);
+gboolean odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch,
+                                 const OdmKeyColumns *keys, const OdmRule *rule, gboolean wants_ids,
+                                 GError **error);
 void odm_query_columns_clear (OdmQueryColumns *asked);
 
 /* A matcher's block, with room for the totals. A query that was not asked has no sums. */

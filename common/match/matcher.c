@@ -7,12 +7,17 @@
 #include "read/dialect/times.h"
 #include "support/threads.h"
 
-/* A block's label is the rule, this, and the records in the chain's histories so far. */
+/* A block's label is the rule, this, the records in the chain's histories so far, and its ends
+ * once they are settled. */
 #define RECORDS_MARK "; records="
+#define ENDS_MARK "; ends="
 #define LEARNS_MARK "; learns" /* ends the label of a matcher that does */
 
 /* The first queries are checked for a leak even if all their matches are in a hot spot. */
 #define N_SELF_CHECKS 64
+
+/* So many queries that are all far from the history are warned of before the stream ends. */
+#define QUERIES_TO_JUDGE 10000
 
 struct OdmMatcher {
   OdmSettings *settings; /* as it was made */
@@ -29,9 +34,13 @@ struct OdmMatcher {
 
   /* For the thread that submits jobs. */
   gsize n_self_checks_left;
+  OdmKeyRule keys; /* it is settled before a history that learns is */
+  gboolean has_checked_ends;
 
   /* For the thread that finishes jobs. */
   guint64 n_finished, n_asked, first_lacking, n_lacking, n_lacking_reported;
+  const char *key_lack; /* of the first that lacks something */
+  gboolean has_judged_keys;
 
   /* The lock lets one save run at a time, and protects these. */
   GMutex save_lock;
@@ -44,6 +53,7 @@ struct OdmMatcher {
 
 struct OdmMatchJob {
   const OdmBatch *batch;
+  OdmEndsKind ends; /* of the history, with this batch */
   OdmQueryColumns asked;
   OdmSearch search;
   char *label;
@@ -80,10 +90,11 @@ take_rule (OdmMatcher *matcher, const OdmSettings *settings)
 {
   matcher->rule = get_rule (settings);
   g_free (matcher->rule_text);
-  matcher->rule_text = odm_match_settings_describe_rule (settings);
+  matcher->rule_text = odm_match_settings_describe_rule (settings, &matcher->keys);
   matcher->list_matches = (gsize) settings->list_matches;
   matcher->learns = settings->learn;
   matcher->n_self_checks_left = N_SELF_CHECKS;
+  matcher->has_checked_ends = matcher->has_judged_keys = FALSE;
 }
 
 OdmMatcher *
@@ -95,13 +106,15 @@ odm_matcher_new (const OdmSettings *settings, GError **error)
   g_mutex_init (&matcher->stats_lock);
   g_mutex_init (&matcher->save_lock);
   matcher->settings = odm_settings_copy (settings);
-  take_rule (matcher, settings);
   matcher->inputs = odm_is_set (settings->history) ? odm_location_expand (settings->history, error)
                                                    : g_ptr_array_new ();
-  if (!matcher->inputs || !(matcher->history = odm_history_new (matcher->settings, error))
+  if (!matcher->inputs || !odm_history_adopt_settings (matcher->inputs, matcher->settings, error)
+      || !(matcher->history = odm_history_new (matcher->settings, error))
       || (odm_is_set (settings->save_history)
           && !(matcher->save_output = open_output (matcher, settings->save_history, error))))
     return NULL;
+  matcher->keys = *odm_history_get_key_rule (matcher->history);
+  take_rule (matcher, settings);
   matcher->saves_to_stream = matcher->save_output && odm_output_is_stream (matcher->save_output);
   return g_steal_pointer (&matcher);
 }
@@ -117,6 +130,12 @@ odm_matcher_free (OdmMatcher *matcher)
   g_free (matcher->rule_text);
   odm_settings_free (matcher->settings);
   g_free (matcher);
+}
+
+const OdmSettings *
+odm_matcher_get_settings (const OdmMatcher *matcher)
+{
+  return matcher->settings;
 }
 
 const GPtrArray *
@@ -152,7 +171,10 @@ odm_matcher_load (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
 gboolean
 odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
 {
-  return odm_history_add (matcher->history, batch, error);
+  odm_key_rule_settle (&matcher->keys, batch);
+  odm_history_settle (matcher->history, matcher->keys.ends);
+  return odm_ends_check_past ("the new trips", batch, matcher->keys.ends, error)
+         && odm_history_add (matcher->history, batch, error);
 }
 
 gboolean
@@ -160,6 +182,7 @@ odm_matcher_flush (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
 {
   if (!odm_history_flush (matcher->history, cancel, error))
     return FALSE;
+  matcher->keys.ends = MAX (matcher->keys.ends, odm_history_get_key_rule (matcher->history)->ends);
   matcher->has_loaded_trips = odm_matcher_get_stats (matcher).history_trips > 0;
   return TRUE;
 }
@@ -213,6 +236,7 @@ odm_matcher_get_stats (OdmMatcher *matcher)
   g_mutex_unlock (&matcher->stats_lock);
   OdmHistoryMark mark;
   stats.placement = odm_history_get_status (matcher->history, &mark);
+  stats.ends = odm_history_get_ends (matcher->history);
   stats.history_trips = mark.end - mark.oldest;
   stats.bad_history_records = mark.n_bad_records;
   stats.duplicate_trips = mark.n_duplicates;
@@ -234,9 +258,26 @@ job_free (OdmMatchJob *job)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmMatchJob, job_free)
 
+static gboolean
+follow_ends (OdmMatcher *matcher, const char *label, GError **error)
+{
+  const char *mark = strstr (label, ENDS_MARK);
+  for (OdmEndsKind ends = ODM_ENDS_LINKS; mark && ends < ODM_N_ENDS; ends++) {
+    if (!g_str_has_prefix (mark + strlen (ENDS_MARK), odm_ends_name (ends)))
+      continue;
+    if (matcher->keys.ends != ODM_ENDS_AUTO && matcher->keys.ends != ends)
+      return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                       "matchers in a row need equal ends, but this one has %s and the one before "
+                       "%s; set ends on both, or put etareduce between them",
+                       odm_ends_name (matcher->keys.ends), odm_ends_name (ends));
+    matcher->keys.ends = ends;
+  }
+  return TRUE;
+}
+
 /* Matchers in a row are one larger history, which makes sense only under one rule. */
 static gboolean
-join_chain (const OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, GError **error)
+join_chain (OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, GError **error)
 {
   const char *label = odm_batch_get_open_rule (batch);
   if (!label)
@@ -261,15 +302,17 @@ join_chain (const OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, 
           "match_list is not as the matcher before left it; give your own column another name");
   }
   const guint8 *was_asked;
-  return odm_totals_find (batch, &job->earlier, &was_asked, error);
+  return follow_ends (matcher, mark, error)
+         && odm_totals_find (batch, &job->earlier, &was_asked, error);
 }
 
 static char *
 make_label (const OdmMatcher *matcher, const OdmMatchJob *job)
 {
   guint64 n_records = odm_history_count_records (matcher->history);
-  return g_strdup_printf ("%s" RECORDS_MARK "%" G_GUINT64_FORMAT "%s", matcher->rule_text,
-                          job->listing.records_before + n_records,
+  return g_strdup_printf ("%s" RECORDS_MARK "%" G_GUINT64_FORMAT "%s%s%s", matcher->rule_text,
+                          job->listing.records_before + n_records, job->ends ? ENDS_MARK : "",
+                          job->ends ? odm_ends_name (job->ends) : "",
                           matcher->learns ? LEARNS_MARK : "");
 }
 
@@ -281,7 +324,7 @@ start_job (OdmMatcher *matcher, OdmMatchJob *job, GError **error)
   job->block = odm_totals_block_new (odm_history_get_lender (matcher->history), &search->queries,
                                      job->label, &search->totals);
   if (matcher->list_matches > 0)
-    odm_listing_begin (&job->listing, &search->queries, (guint) matcher->settings->window,
+    odm_listing_begin (&job->listing, &search->queries, odm_key_rule_count_keys (&matcher->keys),
                        matcher->list_matches);
   return matcher->learns || odm_history_start (matcher->history, search, error);
 }
@@ -290,9 +333,27 @@ static gboolean
 finish_job (OdmMatcher *matcher, OdmMatchJob *job, GError **error)
 {
   OdmListing *listing = job->listing.lists ? &job->listing : NULL;
+  if (matcher->learns)
+    odm_history_settle (matcher->history, job->ends);
   return matcher->learns
              ? odm_history_learn (matcher->history, &job->search, job->batch, listing, error)
              : odm_history_finish (matcher->history, &job->search, listing, error);
+}
+
+/* The first queries with ends must have columns for the history's kind. Later ones that lack it
+ * only go unanswered, so that one odd message does not end a service. */
+static gboolean
+check_ends (OdmMatcher *matcher, const OdmBatch *batch, const OdmQueryColumns *asked,
+            GError **error)
+{
+  if (matcher->has_checked_ends || asked->n_asked + asked->n_lacking == 0)
+    return TRUE;
+  matcher->has_checked_ends = TRUE;
+  OdmEndsKind ends = matcher->keys.ends;
+  guint kinds = odm_ends_find_kinds (batch),
+        fitting = 1U << ends | (ends == ODM_ENDS_LINKS ? 1U << ODM_ENDS_ZONES : 0);
+  return asked->n_asked > 0 || !asked->key_lack || ends == ODM_ENDS_AUTO || kinds & fitting
+         || odm_ends_fail_mismatch ("the queries", kinds, ends, error);
 }
 
 OdmMatchJob *
@@ -300,9 +361,16 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
 {
   g_autoptr (OdmMatchJob) job = g_new0 (OdmMatchJob, 1);
   gboolean has_warned = (g_atomic_int_get (&matcher->flags) & ODM_FLAG_SELF_MATCH) != 0;
-  if (!join_chain (matcher, job, batch, error)
-      || !odm_query_columns_init (&job->asked, batch, &matcher->rule, !has_warned, error))
+  if (!join_chain (matcher, job, batch, error))
     return NULL;
+  if (matcher->learns)
+    odm_key_rule_settle (&matcher->keys, batch);
+  g_auto (OdmKeyColumns) keys;
+  if (!odm_key_columns_init (&keys, batch, &matcher->keys, error)
+      || !odm_query_columns_init (&job->asked, batch, &keys, &matcher->rule, !has_warned, error)
+      || !check_ends (matcher, batch, &job->asked, error))
+    return NULL;
+  job->ends = matcher->keys.ends;
   job->label = make_label (matcher, job);
   job->search.queries = job->asked.queries;
   job->search.queries.n_self_checks = matcher->n_self_checks_left;
@@ -316,8 +384,11 @@ describe_lack (const OdmMatcher *matcher)
 {
   gboolean is_past = matcher->rule.neighbours == ODM_NEIGHBOURS_PAST;
   OdmShortText lack;
-  g_snprintf (lack.text, sizeof lack.text, "%s, which %s needs", is_past ? "depart" : "order_id",
-              ODM_ASSIGN ("neighbours", is_past ? "past" : "others"));
+  if (matcher->key_lack)
+    g_strlcpy (lack.text, matcher->key_lack, sizeof lack.text);
+  else
+    g_snprintf (lack.text, sizeof lack.text, "%s, which %s needs", is_past ? "depart" : "order_id",
+                ODM_ASSIGN ("neighbours", is_past ? "past" : "others"));
   return lack;
 }
 
@@ -333,14 +404,35 @@ report_flags (OdmMatcher *matcher, guint flags)
               ODM_ASSIGN ("neighbours", "others"), ODM_ASSIGN ("neighbours", "past"));
 }
 
+static void
+judge_keys (OdmMatcher *matcher, OdmEndsKind ends)
+{
+  static const char *const warnings[ODM_N_ENDS] = {
+    [ODM_ENDS_LINKS] = "no query starts or ends on a link that a history trip starts or ends near; "
+                       "check that both use the same link ids",
+    [ODM_ENDS_ZONES] = "no query starts or ends in a zone that a history trip does; check that "
+                       "both use the same zone ids",
+    [ODM_ENDS_POINTS] = "the queries lie far from all of the history; check that latitude and "
+                        "longitude are not swapped, and that both are of one city",
+  };
+  if (!matcher->has_judged_keys && matcher->n_asked > 0 && matcher->has_loaded_trips
+      && !(g_atomic_int_get (&matcher->flags) & ODM_FLAG_KNOWN_KEY))
+    odm_warn (&matcher->settings->listener, "%s", warnings[ends]);
+  matcher->has_judged_keys = TRUE;
+}
+
 static gboolean
 report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
 {
   const OdmListener *listener = &matcher->settings->listener;
   report_flags (matcher, job->search.flags);
   matcher->n_asked += job->asked.n_asked;
-  if (matcher->n_lacking == 0)
+  if (matcher->n_asked >= QUERIES_TO_JUDGE && job->ends != ODM_ENDS_LINKS)
+    judge_keys (matcher, job->ends);
+  if (matcher->n_lacking == 0) {
     matcher->first_lacking = matcher->n_finished + job->asked.first_lacking;
+    matcher->key_lack = job->asked.key_lack;
+  }
   gboolean was_lacking = matcher->n_lacking > 0;
   matcher->n_lacking += job->asked.n_lacking;
   matcher->n_finished += job->search.queries.n_queries;
@@ -402,6 +494,8 @@ gboolean
 odm_matcher_answer_resident (OdmMatcher *matcher, OdmResidentPairs *pairs, GError **error)
 {
   OdmQueries *queries = &pairs->queries;
+  if (matcher->keys.ends == ODM_ENDS_POINTS || *matcher->keys.same)
+    return TRUE; /* a pair of ids is no key then */
   queries->rule = matcher->rule;
   queries->n_self_checks = matcher->n_self_checks_left;
   queries->ids = matcher->rule.neighbours == ODM_NEIGHBOURS_PAST ? NULL : queries->ids;
@@ -430,9 +524,6 @@ odm_matcher_end_stream (OdmMatcher *matcher, GError **error)
   if (matcher->n_lacking > matcher->n_lacking_reported)
     odm_warn (listener, "in all, %s queries had no %s, and got no answer",
               ODM_COUNT (matcher->n_lacking), describe_lack (matcher).text);
-  if (matcher->n_asked > 0 && matcher->has_loaded_trips
-      && !(g_atomic_int_get (&matcher->flags) & ODM_FLAG_KNOWN_KEY))
-    odm_warn (listener, "no query starts or ends on a link that a history trip starts or ends "
-                        "near; check that both use the same link ids");
+  judge_keys (matcher, odm_history_get_key_rule (matcher->history)->ends);
   return TRUE;
 }

@@ -9,6 +9,7 @@
 
 typedef struct {
   OdmPlacement placement;
+  OdmEndsKind ends;
   guint64 history_trips, bad_history_records, duplicate_trips, dropped_trips;
   guint64 rows, matched_rows, bad_rows;
 } OdmMatchStats;
@@ -19,6 +20,9 @@ typedef struct OdmMatchJob OdmMatchJob;
 /* Checks the settings and finds the files, without reading them. */
 OdmMatcher *odm_matcher_new (const OdmSettings *settings, GError **error);
 void odm_matcher_free (OdmMatcher *matcher);
+
+/* The settings, with what it has taken from saved histories. They never change. */
+const OdmSettings *odm_matcher_get_settings (const OdmMatcher *matcher);
 
 /* The history's OdmInputs. */
 const GPtrArray *odm_matcher_get_inputs (const OdmMatcher *matcher);

@@ -14,12 +14,15 @@ typedef struct {
 
 struct OdmSelfJoin {
   OdmSettings *settings;
+  OdmKeyRule keys;
   GArray *rules;                /* an OdmRule for each age */
   GPtrArray *labels, *prefixes; /* the same */
   OdmPool *pool;
   OdmHistory *history;     /* NULL unless a GPU does the join */
   GArray *inputs, *joined; /* an Input and an OdmJoinBatch for each batch */
-  guint64 n_rows, n_asked, n_lacking, first_lacking;
+  guint n_keyed;           /* batches; the others wait for the ends to be settled */
+  guint64 n_rows, n_asked, n_lacking, first_lacking, n_keyed_rows;
+  const char *key_lack; /* of the first that lacks something */
   gboolean has_finished_trip;
 };
 
@@ -49,7 +52,7 @@ add_age (OdmSelfJoin *join, const char *age, GError **error)
   g_autoptr (OdmReducer) trial = odm_reducer_new_with_model (&settings, NULL, error);
   OdmRule rule = { ODM_NEIGHBOURS_PAST, settings.min_age, settings.max_age };
   g_array_append_val (join->rules, rule);
-  g_ptr_array_add (join->labels, odm_match_settings_describe_rule (&settings));
+  g_ptr_array_add (join->labels, odm_match_settings_describe_rule (&settings, &join->keys));
   g_ptr_array_add (join->prefixes, g_steal_pointer (&prefix));
   return trial != NULL;
 }
@@ -82,6 +85,8 @@ odm_self_join_new (const OdmSettings *settings, GError **error)
   join->inputs = g_array_new (FALSE, FALSE, sizeof (Input));
   join->joined = g_array_new (FALSE, FALSE, sizeof (OdmJoinBatch));
   join->pool = odm_pool_new ("odm-join", (guint) settings->threads);
+  if (!odm_key_rule_init (&join->keys, settings, error))
+    return NULL;
   g_auto (GStrv) ages = g_strsplit (settings->ages, ",", -1);
   for (char **age = ages; *age; age++)
     if (!add_age (join, g_strstrip (*age), error))
@@ -98,6 +103,7 @@ odm_self_join_free (OdmSelfJoin *join)
   for (guint i = 0; i < join->inputs->len; i++) {
     odm_query_columns_clear (&get_input (join, i)->asked);
     g_clear_pointer (&get_input (join, i)->blocks, g_ptr_array_unref);
+    odm_trip_columns_clear (&get_joined (join, i)->trips);
     g_free (get_joined (join, i)->totals);
   }
   odm_pool_free (join->pool);
@@ -117,13 +123,37 @@ count_rows (OdmSelfJoin *join, const Input *input, const OdmTripColumns *trips)
 {
   gsize n_rows = input->asked.queries.n_queries;
   OdmPastTrip past;
+  gint64 room[2 * ODM_LARGEST_WINDOW];
   for (gsize row = 0; row < n_rows && !join->has_finished_trip; row++)
-    join->has_finished_trip = odm_trip_columns_get (trips, row, &past) && !isnan (past.trip.finish);
-  if (join->n_lacking == 0)
-    join->first_lacking = join->n_rows + input->asked.first_lacking;
+    join->has_finished_trip =
+        odm_trip_columns_get (trips, row, room, &past) && !isnan (past.trip.finish);
+  if (join->n_lacking == 0) {
+    join->first_lacking = join->n_keyed_rows + input->asked.first_lacking;
+    join->key_lack = input->asked.key_lack;
+  }
   join->n_lacking += input->asked.n_lacking;
   join->n_asked += input->asked.n_asked;
-  join->n_rows += n_rows;
+  join->n_keyed_rows += n_rows;
+}
+
+static gboolean
+find_keys (OdmSelfJoin *join, GError **error)
+{
+  if (join->history)
+    odm_history_settle (join->history, join->keys.ends);
+  for (; join->n_keyed < join->inputs->len; join->n_keyed++) {
+    Input *input = get_input (join, join->n_keyed);
+    OdmJoinBatch *joined = get_joined (join, join->n_keyed);
+    if (!odm_ends_check_past ("some trips", input->batch, join->keys.ends, error)
+        || !odm_trip_columns_init (&joined->trips, input->batch, &join->keys, error)
+        || !odm_query_columns_init (&input->asked, input->batch, &joined->trips.keys,
+                                    (OdmRule *) join->rules->data, FALSE, error)
+        || (join->history && !odm_history_add (join->history, input->batch, error)))
+      return FALSE;
+    joined->queries = input->asked.queries;
+    count_rows (join, input, &joined->trips);
+  }
+  return TRUE;
 }
 
 gboolean
@@ -136,29 +166,27 @@ odm_self_join_add (OdmSelfJoin *join, const OdmBatch *batch, GError **error)
     return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
                      "there are more than the limit of %s trips; split them by time",
                      ODM_COUNT (ODM_MOST_TRIPS));
-  Input input = { .batch = batch };
-  OdmJoinBatch joined = { 0 };
-  if (!odm_trip_columns_init (&joined.trips, batch, (guint) join->settings->window, error)
-      || !odm_query_columns_init (&input.asked, batch, (OdmRule *) join->rules->data, FALSE, error))
-    return FALSE;
-  joined.queries = input.asked.queries;
-  g_array_append_val (join->inputs, input);
-  g_array_append_val (join->joined, joined);
-  count_rows (join, &input, &joined.trips);
-  return !join->history || odm_history_add (join->history, batch, error);
+  g_array_append_val (join->inputs, ((Input){ .batch = batch }));
+  g_array_append_val (join->joined, ((OdmJoinBatch){ 0 }));
+  join->n_rows += odm_batch_get_n_rows (batch);
+  odm_key_rule_settle (&join->keys, batch);
+  return join->keys.ends == ODM_ENDS_AUTO || find_keys (join, error);
 }
 
 static gboolean
 check_input (const OdmSelfJoin *join, GError **error)
 {
-  if (join->n_lacking > 0 && join->n_asked == 0)
+  if (join->n_lacking > 0 && join->n_asked == 0 && !join->key_lack)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "no trip has a depart, which tells what was past; if its key has another "
                      "name, set %s",
                      ODM_ASSIGN_KEY ("depart"));
+  if (join->n_lacking > 0 && join->n_asked == 0)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "no trip has %s; if its key has another name, set fields", join->key_lack);
   if (join->n_rows > 0 && join->n_asked == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "no trip has a route; if its key has another name, set %s",
+                     "no trip has a route, zones or points; if its key has another name, set %s",
                      ODM_ASSIGN_KEY ("link_id"));
   if (join->n_rows > 0 && !join->has_finished_trip)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
@@ -167,8 +195,9 @@ check_input (const OdmSelfJoin *join, GError **error)
                      ODM_ASSIGN_KEY ("eta"));
   if (join->n_lacking > 0)
     odm_warn (&join->settings->listener,
-              "trip %s has no depart; %s in all had none, and keep their rows without features",
-              ODM_COUNT (join->first_lacking), ODM_COUNT (join->n_lacking));
+              "trip %s has no %s; %s in all had none, and keep their rows without features",
+              ODM_COUNT (join->first_lacking), join->key_lack ? join->key_lack : "depart",
+              ODM_COUNT (join->n_lacking));
   return TRUE;
 }
 
@@ -235,7 +264,7 @@ gboolean
 odm_self_join_run (OdmSelfJoin *join, OdmCancel *cancel, GError **error)
 {
   gsize n_batches = join->inputs->len;
-  return check_input (join, error)
+  return find_keys (join, error) && check_input (join, error)
          && odm_pool_run (join->pool, n_batches, make_totals, join, cancel, error)
          && (join->history ? search_history (join, cancel, error)
                            : n_batches == 0

@@ -1,6 +1,6 @@
 #include "read/diagnostics.h"
 
-#include "support/settings.h"
+#include "read/keep/kept.h"
 
 /* The first records of a stream may all lack a field, as trips that have only started do. */
 #define RECORDS_TO_SHOW_KEYS 10000
@@ -38,10 +38,9 @@ odm_diagnostics_add (OdmDiagnostics *self, const char *name, OdmParsed *parsed, 
   odm_faults_merge (&self->input.bad_records, &parsed->bad_records, self->input.n_records);
   odm_faults_merge (&self->input.bad_values, &parsed->bad_values, self->input.n_records);
   self->input.n_records += parsed->n_records;
-  self->input.n_rows += parsed->n_rows;
   self->n_records += parsed->n_records;
   self->n_bad_records += parsed->bad_records.count;
-  self->fields_seen |= parsed->fields_seen;
+  odm_keys_seen_add (&self->seen, &parsed->seen);
   return !self->is_strict || count_faults (self) == 0 || fail_strictly (self, name, error);
 }
 
@@ -77,6 +76,13 @@ odm_diagnostics_warn_early (OdmDiagnostics *self, const char *name)
     warn_of_faults (self, name);
 }
 
+gboolean
+odm_diagnostics_check_keys (const OdmDiagnostics *self, GError **error)
+{
+  return odm_schema_check_choices (self->schema, self->seen.fields, error)
+         && odm_schema_check_kept (self->schema, &self->seen, error);
+}
+
 void
 odm_diagnostics_warn_of_unseen_keys (OdmDiagnostics *self, const char *name)
 {
@@ -84,7 +90,7 @@ odm_diagnostics_warn_of_unseen_keys (OdmDiagnostics *self, const char *name)
   if (self->has_checked_keys || self->n_records < RECORDS_TO_SHOW_KEYS)
     return;
   self->has_checked_keys = TRUE;
-  if (!odm_schema_check_choices (self->schema, self->fields_seen, &unseen))
+  if (!odm_diagnostics_check_keys (self, &unseen))
     odm_warn (&self->listener, "%s: so far %s", name, unseen->message);
 }
 
@@ -92,10 +98,11 @@ gboolean
 odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, gboolean is_table,
                            GError **error)
 {
-  if (self->input.n_records > 0 && self->input.n_rows == 0) {
+  if (self->schema->is_history && self->input.n_records > 0
+      && self->input.bad_records.count == self->input.n_records) {
     g_autofree char *fault = odm_faults_describe (&self->input.bad_records, 1);
-    return odm_fail (error, ODM_JOB_ERROR_NO_USABLE_RECORD,
-                     "%s: no record is usable as history; %s", name, fault);
+    return odm_fail (error, ODM_JOB_ERROR_NO_USABLE_RECORD, "%s: no record is usable as %s; %s",
+                     name, self->schema->type->use, fault);
   }
   if (self->input.n_records == 0 && !is_table)
     odm_warn (&self->listener, "%s: the input is empty: it holds no %s", name,

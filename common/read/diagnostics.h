@@ -9,10 +9,10 @@ typedef struct {
   OdmListener listener;
   gboolean is_strict, has_checked_keys;
   guint64 n_records, n_bad_records; /* in all inputs */
-  guint fields_seen;
+  OdmKeysSeen seen;
 
   struct {
-    guint64 n_records, n_rows, n_faults_reported;
+    guint64 n_records, n_faults_reported;
     OdmFaults bad_records, bad_values;
   } input;
 } OdmDiagnostics;
@@ -26,7 +26,10 @@ gboolean odm_diagnostics_add (OdmDiagnostics *self, const char *name, OdmParsed 
 /* For an input that may never end: warns at the first fault, and whenever they grow tenfold. */
 void odm_diagnostics_warn_early (OdmDiagnostics *self, const char *name);
 
-/* A chosen key that no record has is an error at the end, which a live stream never reaches. */
+/* Fails if no record had a key that was chosen, or that is to be kept. */
+gboolean odm_diagnostics_check_keys (const OdmDiagnostics *self, GError **error);
+
+/* That is an error at the end, which a live stream never reaches. */
 void odm_diagnostics_warn_of_unseen_keys (OdmDiagnostics *self, const char *name);
 
 /* Unlike an empty file, an empty table is nothing to wonder at. */

@@ -1,6 +1,7 @@
 #include "read/import.h"
 
 #include "read/diagnostics.h"
+#include "read/keep/unifier.h"
 #include "support/pool.h"
 
 /* A slice's columns stay in a core's cache until they are copied into its block. */
@@ -9,6 +10,7 @@
 struct OdmImporter {
   OdmSchema *schema;
   OdmDiagnostics diagnostics;
+  OdmUnifier unifier;
   char *name;
   guint threads;
   GAsyncQueue *idle_rows;
@@ -31,8 +33,10 @@ OdmImporter *
 odm_importer_new (OdmSchema *schema, const char *name, const OdmReadOptions *options)
 {
   OdmImporter *importer = g_new (OdmImporter, 1);
+  schema->leaves_gaps = TRUE;
   *importer = (OdmImporter){ .schema = schema,
                              .diagnostics = odm_diagnostics_start (options),
+                             .unifier = { .schema = schema },
                              .name = g_strdup (name),
                              .threads = options->threads,
                              .idle_rows = g_async_queue_new_full ((GDestroyNotify) odm_rows_free) };
@@ -43,6 +47,7 @@ void
 odm_importer_free (OdmImporter *importer)
 {
   g_async_queue_unref (importer->idle_rows);
+  odm_unifier_clear (&importer->unifier);
   odm_schema_free (importer->schema);
   g_free (importer->name);
   g_free (importer);
@@ -55,10 +60,8 @@ read_slice (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
   const Job *job = data;
   Slice *slice = &job->slices[number];
   OdmRows *rows = g_async_queue_try_pop (job->importer->idle_rows);
-  if (!rows) {
+  if (!rows)
     rows = odm_rows_new (job->importer->schema);
-    rows->leaves_gaps = TRUE;
-  }
   gsize first = number * SLICE_ROWS;
   job->add (job->source, first, MIN (first + SLICE_ROWS, job->n_records), rows, &slice->error);
   slice->parsed = odm_rows_take (rows);
@@ -69,9 +72,8 @@ read_slice (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
 static gboolean
 accept_slice (OdmImporter *importer, Slice *slice, GError **error)
 {
-  if (importer->schema->is_history)
-    slice->parsed.n_rows -= slice->parsed.bad_records.count;
-  if (!odm_diagnostics_add (&importer->diagnostics, importer->name, &slice->parsed, error))
+  if (!odm_unifier_apply (&importer->unifier, &slice->parsed, error)
+      || !odm_diagnostics_add (&importer->diagnostics, importer->name, &slice->parsed, error))
     return FALSE;
   if (!slice->error)
     return TRUE;
@@ -92,9 +94,9 @@ run_job (Job job, gboolean may_share, GError **error)
   g_autoptr (GPtrArray) blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   gboolean accepted = TRUE;
   for (Slice *slice = slices; slice < slices + n_slices; slice++) {
+    accepted = accepted && accept_slice (job.importer, slice, error);
     if (slice->parsed.block)
       g_ptr_array_add (blocks, slice->parsed.block);
-    accepted = accepted && accept_slice (job.importer, slice, error);
     g_clear_error (&slice->error);
   }
   return accepted ? g_steal_pointer (&blocks) : NULL;
@@ -127,7 +129,7 @@ odm_importer_end (OdmImporter *importer, guint64 *n_records, GError **error)
 {
   if ((*n_records = importer->diagnostics.input.n_records) == 0)
     return TRUE;
-  if (odm_schema_check_choices (importer->schema, importer->diagnostics.fields_seen, error))
+  if (odm_diagnostics_check_keys (&importer->diagnostics, error))
     return odm_diagnostics_end_input (&importer->diagnostics, importer->name, TRUE, error);
   g_prefix_error (error, "%s: ", importer->name);
   return FALSE;

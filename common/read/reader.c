@@ -3,6 +3,7 @@
 #include "batch/regrouper.h"
 #include "io/arrow-loader.h"
 #include "read/diagnostics.h"
+#include "read/keep/unifier.h"
 #include "read/push-parser.h"
 #include "support/threads.h"
 
@@ -18,6 +19,8 @@ struct OdmReader {
   OdmParallelParse *parallel;
   OdmPushParser *pushes; /* NULL for files */
   OdmDiagnostics diagnostics;
+  OdmUnifier unifier;
+  const char *name;        /* of the last piece */
   OdmRegrouper *regrouper; /* NULL without a batch size */
   guint64 n_pushes_read;
   gboolean is_quiet, has_ended;
@@ -173,8 +176,24 @@ reader_new (OdmReadOptions options, guint most_threads, gsize usual_piece_size)
   reader->parser = odm_parser_new (options.schema);
   reader->parallel = odm_parallel_parse_new (&options);
   reader->diagnostics = odm_diagnostics_start (&options);
+  reader->unifier.schema = options.schema;
   reader->regrouper = options.batch_size > 0 ? odm_regrouper_new (options.batch_size) : NULL;
   return reader;
+}
+
+/* The first rows that are written settle a table's types, so those of later files must be known by
+ * then. A file that cannot be opened fails when its turn comes. */
+static void
+learn_kept_types (OdmReader *reader, const OdmInput *input)
+{
+  OdmInputRange range = { input->is_regular ? odm_file_open (input, NULL) : NULL,
+                          .path = input->path };
+  if (range.file && find_range_format (reader, &range, NULL) && range.table) {
+    OdmParsed none = { .block = g_bytes_ref (odm_table_file_get_shape (range.table)) };
+    odm_unifier_apply (&reader->unifier, &none, NULL);
+    g_clear_pointer (&none.block, g_bytes_unref);
+  }
+  odm_input_range_clear (&range);
 }
 
 OdmReader *
@@ -183,6 +202,8 @@ odm_reader_new (const OdmInput *const *inputs, gsize n_inputs, const OdmReadOpti
   OdmReader *reader = reader_new (*options, ODM_MOST_THREADS, USUAL_PIECE_SIZE);
   reader->unopened = inputs;
   reader->n_unopened = n_inputs;
+  for (gsize i = 0; i < n_inputs && odm_schema_keeps (options->schema); i++)
+    learn_kept_types (reader, inputs[i]);
   plan_ranges (reader);
   return reader;
 }
@@ -214,6 +235,7 @@ odm_reader_free (OdmReader *reader)
   g_clear_pointer (&reader->pushes, odm_push_parser_free);
   odm_parser_free (reader->parser);
   g_clear_pointer (&reader->regrouper, odm_regrouper_free);
+  odm_unifier_clear (&reader->unifier);
   odm_input_range_clear (&reader->next_range);
   g_clear_pointer (&reader->file, odm_file_unref);
   g_clear_error (&reader->plan_error);
@@ -228,7 +250,9 @@ accept_piece (OdmReader *reader, OdmPiece *piece)
   OdmDiagnostics *diagnostics = &reader->diagnostics;
   reader->is_quiet = piece->is_quiet;
   reader->position = piece->position;
-  if (!odm_diagnostics_add (diagnostics, piece->name, &piece->parsed, &reader->error)) {
+  reader->name = piece->name;
+  if (!odm_unifier_apply (&reader->unifier, &piece->parsed, &reader->error)
+      || !odm_diagnostics_add (diagnostics, piece->name, &piece->parsed, &reader->error)) {
     g_clear_error (&piece->error);
     /* Only pushed rows were cut before the fault. */
     if (!reader->pushes)
@@ -279,8 +303,7 @@ odm_reader_next (OdmReader *reader, GBytes **block, OdmCancel *cancel, GError **
     return FALSE;
   }
   return !reader->has_ended || odm_reader_get_counts (reader).n_records == 0
-         || odm_schema_check_choices (reader->options.schema, reader->diagnostics.fields_seen,
-                                      error);
+         || odm_diagnostics_check_keys (&reader->diagnostics, error);
 }
 
 OdmReadCounts
@@ -289,4 +312,29 @@ odm_reader_get_counts (const OdmReader *reader)
   return (OdmReadCounts){ reader->diagnostics.n_records - reader->options.first_record,
                           reader->diagnostics.n_bad_records,
                           reader->bytes_before + reader->position, reader->n_pushes_read };
+}
+
+const char *
+odm_reader_get_name (const OdmReader *reader)
+{
+  return reader->name;
+}
+
+char *
+odm_reader_list_keys (const OdmReader *reader)
+{
+  const OdmSchema *schema = reader->options.schema;
+  GString *list = g_string_new (NULL);
+  for (guint field = 0; field < schema->type->n_fields; field++)
+    for (guint i = 0; i < schema->n_keys; i++)
+      if (schema->keys[i].field == field && reader->diagnostics.seen.keys[i / 64] >> i % 64 & 1)
+        g_string_append_printf (list, "%s%s=%s", list->len > 0 ? "," : "",
+                                schema->type->fields[field].names[0], schema->keys[i].name);
+  return g_string_free (list, FALSE);
+}
+
+GBytes *
+odm_reader_new_empty_block (OdmReader *reader)
+{
+  return odm_unifier_new_empty_block (&reader->unifier);
 }

@@ -53,4 +53,13 @@ gboolean odm_reader_next (OdmReader *reader, GBytes **block, OdmCancel *cancel, 
 
 OdmReadCounts odm_reader_get_counts (const OdmReader *reader);
 
+/* Of the input that the last block ended in. */
+const char *odm_reader_get_name (const OdmReader *reader);
+
+/* The keys that fields were read from so far, like "eta=secs,link_id=links". */
+char *odm_reader_list_keys (const OdmReader *reader);
+
+/* It has the columns of the blocks so far. */
+GBytes *odm_reader_new_empty_block (OdmReader *reader);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmReader, odm_reader_free)

@@ -1,7 +1,8 @@
 #include "read/records.h"
 
 #include "read/dialect/times.h"
-#include "support/settings.h"
+#include "read/dialect/tracks.h"
+#include "support/digits.h"
 
 const OdmKey *
 odm_records_learn_key (OdmRecords *records, gsize position, const char *text, gsize size)
@@ -16,16 +17,41 @@ odm_records_learn_key (OdmRecords *records, gsize position, const char *text, gs
   return key;
 }
 
+static void
+refuse_item (OdmCells *list, const OdmValue *item)
+{
+  if (!list->open_list->is_bad_item)
+    list->open_list->value = *item;
+  list->open_list->is_bad_item = TRUE;
+}
+
+static void
+add_number (OdmCells *list, const OdmValue *item)
+{
+  double number;
+  if (odm_value_to_number (item, &number))
+    odm_bytes_append (&list->items->values, &number, sizeof number);
+  else
+    refuse_item (list, item);
+}
+
 void
 odm_cells_add_item (OdmCells *list, const OdmValue *item)
 {
   OdmId id;
-  if (odm_value_to_id (item, &id)) {
+  if (list->type == ODM_HOLDS_ID_LIST && odm_value_to_id (item, &id))
     odm_bytes_append (&list->items->values, &id.key, sizeof id.key);
-  } else if (!list->open_list->is_bad_item) {
-    list->open_list->is_bad_item = TRUE;
-    list->open_list->value = *item;
-  }
+  else if (list->type == ODM_HOLDS_NUMBER_LIST)
+    add_number (list, item);
+  else
+    refuse_item (list, item);
+}
+
+void
+odm_cells_add_point (OdmCells *track, const OdmValue *lon, const OdmValue *lat)
+{
+  add_number (track, lon);
+  add_number (track, lat);
 }
 
 static OdmMarker
@@ -35,6 +61,9 @@ judge_marker (const OdmCells *column, const OdmCell *cell)
     return odm_value_is_container (&cell->value) ? ODM_MARKER_WRONG : ODM_MARKER_SOUND;
   if (cell->is_bad_item)
     return ODM_MARKER_FAULTY;
+  if (column->type != ODM_HOLDS_ID_LIST && cell->value.kind == ODM_VALUE_STRING
+      && odm_text_could_be_track (odm_text_of (&cell->value)))
+    return ODM_MARKER_SOUND;
   if (cell->value.kind != ODM_VALUE_LIST)
     return ODM_MARKER_WRONG;
   return odm_cells_count_open_ids (column) > 0 ? ODM_MARKER_SOUND : ODM_MARKER_EMPTY;
@@ -43,11 +72,18 @@ judge_marker (const OdmCells *column, const OdmCell *cell)
 OdmMarker
 odm_records_get_marker (const OdmRecords *records)
 {
+  const guint32 *markers = records->schema->type->markers;
   OdmMarker best = ODM_MARKER_ABSENT;
-  ODM_FOR_BITS (field, records->each[records->length].fields & records->schema->markers) {
-    const OdmCells *column = &records->columns[field];
-    OdmMarker marker = judge_marker (column, &column->cells[records->length]);
-    best = MAX (best, marker);
+  for (gsize i = 0; i < ODM_MOST_MARKERS && markers[i] && best != ODM_MARKER_SOUND; i++) {
+    if (markers[i] & ~records->each[records->length].fields)
+      continue;
+    OdmMarker worst = ODM_MARKER_SOUND;
+    ODM_FOR_BITS (field, markers[i]) {
+      const OdmCells *column = &records->columns[field];
+      OdmMarker marker = judge_marker (column, &column->cells[records->length]);
+      worst = MIN (worst, marker);
+    }
+    best = MAX (best, worst);
   }
   return best;
 }
@@ -62,55 +98,114 @@ is_missing (const OdmValue *value)
   return value->kind == ODM_VALUE_NIL || (is_float && isnan (value->real));
 }
 
-static inline gboolean
-convert_cell (OdmCells *column, OdmFieldType type, gsize row)
+/* Such an id is its digits, as it would be in text. */
+static gboolean
+convert_place (const OdmRecords *records, OdmValue *value, OdmId *id)
 {
-  const OdmCell *cell = &column->cells[row];
-  switch (type) {
+  if (value->kind == ODM_VALUE_STRING && value->size == 0)
+    value->kind = ODM_VALUE_NIL;
+  gboolean is_float32 = value->kind == ODM_VALUE_FLOAT32;
+  if ((value->kind != ODM_VALUE_FLOAT64 && !is_float32)
+      || !(fabs (value->real - rint (value->real)) > 0))
+    return odm_value_to_id (value, id);
+  char digits[ODM_LONGEST_DIGITS];
+  gssize size = (is_float32 ? odm_print_float32_digits (digits, (float) value->real)
+                            : odm_print_digits (digits, value->real))
+                - digits;
+  const char *text = g_string_chunk_insert_len (records->texts, digits, size);
+  return odm_value_to_id (&(OdmValue){ ODM_VALUE_STRING, .text = text, .size = (gsize) size }, id);
+}
+
+static inline gboolean
+convert_cell (const OdmRecords *records, guint field, OdmCells *column, gsize row)
+{
+  OdmCell *cell = &column->cells[row];
+  switch (column->type) {
     case ODM_HOLDS_ID:
-      return odm_value_to_id (&cell->value, &column->ids[row]);
-    case ODM_HOLDS_ID_LIST:
-      return cell->n_ids > 0;
-    case ODM_HOLDS_TIME:
-      return odm_value_to_time (&cell->value, &column->numbers[row]);
-    default:
+      return records->schema->takes_fractions >> field & 1
+                 ? convert_place (records, &cell->value, &column->ids[row])
+                 : odm_value_to_id (&cell->value, &column->ids[row]);
+    case ODM_HOLDS_NUMBER:
+    case ODM_HOLDS_DURATION:
       return odm_value_to_number (&cell->value, &column->numbers[row]);
+    case ODM_HOLDS_TIME:
+      return odm_value_to_time (&cell->value, records->schema->zone, &column->numbers[row]);
+    case ODM_HOLDS_FLAG:
+      return odm_value_to_flag (&cell->value, &column->numbers[row]);
+    default:
+      return cell->n_ids > 0;
   }
 }
 
+/* In the `overruled` records, loose keys count for nothing. */
 static void
-convert_column (const OdmRecords *records, guint field, OdmCells *column)
+convert_column (OdmRecords *records, guint field, guint64 overruled)
 {
-  OdmFieldType type = records->schema->type->fields[field].type;
-  guint64 usable = 0, unreadable = 0;
+  OdmCells *column = &records->columns[field];
+  guint64 named = 0, usable = 0, unreadable = 0;
+  const OdmKey *last_key = NULL;
   for (gsize row = 0, length = records->length; row < length; row++) {
-    gboolean is_set = (records->each[row].fields >> field & 1) != 0;
-    if (is_set && convert_cell (column, type, row)) {
-      usable |= (guint64) 1 << row;
-      continue;
+    const OdmCell *cell = &column->cells[row];
+    guint64 bit = (guint64) 1 << row;
+    if (records->each[row].fields >> field & 1 && !(cell->key->loose_size > 0 && overruled & bit)) {
+      named |= bit;
+      if (G_UNLIKELY (cell->key != last_key) && cell->key != &records->schema->map_key) {
+        last_key = cell->key;
+        records->seen.keys[last_key->number / 64] |= (guint64) 1 << last_key->number % 64;
+      }
+      if (convert_cell (records, field, column, row)) {
+        usable |= bit;
+        continue;
+      }
+      unreadable |= cell->is_bad_item || !is_missing (&cell->value) ? bit : 0;
     }
-    if (is_set && (column->cells[row].is_bad_item || !is_missing (&column->cells[row].value)))
-      unreadable |= (guint64) 1 << row;
-    if (type != ODM_HOLDS_ID)
+    if (column->type != ODM_HOLDS_ID)
       column->numbers[row] = NAN;
   }
+  column->named = named;
   column->usable = usable;
   column->unreadable = unreadable;
-  column->rejected = 0;
+  records->seen.fields |= named ? 1U << field : 0;
 }
 
 void
 odm_records_convert (OdmRecords *records)
 {
   const OdmSchema *schema = records->schema;
-  guint64 marked = 0;
+  guint32 fields = (G_MAXUINT32 >> (32 - schema->type->n_fields)) & ~schema->optional;
+  guint64 overruled = 0;
+  for (gsize row = 0; row < records->length; row++)
+    fields |= records->each[row].fields;
   records->all = G_MAXUINT64 >> (ODM_MOST_RECORDS - records->length);
   records->rejected = 0;
-  for (guint field = 0; field < schema->type->n_fields; field++) {
-    convert_column (records, field, &records->columns[field]);
-    marked |= schema->markers >> field & 1 ? records->columns[field].usable : 0;
+  records->seen = (OdmKeysSeen){ 0 };
+  for (OdmCells *column = records->columns; column < records->columns + schema->type->n_fields;
+       column++)
+    column->named = column->usable = column->unreadable = column->rejected = 0;
+  ODM_FOR_BITS (field, schema->overruling) {
+    convert_column (records, (guint) field, 0);
+    overruled = records->columns[field].usable | records->columns[field].unreadable;
   }
-  odm_records_reject (records, (guint) __builtin_ctz (schema->markers), ~marked);
+  ODM_FOR_BITS (field, fields & ~schema->overruling)
+    convert_column (records, (guint) field, overruled);
+}
+
+guint64
+odm_records_find_named (const OdmRecords *records, guint32 fields)
+{
+  guint64 named = records->all;
+  ODM_FOR_BITS (field, fields)
+    named &= records->columns[field].named;
+  return named;
+}
+
+guint64
+odm_records_find_usable (const OdmRecords *records, guint32 fields)
+{
+  guint64 usable = records->all;
+  ODM_FOR_BITS (field, fields)
+    usable &= records->columns[field].usable;
+  return usable;
 }
 
 /* ---- What is wrong ---- */
@@ -141,12 +236,17 @@ odm_records_describe_fault (const OdmRecords *records, gsize row, guint field)
     g_autofree char *found = odm_value_describe (&record->whole);
     return g_strdup_printf ("it is %s, not a map of a %s's fields", found, type->one);
   }
-  if (!(record->fields >> field & 1))
+  const char *reason = type->explain ? type->explain (records, row, field) : NULL;
+  if (reason)
+    return g_strdup (reason);
+  if (!(records->columns[field].named >> row & 1))
     return describe_absence (records->schema, field);
-  if (cell->key->type == ODM_HOLDS_ID_LIST && cell->value.kind == ODM_VALUE_LIST
-      && !cell->is_bad_item)
+  if (odm_key_holds_list (cell->key) && cell->value.kind == ODM_VALUE_LIST && !cell->is_bad_item)
     return g_strdup_printf ("%s is an empty list", cell->key->name);
   g_autofree char *found = odm_value_describe (&cell->value);
+  const char *item = cell->key->type == ODM_HOLDS_ID_LIST ? "an id"
+                     : cell->key->type == ODM_HOLDS_TRACK ? "a pair [lon, lat]"
+                                                          : "a number";
   return g_strdup_printf ("%s holds %s, which is not %s", cell->key->name, found,
-                          cell->is_bad_item ? "an id" : type->fields[field].wanted);
+                          cell->is_bad_item ? item : type->fields[field].wanted);
 }

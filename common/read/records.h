@@ -27,8 +27,9 @@
 typedef struct {
   const OdmKey *key;
   OdmValue value;
-  gboolean is_bad_item; /* it holds a list, and `value` is the first item that is no id */
-  guint32 n_ids;        /* of a list, once its record is added */
+  gboolean is_bad_item; /* it holds a list, and `value` is the first item that does not fit */
+  guint32 n_items;      /* of a list, before its middle is dropped */
+  guint32 n_ids;        /* or numbers, of a list, once its record is added */
 } OdmCell;
 
 typedef struct {
@@ -36,12 +37,15 @@ typedef struct {
   OdmColumnBuilder *builder;
   OdmColumnBuilder *items; /* of a list; the ids being read are in its values, past its length */
   OdmCell *open_list;
+  OdmFieldType type;
 
   /* From odm_records_convert on. */
+  guint64 named;              /* the records that have its key, unless that yields */
   guint64 usable, unreadable; /* the records that have a value of the right type; of a wrong one */
   guint64 rejected;           /* those that are bad because of this field */
   union {
-    double numbers[ODM_MOST_RECORDS]; /* NaN unless usable */
+    double numbers[ODM_MOST_RECORDS]; /* NaN unless usable; not set if no record names an optional
+                                         one */
     OdmId ids[ODM_MOST_RECORDS];
   };
 } OdmCells;
@@ -59,12 +63,29 @@ typedef struct {
   const OdmKey *key;
 } OdmRememberedKey;
 
+/* A bit for each field, and for each key, that some record had. */
+typedef struct {
+  guint32 fields;
+  guint64 keys[ODM_MOST_FIELD_KEYS / 64];
+  guint64 kept; /* of the first 64 */
+} OdmKeysSeen;
+
+static inline void
+odm_keys_seen_add (OdmKeysSeen *seen, const OdmKeysSeen *more)
+{
+  seen->fields |= more->fields;
+  seen->kept |= more->kept;
+  for (gsize i = 0; i < G_N_ELEMENTS (seen->keys); i++)
+    seen->keys[i] |= more->keys[i];
+}
+
 struct OdmRecords {
   const OdmSchema *schema;
   guint length; /* of those added; the one at this place is being read */
   OdmRecord each[ODM_MOST_RECORDS];
   OdmCells *columns;
   guint64 all, rejected; /* from odm_records_convert on */
+  OdmKeysSeen seen;      /* the same */
   double day_start;      /* of the date in the input's name, or NaN */
   GStringChunk *texts;   /* strings that had to be rewritten, and so cannot be borrowed */
   OdmRememberedKey remembered[ODM_REMEMBERED_KEYS];
@@ -114,7 +135,7 @@ odm_records_find_key (OdmRecords *records, gsize position, const char *text, gsi
   return odm_records_learn_key (records, position, text, size);
 }
 
-/* Sets a cell, unless it has a value under a better name. If that starts a list of ids, which only
+/* Sets a cell, unless it has a value under a better name. If that starts a list, which only
  * the current record can, returns the column to add them to. */
 static inline OdmCells *
 odm_records_set_in (OdmRecords *records, gsize row, const OdmKey *key, const OdmValue *value)
@@ -123,7 +144,8 @@ odm_records_set_in (OdmRecords *records, gsize row, const OdmKey *key, const Odm
   OdmCells *column = &records->columns[key->field];
   OdmCell *cell = &column->cells[row];
   if (G_UNLIKELY (record->fields >> key->field & 1) && cell->key != key) {
-    if (records->schema->type->fields[key->field].if_two_keys)
+    if (records->schema->type->fields[key->field].if_two_keys
+        && MAX (cell->key, key)->loose_size == 0)
       record->second_key = MAX (cell->key, key);
     if (cell->key < key)
       return NULL;
@@ -131,7 +153,7 @@ odm_records_set_in (OdmRecords *records, gsize row, const OdmKey *key, const Odm
   record->fields |= 1U << key->field;
   cell->key = key;
   odm_value_copy (&cell->value, value);
-  if (key->type != ODM_HOLDS_ID_LIST)
+  if (!odm_key_holds_list (key))
     return NULL;
   cell->is_bad_item = FALSE;
   column->items->values.size = column->items->length * sizeof (gint64);
@@ -147,6 +169,7 @@ odm_records_set (OdmRecords *records, const OdmKey *key, const OdmValue *value)
 
 /* Adds an item to the open list. Keys of ids may also be written to items->values directly. */
 void odm_cells_add_item (OdmCells *list, const OdmValue *item);
+void odm_cells_add_point (OdmCells *track, const OdmValue *lon, const OdmValue *lat);
 
 static inline gsize
 odm_cells_count_open_ids (const OdmCells *list)
@@ -170,12 +193,38 @@ OdmMarker odm_records_get_marker (const OdmRecords *records);
 /* Gives the cells of the added records their fields' types. */
 void odm_records_convert (OdmRecords *records);
 
+/* The items of each added record's list follow those of the one before, from here on. */
+static inline gpointer
+odm_cells_get_first_item (const OdmCells *list)
+{
+  return (gint64 *) list->items->values.data
+         + ((const gint64 *) list->builder->offsets.data)[list->builder->length];
+}
+
+static inline gsize
+odm_records_count_items (const OdmRecords *records, guint field, gsize row)
+{
+  return records->each[row].fields >> field & 1 ? records->columns[field].cells[row].n_ids : 0;
+}
+
+/* The records that have named all of these fields, and those that have a usable value for each. */
+guint64 odm_records_find_named (const OdmRecords *records, guint32 fields);
+guint64 odm_records_find_usable (const OdmRecords *records, guint32 fields);
+
 /* Makes these records bad because of a field, unless they are already. */
 static inline void
 odm_records_reject (OdmRecords *records, guint field, guint64 which)
 {
   records->columns[field].rejected |= which & records->all & ~records->rejected;
   records->rejected |= which & records->all;
+}
+
+/* The same because of the first of these fields that has no usable value, if there is one. */
+static inline void
+odm_records_reject_unusable (OdmRecords *records, guint32 fields, guint64 which)
+{
+  ODM_FOR_BITS (field, which ? fields : 0)
+    odm_records_reject (records, (guint) field, which & ~records->columns[field].usable);
 }
 
 /* Why a record's field is rejected or unreadable. */

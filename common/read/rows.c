@@ -2,7 +2,8 @@
 
 #include "batch/batch.h"
 #include "read/dialect/times.h"
-#include "support/settings.h"
+#include "read/dialect/tracks.h"
+#include "read/keep/kept.h"
 
 #define TEXTS_SIZE 1024
 
@@ -20,13 +21,18 @@ odm_rows_new (const OdmSchema *schema)
     const OdmFieldInfo *info = &schema->type->fields[field];
     OdmCells *column = &records->columns[field];
     OdmType type = info->type == ODM_HOLDS_ID        ? ODM_TYPE_ID
-                   : info->type == ODM_HOLDS_ID_LIST ? ODM_TYPE_LIST
+                   : info->type >= ODM_HOLDS_ID_LIST ? ODM_TYPE_LIST
                                                      : ODM_TYPE_FLOAT64;
+    column->type = info->type;
     if (!(info->flags & ODM_NO_COLUMN))
       column->builder = odm_column_builder_add_child (rows->table, info->names[0], type);
     if (type == ODM_TYPE_LIST)
-      column->items = odm_column_builder_add_child (column->builder, "item", ODM_TYPE_INT64);
+      column->items = odm_column_builder_add_child (
+          column->builder, "item",
+          info->type == ODM_HOLDS_ID_LIST ? ODM_TYPE_INT64 : ODM_TYPE_FLOAT64);
   }
+  rows->kept_by_place = g_ptr_array_new ();
+  odm_rows_reset_kept (rows);
   return rows;
 }
 
@@ -36,6 +42,8 @@ odm_rows_free (OdmRows *rows)
   g_free (rows->records.columns);
   g_string_chunk_free (rows->records.texts);
   odm_column_builder_free (rows->table);
+  odm_column_builder_free (rows->kept);
+  g_ptr_array_unref (rows->kept_by_place);
   g_free (rows);
 }
 
@@ -52,7 +60,7 @@ static void
 append_numbers (OdmCells *column, guint64 kept, const OdmRecords *records)
 {
   gsize count = records->length;
-  if (records->rejected) {
+  if (records->rejected || column->usable != records->all) {
     count = 0;
     ODM_FOR_BITS (row, kept)
       column->numbers[count++] = column->usable >> row & 1 ? column->numbers[row] : NAN;
@@ -76,12 +84,14 @@ append_ids (OdmCells *column, guint64 kept, guint64 numbered, OdmParsed *parsed)
 
 /* The ids are in the column already, and only move if a list before them is dropped. */
 static void
-append_lists (OdmCells *column, guint64 kept, gsize n_records)
+append_lists (const OdmRecords *records, guint field, guint64 kept)
 {
+  const OdmCells *column = &records->columns[field];
   OdmColumnBuilder *lists = column->builder, *items = column->items;
   gint64 *ids = (gint64 *) items->values.data;
-  gsize from = items->length = (gsize) ((const gint64 *) lists->offsets.data)[lists->length];
-  for (gsize row = 0; row < n_records; from += column->cells[row++].n_ids) {
+  gsize from = items->length;
+  for (gsize row = 0; row < records->length;
+       from += odm_records_count_items (records, field, row++)) {
     if (column->usable >> row & 1) {
       if (from != items->length)
         memmove (ids + items->length, ids + from, column->cells[row].n_ids * sizeof *ids);
@@ -100,17 +110,23 @@ append_rows (OdmRows *rows)
   OdmRecords *records = &rows->records;
   const OdmRecordType *type = records->schema->type;
   guint64 filled = records->all & ~(records->schema->is_history ? records->rejected : 0);
-  guint64 kept = rows->leaves_gaps ? records->all : filled;
+  guint64 kept = records->schema->leaves_gaps ? records->all : filled;
   for (guint field = 0; field < type->n_fields; field++) {
     OdmCells *column = &records->columns[field];
     const OdmFieldInfo *info = &type->fields[field];
     column->usable &= filled;
     if (!column->builder)
       continue;
+    if (column->items) /* as far as its rows reach; the items that were read follow */
+      column->items->length =
+          (gsize) ((const gint64 *) column->builder->offsets.data)[column->builder->length];
+    if (info->flags & ODM_OPTIONAL && !column->usable)
+      continue;
+    odm_column_builder_pad (column->builder, rows->parsed.n_rows);
     if (info->type == ODM_HOLDS_ID)
       append_ids (column, kept, info->flags & ODM_NAMES_RECORD ? filled : 0, &rows->parsed);
-    else if (info->type == ODM_HOLDS_ID_LIST)
-      append_lists (column, kept, records->length);
+    else if (column->items)
+      append_lists (records, field, kept);
     else
       append_numbers (column, kept, records);
   }
@@ -151,8 +167,8 @@ flush (OdmRows *rows, const char *known_cause)
   OdmRecords *records = &rows->records;
   if (records->length > 0) {
     odm_records_convert (records);
-    if (records->schema->type->validate)
-      records->schema->type->validate (records);
+    records->schema->type->validate (records);
+    odm_keys_seen_add (&rows->parsed.seen, &records->seen);
     count_faults (rows, known_cause);
     append_rows (rows);
   }
@@ -170,10 +186,16 @@ odm_rows_flush (OdmRows *rows)
 /* ---- Adding a record ---- */
 
 static inline void
-close_list (OdmCells *column, OdmCell *cell, gboolean is_set, gsize list_ends)
+close_list (OdmCells *column, OdmCell *cell, gsize list_ends)
 {
-  gboolean is_sound = is_set && !cell->is_bad_item && cell->value.kind == ODM_VALUE_LIST;
+  if (G_UNLIKELY (column->type != ODM_HOLDS_ID_LIST)) {
+    if (cell->value.kind == ODM_VALUE_STRING)
+      odm_cells_read_text (column);
+    list_ends *= column->type == ODM_HOLDS_TRACK ? 2 : 1;
+  }
+  gboolean is_sound = !cell->is_bad_item && cell->value.kind == ODM_VALUE_LIST;
   gsize count = is_sound ? odm_cells_count_open_ids (column) : 0;
+  cell->n_items = (guint32) count;
   if (list_ends > 0 && count > 2 * list_ends) {
     gint64 *ids = (gint64 *) column->items->values.data + column->items->length;
     memmove (ids + list_ends, ids + count - list_ends, list_ends * sizeof *ids);
@@ -196,11 +218,10 @@ odm_rows_add (OdmRows *rows, guint64 byte, GError **error)
                      record->second_key->name, schema->type->fields[field].if_two_keys,
                      ODM_ASSIGN_KEY (schema->type->fields[field].names[0]));
   }
-  ODM_FOR_BITS (field, schema->lists)
+  ODM_FOR_BITS (field, schema->lists & record->fields)
     close_list (&records->columns[field], &records->columns[field].cells[records->length],
-                (record->fields >> field & 1) != 0, schema->list_ends);
+                schema->list_ends);
   record->byte = byte;
-  rows->parsed.fields_seen |= record->fields;
   if (++records->length == ODM_MOST_RECORDS)
     flush (rows, NULL);
   return TRUE;
@@ -217,38 +238,13 @@ odm_rows_add_unreadable (OdmRows *rows, guint64 byte, const char *cause)
 
 /* ---- Taking rows back ---- */
 
-/* Rows that come later count on their bits being set. */
-static void
-shorten_validity (OdmBytes *validity, gsize length)
-{
-  validity->size = MIN (validity->size, odm_bitmap_size (length));
-  if (validity->size > length / 8)
-    validity->data[length / 8] |= (guint8) (0xff << length % 8);
-}
-
-static void
-shorten (OdmColumnBuilder *column, gsize length)
-{
-  /* An ID's children may be shorter than it is. */
-  if (column->length <= length)
-    return;
-  gsize width = odm_type_width (column->type), n_items = length;
-  if (width == 0) {
-    n_items = (gsize) ((const gint64 *) column->offsets.data)[length];
-    column->offsets.size = (length + 1) * sizeof (gint64);
-  }
-  column->length = length;
-  column->values.size = column->type == ODM_TYPE_STRING ? n_items : length * width;
-  shorten_validity (&column->validity, length);
-  for (guint i = 0; i < column->children->len; i++)
-    shorten (odm_column_builder_get_child (column, i), n_items);
-}
-
 void
 odm_rows_keep (OdmRows *rows, gsize n_rows)
 {
   for (guint i = 0; i < rows->table->children->len; i++)
-    shorten (odm_column_builder_get_child (rows->table, i), n_rows);
+    odm_column_builder_shorten (odm_column_builder_get_child (rows->table, i), n_rows);
+  for (guint i = 0; i < rows->kept->children->len; i++)
+    odm_column_builder_shorten (odm_column_builder_get_child (rows->kept, i), n_rows);
   rows->parsed.n_rows = n_rows;
   rows->parsed.has_row_numbers &= n_rows > 0;
 }
@@ -258,7 +254,7 @@ odm_rows_mark (const OdmRows *rows)
 {
   const OdmParsed *parsed = &rows->parsed;
   return (OdmRowsMark){ parsed->n_rows, parsed->n_records, parsed->bad_records.count,
-                        parsed->bad_values.count, parsed->fields_seen };
+                        parsed->bad_values.count, parsed->seen };
 }
 
 void
@@ -268,19 +264,38 @@ odm_rows_go_back (OdmRows *rows, const OdmRowsMark *mark)
   rows->parsed.n_records = mark->n_records;
   rows->parsed.bad_records.count = mark->n_bad_records;
   rows->parsed.bad_values.count = mark->n_bad_values;
-  rows->parsed.fields_seen = mark->fields_seen;
+  rows->parsed.seen = mark->seen;
 }
 
 /* ---- Handing them over ---- */
+
+static void
+add_views (GArray *views, OdmColumnBuilder *table)
+{
+  OdmColumn view = odm_column_builder_view (table);
+  g_array_append_vals (views, view.children, (guint) view.n_children);
+}
 
 GBytes *
 odm_rows_to_block (OdmRows *rows)
 {
   const OdmRecordType *type = rows->records.schema->type;
-  if (!type->to_block)
-    return odm_column_builder_to_block (rows->table, rows->parsed.n_rows);
-  OdmColumn table = odm_column_builder_view (rows->table);
-  return type->to_block (&table, rows->parsed.n_rows);
+  gsize n_rows = rows->parsed.n_rows;
+  odm_rows_keep (rows, n_rows);
+  for (guint field = 0; field < type->n_fields; field++) {
+    OdmColumnBuilder *builder = rows->records.columns[field].builder;
+    if (builder && (builder->length > 0 || rows->parsed.seen.fields >> field & 1))
+      odm_column_builder_pad (builder, n_rows);
+  }
+  for (guint i = 0; i < rows->kept->children->len; i++)
+    odm_column_builder_pad (odm_column_builder_get_child (rows->kept, i), n_rows);
+  g_autoptr (GArray) views = g_array_sized_new (FALSE, FALSE, sizeof (OdmColumn), type->n_fields);
+  add_views (views, rows->table);
+  add_views (views, rows->kept);
+  OdmColumn table = { .n_children = views->len, .children = (OdmColumn *) views->data };
+  return type->to_block
+             ? type->to_block (&table, n_rows, rows->parsed.seen.fields)
+             : odm_block_new (ODM_ROLE_PLAIN, "", n_rows, table.children, table.n_children);
 }
 
 OdmParsed
@@ -291,6 +306,8 @@ odm_rows_take (OdmRows *rows)
   if (parsed.n_rows > 0)
     parsed.block = odm_rows_to_block (rows);
   odm_column_builder_reset (rows->table);
+  if (odm_schema_keeps (rows->records.schema))
+    odm_rows_reset_kept (rows);
   rows->parsed = (OdmParsed){ 0 };
   return parsed;
 }

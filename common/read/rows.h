@@ -10,7 +10,7 @@ typedef struct {
   gsize n_rows;
   guint64 n_records;
   OdmFaults bad_records, bad_values;
-  guint fields_seen; /* a bit a field */
+  OdmKeysSeen seen;
   gboolean has_row_numbers;
 } OdmParsed;
 
@@ -18,7 +18,11 @@ typedef struct {
   OdmRecords records; /* the format fills these */
   OdmParsed parsed;   /* as of the last flush */
   OdmColumnBuilder *table;
-  gboolean leaves_gaps; /* a history's bad record gets a row without values, instead of none */
+
+  /* For keep/kept.h. */
+  OdmColumnBuilder *kept;
+  GPtrArray *kept_by_place; /* the column for each cell of a CSV row, or NULL */
+  const char *kept_names;   /* of the header that those are for */
 } OdmRows;
 
 /* Borrows the schema. */
@@ -37,11 +41,18 @@ void odm_rows_flush (OdmRows *rows);
 /* Makes a bad record of a query that no format could read. */
 void odm_rows_add_unreadable (OdmRows *rows, guint64 byte, const char *cause);
 
+/* The row that the next record gets, if none is dropped. */
+static inline gsize
+odm_rows_count (const OdmRows *rows)
+{
+  return rows->parsed.n_rows + rows->records.length;
+}
+
 /* A point to go back to, until the rows are taken. */
 typedef struct {
   gsize n_rows;
   guint64 n_records, n_bad_records, n_bad_values;
-  guint fields_seen;
+  OdmKeysSeen seen;
 } OdmRowsMark;
 
 OdmRowsMark odm_rows_mark (const OdmRows *rows);

@@ -5,25 +5,34 @@
 #pragma once
 
 #include "batch/column.h"
+#include "support/settings.h"
+#include "support/zone.h"
 
 #define ODM_MOST_FIELDS 32
-#define ODM_MOST_NAMES 4       /* of one field */
-#define ODM_MOST_FIELD_KEYS 64 /* of all fields */
+#define ODM_MOST_NAMES 4        /* of one field */
+#define ODM_MOST_FIELD_KEYS 192 /* of all fields */
+#define ODM_MOST_COLUMNS 48     /* of a table, that hold fields */
+#define ODM_MOST_MARKERS 5
 
 typedef struct OdmRecords OdmRecords;
 
 typedef enum {
   ODM_HOLDS_ID,
-  ODM_HOLDS_ID_LIST,
   ODM_HOLDS_NUMBER,
   ODM_HOLDS_DURATION, /* a number of seconds */
   ODM_HOLDS_TIME,     /* Unix seconds */
+  ODM_HOLDS_FLAG,     /* a number, or a boolean as 0 or 1 */
+  ODM_HOLDS_ID_LIST,  /* this and the rest are lists */
+  ODM_HOLDS_NUMBER_LIST,
+  ODM_HOLDS_TRACK, /* a longitude and a latitude in turn */
 } OdmFieldType;
 
 typedef enum {
-  ODM_MARKS_RECORD = 1, /* a map with it is a record, and a line that names it is a header */
-  ODM_NAMES_RECORD = 2, /* an id, for which a map's key or else the row number stands in */
-  ODM_NO_COLUMN = 4,    /* only `validate` sees it */
+  ODM_NAMES_RECORD = 1, /* an id, for which a map's key or else the row number stands in */
+  ODM_NO_COLUMN = 2,    /* only `validate` sees it */
+  ODM_OPTIONAL = 4,     /* its column is only as long as the last record that had it */
+  ODM_LOOSE_NAMES = 8,  /* they match whatever their spaces and underscores, as other names do */
+  ODM_TAKES_FRACTIONS = 16, /* an id, which may be like 5329.03 */
 } OdmFieldFlags;
 
 typedef struct {
@@ -36,15 +45,28 @@ typedef struct {
 } OdmFieldInfo;
 
 typedef struct {
-  const char *one, *many, *marker; /* for messages: "trip", "trips", "links" */
+  const char *const *names; /* that public tables have for a field; ends with NULL */
+  const char *pattern;      /* of names that messages suggest for it */
+} OdmOtherNames;
+
+typedef struct {
+  const char *one, *many, *marker, *use; /* for messages: "trip", "trips", "links", "history" */
   const OdmFieldInfo *fields;
   guint n_fields;
+  const OdmOtherNames *other_names; /* by field; may be NULL */
 
-  /* Rejects records and derives values, by column. May be NULL. */
+  /* Sets of fields, with a bit for each. A map that has all of one set is a record, and a line that
+   * names them is a header. */
+  guint32 markers[ODM_MOST_MARKERS];
+
+  /* Rejects records, at least those without a marker, and derives values, by column. */
   void (*validate) (OdmRecords *records);
 
-  /* Makes a block of the fields' columns and any that follow from them. May be NULL. */
-  GBytes *(*to_block) (const OdmColumn *table, gsize n_rows);
+  /* Why `validate` rejected a field that has a value of the right type, or NULL. May be NULL. */
+  const char *(*explain) (const OdmRecords *records, gsize row, guint field);
+
+  /* Makes a block of a table that has the fields' columns, and then the kept ones. May be NULL. */
+  GBytes *(*to_block) (const OdmColumn *table, gsize n_rows, guint32 fields_seen);
 } OdmRecordType;
 
 typedef struct {
@@ -52,41 +74,78 @@ typedef struct {
   guint field, number; /* the places of its field in the table, and of itself among the keys */
   OdmFieldType type;
   gboolean is_marker;
+  gsize loose_size; /* without spaces and underscores; 0 unless it matches without them */
 } OdmKey;
 
-/* A set of fields has a bit for each. */
 typedef struct {
   const OdmRecordType *type;
   char *choices[ODM_MOST_FIELDS];   /* the key that the user chose, or NULL */
   OdmKey keys[ODM_MOST_FIELD_KEYS]; /* chosen ones first, so that they take over a usual name */
   guint n_keys;
   OdmKey map_key; /* for records that are keyed by id; without a name if the type has no id */
-  guint32 markers, lists;
+  guint32 markers, lists, optional; /* all fields that are such */
 
   /* What the job needs. Set these before the schema is used. */
-  gboolean is_history;    /* a bad record gets no row */
-  guint32 required;       /* for `validate` */
+  const OdmZone *zone;
+  GStrv header;  /* for CSV without one, or NULL */
+  GStrv kept;    /* other columns to carry, or NULL */
+  guint n_shown; /* so many of those, from the first, are also written */
+  gboolean keeps_all;
+  gboolean is_history;      /* a bad record gets no row... */
+  gboolean leaves_gaps;     /* ...or one without values */
+  guint32 required, wanted; /* for `validate` */
+  guint32 overruling;       /* in a record with this list, loose keys are not read */
+  guint32 takes_fractions;
   gboolean takes_structs; /* in Arrow, a struct's members may stand for the items of a list */
-  gsize list_ends;        /* a list keeps so many ids at each end, once all are checked; 0: all */
+  gsize list_ends;        /* a list keeps so many items at each end, once all are checked; 0: all */
 } OdmSchema;
+
+static inline gboolean
+odm_key_holds_list (const OdmKey *key)
+{
+  return key->type >= ODM_HOLDS_ID_LIST;
+}
+
+/* Whether the key is passed over in a record that has the overruling list. */
+static inline gboolean
+odm_key_yields (const OdmKey *key, const OdmSchema *schema)
+{
+  return key->loose_size > 0 && schema->overruling != 0;
+}
+
+static inline gboolean
+odm_schema_keeps (const OdmSchema *schema)
+{
+  return schema->kept != NULL;
+}
 
 /* `choices` is NULL, or like "FIELD=KEY,FIELD=KEY". */
 OdmSchema *odm_schema_new (const OdmRecordType *type, const char *choices, GError **error);
 void odm_schema_free (OdmSchema *schema);
 
+/* Takes timezone, header and keep. `needed` are further columns to carry, or NULL. */
+gboolean odm_schema_configure (OdmSchema *schema, const OdmSettings *settings, GStrv needed,
+                               GError **error);
+
+/* Whether these fields hold all of one of the type's markers. */
+gboolean odm_schema_is_marked (const OdmSchema *schema, guint32 fields);
+
 /* NULL for a key that we do not read. Of two keys for one field, the lower address wins. */
 const OdmKey *odm_schema_find_key (const OdmSchema *schema, const char *text, gsize size);
 
-/* Like "dist or distance". */
-char *odm_schema_list_keys (const OdmSchema *schema, guint field);
+/* The place among `kept` of a column's name, or -1. */
+int odm_schema_find_kept (const OdmSchema *schema, const char *text, gsize size);
 
-/* Fails unless a table with these columns has one that marks a record, and all that were chosen. */
+/* Whether a table's column is needed, as a field or to be kept. */
+gboolean odm_schema_wants_column (const OdmSchema *schema, const char *name);
+
+/* Fails unless a table with these columns has a marker, and all that were chosen or are kept. */
 gboolean odm_schema_check_columns (const OdmSchema *schema, const char *const *names,
                                    GError **error);
 
 /* Fails if a key that the user chose is for none of these fields. */
 gboolean odm_schema_check_choices (const OdmSchema *schema, guint32 fields_seen, GError **error);
 
-gboolean odm_fail_repeated_key (const OdmKey *key, GError **error);
+gboolean odm_fail_repeated_name (const char *name, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmSchema, odm_schema_free)

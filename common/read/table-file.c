@@ -3,6 +3,8 @@
 #include "io/arrow-loader.h"
 #include "read/dialect/table-extras.h"
 #include "read/formats/arrow.h"
+#include "read/keep/arrow.h"
+#include "read/keep/kept.h"
 
 #define SLICE_ROWS 4096
 
@@ -10,10 +12,12 @@ struct OdmTableFile {
   const OdmArrowLibrary *library;
   gpointer handle;
   int64_t n_parts;
-  GArray *columns;       /* the places of those that are read */
-  GArray *extras;        /* OdmArrowColumns that are not stored */
-  GPtrArray *partitions; /* which hold their text */
-  guint64 *first_rows;   /* by part; NULL unless an extra needs them */
+  GArray *columns;         /* the places of those that are read */
+  GArray *extras;          /* OdmArrowColumns that are not stored */
+  GPtrArray *partitions;   /* which hold their text */
+  GArray *kept_partitions; /* the places there of those that are kept */
+  GBytes *shape;           /* NULL unless columns are kept */
+  guint64 *first_rows;     /* by part; NULL unless an extra needs them */
 };
 
 static void
@@ -25,6 +29,8 @@ clear (gpointer data)
   g_array_unref (file->columns);
   g_array_unref (file->extras);
   g_ptr_array_unref (file->partitions);
+  g_array_unref (file->kept_partitions);
+  g_clear_pointer (&file->shape, g_bytes_unref);
   g_free (file->first_rows);
 }
 
@@ -42,13 +48,19 @@ odm_table_file_count_parts (const OdmTableFile *file)
   return (guint64) MAX (file->n_parts, 1);
 }
 
+GBytes *
+odm_table_file_get_shape (const OdmTableFile *file)
+{
+  return file->shape;
+}
+
 /* ---- Choosing the columns ---- */
 
 typedef struct {
   const OdmSchema *schema;
   GPtrArray *names;
-  guint64 keys;   /* a bit for each that a column has */
-  guint32 fields; /* the same */
+  gboolean has_key[ODM_MOST_FIELD_KEYS];
+  guint32 fields; /* a bit for each that a column has */
 } Found;
 
 static const OdmKey *
@@ -61,8 +73,10 @@ static void
 note_column (Found *found, const char *name, const OdmKey *key)
 {
   g_ptr_array_add (found->names, (gpointer) name);
-  found->keys |= key ? (guint64) 1 << key->number : 0;
-  found->fields |= key ? 1U << key->field : 0;
+  if (key) {
+    found->has_key[key->number] = TRUE;
+    found->fields |= 1U << key->field;
+  }
 }
 
 /* As in pandas, bounds count only if they fit: a part of a table keeps those of the whole. */
@@ -72,7 +86,7 @@ add_range_index (OdmTableFile *file, const OdmArrowSchema *types, Found *found, 
   OdmText metadata = odm_arrow_find_metadata (types, "pandas");
   OdmRangeIndex index;
   if (!metadata.at || !odm_find_range_index (metadata, found->schema, &index)
-      || found->keys >> index.key->number & 1 || index.key->type == ODM_HOLDS_ID_LIST)
+      || found->has_key[index.key->number] || odm_key_holds_list (index.key))
     return TRUE;
   file->first_rows = g_new0 (guint64, (gsize) file->n_parts + 1);
   for (int64_t part = 0, n_rows; part < file->n_parts; part++) {
@@ -90,6 +104,12 @@ add_range_index (OdmTableFile *file, const OdmArrowSchema *types, Found *found, 
   return TRUE;
 }
 
+static gboolean
+is_same_name (gconstpointer one, gconstpointer other)
+{
+  return g_ascii_strcasecmp (one, other) == 0;
+}
+
 static void
 add_partition_values (OdmTableFile *file, Found *found)
 {
@@ -97,8 +117,15 @@ add_partition_values (OdmTableFile *file, Found *found)
   for (guint i = 0; i < file->partitions->len; i += 2) {
     const char *name = file->partitions->pdata[i], *value = file->partitions->pdata[i + 1];
     const OdmKey *key = find_key (found, name);
-    if (!key || own_fields >> key->field & 1 || found->keys >> key->number & 1
-        || key->type == ODM_HOLDS_ID_LIST)
+    if (g_ptr_array_find_with_equal_func (found->names, name, is_same_name, NULL))
+      continue;
+    if (found->schema->keeps_all
+        || odm_schema_find_kept (found->schema, name, strlen (name)) >= 0) {
+      g_array_append_val (file->kept_partitions, i);
+      note_column (found, name, NULL);
+    }
+    if (!key || own_fields >> key->field & 1 || found->has_key[key->number]
+        || odm_key_holds_list (key))
       continue;
     OdmArrowColumn column = { key, .first = { *value ? ODM_VALUE_STRING : ODM_VALUE_NIL,
                                               .text = value, .size = strlen (value) } };
@@ -116,10 +143,10 @@ choose_columns (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema
   for (int place = 0; place < types->n_children; place++) {
     const char *name = types->children[place]->name ? types->children[place]->name : "";
     const OdmKey *key = find_key (&found, name);
-    if (key && found.keys >> key->number & 1)
-      return odm_fail_repeated_key (key, error);
+    if (key && found.has_key[key->number] && !odm_key_yields (key, schema))
+      return odm_fail_repeated_name (key->name, error);
     note_column (&found, name, key);
-    if (key)
+    if (odm_schema_wants_column (schema, name))
       g_array_append_val (file->columns, place);
   }
   if (!add_range_index (file, types, &found, error))
@@ -129,12 +156,38 @@ choose_columns (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema
   return odm_schema_check_columns (schema, (const char *const *) names->pdata, error);
 }
 
+static void
+keep_partition_values (const OdmTableFile *file, OdmRows *rows, gsize n_rows)
+{
+  for (guint i = 0; i < file->kept_partitions->len; i++) {
+    gpointer *pair = file->partitions->pdata + g_array_index (file->kept_partitions, guint, i);
+    OdmColumnBuilder *column = odm_rows_find_kept (rows, odm_text_from (pair[0]));
+    for (gsize row = 0; column && row < n_rows; row++)
+      odm_kept_set_text (column, odm_rows_count (rows) + row, odm_text_from (pair[1]));
+  }
+}
+
+static gboolean
+find_shape (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema *schema,
+            GError **error)
+{
+  g_autoptr (OdmRows) rows = odm_rows_new (schema);
+  g_auto (OdmArrowView) view;
+  odm_arrow_view_init (&view, types, NULL);
+  if (!odm_rows_keep_arrow (rows, &view, 0, 0, error))
+    return FALSE;
+  keep_partition_values (file, rows, 0);
+  file->shape = odm_rows_to_block (rows);
+  return TRUE;
+}
+
 OdmTableFile *
 odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schema, GError **error)
 {
   g_autoptr (OdmTableFile) file = g_atomic_rc_box_new0 (OdmTableFile);
   file->columns = g_array_new (FALSE, FALSE, sizeof (int));
   file->extras = g_array_new (FALSE, FALSE, sizeof (OdmArrowColumn));
+  file->kept_partitions = g_array_new (FALSE, FALSE, sizeof (guint));
   file->partitions = odm_find_partition_values (path);
   if (!(file->library = odm_arrow_library_get (error)))
     return NULL;
@@ -144,7 +197,8 @@ odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schem
     odm_fail_to_decode (&fault, error);
     return NULL;
   }
-  gboolean is_chosen = choose_columns (file, &types, schema, error);
+  gboolean is_chosen = choose_columns (file, &types, schema, error)
+                       && (!odm_schema_keeps (schema) || find_shape (file, &types, schema, error));
   types.release (&types);
   return is_chosen ? g_steal_pointer (&file) : NULL;
 }
@@ -187,6 +241,7 @@ read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
       odm_arrow_table_init (&table, &view, reading->rows->records.schema, &reading->error)
       && add_extras (reading, &table);
   for (gsize row = 0, n_rows = (gsize) array->length; goes_on && row < n_rows; row += SLICE_ROWS) {
+    keep_partition_values (reading->file, reading->rows, MIN (SLICE_ROWS, n_rows - row));
     reading->is_about_record = !odm_arrow_table_read (&table, row, MIN (row + SLICE_ROWS, n_rows),
                                                       reading->rows, &reading->error);
     odm_rows_flush (reading->rows);

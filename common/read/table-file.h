@@ -1,5 +1,5 @@
 /* A Parquet or Arrow file, whose parts can be read side by side. Only the columns that hold a
- * field are decoded. */
+ * field or are kept are decoded. */
 #pragma once
 
 #include "io/arrow-library.h"
@@ -11,6 +11,9 @@ typedef struct OdmTableFile OdmTableFile;
 OdmTableFile *odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schema,
                                    GError **error);
 void odm_table_file_unref (OdmTableFile *file);
+
+/* A block without rows that has its kept columns, or NULL if the schema keeps none. */
+GBytes *odm_table_file_get_shape (const OdmTableFile *file);
 
 /* At least 1. */
 guint64 odm_table_file_count_parts (const OdmTableFile *file);

@@ -78,6 +78,18 @@ odm_value_to_number (const OdmValue *value, double *number)
   }
 }
 
+gboolean
+odm_value_to_flag (const OdmValue *value, double *number)
+{
+  gboolean is_true = value->kind == ODM_VALUE_BOOLEAN && value->real != 0;
+  if (value->kind != ODM_VALUE_BOOLEAN
+      && (value->kind != ODM_VALUE_STRING
+          || !odm_text_parse_boolean (odm_text_of (value), &is_true)))
+    return odm_value_to_number (value, number);
+  *number = is_true;
+  return TRUE;
+}
+
 static char *
 describe_string (const OdmValue *value)
 {
@@ -95,6 +107,7 @@ odm_value_describe (const OdmValue *value)
   static const char *const names[] = {
     [ODM_VALUE_NIL] = "nil",
     [ODM_VALUE_TIMESTAMP] = "a timestamp",
+    [ODM_VALUE_LOCAL_TIME] = "a timestamp",
     [ODM_VALUE_BOOLEAN] = "a boolean",
     [ODM_VALUE_LIST] = "a list",
     [ODM_VALUE_MAP] = "a map",

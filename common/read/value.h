@@ -9,9 +9,10 @@ typedef enum {
   ODM_VALUE_UNSIGNED, /* 2^63 or more */
   ODM_VALUE_FLOAT32,
   ODM_VALUE_FLOAT64,
-  ODM_VALUE_TIMESTAMP, /* `real` is in seconds */
+  ODM_VALUE_TIMESTAMP,  /* `real` is in seconds */
+  ODM_VALUE_LOCAL_TIME, /* the same without a zone */
   ODM_VALUE_STRING,
-  ODM_VALUE_BOOLEAN,
+  ODM_VALUE_BOOLEAN, /* `real` is 0 or 1 */
   ODM_VALUE_LIST,
   ODM_VALUE_MAP,
   ODM_VALUE_EXTENSION,
@@ -59,6 +60,7 @@ odm_value_is_container (const OdmValue *value)
 /* Each returns FALSE if the value cannot be that. */
 gboolean odm_value_to_id (const OdmValue *value, OdmId *id);
 gboolean odm_value_to_number (const OdmValue *value, double *number);
+gboolean odm_value_to_flag (const OdmValue *value, double *number);
 
 /* For messages: 3.5, the string 'n/a', a map. */
 char *odm_value_describe (const OdmValue *value);

@@ -29,6 +29,14 @@ static const OdmChoice neighbours[] = {
   { 0 },
 };
 
+static const OdmChoice ends[] = {
+  [ODM_ENDS_AUTO] = { "auto", "The first of the others that the trips have" },
+  [ODM_ENDS_LINKS] = { "links", "A route of link ids" },
+  [ODM_ENDS_ZONES] = { "zones", "The ids of two zones or stations" },
+  [ODM_ENDS_POINTS] = { "points", "Two latitudes and longitudes, or a track" },
+  { 0 },
+};
+
 #define FIELD(name, kind) .offset = offsetof (OdmSettings, name), .type = ODM_SETTING_##kind
 #define READERS (ODM_FOR_MSGPACKSRC | ODM_FOR_TRIPPARSE | ODM_FOR_ODMATCHGPU)
 #define MATCHERS (ODM_FOR_ODMATCHGPU | ODM_FOR_ODFEATURES)
@@ -46,10 +54,17 @@ const OdmSetting odm_setting_table[] = {
     "Rows in a buffer (0: as they are parsed, which is fastest)", .high = G_MAXINT },
   { "batch-size", FIELD (batch_size, INT), "0", ODM_FOR_TRIPPARSE,
     "Most rows in a buffer (0: it depends on the load)", .high = G_MAXINT },
+  { "cell", FIELD (cell, DOUBLE), "250", MATCHERS,
+    "Metres. Points match if each is within the nine cells of this size around the past trip's",
+    .low = 1, .unit = "metres" },
   { "columns", FIELD (columns, STRING), NULL, WRITERS,
     "Columns to write, with commas between (unset: order_id and the answers)" },
   { "device", FIELD (device, STRING), "auto", MATCHERS,
     "auto, cpu, cuda or cuda:N" },
+  { "ends", FIELD (ends, CHOICE), "auto", MATCHERS,
+    "What trips are matched by", .choices = ends },
+  { "ends", FIELD (ends, CHOICE), "auto", ODM_FOR_TRIPTESTSRC,
+    "What the trips are given by (auto: links)", .choices = ends },
   { "eta-mean", FIELD (eta_mean, DOUBLE), "6.553886963677842", ODM_FOR_ETAREDUCE,
     "Mean of ln(eta), for eta_z" },
   { "eta-std", FIELD (eta_std, DOUBLE), "0.5905307292899195", ODM_FOR_ETAREDUCE,
@@ -60,10 +75,14 @@ const OdmSetting odm_setting_table[] = {
     "How rows are encoded", .choices = formats },
   { "framed", FIELD (framed, BOOLEAN), "false", ODM_FOR_TRIPPARSE,
     "Each buffer is one message, and an unreadable one gives one row" },
+  { "header", FIELD (header, STRING), NULL, READERS,
+    "The names of the columns, with commas between, for CSV without a header line" },
   { "history", FIELD (history, STRING), NULL, ODM_FOR_ODMATCHGPU,
     "Finished trips or saved histories: a file, a folder or a glob" },
   { "is-live", FIELD (is_live, BOOLEAN), "false", ODM_FOR_TRIPTESTSRC,
     "Make trips only while playing" },
+  { "keep", FIELD (keep, STRING), NULL, ODM_FOR_MSGPACKSRC | ODM_FOR_TRIPPARSE,
+    "Other columns of the input to carry along and write, with commas between, or * for all" },
   { "layout", FIELD (layout, CHOICE), "records", WRITERS,
     "How rows are arranged", .choices = layouts },
   { "learn", FIELD (learn, BOOLEAN), "false", ODM_FOR_ODMATCHGPU,
@@ -78,12 +97,18 @@ const OdmSetting odm_setting_table[] = {
     "A file, or - for standard output; with {name}, a file for each input" },
   { "max-age", FIELD (max_age, SECONDS), "-1", ODM_FOR_ODMATCHGPU,
     "Most seconds from a past trip's end to the query's start (-1: no limit)" },
+  { "max-gap", FIELD (max_gap, SECONDS), "300", ODM_FOR_TRIPCUT,
+    "Most seconds between two fixes of one trip", .unit = "seconds" },
+  { "max-speed", FIELD (max_speed, DOUBLE), "60", ODM_FOR_TRIPCUT,
+    "A fix that takes more metres a second to reach is dropped", .unit = "metres a second" },
   { "max-trips", FIELD (max_trips, INT64), "0", ODM_FOR_ODMATCHGPU,
     "Hold only this many of the newest trips (0: no limit)", .high = ODM_MOST_TRIPS },
   { "min-age", FIELD (min_age, SECONDS), "0", MATCHERS,
     "Fewest seconds from a past trip's end to the query's start", .unit = "seconds" },
   { "min-matches", FIELD (min_matches, INT), "2", ODM_FOR_ETAREDUCE,
     "With fewer neighbours, the estimate is simple_eta", .low = 1, .high = G_MAXINT },
+  { "min-time", FIELD (min_time, SECONDS), "60", ODM_FOR_TRIPCUT,
+    "Fewest seconds that a trip takes", .unit = "seconds" },
   { "model", FIELD (model, STRING), NULL, ODM_FOR_ETAREDUCE,
     "A file from etatrain, to estimate with instead of the neighbours" },
   { "neighbours", FIELD (neighbours, CHOICE), "all", ODM_FOR_ODMATCHGPU,
@@ -92,8 +117,14 @@ const OdmSetting odm_setting_table[] = {
     "Starts the names of this element's columns and its matchers'" },
   { "rate", FIELD (rate, DOUBLE), "0", ODM_FOR_TRIPTESTSRC,
     "Trips a second (0: as fast as they are taken)", .unit = "trips a second" },
+  { "reorder", FIELD (reorder, SECONDS), "0", ODM_FOR_TRIPCUT,
+    "Seconds that a fix may be late (-1: hold all fixes, and sort them)", .low = -1,
+    .unit = "seconds" },
   { "route-ends", FIELD (route_ends, INT), "0", ODM_FOR_MSGPACKSRC,
-    "Keep only this many links at each end of a route (0: all)", .high = G_MAXINT },
+    "Keep only this many links or points at each end of a route or track (0: all)", .high = G_MAXINT },
+  { "same", FIELD (same, STRING), NULL, MATCHERS,
+    "Neighbours must also agree in these: hour, weekday, weekend or any column, with commas "
+    "between" },
   { "save-history", FIELD (save_history, STRING), NULL, ODM_FOR_ODMATCHGPU,
     "Save the history to this file at the end, and on the save signal" },
   { "seed", FIELD (seed, INT), "0", ODM_FOR_TRIPTESTSRC,
@@ -102,14 +133,20 @@ const OdmSetting odm_setting_table[] = {
     "Mean of ln(simple_eta), for eta_z" },
   { "simple-std", FIELD (simple_std, DOUBLE), "0.5758803681400783", ODM_FOR_ETAREDUCE,
     "Standard deviation of ln(simple_eta), for eta_z" },
+  { "stop-radius", FIELD (stop_radius, DOUBLE), "100", ODM_FOR_TRIPCUT,
+    "Metres that a vehicle may move during a stop", .unit = "metres" },
+  { "stop-time", FIELD (stop_time, SECONDS), "300", ODM_FOR_TRIPCUT,
+    "Fewest seconds of a stop that ends a trip, where fixes have no occupied", .unit = "seconds" },
   { "strict", FIELD (strict, BOOLEAN), "false", READERS,
     "Make a bad record an error" },
   { "table-memory", FIELD (table_memory, INT), "-1", ODM_FOR_ODMATCHGPU,
     "MiB on each device for tables that speed up popular links (-1: up to half of what is free)",
     .low = -1, .high = G_MAXINT },
-  { "threads", FIELD (threads, INT), "0", 
-    READERS | ODM_FOR_ODFEATURES | ODM_FOR_ETAREDUCE | ODM_FOR_ETATRAIN | WRITERS,
+  { "threads", FIELD (threads, INT), "0",
+    READERS | ODM_FOR_TRIPCUT | ODM_FOR_ODFEATURES | ODM_FOR_ETAREDUCE | ODM_FOR_ETATRAIN | WRITERS,
     "Threads to use (0: all that affinity and cgroup allow)", .high = ODM_MOST_THREADS },
+  { "timezone", FIELD (timezone, STRING), "UTC", READERS | ODM_FOR_ODFEATURES | ODM_FOR_ETASCORE,
+    "An IANA name such as America/New_York, for hours, and for times that have no zone" },
   { "trips", FIELD (trips, INT64), "-1", ODM_FOR_TRIPTESTSRC,
     "How many trips to make (-1: endless)", .low = -1, .high = G_MAXINT64 },
   { "unique", FIELD (unique, BOOLEAN), "false", ODM_FOR_ODMATCHGPU,
@@ -120,6 +157,8 @@ const OdmSetting odm_setting_table[] = {
   { 0 },
 };
 /* clang-format on */
+
+G_STATIC_ASSERT (G_N_ELEMENTS (odm_setting_table) <= 64); /* for `given` */
 
 const OdmSetting *
 odm_setting_find (const char *name, guint elements)
@@ -139,7 +178,30 @@ odm_setting_list_choices (const OdmSetting *setting)
   return g_intern_string (text->str);
 }
 
+const char *
+odm_ends_name (OdmEndsKind kind)
+{
+  return ends[kind].name;
+}
+
 /* ---- Parsing ---- */
+
+GStrv
+odm_setting_split (const char *name, const char *list, GError **error)
+{
+  g_auto (GStrv) names = g_strsplit (list ? list : "", ",", -1);
+  for (gsize i = 0; names[i]; i++)
+    g_strstrip (names[i]);
+  for (gsize i = 0; names[i]; i++) {
+    if (!*names[i] || g_strv_contains ((const char *const *) names + i + 1, names[i])) {
+      odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                "%s=%s has an empty or repeated name; name each column once, with commas between",
+                name, list);
+      return NULL;
+    }
+  }
+  return g_steal_pointer (&names);
+}
 
 static const char *
 parse_integer (const OdmSetting *setting, const char *text, OdmSettings *settings)
@@ -239,6 +301,33 @@ odm_settings_free (OdmSettings *settings)
   g_free (settings);
 }
 
+static guint64
+get_bit (const char *name)
+{
+  return (guint64) 1 << (odm_setting_find (name, ODM_FOR_ANY) - odm_setting_table);
+}
+
+void
+odm_settings_note_given (OdmSettings *settings, const char *name)
+{
+  settings->given |= get_bit (name);
+}
+
+gboolean
+odm_settings_is_given (const OdmSettings *settings, const char *name)
+{
+  return (settings->given & get_bit (name)) != 0;
+}
+
+void
+odm_settings_give_string (OdmSettings *copy, const char *name, const char *value)
+{
+  char **field = &ODM_SETTING_FIELD (char *, copy, odm_setting_find (name, ODM_FOR_ANY));
+  g_autofree char *old = *field;
+  *field = g_strdup (value);
+  odm_settings_note_given (copy, name);
+}
+
 static gboolean
 check_range (const OdmSetting *setting, const OdmSettings *settings, GError **error)
 {
@@ -289,13 +378,27 @@ odm_spell_setting (const char *name, const char *value)
   return result;
 }
 
+char *
+odm_spell_fields (const char *const *pairs)
+{
+  gboolean is_python = odm_get_front_end () == ODM_FRONT_END_PYTHON;
+  g_autoptr (GString) list = g_string_new (NULL);
+  for (; *pairs; pairs += 2) {
+    const char *quote = is_python && pairs[1] ? "\"" : "";
+    g_string_append (list, list->len == 0 ? "" : is_python ? ", " : ",");
+    g_string_append_printf (list, is_python ? "\"%s\": %s%s%s" : "%s=%s%s%s", *pairs, quote,
+                            pairs[1] ? pairs[1] : "KEY", quote);
+  }
+  if (is_python)
+    return g_strdup_printf ("fields={%s}", list->str);
+  return g_strdup_printf (strpbrk (list->str, " ()") ? "fields='%s'" : "fields=%s", list->str);
+}
+
 OdmShortText
 odm_spell_key (const char *field)
 {
   OdmShortText result;
-  g_snprintf (result.text, sizeof result.text,
-              odm_get_front_end () == ODM_FRONT_END_PYTHON ? "fields={\"%s\": KEY}"
-                                                           : "fields=%s=KEY",
-              field);
+  g_autofree char *text = odm_spell_fields ((const char *[]){ field, NULL, NULL });
+  g_strlcpy (result.text, text, sizeof result.text);
   return result;
 }

@@ -17,6 +17,15 @@ typedef enum {
   ODM_NEIGHBOURS_PAST,
 } OdmNeighbours;
 
+/* What a trip's two ends are given by. A set of kinds has the bit 1 << kind for each. */
+typedef enum {
+  ODM_ENDS_AUTO,
+  ODM_ENDS_LINKS,
+  ODM_ENDS_ZONES,
+  ODM_ENDS_POINTS,
+  ODM_N_ENDS
+} OdmEndsKind;
+
 typedef enum {
   ODM_LAYOUT_RECORDS,
   ODM_LAYOUT_ROWS,
@@ -35,14 +44,16 @@ typedef enum {
 /* The values. A job reads those of its element, and copies any string that it keeps. */
 typedef struct {
   /* Reading and writing */
-  char *location, *fields, *columns;
+  char *location, *fields, *columns, *header, *keep, *timezone;
   int batch_size, route_ends, threads;
   gboolean strict, framed, atomic;
   OdmLayout layout;
   OdmOutputFormat format;
 
   /* Matching */
-  char *history, *device, *save_history, *ages;
+  char *history, *device, *save_history, *ages, *same;
+  OdmEndsKind ends;
+  double cell;
   int window, list_matches, table_memory;
   OdmNeighbours neighbours;
   double min_age, max_age;
@@ -54,6 +65,9 @@ typedef struct {
   int min_matches;
   double eta_mean, eta_std, simple_mean, simple_std;
 
+  /* Cutting fixes into trips */
+  double max_gap, max_speed, stop_radius, stop_time, min_time, reorder;
+
   /* Synthetic trips */
   gint64 trips;
   int seed;
@@ -62,6 +76,8 @@ typedef struct {
 
   /* The caller sets these, and they have no rows. */
   OdmListener listener;
+  guint64 given;                /* for odm_settings_is_given */
+  guint more_ends;              /* for a reader: kinds that are wanted besides `ends` */
   gboolean takes_trips;         /* from odm_matcher_add, so `history` may be NULL */
   const struct OdmBackend *gpu; /* for tests: a back end in the place of CUDA */
   gsize memtable_trips;         /* for tests: the most in a memtable */
@@ -74,12 +90,14 @@ enum {
   ODM_FOR_MSGPACKSRC = 1 << 0,
   ODM_FOR_TRIPPARSE = 1 << 1,
   ODM_FOR_TRIPTESTSRC = 1 << 2,
-  ODM_FOR_ODMATCHGPU = 1 << 3,
-  ODM_FOR_ODFEATURES = 1 << 4,
-  ODM_FOR_ETAREDUCE = 1 << 5,
-  ODM_FOR_ETATRAIN = 1 << 6,
-  ODM_FOR_TRIPENC = 1 << 7,
-  ODM_FOR_MSGPACKSINK = 1 << 8,
+  ODM_FOR_TRIPCUT = 1 << 3,
+  ODM_FOR_ODMATCHGPU = 1 << 4,
+  ODM_FOR_ODFEATURES = 1 << 5,
+  ODM_FOR_ETAREDUCE = 1 << 6,
+  ODM_FOR_ETASCORE = 1 << 7,
+  ODM_FOR_ETATRAIN = 1 << 8,
+  ODM_FOR_TRIPENC = 1 << 9,
+  ODM_FOR_MSGPACKSINK = 1 << 10,
 };
 
 typedef enum {
@@ -139,6 +157,19 @@ OdmSettings odm_settings_get_defaults (void);
 OdmSettings *odm_settings_copy (const OdmSettings *settings);
 void odm_settings_free (OdmSettings *settings);
 
+/* Whether the user set it, if only to its default. What is not given may come from elsewhere. */
+void odm_settings_note_given (OdmSettings *settings, const char *name);
+gboolean odm_settings_is_given (const OdmSettings *settings, const char *name);
+
+/* Gives a copy a string of its own. */
+void odm_settings_give_string (OdmSettings *copy, const char *name, const char *value);
+
+/* Splits a setting like "a, b". Fails if a name is empty or repeated. */
+GStrv odm_setting_split (const char *name, const char *list, GError **error);
+
+/* "zones" */
+const char *odm_ends_name (OdmEndsKind kind);
+
 /* Refuses a value that is out of range, among the settings of these elements. */
 gboolean odm_settings_check (const OdmSettings *settings, guint elements, GError **error);
 
@@ -163,6 +194,9 @@ odm_is_set (const char *setting)
 
 OdmShortText odm_spell_setting (const char *name, const char *value);
 OdmShortText odm_spell_key (const char *field);
+
+/* The same for several fields, each followed by its key, or by NULL for KEY. */
+char *odm_spell_fields (const char *const *pairs);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmSettings, odm_settings_free)
 

@@ -1,49 +1,127 @@
 #include "trips/ends.h"
 
-#include "batch/block.h"
-#include "support/error.h"
+#include "batch/batch.h"
 #include "trips/schema.h"
 
-/* The places of the columns in a block. The other fields follow. */
-enum {
-  ORDER_ID,
-  ORIGIN,
-  DESTINATION,
-  LINK_ID
-};
-
-const OdmColumn *
-odm_ends_find_column (const OdmBatch *batch, GError **error)
+static const OdmColumn *
+find (const OdmBatch *batch, OdmField field, OdmType type)
 {
-  const OdmColumn *routes = odm_batch_require_column (batch, "link_id", ODM_TYPE_LIST, error);
-  if (!routes || routes->children->type == ODM_TYPE_INT64)
-    return routes;
-  odm_fail (error, ODM_JOB_ERROR_FORMAT,
-            "the column 'link_id' is not a list of integers; give your own column another name");
-  return NULL;
+  const OdmColumn *column;
+  return odm_batch_find_optional (batch, odm_field_name (field), type, &column, NULL) ? column
+                                                                                      : NULL;
 }
 
-GBytes *
-odm_trips_add_ends (const OdmColumn *table, gsize n_rows)
+OdmEndColumns
+odm_end_columns_find (const OdmBatch *batch)
 {
-  const OdmColumn *routes = &table->children[ODM_FIELD_LINK_ID];
-  OdmColumn columns[ODM_MOST_FIELDS + 2];
-  columns[ORDER_ID] = table->children[ODM_FIELD_ORDER_ID];
-  columns[ORIGIN] = columns[DESTINATION] = (OdmColumn){
-    .name = "origin", .type = ODM_TYPE_INT64, .length = n_rows, .validity = routes->validity
-  };
-  columns[DESTINATION].name = "destination";
-  for (gsize field = ODM_FIELD_LINK_ID; field < table->n_children; field++)
-    columns[LINK_ID + field - ODM_FIELD_LINK_ID] = table->children[field];
-
-  GBytes *block = odm_block_new (ODM_ROLE_PLAIN, "", n_rows, columns, table->n_children + 2);
-  gint64 *origins = odm_block_get_values (block, ORIGIN);
-  gint64 *destinations = odm_block_get_values (block, DESTINATION);
-  for (gsize row = 0; row < n_rows; row++) {
-    OdmEnds ends;
-    gboolean has_route = odm_ends_get (routes, row, &ends) > 0;
-    origins[row] = has_route ? *ends.start_keys : 0;
-    destinations[row] = has_route ? *ends.end_keys : 0;
+  OdmEndColumns ends = { find (batch, ODM_FIELD_LINK_ID, ODM_TYPE_LIST),
+                         find (batch, ODM_FIELD_ORIGIN, ODM_TYPE_ID),
+                         .destinations = find (batch, ODM_FIELD_DESTINATION, ODM_TYPE_ID) };
+  if (ends.routes && ends.routes->children->type != ODM_TYPE_INT64)
+    ends.routes = NULL;
+  for (guint i = 0; i < G_N_ELEMENTS (ends.points); i++) {
+    if (!(ends.points[i] = find (batch, ODM_FIELD_ORIGIN_LAT + i, ODM_TYPE_FLOAT64))) {
+      ends.points[0] = NULL;
+      break;
+    }
   }
-  return block;
+  return ends;
+}
+
+gboolean
+odm_ends_require_routes (const OdmBatch *batch, GError **error)
+{
+  const OdmColumn *routes = odm_batch_require_column (batch, "link_id", ODM_TYPE_LIST, error);
+  return routes
+         && (routes->children->type == ODM_TYPE_INT64
+             || odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                          "the column 'link_id' is not a list of integers; give your own column "
+                          "another name"));
+}
+
+gboolean
+odm_ends_require_ids (const OdmBatch *batch, GError **error)
+{
+  for (OdmField field = ODM_FIELD_ORIGIN; field <= ODM_FIELD_DESTINATION; field++)
+    if (!find (batch, field, ODM_TYPE_ID)
+        && !odm_batch_require_column (batch, odm_field_name (field), ODM_TYPE_INT64, error))
+      return FALSE;
+  return TRUE;
+}
+
+/* ---- Kinds ---- */
+
+guint
+odm_ends_find_kinds (const OdmBatch *batch)
+{
+  OdmEndColumns ends = odm_end_columns_find (batch);
+  gboolean has_zones =
+      ends.origins && ends.destinations && (ends.origins->flags & ODM_COLUMN_FIELD || !ends.routes);
+  return (ends.routes && ends.routes->children->length > 0 ? 1U << ODM_ENDS_LINKS : 0)
+         | (has_zones ? 1U << ODM_ENDS_ZONES : 0) | (ends.points[0] ? 1U << ODM_ENDS_POINTS : 0);
+}
+
+OdmEndsKind
+odm_ends_get_first (guint kinds)
+{
+  return kinds ? (OdmEndsKind) __builtin_ctz (kinds) : ODM_ENDS_LINKS;
+}
+
+OdmEndsKind
+odm_ends_choose (const OdmBatch *batch)
+{
+  OdmEndColumns ends = odm_end_columns_find (batch);
+  const OdmColumn *etas = find (batch, ODM_FIELD_ETA, ODM_TYPE_FLOAT64);
+  gboolean has_finished = FALSE;
+  for (gsize row = 0; etas && row < etas->length; row++) {
+    if (!(odm_column_get_number (etas, row) > 0))
+      continue;
+    if (odm_has_route (&ends, row))
+      return ODM_ENDS_LINKS;
+    has_finished = has_finished || odm_has_any_ends (&ends, row);
+  }
+  return has_finished ? odm_ends_get_first (odm_ends_find_kinds (batch) & ~(1U << ODM_ENDS_LINKS))
+                      : ODM_ENDS_AUTO;
+}
+
+gboolean
+odm_ends_fail_mismatch (const char *trips, guint kinds, OdmEndsKind wanted, GError **error)
+{
+  return odm_fail (
+      error, ODM_JOB_ERROR_FORMAT,
+      "%s have %s for their ends, but the history is matched by %s; give both the same "
+      "kind, or choose one that both have with %s",
+      trips, odm_ends_name (odm_ends_get_first (kinds)), odm_ends_name (wanted), ODM_NAME ("ends"));
+}
+
+gboolean
+odm_ends_check_past (const char *trips, const OdmBatch *batch, OdmEndsKind wanted, GError **error)
+{
+  guint kinds = odm_ends_find_kinds (batch);
+  return kinds >> wanted & 1 || wanted == ODM_ENDS_AUTO || odm_ends_choose (batch) == ODM_ENDS_AUTO
+         || odm_ends_fail_mismatch (trips, kinds, wanted, error);
+}
+
+/* ---- Tracks ---- */
+
+OdmColumnBuilder *
+odm_tracks_add_column (OdmColumnBuilder *table)
+{
+  OdmColumnBuilder *tracks = odm_column_builder_add_child (table, "track", ODM_TYPE_LIST);
+  odm_column_builder_add_child (odm_column_builder_add_child (tracks, "item", ODM_TYPE_LIST),
+                                "item", ODM_TYPE_FLOAT64);
+  return tracks;
+}
+
+void
+odm_tracks_add (OdmColumnBuilder *tracks, const double *numbers, gsize n_points)
+{
+  OdmColumnBuilder *points = odm_column_builder_get_child (tracks, 0);
+  for (gsize i = 0; i < n_points; i++) {
+    memcpy (
+        odm_column_builder_extend (odm_column_builder_get_child (points, 0), 2, sizeof *numbers),
+        numbers + 2 * i, 2 * sizeof *numbers);
+    odm_column_builder_end_row (points);
+  }
+  (n_points > 0 ? odm_column_builder_end_row : odm_column_builder_add_missing) (tracks);
 }

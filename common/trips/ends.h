@@ -1,11 +1,11 @@
-/* The keys that a trip is matched by. An index knows only these, and not that they are links.
- *
- * A query has one of each, its origin and destination. A past trip has up to `window` of each. */
+/* A trip's two ends, as a batch holds them: a route, two zones, or two points. */
 #pragma once
 
-#include "batch/column.h"
+#include "batch/column-builder.h"
+#include "support/settings.h"
+#include "trips/cells.h"
 
-/* Both run from the trip's end inwards, and are borrowed. */
+/* The keys of a past trip. Both run from the trip's end inwards, and are borrowed. */
 typedef struct {
   const gint64 *start_keys, *end_keys;
   gssize end_step;
@@ -16,9 +16,6 @@ odm_ends_get_end_key (const OdmEnds *ends, guint place)
 {
   return ends->end_keys[(gssize) place * ends->end_step];
 }
-
-/* The column that odm_ends_get reads. */
-const OdmColumn *odm_ends_find_column (const OdmBatch *batch, GError **error);
 
 /* Returns how many keys each end has, which is 0 without a route. */
 static inline gsize
@@ -31,3 +28,76 @@ odm_ends_get (const OdmColumn *routes, gsize row, OdmEnds *ends)
   *ends = (OdmEnds){ links, links + n_links - 1, -1 };
   return (gsize) n_links;
 }
+
+/* Each is NULL unless the batch has it with the right type. Of the points, it has all or none. */
+typedef struct {
+  const OdmColumn *routes, *origins, *destinations;
+  const OdmColumn *points[4]; /* the origin's latitude and longitude, then the destination's */
+} OdmEndColumns;
+
+OdmEndColumns odm_end_columns_find (const OdmBatch *batch);
+
+/* Fail unless the batch has the columns that a past trip by links needs, or a query by links. */
+gboolean odm_ends_require_routes (const OdmBatch *batch, GError **error);
+gboolean odm_ends_require_ids (const OdmBatch *batch, GError **error);
+
+static inline gboolean
+odm_has_route (const OdmEndColumns *ends, gsize row)
+{
+  return ends->routes && ends->routes->offsets[row + 1] > ends->routes->offsets[row]
+         && odm_has_value (ends->routes, row);
+}
+
+/* Zones, or a route's first and last link. */
+static inline gboolean
+odm_has_ids (const OdmEndColumns *ends, gsize row)
+{
+  return ends->origins && ends->destinations && odm_has_value (ends->origins, row)
+         && odm_has_value (ends->destinations, row);
+}
+
+static inline double
+odm_get_coordinate (const OdmEndColumns *ends, gsize which, gsize row)
+{
+  return odm_column_get_number (ends->points[which], row);
+}
+
+static inline gboolean
+odm_has_ends (const OdmEndColumns *ends, OdmEndsKind kind, gsize row)
+{
+  if (kind != ODM_ENDS_POINTS)
+    return kind == ODM_ENDS_ZONES ? odm_has_ids (ends, row) && !odm_has_route (ends, row)
+                                  : odm_has_route (ends, row);
+  return ends->points[0]
+         && odm_is_place (odm_get_coordinate (ends, 0, row), odm_get_coordinate (ends, 1, row))
+         && odm_is_place (odm_get_coordinate (ends, 2, row), odm_get_coordinate (ends, 3, row));
+}
+
+static inline gboolean
+odm_has_any_ends (const OdmEndColumns *ends, gsize row)
+{
+  return odm_has_ids (ends, row) || odm_has_route (ends, row)
+         || odm_has_ends (ends, ODM_ENDS_POINTS, row);
+}
+
+/* The set of kinds that a batch has columns for, be their values usable or not. Links count only if
+ * some row has a route. */
+guint odm_ends_find_kinds (const OdmBatch *batch);
+
+/* The first of a set, or links. */
+OdmEndsKind odm_ends_get_first (guint kinds);
+
+/* What ends=auto takes from a batch's finished trips; ODM_ENDS_AUTO if it has none. */
+OdmEndsKind odm_ends_choose (const OdmBatch *batch);
+
+/* Fails, naming both, for `trips` of these kinds and a history that is matched by another. */
+gboolean odm_ends_fail_mismatch (const char *trips, guint kinds, OdmEndsKind wanted,
+                                 GError **error);
+
+/* Fails so if the batch has finished trips, and no column for their kind. */
+gboolean odm_ends_check_past (const char *trips, const OdmBatch *batch, OdmEndsKind wanted,
+                              GError **error);
+
+/* The column `track`, and a row of it from longitudes and latitudes in turn; missing if empty. */
+OdmColumnBuilder *odm_tracks_add_column (OdmColumnBuilder *table);
+void odm_tracks_add (OdmColumnBuilder *tracks, const double *numbers, gsize n_points);

@@ -1,14 +1,17 @@
 #include "trips/schema.h"
 
 #include "read/rows.h"
+#include "trips/groups.h"
+#include "trips/places.h"
+
+#define OTHER_END (ODM_OPTIONAL | ODM_LOOSE_NAMES)
 
 /* A new row is read from every format, and becomes a column. */
 /* clang-format off */
-static const OdmFieldInfo fields[] = {
+static const OdmFieldInfo table[] = {
   { { "order_id", "trip_id", "id" }, ODM_HOLDS_ID, .wanted = "an id",
     .flags = ODM_NAMES_RECORD, .needed_by = "others" },
-  { { "link_id", "link_ids", "links" }, ODM_HOLDS_ID_LIST, .wanted = "a list of ids",
-    .flags = ODM_MARKS_RECORD },
+  { { "link_id", "link_ids", "links" }, ODM_HOLDS_ID_LIST, .wanted = "a list of ids" },
   { { "eta", "ata", "travel_time", "duration" }, ODM_HOLDS_DURATION,
     .wanted = "a number of seconds above 0",
     .if_two_keys = "the travel time; name the one that trips really took" },
@@ -16,7 +19,20 @@ static const OdmFieldInfo fields[] = {
   { { "dist", "distance" }, ODM_HOLDS_NUMBER, .wanted = "a finite number" },
   { { "depart", "departure", "start_time" }, ODM_HOLDS_TIME, .wanted = "a time",
     .needed_by = "past" },
-  { { "slice_id" }, ODM_HOLDS_NUMBER, .wanted = "a number from 0 to 287", .flags = ODM_NO_COLUMN },
+  { { "origin" }, ODM_HOLDS_ID, .wanted = "an id", .flags = OTHER_END | ODM_TAKES_FRACTIONS },
+  { { "destination" }, ODM_HOLDS_ID, .wanted = "an id", .flags = OTHER_END | ODM_TAKES_FRACTIONS },
+  { { "origin_lat" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LATITUDE, .flags = OTHER_END },
+  { { "origin_lon" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LONGITUDE, .flags = OTHER_END },
+  { { "destination_lat" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LATITUDE, .flags = OTHER_END },
+  { { "destination_lon" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LONGITUDE, .flags = OTHER_END },
+  { { "track" }, ODM_HOLDS_TRACK, .wanted = "a list of [lon, lat] or a LINESTRING",
+    .flags = OTHER_END },
+  { { "lats" }, ODM_HOLDS_NUMBER_LIST, .wanted = "a list of numbers", .flags = OTHER_END },
+  { { "lons" }, ODM_HOLDS_NUMBER_LIST, .wanted = "a list of numbers", .flags = OTHER_END },
+  { { "slice_id" }, ODM_HOLDS_NUMBER, .wanted = "a number from 0 to 287",
+    .flags = ODM_NO_COLUMN | ODM_OPTIONAL },
+  { { "arrive" }, ODM_HOLDS_TIME, .wanted = "a time",
+    .flags = ODM_NO_COLUMN | ODM_OPTIONAL | ODM_LOOSE_NAMES },
 };
 /* clang-format on */
 
@@ -24,23 +40,66 @@ const OdmRecordType odm_trip_type = {
   .one = "trip",
   .many = "trips",
   .marker = "links",
-  .fields = fields,
-  .n_fields = G_N_ELEMENTS (fields),
+  .fields = table,
+  .n_fields = G_N_ELEMENTS (table),
+  .use = "history",
+  .other_names = odm_trip_names,
+  .markers = { ODM_ROUTE_FIELDS, ODM_ZONE_FIELDS, ODM_POINT_FIELDS, ODM_TRACK_FIELDS,
+               ODM_LINE_FIELDS },
   .validate = odm_trips_validate,
-  .to_block = odm_trips_add_ends,
+  .explain = odm_trips_explain,
+  .to_block = odm_trips_to_block,
 };
 
-OdmSchema *
-odm_trip_schema_new (const char *choices, const OdmHistoryNeeds *history, GError **error)
+guint32
+odm_trip_fields_find_whole (guint32 fields)
 {
-  OdmSchema *schema = odm_schema_new (&odm_trip_type, choices, error);
-  if (schema && history) {
+  guint32 whole = 0;
+  for (gsize i = 0; i < ODM_MOST_MARKERS; i++)
+    whole |= (odm_trip_type.markers[i] & ~fields) == 0 ? odm_trip_type.markers[i] : 0;
+  return whole;
+}
+
+guint
+odm_fields_get_kinds (guint32 fields)
+{
+  return (fields & ODM_ROUTE_FIELDS ? 1U << ODM_ENDS_LINKS : 0)
+         | (fields & ODM_ZONE_FIELDS ? 1U << ODM_ENDS_ZONES : 0)
+         | (fields & (ODM_POINT_FIELDS | ODM_TRACK_FIELDS | ODM_LINE_FIELDS) ? 1U << ODM_ENDS_POINTS
+                                                                             : 0);
+}
+
+/* A route is read without the names that came after it, unless the job asks for other ends. */
+static void
+choose_ends (OdmSchema *schema, const OdmSettings *settings)
+{
+  guint asked = (settings->more_ends | 1U << settings->ends) & ~(1U << ODM_ENDS_AUTO);
+  guint32 chosen = 0;
+  for (guint field = 0; field < ODM_N_FIELDS; field++)
+    chosen |= schema->choices[field] ? 1U << field : 0;
+  schema->wanted = asked | odm_fields_get_kinds (chosen & ~ODM_ROUTE_FIELDS);
+  schema->overruling = schema->wanted & ~(1U << ODM_ENDS_LINKS) ? 0 : ODM_ROUTE_FIELDS;
+  if (asked == 1U << ODM_ENDS_LINKS)
+    schema->takes_fractions = 0;
+}
+
+OdmSchema *
+odm_trip_schema_new (const OdmSettings *settings, const OdmHistoryNeeds *history, GError **error)
+{
+  OdmSettings none = { 0 };
+  settings = settings ? settings : &none;
+  g_autoptr (OdmSchema) schema = odm_schema_new (&odm_trip_type, settings->fields, error);
+  g_auto (GStrv) needed = schema ? odm_same_list_columns (settings->same, error) : NULL;
+  if (!needed || !odm_schema_configure (schema, settings, needed, error))
+    return NULL;
+  choose_ends (schema, settings);
+  schema->list_ends = history ? history->window : (gsize) settings->route_ends;
+  if (history) {
     schema->is_history = TRUE;
-    schema->list_ends = history->window;
     schema->required = (history->needs_depart ? 1U << ODM_FIELD_DEPART : 0)
                        | (history->needs_order_id ? 1U << ODM_FIELD_ORDER_ID : 0);
   }
-  return schema;
+  return g_steal_pointer (&schema);
 }
 
 GBytes *

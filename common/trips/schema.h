@@ -11,11 +11,35 @@ typedef enum {
   ODM_FIELD_SIMPLE_ETA,
   ODM_FIELD_DIST,
   ODM_FIELD_DEPART,
-  ODM_FIELD_SLICE_ID,
+  ODM_FIELD_ORIGIN,
+  ODM_FIELD_DESTINATION,
+  ODM_FIELD_ORIGIN_LAT,
+  ODM_FIELD_ORIGIN_LON,
+  ODM_FIELD_DESTINATION_LAT,
+  ODM_FIELD_DESTINATION_LON,
+  ODM_FIELD_TRACK,
+  ODM_FIELD_LATS,
+  ODM_FIELD_LONS,
+  ODM_FIELD_SLICE_ID, /* this and the rest have no column */
+  ODM_FIELD_ARRIVE,
   ODM_N_FIELDS
 } OdmField;
 
+/* The sets of fields that give a trip's ends. */
+#define ODM_ROUTE_FIELDS (1U << ODM_FIELD_LINK_ID)
+#define ODM_ZONE_FIELDS (3U << ODM_FIELD_ORIGIN)
+#define ODM_POINT_FIELDS (15U << ODM_FIELD_ORIGIN_LAT)
+#define ODM_TRACK_FIELDS (1U << ODM_FIELD_TRACK)
+#define ODM_LINE_FIELDS (3U << ODM_FIELD_LATS)
+
 extern const OdmRecordType odm_trip_type;
+extern const OdmOtherNames odm_trip_names[ODM_N_FIELDS];
+
+/* Those of these fields that make up a whole set of the above. */
+guint32 odm_trip_fields_find_whole (guint32 fields);
+
+/* The kinds of ends that these fields are for. */
+guint odm_fields_get_kinds (guint32 fields);
 
 static inline const char *
 odm_field_name (guint field)
@@ -29,12 +53,14 @@ typedef struct {
   gboolean needs_depart, needs_order_id;
 } OdmHistoryNeeds;
 
-/* `choices` is as for odm_schema_new. `history` is NULL for queries. */
-OdmSchema *odm_trip_schema_new (const char *choices, const OdmHistoryNeeds *history,
+/* Takes fields, header, keep, timezone and route-ends, and from ends and same what else to read.
+ * `settings` may be NULL, and `history` is NULL for queries. */
+OdmSchema *odm_trip_schema_new (const OdmSettings *settings, const OdmHistoryNeeds *history,
                                 GError **error);
 
 GBytes *odm_trips_new_empty_block (void);
 
-/* The record type's two stages, in validate.c and ends.c. */
+/* The record type's stages, in validate.c and columns.c. */
 void odm_trips_validate (OdmRecords *records);
-GBytes *odm_trips_add_ends (const OdmColumn *table, gsize n_rows);
+const char *odm_trips_explain (const OdmRecords *records, gsize row, guint field);
+GBytes *odm_trips_to_block (const OdmColumn *table, gsize n_rows, guint32 fields_seen);

@@ -3,6 +3,7 @@
 #include "batch/column.h"
 #include "io/arrow-loader.h"
 #include "read/parser.h"
+#include "trips/ends.h"
 
 static gboolean
 has_field (const OdmColumn *column, gsize row)
@@ -24,12 +25,19 @@ odm_input_stats_add (OdmInputStats *stats, const OdmBatch *batch)
   const OdmColumn *columns[ODM_N_FIELDS];
   for (OdmField field = 0; field < ODM_N_FIELDS; field++)
     columns[field] = odm_batch_find_column (batch, odm_field_name (field));
+  /* Those that only follow from others are not the input's. */
+  for (OdmField field = ODM_FIELD_ORIGIN; field < ODM_N_FIELDS; field++)
+    columns[field] =
+        columns[field] && columns[field]->flags & ODM_COLUMN_FIELD ? columns[field] : NULL;
+  OdmEndColumns ends = odm_end_columns_find (batch);
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
-    if (!has_field (columns[ODM_FIELD_LINK_ID], row)) {
+    if (!odm_has_any_ends (&ends, row)) {
       stats->n_bad_records++;
       continue;
     }
     stats->n_trips++;
+    for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++)
+      stats->n_by_ends[kind] += odm_has_ends (&ends, kind, row) ? 1 : 0;
     stats->n_finished += get_number (columns[ODM_FIELD_ETA], row) > 0 ? 1 : 0;
     for (OdmField field = 0; field < ODM_N_FIELDS; field++)
       stats->n_with[field] += has_field (columns[field], row) ? 1 : 0;

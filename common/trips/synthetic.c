@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "read/rows.h"
+#include "trips/cells.h"
 #include "trips/schema.h"
 
 enum {
@@ -15,10 +16,14 @@ enum {
 #define PLANNED_METRES_PER_SECOND 9.0
 #define FIRST_DEPARTURE 1596240000.0 /* 2020-08-01 */
 #define TRIPS_PER_SECOND 4.0
+#define SOUTH 45.0
+#define WEST 7.0
+#define ZONE_SIDE 3 /* in blocks */
 
 struct OdmGenerator {
   GRand *random;
   guint32 seed;
+  OdmEndsKind ends;
   guint64 n_trips;
   OdmSchema *schema;
   OdmRows *rows;
@@ -30,14 +35,15 @@ typedef struct {
 } Crossing;
 
 OdmGenerator *
-odm_generator_new (guint32 seed)
+odm_generator_new (guint32 seed, OdmEndsKind ends)
 {
   OdmGenerator *generator = g_new0 (OdmGenerator, 1);
   generator->random = g_rand_new_with_seed (seed);
   generator->seed = seed;
+  generator->ends = ends;
   OdmSchema *schema = generator->schema = odm_trip_schema_new (NULL, NULL, NULL);
   generator->rows = odm_rows_new (schema);
-  for (guint i = 0; i < schema->n_keys; i++)
+  for (guint i = schema->n_keys; i-- > 0;)
     generator->keys[schema->keys[i].field] = &schema->keys[i];
   return generator;
 }
@@ -67,7 +73,7 @@ pick_crossing (GRand *random)
 }
 
 /* East or west first, then north or south. A link is a crossing and the way out of it. */
-static gsize
+static void
 drive (Crossing at, Crossing to, OdmBytes *links)
 {
   gsize n_links = (gsize) ABS (to.x - at.x) + (gsize) ABS (to.y - at.y);
@@ -76,7 +82,6 @@ drive (Crossing at, Crossing to, OdmBytes *links)
     *link++ = (at.y * SIDE + at.x) * DIRECTIONS + (step > 0 ? 0 : 1);
   for (int step = to.y > at.y ? 1 : -1; at.y != to.y; at.y += step)
     *link++ = (at.y * SIDE + at.x) * DIRECTIONS + (step > 0 ? 2 : 3);
-  return n_links;
 }
 
 static void
@@ -84,6 +89,20 @@ set_number (OdmGenerator *generator, OdmField field, double number)
 {
   odm_records_set (&generator->rows->records, generator->keys[field],
                    &(OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = number });
+}
+
+static void
+set_end (OdmGenerator *generator, Crossing at, guint side)
+{
+  OdmField lat = ODM_FIELD_ORIGIN_LAT + 2 * side;
+  gint64 zone = at.y / ZONE_SIDE * (SIDE / ZONE_SIDE) + at.x / ZONE_SIDE;
+  if (generator->ends == ODM_ENDS_ZONES) {
+    odm_records_set (&generator->rows->records, generator->keys[ODM_FIELD_ORIGIN + side],
+                     &(OdmValue){ .kind = ODM_VALUE_SIGNED, .integer = zone });
+    return;
+  }
+  set_number (generator, lat, SOUTH + at.y * BLOCK_METRES / ODM_METRES_A_DEGREE);
+  set_number (generator, lat + 1, WEST + at.x * BLOCK_METRES / ODM_METRES_A_DEGREE * G_SQRT2);
 }
 
 static void
@@ -99,9 +118,15 @@ invent_trip (OdmGenerator *generator)
   odm_record_begin (odm_records_current (records), NULL);
   odm_records_set (records, generator->keys[ODM_FIELD_ORDER_ID],
                    &(OdmValue){ .kind = ODM_VALUE_SIGNED, .integer = (gint64) id });
-  OdmCells *route = odm_records_set (records, generator->keys[ODM_FIELD_LINK_ID],
-                                     &(OdmValue){ .kind = ODM_VALUE_LIST });
-  double metres = BLOCK_METRES * (double) drive (from, to, &route->items->values);
+  if (generator->ends > ODM_ENDS_LINKS) {
+    set_end (generator, from, 0);
+    set_end (generator, to, 1);
+  } else {
+    OdmCells *route = odm_records_set (records, generator->keys[ODM_FIELD_LINK_ID],
+                                       &(OdmValue){ .kind = ODM_VALUE_LIST });
+    drive (from, to, &route->items->values);
+  }
+  double metres = BLOCK_METRES * (ABS (to.x - from.x) + ABS (to.y - from.y));
   double planned = metres / PLANNED_METRES_PER_SECOND;
   double traffic = 0.9 + 0.7 * g_rand_int (generator->random) / G_MAXUINT32;
   set_number (generator, ODM_FIELD_DIST, metres);

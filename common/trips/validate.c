@@ -1,14 +1,130 @@
-/* The rules for a trip, whatever it was read from. One without a route is already rejected. */
-#include "read/records.h"
+/* The rules for a trip, whatever it was read from. */
+#include "read/dialect/times.h"
+#include "trips/places.h"
 #include "trips/schema.h"
 
 #define SLICE_SECONDS 300
 #define DAY_SECONDS 86400
 
+#define BIT(row) ((guint64) 1 << (row))
+
+/* ---- Ends ---- */
+
+static void
+drop_values (OdmRecords *records, guint32 fields, guint64 which)
+{
+  ODM_FOR_BITS (field, fields) {
+    records->columns[field].usable &= ~which;
+    records->columns[field].unreadable &= ~which;
+  }
+}
+
+/* A line's first and last places, unless the record has its points by themselves. */
+static gboolean
+take_points (OdmRecords *records, gsize row, const double *lats, const double *lons, gsize last)
+{
+  const double numbers[] = { lats[0], lons[0], lats[last], lons[last] };
+  if (!odm_is_place (numbers[0], numbers[1]) || !odm_is_place (numbers[2], numbers[3]))
+    return FALSE;
+  gboolean has_points = (odm_records_find_usable (records, ODM_POINT_FIELDS) & BIT (row)) != 0;
+  for (gsize i = 0; i < G_N_ELEMENTS (numbers) && !has_points; i++) {
+    records->columns[ODM_FIELD_ORIGIN_LAT + i].numbers[row] = numbers[i];
+    records->columns[ODM_FIELD_ORIGIN_LAT + i].usable |= BIT (row);
+  }
+  return TRUE;
+}
+
+static void
+take_points_of_lines (OdmRecords *records)
+{
+  OdmCells *tracks = &records->columns[ODM_FIELD_TRACK],
+           *lat_lists = &records->columns[ODM_FIELD_LATS];
+  guint64 with_lists = odm_records_find_usable (records, ODM_LINE_FIELDS);
+  const double *track = odm_cells_get_first_item (tracks),
+               *lats = odm_cells_get_first_item (lat_lists),
+               *lons = odm_cells_get_first_item (lat_lists + 1);
+  for (gsize row = 0; row < records->length && (tracks->usable | with_lists); row++) {
+    gsize n_numbers = odm_records_count_items (records, ODM_FIELD_TRACK, row),
+          n_lats = odm_records_count_items (records, ODM_FIELD_LATS, row),
+          n_lons = odm_records_count_items (records, ODM_FIELD_LONS, row);
+    if (tracks->usable & BIT (row) && !take_points (records, row, track + 1, track, n_numbers - 2))
+      tracks->usable &= ~BIT (row);
+    if (with_lists & BIT (row)
+        && (lat_lists->cells[row].n_items != lat_lists[1].cells[row].n_items
+            || !take_points (records, row, lats, lons, n_lats - 1)))
+      lat_lists->usable &= ~BIT (row);
+    track += n_numbers;
+    lats += n_lats;
+    lons += n_lons;
+  }
+}
+
+/* A record is judged by the kinds of ends that the job wants, if it names any of them. Otherwise a
+ * query may have any kind, and a past trip needs the first that it names. */
+static void
+reject_without_ends (OdmRecords *records)
+{
+  const OdmSchema *schema = records->schema;
+  const guint32 *markers = schema->type->markers;
+  const OdmCells *routes = &records->columns[ODM_FIELD_LINK_ID];
+  guint64 named[ODM_MOST_MARKERS], by_kind[ODM_N_ENDS] = { 0 }, names_wanted = 0, is_sound = 0;
+  for (gsize i = 0; i < ODM_MOST_MARKERS; i++) {
+    named[i] =
+        i == 0 ? routes->usable | routes->unreadable : odm_records_find_named (records, markers[i]);
+    guint kind = odm_fields_get_kinds (markers[i]);
+    by_kind[__builtin_ctz (kind)] |= named[i];
+    names_wanted |= schema->wanted & kind ? named[i] : 0;
+  }
+  for (gsize i = 0; i < ODM_MOST_MARKERS; i++) {
+    guint kind = odm_fields_get_kinds (markers[i]);
+    guint64 names_earlier = 0;
+    for (guint earlier = 0; 1U << earlier < kind && schema->is_history; earlier++)
+      names_earlier |= by_kind[earlier];
+    named[i] &= schema->wanted & kind ? records->all : ~names_wanted & ~names_earlier;
+    is_sound |= named[i] & odm_records_find_usable (records, markers[i]);
+  }
+  for (gsize i = 0; i < ODM_MOST_MARKERS; i++)
+    odm_records_reject_unusable (records, markers[i], named[i] & ~is_sound);
+  for (gsize i = 0; i < ODM_MOST_MARKERS; i++)
+    ODM_FOR_BITS (field, markers[i])
+      odm_records_reject_unusable (records, markers[i], records->columns[field].named & ~is_sound);
+  odm_records_reject (records, ODM_FIELD_LINK_ID, ~is_sound);
+  /* The columns origin and destination can hold only one of the two. */
+  if (schema->wanted & 1U << ODM_ENDS_ZONES)
+    drop_values (records, ODM_ROUTE_FIELDS, by_kind[ODM_ENDS_ZONES]);
+  ODM_FOR_BITS (field, schema->markers)
+    records->columns[field].unreadable &= ~is_sound;
+}
+
+/* ---- Times ---- */
+
+static void
+eta_from_arrivals (OdmRecords *records)
+{
+  OdmCells *etas = &records->columns[ODM_FIELD_ETA],
+           *arrivals = &records->columns[ODM_FIELD_ARRIVE];
+  const OdmCells *departs = &records->columns[ODM_FIELD_DEPART];
+  arrivals->unreadable &= ~etas->usable;
+  ODM_FOR_BITS (row, arrivals->usable & departs->usable) {
+    double arrive = arrivals->numbers[row], depart = departs->numbers[row];
+    if (arrive < depart && odm_value_is_local_time (&arrivals->cells[row].value))
+      arrive = odm_zone_find_repeat (records->schema->zone, arrive);
+    if (arrive < depart) {
+      odm_records_reject (records, ODM_FIELD_ARRIVE, BIT (row));
+    } else if (!((etas->usable | etas->unreadable) & BIT (row))) {
+      etas->numbers[row] = arrive - depart;
+      etas->usable |= BIT (row);
+    }
+  }
+}
+
 /* A slice counts, and so can be wrong, only where the day is known and there is no depart. */
 static void
-depart_from_slices (OdmCells *departs, OdmCells *slices, double day_start)
+depart_from_slices (OdmRecords *records)
 {
+  OdmCells *departs = &records->columns[ODM_FIELD_DEPART],
+           *slices = &records->columns[ODM_FIELD_SLICE_ID];
+  double day_start = records->day_start;
   guint64 wanted = isnan (day_start) ? 0 : ~(departs->usable | departs->unreadable);
   slices->unreadable &= wanted;
   ODM_FOR_BITS (row, slices->usable & wanted) {
@@ -16,11 +132,13 @@ depart_from_slices (OdmCells *departs, OdmCells *slices, double day_start)
     if (seconds < 0 || seconds >= DAY_SECONDS) {
       slices->unreadable |= (guint64) 1 << row;
     } else {
-      departs->numbers[row] = day_start + seconds;
+      departs->numbers[row] = odm_zone_from_local (records->schema->zone, day_start + seconds);
       departs->usable |= (guint64) 1 << row;
     }
   }
 }
+
+/* ---- The whole ---- */
 
 static void
 reject_if_required (OdmRecords *records, OdmField field)
@@ -33,7 +151,13 @@ void
 odm_trips_validate (OdmRecords *records)
 {
   OdmCells *columns = records->columns;
-  depart_from_slices (&columns[ODM_FIELD_DEPART], &columns[ODM_FIELD_SLICE_ID], records->day_start);
+  odm_records_check_places (records, ODM_FIELD_ORIGIN_LAT);
+  odm_records_check_places (records, ODM_FIELD_DESTINATION_LAT);
+  take_points_of_lines (records);
+  reject_without_ends (records);
+  depart_from_slices (records);
+  eta_from_arrivals (records);
+  drop_values (records, records->schema->markers, records->rejected);
   if (!records->schema->is_history)
     return;
   guint64 finished = 0;
@@ -42,4 +166,29 @@ odm_trips_validate (OdmRecords *records)
   odm_records_reject (records, ODM_FIELD_ETA, ~finished);
   reject_if_required (records, ODM_FIELD_DEPART);
   reject_if_required (records, ODM_FIELD_ORDER_ID);
+}
+
+const char *
+odm_trips_explain (const OdmRecords *records, gsize row, guint field)
+{
+  const OdmCells *column = &records->columns[field];
+  const OdmCell *cell = &column->cells[row];
+  if (field == ODM_FIELD_ARRIVE && column->rejected & BIT (row))
+    return records->schema->zone
+               ? "it ends before it starts"
+               : "it ends before it starts (if the clocks were put back, set timezone)";
+  if (field == ODM_FIELD_ETA && !(column->named & BIT (row)) && column->numbers[row] == 0)
+    return "it ends when it starts";
+  if (!(column->named & BIT (row)))
+    return NULL;
+  if ((field == ODM_FIELD_ORIGIN_LAT || field == ODM_FIELD_DESTINATION_LAT)
+      && odm_records_is_at_zero (records, row, field))
+    return field == ODM_FIELD_ORIGIN_LAT ? "it starts at (0, 0), which stands for no place"
+                                         : "it ends at (0, 0), which stands for no place";
+  if ((field != ODM_FIELD_TRACK && field != ODM_FIELD_LATS) || cell->n_ids == 0)
+    return NULL;
+  if (field == ODM_FIELD_LATS && column[1].named & BIT (row)
+      && cell->n_items != column[1].cells[row].n_items)
+    return "lats and lons differ in length";
+  return "its line starts or ends at (0, 0), or out of range (are latitude and longitude swapped?)";
 }

@@ -1,7 +1,9 @@
 #include "write/arrow.h"
 
-#include "batch/column-builder.h"
+#include "batch/logical-type.h"
+#include "batch/widen.h"
 #include "support/error.h"
+#include "write/arrow-types.h"
 #include "write/selection.h"
 
 struct OdmExporter {
@@ -28,17 +30,6 @@ odm_exporter_free (OdmExporter *exporter)
 }
 
 static gboolean
-has_shape_of (const OdmColumnBuilder *builder, const OdmColumn *column)
-{
-  if (builder->type != column->type)
-    return FALSE;
-  gboolean is_alike = column->type == ODM_TYPE_ID || builder->children->len == column->n_children;
-  for (guint i = 0; is_alike && i < column->n_children; i++)
-    is_alike = has_shape_of (odm_column_builder_get_child (builder, i), &column->children[i]);
-  return is_alike;
-}
-
-static gboolean
 fail_on_type (const char *name, GError **error)
 {
   return odm_fail (error, ODM_JOB_ERROR_WRITE,
@@ -56,17 +47,24 @@ odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error)
     return FALSE;
   if (!exporter->table) {
     exporter->table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
-    for (guint i = 0; i < selection->n_columns; i++)
-      odm_column_builder_add_child_like (exporter->table, selection->columns[i]);
+    for (guint i = 0; i < selection->n_columns; i++) {
+      const OdmColumn *column = selection->columns[i];
+      if (column->format)
+        odm_column_builder_add_child_as (exporter->table, column->name, ODM_FORMAT_NULL);
+      else
+        odm_column_builder_add_child_like (exporter->table, column);
+    }
+  }
+  for (guint i = 0; i < selection->n_columns; i++) {
+    const OdmColumnBuilder *builder = odm_column_builder_get_child (exporter->table, i);
+    const OdmColumn *column = selection->columns[i];
+    if (!builder->format && !column->flags && !odm_column_builder_is_like (builder, column))
+      return fail_on_type (selection->names[i], error);
   }
   for (guint i = 0; i < selection->n_columns; i++)
-    if (!has_shape_of (odm_column_builder_get_child (exporter->table, i), selection->columns[i]))
-      return fail_on_type (selection->names[i], error);
-  gsize n_rows = odm_batch_get_n_rows (batch);
-  for (guint i = 0; i < selection->n_columns; i++)
-    odm_column_builder_add_rows (odm_column_builder_get_child (exporter->table, i),
-                                 selection->columns[i], 0, n_rows);
-  exporter->table->length += n_rows;
+    odm_column_builder_append_flat (odm_column_builder_get_child (exporter->table, i),
+                                    selection->columns[i]);
+  exporter->table->length += odm_batch_get_n_rows (batch);
   return TRUE;
 }
 
@@ -158,20 +156,6 @@ convert_all_ids (OdmColumnBuilder *parent, OdmIdStyle style, const OdmArrowSchem
 
 /* ---- Schemas ---- */
 
-/* GLib refuses a zero byte, which Arrow allows, so such a string only counts as binary. */
-static gboolean
-is_utf8 (const OdmColumn *strings)
-{
-  const char *text = strings->values;
-  gsize size = (gsize) strings->offsets[strings->length];
-  if (!g_utf8_validate_len (text, size, NULL))
-    return FALSE;
-  for (gsize row = 0; row < strings->length; row++)
-    if ((gsize) strings->offsets[row] < size && (text[strings->offsets[row]] & 0xc0) == 0x80)
-      return FALSE; /* a row starts inside a character */
-  return TRUE;
-}
-
 static const char *
 format_of (const OdmColumn *column)
 {
@@ -180,15 +164,20 @@ format_of (const OdmColumn *column)
     [ODM_TYPE_FLOAT64] = "g", [ODM_TYPE_STRING] = "U",  [ODM_TYPE_ID] = "l",
     [ODM_TYPE_LIST] = "+L",   [ODM_TYPE_STRUCT] = "+s",
   };
-  return column->type == ODM_TYPE_STRING && !is_utf8 (column) ? "Z" : formats[column->type];
+  if (column->format)
+    return column->format;
+  return column->type == ODM_TYPE_STRING && !odm_strings_are_utf8 (column) ? "Z"
+                                                                           : formats[column->type];
 }
 
 static gboolean
 fits (const OdmColumn *column, const OdmArrowSchema *type)
 {
+  const char *format = format_of (column);
+  gboolean is_text_in_bytes =
+      (*type->format == 'Z' && *format == 'U') || (*type->format == 'z' && *format == 'u');
   gboolean is_fit = (gint64) column->n_children == type->n_children
-                    && (*type->format == 'Z' ? column->type == ODM_TYPE_STRING
-                                             : g_str_equal (format_of (column), type->format));
+                    && (is_text_in_bytes || g_str_equal (format, type->format));
   for (gsize i = 0; is_fit && i < column->n_children; i++)
     is_fit = fits (&column->children[i], type->children[i]);
   return is_fit;
@@ -204,13 +193,14 @@ release_schema (OdmArrowSchema *schema)
   }
   g_free (schema->children);
   g_free ((char *) schema->name);
+  g_free ((char *) schema->format);
   schema->release = NULL;
 }
 
 static void
 export_schema (const OdmColumn *column, OdmArrowSchema *schema)
 {
-  *schema = (OdmArrowSchema){ .format = format_of (column),
+  *schema = (OdmArrowSchema){ .format = g_strdup (format_of (column)),
                               .name = g_strdup (column->name),
                               .flags = ODM_ARROW_NULLABLE,
                               .n_children = (gint64) column->n_children,
@@ -247,6 +237,10 @@ export_array (const OdmColumn *column, GBytes *owner, OdmArrowArray *array)
                             .children = g_new (OdmArrowArray *, column->n_children),
                             .release = release_array,
                             .private_data = g_bytes_ref (owner) };
+  if (odm_format_get_kind (column->format) == ODM_LOGICAL_NULL) {
+    array->null_count = array->length;
+    return;
+  }
   array->buffers[array->n_buffers++] = column->validity;
   if (odm_type_has_offsets (column->type))
     array->buffers[array->n_buffers++] = column->offsets;
@@ -262,7 +256,13 @@ take_table (OdmExporter *exporter, const OdmArrowSchema *earlier, OdmColumn *vie
 {
   OdmColumnBuilder *table = exporter->table ? g_steal_pointer (&exporter->table)
                                             : odm_column_builder_new ("", ODM_TYPE_STRUCT);
+  /* Later rows start from the types that these have reached. */
+  *view = odm_column_builder_view (table);
+  exporter->table = view->n_children > 0 ? odm_column_builder_new ("", ODM_TYPE_STRUCT) : NULL;
+  for (gsize i = 0; i < view->n_children; i++)
+    odm_column_builder_add_child_like (exporter->table, &view->children[i]);
   convert_all_ids (table, exporter->id_style, earlier);
+  odm_column_builder_pack_for_arrow (table);
   *view = odm_column_builder_view (table);
   return g_bytes_new_with_free_func (table, sizeof *table, (GDestroyNotify) odm_column_builder_free,
                                      table);

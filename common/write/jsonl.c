@@ -1,6 +1,6 @@
 /* JSON Lines output: an object, or an array, a line. */
+#include "batch/text.h"
 #include "write/encoder.h"
-#include "write/text.h"
 
 static void
 add_rows (OdmBytes *bytes, const OdmTable *table, gsize first, gsize count)

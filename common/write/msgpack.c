@@ -1,5 +1,7 @@
 #include <msgpack.h>
 
+#include "batch/logical-type.h"
+#include "batch/text.h"
 #include "support/error.h"
 #include "write/encoder.h"
 
@@ -65,6 +67,8 @@ add_id (OdmBytes *bytes, OdmId id)
 
 static void add_container (OdmBytes *bytes, const OdmColumn *column, gsize row);
 
+static gboolean add_logical (OdmBytes *bytes, const OdmColumn *column, gsize row);
+
 static inline INLINE_CALLEES void
 add_value (OdmBytes *bytes, const OdmColumn *column, gsize row)
 {
@@ -72,6 +76,8 @@ add_value (OdmBytes *bytes, const OdmColumn *column, gsize row)
     msgpack_pack_nil (PACKER (bytes));
     return;
   }
+  if (G_UNLIKELY (column->format) && add_logical (bytes, column, row))
+    return;
   switch (column->type) {
     case ODM_TYPE_INT64:
       msgpack_pack_int64 (PACKER (bytes), ((const gint64 *) column->values)[row]);
@@ -95,6 +101,43 @@ add_value (OdmBytes *bytes, const OdmColumn *column, gsize row)
     default:
       add_container (bytes, column, row);
   }
+}
+
+static void
+add_timestamp (OdmBytes *bytes, gint64 ticks, gint64 a_second)
+{
+  gint64 rest = ticks % a_second, seconds = ticks / a_second - (rest < 0 ? 1 : 0);
+  guint32 nanoseconds = (guint32) ((rest < 0 ? rest + a_second : rest) * (1000000000 / a_second));
+  msgpack_pack_timestamp (PACKER (bytes), &(msgpack_timestamp){ seconds, nanoseconds });
+}
+
+/* FALSE if the value goes out as it is stored. MessagePack has no dates, nor times without a zone.
+ */
+static G_GNUC_NO_INLINE gboolean
+add_logical (OdmBytes *bytes, const OdmColumn *column, gsize row)
+{
+  const OdmLogicalType *type = odm_logical_type_find (column->format);
+  const gint64 *ticks = column->values;
+  const OdmColumn *holder = odm_column_find_holder (column, row);
+  if (!holder) {
+    msgpack_pack_nil (PACKER (bytes));
+  } else if (holder != column) {
+    add_value (bytes, holder, row);
+  } else if (type->kind == ODM_LOGICAL_BOOLEAN) {
+    (((const guint8 *) column->values)[row] ? msgpack_pack_true
+                                            : msgpack_pack_false) (PACKER (bytes));
+  } else if (type->kind == ODM_LOGICAL_DURATION) {
+    msgpack_pack_double (PACKER (bytes), (double) ticks[row] / (double) type->ticks);
+  } else if (type->kind == ODM_LOGICAL_TIMESTAMP && odm_format_has_zone (column->format)) {
+    add_timestamp (bytes, ticks[row], type->ticks);
+  } else if (type->stored == ODM_TYPE_INT64 && type->kind != ODM_LOGICAL_PLAIN) {
+    g_auto (OdmBytes) text = { 0 };
+    odm_print_bare (&text, column, row);
+    add_string (bytes, (const char *) text.data, text.size);
+  } else {
+    return FALSE;
+  }
+  return TRUE;
 }
 
 static G_GNUC_NO_INLINE void

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "batch/batch.h"
-#include "support/settings.h"
+#include "trips/ends.h"
+#include "trips/schema.h"
 
 static const char *const answers[] = { "estimate", "basis", "matches", "eta_z",
                                        "trajlen",  "p10",   "p90",     "match_list" };
@@ -12,17 +13,9 @@ static const char *const trip_fields[] = { "link_id", "eta", "simple_eta", "dist
 gboolean
 odm_selection_init (OdmSelection *selection, const char *columns, GError **error)
 {
-  GStrv names = odm_is_set (columns) ? g_strsplit (columns, ",", -1) : NULL;
-  *selection = (OdmSelection){ .names = names };
-  for (gsize i = 0; names && names[i]; i++)
-    g_strstrip (names[i]);
-  for (gsize i = 0; names && names[i]; i++)
-    if (!*names[i] || g_strv_contains ((const char *const *) names + i + 1, names[i]))
-      return odm_fail (
-          error, ODM_JOB_ERROR_SETTINGS,
-          "columns=%s has an empty or repeated name; name each column once, with commas between",
-          columns);
-  return TRUE;
+  *selection = (OdmSelection){ 0 };
+  return !odm_is_set (columns)
+         || (selection->names = odm_setting_split ("columns", columns, error));
 }
 
 void
@@ -30,6 +23,48 @@ odm_selection_clear (OdmSelection *selection)
 {
   g_strfreev (selection->names);
   g_free ((gpointer) selection->columns);
+  g_free (selection->views);
+}
+
+static gboolean
+is_made (const char *name, const char *prefix)
+{
+  static const char *const on_request[] = { "spread", "log_sum", "log_squares_low",
+                                            "log_squares_high", NULL };
+  for (OdmField field = 0; field < ODM_FIELD_SLICE_ID; field++)
+    if (g_str_equal (name, odm_field_name (field)))
+      return TRUE;
+  /* Under odfeatures, an age follows the prefix. */
+  for (const char *rest = name; rest;
+       rest = g_str_has_prefix (name, prefix) && *prefix && *rest ? rest + 1 : NULL) {
+    for (gsize i = 0; i < G_N_ELEMENTS (answers); i++)
+      if (g_str_equal (rest, answers[i]))
+        return TRUE;
+    if (g_strv_contains (on_request, rest))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+char *
+odm_selection_list_foreign (const char *columns, const char *prefix)
+{
+  g_auto (GStrv) names = odm_setting_split ("columns", columns, NULL);
+  GString *list = g_string_new (NULL);
+  for (char **name = names; name && *name; name++)
+    if (!is_made (*name, prefix ? prefix : ""))
+      g_string_append_printf (list, "%s%s", list->len > 0 ? "," : "", *name);
+  return g_string_free (list, FALSE);
+}
+
+gboolean
+odm_selection_has_lines (const char *columns)
+{
+  for (OdmField field = 0; columns && field < ODM_N_FIELDS; field++)
+    if (odm_trip_type.fields[field].type >= ODM_HOLDS_ID_LIST
+        && strstr (columns, odm_field_name (field)))
+      return TRUE;
+  return FALSE;
 }
 
 static guint
@@ -57,36 +92,93 @@ add_if_present (GPtrArray *names, const OdmBatch *batch, const char *name)
     g_ptr_array_add (names, g_strdup (name));
 }
 
-static GStrv
-list_usual_names (const OdmBatch *batch)
+static void
+add_flagged (GPtrArray *names, const OdmBatch *batch, guint flag)
+{
+  for (gsize i = 0; i < odm_batch_get_n_columns (batch); i++) {
+    const OdmColumn *column = odm_batch_get_column (batch, i);
+    if (column->flags & flag
+        && !g_ptr_array_find_with_equal_func (names, odm_column_get_written_name (column),
+                                              g_str_equal, NULL))
+      g_ptr_array_add (names, g_strdup (odm_column_get_written_name (column)));
+  }
+}
+
+static void
+choose_usual_names (OdmSelection *selection, const OdmBatch *batch)
 {
   GPtrArray *names = g_ptr_array_new ();
   add_if_present (names, batch, "order_id");
   guint n_before = names->len;
   for (guint run = 0; run < count_runs (batch); run++)
     add_answers_of_run (names, batch, run);
-  gboolean has_answers = names->len > n_before;
-  for (gsize i = 0; i < G_N_ELEMENTS (trip_fields) && !has_answers; i++)
+  selection->usual_flags = ODM_COLUMN_KEPT;
+  if (names->len == n_before && !(odm_ends_find_kinds (batch) & 1U << ODM_ENDS_LINKS)) {
+    selection->usual_flags |= ODM_COLUMN_FIELD;
+    add_flagged (names, batch, ODM_COLUMN_FIELD);
+  }
+  gboolean has_others = names->len > n_before;
+  for (gsize i = 0; i < G_N_ELEMENTS (trip_fields) && !has_others; i++)
     add_if_present (names, batch, trip_fields[i]);
+  add_flagged (names, batch, ODM_COLUMN_KEPT);
   g_ptr_array_add (names, NULL);
-  return (GStrv) g_ptr_array_free (names, FALSE);
+  selection->names = (GStrv) g_ptr_array_free (names, FALSE);
+}
+
+/* The first batch has settled the columns, and one that comes later would be lost. */
+static gboolean
+check_nothing_is_new (OdmSelection *selection, const OdmBatch *batch, GError **error)
+{
+  if (selection->usual_flags & ODM_COLUMN_FIELD
+      && odm_ends_find_kinds (batch) & 1U << ODM_ENDS_LINKS
+      && g_strv_contains ((const char *const *) selection->names, "link_id"))
+    selection->usual_flags = ODM_COLUMN_KEPT;
+  for (gsize i = 0; i < odm_batch_get_n_columns (batch); i++) {
+    const OdmColumn *column = odm_batch_get_column (batch, i);
+    if (column->flags & selection->usual_flags
+        && !g_strv_contains ((const char *const *) selection->names,
+                             odm_column_get_written_name (column)))
+      return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                       "later rows have a column %s, which the first rows lack; put the input that "
+                       "has it first, or name the columns to %s",
+                       odm_column_get_written_name (column),
+                       column->flags & ODM_COLUMN_KEPT ? "keep" : "write");
+  }
+  return TRUE;
+}
+
+/* A field that is also kept is written as it was given. */
+static const OdmColumn *
+find_column (const OdmBatch *batch, const char *name)
+{
+  for (gsize i = odm_batch_get_n_columns (batch); i-- > 0;) {
+    const OdmColumn *column = odm_batch_get_column (batch, i);
+    if (column->flags & ODM_COLUMN_KEPT && g_str_equal (odm_column_get_written_name (column), name))
+      return column;
+  }
+  return odm_batch_find_column (batch, name);
 }
 
 gboolean
 odm_selection_find (OdmSelection *selection, const OdmBatch *batch, GError **error)
 {
   if (!selection->names)
-    selection->names = list_usual_names (batch);
+    choose_usual_names (selection, batch);
   if (!selection->names[0])
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "the batch has none of the usual columns; name some with columns=");
   selection->n_columns = g_strv_length (selection->names);
   selection->columns = g_renew (const OdmColumn *, selection->columns, selection->n_columns);
+  selection->views = g_renew (OdmColumn, selection->views, selection->n_columns);
   for (gsize i = 0; i < selection->n_columns; i++) {
-    if (!(selection->columns[i] = odm_batch_find_column (batch, selection->names[i]))) {
+    const OdmColumn *column = find_column (batch, selection->names[i]);
+    if (!column) {
       odm_batch_set_missing_error (batch, selection->names[i], error);
       return FALSE;
     }
+    selection->views[i] = *column;
+    selection->views[i].name = selection->names[i];
+    selection->columns[i] = &selection->views[i];
   }
-  return TRUE;
+  return !selection->usual_flags || check_nothing_is_new (selection, batch, error);
 }

@@ -33,8 +33,8 @@ typedef struct {
 
 #define CLI_LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-extern const CliCommand cli_features, cli_match, cli_save, cli_train, cli_backtest, cli_explain,
-    cli_info;
+extern const CliCommand cli_features, cli_match, cli_trips, cli_save, cli_train, cli_backtest,
+    cli_explain, cli_info;
 extern const CliCommand *const cli_commands[];
 
 /* clang-format off */

@@ -1,4 +1,5 @@
 #include "command.h"
 
-const CliCommand *const cli_commands[] = { &cli_match,    &cli_features, &cli_save, &cli_train,
-                                           &cli_backtest, &cli_explain,  &cli_info, NULL };
+const CliCommand *const cli_commands[] = { &cli_match,   &cli_features, &cli_trips,
+                                           &cli_save,    &cli_train,    &cli_backtest,
+                                           &cli_explain, &cli_info,     NULL };

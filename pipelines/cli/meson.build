@@ -31,6 +31,7 @@ cli_library = static_library(
   'commands/match.c',
   'commands/save.c',
   'commands/train.c',
+  'commands/trips.c',
   'console.c',
   'devices.c',
   'help.c',

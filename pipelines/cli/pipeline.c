@@ -5,6 +5,7 @@
 #include "locations.h"
 #include "plugin.h"
 #include "support/error.h"
+#include "write/selection.h"
 
 /* What neither a shell nor gst-launch-1.0 takes for more than itself. */
 #define PLAIN_MARKS "_-+=.,:/@%"
@@ -124,8 +125,27 @@ cli_pipeline_apply (CliPipeline *pipeline, const CliArguments *arguments)
 
 /* ---- The usual elements ---- */
 
-gboolean
-cli_pipeline_add_source (CliPipeline *pipeline, const CliArguments *arguments, GError **error)
+/* What --keep names, and what --columns names that only the input can have. NULL if that is
+ * nothing. */
+static char *
+list_kept (const CliArguments *arguments)
+{
+  const char *keep = cli_arguments_get (arguments, "keep");
+  g_autofree char *foreign = odm_selection_list_foreign (
+      cli_arguments_get (arguments, "columns"),
+      cli_arguments_get (arguments, "ages") ? "past_" : cli_arguments_get (arguments, "prefix"));
+  g_auto (GStrv) named = odm_setting_split ("keep", keep, NULL),
+                 more = g_strsplit (foreign, ",", -1);
+  GString *list = g_string_new (keep);
+  for (char **name = more; named && *name; name++)
+    if (!g_strv_contains ((const char *const *) named, *name))
+      g_string_append_printf (list, "%s%s", list->len > 0 ? "," : "", *name);
+  return g_string_free (list, list->len == 0);
+}
+
+static gboolean
+add_source (CliPipeline *pipeline, const CliArguments *arguments, gboolean reads_trips,
+            GError **error)
 {
   g_autofree char *location = cli_join_locations (arguments->files, error);
   if (!location)
@@ -133,8 +153,23 @@ cli_pipeline_add_source (CliPipeline *pipeline, const CliArguments *arguments, G
   cli_pipeline_add (pipeline, "msgpacksrc");
   cli_pipeline_set (pipeline, "location", location);
   cli_pipeline_set (pipeline, "fields", cli_arguments_get (arguments, "query-fields"));
+  g_autofree char *kept = reads_trips ? list_kept (arguments) : NULL;
+  cli_pipeline_set (pipeline, "keep", kept);
   cli_pipeline_apply (pipeline, arguments);
   return TRUE;
+}
+
+gboolean
+cli_pipeline_add_source (CliPipeline *pipeline, const CliArguments *arguments, GError **error)
+{
+  return add_source (pipeline, arguments, TRUE, error);
+}
+
+gboolean
+cli_pipeline_add_source_of_fixes (CliPipeline *pipeline, const CliArguments *arguments,
+                                  GError **error)
+{
+  return add_source (pipeline, arguments, FALSE, error);
 }
 
 void
@@ -145,7 +180,7 @@ cli_pipeline_keep_route_ends (CliPipeline *pipeline, const CliArguments *argumen
              *window = needs_window ? cli_arguments_get (arguments, "window") : "1";
   window = window ? window : odm_setting_find ("window", ODM_FOR_ANY)->initial;
   /* A negative window is for its own element to refuse. */
-  if (!(columns && strstr (columns, "link_id")) && *window != '-')
+  if (!odm_selection_has_lines (columns) && *window != '-')
     cli_pipeline_set (pipeline, "route-ends", window);
 }
 

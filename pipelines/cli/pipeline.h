@@ -28,11 +28,13 @@ void cli_pipeline_apply (CliPipeline *pipeline, const CliArguments *arguments);
 /* msgpacksrc for the operands, and odmatchgpu for a history, with their options. */
 gboolean cli_pipeline_add_source (CliPipeline *pipeline, const CliArguments *arguments,
                                   GError **error);
+gboolean cli_pipeline_add_source_of_fixes (CliPipeline *pipeline, const CliArguments *arguments,
+                                           GError **error);
 gboolean cli_pipeline_add_matcher (CliPipeline *pipeline, const GPtrArray *histories,
                                    const CliArguments *arguments, GError **error);
 
 /* Has the source that was just added keep only a window, or one link, at each end of a route,
- * unless the routes are to be written. */
+ * unless those are to be written. */
 void cli_pipeline_keep_route_ends (CliPipeline *pipeline, const CliArguments *arguments,
                                    gboolean needs_window);
 

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "write/text.h"
+#include "batch/logical-type.h"
+#include "batch/text.h"
 
 #define GAP 2
 #define LATEST_DATE 1e12
@@ -116,6 +117,12 @@ spell_out_controls (const char *text, gsize size)
   return g_string_free (safe, FALSE);
 }
 
+static gboolean
+is_degrees (const OdmColumn *column)
+{
+  return g_str_has_suffix (column->name, "_lat") || g_str_has_suffix (column->name, "_lon");
+}
+
 /* The rest are seconds or lengths. */
 static gboolean
 is_logarithm (const OdmColumn *column)
@@ -126,9 +133,9 @@ is_logarithm (const OdmColumn *column)
 char *
 cli_describe_value (const OdmColumn *column, gsize row)
 {
-  if (!odm_has_value (column, row))
+  if (!(column = odm_column_find_holder (column, row)))
     return g_strdup ("-");
-  if (column->type == ODM_TYPE_FLOAT64)
+  if (column->type == ODM_TYPE_FLOAT64 && !column->format && !is_degrees (column))
     return g_strdup_printf ("%.*f", is_logarithm (column) ? 3 : 1,
                             odm_column_get_float64s (column)[row]);
   g_auto (OdmBytes) bytes = { 0 };
@@ -136,7 +143,7 @@ cli_describe_value (const OdmColumn *column, gsize row)
   if (odm_column_find_text (column, row, &text))
     odm_print_text (&bytes, text, odm_print_char);
   else
-    odm_print_json (&bytes, column, row);
+    odm_print_bare (&bytes, column, row);
   return bytes.data ? spell_out_controls ((const char *) bytes.data, bytes.size) : g_strdup ("");
 }
 

@@ -53,7 +53,13 @@ gst_odm_buffer_new (GBytes *block, guint64 *n_rows)
 void
 gst_odm_add_pad_template (gpointer element_class, GstPadDirection direction)
 {
-  g_autoptr (GstCaps) caps = gst_caps_from_string (ODM_CAPS);
+  gst_odm_add_pad_template_for (element_class, direction, ODM_CAPS);
+}
+
+void
+gst_odm_add_pad_template_for (gpointer element_class, GstPadDirection direction, const char *text)
+{
+  g_autoptr (GstCaps) caps = gst_caps_from_string (text);
   GST_MINI_OBJECT_FLAG_SET (caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   gst_element_class_add_pad_template (
       element_class, gst_pad_template_new (direction == GST_PAD_SRC ? "src" : "sink", direction,

@@ -24,7 +24,9 @@ void gst_odm_buffer_add_block (GstBuffer *buffer, GBytes *block);
 /* Its offsets number its rows from *n_rows, which it advances. */
 GstBuffer *gst_odm_buffer_new (GBytes *block, guint64 *n_rows);
 
-/* Adds an always-present pad template with our caps. */
+/* Adds an always-present pad template with the caps of trips, or with others. */
 void gst_odm_add_pad_template (gpointer element_class, GstPadDirection direction);
+void gst_odm_add_pad_template_for (gpointer element_class, GstPadDirection direction,
+                                   const char *text);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (GstOdmMapping, gst_odm_mapping_close)

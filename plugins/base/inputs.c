@@ -66,3 +66,12 @@ gst_odm_inputs_clear (GstOdmInputs *inputs)
 {
   g_clear_pointer (&inputs->unfinished, g_hash_table_unref);
 }
+
+void
+gst_odm_report_flow_at_end (gpointer element, GstPad *srcpad, GstFlowReturn flow)
+{
+  if (flow != GST_FLOW_OK && flow != GST_FLOW_EOS)
+    gst_odm_push_input_state (srcpad, GST_ODM_INPUT_FAILED);
+  if (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)
+    GST_ELEMENT_FLOW_ERROR (element, flow);
+}

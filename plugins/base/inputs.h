@@ -13,6 +13,9 @@ typedef enum {
 /* Each pad speaks for one input. */
 void gst_odm_push_input_state (GstPad *srcpad, GstOdmInputState state);
 
+/* For rows that are pushed at EOS, when the source can no longer report that they failed. */
+void gst_odm_report_flow_at_end (gpointer element, GstPad *srcpad, GstFlowReturn flow);
+
 /* What an element has heard from upstream. */
 typedef struct {
   GHashTable *unfinished; /* event name -> whether it has failed */

@@ -84,6 +84,7 @@ set_property (GObject *object, guint id, const GValue *value, G_GNUC_UNUSED GPar
 {
   ODM_LOCK (GST_OBJECT_GET_LOCK (object));
   gpointer field = G_STRUCT_MEMBER_P (get_settings (object), odm_setting_table[id - 1].offset);
+  odm_settings_note_given (get_settings (object), odm_setting_table[id - 1].name);
   if (G_VALUE_HOLDS_STRING (value)) {
     g_free (*(char **) field);
     *(char **) field = g_value_dup_string (value);

@@ -152,7 +152,6 @@ static void
 gst_odm_source_class_init (GstOdmSourceClass *klass)
 {
   GstBaseSrcClass *base_class = GST_BASE_SRC_CLASS (klass);
-  gst_odm_add_pad_template (klass, GST_PAD_SRC);
   G_OBJECT_CLASS (klass)->finalize = finalize;
   GST_ELEMENT_CLASS (klass)->post_message = post_message;
   base_class->start = start;

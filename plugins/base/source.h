@@ -1,4 +1,4 @@
-/* What our sources share: caps, row numbers, the input's state in band, and one error, not two. */
+/* What our sources share: row numbers, the input's state in band, and one error, not two. */
 #pragma once
 
 #include "support/cancel.h"

@@ -50,7 +50,9 @@ def feature_rows(bench: Bench) -> Iterator[Row]:
     peers = ["duckdb"] * is_installed("duckdb")
     peers += ["torch", "torch-tuned"] * (is_installed("torch") and bench.gpu is not None)
     for name in ["odmatch"] * is_installed("odmatch") + peers * bench.with_peers:
-        runs = [in_python(name, source, out) for _ in range(bench.repeats * (name != "duckdb") or 1)]
+        runs = [
+            in_python(name, source, out) for _ in range(bench.repeats * (name != "duckdb") or 1)
+        ]
         sums.add(in_python("sum", out)["matches"])
         yield {"contender": name, "seconds": statistics.median(one["seconds"] for one in runs)}
     days = location(bench.city_days())

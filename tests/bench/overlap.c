@@ -23,8 +23,10 @@ start_job (OdmHistory *history, Job *job, GBytes *block, OdmTimeline *timeline)
 {
   GError *error = NULL;
   job->batch = odm_batch_new_from_block (block, NULL);
-  odm_query_columns_init (&job->asked, job->batch, &(OdmRule){ .neighbours = ODM_NEIGHBOURS_ALL },
-                          TRUE, &error);
+  g_auto (OdmKeyColumns) keys;
+  odm_key_columns_init (&keys, job->batch, odm_history_get_key_rule (history), &error);
+  odm_query_columns_init (&job->asked, job->batch, &keys,
+                          &(OdmRule){ .neighbours = ODM_NEIGHBOURS_ALL }, TRUE, &error);
   bench_check (error);
   job->search = (OdmSearch){ .queries = job->asked.queries, .timeline = timeline };
   job->answers = odm_totals_block_new (odm_history_get_lender (history), &job->search.queries, "",

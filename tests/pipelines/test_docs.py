@@ -176,7 +176,9 @@ def test_the_examples_in_the_help_run():
 
 
 def test_no_command_hides_in_a_block_of_another_language():
-    start = r"^(\$ )?(gst-launch-1\.0|odmatch (match|features|save|train|backtest|explain|info)|meson) "
+    start = (
+        r"^(\$ )?(gst-launch-1\.0|odmatch (match|features|save|train|backtest|explain|info)|meson) "
+    )
     for page in PAGES:
         for language, text in blocks_in(page):
             assert language in SHELLS or not re.search(start, text, re.M), f"{page}: {text}"

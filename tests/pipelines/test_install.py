@@ -48,7 +48,16 @@ def test_the_plugin_runs(installed, queries, history):
 def test_the_plugin_finds_the_arrow_module(installed, build_folder, history):
     if not (build_folder / "arrow" / "libodmatch-arrow.so").exists():
         pytest.skip("this build has no Arrow module")
-    line = ["features", "history.msgpack", "--ages", "1h", "--columns", "link_id", "-o", "a.parquet"]
+    line = [
+        "features",
+        "history.msgpack",
+        "--ages",
+        "1h",
+        "--columns",
+        "link_id",
+        "-o",
+        "a.parquet",
+    ]
     loaded = run_program([installed("bin/odmatch"), *line], env={"LD_DEBUG": "files"}).stderr
     assert set(re.findall(r"calling init: (\S+lib\S*arrow\S+)", loaded))
     assert f"calling init: {build_folder}" not in loaded

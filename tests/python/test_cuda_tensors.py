@@ -22,7 +22,9 @@ def columns(history):
         "depart": [trip["depart"] for trip in history],
     }
     guesses = np.where(dice.random(count) < 0.1, np.nan, dice.uniform(-100, 3000, count))
-    return {name: np.array(values)[picks] for name, values in each.items()} | {"simple_eta": guesses}
+    return {name: np.array(values)[picks] for name, values in each.items()} | {
+        "simple_eta": guesses
+    }
 
 
 def on_gpu(columns):
@@ -43,7 +45,9 @@ def without_the_host(held, monkeypatch, tensors, **rule):
 
 
 @pytest.mark.parametrize("where", ["auto", "cuda"])
-@pytest.mark.parametrize("rule", [{"neighbours": "others"}, {"neighbours": "past", "max_age": "1h"}])
+@pytest.mark.parametrize(
+    "rule", [{"neighbours": "others"}, {"neighbours": "past", "max_age": "1h"}]
+)
 def test_the_bits_are_the_hosts(where, rule, history, columns, monkeypatch):
     held = odmatch.History(history + trips.invent(30_000, seed=3), device=where)
     held.add(trips.invent(500, seed=4))  # a second index

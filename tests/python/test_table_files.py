@@ -178,7 +178,8 @@ def test_python_exits_while_a_file_is_half_read(history):
 
 
 @pytest.mark.parametrize(
-    "source", ["msgpacksrc location=-", "msgpacksrc location=packed", "fdsrc blocksize=7 ! tripparse"]
+    "source",
+    ["msgpacksrc location=-", "msgpacksrc location=packed", "fdsrc blocksize=7 ! tripparse"],
 )
 def test_arrow_streams_one_after_another(source, history):
     table = pa.Table.from_pylist(history)

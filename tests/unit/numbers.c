@@ -1,6 +1,6 @@
 /* Doubles that must be right to the last bit: as text, and as a GPU predicts exp and log. */
+#include "batch/text.h"
 #include "estimate/rounding.h"
-#include "write/text.h"
 
 #define N_SAMPLES 300000
 

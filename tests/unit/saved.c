@@ -241,8 +241,8 @@ forge_section (const char *path, guint section, GRand *rand)
   }
   const char *forged = scratch_path ("forged.odm");
   g_autoptr (OdmOutput) output = odm_output_new (forged, FALSE, NULL);
-  g_assert_true (
-      odm_saved_write (output, saved.index, &saved.labels, saved.facts.n_records, NULL, NULL));
+  g_assert_true (odm_saved_write (output, saved.index, &saved.labels, &saved.facts.keys,
+                                  saved.facts.n_records, NULL, NULL));
   return forged;
 }
 

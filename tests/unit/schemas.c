@@ -1,4 +1,4 @@
-/* Every format and layout reads a record type that is no trip: GPS fixes, which have no list. */
+/* Every format and layout reads a record type of its own, which has no list. */
 #include <msgpack.h>
 
 #include "batch/batch.h"
@@ -17,13 +17,14 @@ enum {
 static const OdmFieldInfo fix_fields[] = {
   { { "vehicle", "taxi" }, ODM_HOLDS_ID, .wanted = "an id", .flags = ODM_NAMES_RECORD },
   { { "time" }, ODM_HOLDS_TIME, .wanted = "a time" },
-  { { "lat", "latitude" }, ODM_HOLDS_NUMBER, .wanted = "a latitude", .flags = ODM_MARKS_RECORD },
+  { { "lat", "latitude" }, ODM_HOLDS_NUMBER, .wanted = "a latitude" },
   { { "lon" }, ODM_HOLDS_NUMBER, .wanted = "a longitude" },
 };
 
 static void
 validate_fixes (OdmRecords *records)
 {
+  odm_records_reject_unusable (records, 1U << LAT, records->all);
   for (gsize row = 0; row < records->length; row++)
     odm_records_reject (records, LAT, (guint64) (records->columns[LAT].numbers[row] > 90) << row);
 }
@@ -33,6 +34,7 @@ static const OdmRecordType fix_type = { .one = "fix",
                                         .marker = "latitudes",
                                         .fields = fix_fields,
                                         .n_fields = G_N_ELEMENTS (fix_fields),
+                                        .markers = { 1U << LAT },
                                         .validate = validate_fixes };
 
 #define FIRST "{\"vehicle\":7,\"time\":60.0,\"lat\":37.5,\"lon\":-122.25}"
@@ -136,7 +138,7 @@ test_csv (void)
   g_auto (Fixes) fixes = open_fixes (NULL);
   g_autoptr (GError) error = NULL;
   g_assert_false (parse (fixes.rows, "link_id,eta\n1 2,3\n", 18, &error));
-  g_assert_nonnull (strstr (error->message, "no header row names a column lat or latitude;"));
+  g_assert_nonnull (strstr (error->message, "there is no column lat;"));
 }
 
 static void

@@ -205,7 +205,7 @@ parse_with_mark (OdmText text, char decimal_mark, OdmValue *value)
 static gboolean
 is_plain (OdmText cell, char decimal_mark)
 {
-  for (const char *c = cell.at; c < cell.end; c++)
+  for (const char *c = cell.at + (odm_text_starts_with (cell, "-") ? 1 : 0); c < cell.end; c++)
     if (!odm_is_digit (*c) && (*c != '.' || decimal_mark != '.'))
       return FALSE;
   return TRUE;
@@ -245,6 +245,12 @@ settle_number (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmValue 
   return TRUE;
 }
 
+static gboolean
+is_date (OdmText cell)
+{
+  return odm_text_size (cell) >= strlen ("2020-08-01") && cell.at[4] == '-' && cell.at[7] == '-';
+}
+
 gboolean
 odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecords *records,
                GError **error)
@@ -252,7 +258,12 @@ odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord
   if (key->type == ODM_HOLDS_ID_LIST)
     return read_list (cell, key, records, error);
   OdmValue value = key->type == ODM_HOLDS_ID ? odm_text_to_id (cell) : odm_text_to_quantity (cell);
-  if (key->type != ODM_HOLDS_ID) {
+  if (key->type == ODM_HOLDS_ID) {
+    /* Such an id keeps its digits, as 5329.10. */
+    if (value.kind == ODM_VALUE_FLOAT64 && records->schema->takes_fractions >> key->field & 1
+        && value.real != rint (value.real))
+      value = odm_text_as_string (cell);
+  } else if (!odm_key_holds_list (key) && !(key->type == ODM_HOLDS_TIME && is_date (cell))) {
     if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
         && !settle_number (cell, key, style, &value, error))
       return FALSE;

@@ -1,12 +1,16 @@
 #include "read/dialect/column-map.h"
 
+#include "read/keep/kept.h"
+
 #define MOST_ROWS 2000000
 #define MOST_IDS_IN_ALL 32000000
 
 #define WAY_OUT "save the %s one by one, as to_dict('records') does"
 
 typedef struct {
-  const OdmKey *key;
+  const char *name;
+  const OdmKey *key; /* or else `kept` */
+  OdmColumnBuilder *kept;
   OdmValue header;
   OdmScanner scanner; /* at the next row's value */
   OdmContainer container;
@@ -17,8 +21,9 @@ typedef struct {
   OdmCursor *cursor;
   const OdmRecordType *type;
   GError **error;
-  Column columns[ODM_MOST_FIELD_KEYS];
+  Column *columns;
   gsize n_columns, n_ids;
+  gboolean is_overruled;
 } Table;
 
 OdmScanResult
@@ -33,21 +38,24 @@ odm_refuse_large_map (const OdmRecordType *type, GError **error)
 
 /* Counts the values of the column that was just opened, and moves past them. */
 static OdmScanResult
-add_column (Table *table, OdmScanner *scanner, const OdmKey *key, const OdmValue *header)
+add_column (Table *table, OdmScanner *scanner, Column found, const OdmValue *header)
 {
   for (gsize i = 0; i < table->n_columns; i++)
-    if (table->columns[i].key == key && !odm_fail_repeated_key (key, table->error))
+    if (table->columns[i].name == found.name && !odm_fail_repeated_name (found.name, table->error))
       return ODM_SCAN_REFUSED;
   if (!odm_value_is_container (header)) {
-    g_autofree char *found = odm_value_describe (header);
+    g_autofree char *value = odm_value_describe (header);
     return ODM_REFUSE (table->error,
                        "this is a map of columns, but %s holds %s; give it a value for each %s",
-                       key->name, found, table->type->one);
+                       found.name, value, table->type->one);
   }
   OdmContainer items = odm_container_open (header);
+  table->columns = g_renew (Column, table->columns, table->n_columns + 1);
   Column *column = &table->columns[table->n_columns++];
   gboolean is_numpy = header->kind == ODM_VALUE_NUMPY_ARRAY;
-  *column = (Column){ key, *header, *scanner, items, is_numpy ? header->size : 0 };
+  *column = (Column){
+    found.name, found.key, found.kept, *header, *scanner, items, is_numpy ? header->size : 0
+  };
   for (gboolean has_item; !is_numpy; odm_container_count (&items), column->length++) {
     OdmValue label, item = { 0 };
     ODM_TRY (odm_scan_item (scanner, &items, &has_item, &label, &item));
@@ -59,7 +67,31 @@ add_column (Table *table, OdmScanner *scanner, const OdmKey *key, const OdmValue
 }
 
 static OdmScanResult
-find_columns (Table *table, OdmScanner *scanner)
+note_overruling (Table *table, OdmScanner *scanner, const OdmValue *name, const OdmValue *header)
+{
+  const OdmKey *key = odm_key_of (scanner, name);
+  table->is_overruled |= key && scanner->records->schema->overruling >> key->field & 1;
+  return scanner->syntax->skip_contents (scanner, header, 1);
+}
+
+static OdmScanResult
+note_column (Table *table, OdmScanner *scanner, const OdmValue *name, const OdmValue *header)
+{
+  const OdmKey *key = odm_key_of (scanner, name);
+  OdmColumnBuilder *kept = name->kind == ODM_VALUE_STRING
+                               ? odm_rows_find_kept (table->cursor->rows, odm_text_of (name))
+                               : NULL;
+  OdmScanner again = *scanner;
+  if (kept)
+    ODM_TRY (add_column (table, &again, (Column){ kept->name, .kept = kept }, header));
+  return key && !(table->is_overruled && key->loose_size > 0)
+             ? add_column (table, scanner, (Column){ key->name, .key = key }, header)
+             : scanner->syntax->skip_contents (scanner, header, 1);
+}
+
+static OdmScanResult
+visit_columns (Table *table, OdmScanner *scanner,
+               OdmScanResult (*note) (Table *, OdmScanner *, const OdmValue *, const OdmValue *))
 {
   OdmValue name = { 0 }, header = { 0 };
   ODM_TRY (scanner->syntax->value (scanner, &header));
@@ -68,9 +100,7 @@ find_columns (Table *table, OdmScanner *scanner)
     ODM_TRY (odm_scan_item (scanner, &map, &has_item, &name, &header));
     if (!has_item)
       return ODM_SCAN_OK;
-    const OdmKey *key = odm_key_of (scanner, &name);
-    ODM_TRY (key ? add_column (table, scanner, key, &header)
-                 : scanner->syntax->skip_contents (scanner, &header, 1));
+    ODM_TRY (note (table, scanner, &name, &header));
   }
 }
 
@@ -83,7 +113,7 @@ check_lengths (const Table *table)
       return ODM_REFUSE (table->error,
                          "the columns differ in length: %s has %s values and %s has %s; give each "
                          "a value for each %s",
-                         first->key->name, ODM_COUNT (first->length), other->key->name,
+                         first->name, ODM_COUNT (first->length), other->name,
                          ODM_COUNT (other->length), table->type->one);
   return first->length <= MOST_ROWS ? ODM_SCAN_OK
                                     : odm_refuse_large_map (table->type, table->error);
@@ -103,7 +133,16 @@ take_label (Table *table, Column *column, OdmSpan *row_label)
     return ODM_SCAN_OK;
   return ODM_REFUSE (table->error,
                      "the column %s labels its rows otherwise than those before it; " WAY_OUT,
-                     column->key->name, table->type->many);
+                     column->name, table->type->many);
+}
+
+static OdmScanResult
+keep_value (Table *table, const Column *column, const OdmValue *value)
+{
+  return odm_kept_set_value (column->kept, odm_rows_count (table->cursor->rows), value,
+                             table->error)
+             ? ODM_SCAN_OK
+             : ODM_SCAN_REFUSED;
 }
 
 static OdmScanResult
@@ -113,6 +152,8 @@ take_cell (Table *table, Column *column, gsize row, OdmSpan *row_label)
   gboolean has_item;
   if (column->header.kind == ODM_VALUE_NUMPY_ARRAY) {
     OdmValue item = odm_numpy_get_item (&column->header, row);
+    if (column->kept)
+      return keep_value (table, column, &item);
     odm_records_set (scanner->records, column->key, &item);
     return ODM_SCAN_OK;
   }
@@ -120,7 +161,11 @@ take_cell (Table *table, Column *column, gsize row, OdmSpan *row_label)
   if (column->container.is_map)
     ODM_TRY (take_label (table, column, row_label));
   odm_container_count (&column->container);
-  return scanner->syntax->field (scanner, column->key);
+  if (!column->kept)
+    return scanner->syntax->field (scanner, column->key);
+  OdmValue value = { 0 };
+  ODM_TRY (scanner->syntax->value (scanner, &value));
+  return keep_value (table, column, &value);
 }
 
 static OdmScanResult
@@ -131,7 +176,7 @@ add_row (Table *table, gsize row)
   guint64 offset = 0;
   odm_record_begin (odm_records_current (records), NULL);
   for (Column *column = table->columns; column < table->columns + table->n_columns; column++) {
-    if (column->key->is_marker)
+    if (column->key && column->key->is_marker)
       offset = odm_cursor_offset (table->cursor, column->scanner.at);
     ODM_TRY (take_cell (table, column, row, &label));
   }
@@ -142,13 +187,24 @@ add_row (Table *table, gsize row)
   return odm_rows_add (table->cursor->rows, offset, table->error) ? ODM_SCAN_OK : ODM_SCAN_REFUSED;
 }
 
+static OdmScanResult
+read_table (Table *table, OdmScanner *scanner)
+{
+  OdmScanner ahead = *scanner;
+  ODM_TRY (visit_columns (table, &ahead, note_overruling));
+  ODM_TRY (visit_columns (table, scanner, note_column));
+  if (table->n_columns > 0)
+    ODM_TRY (check_lengths (table));
+  for (gsize row = 0; table->n_columns > 0 && row < table->columns->length; row++)
+    ODM_TRY (add_row (table, row));
+  return ODM_SCAN_OK;
+}
+
 OdmScanResult
 odm_column_map_read (OdmScanner *scanner, OdmCursor *cursor, GError **error)
 {
   Table table = { .cursor = cursor, .type = scanner->records->schema->type, .error = error };
-  ODM_TRY (find_columns (&table, scanner));
-  ODM_TRY (check_lengths (&table));
-  for (gsize row = 0; row < table.columns->length; row++)
-    ODM_TRY (add_row (&table, row));
-  return ODM_SCAN_OK;
+  OdmScanResult result = read_table (&table, scanner);
+  g_free (table.columns);
+  return result;
 }

@@ -8,6 +8,8 @@
  * like one by chance. */
 #define ODM_CSV_FIRST_ROWS 8
 
+#define ODM_CSV_NAME_MARK "\x1f"
+
 typedef struct {
   char delimiter; /* 0 before the header */
   OdmNumberStyle style;
@@ -15,10 +17,12 @@ typedef struct {
   gsize n_cells; /* up to the last that has a name */
   gsize n_columns;
   struct {
-    guint32 key, index;           /* among the schema's keys, and among the cells */
-  } columns[ODM_MOST_FIELD_KEYS]; /* those that we read, from left to right */
-  gsize marker;                   /* which of them marks a record */
+    guint32 key, index;        /* among the schema's keys, and among the cells */
+  } columns[ODM_MOST_COLUMNS]; /* those that we read, from left to right */
+  gsize marker;                /* which of them marks a record */
+  gboolean is_overruled;       /* that is the schema's overruling column */
   const OdmKey *repeated_key;
+  const char *names; /* NULL unless columns are kept; interned, each after ODM_CSV_NAME_MARK */
 } OdmCsvHeader;
 
 typedef struct {
@@ -42,11 +46,12 @@ odm_ends_line (char c)
 
 OdmCsvCellEnd odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell);
 
-/* Moves past the first line that names a marker's column, or stays until that line is whole. */
+/* Moves past the first line that names a marker, or stays until that line is whole. If the schema
+ * has a header, there need be no such line. */
 gboolean odm_csv_find_header (OdmCursor *cursor, OdmCsvHeader *header, GError **error);
 
-/* Replaces the header if a line among the rows is another. `marker` is that cell of the line. */
-gboolean odm_csv_take_later_header (OdmCsvHeader *header, OdmText line, OdmText marker,
+/* Replaces the header if a line among the rows is another. `cells` are those of its columns. */
+gboolean odm_csv_take_later_header (OdmCsvHeader *header, OdmText line, const OdmCsvCell *cells,
                                     const OdmSchema *schema);
 
 /* Fails if the current record, being one of the first, shows that times were saved wrongly. */

@@ -1,11 +1,18 @@
 #include "read/dialect/layout.h"
 
+#include "read/dialect/tracks.h"
+
 /* A record may hold other records under unknown keys, before its own marker. So a map that seems to
  * be a wrapper or keyed is only believed after this many more bytes. */
 #define LOOK_AHEAD ((gsize) 256 << 10)
 
 /* A list of records may start with bad records. */
 #define ITEMS_TRIED 16
+
+/* The fields that a map has, by whether they hold one record's value or a column of them. */
+typedef struct {
+  guint32 singles, columns;
+} Fields;
 
 typedef struct {
   OdmScanner *scanner;
@@ -14,12 +21,45 @@ typedef struct {
   gboolean is_inner;
   OdmMapLayout wrapped_map; /* the first, which counts only if the records are nowhere else */
 
-  gboolean has_marker, has_marker_column;
-  gboolean has_scalar_field, has_column;
+  Fields firm, all;          /* without the keys that yield, and with them */
+  gboolean holds_overruling; /* some record inside it has that list */
   gboolean has_list_of_records, has_keyed_record, has_empty_list;
   gboolean has_wrapper, has_column_names;
   gboolean is_far_enough; /* the scanner's end was drawn in to the end of the look-ahead */
 } Detector;
+
+static const OdmSchema *
+get_schema (const Detector *detector)
+{
+  return detector->scanner->records->schema;
+}
+
+static gboolean
+has_marker (const Detector *detector, Fields fields)
+{
+  return odm_schema_is_marked (get_schema (detector), fields.singles | fields.columns);
+}
+
+static gboolean
+has_scalar_field (const Detector *detector, Fields fields)
+{
+  return (fields.singles & ~get_schema (detector)->markers) != 0;
+}
+
+static gboolean
+has_column (const Detector *detector, Fields fields)
+{
+  return (fields.columns & ~get_schema (detector)->markers) != 0;
+}
+
+/* After a record was found. */
+static void
+note_inner_record (Detector *detector)
+{
+  detector->holds_overruling |=
+      (odm_records_current (detector->scanner->records)->fields & get_schema (detector)->overruling)
+      != 0;
+}
 
 static OdmScanResult
 try_record (OdmScanner *scanner, gboolean *is_record)
@@ -56,18 +96,27 @@ note_field (Detector *detector, const OdmKey *key, const OdmValue *value)
 {
   OdmValue label = { 0 }, first = { 0 };
   OdmContainer container = odm_container_open (value);
-  gboolean has_item, is_list_field = key->type == ODM_HOLDS_ID_LIST;
+  gboolean has_item;
   if (value->kind == ODM_VALUE_LIST || value->kind == ODM_VALUE_MAP)
     ODM_TRY (odm_scan_item (detector->scanner, &container, &has_item, &label, &first));
   gboolean has_many = odm_value_is_list (value) || is_row_label (&label);
-  gboolean is_column = has_many && (!is_list_field || odm_value_is_list (&first));
-  if (!key->is_marker) {
-    detector->has_column |= is_column;
-    detector->has_scalar_field |= !is_column;
-  } else if (!is_list_field || (has_many && first.kind != ODM_VALUE_MAP)) {
-    detector->has_marker = TRUE;
-    detector->has_marker_column |= is_column;
+  gboolean is_text = key->type != ODM_HOLDS_ID_LIST && first.kind == ODM_VALUE_STRING
+                     && odm_text_could_be_track (odm_text_of (&first));
+  gboolean is_column =
+      has_many && (!odm_key_holds_list (key) || odm_value_is_list (&first) || is_text);
+  if (key->type == ODM_HOLDS_TRACK && first.kind == ODM_VALUE_LIST) {
+    /* A list in a track is a point, unless it holds lists itself, or nothing. */
+    OdmValue inner = { 0 };
+    container = odm_container_open (&first);
+    ODM_TRY (odm_scan_item (detector->scanner, &container, &has_item, NULL, &inner));
+    is_column = is_column && (!has_item || inner.kind == ODM_VALUE_LIST);
   }
+  if (key->type == ODM_HOLDS_ID_LIST && key->is_marker
+      && (!has_many || first.kind == ODM_VALUE_MAP))
+    return ODM_SCAN_OK;
+  *(is_column ? &detector->all.columns : &detector->all.singles) |= 1U << key->field;
+  if (!odm_key_yields (key, get_schema (detector)))
+    *(is_column ? &detector->firm.columns : &detector->firm.singles) |= 1U << key->field;
   return ODM_SCAN_OK;
 }
 
@@ -75,8 +124,8 @@ static void
 start_looking_ahead (Detector *detector)
 {
   OdmScanner *scanner = detector->scanner;
-  if (detector->has_marker || detector->has_column || detector->is_far_enough
-      || (gsize) (scanner->end - scanner->at) < LOOK_AHEAD)
+  if (has_marker (detector, detector->firm) || has_column (detector, detector->firm)
+      || detector->is_far_enough || (gsize) (scanner->end - scanner->at) < LOOK_AHEAD)
     return;
   scanner->end = scanner->at + LOOK_AHEAD;
   detector->is_far_enough = TRUE;
@@ -125,8 +174,10 @@ note_list (Detector *detector, const OdmValue *name, const OdmValue *value)
     *detector->layout = here;
   detector->has_empty_list |= !has_item;
   detector->has_list_of_records |= holds_records;
-  if (holds_records)
+  if (holds_records) {
+    note_inner_record (detector);
     start_looking_ahead (detector);
+  }
   return ODM_SCAN_OK;
 }
 
@@ -139,7 +190,7 @@ note_wrapped_map (Detector *detector, const OdmValue *name, const guint8 *start)
                         .has_usual_name =
                             is_named (name, detector->scanner->records->schema->type->many),
                         .wraps_map = TRUE };
-  gboolean is_settled = detector->has_marker || detector->has_keyed_record
+  gboolean is_settled = has_marker (detector, detector->firm) || detector->has_keyed_record
                         || detector->has_list_of_records || detector->wrapped_map.wraps_map;
   if (detector->is_inner || (is_settled && !here.has_usual_name))
     return ODM_SCAN_OK;
@@ -163,14 +214,17 @@ note_map (Detector *detector, const OdmValue *name, const guint8 *start)
   gboolean had_wrapped_map = detector->wrapped_map.wraps_map;
   ODM_TRY (note_wrapped_map (detector, name, start));
   /* Columns would pass for a record. */
-  if (detector->has_keyed_record || detector->has_scalar_field || detector->layout->wraps_map
+  if (detector->has_keyed_record || has_scalar_field (detector, detector->firm)
+      || detector->layout->wraps_map
       || (detector->wrapped_map.wraps_map
           && (!had_wrapped_map || detector->wrapped_map.wrapped_shape == ODM_SHAPE_COLUMNS)))
     return ODM_SCAN_OK;
   detector->scanner->at = start;
   ODM_TRY (try_record (detector->scanner, &detector->has_keyed_record));
-  if (detector->has_keyed_record)
+  if (detector->has_keyed_record) {
+    note_inner_record (detector);
     start_looking_ahead (detector);
+  }
   return ODM_SCAN_OK;
 }
 
@@ -186,9 +240,12 @@ note_pair (Detector *detector)
   const OdmKey *key = odm_key_of (scanner, &name);
   if (key)
     ODM_TRY (note_field (detector, key, &value));
-  else if (value.kind == ODM_VALUE_LIST)
+  /* Under a key that yields, there may just as well be records. */
+  gboolean is_unknown = !key || odm_key_yields (key, get_schema (detector));
+  scanner->at = contents;
+  if (is_unknown && value.kind == ODM_VALUE_LIST)
     ODM_TRY (note_list (detector, &name, &value));
-  else if (value.kind == ODM_VALUE_MAP)
+  else if (is_unknown && value.kind == ODM_VALUE_MAP)
     ODM_TRY (note_map (detector, &name, start));
   if (detector->layout->shape == ODM_SHAPE_WRAPPER)
     return ODM_SCAN_OK;
@@ -211,16 +268,20 @@ note_pairs (Detector *detector)
 }
 
 static OdmShape
-conclude_with_marker (const Detector *seen)
+conclude_with_marker (const Detector *seen, Fields fields)
 {
+  const OdmSchema *schema = get_schema (seen);
+  gboolean has_marker_column = (fields.columns & schema->markers) != 0;
   /* Inside a map, it is more likely a record that is keyed by its id. */
   if (seen->is_inner)
-    return seen->has_marker_column && seen->has_column ? ODM_SHAPE_COLUMNS : ODM_SHAPE_RECORD;
-  if (seen->has_marker_column)
-    return seen->has_column || !seen->has_scalar_field ? ODM_SHAPE_COLUMNS : ODM_SHAPE_RECORD;
-  if (seen->has_scalar_field)
+    return has_marker_column && has_column (seen, fields) ? ODM_SHAPE_COLUMNS : ODM_SHAPE_RECORD;
+  if (has_marker_column)
+    return has_column (seen, fields) || !has_scalar_field (seen, fields) ? ODM_SHAPE_COLUMNS
+                                                                         : ODM_SHAPE_RECORD;
+  /* Beside a track, a list may well hold a value for each point. */
+  if (has_scalar_field (seen, fields) || fields.singles & schema->lists & ~*schema->type->markers)
     return ODM_SHAPE_RECORD;
-  if (seen->has_column)
+  if (has_column (seen, fields))
     return ODM_SHAPE_COLUMNS;
   return seen->has_list_of_records ? ODM_SHAPE_RECORD_OF_RECORDS : ODM_SHAPE_RECORD;
 }
@@ -228,15 +289,18 @@ conclude_with_marker (const Detector *seen)
 static OdmShape
 conclude (const Detector *seen, gboolean may_be_empty)
 {
-  if (seen->has_marker)
-    return conclude_with_marker (seen);
+  if (has_marker (seen, seen->firm))
+    return conclude_with_marker (seen, seen->firm);
+  if (has_marker (seen, seen->all) && !seen->holds_overruling && !seen->layout->has_usual_name
+      && !seen->wrapped_map.wraps_map)
+    return conclude_with_marker (seen, seen->all);
   if (seen->has_list_of_records || seen->layout->has_usual_name)
     return ODM_SHAPE_WRAPPER;
   if (seen->wrapped_map.wraps_map && !seen->has_keyed_record) {
     *seen->layout = seen->wrapped_map;
     return ODM_SHAPE_WRAPPER;
   }
-  if (seen->has_scalar_field || seen->has_column)
+  if (has_scalar_field (seen, seen->firm) || has_column (seen, seen->firm))
     return ODM_SHAPE_RECORD;
   if (seen->has_keyed_record)
     return ODM_SHAPE_KEYED;

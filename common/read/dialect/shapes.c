@@ -2,6 +2,7 @@
 
 #include "read/dialect/column-map.h"
 #include "read/dialect/layout.h"
+#include "read/keep/kept.h"
 
 /* So many false starts mean that the bytes are not records, and the guess gives up. */
 #define MOST_GUESSES 2048
@@ -66,12 +67,40 @@ arrive (Walk *walk)
                                                                       : ODM_SCAN_SHORT;
 }
 
+/* Scans the whole record once more, so that those without kept keys pay nothing for this. */
 static OdmScanResult
-add_record (Walk *walk)
+keep_values (Walk *walk, const guint8 *start)
+{
+  OdmRows *rows = walk->cursor->rows;
+  OdmScanner scanner = walk->scanner;
+  OdmValue name = { 0 }, value = { 0 };
+  if (!odm_schema_check_keeps_by_name (rows->records.schema, walk->error))
+    return ODM_SCAN_REFUSED;
+  scanner.at = start;
+  ODM_TRY (walk->syntax->value (&scanner, &value));
+  OdmContainer map = odm_container_open (&value);
+  for (gboolean has_item; map.is_map; odm_container_count (&map)) {
+    ODM_TRY (odm_scan_item (&scanner, &map, &has_item, &name, &value));
+    if (!has_item)
+      break;
+    OdmColumnBuilder *column =
+        name.kind == ODM_VALUE_STRING ? odm_rows_find_kept (rows, odm_text_of (&name)) : NULL;
+    if (column && !odm_kept_set_value (column, odm_rows_count (rows), &value, walk->error))
+      return ODM_SCAN_REFUSED;
+    ODM_TRY (walk->syntax->skip_contents (&scanner, &value, 1));
+  }
+  return ODM_SCAN_OK;
+}
+
+/* The scanner is after the record that began at `start`. */
+static OdmScanResult
+add_record (Walk *walk, const guint8 *start)
 {
   OdmCursor *cursor = walk->cursor;
   if ((gsize) (walk->scanner.at - cursor->at) > ODM_LARGEST_RECORD)
     return ODM_SCAN_TOO_LARGE;
+  if (odm_schema_keeps (cursor->rows->records.schema))
+    ODM_TRY (keep_values (walk, start));
   return odm_rows_add (cursor->rows, odm_cursor_offset (cursor, cursor->at), walk->error)
              ? ODM_SCAN_OK
              : ODM_SCAN_REFUSED;
@@ -80,8 +109,9 @@ add_record (Walk *walk)
 static OdmScanResult
 take_record (Walk *walk)
 {
+  const guint8 *start = walk->scanner.at;
   ODM_TRY (walk->syntax->record (&walk->scanner));
-  return add_record (walk);
+  return add_record (walk, start);
 }
 
 static OdmScanResult
@@ -169,7 +199,7 @@ take_unknown_map (Walk *walk)
     default:
       ODM_TRY (walk->syntax->record (&walk->scanner));
       gboolean is_marked = odm_records_get_marker (walk->scanner.records) > ODM_MARKER_WRONG;
-      ODM_TRY (add_record (walk));
+      ODM_TRY (add_record (walk, walk->cursor->at));
       /* A map without a marker says nothing about those after it. */
       walk->state->maps_are_records = is_marked;
       return ODM_SCAN_OK;
@@ -242,10 +272,16 @@ take_keyed_record (Walk *walk, const OdmValue *id)
 {
   OdmRecords *records = walk->scanner.records;
   const OdmKey *key = &records->schema->map_key;
+  const guint8 *start = walk->scanner.at;
   ODM_TRY (walk->syntax->record (&walk->scanner));
-  if (key->name && !(odm_records_current (records)->fields >> key->field & 1))
+  OdmRecord *record = odm_records_current (records);
+  /* An id under a key that is passed over must not keep the map's key out. */
+  if (record->fields & records->schema->overruling && record->fields >> key->field & 1
+      && odm_key_yields (records->columns[key->field].cells[records->length].key, records->schema))
+    record->fields &= ~(1U << key->field);
+  if (key->name && !(record->fields >> key->field & 1))
     odm_records_set (records, key, id);
-  return add_record (walk);
+  return add_record (walk, start);
 }
 
 /* Only the usual name settles which of two sets of records is meant. */
@@ -275,7 +311,8 @@ static OdmScanResult
 check_not_own_marker (Walk *walk, const OdmValue *name)
 {
   const OdmKey *key = odm_key_of (&walk->scanner, name);
-  if (!key || !key->is_marker || (walk->state->place == IN_WRAPPER && walk->state->has_usual_name))
+  if (!key || !key->is_marker || odm_key_yields (key, walk->scanner.records->schema)
+      || (walk->state->place == IN_WRAPPER && walk->state->has_usual_name))
     return ODM_SCAN_OK;
   OdmScanner ahead = walk->scanner;
   OdmValue value = { 0 };

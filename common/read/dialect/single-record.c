@@ -33,7 +33,8 @@ gboolean
 odm_single_record_read (OdmRows *rows, const guint8 *bytes, gsize size)
 {
   /* An escape in JSON could spell any key. */
-  if (size == 0 || size > LARGEST_TRIED || (*bytes == '{' && memchr (bytes, '\\', size)))
+  if (size == 0 || size > LARGEST_TRIED || odm_schema_keeps (rows->records.schema)
+      || (*bytes == '{' && memchr (bytes, '\\', size)))
     return FALSE;
   const OdmSyntax *syntax = *bytes == '{' ? &odm_syntax_json : &odm_syntax_msgpack;
   OdmScanner scanner = odm_scanner_open (

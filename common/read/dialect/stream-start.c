@@ -24,7 +24,7 @@ judge (OdmStreamStart *start, const OdmParser *parser)
   const char *end = odm_bytes_reserve (&start->bytes, 0);
   OdmDetection found = odm_lines_find_record ((OdmText){ end - start->bytes.size, end }, rows);
   /* A line of JSON can pass for a table's header. */
-  gboolean is_proven = parser->lines.mode == ODM_LINES_YES || rows->parsed.fields_seen;
+  gboolean is_proven = parser->lines.mode == ODM_LINES_YES || rows->parsed.seen.fields;
   if (is_proven && parser->format != &odm_format_csv)
     return ODM_DETECTED_NO;
   /* Sound JSON and compressed data may hold such a line. */

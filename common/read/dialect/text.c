@@ -196,6 +196,18 @@ to_word (OdmText text)
   return odm_text_as_string (text);
 }
 
+gboolean
+odm_text_parse_boolean (OdmText text, gboolean *is_true)
+{
+  static const char *const words[] = { "false", "true", "no", "yes", "f", "t" };
+  for (gsize i = 0; i < G_N_ELEMENTS (words); i++) {
+    *is_true = i % 2 == 1;
+    if (odm_text_is_word (text, words[i]))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 OdmValue
 odm_text_to_quantity (OdmText text)
 {

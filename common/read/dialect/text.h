@@ -11,6 +11,12 @@ typedef struct {
   const char *at, *end;
 } OdmText;
 
+static inline OdmText
+odm_text_from (const char *terminated)
+{
+  return (OdmText){ terminated, terminated + strlen (terminated) };
+}
+
 static inline gsize
 odm_text_size (OdmText text)
 {
@@ -68,6 +74,9 @@ OdmText odm_text_unescape (OdmText text, GStringChunk *texts);
 
 /* A decimal number with an optional sign, point and exponent, whatever the locale. */
 gboolean odm_text_parse_number (OdmText text, OdmValue *value);
+
+/* Reads true, false, yes, no, t and f, in any case. */
+gboolean odm_text_parse_boolean (OdmText text, gboolean *is_true);
 
 /* What a bare word of a table is, where it should be a number, and where it should be an id. */
 OdmValue odm_text_to_quantity (OdmText text);

@@ -2,13 +2,18 @@
 #pragma once
 
 #include "read/value.h"
+#include "support/zone.h"
 
 /* A larger Unix time has a finer unit: 10^11 seconds is the year 5138, and 10^11 milliseconds is
  * 1973. */
 #define ODM_SECONDS_LIMIT 1e11
 
-/* From a timestamp, ISO 8601, or a number whose size tells its unit. FALSE for anything else. */
-gboolean odm_value_to_time (const OdmValue *value, double *unix_seconds);
+/* From a timestamp, ISO 8601, or a number whose size tells its unit. FALSE for anything else. The
+ * zone places a time that has none. */
+gboolean odm_value_to_time (const OdmValue *value, const OdmZone *zone, double *unix_seconds);
+
+/* Whether it is a time without a zone. */
+gboolean odm_value_is_local_time (const OdmValue *value);
 
 /* Whether a time is in days since 1900, as a spreadsheet saves one that it has no format for. */
 gboolean odm_is_spreadsheet_date (const OdmValue *time);

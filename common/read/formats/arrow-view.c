@@ -9,7 +9,7 @@ static const struct {
   const char *description;
 } types[] = {
   { "n", ODM_ARROW_NULL, .description = "nulls" },
-  { "b", ODM_ARROW_OTHER, .description = "booleans" },
+  { "b", ODM_ARROW_BOOLEAN, .description = "booleans" },
   { "c", ODM_ARROW_SIGNED, .width = 1, .description = "integers" },
   { "s", ODM_ARROW_SIGNED, .width = 2, .description = "integers" },
   { "i", ODM_ARROW_SIGNED, .width = 4, .description = "integers" },
@@ -39,7 +39,9 @@ static const struct {
   { "tDm", ODM_ARROW_DURATION, .width = 8, .scale = 1000, "durations" },
   { "tDu", ODM_ARROW_DURATION, .width = 8, .scale = 1000000, "durations" },
   { "tDn", ODM_ARROW_DURATION, .width = 8, .scale = 1000000000, "durations" },
-  { "tt", ODM_ARROW_OTHER, .description = "times of day" },
+  { "tts", ODM_ARROW_TIME_OF_DAY, .width = 4, .description = "times of day" },
+  { "ttm", ODM_ARROW_TIME_OF_DAY, .width = 4, .description = "times of day" },
+  { "tt", ODM_ARROW_TIME_OF_DAY, .width = 8, .description = "times of day" },
   { "tin", ODM_ARROW_DURATION, .width = 16, .description = "intervals" },
   { "ti", ODM_ARROW_OTHER, .description = "calendar intervals" },
   { "+l", ODM_ARROW_LIST, ODM_ARROW_OFFSETS, 4, .description = "lists" },
@@ -78,6 +80,7 @@ read_format (OdmArrowView *view, const char *format)
                           .scale = types[i].scale,
                           .description = types[i].description };
   const char *parameters = format + strlen (types[i].format);
+  view->is_local = view->kind == ODM_ARROW_TIME && strlen (parameters) <= strlen (":");
   if (view->kind == ODM_ARROW_DECIMAL)
     read_decimal_format (view, parameters);
   else if (view->layout == ODM_ARROW_FIXED)
@@ -125,20 +128,24 @@ odm_arrow_view_init (OdmArrowView *view, const OdmArrowSchema *schema, const Odm
   if (hides_its_meaning (schema))
     *view = (OdmArrowView){ .kind = ODM_ARROW_OTHER, .description = "values of an extension type" };
   view->name = schema->name;
+  view->format = schema->format;
   if (view->kind == ODM_ARROW_OTHER || view->kind == ODM_ARROW_NULL)
     return;
-  view->buffers = array->buffers;
-  view->validity = array->null_count != 0 ? array->buffers[0] : NULL;
-  view->offset = (gsize) array->offset;
+  if (array) {
+    view->buffers = array->buffers;
+    view->validity = array->null_count != 0 ? array->buffers[0] : NULL;
+    view->offset = (gsize) array->offset;
+  }
   view->n_children = schema->dictionary ? 1 : (gsize) schema->n_children;
   view->children = g_new0 (OdmArrowView, view->n_children);
   if (schema->dictionary) {
     view->kind = ODM_ARROW_DICTIONARY;
-    odm_arrow_view_init (view->children, schema->dictionary, array->dictionary);
+    odm_arrow_view_init (view->children, schema->dictionary, array ? array->dictionary : NULL);
     return;
   }
   for (gsize i = 0; i < view->n_children; i++)
-    odm_arrow_view_init (&view->children[i], schema->children[i], array->children[i]);
+    odm_arrow_view_init (&view->children[i], schema->children[i],
+                         array ? array->children[i] : NULL);
 }
 
 void

@@ -9,12 +9,14 @@
 typedef enum {
   ODM_ARROW_OTHER, /* its cells cannot be read */
   ODM_ARROW_NULL,
+  ODM_ARROW_BOOLEAN,
   ODM_ARROW_SIGNED,
   ODM_ARROW_UNSIGNED,
   ODM_ARROW_FLOAT,
   ODM_ARROW_DECIMAL,
   ODM_ARROW_TEXT,
   ODM_ARROW_TIME,
+  ODM_ARROW_TIME_OF_DAY,
   ODM_ARROW_DURATION,
   ODM_ARROW_LIST,
   ODM_ARROW_STRUCT,
@@ -33,7 +35,8 @@ typedef struct OdmArrowView {
   OdmArrowLayout layout;
   gsize width;  /* bytes of a number, an offset or an index; with a fixed layout, a cell's length */
   gint64 scale; /* a time's units in a second, or 0 for days; a decimal's digits after the point */
-  const char *name, *description;
+  gboolean is_local; /* of a time: it has no zone */
+  const char *name, *format, *description;
   const guint8 *validity;
   gconstpointer *buffers;
   gsize offset;
@@ -41,7 +44,7 @@ typedef struct OdmArrowView {
   struct OdmArrowView *children; /* a list's items, a struct's members or a dictionary's values */
 } OdmArrowView;
 
-/* Borrows both. */
+/* Borrows both. Without an array, it only tells the types. */
 void odm_arrow_view_init (OdmArrowView *view, const OdmArrowSchema *schema,
                           const OdmArrowArray *array);
 void odm_arrow_view_clear (OdmArrowView *view);

@@ -17,8 +17,9 @@ typedef struct {
 
 typedef struct {
   const OdmArrowView *view;
-  OdmArrowColumn columns[ODM_MOST_FIELD_KEYS];
+  OdmArrowColumn columns[ODM_MOST_COLUMNS];
   gsize n_columns;
+  gboolean is_overruled; /* it has the schema's overruling column */
 } OdmArrowTable;
 
 /* Finds the columns of a record batch that hold the schema's fields. Borrows the view. */

@@ -4,7 +4,7 @@
  *
  * Its values have no keys, so they go by the names above. The steps are the schema's first list. */
 #include "read/format.h"
-#include "support/error.h"
+#include "read/keep/kept.h"
 
 /* No more digits than this can overflow. */
 #define SAFE_DIGITS 18
@@ -77,12 +77,18 @@ fail_on_line (const char *what, GError **error)
 }
 
 static gboolean
-read_head (OdmText head, OdmRecords *records, GError **error)
+read_head (OdmText head, OdmRows *rows, GError **error)
 {
+  OdmRecords *records = &rows->records;
   OdmText words[N_HEAD_WORDS];
   if (!split_head (head, words))
     return fail_on_line ("six values before the first ;;", error);
   for (gsize i = 0; i < N_HEAD_WORDS; i++) {
+    OdmColumnBuilder *kept = odm_schema_keeps (records->schema)
+                                 ? odm_rows_find_kept (rows, odm_text_from (head_names[i]))
+                                 : NULL;
+    if (kept)
+      odm_kept_set_text (kept, odm_rows_count (rows), words[i]);
     const OdmKey *key = odm_records_find_key (records, i, head_names[i], strlen (head_names[i]));
     if (!key)
       continue;
@@ -124,7 +130,8 @@ static gboolean
 read_steps (OdmText steps, OdmRecords *records, GError **error)
 {
   const OdmSchema *schema = records->schema;
-  if (!schema->lists)
+  if (!schema->lists
+      || schema->type->fields[__builtin_ctz (schema->lists)].type != ODM_HOLDS_ID_LIST)
     return TRUE;
   const char *name = schema->type->fields[__builtin_ctz (schema->lists)].names[0];
   const OdmKey *key = odm_records_find_key (records, N_HEAD_WORDS, name, strlen (name));
@@ -159,7 +166,7 @@ read_line (OdmCursor *cursor, OdmText line, gboolean has_newline, GError **error
   if (odm_text_find (rest, ';'))
     return fail_on_line ("no more than three parts", error);
   odm_record_begin (odm_records_current (records), NULL);
-  return read_head (head, records, error) && read_steps (steps, records, error)
+  return read_head (head, cursor->rows, error) && read_steps (steps, records, error)
          && odm_rows_add (cursor->rows, odm_cursor_offset (cursor, (const guint8 *) line.at),
                           error);
 }

@@ -1,6 +1,6 @@
 /* Tables with commas, tabs or semicolons between their cells, and a header that names them. */
 #include "read/dialect/csv-header.h"
-#include "support/error.h"
+#include "read/keep/kept.h"
 
 typedef struct {
   OdmCsvHeader header;
@@ -12,7 +12,7 @@ G_STATIC_ASSERT (sizeof (State) <= sizeof (OdmFormatState));
 
 typedef struct {
   const char *start;
-  OdmCsvCell cells[ODM_MOST_FIELD_KEYS]; /* as the header's columns */
+  OdmCsvCell cells[ODM_MOST_COLUMNS]; /* as the header's columns */
   gsize n_columns;
   gsize n_cells, n_filled; /* the latter up to the last that is not empty */
   OdmCsvCellEnd end;
@@ -69,23 +69,61 @@ undouble_quotes (OdmText text, GStringChunk *texts)
   return (OdmText){ start, out };
 }
 
+/* Reads the cells under keys that yield, or else the others. */
 static gboolean
-read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **error)
+read_some_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, gboolean yielding,
+                 GError **error)
 {
   OdmRecords *records = &cursor->rows->records;
-  odm_record_begin (odm_records_current (records), NULL);
   for (gsize i = 0; i < row->n_columns; i++) {
+    const OdmKey *key = &records->schema->keys[header->columns[i].key];
     OdmText text = row->cells[i].text;
+    if (yielding != (header->is_overruled && key->loose_size > 0))
+      continue;
     if (row->end == ODM_CELL_ENDS_TEXT && header->columns[i].index + 1 == row->n_cells
         && odm_cell_is_unclosed (text))
       return odm_fail_truncated (cursor, error);
     if (row->cells[i].has_doubled_quotes)
       text = undouble_quotes (text, records->texts);
-    if (!odm_cell_read (text, &records->schema->keys[header->columns[i].key], &header->style,
-                        records, error))
+    if (!odm_cell_read (text, key, &header->style, records, error))
       return FALSE;
   }
-  return odm_csv_check_times (header, records, error);
+  return TRUE;
+}
+
+static gboolean
+read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **error)
+{
+  OdmRecords *records = &cursor->rows->records;
+  odm_record_begin (odm_records_current (records), NULL);
+  return read_some_cells (cursor, header, row, FALSE, error)
+         && (!header->is_overruled || odm_records_get_marker (records) != ODM_MARKER_EMPTY
+             || read_some_cells (cursor, header, row, TRUE, error))
+         && odm_csv_check_times (header, records, error);
+}
+
+/* For the record that is added next. */
+static gboolean
+keep_cells (OdmRows *rows, const OdmCsvHeader *header, OdmText line, GError **error)
+{
+  if (rows->kept_names != header->names) {
+    g_auto (GStrv) split = g_strsplit (header->names, ODM_CSV_NAME_MARK, -1);
+    const char *const *names = (const char *const *) split;
+    if (!odm_schema_check_columns (rows->records.schema, names, error)
+        || !odm_rows_find_all_kept (rows, names, rows->kept_by_place, error))
+      return FALSE;
+    rows->kept_names = header->names;
+  }
+  OdmCsvCellEnd end = ODM_CELL_BEFORE_MORE;
+  for (guint i = 0; i < rows->kept_by_place->len && end == ODM_CELL_BEFORE_MORE; i++) {
+    OdmCsvCell cell;
+    end = odm_csv_take_cell (&line, header->delimiter, &cell);
+    if (rows->kept_by_place->pdata[i])
+      odm_kept_set_text (rows->kept_by_place->pdata[i], odm_rows_count (rows),
+                         cell.has_doubled_quotes ? undouble_quotes (cell.text, rows->records.texts)
+                                                 : cell.text);
+  }
+  return TRUE;
 }
 
 static gboolean
@@ -96,12 +134,12 @@ read_row (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, const char *e
   OdmText line = { row->start, end };
   if (odm_text_size (line) > ODM_LARGEST_RECORD)
     return odm_fail_record_too_large (error);
-  if (odm_csv_take_later_header (header, line, row->cells[header->marker].text,
-                                 cursor->rows->records.schema)) {
+  if (odm_csv_take_later_header (header, line, row->cells, cursor->rows->records.schema)) {
     state->has_changed = TRUE;
-    return !header->repeated_key || odm_fail_repeated_key (header->repeated_key, error);
+    return !header->repeated_key || odm_fail_repeated_name (header->repeated_key->name, error);
   }
-  if (!check_row (cursor, header, row, error) || !read_cells (cursor, header, row, error))
+  if (!check_row (cursor, header, row, error) || !read_cells (cursor, header, row, error)
+      || (header->names && !keep_cells (cursor->rows, header, line, error)))
     return FALSE;
   header->n_rows++;
   state->has_changed |= header->style.decimal_mark != decimal_mark;
@@ -172,7 +210,8 @@ static gboolean
 have_same_layout (const OdmCsvHeader *one, const OdmCsvHeader *other)
 {
   return one->delimiter == other->delimiter && one->style.decimal_mark == other->style.decimal_mark
-         && one->n_cells == other->n_cells && one->n_columns == other->n_columns
+         && one->names == other->names && one->n_cells == other->n_cells
+         && one->n_columns == other->n_columns
          && memcmp (one->columns, other->columns, one->n_columns * sizeof *one->columns) == 0;
 }
 

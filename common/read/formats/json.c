@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "read/dialect/shapes.h"
+#include "read/dialect/tracks.h"
 
 static inline OdmScanResult
 skip_space (OdmScanner *scanner)
@@ -130,7 +131,7 @@ take_token (OdmScanner *scanner, gboolean is_wanted, OdmValue *value)
     case 'n':
       return take_constant (scanner, "null", ODM_VALUE_NIL, 0, value);
     case 't':
-      return take_constant (scanner, "true", ODM_VALUE_BOOLEAN, 0, value);
+      return take_constant (scanner, "true", ODM_VALUE_BOOLEAN, 1, value);
     case 'f':
       return take_constant (scanner, "false", ODM_VALUE_BOOLEAN, 0, value);
     case 'N':
@@ -224,7 +225,8 @@ take_field (OdmScanner *scanner, const OdmKey *key)
   ODM_TRY (take_token (scanner, key != NULL, &value));
   OdmCells *column = key ? odm_records_set (scanner->records, key, &value) : NULL;
   if (column)
-    return take_ids (scanner, odm_container_open (&value), column);
+    return key->type == ODM_HOLDS_ID_LIST ? take_ids (scanner, odm_container_open (&value), column)
+                                          : odm_scan_numbers (scanner, &value, column);
   return skip_contents (scanner, &value, 1);
 }
 

@@ -1,5 +1,6 @@
 /* MessagePack input. The scanner allocates nothing and believes no header. */
 #include "read/dialect/shapes.h"
+#include "read/dialect/tracks.h"
 
 #define TIMESTAMP_TYPE 0xff
 
@@ -105,7 +106,7 @@ take_tagged (OdmScanner *scanner, guint8 tag, OdmValue *value)
   switch (tag) {
     case 0xc0: value->kind = ODM_VALUE_NIL; return ODM_SCAN_OK;
     case 0xc1: scanner->at--; return ODM_SCAN_INVALID;
-    case 0xc2: case 0xc3: value->kind = ODM_VALUE_BOOLEAN; return ODM_SCAN_OK;
+    case 0xc2: case 0xc3: value->kind = ODM_VALUE_BOOLEAN; value->real = tag & 1; return ODM_SCAN_OK;
     case 0xc4: case 0xd9: return take_counted (scanner, 1, ODM_VALUE_STRING, value);
     case 0xc5: case 0xda: return take_counted (scanner, 2, ODM_VALUE_STRING, value);
     case 0xc6: case 0xdb: return take_counted (scanner, 4, ODM_VALUE_STRING, value);
@@ -360,7 +361,7 @@ static G_GNUC_NO_INLINE OdmScanResult
 take_map_as_field (OdmScanner *scanner, OdmValue value, const OdmKey *key)
 {
   ODM_TRY (unwrap_numpy (scanner, &value));
-  gboolean is_list = value.kind == ODM_VALUE_NUMPY_ARRAY && key->type == ODM_HOLDS_ID_LIST;
+  gboolean is_list = value.kind == ODM_VALUE_NUMPY_ARRAY && odm_key_holds_list (key);
   OdmCells *list = odm_records_set (scanner->records, key,
                                     is_list ? &(OdmValue){ .kind = ODM_VALUE_LIST } : &value);
   if (list && value.size > ODM_LONGEST_LIST)
@@ -380,6 +381,10 @@ take_field (OdmScanner *scanner, const OdmKey *key)
   if (G_UNLIKELY (key && value.kind == ODM_VALUE_MAP))
     return take_map_as_field (scanner, value, key);
   OdmCells *list = key ? odm_records_set (scanner->records, key, &value) : NULL;
+  if (G_UNLIKELY (list && key->type != ODM_HOLDS_ID_LIST)) {
+    OdmValue header = value; /* or `value` could not stay in registers */
+    return odm_scan_numbers (scanner, &header, list);
+  }
   return list ? take_ids (scanner, value.size, list) : skip_contents (scanner, &value, 1);
 }
 

@@ -41,13 +41,14 @@ backtest_clear (Backtest *test)
 
 /* As `depart` is read, except that 20200803 is a date, as in a file's name, and no time in 1970. */
 static gboolean
-parse_time (const char *text, double *moment)
+parse_time (const char *text, const OdmZone *zone, double *moment)
 {
   gboolean may_be_date = strlen (text) == strlen ("20200803");
   g_autofree char *midnight = g_strconcat (text, "T00:00:00", NULL);
   OdmValue date = { .kind = ODM_VALUE_STRING, .text = midnight, .size = strlen (midnight) },
            time = { .kind = ODM_VALUE_STRING, .text = text, .size = strlen (text) };
-  return (may_be_date && odm_value_to_time (&date, moment)) || odm_value_to_time (&time, moment);
+  return (may_be_date && odm_value_to_time (&date, zone, moment))
+         || odm_value_to_time (&time, zone, moment);
 }
 
 static gboolean
@@ -58,7 +59,10 @@ read_split_options (Backtest *test, GError **error)
   if (time && share)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "give --split or --test-share, not both");
   test->moment = NAN;
-  if (time && !parse_time (time, &test->moment))
+  const OdmZone *zone;
+  if (!odm_zone_find (cli_arguments_get (test->arguments, "timezone"), &zone, error))
+    return FALSE;
+  if (time && !parse_time (time, zone, &test->moment))
     return odm_fail (
         error, ODM_JOB_ERROR_SETTINGS,
         "--split takes a time such as 2020-08-24 or 2020-08-24T06:00, or Unix seconds, not '%s'",
@@ -110,9 +114,9 @@ start_reading (const Backtest *test, const char *location)
   CliPipeline *pipeline = cli_pipeline_new ();
   cli_pipeline_add (pipeline, "msgpacksrc");
   cli_pipeline_set (pipeline, "location", location);
-  pass_on (pipeline, test, CLI_LIST ("threads"));
+  pass_on (pipeline, test, CLI_LIST ("threads", "timezone"));
   if (location == test->location)
-    pass_on (pipeline, test, CLI_LIST ("fields", "strict"));
+    pass_on (pipeline, test, CLI_LIST ("fields", "header", "strict"));
   return pipeline;
 }
 
@@ -270,11 +274,12 @@ const CliCommand cli_backtest = {
           { "test-share", "SHARE",
             .help = "The share of the trips to score, the latest [default: " USUAL_TEST_SHARE "]" },
           { "split", "TIME",
-            .help =
-                "Score those that depart from this date or time on; in UTC unless it has a zone" },
+            .help = "Score those that depart from this date or time on; in --timezone unless it "
+                    "has a zone" },
           { 0 },
       },
   .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ODMATCHGPU | ODM_FOR_ETAREDUCE,
-  .only = CLI_LIST ("fields", "strict", "threads", "window", "device", "min-matches"),
+  .only = CLI_LIST ("fields", "header", "timezone", "strict", "threads", "window", "device",
+                    "min-matches"),
   .run = run,
 };

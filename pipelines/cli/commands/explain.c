@@ -6,10 +6,12 @@
 #include "run.h"
 #include "support/error.h"
 #include "table.h"
+#include "trips/ends.h"
 #include "trips/pick.h"
 
 typedef struct {
   const char *id;
+  GstElement *matcher;
   int min_matches;
   guint64 n_found, n_shown;
 } Explanation;
@@ -44,27 +46,29 @@ print_values (const OdmBatch *batch, gsize row, const char *const *names)
     g_autofree char *value = g_str_equal (*names, "depart")
                                  ? cli_describe_time (odm_column_get_float64s (column)[row])
                                  : cli_describe_value (column, row);
-    printf ("  %-12s %s\n", *names, value);
+    printf ("  %-12s %s\n", odm_column_get_written_name (column), value);
   }
 }
 
 static void
-add_half_of_mask (CliTable *table, const guint8 *flags, gsize window)
+add_half_of_mask (CliTable *table, const guint8 *flags, gsize window, gboolean is_backwards)
 {
   g_autofree char *picture = g_strnfill (window, '.');
   for (gsize i = 0; i < window; i++)
-    picture[i] = flags[i] ? 'x' : '.';
+    picture[i] = flags[is_backwards ? window - 1 - i : i] ? 'x' : '.';
   cli_table_add_cell (table, "%s", picture);
 }
 
 static void
-print_matches (const OdmColumn *trips, gsize first, gsize count)
+print_matches (const OdmColumn *trips, gsize first, gsize count, OdmEndsKind ends)
 {
   g_autoptr (CliTable) table = cli_table_new ();
   cli_table_add_column (table, "  order_id", FALSE);
   cli_table_add_column (table, "eta", TRUE);
-  cli_table_add_column (table, "first links", FALSE);
-  cli_table_add_column (table, "last links", FALSE);
+  if (ends != ODM_ENDS_ZONES) {
+    cli_table_add_column (table, ends == ODM_ENDS_LINKS ? "first links" : "first cells", FALSE);
+    cli_table_add_column (table, ends == ODM_ENDS_LINKS ? "last links" : "last cells", FALSE);
+  }
   for (gsize trip = first; trip < first + count; trip++) {
     gsize first_flag, n_flags;
     const guint8 *flags = odm_column_get_uint8s (
@@ -72,14 +76,22 @@ print_matches (const OdmColumn *trips, gsize first, gsize count)
     g_autofree char *id = cli_describe_value (odm_column_find_member (trips, "order_id"), trip);
     cli_table_add_cell (table, "  %s", id);
     cli_table_add_value (table, odm_column_find_member (trips, "eta"), trip);
-    add_half_of_mask (table, flags + first_flag, n_flags / 2);
-    add_half_of_mask (table, flags + first_flag + n_flags / 2, n_flags / 2);
+    for (gsize side = 0; side < 2 && ends != ODM_ENDS_ZONES; side++) {
+      /* The second half runs towards the trip's end, and so lists the cells backwards. */
+      add_half_of_mask (table, flags + first_flag + side * n_flags / 2, n_flags / 2,
+                        side == 1 && ends == ODM_ENDS_POINTS);
+    }
   }
   cli_table_print (table);
+  if (ends == ODM_ENDS_LINKS)
+    printf ("  (x marks the query's origin and destination among a trip's links)\n");
+  else if (ends == ODM_ENDS_POINTS)
+    printf ("  (x marks the query's among the nine cells around a trip's end, in rows from the "
+            "south-west)\n");
 }
 
 static void
-print_neighbours (const OdmBatch *batch, gsize row, guint64 n_matches)
+print_neighbours (const OdmBatch *batch, gsize row, guint64 n_matches, OdmEndsKind ends)
 {
   gsize first = 0, count = 0;
   const OdmColumn *lists = odm_batch_find_column (batch, "match_list");
@@ -88,10 +100,8 @@ print_neighbours (const OdmBatch *batch, gsize row, guint64 n_matches)
   if (count < n_matches)
     printf (", of which --list-matches lets the last %s be listed", ODM_COUNT (count));
   printf ("\n");
-  if (count == 0)
-    return;
-  print_matches (trips, first, count);
-  printf ("  (x marks the query's origin and destination among a trip's links)\n");
+  if (count > 0)
+    print_matches (trips, first, count, ends);
 }
 
 static void
@@ -106,11 +116,41 @@ print_reason (const Explanation *explanation, const OdmBatch *batch, gsize row)
     printf ("The estimate is simple_eta, since a mean needs %d matching trips.\n",
             explanation->min_matches);
   else if (!odm_column_has_value (odm_batch_find_column (batch, "log_sum"), row))
-    printf ("There is no estimate, since the query lacks a route, or what --neighbours needs.\n");
+    printf ("There is no estimate, since the query lacks its ends, or what --neighbours or --same "
+            "needs.\n");
   else
     printf ("There is no estimate, since a mean needs %d matching trips, and there is no "
             "simple_eta above 0.\n",
             explanation->min_matches);
+}
+
+static OdmEndsKind
+get_ends (GstElement *matcher)
+{
+  g_autoptr (GstStructure) stats = cli_get_stats (matcher);
+  OdmSettings settings;
+  odm_setting_parse (odm_setting_find ("ends", ODM_FOR_ANY),
+                     gst_structure_get_string (stats, "ends"), &settings);
+  return settings.ends;
+}
+
+static void
+print_places (const OdmBatch *batch, gsize row)
+{
+  OdmEndColumns ends = odm_end_columns_find (batch);
+  for (gsize side = 0; side < 2 && odm_has_ends (&ends, ODM_ENDS_POINTS, row); side++)
+    printf ("  %-12s %.6f, %.6f\n", side == 0 ? "from" : "to",
+            odm_get_coordinate (&ends, 2 * side, row),
+            odm_get_coordinate (&ends, 2 * side + 1, row));
+}
+
+/* Those of --same and --keep. */
+static void
+print_kept (const OdmBatch *batch, gsize row)
+{
+  for (gsize i = 0; i < odm_batch_get_n_columns (batch); i++)
+    if (odm_batch_get_column (batch, i)->format)
+      print_values (batch, row, CLI_LIST (odm_batch_get_column (batch, i)->name));
 }
 
 static gboolean
@@ -122,10 +162,11 @@ explain_rows (const OdmBatch *batch, gpointer data, G_GNUC_UNUSED GError **error
     cli_console_yield ();
     printf ("%sQuery\n",
             explanation->n_shown++ > 0 ? "\nAnother query has the same order_id.\n\n" : "");
-    print_values (
-        batch, row,
-        CLI_LIST ("order_id", "origin", "destination", "depart", "dist", "simple_eta", "eta"));
-    print_neighbours (batch, row, (guint64) matches[row]);
+    print_values (batch, row, CLI_LIST ("order_id", "origin", "destination"));
+    print_places (batch, row);
+    print_values (batch, row, CLI_LIST ("depart", "dist", "simple_eta", "eta"));
+    print_kept (batch, row);
+    print_neighbours (batch, row, (guint64) matches[row], get_ends (explanation->matcher));
     printf ("\nAnswer\n");
     print_values (batch, row, CLI_LIST ("estimate", "basis", "p10", "p90", "eta_z", "spread"));
     printf ("\n");
@@ -151,6 +192,7 @@ run (const CliArguments *arguments, GError **error)
   cli_pipeline_pick_rows (pipeline, pick_by_id, &explanation);
   if (!cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error))
     return FALSE;
+  explanation.matcher = pipeline->matcher;
   GstElement *reducer = cli_pipeline_add (pipeline, "etareduce");
   cli_pipeline_apply (pipeline, arguments);
   if (cli_arguments_is_on (arguments, "print-pipeline")) {

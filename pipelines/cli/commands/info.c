@@ -48,17 +48,22 @@ print_span (const char *label, OdmTimeSpan span)
   printf (LABEL "%s to %s\n", label, first, last);
 }
 
-/* Each field that a trip has, with a count if some lack it. */
+/* Adds what some trip has, with a count if others lack it. */
+static void
+add_counted (GString *list, const char *name, guint64 count, guint64 n_trips)
+{
+  if (count > 0)
+    g_string_append_printf (list, "%s%s", list->len > 0 ? ", " : "", name);
+  if (count > 0 && count < n_trips)
+    g_string_append_printf (list, " (in %s)", ODM_COUNT (count));
+}
+
 static void
 print_fields (const guint64 n_with[ODM_N_FIELDS], guint64 n_trips)
 {
   g_autoptr (GString) list = g_string_new (NULL);
-  for (OdmField field = 0; field < ODM_N_FIELDS; field++) {
-    if (n_with[field] > 0)
-      g_string_append_printf (list, "%s%s", list->len > 0 ? ", " : "", odm_field_name (field));
-    if (n_with[field] > 0 && n_with[field] < n_trips)
-      g_string_append_printf (list, " (in %s)", ODM_COUNT (n_with[field]));
-  }
+  for (OdmField field = 0; field < ODM_N_FIELDS; field++)
+    add_counted (list, odm_field_name (field), n_with[field], n_trips);
   printf (LABEL "%s\n", "fields", list->len > 0 ? list->str : "none");
 }
 
@@ -69,18 +74,28 @@ describe_saved (const OdmInput *input, GError **error)
   if (!odm_saved_read (input, FALSE, odm_thread_count (0), &saved, NULL, error))
     return FALSE;
   const OdmSavedFacts *facts = &saved.facts;
+  const OdmKeyRule *keys = &facts->keys;
   OdmTimeSpan finishes = ODM_NO_TIME_SPAN;
   for (gsize rank = 0; rank < facts->n_trips; rank++)
     odm_time_span_add (&finishes, saved.index->trips[rank].finish);
   print_heading (input, "saved history");
   print_fields (
       (guint64[ODM_N_FIELDS]){ [ODM_FIELD_ORDER_ID] = facts->n_trips - facts->n_without_id,
-                               [ODM_FIELD_LINK_ID] = facts->n_trips,
+                               [ODM_FIELD_LINK_ID] =
+                                   keys->ends == ODM_ENDS_LINKS ? facts->n_trips : 0,
                                [ODM_FIELD_ETA] = facts->n_trips,
                                [ODM_FIELD_DEPART] = facts->n_trips - facts->n_without_depart },
       facts->n_trips);
   printf (LABEL "%s\n", "trips", ODM_COUNT (facts->n_trips));
-  printf (LABEL "%u\n", "window", facts->window);
+  printf (LABEL "%s\n", "ends", odm_ends_name (keys->ends));
+  if (keys->ends == ODM_ENDS_POINTS)
+    printf (LABEL "%g\n", "cell", keys->cell);
+  else if (keys->ends != ODM_ENDS_ZONES)
+    printf (LABEL "%u\n", "window", keys->window);
+  if (*keys->same)
+    printf (LABEL "%s\n", "same", keys->same);
+  if (keys->zone)
+    printf (LABEL "%s\n", "timezone", odm_zone_get_name (keys->zone));
   print_span ("finished", finishes);
   return TRUE;
 }
@@ -107,6 +122,32 @@ describe_model (const OdmInput *input, GError **error)
   return TRUE;
 }
 
+/* Each kind that a trip has, in the order of ends=auto. */
+static void
+print_ends (const OdmInputStats *stats)
+{
+  g_autoptr (GString) list = g_string_new (NULL);
+  for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++)
+    add_counted (list, odm_ends_name (kind), stats->n_by_ends[kind], stats->n_trips);
+  printf (LABEL "%s\n", "ends", list->len > 0 ? list->str : "none");
+}
+
+/* The fields that were read under another name than their own. */
+static void
+print_names (GstElement *source)
+{
+  g_autoptr (GstStructure) stats = cli_get_stats (source);
+  g_auto (GStrv) pairs = g_strsplit (gst_structure_get_string (stats, "fields"), ",", -1);
+  const char *label = "names";
+  for (char **pair = pairs; *pair; pair++) {
+    g_auto (GStrv) sides = g_strsplit (*pair, "=", 2);
+    if (!g_str_equal (sides[0], sides[1])) {
+      printf (LABEL "%s from %s\n", label, sides[0], sides[1]);
+      label = "";
+    }
+  }
+}
+
 static gboolean
 count_rows (const OdmBatch *batch, gpointer stats, G_GNUC_UNUSED GError **error)
 {
@@ -127,7 +168,9 @@ describe_trips (const OdmInput *input, const CliArguments *arguments, GError **e
     return FALSE;
   g_autofree char *format = odm_input_describe_format (input);
   print_heading (input, format);
+  print_ends (&stats);
   print_fields (stats.n_with, stats.n_trips);
+  print_names (pipeline->first);
   printf (LABEL "%s\n", "trips", ODM_COUNT (stats.n_trips));
   printf (LABEL "%s\n", "for history", ODM_COUNT (stats.n_finished));
   printf (LABEL "%s\n", "bad records", ODM_COUNT (stats.n_bad_records));
@@ -192,10 +235,11 @@ const CliCommand cli_info = {
   .summary = "Show which GPUs are usable, or what files hold",
   .details =
       "Without files, it starts each GPU and says why it is or is not usable. With files, it "
-      "reads each one whole, and gives its format, its fields, its trips, those of them "
+      "reads each one whole, and gives its format, its kind of ends, its fields and the names that "
+      "they were read under, its trips, those of them "
       "that a history can use, its bad records and its time span.",
   .examples = CLI_LIST ("odmatch info today.msgpack days", "odmatch info"),
   .elements = ODM_FOR_MSGPACKSRC,
-  .left_out = CLI_LIST ("batch-size"),
+  .left_out = CLI_LIST ("batch-size", "keep"),
   .run = run,
 };

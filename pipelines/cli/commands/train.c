@@ -53,6 +53,6 @@ const CliCommand cli_train = {
           { 0 },
       },
   .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ETATRAIN,
-  .left_out = CLI_LIST ("batch-size"),
+  .left_out = CLI_LIST ("batch-size", "keep"),
   .run = run,
 };

@@ -6,7 +6,6 @@
 #include "read/formats/arrow.h"
 #include "support/channel.h"
 #include "support/pool.h"
-#include "trips/schema.h"
 #include "write/arrow.h"
 
 #define MOST_WAITING 8
@@ -60,6 +59,18 @@ odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_b
   g_autoptr (GError) error = NULL;
   OdmHeldBatch *batch = odm_held_batch_new (earlier, blocks, n_blocks, &error);
   return odm_py_wrap (&batch_type, batch, NULL, error);
+}
+
+PyObject *
+odm_py_wrap_each (const GPtrArray *blocks, const GError *error)
+{
+  g_autoptr (PyObject) batches = blocks ? PyList_New (0) : odm_py_raise (error);
+  for (guint i = 0; blocks && batches && i < blocks->len; i++) {
+    g_autoptr (PyObject) batch = odm_py_wrap_batch (NULL, (GBytes *const *) &blocks->pdata[i], 1);
+    if (!batch || PyList_Append (batches, batch) < 0)
+      return NULL;
+  }
+  return g_steal_pointer (&batches);
 }
 
 int
@@ -159,13 +170,6 @@ odm_py_use_batches (PyObject *iterable, guint threads, OdmBatchFunc use, gpointe
   odm_cancel_free (consumer.stop);
   odm_py_release_warnings (&consumer.warnings);
   return error || PyErr_Occurred () ? odm_py_raise (error) : PyLong_FromSize_t (n_rows);
-}
-
-static PyObject *
-batch_new_empty (G_GNUC_UNUSED PyObject *module, G_GNUC_UNUSED PyObject *arguments)
-{
-  g_autoptr (GBytes) block = odm_trips_new_empty_block ();
-  return odm_py_wrap_batch (NULL, &block, 1);
 }
 
 static PyObject *
@@ -272,7 +276,6 @@ exporter_take (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 }
 
 PyMethodDef odm_py_batch_functions[] = {
-  { "batch_new_empty", batch_new_empty, METH_NOARGS, NULL },
   { "batch_count_rows", batch_count_rows, METH_O, NULL },
   { "batch_add_columns", batch_add_columns, METH_VARARGS, NULL },
   { "exporter_new", exporter_new, METH_VARARGS, NULL },

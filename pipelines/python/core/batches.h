@@ -22,6 +22,9 @@ OdmHeldBatch *odm_held_batch_new (const OdmHeldBatch *earlier, GBytes *const *bl
 /* A handle to such a batch. */
 PyObject *odm_py_wrap_batch (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_blocks);
 
+/* A list with such a handle for each GBytes block. For NULL it raises the error. */
+PyObject *odm_py_wrap_each (const GPtrArray *blocks, const GError *error);
+
 typedef gboolean (*OdmBatchFunc) (const OdmHeldBatch *batch, gpointer data, GError **error);
 
 /* Hands `use` each batch of an iterable, in order and without the GIL, while the next are made.

@@ -169,9 +169,16 @@ trainer_fit (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 /* ---- Scores ---- */
 
 static PyObject *
-scorer_new (G_GNUC_UNUSED PyObject *module, G_GNUC_UNUSED PyObject *arguments)
+scorer_new (G_GNUC_UNUSED PyObject *module, PyObject *keywords)
 {
-  return odm_py_wrap (&scorer_type, odm_scorer_new (), NULL, NULL);
+  OdmSettings settings;
+  if (!odm_py_to_settings (keywords, &settings))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  const OdmZone *zone;
+  OdmScorer *scorer =
+      odm_zone_find (settings.timezone, &zone, &error) ? odm_scorer_new (zone) : NULL;
+  return odm_py_wrap (&scorer_type, scorer, NULL, error);
 }
 
 static PyObject *
@@ -227,7 +234,7 @@ PyMethodDef odm_py_estimating_functions[] = {
   { "trainer_new", trainer_new, METH_VARARGS, NULL },
   { "trainer_add", trainer_add, METH_VARARGS, NULL },
   { "trainer_fit", trainer_fit, METH_O, NULL },
-  { "scorer_new", scorer_new, METH_NOARGS, NULL },
+  { "scorer_new", scorer_new, METH_O, NULL },
   { "scorer_add", scorer_add, METH_VARARGS, NULL },
   { "scorer_get_scores", scorer_get_scores, METH_O, NULL },
   { 0 },

@@ -7,7 +7,7 @@
 
 extern PyMethodDef odm_py_batch_functions[], odm_py_reading_functions[],
     odm_py_matching_functions[], odm_py_estimating_functions[], odm_py_settings_functions[],
-    odm_py_arrow_functions[], odm_py_features_functions[];
+    odm_py_arrow_functions[], odm_py_features_functions[], odm_py_cutting_functions[];
 
 /* A converter for PyArg_ParseTuple, from a dict of keywords to an OdmSettings. That borrows the
  * strings, and has the defaults for the rest. */

@@ -108,12 +108,25 @@ matcher_get_stats (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   OdmMatchStats stats;
   ODM_WITHOUT_GIL (stats = odm_matcher_get_stats (matcher));
   const OdmPlacement *place = &stats.placement;
-  return Py_BuildValue ("{ss,ss,ss,sk,sk,sk,sk,sk,sk,sk,sk}", "device", place->device,
+  return Py_BuildValue ("{ss,ss,ss,sk,sk,sk,sk,sk,sk,sk,sk,ss}", "device", place->device,
                         "device_name", place->description, "reason", place->reason, "history_trips",
                         stats.history_trips, "bad_history_records", stats.bad_history_records,
                         "duplicate_trips", stats.duplicate_trips, "dropped_trips",
                         stats.dropped_trips, "bytes_held", place->bytes_held, "rows", stats.rows,
-                        "matched_rows", stats.matched_rows, "bad_rows", stats.bad_rows);
+                        "matched_rows", stats.matched_rows, "bad_rows", stats.bad_rows, "ends",
+                        odm_ends_name (stats.ends));
+}
+
+/* What a reader of its queries must know, and a saved history may have brought. */
+static PyObject *
+matcher_get_settings (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  OdmMatcher *matcher;
+  if (!to_matcher (handle, &matcher))
+    return NULL;
+  const OdmSettings *settings = odm_matcher_get_settings (matcher);
+  return Py_BuildValue ("{ss,ss}", "same", settings->same ? settings->same : "", "timezone",
+                        settings->timezone);
 }
 
 /* ---- Queries ---- */
@@ -177,13 +190,52 @@ matcher_end_stream (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   return odm_py_result (error);
 }
 
+/* ---- For Spark ---- */
+
+static PyObject *
+batch_add_keys (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmHeldBatch *batch;
+  OdmSettings settings;
+  int are_queries;
+  if (!PyArg_ParseTuple (arguments, "O&O&p", odm_py_to_batch, &batch, odm_py_to_settings, &settings,
+                         &are_queries))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  g_auto (OdmKeyColumns) keys = { 0 };
+  OdmKeyRule rule;
+  if (!odm_key_rule_init (&rule, &settings, &error)
+      || !odm_key_columns_init (&keys, batch->view, &rule, &error))
+    return odm_py_raise (error);
+  gsize n_lacking;
+  g_autoptr (GBytes) block = odm_key_columns_to_routes (&keys, odm_batch_get_n_rows (batch->view),
+                                                        are_queries, &n_lacking);
+  return Py_BuildValue ("Nk", odm_py_wrap_batch (batch, &block, 1), n_lacking);
+}
+
+static PyObject *
+count_keys (G_GNUC_UNUSED PyObject *module, PyObject *keywords)
+{
+  OdmSettings settings;
+  if (!odm_py_to_settings (keywords, &settings))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  OdmKeyRule rule;
+  return odm_key_rule_init (&rule, &settings, &error)
+             ? PyLong_FromLong (odm_key_rule_count_keys (&rule))
+             : odm_py_raise (error);
+}
+
 PyMethodDef odm_py_matching_functions[] = {
+  { "batch_add_keys", batch_add_keys, METH_VARARGS, NULL },
+  { "count_keys", count_keys, METH_O, NULL },
   { "matcher_new", matcher_new, METH_VARARGS, NULL },
   { "matcher_load", matcher_load, METH_O, NULL },
   { "matcher_add", matcher_add, METH_VARARGS, NULL },
   { "matcher_flush", matcher_flush, METH_O, NULL },
   { "matcher_save", matcher_save, METH_VARARGS, NULL },
   { "matcher_get_stats", matcher_get_stats, METH_O, NULL },
+  { "matcher_get_settings", matcher_get_settings, METH_O, NULL },
   { "matcher_set_rule", matcher_set_rule, METH_VARARGS, NULL },
   { "matcher_answer", matcher_answer, METH_VARARGS, NULL },
   { "matcher_answer_tensors", matcher_answer_tensors, METH_VARARGS, NULL },

@@ -2,6 +2,7 @@ core_sources = files(
   'arrow-library.c',
   'batches.c',
   'calls.c',
+  'cutting.c',
   'estimating.c',
   'features.c',
   'matching.c',

@@ -9,11 +9,11 @@ static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "odmatch._cor
 static PyObject *
 new_constants (void)
 {
-  return Py_BuildValue ("{ss si si si si si si si}", "VERSION", ODM_VERSION, "NO_USABLE_RECORD",
+  return Py_BuildValue ("{ss si si si si si si si si}", "VERSION", ODM_VERSION, "NO_USABLE_RECORD",
                         ODM_JOB_ERROR_NO_USABLE_RECORD, "FLOAT32", ODM_VALUE_FLOAT32, "TIMESTAMP",
-                        ODM_VALUE_TIMESTAMP, "DURATION", ODM_PY_DURATION, "IDS_OR_ROW_NUMBERS",
-                        ODM_IDS_OR_ROW_NUMBERS, "IDS_OR_NULLS", ODM_IDS_OR_NULLS, "KEYS_OR_NULLS",
-                        ODM_KEYS_OR_NULLS);
+                        ODM_VALUE_TIMESTAMP, "LOCAL_TIME", ODM_VALUE_LOCAL_TIME, "DURATION",
+                        ODM_PY_DURATION, "IDS_OR_ROW_NUMBERS", ODM_IDS_OR_ROW_NUMBERS,
+                        "IDS_OR_NULLS", ODM_IDS_OR_NULLS, "KEYS_OR_NULLS", ODM_KEYS_OR_NULLS);
 }
 
 PyMODINIT_FUNC PyInit__core (void);
@@ -31,6 +31,7 @@ PyInit__core (void)
       || PyModule_AddFunctions (module, odm_py_estimating_functions) < 0
       || PyModule_AddFunctions (module, odm_py_arrow_functions) < 0
       || PyModule_AddFunctions (module, odm_py_features_functions) < 0
+      || PyModule_AddFunctions (module, odm_py_cutting_functions) < 0
       || PyModule_AddFunctions (module, odm_py_settings_functions) < 0)
     return NULL;
   return g_steal_pointer (&module);

@@ -4,6 +4,7 @@
 #include "records.h"
 #include <unistd.h>
 
+#include "trips/fixes.h"
 #include "trips/schema.h"
 
 typedef struct {
@@ -32,27 +33,26 @@ static const OdmHandleType importer_type = { "odmatch.Importer",
 
 typedef struct {
   OdmReadOptions options;
-  const char *fields;
+  OdmSettings settings;
   OdmHistoryNeeds needs; /* without a window for queries */
-  guint reach;           /* the links to keep at each end of a query's route; 0: all */
+  int reads_fixes;
 } Reading;
 
 static int
 to_reading (PyObject *tuple, gpointer data)
 {
   Reading *reading = data;
-  OdmReadOptions *options = &reading->options;
   OdmHistoryNeeds *needs = &reading->needs;
   PyObject *warnings;
   unsigned long long first_record;
-  *reading = (Reading){ 0 };
-  if (!PyArg_ParseTuple (tuple, "zpI(Ipp)IKO!", &reading->fields, &options->strict,
-                         &options->threads, &needs->window, &needs->needs_depart,
-                         &needs->needs_order_id, &reading->reach, &first_record, &PyList_Type,
-                         &warnings))
+  if (!PyArg_ParseTuple (tuple, "O&(Ipp)pKO!", odm_py_to_settings, &reading->settings,
+                         &needs->window, &needs->needs_depart, &needs->needs_order_id,
+                         &reading->reads_fixes, &first_record, &PyList_Type, &warnings))
     return 0;
-  options->first_record = first_record;
-  options->listener = odm_py_listener (warnings);
+  reading->options = (OdmReadOptions){ .strict = reading->settings.strict,
+                                       .threads = (guint) reading->settings.threads,
+                                       .first_record = first_record,
+                                       .listener = odm_py_listener (warnings) };
   return 1;
 }
 
@@ -60,12 +60,26 @@ to_reading (PyObject *tuple, gpointer data)
 static OdmSchema *
 make_schema (Reading *reading, GError **error)
 {
-  const OdmHistoryNeeds *needs = reading->needs.window > 0 ? &reading->needs : NULL;
-  OdmSchema *schema = odm_trip_schema_new (reading->fields, needs, error);
-  if (schema && !needs)
-    schema->list_ends = reading->reach;
+  OdmSchema *schema =
+      reading->reads_fixes
+          ? odm_fix_schema_new (&reading->settings, error)
+          : odm_trip_schema_new (&reading->settings,
+                                 reading->needs.window > 0 ? &reading->needs : NULL, error);
   reading->options.schema = schema;
   return schema;
+}
+
+static PyObject *
+batch_new_empty (G_GNUC_UNUSED PyObject *module, PyObject *tuple)
+{
+  Reading reading;
+  if (!to_reading (tuple, &reading))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (OdmSchema) schema = make_schema (&reading, &error);
+  g_autoptr (OdmRows) rows = schema ? odm_rows_new (schema) : NULL;
+  g_autoptr (GBytes) block = rows ? odm_rows_to_block (rows) : NULL;
+  return block ? odm_py_wrap_batch (NULL, &block, 1) : odm_py_raise (error);
 }
 
 /* ---- Names ---- */
@@ -92,34 +106,49 @@ expand_location (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 static PyObject *
 find_field (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
-  const char *choices, *name;
+  Reading reading;
+  const char *name;
   Py_ssize_t size;
-  if (!PyArg_ParseTuple (arguments, "zs#", &choices, &name, &size))
+  if (!PyArg_ParseTuple (arguments, "O&s#", to_reading, &reading, &name, &size))
     return NULL;
   g_autoptr (GError) error = NULL;
-  g_autoptr (OdmSchema) schema = odm_trip_schema_new (choices, NULL, &error);
+  g_autoptr (OdmSchema) schema = make_schema (&reading, &error);
   if (!schema)
     return odm_py_raise (error);
   const OdmKey *key = odm_schema_find_key (schema, name, (gsize) size);
-  return Py_BuildValue ("z", key ? odm_field_name (key->field) : NULL);
+  return Py_BuildValue ("z", key ? schema->type->fields[key->field].names[0] : NULL);
 }
 
+/* Checks a table's columns, and gives the places of those that are read, and its kinds of ends. */
 static PyObject *
-check_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+choose_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
-  const char *name, *choices;
+  Reading reading;
+  const char *name;
   PyObject *columns;
-  if (!PyArg_ParseTuple (arguments, "sO!z", &name, &PyList_Type, &columns, &choices))
+  if (!PyArg_ParseTuple (arguments, "O&sO!", to_reading, &reading, &name, &PyList_Type, &columns))
     return NULL;
   g_autofree const char **names = g_new0 (const char *, (gsize) PyList_GET_SIZE (columns) + 1);
   for (Py_ssize_t i = 0; i < PyList_GET_SIZE (columns); i++)
     if (!(names[i] = PyUnicode_AsUTF8 (PyList_GET_ITEM (columns, i))))
       return NULL;
   g_autoptr (GError) error = NULL;
-  g_autoptr (OdmSchema) schema = odm_trip_schema_new (choices, NULL, &error);
+  g_autoptr (OdmSchema) schema = make_schema (&reading, &error);
   if (schema && !odm_schema_check_columns (schema, names, &error))
     g_prefix_error (&error, "%s: ", name);
-  return odm_py_result (error);
+  g_autoptr (PyObject) places = error ? odm_py_raise (error) : PyList_New (0);
+  guint32 fields = 0;
+  for (long i = 0; places && names[i]; i++) {
+    const OdmKey *key = odm_schema_find_key (schema, names[i], strlen (names[i]));
+    fields |= key ? 1U << key->field : 0;
+    g_autoptr (PyObject) place = PyLong_FromLong (i);
+    if (!place || (odm_schema_wants_column (schema, names[i]) && PyList_Append (places, place) < 0))
+      return NULL;
+  }
+  g_autoptr (GString) kinds = g_string_new (NULL);
+  ODM_FOR_BITS (kind, odm_fields_get_kinds (odm_trip_fields_find_whole (fields)))
+    g_string_append_printf (kinds, "%s ", odm_ends_name ((OdmEndsKind) kind));
+  return places ? Py_BuildValue ("Os", places, kinds->str) : NULL;
 }
 
 /* ---- Files ---- */
@@ -222,18 +251,6 @@ importer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
-wrap_each (const GPtrArray *blocks, const GError *error)
-{
-  g_autoptr (PyObject) batches = blocks ? PyList_New (0) : odm_py_raise (error);
-  for (guint i = 0; blocks && batches && i < blocks->len; i++) {
-    g_autoptr (PyObject) batch = odm_py_wrap_batch (NULL, (GBytes *const *) &blocks->pdata[i], 1);
-    if (!batch || PyList_Append (batches, batch) < 0)
-      return NULL;
-  }
-  return g_steal_pointer (&batches);
-}
-
-static PyObject *
 importer_read_arrow (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmImporter *importer;
@@ -243,7 +260,7 @@ importer_read_arrow (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   g_autoptr (GError) error = NULL;
   g_autoptr (GPtrArray) blocks = NULL;
   ODM_WITHOUT_GIL (blocks = odm_importer_read_arrow (importer, arrow.schema, arrow.array, &error));
-  return wrap_each (blocks, error);
+  return odm_py_wrap_each (blocks, error);
 }
 
 static PyObject *
@@ -257,7 +274,7 @@ importer_read_records (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   g_autoptr (GError) error = NULL;
   g_autoptr (GPtrArray) blocks = odm_importer_read (importer, odm_py_add_records, &source,
                                                     (gsize) PyList_GET_SIZE (source.items), &error);
-  return PyErr_Occurred () ? NULL : wrap_each (blocks, error);
+  return PyErr_Occurred () ? NULL : odm_py_wrap_each (blocks, error);
 }
 
 static PyObject *
@@ -275,7 +292,8 @@ importer_end (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 PyMethodDef odm_py_reading_functions[] = {
   { "expand_location", expand_location, METH_VARARGS, NULL },
   { "find_field", find_field, METH_VARARGS, NULL },
-  { "check_columns", check_columns, METH_VARARGS, NULL },
+  { "choose_columns", choose_columns, METH_VARARGS, NULL },
+  { "batch_new_empty", batch_new_empty, METH_O, NULL },
   { "reader_close", reader_close, METH_O, NULL },
   { "reader_new", reader_new, METH_VARARGS, NULL },
   { "reader_next", reader_next, METH_O, NULL },

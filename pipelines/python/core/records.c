@@ -1,9 +1,12 @@
 #include "records.h"
 
 #include "read/format.h"
+#include "read/keep/kept.h"
 
 typedef struct {
+  OdmRows *rows;
   OdmRecords *records;
+  GError **error;
   PyObject *simplify;
   GPtrArray *held; /* what the records borrow from, whatever `simplify` does to a dict */
   gsize longest_list;
@@ -58,7 +61,7 @@ convert (Converter *converter, PyObject **object, OdmValue *value)
   PyObject *given = *object;
   *value = (OdmValue){ .kind = ODM_VALUE_NIL };
   if (PyBool_Check (given)) {
-    value->kind = ODM_VALUE_BOOLEAN;
+    *value = (OdmValue){ .kind = ODM_VALUE_BOOLEAN, .real = given == Py_True };
   } else if (PyLong_Check (given)) {
     return convert_integer (given, value);
   } else if (PyUnicode_Check (given) || PyBytes_Check (given)) {
@@ -79,6 +82,19 @@ convert (Converter *converter, PyObject **object, OdmValue *value)
 }
 
 static gboolean
+add_point (Converter *converter, PyObject *point, OdmCells *track)
+{
+  OdmValue numbers[2] = { { .kind = ODM_VALUE_LIST }, { .kind = ODM_VALUE_LIST } };
+  for (Py_ssize_t i = 0; i < MIN (PySequence_Fast_GET_SIZE (point), 2); i++) {
+    PyObject *item = PySequence_Fast_GET_ITEM (point, i);
+    if (!convert (converter, &item, &numbers[i]))
+      return FALSE;
+  }
+  odm_cells_add_point (track, &numbers[0], &numbers[1]);
+  return TRUE;
+}
+
+static gboolean
 add_items (Converter *converter, PyObject *items, OdmCells *list)
 {
   for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE (items); i++) {
@@ -86,22 +102,41 @@ add_items (Converter *converter, PyObject *items, OdmCells *list)
     OdmValue value;
     if (!convert (converter, &item, &value))
       return FALSE;
-    odm_cells_add_item (list, &value);
+    if (list->type != ODM_HOLDS_TRACK || value.kind != ODM_VALUE_LIST)
+      odm_cells_add_item (list, &value);
+    else if (!add_point (converter, item, list))
+      return FALSE;
   }
-  converter->longest_list = (gsize) PySequence_Fast_GET_SIZE (items);
+  converter->longest_list = MAX (converter->longest_list, (gsize) PySequence_Fast_GET_SIZE (items));
   return TRUE;
 }
 
 static gboolean
-set_field (Converter *converter, gsize position, PyObject *name, PyObject *object)
+keep_value (Converter *converter, OdmText name, PyObject *object)
 {
+  OdmColumnBuilder *column = odm_rows_find_kept (converter->rows, name);
+  OdmValue value;
+  if (!column || !convert (converter, &object, &value))
+    return !column;
+  value.kind = value.kind == ODM_PY_DURATION ? ODM_VALUE_FLOAT64 : value.kind;
+  return odm_kept_set_value (column, odm_rows_count (converter->rows), &value, converter->error);
+}
+
+/* Reads the keys that yield, or else the others. */
+static gboolean
+set_field (Converter *converter, gsize position, PyObject *name, PyObject *object,
+           gboolean yielding)
+{
+  const OdmSchema *schema = converter->records->schema;
   OdmValue value;
   if (!PyUnicode_Check (name) && !PyBytes_Check (name))
     return TRUE;
-  if (!convert_text (converter, name, &value))
+  if (!convert_text (converter, name, &value)
+      || (!yielding && odm_schema_keeps (schema)
+          && !keep_value (converter, odm_text_of (&value), object)))
     return FALSE;
   const OdmKey *key = odm_records_find_key (converter->records, position, value.text, value.size);
-  if (!key)
+  if (!key || odm_key_yields (key, schema) != yielding)
     return TRUE;
   if (!convert (converter, &object, &value))
     return FALSE;
@@ -112,6 +147,17 @@ set_field (Converter *converter, gsize position, PyObject *name, PyObject *objec
 }
 
 static gboolean
+set_fields (Converter *converter, PyObject *record, gboolean yielding)
+{
+  PyObject *name, *object;
+  Py_ssize_t at = 0;
+  for (gsize position = 0; PyDict_Next (record, &at, &name, &object);)
+    if (!set_field (converter, position++, name, object, yielding))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
 fill_record (Converter *converter, PyObject *record)
 {
   OdmValue whole;
@@ -119,13 +165,12 @@ fill_record (Converter *converter, PyObject *record)
     return FALSE;
   odm_record_begin (odm_records_current (converter->records), &whole);
   converter->longest_list = 0;
-  PyObject *name, *object;
-  Py_ssize_t at = 0;
-  for (gsize position = 0;
-       whole.kind == ODM_VALUE_MAP && PyDict_Next (record, &at, &name, &object);)
-    if (!set_field (converter, position++, name, object))
-      return FALSE;
-  return TRUE;
+  /* Beside a route, a key that yields may hold anything at all. */
+  return whole.kind != ODM_VALUE_MAP
+         || (set_fields (converter, record, FALSE)
+             && (!converter->records->schema->overruling
+                 || odm_records_get_marker (converter->records) == ODM_MARKER_SOUND
+                 || set_fields (converter, record, TRUE)));
 }
 
 gboolean
@@ -133,7 +178,7 @@ odm_py_add_records (gconstpointer data, gsize first, gsize end, OdmRows *rows, G
 {
   const OdmPyRecords *source = data;
   g_autoptr (GPtrArray) held = g_ptr_array_new_with_free_func ((GDestroyNotify) Py_DecRef);
-  Converter converter = { &rows->records, source->simplify, held, 0 };
+  Converter converter = { rows, &rows->records, error, source->simplify, held, 0 };
   gboolean is_sound = !PyErr_Occurred ();
   for (gsize i = first; i < end && is_sound; i++) {
     if (rows->records.length == 0)

@@ -1,6 +1,9 @@
 /* The table of settings, by Python's keywords. */
 #include "functions.h"
 
+#include "support/zone.h"
+#include "write/selection.h"
+
 static const OdmSetting *
 find_keyword (PyObject *keyword)
 {
@@ -42,6 +45,7 @@ odm_py_to_settings (PyObject *keywords, gpointer settings)
     const OdmSetting *setting = find_keyword (keyword);
     if (!setting || !store (setting, value, settings))
       return 0;
+    odm_settings_note_given (settings, setting->name);
   }
   return 1;
 }
@@ -63,8 +67,20 @@ settings_check (G_GNUC_UNUSED PyObject *module, PyObject *keywords)
   if (!odm_py_to_settings (keywords, &settings))
     return NULL;
   g_autoptr (GError) error = NULL;
-  odm_settings_check (&settings, ODM_FOR_ANY, &error);
+  if (odm_settings_check (&settings, ODM_FOR_ANY, &error))
+    odm_zone_find (settings.timezone, &(const OdmZone *){ NULL }, &error);
   return odm_py_result (error);
+}
+
+/* What `columns` implies for a source: the columns to keep, and whether whole routes are needed. */
+static PyObject *
+columns_describe (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  const char *columns, *prefix;
+  if (!PyArg_ParseTuple (arguments, "zs", &columns, &prefix))
+    return NULL;
+  g_autofree char *foreign = odm_selection_list_foreign (columns, prefix);
+  return Py_BuildValue ("sN", foreign, PyBool_FromLong (odm_selection_has_lines (columns)));
 }
 
 static PyObject *
@@ -78,6 +94,7 @@ parse_age (G_GNUC_UNUSED PyObject *module, PyObject *age)
 }
 
 PyMethodDef odm_py_settings_functions[] = {
+  { "columns_describe", columns_describe, METH_VARARGS, NULL },
   { "parse_age", parse_age, METH_O, NULL },
   { "setting_describe", setting_describe, METH_O, NULL },
   { "settings_check", settings_check, METH_O, NULL },

@@ -7,6 +7,7 @@ answers = history.match(queries, neighbours="past")  # a pyarrow.Table
 from typing import TYPE_CHECKING
 
 from odmatch import _core
+from odmatch._cut import cut_trips
 from odmatch._features import features
 from odmatch._history import History
 from odmatch._model import Model, train
@@ -14,7 +15,17 @@ from odmatch._reports import OdmatchWarning
 from odmatch._scores import plot_scores, score
 from odmatch._trips import read
 
-__all__ = ["History", "Model", "OdmatchWarning", "features", "plot_scores", "read", "score", "train"]
+__all__ = [
+    "History",
+    "Model",
+    "OdmatchWarning",
+    "cut_trips",
+    "features",
+    "plot_scores",
+    "read",
+    "score",
+    "train",
+]
 __version__ = _core.VERSION
 
 if not TYPE_CHECKING:  # or a misspelt name would pass a type check

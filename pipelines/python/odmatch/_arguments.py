@@ -18,6 +18,7 @@ Path: TypeAlias = str | os.PathLike[str]
 Fields: TypeAlias = Mapping[str, str] | str | None
 Columns: TypeAlias = Sequence[str] | str | None
 Seconds: TypeAlias = float | str | timedelta | np.timedelta64
+Ends: TypeAlias = Literal["auto", "links", "zones", "points"]
 Neighbours: TypeAlias = Literal["all", "others", "past"]
 
 NO_LIMIT = -1.0
@@ -64,7 +65,9 @@ def has_one_length(duration: np.timedelta64) -> bool:
 def seconds(name: str, value: object) -> float:
     if isinstance(value, str) and value[-1:].isalpha():
         if (age := _core.parse_age(text(name, value))) is None:
-            raise ValueError(f'{name} is {value!r}, but takes an age like "90s", "5m", "1h" or "7d"')
+            raise ValueError(
+                f'{name} is {value!r}, but takes an age like "90s", "5m", "1h" or "7d"'
+            )
         return age
     if isinstance(value, timedelta):
         return value.total_seconds()
@@ -109,27 +112,25 @@ def _list_with_commas(name: str, items: Iterable[object], wanted: str) -> str:
     return ",".join(checked)
 
 
-def fields(value: object) -> str | None:
-    choices: str | None
-    if isinstance(value, Mapping):
-        pairs = [f"{field}={text(f'fields[{field!r}]', key)}" for field, key in value.items()]
-        choices = _list_with_commas("fields", pairs, "a string")
-    else:
-        choices = None if value is None else text("fields", value, 'a dict like {"eta": "secs"}')
-    _core.find_field(choices, "")
-    return choices
+def _fields(name: str, value: object) -> str:
+    if not isinstance(value, Mapping):
+        return text(name, value, 'a dict like {"eta": "secs"}')
+    pairs = [f"{field}={text(f'{name}[{field!r}]', key)}" for field, key in value.items()]
+    return _list_with_commas(name, pairs, "a string")
+
+
+def _names(name: str, value: object) -> str:
+    if isinstance(value, str):
+        return text(name, value)
+    if isinstance(value, Iterable):
+        return _list_with_commas(name, value, "a column's name")
+    raise wrong_type(name, value, "a list of names")
 
 
 def columns(value: object) -> str | None:
     if value is None:
         return None
-    if isinstance(value, str):
-        names = text("columns", value)
-    elif isinstance(value, Iterable):
-        names = _list_with_commas("columns", value, "a column's name")
-    else:
-        raise wrong_type("columns", value, "a list of names")
-    if not names:
+    if not (names := _names("columns", value)):
         raise ValueError("columns is empty, but takes at least one name, or None for the usual")
     return names
 
@@ -137,7 +138,10 @@ def columns(value: object) -> str | None:
 # By a setting's keyword if it has a check of its own, and else by its type.
 _CHECKS: dict[str, Callable[[str, object], object]] = {
     "device": functools.partial(text, wanted='"auto", "cpu", "cuda" or "cuda:N"'),
-    "fields": lambda _, value: fields(value),
+    "fields": _fields,
+    "header": _names,
+    "keep": _names,
+    "same": _names,
     "flag": flag,
     "int": integer,
     "int64": functools.partial(integer, bits=64),
@@ -148,14 +152,19 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
 }
 
 
-def settings(**given: object) -> dict[str, Any]:
+def settings(**values: object) -> dict[str, Any]:
     """The values as the core takes them, once their types and ranges are checked."""
     checked = {
         name: (_CHECKS.get(name) or _CHECKS[_core.setting_describe(name)[0]])(name, value)
-        for name, value in given.items()
+        for name, value in values.items()
     }
     _core.settings_check(checked)
     return checked
+
+
+def given(**values: object) -> dict[str, Any]:
+    """The same without those that are None, which the core may then take from elsewhere."""
+    return settings(**{name: value for name, value in values.items() if value is not None})
 
 
 @dataclass(frozen=True)
@@ -168,9 +177,9 @@ class Rule:
     list_matches: int = 0
     learn: bool = False
 
-    def changed(self, **given: object) -> "Rule":
+    def changed(self, **values: object) -> "Rule":
         """None keeps a setting, but ages go with the `neighbours` that they were set for."""
-        new = settings(**{name: value for name, value in given.items() if value is not None})
+        new = given(**values)
         if new.get("neighbours", self.neighbours) != self.neighbours:
             new = {"min_age": Rule.min_age, "max_age": Rule.max_age} | new
         if new.get("max_age") == math.inf:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from odmatch import _arguments, _core
-from odmatch._arguments import Columns, Fields, Seconds
+from odmatch._arguments import Columns, Ends, Fields, Seconds
 from odmatch._export import export
 from odmatch._reports import Warnings
 from odmatch._trips import Reading, Trips
@@ -30,9 +30,15 @@ def features(
     ages: Seconds | Iterable[Seconds],
     min_age: Seconds = 0,
     window: int = 10,
+    ends: Ends = "auto",
+    cell: float = 250,
+    same: Columns = None,
     device: str = "auto",
     columns: Columns = None,
+    keep: Columns = None,
     fields: Fields = None,
+    header: Columns = None,
+    timezone: str | None = None,
     strict: bool = False,
     threads: int = 0,
 ) -> pa.Table:
@@ -46,13 +52,25 @@ def features(
         ages=",".join(map(_spell, each)),
         min_age=min_age,
         window=window,
+        cell=cell,
         device=device,
         threads=threads,
     )
     names = _arguments.columns(columns)
     with Warnings() as warnings:
-        reading = Reading.checked(warnings, fields, strict, threads)
-        if "link_id" not in (names or ""):
-            reading.reach = settings["window"]
-        answers = _core.self_join(settings, reading.read("trips", trips), warnings)
+        reading = Reading.checked(
+            warnings,
+            strict,
+            threads,
+            ends=ends,
+            same=same,
+            keep=keep,
+            fields=fields,
+            header=header,
+            timezone=timezone,
+        )
+        reading.prepare_to_give(names, "past_", settings["window"])
+        answers = _core.self_join(
+            reading.settings | settings, reading.read("trips", trips), warnings
+        )
         return export(answers, names, threads=reading.threads)

@@ -13,7 +13,7 @@ from typing import Any, NoReturn, TypedDict
 import pyarrow as pa
 
 from odmatch import _arguments, _core, _pairs
-from odmatch._arguments import Columns, Fields, Neighbours, Path, Rule, Seconds
+from odmatch._arguments import Columns, Ends, Fields, Neighbours, Path, Rule, Seconds
 from odmatch._export import export
 from odmatch._model import Estimator, Model
 from odmatch._reports import Warnings
@@ -32,6 +32,7 @@ class Stats(TypedDict):
     rows: int
     matched_rows: int
     bad_rows: int
+    ends: str
 
 
 def _split_off_location(inputs: Iterator[Input]) -> tuple[bytes, Iterator[Input]]:
@@ -53,7 +54,8 @@ class History:
 
     `trips` is a path, a folder or a glob; a pandas, Polars or Arrow table; a list of dicts; or a
     list of those. The keywords are the properties of odmatchgpu. `neighbours`, the ages,
-    `list_matches` and `learn` are only defaults, which each match may override.
+    `list_matches` and `learn` are only defaults, which each match may override. `cell` (250), `same`
+    and `timezone` (UTC) default to those of a saved history.
 
     Threads may share a history, and take turns at it.
     """
@@ -65,6 +67,9 @@ class History:
         trips: Trips = (),
         *,
         window: int = 10,
+        ends: Ends = "auto",
+        cell: float | None = None,
+        same: Columns = None,
         device: str = "auto",
         neighbours: Neighbours = "all",
         min_age: Seconds = 0,
@@ -75,6 +80,8 @@ class History:
         unique: bool = False,
         table_memory: int = -1,
         fields: Fields = None,
+        header: Columns = None,
+        timezone: str | None = None,
         strict: bool = False,
         threads: int = 0,
     ) -> None:
@@ -91,17 +98,27 @@ class History:
             max_trips=max_trips,
             unique=unique,
             table_memory=table_memory,
-        )
+        ) | _arguments.given(cell=cell)
         self._window: int = settings["window"]
         self._warnings = Warnings()
-        self._reading = reading = Reading.checked(self._warnings, fields, strict, threads)
+        self._reading = reading = Reading.checked(
+            self._warnings,
+            strict,
+            threads,
+            ends=ends,
+            same=same,
+            fields=fields,
+            header=header,
+            timezone=timezone,
+        )
         reading.needs = self._rule.needs(self._window)
         self._lock, self._is_busy, self._process = threading.RLock(), False, os.getpid()
         self._n_unseen_records, self._is_flushed = 0, True
-        location, rest = _split_off_location(inputs_of("trips", trips, reading.fields))
+        location, rest = _split_off_location(inputs_of("trips", trips, reading.for_core))
         with self._warnings:
             settings |= vars(self._rule) | reading.settings | {"history": location}
             self._matcher = _core.matcher_new(settings, self._warnings)
+            reading.settings |= _core.matcher_get_settings(self._matcher)
             _core.matcher_load(self._matcher)
             self._add(reading, reading.read_inputs(rest))
             self._flush()
@@ -139,9 +156,13 @@ class History:
                 finally:
                     self._is_busy = False
 
-    def _new_reading(self, fields: object, strict: object) -> Reading:
-        is_strict = self._reading.strict if strict is None else strict
-        return Reading.checked(self._warnings, fields, is_strict, self._reading.threads)
+    def _new_reading(self, strict: object = None, **optional: object) -> Reading:
+        """It reads what the history is matched by, in its time zone unless another is given."""
+        own = self._reading.settings
+        usual = {"ends": self.stats["ends"], "same": own["same"], "timezone": own["timezone"]}
+        given = usual | {name: value for name, value in optional.items() if value is not None}
+        is_strict = own["strict"] if strict is None else strict
+        return Reading.checked(self._warnings, is_strict, own["threads"], **given)
 
     def _find(self, queries: Iterable[_core.Batch]) -> Iterator[_core.Batch]:
         self._flush()
@@ -169,7 +190,11 @@ class History:
     def _sum_neighbours(self, queries: pa.RecordBatch) -> pa.Table:
         """For Spark, which adds up the sums of many histories. One's warnings would mislead."""
         with self._using(self._rule):
-            found = self._find(self._new_reading(None, False).read("queries", queries))
+            found = self._find(
+                self._new_reading(False, fields=self._reading.settings.get("fields")).read(
+                    "queries", queries
+                )
+            )
             sums = export(found, "matches,log_sum,log_squares_low,log_squares_high")
             self._warnings.clear()
             return sums
@@ -191,13 +216,16 @@ class History:
         prefix: str = "",
         model: Model | Path | None = None,
         columns: Columns = None,
+        keep: Columns = None,
         fields: Fields = None,
+        header: Columns = None,
+        timezone: str | None = None,
         strict: bool | None = None,
     ) -> pa.Table:
         """A row for each query, in order: order_id, estimate, basis, matches, eta_z and trajlen.
 
         `queries` is anything that `trips` may be. The keywords are the properties of odmatchgpu,
-        etareduce and msgpacksink, and `fields` names the queries' keys.
+        etareduce and msgpacksink, and `fields`, `header` and `timezone` say how the queries are read.
         """
         rule = self._rule.changed(
             neighbours=neighbours,
@@ -216,9 +244,11 @@ class History:
             simple_std=simple_std,
         )
         names = _arguments.columns(columns)
-        reading = self._new_reading(fields, strict)
-        if estimator.model is None and "link_id" not in (names or ""):
-            reading.reach = self._window if rule.learn else 1
+        reading = self._new_reading(
+            strict, keep=keep, fields=fields, header=header, timezone=timezone
+        )
+        reach = 0 if estimator.model else self._window if rule.learn else 1
+        reading.prepare_to_give(names, prefix, reach)
         if rule.learn:
             reading.files = self._reading.files  # which save must not replace
         return self._answer(reading.read("queries", queries), rule, estimator, names)
@@ -240,7 +270,7 @@ class History:
         simple_mean: float = _arguments.SIMPLE_MEAN,
         simple_std: float = _arguments.SIMPLE_STD,
     ) -> dict[str, Any]:
-        """Answers pairs of links, given as NumPy arrays or PyTorch tensors that broadcast.
+        """Answers pairs of links or zones, given as NumPy arrays or PyTorch tensors that broadcast.
 
         Gives estimate, matches, eta_z, trajlen and spread, in that shape and kind and on that
         device. A missing value is NaN. "past" needs `depart`, and "others" needs `order_id`.
@@ -266,17 +296,32 @@ class History:
         on_gpu = pairs.answer_on_gpu(functools.partial(self._answer_tensors, rule, estimator))
         if on_gpu is not None:
             return on_gpu
-        reading = self._new_reading({"link_id": _pairs.ENDS}, None)
-        reading.takes_ends = True
-        queries = reading.read_inputs([Table("pairs", pairs.parts())])
+        are_links = self.stats["ends"] in ("auto", "links")
+        reading = self._new_reading(fields={"link_id": _pairs.ENDS} if are_links else None)
+        reading.takes_ends = are_links
+        queries = reading.read_inputs([Table("pairs", pairs.parts(are_links))])
         return pairs.answer_in_kind(self._answer(queries, rule, estimator, _pairs.ANSWERS))
 
-    def add(self, trips: Trips, *, fields: Fields = None, strict: bool | None = None) -> None:
+    def add(
+        self,
+        trips: Trips,
+        *,
+        fields: Fields = None,
+        header: Columns = None,
+        timezone: str | None = None,
+        strict: bool | None = None,
+    ) -> None:
         """Adds finished trips. If reading them fails, none is added.
 
-        `fields` and `strict` default to the history's.
+        The keywords default to the history's.
         """
-        reading = self._new_reading(self._reading.fields if fields is None else fields, strict)
+        own = self._reading.settings
+        reading = self._new_reading(
+            strict,
+            fields=own.get("fields") if fields is None else fields,
+            header=own.get("header") if header is None else header,
+            timezone=timezone,
+        )
         reading.needs, reading.is_trickle = self._reading.needs, True
         with self._using(self._rule):
             self._add(reading, list(reading.read("trips", trips)))
@@ -300,7 +345,9 @@ class History:
         return self.stats["history_trips"]
 
     def __repr__(self) -> str:
-        return f"<odmatch.History of {len(self):,} trips, window={self._window}>"
+        ends = self.stats["ends"]
+        matched_by = f"window={self._window}" if ends in ("auto", "links") else f"ends={ends!r}"
+        return f"<odmatch.History of {len(self):,} trips, {matched_by}>"
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a History cannot be pickled or copied; save it, and open the file")

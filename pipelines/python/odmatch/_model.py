@@ -35,16 +35,27 @@ class Model:
         *,
         prefix: str = "",
         columns: Columns = None,
+        keep: Columns = None,
         fields: Fields = None,
+        header: Columns = None,
+        timezone: str | None = None,
         strict: bool = False,
         threads: int = 0,
     ) -> pa.Table:
         """A row for each query, in order: order_id, estimate, basis, p10 and p90."""
         with Warnings() as warnings:
-            reading = Reading.checked(warnings, fields, strict, threads)
+            reading = Reading.checked(
+                warnings,
+                strict,
+                threads,
+                keep=keep,
+                fields=fields,
+                header=header,
+                timezone=timezone,
+            )
             estimator = Estimator.checked(self, prefix=prefix)
-            batches = reading.read("queries", queries)
-            return estimator.run(batches, _arguments.columns(columns), reading.threads, warnings)
+            reading.prepare_to_give(names := _arguments.columns(columns), prefix)
+            return estimator.run(reading.read("queries", queries), names, reading.threads, warnings)
 
     def save(self, location: Path) -> None:
         """The file appears whole or not at all."""
@@ -66,6 +77,8 @@ def train(
     location: Path | None = None,
     *,
     fields: Fields = None,
+    header: Columns = None,
+    timezone: str | None = None,
     strict: bool = False,
     threads: int = 0,
 ) -> Model:
@@ -74,7 +87,9 @@ def train(
     There is nothing to tune, and the same trips give the same model.
     """
     with Warnings() as warnings:
-        reading = Reading.checked(warnings, fields, strict, threads)
+        reading = Reading.checked(
+            warnings, strict, threads, fields=fields, header=header, timezone=timezone
+        )
         path = None if location is None else _arguments.path("location", location)
         # Opened first, so that a path that cannot be written does not waste the training.
         output = None if path is None else _core.output_new(path)

@@ -143,7 +143,7 @@ class Pairs:
         stream = torch.cuda.current_stream(self._device).cuda_stream
         return answers if answer(stream, capsules) else None
 
-    def parts(self) -> Iterator[pa.RecordBatch]:
+    def parts(self, are_links: bool) -> Iterator[pa.RecordBatch]:
         spread = {
             name: np.broadcast_to(_to_numpy(name, value), self._shape)
             for name, value in self._given.items()
@@ -153,8 +153,10 @@ class Pairs:
         }
         for first in range(0, int(np.prod(self._shape)), PART_ROWS):
             part = {name: _to_arrow(name, a[first : first + PART_ROWS]) for name, a in flat.items()}
-            ends = [part.pop("origin"), part.pop("destination")]
-            yield pa.record_batch({ENDS: pa.StructArray.from_arrays(ends, ["0", "1"]), **part})
+            if are_links:
+                ends = [part.pop("origin"), part.pop("destination")]
+                part[ENDS] = pa.StructArray.from_arrays(ends, ["0", "1"])
+            yield pa.record_batch(part)
 
     def _like_arguments(self, column: pa.ChunkedArray) -> Any:
         array = column.chunk(0).to_numpy(zero_copy_only=False, writable=True).reshape(self._shape)

@@ -44,7 +44,7 @@ def _simplify_numpy(
         keeps_meaning = value.dtype.kind in "iuOSU" or value.dtype == np.float64
         return value.tolist() if keeps_meaning else list(value)
     if isinstance(value, np.datetime64):
-        return None if np.isnat(value) else (_core.TIMESTAMP, _numpy_unix_time(value))
+        return None if np.isnat(value) else (_core.LOCAL_TIME, _numpy_unix_time(value))
     if isinstance(value, np.timedelta64):
         if not has_one_length(value):
             return NotImplemented
@@ -60,7 +60,8 @@ def _simplify(value: object) -> object:
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
     if isinstance(value, date):
-        return _core.TIMESTAMP, _unix_time(value)
+        has_zone = getattr(value, "tzinfo", None) is not None
+        return _core.TIMESTAMP if has_zone else _core.LOCAL_TIME, _unix_time(value)
     if isinstance(value, timedelta):
         return _core.DURATION, value / _SECOND
     if isinstance(value, Decimal):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from odmatch import _arguments, _core
-from odmatch._arguments import Fields
+from odmatch._arguments import Columns, Fields
 from odmatch._export import export
 from odmatch._reports import Warnings
 from odmatch._tables import is_a, with_index_as_columns
@@ -35,7 +35,7 @@ _ANSWERS = {
     "p10": pa.float64(),
     "p90": pa.float64(),
 }
-_PANELS = {"basis": "Basis", "length": "Links in the route", "hour": "Hour of departure (UTC)"}
+_PANELS = {"basis": "Basis", "length": "Links in the route", "hour": "Hour of departure ({})"}
 
 
 def _as_table(name: str, value: Any, wanted: str) -> pa.Table:
@@ -68,7 +68,7 @@ def _take_columns(answers: Any, prefix: str) -> tuple[pa.Table, object]:
     """Those that are scored, and any order_id as trips without routes, for the core to read."""
     takes, wanted = "a table with a column estimate", [prefix + name for name in _ANSWERS]
     if is_pandas := is_a(answers, "pandas", "DataFrame"):
-        answers = with_index_as_columns(answers, None)
+        answers = with_index_as_columns(answers, Reading([]).for_core)
     elif not is_a(answers, "polars", "DataFrame"):
         answers = _as_table("answers", answers, takes)
     names = answers.column_names if isinstance(answers, pa.Table) else list(answers.columns)
@@ -115,6 +115,8 @@ def score(
     *,
     prefix: str = "",
     fields: Fields = None,
+    header: Columns = None,
+    timezone: str | None = None,
     strict: bool = False,
     threads: int = 0,
 ) -> pa.Table:
@@ -122,15 +124,18 @@ def score(
 
     If both have an order_id, the two must agree.
 
-    Gives a row for all trips, then one for each basis, route length and hour that occurs. MAPE and
+    Gives a row for all trips, then one for each basis, route length and local hour that occurs. MAPE and
     coverage are percentages, and the rest seconds. The simple_ columns score simple_eta.
     """
     table, ids = _take_columns(answers, _arguments.text("prefix", prefix))
     estimates = _answer_columns(table, prefix)
     keys = None if ids is None else _keys_of(Reading([]).read("answers", ids))
     with Warnings() as warnings:
-        scorer, n_trips, misplaced = _core.scorer_new(), 0, None
-        for batch in Reading.checked(warnings, fields, strict, threads).read("trips", trips):
+        reading = Reading.checked(
+            warnings, strict, threads, fields=fields, header=header, timezone=timezone
+        )
+        scorer, n_trips, misplaced = _core.scorer_new(reading.settings), 0, None
+        for batch in reading.read("trips", trips):
             first, n_rows = n_trips, _core.batch_count_rows(batch)
             n_trips += n_rows
             if n_trips <= len(estimates):
@@ -153,7 +158,7 @@ def score(
         scores = pa.table(columns, _SCORES.names).cast(_SCORES)
         if n_trips > 0 and scores["trips"][0].as_py() == 0:
             warnings.append("no trip has both an eta and an estimate, so none was scored")
-        return scores
+        return scores.replace_schema_metadata({"timezone": timezone} if timezone else None)
 
 
 def _draw_panel(axes: Any, rows: list[dict[str, Any]], overall: dict[str, Any]) -> None:
@@ -180,12 +185,13 @@ def plot_scores(scores: ArrowStream) -> Figure:
     except ImportError as error:
         raise ImportError("plot_scores needs matplotlib; pip install matplotlib") from error
 
+    timezone = (table.schema.metadata or {}).get(b"timezone", b"UTC").decode()
     widths = [len(rows) * (0.3 if by == "hour" else 0.7) + 0.6 for by, rows in panels.items()]
     figure = pyplot.figure(figsize=(max(sum(widths), 6), 3.6), layout="constrained")
     all_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False, width_ratios=widths)[0]
     for axes, (by, rows) in zip(all_axes, panels.items(), strict=True):
         _draw_panel(axes, rows, overall[0])
-        axes.set_xlabel(_PANELS.get(by, ""))
+        axes.set_xlabel(_PANELS.get(by, "").format(timezone))
     all_axes[0].set_ylabel("Mean absolute error (%)")
     legend = all_axes[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside upper center", ncols=2, frameon=False)

@@ -24,7 +24,7 @@ def _bucket_of(link: Column, n_buckets: int) -> Column:
 
 
 def place_trips(trips: DataFrame, window: int, n_buckets: int) -> DataFrame:
-    heads = sql.slice("trip.link_id", 1, window)
+    heads = sql.slice("trip.keys", 1, window)
     buckets = sql.array_distinct(sql.transform(heads, lambda link: _bucket_of(link, n_buckets)))
     unusable = sql.array(sql.lit(_LACKS_ROUTE))
     return trips.withColumn("bucket", sql.explode(sql.coalesce(buckets, unusable)))
@@ -87,7 +87,8 @@ def _small_frame(
 def _key_as_trip() -> Column:
     asked = {
         "order_id": sql.col("asked_id"),
-        "link_id": sql.array("origin", "destination"),
+        "link_id": sql.lit(None).cast("array<long>"),
+        "keys": sql.array("origin", "destination"),
         "depart": sql.col("asked_depart"),
     }
     unknown = sql.lit(None).cast("double")

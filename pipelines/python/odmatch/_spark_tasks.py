@@ -6,7 +6,7 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -24,11 +24,12 @@ Batches: TypeAlias = "Iterator[pa.RecordBatch]"
 # Tasks share an executor's memory, so each cannot take half of what is free.
 TABLE_MEBIBYTES = 256
 
-# Trips as the core has read them: ids as their 64-bit keys, and times in seconds.
+# Trips as the core has read them: ids as their 64-bit keys, and times in seconds. `keys` is
+# a route that stands for the trip's ends and group, whatever their kind.
 TRIP = pa.schema(
     [
         ("order_id", pa.int64()),
-        ("link_id", pa.list_(pa.int64())),
+        *((name, pa.list_(pa.int64())) for name in ("link_id", "keys")),
         *((name, pa.float64()) for name in ("eta", "simple_eta", "dist", "depart")),
     ]
 )
@@ -46,21 +47,34 @@ class Side:
     """How the queries or the history are read."""
 
     name: str
-    fields: str | None
-    strict: bool
+    settings: dict[str, Any]
     needs: tuple[int, bool, bool] = (0, False, False)
-    reach: int = 1
+
+    def start_reading(self, warnings: list[str]) -> Reading:
+        return Reading(warnings, self.settings | {"threads": 1}, self.needs)
 
     def read(
         self, parts: Iterable[pa.RecordBatch], warnings: list[str], place: str
     ) -> Iterator[pa.Table]:
         """A table of trips for each part, row for row."""
-        reading = Reading(warnings, self.fields, self.strict, 1, self.needs, self.reach)
+        reading, are_queries, n_lacking = self.start_reading(warnings), not self.needs[0], 0
         importer = reading.open_table(self.name + place)
         for part in parts:
             batches = _core.importer_read_arrow(importer, part.__arrow_c_array__())
-            trips = export(batches or [_core.batch_new_empty()], None, _core.KEYS_OR_NULLS)
+            keyed = [
+                _core.batch_add_keys(batch, self.settings, are_queries)
+                for batch in batches or [_core.batch_new_empty(reading.for_core)]
+            ]
+            n_lacking += sum(count for _, count in keyed)
+            trips = export((batch for batch, _ in keyed), ",".join(TRIP.names), _core.KEYS_OR_NULLS)
+            if not are_queries:  # only a model reads a route, and only a query's
+                trips = trips.set_column(1, "link_id", pa.nulls(len(trips)))
             yield trips.cast(TRIP)
+        if n_lacking:
+            lack = f"{self.name}{place}: {n_lacking:,} lack the ends or the depart to be matched by"
+            if self.settings["strict"]:
+                raise ValueError(lack)
+            warnings.append(lack)
         try:
             _core.importer_end(importer)
         except ValueError as error:
@@ -137,6 +151,7 @@ class Search:
     def open(self, trips: Iterable[pa.RecordBatch]) -> History:
         return History(
             trips,
+            fields={"link_id": "keys"},
             window=self.window,
             device=self.device,
             neighbours=self.rule.neighbours,
@@ -180,7 +195,7 @@ def estimate(estimator: Estimator, rows: pa.RecordBatch, columns: str | None) ->
 
     def with_totals() -> Iterator[_core.Batch]:
         first = 0
-        for batch in Reading([], threads=1).read("queries", _members(rows, "trip")):
+        for batch in Reading([], {"threads": 1}).read("queries", _members(rows, "trip")):
             beside = totals.slice(first, _core.batch_count_rows(batch))
             first += len(beside)
             yield _core.batch_add_columns(batch, beside.__arrow_c_array__(), True)

@@ -1,4 +1,4 @@
-"""Tables in memory, of any make, -> Arrow record batches of the columns that hold fields."""
+"""Tables in memory, of any make, -> Arrow record batches of the columns that are read."""
 
 from __future__ import annotations
 
@@ -20,14 +20,17 @@ Part: TypeAlias = Any
 PART_ROWS = 65_536
 
 
-def field_of(column: object, fields: str | None) -> str | None:
-    return _core.find_field(fields, column) if isinstance(column, str) else None
+def choose_columns(name: str, columns: Sequence[object], how: _core._Reading) -> list[int]:
+    """The places of those that hold a field or are kept."""
+    return _core.choose_columns(how, name, list(map(str, columns)))[0]
 
 
-def choose_columns(name: str, columns: Sequence[object], fields: str | None) -> list[int]:
-    """The places of those that hold a field."""
-    _core.check_columns(name, list(map(str, columns)), fields)
-    return [place for place, column in enumerate(columns) if field_of(column, fields)]
+def _is_read(column: object, how: _core._Reading) -> bool:
+    named = ",".join(how[0].get(name, "") for name in ("keep", "same")).lower().split(",")
+    return isinstance(column, str) and (
+        bool(_core.find_field(how, column))
+        or bool({"*", column.lower()} & set(map(str.strip, named)))
+    )
 
 
 def _cut(batch: pa.RecordBatch) -> Iterator[Part]:
@@ -60,23 +63,23 @@ def to_arrow(cells: Any) -> pa.Array:
     return array
 
 
-def with_index_as_columns(frame: Any, fields: str | None) -> Any:
-    levels = [key for key in frame.index.names if field_of(key, fields) and key not in frame]
+def with_index_as_columns(frame: Any, how: _core._Reading) -> Any:
+    levels = [key for key in frame.index.names if _is_read(key, how) and key not in frame]
     return frame.reset_index(levels) if levels else frame
 
 
-def _pandas_parts(name: str, frame: Any, fields: str | None) -> Iterator[Part]:
-    frame = with_index_as_columns(frame, fields)
-    frame = frame.iloc[:, choose_columns(name, list(frame.columns), fields)]
+def _pandas_parts(name: str, frame: Any, how: _core._Reading) -> Iterator[Part]:
+    frame = with_index_as_columns(frame, how)
+    frame = frame.iloc[:, choose_columns(name, list(frame.columns), how)]
     for first in range(0, len(frame), PART_ROWS):
         rows = frame.iloc[first : first + PART_ROWS]
-        columns = [series for _, series in rows.items()]
+        names, columns = list(map(str, rows.columns)), [series for _, series in rows.items()]
         try:
-            table = pa.table([to_arrow(series) for series in columns], list(rows.columns))
+            table = pa.table([to_arrow(series) for series in columns], names)
         except (pa.ArrowException, OverflowError, TypeError):
             # A column of mixed types, which no Arrow column can be.
             cells = zip(*(series.array for series in columns), strict=True)
-            yield [dict(zip(rows.columns, row, strict=True)) for row in cells]
+            yield [dict(zip(names, row, strict=True)) for row in cells]
         else:
             yield from table.to_batches()
 
@@ -88,27 +91,27 @@ def _is_beyond_arrow(kind: Any) -> bool:
     return str(kind) in ("Object", "Int128", "UInt128")
 
 
-def _polars_parts(name: str, frame: Any, fields: str | None) -> Iterator[Part]:
-    frame = frame[:, choose_columns(name, frame.columns, fields)]
+def _polars_parts(name: str, frame: Any, how: _core._Reading) -> Iterator[Part]:
+    frame = frame[:, choose_columns(name, frame.columns, how)]
     if any(map(_is_beyond_arrow, frame.dtypes)):
         yield from (rows.to_dicts() for rows in frame.iter_slices(PART_ROWS))
     else:
-        yield from _stream_parts(name, frame, fields)
+        yield from _stream_parts(name, frame, how)
 
 
-def _stream_parts(name: str, table: Any, fields: str | None) -> Iterator[Part]:
+def _stream_parts(name: str, table: Any, how: _core._Reading) -> Iterator[Part]:
     try:
         reader = pa.RecordBatchReader.from_stream(table)
     except pa.ArrowInvalid as error:
         raise wrong_type(name, table, f"a table that Arrow can read ({error})") from None
-    places = choose_columns(name, reader.schema.names, fields)
+    places = choose_columns(name, reader.schema.names, how)
     for batch in reader:
         yield from _cut(batch.select(places))
 
 
-def _dataset_parts(name: str, dataset: Any, fields: str | None) -> Iterator[Part]:
+def _dataset_parts(name: str, dataset: Any, how: _core._Reading) -> Iterator[Part]:
     names = dataset.schema.names
-    wanted = [names[place] for place in choose_columns(name, names, fields)]
+    wanted = [names[place] for place in choose_columns(name, names, how)]
     yield from dataset.to_batches(columns=wanted, batch_size=PART_ROWS)
 
 
@@ -117,14 +120,14 @@ def _is_blank(table: Any) -> bool:
     return (is_frame or isinstance(table, pa.Table | pa.RecordBatch)) and table.shape == (0, 0)
 
 
-def parts_of_table(name: str, table: object, fields: str | None) -> Iterator[Part] | None:
+def parts_of_table(name: str, table: object, how: _core._Reading) -> Iterator[Part] | None:
     """None if it is no table."""
     if _is_blank(table):
         return iter(())  # what an empty list of dicts becomes
     if is_a(table, "pandas", "DataFrame"):
-        return _pandas_parts(name, table, fields)
+        return _pandas_parts(name, table, how)
     if is_a(table, "polars", "DataFrame"):
-        return _polars_parts(name, table, fields)
+        return _polars_parts(name, table, how)
     if is_a(table, "pyarrow.dataset", "Dataset"):
-        return _dataset_parts(name, table, fields)
-    return _stream_parts(name, table, fields) if hasattr(table, "__arrow_c_stream__") else None
+        return _dataset_parts(name, table, how)
+    return _stream_parts(name, table, how) if hasattr(table, "__arrow_c_stream__") else None

@@ -23,7 +23,6 @@ _WANTED = (
     "or a list of those"
 )
 _RECORDS_AT_ONCE = 4096
-_WHOLE_ROUTES = 0
 
 _core.use_pyarrow(TableFile)
 
@@ -47,7 +46,7 @@ class Table:
 Input: TypeAlias = str | Table
 
 
-def _inputs_among(name: str, items: Iterable[object], fields: str | None) -> Iterator[Input]:
+def _inputs_among(name: str, items: Iterable[object], how: _core._Reading) -> Iterator[Input]:
     rest = iter(items)
     first = list(itertools.islice(rest, 1))
     rest = itertools.chain(first, rest)
@@ -55,20 +54,20 @@ def _inputs_among(name: str, items: Iterable[object], fields: str | None) -> Ite
         yield Table(name, iter(lambda: list(itertools.islice(rest, _RECORDS_AT_ONCE)), []))
     else:
         for number, item in enumerate(rest):
-            yield from inputs_of(f"{name}[{number}]", item, fields)
+            yield from inputs_of(f"{name}[{number}]", item, how)
 
 
-def inputs_of(name: str, trips: object, fields: str | None) -> Iterator[Input]:
+def inputs_of(name: str, trips: object, how: _core._Reading) -> Iterator[Input]:
     if isinstance(trips, str | os.PathLike):
         yield from _core.expand_location(_arguments.path(name, trips))
-    elif (parts := _tables.parts_of_table(name, trips, fields)) is not None:
+    elif (parts := _tables.parts_of_table(name, trips, how)) is not None:
         yield Table(name, parts)
     elif isinstance(trips, Iterable) and not (
         isinstance(trips, Mapping | bytes | bytearray)
         or hasattr(trips, "dtype")
         or hasattr(trips, "read")
     ):
-        yield from _inputs_among(name, trips, fields)
+        yield from _inputs_among(name, trips, how)
     else:
         raise _arguments.wrong_type(name, trips, _WANTED)
 
@@ -91,11 +90,9 @@ class Reading:
     """How trips are read, and what has been read so far."""
 
     warnings: list[str]
-    fields: str | None = None
-    strict: bool = False
-    threads: int = 0
+    settings: dict[str, Any] = field(default_factory=dict)  # of a source, and its matcher
     needs: tuple[int, bool, bool] = (0, False, False)  # of a history's trips
-    reach: int = _WHOLE_ROUTES  # how many links at each end of a query's route will be used
+    reads_fixes: bool = False
     takes_ends: bool = False
     is_trickle: bool = False  # a table may be one bad trip, which must not stop a live loop
     n_records: int = 0
@@ -103,21 +100,39 @@ class Reading:
 
     @classmethod
     def checked(
-        cls, warnings: list[str], fields: object, strict: object, threads: object
+        cls,
+        warnings: list[str],
+        strict: object,
+        threads: object,
+        reads_fixes: bool = False,
+        **optional: object,
     ) -> Reading:
-        return cls(warnings, **_arguments.settings(fields=fields, strict=strict, threads=threads))
+        settings = _arguments.settings(strict=strict, threads=threads) | _arguments.given(
+            **optional
+        )
+        reading = cls(warnings, settings, reads_fixes=reads_fixes)
+        _core.batch_new_empty(reading.for_core)  # for what it raises
+        return reading
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return {"fields": self.fields, "strict": self.strict, "threads": self.threads}
+    def threads(self) -> int:
+        return int(self.settings.get("threads", 0))
 
-    def _for_core(self) -> _core._Reading:
-        how = self.fields, self.strict, self.threads
-        return (*how, self.needs, self.reach, self.n_records, self.warnings)
+    @property
+    def for_core(self) -> _core._Reading:
+        return self.settings, self.needs, self.reads_fixes, self.n_records, self.warnings
+
+    def prepare_to_give(self, columns: str | None, prefix: str = "", reach: int = 0) -> None:
+        """Keeps those of the columns that only the input can have. Unless routes are among them,
+        only `reach` links at each end of one will be used; 0 is all."""
+        foreign, has_lines = _core.columns_describe(columns, prefix)
+        kept = map(str.strip, f"{self.settings.get('keep', '')},{foreign}".split(","))
+        self.settings["keep"] = ",".join(dict.fromkeys(filter(None, kept)))
+        self.settings["route_ends"] = 0 if has_lines else reach
 
     def _read_files(self, paths: list[str]) -> Iterator[_core.Batch]:
         self.files.update(map(file_id, paths))
-        reader = _core.reader_new([os.fsencode(path) for path in paths], self._for_core())
+        reader = _core.reader_new([os.fsencode(path) for path in paths], self.for_core)
         atexit.register(close := functools.partial(_core.reader_close, reader))
         try:
             while (batch := _core.reader_next(reader)) is not None:
@@ -128,7 +143,7 @@ class Reading:
             close()
 
     def open_table(self, name: str) -> _core.Importer:
-        return _core.importer_new(os.fsencode(name), self._for_core(), self.takes_ends)
+        return _core.importer_new(os.fsencode(name), self.for_core, self.takes_ends)
 
     def _read_table(self, table: Table) -> Iterator[_core.Batch]:
         importer = self.open_table(table.name)
@@ -165,27 +180,33 @@ class Reading:
         """At least one batch, so that even no trips have their columns."""
         batches = self._read_inputs(inputs)
         first = next(batches, None)
-        yield _core.batch_new_empty() if first is None else first
+        yield _core.batch_new_empty(self.for_core) if first is None else first
         yield from batches
 
     def read(self, name: str, trips: object) -> Iterator[_core.Batch]:
-        return self.read_inputs(inputs_of(name, trips, self.fields))
+        return self.read_inputs(inputs_of(name, trips, self.for_core))
 
 
 def read(
     trips: Trips,
     *,
     columns: Columns = None,
+    keep: Columns = None,
     fields: Fields = None,
+    header: Columns = None,
+    timezone: str | None = None,
     strict: bool = False,
     threads: int = 0,
 ) -> pa.Table:
-    """Reads trips into a table of order_id, link_id, eta, simple_eta, dist and depart.
+    """Reads trips into a table of order_id, their ends, eta, simple_eta, dist and depart.
 
     Times are seconds, and links that have names become 64-bit hashes. A bad record keeps its row,
-    without a route. `columns` may also name origin and destination.
+    without its ends. `columns` may also name the origin and destination of a route, and the four
+    coordinates of a track.
     """
     with Warnings() as warnings:
-        reading = Reading.checked(warnings, fields, strict, threads)
-        batches = reading.read("trips", trips)
-        return export(batches, _arguments.columns(columns), _core.IDS_OR_NULLS, reading.threads)
+        reading = Reading.checked(
+            warnings, strict, threads, fields=fields, header=header, keep=keep, timezone=timezone
+        )
+        reading.prepare_to_give(names := _arguments.columns(columns))
+        return export(reading.read("trips", trips), names, _core.IDS_OR_NULLS, reading.threads)

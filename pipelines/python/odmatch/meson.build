@@ -2,6 +2,7 @@ package_files = files(
   '__init__.py',
   '_arguments.py',
   '_core.pyi',
+  '_cut.py',
   '_export.py',
   '_features.py',
   '_files.py',

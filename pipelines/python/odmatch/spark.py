@@ -15,7 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import NumericType, StringType, StructField, StructType, TimestampType
 
 from odmatch import _arguments, _core, _spark_routing, _spark_tasks, _tables
-from odmatch._arguments import Columns, Fields, Neighbours, Path, Rule, Seconds
+from odmatch._arguments import Columns, Ends, Fields, Neighbours, Path, Rule, Seconds
 from odmatch._export import export
 from odmatch._model import Estimator, Model
 from odmatch._reports import Warnings
@@ -44,9 +44,29 @@ def _map(
 # ---- Reading ----
 
 
+def _list_ends(side: Side, frame: DataFrame) -> list[str]:
+    return _core.choose_columns(side.start_reading([]).for_core, side.name, frame.columns)[
+        1
+    ].split()
+
+
+def _settle_ends(sides: Sequence[tuple[Side, DataFrame]]) -> None:
+    """The history comes first. Against routes, a query's zones are its first and last link."""
+    settings = sides[0][0].settings
+    ends = _list_ends(*sides[0])[0] if settings["ends"] == "auto" else settings["ends"]
+    for side, frame in sides:
+        side.settings["ends"] = ends
+        kinds = _list_ends(side, frame)
+        if ends not in kinds and (ends, side.name, kinds[0]) != ("links", "queries", "zones"):
+            raise ValueError(
+                f"{side.name}: it has {kinds[0]} for its ends, but the history is matched by {ends}; "
+                "give both the same kind, or choose one that both have with ends"
+            )
+
+
 def _source_columns(side: Side, frame: DataFrame) -> list[str]:
     """Those that hold a trip's fields. What is wrong with their names or types is raised here."""
-    places = _tables.choose_columns(side.name, frame.columns, side.fields)
+    places = _tables.choose_columns(side.name, frame.columns, side.start_reading([]).for_core)
     sources = [frame.columns[place] for place in places]
     schema = frame.select(*map(_column, sources)).limit(0).toArrow().schema
     list(side.read([pa.RecordBatch.from_pylist([], schema)], [], ""))
@@ -69,7 +89,7 @@ def _read_queries(
     # By place, since any name could clash. Arrow takes no struct without members.
     carried = [_column(name).alias(f"k{place}") for place, name in enumerate(kept)] or [sql.lit(0)]
     read = _read(side, queries, sources, tag, sql.struct(*carried).alias("kept"))
-    route, trip = sql.col("trip.link_id"), sql.col("trip")
+    route, trip = sql.col("trip.keys"), sql.col("trip")
     keyed = read.withColumns(
         {
             "origin": sql.element_at(route, 1),
@@ -107,7 +127,9 @@ def _answer_schema(estimator: Estimator, columns: str | None) -> pa.Schema:
 def _find_id_column(sources: list[str], fields: str | None) -> str | None:
     """Of several, the core's choice: it reads a record in which each holds its own place."""
     probe = [{name: place for place, name in enumerate(sources)}]
-    ids = export(Reading([], fields).read("queries", probe), "order_id", _core.IDS_OR_NULLS)
+    ids = export(
+        Reading([], {"fields": fields}).read("queries", probe), "order_id", _core.IDS_OR_NULLS
+    )
     place = ids["order_id"][0].as_py()
     return None if place is None else sources[int(place)]
 
@@ -122,7 +144,12 @@ class _Output:
 
     @classmethod
     def choose(
-        cls, estimator: Estimator, columns: str | None, queries: DataFrame, id_column: str | None
+        cls,
+        estimator: Estimator,
+        columns: str | None,
+        keep: str,
+        queries: DataFrame,
+        id_column: str | None,
     ) -> _Output:
         usual = [name for name in _answer_schema(estimator, None).names if name != "order_id"]
         # Spark could not tell an answer from a column that differs from it only in case.
@@ -130,6 +157,13 @@ class _Output:
         own = {name: name for name in queries.columns if name.lower() not in hidden}
         ids = {"order_id": id_column} if id_column else {}
         origins: dict[str, str | None] = {**(ids or own), **dict.fromkeys(usual)}
+        for name in filter(None, map(str.strip, keep.split(","))):
+            if name != "*" and name not in queries.columns:
+                listed = ", ".join(queries.columns)
+                raise ValueError(
+                    f"queries: there is no column '{name}' to keep; the columns are {listed}"
+                )
+            origins |= {one: one for one in own if name in ("*", one)}
         if columns is not None:
             own.pop(estimator.settings["prefix"] + "spread", None)
             origins = {name: (own | ids).get(name) for name in map(str.strip, columns.split(","))}
@@ -170,6 +204,9 @@ def match(
     history: DataFrame,
     *,
     window: int = 10,
+    ends: Ends = "auto",
+    cell: float = 250,
+    same: Columns = None,
     device: str = "auto",
     neighbours: Neighbours = "all",
     min_age: Seconds = 0,
@@ -182,8 +219,10 @@ def match(
     prefix: str = "",
     model: Model | Path | None = None,
     columns: Columns = None,
+    keep: Columns = None,
     fields: Fields = None,
     history_fields: Fields = None,
+    timezone: str | None = None,
     strict: bool = False,
     trips_per_task: int = 1_000_000,
 ) -> DataFrame:
@@ -201,6 +240,8 @@ def match(
     rule = Rule().changed(neighbours=neighbours, min_age=min_age, max_age=max_age)
     strict = _arguments.flag("strict", strict)
     search = _check_search(queries, rule, window, device)
+    common = _arguments.settings(window=window, ends=ends, cell=cell, strict=strict)
+    common |= _arguments.given(same=same, timezone=timezone)
     estimator = Estimator.checked(
         model,
         min_matches=min_matches,
@@ -211,11 +252,21 @@ def match(
         simple_std=simple_std,
     )
 
-    asking = Side("queries", _arguments.fields(fields), strict, reach=0 if estimator.model else 1)
-    holding = Side("history", _arguments.fields(history_fields), strict, rule.needs(search.window))
+    reach = {"route_ends": 0 if estimator.model else 1}
+    asking = Side("queries", common | _arguments.given(fields=fields) | reach)
+    holding = Side(
+        "history", common | _arguments.given(fields=history_fields), rule.needs(search.window)
+    )
+    _settle_ends([(holding, history), (asking, queries)])
+    if estimator.model and holding.settings["ends"] != "links":
+        raise ValueError(
+            f"the model needs routes of links, but the trips have {holding.settings['ends']}"
+        )
+    search = replace(search, window=_core.count_keys(holding.settings))
     sources = _source_columns(asking, queries)
-    id_column = _find_id_column(sources, asking.fields)
-    output = _Output.choose(estimator, _arguments.columns(columns), queries, id_column)
+    id_column = _find_id_column(sources, asking.settings.get("fields"))
+    kept = _arguments.given(keep=keep).get("keep", "")
+    output = _Output.choose(estimator, _arguments.columns(columns), kept, queries, id_column)
     asked = _read_queries(asking, queries, sources, output.kept, rule)
     trips = _read(holding, history, _source_columns(holding, history))
 

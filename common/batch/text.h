@@ -25,5 +25,9 @@ void odm_print_text (OdmBytes *bytes, OdmSpan text, void (*add_ascii) (OdmBytes 
 
 void odm_print_json_name (OdmBytes *bytes, const char *name);
 
-/* A float reads back as the same bits; one that is not finite is null. */
+/* A float reads back as the same bits; one that is not finite is null. Times are in ISO 8601, and
+ * durations in seconds. */
 void odm_print_json (OdmBytes *bytes, const OdmColumn *column, gsize row);
+
+/* The same for a value that is there and is no string, but a time has no quotes. */
+void odm_print_bare (OdmBytes *bytes, const OdmColumn *column, gsize row);

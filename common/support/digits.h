@@ -9,6 +9,7 @@ extern "C" {
 
 /* Writes a finite number, with an exponent where %.15g has one. Returns the end of the text. */
 char *odm_print_digits (char text[ODM_LONGEST_DIGITS], double number);
+char *odm_print_float32_digits (char text[ODM_LONGEST_DIGITS], float number);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,6 @@
+job_sources += files(
+  'cutter.c',
+  'reorder.c',
+  'trip-queue.c',
+  'vehicle.c',
+)

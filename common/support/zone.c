@@ -1,0 +1,104 @@
+#include "support/zone.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+#include "support/settings.h"
+#include "support/threads.h"
+
+#define DAY 86400
+#define FURTHEST_TIME 1e12
+
+/* GLib walks all of a zone's changes for each time, so days without one are remembered. */
+#define REMEMBERED_DAYS 4096
+
+struct OdmZone {
+  GTimeZone *rules;
+  _Atomic guint64
+      days[REMEMBERED_DAYS]; /* a day's number with its top bit flipped, and its offset */
+};
+
+/* GLib also takes paths and POSIX rules, in which UTC+5 lies west of Greenwich. */
+static gboolean
+could_be_iana_name (const char *name)
+{
+  return strlen (name) <= ODM_LONGEST_ZONE_NAME && g_ascii_isalpha (*name) && !strchr (name, '.')
+         && (strchr (name, '/') ? !strchr (name, ',') : !strpbrk (name, "0123456789"));
+}
+
+gboolean
+odm_zone_find (const char *name, const OdmZone **found, GError **error)
+{
+  static GMutex lock;
+  static GHashTable *zones;
+  *found = NULL;
+  if (!odm_is_set (name) || g_ascii_strcasecmp (name, "UTC") == 0 || g_str_equal (name, "Etc/UTC"))
+    return TRUE;
+  ODM_LOCK (&lock);
+  zones = zones ? zones : g_hash_table_new (g_str_hash, g_str_equal);
+  if ((*found = g_hash_table_lookup (zones, name)))
+    return TRUE;
+  GTimeZone *rules = could_be_iana_name (name) ? g_time_zone_new_identifier (name) : NULL;
+  if (!rules)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "there is no time zone '%s'; give an IANA name, as in %s, and have the "
+                     "package tzdata installed",
+                     name, ODM_ASSIGN ("timezone", "America/New_York"));
+  OdmZone *zone = g_new0 (OdmZone, 1);
+  zone->rules = rules;
+  g_hash_table_insert (zones, g_strdup (name), zone);
+  *found = zone;
+  return TRUE;
+}
+
+const char *
+odm_zone_get_name (const OdmZone *zone)
+{
+  return zone ? g_time_zone_get_identifier (zone->rules) : "UTC";
+}
+
+static int
+find_interval (const OdmZone *zone, gint64 time)
+{
+  return g_time_zone_find_interval (zone->rules, G_TIME_TYPE_UNIVERSAL, time);
+}
+
+static double
+get_offset (const OdmZone *zone, double time)
+{
+  if (!zone || !(fabs (time) < FURTHEST_TIME))
+    return 0;
+  gint64 day = (gint64) floor (time / DAY);
+  guint64 tag = (guint32) day ^ 1U << 31;
+  _Atomic guint64 *place = &((OdmZone *) zone)->days[tag % REMEMBERED_DAYS];
+  guint64 known = atomic_load_explicit (place, memory_order_relaxed);
+  if (known >> 32 == tag)
+    return (gint32) known;
+  int interval = find_interval (zone, (gint64) floor (time));
+  gint32 offset = g_time_zone_get_offset (zone->rules, interval);
+  if (find_interval (zone, day * DAY) == find_interval (zone, (day + 1) * DAY))
+    atomic_store_explicit (place, tag << 32 | (guint32) offset, memory_order_relaxed);
+  return offset;
+}
+
+double
+odm_zone_to_local (const OdmZone *zone, double time)
+{
+  return time + get_offset (zone, time);
+}
+
+double
+odm_zone_from_local (const OdmZone *zone, double local)
+{
+  double before = get_offset (zone, local - DAY), after = get_offset (zone, local + DAY);
+  gboolean has_changed = before != after && get_offset (zone, local - before) != before
+                         && get_offset (zone, local - after) == after;
+  return local - (has_changed ? after : before);
+}
+
+double
+odm_zone_find_repeat (const OdmZone *zone, double time)
+{
+  double after = get_offset (zone, time + DAY), later = time + (get_offset (zone, time) - after);
+  return later > time && get_offset (zone, later) == after ? later : time;
+}

@@ -1,0 +1,11 @@
+/* Gives kept columns the Arrow types that they came with. */
+#pragma once
+
+#include "batch/column-builder.h"
+
+/* Whether all rows are valid UTF-8. */
+gboolean odm_strings_are_utf8 (const OdmColumn *strings);
+
+/* Rewrites the buffers of each column that has a format as Arrow lays that format out. Only views
+ * of the builder may be taken from then on, and only to hand its buffers over. */
+void odm_column_builder_pack_for_arrow (OdmColumnBuilder *builder);

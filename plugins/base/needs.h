@@ -1,0 +1,26 @@
+/* A custom query by which the elements of one pipeline agree on how trips are read. So `timezone`
+ * need be set on only one of them, and a source reads the ends and the columns that a matcher goes
+ * by. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "read/schema.h"
+
+/* Adds an element's part, if the query is ours. Pass it on afterwards, as any other. */
+void gst_odm_needs_answer (GstQuery *query, const OdmSettings *settings);
+void gst_odm_needs_answer_from_properties (GstQuery *query, gpointer element);
+
+/* A pad's query function that does both, with its element's properties. */
+gboolean gst_odm_needs_handle_query (GstPad *pad, GstObject *parent, GstQuery *query);
+
+/* The element's settings. Unless it has a timezone of its own, it gets that of the nearest element
+ * that has one, upstream first. */
+OdmSettings *gst_odm_copy_settings_with_timezone (gpointer element);
+
+/* For fixes if downstream takes only those, and else for trips. */
+OdmSchema *gst_odm_schema_new_for_peer (GstPad *srcpad, GError **error);
+
+/* The pad template of an element that reads either, and the caps of what it is to read. */
+void gst_odm_add_reader_template (gpointer element_class);
+GstCaps *gst_odm_caps_new_for_peer (GstPad *srcpad);
