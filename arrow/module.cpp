@@ -259,6 +259,7 @@ struct Encoder {
       if (field->type ()->id () != arrow::Type::DOUBLE && field->name () != "order_id")
         pages.enable_dictionary (field->name ());
     parquet::ArrowWriterProperties::Builder columns;
+    columns.store_schema (); /* Parquet's own types lack time zones and durations */
     if (threads > 1 && schema->num_fields () > 1) {
       ARROW_ASSIGN_OR_RAISE (pool, arrow::internal::ThreadPool::Make (threads));
       columns.set_use_threads (true)->set_executor (pool.get ());

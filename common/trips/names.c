@@ -9,7 +9,8 @@
 
 /* The parts of the patterns. */
 #define START "(?=.*(from|start|orig|pick|begin|dep|source|src|^pu|^o[_ ]|[_ ]o$|1$))"
-#define END "(?=.*((^|[_ ])to|end|dest|drop|stop|finish|arr|target|dst|^do|^d[_ ]|[_ ]d$|2$))"
+#define TO "(^|[_ ])to($|[_ ]|lat|lon|lng|loc|zone|station|node|id)"
+#define END "(?=.*(" TO "|end|dest|drop|stop|finish|arr|target|dst|^do|^d[_ ]|[_ ]d$|2$))"
 #define LAT "(?=.*(lat|(^|[_ ])y([_ ]|$)))"
 #define LON "(?=.*(lon|lng|(^|[_ ])x([_ ]|$)))"
 #define TIME "(?=.*(time|date|stamp|when|(^|[_ ])(at|ts|dt|t)$))"

@@ -17,6 +17,12 @@ from measure import CORES, HERE, Bench, Row
 NEED_A_MONTH_OF_RAW_FILES = ("month", "backfill")
 NEED_A_SAMPLE = [job.__name__ for job in city_jobs.JOBS]
 MONTH_BYTES_A_TRIP = 200_000
+SAMPLES = HERE.parents[2] / "shared/data"
+PLACES = {
+    "zones": "nyc-zones/history",
+    "points": "sf-points/history.parquet",
+    "fixes": "sf-gps/fixes.csv.zst",
+}
 
 
 def cell(value: str | float) -> str:
@@ -51,6 +57,9 @@ def jobs_that_fit(bench: Bench) -> list[str]:
     if not bench.sample.is_file():
         print(f"Without --sample, these are left out: {', '.join(NEED_A_SAMPLE)}.")
         left_out += NEED_A_SAMPLE
+    if absent := [name for name, path in bench.places.items() if not path.exists()]:
+        print(f"Without their samples, these are left out: {', '.join(absent)}.")
+        left_out += absent
     return [name for name in JOBS if name not in left_out]
 
 
@@ -73,9 +82,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--sample",
         type=Path,
-        default=HERE.parents[2] / "shared/data/sf/history.msgpack.zst",
+        default=SAMPLES / "sf/history.msgpack.zst",
         help="a file of real routes with eta, dist and depart, to make the city's days from",
     )
+    for name, path in PLACES.items():
+        parser.add_argument(
+            f"--{name}", type=Path, default=SAMPLES / path, help=f"the sample for the job {name}"
+        )
     parser.add_argument("--days", type=int, default=30, help="of the city (%(default)s)")
     parser.add_argument("--trips", type=int, default=288_000, help="in a day (%(default)s)")
     parser.add_argument("--repeats", type=int, default=5, help="for each median (%(default)s)")
@@ -83,7 +96,7 @@ def parse_arguments() -> argparse.Namespace:
         "--length",
         type=float,
         default=1.0,
-        help="the share of their events that latency, live and endurance send (%(default)s)",
+        help="the share of their events that latency, live, endurance and fixes send (%(default)s)",
     )
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--json", type=Path, help="also write the figures here, for chart.py")
@@ -92,6 +105,9 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"unknown job: {', '.join(sorted(unknown))}")
     if set(arguments.jobs) & set(NEED_A_SAMPLE) and not arguments.sample.is_file():
         parser.error("name a file of real trips with --sample")
+    for name in set(arguments.jobs) & set(PLACES):
+        if not getattr(arguments, name).exists():
+            parser.error(f"name a real sample with --{name}")
     if arguments.baseline and not (arguments.baseline / "plugins").is_dir():
         parser.error(f"{arguments.baseline} is not a build folder")
     return arguments
@@ -106,6 +122,7 @@ def main() -> None:
         1 if arguments.baseline else arguments.repeats,
         not (arguments.no_peers or arguments.baseline),
         arguments.sample.resolve(),
+        {name: getattr(arguments, name).resolve() for name in PLACES},
         arguments.days,
         arguments.build.resolve(),
         arguments.length,

@@ -13,6 +13,7 @@ import importlib
 import json
 import statistics
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -27,6 +28,7 @@ import pyarrow.parquet as pq
 from measure import CORES
 
 WINDOW, WEEK, LOG_SCALE = 10, 7 * 86400, 2**24
+DEGREE, CELL = 111_195, 250
 COLUMNS = ["order_id", "depart", "eta", "link_id"]
 FEATURES = ["order_id", "past_7d_matches", "past_7d_estimate"]
 
@@ -140,6 +142,33 @@ def with_duckdb(source: str, out: str) -> Figures:
     return {"seconds": time.perf_counter() - start}
 
 
+def places_with_duckdb(source: str, out: str, listed: str, asked: str, steps: str = "") -> Figures:
+    """`listed` and `asked` give the keys (o, d) of each trip as a neighbour and as a query."""
+    import duckdb
+
+    start = time.perf_counter()
+    duckdb.execute(f"""
+        set temp_directory = '{tempfile.gettempdir()}/odmatch-bench-duckdb';
+        set preserve_insertion_order = false;
+        create macro row_of(lat) as floor(lat * {DEGREE} / {CELL})::int;
+        create macro cell_of(lon, r) as r::bigint * 1000000
+            + floor(lon * {DEGREE} * cos(radians((r + 0.5) * {CELL} / {DEGREE})) / {CELL})::int;
+        create table steps as select i::int i, j::int j from range(-1, 2) a(i), range(-1, 2) b(j);
+        create view trips as from '{source}';
+        create table running as
+            select o, d, finish, count(*) over so_far n, sum(y) over so_far s
+            from (select {listed}, depart + eta finish, ln(eta) y from trips {steps})
+            window so_far as (partition by o, d order by finish);
+        copy (select order_id, sum(coalesce(a.n, 0) - coalesce(b.n, 0))::bigint past_7d_matches,
+                  exp(sum(a.s - coalesce(b.s, 0)) / past_7d_matches) past_7d_estimate
+              from (select order_id, depart, {asked} from trips {steps}) t
+              asof left join running a on t.o = a.o and t.d = a.d and t.depart >= a.finish
+              asof left join running b on t.o = b.o and t.d = b.d and t.depart - {WEEK} > b.finish
+              group by order_id)
+        to '{out}'""")
+    return {"seconds": time.perf_counter() - start}
+
+
 def with_odmatch(source: str, out: str) -> Figures:
     import odmatch
 
@@ -147,6 +176,24 @@ def with_odmatch(source: str, out: str) -> Figures:
     answers = odmatch.features(source, ages="7d", columns=FEATURES)
     pq.write_table(answers, out, use_dictionary=False)
     return {"seconds": time.perf_counter() - start}
+
+
+def zones_with_duckdb(source: str, out: str) -> Figures:
+    keys = "origin o, destination d"
+    return places_with_duckdb(source, out, keys, keys)
+
+
+def points_with_duckdb(source: str, out: str) -> Figures:
+    """Nine pairs of rows for a trip and nine of columns for a query, instead of 81 for a trip."""
+    listed = (
+        "cell_of(origin_lon, row_of(origin_lat) + i) o,"
+        " cell_of(destination_lon, row_of(destination_lat) + j) d"
+    )
+    asked = (
+        "cell_of(origin_lon, row_of(origin_lat)) + i o,"
+        " cell_of(destination_lon, row_of(destination_lat)) + j d"
+    )
+    return places_with_duckdb(source, out, listed, asked, ", steps")
 
 
 def csv_with_duckdb(source: str, _out: str) -> Figures:
@@ -203,6 +250,8 @@ CONTENDERS: dict[str, Callable[[str, str], Figures]] = {
     "torch": with_torch,
     "torch-tuned": lambda source, out: with_torch(source, out, is_tuned=True),
     "duckdb": with_duckdb,
+    "duckdb-zones": zones_with_duckdb,
+    "duckdb-points": points_with_duckdb,
     "odmatch": with_odmatch,
     "duckdb-csv": csv_with_duckdb,
     "pairs": pairs_on_gpu,

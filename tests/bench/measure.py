@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import msgpack
 
@@ -57,9 +57,9 @@ def run(command: Sequence[str | Path]) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def run_timed(command: Sequence[str | Path]) -> Cost:
+def run_timed(command: Sequence[str | Path], stdin: IO[bytes] | None = None) -> Cost:
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdin=stdin, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -117,6 +117,7 @@ class Bench:
     repeats: int
     with_peers: bool
     sample: Path  # of a real city's trips
+    places: dict[str, Path]  # samples of its zones, points and fixes
     n_city_days: int
     generators: Path  # the build that has them, also when another is timed
     length: float = 1.0

@@ -5,6 +5,7 @@ fuzz_targets = {
   'csv': ['reader.c', ['-DFORMAT=&odm_format_csv']],
   'contest': ['reader.c', ['-DFORMAT=&odm_format_contest']],
   'encoded': ['reader.c', ['-DFORMAT=NULL']],
+  'track': ['track.c', []],
   'batch': ['batch.c', []],
   'saved': ['saved.c', []],
   'model': ['model.c', []],

@@ -8,13 +8,16 @@
 #include "target.h"
 
 #define STRIPE_SIZE (1 << 20)
+#define NAMES_SIZE 320
 
 typedef struct {
   char magic[8];
   guint32 version, window;
   guint64 n_trips, counts[3];
   guint64 n_head_keys, n_head_values, n_tail_keys, n_tail_values;
-  guint64 labels_size, reserved[4], checksum;
+  guint64 labels_size, ends;
+  double cell;
+  guint64 names_checksum, reserved, checksum;
 } Header;
 
 static OdmLists
@@ -37,7 +40,7 @@ seal_sections (const Header *header, guint8 *file, gsize size)
   index->heads = lists_of (header->n_head_keys, header->n_head_values);
   index->tails = lists_of (header->n_tail_keys, header->n_tail_values);
   guint64 checksums[ODM_N_ARRAYS + 1];
-  gsize n_stripes = 0, at = sizeof *header;
+  gsize n_stripes = 0, at = sizeof *header + (header->version > 1 ? NAMES_SIZE : 0);
   for (guint section = 0; section <= ODM_N_ARRAYS; section++) {
     gsize section_size =
         section < ODM_N_ARRAYS ? odm_index_get_array (index, section).size : header->labels_size;
@@ -77,11 +80,13 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   if (size < sizeof (Header) || memcmp (data, "\x89ODMHIST", 8) != 0)
     return 0;
   g_autofree Header *header = g_memdup2 (data, size);
+  if (header->version > 1 && size >= sizeof *header + NAMES_SIZE)
+    header->names_checksum = XXH3_64bits (header + 1, NAMES_SIZE);
   header->checksum = XXH3_64bits (header, offsetof (Header, checksum));
   seal_sections (header, (guint8 *) header, size);
   const char *path = memory_file ((OdmSpan){ header, size });
-  /* The reserved words are the fuzzer's way to choose the settings. */
-  guint64 choice = header->reserved[0];
+  /* The reserved word is the fuzzer's way to choose the settings. */
+  guint64 choice = header->reserved;
   int window = (int) CLAMP (header->window - (choice & 1), 1, ODM_LARGEST_WINDOW);
   search (path, window, (OdmNeighbours) ((choice >> 2 & 3) % 3), (int) (choice & 2));
   return 0;

@@ -53,7 +53,7 @@ def test_explain_lists_the_neighbours_and_the_answer(queries, history, rule):
     [
         ({"order_id": "a b", "link_id": [1, 2], "simple_eta": 9}, "a b", "is simple_eta"),
         ({"order_id": 2**64 - 5, "link_id": [1, 2]}, str(2**64 - 5), "no simple_eta"),
-        ({"order_id": -7, "link_id": []}, "-7", "lacks a route"),
+        ({"order_id": -7, "link_id": []}, "-7", "lacks its ends"),
         ({"link_id": [1, 2], "simple_eta": 9}, "200", "needs 2 matching trips"),
     ],
 )

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pytest
 
+import towns
 import trips
 from launching import BUILD, COMMAND, ROOT, TIMEOUT, odmatch, run_program, wait_until
 
@@ -110,6 +111,7 @@ def samples(tmp_path_factory):
         (folder / name).write_text("".join(json.dumps(trip) + "\n" for trip in days[2]))
     with (folder / "export.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("secs", "path"), *((t["eta"], t["link_id"]) for t in days[0])])
+    towns.write_samples(folder)
     for line in (
         "save days -o month.odm",
         "train days -o city.model",
@@ -176,9 +178,7 @@ def test_the_examples_in_the_help_run():
 
 
 def test_no_command_hides_in_a_block_of_another_language():
-    start = (
-        r"^(\$ )?(gst-launch-1\.0|odmatch (match|features|save|train|backtest|explain|info)|meson) "
-    )
+    start = r"^(\$ )?(gst-launch-1\.0|odmatch (match|features|trips|save|train|backtest|explain|info)|meson) "
     for page in PAGES:
         for language, text in blocks_in(page):
             assert language in SHELLS or not re.search(start, text, re.M), f"{page}: {text}"

@@ -87,7 +87,8 @@ def test_the_command_runs_wherever_its_tree_is_put(installed, queries, history):
 
 def test_nothing_installed_looks_for_libraries_in_the_build_folder(installed):
     for name in ("bin/odmatch", "libgstodmatch.so", "libodmatch.so"):
-        assert not re.search("RPATH|RUNPATH", printed_by("readelf", "--dynamic", installed(name)))
+        dynamic = printed_by("readelf", "--dynamic", installed(name))
+        assert set(re.findall(r"R(?:UN)?PATH.*\[(.*)\]", dynamic)) <= {"$ORIGIN/../odmatch"}
 
 
 # ---- Without the build folder's environment ----

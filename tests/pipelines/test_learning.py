@@ -24,13 +24,6 @@ from launching import (
 )
 
 
-def as_events(finished):
-    """Starts and ends in time order, ends first at equal times. Each has its trip's number."""
-    starts = [(trip["depart"], 1, n, trips.without(trip, "eta")) for n, trip in enumerate(finished)]
-    ends = [(trip["depart"] + trip["eta"], 0, n, trip) for n, trip in enumerate(finished)]
-    return [event[2:] for event in sorted(starts + ends, key=lambda event: event[:3])]
-
-
 def write_in_random_batches(folder, records):
     """No batch spans two files."""
     dice, first, n_files = random.Random(5), 0, 0
@@ -53,7 +46,7 @@ def test_offline_equals_live(name, device):
     finished = trips.read(city.folder / "history.msgpack") + trips.read(
         city.folder / "query.msgpack"
     )
-    events = as_events(finished)
+    events = trips.as_events(finished)
     trips.write("all.msgpack", finished)
     write_in_random_batches("events", [record for _, record in events])
 

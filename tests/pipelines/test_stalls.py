@@ -86,10 +86,12 @@ def test_another_plugins_sink_that_blocks():
 
 
 def test_every_element_logs_its_events_in_its_own_category():
+    Path("gps.csv").write_text("vehicle,time,lat,lon\n1,1596240000,41.1,-8.6\n")
     succeed(
         "msgpacksrc location=query.msgpack ! odmatchgpu history=history.msgpack ! etareduce ! "
         "etascore ! odfeatures ages=1h ! msgpacksink location=out.msgpack "
-        "triptestsrc trips=20 ! tripenc columns=link_id,eta ! tripparse ! etatrain location=model",
+        "triptestsrc trips=20 ! tripenc columns=link_id,eta ! tripparse ! etatrain location=model "
+        "msgpacksrc location=gps.csv ! tripcut ! fakesink",
         env=LOGGING,
     )
     listing = run_program(["gst-inspect-1.0", "odmatch"]).stdout.decode()

@@ -38,6 +38,13 @@ def without(trip, key):
     return {name: value for name, value in trip.items() if name != key}
 
 
+def as_events(finished):
+    """Starts and ends in time order, ends first at equal times. Each has its trip's number."""
+    starts = [(trip["depart"], 1, n, without(trip, "eta")) for n, trip in enumerate(finished)]
+    ends = [(trip["depart"] + trip["eta"], 0, n, trip) for n, trip in enumerate(finished)]
+    return [event[2:] for event in sorted(starts + ends, key=lambda event: event[:3])]
+
+
 def write(path, trips):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_bytes(msgpack.packb(trips))

@@ -1,10 +1,12 @@
 """Runs the Python blocks of a page of the manual, in order, on invented files."""
 
 import re
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import towns
 import trips
 from launching import ROOT
 
@@ -21,6 +23,7 @@ def write_samples():
     trips.write("days/20200803.msgpack", days[1])
     trips.write("today.msgpack", days[2])
     pq.write_table(pa.Table.from_pylist(days[0] + days[1]), "trips.parquet")
+    towns.write_samples(Path())
 
 
 def blocks_of(page):

@@ -103,7 +103,7 @@ def test_wrong_settings_of_a_history(settings, error, message):
         ({"model": 1}, TypeError, "model is the int 1, but takes a Model or its path"),
         ({"columns": 1}, TypeError, "columns is the int 1"),
         ({"columns": []}, ValueError, "columns is empty"),
-        ({"columns": ["estimates"]}, ValueError, "no column 'estimates'; the columns are order_id"),
+        ({"columns": ["estimates"]}, ValueError, "no column 'estimates' to keep"),
         ({"columns": "match_list"}, ValueError, "no column 'match_list'; set list_matches"),
         ({"columns": "p10"}, ValueError, "no column 'p10'; set model"),
         ({"neighbours": "past"}, ValueError, 'without depart, which neighbours="past" needs'),

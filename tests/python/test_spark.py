@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import odmatch
+import towns
 import trips
 from cluster import ENVIRONMENT, Cluster, kill
 from launching import TIMEOUT, wait_until
@@ -197,3 +198,20 @@ def test_a_worker_killed_mid_job_changes_no_row(cluster):
     events = cluster.read_events()
     assert any(event["Event"] == "SparkListenerExecutorRemoved" for event in events)
     assert any(event.get("Stage Attempt ID", 0) > 0 for event in events)
+
+
+@pytest.mark.parametrize("ends", ["zones", "points"])
+def test_places_and_groups_give_the_rows_of_one_machine(cluster, ends):
+    history, queries = towns.invent(3000, 1, ends), towns.invent(500, 2, ends)
+    rule = {"cell": 300, "same": ["weekend", "driver"], "timezone": "America/New_York"}
+    frames = frame_of(cluster, "q", queries), frame_of(cluster, "h", history)
+    asking = {"neighbours": "past", "keep": "driver"}
+    found = odmatch.spark.match(*frames, **rule, **asking, trips_per_task=700).toArrow()
+    assert_same_rows(found, odmatch.History(history, **rule).match(queries, **asking))
+    assert "neighbours" in found["basis"].to_pylist()
+
+
+def test_ends_of_another_kind_are_refused(cluster):
+    frames = [frame_of(cluster, ends, towns.invent(9, 1, ends)) for ends in ("zones", "points")]
+    with pytest.raises(ValueError, match=r"it has zones .* matched by points"):
+        odmatch.spark.match(*frames)

@@ -17,6 +17,7 @@ MATCHER = "odmatchgpu device=$device"
 SINK = "msgpacksink location=-"
 TRIP_COLUMNS = "order_id,link_id,eta,simple_eta,dist,depart,origin,destination"
 SUMS = "order_id,matches,log_sum,log_squares_low,log_squares_high,spread,eta"
+FROM_SAVED = "odmatch match query.msgpack --history out.odm --neighbours past --list-matches 9"
 TRAIN = "odmatch train days -o out.model"
 
 RULES = [
@@ -59,11 +60,11 @@ JOBS = [
     "odmatch match faulty/records.msgpack --history days --format csv",
     f"gst-launch-1.0 -q triptestsrc trips=500 seed=4 ! {SINK} columns={TRIP_COLUMNS}",
     # Saved histories
-    "odmatch save days -o out.odm && cat out.odm",
-    "odmatch save days/1.msgpack --window 4 -o out.odm && odmatch info out.odm",
+    f"odmatch save days -o out.odm && {FROM_SAVED}",
+    "odmatch save days/1.msgpack --window 4 -o out.odm && odmatch info out.odm | grep -v bytes",
     "odmatch save days/1.msgpack -o out.odm && odmatch save out.odm days/2.msgpack -o out.odm"
     " && odmatch match query.msgpack --history out.odm --device $device --window 5 --learn",
-    f"{MATCH} --learn --unique --max-trips 2500 --save-history out.odm >out && cat out.odm",
+    f"{MATCH} --learn --unique --max-trips 2500 --save-history out.odm >out && {FROM_SAVED}",
     # Models and reports
     f"{TRAIN} && cat out.model",
     f"{TRAIN} && odmatch info out.model && odmatch match query.msgpack --model out.model"

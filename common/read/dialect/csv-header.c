@@ -206,10 +206,9 @@ fail_without_header (const GArray *lines, const OdmSchema *schema, GError **erro
   g_autoptr (GError) cause = NULL;
   odm_schema_check_columns (schema, (const char *const *) widest, &cause);
   return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                   "this text does not start as JSON or as the contest's (six values, then ;;), "
-                   "and no header row names the columns of %s; if it is a table with commas, tabs "
-                   "or semicolons, %s",
-                   schema->type->many, cause ? cause->message : "its header has a stray quote");
+                   "this is not JSON or the contest's text (six values, then ;;), and as a table "
+                   "with commas, tabs or semicolons, %s",
+                   cause ? cause->message : "its header has a stray quote");
 }
 
 static gboolean
