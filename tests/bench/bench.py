@@ -121,10 +121,10 @@ def main() -> None:
         arguments.trips,
         1 if arguments.baseline else arguments.repeats,
         not (arguments.no_peers or arguments.baseline),
+        arguments.build.resolve(),
         arguments.sample.resolve(),
         {name: getattr(arguments, name).resolve() for name in PLACES},
         arguments.days,
-        arguments.build.resolve(),
         arguments.length,
     )
     other = arguments.baseline and dataclasses.replace(bench, build=arguments.baseline.resolve())

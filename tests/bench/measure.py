@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -116,10 +116,10 @@ class Bench:
     trips: int
     repeats: int
     with_peers: bool
-    sample: Path  # of a real city's trips
-    places: dict[str, Path]  # samples of its zones, points and fixes
-    n_city_days: int
     generators: Path  # the build that has them, also when another is timed
+    sample: Path = Path()  # of a real city's routes
+    places: dict[str, Path] = field(default_factory=dict)  # samples of zones, points and fixes
+    n_city_days: int = 0
     length: float = 1.0
     gpu: str | None = None
 

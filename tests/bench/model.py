@@ -277,7 +277,7 @@ def main() -> None:
     names = arguments.jobs or JOBS
     with tempfile.TemporaryDirectory(prefix="odmatch-model-") as folder:
         build = arguments.build.resolve()
-        bench = Bench(build, Path(folder), arguments.trips, arguments.repeats, with_peers=False)
+        bench = Bench(build, Path(folder), arguments.trips, arguments.repeats, False, build)
         print(f"{describe_machine(bench)}.")
         if names != ["month"] or arguments.chart:
             run_city_jobs(bench, names, arguments.cities.resolve(), arguments.chart)

@@ -19,6 +19,13 @@ def test_the_packages_page_runs():
     assert len(names["answers"]) == 400
 
 
+@pytest.mark.filterwarnings("ignore:.*fixes were dropped")
+def test_the_newcomers_page_runs():
+    names = run_page("docs/your-trips.md")
+    assert names["answers"]["estimate"].notna().sum() > 50
+    assert names["features"].column_names[-1] == "vehicle"
+
+
 @pytest.fixture
 def recipes():
     names = run_page("docs/recipes.md", has_torch=False)
@@ -53,7 +60,7 @@ def test_the_pytorch_recipe_trains():
 def test_no_other_page_has_python_that_no_test_runs():
     pages = [path.relative_to(ROOT) for path in (ROOT / "docs").rglob("*.md")]
     with_package = {str(page) for page in pages if any("odmatch." in b for b in blocks_of(page))}
-    assert with_package == {"docs/python.md", "docs/recipes.md", "docs/spark.md"}
+    assert with_package == {"docs/python.md", "docs/recipes.md", "docs/spark.md", "docs/your-trips.md"}
 
 
 @pytest.mark.skipif(not blocks_of("README.md"), reason="the README has no Python")
