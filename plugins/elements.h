@@ -21,3 +21,5 @@ GType gst_eta_score_get_type (void);
 GType gst_eta_train_get_type (void);
 GType gst_trip_enc_get_type (void);
 GType gst_msgpack_sink_get_type (void);
+
+gboolean gst_odm_register_type_finder (GstPlugin *plugin);

@@ -212,7 +212,7 @@ open_trainer (gpointer element, GError **error)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "there is no output; set location to a file for the model");
   return (self->trainer = odm_trainer_new (settings, error))
-         && (self->output = odm_output_new (settings->location, TRUE, error))
+         && (self->output = odm_output_new (settings->location, ODM_OUTPUT_ATOMIC, error))
          && gst_odm_register_files (self, NULL, self->output, error);
 }
 

@@ -51,8 +51,7 @@ static gboolean
 make_schema (GstMsgpackSrc *self, GError **error)
 {
   g_clear_pointer (&self->schema, odm_schema_free);
-  self->options.schema = self->schema =
-      gst_odm_schema_new_for_peer (GST_BASE_SRC_PAD (self), error);
+  self->schema = gst_odm_prepare_reading (GST_BASE_SRC_PAD (self), &self->options, error);
   return self->schema != NULL;
 }
 
@@ -159,11 +158,6 @@ open_inputs (GstOdmSource *source, const GPtrArray **files, GError **error)
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   self->position = 0;
   self->duration = total_size (self->inputs);
-  self->options = (OdmReadOptions){ .schema = self->schema,
-                                    .strict = settings->strict,
-                                    .threads = (guint) settings->threads,
-                                    .batch_size = (gsize) settings->batch_size,
-                                    .listener = gst_odm_listener (self) };
   self->n_begun = 0;
   self->bytes_before = 0;
   return TRUE;

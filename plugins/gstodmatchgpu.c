@@ -114,7 +114,7 @@ warn_if_unsaved (gpointer element)
 {
   GstOdmatchGpu *self = element;
   const char *path = odm_matcher_get_save_path (self->matcher);
-  if (path)
+  if (path && odm_matcher_get_settings (self->matcher)->save_every == 0)
     gst_odm_warn (self,
                   "%s: not saved, because the queries stopped before their end; to save without "
                   "queries, use triptestsrc trips=0",
@@ -238,6 +238,7 @@ close_matcher (gpointer element)
   GstOdmatchGpu *self = element;
   if (!self->matcher)
     return;
+  gst_odm_loader_save_at_stop (&self->loader);
   gst_odm_inputs_clear (&self->inputs);
   GST_OBJECT_LOCK (self);
   g_autoptr (OdmMatcher) matcher = g_steal_pointer (&self->matcher);

@@ -24,6 +24,7 @@ struct _GstTripEnc {
 
 G_DEFINE_TYPE (GstTripEnc, gst_trip_enc, GST_TYPE_BASE_TRANSFORM)
 
+/* In the order of OdmOutputFormat. */
 static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
     "src", GST_PAD_SRC, GST_PAD_ALWAYS,
     GST_STATIC_CAPS ("application/x-msgpack; text/csv; application/x-ndjson; "
@@ -99,12 +100,28 @@ handle_event (GstBaseTransform *base, GstEvent *event)
 
 /* ---- Starting and stopping ---- */
 
+/* With format=auto it is MessagePack, unless downstream takes only another. */
+static OdmOutputFormat
+negotiate_format (GstBaseTransform *base)
+{
+  g_autoptr (GstCaps) own = gst_pad_get_pad_template_caps (base->srcpad),
+                      wanted = gst_pad_peer_query_caps (base->srcpad, own);
+  for (guint i = 0; i < gst_caps_get_size (own); i++) {
+    g_autoptr (GstCaps) one = gst_caps_copy_nth (own, i);
+    if (gst_caps_can_intersect (one, wanted))
+      return ODM_OUTPUT_FORMAT_MSGPACK + i;
+  }
+  return ODM_OUTPUT_FORMAT_AUTO;
+}
+
 static gboolean
 start (GstBaseTransform *base)
 {
   GstTripEnc *self = GST_TRIP_ENC (base);
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  if (settings->format == ODM_OUTPUT_FORMAT_AUTO)
+    settings->format = negotiate_format (base);
   self->encoding = odm_encoding_new (settings, TRUE, &error);
   GST_OBJECT_LOCK (self);
   self->media_type = self->encoding ? odm_encoding_get_encoder (self->encoding)->media_type : NULL;

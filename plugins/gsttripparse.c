@@ -13,6 +13,7 @@
  */
 #include "base/coalescer.h"
 #include "base/queued-element.h"
+#include "base/upstream-files.h"
 #include "batch/block.h"
 #include "elements.h"
 #include "read/reader.h"
@@ -31,10 +32,12 @@ struct _GstTripParse {
 
   guint n_threads;       /* set before the pads are active */
   int has_stopped_early; /* atomic; set before EOS is queued */
+  guint64 n_bytes;       /* of this stream; for the sink pad's thread */
 
   /* The source pad's stream lock protects the rest. */
   OdmSchema *schema;
   OdmReader *reader; /* NULL between streams */
+  char *path;        /* of the file that the bytes come from, or NULL */
   gboolean is_framed;
   guint64 n_rows;
 };
@@ -55,35 +58,34 @@ close_reader (gpointer element)
 }
 
 static gboolean
-open_reader (GstTripParse *self, const char *path, GError **error)
+open_reader (GstTripParse *self, GError **error)
 {
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  if (!odm_settings_check (settings, ODM_FOR_TRIPPARSE, error)
-      || !(self->schema = gst_odm_schema_new_for_peer (self->queued.srcpad, error)))
+  g_autoptr (GPtrArray) files = gst_odm_list_upstream_files (self->queued.sinkpad);
+  OdmReadOptions options;
+  if (!gst_odm_register_files (self, files, NULL, error)
+      || !odm_settings_check (settings, ODM_FOR_TRIPPARSE, error)
+      || !(self->schema = gst_odm_prepare_reading (self->queued.srcpad, &options, error)))
     return FALSE;
+  options.threads = self->n_threads;
+  options.forgives_lines = TRUE;
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  OdmReadOptions options = { .schema = self->schema,
-                             .strict = settings->strict,
-                             .threads = self->n_threads,
-                             .batch_size = (gsize) settings->batch_size,
-                             .listener = gst_odm_listener (self),
-                             .is_framed = settings->framed,
-                             .forgives_lines = TRUE };
-  self->reader = odm_reader_new_pushed (path, &options);
-  self->is_framed = settings->framed;
+  self->reader = odm_reader_new_pushed (self->path, &options);
+  self->is_framed = options.is_framed;
   self->n_buffers_read = 0;
   return TRUE;
 }
 
-/* A file's name goes into messages and may hold its date, and a sink must not overwrite it. */
-static char *
-find_upstream_path (GstTripParse *self)
+/* A file's name goes into messages, and may hold its date. */
+static void
+note_file (GstTripParse *self, GstEvent *stream_start)
 {
-  g_autoptr (GstQuery) query = gst_query_new_uri ();
-  g_autofree char *uri = NULL;
-  if (gst_pad_peer_query (self->queued.sinkpad, query))
-    gst_query_parse_uri (query, &uri);
-  return uri ? g_filename_from_uri (uri, NULL, NULL) : NULL;
+  const char *stream_id;
+  gst_event_parse_stream_start (stream_start, &stream_id);
+  g_free (self->path);
+  self->path = gst_odm_find_upstream_path (self->queued.sinkpad, stream_id);
+  if (self->reader)
+    odm_reader_set_path (self->reader, self->path);
 }
 
 static GstFlowReturn
@@ -92,11 +94,8 @@ begin_stream (GstTripParse *self)
   if (self->reader)
     return GST_FLOW_OK;
   GstPad *srcpad = self->queued.srcpad;
-  g_autofree char *path = find_upstream_path (self);
-  g_autoptr (GPtrArray) files = path ? odm_location_expand (path, NULL) : NULL;
   g_autoptr (GError) error = NULL;
-  gboolean is_open =
-      gst_odm_register_files (self, files, NULL, &error) && open_reader (self, path, &error);
+  gboolean is_open = open_reader (self, &error);
   g_autoptr (GstCaps) caps = gst_odm_caps_new_for_peer (srcpad);
   GstSegment segment;
   gst_segment_init (&segment, GST_FORMAT_TIME);
@@ -220,6 +219,8 @@ push_event (gpointer element, GstEvent *event)
   GstTripParse *self = element;
   g_autoptr (GstEvent) owned = event;
   GstFlowReturn flow = GST_FLOW_OK;
+  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+    note_file (self, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT)
     return begin_stream (self);
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS) {
@@ -243,6 +244,7 @@ static GstFlowReturn
 chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
   g_autoptr (GstBuffer) owned = buffer;
+  ((GstTripParse *) parent)->n_bytes += gst_buffer_get_size (buffer);
   return enqueue ((GstTripParse *) parent, (GstOdmArrivals){ .next = owned });
 }
 
@@ -250,24 +252,31 @@ static GstFlowReturn
 chain_list (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBufferList *list)
 {
   g_autoptr (GstBufferList) owned = list;
+  ((GstTripParse *) parent)->n_bytes += gst_buffer_list_calculate_size (list);
   return enqueue ((GstTripParse *) parent, gst_odm_arrivals_of_list (owned));
 }
 
-/* Other sources send EOS after an interrupt too. Only one that knows its size gives that away. */
+/* Other sources send EOS after an interrupt too. Only one that knows its size gives that away. Its
+ * position stands still if an element pulls from it, and the bytes are fewer if one unwraps them.
+ */
 static gboolean
-has_stopped_early (GstPad *sinkpad)
+has_stopped_early (GstTripParse *self)
 {
+  GstPad *sinkpad = self->queued.sinkpad;
   gint64 size, position;
-  return gst_pad_peer_query_duration (sinkpad, GST_FORMAT_BYTES, &size) && size > 0
-         && gst_pad_peer_query_position (sinkpad, GST_FORMAT_BYTES, &position) && position < size;
+  return gst_pad_peer_query_duration (sinkpad, GST_FORMAT_BYTES, &size)
+         && gst_pad_peer_query_position (sinkpad, GST_FORMAT_BYTES, &position)
+         && MAX (position, (gint64) self->n_bytes) < size;
 }
 
 static gboolean
 handle_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   GstTripParse *self = GST_TRIP_PARSE (parent);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START)
+    self->n_bytes = 0;
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
-    g_atomic_int_set (&self->has_stopped_early, has_stopped_early (pad));
+    g_atomic_int_set (&self->has_stopped_early, has_stopped_early (self));
   return gst_odm_queued_sink_event (pad, parent, event);
 }
 
@@ -320,6 +329,7 @@ static void
 stop (gpointer element)
 {
   close_reader (element);
+  g_clear_pointer (&GST_TRIP_PARSE (element)->path, g_free);
   GST_TRIP_PARSE (element)->n_rows = 0;
 }
 

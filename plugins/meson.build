@@ -13,6 +13,7 @@ plugin_sources = files(
   'base/reports.c',
   'base/source.c',
   'base/task-pool.c',
+  'base/upstream-files.c',
   'gstetareduce.c',
   'gstetascore.c',
   'gstetatrain.c',
@@ -25,6 +26,7 @@ plugin_sources = files(
   'gsttripparse.c',
   'gsttriptestsrc.c',
   'plugin.c',
+  'typefind.c',
 )
 
 plugin = shared_module(

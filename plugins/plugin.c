@@ -18,7 +18,8 @@ plugin_init (GstPlugin *plugin)
          && gst_odm_register_element (plugin, "etascore", gst_eta_score_get_type ())
          && gst_odm_register_element (plugin, "etatrain", gst_eta_train_get_type ())
          && gst_odm_register_element (plugin, "tripenc", gst_trip_enc_get_type ())
-         && gst_odm_register_element (plugin, "msgpacksink", gst_msgpack_sink_get_type ());
+         && gst_odm_register_element (plugin, "msgpacksink", gst_msgpack_sink_get_type ())
+         && gst_odm_register_type_finder (plugin);
 }
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, odmatch,

@@ -15,6 +15,7 @@ struct OdmPolicy {
   const OdmBackend *backend; /* NULL if no GPU may be used */
   gboolean needs_gpu;
   guint threads;
+  int usual_ordinal;
   const char *cpu_reason;
   OdmPool *pool;
 
@@ -66,16 +67,24 @@ want_gpu (OdmPolicy *policy, int ordinal, const char *reason)
   return TRUE;
 }
 
+/* KIND or KIND:N */
+static gboolean
+parse_device (const char *device, const char *kind, guint64 *ordinal)
+{
+  const char *rest = g_str_has_prefix (device, kind) ? device + strlen (kind) : NULL;
+  return rest
+         && (!*rest
+             || (*rest == ':'
+                 && g_ascii_string_to_unsigned (rest + 1, 10, 0, G_MAXINT, ordinal, NULL)));
+}
+
 OdmPolicy *
 odm_policy_new (const char *device, const OdmBackend *backend, guint threads, GError **error)
 {
   guint64 ordinal = 0;
   gboolean is_cpu = strcmp (device, "cpu") == 0;
-  gboolean needs_gpu = strcmp (device, "cuda") == 0
-                       || (g_str_has_prefix (device, "cuda:")
-                           && g_ascii_string_to_unsigned (device + strlen ("cuda:"), 10, 0,
-                                                          G_MAXINT, &ordinal, NULL));
-  if (!is_cpu && !needs_gpu && strcmp (device, "auto") != 0) {
+  gboolean needs_gpu = parse_device (device, "cuda", &ordinal);
+  if (!is_cpu && !needs_gpu && !parse_device (device, "auto", &ordinal)) {
     odm_fail (error, ODM_JOB_ERROR_SETTINGS, "device=%s is unknown; use auto, cpu, cuda or cuda:N",
               device);
     return NULL;
@@ -91,6 +100,7 @@ odm_policy_new (const char *device, const OdmBackend *backend, guint threads, GE
   *policy = (OdmPolicy){ .backend = is_cpu ? NULL : backend,
                          .needs_gpu = needs_gpu,
                          .threads = threads,
+                         .usual_ordinal = (int) ordinal,
                          .cpu_reason = is_cpu    ? "device=cpu was set"
                                        : backend ? "the job is too small to be worth starting a GPU"
                                                  : "this build has no CUDA",
@@ -153,7 +163,7 @@ void
 odm_policy_note_size (OdmPolicy *policy, guint64 n_keys)
 {
   if (n_keys / policy->threads >= KEYS_WORTH_A_GPU)
-    want_gpu (policy, 0, "the history is large");
+    want_gpu (policy, policy->usual_ordinal, "the history is large");
 }
 
 gboolean
@@ -177,7 +187,7 @@ odm_policy_note_load (OdmPolicy *policy, gint64 busy_microseconds)
   }
   gboolean is_busy = (policy->busy_in_period += busy_microseconds) >= BUSY_WORTH_A_GPU;
   g_mutex_unlock (&policy->lock);
-  return is_busy && want_gpu (policy, 0, "the queries kept the CPU busy");
+  return is_busy && want_gpu (policy, policy->usual_ordinal, "the queries kept the CPU busy");
 }
 
 void

@@ -1,5 +1,12 @@
 #include "history/admission.h"
 
+#include "support/memory.h"
+
+#define TRIPS_A_CHECK 16384
+
+/* A trip that seems to finish so long after the one that drops it has a wrong date. */
+#define YEAR (366 * 86400.0)
+
 void
 odm_admission_init (OdmAdmission *admission, guint64 max_trips, gboolean is_unique,
                     gboolean has_max_age, const OdmListener *listener)
@@ -27,6 +34,14 @@ odm_admission_count_bytes (const OdmAdmission *admission)
          + (admission->finishes ? admission->finishes->len * sizeof (double) : 0);
 }
 
+gboolean
+odm_admission_check_memory (const OdmAdmission *admission, GError **error)
+{
+  /* The ring doubles, and the dedup set's tables all split at about the same time. */
+  return admission->end % TRIPS_A_CHECK != 0
+         || odm_check_memory (odm_admission_count_bytes (admission), error);
+}
+
 static gboolean
 is_duplicate (OdmAdmission *admission, const OdmPastTrip *past)
 {
@@ -50,7 +65,8 @@ note_finish (OdmAdmission *admission, double finish)
   }
   double *oldest =
       &g_array_index (admission->finishes, double, admission->end % admission->most_trips);
-  admission->last_dropped_finish = fmax (admission->last_dropped_finish, *oldest);
+  if (!(*oldest - finish > YEAR))
+    admission->last_dropped_finish = fmax (admission->last_dropped_finish, *oldest);
   *oldest = finish;
 }
 

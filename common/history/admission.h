@@ -31,6 +31,9 @@ odm_admission_get_oldest (const OdmAdmission *admission)
 
 gsize odm_admission_count_bytes (const OdmAdmission *admission);
 
+/* Fails unless what is kept about the trips has room to grow. Call it before each trip. */
+gboolean odm_admission_check_memory (const OdmAdmission *admission, GError **error);
+
 /* Whether the trip joins. If so, its number is end - 1. */
 gboolean odm_admission_admit (OdmAdmission *admission, const OdmPastTrip *past);
 

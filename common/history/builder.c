@@ -83,9 +83,11 @@ odm_builder_finish (OdmBuilder *builder, guint64 first, OdmCancel *cancel, GErro
   else if (!(index = odm_index_build ((const OdmChunk *) chunks->data, chunks->len,
                                       &builder->options->build, cancel, error)))
     return NULL;
-  OdmSegment *segment =
-      odm_segment_new (first, builder->packer.n_trips, g_steal_pointer (&index),
-                       odm_packer_make_labels (&builder->packer), &builder->options->build);
+  OdmLabels labels;
+  if (!odm_packer_make_labels (&builder->packer, &labels, error))
+    return NULL;
+  OdmSegment *segment = odm_segment_new (first, builder->packer.n_trips, g_steal_pointer (&index),
+                                         labels, &builder->options->build);
   segment->gpu = g_steal_pointer (&builder->gpu);
   odm_builder_clear (builder);
   return segment;

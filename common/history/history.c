@@ -203,6 +203,8 @@ add_trip (OdmPastTrip *past, gpointer data, GError **error)
 {
   OdmHistory *history = data;
   OdmBuilder *builder = &history->builder;
+  if (!odm_admission_check_memory (&history->admission, error))
+    return FALSE;
   return !odm_admission_admit (&history->admission, past)
          || (odm_builder_add (builder, past, error)
              && (builder->packer.n_trips < history->options.full_size
@@ -333,6 +335,8 @@ learn_row (OdmHistory *history, const OdmTripColumns *columns, const OdmQueries 
     return (eta > 0 && !isinf (eta)) || report_bad_eta (history, row, error);
   }
   guint64 number = history->admission.end;
+  if (!odm_admission_check_memory (&history->admission, error))
+    return FALSE;
   if (!odm_admission_admit (&history->admission, &past))
     return TRUE;
   if (!history->open && !open_segment (history, number, error))

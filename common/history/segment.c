@@ -26,11 +26,12 @@ build (guint64 first, const GArray *chunks, const OdmPacker *packer, OdmBuildOpt
        OdmCancel *cancel, GError **error)
 {
   options.threads = (options.threads + 1) / 2;
-  OdmIndex *index =
+  g_autoptr (OdmIndex) index =
       odm_index_build ((const OdmChunk *) chunks->data, chunks->len, &options, cancel, error);
-  return index ? odm_segment_new (first, packer->n_trips, index, odm_packer_make_labels (packer),
-                                  &options)
-               : NULL;
+  OdmLabels labels;
+  return index && odm_packer_make_labels (packer, &labels, error)
+             ? odm_segment_new (first, packer->n_trips, g_steal_pointer (&index), labels, &options)
+             : NULL;
 }
 
 OdmSegment *

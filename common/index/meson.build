@@ -5,6 +5,7 @@ job_sources += files(
   'key-table.c',
   'labels.c',
   'layout.c',
+  'migration.c',
   'packer.c',
   'partition.c',
   'past-trip.c',

@@ -33,6 +33,14 @@ odm_packer_clear (OdmPacker *packer)
   packer->n_trips = 0;
 }
 
+/* They double as they grow, and are copied at the end. */
+static gboolean
+check_room_for_labels (const OdmPacker *packer, GError **error)
+{
+  return !packer->labels
+         || odm_check_memory (odm_column_builder_count_bytes (packer->labels), error);
+}
+
 gboolean
 odm_packer_add (OdmPastTrip *past, gpointer data, GError **error)
 {
@@ -43,6 +51,8 @@ odm_packer_add (OdmPastTrip *past, gpointer data, GError **error)
                      "the history has more than the limit of %s trips; split it over two matchers",
                      ODM_COUNT (ODM_MOST_TRIPS));
   if (packer->n_trips % ODM_CHUNK_TRIPS == 0) {
+    if (!check_room_for_labels (packer, error))
+      return FALSE;
     OdmChunk empty = { odm_try_alloc (ODM_CHUNK_TRIPS * trip_size, error), 0 };
     if (!empty.bytes)
       return FALSE;
@@ -56,12 +66,12 @@ odm_packer_add (OdmPastTrip *past, gpointer data, GError **error)
   return TRUE;
 }
 
-OdmLabels
-odm_packer_make_labels (const OdmPacker *packer)
+gboolean
+odm_packer_make_labels (const OdmPacker *packer, OdmLabels *labels, GError **error)
 {
-  OdmLabels labels = { 0 };
-  /* This can fail only for a block that came from a file. */
-  if (packer->labels)
-    odm_labels_init (&labels, odm_column_builder_to_block (packer->labels, packer->n_trips), NULL);
-  return labels;
+  *labels = (OdmLabels){ 0 };
+  return !packer->labels
+         || (check_room_for_labels (packer, error)
+             && odm_labels_init (
+                 labels, odm_column_builder_to_block (packer->labels, packer->n_trips), error));
 }

@@ -20,6 +20,6 @@ void odm_packer_clear (OdmPacker *packer);
 gboolean odm_packer_add (OdmPastTrip *past, gpointer packer, GError **error);
 
 /* Zeros unless they are kept. */
-OdmLabels odm_packer_make_labels (const OdmPacker *packer);
+gboolean odm_packer_make_labels (const OdmPacker *packer, OdmLabels *labels, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmPacker, odm_packer_clear)

@@ -1,4 +1,5 @@
 #include "index/saved.h"
+#include "index/migration.h"
 
 #include <unistd.h>
 #include <xxhash.h>
@@ -364,6 +365,22 @@ read_body (Reading *reading, guint64 file_size, gboolean with_details, guint thr
 }
 
 static gboolean
+read_old_body (Reading *reading, guint64 file_size, gboolean with_details, guint threads,
+               OdmSaved *saved, OdmCancel *cancel, GError **error)
+{
+  if (!read_body (reading, file_size, TRUE, threads, saved, cancel, error))
+    return FALSE;
+  odm_migration_rekey_ids (saved->index, &saved->labels);
+  if (with_details)
+    return TRUE;
+  odm_labels_clear (&saved->labels);
+  saved->labels = (OdmLabels){ 0 };
+  for (guint name = ODM_N_SEARCH_ARRAYS; name < ODM_N_ARRAYS; name++)
+    odm_free (g_steal_pointer (odm_index_get_array (saved->index, name).data));
+  return TRUE;
+}
+
+static gboolean
 read_facts (Reading *reading, guint64 file_size, OdmSavedFacts *facts, GError **error)
 {
   const Header *header = &reading->header;
@@ -400,9 +417,13 @@ odm_saved_read (const OdmInput *input, gboolean with_details, guint threads, Odm
   Reading reading = { .fd = odm_input_open (input, error) };
   if (reading.fd < 0)
     return FALSE;
-  gboolean is_good =
-      read_facts (&reading, input->size, &saved->facts, error)
-      && read_body (&reading, input->size, with_details, threads, saved, cancel, error);
+  const Header *header = &reading.header;
+  gboolean is_good = read_facts (&reading, input->size, &saved->facts, error);
+  gboolean is_old =
+      header->version == 1 && odm_migration_needs_labels (header->labels_size, header->n_trips);
+  is_good = is_good
+            && (is_old ? read_old_body : read_body) (&reading, input->size, with_details, threads,
+                                                     saved, cancel, error);
   return end_reading (&reading, input, is_good, error);
 }
 

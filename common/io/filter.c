@@ -4,6 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "support/error.h"
 
@@ -54,6 +55,12 @@ static Step
 step_gzip (gpointer state, const OdmWindow *input, guint8 *room, GError **error)
 {
   z_stream *gzip = state;
+  /* Tapes and block devices pad a file with zeros, which gzip itself passes over. */
+  gsize n_zeros = 0;
+  while (gzip->total_in == 0 && n_zeros < odm_window_size (input) && input->at[n_zeros] == 0)
+    n_zeros++;
+  if (n_zeros > 0)
+    return (Step){ n_zeros, .ends_frame = TRUE };
   gzip->next_in = input->at;
   gzip->avail_in = (uInt) odm_window_size (input);
   gzip->next_out = room;
@@ -101,6 +108,13 @@ step_zstd (gpointer state, const OdmWindow *input, guint8 *room, GError **error)
   ZSTD_inBuffer from = { input->at, odm_window_size (input), 0 };
   ZSTD_outBuffer to = { room, ODM_FILTER_STEP, 0 };
   gsize result = ZSTD_decompressStream (state, &to, &from);
+  if (ZSTD_getErrorCode (result) == ZSTD_error_frameParameter_windowTooLarge) {
+    odm_fail (
+        error, ODM_JOB_ERROR_FORMAT,
+        "the zstd data needs a window of over 128 MiB; pipe it through zstd -dc --long=31, or "
+        "compress it without --long");
+    return (Step){ .has_failed = TRUE };
+  }
   return ZSTD_isError (result) ? fail_to_decompress ("zstd", ZSTD_getErrorName (result), error)
                                : (Step){ from.pos, to.pos, .ends_frame = result == 0 };
 }

@@ -10,6 +10,9 @@
 
 #define MOST_FOLDER_DEPTH 32
 
+/* A volume of its own has this folder, which only root may read. */
+#define LOST_AND_FOUND "lost+found"
+
 static void
 input_free (gpointer data)
 {
@@ -68,7 +71,8 @@ add_folder (GPtrArray *inputs, const char *path, guint depth, GError **error)
     return fail_to_open (path, errno, error);
   g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
   for (const char *name; (name = g_dir_read_name (folder));)
-    if (name[0] != '.' && name[0] != '_' && !g_str_has_suffix (name, ".tmp"))
+    if (name[0] != '.' && name[0] != '_' && !g_str_has_suffix (name, ".tmp")
+        && !g_str_equal (name, LOST_AND_FOUND))
       g_ptr_array_add (paths, g_build_filename (path, name, NULL));
   return add_sorted (inputs, paths, depth + 1, error);
 }
@@ -85,15 +89,38 @@ add_path (GPtrArray *inputs, const char *path, guint depth, GError **error)
   return TRUE;
 }
 
+/* The files that a pattern may match in a folder that cannot be searched must not go missing in
+ * silence. glob() passes over those, so the pattern is matched a level at a time. */
+static gboolean
+match_glob (const char *pattern, GPtrArray *paths, GError **error)
+{
+  g_autofree char *parent = g_path_get_dirname (pattern);
+  g_autoptr (GPtrArray) folders = g_ptr_array_new_with_free_func (g_free);
+  if (!strpbrk (parent, "*?["))
+    g_ptr_array_add (folders, g_strdup (parent));
+  else if (!match_glob (parent, folders, error))
+    return FALSE;
+  int needed =
+      X_OK | (strpbrk (pattern + (strchr (pattern, '/') ? strlen (parent) : 0), "*?[") ? R_OK : 0);
+  for (guint i = 0; i < folders->len; i++)
+    if (g_file_test (folders->pdata[i], G_FILE_TEST_IS_DIR)
+        && eaccess (folders->pdata[i], needed) != 0)
+      return fail_to_open (folders->pdata[i], errno, error);
+  glob_t found = { 0 };
+  if (glob (pattern, GLOB_NOSORT | GLOB_TILDE_CHECK, NULL, &found) == 0)
+    for (gsize i = 0; i < found.gl_pathc; i++)
+      if (!strstr (found.gl_pathv[i], LOST_AND_FOUND) || strstr (pattern, LOST_AND_FOUND))
+        g_ptr_array_add (paths, g_strdup (found.gl_pathv[i]));
+  globfree (&found);
+  return TRUE;
+}
+
 static gboolean
 add_glob (GPtrArray *inputs, const char *pattern, GError **error)
 {
-  glob_t found = { 0 };
   g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
-  if (glob (pattern, GLOB_NOSORT | GLOB_TILDE_CHECK, NULL, &found) == 0)
-    for (gsize i = 0; i < found.gl_pathc; i++)
-      g_ptr_array_add (paths, g_strdup (found.gl_pathv[i]));
-  globfree (&found);
+  if (!match_glob (pattern, paths, error))
+    return FALSE;
   if (paths->len == 0 && !strpbrk (pattern, "*?["))
     return add_path (inputs, pattern, 0, error);
   return add_sorted (inputs, paths, 0, error);
@@ -267,10 +294,8 @@ gboolean
 odm_file_is_unchanged (const OdmFile *file, GError **error)
 {
   struct stat now;
-  const struct stat *then = &file->status;
   if (!file->input->is_regular || fstat (file->fd, &now) != 0
-      || (now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec
-          && now.st_mtim.tv_nsec == then->st_mtim.tv_nsec))
+      || odm_file_has_version (&now, odm_file_version_of (&file->status)))
     return TRUE;
   return odm_fail (error, ODM_JOB_ERROR_READ,
                    "%s: the file changed while it was read; run again once it is complete",

@@ -16,8 +16,9 @@
 #define READER_POLL_SECONDS 0.02
 
 typedef enum {
-  KIND_ATOMIC,
-  KIND_IN_PLACE,
+  KIND_ATOMIC = ODM_OUTPUT_ATOMIC,
+  KIND_IN_PLACE = ODM_OUTPUT_IN_PLACE,
+  KIND_APPEND = ODM_OUTPUT_APPEND,
   KIND_STREAM
 } Kind;
 
@@ -29,6 +30,7 @@ struct OdmOutput {
   gboolean has_begun, may_block;
   gboolean replaces_file;
   struct stat old;
+  OdmFileVersion *expected; /* NULL if any may be replaced */
 };
 
 static gboolean
@@ -73,6 +75,15 @@ new_temporary_path (const OdmOutput *output)
   return g_strdup_printf ("%s/.odmatch-%s.tmp", folder, unique);
 }
 
+/* Only root may give a file away, but others may keep its group. */
+static void
+copy_ownership (int fd, const struct stat *old)
+{
+  if (fchown (fd, old->st_uid, old->st_gid) != 0 && fchown (fd, (uid_t) -1, old->st_gid) != 0)
+    g_debug ("the new file has another owner: %s", g_strerror (errno));
+  fchmod (fd, old->st_mode & 0777);
+}
+
 /* A file without a name leaves nothing behind, even after SIGKILL. Naming it later needs /proc. */
 static int
 open_temporary (OdmOutput *output)
@@ -86,7 +97,17 @@ open_temporary (OdmOutput *output)
     fd = open (output->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
   }
   if (fd >= 0 && output->replaces_file)
-    fchmod (fd, output->old.st_mode & 0777);
+    copy_ownership (fd, &output->old);
+  return fd;
+}
+
+static int
+open_in_place (OdmOutput *output, const char *path)
+{
+  int access_mode = output->kind == KIND_APPEND ? O_RDWR | O_APPEND : O_WRONLY;
+  int fd = open (path, O_CREAT | O_CLOEXEC | access_mode, 0666);
+  if (fd >= 0)
+    output->replaces_file = fstat (fd, &output->old) == 0;
   return fd;
 }
 
@@ -97,7 +118,7 @@ open_stream (const OdmOutput *output)
 }
 
 static gboolean
-open_path (OdmOutput *output, const char *path, gboolean atomic, GError **error)
+open_path (OdmOutput *output, const char *path, OdmOutputMode mode, GError **error)
 {
   gboolean exists = stat (path, &output->old) == 0;
   if (!exists && errno != ENOENT)
@@ -112,21 +133,18 @@ open_path (OdmOutput *output, const char *path, gboolean atomic, GError **error)
   }
   if (exists && access (path, W_OK) != 0)
     return fail_to_write (output, errno, error);
-  output->kind = atomic ? KIND_ATOMIC : KIND_IN_PLACE;
-  output->path = follow_links (path);
-  output->fd = atomic ? open_temporary (output) : open (path, O_CREAT | O_WRONLY | O_CLOEXEC, 0666);
-  if (output->fd < 0)
-    return fail_to_write (output, errno, error);
-  if (!atomic)
-    output->replaces_file = fstat (output->fd, &output->old) == 0;
-  return TRUE;
+  output->kind = (Kind) mode;
+  output->path =
+      mode == ODM_OUTPUT_APPEND ? g_canonicalize_filename (path, NULL) : follow_links (path);
+  output->fd = mode == ODM_OUTPUT_ATOMIC ? open_temporary (output) : open_in_place (output, path);
+  return output->fd >= 0 || fail_to_write (output, errno, error);
 }
 
 static gboolean
-open_stdout (OdmOutput *output, GError **error)
+open_descriptor (OdmOutput *output, int descriptor, GError **error)
 {
   output->kind = KIND_STREAM;
-  if ((output->fd = fcntl (STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0
+  if ((output->fd = fcntl (descriptor, F_DUPFD_CLOEXEC, 0)) < 0
       || fstat (output->fd, &output->old) != 0)
     return fail_to_write (output, errno, error);
   output->replaces_file = S_ISREG (output->old.st_mode);
@@ -134,27 +152,39 @@ open_stdout (OdmOutput *output, GError **error)
   return TRUE;
 }
 
-static gboolean
-names_stdout (const char *path)
+/* The descriptor that a path such as /dev/fd/1 stands for, or -1. Replacing its file, or opening it
+ * anew, would wipe a log that the shell has opened with >>. */
+static int
+find_descriptor (const char *path)
 {
-  return strcmp (path, "-") == 0 || strcmp (path, "/dev/stdout") == 0;
+  if (g_str_equal (path, "-") || g_str_equal (path, "/dev/stdout"))
+    return STDOUT_FILENO;
+  if (g_str_equal (path, "/dev/stderr"))
+    return STDERR_FILENO;
+  guint64 number;
+  if (!(g_str_has_prefix (path, "/dev/fd/") || g_str_has_prefix (path, "/proc/self/fd/"))
+      || !g_ascii_string_to_unsigned (strrchr (path, '/') + 1, 10, 0, G_MAXINT, &number, NULL))
+    return -1;
+  return number <= STDERR_FILENO || fcntl ((int) number, F_GETFL) & O_APPEND ? (int) number : -1;
 }
 
 gboolean
 odm_path_is_stream (const char *path)
 {
   struct stat status;
-  return names_stdout (path) || (stat (path, &status) == 0 && !S_ISREG (status.st_mode));
+  return find_descriptor (path) >= 0 || (stat (path, &status) == 0 && !S_ISREG (status.st_mode));
 }
 
 OdmOutput *
-odm_output_new (const char *path, gboolean atomic, GError **error)
+odm_output_new (const char *path, OdmOutputMode mode, GError **error)
 {
-  gboolean is_stdout = names_stdout (path);
+  int descriptor = find_descriptor (path);
   g_autoptr (OdmOutput) output = g_new0 (OdmOutput, 1);
   output->fd = -1;
-  output->name = is_stdout ? g_strdup ("standard output") : g_filename_display_name (path);
-  return (is_stdout ? open_stdout (output, error) : open_path (output, path, atomic, error))
+  output->name =
+      descriptor == STDOUT_FILENO ? g_strdup ("standard output") : g_filename_display_name (path);
+  return (descriptor >= 0 ? open_descriptor (output, descriptor, error)
+                          : open_path (output, path, mode, error))
              ? g_steal_pointer (&output)
              : NULL;
 }
@@ -227,6 +257,28 @@ odm_fail_output_is_input (const char *name, GError **error)
       "%s: the output is also an input, and writing would destroy it; write to another file", name);
 }
 
+int
+odm_output_follow_path (OdmOutput *output, GError **error)
+{
+  struct stat now;
+  if (stat (output->path, &now) == 0 && now.st_dev == output->old.st_dev
+      && now.st_ino == output->old.st_ino)
+    return output->fd;
+  int fd = open_in_place (output, output->path);
+  if (fd < 0) {
+    fail_to_write (output, errno, error);
+    return -1;
+  }
+  close (output->fd);
+  return output->fd = fd;
+}
+
+void
+odm_output_expect_version (OdmOutput *output, OdmFileVersion *version)
+{
+  output->expected = version;
+}
+
 static gboolean
 begin (OdmOutput *output, OdmCancel *cancel, GError **error)
 {
@@ -260,19 +312,32 @@ write_without_signals (int fd, gconstpointer bytes, gsize size)
   return written;
 }
 
+/* Takes back the part of a write that had room, so that the file ends on a whole row. */
+static gboolean
+fail_in_mid_write (OdmOutput *output, gsize n_written, int cause, GError **error)
+{
+  off_t end = output->replaces_file && n_written > 0 ? lseek (output->fd, 0, SEEK_CUR) : -1;
+  if (end >= 0 && ftruncate (output->fd, end - (off_t) n_written) == 0)
+    lseek (output->fd, 0, SEEK_END);
+  return fail_to_write (output, cause, error);
+}
+
 gboolean
 odm_output_write (OdmOutput *output, OdmSpan *bytes, OdmCancel *cancel, GError **error)
 {
   if (!output->has_begun && !begin (output, cancel, error))
     return FALSE;
-  while (bytes->size > 0) {
+  /* A file that somebody has emptied must not get a hole. */
+  if (output->kind == KIND_IN_PLACE)
+    lseek (output->fd, 0, SEEK_END);
+  for (gsize size = bytes->size; bytes->size > 0;) {
     if (output->kind == KIND_STREAM && !odm_wait_for_fd (output->fd, G_IO_OUT, cancel, error))
       return FALSE;
     /* Standard output is shared, so it stays blocking, and gets only what surely fits. */
     gssize written = write_without_signals (
         output->fd, bytes->data, output->may_block ? MIN (bytes->size, PIPE_BUF) : bytes->size);
     if (written < 0 && errno != EINTR && errno != EAGAIN)
-      return fail_to_write (output, errno, error);
+      return fail_in_mid_write (output, size - bytes->size, errno, error);
     if (written > 0)
       *bytes = (OdmSpan){ (const guint8 *) bytes->data + written, bytes->size - (gsize) written };
   }
@@ -307,6 +372,41 @@ sync_folder (const OdmOutput *output)
   }
 }
 
+static gboolean
+replace (OdmOutput *output, GError **error)
+{
+  if ((!output->temporary_path && !name_temporary (output))
+      || rename (output->temporary_path, output->path) != 0)
+    return fail_to_write (output, errno, error);
+  g_clear_pointer (&output->temporary_path, g_free);
+  sync_folder (output);
+  return TRUE;
+}
+
+/* The lock on the old file makes the check and the rename one step among such writers. */
+static gboolean
+replace_expected (OdmOutput *output, GError **error)
+{
+  int old = open (output->path, O_WRONLY | O_CLOEXEC);
+  while (old >= 0 && fcntl (old, F_OFD_SETLKW, &(struct flock){ .l_type = F_WRLCK }) != 0
+         && errno == EINTR)
+    ;
+  struct stat now;
+  gboolean is_replaced =
+      stat (output->path, &now) != 0 || odm_file_has_version (&now, *output->expected)
+          ? replace (output, error)
+          : odm_fail (
+              error, ODM_JOB_ERROR_WRITE,
+              "%s: another job has changed it since this one read it, and saving would undo "
+              "that; run this job again, or save to another file",
+              output->name);
+  if (is_replaced && fstat (output->fd, &now) == 0)
+    *output->expected = odm_file_version_of (&now);
+  if (old >= 0)
+    close (old);
+  return is_replaced;
+}
+
 gboolean
 odm_output_publish (OdmOutput *output, GError **error)
 {
@@ -314,12 +414,6 @@ odm_output_publish (OdmOutput *output, GError **error)
     return TRUE;
   if (fsync (output->fd) != 0)
     return fail_to_write (output, errno, error);
-  if (output->kind == KIND_IN_PLACE)
-    return TRUE;
-  if ((!output->temporary_path && !name_temporary (output))
-      || rename (output->temporary_path, output->path) != 0)
-    return fail_to_write (output, errno, error);
-  g_clear_pointer (&output->temporary_path, g_free);
-  sync_folder (output);
-  return TRUE;
+  return output->kind != KIND_ATOMIC
+         || (output->expected ? replace_expected : replace) (output, error);
 }

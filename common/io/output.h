@@ -7,9 +7,14 @@
 
 typedef struct OdmOutput OdmOutput;
 
-/* `path` may be "-". An old file is untouched until publishing, or, if not `atomic`, until the
- * first write. Pipes and devices are written directly. */
-OdmOutput *odm_output_new (const char *path, gboolean atomic, GError **error);
+typedef enum {
+  ODM_OUTPUT_ATOMIC,   /* an old file is untouched until publishing */
+  ODM_OUTPUT_IN_PLACE, /* it is emptied at the first write */
+  ODM_OUTPUT_APPEND,
+} OdmOutputMode;
+
+/* `path` may be "-". Pipes and devices are written directly, in any mode. */
+OdmOutput *odm_output_new (const char *path, OdmOutputMode mode, GError **error);
 
 /* Discards an atomic file that was not published. */
 void odm_output_free (OdmOutput *output);
@@ -36,7 +41,15 @@ gboolean odm_target_is_file (const OdmTarget *target, OdmFileId file);
 gboolean odm_targets_are_equal (const OdmTarget *one, const OdmTarget *other);
 gboolean odm_fail_output_is_input (const char *name, GError **error);
 
-/* Leaves in `bytes` what it has not written. Only waiting on a stream can be cancelled. */
+/* For a file that is appended to: opens the path anew if the file has been moved away, and gives
+ * its descriptor, which may be read. -1 on failure. */
+int odm_output_follow_path (OdmOutput *output, GError **error);
+
+/* Publishing then fails if the old file is no longer of this version, and else updates it. */
+void odm_output_expect_version (OdmOutput *output, OdmFileVersion *version);
+
+/* Leaves in `bytes` what it has not written. Only waiting on a stream can be cancelled. A file gets
+ * all of the bytes or none. */
 gboolean odm_output_write (OdmOutput *output, OdmSpan *bytes, OdmCancel *cancel, GError **error);
 gboolean odm_output_overwrite_start (OdmOutput *output, gconstpointer bytes, gsize size,
                                      GError **error);

@@ -4,7 +4,9 @@
 #include "history/load.h"
 #include "match/columns.h"
 #include "match/listing.h"
+#include "match/save-target.h"
 #include "read/dialect/times.h"
+#include "support/memory.h"
 #include "support/threads.h"
 
 /* A block's label is the rule, this, the records in the chain's histories so far, and its ends
@@ -45,7 +47,9 @@ struct OdmMatcher {
   /* The lock lets one save run at a time, and protects these. */
   GMutex save_lock;
   OdmOutput *save_output; /* for the first save; opened early, so a bad path wastes no load */
-  gboolean saves_to_stream;
+  OdmSaveTargets *save_targets;
+  gboolean saves_to_stream, has_saved;
+  guint64 n_saved_records;
 
   GMutex stats_lock;
   OdmMatchStats stats; /* only its counts of rows */
@@ -62,20 +66,11 @@ struct OdmMatchJob {
   OdmListing listing;
 };
 
-/* A saved history may replace one that was loaded, unless that would lose something. */
 static OdmOutput *
-open_output (const OdmMatcher *matcher, const char *path, GError **error)
+open_output (OdmMatcher *matcher, const char *path, GError **error)
 {
-  g_autoptr (OdmOutput) output = odm_output_new (path, TRUE, error);
-  OdmTarget target;
-  gboolean is_file = output && odm_output_get_target (output, &target);
-  for (guint i = 0; is_file && i < matcher->inputs->len; i++) {
-    const OdmInput *input = matcher->inputs->pdata[i];
-    if (odm_target_is_file (&target, input->id)
-        && !odm_history_may_replace (input, odm_history_get_needs (matcher->history), error))
-      return NULL;
-  }
-  return g_steal_pointer (&output);
+  return odm_save_targets_open (matcher->save_targets, path,
+                                odm_history_get_needs (matcher->history), error);
 }
 
 static OdmRule
@@ -108,7 +103,10 @@ odm_matcher_new (const OdmSettings *settings, GError **error)
   matcher->settings = odm_settings_copy (settings);
   matcher->inputs = odm_is_set (settings->history) ? odm_location_expand (settings->history, error)
                                                    : g_ptr_array_new ();
-  if (!matcher->inputs || !odm_history_adopt_settings (matcher->inputs, matcher->settings, error)
+  if (!matcher->inputs)
+    return NULL;
+  matcher->save_targets = odm_save_targets_new (matcher->inputs);
+  if (!odm_history_adopt_settings (matcher->inputs, matcher->settings, error)
       || !(matcher->history = odm_history_new (matcher->settings, error))
       || (odm_is_set (settings->save_history)
           && !(matcher->save_output = open_output (matcher, settings->save_history, error))))
@@ -124,6 +122,7 @@ odm_matcher_free (OdmMatcher *matcher)
 {
   g_clear_pointer (&matcher->history, odm_history_free);
   g_clear_pointer (&matcher->save_output, odm_output_free);
+  g_clear_pointer (&matcher->save_targets, odm_save_targets_free);
   g_clear_pointer (&matcher->inputs, g_ptr_array_unref);
   g_mutex_clear (&matcher->stats_lock);
   g_mutex_clear (&matcher->save_lock);
@@ -202,6 +201,14 @@ odm_matcher_set_rule (OdmMatcher *matcher, const OdmSettings *settings, GError *
   return TRUE;
 }
 
+static guint64
+count_published_records (OdmMatcher *matcher)
+{
+  OdmHistoryMark mark;
+  odm_history_get_status (matcher->history, &mark);
+  return mark.n_records;
+}
+
 gint64
 odm_matcher_save (OdmMatcher *matcher, const char *path, OdmCancel *cancel, GError **error)
 {
@@ -216,10 +223,23 @@ odm_matcher_save (OdmMatcher *matcher, const char *path, OdmCancel *cancel, GErr
               "%s: a pipe or a device takes only one saved history; set save-history to a file",
               settings->save_history);
   else if (!output)
-    output = odm_output_new (settings->save_history, TRUE, error);
+    output = open_output (matcher, settings->save_history, error);
   if (!output || (settings->takes_trips && !odm_matcher_flush (matcher, cancel, error)))
     return -1;
-  return odm_history_save (matcher->history, output, cancel, error);
+  guint64 n_records = count_published_records (matcher);
+  gint64 n_rows = odm_history_save (matcher->history, output, cancel, error);
+  if (n_rows >= 0) {
+    matcher->has_saved = TRUE;
+    matcher->n_saved_records = n_records;
+  }
+  return n_rows;
+}
+
+gboolean
+odm_matcher_has_unsaved (OdmMatcher *matcher)
+{
+  ODM_LOCK (&matcher->save_lock);
+  return !matcher->has_saved || matcher->n_saved_records != count_published_records (matcher);
 }
 
 void
@@ -359,6 +379,8 @@ check_ends (OdmMatcher *matcher, const OdmBatch *batch, const OdmQueryColumns *a
 OdmMatchJob *
 odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
 {
+  if (!odm_check_memory (0, error))
+    return NULL;
   g_autoptr (OdmMatchJob) job = g_new0 (OdmMatchJob, 1);
   gboolean has_warned = (g_atomic_int_get (&matcher->flags) & ODM_FLAG_SELF_MATCH) != 0;
   if (!join_chain (matcher, job, batch, error))

@@ -68,6 +68,9 @@ gboolean odm_matcher_end_stream (OdmMatcher *matcher, GError **error);
  * the file covers, or -1. */
 gint64 odm_matcher_save (OdmMatcher *matcher, const char *path, OdmCancel *cancel, GError **error);
 
+/* Whether the history may have changed since the last save. From any thread. */
+gboolean odm_matcher_has_unsaved (OdmMatcher *matcher);
+
 /* NULL unless save_history is set. */
 const char *odm_matcher_get_save_path (const OdmMatcher *matcher);
 

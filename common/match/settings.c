@@ -27,6 +27,9 @@ odm_match_settings_check (const OdmSettings *settings, GError **error)
                      "there is no history; set history to a file, a folder or a glob of finished "
                      "trips, or set %s",
                      ODM_ASSIGN ("learn", "true"));
+  if (settings->save_every > 0 && !odm_is_set (settings->save_history))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "save-every has no file to save to; set save-history");
   g_autoptr (OdmSchema) fields = odm_trip_schema_new (settings, NULL, error);
   return fields && odm_match_settings_check_rule (settings, error);
 }

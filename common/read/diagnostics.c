@@ -31,6 +31,25 @@ count_faults (const OdmDiagnostics *self)
   return self->input.bad_records.count + self->input.bad_values.count;
 }
 
+static void
+merge_stats (OdmColumnStats *stats, const OdmColumnStats *more)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (stats->sums); i++)
+    stats->sums[i] += more->sums[i];
+  for (gsize i = 0; i < G_N_ELEMENTS (stats->maxima); i++)
+    stats->maxima[i] = MAX (stats->maxima[i], more->maxima[i]);
+}
+
+/* An input that may never end is warned of once. */
+static gboolean
+check_stats (OdmDiagnostics *self, const char *name, GError **error)
+{
+  const OdmRecordType *type = self->schema->type;
+  OdmListener listener = self->input.has_checked_stats ? (OdmListener){ 0 } : self->listener;
+  self->input.has_checked_stats = TRUE;
+  return !type->check || type->check (&self->input.stats, self->schema, name, &listener, error);
+}
+
 gboolean
 odm_diagnostics_add (OdmDiagnostics *self, const char *name, OdmParsed *parsed, GError **error)
 {
@@ -41,6 +60,7 @@ odm_diagnostics_add (OdmDiagnostics *self, const char *name, OdmParsed *parsed, 
   self->n_records += parsed->n_records;
   self->n_bad_records += parsed->bad_records.count;
   odm_keys_seen_add (&self->seen, &parsed->seen);
+  merge_stats (&self->input.stats, &parsed->stats);
   return !self->is_strict || count_faults (self) == 0 || fail_strictly (self, name, error);
 }
 
@@ -74,6 +94,10 @@ odm_diagnostics_warn_early (OdmDiagnostics *self, const char *name)
 {
   if (count_faults (self) >= MAX (1, 10 * self->input.n_faults_reported))
     warn_of_faults (self, name);
+  g_autoptr (GError) fault = NULL;
+  if (self->input.n_records >= RECORDS_TO_SHOW_KEYS && !self->input.has_checked_stats
+      && !check_stats (self, name, &fault))
+    odm_warn (&self->listener, "%s", fault->message);
 }
 
 gboolean
@@ -109,8 +133,9 @@ odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, gboolean is_t
               self->schema->type->many);
   else if (count_faults (self) > self->input.n_faults_reported)
     warn_of_faults (self, name);
+  gboolean is_plausible = check_stats (self, name, error);
   memset (&self->input, 0, sizeof self->input);
-  return TRUE;
+  return is_plausible;
 }
 
 void

@@ -14,6 +14,8 @@ typedef struct {
   struct {
     guint64 n_records, n_faults_reported;
     OdmFaults bad_records, bad_values;
+    OdmColumnStats stats;
+    gboolean has_checked_stats;
   } input;
 } OdmDiagnostics;
 

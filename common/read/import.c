@@ -2,6 +2,7 @@
 
 #include "read/diagnostics.h"
 #include "read/keep/unifier.h"
+#include "support/memory.h"
 #include "support/pool.h"
 
 /* A slice's columns stay in a core's cache until they are copied into its block. */
@@ -55,10 +56,12 @@ odm_importer_free (OdmImporter *importer)
 
 /* A failure stays with its slice, so that the first in the table is the one reported. */
 static gboolean
-read_slice (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
+read_slice (gsize number, gpointer data, GError **error)
 {
   const Job *job = data;
   Slice *slice = &job->slices[number];
+  if (!odm_check_memory (0, error))
+    return FALSE;
   OdmRows *rows = g_async_queue_try_pop (job->importer->idle_rows);
   if (!rows)
     rows = odm_rows_new (job->importer->schema);
@@ -89,10 +92,9 @@ run_job (Job job, gboolean may_share, GError **error)
   g_autofree Slice *slices = job.slices = g_new0 (Slice, n_slices);
   if (n_slices > 1)
     job.importer->threads = odm_thread_count (job.importer->threads);
-  odm_run_tasks (may_share && n_slices > 1 ? job.importer->threads : 1, n_slices, read_slice, &job,
-                 NULL, NULL);
+  gboolean accepted = odm_run_tasks (may_share && n_slices > 1 ? job.importer->threads : 1,
+                                     n_slices, read_slice, &job, NULL, error);
   g_autoptr (GPtrArray) blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
-  gboolean accepted = TRUE;
   for (Slice *slice = slices; slice < slices + n_slices; slice++) {
     accepted = accepted && accept_slice (job.importer, slice, error);
     if (slice->parsed.block)

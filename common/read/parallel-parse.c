@@ -98,6 +98,9 @@ parse_stream (Job *job, OdmParser *parser)
 {
   OdmPiece piece;
   odm_source_open_stream (&parser->source, job->range.file, TRUE, job->parse->stop);
+  if (job->parse->options.forgives_lines && !job->parse->options.strict
+      && !job->range.file->input->is_regular)
+    parser->lines.mode = ODM_LINES_MAYBE;
   do {
     piece = odm_parser_read (parser, job->parse->options.piece_size, G_MAXSIZE);
     piece.is_quiet = parser->is_drained && !piece.is_last;

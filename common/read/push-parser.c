@@ -37,15 +37,25 @@ odm_push_parser_new (const char *path, const OdmReadOptions *options, OdmParser 
                      OdmParallelParse *parallel)
 {
   OdmPushParser *self = g_new (OdmPushParser, 1);
-  *self = (OdmPushParser){ g_strdup (path), g_filename_display_name (path ? path : "the stream"),
-                           options, parser, .parallel = parallel };
-  odm_rows_set_file (parser->cursor.rows, path);
+  *self = (OdmPushParser){ .options = options, .parser = parser, .parallel = parallel };
+  odm_push_parser_set_path (self, path);
   parser->is_drained = TRUE;
   if (options->forgives_lines && !options->is_framed && !options->strict) {
     self->start.is_undecided = TRUE;
     parser->lines.mode = ODM_LINES_MAYBE;
   }
   return self;
+}
+
+const char *
+odm_push_parser_set_path (OdmPushParser *self, const char *path)
+{
+  odm_parallel_parse_drop_all (self->parallel);
+  odm_rows_set_file (self->parser->cursor.rows, path);
+  g_free (self->path);
+  g_free (self->name);
+  self->path = g_strdup (path);
+  return self->name = g_filename_display_name (path ? path : "the stream");
 }
 
 void

@@ -10,6 +10,9 @@ OdmPushParser *odm_push_parser_new (const char *path, const OdmReadOptions *opti
                                     OdmParser *parser, OdmParallelParse *parallel);
 void odm_push_parser_free (OdmPushParser *self);
 
+/* Between pushes. Returns the name for messages. */
+const char *odm_push_parser_set_path (OdmPushParser *self, const char *path);
+
 void odm_push_parser_push (OdmPushParser *self, const OdmSpan *pushes, gsize n_pushes);
 void odm_push_parser_end (OdmPushParser *self);
 

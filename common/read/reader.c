@@ -5,6 +5,7 @@
 #include "read/diagnostics.h"
 #include "read/keep/unifier.h"
 #include "read/push-parser.h"
+#include "support/memory.h"
 #include "support/threads.h"
 
 #define USUAL_PIECE_SIZE ((gsize) 4 << 20)
@@ -223,6 +224,12 @@ odm_reader_push (OdmReader *reader, const OdmSpan *pushes, gsize n_pushes)
 }
 
 void
+odm_reader_set_path (OdmReader *reader, const char *path)
+{
+  reader->name = odm_push_parser_set_path (reader->pushes, path);
+}
+
+void
 odm_reader_end_pushes (OdmReader *reader)
 {
   odm_push_parser_end (reader->pushes);
@@ -290,6 +297,8 @@ odm_reader_next (OdmReader *reader, GBytes **block, OdmCancel *cancel, GError **
   *block = regroup (reader, NULL);
   for (gboolean has_piece = TRUE; has_piece && !*block && !reader->error && !reader->has_ended;) {
     OdmPiece piece;
+    if (!odm_check_memory (0, &reader->error))
+      break;
     has_piece = reader->pushes ? odm_push_parser_read (reader->pushes, &piece)
                                : read_file_piece (reader, &piece, cancel, &failure);
     *block = regroup (reader, has_piece ? accept_piece (reader, &piece) : NULL);

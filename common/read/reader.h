@@ -19,9 +19,9 @@ typedef struct {
   guint64 first_record; /* the row number to start from */
   OdmListener listener; /* called from odm_reader_next; progress is not */
 
-  /* For pushed bytes. Under either, what cannot be read makes one bad record, and no error. */
+  /* Under either, what cannot be read makes one bad record, and no error. */
   gboolean is_framed;      /* each push is an input of its own */
-  gboolean forgives_lines; /* of JSON Lines, unless it is framed or strict */
+  gboolean forgives_lines; /* of JSON Lines that are pushed or piped, unless framed or strict */
 } OdmReadOptions;
 
 typedef struct {
@@ -43,6 +43,9 @@ void odm_reader_free (OdmReader *reader);
 /* Borrows the array and its bytes until odm_reader_next has given NULL. The rows of several pushes
  * share blocks of a few thousand. */
 void odm_reader_push (OdmReader *reader, const OdmSpan *pushes, gsize n_pushes);
+
+/* The pushes from now on are another file's, which may hold another date. */
+void odm_reader_set_path (OdmReader *reader, const char *path);
 
 /* Says that no bytes follow. Call odm_reader_next once more. */
 void odm_reader_end_pushes (OdmReader *reader);

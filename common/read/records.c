@@ -1,5 +1,8 @@
 #include "read/records.h"
 
+#include "read/dialect/cells.h"
+#include "read/dialect/durations.h"
+#include "read/dialect/hints.h"
 #include "read/dialect/times.h"
 #include "read/dialect/tracks.h"
 #include "support/digits.h"
@@ -61,8 +64,9 @@ judge_marker (const OdmCells *column, const OdmCell *cell)
     return odm_value_is_container (&cell->value) ? ODM_MARKER_WRONG : ODM_MARKER_SOUND;
   if (cell->is_bad_item)
     return ODM_MARKER_FAULTY;
-  if (column->type != ODM_HOLDS_ID_LIST && cell->value.kind == ODM_VALUE_STRING
-      && odm_text_could_be_track (odm_text_of (&cell->value)))
+  if (cell->value.kind == ODM_VALUE_STRING
+      && (column->type == ODM_HOLDS_ID_LIST ? odm_text_could_be_ids
+                                            : odm_text_could_be_track) (odm_text_of (&cell->value)))
     return ODM_MARKER_SOUND;
   if (cell->value.kind != ODM_VALUE_LIST)
     return ODM_MARKER_WRONG;
@@ -122,12 +126,15 @@ convert_cell (const OdmRecords *records, guint field, OdmCells *column, gsize ro
   OdmCell *cell = &column->cells[row];
   switch (column->type) {
     case ODM_HOLDS_ID:
+      if (records->schema->type->fields[field].flags & ODM_NAMES_RECORD)
+        return odm_value_to_record_id (&cell->value, &column->ids[row]);
       return records->schema->takes_fractions >> field & 1
                  ? convert_place (records, &cell->value, &column->ids[row])
                  : odm_value_to_id (&cell->value, &column->ids[row]);
     case ODM_HOLDS_NUMBER:
-    case ODM_HOLDS_DURATION:
       return odm_value_to_number (&cell->value, &column->numbers[row]);
+    case ODM_HOLDS_DURATION:
+      return odm_value_to_duration (&cell->value, &column->numbers[row]);
     case ODM_HOLDS_TIME:
       return odm_value_to_time (&cell->value, records->schema->zone, &column->numbers[row]);
     case ODM_HOLDS_FLAG:
@@ -247,6 +254,7 @@ odm_records_describe_fault (const OdmRecords *records, gsize row, guint field)
   const char *item = cell->key->type == ODM_HOLDS_ID_LIST ? "an id"
                      : cell->key->type == ODM_HOLDS_TRACK ? "a pair [lon, lat]"
                                                           : "a number";
-  return g_strdup_printf ("%s holds %s, which is not %s", cell->key->name, found,
-                          cell->is_bad_item ? item : type->fields[field].wanted);
+  return g_strdup_printf ("%s holds %s, which is not %s%s", cell->key->name, found,
+                          cell->is_bad_item ? item : type->fields[field].wanted,
+                          odm_hint_for (&cell->value, cell->key->type));
 }

@@ -1,6 +1,7 @@
 #include "read/rows.h"
 
 #include "batch/batch.h"
+#include "read/dialect/cells.h"
 #include "read/dialect/times.h"
 #include "read/dialect/tracks.h"
 #include "read/keep/kept.h"
@@ -105,7 +106,7 @@ append_lists (const OdmRecords *records, guint field, guint64 kept)
 
 /* Queries keep their row whatever is wrong with them, so that output lines up with input. */
 static void
-append_rows (OdmRows *rows)
+append_rows (OdmRows *rows, gboolean may_number)
 {
   OdmRecords *records = &rows->records;
   const OdmRecordType *type = records->schema->type;
@@ -124,7 +125,8 @@ append_rows (OdmRows *rows)
       continue;
     odm_column_builder_pad (column->builder, rows->parsed.n_rows);
     if (info->type == ODM_HOLDS_ID)
-      append_ids (column, kept, info->flags & ODM_NAMES_RECORD ? filled : 0, &rows->parsed);
+      append_ids (column, kept, info->flags & ODM_NAMES_RECORD && may_number ? filled : 0,
+                  &rows->parsed);
     else if (column->items)
       append_lists (records, field, kept);
     else
@@ -168,9 +170,12 @@ flush (OdmRows *rows, const char *known_cause)
   if (records->length > 0) {
     odm_records_convert (records);
     records->schema->type->validate (records);
+    if (records->schema->type->gather)
+      records->schema->type->gather (records, &rows->parsed.stats);
     odm_keys_seen_add (&rows->parsed.seen, &records->seen);
     count_faults (rows, known_cause);
-    append_rows (rows);
+    /* A number could be the id of another record, and this one's own is unknown. */
+    append_rows (rows, known_cause == NULL);
   }
   rows->parsed.n_records += records->length;
   records->length = 0;
@@ -186,12 +191,16 @@ odm_rows_flush (OdmRows *rows)
 /* ---- Adding a record ---- */
 
 static inline void
-close_list (OdmCells *column, OdmCell *cell, gsize list_ends)
+close_list (OdmRecords *records, OdmCells *column)
 {
+  OdmCell *cell = &column->cells[records->length];
+  gsize list_ends = records->schema->list_ends;
   if (G_UNLIKELY (column->type != ODM_HOLDS_ID_LIST)) {
     if (cell->value.kind == ODM_VALUE_STRING)
       odm_cells_read_text (column);
     list_ends *= column->type == ODM_HOLDS_TRACK ? 2 : 1;
+  } else if (G_UNLIKELY (cell->value.kind == ODM_VALUE_STRING) && !cell->is_bad_item) {
+    odm_cell_read_string_of_ids (cell, records);
   }
   gboolean is_sound = !cell->is_bad_item && cell->value.kind == ODM_VALUE_LIST;
   gsize count = is_sound ? odm_cells_count_open_ids (column) : 0;
@@ -219,8 +228,7 @@ odm_rows_add (OdmRows *rows, guint64 byte, GError **error)
                      ODM_ASSIGN_KEY (schema->type->fields[field].names[0]));
   }
   ODM_FOR_BITS (field, schema->lists & record->fields)
-    close_list (&records->columns[field], &records->columns[field].cells[records->length],
-                schema->list_ends);
+    close_list (records, &records->columns[field]);
   record->byte = byte;
   if (++records->length == ODM_MOST_RECORDS)
     flush (rows, NULL);
@@ -253,8 +261,8 @@ OdmRowsMark
 odm_rows_mark (const OdmRows *rows)
 {
   const OdmParsed *parsed = &rows->parsed;
-  return (OdmRowsMark){ parsed->n_rows, parsed->n_records, parsed->bad_records.count,
-                        parsed->bad_values.count, parsed->seen };
+  return (OdmRowsMark){ parsed->n_rows,           parsed->n_records, parsed->bad_records.count,
+                        parsed->bad_values.count, parsed->seen,      parsed->stats };
 }
 
 void
@@ -265,6 +273,7 @@ odm_rows_go_back (OdmRows *rows, const OdmRowsMark *mark)
   rows->parsed.bad_records.count = mark->n_bad_records;
   rows->parsed.bad_values.count = mark->n_bad_values;
   rows->parsed.seen = mark->seen;
+  rows->parsed.stats = mark->stats;
 }
 
 /* ---- Handing them over ---- */

@@ -11,6 +11,7 @@ typedef struct {
   guint64 n_records;
   OdmFaults bad_records, bad_values;
   OdmKeysSeen seen;
+  OdmColumnStats stats;
   gboolean has_row_numbers;
 } OdmParsed;
 
@@ -38,7 +39,7 @@ gboolean odm_rows_add (OdmRows *rows, guint64 byte, GError **error);
 /* Checks the records that were added and makes rows of them. Call it before their bytes go. */
 void odm_rows_flush (OdmRows *rows);
 
-/* Makes a bad record of a query that no format could read. */
+/* Makes a bad record of a query that no format could read. It has no id. */
 void odm_rows_add_unreadable (OdmRows *rows, guint64 byte, const char *cause);
 
 /* The row that the next record gets, if none is dropped. */
@@ -53,6 +54,7 @@ typedef struct {
   gsize n_rows;
   guint64 n_records, n_bad_records, n_bad_values;
   OdmKeysSeen seen;
+  OdmColumnStats stats;
 } OdmRowsMark;
 
 OdmRowsMark odm_rows_mark (const OdmRows *rows);

@@ -15,6 +15,12 @@
 #define ODM_MOST_MARKERS 5
 
 typedef struct OdmRecords OdmRecords;
+typedef struct OdmSchema OdmSchema;
+
+/* What a record type has gathered about an input's values. Those of pieces are merged. */
+typedef struct {
+  guint64 sums[24], maxima[6];
+} OdmColumnStats;
 
 typedef enum {
   ODM_HOLDS_ID,
@@ -65,6 +71,11 @@ typedef struct {
   /* Why `validate` rejected a field that has a value of the right type, or NULL. May be NULL. */
   const char *(*explain) (const OdmRecords *records, gsize row, guint field);
 
+  /* For faults that only many records show. The second warns, or fails. Both may be NULL. */
+  void (*gather) (const OdmRecords *records, OdmColumnStats *stats);
+  gboolean (*check) (const OdmColumnStats *stats, const OdmSchema *schema, const char *name,
+                     const OdmListener *listener, GError **error);
+
   /* Makes a block of a table that has the fields' columns, and then the kept ones. May be NULL. */
   GBytes *(*to_block) (const OdmColumn *table, gsize n_rows, guint32 fields_seen);
 } OdmRecordType;
@@ -77,7 +88,7 @@ typedef struct {
   gsize loose_size; /* without spaces and underscores; 0 unless it matches without them */
 } OdmKey;
 
-typedef struct {
+struct OdmSchema {
   const OdmRecordType *type;
   char *choices[ODM_MOST_FIELDS];   /* the key that the user chose, or NULL */
   OdmKey keys[ODM_MOST_FIELD_KEYS]; /* chosen ones first, so that they take over a usual name */
@@ -96,9 +107,11 @@ typedef struct {
   guint32 required, wanted; /* for `validate` */
   guint32 overruling;       /* in a record with this list, loose keys are not read */
   guint32 takes_fractions;
-  gboolean takes_structs; /* in Arrow, a struct's members may stand for the items of a list */
-  gsize list_ends;        /* a list keeps so many items at each end, once all are checked; 0: all */
-} OdmSchema;
+  gboolean gives_neighbours; /* as a history does, and queries that are learned */
+  double min_age;            /* of those; infinite unless they are chosen by their times */
+  gboolean takes_structs;    /* in Arrow, a struct's members may stand for the items of a list */
+  gsize list_ends; /* a list keeps so many items at each end, once all are checked; 0: all */
+};
 
 static inline gboolean
 odm_key_holds_list (const OdmKey *key)

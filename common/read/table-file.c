@@ -13,6 +13,7 @@ struct OdmTableFile {
   gpointer handle;
   int64_t n_parts;
   GArray *columns;         /* the places of those that are read */
+  GArray *intervals;       /* the places among those of Spark's */
   GArray *extras;          /* OdmArrowColumns that are not stored */
   GPtrArray *partitions;   /* which hold their text */
   GArray *kept_partitions; /* the places there of those that are kept */
@@ -27,6 +28,7 @@ clear (gpointer data)
   if (file->handle)
     file->library->close (file->handle);
   g_array_unref (file->columns);
+  g_array_unref (file->intervals);
   g_array_unref (file->extras);
   g_ptr_array_unref (file->partitions);
   g_array_unref (file->kept_partitions);
@@ -140,12 +142,16 @@ choose_columns (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema
 {
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
   Found found = { schema, .names = names };
+  OdmText spark_schema =
+      odm_arrow_find_metadata (types, "org.apache.spark.sql.parquet.row.metadata");
   for (int place = 0; place < types->n_children; place++) {
     const char *name = types->children[place]->name ? types->children[place]->name : "";
     const OdmKey *key = find_key (&found, name);
     if (key && found.has_key[key->number] && !odm_key_yields (key, schema))
       return odm_fail_repeated_name (key->name, error);
     note_column (&found, name, key);
+    if (key && odm_is_spark_interval (spark_schema, name))
+      g_array_append_val (file->intervals, file->columns->len);
     if (odm_schema_wants_column (schema, name))
       g_array_append_val (file->columns, place);
   }
@@ -186,6 +192,7 @@ odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schem
 {
   g_autoptr (OdmTableFile) file = g_atomic_rc_box_new0 (OdmTableFile);
   file->columns = g_array_new (FALSE, FALSE, sizeof (int));
+  file->intervals = g_array_new (FALSE, FALSE, sizeof (guint));
   file->extras = g_array_new (FALSE, FALSE, sizeof (OdmArrowColumn));
   file->kept_partitions = g_array_new (FALSE, FALSE, sizeof (guint));
   file->partitions = odm_find_partition_values (path);
@@ -230,12 +237,28 @@ add_extras (Reading *reading, OdmArrowTable *table)
   return TRUE;
 }
 
+/* One of 32 bits counts months, which have no one length. */
+static void
+mark_intervals (const OdmTableFile *file, OdmArrowView *table)
+{
+  for (guint i = 0; i < file->intervals->len; i++) {
+    guint place = g_array_index (file->intervals, guint, i);
+    OdmArrowView *column = place < table->n_children ? &table->children[place] : NULL;
+    if (column && column->kind == ODM_ARROW_SIGNED) {
+      column->kind = column->width == sizeof (gint64) ? ODM_ARROW_DURATION : ODM_ARROW_OTHER;
+      column->scale = G_USEC_PER_SEC;
+      column->description = "intervals";
+    }
+  }
+}
+
 static bool
 read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
 {
   Reading *reading = data;
   g_auto (OdmArrowView) view;
   odm_arrow_view_init (&view, types, array);
+  mark_intervals (reading->file, &view);
   OdmArrowTable table;
   gboolean goes_on =
       odm_arrow_table_init (&table, &view, reading->rows->records.schema, &reading->error)

@@ -6,6 +6,7 @@
 #include "read/dialect/text.h"
 
 #define LONGEST_QUOTE 40
+#define UUID_SIZE 16
 
 /* An optional minus, then digits, within 64 bits. */
 static gboolean
@@ -53,6 +54,36 @@ odm_value_to_id (const OdmValue *value, OdmId *id)
     default:
       return FALSE;
   }
+}
+
+/* Its variant bits make a byte of every standard UUID 0x80 or more. */
+static gboolean
+could_be_binary_uuid (const OdmValue *value)
+{
+  gboolean is_binary = FALSE;
+  for (gsize i = 0; value->kind == ODM_VALUE_STRING && value->size == UUID_SIZE && i < UUID_SIZE;
+       i++)
+    is_binary |= !g_ascii_isprint (value->text[i]);
+  return is_binary;
+}
+
+gboolean
+odm_value_to_record_id (const OdmValue *value, OdmId *id)
+{
+  if (!could_be_binary_uuid (value))
+    return odm_value_to_id (value, id);
+  char text[2 * UUID_SIZE + 4], *out = text;
+  for (gsize i = 0; i < UUID_SIZE; i++) {
+    if (i == 4 || i == 6 || i == 8 || i == 10)
+      *out++ = '-';
+    *out++ = "0123456789abcdef"[(guint8) value->text[i] >> 4];
+    *out++ = "0123456789abcdef"[(guint8) value->text[i] & 15];
+  }
+  *id = (OdmId){ .form = ODM_ID_STRING,
+                 .key = (gint64) XXH3_64bits (text, sizeof text),
+                 .text = value->text,
+                 .text_size = value->size };
+  return TRUE;
 }
 
 gboolean

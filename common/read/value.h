@@ -62,5 +62,9 @@ gboolean odm_value_to_id (const OdmValue *value, OdmId *id);
 gboolean odm_value_to_number (const OdmValue *value, double *number);
 gboolean odm_value_to_flag (const OdmValue *value, double *number);
 
+/* As odm_value_to_id, but a UUID has the same key in its 16 bytes as in text. Links cannot do so,
+ * since saved histories hold only their keys. */
+gboolean odm_value_to_record_id (const OdmValue *value, OdmId *id);
+
 /* For messages: 3.5, the string 'n/a', a map. */
 char *odm_value_describe (const OdmValue *value);

@@ -16,23 +16,28 @@ read_number (const char *folder, const char *name, const char *label)
   return found ? g_ascii_strtoll (found + strlen (label), NULL, 10) : 0;
 }
 
-/* Any group from ours up to the root may set a limit. */
+/* Any group from ours up to the root may set a limit. `controller` is "" for cgroup v2. */
 static guint64
-find_least_in_cgroups (guint64 (*read_limit) (const char *folder))
+find_least_in_cgroups (const char *controller, guint64 (*read_limit) (const char *folder))
 {
   guint64 least = NO_LIMIT;
-  g_autofree char *groups = NULL;
-  char *ours = g_file_get_contents ("/proc/self/cgroup", &groups, NULL, NULL)
-                   ? strstr (groups, "0::/")
-                   : NULL;
-  if (!ours)
-    return least;
-  ours += strlen ("0::");
-  for (char *end = ours + strcspn (ours, "\n"); end; end = strrchr (ours, '/')) {
-    *end = '\0';
-    g_autofree char *folder = g_strconcat ("/sys/fs/cgroup", ours, NULL);
-    guint64 limit = read_limit (folder);
-    least = MIN (least, limit);
+  g_autofree char *text = NULL;
+  g_file_get_contents ("/proc/self/cgroup", &text, NULL, NULL);
+  g_auto (GStrv) lines = g_strsplit (text ? text : "", "\n", -1);
+  for (char **line = lines; *line; line++) {
+    g_auto (GStrv) parts = g_strsplit (*line, ":", 3);
+    if (g_strv_length (parts) < 3)
+      continue;
+    g_auto (GStrv) controllers = g_strsplit (parts[1], ",", -1);
+    if (*controller ? !g_strv_contains ((const char *const *) controllers, controller)
+                    : *parts[1] != 0)
+      continue;
+    for (char *end = strchr (parts[2], 0); end; end = strrchr (parts[2], '/')) {
+      *end = '\0';
+      g_autofree char *folder = g_build_filename ("/sys/fs/cgroup", controller, parts[2], NULL);
+      guint64 limit = read_limit (folder);
+      least = MIN (least, limit);
+    }
   }
   return least;
 }
@@ -49,6 +54,13 @@ read_cores (const char *folder)
   return cores_in_quota (read_number (folder, "cpu.max", ""), read_number (folder, "cpu.max", " "));
 }
 
+static guint64
+read_cores_v1 (const char *folder)
+{
+  return cores_in_quota (read_number (folder, "cpu.cfs_quota_us", ""),
+                         read_number (folder, "cpu.cfs_period_us", ""));
+}
+
 guint64
 odm_count_allowed_cores (void)
 {
@@ -56,9 +68,8 @@ odm_count_allowed_cores (void)
   guint64 cores = sched_getaffinity (0, sizeof allowed, &allowed) == 0
                       ? (guint) CPU_COUNT (&allowed)
                       : g_get_num_processors ();
-  guint64 v1 = cores_in_quota (read_number ("/sys/fs/cgroup/cpu", "cpu.cfs_quota_us", ""),
-                               read_number ("/sys/fs/cgroup/cpu", "cpu.cfs_period_us", ""));
-  guint64 v2 = find_least_in_cgroups (read_cores);
+  guint64 v1 = find_least_in_cgroups ("cpu", read_cores_v1),
+          v2 = find_least_in_cgroups ("", read_cores);
   return MIN (cores, MIN (v1, v2));
 }
 
@@ -77,6 +88,13 @@ read_room (const char *folder)
                          + read_number (folder, "memory.stat", "\nshmem "));
 }
 
+static guint64
+read_room_v1 (const char *folder)
+{
+  return room_under (read_number (folder, "memory.limit_in_bytes", ""),
+                     read_number (folder, "memory.stat", "total_rss "));
+}
+
 guint64
 odm_count_free_bytes (void)
 {
@@ -86,9 +104,8 @@ odm_count_free_bytes (void)
     room_under (read_number ("/proc", "meminfo", "MemAvailable:") * 1024, 0),
     room_under ((gint64) addresses.rlim_cur,
                 read_number ("/proc/self", "status", "VmSize:") * 1024),
-    room_under (read_number ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", ""),
-                read_number ("/sys/fs/cgroup/memory", "memory.stat", "total_rss ")),
-    find_least_in_cgroups (read_room),
+    find_least_in_cgroups ("memory", read_room_v1),
+    find_least_in_cgroups ("", read_room),
   };
   guint64 least = NO_LIMIT;
   for (gsize i = 0; i < G_N_ELEMENTS (rooms); i++)

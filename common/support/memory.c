@@ -1,7 +1,9 @@
 #include "support/memory.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "support/error.h"
 #include "support/threads.h"
@@ -9,6 +11,7 @@
 #define HUGE_PAGE ((gsize) 2 << 20)
 #define MOST_KEPT_BYTES ((gsize) 64 << 20)
 #define MOST_KEPT 64
+#define SPARE_BYTES ((gsize) 48 << 20)
 
 /* AddressSanitizer must see each allocation to guard it. */
 #ifdef __SANITIZE_ADDRESS__
@@ -27,6 +30,25 @@ static GMutex kept_lock;
 static Header *kept[MOST_KEPT];
 static guint n_kept;
 static gsize kept_bytes;
+
+static void
+lock_kept (void)
+{
+  g_mutex_lock (&kept_lock);
+}
+
+static void
+unlock_kept (void)
+{
+  g_mutex_unlock (&kept_lock);
+}
+
+/* A child must not inherit the lock from a thread that it does not have. */
+__attribute__ ((constructor)) static void
+prepare_for_forks (void)
+{
+  pthread_atfork (lock_kept, unlock_kept, unlock_kept);
+}
 
 /* Four sizes to each power of two, so that similar batches can trade memory. */
 static gsize
@@ -94,16 +116,42 @@ allocate (gsize size)
   return memory;
 }
 
+static gboolean
+fail_to_allocate (gsize size, GError **error)
+{
+  return odm_fail (
+      error, ODM_JOB_ERROR_NO_MEMORY,
+      "out of memory when asking for %s more bytes; use less history or a smaller window",
+      ODM_COUNT (size));
+}
+
+static gboolean
+is_limited (int resource)
+{
+  struct rlimit limit;
+  return getrlimit (resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+gboolean
+odm_check_memory (gsize size, GError **error)
+{
+  if (!is_limited (RLIMIT_AS) && !is_limited (RLIMIT_DATA))
+    return TRUE;
+  size += SPARE_BYTES;
+  gpointer probe =
+      mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return probe != MAP_FAILED ? munmap (probe, size) == 0 : fail_to_allocate (size, error);
+}
+
 gpointer
 odm_try_alloc (gsize size, GError **error)
 {
-  Header *header = size < G_MAXSSIZE ? allocate (size + sizeof (Header)) : NULL;
-  if (header)
-    return header + 1;
-  odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
-            "out of memory when asking for %s more bytes; use less history or a smaller window",
-            ODM_COUNT (size));
-  return NULL;
+  gboolean has_room =
+      size < G_MAXSSIZE && (size < SMALLEST_MAPPED || odm_check_memory (size, NULL));
+  Header *header = has_room ? allocate (size + sizeof (Header)) : NULL;
+  if (!header)
+    fail_to_allocate (size, error);
+  return header ? header + 1 : NULL;
 }
 
 gpointer
@@ -125,10 +173,10 @@ odm_try_recycle (gpointer old, gsize size, GError **error)
 gpointer
 odm_alloc (gsize size)
 {
-  gpointer memory = odm_try_alloc (size, NULL);
-  if (!memory)
+  Header *header = size < G_MAXSSIZE ? allocate (size + sizeof (Header)) : NULL;
+  if (!header)
     g_error ("failed to allocate %" G_GSIZE_FORMAT " bytes", size);
-  return memory;
+  return header + 1;
 }
 
 static void

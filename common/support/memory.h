@@ -37,7 +37,11 @@ odm_prefetch_bytes (gconstpointer memory, gsize size)
 /* Not zeroed. Aborts without memory, as g_malloc does: for what the size of a batch bounds. */
 gpointer odm_alloc (gsize size);
 
-/* For what grows with the history. */
+/* Under a limit on the process's memory, fails unless so many bytes could be had, with room to
+ * spare for the small allocations that abort. Call it before a batch, or a step of growth. */
+gboolean odm_check_memory (gsize size, GError **error);
+
+/* For what grows with the input. It leaves that room too. */
 gpointer odm_try_alloc (gsize size, GError **error);
 
 /* Frees `old`, which may be NULL, and allocates. The contents are not kept, but if it has enough

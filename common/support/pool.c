@@ -2,6 +2,11 @@
 
 #include <stdatomic.h>
 
+#include "support/memory.h"
+
+/* A stack, an arena of malloc, and the batch that it works on. */
+#define BYTES_A_THREAD ((gsize) 96 << 20)
+
 struct OdmTaskGroup {
   OdmPool *pool;
   OdmTaskFunc run;
@@ -85,8 +90,8 @@ enqueue (OdmTaskGroup *group, guint n_wanted, GError **error)
     return TRUE;
   g_autoptr (GError) cause = NULL;
   g_mutex_lock (&pool->lock);
-  while (!cause
-         && pool->threads->len < MIN (pool->demand + n_wanted, odm_pool_get_threads (pool))) {
+  while (!cause && pool->threads->len < MIN (pool->demand + n_wanted, odm_pool_get_threads (pool))
+         && odm_check_memory (pool->threads->len > 0 ? BYTES_A_THREAD : 0, &cause)) {
     GThread *thread = g_thread_try_new (pool->name, work, pool, &cause);
     if (thread)
       g_ptr_array_add (pool->threads, thread);

@@ -48,6 +48,8 @@ static const OdmChoice ends[] = {
 const OdmSetting odm_setting_table[] = {
   { "ages", FIELD (ages, STRING), NULL, ODM_FOR_ODFEATURES,
     "How far back each set of features looks, like 1h,7d" },
+  { "append", FIELD (append, BOOLEAN), "false", ODM_FOR_MSGPACKSINK,
+    "With atomic=false: add to the file, as to a log that may be rotated" },
   { "atomic", FIELD (atomic, BOOLEAN), "true", ODM_FOR_MSGPACKSINK,
     "Replace the file only once it is complete" },
   { "batch-size", FIELD (batch_size, INT), "0", ODM_FOR_MSGPACKSRC,
@@ -60,7 +62,7 @@ const OdmSetting odm_setting_table[] = {
   { "columns", FIELD (columns, STRING), NULL, WRITERS,
     "Columns to write, with commas between (unset: order_id and the answers)" },
   { "device", FIELD (device, STRING), "auto", MATCHERS,
-    "auto, cpu, cuda or cuda:N" },
+    "auto, cpu or cuda; auto:N and cuda:N name the GPU" },
   { "ends", FIELD (ends, CHOICE), "auto", MATCHERS,
     "What trips are matched by", .choices = ends },
   { "ends", FIELD (ends, CHOICE), "auto", ODM_FOR_TRIPTESTSRC,
@@ -125,6 +127,8 @@ const OdmSetting odm_setting_table[] = {
   { "same", FIELD (same, STRING), NULL, MATCHERS,
     "Neighbours must also agree in these: hour, weekday, weekend or any column, with commas "
     "between" },
+  { "save-every", FIELD (save_every, SECONDS), "0", ODM_FOR_ODMATCHGPU,
+    "Also save the history every so many seconds, and at any stop (0: never)", .unit = "seconds" },
   { "save-history", FIELD (save_history, STRING), NULL, ODM_FOR_ODMATCHGPU,
     "Save the history to this file at the end, and on the save signal" },
   { "seed", FIELD (seed, INT), "0", ODM_FOR_TRIPTESTSRC,

@@ -46,7 +46,7 @@ typedef struct {
   /* Reading and writing */
   char *location, *fields, *columns, *header, *keep, *timezone;
   int batch_size, route_ends, threads;
-  gboolean strict, framed, atomic;
+  gboolean strict, framed, atomic, append;
   OdmLayout layout;
   OdmOutputFormat format;
 
@@ -56,7 +56,7 @@ typedef struct {
   double cell;
   int window, list_matches, table_memory;
   OdmNeighbours neighbours;
-  double min_age, max_age;
+  double min_age, max_age, save_every;
   gint64 max_trips;
   gboolean learn, unique;
 

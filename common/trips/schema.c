@@ -1,6 +1,7 @@
 #include "trips/schema.h"
 
 #include "read/rows.h"
+#include "trips/column-checks.h"
 #include "trips/groups.h"
 #include "trips/places.h"
 
@@ -48,6 +49,8 @@ const OdmRecordType odm_trip_type = {
                ODM_LINE_FIELDS },
   .validate = odm_trips_validate,
   .explain = odm_trips_explain,
+  .gather = odm_trips_gather_stats,
+  .check = odm_trips_check_stats,
   .to_block = odm_trips_to_block,
 };
 
@@ -94,6 +97,8 @@ odm_trip_schema_new (const OdmSettings *settings, const OdmHistoryNeeds *history
     return NULL;
   choose_ends (schema, settings);
   schema->list_ends = history ? history->window : (gsize) settings->route_ends;
+  schema->gives_neighbours = history || settings->learn;
+  schema->min_age = settings->neighbours == ODM_NEIGHBOURS_PAST ? settings->min_age : INFINITY;
   if (history) {
     schema->is_history = TRUE;
     schema->required = (history->needs_depart ? 1U << ODM_FIELD_DEPART : 0)

@@ -14,7 +14,8 @@ struct OdmEncoding {
 
   OdmSelection selection;
   OdmTable table;
-  gboolean has_begun;
+  gboolean has_begun, omits_header;
+  OdmBytes header;
   OdmPool *pool;
   OdmBytes slices[MOST_SLICES];
   gsize first_row, n_rows; /* of the first slice, and of the batch */
@@ -37,23 +38,21 @@ static const OdmEncoder *const encoders[] = {
   [ODM_OUTPUT_FORMAT_ARROW] = &arrow_file,
 };
 
-/* MessagePack under a name that has no encoder here would only mislead. */
 static const struct {
   const char *suffix;
   const OdmEncoder *encoder;
 } extensions[] = {
-  { ".csv", &odm_encoder_csv },
-  { ".jsonl", &odm_encoder_jsonl },
-  { ".ndjson", &odm_encoder_jsonl },
-  { ".parquet", &parquet },
-  { ".arrow", &arrow_file },
-  { ".feather", &arrow_file },
+  { ".csv", &odm_encoder_csv }, { ".jsonl", &odm_encoder_jsonl }, { ".ndjson", &odm_encoder_jsonl },
+  { ".parquet", &parquet },     { ".arrow", &arrow_file },        { ".feather", &arrow_file },
   { ".arrows", &arrow_stream },
-  { ".json", NULL },
-  { ".tsv", NULL },
-  { ".xlsx", NULL },
-  { ".gz", NULL },
-  { ".zst", NULL },
+};
+
+/* MessagePack under the name of another format would only mislead. */
+static const char *const foreign_extensions[] = {
+  ".avro", ".bz2",  ".db",  ".duckdb", ".geojson", ".gz",          ".h5",     ".hdf5", ".html",
+  ".ipc",  ".json", ".lz4", ".mat",    ".npy",     ".npz",         ".orc",    ".parq", ".pickle",
+  ".pkl",  ".pq",   ".pt",  ".pth",    ".rds",     ".safetensors", ".sqlite", ".tar",  ".tsv",
+  ".xls",  ".xlsx", ".xml", ".xz",     ".yaml",    ".zip",         ".zst",    NULL
 };
 
 static const OdmEncoder *
@@ -62,17 +61,17 @@ choose_encoder (const OdmSettings *settings, GError **error)
   if (settings->format != ODM_OUTPUT_FORMAT_AUTO)
     return encoders[settings->format];
   g_autofree char *name = g_ascii_strdown (settings->location ? settings->location : "", -1);
-  for (gsize i = 0; i < G_N_ELEMENTS (extensions); i++) {
-    if (!g_str_has_suffix (name, extensions[i].suffix))
-      continue;
-    if (!extensions[i].encoder)
-      odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                "a %s file cannot be written; end the location in .msgpack, .csv, .jsonl, "
-                ".parquet or .arrow, or set format",
-                extensions[i].suffix);
-    return extensions[i].encoder;
-  }
-  return &odm_encoder_msgpack;
+  const char *suffix = strrchr (name, '.');
+  for (gsize i = 0; suffix && i < G_N_ELEMENTS (extensions); i++)
+    if (g_str_equal (suffix, extensions[i].suffix))
+      return extensions[i].encoder;
+  if (!suffix || !g_strv_contains (foreign_extensions, suffix))
+    return &odm_encoder_msgpack;
+  odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+            "a %s file cannot be written; end the location in .msgpack, .csv, .jsonl, "
+            ".parquet or .arrow, or set format",
+            suffix);
+  return NULL;
 }
 
 static gboolean
@@ -83,6 +82,10 @@ open_table (OdmEncoding *encoding, const OdmSettings *settings, gboolean is_stre
   if (settings->layout == ODM_LAYOUT_ROWS)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "Parquet and Arrow always name their columns; leave out layout=rows");
+  if (settings->append && !is_stream)
+    return odm_fail (
+        error, ODM_JOB_ERROR_SETTINGS,
+        "Parquet and Arrow files cannot be appended to; write CSV, JSON Lines or MessagePack");
   if (encoding->encoder != &arrow_stream && !is_stream && !settings->atomic)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "Parquet and Arrow files cannot be read until they are complete; leave out "
@@ -98,6 +101,7 @@ odm_encoding_new (const OdmSettings *settings, gboolean is_stream, GError **erro
     return NULL;
   g_autoptr (OdmEncoding) encoding = g_new0 (OdmEncoding, 1);
   encoding->table.has_keys = settings->layout != ODM_LAYOUT_ROWS;
+  encoding->omits_header = settings->append && !is_stream;
   encoding->pool = odm_pool_new ("odm-encode", (guint) settings->threads);
   if (!(encoding->encoder = choose_encoder (settings, error))
       || !(encoding->encoder->table_kind != ODM_TABLE_NONE
@@ -112,6 +116,7 @@ odm_encoding_free (OdmEncoding *encoding)
 {
   g_clear_pointer (&encoding->table_encoder, odm_table_encoder_free);
   odm_selection_clear (&encoding->selection);
+  odm_bytes_clear (&encoding->header);
   odm_pool_free (encoding->pool);
   for (gsize i = 0; i < MOST_SLICES; i++)
     odm_bytes_clear (&encoding->slices[i]);
@@ -163,10 +168,16 @@ odm_encoding_add (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes *bytes,
   table->columns = encoding->selection.columns;
   table->n_columns = encoding->selection.n_columns;
   if (!encoding->has_begun && encoding->encoder->add_header)
-    encoding->encoder->add_header (bytes, table);
+    encoding->encoder->add_header (encoding->omits_header ? &encoding->header : bytes, table);
   encoding->has_begun = TRUE;
   add_rows (encoding, odm_batch_get_n_rows (batch), bytes);
   return TRUE;
+}
+
+OdmSpan
+odm_encoding_get_header (const OdmEncoding *encoding)
+{
+  return (OdmSpan){ encoding->header.data, encoding->header.size };
 }
 
 gboolean

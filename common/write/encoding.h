@@ -17,6 +17,9 @@ const OdmEncoder *odm_encoding_get_encoder (const OdmEncoding *encoding);
 gboolean odm_encoding_add (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes *bytes,
                            GError **error);
 
+/* For a file that is appended to, the header is left out of the bytes, and is here instead. */
+OdmSpan odm_encoding_get_header (const OdmEncoding *encoding);
+
 /* Appends what follows the last row. Call it once. */
 gboolean odm_encoding_finish (OdmEncoding *encoding, OdmBytes *bytes, GError **error);
 

@@ -2,13 +2,14 @@
 
 #include "support/error.h"
 #include "support/pool.h"
+#include "write/log.h"
 
 #define WRITE_SIZE ((gsize) 1 << 20)
 
 struct OdmWriter {
   OdmEncoding *encoding;
   OdmOutput *output;
-  gboolean is_array;
+  gboolean is_array, is_log, has_checked_log;
   guint64 n_rows;
   OdmBytes pending;
 
@@ -28,14 +29,24 @@ odm_writer_new (const OdmSettings *settings, GError **error)
               "there is no output; set location to a file, or to - for standard output");
     return NULL;
   }
+  if (settings->append && settings->atomic) {
+    odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+              "append writes rows as they come; also set atomic=false");
+    return NULL;
+  }
+  OdmOutputMode mode = settings->append   ? ODM_OUTPUT_APPEND
+                       : settings->atomic ? ODM_OUTPUT_ATOMIC
+                                          : ODM_OUTPUT_IN_PLACE;
   g_autoptr (OdmWriter) writer = g_new0 (OdmWriter, 1);
   writer->pool = odm_pool_new ("odm-write", 1);
   if (!(writer->encoding =
             odm_encoding_new (settings, odm_path_is_stream (settings->location), error))
-      || !(writer->output = odm_output_new (settings->location, settings->atomic, error)))
+      || !(writer->output = odm_output_new (settings->location, mode, error)))
     return NULL;
   const OdmEncoder *encoder = odm_encoding_get_encoder (writer->encoding);
-  writer->is_array = encoder->start_array && settings->layout != ODM_LAYOUT_STREAM
+  writer->is_log = settings->append && !odm_output_is_stream (writer->output);
+  writer->is_array = encoder->start_array && !writer->is_log
+                     && settings->layout != ODM_LAYOUT_STREAM
                      && !odm_output_is_stream (writer->output);
   if (writer->is_array)
     encoder->start_array (&writer->pending, 0, NULL);
@@ -95,6 +106,13 @@ start_write (OdmWriter *writer, GError **error)
 static gboolean
 write_pending (OdmWriter *writer, OdmCancel *cancel, GError **error)
 {
+  if (writer->is_log && writer->pending.size > 0) {
+    if (!odm_log_prepare (writer->output, odm_encoding_get_encoder (writer->encoding),
+                          odm_encoding_get_header (writer->encoding), !writer->has_checked_log,
+                          error))
+      return FALSE;
+    writer->has_checked_log = TRUE;
+  }
   OdmSpan rest = { writer->pending.data, writer->pending.size };
   gboolean written = odm_output_write (writer->output, &rest, cancel, error);
   if (rest.size > 0)

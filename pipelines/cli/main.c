@@ -27,6 +27,19 @@ reserve_closed_streams (void)
       open ("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
+/* GLib aborts when one of its own allocations fails. Files are replaced only when complete, so
+ * leaving at once loses nothing. */
+static void
+on_log (const char *domain, GLogLevelFlags level, const char *message, gpointer data)
+{
+  if (level & G_LOG_LEVEL_ERROR && strstr (message, "failed to allocate")) {
+    fputs ("odmatch: out of memory; raise the limit, or use less history or fewer threads\n",
+           stderr);
+    _exit (EXIT_FAILURE);
+  }
+  g_log_default_handler (domain, level, message, data);
+}
+
 static const CliCommand *
 find_command (const char *name)
 {
@@ -109,6 +122,7 @@ main (int argc, char **argv)
   /* Numbers and messages stay the same in every locale. */
   setlocale (LC_CTYPE, "");
   cli_interrupts_catch ();
+  g_log_set_default_handler (on_log, NULL);
   const CliCommand *command = argc > 1 ? find_command (argv[1]) : NULL;
   g_autoptr (GError) error = NULL;
   gboolean succeeded = command ? run_command (command, argc - 1, argv + 1, &error)

@@ -75,13 +75,35 @@ report_outcome (GstOdmLoader *loader, const GError *error)
   loader->on_loaded (loader->element, error);
 }
 
+/* A failure is only a warning, since the stream is as good as before, and so is the old file. */
+static void
+save_news (GstOdmLoader *loader, OdmCancel *cancel)
+{
+  g_autoptr (GError) error = NULL;
+  GST_ODM_DEBUG (loader->element, "saving what is new");
+  if (odm_matcher_has_unsaved (loader->matcher)
+      && odm_matcher_save (loader->matcher, NULL, cancel, &error) < 0
+      && !g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED))
+    gst_odm_warn (loader->element, "the history was not saved: %s", error->message);
+}
+
 static gboolean
 load (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **task_error)
 {
   GstOdmLoader *loader = data;
   g_autoptr (GError) error = NULL;
   odm_matcher_load (loader->matcher, loader->stop, &error);
+  double interval = odm_matcher_get_settings (loader->matcher)->save_every;
+  loader->saves_at_stop = !error && interval > 0;
   report_outcome (loader, error);
+  g_autoptr (GTimer) timer = g_timer_new ();
+  while (loader->saves_at_stop
+         && odm_sleep (MAX (interval - g_timer_elapsed (timer, NULL), 0), loader->stop, NULL)) {
+    if (g_timer_elapsed (timer, NULL) >= interval) {
+      save_news (loader, loader->stop);
+      g_timer_start (timer);
+    }
+  }
   return TRUE;
 }
 
@@ -128,4 +150,12 @@ gst_odm_loader_finish (GstOdmLoader *loader)
   g_rw_lock_writer_lock (&loader->lock);
   g_clear_pointer (&loader->outcome, odm_channel_free);
   g_rw_lock_writer_unlock (&loader->lock);
+}
+
+void
+gst_odm_loader_save_at_stop (GstOdmLoader *loader)
+{
+  if (loader->saves_at_stop)
+    save_news (loader, NULL);
+  loader->saves_at_stop = FALSE;
 }

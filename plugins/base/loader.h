@@ -1,5 +1,5 @@
 /* Loads a matcher's history on a thread, so that no state change waits for it, and posts progress.
- * It also saves the history for other threads, which wait for the load. */
+ * It then saves the history under save-every, and for other threads, which wait for the load. */
 #pragma once
 
 #include <gst/gst.h>
@@ -18,6 +18,7 @@ typedef struct {
   OdmTaskGroup *task;
   GstOdmLoadedFunc on_loaded;
   gint64 last_report;
+  gboolean saves_at_stop;
 
   /* Each save holds the lock for reading, so that these two stay. */
   GRWLock lock;
@@ -38,3 +39,6 @@ gint64 gst_odm_loader_save (GstOdmLoader *loader, GError **error);
 
 /* Cancels the load and any saves, and waits for them. */
 void gst_odm_loader_finish (GstOdmLoader *loader);
+
+/* After that, once no batch is under way. Does nothing without save-every. */
+void gst_odm_loader_save_at_stop (GstOdmLoader *loader);

@@ -1,11 +1,17 @@
 #include "base/needs.h"
 
+#include <math.h>
+
 #include "base/buffers.h"
 #include "base/properties.h"
 #include "trips/fixes.h"
 #include "trips/schema.h"
 
 #define STRUCTURE "odmatch-needs"
+
+/* A batch is cut so that it lists no more matches than this, unless it is that small anyway. */
+#define MOST_LISTED (1 << 18)
+#define FEW_LISTED 8
 
 static gboolean
 is_ours (GstQuery *query)
@@ -27,6 +33,19 @@ add_names (GstStructure *needs, const char *same)
   }
 }
 
+/* The queries are then neighbours too, and are checked as a history is. */
+static void
+add_learning (GstStructure *needs, const OdmSettings *settings)
+{
+  double min_age = INFINITY;
+  gst_structure_get_double (needs, "min-age", &min_age);
+  if (settings->ages || settings->neighbours == ODM_NEIGHBOURS_PAST)
+    min_age = MIN (min_age, settings->min_age);
+  gst_structure_set (needs, "min-age", G_TYPE_DOUBLE, min_age, NULL);
+  if (settings->learn)
+    gst_structure_set (needs, "is-service", G_TYPE_BOOLEAN, TRUE, NULL);
+}
+
 void
 gst_odm_needs_answer (GstQuery *query, const OdmSettings *settings)
 {
@@ -36,6 +55,12 @@ gst_odm_needs_answer (GstQuery *query, const OdmSettings *settings)
   guint ends = 0;
   gst_structure_get_uint (needs, "ends", &ends);
   gst_structure_set (needs, "ends", G_TYPE_UINT, ends | 1U << settings->ends, NULL);
+  int n_listed = 0;
+  gst_structure_get_int (needs, "list-matches", &n_listed);
+  gst_structure_set (needs, "list-matches", G_TYPE_INT, MAX (n_listed, settings->list_matches),
+                     NULL);
+  if (settings->learn || settings->ages)
+    add_learning (needs, settings);
   if (odm_is_set (settings->same) && g_utf8_validate (settings->same, -1, NULL))
     add_names (needs, settings->same);
   if (odm_settings_is_given (settings, "timezone") && odm_is_set (settings->timezone)
@@ -53,7 +78,9 @@ gst_odm_needs_handle_query (GstPad *pad, GstObject *parent, GstQuery *query)
 void
 gst_odm_needs_answer_from_properties (GstQuery *query, gpointer element)
 {
-  g_autoptr (OdmSettings) settings = is_ours (query) ? gst_odm_copy_settings (element) : NULL;
+  if (!is_ours (query))
+    return;
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (element);
   gst_odm_needs_answer (query, settings);
 }
 
@@ -76,9 +103,9 @@ gst_odm_copy_settings_with_timezone (gpointer element)
 {
   OdmSettings *settings = gst_odm_copy_settings (element);
   g_autoptr (GstQuery) query = ask (element, TRUE);
-  const char *timezone = gst_structure_get_string (gst_query_get_structure (query), "timezone");
-  if (timezone && !odm_settings_is_given (settings, "timezone"))
-    odm_settings_give_string (settings, "timezone", timezone);
+  const char *zone = gst_structure_get_string (gst_query_get_structure (query), "timezone");
+  if (zone && !odm_settings_is_given (settings, "timezone"))
+    odm_settings_give_string (settings, "timezone", zone);
   return settings;
 }
 
@@ -93,17 +120,36 @@ wants_fixes (GstPad *srcpad)
   return gst_caps_can_intersect (wanted, fixes) && !gst_caps_can_intersect (wanted, trips);
 }
 
-OdmSchema *
-gst_odm_schema_new_for_peer (GstPad *srcpad, GError **error)
+static OdmSchema *
+new_trip_schema (OdmSettings *settings, const GstStructure *needs, GError **error)
 {
-  g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (GST_PAD_PARENT (srcpad));
-  if (wants_fixes (srcpad))
-    return odm_fix_schema_new (settings, error);
-  g_autoptr (GstQuery) query = ask (GST_PAD_PARENT (srcpad), FALSE);
-  const GstStructure *needs = gst_query_get_structure (query);
   gst_structure_get_uint (needs, "ends", &settings->more_ends);
   odm_settings_give_string (settings, "same", gst_structure_get_string (needs, "same"));
+  settings->learn = gst_structure_get_double (needs, "min-age", &settings->min_age);
+  settings->neighbours = settings->learn ? ODM_NEIGHBOURS_PAST : ODM_NEIGHBOURS_ALL;
   return odm_trip_schema_new (settings, NULL, error);
+}
+
+OdmSchema *
+gst_odm_prepare_reading (GstPad *srcpad, OdmReadOptions *options, GError **error)
+{
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (GST_PAD_PARENT (srcpad));
+  g_autoptr (GstQuery) query = ask (GST_PAD_PARENT (srcpad), FALSE);
+  const GstStructure *needs = gst_query_get_structure (query);
+  OdmSchema *schema = wants_fixes (srcpad) ? odm_fix_schema_new (settings, error)
+                                           : new_trip_schema (settings, needs, error);
+  *options = (OdmReadOptions){ .schema = schema,
+                               .strict = settings->strict,
+                               .threads = (guint) settings->threads,
+                               .batch_size = (gsize) settings->batch_size,
+                               .listener = settings->listener,
+                               .is_framed = settings->framed,
+                               .forgives_lines = gst_structure_has_field (needs, "is-service") };
+  int n_listed = 0;
+  gst_structure_get_int (needs, "list-matches", &n_listed);
+  if (options->batch_size == 0 && n_listed > FEW_LISTED)
+    options->batch_size = (gsize) MAX (MOST_LISTED / n_listed, 1);
+  return schema;
 }
 
 void

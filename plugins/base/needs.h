@@ -5,7 +5,7 @@
 
 #include <gst/gst.h>
 
-#include "read/schema.h"
+#include "read/reader.h"
 
 /* Adds an element's part, if the query is ours. Pass it on afterwards, as any other. */
 void gst_odm_needs_answer (GstQuery *query, const OdmSettings *settings);
@@ -18,8 +18,9 @@ gboolean gst_odm_needs_handle_query (GstPad *pad, GstObject *parent, GstQuery *q
  * that has one, upstream first. */
 OdmSettings *gst_odm_copy_settings_with_timezone (gpointer element);
 
-/* For fixes if downstream takes only those, and else for trips. */
-OdmSchema *gst_odm_schema_new_for_peer (GstPad *srcpad, GError **error);
+/* Sets the options from the element's properties and from what downstream needs. They borrow the
+ * schema, which is for fixes if downstream takes only those, and else for trips. */
+OdmSchema *gst_odm_prepare_reading (GstPad *srcpad, OdmReadOptions *options, GError **error);
 
 /* The pad template of an element that reads either, and the caps of what it is to read. */
 void gst_odm_add_reader_template (gpointer element_class);

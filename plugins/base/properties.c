@@ -80,7 +80,7 @@ gst_odm_copy_settings (gpointer element)
 }
 
 static void
-set_property (GObject *object, guint id, const GValue *value, G_GNUC_UNUSED GParamSpec *pspec)
+store (GObject *object, guint id, const GValue *value)
 {
   ODM_LOCK (GST_OBJECT_GET_LOCK (object));
   gpointer field = G_STRUCT_MEMBER_P (get_settings (object), odm_setting_table[id - 1].offset);
@@ -98,6 +98,20 @@ set_property (GObject *object, guint id, const GValue *value, G_GNUC_UNUSED GPar
     *(int *) field =
         G_VALUE_HOLDS_BOOLEAN (value) ? g_value_get_boolean (value) : g_value_get_enum (value);
   }
+}
+
+static void
+set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  store (object, id, value);
+  GST_OBJECT_LOCK (object);
+  gboolean is_running = GST_STATE (object) > GST_STATE_READY;
+  GST_OBJECT_UNLOCK (object);
+  if (is_running)
+    gst_odm_warn (object,
+                  "%s was set while the element runs, and takes effect only when it is next "
+                  "started from READY",
+                  pspec->name);
 }
 
 static void

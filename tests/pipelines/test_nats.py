@@ -203,7 +203,7 @@ def test_a_stop_saves_and_a_start_repeats_nothing(service, server, number):
     server.publish("trips", [b"junk"])
     with service(*QUICKLY) as process:
         finish(process, server, 62)
-    assert [path.name for path in Path("state").iterdir()] == [f"62-{n_rows + 1}.odmh"]
+    assert [path.name for path in Path("state").glob("[!.]*")] == [f"62-{n_rows + 1}.odmh"]
     assert [int(h["Odmatch-Row"]) for h, _ in server.received["answers"]] == [*range(n_rows + 1)]
 
 

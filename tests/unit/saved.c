@@ -240,7 +240,7 @@ forge_section (const char *path, guint section, GRand *rand)
            g_bytes_get_size (saved.labels.block));
   }
   const char *forged = scratch_path ("forged.odm");
-  g_autoptr (OdmOutput) output = odm_output_new (forged, FALSE, NULL);
+  g_autoptr (OdmOutput) output = odm_output_new (forged, ODM_OUTPUT_IN_PLACE, NULL);
   g_assert_true (odm_saved_write (output, saved.index, &saved.labels, &saved.facts.keys,
                                   saved.facts.n_records, NULL, NULL));
   return forged;

@@ -109,7 +109,7 @@ const char *
 save_model (const OdmModel *model)
 {
   const char *path = scratch_path ("town.model");
-  g_autoptr (OdmOutput) output = odm_output_new (path, TRUE, NULL);
+  g_autoptr (OdmOutput) output = odm_output_new (path, ODM_OUTPUT_ATOMIC, NULL);
   g_assert_true (odm_model_save (model, output, NULL, NULL));
   return path;
 }

@@ -158,6 +158,27 @@ read_list (OdmText cell, const OdmKey *key, OdmRecords *records, GError **error)
   return TRUE;
 }
 
+gboolean
+odm_text_could_be_ids (OdmText text)
+{
+  gboolean has_only_numbers = text.at < text.end;
+  for (const char *c = text.at; c < text.end; c++) {
+    if (*c && strchr ("[{(,;|", *c))
+      return TRUE;
+    has_only_numbers &= odm_is_digit (*c) || *c == ' ' || *c == '-';
+  }
+  return has_only_numbers;
+}
+
+void
+odm_cell_read_string_of_ids (OdmCell *cell, OdmRecords *records)
+{
+  OdmValue whole = cell->value;
+  OdmText text = odm_text_trim (odm_text_of (&whole));
+  if (odm_text_could_be_ids (text) && !read_list (text, cell->key, records, NULL))
+    odm_records_set (records, cell->key, &whole);
+}
+
 /* ---- Numbers ---- */
 
 /* The size of the mark that may stand between thousands, or 0. */

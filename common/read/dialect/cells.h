@@ -16,5 +16,12 @@ typedef struct {
 gboolean odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecords *records,
                         GError **error);
 
+/* Whether a string in a format that has lists is meant for one: it has a separator, a bracket, or
+ * only whole numbers. */
+gboolean odm_text_could_be_ids (OdmText text);
+
+/* Reads the string in the current record's cell as such a list. What is none stays a string. */
+void odm_cell_read_string_of_ids (OdmCell *cell, OdmRecords *records);
+
 /* Whether the cell opens a list and does not close it. */
 gboolean odm_cell_is_unclosed (OdmText cell);

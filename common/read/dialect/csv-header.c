@@ -306,24 +306,9 @@ odm_csv_take_later_header (OdmCsvHeader *header, OdmText line, const OdmCsvCell 
   for (gsize i = 0; i < header->n_columns && !has_value && !header->is_overruled; i++)
     has_value = is_value (cells[i].text);
   OdmCsvHeader later;
-  if ((header->n_rows > 0 && has_value) || !try_header (line, schema, &later)
+  if ((header->has_rows && has_value) || !try_header (line, schema, &later)
       || later.n_columns < MIN (count_firm_columns (header, schema), 2))
     return FALSE;
   *header = later;
-  return TRUE;
-}
-
-gboolean
-odm_csv_check_times (const OdmCsvHeader *header, OdmRecords *records, GError **error)
-{
-  ODM_FOR_BITS (field,
-                header->n_rows < ODM_CSV_FIRST_ROWS ? odm_records_current (records)->fields : 0) {
-    const OdmCell *cell = &records->columns[field].cells[records->length];
-    if (cell->key->type == ODM_HOLDS_TIME && odm_is_spreadsheet_date (&cell->value))
-      return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                       "%s seems to count days, as a spreadsheet does; format the column like "
-                       "2020-08-01 10:00:00 and save it again",
-                       cell->key->name);
-  }
   return TRUE;
 }

@@ -4,16 +4,12 @@
 #include "read/dialect/cells.h"
 #include "read/format.h"
 
-/* Only these are checked for a spreadsheet's dates. Among many more, a time in seconds would look
- * like one by chance. */
-#define ODM_CSV_FIRST_ROWS 8
-
 #define ODM_CSV_NAME_MARK "\x1f"
 
 typedef struct {
   char delimiter; /* 0 before the header */
   OdmNumberStyle style;
-  guint64 n_rows;
+  gboolean has_rows;
   gsize n_cells; /* up to the last that has a name */
   gsize n_columns;
   struct {
@@ -53,6 +49,3 @@ gboolean odm_csv_find_header (OdmCursor *cursor, OdmCsvHeader *header, GError **
 /* Replaces the header if a line among the rows is another. `cells` are those of its columns. */
 gboolean odm_csv_take_later_header (OdmCsvHeader *header, OdmText line, const OdmCsvCell *cells,
                                     const OdmSchema *schema);
-
-/* Fails if the current record, being one of the first, shows that times were saved wrongly. */
-gboolean odm_csv_check_times (const OdmCsvHeader *header, OdmRecords *records, GError **error);

@@ -2,10 +2,6 @@
 
 #include "read/dialect/tracks.h"
 
-/* A record may hold other records under unknown keys, before its own marker. So a map that seems to
- * be a wrapper or keyed is only believed after this many more bytes. */
-#define LOOK_AHEAD ((gsize) 256 << 10)
-
 /* A list of records may start with bad records. */
 #define ITEMS_TRIED 16
 
@@ -125,9 +121,9 @@ start_looking_ahead (Detector *detector)
 {
   OdmScanner *scanner = detector->scanner;
   if (has_marker (detector, detector->firm) || has_column (detector, detector->firm)
-      || detector->is_far_enough || (gsize) (scanner->end - scanner->at) < LOOK_AHEAD)
+      || detector->is_far_enough || (gsize) (scanner->end - scanner->at) < ODM_LOOK_AHEAD)
     return;
-  scanner->end = scanner->at + LOOK_AHEAD;
+  scanner->end = scanner->at + ODM_LOOK_AHEAD;
   detector->is_far_enough = TRUE;
 }
 

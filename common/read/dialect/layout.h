@@ -4,6 +4,10 @@
 
 #include "read/syntax.h"
 
+/* A record may hold other records under unknown keys, before its own marker. So a map that seems to
+ * be a wrapper or keyed is only believed after this many more bytes. */
+#define ODM_LOOK_AHEAD ((gsize) 256 << 10)
+
 typedef enum {
   ODM_SHAPE_RECORD,
   ODM_SHAPE_WRAPPER,

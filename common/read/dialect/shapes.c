@@ -1,6 +1,7 @@
 #include "read/dialect/shapes.h"
 
 #include "read/dialect/column-map.h"
+#include "read/dialect/envelopes.h"
 #include "read/dialect/layout.h"
 #include "read/keep/kept.h"
 
@@ -173,12 +174,38 @@ detect_layout (Walk *walk, OdmMapLayout *layout)
 }
 
 static OdmScanResult
+take_if_envelope (Walk *walk, const OdmMapLayout *layout, gboolean *is_taken)
+{
+  OdmScanner scanner = walk->scanner;
+  const guint8 *content = NULL;
+  *is_taken = FALSE;
+  if (layout->shape == ODM_SHAPE_RECORD) {
+    ODM_TRY (walk->syntax->record (&scanner));
+    if (odm_records_get_marker (scanner.records) > ODM_MARKER_WRONG)
+      return ODM_SCAN_OK;
+  } else if (layout->shape != ODM_SHAPE_KEYED && layout->shape != ODM_SHAPE_NESTED_WRAPPER
+             && (!layout->wraps_map || layout->has_usual_name)) {
+    return ODM_SCAN_OK;
+  }
+  ODM_TRY (odm_open_envelope (&walk->scanner, &content));
+  if (!(*is_taken = content != NULL))
+    return ODM_SCAN_OK;
+  scanner.at = content;
+  ODM_TRY (walk->syntax->record (&scanner));
+  return add_record (walk, content);
+}
+
+static OdmScanResult
 take_unknown_map (Walk *walk)
 {
   const char *many = walk->type->many;
   OdmMapLayout layout;
   ODM_TRY (detect_layout (walk, &layout));
   walk->scanner.at = walk->cursor->at;
+  gboolean is_taken;
+  ODM_TRY (take_if_envelope (walk, &layout, &is_taken));
+  if (is_taken)
+    return ODM_SCAN_OK;
   switch (layout.shape) {
     case ODM_SHAPE_WRAPPER:
       return enter_wrapper (walk, &layout);
@@ -359,6 +386,11 @@ static gboolean
 fail_on_byte (const Walk *walk)
 {
   guint8 byte = *walk->scanner.at;
+  if (byte == '\'' && walk->syntax == &odm_syntax_json)
+    return odm_fail (walk->error, ODM_JOB_ERROR_FORMAT,
+                     "byte %s is a single quote, which JSON does not have; if Python printed this, "
+                     "write it with json.dumps instead",
+                     ODM_COUNT (odm_cursor_offset (walk->cursor, walk->scanner.at)));
   g_autofree char *shown =
       g_ascii_isgraph (byte) ? g_strdup_printf ("'%c'", byte) : g_strdup_printf ("0x%02x", byte);
   return odm_fail (walk->error, ODM_JOB_ERROR_FORMAT,

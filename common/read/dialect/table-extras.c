@@ -80,3 +80,11 @@ odm_find_range_index (OdmText metadata, const OdmSchema *schema, OdmRangeIndex *
   }
   return FALSE;
 }
+
+gboolean
+odm_is_spark_interval (OdmText spark_schema, const char *column)
+{
+  g_autofree char *field = g_strdup_printf ("{\"name\":\"%s\",\"type\":\"interval ", column);
+  return spark_schema.at
+         && memmem (spark_schema.at, odm_text_size (spark_schema), field, strlen (field));
+}

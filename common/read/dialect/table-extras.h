@@ -17,3 +17,7 @@ typedef struct {
 
 /* Whether pandas' metadata has such an index, under one of the schema's keys. */
 gboolean odm_find_range_index (OdmText metadata, const OdmSchema *schema, OdmRangeIndex *index);
+
+/* Spark stores an interval as a plain number of microseconds, and says so only in its own schema.
+ */
+gboolean odm_is_spark_interval (OdmText spark_schema, const char *column);

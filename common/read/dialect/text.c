@@ -189,7 +189,9 @@ unwrap_numpy_scalar (OdmText text)
 static OdmValue
 to_word (OdmText text)
 {
-  static const char *const missing[] = { "", "nan", "nat", "null", "none", "na", "<na>", "\\n" };
+  static const char *const missing[] = { "",      "nan",     "nat",   "null",  "none",
+                                         "na",    "<na>",    "\\n",   "#n/a",  "#value!",
+                                         "#ref!", "#div/0!", "#num!", "#name?" };
   for (gsize i = 0; i < G_N_ELEMENTS (missing); i++)
     if (odm_text_is_word (text, missing[i]))
       return (OdmValue){ .kind = ODM_VALUE_NIL };

@@ -7,6 +7,7 @@
 
 #define LONGEST_TIME 64
 #define REMEMBERED_DAYS 64
+#define JULIAN_DAY_OF_1970 719163
 
 /* A time as it was written, and what it means. Its seconds are NaN if it is no time. */
 typedef struct {
@@ -15,38 +16,79 @@ typedef struct {
   double seconds;
 } Time;
 
-/* GLib wants the time and its seconds, which ISO 8601, pandas and spreadsheets may leave out. */
-static void
-complete_time (GString *text)
+/* The ways that leave no doubt about the month: its name, or the year first. */
+static const char time_pattern[] =
+    "(?Jix)^(?: (?<year>\\d{4}) [-/.] (?<month>\\d\\d?) [-/.] (?<day>\\d\\d?)"
+    "  | (?:[a-z]{3},?\\ )? (?<day>\\d\\d?) [-\\ ] (?<month>[a-z]{3})[a-z]* [-\\ ] (?<year>\\d{4})"
+    "  | (?<month>[a-z]{3})[a-z]* \\  (?<day>\\d\\d?) ,?\\  (?<year>\\d{4}) )"
+    "(?: (?:t|,?\\ ) (?<hour>\\d\\d?) : (?<minute>\\d\\d) (?: : (?<second>\\d\\d(?:[.,]\\d+)?) )?"
+    "    (?: \\ ? (?<half>[ap])m )? (?: \\ ? (?<offset>[-+]\\d\\d(?::?\\d\\d)?) )? )?"
+    "(?<utc> \\ ?z | \\ utc | \\ gmt )?$";
+
+static const char months[][4] = { "jan", "feb", "mar", "apr", "may", "jun",
+                                  "jul", "aug", "sep", "oct", "nov", "dec" };
+
+/* 0 if it is absent. */
+static int
+fetch_number (const GMatchInfo *match, const char *name)
 {
-  const gsize minutes_end = strlen ("2020-08-01T10:00");
-  if (g_str_has_suffix (text->str, " UTC"))
-    g_string_truncate (text, text->len - strlen (" UTC"));
-  if (text->len == strlen ("2020-08-01") && text->str[4] == '-' && text->str[7] == '-')
-    g_string_append (text, "T00:00");
-  if (text->len >= minutes_end && text->str[minutes_end - 3] == ':'
-      && text->str[minutes_end] != ':')
-    g_string_insert (text, (gssize) minutes_end, ":00");
+  g_autofree char *text = g_match_info_fetch_named (match, name);
+  for (guint i = 0; text && i < G_N_ELEMENTS (months); i++)
+    if (g_ascii_strcasecmp (text, months[i]) == 0)
+      return (int) i + 1;
+  return text ? (int) g_ascii_strtoll (text, NULL, 10) : 0;
+}
+
+/* NULL if it is not in one of those ways. */
+static char *
+rewrite_as_iso_8601 (const char *text)
+{
+  static GRegex *regex;
+  if (g_once_init_enter (&regex))
+    g_once_init_leave (&regex, g_regex_new (time_pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL));
+  g_autoptr (GMatchInfo) match = NULL;
+  if (!g_regex_match (regex, text, 0, &match))
+    return NULL;
+  g_autofree char *second = g_match_info_fetch_named (match, "second"),
+                  *half = g_match_info_fetch_named (match, "half"),
+                  *offset = g_match_info_fetch_named (match, "offset"),
+                  *utc = g_match_info_fetch_named (match, "utc");
+  int hour = fetch_number (match, "hour");
+  if (half && *half && (hour < 1 || hour > 12))
+    return NULL;
+  if (half && *half)
+    hour = hour % 12 + (g_ascii_tolower (*half) == 'p' ? 12 : 0);
+  return g_strdup_printf ("%04d-%02d-%02dT%02d:%02d:%s%s", fetch_number (match, "year"),
+                          fetch_number (match, "month"), fetch_number (match, "day"), hour,
+                          fetch_number (match, "minute"), second && *second ? second : "00",
+                          offset && *offset ? offset
+                          : utc && *utc     ? "Z"
+                                            : "");
 }
 
 static Time
-parse_iso_8601 (const char *start, gsize size)
+parse_iso_8601 (const char *text)
 {
-  Time result = { .seconds = NAN };
-  g_autoptr (GString) text = g_string_new_len (start, (gssize) size);
-  if (strlen (text->str) != text->len || !g_str_is_ascii (text->str))
-    return result;
-  gboolean says_utc = g_str_has_suffix (text->str, " UTC");
-  complete_time (text);
-  g_autoptr (GDateTime) time = g_date_time_new_from_iso8601 (text->str, NULL);
-  if (!time) {
+  g_autoptr (GDateTime) time = text ? g_date_time_new_from_iso8601 (text, NULL) : NULL;
+  Time result = { .is_local = !time, .seconds = NAN };
+  if (text && !time) {
     g_autoptr (GTimeZone) utc = g_time_zone_new_utc ();
-    time = g_date_time_new_from_iso8601 (text->str, utc);
-    result.is_local = !says_utc;
+    time = g_date_time_new_from_iso8601 (text, utc);
   }
   if (time)
     result.seconds = (double) g_date_time_to_unix (time) + g_date_time_get_microsecond (time) / 1e6;
   return result;
+}
+
+static Time
+parse_time (const char *start, gsize size)
+{
+  g_autofree char *text = g_strndup (size > 0 ? start : "", size);
+  if (strlen (text) != size || !g_str_is_ascii (text))
+    return (Time){ .seconds = NAN };
+  Time time = parse_iso_8601 (text);
+  g_autofree char *rewritten = isnan (time.seconds) ? rewrite_as_iso_8601 (text) : NULL;
+  return rewritten ? parse_iso_8601 (rewritten) : time;
 }
 
 /* Sets a whole time of day, like 10:30:00, to midnight. Returns its seconds, or -1 for any other.
@@ -82,19 +124,59 @@ read_text (const OdmValue *value)
       seconds = take_time_of_day (time.text + strlen ("2020-08-01T"));
   }
   if (seconds < 0)
-    return parse_iso_8601 (value->text, value->size);
+    return parse_time (value->text, value->size);
   Time *day =
       &days[(guint) (31 * time.text[6] + 10 * time.text[8] + time.text[9]) % REMEMBERED_DAYS];
   if (memcmp (day->text, time.text, sizeof time.text) != 0) {
-    *day = parse_iso_8601 (time.text, value->size);
+    *day = parse_time (time.text, value->size);
     memcpy (day->text, time.text, sizeof time.text);
   }
+  if (isnan (day->seconds)) /* as with AM and PM */
+    return parse_time (value->text, value->size);
   return (Time){ .is_local = day->is_local, .seconds = day->seconds + seconds };
+}
+
+/* NaN unless the digits are a date, like 20200801. */
+static double
+find_midnight (gint64 digits)
+{
+  GDateDay day = (GDateDay) (digits % 100);
+  GDateMonth month = (GDateMonth) (digits / 100 % 100);
+  if (digits < 19700101 || digits >= 22000101 || month > G_DATE_DECEMBER
+      || !g_date_valid_dmy (day, month, (GDateYear) (digits / 10000)))
+    return NAN;
+  GDate date;
+  g_date_clear (&date, 1);
+  g_date_set_dmy (&date, day, month, (GDateYear) (digits / 10000));
+  return ((double) g_date_get_julian (&date) - JULIAN_DAY_OF_1970) * 86400;
+}
+
+/* 20200801, 202008011000 or 20200801100000, as a local time. As Unix times, those would be of 1970,
+ * 1976 and 2610. Simulations count seconds from 0, and mostly as floats. */
+static inline double
+read_digits (const OdmValue *value, double number)
+{
+  if (number >= 19900101 && number <= 20991231)
+    return value->kind == ODM_VALUE_SIGNED || (value->kind == ODM_VALUE_STRING && value->size == 8)
+               ? find_midnight ((gint64) number)
+               : NAN;
+  if (number >= 19900101e4 && number < 21e10)
+    number *= 100;
+  if (number < 19900101e6 || number >= 21e12 || number != rint (number))
+    return NAN;
+  gint64 digits = (gint64) number, hour = digits / 10000 % 100, minute = digits / 100 % 100;
+  return hour < 24 && minute < 60 && digits % 100 < 60
+             ? find_midnight (digits / 1000000)
+                   + (double) (3600 * hour + 60 * minute + digits % 100)
+             : NAN;
 }
 
 gboolean
 odm_value_is_local_time (const OdmValue *value)
 {
+  double number;
+  if (odm_value_to_number (value, &number))
+    return !isnan (read_digits (value, number));
   return value->kind == ODM_VALUE_LOCAL_TIME || read_text (value).is_local;
 }
 
@@ -120,7 +202,10 @@ odm_value_to_time (const OdmValue *value, const OdmZone *zone, double *unix_seco
     return !isnan (time.seconds);
   }
   gint64 units = units_per_second (number);
-  if (value->kind == ODM_VALUE_SIGNED && units > 1) {
+  double local = read_digits (value, number);
+  if (G_UNLIKELY (!isnan (local))) {
+    *unix_seconds = odm_zone_from_local (zone, local);
+  } else if (value->kind == ODM_VALUE_SIGNED && units > 1) {
     /* Nanoseconds do not fit a double, so the whole seconds are taken out first. */
     gint64 whole = value->integer / units;
     *unix_seconds = (double) whole + (double) (value->integer % units) / (double) units;
@@ -147,13 +232,9 @@ odm_find_date_in_name (const char *name)
 {
   while (*name) {
     gsize n_digits = strspn (name, "0123456789");
-    gint64 date = n_digits == 8 ? g_ascii_strtoll (name, NULL, 10) : 0;
-    if (date >= 19700101 && date < 22000101) {
-      g_autoptr (GDateTime) day = g_date_time_new_utc (
-          (int) (date / 10000), (int) (date / 100 % 100), (int) (date % 100), 0, 0, 0);
-      if (day)
-        return (double) g_date_time_to_unix (day);
-    }
+    double midnight = n_digits == 8 ? find_midnight (g_ascii_strtoll (name, NULL, 10)) : NAN;
+    if (!isnan (midnight))
+      return midnight;
     name += MAX (n_digits, 1);
   }
   return NAN;

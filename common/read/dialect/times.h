@@ -8,8 +8,8 @@
  * 1973. */
 #define ODM_SECONDS_LIMIT 1e11
 
-/* From a timestamp, ISO 8601, or a number whose size tells its unit. FALSE for anything else. The
- * zone places a time that has none. */
+/* From a timestamp, a date whose month is beyond doubt, or a number whose size tells its unit.
+ * FALSE for anything else. The zone places a time that has none. */
 gboolean odm_value_to_time (const OdmValue *value, const OdmZone *zone, double *unix_seconds);
 
 /* Whether it is a time without a zone. */

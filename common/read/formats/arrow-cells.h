@@ -172,3 +172,21 @@ odm_arrow_get_value (const OdmArrowView *view, gsize row, OdmValue *value)
       value->kind = ODM_VALUE_EXTENSION;
   }
 }
+
+/* For a field that is a duration. Parquet's INTERVAL reaches Arrow as 12 bytes: months, days and
+ * milliseconds. Tools without a type for durations take a time of day. */
+static inline void
+odm_arrow_get_duration (const OdmArrowView *view, gsize row, OdmValue *value)
+{
+  odm_arrow_get_value (view, row, value);
+  if (G_UNLIKELY (view->kind == ODM_ARROW_TIME_OF_DAY) && value->kind != ODM_VALUE_NIL)
+    *value =
+        (OdmValue){ ODM_VALUE_FLOAT64, .real = odm_arrow_get_seconds (view, view->offset + row) };
+  if (G_UNLIKELY (value->kind == ODM_VALUE_STRING) && view->layout == ODM_ARROW_FIXED
+      && view->width == 3 * sizeof (guint32)) {
+    gconstpointer parts = value->text;
+    value->kind = ODM_ARROW_LOAD (guint32, parts, 0) == 0 ? ODM_VALUE_FLOAT64 : ODM_VALUE_EXTENSION;
+    value->real = (double) ODM_ARROW_LOAD (guint32, parts, 1) * ODM_ARROW_DAY
+                  + ODM_ARROW_LOAD (guint32, parts, 2) / 1e3;
+  }
+}

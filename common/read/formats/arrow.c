@@ -147,10 +147,11 @@ static const struct {
 } wanted[] = {
   [ODM_HOLDS_ID] = { PLAIN_KINDS, 0, "integers or strings" },
   [ODM_HOLDS_NUMBER] = { PLAIN_KINDS, 0, "numbers" },
-  [ODM_HOLDS_DURATION] = { PLAIN_KINDS | KIND (DURATION), 0, "seconds or durations" },
+  [ODM_HOLDS_DURATION] = { PLAIN_KINDS | KIND (DURATION) | KIND (TIME_OF_DAY), 0,
+                           "seconds or durations" },
   [ODM_HOLDS_TIME] = { PLAIN_KINDS | KIND (TIME), 0, "timestamps, Unix times or ISO 8601 strings" },
   [ODM_HOLDS_FLAG] = { PLAIN_KINDS | KIND (BOOLEAN), 0, "booleans or numbers" },
-  [ODM_HOLDS_ID_LIST] = { KIND (NULL), 1, "lists of integers or of strings" },
+  [ODM_HOLDS_ID_LIST] = { TEXT_KINDS, 1, "lists of integers or of strings" },
   [ODM_HOLDS_NUMBER_LIST] = { TEXT_KINDS, 1, "lists of numbers" },
   [ODM_HOLDS_TRACK] = { TEXT_KINDS, 2, "lists of [lon, lat], or those as JSON or WKT" },
 };
@@ -252,7 +253,9 @@ set_values (const OdmArrowTable *table, gsize first, gsize count, OdmRecords *re
        column++) {
     for (gsize i = 0; i < count && !odm_key_holds_list (column->key); i++) {
       OdmValue value = column->first;
-      if (column->view)
+      if (column->view && column->key->type == ODM_HOLDS_DURATION)
+        odm_arrow_get_duration (column->view, table->view->offset + first + i, &value);
+      else if (column->view)
         odm_arrow_get_value (column->view, table->view->offset + first + i, &value);
       else if (column->step != 0)
         value.integer = (gint64) ((guint64) value.integer + (first + i) * (guint64) column->step);

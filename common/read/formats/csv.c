@@ -41,13 +41,17 @@ split_row (OdmText *text, const OdmCsvHeader *header, Row *row)
 }
 
 static gboolean
-check_row (const OdmCursor *cursor, const OdmCsvHeader *header, const Row *row, GError **error)
+check_row (const OdmCursor *cursor, const OdmCsvHeader *header, const Row *row, const char *end,
+           GError **error)
 {
   if (row->end == ODM_CELL_STRAY_QUOTE)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "cell %s has stray text after its closing quote; write a quote inside a "
-                     "quoted cell as two",
-                     ODM_COUNT (row->n_cells));
+                     "quoted cell as two%s",
+                     ODM_COUNT (row->n_cells),
+                     memmem (row->start, odm_text_size ((OdmText){ row->start, end }), "\\\"", 2)
+                         ? ", not after a backslash (in Spark, set the option escape to a quote)"
+                         : "");
   if (row->end == ODM_CELL_UNCLOSED
       || (row->end == ODM_CELL_ENDS_TEXT && row->n_cells < header->n_cells))
     return odm_fail_truncated (cursor, error);
@@ -98,8 +102,7 @@ read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **er
   odm_record_begin (odm_records_current (records), NULL);
   return read_some_cells (cursor, header, row, FALSE, error)
          && (!header->is_overruled || odm_records_get_marker (records) != ODM_MARKER_EMPTY
-             || read_some_cells (cursor, header, row, TRUE, error))
-         && odm_csv_check_times (header, records, error);
+             || read_some_cells (cursor, header, row, TRUE, error));
 }
 
 /* For the record that is added next. */
@@ -138,10 +141,10 @@ read_row (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, const char *e
     state->has_changed = TRUE;
     return !header->repeated_key || odm_fail_repeated_name (header->repeated_key->name, error);
   }
-  if (!check_row (cursor, header, row, error) || !read_cells (cursor, header, row, error)
+  if (!check_row (cursor, header, row, end, error) || !read_cells (cursor, header, row, error)
       || (header->names && !keep_cells (cursor->rows, header, line, error)))
     return FALSE;
-  header->n_rows++;
+  header->has_rows = TRUE;
   state->has_changed |= header->style.decimal_mark != decimal_mark;
   return odm_rows_add (cursor->rows, odm_cursor_offset (cursor, cursor->at), error);
 }
@@ -195,14 +198,13 @@ recognise (const guint8 *bytes, gsize size)
   return ODM_DETECTED_YES;
 }
 
-/* Takes the next line for a row far below the header that the state has. */
+/* Takes the next line for a row below the header that the state has. */
 static gboolean
 guess (OdmCursor *cursor)
 {
   State *state = (State *) &cursor->state;
-  state->header.n_rows = ODM_CSV_FIRST_ROWS;
   state->header.style.has_relied_on_mark = state->has_changed = FALSE;
-  state->is_guess = TRUE;
+  state->is_guess = state->header.has_rows = TRUE;
   return state->header.delimiter && odm_guess_next_line (cursor);
 }
 
@@ -224,8 +226,7 @@ join (OdmFormatState *known_state, const OdmFormatState *guessed_state)
     *known = guessed->header;
     return TRUE;
   }
-  if (guessed->has_changed || known->n_rows < ODM_CSV_FIRST_ROWS
-      || !have_same_layout (known, &guessed->header))
+  if (guessed->has_changed || !known->has_rows || !have_same_layout (known, &guessed->header))
     return FALSE;
   known->style.has_relied_on_mark |= guessed->header.style.has_relied_on_mark;
   return TRUE;

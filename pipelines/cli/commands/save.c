@@ -63,7 +63,8 @@ const CliCommand cli_save = {
           { 0 },
       },
   .elements = ODM_FOR_ODMATCHGPU,
-  .left_out = CLI_LIST ("history", "save-history", "list-matches", "min-age", "max-age", "learn"),
+  .left_out = CLI_LIST ("history", "save-history", "save-every", "list-matches", "min-age",
+                        "max-age", "learn"),
   /* Starting a GPU and fetching its index would cost more than its build saves. */
   .presets = (const CliPreset[]){ { "device", "cpu" }, { 0 } },
   .run = run,

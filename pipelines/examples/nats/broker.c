@@ -4,6 +4,17 @@
 #include <stdatomic.h>
 
 #define MOST_REQUESTED 2048
+
+/* A server cuts off a client that has 64 MiB waiting for it. */
+#define MOST_REQUESTED_BYTES (8 << 20)
+#define ROOM_FOR_SUBJECTS (64 << 10)
+
+/* So many answers, or bytes of them, are confirmed before more are sent. */
+#define MOST_PENDING 4096
+#define MOST_PENDING_BYTES (8 << 20)
+
+#define ANSWER_HEADERS "NATS/1.0\r\nOdmatch-Row: \r\nNats-Msg-Id: \r\n\r\n"
+
 #define MOMENT_MS 100
 #define IDLE_MOMENTS 10
 #define PATIENCE_MS 10000
@@ -20,7 +31,9 @@ struct Broker {
   char *stream; /* of the trips */
   natsInbox *inbox;
   natsSubscription *subscription;
-  guint64 n_requested, n_delivered;
+  gboolean shares_stream; /* with other subjects, whose messages leave gaps */
+  gint64 most_requested, most_requested_bytes, largest_answer;
+  guint64 n_awaited, n_delivered, last_sequence;
   guint n_idle_moments;
 };
 
@@ -94,8 +107,16 @@ find_or_make_stream (Broker *broker, const char *subject, GError **error)
   return check (status, task, error) ? info : NULL;
 }
 
+static void
+warn_of_dropped (const char *stream, guint64 first, guint64 last)
+{
+  g_printerr ("warning: the stream '%s' has dropped messages %" G_GUINT64_FORMAT
+              " to %" G_GUINT64_FORMAT ", which no checkpoint covers\n",
+              stream, first, last);
+}
+
 static gboolean
-check_can_resume (const jsStreamInfo *stream, guint64 sequence, GError **error)
+check_can_resume (const jsStreamInfo *stream, guint64 sequence, gint64 time, GError **error)
 {
   const char *name = stream->Config->Name;
   if (stream->Config->Retention != js_LimitsPolicy) {
@@ -113,10 +134,37 @@ check_can_resume (const jsStreamInfo *stream, guint64 sequence, GError **error)
         sequence, name);
     return FALSE;
   }
+  if (time > 0 && stream->State.Msgs > 0 && stream->State.FirstSeq <= sequence
+      && stream->State.FirstTime > time) {
+    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
+                 "the stream '%s' has been made anew since the checkpoint; use a new folder and "
+                 "name the checkpoint in history=",
+                 name);
+    return FALSE;
+  }
   if (sequence > 0 && stream->State.FirstSeq > sequence + 1)
-    g_printerr ("warning: the stream '%s' has dropped messages %" G_GUINT64_FORMAT
-                " to %" G_GUINT64_FORMAT ", which no checkpoint covers\n",
-                name, sequence + 1, (guint64) stream->State.FirstSeq - 1);
+    warn_of_dropped (name, sequence + 1, stream->State.FirstSeq - 1);
+  return TRUE;
+}
+
+static gint64
+limit_to (gint64 own, gint64 servers)
+{
+  return servers > 0 ? MIN (own, servers) : own;
+}
+
+/* The server may give a consumer limits that it did not ask for. */
+static gboolean
+add_consumer (Broker *broker, const char *stream, jsConsumerConfig *config, GError **error)
+{
+  g_autoptr (jsConsumerInfo) made = NULL;
+  if (!check (js_AddConsumer (&made, broker->jetstream, stream, config, NULL, NULL),
+              "make the consumer", error))
+    return FALSE;
+  gint64 largest = natsConnection_GetMaxPayload (broker->connection) + ROOM_FOR_SUBJECTS;
+  broker->most_requested = limit_to (MOST_REQUESTED, made->Config->MaxRequestBatch);
+  broker->most_requested_bytes =
+      limit_to (MAX (MOST_REQUESTED_BYTES, largest), made->Config->MaxRequestMaxBytes);
   return TRUE;
 }
 
@@ -137,8 +185,7 @@ subscribe (Broker *broker, const char *stream, guint64 sequence, GError **error)
   config.MaxAckPending = settings->most_unacknowledged;
   natsStatus deleted = js_DeleteConsumer (broker->jetstream, stream, config.Durable, NULL, NULL);
   return (deleted == NATS_NOT_FOUND || check (deleted, "replace the consumer", error))
-         && check (js_AddConsumer (NULL, broker->jetstream, stream, &config, NULL, NULL),
-                   "make the consumer", error)
+         && add_consumer (broker, stream, &config, error)
          && check (natsInbox_Create (&broker->inbox), "subscribe", error)
          && check (natsConnection_SubscribeSync (&broker->subscription, broker->connection,
                                                  broker->inbox),
@@ -148,27 +195,24 @@ subscribe (Broker *broker, const char *stream, guint64 sequence, GError **error)
                    error);
 }
 
-static gboolean
-ensure_stream (Broker *broker, const char *subject, GError **error)
-{
-  g_autoptr (jsStreamInfo) stream = find_or_make_stream (broker, subject, error);
-  return stream != NULL;
-}
-
 Broker *
-broker_open (const BrokerSettings *settings, guint64 sequence, GError **error)
+broker_open (const BrokerSettings *settings, guint64 sequence, gint64 time, GError **error)
 {
   g_autoptr (Broker) broker = g_new0 (Broker, 1);
-  g_autoptr (jsStreamInfo) trips = NULL;
+  g_autoptr (jsStreamInfo) trips = NULL, answers = NULL;
   broker->settings = settings;
   g_free (atomic_exchange (&refusal, NULL));
   if (!connect_to_server (broker, error)
       || !(trips = find_or_make_stream (broker, settings->trips, error))
-      || !ensure_stream (broker, settings->answers, error)
-      || !check_can_resume (trips, sequence, error)
+      || !(answers = find_or_make_stream (broker, settings->answers, error))
+      || !check_can_resume (trips, sequence, time, error)
       || !subscribe (broker, trips->Config->Name, sequence, error))
     return NULL;
   broker->stream = g_strdup (trips->Config->Name);
+  broker->shares_stream =
+      trips->Config->SubjectsLen != 1 || !g_str_equal (trips->Config->Subjects[0], settings->trips);
+  broker->last_sequence = MAX (sequence + 1, trips->State.FirstSeq) - 1;
+  broker->largest_answer = limit_to (G_MAXINT, answers->Config->MaxMsgSize);
   return g_steal_pointer (&broker);
 }
 
@@ -202,17 +246,29 @@ receipt_free (Receipt *receipt)
   g_free (receipt);
 }
 
+/* A request ends with one of these when its bytes, or on newer servers its messages, are used up.
+ */
+static gboolean
+take_status (Broker *broker, natsMsg *message, GError **error)
+{
+  const char *status = "it sent a status";
+  natsMsgHeader_Get (message, "Description", &status);
+  if (g_str_equal (status, "Message Size Exceeds MaxBytes")) {
+    broker->n_awaited = 0;
+  } else if (!g_str_equal (status, "Batch Completed")) {
+    g_set_error (error, BROKER_ERROR, NATS_ERR, "the server gives no trips: %s", status);
+    return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean
 take_message (Broker *broker, natsMsg *message, GstBufferList *messages, GQueue *receipts,
               GError **error)
 {
   g_autoptr (jsMsgMetaData) about = NULL;
-  if (!natsMsg_GetReply (message)) {
-    const char *status = "it sent a status";
-    natsMsgHeader_Get (message, "Description", &status);
-    g_set_error (error, BROKER_ERROR, NATS_ERR, "the server gives no trips: %s", status);
-    return FALSE;
-  }
+  if (!natsMsg_GetReply (message))
+    return take_status (broker, message, error);
   if (!check (natsMsg_GetMetaData (&about, message), "place a message", error))
     return FALSE;
   if (about->Sequence.Consumer != ++broker->n_delivered || about->NumDelivered != 1) {
@@ -221,7 +277,9 @@ take_message (Broker *broker, natsMsg *message, GstBufferList *messages, GQueue 
                  broker->settings->consumer);
     return FALSE;
   }
-  Receipt receipt = { about->Sequence.Stream, g_strdup (natsMsg_GetReply (message)) };
+  broker->n_awaited -= MIN (broker->n_awaited, 1);
+  Receipt receipt = { about->Sequence.Stream, about->Timestamp,
+                      g_strdup (natsMsg_GetReply (message)) };
   g_queue_push_tail (receipts, g_memdup2 (&receipt, sizeof receipt));
   gsize size = (gsize) natsMsg_GetDataLength (message);
   gst_buffer_list_add (messages, size > 0 ? gst_buffer_new_memdup (natsMsg_GetData (message), size)
@@ -229,15 +287,21 @@ take_message (Broker *broker, natsMsg *message, GstBufferList *messages, GQueue 
   return TRUE;
 }
 
-/* A consumer that is gone, or a server that hangs, may look like a quiet stream. */
+/* A consumer that is gone, or a server that hangs, may look like a quiet stream. So does a request
+ * whose bytes were used up exactly, which the server ends without a word. */
 static gboolean
 check_silence (Broker *broker, GError **error)
 {
   g_autoptr (jsConsumerInfo) consumer = NULL;
-  return ++broker->n_idle_moments % IDLE_MOMENTS != 0
-         || check (js_GetConsumerInfo (&consumer, broker->jetstream, broker->stream,
-                                       broker->settings->consumer, NULL, NULL),
-                   "find the consumer", error);
+  if (++broker->n_idle_moments % IDLE_MOMENTS != 0)
+    return TRUE;
+  if (!check (js_GetConsumerInfo (&consumer, broker->jetstream, broker->stream,
+                                  broker->settings->consumer, NULL, NULL),
+              "find the consumer", error))
+    return FALSE;
+  if (consumer->NumWaiting == 0 && consumer->Delivered.Consumer == broker->n_delivered)
+    broker->n_awaited = 0;
+  return TRUE;
 }
 
 /* These requests never expire, so the server sends each message as it comes. natsSubscription_Fetch
@@ -245,16 +309,38 @@ check_silence (Broker *broker, GError **error)
 static gboolean
 request_more (Broker *broker, guint most, GError **error)
 {
-  guint64 wanted = MIN (most, MOST_REQUESTED), awaited = broker->n_requested - broker->n_delivered;
-  if (awaited > wanted / 2)
+  if (broker->n_awaited > 0)
     return TRUE;
+  broker->n_awaited = (guint64) MIN (most, broker->most_requested);
   g_autofree char *subject = g_strdup_printf ("$JS.API.CONSUMER.MSG.NEXT.%s.%s", broker->stream,
                                               broker->settings->consumer);
-  g_autofree char *request = g_strdup_printf ("{\"batch\": %d}", (int) (wanted - awaited));
-  broker->n_requested += wanted - awaited;
+  g_autofree char *request =
+      g_strdup_printf ("{\"batch\": %d, \"max_bytes\": %d}", (int) broker->n_awaited,
+                       (int) broker->most_requested_bytes);
   return check (
       natsConnection_PublishRequestString (broker->connection, subject, broker->inbox, request),
       "ask for trips", error);
+}
+
+/* In a shared stream, a gap counts only as far as the stream has lost its start. */
+static gboolean
+check_gaps (Broker *broker, const GQueue *receipts, GError **error)
+{
+  g_autoptr (jsStreamInfo) stream = NULL;
+  for (const GList *link = receipts->head; link; link = link->next) {
+    guint64 first = broker->last_sequence + 1, end = ((const Receipt *) link->data)->sequence;
+    broker->last_sequence = end;
+    if (first < end && broker->shares_stream) {
+      if (!stream
+          && !check (js_GetStreamInfo (&stream, broker->jetstream, broker->stream, NULL, NULL),
+                     "find the stream", error))
+        return FALSE;
+      end = MIN (end, stream->State.FirstSeq);
+    }
+    if (first < end)
+      warn_of_dropped (broker->stream, first, end - 1);
+  }
+  return TRUE;
 }
 
 gboolean
@@ -266,7 +352,7 @@ broker_fetch (Broker *broker, guint most, GstBufferList *messages, GQueue *recei
     g_autoptr (natsMsg) message = NULL;
     natsStatus status = natsSubscription_NextMsg (&message, broker->subscription, wait);
     if (status == NATS_TIMEOUT)
-      return wait == 0 || check_silence (broker, error);
+      return wait == 0 ? check_gaps (broker, receipts, error) : check_silence (broker, error);
     if (!check (status, "fetch trips", error)
         || !take_message (broker, message, messages, receipts, error))
       return FALSE;
@@ -293,6 +379,9 @@ send_answer (Broker *broker, const char *text, gsize size, guint64 row)
   g_autofree char *number = g_strdup_printf ("%" G_GUINT64_FORMAT, row);
   g_autofree char *id =
       g_strdup_printf ("%s-%s-%08x", broker->settings->consumer, number, g_bytes_hash (bytes));
+  if (strlen (ANSWER_HEADERS) + strlen (number) + strlen (id) + size
+      > (gsize) broker->largest_answer)
+    return NATS_MAX_PAYLOAD;
   g_autoptr (natsMsg) message = NULL;
   natsStatus status = natsMsg_Create (&message, broker->settings->answers, NULL, text, (int) size);
   if (status == NATS_OK)
@@ -320,7 +409,8 @@ wait_until_stored (Broker *broker, GError **error)
 gboolean
 broker_publish (Broker *broker, const char *lines, gsize size, guint64 first_row, GError **error)
 {
-  const char *end = lines + size;
+  const char *end = lines + size, *confirmed = lines;
+  guint n_pending = 0;
   for (const char *newline; (newline = memchr (lines, '\n', (gsize) (end - lines)));
        lines = newline + 1, first_row++) {
     natsStatus status = send_answer (broker, lines, (gsize) (newline - lines), first_row);
@@ -332,6 +422,12 @@ broker_publish (Broker *broker, const char *lines, gsize size, guint64 first_row
     }
     if (!check (status, "publish an answer", error))
       return FALSE;
+    if (++n_pending < MOST_PENDING && newline - confirmed < MOST_PENDING_BYTES)
+      continue;
+    if (!wait_until_stored (broker, error))
+      return FALSE;
+    n_pending = 0;
+    confirmed = newline;
   }
   return wait_until_stored (broker, error);
 }

@@ -16,6 +16,7 @@ typedef struct {
 /* What it takes to acknowledge a message, and with it all those before. */
 typedef struct {
   guint64 sequence;
+  gint64 time; /* when the server stored it, in nanoseconds */
   char *subject;
 } Receipt;
 
@@ -23,9 +24,10 @@ void receipt_free (Receipt *receipt);
 
 typedef struct Broker Broker;
 
-/* Connects, makes a stream for each subject that lacks one, and starts after `sequence`. Fetching,
- * publishing and acknowledging may each have a thread. */
-Broker *broker_open (const BrokerSettings *settings, guint64 sequence, GError **error);
+/* Connects, makes a stream for each subject that lacks one, and starts after `sequence`. That
+ * message was stored by `time`, which is 0 if unknown. Fetching, publishing and acknowledging may
+ * each have a thread. */
+Broker *broker_open (const BrokerSettings *settings, guint64 sequence, gint64 time, GError **error);
 void broker_close (Broker *broker);
 
 /* Adds a buffer and a receipt for each message that is there. Waits a moment if none is. `most`

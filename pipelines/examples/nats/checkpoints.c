@@ -66,7 +66,8 @@ checkpoints_open (const char *folder, GError **error)
   g_autoptr (Checkpoints) checkpoints = g_new (Checkpoints, 1);
   *checkpoints = (Checkpoints){ .folder = g_strdup (folder),
                                 .folder_fd = -1,
-                                .draft_path = g_build_filename (folder, "draft.tmp", NULL) };
+                                .draft_path = g_build_filename (folder, "draft.tmp", NULL),
+                                .time_path = g_build_filename (folder, ".time", NULL) };
   g_autoptr (GDir) names = lock_folder (checkpoints, error) ? g_dir_open (folder, 0, error) : NULL;
   if (!names)
     return NULL;
@@ -76,6 +77,9 @@ checkpoints_open (const char *folder, GError **error)
   for (const char *name; (name = g_dir_read_name (names));)
     if (parse_name (name, &place))
       keep_newer (checkpoints, place);
+  g_autofree char *digits = NULL;
+  if (g_file_get_contents (checkpoints->time_path, &digits, NULL, NULL))
+    checkpoints->time = g_ascii_strtoll (digits, NULL, 10);
   return g_steal_pointer (&checkpoints);
 }
 
@@ -86,13 +90,19 @@ checkpoints_close (Checkpoints *checkpoints)
     close (checkpoints->folder_fd);
   g_free (checkpoints->folder);
   g_free (checkpoints->draft_path);
+  g_free (checkpoints->time_path);
   g_free (checkpoints->path);
   g_free (checkpoints);
 }
 
 gboolean
-checkpoints_commit (Checkpoints *checkpoints, Place place, GError **error)
+checkpoints_commit (Checkpoints *checkpoints, Place place, gint64 time, GError **error)
 {
+  /* First, since after a crash a time that is too late does no harm. */
+  g_autofree char *digits = g_strdup_printf ("%" G_GINT64_FORMAT "\n", time);
+  if (!g_file_set_contents (checkpoints->time_path, digits, -1, error))
+    return FALSE;
+  checkpoints->time = time;
   g_autofree char *name = name_of (place);
   g_autofree char *path = g_build_filename (checkpoints->folder, name, NULL);
   if (rename (checkpoints->draft_path, path) != 0 || fsync (checkpoints->folder_fd) != 0)

@@ -16,6 +16,8 @@ typedef struct {
   char *draft_path; /* for odmatchgpu to save to */
   char *path;       /* of the newest, or NULL */
   Place place;
+  char *time_path;
+  gint64 time; /* by which its last message was stored, to tell a new stream by; 0 if unknown */
 } Checkpoints;
 
 /* Makes the folder if it is missing, and keeps other processes out of it. */
@@ -23,6 +25,6 @@ Checkpoints *checkpoints_open (const char *folder, GError **error);
 void checkpoints_close (Checkpoints *checkpoints);
 
 /* Makes the draft the newest checkpoint, durably, and removes the one before. */
-gboolean checkpoints_commit (Checkpoints *checkpoints, Place place, GError **error);
+gboolean checkpoints_commit (Checkpoints *checkpoints, Place place, gint64 time, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Checkpoints, checkpoints_close)

@@ -108,7 +108,8 @@ handle_signals (void)
 static gboolean
 run_once (Checkpoints *checkpoints, gboolean *has_connected, GError **error)
 {
-  g_autoptr (Broker) broker = broker_open (&settings.broker, checkpoints->place.sequence, error);
+  g_autoptr (Broker) broker =
+      broker_open (&settings.broker, checkpoints->place.sequence, checkpoints->time, error);
   if (!broker)
     return FALSE;
   *has_connected = TRUE;

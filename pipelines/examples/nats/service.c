@@ -116,7 +116,7 @@ make_checkpoint (Service *service, GError **error)
   if (!receipt)
     return TRUE;
   Place place = { receipt->sequence, service->first_row + (guint64) n_rows };
-  if (!checkpoints_commit (service->checkpoints, place, error)
+  if (!checkpoints_commit (service->checkpoints, place, receipt->time, error)
       || !broker_acknowledge (service->broker, receipt, error))
     return FALSE;
   ledger_close_messages (service->ledger);

@@ -90,7 +90,7 @@ output_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
     return NULL;
   g_autoptr (GError) error = NULL;
   OdmOutput *output;
-  ODM_WITHOUT_GIL (output = odm_output_new (path, TRUE, &error));
+  ODM_WITHOUT_GIL (output = odm_output_new (path, ODM_OUTPUT_ATOMIC, &error));
   return odm_py_wrap (&output_type, output, NULL, error);
 }
 

@@ -69,6 +69,7 @@ def features(
             header=header,
             timezone=timezone,
         )
+        reading.rule = {"learn": True, "neighbours": "past", "min_age": settings["min_age"]}
         reading.prepare_to_give(names, "past_", settings["window"])
         answers = _core.self_join(
             reading.settings | settings, reading.read("trips", trips), warnings

@@ -111,7 +111,7 @@ class History:
             header=header,
             timezone=timezone,
         )
-        reading.needs = self._rule.needs(self._window)
+        reading.needs, reading.rule = self._rule.needs(self._window), vars(self._rule)
         self._lock, self._is_busy, self._process = threading.RLock(), False, os.getpid()
         self._n_unseen_records, self._is_flushed = 0, True
         location, rest = _split_off_location(inputs_of("trips", trips, reading.for_core))
@@ -250,6 +250,7 @@ class History:
         reach = 0 if estimator.model else self._window if rule.learn else 1
         reading.prepare_to_give(names, prefix, reach)
         if rule.learn:
+            reading.rule = vars(rule)
             reading.files = self._reading.files  # which save must not replace
         return self._answer(reading.read("queries", queries), rule, estimator, names)
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark import TaskContext
 
 from odmatch import _core
 from odmatch._arguments import Rule
@@ -141,6 +142,15 @@ def _split_squares(squares: pa.Array) -> tuple[pa.Array, pa.Array]:
     return pa.array(words[0::2], mask=missing), pa.array(words[1::2], mask=missing)
 
 
+def _device_of_task(device: str) -> str:
+    """Spark shares out an executor's GPUs, but lets each task see them all."""
+    task = TaskContext.get()
+    gpus = task.resources().get("gpu") if task else None
+    if gpus and gpus.addresses and gpus.addresses[0].isdigit() and device in ("auto", "cuda"):
+        return f"{device}:{gpus.addresses[0]}"
+    return device
+
+
 @dataclass(frozen=True)
 class Search:
     rule: Rule
@@ -153,7 +163,7 @@ class Search:
             trips,
             fields={"link_id": "keys"},
             window=self.window,
-            device=self.device,
+            device=_device_of_task(self.device),
             neighbours=self.rule.neighbours,
             min_age=self.rule.min_age,
             max_age=self.rule.max_age,

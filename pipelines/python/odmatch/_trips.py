@@ -91,6 +91,7 @@ class Reading:
 
     warnings: list[str]
     settings: dict[str, Any] = field(default_factory=dict)  # of a source, and its matcher
+    rule: dict[str, Any] = field(default_factory=dict)  # under which the trips become neighbours
     needs: tuple[int, bool, bool] = (0, False, False)  # of a history's trips
     reads_fixes: bool = False
     takes_ends: bool = False
@@ -120,7 +121,8 @@ class Reading:
 
     @property
     def for_core(self) -> _core._Reading:
-        return self.settings, self.needs, self.reads_fixes, self.n_records, self.warnings
+        settings = self.rule | self.settings
+        return settings, self.needs, self.reads_fixes, self.n_records, self.warnings
 
     def prepare_to_give(self, columns: str | None, prefix: str = "", reach: int = 0) -> None:
         """Keeps those of the columns that only the input can have. Unless routes are among them,

@@ -1,0 +1,7 @@
+/* The ways that lengths of time are written. */
+#pragma once
+
+#include "read/value.h"
+
+/* From a number of seconds, or text like 00:10:00, 0 days 00:10:00 and PT912S. */
+gboolean odm_value_to_duration (const OdmValue *value, double *seconds);

@@ -1,0 +1,299 @@
+#include "trips/column-checks.h"
+
+#include "read/dialect/times.h"
+#include "trips/schema.h"
+
+#define DAY 86400
+#define SLICE 300
+#define LONGEST_USUAL_TRIP (12 * 3600)
+#define YEAR_2100 4102444800.0
+
+/* A pattern means nothing in fewer trips. The second is for those that chance makes more often. */
+#define FEW 8
+#define MANY 100
+
+/* Smaller numbers survive printing and float32. Larger ones are hashes of names. */
+#define SMALLEST_ROUNDED 100000000
+#define SMALLEST_HASH ((gint64) 1 << 56)
+
+enum {
+  ETAS,
+  LONG_ETAS,
+  SHORT_ETAS,
+  GUESSES,
+  LONG_GUESSES,
+  DEPARTS,
+  LATE_DEPARTS,
+  DEPARTS_IN_THOUSANDS,
+  DEPARTS_IN_FLOAT32,
+  DEPARTS_IN_DAYS,
+  DAY_NUMBERS,
+  DIGIT_DATES,
+  SMALL_DEPARTS,
+  BARE_DATES,
+  SLICED_DEPARTS,
+  ROUTES,
+  ONE_LINK_ROUTES,
+  TWO_LINK_ROUTES,
+  MIXED_ROUTES,
+  ROUNDED_ROUTES,
+  IDS,
+  ROUNDED_IDS,
+  REPEATED_IDS,
+  N_SUMS
+};
+
+/* Each takes two maxima: that of its bits, and that of their complement. */
+enum {
+  ORIGINS = 0,
+  DESTINATIONS = 2,
+  SECONDS = 4
+};
+
+G_STATIC_ASSERT (N_SUMS <= G_N_ELEMENTS ((OdmColumnStats){ 0 }.sums));
+
+/* ---- Gathering ---- */
+
+static inline void
+widen_range (OdmColumnStats *stats, guint range, gint64 value)
+{
+  stats->maxima[range] = MAX (stats->maxima[range], (guint64) value);
+  stats->maxima[range + 1] = MAX (stats->maxima[range + 1], ~(guint64) value);
+}
+
+static inline gboolean
+is_hash (gint64 key)
+{
+  return key >= SMALLEST_HASH || key <= -SMALLEST_HASH;
+}
+
+static inline gboolean
+looks_rounded (gint64 key)
+{
+  return key >= SMALLEST_ROUNDED && !is_hash (key)
+         && (key % 10 == 0 || (gint64) (float) key == key);
+}
+
+static void
+gather_durations (const OdmRecords *records, guint64 *sums)
+{
+  const OdmCells *etas = &records->columns[ODM_FIELD_ETA],
+                 *guesses = &records->columns[ODM_FIELD_SIMPLE_ETA];
+  for (gsize row = 0; row < records->length; row++) {
+    sums[ETAS] += etas->numbers[row] > 0;
+    sums[LONG_ETAS] += etas->numbers[row] > LONGEST_USUAL_TRIP;
+    sums[SHORT_ETAS] += (guint64) ((etas->numbers[row] > 0) & (etas->numbers[row] < 60));
+    sums[GUESSES] += guesses->numbers[row] > 0;
+    sums[LONG_GUESSES] += guesses->numbers[row] > LONGEST_USUAL_TRIP;
+  }
+}
+
+/* For the few departures whose spelling matters. */
+static void
+gather_spelling (const OdmRecords *records, const OdmValue *value, double time, guint64 *sums)
+{
+  gboolean is_midnight = fmod (odm_zone_to_local (records->schema->zone, time), DAY) == 0;
+  gboolean is_date = is_midnight && odm_value_is_local_time (value);
+  double number;
+  sums[BARE_DATES] += is_date ? 1 : 0;
+  sums[DIGIT_DATES] += is_date && odm_value_to_number (value, &number) && number < 1e8 ? 1 : 0;
+  sums[DAY_NUMBERS] += odm_is_spreadsheet_date (value) ? 1 : 0;
+}
+
+static void
+gather_departs (const OdmRecords *records, OdmColumnStats *stats)
+{
+  const OdmCells *departs = &records->columns[ODM_FIELD_DEPART];
+  guint64 *sums = stats->sums;
+  ODM_FOR_BITS (row, departs->usable) {
+    double time = departs->numbers[row];
+    gint64 seconds = (gint64) CLAMP (time, 0, ODM_SECONDS_LIMIT);
+    gboolean is_whole = seconds >= SMALLEST_ROUNDED && (double) seconds == time;
+    widen_range (stats, SECONDS, seconds);
+    sums[DEPARTS]++;
+    sums[LATE_DEPARTS] += time > YEAR_2100;
+    sums[SMALL_DEPARTS] += seconds < SMALLEST_ROUNDED;
+    sums[DEPARTS_IN_THOUSANDS] += is_whole && seconds % 1000 == 0;
+    sums[DEPARTS_IN_FLOAT32] += is_whole && (gint64) (float) seconds == seconds;
+    sums[DEPARTS_IN_DAYS] += is_whole && seconds % DAY == 0;
+    if (!(departs->named >> row & 1) || departs->cells[row].value.kind == ODM_VALUE_NIL)
+      sums[SLICED_DEPARTS]++;
+    else if (seconds < DAY || seconds % SLICE == 0)
+      gather_spelling (records, &departs->cells[row].value, time, sums);
+  }
+}
+
+static void
+gather_routes (const OdmRecords *records, OdmColumnStats *stats)
+{
+  const OdmCells *routes = &records->columns[ODM_FIELD_LINK_ID];
+  const gint64 *links = routes->usable ? odm_cells_get_first_item (routes) : NULL;
+  guint64 *sums = stats->sums;
+  for (gsize row = 0, count; links && row < records->length; row++, links += count) {
+    count = odm_records_count_items (records, ODM_FIELD_LINK_ID, row);
+    if (!(routes->usable >> row & 1))
+      continue;
+    gint64 first = links[0], second = links[count > 1], last = links[count - 1];
+    widen_range (stats, ORIGINS, first);
+    widen_range (stats, DESTINATIONS, last);
+    sums[ROUTES]++;
+    sums[ONE_LINK_ROUTES] += routes->cells[row].n_items == 1;
+    sums[TWO_LINK_ROUTES] += routes->cells[row].n_items == 2;
+    sums[MIXED_ROUTES] += is_hash (first) != is_hash (last) || is_hash (first) != is_hash (second);
+    sums[ROUNDED_ROUTES] += looks_rounded (first) && looks_rounded (last);
+  }
+}
+
+static void
+gather_ids (const OdmRecords *records, guint64 *sums)
+{
+  const OdmCells *ids = &records->columns[ODM_FIELD_ORDER_ID];
+  const OdmId *last = NULL;
+  ODM_FOR_BITS (row, ids->usable) {
+    sums[IDS]++;
+    sums[ROUNDED_IDS] +=
+        ids->cells[row].value.kind == ODM_VALUE_FLOAT64 && looks_rounded (ids->ids[row].key);
+    sums[REPEATED_IDS] += last && last->key == ids->ids[row].key;
+    last = &ids->ids[row];
+  }
+}
+
+void
+odm_trips_gather_stats (const OdmRecords *records, OdmColumnStats *stats)
+{
+  /* A copy of its own tells the compiler that no store changes the records. */
+  OdmColumnStats own = *stats;
+  gather_durations (records, own.sums);
+  gather_departs (records, &own);
+  gather_routes (records, &own);
+  gather_ids (records, own.sums);
+  *stats = own;
+}
+
+/* ---- Checking ---- */
+
+static guint64
+get_span (const OdmColumnStats *stats, guint range)
+{
+  return stats->maxima[range] - ~stats->maxima[range + 1];
+}
+
+/* Whether there are enough, and so many percent of them have the pattern. */
+static gboolean
+reaches (guint64 part, guint64 whole, guint64 percent, guint64 fewest)
+{
+  return whole >= fewest && 100 * part >= percent * whole;
+}
+
+static const char *
+check_durations (const guint64 *sums)
+{
+  if (reaches (sums[LONG_ETAS], sums[ETAS], 60, FEW / 2))
+    return "most travel times are over 12 hours; if they are in milli-, micro- or nanoseconds, "
+           "divide them into seconds";
+  if (reaches (sums[LONG_GUESSES], sums[GUESSES], 60, FEW / 2))
+    return "most values of simple_eta are over 12 hours; if they are in milli-, micro- or "
+           "nanoseconds, divide them into seconds";
+  if (reaches (sums[SHORT_ETAS], sums[ETAS], 90, MANY))
+    return "nearly all travel times are under a minute; if they are in minutes or hours, multiply "
+           "them into seconds";
+  return NULL;
+}
+
+static const char *
+check_departs (const OdmColumnStats *stats)
+{
+  const guint64 *sums = stats->sums, count = sums[DEPARTS], latest = stats->maxima[SECONDS];
+  if (reaches (sums[LATE_DEPARTS], count, 60, 1))
+    return "most departures lie after the year 2100; write them as Unix times, or like "
+           "2020-08-01 10:00:00";
+  if (count >= FEW / 2 && latest > 15000 && latest < 60000 && get_span (stats, SECONDS) < 400)
+    return "all departures lie within minutes of each other in 1970; if they count days, as in a "
+           "spreadsheet, write them like 2020-08-01 10:00:00";
+  if (count >= FEW && sums[DEPARTS_IN_DAYS] < count && sums[BARE_DATES] < count
+      && MAX (sums[DEPARTS_IN_THOUSANDS], sums[DEPARTS_IN_FLOAT32]) == count
+      && get_span (stats, SECONDS) > 0)
+    return "all departures are round numbers, as if they had lost digits to float32 or to "
+           "printing; "
+           "save them as whole numbers, or like 2020-08-01 10:00:00";
+  return NULL;
+}
+
+static const char *
+check_routes (const OdmColumnStats *stats, const OdmSchema *schema)
+{
+  const guint64 *sums = stats->sums, count = sums[ROUTES], last = stats->maxima[DESTINATIONS];
+  if (reaches (sums[ONE_LINK_ROUTES], count, 90, FEW))
+    return "nearly all routes have one link; part a route's links by commas, and if the table has "
+           "a "
+           "row for each link, group its rows into lists";
+  if (schema->gives_neighbours
+      && reaches (sums[ONE_LINK_ROUTES] + sums[TWO_LINK_ROUTES], count, 90, MANY))
+    return "nearly all routes have two links, so a trip also matches the way back; if those are "
+           "zones, give them as origin and destination";
+  if (reaches (sums[MIXED_ROUTES], count, 80, FEW))
+    return "most routes mix numbers with other text, which is taken for names of links; remove "
+           "any count, time or arrow from them";
+  if (reaches (sums[ROUNDED_ROUTES], count, 100, FEW))
+    return "the links' ids are all round numbers, as if they had lost digits to an exponent or to "
+           "float32; save them as integers";
+  gboolean is_padding = last == 0 || last == G_MAXUINT64;
+  if (schema->gives_neighbours && count >= (is_padding ? FEW : MANY)
+      && get_span (stats, DESTINATIONS) == 0 && get_span (stats, ORIGINS) > 0)
+    return "every route ends on the same link; if the routes are padded, remove the padding";
+  return NULL;
+}
+
+static const char *
+check_ids (const guint64 *sums)
+{
+  if (reaches (sums[ROUNDED_IDS], sums[IDS], 100, FEW))
+    return "the values of order_id are all round numbers, as if they had lost digits; save them as "
+           "integers";
+  if (reaches (sums[REPEATED_IDS], sums[IDS], 60, FEW))
+    return "most rows repeat the order_id of the row before; if the table has a row for each link "
+           "or fix, group its rows into trips";
+  return NULL;
+}
+
+/* A departure that is rounded down makes a trip finish too early, and so leak into earlier queries.
+ */
+static void
+check_min_age (const guint64 *sums, const OdmSchema *schema, const char *name,
+               const OdmListener *listener)
+{
+  gboolean has_dates = reaches (sums[BARE_DATES], sums[DEPARTS], 100, 2);
+  if (schema->min_age < (has_dates ? DAY : sums[SLICED_DEPARTS] > 0 ? SLICE : 0))
+    odm_warn (listener,
+              "%s: its departures are %s, so a trip may have finished later than it seems, "
+              "and leak into an estimate; set %s or more",
+              name, has_dates ? "dates without a time" : "five-minute slices",
+              ODM_ASSIGN ("min-age", has_dates ? "86400" : "300"));
+}
+
+gboolean
+odm_trips_check_stats (const OdmColumnStats *stats, const OdmSchema *schema, const char *name,
+                       const OdmListener *listener, GError **error)
+{
+  const guint64 *sums = stats->sums;
+  if (reaches (sums[DAY_NUMBERS], sums[DEPARTS], 50, 1))
+    return odm_fail (
+        error, ODM_JOB_ERROR_FORMAT,
+        "%s: depart seems to count days, as a spreadsheet does; format the column like "
+        "2020-08-01 10:00:00 and save it again",
+        name);
+  if (sums[DIGIT_DATES] > 0 && sums[SMALL_DEPARTS] > 0)
+    return odm_fail (
+        error, ODM_JOB_ERROR_FORMAT,
+        "%s: some departures read as dates like 20200801, and others as seconds; write "
+        "dates like 2020-08-01, or seconds with a decimal point",
+        name);
+  const char *doubts[] = { check_durations (sums), check_departs (stats),
+                           check_routes (stats, schema), check_ids (sums) };
+  for (gsize i = 0; i < G_N_ELEMENTS (doubts); i++)
+    if (doubts[i])
+      odm_warn (listener, "%s: %s", name, doubts[i]);
+  if (schema->gives_neighbours)
+    check_min_age (sums, schema, name, listener);
+  return TRUE;
+}
