@@ -1,5 +1,6 @@
 #include "support/pool.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "support/memory.h"
@@ -34,6 +35,35 @@ struct OdmPool {
   gboolean is_closing;
 };
 
+/* Before 2.76, GLib takes locks of its slice allocator when a thread first uses it, and when one
+ * ends, and a child must not inherit them. So those steps hold this lock for reading, and a fork
+ * for writing. */
+static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_INITIALIZER;
+
+static void
+begin_fork (void)
+{
+  pthread_rwlock_wrlock (&fork_lock);
+}
+
+static void
+end_fork_in_parent (void)
+{
+  pthread_rwlock_unlock (&fork_lock);
+}
+
+static void
+end_fork_in_child (void)
+{
+  pthread_rwlock_init (&fork_lock, NULL);
+}
+
+__attribute__ ((constructor)) static void
+prepare_for_forks (void)
+{
+  pthread_atfork (begin_fork, end_fork_in_parent, end_fork_in_child);
+}
+
 static void
 run_tasks (OdmTaskGroup *group)
 {
@@ -60,6 +90,9 @@ static gpointer
 work (gpointer data)
 {
   OdmPool *pool = data;
+  pthread_rwlock_rdlock (&fork_lock);
+  g_list_free (g_list_alloc ());
+  pthread_rwlock_unlock (&fork_lock);
   ODM_LOCK (&pool->lock);
   while (!pool->is_closing) {
     OdmTaskGroup *group = g_queue_peek_head (&pool->groups);
@@ -131,12 +164,14 @@ odm_pool_new (const char *name, guint threads)
 void
 odm_pool_free (OdmPool *pool)
 {
+  pthread_rwlock_rdlock (&fork_lock);
   g_mutex_lock (&pool->lock);
   pool->is_closing = TRUE;
   g_mutex_unlock (&pool->lock);
   g_cond_broadcast (&pool->has_group);
   for (guint i = 0; i < pool->threads->len; i++)
     g_thread_join (pool->threads->pdata[i]);
+  pthread_rwlock_unlock (&fork_lock);
   g_ptr_array_unref (pool->threads);
   g_mutex_clear (&pool->lock);
   g_cond_clear (&pool->has_group);

@@ -15,12 +15,13 @@ get_event_name (GstPad *srcpad)
 }
 
 /* The sticky one reaches a branch that is linked late. The other gets through a funnel, which holds
- * sticky events back until their pad's next buffer. */
+ * sticky events back until their pad's next buffer. It comes first, as gdppay holds back all that
+ * follows a sticky one. */
 void
 gst_odm_push_input_state (GstPad *srcpad, GstOdmInputState state)
 {
-  static const GstEventType types[] = { GST_EVENT_CUSTOM_DOWNSTREAM_STICKY,
-                                        GST_EVENT_CUSTOM_DOWNSTREAM };
+  static const GstEventType types[] = { GST_EVENT_CUSTOM_DOWNSTREAM,
+                                        GST_EVENT_CUSTOM_DOWNSTREAM_STICKY };
   for (gsize i = 0; i < G_N_ELEMENTS (types); i++) {
     GstStructure *fields = gst_structure_new (get_event_name (srcpad), "state", G_TYPE_STRING,
                                               state_names[state], NULL);

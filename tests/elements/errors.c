@@ -218,6 +218,16 @@ test_downstream_eos_ends_pipeline (void)
 }
 
 static void
+test_a_late_setting_is_reported (void)
+{
+  g_autoptr (Rig) rig = rig_new_harness ("etareduce");
+  g_object_set (rig->element, "model", "other.model", NULL);
+  assert_contains (rig_get_warnings (rig), "model was set while the element runs");
+  GParamSpec *model = g_object_class_find_property (G_OBJECT_GET_CLASS (rig->element), "model");
+  g_assert_true (model->flags & GST_PARAM_MUTABLE_READY);
+}
+
+static void
 test_unsaved_history_is_reported (void)
 {
   const char *output = scratch_file ("saved.odm", OLD_OUTPUT, -1);
@@ -253,6 +263,7 @@ main (int argc, char **argv)
   g_test_add_func ("/pipeline/unlinked", test_unlinked_pipeline);
   g_test_add_func ("/pipeline/downstream-eos", test_downstream_eos_ends_pipeline);
   g_test_add_func ("/pipeline/unsaved-history", test_unsaved_history_is_reported);
+  g_test_add_func ("/pipeline/late-setting", test_a_late_setting_is_reported);
   g_test_add_func ("/matcher/bad-history", test_bad_history_ends_a_quiet_stream);
   g_test_add_func ("/matcher/downstream-flow", test_downstream_flow_goes_upstream);
   g_test_add_func ("/matcher/late-stops", test_late_stops);

@@ -123,7 +123,7 @@ test_an_unreadable_message_spares_its_batch (void)
     gst_buffer_list_add (list, text_buffer (messages[i]));
   g_assert_cmpint (gst_pad_push_list (rig->harness->srcpad, list), ==, GST_FLOW_OK);
   g_autofree char *text = pull_text (rig);
-  g_assert_cmpstr (text, ==, "a,2,3.0\n1,,\n4,5,6.0\nd,7,8.0\n4,9,1.0\n");
+  g_assert_cmpstr (text, ==, "a,2,3.0\n,,\n4,5,6.0\nd,7,8.0\n4,9,1.0\n");
   assert_contains (rig_get_warnings (rig), "; 1 bad record keeps");
 }
 

@@ -16,13 +16,14 @@ class Server:
         self.port = -1  # any that is free
         self.start()
 
-    def start(self):
+    def start(self, configuration=""):
         """Again on the same port, with what it had stored."""
         folder = Path("server").resolve()
         folder.mkdir(exist_ok=True)
         where = ["--addr", "127.0.0.1", "--port", str(self.port), "--ports_file_dir", folder]
         store = ["--jetstream", "--store_dir", folder, "--log", folder / "log"]
-        self.process = subprocess.Popen([PROGRAM, *where, *store])
+        (folder / "conf").write_text(f"debug: false\n{configuration}\n")
+        self.process = subprocess.Popen([PROGRAM, "--config", folder / "conf", *where, *store])
         ports = folder / f"nats-server_{self.process.pid}.ports"
         wait_until(lambda: ports.exists() and ports.stat().st_size, self.process)
         (self.url,) = json.loads(ports.read_text())["nats"]

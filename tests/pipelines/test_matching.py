@@ -133,7 +133,7 @@ def test_stats_count_the_job(queries, history, device):
 
 
 def test_a_leak_inside_a_hot_spot_is_warned_of(device):
-    hot = [{"order_id": number, "eta": 60, "link_id": [1, 2]} for number in range(20_000)]
+    hot = [{"order_id": number, "eta": 60, "link_id": [1, 5, 2]} for number in range(20_000)]
     trips.write("history.msgpack", hot)
     trips.write("query.msgpack", hot[10_000:10_001])
     (warning,) = succeed(job(match=f"device={device}")).warnings

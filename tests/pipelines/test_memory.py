@@ -8,7 +8,7 @@ import msgpack
 import pytest
 
 import trips
-from launching import TIMEOUT, command_for, run_program, succeed
+from launching import COMMAND, TIMEOUT, command_for, run_program, succeed
 
 # Linux counts the parent's size at the fork in a child's peak, so a small parent goes between.
 MEASURE = f"""
@@ -76,3 +76,30 @@ def test_a_trip_of_history_stays_within_its_budget(window, device):
     budget = n_trips * (64 + 20 * window)
     assert 0 < stats["bytes-held"] <= budget
     assert Path("saved").stat().st_size <= budget
+
+
+def test_long_match_lists_come_in_smaller_batches():
+    trips.write("in", [{"link_id": [1, 5, 2], "eta": 60}] * 12_000)
+    peak, _ = measure(
+        "msgpacksrc location=in ! odmatchgpu history=in list-matches=400 device=cpu ! fakesink"
+    )
+    assert peak < 300e6
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "match in --learn --unique --neighbours past -o out.csv",
+        "features in --ages 1h -o out.csv",
+        "save in -o out.csv",
+    ],
+)
+def test_too_little_memory_is_a_message(job):
+    succeed("triptestsrc trips=400000 ! msgpacksink location=in")
+    statuses = []
+    for megabytes in (120, 200, 280, 360, 8000):
+        line = f"ulimit -v {megabytes}000; exec {COMMAND} {job} --device cpu --threads 2"
+        outcome = run_program(["bash", "-c", line])
+        assert ("out of memory" in outcome.stderr) == (outcome.status == 1), outcome.stderr
+        statuses.append(outcome.status)
+    assert (statuses[0], statuses[-1], set(statuses)) == (1, 0, {0, 1})

@@ -382,3 +382,66 @@ def test_fields_name_the_keys_of_messages(service, server):
         finish(process, server, 2)
     assert [row["matches"] for _, row in rows_of(server.stored("answers"), [{}, {}])] == [0, 1]
     assert "fields applies" not in log()
+
+
+def test_a_stream_that_was_made_anew_is_refused(service, server):
+    server.publish("trips", [b'{"links": [1]}'] * 2)
+    with service(*QUICKLY) as process:
+        finish(process, server, 2)
+    server.order("STREAM.DELETE.trips")
+    server.make_stream("trips")
+    server.publish("trips", [b'{"links": [1]}'] * 5)
+    assert "has been made anew" in failure_of(service)
+
+
+@pytest.mark.parametrize("others", [[], ["other"]])
+def test_it_warns_of_messages_that_are_dropped_while_it_runs(service, server, others):
+    server.order("STREAM.UPDATE.trips", {"name": "trips", "subjects": ["trips", *others]})
+    for subject in ["trips", *others, "trips"]:
+        server.publish(subject, [b'{"links": [1]}'])
+    last = 2 + len(others)
+    with service("--max-ack-pending=1", "--save-seconds=0") as process:
+        wait_until(lambda: server.acknowledged() == last, process)
+        assert "dropped" not in log()
+        process.send_signal(signal.SIGSTOP)
+        server.publish("trips", [b'{"links": [1]}'] * 10)
+        server.order("STREAM.PURGE.trips", {"keep": 1})
+        process.send_signal(signal.SIGCONT)
+        finish(process, server, last + 10)
+    assert f"to {last + 9}, which no checkpoint covers" in log()
+
+
+def test_it_catches_up_on_large_messages(service, server):
+    count, note = 1200, b"x" * 100_000
+    server.publish(
+        "trips", [b'{"id": %d, "links": [1], "x": "%s"}' % (n, note) for n in range(count)]
+    )
+    with service("--columns=order_id", "--retry-seconds=0", "--save-seconds=0.1") as process:
+        finish(process, server, count)
+    assert [json.loads(data)["order_id"] for _, data in server.stored("answers")] == [*range(count)]
+
+
+def test_it_heeds_the_largest_message_of_the_answers_stream(service, server):
+    server.make_stream("answers", max_msg_size=200)
+    sizes = range(100, 130)
+    server.publish("trips", [msgpack.packb({"id": "x" * size, "links": [1]}) for size in sizes])
+    with service("--columns=order_id", "--retry-seconds=0", *QUICKLY) as process:
+        finish(process, server, len(sizes))
+    fits = [b"order_id" in data for _, data in server.stored("answers")]
+    assert (len(fits), fits[0], fits[-1]) == (len(sizes), True, False)
+
+
+def test_it_heeds_the_largest_batch_that_the_server_allows(service, server):
+    server.stop()
+    server.start("jetstream { limits { max_request_batch: 7 } }")
+    server.publish("trips", [b'{"links": [1]}'] * 50)
+    with service("--retry-seconds=0", *QUICKLY) as process:
+        finish(process, server, 50)
+    assert server.order("CONSUMER.INFO.trips.odmatch")["config"]["max_batch"] == 7
+
+
+def test_a_message_of_many_trips_is_answered_in_parts(service, server):
+    server.publish("trips", [msgpack.packb([{"links": [1]}] * 20_000)])
+    with service("--columns=matches", "--retry-seconds=0", *QUICKLY) as process:
+        finish(process, server, 1)
+    assert server.count("answers") == 20_000

@@ -225,7 +225,7 @@ def test_fields_and_the_files_date_apply_to_text():
             "byte 29 is '{', which is invalid JSON",
         ),
         ('[{"links": [1]},]', "invalid JSON"),
-        ("[{'links': [1]}]", "invalid JSON"),
+        ("[{'links': [1]}]", "json.dumps"),
         ('{"links": [1]}\nnull\n', "expected a map or an array"),
         ("links\n1\n".encode("utf-16") + b"\x00\xd8a\x00", "record 1 (byte 11): the UTF-16 text"),
         ("links\n1\n".encode("utf-16-le"), "unknown format"),

@@ -103,7 +103,7 @@ def test_an_unreadable_message_gives_one_row():
         ]
     )
     warnings = succeed(f"{source} {TO_FILE}").warnings
-    none = [{"order_id": row, "link_id": None} for row in (1, 4)]
+    none = [{"order_id": None, "link_id": None}] * 2
     assert trips.read() == [trip(10), none[0], trip(11), trip(12), none[1], trip(13)]
     assert "record 1 (byte 64): the message is unreadable" in warnings[0]
     assert "2 bad records" in warnings[-1]

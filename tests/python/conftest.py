@@ -15,6 +15,8 @@ from fixtures import _deadline, _own_folder, device, history, queries  # noqa: E
 def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     config.addinivalue_line("filterwarnings", "error::odmatch.OdmatchWarning")
+    # Many tests have such toy trips; test_exports.py checks these warnings.
+    config.addinivalue_line("filterwarnings", "ignore:.*nearly all (routes have one|travel times)")
     config.addinivalue_line("filterwarnings", "ignore:PySpark does not yet fully support pandas")
 
 

@@ -41,7 +41,6 @@ def table(**columns):
             "depart holds values of an extension type",
         ),
         (table(link_id=1), TypeError, "column link_id holds integers, but link_id takes lists"),
-        (table(link_id="[1, 2]"), TypeError, "column link_id holds strings"),
         (table(link_id=[[1]]), TypeError, "holds lists of lists"),
         (table(eta=True), TypeError, "eta holds booleans, but eta takes seconds or durations"),
         (table(eta=pd.Timestamp(0)), TypeError, "eta holds timestamps"),

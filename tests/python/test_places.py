@@ -100,7 +100,7 @@ def test_fixes_are_cut_and_the_trips_can_be_matched(form):
 def test_scores_are_by_local_hour():
     finished = [trip | {"depart": trips.FIRST_DEPARTURE} for trip in towns.invent(50, 1, "zones")]
     answers = odmatch.History(finished).match(finished, neighbours="others")
-    for zone, hour in (("UTC", "0"), (ZONE, "20")):
+    for zone, hour in (("UTC", "00"), (ZONE, "20")):
         rows = odmatch.score(finished, answers, timezone=zone).to_pylist()
         assert [row["group"] for row in rows if row["by"] == "hour"] == [hour]
 

@@ -235,3 +235,46 @@ def test_the_cores_failure_among_many_batches_is_raised():
         parts = itertools.chain([[named]] * 20, [[bad]], itertools.repeat([named]))
         with pytest.raises(ValueError, match="not a number of seconds above 0"):
             odmatch.History(learn=True, strict=True, threads=threads).match(parts)
+
+
+def test_a_child_can_open_its_own_history_while_its_parent_reads(history):
+    code = """
+import odmatch, os, signal, threading
+def read():
+    while True: odmatch.read('history.msgpack')
+for _ in range(2): threading.Thread(target=read, daemon=True).start()
+odmatch.History('history.msgpack')
+statuses = set()
+for _ in range(300):
+    if os.fork() == 0:
+        signal.alarm(20)
+        os._exit(len(odmatch.History('history.msgpack')) != 600)
+    statuses.add(os.wait()[1])
+print(statuses, flush=True)
+os._exit(0)
+"""
+    if "asan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("ASan's own allocator does not survive such a fork")
+    assert run_program([sys.executable, "-c", code]).stdout == b"{0}\n"
+
+
+@pytest.mark.parametrize("megabytes", [150, 250, 400])
+def test_too_little_memory_raises_memory_error(megabytes):
+    code = f"""
+import numpy as np, odmatch, pyarrow as pa, resource
+count = 50_000
+links = pa.FixedSizeListArray.from_arrays(np.arange(20 * count) % 9973, 20)
+def table(turn):
+    ids = np.arange(count) + turn * count
+    return pa.table(dict(order_id=ids, link_id=links, eta=np.full(count, 600)))
+held = odmatch.History(table(0), unique=True, device='cpu', threads=2)
+used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + {megabytes}_000_000, -1))
+try:
+    for turn in range(1, 1000): held.add(table(turn))
+except MemoryError as error: print(error)
+"""
+    if "asan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("ASan needs unlimited addresses")
+    outcome = run_program([sys.executable, "-c", code])
+    assert (outcome.status, b"out of memory" in outcome.stdout) == (0, True), outcome.stderr

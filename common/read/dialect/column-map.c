@@ -112,9 +112,12 @@ check_lengths (const Table *table)
     if (other->length != first->length)
       return ODM_REFUSE (table->error,
                          "the columns differ in length: %s has %s values and %s has %s; give each "
-                         "a value for each %s",
+                         "a value for each %s%s",
                          first->name, ODM_COUNT (first->length), other->name,
-                         ODM_COUNT (other->length), table->type->one);
+                         ODM_COUNT (other->length), table->type->one,
+                         MIN (first->length, other->length) == 1
+                             ? ", or if this is one record, unbox each list of one"
+                             : "");
   return first->length <= MOST_ROWS ? ODM_SCAN_OK
                                     : odm_refuse_large_map (table->type, table->error);
 }

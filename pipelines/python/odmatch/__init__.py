@@ -6,6 +6,9 @@ answers = history.match(queries, neighbours="past")  # a pyarrow.Table
 
 from typing import TYPE_CHECKING
 
+from odmatch import _load  # noqa: F401
+
+# isort: split
 from odmatch import _core
 from odmatch._cut import cut_trips
 from odmatch._features import features

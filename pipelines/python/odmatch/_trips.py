@@ -91,8 +91,8 @@ class Reading:
 
     warnings: list[str]
     settings: dict[str, Any] = field(default_factory=dict)  # of a source, and its matcher
-    rule: dict[str, Any] = field(default_factory=dict)  # under which the trips become neighbours
     needs: tuple[int, bool, bool] = (0, False, False)  # of a history's trips
+    rule: dict[str, Any] = field(default_factory=dict)  # under which the trips become neighbours
     reads_fixes: bool = False
     takes_ends: bool = False
     is_trickle: bool = False  # a table may be one bad trip, which must not stop a live loop
