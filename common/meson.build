@@ -86,6 +86,7 @@ job_sources = files(
   'trips/pick.c',
   'trips/schema.c',
   'trips/stats.c',
+  'trips/stops.c',
   'trips/synthetic.c',
   'trips/time-split.c',
   'trips/validate.c',

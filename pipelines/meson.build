@@ -1,4 +1,5 @@
 if gst_dep.found()
   subdir('cli')
+  subdir('serve')
   subdir('examples')
 endif

@@ -12,26 +12,50 @@
  */
 #include <gst/base/gstbasetransform.h>
 
+#include "base/model-query.h"
 #include "elements.h"
 #include "estimate/reducer.h"
+#include "support/threads.h"
 
 G_DECLARE_FINAL_TYPE (GstEtaReduce, gst_eta_reduce, GST, ETA_REDUCE, GstBaseTransform)
 
 struct _GstEtaReduce {
   GstBaseTransform parent;
-  OdmReducer *reducer;
+
+  /* The object lock protects these. The streaming thread takes up `next` before a buffer, and alone
+   * runs `reducer`. Both are NULL unless the element has started. */
+  OdmReducer *reducer, *next;
 };
 
 G_DEFINE_TYPE (GstEtaReduce, gst_eta_reduce, GST_TYPE_BASE_TRANSFORM)
 
 /* ---- Streaming ---- */
 
+static OdmReducer *
+take_up_reducer (GstEtaReduce *self)
+{
+  g_autoptr (OdmReducer) old = NULL;
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  if (self->next) {
+    old = self->reducer;
+    self->reducer = g_steal_pointer (&self->next);
+  }
+  return self->reducer;
+}
+
+/* With the object lock. */
+static OdmReducer *
+get_newest (const GstEtaReduce *self)
+{
+  return self->next ? self->next : self->reducer;
+}
+
 static GBytes *
 reduce (GstEtaReduce *self, GstBuffer *buffer, GError **error)
 {
   g_auto (GstOdmMapping) mapping;
   return gst_odm_mapping_open (&mapping, buffer, error)
-             ? odm_reducer_run (self->reducer, mapping.batch, error)
+             ? odm_reducer_run (take_up_reducer (self), mapping.batch, error)
              : NULL;
 }
 
@@ -48,35 +72,96 @@ transform_ip (GstBaseTransform *base, GstBuffer *buffer)
   return GST_FLOW_OK;
 }
 
-/* ---- Starting and stopping ---- */
+/* So the source reads the model's kind of ends, and local times in its zone. */
+static void
+answer_needs (GstQuery *query, const OdmModelFacts *facts)
+{
+  OdmSettings needs = { .ends = facts->ends == ODM_ENDS_LINKS ? ODM_ENDS_AUTO : facts->ends,
+                        .timezone = (char *) odm_zone_get_name (facts->zone) };
+  if (facts->zone)
+    odm_settings_note_given (&needs, "timezone");
+  gst_odm_needs_answer (query, &needs);
+}
 
 static gboolean
-register_model (GstEtaReduce *self, const OdmModel *model, GError **error)
+answer_for_model (GstEtaReduce *self, GstQuery *query)
 {
-  return !model || gst_odm_register_files (self, odm_model_get_inputs (model), NULL, error);
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  OdmModel *model = get_newest (self) ? odm_reducer_get_model (get_newest (self)) : NULL;
+  if (model)
+    answer_needs (query, odm_model_get_facts (model));
+  return gst_odm_model_query_answer (query, model,
+                                     model ? odm_reducer_get_adapter (get_newest (self)) : NULL);
+}
+
+static gboolean
+handle_query (GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
+{
+  return (GST_QUERY_TYPE (query) == GST_QUERY_CUSTOM
+          && answer_for_model (GST_ETA_REDUCE (base), query))
+         || GST_BASE_TRANSFORM_CLASS (gst_eta_reduce_parent_class)->query (base, direction, query);
+}
+
+/* ---- Starting and stopping ---- */
+
+static OdmReducer *
+open_reducer (GstEtaReduce *self, GError **error)
+{
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (self);
+  g_autoptr (OdmReducer) reducer = odm_reducer_new (settings, error);
+  const OdmModel *model = reducer ? odm_reducer_get_model (reducer) : NULL;
+  if (model)
+    gst_odm_unregister_files (self);
+  return !model || gst_odm_register_files (self, odm_model_get_inputs (model), NULL, error)
+             ? g_steal_pointer (&reducer)
+             : NULL;
 }
 
 static gboolean
 start (GstBaseTransform *base)
 {
-  GstEtaReduce *self = GST_ETA_REDUCE (base);
   g_autoptr (GError) error = NULL;
-  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
-  g_autoptr (OdmReducer) reducer = odm_reducer_new (settings, &error);
-  if (!reducer || !register_model (self, odm_reducer_get_model (reducer), &error)) {
-    gst_odm_post_error (self, error);
-    return FALSE;
-  }
-  self->reducer = g_steal_pointer (&reducer);
-  return TRUE;
+  OdmReducer *reducer = open_reducer (GST_ETA_REDUCE (base), &error);
+  if (!reducer)
+    gst_odm_post_error (base, error);
+  ODM_LOCK (GST_OBJECT_GET_LOCK (base));
+  return (GST_ETA_REDUCE (base)->reducer = reducer) != NULL;
 }
 
 static gboolean
 stop (GstBaseTransform *base)
 {
-  g_clear_pointer (&GST_ETA_REDUCE (base)->reducer, odm_reducer_free);
   gst_odm_unregister_files (base);
+  ODM_LOCK (GST_OBJECT_GET_LOCK (base));
+  g_clear_pointer (&GST_ETA_REDUCE (base)->reducer, odm_reducer_free);
+  g_clear_pointer (&GST_ETA_REDUCE (base)->next, odm_reducer_free);
   return TRUE;
+}
+
+/* ---- The reload signal ---- */
+
+static gboolean
+replace_reducer (GstEtaReduce *self, GError **error)
+{
+  g_autoptr (OdmReducer) reducer = open_reducer (self, error);
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  if (reducer && !self->reducer)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
+  if (!reducer || !odm_reducer_check_alike (reducer, self->reducer, error))
+    return FALSE;
+  OdmReducer *unused = self->next;
+  self->next = reducer;
+  reducer = unused;
+  return TRUE;
+}
+
+static gboolean
+reload (GstEtaReduce *self)
+{
+  g_autoptr (GError) error = NULL;
+  if (!replace_reducer (self, &error))
+    gst_odm_warn (self, "the model was not reloaded: %s", error->message);
+  return error == NULL;
 }
 
 /* ---- The object ---- */
@@ -91,9 +176,21 @@ gst_eta_reduce_class_init (GstEtaReduceClass *klass)
 
   gst_odm_install_settings (klass, ODM_FOR_ETAREDUCE);
 
+  /**
+   * GstEtaReduce::reload:
+   *
+   * Opens `model` again while the old one answers, and blocks until that is done.
+   *
+   * Returns: whether the new one answers from the next buffer on
+   */
+  g_signal_new_class_handler ("reload", G_TYPE_FROM_CLASS (klass),
+                              G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (reload), NULL, NULL,
+                              NULL, G_TYPE_BOOLEAN, 0);
+
   GST_BASE_TRANSFORM_CLASS (klass)->start = start;
   GST_BASE_TRANSFORM_CLASS (klass)->stop = stop;
   GST_BASE_TRANSFORM_CLASS (klass)->transform_ip = transform_ip;
+  GST_BASE_TRANSFORM_CLASS (klass)->query = handle_query;
 }
 
 static void

@@ -96,9 +96,8 @@ post_scores (GstEtaScore *self)
 {
   OdmScores scores;
   get_scores (self, &scores);
-  if (scores.all.rows > 0 && scores.all.estimate.trips == 0)
-    gst_odm_warn (self, "nothing was scored, because no trip has both an estimate and an eta above "
-                        "0 (for another key, set fields=eta=KEY)");
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  odm_scorer_warn (self->scorer, &settings->listener);
   g_autofree char *table = odm_scores_to_table (&scores);
   gst_odm_post_info (self, "Scores", table);
   gst_element_post_message (GST_ELEMENT (self),
@@ -157,14 +156,14 @@ start (GstBaseTransform *base)
   GstEtaScore *self = GST_ETA_SCORE (base);
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (self);
   g_autoptr (GError) error = NULL;
-  const OdmZone *zone;
-  if (!odm_zone_find (settings->timezone, &zone, &error)) {
+  OdmScorer *scorer = odm_scorer_new (settings, &error);
+  if (!scorer) {
     gst_odm_post_error (self, error);
     return FALSE;
   }
   GST_OBJECT_LOCK (self);
   odm_scorer_free (self->scorer);
-  self->scorer = odm_scorer_new (zone);
+  self->scorer = scorer;
   GST_OBJECT_UNLOCK (self);
   self->has_failed = FALSE;
   return TRUE;
@@ -209,6 +208,6 @@ gst_eta_score_class_init (GstEtaScoreClass *klass)
 static void
 gst_eta_score_init (GstEtaScore *self)
 {
-  self->scorer = odm_scorer_new (NULL);
+  self->scorer = odm_scorer_new (&(OdmSettings){ 0 }, NULL);
   gst_base_transform_set_passthrough (GST_BASE_TRANSFORM (self), TRUE);
 }

@@ -46,6 +46,7 @@ new_stats (gpointer element)
       "rows", G_TYPE_UINT64, self->counts.n_rows,
       "bad-rows", G_TYPE_UINT64, self->counts.n_skipped,
       "trips", G_TYPE_UINT64, self->facts.n_trips,
+      "distrusted-trips", G_TYPE_UINT64, self->facts.n_distrusted,
       "held-back-trips", G_TYPE_UINT64, self->facts.n_held_back,
       "held-back-mape", G_TYPE_DOUBLE, self->facts.held_back_mape,
       "links", G_TYPE_UINT64, self->facts.n_links,
@@ -185,6 +186,13 @@ handle_event (GstBaseSink *base, GstEvent *event)
   return GST_BASE_SINK_CLASS (gst_eta_train_parent_class)->event (base, event);
 }
 
+static gboolean
+handle_query (GstBaseSink *base, GstQuery *query)
+{
+  gst_odm_needs_answer_from_properties (query, base);
+  return GST_BASE_SINK_CLASS (gst_eta_train_parent_class)->query (base, query);
+}
+
 /* ---- Starting and stopping ---- */
 
 static void
@@ -201,7 +209,7 @@ static gboolean
 open_trainer (gpointer element, GError **error)
 {
   GstEtaTrain *self = element;
-  g_autoptr (OdmSettings) settings = gst_odm_copy_settings (self);
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (self);
   settings->listener.progress = on_progress;
   GST_OBJECT_LOCK (self);
   self->counts = (OdmTrainCounts){ 0 };
@@ -258,6 +266,7 @@ gst_eta_train_class_init (GstEtaTrainClass *klass)
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
   GST_BASE_SINK_CLASS (klass)->render = render;
   GST_BASE_SINK_CLASS (klass)->event = handle_event;
+  GST_BASE_SINK_CLASS (klass)->query = handle_query;
 }
 
 static void

@@ -14,6 +14,7 @@
 #include "base/loader.h"
 #include "base/queued-element.h"
 #include "elements.h"
+#include "estimate/departures.h"
 #include "match/matcher.h"
 #include "support/threads.h"
 
@@ -22,7 +23,7 @@ G_DECLARE_FINAL_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST, ODMATCH_GPU, GstOdmQu
 struct _GstOdmatchGpu {
   GstOdmQueued queued;
 
-  /* The object lock protects the last stats, and `matcher` against readers of stats.
+  /* The object lock protects the last stats, and `matcher`, which a reload replaces.
    * The streaming threads run only while there is a matcher. */
   OdmMatchStats last_stats;
   OdmMatcher *matcher;
@@ -33,10 +34,18 @@ struct _GstOdmatchGpu {
 
 typedef struct {
   GstOdmMapping mapping;
+  OdmMatcher *matcher;
   OdmMatchJob *job;
 } Work;
 
 G_DEFINE_TYPE (GstOdmatchGpu, gst_odmatch_gpu, gst_odm_queued_get_type ())
+
+static OdmMatcher *
+ref_matcher (GstOdmatchGpu *self)
+{
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  return odm_matcher_ref (self->matcher);
+}
 
 static GstStructure *
 new_stats (gpointer element)
@@ -53,6 +62,7 @@ new_stats (gpointer element)
       "bad-history-records", G_TYPE_UINT64, stats.bad_history_records,
       "duplicate-trips", G_TYPE_UINT64, stats.duplicate_trips,
       "dropped-trips", G_TYPE_UINT64, stats.dropped_trips,
+      "newest-finish", G_TYPE_INT64, (gint64) MIN (stats.newest_finish, ODM_LAST_TIME),
       "bytes-held", G_TYPE_UINT64, (guint64) stats.placement.bytes_held,
       "rows", G_TYPE_UINT64, stats.rows,
       "matched-rows", G_TYPE_UINT64, stats.matched_rows,
@@ -86,6 +96,7 @@ static void
 work_free (Work *work)
 {
   gst_odm_mapping_close (&work->mapping);
+  odm_matcher_unref (work->matcher);
   g_free (work);
 }
 
@@ -96,7 +107,7 @@ push_buffer (gpointer element, GstBuffer *buffer, gpointer data)
   Work *work = data;
   g_autoptr (GError) error = NULL;
   GST_ODM_LOG (self, "waiting for a batch's answers");
-  g_autoptr (GPtrArray) blocks = odm_matcher_finish (self->matcher, work->job, &error);
+  g_autoptr (GPtrArray) blocks = odm_matcher_finish (work->matcher, work->job, &error);
   work_free (work);
   gst_odm_queued_release_buffer (&self->queued);
   if (!blocks) {
@@ -113,8 +124,9 @@ static void
 warn_if_unsaved (gpointer element)
 {
   GstOdmatchGpu *self = element;
-  const char *path = odm_matcher_get_save_path (self->matcher);
-  if (path && odm_matcher_get_settings (self->matcher)->save_every == 0)
+  g_autoptr (OdmMatcher) matcher = ref_matcher (self);
+  const char *path = odm_matcher_get_save_path (matcher);
+  if (path && odm_matcher_get_settings (matcher)->save_every == 0)
     gst_odm_warn (self,
                   "%s: not saved, because the queries stopped before their end; to save without "
                   "queries, use triptestsrc trips=0",
@@ -129,11 +141,12 @@ end_stream (GstOdmatchGpu *self)
   if (flow != GST_FLOW_OK)
     return flow;
   GST_ODM_DEBUG (self, "ending the stream, and saving if save-history is set");
+  g_autoptr (OdmMatcher) matcher = ref_matcher (self);
   g_autoptr (GError) error = NULL;
   if (gst_odm_inputs_get_state (&self->inputs) == GST_ODM_INPUT_WHOLE
-      && (!odm_matcher_end_stream (self->matcher, &error)
-          || (odm_matcher_get_save_path (self->matcher)
-              && odm_matcher_save (self->matcher, NULL, self->loader.stop, &error) < 0)))
+      && (!odm_matcher_end_stream (matcher, &error)
+          || (odm_matcher_get_save_path (matcher)
+              && odm_matcher_save (matcher, NULL, self->loader.stop, &error) < 0)))
     return fail (self, error);
   if (gst_odm_inputs_get_state (&self->inputs) == GST_ODM_INPUT_OPEN)
     warn_if_unsaved (self);
@@ -156,9 +169,9 @@ push_event (gpointer element, GstEvent *event)
 }
 
 static void
-drop_work (gpointer element, gpointer work)
+drop_work (G_GNUC_UNUSED gpointer element, gpointer work)
 {
-  odm_matcher_discard (GST_ODMATCH_GPU (element)->matcher, ((Work *) work)->job);
+  odm_matcher_discard (((Work *) work)->matcher, ((Work *) work)->job);
   work_free (work);
 }
 
@@ -174,8 +187,9 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
     return flow;
   g_autoptr (GError) error = NULL;
   Work *work = g_new (Work, 1);
+  work->matcher = ref_matcher (self);
   if (!gst_odm_mapping_open (&work->mapping, buffer, &error)
-      || !(work->job = odm_matcher_submit (self->matcher, work->mapping.batch, &error))) {
+      || !(work->job = odm_matcher_submit (work->matcher, work->mapping.batch, &error))) {
     work_free (work);
     return fail (self, error);
   }
@@ -212,6 +226,45 @@ save (GstOdmatchGpu *self)
   if (error)
     gst_odm_warn (self, "the history was not saved: %s", error->message);
   return n_records;
+}
+
+/* ---- The reload signal ---- */
+
+/* Batches that are under way keep the old matcher alive. */
+static gboolean
+replace_matcher (gpointer element, GError **error)
+{
+  GstOdmatchGpu *self = element;
+  g_autoptr (OdmMatcher) old = ref_matcher (self);
+  g_autoptr (OdmSettings) settings = odm_settings_copy (odm_matcher_get_settings (old)),
+                          now = gst_odm_copy_settings (self);
+  if (settings->learn || odm_matcher_get_save_path (old))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "a matcher that learns or saves would lose trips; put one that does neither "
+                     "before it, and reload that");
+  odm_settings_give_string (settings, "history", now->history);
+  settings->listener.progress = NULL;
+  g_autoptr (OdmMatcher) matcher = odm_matcher_new (settings, error);
+  if (!matcher || !odm_matcher_load (matcher, self->loader.stop, error)
+      || !odm_matcher_check_alike (matcher, old, error))
+    return FALSE;
+  gst_odm_unregister_files (self);
+  if (!gst_odm_register_files (self, odm_matcher_get_inputs (matcher), NULL, error))
+    return FALSE;
+  ODM_LOCK (GST_OBJECT_GET_LOCK (self));
+  OdmMatcher *replaced = self->matcher;
+  self->matcher = matcher;
+  matcher = replaced;
+  return TRUE;
+}
+
+static gboolean
+reload (GstOdmatchGpu *self)
+{
+  g_autoptr (GError) error = NULL;
+  if (!gst_odm_loader_reload (&self->loader, replace_matcher, &error))
+    gst_odm_warn (self, "the history was not reloaded: %s", error->message);
+  return !error;
 }
 
 /* ---- Starting and stopping ---- */
@@ -291,6 +344,17 @@ gst_odmatch_gpu_class_init (GstOdmatchGpuClass *klass)
   g_signal_new_class_handler ("save", G_TYPE_FROM_CLASS (klass),
                               G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (save), NULL, NULL,
                               NULL, G_TYPE_INT64, 0);
+
+  /**
+   * GstOdmatchGpu::reload:
+   *
+   * Loads `history` again while the old one answers, and blocks until that is done.
+   *
+   * Returns: whether the new one is in use
+   */
+  g_signal_new_class_handler ("reload", G_TYPE_FROM_CLASS (klass),
+                              G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (reload), NULL, NULL,
+                              NULL, G_TYPE_BOOLEAN, 0);
 
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
   GstOdmQueuedClass *base_class = &klass->parent_class;

@@ -7,6 +7,7 @@ plugin_sources = files(
   'base/input-names.c',
   'base/launcher.c',
   'base/loader.c',
+  'base/model-query.c',
   'base/needs.c',
   'base/properties.c',
   'base/queued-element.c',

@@ -227,11 +227,11 @@ advise_on_column (const OdmBatch *batch, const char *name)
     { ODM_ADVICE_ADD_SOURCE,
       { "order_id", "origin", "destination", "link_id", "eta", "simple_eta", "dist", "depart" } },
     { ODM_ADVICE_ADD_MATCHER, { "matches", "log_sum", "log_squares_low", "log_squares_high" } },
-    { ODM_ADVICE_ADD_MATCH_LIST, { "match_list" } },
+    { ODM_ADVICE_ADD_MATCH_LIST, { "match_list", "match_departs" } },
     { ODM_ADVICE_ADD_REDUCER, { "estimate", "basis" } },
     { odm_batch_get_open_rule (batch) ? ODM_ADVICE_ADD_REDUCER : ODM_ADVICE_ADD_MATCHER_AND_REDUCER,
       { "eta_z", "trajlen", "spread" } },
-    { ODM_ADVICE_ADD_MODEL, { "p10", "p90" } },
+    { ODM_ADVICE_ADD_MODEL, { "p10", "p50", "p90", "mean" } },
   };
   for (gsize i = 0; i < G_N_ELEMENTS (makers); i++)
     if (g_strv_contains (makers[i].columns, name))
@@ -277,4 +277,13 @@ odm_batch_require_column (const OdmBatch *batch, const char *name, OdmType type,
   if (!column)
     odm_batch_set_missing_error (batch, name, error);
   return column;
+}
+
+OdmBatch *
+odm_batch_new_from_blocks (const GPtrArray *blocks, GError **error)
+{
+  g_autofree OdmSpan *spans = g_new (OdmSpan, blocks->len);
+  for (guint i = 0; i < blocks->len; i++)
+    spans[i].data = g_bytes_get_data (blocks->pdata[i], &spans[i].size);
+  return odm_batch_new (spans, blocks->len, error);
 }

@@ -28,3 +28,4 @@ void odm_batch_set_missing_error (const OdmBatch *batch, const char *name, GErro
 
 /* The block must outlive the batch. */
 OdmBatch *odm_batch_new_from_block (GBytes *block, GError **error);
+OdmBatch *odm_batch_new_from_blocks (const GPtrArray *blocks, GError **error);

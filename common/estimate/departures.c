@@ -5,12 +5,13 @@
 #define WEEK (7.0 * ODM_DAY)
 #define A_MONDAY (4.0 * ODM_DAY) /* 1970-01-05 */
 
-gboolean
-odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, GError **error)
+static gboolean
+check_routes (const OdmBatch *batch, GError **error)
 {
-  if (!(departures->routes = odm_batch_require_column (batch, "link_id", ODM_TYPE_LIST, error)))
+  const OdmColumn *routes = odm_batch_require_column (batch, "link_id", ODM_TYPE_LIST, error);
+  if (!routes)
     return FALSE;
-  OdmType link_type = departures->routes->children[0].type;
+  OdmType link_type = routes->children[0].type;
   if (link_type != ODM_TYPE_INT64) {
     g_set_error (
         error, ODM_ERROR, ODM_ERROR_COLUMN,
@@ -18,6 +19,17 @@ odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, GError **
         odm_type_name (link_type), odm_type_name (ODM_TYPE_INT64));
     return FALSE;
   }
+  return TRUE;
+}
+
+gboolean
+odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, GError **error)
+{
+  const OdmEndColumns *ends = &departures->ends;
+  departures->ends = odm_end_columns_find (batch);
+  gboolean has_others = ends->points[0] || (ends->origins && ends->destinations);
+  if ((!has_others || odm_batch_find_column (batch, "link_id")) && !check_routes (batch, error))
+    return FALSE;
   return odm_batch_find_optional (batch, "depart", ODM_TYPE_FLOAT64, &departures->departs, error)
          && odm_batch_find_optional (batch, "dist", ODM_TYPE_FLOAT64, &departures->dists, error)
          && odm_batch_find_optional (batch, "simple_eta", ODM_TYPE_FLOAT64,
@@ -51,6 +63,12 @@ odm_second_of_week (double time)
   return since - WEEK * floor (since / WEEK);
 }
 
+float
+odm_hour_of_week (double time, const OdmZone *zone)
+{
+  return (float) (odm_second_of_week (odm_zone_to_local (zone, time)) / ODM_HOUR);
+}
+
 static gboolean
 has_route (const OdmColumn *routes, gsize row)
 {
@@ -64,13 +82,27 @@ has_route (const OdmColumn *routes, gsize row)
 OdmDeparture
 odm_departures_get (const OdmDepartures *departures, gsize row)
 {
-  const OdmColumn *routes = departures->routes;
-  const gint64 *offsets = routes->offsets + row;
-  return (OdmDeparture){
-    .links = (const gint64 *) routes->children[0].values + offsets[0],
-    .n_links = has_route (routes, row) ? (gsize) (offsets[1] - offsets[0]) : 0,
+  const OdmEndColumns *ends = &departures->ends;
+  OdmDeparture departure = {
     .depart = odm_time_at (departures->departs, row),
     .dist = odm_positive_at (departures->dists, row),
     .simple_eta = odm_positive_at (departures->simple_etas, row),
+    .has_ids = odm_has_ids (ends, row),
+    .has_points = odm_has_ends (ends, ODM_ENDS_POINTS, row),
   };
+  if (ends->routes && has_route (ends->routes, row)) {
+    const gint64 *offsets = ends->routes->offsets + row;
+    departure.links = (const gint64 *) ends->routes->children[0].values + offsets[0];
+    departure.n_links = (gsize) (offsets[1] - offsets[0]);
+  }
+  for (gsize side = 0; side < 2; side++) {
+    if (departure.n_links > 0)
+      departure.ids[side].key = departure.links[side * (departure.n_links - 1)];
+    else if (departure.has_ids)
+      departure.ids[side] = odm_get_id (side == 0 ? ends->origins : ends->destinations, row);
+    for (gsize axis = 0; departure.has_points && axis < 2; axis++)
+      departure.points[side][axis] = odm_get_coordinate (ends, 2 * side + axis, row);
+  }
+  departure.has_ids |= departure.n_links > 0;
+  return departure;
 }

@@ -3,17 +3,23 @@
 #pragma once
 
 #include "batch/batch.h"
+#include "support/zone.h"
+#include "trips/ends.h"
 
 /* A missing number is NaN. */
 typedef struct {
   const gint64 *links;
   gsize n_links; /* 0: it has no route */
   double depart, dist, simple_eta;
+  gboolean has_ids, has_points;
+  OdmId ids[2];        /* zones, or the first and the last link */
+  double points[2][2]; /* the latitude and the longitude of each end */
 } OdmDeparture;
 
-/* A batch's columns. All but the routes may be NULL. */
+/* A batch's columns. Any may be NULL, but not all ends. */
 typedef struct {
-  const OdmColumn *routes, *departs, *dists, *simple_etas;
+  OdmEndColumns ends;
+  const OdmColumn *departs, *dists, *simple_etas;
 } OdmDepartures;
 
 gboolean odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, GError **error);
@@ -27,6 +33,9 @@ double odm_time_at (const OdmColumn *column, gsize row);
 
 /* Seconds since the last Monday began, in UTC. */
 double odm_second_of_week (double time);
+
+/* From 0 to below 168, by the zone's clocks; NaN for NaN. */
+float odm_hour_of_week (double time, const OdmZone *zone);
 
 #define ODM_HOUR 3600
 #define ODM_DAY 86400

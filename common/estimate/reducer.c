@@ -4,15 +4,12 @@
 
 #include "batch/batch.h"
 #include "estimate/classic.h"
+#include "estimate/suitability.h"
 #include "match/columns.h"
 #include "support/bytes.h"
 #include "support/pool.h"
-#include "trips/ends.h"
 
 #define LONGEST_PREFIX 64
-
-/* After so many queries, what under a tenth of them have is taken for a mistake. */
-#define QUERIES_TO_JUDGE 500
 
 /* The rows that are worth waking a thread for. Multiples of 8, so no two share a bitmap's byte. */
 #define CLASSIC_SLICE 2048
@@ -20,6 +17,8 @@
 
 /* In this order, a model's columns and the classic rule's are each one run of the table. */
 enum {
+  COLUMN_P50,
+  COLUMN_MEAN,
   COLUMN_P10,
   COLUMN_P90,
   COLUMN_ESTIMATE,
@@ -31,6 +30,8 @@ enum {
 };
 
 static const OdmColumn all_columns[N_COLUMNS] = {
+  [COLUMN_P50] = { .name = "p50", .type = ODM_TYPE_FLOAT64 },
+  [COLUMN_MEAN] = { .name = "mean", .type = ODM_TYPE_FLOAT64 },
   [COLUMN_P10] = { .name = "p10", .type = ODM_TYPE_FLOAT64 },
   [COLUMN_P90] = { .name = "p90", .type = ODM_TYPE_FLOAT64 },
   [COLUMN_ESTIMATE] = { .name = "estimate", .type = ODM_TYPE_FLOAT64 },
@@ -40,14 +41,19 @@ static const OdmColumn all_columns[N_COLUMNS] = {
   [COLUMN_SPREAD] = { .name = "spread", .type = ODM_TYPE_FLOAT64 },
 };
 
+static const gsize time_columns[ODM_N_TIMES] = { COLUMN_ESTIMATE, COLUMN_P10, COLUMN_P50,
+                                                 COLUMN_P90, COLUMN_MEAN };
+
 struct OdmReducer {
   OdmSettings settings;
   OdmClassicRule rule;
   OdmModel *model;
   OdmPool *pool;
   OdmBytes values[N_COLUMNS], validity[N_COLUMNS], basis_text; /* of the batch at hand */
-  GMutex lock;                                                 /* protects `fit` during a run */
-  OdmModelFit fit;
+  OdmAdapter *adapter;                                         /* NULL without adapt */
+  OdmBytes answers;                                            /* the model's own, under adapt */
+  GMutex lock; /* protects `suitability` during a run */
+  OdmSuitability suitability;
 };
 
 static gboolean
@@ -63,13 +69,33 @@ check_settings (const OdmSettings *settings, GError **error)
   return odm_settings_check (settings, ODM_FOR_ETAREDUCE, error);
 }
 
+static void
+warn_of_other_zone (const OdmSettings *settings, const OdmModel *model)
+{
+  const OdmZone *given, *own = odm_model_get_facts (model)->zone;
+  if (odm_settings_is_given (settings, "timezone")
+      && odm_zone_find (settings->timezone, &given, NULL) && given != own)
+    odm_warn (&settings->listener,
+              "the model keeps its own hours, those of %s, though %s is %s; if it learnt from "
+              "local times, train it again with that zone",
+              odm_zone_get_name (own), ODM_NAME ("timezone"), settings->timezone);
+}
+
 OdmReducer *
 odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError **error)
 {
   OdmClassicRule rule;
   if (!odm_classic_rule_init (&rule, settings, error) || !check_settings (settings, error))
     return NULL;
+  if (settings->adapt && !model) {
+    odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+              "adapt corrects a model; set model, or leave adapt out");
+    return NULL;
+  }
+  if (model)
+    warn_of_other_zone (settings, model);
   OdmReducer *reducer = g_new0 (OdmReducer, 1);
+  reducer->adapter = settings->adapt ? odm_adapter_new () : NULL;
   reducer->settings = *settings;
   reducer->settings.prefix = g_strdup (settings->prefix ? settings->prefix : "");
   reducer->settings.model = NULL;
@@ -99,104 +125,44 @@ odm_reducer_free (OdmReducer *reducer)
     odm_bytes_clear (&reducer->validity[i]);
   }
   odm_bytes_clear (&reducer->basis_text);
+  odm_bytes_clear (&reducer->answers);
+  g_clear_pointer (&reducer->adapter, odm_adapter_unref);
   g_mutex_clear (&reducer->lock);
   g_free (reducer->settings.prefix);
   g_free (reducer);
 }
 
-const OdmModel *
+gboolean
+odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other, GError **error)
+{
+  if (!reducer->model || !other->model
+      || !g_str_equal (reducer->settings.prefix, other->settings.prefix))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "only a model can replace a model, and under the same prefix");
+  const OdmModelFacts *facts = odm_model_get_facts (reducer->model),
+                      *others = odm_model_get_facts (other->model);
+  if (odm_model_get_ends (other->model) && !odm_model_get_ends (reducer->model))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "it is of format 1, and answers fewer queries than the one in use; such a "
+                     "change needs a restart");
+  return (facts->ends == others->ends && facts->zone == others->zone)
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "it learnt from %s in %s, and the one in use from %s in %s; such a change "
+                      "needs a restart",
+                      odm_ends_name (facts->ends), odm_zone_get_name (facts->zone),
+                      odm_ends_name (others->ends), odm_zone_get_name (others->zone));
+}
+
+OdmModel *
 odm_reducer_get_model (const OdmReducer *reducer)
 {
   return reducer->model;
 }
 
-/* ---- Whether the queries suit the model ---- */
-
-static char *
-spell_time (double time)
+OdmAdapter *
+odm_reducer_get_adapter (const OdmReducer *reducer)
 {
-  g_autoptr (GDateTime) moment = g_date_time_new_from_unix_utc ((gint64) floor (time));
-  return g_date_time_format (moment, "%F %R");
-}
-
-static void
-warn_of_training_period (OdmReducer *reducer)
-{
-  const OdmModelFacts *facts = odm_model_get_facts (reducer->model);
-  g_autofree char *first = spell_time (facts->first_depart),
-                  *last = spell_time (facts->last_depart);
-  odm_warn (&reducer->settings.listener,
-            "some trips depart in the model's own training period, %s to %s UTC, so it may have "
-            "learnt their times and will seem better than it is; train on earlier trips",
-            first, last);
-}
-
-static gboolean
-is_rare (const OdmReducer *reducer, guint64 n_queries)
-{
-  return n_queries < reducer->fit.n_queries / 10;
-}
-
-static void
-warn_of_rare_field (const OdmReducer *reducer, const char *name, guint64 n_queries)
-{
-  if (is_rare (reducer, n_queries))
-    odm_warn (&reducer->settings.listener,
-              "the model was trained with %s, but most queries lack it or have a value far from "
-              "those, so their estimates are rougher; check its unit, or set %s",
-              name, ODM_ASSIGN_KEY (name));
-}
-
-static void
-warn_of_poor_fit (const OdmReducer *reducer)
-{
-  const OdmModelFacts *facts = odm_model_get_facts (reducer->model);
-  const OdmModelFit *fit = &reducer->fit;
-  if (facts->n_links > 0 && fit->n_with_known_link == 0)
-    odm_warn (&reducer->settings.listener,
-              "the model knows none of the first %s queries' links; check that it was trained on "
-              "the same city and the same link ids",
-              ODM_COUNT (fit->n_queries));
-  if (facts->uses_depart && facts->passes > 0)
-    warn_of_rare_field (reducer, "depart", fit->n_with_depart);
-  if (facts->uses_dist)
-    warn_of_rare_field (reducer, "dist", fit->n_with_dist);
-  if (facts->uses_simple_eta)
-    warn_of_rare_field (reducer, "simple_eta", fit->n_with_simple_eta);
-}
-
-static void
-warn_of_news (OdmReducer *reducer, const OdmModelFit *before)
-{
-  if (before->n_in_period == 0 && reducer->fit.n_in_period > 0)
-    warn_of_training_period (reducer);
-  if (before->n_queries < QUERIES_TO_JUDGE && reducer->fit.n_queries >= QUERIES_TO_JUDGE)
-    warn_of_poor_fit (reducer);
-}
-
-static void
-add_fit (OdmReducer *reducer, const OdmModelFit *more)
-{
-  ODM_LOCK (&reducer->lock);
-  OdmModelFit *fit = &reducer->fit;
-  fit->n_queries += more->n_queries;
-  fit->n_in_period += more->n_in_period;
-  fit->n_with_known_link += more->n_with_known_link;
-  fit->n_with_depart += more->n_with_depart;
-  fit->n_with_dist += more->n_with_dist;
-  fit->n_with_simple_eta += more->n_with_simple_eta;
-}
-
-/* Once it has answered a route, a trip without one is only a bad record. */
-static gboolean
-check_ends (const OdmReducer *reducer, const OdmBatch *batch, GError **error)
-{
-  guint kinds = reducer->model && reducer->fit.n_queries == 0 ? odm_ends_find_kinds (batch) : 0;
-  return odm_ends_get_first (kinds) == ODM_ENDS_LINKS
-         || odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                      "the model needs routes of links, but the queries have %s; match them "
-                      "against a history instead",
-                      odm_ends_name (odm_ends_get_first (kinds)));
+  return reducer->adapter;
 }
 
 /* ---- A batch ---- */
@@ -207,6 +173,7 @@ typedef struct {
   gboolean is_classic;
   OdmClassicColumns classic;
   OdmDepartures departures;
+  OdmLogTimes *answers; /* under adapt, the slices leave the model's here */
 
   /* For the slices to fill. The basis is a number until spell_bases. */
   gpointer values[N_COLUMNS];
@@ -221,33 +188,64 @@ set_number (const Run *run, gsize column, gsize row, double number)
     odm_bitmap_unset (run->validity[column], row);
 }
 
+static void
+set_times (const Run *run, gsize row, const OdmLogTimes *answer)
+{
+  for (OdmTime time = 0; time < ODM_N_TIMES; time++)
+    set_number (run, time_columns[time], row, odm_log_to_seconds (answer->times[time]));
+  ((gint64 *) run->values[COLUMN_BASIS])[row] =
+      isnan (answer->baseline) ? ODM_BASIS_NONE : ODM_BASIS_MODEL;
+}
+
+static void
+ask_model (const Run *run, gsize first, gsize count)
+{
+  OdmDeparture departures[MODEL_SLICE];
+  OdmLogTimes own[MODEL_SLICE], *answers = run->answers ? run->answers + first : own;
+  OdmModelFit fit = { 0 };
+  if (count == 0)
+    return;
+  for (gsize i = 0; i < count; i++)
+    departures[i] = odm_departures_get (&run->departures, first + i);
+  odm_model_estimate (run->reducer->model, departures, count, answers, &fit);
+  for (gsize i = 0; i < count && !run->answers; i++)
+    set_times (run, first + i, &answers[i]);
+  ODM_LOCK (&run->reducer->lock);
+  odm_suitability_add (&run->reducer->suitability, &fit);
+}
+
 static gboolean
 estimate_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
 {
   const Run *run = data;
-  const OdmModel *model = run->reducer->model;
-  OdmModelFit fit = { 0 };
-  gsize end = MIN ((slice + 1) * run->slice_rows, run->n_rows);
-  for (gsize row = slice * run->slice_rows; row < end; row++) {
-    OdmEstimate estimate = { 0 };
-    if (run->is_classic) {
-      estimate = odm_classic_estimate (&run->reducer->rule, &run->classic, row);
-      set_number (run, COLUMN_ETA_Z, row, estimate.eta_z);
-      set_number (run, COLUMN_SPREAD, row, estimate.spread);
-      ((gint64 *) run->values[COLUMN_TRAJLEN])[row] = estimate.trajlen;
+  gsize first = slice * run->slice_rows, end = MIN (first + run->slice_rows, run->n_rows);
+  for (gsize row = first; run->is_classic && row < end; row++) {
+    OdmEstimate estimate = odm_classic_estimate (&run->reducer->rule, &run->classic, row);
+    set_number (run, COLUMN_ETA_Z, row, estimate.eta_z);
+    set_number (run, COLUMN_SPREAD, row, estimate.spread);
+    ((gint64 *) run->values[COLUMN_TRAJLEN])[row] = estimate.trajlen;
+    if (!run->reducer->model) {
+      set_number (run, COLUMN_ESTIMATE, row, estimate.seconds);
+      ((gint64 *) run->values[COLUMN_BASIS])[row] = estimate.basis;
     }
-    if (model) {
-      OdmDeparture departure = odm_departures_get (&run->departures, row);
-      odm_model_estimate (model, &departure, &estimate, &fit);
-      set_number (run, COLUMN_P10, row, estimate.p10);
-      set_number (run, COLUMN_P90, row, estimate.p90);
-    }
-    set_number (run, COLUMN_ESTIMATE, row, estimate.seconds);
-    ((gint64 *) run->values[COLUMN_BASIS])[row] = estimate.basis;
   }
-  if (model)
-    add_fit (run->reducer, &fit);
+  if (run->reducer->model)
+    ask_model (run, first, end - first);
   return TRUE;
+}
+
+static void
+adapt_rows (const Run *run, const OdmColumn *etas)
+{
+  OdmAdapter *adapter = run->reducer->adapter;
+  for (gsize row = 0; row < run->n_rows; row++) {
+    OdmDeparture departure = odm_departures_get (&run->departures, row);
+    guint64 areas[2];
+    odm_model_find_areas (run->reducer->model, &departure, areas);
+    odm_adapter_pass (adapter, areas, departure.depart, odm_positive_at (etas, row),
+                      &run->answers[row]);
+    set_times (run, row, &run->answers[row]);
+  }
 }
 
 /* Turns the numbers into offsets where they stand. Every name is copied at one size, for speed. */
@@ -285,15 +283,19 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
   gsize n_rows = odm_batch_get_n_rows (batch), bitmap_size = odm_bitmap_size (n_rows);
   Run run = { reducer, n_rows, reducer->model ? MODEL_SLICE : CLASSIC_SLICE,
               .is_classic = totals != NULL };
+  const OdmColumn *etas = NULL;
   if (totals)
     run.classic = (OdmClassicColumns){ *totals, .is_asked = is_asked };
   if ((totals
        && !odm_batch_find_optional (batch, "simple_eta", ODM_TYPE_FLOAT64, &run.classic.guesses,
                                     error))
-      || !check_ends (reducer, batch, error)
+      || (reducer->adapter
+          && !odm_batch_find_optional (batch, "eta", ODM_TYPE_FLOAT64, &etas, error))
+      || (reducer->model
+          && !odm_suitability_check_ends (&reducer->suitability, reducer->model, batch, error))
       || (reducer->model && !odm_departures_init (&run.departures, batch, error)))
     return NULL;
-  gsize first = reducer->model ? COLUMN_P10 : COLUMN_ESTIMATE;
+  gsize first = reducer->model ? COLUMN_P50 : COLUMN_ESTIMATE;
   gsize end = run.is_classic ? N_COLUMNS : COLUMN_ETA_Z;
   for (gsize i = first; i < end; i++) {
     run.values[i] = odm_bytes_reserve (&reducer->values[i], (n_rows + 1) * sizeof (double));
@@ -301,10 +303,14 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
         memset (odm_bytes_reserve (&reducer->validity[i], bitmap_size), 0xff, bitmap_size);
   }
 
-  OdmModelFit before = reducer->fit;
+  if (reducer->adapter)
+    run.answers = odm_bytes_reserve (&reducer->answers, n_rows * sizeof (OdmLogTimes));
   odm_pool_run (reducer->pool, (n_rows + run.slice_rows - 1) / run.slice_rows, estimate_slice, &run,
                 NULL, NULL);
-  warn_of_news (reducer, &before);
+  if (run.answers)
+    adapt_rows (&run, etas);
+  if (reducer->model)
+    odm_suitability_warn (&reducer->suitability, reducer->model, &reducer->settings.listener);
 
   OdmColumn columns[N_COLUMNS];
   for (gsize i = first; i < end; i++) {

@@ -1,7 +1,7 @@
 /* Runs the classic rule, a model or both over batches, and makes columns of their answers. */
 #pragma once
 
-#include "estimate/model/model.h"
+#include "estimate/adapt.h"
 #include "index/query.h"
 
 typedef struct OdmReducer OdmReducer;
@@ -15,8 +15,15 @@ OdmReducer *odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *m
 
 void odm_reducer_free (OdmReducer *reducer);
 
+/* Fails unless it could take the place of the other in a stream. */
+gboolean odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other,
+                                  GError **error);
+
 /* NULL without one. */
-const OdmModel *odm_reducer_get_model (const OdmReducer *reducer);
+OdmModel *odm_reducer_get_model (const OdmReducer *reducer);
+
+/* NULL without adapt. */
+OdmAdapter *odm_reducer_get_adapter (const OdmReducer *reducer);
 
 /* The block to add to the batch. It ends the run of matchers, which a model can do without. */
 GBytes *odm_reducer_run (OdmReducer *reducer, const OdmBatch *batch, GError **error);

@@ -53,3 +53,89 @@ odm_scores_to_table (const OdmScores *scores)
     g_string_append_printf (table, "Local hours are those of %s.\n", scores->timezone);
   return g_string_free (table, FALSE);
 }
+
+/* ---- For programs ---- */
+
+static const struct {
+  const char *name;
+  OdmType type;
+  gsize offset;
+} figures[] = {
+  { "rows", ODM_TYPE_INT64, offsetof (OdmScore, rows) },
+  { "trips", ODM_TYPE_INT64, offsetof (OdmScore, estimate.trips) },
+  { "mape", ODM_TYPE_FLOAT64, offsetof (OdmScore, estimate.mape) },
+  { "mae", ODM_TYPE_FLOAT64, offsetof (OdmScore, estimate.mae) },
+  { "rmse", ODM_TYPE_FLOAT64, offsetof (OdmScore, estimate.rmse) },
+  { "bias", ODM_TYPE_FLOAT64, offsetof (OdmScore, estimate.bias) },
+  { "coverage", ODM_TYPE_FLOAT64, offsetof (OdmScore, coverage) },
+  { "width", ODM_TYPE_FLOAT64, offsetof (OdmScore, width) },
+  { "simple_trips", ODM_TYPE_INT64, offsetof (OdmScore, simple_eta.trips) },
+  { "simple_mape", ODM_TYPE_FLOAT64, offsetof (OdmScore, simple_eta.mape) },
+  { "simple_mae", ODM_TYPE_FLOAT64, offsetof (OdmScore, simple_eta.mae) },
+  { "simple_rmse", ODM_TYPE_FLOAT64, offsetof (OdmScore, simple_eta.rmse) },
+  { "simple_bias", ODM_TYPE_FLOAT64, offsetof (OdmScore, simple_eta.bias) },
+};
+
+OdmColumnBuilder *
+odm_score_table_new (gboolean has_method)
+{
+  OdmColumnBuilder *table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
+  if (has_method)
+    odm_column_builder_add_child (table, "method", ODM_TYPE_STRING);
+  odm_column_builder_add_child (table, "by", ODM_TYPE_STRING);
+  odm_column_builder_add_child (table, "group", ODM_TYPE_STRING);
+  for (gsize i = 0; i < G_N_ELEMENTS (figures); i++)
+    odm_column_builder_add_child (table, figures[i].name, figures[i].type);
+  for (guint i = 0; i < table->children->len; i++)
+    odm_column_builder_get_child (table, i)->flags = ODM_COLUMN_KEPT;
+  return table;
+}
+
+gboolean
+odm_score_check_by (const char *by, GError **error)
+{
+  return !by
+         || g_strv_contains ((const char *const[]){ "day", "hour", "length", "basis", NULL }, by)
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "by takes day, hour, length or basis, not '%s'", by);
+}
+
+static void
+add_score (OdmColumnBuilder *table, const char *method, const char *by, const OdmScore *score)
+{
+  guint column = 0;
+  for (const char *const *text = (const char *const[]){ method, by, score->group, NULL } + !method;
+       *text; text++)
+    odm_column_builder_add_string (odm_column_builder_get_child (table, column++), *text,
+                                   strlen (*text));
+  for (gsize i = 0; i < G_N_ELEMENTS (figures); i++) {
+    OdmColumnBuilder *values = odm_column_builder_get_child (table, column++);
+    if (figures[i].type == ODM_TYPE_INT64)
+      odm_column_builder_add_int64 (values, G_STRUCT_MEMBER (gint64, score, figures[i].offset));
+    else
+      odm_column_builder_add_number (values, G_STRUCT_MEMBER (double, score, figures[i].offset));
+  }
+  odm_column_builder_end_row (table);
+}
+
+void
+odm_score_table_add (OdmColumnBuilder *table, const char *method, const OdmScorer *scorer,
+                     const char *by)
+{
+  OdmScores scores;
+  odm_scorer_get_scores (scorer, &scores);
+  g_autoptr (GArray) days = odm_scorer_list_days (scorer);
+  const struct {
+    const char *by;
+    const OdmScore *scores;
+    gsize count;
+  } kinds[] = { { "basis", scores.by_basis, ODM_N_BASES },
+                { "length", scores.by_length, ODM_N_LENGTHS },
+                { "hour", scores.by_hour, ODM_N_HOURS },
+                { "day", (const OdmScore *) days->data, by ? days->len : 0 } };
+  add_score (table, method, "all", &scores.all);
+  for (gsize kind = 0; kind < G_N_ELEMENTS (kinds); kind++)
+    for (gsize i = 0; i < kinds[kind].count; i++)
+      if (kinds[kind].scores[i].rows > 0 && (by ? g_str_equal (by, kinds[kind].by) : !method))
+        add_score (table, method, kinds[kind].by, &kinds[kind].scores[i]);
+}

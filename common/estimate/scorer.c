@@ -8,6 +8,9 @@
 /* Each class of length after the second starts at twice the links of the one before. */
 #define SECOND_LENGTH 10
 
+#define MOST_DAYS 4096
+#define SHORT_TRIP 60
+
 typedef struct {
   guint64 trips;
   double relative, absolute, squared, plain;
@@ -21,7 +24,10 @@ typedef struct {
 
 struct OdmScorer {
   Sums all, by_basis[ODM_N_BASES], by_hour[ODM_N_HOURS], by_length[ODM_N_LENGTHS];
+  GTree *by_day; /* days since 1970 -> Sums */
+  ErrorSums short_trips;
   const OdmZone *zone;
+  double min_eta, max_eta;
 };
 
 /* All but the first two may be NULL. */
@@ -34,17 +40,31 @@ typedef struct {
   double eta, estimate, p10, p90, simple_eta;
 } Row;
 
-OdmScorer *
-odm_scorer_new (const OdmZone *zone)
+static int
+compare_days (gconstpointer one, gconstpointer other, G_GNUC_UNUSED gpointer data)
 {
-  OdmScorer *scorer = g_new0 (OdmScorer, 1);
-  scorer->zone = zone;
+  return GPOINTER_TO_INT (one) - GPOINTER_TO_INT (other);
+}
+
+OdmScorer *
+odm_scorer_new (const OdmSettings *settings, GError **error)
+{
+  const OdmZone *zone;
+  if (!odm_settings_check (settings, ODM_FOR_ETASCORE, error)
+      || !odm_zone_find (settings->timezone, &zone, error))
+    return NULL;
+  OdmScorer *scorer = g_new (OdmScorer, 1);
+  *scorer = (OdmScorer){ .by_day = g_tree_new_full (compare_days, NULL, NULL, g_free),
+                         .zone = zone,
+                         .min_eta = settings->min_eta,
+                         .max_eta = settings->max_eta > 0 ? settings->max_eta : INFINITY };
   return scorer;
 }
 
 void
 odm_scorer_free (OdmScorer *scorer)
 {
+  g_tree_unref (scorer->by_day);
   g_free (scorer);
 }
 
@@ -101,11 +121,23 @@ basis_group (OdmScorer *scorer, const OdmColumn *bases, gsize row)
 }
 
 static Sums *
-hour_group (OdmScorer *scorer, const OdmColumn *departs, gsize row)
+hour_group (OdmScorer *scorer, double local_time)
 {
-  double depart = odm_zone_to_local (scorer->zone, odm_time_at (departs, row));
-  return isnan (depart) ? NULL
-                        : &scorer->by_hour[(int) odm_second_of_week (depart) % ODM_DAY / ODM_HOUR];
+  return isnan (local_time)
+             ? NULL
+             : &scorer->by_hour[(int) odm_second_of_week (local_time) % ODM_DAY / ODM_HOUR];
+}
+
+static Sums *
+day_group (OdmScorer *scorer, double local_time)
+{
+  if (!(local_time >= ODM_FIRST_TIME && local_time <= ODM_LAST_TIME))
+    return NULL;
+  gpointer day = GINT_TO_POINTER ((int) floor (local_time / ODM_DAY));
+  Sums *sums = g_tree_lookup (scorer->by_day, day);
+  if (!sums && g_tree_nnodes (scorer->by_day) < MOST_DAYS)
+    g_tree_insert (scorer->by_day, day, sums = g_new0 (Sums, 1));
+  return sums;
 }
 
 static Sums *
@@ -166,9 +198,15 @@ odm_scorer_add (OdmScorer *scorer, const OdmBatch *batch, GError **error)
     Row row = { odm_positive_at (columns.eta, i), answer_at (columns.estimate, i),
                 answer_at (columns.p10, i), answer_at (columns.p90, i),
                 odm_positive_at (columns.simple_eta, i) };
+    double local_time = odm_zone_to_local (scorer->zone, odm_time_at (columns.depart, i));
+    if (row.eta < scorer->min_eta || row.eta > scorer->max_eta)
+      row.eta = NAN;
+    if (row.eta < SHORT_TRIP)
+      add_error (&scorer->short_trips, row.estimate, row.eta);
     add_row (&scorer->all, &row);
+    add_row (day_group (scorer, local_time), &row);
     add_row (basis_group (scorer, columns.basis, i), &row);
-    add_row (hour_group (scorer, columns.depart, i), &row);
+    add_row (hour_group (scorer, local_time), &row);
     add_row (length_group (scorer, columns.routes, i), &row);
   }
   return TRUE;
@@ -218,4 +256,41 @@ odm_scorer_get_scores (const OdmScorer *scorer, OdmScores *scores)
   for (int next = SECOND_LENGTH; length < ODM_N_LENGTHS - 1; length++, fewest = next, next *= 2)
     set_score (&scores->by_length[length], &scorer->by_length[length], "%d-%d", fewest, next - 1);
   set_score (&scores->by_length[length], &scorer->by_length[length], "%d+", fewest);
+}
+
+static gboolean
+append_day (gpointer day, gpointer sums, gpointer days)
+{
+  g_autoptr (GDateTime) date =
+      g_date_time_new_from_unix_utc ((gint64) GPOINTER_TO_INT (day) * ODM_DAY);
+  OdmScore score;
+  set_score (&score, sums, "%04d-%02d-%02d", g_date_time_get_year (date),
+             g_date_time_get_month (date), g_date_time_get_day_of_month (date));
+  g_array_append_val (days, score);
+  return FALSE;
+}
+
+GArray *
+odm_scorer_list_days (const OdmScorer *scorer)
+{
+  GArray *days = g_array_new (FALSE, FALSE, sizeof (OdmScore));
+  g_tree_foreach (scorer->by_day, append_day, days);
+  return days;
+}
+
+void
+odm_scorer_warn (const OdmScorer *scorer, const OdmListener *listener)
+{
+  const ErrorSums *all = &scorer->all.estimate, *brief = &scorer->short_trips;
+  if (scorer->all.rows > 0 && all->trips == 0)
+    odm_warn (listener,
+              "nothing was scored, because no trip has both an estimate and an eta above "
+              "0 (for another key, set %s)",
+              ODM_ASSIGN_KEY ("eta"));
+  if (brief->relative > all->relative / 4 && brief->trips < all->trips / 10)
+    odm_warn (listener,
+              "%.0f%% of the MAPE comes from %s trips that took under a minute, as when a meter is "
+              "started by mistake; to leave them out, set %s",
+              100 * brief->relative / all->relative, ODM_COUNT (brief->trips),
+              ODM_ASSIGN ("min-eta", "60"));
 }

@@ -1,6 +1,7 @@
 /* Compares estimates with the times that trips really took, in constant memory. */
 #pragma once
 
+#include "batch/column-builder.h"
 #include "estimate/estimator.h"
 #include "support/zone.h"
 
@@ -15,7 +16,7 @@ typedef struct {
 } OdmErrors;
 
 typedef struct {
-  char group[16];         /* "all"; a basis; a local hour, as "07"; links, as "10-19" or "160+" */
+  char group[16];         /* "all"; a basis; a local hour, as "07"; links, as "10-19"; a date */
   guint64 rows;           /* whether they could be scored or not */
   OdmErrors estimate;     /* of the rows that have an estimate and an eta above 0 */
   OdmErrors simple_eta;   /* of those among them that have a simple_eta above 0 */
@@ -33,7 +34,8 @@ typedef struct {
 
 typedef struct OdmScorer OdmScorer;
 
-OdmScorer *odm_scorer_new (const OdmZone *zone);
+/* Takes timezone, min_eta and max_eta. */
+OdmScorer *odm_scorer_new (const OdmSettings *settings, GError **error);
 void odm_scorer_free (OdmScorer *scorer);
 
 /* Needs `eta`, and the newest `estimate`, whatever its prefix. Uses the `basis`, `p10` and `p90`
@@ -41,6 +43,27 @@ void odm_scorer_free (OdmScorer *scorer);
 gboolean odm_scorer_add (OdmScorer *scorer, const OdmBatch *batch, GError **error);
 
 void odm_scorer_get_scores (const OdmScorer *scorer, OdmScores *scores);
+
+/* The OdmScore of each local day that has rows, in order. Only the first 4,096 days are told apart.
+ */
+GArray *odm_scorer_list_days (const OdmScorer *scorer);
+
+/* Says so if nothing was scored, or if the MAPE is mostly that of trips which took under a minute.
+ */
+void odm_scorer_warn (const OdmScorer *scorer, const OdmListener *listener);
+
+/* ---- Tables ---- */
+
+/* It has the columns method (if wanted), by, group, and the figures. */
+OdmColumnBuilder *odm_score_table_new (gboolean has_method);
+
+/* `by` is NULL or a kind of group: day, hour, length or basis. */
+gboolean odm_score_check_by (const char *by, GError **error);
+
+/* Adds a row for all trips, and one for each group of that kind that has rows. For a NULL `by`,
+ * those are the groups of every kind but days; or none, if there is a method. */
+void odm_score_table_add (OdmColumnBuilder *table, const char *method, const OdmScorer *scorer,
+                          const char *by);
 
 /* The scores as lines of text for people, without the groups that have no rows. */
 char *odm_scores_to_table (const OdmScores *scores);

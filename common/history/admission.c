@@ -80,6 +80,7 @@ odm_admission_admit (OdmAdmission *admission, const OdmPastTrip *past)
   if (admission->finishes)
     note_finish (admission, past->trip.finish);
   admission->end++;
+  admission->newest_finish = MAX (past->trip.finish, admission->newest_finish);
   if (isnan (past->trip.finish))
     admission->end_without_depart = admission->end;
   if (!past->trip.has_id)

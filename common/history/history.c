@@ -158,11 +158,11 @@ publish (OdmHistory *history, GError **error)
     return FALSE;
   }
   const OdmAdmission *admission = &history->admission;
-  odm_segment_set_set_mark (history->segments,
-                            (OdmHistoryMark){ odm_admission_get_oldest (admission), admission->end,
-                                              history->n_records, history->n_rows,
-                                              history->n_bad_records, admission->n_duplicates,
-                                              odm_admission_count_bytes (admission) });
+  odm_segment_set_set_mark (
+      history->segments,
+      (OdmHistoryMark){ odm_admission_get_oldest (admission), admission->end, history->n_records,
+                        history->n_rows, history->n_bad_records, admission->n_duplicates,
+                        odm_admission_count_bytes (admission), admission->newest_finish });
   return TRUE;
 }
 
@@ -229,6 +229,9 @@ adopt_saved (OdmHistory *history, const OdmInput *input, GError **error)
   history->admission.end = facts->n_trips;
   history->admission.end_without_depart = facts->n_without_depart > 0 ? facts->n_trips : 0;
   history->admission.end_without_id = facts->n_without_id > 0 ? facts->n_trips : 0;
+  for (gsize rank = 0; rank < facts->n_trips; rank++)
+    history->admission.newest_finish =
+        MAX (saved.index->trips[rank].finish, history->admission.newest_finish);
   if (facts->n_trips == 0)
     return TRUE;
   OdmSegment *segment =

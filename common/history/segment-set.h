@@ -17,6 +17,7 @@ typedef struct {
   guint64 n_rows;      /* that were answered */
   guint64 n_bad_records, n_duplicates;
   gsize n_bytes; /* beside the segments */
+  double newest_finish;
 } OdmHistoryMark;
 
 /* The options and the policy must outlive it. */

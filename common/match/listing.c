@@ -205,6 +205,8 @@ odm_listing_begin (OdmListing *listing, const OdmQueries *queries, guint window,
   listing->window = window;
   listing->most = most;
   listing->lists = new_lists ();
+  listing->departs = odm_column_builder_new ("match_departs", ODM_TYPE_LIST);
+  odm_column_builder_add_child (listing->departs, "item", ODM_TYPE_FLOAT64);
   listing->entries = g_array_new (FALSE, FALSE, sizeof (Entry));
   listing->matches = g_array_new (FALSE, FALSE, sizeof (guint64));
 }
@@ -212,11 +214,21 @@ odm_listing_begin (OdmListing *listing, const OdmQueries *queries, guint window,
 void
 odm_listing_end_row (OdmListing *listing)
 {
-  OdmColumnBuilder *items = odm_column_builder_get_child (listing->lists, 0);
+  OdmColumnBuilder *items = odm_column_builder_get_child (listing->lists, 0),
+                   *departs = odm_column_builder_get_child (listing->departs, 0);
   if (listing->earlier)
     add_earlier_entries (items, listing->earlier, listing->lists->length, count_room (listing));
-  for (guint i = listing->entries->len; i-- > 0;)
-    add_entry (items, listing->window, &g_array_index (listing->entries, Entry, i));
+  if (listing->earlier_departs)
+    add_earlier_entries (departs, listing->earlier_departs, listing->lists->length,
+                         count_room (listing));
+  odm_column_builder_shorten (departs, items->length);
+  odm_column_builder_pad (departs, items->length);
+  for (guint i = listing->entries->len; i-- > 0;) {
+    const Entry *entry = &g_array_index (listing->entries, Entry, i);
+    add_entry (items, listing->window, entry);
+    odm_column_builder_add_number (departs, entry->label.depart);
+  }
+  odm_column_builder_end_row (listing->departs);
   g_array_set_size (listing->entries, 0);
   odm_column_builder_end_row (listing->lists);
 }
@@ -225,6 +237,7 @@ void
 odm_listing_clear (OdmListing *listing)
 {
   g_clear_pointer (&listing->lists, odm_column_builder_free);
+  g_clear_pointer (&listing->departs, odm_column_builder_free);
   g_clear_pointer (&listing->entries, g_array_unref);
   g_clear_pointer (&listing->matches, g_array_unref);
 }

@@ -1,4 +1,4 @@
-/* The match_list column: each query's last matches, in history order. */
+/* The columns match_list and match_departs: each query's last matches, in history order. */
 #pragma once
 
 #include "index/past-trip.h"
@@ -7,12 +7,12 @@
 typedef struct {
   const OdmQueries *queries;
   guint window;
-  gsize most;               /* entries a query */
-  const OdmColumn *earlier; /* the list of the matchers before, or NULL */
+  gsize most;                                 /* entries a query */
+  const OdmColumn *earlier, *earlier_departs; /* those of the matchers before, or NULL */
   guint64 records_before;
 
-  OdmColumnBuilder *lists;   /* its length is the row at hand */
-  GArray *entries, *matches; /* of that row */
+  OdmColumnBuilder *lists, *departs; /* their length is the row at hand */
+  GArray *entries, *matches;         /* of that row */
 } OdmListing;
 
 /* Whether a column that came from upstream has the shape of a match_list. */

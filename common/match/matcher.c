@@ -97,7 +97,7 @@ odm_matcher_new (const OdmSettings *settings, GError **error)
 {
   if (!odm_match_settings_check (settings, error))
     return NULL;
-  g_autoptr (OdmMatcher) matcher = g_new0 (OdmMatcher, 1);
+  g_autoptr (OdmMatcher) matcher = g_atomic_rc_box_new0 (OdmMatcher);
   g_mutex_init (&matcher->stats_lock);
   g_mutex_init (&matcher->save_lock);
   matcher->settings = odm_settings_copy (settings);
@@ -117,9 +117,10 @@ odm_matcher_new (const OdmSettings *settings, GError **error)
   return g_steal_pointer (&matcher);
 }
 
-void
-odm_matcher_free (OdmMatcher *matcher)
+static void
+clear (gpointer data)
 {
+  OdmMatcher *matcher = data;
   g_clear_pointer (&matcher->history, odm_history_free);
   g_clear_pointer (&matcher->save_output, odm_output_free);
   g_clear_pointer (&matcher->save_targets, odm_save_targets_free);
@@ -128,7 +129,31 @@ odm_matcher_free (OdmMatcher *matcher)
   g_mutex_clear (&matcher->save_lock);
   g_free (matcher->rule_text);
   odm_settings_free (matcher->settings);
-  g_free (matcher);
+}
+
+OdmMatcher *
+odm_matcher_ref (OdmMatcher *matcher)
+{
+  return g_atomic_rc_box_acquire (matcher);
+}
+
+void
+odm_matcher_unref (OdmMatcher *matcher)
+{
+  g_atomic_rc_box_release_full (matcher, clear);
+}
+
+gboolean
+odm_matcher_check_alike (OdmMatcher *matcher, OdmMatcher *other, GError **error)
+{
+  OdmEndsKind ends = odm_matcher_get_stats (matcher).ends,
+              other_ends = odm_matcher_get_stats (other).ends;
+  return (ends == other_ends && g_str_equal (matcher->rule_text, other->rule_text))
+         || odm_fail (
+             error, ODM_JOB_ERROR_SETTINGS,
+             "it has ends=%s %s, and the one in use ends=%s %s; such a change needs a restart",
+             odm_ends_name (ends), matcher->rule_text, odm_ends_name (other_ends),
+             other->rule_text);
 }
 
 const OdmSettings *
@@ -261,6 +286,7 @@ odm_matcher_get_stats (OdmMatcher *matcher)
   stats.bad_history_records = mark.n_bad_records;
   stats.duplicate_trips = mark.n_duplicates;
   stats.dropped_trips = mark.oldest;
+  stats.newest_finish = mark.newest_finish;
   return stats;
 }
 
@@ -316,6 +342,9 @@ join_chain (OdmMatcher *matcher, OdmMatchJob *job, const OdmBatch *batch, GError
   job->listing.records_before = g_ascii_strtoull (mark + strlen (RECORDS_MARK), NULL, 10);
   if (matcher->list_matches > 0) {
     job->listing.earlier = odm_batch_find_open_column (batch, "match_list");
+    const OdmColumn *departs = odm_batch_find_open_column (batch, "match_departs");
+    if (departs && departs->type == ODM_TYPE_LIST && departs->children->type == ODM_TYPE_FLOAT64)
+      job->listing.earlier_departs = departs;
     if (!job->listing.earlier || !odm_listing_accepts (job->listing.earlier))
       return odm_fail (
           error, ODM_JOB_ERROR_FORMAT,
@@ -370,9 +399,9 @@ check_ends (OdmMatcher *matcher, const OdmBatch *batch, const OdmQueryColumns *a
     return TRUE;
   matcher->has_checked_ends = TRUE;
   OdmEndsKind ends = matcher->keys.ends;
-  guint kinds = odm_ends_find_kinds (batch),
-        fitting = 1U << ends | (ends == ODM_ENDS_LINKS ? 1U << ODM_ENDS_ZONES : 0);
-  return asked->n_asked > 0 || !asked->key_lack || ends == ODM_ENDS_AUTO || kinds & fitting
+  guint kinds = odm_ends_find_kinds (batch);
+  return asked->n_asked > 0 || !asked->key_lack || ends == ODM_ENDS_AUTO
+         || kinds & odm_ends_get_fitting (ends)
          || odm_ends_fail_mismatch ("the queries", kinds, ends, error);
 }
 
@@ -497,8 +526,9 @@ odm_matcher_finish (OdmMatcher *matcher, OdmMatchJob *unfinished, GError **error
   GPtrArray *blocks = g_ptr_array_new_full (2, (GDestroyNotify) g_bytes_unref);
   g_ptr_array_add (blocks, g_bytes_ref (job->block));
   if (job->listing.lists) {
-    OdmColumn lists = odm_column_builder_view (job->listing.lists);
-    g_ptr_array_add (blocks, odm_block_new (ODM_ROLE_MATCH, job->label, lists.length, &lists, 1));
+    OdmColumn lists[] = { odm_column_builder_view (job->listing.lists),
+                          odm_column_builder_view (job->listing.departs) };
+    g_ptr_array_add (blocks, odm_block_new (ODM_ROLE_MATCH, job->label, lists->length, lists, 2));
   }
   if (job->earlier.counts)
     odm_totals_add (&job->search.totals, &job->earlier, job->search.queries.n_queries);

@@ -12,6 +12,7 @@ typedef struct {
   OdmEndsKind ends;
   guint64 history_trips, bad_history_records, duplicate_trips, dropped_trips;
   guint64 rows, matched_rows, bad_rows;
+  double newest_finish; /* of the trips that have joined; 0 without any */
 } OdmMatchStats;
 
 typedef struct OdmMatcher OdmMatcher;
@@ -19,10 +20,14 @@ typedef struct OdmMatchJob OdmMatchJob;
 
 /* Checks the settings and finds the files, without reading them. */
 OdmMatcher *odm_matcher_new (const OdmSettings *settings, GError **error);
-void odm_matcher_free (OdmMatcher *matcher);
+OdmMatcher *odm_matcher_ref (OdmMatcher *matcher);
+void odm_matcher_unref (OdmMatcher *matcher);
 
 /* The settings, with what it has taken from saved histories. They never change. */
 const OdmSettings *odm_matcher_get_settings (const OdmMatcher *matcher);
+
+/* Fails unless it could take the place of the other in a stream. Both have loaded. */
+gboolean odm_matcher_check_alike (OdmMatcher *matcher, OdmMatcher *other, GError **error);
 
 /* The history's OdmInputs. */
 const GPtrArray *odm_matcher_get_inputs (const OdmMatcher *matcher);
@@ -80,4 +85,4 @@ void odm_matcher_wait_until_idle (OdmMatcher *matcher);
 /* From any thread. */
 OdmMatchStats odm_matcher_get_stats (OdmMatcher *matcher);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmMatcher, odm_matcher_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmMatcher, odm_matcher_unref)

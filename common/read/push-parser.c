@@ -138,7 +138,7 @@ parse_message (OdmParser *parser, guint64 first_record, GError **error)
 }
 
 static void
-read_message (OdmPushParser *self)
+read_message (OdmPushParser *self, GError **error)
 {
   OdmRows *rows = self->parser->cursor.rows;
   OdmRowsMark mark = odm_rows_mark (rows);
@@ -148,7 +148,10 @@ read_message (OdmPushParser *self)
   if (!self->has_ended && !parse_message (self->parser, mark.n_records, &fault)) {
     odm_rows_go_back (rows, &mark);
     g_prefix_error (&fault, "the message is unreadable: ");
-    odm_rows_add_unreadable (rows, offset, fault->message);
+    if (self->options->refuses_messages)
+      g_propagate_error (error, g_steal_pointer (&fault));
+    else
+      odm_rows_add_unreadable (rows, offset, fault->message);
   }
   self->parser->is_drained = TRUE;
 }
@@ -252,7 +255,7 @@ fill_piece (OdmPushParser *self, GError **error)
     if (parser->is_drained)
       begin_pushes (self);
     if (self->options->is_framed)
-      read_message (self);
+      read_message (self, error);
     else if (self->start.is_undecided)
       odm_stream_start_step (&self->start, parser, error);
     else if (reach_range (self))

@@ -22,6 +22,8 @@ typedef struct {
   /* Under either, what cannot be read makes one bad record, and no error. */
   gboolean is_framed;      /* each push is an input of its own */
   gboolean forgives_lines; /* of JSON Lines that are pushed or piped, unless framed or strict */
+
+  gboolean refuses_messages; /* one that is framed and cannot be read is an error after all */
 } OdmReadOptions;
 
 typedef struct {

@@ -46,6 +46,8 @@ static const OdmChoice ends[] = {
  */
 /* clang-format off */
 const OdmSetting odm_setting_table[] = {
+  { "adapt", FIELD (adapt, BOOLEAN), "false", ODM_FOR_ETAREDUCE,
+    "Correct the model by the earlier trips that had ended when each departed" },
   { "ages", FIELD (ages, STRING), NULL, ODM_FOR_ODFEATURES,
     "How far back each set of features looks, like 1h,7d" },
   { "append", FIELD (append, BOOLEAN), "false", ODM_FOR_MSGPACKSINK,
@@ -67,6 +69,8 @@ const OdmSetting odm_setting_table[] = {
     "What trips are matched by", .choices = ends },
   { "ends", FIELD (ends, CHOICE), "auto", ODM_FOR_TRIPTESTSRC,
     "What the trips are given by (auto: links)", .choices = ends },
+  { "ends", FIELD (ends, CHOICE), "auto", ODM_FOR_ETATRAIN,
+    "What to learn from (auto: links, or else points, or else zones)", .choices = ends },
   { "eta-mean", FIELD (eta_mean, DOUBLE), "6.553886963677842", ODM_FOR_ETAREDUCE,
     "Mean of ln(eta), for eta_z" },
   { "eta-std", FIELD (eta_std, DOUBLE), "0.5905307292899195", ODM_FOR_ETAREDUCE,
@@ -99,6 +103,8 @@ const OdmSetting odm_setting_table[] = {
     "A file, or - for standard output; with {name}, a file for each input" },
   { "max-age", FIELD (max_age, SECONDS), "-1", ODM_FOR_ODMATCHGPU,
     "Most seconds from a past trip's end to the query's start (-1: no limit)" },
+  { "max-eta", FIELD (max_eta, SECONDS), "0", ODM_FOR_ETASCORE,
+    "Score only trips that took at most so many seconds (0: no limit)", .unit = "seconds" },
   { "max-gap", FIELD (max_gap, SECONDS), "300", ODM_FOR_TRIPCUT,
     "Most seconds between two fixes of one trip", .unit = "seconds" },
   { "max-speed", FIELD (max_speed, DOUBLE), "60", ODM_FOR_TRIPCUT,
@@ -107,6 +113,8 @@ const OdmSetting odm_setting_table[] = {
     "Hold only this many of the newest trips (0: no limit)", .high = ODM_MOST_TRIPS },
   { "min-age", FIELD (min_age, SECONDS), "0", MATCHERS,
     "Fewest seconds from a past trip's end to the query's start", .unit = "seconds" },
+  { "min-eta", FIELD (min_eta, SECONDS), "0", ODM_FOR_ETASCORE,
+    "Score only trips that took at least so many seconds", .unit = "seconds" },
   { "min-matches", FIELD (min_matches, INT), "2", ODM_FOR_ETAREDUCE,
     "With fewer neighbours, the estimate is simple_eta", .low = 1, .high = G_MAXINT },
   { "min-time", FIELD (min_time, SECONDS), "60", ODM_FOR_TRIPCUT,
@@ -149,7 +157,8 @@ const OdmSetting odm_setting_table[] = {
   { "threads", FIELD (threads, INT), "0",
     READERS | ODM_FOR_TRIPCUT | ODM_FOR_ODFEATURES | ODM_FOR_ETAREDUCE | ODM_FOR_ETATRAIN | WRITERS,
     "Threads to use (0: all that affinity and cgroup allow)", .high = ODM_MOST_THREADS },
-  { "timezone", FIELD (timezone, STRING), "UTC", READERS | ODM_FOR_ODFEATURES | ODM_FOR_ETASCORE,
+  { "timezone", FIELD (timezone, STRING), "UTC", READERS | ODM_FOR_ODFEATURES | ODM_FOR_ETASCORE
+    | ODM_FOR_ETATRAIN,
     "An IANA name such as America/New_York, for hours, and for times that have no zone" },
   { "trips", FIELD (trips, INT64), "-1", ODM_FOR_TRIPTESTSRC,
     "How many trips to make (-1: endless)", .low = -1, .high = G_MAXINT64 },

@@ -63,6 +63,8 @@ typedef struct {
   /* Estimating */
   char *prefix, *model;
   int min_matches;
+  gboolean adapt;
+  double min_eta, max_eta;
   double eta_mean, eta_std, simple_mean, simple_std;
 
   /* Cutting fixes into trips */

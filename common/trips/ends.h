@@ -90,6 +90,13 @@ OdmEndsKind odm_ends_get_first (guint kinds);
 /* What ends=auto takes from a batch's finished trips; ODM_ENDS_AUTO if it has none. */
 OdmEndsKind odm_ends_choose (const OdmBatch *batch);
 
+/* The kinds of queries that a history or a model of this kind answers. Two ids may be two links. */
+static inline guint
+odm_ends_get_fitting (OdmEndsKind kind)
+{
+  return 1U << kind | (kind == ODM_ENDS_LINKS ? 1U << ODM_ENDS_ZONES : 0);
+}
+
 /* Fails, naming both, for `trips` of these kinds and a history that is matched by another. */
 gboolean odm_ends_fail_mismatch (const char *trips, guint kinds, OdmEndsKind wanted,
                                  GError **error);

@@ -1,9 +1,10 @@
-/* What public tables call the fields of trips and of fixes. Of two names in a record, the earlier
- * wins. Case, spaces and underscores do not count.
+/* What public tables call the fields of trips, fixes and places. Of two names in a record, the
+ * earlier wins. Case, spaces and underscores do not count.
  *
  * A meter's distance is not known at departure, so trip_distance and trip_miles are not `dist`. */
 #include "trips/fixes.h"
 #include "trips/schema.h"
+#include "trips/stops.h"
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -57,5 +58,11 @@ const OdmOtherNames odm_fix_names[ODM_N_FIX_FIELDS] = {
   [ODM_FIX_LAT] = { NAMES ("latitude"), "^" LAT },
   [ODM_FIX_LON] = { NAMES ("longitude", "lng", "long"), "^" LON },
   [ODM_FIX_OCCUPIED] = { NAMES ("occupancy", "is_occupied"), "hired|passenger|busy" },
+};
+
+const OdmOtherNames odm_stop_names[ODM_N_STOP_FIELDS] = {
+  [ODM_STOP_ID] = { NAMES ("LocationID", "station_id", "stop_id", "link_id", "zone", "name"), "id$" },
+  [ODM_STOP_LAT] = { NAMES ("latitude", "stop_lat"), "^" LAT },
+  [ODM_STOP_LON] = { NAMES ("longitude", "lng", "long", "stop_lon"), "^" LON },
 };
 /* clang-format on */

@@ -24,7 +24,7 @@ odm_pick_rows (const OdmBatch *batch, const gboolean *is_wanted)
   g_autoptr (OdmColumnBuilder) table = odm_column_builder_new_like (batch);
   gsize n_rows = odm_batch_get_n_rows (batch), n_picked = 0;
   for (gsize first = 0, end; first < n_rows; first = end + 1) {
-    for (end = first; end < n_rows && is_wanted[end];)
+    for (end = first; end < n_rows && (!is_wanted || is_wanted[end]);)
       end++;
     for (guint i = 0; end > first && i < odm_batch_get_n_columns (batch); i++)
       odm_column_builder_add_rows (odm_column_builder_get_child (table, i),

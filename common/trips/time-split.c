@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "batch/column.h"
 #include "support/bytes.h"
+#include "trips/ends.h"
 
 /* NaN without a depart. */
 typedef struct {
@@ -20,13 +20,14 @@ struct OdmTimeSplit {
 };
 
 typedef struct {
-  const OdmColumn *routes, *etas, *departs;
+  OdmEndColumns ends;
+  const OdmColumn *etas, *departs;
 } Columns;
 
 static Columns
 find_columns (const OdmBatch *batch)
 {
-  return (Columns){ odm_batch_find_column (batch, "link_id"), odm_batch_find_column (batch, "eta"),
+  return (Columns){ odm_end_columns_find (batch), odm_batch_find_column (batch, "eta"),
                     odm_batch_find_column (batch, "depart") };
 }
 
@@ -38,7 +39,7 @@ find_period (const Columns *columns, gsize row, Period *period)
   double depart =
       odm_has_value (columns->departs, row) ? odm_column_get_float64s (columns->departs)[row] : NAN;
   *period = (Period){ depart, depart + eta };
-  return odm_has_value (columns->routes, row) && odm_has_value (columns->etas, row) && eta > 0;
+  return odm_has_any_ends (&columns->ends, row) && odm_has_value (columns->etas, row) && eta > 0;
 }
 
 OdmTimeSplit *
@@ -121,11 +122,13 @@ warn_of_gaps (const OdmTimeSplit *split, const OdmListener *listener)
 {
   guint64 n_undated = split->n_trips - split->periods.size / sizeof (Period);
   if (split->n_trips < split->n_rows)
-    odm_warn (listener, "records without a route or an eta above 0 are left out: %s",
+    odm_warn (listener, "records without ends or an eta above 0 are left out: %s",
               ODM_COUNT (split->n_rows - split->n_trips));
   if (split->goes_by_order)
-    odm_warn (listener, "no trip has a depart, so their order is taken for the order in time (for "
-                        "another key, set fields=depart=KEY)");
+    odm_warn (listener,
+              "no trip has a depart, so their order is taken for the order in time (for "
+              "another key, set %s)",
+              ODM_ASSIGN_KEY ("depart"));
   else if (n_undated > 0)
     odm_warn (listener, "trips without a depart are left out: %s", ODM_COUNT (n_undated));
 }
@@ -137,13 +140,13 @@ odm_time_split_settle (OdmTimeSplit *split, double moment, double later_share,
   split->goes_by_order = split->periods.size == 0;
   if (split->n_trips == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "no record has both a route and an eta above 0 (for another key, set "
-                     "fields=eta=KEY)");
+                     "no record has both its ends and an eta above 0 (for another key, set %s)",
+                     ODM_ASSIGN_KEY ("eta"));
   if (split->goes_by_order && !isnan (moment))
     return odm_fail (
         error, ODM_JOB_ERROR_FORMAT,
-        "no trip has a depart, so they cannot be split at a time (for another key, set "
-        "fields=depart=KEY)");
+        "no trip has a depart, so they cannot be split at a time (for another key, set %s)",
+        ODM_ASSIGN_KEY ("depart"));
   warn_of_gaps (split, listener);
   if (split->goes_by_order)
     settle_by_order (split, later_share);

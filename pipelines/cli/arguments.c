@@ -6,6 +6,7 @@
 #include "console.h"
 #include "options.h"
 #include "outputs.h"
+#include "read/dialect/times.h"
 #include "support/error.h"
 
 /* What getopt_long returns. */
@@ -21,6 +22,7 @@ typedef struct {
   guint n_files_before;         /* that --history */
   const CliOption *bare_switch; /* if it was the word before */
   const char *output;           /* if -o was the word before */
+  gboolean takes_departs;       /* only times have come since a --depart */
 } Parser;
 
 static struct option *
@@ -136,9 +138,23 @@ check_file_is_no_setting (const Parser *parser, const char *path, GError **error
   return TRUE;
 }
 
+/* --depart may be repeated, and followed by more times. */
+static void
+add_depart (CliArguments *arguments, const char *time)
+{
+  const char *before = cli_arguments_get (arguments, "depart");
+  g_hash_table_insert (arguments->values, "depart",
+                       before ? g_strconcat (before, ",", time, NULL) : g_strdup (time));
+}
+
 static gboolean
 add_file (Parser *parser, const char *path, GError **error)
 {
+  parser->takes_departs &= g_ascii_isdigit (*path) && !g_file_test (path, G_FILE_TEST_EXISTS);
+  if (parser->takes_departs) {
+    add_depart (parser->arguments, path);
+    return TRUE;
+  }
   if (!check_file_is_no_setting (parser, path, error)
       || !check_output_is_no_sibling (parser->output, path, error))
     return FALSE;
@@ -173,6 +189,10 @@ add_value (Parser *parser, const CliOption *option, const char *text, GError **e
 {
   CliArguments *arguments = parser->arguments;
   g_autofree char *value = cli_option_check_value (option, text, error);
+  if ((parser->takes_departs = value && g_str_equal (option->name, "depart"))) {
+    add_depart (arguments, value);
+    return TRUE;
+  }
   if (!value || !check_value_is_first (arguments, option->name, value, error))
     return FALSE;
   parser->bare_switch = text ? NULL : option;
@@ -261,6 +281,7 @@ CliArguments *
 cli_arguments_parse (const CliCommand *command, int argc, char **argv, GError **error)
 {
   g_autoptr (CliArguments) arguments = g_new (CliArguments, 1);
+  arguments->words = argv;
   arguments->files = g_ptr_array_new_with_free_func (g_free);
   arguments->histories = g_ptr_array_new_with_free_func (g_free);
   arguments->values = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
@@ -298,4 +319,34 @@ gboolean
 cli_arguments_is_on (const CliArguments *arguments, const char *name)
 {
   return g_strcmp0 (cli_arguments_get (arguments, name), "true") == 0;
+}
+
+static void
+warn (const char *message, G_GNUC_UNUSED gpointer data)
+{
+  cli_console_complain ("warning: %s", message);
+}
+
+OdmSettings
+cli_arguments_to_settings (const CliArguments *arguments)
+{
+  OdmSettings settings = odm_settings_get_defaults ();
+  for (const OdmSetting *setting = odm_setting_table; setting->name; setting++) {
+    const char *value = cli_arguments_get (arguments, setting->name);
+    if (value && !odm_setting_parse (setting, value, &settings))
+      odm_settings_note_given (&settings, setting->name);
+  }
+  settings.listener.warn = warn;
+  return settings;
+}
+
+gboolean
+cli_parse_time (const char *option, const char *text, const OdmZone *zone, double *moment,
+                GError **error)
+{
+  return odm_parse_moment (text, zone, moment)
+         || odm_fail (
+             error, ODM_JOB_ERROR_SETTINGS,
+             "%s takes a time such as 2020-08-24 or 2020-08-24T06:00, or Unix seconds, not '%s'",
+             option, text);
 }

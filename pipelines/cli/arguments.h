@@ -2,8 +2,10 @@
 #pragma once
 
 #include "command.h"
+#include "support/zone.h"
 
 struct CliArguments {
+  char **words;                 /* as they were given */
   GPtrArray *files, *histories; /* the operands, and each --history */
   GHashTable *values;           /* option's name -> text */
 };
@@ -15,6 +17,13 @@ void cli_arguments_free (CliArguments *arguments);
 
 /* NULL if the option was not given. */
 const char *cli_arguments_get (const CliArguments *arguments, const char *name);
+/* For work without a pipeline. They borrow the strings, and warnings go to the console. */
+OdmSettings cli_arguments_to_settings (const CliArguments *arguments);
+
+/* Reads an option's value as a trip's `depart` is read. */
+gboolean cli_parse_time (const char *option, const char *text, const OdmZone *zone, double *moment,
+                         GError **error);
+
 gboolean cli_arguments_is_on (const CliArguments *arguments, const char *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CliArguments, cli_arguments_free)

@@ -34,7 +34,7 @@ typedef struct {
 #define CLI_LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 extern const CliCommand cli_features, cli_match, cli_trips, cli_save, cli_train, cli_backtest,
-    cli_explain, cli_info;
+    cli_score, cli_matrix, cli_serve, cli_explain, cli_info;
 extern const CliCommand *const cli_commands[];
 
 /* clang-format off */
@@ -50,6 +50,9 @@ extern const CliCommand *const cli_commands[];
 #define CLI_OPTION_OUTPUT \
   { "output", "FILE", "Write a .parquet, .arrow, .csv or .jsonl, or else MessagePack. With " \
                       "{name} in it, each input gets a file of its own.", .letter = 'o' }
+#define CLI_OPTIONS_SCORES \
+  { "by", "day|hour|length|basis", .help = "Give a row for each such group of trips" }, \
+  { "output", "FILE", "Write the scores to a .csv, .parquet, .arrow or .jsonl", .letter = 'o' }
 #define CLI_OPTION_PRINT_PIPELINE \
   { "print-pipeline", NULL, .help = "Print the gst-launch-1.0 line, and run nothing" }
 /* clang-format on */

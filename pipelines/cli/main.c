@@ -3,19 +3,16 @@
 #include <fcntl.h>
 #include <gst/gst.h>
 #include <locale.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "arguments.h"
 #include "console.h"
+#include "failure.h"
 #include "help.h"
 #include "interrupts.h"
 #include "plugin.h"
 #include "support/error.h"
-
-#define EXIT_USAGE 2
 
 /* The next file to be opened would take a closed stream's number, and be read or written in its
  * stead. One that is open the wrong way round keeps the number, and still fails. */
@@ -91,30 +88,6 @@ flush_stdout (GError **error)
                       g_strerror (errno));
 }
 
-/* As under `| head`. */
-static gboolean
-reader_has_left (const GError *error)
-{
-  struct pollfd output = { .fd = STDOUT_FILENO };
-  return g_error_matches (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE)
-         && poll (&output, 1, 0) > 0 && (output.revents & POLLERR);
-}
-
-static int
-report_failure (const CliCommand *command, const GError *error)
-{
-  /* Whatever else went wrong, such as a pipe that was cut short, is likely its doing. */
-  if (cli_interrupts_get_status () != 0)
-    return cli_interrupts_get_status ();
-  if (reader_has_left (error))
-    raise (SIGPIPE);
-  cli_console_complain ("%s", error->message);
-  if (!g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_SETTINGS))
-    return EXIT_FAILURE;
-  fprintf (stderr, "See 'odmatch %s%s--help'.\n", command ? command->name : "", command ? " " : "");
-  return EXIT_USAGE;
-}
-
 int
 main (int argc, char **argv)
 {
@@ -127,5 +100,5 @@ main (int argc, char **argv)
   g_autoptr (GError) error = NULL;
   gboolean succeeded = command ? run_command (command, argc - 1, argv + 1, &error)
                                : run_without_command (argc, argv, &error);
-  return succeeded && flush_stdout (&error) ? EXIT_SUCCESS : report_failure (command, error);
+  return succeeded && flush_stdout (&error) ? EXIT_SUCCESS : cli_report_failure (command, error);
 }

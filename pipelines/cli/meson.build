@@ -29,11 +29,15 @@ cli_library = static_library(
   'commands/features.c',
   'commands/info.c',
   'commands/match.c',
+  'commands/matrix.c',
   'commands/save.c',
+  'commands/score.c',
+  'commands/serve.c',
   'commands/train.c',
   'commands/trips.c',
   'console.c',
   'devices.c',
+  'failure.c',
   'help.c',
   'interrupts.c',
   'locations.c',
@@ -43,6 +47,7 @@ cli_library = static_library(
   'plugin.c',
   'probes.c',
   'progress.c',
+  'results.c',
   'rows.c',
   'run.c',
   'table.c',
@@ -60,7 +65,14 @@ cli_dep = declare_dependency(
   dependencies: [odm_private_dep, gst_dep],
 )
 
-executable('odmatch', 'main.c', dependencies: cli_dep, install: true)
+executable(
+  'odmatch',
+  'main.c',
+  dependencies: cli_dep,
+  build_rpath: '$ORIGIN/../../arrow',
+  install_rpath: '$ORIGIN' / plugins_from_bindir / '../odmatch',
+  install: true,
+)
 
 if meson.can_run_host_binaries()
   custom_target(

@@ -235,6 +235,16 @@ cli_stats_get_number (const GstStructure *stats, const char *name)
   return g_value_get_double (gst_structure_get_value (stats, name));
 }
 
+OdmEndsKind
+cli_get_ends (GstElement *matcher)
+{
+  g_autoptr (GstStructure) stats = cli_get_stats (matcher);
+  OdmSettings settings;
+  odm_setting_parse (odm_setting_find ("ends", ODM_FOR_ANY),
+                     gst_structure_get_string (stats, "ends"), &settings);
+  return settings.ends;
+}
+
 /* ---- The printed line ---- */
 
 static gboolean

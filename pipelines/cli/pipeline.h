@@ -49,5 +49,6 @@ gboolean cli_pipeline_print (const CliPipeline *pipeline, GError **error);
 GstStructure *cli_get_stats (GstElement *element);
 guint64 cli_stats_get_count (const GstStructure *stats, const char *name);
 double cli_stats_get_number (const GstStructure *stats, const char *name);
+OdmEndsKind cli_get_ends (GstElement *matcher);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CliPipeline, cli_pipeline_free)

@@ -16,8 +16,8 @@ cli_screen_clear (CliScreen *screen)
   g_clear_pointer (&screen->table, cli_table_free);
 }
 
-static gboolean
-show_rows (const OdmBatch *batch, gpointer data, GError **error)
+gboolean
+cli_screen_show (const OdmBatch *batch, gpointer data, GError **error)
 {
   CliScreen *screen = data;
   if (!odm_selection_find (&screen->selection, batch, error))
@@ -58,7 +58,7 @@ cli_pipeline_add_output (CliPipeline *pipeline, const CliArguments *arguments, C
     cli_pipeline_add_writer (pipeline, path, arguments);
     return TRUE;
   }
-  cli_pipeline_add_callback (pipeline, show_rows, screen);
+  cli_pipeline_add_callback (pipeline, cli_screen_show, screen);
   pipeline->writes_to_stdout = TRUE;
   return odm_selection_init (&screen->selection, columns, error);
 }

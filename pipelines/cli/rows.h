@@ -13,6 +13,9 @@ typedef struct {
 
 void cli_screen_clear (CliScreen *screen);
 
+/* A CliTakeFunc for a screen. */
+gboolean cli_screen_show (const OdmBatch *batch, gpointer data, GError **error);
+
 gboolean cli_pipeline_add_output (CliPipeline *pipeline, const CliArguments *arguments,
                                   CliScreen *screen, GError **error);
 

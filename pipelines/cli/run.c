@@ -139,8 +139,8 @@ keep_progress_off_rows (const CliPipeline *pipeline)
 
 /* ---- Messages ---- */
 
-static gboolean
-hear_error (GstMessage *message, GError **error)
+gboolean
+cli_take_error (GstMessage *message, GError **error)
 {
   g_autoptr (GError) cause = NULL;
   gst_message_parse_error (message, &cause, NULL);
@@ -157,7 +157,7 @@ hear_warning (const Run *run, GstMessage *message)
   gst_message_parse_warning (message, &warning, NULL);
   gboolean is_old = run->options->is_rereading
                     && GST_MESSAGE_SRC (message) == GST_OBJECT_CAST (run->pipeline->first);
-  if (!is_old && !run->options->is_trial)
+  if (!is_old)
     cli_console_complain ("warning: %s", warning->message);
 }
 
@@ -166,7 +166,7 @@ hear (Run *run, GstMessage *message, GError **error)
 {
   switch (GST_MESSAGE_TYPE (message)) {
     case GST_MESSAGE_ERROR:
-      return hear_error (message, error);
+      return cli_take_error (message, error);
     case GST_MESSAGE_WARNING:
       hear_warning (run, message);
       return TRUE;

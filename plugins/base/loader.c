@@ -59,6 +59,7 @@ gst_odm_loader_prepare (GstOdmLoader *loader)
 static void
 report_outcome (GstOdmLoader *loader, const GError *error)
 {
+  OdmMatchStats stats = odm_matcher_get_stats (loader->matcher);
   odm_channel_close (loader->outcome, error ? g_error_copy (error) : NULL);
   if (error) {
     post_progress (loader,
@@ -66,7 +67,6 @@ report_outcome (GstOdmLoader *loader, const GError *error)
                                                    : GST_PROGRESS_TYPE_ERROR,
                    "Stopped loading", 0);
   } else {
-    OdmMatchStats stats = odm_matcher_get_stats (loader->matcher);
     g_autofree char *text =
         g_strdup_printf ("Loaded %s trips on %s (%s)", ODM_COUNT (stats.history_trips),
                          stats.placement.device, stats.placement.description);
@@ -115,6 +115,7 @@ gst_odm_loader_start (GstOdmLoader *loader, OdmMatcher *matcher, GstOdmLoadedFun
   post_progress (loader, GST_PROGRESS_TYPE_START, "Loading", 0);
   g_rw_lock_writer_lock (&loader->lock);
   loader->matcher = matcher;
+  loader->has_save_path = odm_matcher_get_save_path (matcher) != NULL;
   loader->outcome = odm_channel_new (1, NULL);
   g_rw_lock_writer_unlock (&loader->lock);
   g_autoptr (GError) error = NULL;
@@ -123,22 +124,38 @@ gst_odm_loader_start (GstOdmLoader *loader, OdmMatcher *matcher, GstOdmLoadedFun
     report_outcome (loader, error);
 }
 
+/* With the lock. */
+static gboolean
+wait_for_load (GstOdmLoader *loader, GError **error)
+{
+  gpointer none;
+  GST_ODM_DEBUG (loader->element, "waiting for the history to load");
+  return (loader->outcome
+          && odm_channel_receive (loader->outcome, &none, ODM_NO_DEADLINE, loader->stop, NULL)
+                 == ODM_CHANNEL_END)
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
+}
+
 gint64
 gst_odm_loader_save (GstOdmLoader *loader, GError **error)
 {
   G_GNUC_UNUSED g_autoptr (GRWLockReaderLocker) locker =
       g_rw_lock_reader_locker_new (&loader->lock);
-  gpointer none;
-  GST_ODM_DEBUG (loader->element, "saving, once the history has loaded");
-  if (!loader->outcome
-      || odm_channel_receive (loader->outcome, &none, ODM_NO_DEADLINE, loader->stop, NULL)
-             != ODM_CHANNEL_END)
-    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
-  else if (!odm_matcher_get_save_path (loader->matcher))
-    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there is no file to save to; set save-history");
-  else
+  if (!wait_for_load (loader, error))
+    return -1;
+  if (loader->has_save_path)
     return odm_matcher_save (loader->matcher, NULL, loader->stop, error);
+  odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there is no file to save to; set save-history");
   return -1;
+}
+
+gboolean
+gst_odm_loader_reload (GstOdmLoader *loader, gboolean (*reload) (gpointer element, GError **error),
+                       GError **error)
+{
+  G_GNUC_UNUSED g_autoptr (GRWLockReaderLocker) locker =
+      g_rw_lock_reader_locker_new (&loader->lock);
+  return wait_for_load (loader, error) && reload (loader->element, error);
 }
 
 void

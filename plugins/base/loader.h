@@ -18,9 +18,10 @@ typedef struct {
   OdmTaskGroup *task;
   GstOdmLoadedFunc on_loaded;
   gint64 last_report;
-  gboolean saves_at_stop;
+  gboolean has_save_path, saves_at_stop;
 
-  /* Each save holds the lock for reading, so that these two stay. */
+  /* Each save and reload holds the lock for reading, so that these two stay. Only a matcher
+   * without a file to save to is ever replaced, and the loader has no more use for that. */
   GRWLock lock;
   OdmMatcher *matcher;
   OdmChannel *outcome; /* closed when the load ends; NULL unless it has started */
@@ -36,6 +37,11 @@ void gst_odm_loader_start (GstOdmLoader *loader, OdmMatcher *matcher, GstOdmLoad
 
 /* As odm_matcher_save, from any thread. */
 gint64 gst_odm_loader_save (GstOdmLoader *loader, GError **error);
+
+/* Calls `reload` once the first load has gone well. It should heed `stop`. From any thread. */
+gboolean gst_odm_loader_reload (GstOdmLoader *loader,
+                                gboolean (*reload) (gpointer element, GError **error),
+                                GError **error);
 
 /* Cancels the load and any saves, and waits for them. */
 void gst_odm_loader_finish (GstOdmLoader *loader);

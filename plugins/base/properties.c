@@ -110,8 +110,11 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
   if (is_running)
     gst_odm_warn (object,
                   "%s was set while the element runs, and takes effect only when it is next "
-                  "started from READY",
-                  pspec->name);
+                  "started from READY%s",
+                  pspec->name,
+                  g_strv_contains ((const char *const[]){ "history", "model", NULL }, pspec->name)
+                      ? ", or by its reload signal"
+                      : "");
 }
 
 static void

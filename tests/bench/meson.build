@@ -20,3 +20,4 @@ if gst_app_dep.found()
     dependencies: [odm_private_dep, gst_app_dep],
   )
 endif
+executable('http-load', 'http-load.c', dependencies: glib_dep)

@@ -1,5 +1,6 @@
 /* Models: one that opens must give every trip a finite estimate inside its interval. Their
- * checksums would stop every mutation, so they are made right first, as docs/models.md specifies.
+ * checksums would stop every mutation, so they are made right first, as docs/model-format.md
+ * specifies.
  */
 #include <math.h>
 #include <xxhash.h>
@@ -14,17 +15,19 @@
 #define LONGEST_ROUTE 300
 
 typedef struct {
-  guint8 facts[104];
-  guint64 weights_checksum, entries_checksum, checksum;
+  guint8 facts[88];
+  guint64 rest_size, rest_checksum, weights_checksum, entries_checksum, checksum;
 } Header;
 
 static void
 seal (guint8 *file, gsize size)
 {
   Header *header = (Header *) file;
-  if (size >= ENTRIES_AT) {
+  if (size >= ENTRIES_AT && header->rest_size <= size - ENTRIES_AT) {
+    gsize rest_at = size - header->rest_size;
+    header->rest_checksum = XXH3_64bits (file + rest_at, header->rest_size);
     header->weights_checksum = XXH3_64bits (header + 1, ENTRIES_AT - sizeof *header);
-    header->entries_checksum = XXH3_64bits (file + ENTRIES_AT, size - ENTRIES_AT);
+    header->entries_checksum = XXH3_64bits (file + ENTRIES_AT, rest_at - ENTRIES_AT);
   }
   header->checksum = XXH3_64bits (header, offsetof (Header, checksum));
 }
@@ -46,6 +49,11 @@ new_queries (void)
   odm_block_builder_add_float64s (builder, "depart", departs, NULL);
   odm_block_builder_add_float64s (builder, "dist", dists, NULL);
   odm_block_builder_add_float64s (builder, "simple_eta", guesses, NULL);
+  static const char *const points[] = { "origin_lat", "origin_lon", "destination_lat",
+                                        "destination_lon" };
+  static const double degrees[] = { 37.7, 37.8, -89, 0.001, 90, 37.75, 12, -45 };
+  for (gsize i = 0; i < G_N_ELEMENTS (points); i++)
+    odm_block_builder_add_float64s (builder, points[i], degrees + i, NULL);
   static GBytes *block;
   return odm_batch_new_from_block (block = odm_block_builder_finish (builder), NULL);
 }
@@ -77,7 +85,9 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
     g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_FORMAT);
     return 0;
   }
-  g_autoptr (GBytes) block = odm_reducer_run (reducer, queries, NULL);
+  g_autoptr (GBytes) block = odm_reducer_run (reducer, queries, &error);
+  if (!block) /* it is a model of zones */
+    return 0;
   g_autoptr (OdmBatch) answers = odm_batch_new_from_block (block, NULL);
   const double *p10 = numbers_of (answers, "p10"), *p90 = numbers_of (answers, "p90");
   const double *estimate = numbers_of (answers, "estimate");

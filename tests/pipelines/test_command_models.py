@@ -213,7 +213,7 @@ def test_backtest_needs_neither_a_planner_nor_neighbours():
         ("trips --neighbours past", 2, "there is no option"),
         ("trips --split 2031-01-01T00:00", 1, "no trip departs after the split"),
         ("trips --split 2001-01-01T00:00", 1, "no trip finishes before the split"),
-        ("queries", 1, "no record has both a route and an eta"),
+        ("queries", 1, "no record has both its ends and an eta"),
         ("cut", 1, "truncated"),
         ("absent", 1, "absent: cannot be opened"),
     ],

@@ -23,7 +23,9 @@ def facts_in(outcome):
 
 
 def trips_listed(outcome):
-    found = re.findall(r"^  (\S+) +([\d.]+)  ([x.]+) +([x.]+)$", outcome.stdout.decode(), re.M)
+    found = re.findall(
+        r"^  (\S+) +([\d.]+)  \S+ \S+ UTC  ([x.]+) +([x.]+)$", outcome.stdout.decode(), re.M
+    )
     return [
         {"order_id": int(name), "eta": float(eta), "mask": [int(c == "x") for c in head + tail]}
         for name, eta, head, tail in found

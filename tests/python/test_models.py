@@ -110,7 +110,7 @@ def test_any_estimates_can_be_scored():
     overall = odmatch.score(asked, pl.DataFrame({"estimate": [110, 70, None]})).to_pylist()[0]
     assert (overall["rows"], overall["trips"], overall["mape"]) == (3, 2, pytest.approx(20))
     assert overall["coverage"] is overall["simple_mape"] is None
-    with pytest.warns(odmatch.OdmatchWarning, match="none was scored"):
+    with pytest.warns(odmatch.OdmatchWarning, match="nothing was scored"):
         odmatch.score([{"link_id": [1]}], pa.table({"estimate": [1.0]}))
 
 

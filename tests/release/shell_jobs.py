@@ -66,9 +66,7 @@ JOBS = [
     " && odmatch match query.msgpack --history out.odm --device $device --window 5 --learn",
     f"{MATCH} --learn --unique --max-trips 2500 --save-history out.odm >out && {FROM_SAVED}",
     # Models and reports
-    f"{TRAIN} && cat out.model",
-    f"{TRAIN} && odmatch info out.model && odmatch match query.msgpack --model out.model"
-    f" && {MATCH} --model out.model",
+    f"{TRAIN} && odmatch match query.msgpack --model out.model && {MATCH} --model out.model",
     f"{SOURCE.replace(' -q', '')} ! {MATCHER} history=days ! etareduce ! etascore ! fakesink"
     " | grep ' | '",
     "odmatch backtest days/1.msgpack",

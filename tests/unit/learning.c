@@ -23,7 +23,7 @@ typedef struct {
 static void
 pair_clear (Pair *pair)
 {
-  g_clear_pointer (&pair->matcher, odm_matcher_free);
+  g_clear_pointer (&pair->matcher, odm_matcher_unref);
   g_array_unref (pair->history);
   g_string_free (pair->warnings, TRUE);
 }
@@ -371,7 +371,7 @@ test_a_saved_history_carries_on (const char *device)
       guint n_trips = life * 130;
       feed_random (&pair, seed * 10 + life, n_trips, 50);
       g_assert_cmpint (save (pair.matcher, NULL), ==, n_trips);
-      odm_matcher_free (pair.matcher);
+      odm_matcher_unref (pair.matcher);
       pair.settings.history = settings.save_history;
       pair.matcher = load_matcher (&pair.settings, NULL);
     }
@@ -409,7 +409,7 @@ test_adding_between_jobs (const char *device)
     add_random (&pair, seed, 30);
     pair.settings.history = (char *) scratch_path ("added.odm");
     save (pair.matcher, pair.settings.history);
-    odm_matcher_free (pair.matcher);
+    odm_matcher_unref (pair.matcher);
     pair.matcher = load_matcher (&pair.settings, NULL);
     feed_random (&pair, seed, 100, 100);
   }

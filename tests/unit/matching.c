@@ -257,7 +257,7 @@ test_answers_outlive_matcher (const char *device)
   g_autoptr (GPtrArray) batches = cut_into_batches (queries, batch_size);
   OdmMatcher *matcher = load_matcher (&settings, NULL);
   answer_batches (matcher, batches);
-  odm_matcher_free (matcher);
+  odm_matcher_unref (matcher);
   g_assert_cmpuint (assert_batches (batches, &settings, history, queries), >, batch_size);
 }
 
@@ -378,7 +378,7 @@ test_threads_end_with_matcher (void)
   g_autoptr (GPtrArray) batches = cut_into_batches (trips, trips->len);
   answer_batches (matcher, batches);
   wait_for_search_threads (3);
-  odm_matcher_free (matcher);
+  odm_matcher_unref (matcher);
   wait_for_search_threads (0);
 }
 

@@ -1,4 +1,5 @@
-/* A model's file is read whole and right, or refused by name. Places are those of docs/models.md.
+/* A model's file is read whole and right, or refused by name. Places are those of
+ * docs/model-format.md.
  */
 #include <math.h>
 #include <string.h>
@@ -11,7 +12,8 @@ enum {
   VERSION_AT = 8,
   N_LINKS_AT = 32,
   FIRST_DEPART_AT = 48,
-  CHECKSUMS_AT = 104,
+  REST_SIZE_AT = 88,
+  CHECKSUMS_AT = 96,
   WEIGHTS_AT = 128,
   ENTRIES_AT = 24812,
   ENTRY_SIZE = 48
@@ -19,7 +21,7 @@ enum {
 
 static OdmModel *model;
 static const guint8 *whole;
-static gsize size;
+static gsize size, rest_at;
 
 static void
 assert_path_is_refused (const char *path, const char *part)
@@ -47,9 +49,10 @@ assert_change_is_refused (gsize at, gconstpointer change, gsize change_size, con
   g_autofree guint8 *file = g_memdup2 (whole, size);
   memcpy (file + at, change, change_size);
   guint64 *checksums = (guint64 *) (file + CHECKSUMS_AT);
-  checksums[0] = XXH3_64bits (file + WEIGHTS_AT, ENTRIES_AT - WEIGHTS_AT);
-  checksums[1] = XXH3_64bits (file + ENTRIES_AT, size - ENTRIES_AT);
-  checksums[2] = XXH3_64bits (file, WEIGHTS_AT - sizeof *checksums);
+  checksums[0] = XXH3_64bits (file + rest_at, size - rest_at);
+  checksums[1] = XXH3_64bits (file + WEIGHTS_AT, ENTRIES_AT - WEIGHTS_AT);
+  checksums[2] = XXH3_64bits (file + ENTRIES_AT, rest_at - ENTRIES_AT);
+  checksums[3] = XXH3_64bits (file, WEIGHTS_AT - sizeof *checksums);
   assert_refused (file, size, part);
 }
 
@@ -63,7 +66,7 @@ test_saves_what_it_opened (void)
   g_autoptr (GBytes) again = read_file (save_model (opened));
   g_assert_cmpmem (g_bytes_get_data (again, NULL), g_bytes_get_size (again), whole, size);
   const OdmModelFacts *facts = odm_model_get_facts (opened), *before = odm_model_get_facts (model);
-  g_assert_cmpuint (size, ==, ENTRIES_AT + (facts->n_links + facts->n_turns) * ENTRY_SIZE);
+  g_assert_cmpuint (rest_at, ==, ENTRIES_AT + (facts->n_links + facts->n_turns) * ENTRY_SIZE);
   g_assert_cmpfloat (facts->last_depart, ==, before->last_depart);
   g_assert_true (facts->uses_depart && facts->uses_dist && facts->uses_simple_eta);
   g_assert_true (odm_model_recognise (odm_model_get_inputs (opened)->pdata[0]));
@@ -94,7 +97,11 @@ test_any_flipped_bit (void)
 static void
 test_wrong_in_spite_of_checksums (void)
 {
-  ASSERT_VALUE_IS_REFUSED (VERSION_AT, guint32, 2, "newer version, in format 2");
+  ASSERT_VALUE_IS_REFUSED (VERSION_AT, guint32, 3, "newer version, in format 3");
+  ASSERT_VALUE_IS_REFUSED (VERSION_AT, guint32, 1, "header is invalid");
+  ASSERT_VALUE_IS_REFUSED (rest_at, char, '?', "time zone");
+  ASSERT_VALUE_IS_REFUSED (rest_at + 72, guint32, G_MAXUINT32, "sizes of its parts");
+  ASSERT_VALUE_IS_REFUSED (rest_at + 88, float, NAN, "weights of its places");
   ASSERT_VALUE_IS_REFUSED (VERSION_AT, guint32, 0, "header is invalid");
   ASSERT_VALUE_IS_REFUSED (N_LINKS_AT, guint64, (guint64) 1 << 60, "header is invalid");
   ASSERT_VALUE_IS_REFUSED (N_LINKS_AT, guint64, G_MAXUINT32, "truncated");
@@ -124,6 +131,7 @@ main (int argc, char **argv)
   model = model_of (drives);
   g_autoptr (GBytes) bytes = read_file (save_model (model));
   whole = g_bytes_get_data (bytes, &size);
+  rest_at = size - *(const guint64 *) (whole + REST_SIZE_AT);
   g_test_add_func ("/file/saves-what-it-opened", test_saves_what_it_opened);
   g_test_add_func ("/file/cut-or-lengthened", test_cut_or_lengthened);
   g_test_add_func ("/file/any-flipped-bit", test_any_flipped_bit);

@@ -47,7 +47,7 @@ add_block (OdmScorer *scorer, GBytes *taken, GError **error)
 static void
 score_rows (OdmScores *scores)
 {
-  g_autoptr (OdmScorer) scorer = odm_scorer_new (NULL);
+  g_autoptr (OdmScorer) scorer = odm_scorer_new (&(OdmSettings){ 0 }, NULL);
   g_assert_true (add_block (scorer, new_rows (0, 1), NULL));
   g_assert_true (add_block (scorer, new_rows (1, 0), NULL));
   g_assert_true (add_block (scorer, new_rows (1, N_ROWS - 1), NULL));
@@ -130,7 +130,7 @@ new_columns (const char *one, const double *values, const char *other, const dou
 static void
 test_needs_only_two_columns (void)
 {
-  g_autoptr (OdmScorer) scorer = odm_scorer_new (NULL);
+  g_autoptr (OdmScorer) scorer = odm_scorer_new (&(OdmSettings){ 0 }, NULL);
   g_autoptr (GError) error = NULL;
   g_assert_false (add_block (scorer, new_columns ("eta", etas, "dist", etas), &error));
   assert_contains (error->message, "put etareduce before");

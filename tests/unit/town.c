@@ -126,7 +126,13 @@ estimate_drives (const OdmModel *model, const Drives *drives, gsize batch_size)
     g_assert_true (odm_departures_init (&departures, batch, NULL));
     for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
       OdmDeparture departure = odm_departures_get (&departures, row);
-      odm_model_estimate (model, &departure, &estimates[first + row], &(OdmModelFit){ 0 });
+      OdmLogTimes answer;
+      odm_model_estimate (model, &departure, 1, &answer, &(OdmModelFit){ 0 });
+      estimates[first + row] =
+          (OdmEstimate){ isnan (answer.baseline) ? ODM_BASIS_NONE : ODM_BASIS_MODEL,
+                         .seconds = odm_log_to_seconds (answer.times[ODM_TIME_ESTIMATE]),
+                         .p10 = odm_log_to_seconds (answer.times[ODM_TIME_P10]),
+                         .p90 = odm_log_to_seconds (answer.times[ODM_TIME_P90]) };
     }
   }
   for (gsize i = 0; i < drives->len; i++) {

@@ -24,6 +24,8 @@
 /* Or rounding alone would put trips that always take the same time outside the interval. */
 #define LEAST_REACH 0.001F
 
+#define FURTHEST_PACE 2.0
+
 #define SHIFT_STEP 0.05F
 #define MOST_SHIFT_STEPS 20
 
@@ -66,8 +68,8 @@ odm_calibration_apply (const OdmCalibration *calibration, const OdmRawEstimate *
   float pace = raw->prediction.pace, error = expect_error (calibration, raw);
   float estimate = pace + error * calibration->shift;
   float p10 = pace + error * calibration->low, p90 = pace + error * calibration->high;
-  return (OdmPaces){ estimate, MIN (p10, estimate - LEAST_REACH),
-                     MAX (p90, estimate + LEAST_REACH) };
+  return (OdmPaces){ estimate, MIN (p10, estimate - LEAST_REACH), MAX (p90, estimate + LEAST_REACH),
+                     pace, error };
 }
 
 double
@@ -163,4 +165,31 @@ odm_calibration_fit (OdmCalibration *calibration, const OdmOutcome *outcomes, gs
   fit_errors (calibration, outcomes, count);
   fit_interval (calibration, outcomes, count, scratch);
   fit_shift (calibration, outcomes, count);
+}
+
+/* Newton's method makes the means add up to the true times, of which no absurd one counts. */
+OdmCentres
+odm_calibration_fit_centres (const OdmCalibration *calibration, const OdmOutcome *outcomes,
+                             gsize count, float *scratch)
+{
+  if (count == 0)
+    return (OdmCentres){ 0 };
+  for (gsize i = 0; i < count; i++)
+    scratch[i] = (outcomes[i].true_pace - outcomes[i].raw.prediction.pace)
+                 / expect_error (calibration, &outcomes[i].raw);
+  odm_sort_floats (scratch, count);
+  OdmCentres centres = { .middle = odm_quantile (scratch, count, 0.5) };
+  for (int round = 0; round < ROUNDS; round++) {
+    double surplus = 0, slope = 1e-9;
+    for (const OdmOutcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
+      double pace = outcome->raw.prediction.pace, error = expect_error (calibration, &outcome->raw);
+      if (fabs (outcome->true_pace - pace) > FURTHEST_PACE)
+        continue;
+      double mean = exp (pace + error * centres.mean + outcome->raw.length);
+      surplus += mean - exp ((double) outcome->true_pace + outcome->raw.length);
+      slope += error * mean;
+    }
+    centres.mean -= isfinite (surplus / slope) ? (float) CLAMP (surplus / slope, -1, 1) : 0;
+  }
+  return centres;
 }

@@ -22,13 +22,22 @@ typedef struct {
   float shift, low, high;                           /* in units of that error */
 } OdmCalibration;
 
+/* The same shifts for p50 and the mean. */
+typedef struct {
+  float middle, mean;
+} OdmCentres;
+
 typedef struct {
   float estimate, p10, p90;
+  float centre, error; /* what they are shifts of, and their unit */
 } OdmPaces;
 
 /* Without outcomes, gives a wide interval. `scratch` has room for a float an outcome. */
 void odm_calibration_fit (OdmCalibration *calibration, const OdmOutcome *outcomes, gsize count,
                           float *scratch);
+
+OdmCentres odm_calibration_fit_centres (const OdmCalibration *calibration,
+                                        const OdmOutcome *outcomes, gsize count, float *scratch);
 
 OdmPaces odm_calibration_apply (const OdmCalibration *calibration, const OdmRawEstimate *raw);
 

@@ -19,6 +19,7 @@ typedef struct {
 } Slot;
 
 struct OdmDatasetBuilder {
+  const OdmZone *zone;
   OdmBytes examples, tokens;
 
   /* Steps never move, since growing one array of gigabytes could need twice the room. */
@@ -48,13 +49,14 @@ odm_try_alloc_for_training (gsize size, GError **error)
   return memory;
 }
 
-/* odm_bytes_append, which would abort without memory. */
-static gboolean
-try_append (OdmBytes *bytes, gconstpointer item, gsize size, GError **error)
+gboolean
+odm_try_append (OdmBytes *bytes, gconstpointer item, gsize size, GError **error)
 {
   if (bytes->capacity - bytes->size < size) {
     gsize capacity = bytes->size + bytes->size / 2 + 64 * size;
-    guint8 *data = g_try_realloc (bytes->data, capacity);
+    guint8 *data = odm_check_memory (capacity - bytes->capacity, NULL)
+                       ? g_try_realloc (bytes->data, capacity)
+                       : NULL;
     if (!data)
       return fail_without_memory (capacity - bytes->capacity, error);
     *bytes = (OdmBytes){ data, bytes->size, capacity };
@@ -64,10 +66,11 @@ try_append (OdmBytes *bytes, gconstpointer item, gsize size, GError **error)
 }
 
 OdmDatasetBuilder *
-odm_dataset_builder_new (void)
+odm_dataset_builder_new (const OdmZone *zone)
 {
   OdmDatasetBuilder *builder = g_new0 (OdmDatasetBuilder, 1);
   builder->chunks = g_ptr_array_new_with_free_func (odm_free);
+  builder->zone = zone;
   builder->salt = odm_new_salt ();
   odm_bytes_append (&builder->tokens, &(OdmToken){ 0 }, sizeof (OdmToken));
   return builder;
@@ -135,7 +138,7 @@ find_or_add (OdmDatasetBuilder *builder, OdmToken facts, guint32 *token, GError 
   Slot *slot = find (builder, facts.key);
   gsize n_tokens = view (builder).n_tokens;
   if (slot->key == 0 && n_tokens < ODM_MOST_TOKENS) {
-    if (!try_append (&builder->tokens, &facts, sizeof facts, error))
+    if (!odm_try_append (&builder->tokens, &facts, sizeof facts, error))
       return FALSE;
     *slot = (Slot){ facts.key, (guint32) n_tokens };
   }
@@ -211,7 +214,7 @@ gboolean
 odm_dataset_builder_add (OdmDatasetBuilder *builder, const OdmDeparture *departure, double eta,
                          GError **error)
 {
-  OdmFeatures features = odm_features_of (departure);
+  OdmFeatures features = odm_features_of (departure, builder->zone);
   guint32 *steps = take_steps (builder, features.n_links + 1, error);
   OdmExample example = {
     .steps = steps,
@@ -222,18 +225,24 @@ odm_dataset_builder_add (OdmDatasetBuilder *builder, const OdmDeparture *departu
         isnan (departure->depart) ? view (builder).n_examples : fingerprint (departure, eta),
   };
   return steps && number_steps (builder, departure->links, features.n_links, steps, error)
-         && try_append (&builder->examples, &example, sizeof example, error);
+         && odm_try_append (&builder->examples, &example, sizeof example, error);
+}
+
+int
+odm_compare_ages (double depart, guint64 tie_break, double other_depart, guint64 other_tie_break)
+{
+  double time = isnan (depart) ? -INFINITY : depart,
+         other_time = isnan (other_depart) ? -INFINITY : other_depart;
+  if (time != other_time)
+    return time < other_time ? -1 : 1;
+  return (tie_break > other_tie_break) - (tie_break < other_tie_break);
 }
 
 static int
 compare_ages (const void *one, const void *other)
 {
   const OdmExample *a = one, *b = other;
-  double a_time = isnan (a->depart) ? -INFINITY : a->depart;
-  double b_time = isnan (b->depart) ? -INFINITY : b->depart;
-  if (a_time != b_time)
-    return a_time < b_time ? -1 : 1;
-  return (a->tie_break > b->tie_break) - (a->tie_break < b->tie_break);
+  return odm_compare_ages (a->depart, a->tie_break, b->depart, b->tie_break);
 }
 
 OdmDataset

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "estimate/model/features.h"
+#include "support/bytes.h"
 
 /* A token is a link or a turn, and has an embedding. Token 0 stands for any that is unknown. */
 typedef struct {
@@ -50,7 +51,7 @@ odm_fold_get (const OdmFold *fold, gsize number)
   return &fold->dataset.examples[number + skipped];
 }
 
-OdmDatasetBuilder *odm_dataset_builder_new (void);
+OdmDatasetBuilder *odm_dataset_builder_new (const OdmZone *zone);
 void odm_dataset_builder_free (OdmDatasetBuilder *builder);
 
 /* The departure must have a route, and `eta` be above 0. */
@@ -59,6 +60,13 @@ gboolean odm_dataset_builder_add (OdmDatasetBuilder *builder, const OdmDeparture
 
 /* Oldest first. Those without a depart come before the others, in the order they were added. */
 OdmDataset odm_dataset_builder_sort (OdmDatasetBuilder *builder);
+
+/* That order, for qsort. */
+int odm_compare_ages (double depart, guint64 tie_break, double other_depart,
+                      guint64 other_tie_break);
+
+/* odm_bytes_append, which would abort without memory. */
+gboolean odm_try_append (OdmBytes *bytes, gconstpointer item, gsize size, GError **error);
 
 /* odm_try_alloc, with the way out that suits training. */
 gpointer odm_try_alloc_for_training (gsize size, GError **error);

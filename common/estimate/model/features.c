@@ -18,7 +18,7 @@ count_revisits (const gint64 *links, guint32 n_links)
 }
 
 OdmFeatures
-odm_features_of (const OdmDeparture *departure)
+odm_features_of (const OdmDeparture *departure, const OdmZone *zone)
 {
   guint32 n_links = (guint32) MIN (departure->n_links, G_MAXINT32);
   double log_links = log (n_links);
@@ -27,6 +27,6 @@ odm_features_of (const OdmDeparture *departure)
     .n_revisits = count_revisits (departure->links, n_links),
     .sizes = { (float) log_links, (float) (log (departure->dist) - log_links),
                (float) (log (departure->simple_eta) - log_links) },
-    .hour = (float) (odm_second_of_week (departure->depart) / ODM_HOUR),
+    .hour = odm_hour_of_week (departure->depart, zone),
   };
 }

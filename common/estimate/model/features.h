@@ -22,7 +22,7 @@ typedef struct {
 } OdmFeatures;
 
 /* The departure must have a route. */
-OdmFeatures odm_features_of (const OdmDeparture *departure);
+OdmFeatures odm_features_of (const OdmDeparture *departure, const OdmZone *zone);
 
 /* A model's output for a trip, before calibration. */
 typedef struct {

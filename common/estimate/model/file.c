@@ -2,11 +2,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "estimate/ends/file.h"
 #include "estimate/model/weights.h"
 #include "support/memory.h"
 
 #define MAGIC "\x89ODMMODL"
-#define VERSION 1
+#define VERSION 2
 #define ENTRIES_AT_A_TIME 16384
 
 typedef struct {
@@ -14,12 +15,19 @@ typedef struct {
   guint32 version, passes;
   guint64 n_trips, n_held_back, n_links, n_turns;
   double first_depart, last_depart, held_back_mape;
-  guint64 reserved[4];
+  guint64 ends, n_distrusted, rest_size, rest_checksum; /* zeros in format 1 */
   guint64 weights_checksum, entries_checksum, checksum;
 } Header;
 
+/* The rest starts with this, and goes on with the model of two ends. */
+typedef struct {
+  char timezone[ODM_LONGEST_ZONE_NAME + 1];
+  OdmCentres centres;
+} Extras;
+
 /* These are the file's format. */
-G_STATIC_ASSERT (sizeof (Header) == 128 && sizeof (OdmWeights) == 24684 && sizeof (OdmEntry) == 48);
+G_STATIC_ASSERT (sizeof (Header) == 128 && sizeof (OdmWeights) == 24684 && sizeof (OdmEntry) == 48
+                 && sizeof (Extras) == 72);
 
 static guint64
 checksum_header (const Header *header)
@@ -44,8 +52,19 @@ odm_model_save (const OdmModel *model, OdmOutput *output, OdmCancel *cancel, GEr
   if (!entries)
     return FALSE;
   const OdmModelFacts *facts = &model->facts;
+  g_auto (OdmBytes) rest = { 0 };
+  if (model->ends) {
+    Extras extras = { .centres = model->centres };
+    g_strlcpy (extras.timezone, odm_zone_get_name (facts->zone), sizeof extras.timezone);
+    odm_bytes_append (&rest, &extras, sizeof extras);
+    odm_ends_model_write (model->ends, &rest);
+  }
   Header header = { .magic = MAGIC,
-                    .version = VERSION,
+                    .version = model->ends ? VERSION : 1,
+                    .ends = model->ends ? facts->ends : 0,
+                    .n_distrusted = facts->n_distrusted,
+                    .rest_size = rest.size,
+                    .rest_checksum = model->ends ? XXH3_64bits (rest.data, rest.size) : 0,
                     .passes = facts->passes,
                     .n_trips = facts->n_trips,
                     .n_held_back = facts->n_held_back,
@@ -59,7 +78,8 @@ odm_model_save (const OdmModel *model, OdmOutput *output, OdmCancel *cancel, GEr
   header.checksum = checksum_header (&header);
   gboolean written = write_part (output, &header, sizeof header, cancel, error)
                      && write_part (output, &model->weights, sizeof model->weights, cancel, error)
-                     && write_part (output, entries, n_entries * sizeof *entries, cancel, error);
+                     && write_part (output, entries, n_entries * sizeof *entries, cancel, error)
+                     && write_part (output, rest.data, rest.size, cancel, error);
   odm_free (entries);
   return written && odm_output_publish (output, error);
 }
@@ -86,8 +106,11 @@ header_is_possible (const Header *header)
   gboolean has_period = ODM_FIRST_TIME <= header->first_depart
                         && header->first_depart <= header->last_depart
                         && header->last_depart <= ODM_LAST_TIME;
-  return header->version == VERSION && MAX (header->n_links, header->n_turns) <= G_MAXUINT32
-         && (has_period || has_no_period);
+  gboolean has_rest = header->ends >= ODM_ENDS_LINKS && header->ends < ODM_N_ENDS
+                      && header->rest_size >= sizeof (Extras)
+                      && header->rest_size <= G_MAXINT64 / 2;
+  return (header->version == 1 ? header->rest_size == 0 : header->version == VERSION && has_rest)
+         && MAX (header->n_links, header->n_turns) <= G_MAXUINT32 && (has_period || has_no_period);
 }
 
 static gboolean
@@ -110,7 +133,7 @@ read_header (int fd, guint64 file_size, Header *header, GError **error)
   if (!header_is_possible (header))
     return fail_damaged (error, "its header is invalid");
   guint64 size = sizeof *header + sizeof (OdmWeights)
-                 + (header->n_links + header->n_turns) * sizeof (OdmEntry);
+                 + (header->n_links + header->n_turns) * sizeof (OdmEntry) + header->rest_size;
   return size == file_size
          || fail_damaged (error, size > file_size ? "it is truncated" : "other data follows it");
 }
@@ -123,7 +146,8 @@ read_weights (int fd, const Header *header, OdmWeights *weights, GError **error)
     return FALSE;
   if (XXH3_64bits (weights, sizeof *weights) != header->weights_checksum)
     return fail_damaged (error, "its weights have the wrong checksum");
-  return odm_weights_are_bounded (weights) || fail_damaged (error, "its weights are invalid");
+  return odm_weights_are_bounded (weights, sizeof *weights)
+         || fail_damaged (error, "its weights are invalid");
 }
 
 static gboolean
@@ -161,6 +185,50 @@ read_entries (int fd, const Header *header, OdmRouteTable *routes, GError **erro
 }
 
 static gboolean
+parse_rest (const Header *header, const guint8 *rest, OdmModel *model, GError **error)
+{
+  Extras extras;
+  memcpy (&extras, rest, sizeof extras);
+  if (XXH3_64bits (rest, header->rest_size) != header->rest_checksum)
+    return fail_damaged (error, "its places have the wrong checksum");
+  if (extras.timezone[ODM_LONGEST_ZONE_NAME] || !g_str_is_ascii (extras.timezone)
+      || !odm_weights_are_bounded (&extras.centres, sizeof extras.centres))
+    return fail_damaged (error, "its settings are invalid");
+  g_autoptr (GError) cause = NULL;
+  model->centres = extras.centres;
+  model->facts.ends = (OdmEndsKind) header->ends;
+  if (!odm_zone_find (extras.timezone, &model->facts.zone, NULL))
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "its time zone, %s, is not known here; install the package tzdata",
+                     extras.timezone);
+  if ((model->ends = odm_ends_model_read (
+           model->facts.ends, (OdmSpan){ rest + sizeof extras, header->rest_size - sizeof extras },
+           &cause)))
+    return TRUE;
+  return cause->code == ODM_JOB_ERROR_FORMAT ? fail_damaged (error, cause->message)
+                                             : odm_fail (error, cause->code, "%s", cause->message);
+}
+
+static gboolean
+read_rest (int fd, guint64 file_size, const Header *header, OdmModel *model, GError **error)
+{
+  if (header->version == 1) {
+    /* It has neither, so they are placed in its interval as they usually lie. */
+    const OdmCalibration *calibration = &model->weights.calibration;
+    float span = calibration->high - calibration->low;
+    model->centres =
+        (OdmCentres){ calibration->low + 0.46F * span, calibration->low + 0.54F * span };
+    return TRUE;
+  }
+  guint8 *rest = odm_try_alloc (header->rest_size, error);
+  gboolean is_read =
+      rest && odm_read_at (fd, rest, header->rest_size, file_size - header->rest_size, error)
+      && parse_rest (header, rest, model, error);
+  odm_free (rest);
+  return is_read;
+}
+
+static gboolean
 read_model (int fd, guint64 file_size, OdmModel *model, GError **error)
 {
   Header header;
@@ -176,7 +244,11 @@ read_model (int fd, guint64 file_size, OdmModel *model, GError **error)
                                   .passes = header.passes,
                                   .first_depart = header.first_depart,
                                   .last_depart = header.last_depart,
-                                  .held_back_mape = header.held_back_mape };
+                                  .held_back_mape = header.held_back_mape,
+                                  .ends = ODM_ENDS_LINKS,
+                                  .n_distrusted = header.n_distrusted };
+  if (!read_rest (fd, file_size, &header, model, error))
+    return FALSE;
   odm_model_note_fields (model);
   return TRUE;
 }

@@ -1,6 +1,8 @@
-/* A trained model, and its file as docs/models.md specifies it. A model never changes, so any
+/* A trained model, and its file as docs/model-format.md specifies it. A model never changes, so any
  * number of threads may use it. */
 #pragma once
+
+#include <math.h>
 
 #include "estimate/departures.h"
 #include "estimate/estimator.h"
@@ -19,6 +21,9 @@ typedef struct {
   double held_back_mape;            /* percent; NaN if no trip could be held back */
   gboolean uses_depart;             /* without passes, only to tell its training period */
   gboolean uses_dist, uses_simple_eta;
+  OdmEndsKind ends;     /* of the trips that it learnt from */
+  const OdmZone *zone;  /* of its hours */
+  guint64 n_distrusted; /* left out of the model of two ends, for their times */
 } OdmModelFacts;
 
 /* Checks the whole file. */
@@ -39,14 +44,38 @@ const OdmModelFacts *odm_model_get_facts (const OdmModel *model);
 /* The file that it was opened from, as one OdmInput, or NULL. */
 const GPtrArray *odm_model_get_inputs (const OdmModel *model);
 
-/* Counts of queries with a route, which tell whether they suit the model. */
+/* NULL for a model of format 1, which answers only routes. */
+const struct OdmEndsModel *odm_model_get_ends (const OdmModel *model);
+
+/* Counts of the queries that were answered, which tell whether they suit the model. */
 typedef struct {
-  guint64 n_queries, n_in_period, n_with_known_link;
-  guint64 n_with_depart, n_with_dist, n_with_simple_eta; /* that it can believe */
+  guint64 n_queries, n_in_period, n_with_depart;
+  guint64 n_with_dist, n_with_simple_eta; /* that it can believe */
+  guint64 n_routes, n_with_known_link, n_shorter,
+      n_longer;      /* than nearly all that it learnt from */
+  guint64 n_outside; /* of the others: an end is far from all that it knows */
 } OdmModelFit;
 
-/* Sets the basis, seconds, p10 and p90, and adds to `fit`. */
-void odm_model_estimate (const OdmModel *model, const OdmDeparture *departure,
-                         OdmEstimate *estimate, OdmModelFit *fit);
+/* Adds to `fit`. */
+void odm_model_estimate (const OdmModel *model, const OdmDeparture *departures, gsize count,
+                         OdmLogTimes *answers, OdmModelFit *fit);
+
+/* So every answer is a finite number above 0. */
+static inline double
+odm_log_to_seconds (double log_seconds)
+{
+  return exp (CLAMP (log_seconds, -30.0, 30.0));
+}
+
+/* Coarse areas of its two ends, or 0 for none. */
+void odm_model_find_areas (const OdmModel *model, const OdmDeparture *departure, guint64 areas[2]);
+
+/* An estimate as the product of its baseline's seconds and two factors. The hour's is what its
+ * depart changes, and the place's the rest. */
+typedef struct {
+  double baseline, place, hour;
+} OdmEstimateParts;
+
+OdmEstimateParts odm_model_split_estimate (const OdmModel *model, const OdmDeparture *departure);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmModel, odm_model_unref)

@@ -27,6 +27,9 @@
 /* One trip in so many has each kind of dropout, so that queries may lack fields and known links. */
 #define DROPOUT_ODDS 128
 
+/* How far a visit at a rate of 1 takes a token towards where it would come to rest. */
+#define SETTLING_A_VISIT 0.04F
+
 /* One cache line. */
 typedef struct {
   _Alignas(ODM_ALIGNMENT) float embedding[ODM_WIDTH];
@@ -39,13 +42,18 @@ typedef struct {
 struct OdmOptimiser {
   const OdmTrainingSet *training;
   guint32 seed;
+  guint shard;
   GRand *random;
   TokenState *tokens;
   OdmHourEmbedding hour_table;
   OdmNetwork network, warm_network;
   OdmNetwork gradients, first_moments, infinity_norms;
   guint32 *order; /* of the examples in this pass */
+  gsize n_examples;
   guint64 n_done, n_wanted;
+  float round_length;         /* the passes that the last round made, times its learning rate */
+  float (*merged)[ODM_WIDTH]; /* the embeddings before the round; only the first of several shards
+                                 has them */
   gboolean is_warm;
 };
 
@@ -58,17 +66,21 @@ typedef struct {
 } View;
 
 OdmOptimiser *
-odm_optimiser_new (const OdmTrainingSet *training, guint32 seed, GError **error)
+odm_optimiser_new (const OdmTrainingSet *training, guint32 seed, guint shard, GError **error)
 {
   const OdmDataset *dataset = &training->fold.dataset;
   OdmOptimiser *optimiser = g_new0 (OdmOptimiser, 1);
   optimiser->training = training;
   optimiser->seed = seed;
+  optimiser->shard = shard;
   optimiser->random = g_rand_new_with_seed (seed);
   if ((optimiser->tokens =
            odm_try_alloc_for_training (dataset->n_tokens * sizeof (TokenState), error))
-      && (optimiser->order =
-              odm_try_alloc_for_training (dataset->n_examples * sizeof (guint32), error)))
+      && (optimiser->order = odm_try_alloc_for_training (
+              (dataset->n_examples / training->n_shards + 1) * sizeof (guint32), error))
+      && (shard > 0 || training->n_shards == 1
+          || (optimiser->merged = odm_try_alloc_for_training (
+                  dataset->n_tokens * sizeof *optimiser->merged, error))))
     return optimiser;
   odm_optimiser_free (optimiser);
   return NULL;
@@ -80,6 +92,7 @@ odm_optimiser_free (OdmOptimiser *optimiser)
   g_rand_free (optimiser->random);
   odm_free (optimiser->tokens);
   odm_free (optimiser->order);
+  odm_free (optimiser->merged);
   g_free (optimiser);
 }
 
@@ -155,23 +168,27 @@ clear_tokens (OdmOptimiser *optimiser, OdmHyperparameters hyper)
 }
 
 void
-odm_optimiser_start (OdmOptimiser *optimiser, OdmHyperparameters hyper, gboolean is_warm)
+odm_optimiser_start (OdmOptimiser *optimiser, OdmHyperparameters hyper, const OdmOptimiser *warm)
 {
-  gsize n_examples = odm_fold_count (&optimiser->training->fold);
-  g_rand_set_seed (optimiser->random, 2 * optimiser->seed + (is_warm ? 1 : 0));
-  if (is_warm)
-    optimiser->network = optimiser->warm_network;
+  const OdmTrainingSet *training = optimiser->training;
+  g_rand_set_seed (optimiser->random,
+                   2 * (optimiser->seed + ODM_N_MEMBERS * optimiser->shard) + (warm ? 1 : 0));
+  if (warm)
+    optimiser->network = warm->warm_network;
   else
     randomise_network (optimiser);
+  if (optimiser->merged)
+    memset (optimiser->merged, 0, training->fold.dataset.n_tokens * sizeof *optimiser->merged);
   optimiser->gradients = optimiser->first_moments = optimiser->infinity_norms = (OdmNetwork){ 0 };
   optimiser->hour_table = (OdmHourEmbedding){ 0 };
   clear_tokens (optimiser, hyper);
   set_usage (optimiser, 1);
-  for (gsize i = 0; i < n_examples; i++)
-    optimiser->order[i] = (guint32) i;
+  optimiser->n_examples = 0;
+  for (gsize i = optimiser->shard; i < odm_fold_count (&training->fold); i += training->n_shards)
+    optimiser->order[optimiser->n_examples++] = (guint32) i;
   optimiser->n_done = 0;
-  optimiser->n_wanted = (guint64) hyper.passes * n_examples;
-  optimiser->is_warm = is_warm;
+  optimiser->n_wanted = (guint64) hyper.passes * optimiser->n_examples;
+  optimiser->is_warm = warm != NULL;
 }
 
 static void
@@ -398,7 +415,8 @@ double
 odm_optimiser_advance (OdmOptimiser *optimiser, gsize n_steps)
 {
   const OdmFold *fold = &optimiser->training->fold;
-  gsize count = odm_fold_count (fold);
+  gsize count = optimiser->n_examples;
+  guint64 n_before = optimiser->n_done;
   for (gsize done = 0; done < n_steps && optimiser->n_done < optimiser->n_wanted;) {
     gsize at = optimiser->n_done % count;
     if (at == 0)
@@ -411,7 +429,56 @@ odm_optimiser_advance (OdmOptimiser *optimiser, gsize n_steps)
     if (optimiser->n_done == optimiser->n_wanted)
       end_run (optimiser);
   }
+  optimiser->round_length = (float) ((double) (optimiser->n_done - n_before) / (double) count
+                                     * (1 - (double) n_before / (double) optimiser->n_wanted));
   return (double) optimiser->n_done / (double) optimiser->n_wanted;
+}
+
+/* ---- Merging shards ---- */
+
+static void
+average (OdmOptimiser *const *shards, gsize offset, gsize size)
+{
+  guint n_shards = shards[0]->training->n_shards;
+  for (gsize at = offset; at < offset + size; at += sizeof (float)) {
+    float sum = 0;
+    for (guint shard = 0; shard < n_shards; shard++)
+      sum += G_STRUCT_MEMBER (float, shards[shard], at);
+    for (guint shard = 0; shard < n_shards; shard++)
+      G_STRUCT_MEMBER (float, shards[shard], at) = sum / (float) n_shards;
+  }
+}
+
+/* The shards' changes to a rare token add up, as they would have on one thread. A busy token has
+ * come to rest in each shard, so there they are averaged. */
+static void
+merge_token (OdmOptimiser *const *shards, gsize token)
+{
+  const OdmOptimiser *first = shards[0];
+  guint n_shards = first->training->n_shards;
+  float settling = SETTLING_A_VISIT * first->round_length * first->tokens[token].rate
+                   * (float) first->training->uses[token];
+  float weight = (1 + settling / (float) n_shards) / (1 + settling), *merged = first->merged[token],
+        change[ODM_WIDTH] = { 0 };
+  for (guint shard = 0; shard < n_shards; shard++)
+    for (int i = 0; i < ODM_WIDTH; i++)
+      change[i] += shards[shard]->tokens[token].embedding[i] - merged[i];
+  odm_add_scaled (merged, weight, change, ODM_WIDTH);
+  for (guint shard = 0; shard < n_shards; shard++)
+    memcpy (shards[shard]->tokens[token].embedding, merged, sizeof change);
+}
+
+void
+odm_optimisers_merge (OdmOptimiser *const *shards, gsize part, gsize n_parts)
+{
+  gsize n_tokens = shards[0]->training->fold.dataset.n_tokens;
+  for (gsize token = n_tokens * part / n_parts; token < n_tokens * (part + 1) / n_parts; token++)
+    merge_token (shards, token);
+  if (part == 0) {
+    average (shards, offsetof (OdmOptimiser, network), sizeof (OdmNetwork));
+    average (shards, offsetof (OdmOptimiser, hour_table.embedding),
+             sizeof shards[0]->hour_table.embedding);
+  }
 }
 
 /* ---- Exporting ---- */

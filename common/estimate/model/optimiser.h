@@ -1,4 +1,5 @@
-/* One network as it learns, by gradient descent on one thread. */
+/* One network as it learns, by gradient descent on one thread. With many examples, several
+ * optimisers each take a shard of them, and what they have learnt is merged after each round. */
 #pragma once
 
 #include "estimate/model/network.h"
@@ -13,6 +14,7 @@ typedef struct {
 typedef struct {
   OdmFold fold;
   OdmBaseline baseline;
+  guint n_shards;
   guint32 *uses; /* for each token, how many of the fold's examples pass it */
 } OdmTrainingSet;
 
@@ -22,16 +24,21 @@ typedef struct {
 typedef struct OdmOptimiser OdmOptimiser;
 
 /* Borrows the training set, which may change between runs but must keep its dataset. */
-OdmOptimiser *odm_optimiser_new (const OdmTrainingSet *training, guint32 seed, GError **error);
+OdmOptimiser *odm_optimiser_new (const OdmTrainingSet *training, guint32 seed, guint shard,
+                                 GError **error);
 void odm_optimiser_free (OdmOptimiser *optimiser);
 
-/* Starts a run, with nothing known of any token or hour. A warm run starts from the network that
- * the last cold one ended with; a cold one from random weights. */
-void odm_optimiser_start (OdmOptimiser *optimiser, OdmHyperparameters hyper, gboolean is_warm);
+/* Starts a run, with nothing known of any token or hour. It starts from the network that `warm`
+ * ended its last cold run with. For NULL it is cold: it starts from random weights. */
+void odm_optimiser_start (OdmOptimiser *optimiser, OdmHyperparameters hyper,
+                          const OdmOptimiser *warm);
 
 /* Learns from examples until about `n_steps` steps are done, or the run is. Returns the share of
  * the run that is done, which is 1 only at its end. */
 double odm_optimiser_advance (OdmOptimiser *optimiser, gsize n_steps);
+
+/* After a round, gives all shards of a network the same weights. The work is in so many parts. */
+void odm_optimisers_merge (OdmOptimiser *const *shards, gsize part, gsize n_parts);
 
 /* ---- After a run ---- */
 

@@ -64,6 +64,12 @@ find (const OdmRouteTable *table, guint64 key)
   return &slot->entry;
 }
 
+gboolean
+odm_route_table_has (const OdmRouteTable *table, guint64 key)
+{
+  return find (table, key)->key != 0;
+}
+
 /* The busier turn keeps a slot, so that most steps are found in the one that was prefetched. */
 static void
 insert (OdmRouteTable *table, OdmEntry entry)

@@ -84,5 +84,7 @@ void odm_route_table_add (OdmRouteTable *table, const OdmEntry *entries, gsize c
 /* The entries by ascending key, to be freed with odm_free. */
 OdmEntry *odm_route_table_list (const OdmRouteTable *table, gsize *count, GError **error);
 
+gboolean odm_route_table_has (const OdmRouteTable *table, guint64 key);
+
 void odm_route_table_sum (const OdmRouteTable *table, const gint64 *links, gsize n_links,
                           OdmRouteSums *sums);

@@ -38,6 +38,16 @@
 #define USUAL_BIAS 0.05F
 #define FEWEST_FOR_DRIFT 100
 
+/* From so many examples on, they are shared among shards, and the settings that do best with many
+ * are taken without a search. Each shard has its own copy of the tokens. */
+#define MANY_EXAMPLES 1000000
+#define EXAMPLES_A_SHARD (MANY_EXAMPLES / 2)
+#define MOST_SHARDS 8
+#define MOST_TOKEN_COPIES 16000000
+#define STEPS_A_MERGE 1000000
+#define MOST_OUTCOMES 100000
+
+#define EXAMPLES_A_COUNT 65536
 #define PROGRESS_TOTAL 1000
 
 typedef struct {
@@ -48,13 +58,17 @@ typedef struct {
 } Trial;
 
 typedef struct {
-  guint threads;
+  OdmPool *pool;
   const OdmListener *listener;
   OdmCancel *cancel;
 
   OdmTrainingSet training;
-  OdmOptimiser *optimisers[ODM_N_MEMBERS];
-  double run_shares[ODM_N_MEMBERS]; /* that are done */
+  OdmOptimiser *optimisers[ODM_N_MEMBERS][MOST_SHARDS];
+
+  /* Of the run at hand. A task is a shard of a member. */
+  OdmHyperparameters hyper;
+  gboolean is_warm;
+  double run_shares[ODM_N_MEMBERS * MOST_SHARDS]; /* that are done */
 
   Trial best, latest;
   gsize n_outcomes;
@@ -63,13 +77,16 @@ typedef struct {
   double run_worth; /* what the next run adds to it */
 } Fitting;
 
-static const OdmHyperparameters no_networks = { .passes = 0 };
+static const OdmHyperparameters no_networks = { .passes = 0 },
+                                for_many = { .passes = 2, .embedding_rate = HIGH_RATE };
 
 static void
 fitting_clear (Fitting *fitting)
 {
   for (int member = 0; member < ODM_N_MEMBERS; member++)
-    g_clear_pointer (&fitting->optimisers[member], odm_optimiser_free);
+    for (int shard = 0; shard < MOST_SHARDS; shard++)
+      g_clear_pointer (&fitting->optimisers[member][shard], odm_optimiser_free);
+  odm_pool_free (fitting->pool);
   odm_free (fitting->training.uses);
   odm_free (fitting->best.outcomes);
   odm_free (fitting->latest.outcomes);
@@ -83,9 +100,11 @@ allocate (Fitting *fitting, GError **error)
 {
   const OdmDataset *dataset = &fitting->training.fold.dataset;
   for (guint32 member = 0; member < ODM_N_MEMBERS; member++)
-    if (!(fitting->optimisers[member] = odm_optimiser_new (&fitting->training, member, error)))
-      return FALSE;
-  gsize most = dataset->n_examples / N_TENTHS + 1 + ENOUGH_OUTCOMES;
+    for (guint shard = 0; shard < fitting->training.n_shards; shard++)
+      if (!(fitting->optimisers[member][shard] =
+                odm_optimiser_new (&fitting->training, member, shard, error)))
+        return FALSE;
+  gsize most = MIN (dataset->n_examples / N_TENTHS, MOST_OUTCOMES) + 1 + ENOUGH_OUTCOMES;
   return (fitting->training.uses =
               odm_try_alloc_for_training (dataset->n_tokens * sizeof (guint32), error))
          && (fitting->best.outcomes =
@@ -118,23 +137,27 @@ count_use (UseCount *token, guint32 user)
   token->last_user = user;
 }
 
+typedef struct {
+  const OdmTrainingSet *training;
+  UseCount *tokens; /* all of them for each shard */
+  gsize first;
+} Counting;
+
 /* A trip counts once for a token, however often it passes. */
 static gboolean
-count_uses (const Fitting *fitting, UseCount *tokens, GError **error)
+count_uses (gsize shard, gpointer data, G_GNUC_UNUSED GError **error)
 {
-  const OdmFold *fold = &fitting->training.fold;
-  gsize n_steps = 0;
-  for (guint32 number = 0; number < odm_fold_count (fold); number++) {
+  const Counting *counting = data;
+  const OdmFold *fold = &counting->training->fold;
+  UseCount *tokens = counting->tokens + shard * fold->dataset.n_tokens;
+  gsize first = counting->first + shard * EXAMPLES_A_COUNT;
+  for (gsize number = first; number < MIN (first + EXAMPLES_A_COUNT, odm_fold_count (fold));
+       number++) {
     const OdmExample *example = odm_fold_get (fold, number);
     for (guint32 i = 0; i <= example->features.n_links; i++) {
       UseCount *turn = &tokens[example->steps[i]];
-      count_use (turn, number + 1);
-      count_use (&tokens[turn->link], number + 1);
-    }
-    if ((n_steps += example->features.n_links) >= STEPS_A_ROUND) {
-      n_steps = 0;
-      if (!report_progress (fitting, fitting->progress, error))
-        return FALSE;
+      count_use (turn, (guint32) number + 1);
+      count_use (&tokens[turn->link], (guint32) number + 1);
     }
   }
   return TRUE;
@@ -144,20 +167,27 @@ static gboolean
 set_fold (Fitting *fitting, gsize held_from, gsize held_to, GError **error)
 {
   OdmTrainingSet *training = &fitting->training;
-  const OdmDataset *dataset = &training->fold.dataset;
+  gsize n_tokens = training->fold.dataset.n_tokens, n_counts = training->n_shards * n_tokens;
   training->fold.held_from = held_from;
   training->fold.held_to = held_to;
   odm_baseline_fit (&training->baseline, &training->fold);
-  UseCount *tokens = odm_try_alloc_for_training (dataset->n_tokens * sizeof *tokens, error);
-  if (!tokens)
+  Counting counting = { training, odm_try_alloc_for_training (n_counts * sizeof (UseCount), error),
+                        0 };
+  if (!counting.tokens)
     return FALSE;
-  for (gsize i = 0; i < dataset->n_tokens; i++)
-    tokens[i] = (UseCount){ .link = dataset->tokens[i].link };
-  gboolean is_counted = count_uses (fitting, tokens, error);
-  for (gsize i = 0; i < dataset->n_tokens; i++)
-    training->uses[i] = i > 0 ? tokens[i].uses : 0;
-  odm_free (tokens);
-  return is_counted;
+  for (gsize i = 0; i < n_counts; i++)
+    counting.tokens[i] = (UseCount){ .link = training->fold.dataset.tokens[i % n_tokens].link };
+  gboolean goes_on = TRUE;
+  for (; goes_on && counting.first < odm_fold_count (&training->fold);
+       counting.first += (gsize) training->n_shards * EXAMPLES_A_COUNT) {
+    odm_pool_run (fitting->pool, training->n_shards, count_uses, &counting, NULL, NULL);
+    goes_on = report_progress (fitting, fitting->progress, error);
+  }
+  memset (training->uses, 0, n_tokens * sizeof *training->uses);
+  for (gsize i = 0; i < n_counts; i++)
+    training->uses[i % n_tokens] += i % n_tokens > 0 ? counting.tokens[i].uses : 0;
+  odm_free (counting.tokens);
+  return goes_on;
 }
 
 /* Tenth 0 is the latest. Of two examples or more, it holds at least one, and never all. */
@@ -169,47 +199,68 @@ hold_back (Fitting *fitting, gsize tenth, GError **error)
                    count * (N_TENTHS - tenth) / N_TENTHS, error);
 }
 
+/* Those that are scored. */
 static gsize
 count_held (const Fitting *fitting)
 {
-  return fitting->training.fold.held_to - fitting->training.fold.held_from;
+  return MIN (fitting->training.fold.held_to - fitting->training.fold.held_from, MOST_OUTCOMES);
 }
 
 /* ---- Runs ---- */
 
 static gboolean
-advance_member (gsize member, gpointer data, G_GNUC_UNUSED GError **error)
+start_shard (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 {
-  Fitting *fitting = data;
-  fitting->run_shares[member] = odm_optimiser_advance (fitting->optimisers[member], STEPS_A_ROUND);
+  const Fitting *fitting = data;
+  OdmOptimiser *const *shards = fitting->optimisers[task % ODM_N_MEMBERS];
+  odm_optimiser_start (shards[task / ODM_N_MEMBERS], fitting->hyper,
+                       fitting->is_warm ? shards[0] : NULL);
   return TRUE;
 }
 
-static double
-share_done (const Fitting *fitting)
+static gboolean
+advance_shard (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 {
-  double share = 1;
-  for (int member = 0; member < ODM_N_MEMBERS; member++)
-    share = MIN (share, fitting->run_shares[member]);
-  return share;
+  Fitting *fitting = data;
+  const OdmTrainingSet *training = &fitting->training;
+  fitting->run_shares[task] = odm_optimiser_advance (
+      fitting->optimisers[task % ODM_N_MEMBERS][task / ODM_N_MEMBERS],
+      training->n_shards > 1 ? MAX (STEPS_A_MERGE, 4 * training->fold.dataset.n_tokens)
+                             : STEPS_A_ROUND);
+  return TRUE;
 }
 
-/* Each member keeps to itself, so the number of threads changes nothing. */
+static gboolean
+merge_shards (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const Fitting *fitting = data;
+  odm_optimisers_merge (fitting->optimisers[task % ODM_N_MEMBERS], task / ODM_N_MEMBERS,
+                        fitting->training.n_shards);
+  return TRUE;
+}
+
+/* A task keeps to itself within a round, so the number of threads changes nothing. A cold run takes
+ * only the first shard. */
 static gboolean
 run (Fitting *fitting, OdmHyperparameters hyper, gboolean is_warm, GError **error)
 {
   if (hyper.passes == 0)
     return TRUE;
-  for (int member = 0; member < ODM_N_MEMBERS; member++)
-    odm_optimiser_start (fitting->optimisers[member], hyper, is_warm);
-  double start = fitting->progress;
-  do {
-    if (!odm_run_tasks (fitting->threads, ODM_N_MEMBERS, advance_member, fitting, NULL, error))
-      return FALSE;
-    fitting->progress = start + share_done (fitting) * fitting->run_worth;
+  gsize n_tasks = (gsize) ODM_N_MEMBERS * (is_warm ? fitting->training.n_shards : 1);
+  fitting->hyper = hyper;
+  fitting->is_warm = is_warm;
+  odm_pool_run (fitting->pool, n_tasks, start_shard, fitting, NULL, NULL);
+  for (double start = fitting->progress, done = 0; done < 1;) {
+    odm_pool_run (fitting->pool, n_tasks, advance_shard, fitting, NULL, NULL);
+    if (n_tasks > ODM_N_MEMBERS)
+      odm_pool_run (fitting->pool, n_tasks, merge_shards, fitting, NULL, NULL);
+    done = 1;
+    for (gsize task = 0; task < n_tasks; task++)
+      done = MIN (done, fitting->run_shares[task]);
+    fitting->progress = start + done * fitting->run_worth;
     if (!report_progress (fitting, fitting->progress, error))
       return FALSE;
-  } while (share_done (fitting) < 1);
+  }
   return TRUE;
 }
 
@@ -235,14 +286,18 @@ static gboolean
 evaluate (const Fitting *fitting, OdmHyperparameters hyper, OdmOutcome *outcomes, GError **error)
 {
   const OdmTrainingSet *training = &fitting->training;
+  const OdmFold *fold = &training->fold;
   for (gsize i = 0; i < count_held (fitting); i++) {
-    const OdmExample *example = &training->fold.dataset.examples[training->fold.held_from + i];
+    const OdmExample *example =
+        &fold->dataset.examples[fold->held_from
+                                + i * (fold->held_to - fold->held_from) / count_held (fitting)];
     OdmBaselineOutput base =
         odm_baseline_predict (&training->baseline, &example->features, ODM_ALL_SIZES);
     OdmPrediction corrections[ODM_N_MEMBERS] = { 0 };
     float novelty = 0;
     for (int member = 0; member < ODM_N_MEMBERS && hyper.passes > 0; member++)
-      corrections[member] = odm_optimiser_correct (fitting->optimisers[member], example, &novelty);
+      corrections[member] =
+          odm_optimiser_correct (fitting->optimisers[member][0], example, &novelty);
     outcomes[i] = (OdmOutcome){ odm_raw_estimate_of (&base, corrections, novelty), example->pace };
     if (i % 16384 == 0 && !report_progress (fitting, fitting->progress, error))
       return FALSE;
@@ -345,6 +400,8 @@ choose_hyperparameters (Fitting *fitting, GError **error)
     return TRUE;
   if (!warm_up (fitting, error))
     return FALSE;
+  if (fitting->training.fold.dataset.n_examples >= MANY_EXAMPLES)
+    return try_hyperparameters (fitting, for_many, error);
   gboolean has_gained = TRUE;
   for (OdmHyperparameters hyper = { .passes = 2, .embedding_rate = HIGH_RATE };
        hyper.passes <= MOST_PASSES && (has_gained || count_visits (fitting, hyper) <= CHEAP_VISITS);
@@ -397,7 +454,7 @@ export_tokens (const Fitting *fitting, OdmModel *model, GError **error)
       continue;
     OdmEntry entry = { .key = dataset->tokens[token].key };
     for (guint member = 0; member < ODM_N_MEMBERS; member++)
-      odm_optimiser_export_token (fitting->optimisers[member], token, member, &entry);
+      odm_optimiser_export_token (fitting->optimisers[member][0], token, member, &entry);
     odm_route_table_add (model->routes, &entry, 1);
   }
   return TRUE;
@@ -412,8 +469,10 @@ export_model (const Fitting *fitting, GError **error)
   gsize n_outcomes = fitting->n_outcomes;
   weights->baseline = fitting->training.baseline;
   weights->calibration = calibrate (fitting, &fitting->best, n_outcomes);
+  model->centres =
+      odm_calibration_fit_centres (&weights->calibration, outcomes, n_outcomes, fitting->scratch);
   for (int member = 0; member < ODM_N_MEMBERS && fitting->best.hyper.passes > 0; member++)
-    odm_optimiser_export (fitting->optimisers[member], &weights->members[member].network,
+    odm_optimiser_export (fitting->optimisers[member][0], &weights->members[member].network,
                           weights->members[member].hours);
   model->facts = (OdmModelFacts){
     .n_trips = fitting->training.fold.dataset.n_examples,
@@ -430,11 +489,14 @@ OdmModel *
 odm_fit_model (const OdmDataset *dataset, guint threads, const OdmListener *listener,
                OdmCancel *cancel, GError **error)
 {
-  g_auto (Fitting) fitting = { .threads = threads,
+  g_auto (Fitting) fitting = { .pool = odm_pool_new ("odm-train", threads),
                                .listener = listener,
                                .cancel = cancel,
                                .training.fold.dataset = *dataset,
                                .best = { .hyper = no_networks, .score = INFINITY } };
+  gsize n_shards = MIN (dataset->n_examples / EXAMPLES_A_SHARD,
+                        MOST_TOKEN_COPIES / ODM_N_MEMBERS / dataset->n_tokens);
+  fitting.training.n_shards = (guint) CLAMP (n_shards, 1, MOST_SHARDS);
   if (!allocate (&fitting, error))
     return NULL;
   if (dataset->n_examples > 1

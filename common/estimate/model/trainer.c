@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "estimate/ends/collector.h"
+#include "estimate/ends/file.h"
+#include "estimate/ends/train.h"
 #include "estimate/model/train.h"
 #include "estimate/model/weights.h"
 #include "support/threads.h"
@@ -12,21 +15,36 @@
 #define OUTLIER_GAP (30.0 * ODM_DAY)
 #define MOST_OUTLIERS_IN 100
 
+/* If half of the routes are this near to one pace, their links may be ticks of a clock. Real roads
+ * give twice as much or more. */
+#define CLOCKLIKE_PACE 0.1F
+#define FEWEST_TO_JUDGE 100
+#define MOST_JUDGED 4096
+
+/* The share of the progress that a model of routes gives to its two ends. */
+#define ENDS_SHARE 0.3
+#define PROGRESS_TOTAL 1000
+
 struct OdmTrainer {
   OdmSettings settings;
+  const OdmZone *zone;
   OdmDatasetBuilder *builder;
-  OdmTrainCounts counts;
-  guint64 n_without_route, first_skipped;
+  OdmCollector collector;
+  guint64 n_rows;
+  guint64 n_with[ODM_N_ENDS], n_finished[ODM_N_ENDS], first_lacking[ODM_N_ENDS];
+  double progress_from, progress_to; /* of the part at hand */
 };
 
 OdmTrainer *
 odm_trainer_new (const OdmSettings *settings, GError **error)
 {
-  if (!odm_settings_check (settings, ODM_FOR_ETATRAIN, error))
+  const OdmZone *zone;
+  if (!odm_settings_check (settings, ODM_FOR_ETATRAIN, error)
+      || !odm_zone_find (settings->timezone, &zone, error))
     return NULL;
   OdmTrainer *trainer = g_new0 (OdmTrainer, 1);
   trainer->settings = *settings;
-  trainer->builder = odm_dataset_builder_new ();
+  trainer->builder = odm_dataset_builder_new (trainer->zone = zone);
   return trainer;
 }
 
@@ -34,24 +52,33 @@ void
 odm_trainer_free (OdmTrainer *trainer)
 {
   odm_dataset_builder_free (trainer->builder);
+  odm_collector_clear (&trainer->collector);
   g_free (trainer);
 }
 
+/* Under ends=auto the kind is not known before the last trip, so all are counted. */
 static gboolean
 add_row (OdmTrainer *trainer, const OdmDeparture *departure, double eta, GError **error)
 {
-  OdmTrainCounts *counts = &trainer->counts;
-  if (departure->n_links == 0 || isnan (eta)) {
-    if (counts->n_skipped++ == 0)
-      trainer->first_skipped = counts->n_rows;
-    trainer->n_without_route += departure->n_links == 0;
-    counts->n_rows++;
-    return TRUE;
+  const gboolean has[ODM_N_ENDS] = { FALSE, departure->n_links > 0,
+                                     departure->has_ids && departure->n_links == 0,
+                                     departure->has_points };
+  for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
+    trainer->n_with[kind] += has[kind] ? 1 : 0;
+    if (has[kind] && !isnan (eta) && trainer->n_finished[kind]++ == trainer->n_rows)
+      trainer->first_lacking[kind]++;
   }
-  if (++counts->n_rows - counts->n_skipped > MOST_TRIPS)
+  if (++trainer->n_rows > MOST_TRIPS)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there are over %s trips; train on fewer",
                      ODM_COUNT (MOST_TRIPS));
-  return odm_dataset_builder_add (trainer->builder, departure, eta, error);
+  if (isnan (eta))
+    return TRUE;
+  if (has[ODM_ENDS_LINKS] && trainer->settings.ends <= ODM_ENDS_LINKS)
+    return odm_dataset_builder_add (trainer->builder, departure, eta, error);
+  OdmDeparture without_route = *departure;
+  without_route.has_ids = has[ODM_ENDS_ZONES];
+  return !(has[ODM_ENDS_ZONES] || has[ODM_ENDS_POINTS])
+         || odm_collector_add (&trainer->collector, &without_route, eta, trainer->zone, error);
 }
 
 gboolean
@@ -70,63 +97,115 @@ odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error)
   return TRUE;
 }
 
+static OdmEndsKind
+choose_ends (const OdmTrainer *trainer)
+{
+  const guint64 *counts = trainer->n_with;
+  if (trainer->settings.ends != ODM_ENDS_AUTO)
+    return trainer->settings.ends;
+  if (trainer->n_finished[ODM_ENDS_LINKS] > 0
+      || counts[ODM_ENDS_ZONES] + counts[ODM_ENDS_POINTS] == 0)
+    return ODM_ENDS_LINKS;
+  /* Points tell more than zones, so they win unless most trips lack them. */
+  return 2 * counts[ODM_ENDS_POINTS] >= counts[ODM_ENDS_ZONES] ? ODM_ENDS_POINTS : ODM_ENDS_ZONES;
+}
+
 OdmTrainCounts
 odm_trainer_get_counts (const OdmTrainer *trainer)
 {
-  return trainer->counts;
+  return (OdmTrainCounts){ trainer->n_rows,
+                           trainer->n_rows - trainer->n_finished[choose_ends (trainer)] };
 }
 
+/* ---- Checks ---- */
+
 static gboolean
-check_trips (const OdmTrainer *trainer, GError **error)
+check_trips (const OdmTrainer *trainer, OdmEndsKind kind, GError **error)
 {
-  const OdmTrainCounts *counts = &trainer->counts;
-  if (counts->n_rows == 0)
+  static const char *const ends[ODM_N_ENDS] = { NULL, "a route", "two zones", "two points" },
+                           *const keys[ODM_N_ENDS] = { NULL, "link_id", "origin", "origin_lat" };
+  guint64 n_rows = trainer->n_rows, n_with = trainer->n_with[kind],
+          n_finished = trainer->n_finished[kind];
+  if (n_rows == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "there are no trips to learn from; give finished trips, with link_id and eta");
-  if (counts->n_skipped == counts->n_rows) {
-    gboolean has_routes = trainer->n_without_route < counts->n_rows;
+  if (n_finished == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "there are no trips to learn from, since none of the %s rows has %s (for "
+                     "there are no trips to learn from, since none of the %s rows has %s%s%s (for "
                      "another key, set %s)",
-                     ODM_COUNT (counts->n_rows),
-                     has_routes ? "both a route and an eta above 0" : "a route",
-                     ODM_ASSIGN_KEY (has_routes ? "eta" : "link_id"));
-  }
-  if (counts->n_skipped > 0)
+                     ODM_COUNT (n_rows), n_with > 0 ? "both " : "", ends[kind],
+                     n_with > 0 ? " and an eta above 0" : "",
+                     ODM_ASSIGN_KEY (n_with > 0 ? "eta" : keys[kind]));
+  if (n_finished < n_rows)
     odm_warn (&trainer->settings.listener,
-              "%s of %s rows were not learnt from: %s without a route, and %s without an eta above "
+              "%s of %s rows were not learnt from: %s without %s, and %s without an eta above "
               "0; the first is row %s",
-              ODM_COUNT (counts->n_skipped), ODM_COUNT (counts->n_rows),
-              ODM_COUNT (trainer->n_without_route),
-              ODM_COUNT (counts->n_skipped - trainer->n_without_route),
-              ODM_COUNT (trainer->first_skipped));
+              ODM_COUNT (n_rows - n_finished), ODM_COUNT (n_rows), ODM_COUNT (n_rows - n_with),
+              ends[kind], ODM_COUNT (n_with - n_finished),
+              ODM_COUNT (trainer->first_lacking[kind]));
   return TRUE;
 }
 
 static void
-find_period (const OdmDataset *dataset, OdmModelFacts *facts)
+check_routes (const OdmDataset *dataset, const OdmListener *listener)
 {
-  const OdmExample *first = dataset->examples, *last = first + dataset->n_examples - 1;
-  while (first < last && isnan (first->depart))
-    first++;
-  facts->first_depart = isnan (first->depart) ? NAN : first->depart;
-  facts->last_depart = isnan (last->depart) ? NAN : last->depart;
-  for (gssize i = 0; i < (last - first + 1) / MOST_OUTLIERS_IN; i++) {
-    if (first[i + 1].depart - first[i].depart > OUTLIER_GAP)
-      facts->first_depart = first[i + 1].depart;
-    if (last[-i].depart - last[-i - 1].depart > OUTLIER_GAP)
-      facts->last_depart = last[-i - 1].depart;
+  if (dataset->n_tokens == ODM_MOST_TOKENS)
+    odm_warn (
+        listener,
+        "the trips have over %s different links and turns, and the later ones are not "
+        "learnt; check that link ids are the same from trip to trip, or train a model a region",
+        ODM_COUNT (ODM_MOST_TOKENS));
+  float paces[MOST_JUDGED], lengths[MOST_JUDGED];
+  gsize count = MIN (dataset->n_examples, MOST_JUDGED);
+  for (gsize i = 0; i < count; i++) {
+    const OdmExample *example = &dataset->examples[i * dataset->n_examples / count];
+    paces[i] = example->pace;
+    lengths[i] = example->features.sizes[ODM_SIZE_LINKS];
   }
+  odm_sort_floats (paces, count);
+  odm_sort_floats (lengths, count);
+  float spread = (odm_quantile (paces, count, 0.75) - odm_quantile (paces, count, 0.25)) / 2;
+  g_debug ("half of the routes are within %.3f of one pace", spread);
+  if (count >= FEWEST_TO_JUDGE && spread < CLOCKLIKE_PACE
+      && odm_quantile (lengths, count, 0.75) - odm_quantile (lengths, count, 0.25) > 4 * spread)
+    odm_warn (
+        listener,
+        "eta is nearly proportional to the number of links, as when each GPS fix has become a "
+        "link; the model will then count them, and fail on planned routes, so give such trips as a "
+        "track");
+}
+
+/* ---- The training period ---- */
+
+/* The departs of trips that lie so many bytes apart, oldest first. */
+typedef struct {
+  const guint8 *first;
+  gsize count, step;
+} Departs;
+
+static double
+get_depart (const Departs *departs, gsize number)
+{
+  return *(const double *) (departs->first + number * departs->step);
 }
 
 static void
-warn_of_outliers (const OdmDataset *dataset, const OdmModelFacts *facts,
-                  const OdmListener *listener)
+find_period (Departs departs, OdmModelFacts *facts, const OdmListener *listener)
 {
-  guint64 n_outliers = 0;
-  for (gsize i = 0; i < dataset->n_examples; i++)
-    n_outliers += dataset->examples[i].depart < facts->first_depart
-                  || dataset->examples[i].depart > facts->last_depart;
+  gsize first = 0, last = departs.count - 1, n_outliers = 0;
+  while (first < last && isnan (get_depart (&departs, first)))
+    first++;
+  facts->first_depart = isnan (get_depart (&departs, first)) ? NAN : get_depart (&departs, first);
+  facts->last_depart = isnan (get_depart (&departs, last)) ? NAN : get_depart (&departs, last);
+  for (gsize i = 0; i < (last - first + 1) / MOST_OUTLIERS_IN; i++) {
+    if (get_depart (&departs, first + i + 1) - get_depart (&departs, first + i) > OUTLIER_GAP)
+      facts->first_depart = get_depart (&departs, first + i + 1);
+    if (get_depart (&departs, last - i) - get_depart (&departs, last - i - 1) > OUTLIER_GAP)
+      facts->last_depart = get_depart (&departs, last - i - 1);
+  }
+  for (gsize i = first; i <= last; i++)
+    n_outliers += get_depart (&departs, i) < facts->first_depart
+                  || get_depart (&departs, i) > facts->last_depart;
   if (n_outliers > 0)
     odm_warn (listener,
               "%s trips depart over 30 days from the rest; they are learnt from, but do not count "
@@ -134,30 +213,103 @@ warn_of_outliers (const OdmDataset *dataset, const OdmModelFacts *facts,
               ODM_COUNT (n_outliers));
 }
 
+/* ---- Fitting ---- */
+
+static void
+pass_on_progress (guint64 done, guint64 total, gpointer data)
+{
+  const OdmTrainer *trainer = data;
+  const OdmListener *listener = &trainer->settings.listener;
+  double share = (double) done / (double) total;
+  if (listener->progress)
+    listener->progress (
+        (guint64) round ((trainer->progress_from * (1 - share) + trainer->progress_to * share)
+                         * PROGRESS_TOTAL),
+        PROGRESS_TOTAL, listener->data);
+}
+
+static void
+pass_on_warning (const char *message, gpointer trainer)
+{
+  odm_warn (&((const OdmTrainer *) trainer)->settings.listener, "%s", message);
+}
+
+static OdmListener
+begin_part (OdmTrainer *trainer, double from, double to)
+{
+  trainer->progress_from = from;
+  trainer->progress_to = to;
+  return (OdmListener){ pass_on_warning, pass_on_progress, trainer };
+}
+
+static guint
+count_threads (const OdmTrainer *trainer)
+{
+  return odm_thread_count ((guint) trainer->settings.threads);
+}
+
+static gboolean
+add_ends (OdmTrainer *trainer, OdmModel *model, const OdmDataset *routes, OdmCancel *cancel,
+          GError **error)
+{
+  OdmModelFacts *facts = &model->facts;
+  OdmListener listener = begin_part (trainer, routes ? 1 - ENDS_SHARE : 0, 1);
+  OdmEndsDataset dataset;
+  OdmEndsReport report;
+  if (!odm_collector_make_dataset (&trainer->collector, facts->ends, routes, &dataset,
+                                   &facts->n_distrusted, error)
+      || !(model->ends =
+               odm_fit_ends (&dataset, count_threads (trainer), &listener, cancel, &report, error)))
+    return FALSE;
+  odm_collector_name_sites (&trainer->collector, model->ends);
+  facts->n_distrusted += report.n_distrusted;
+  if (routes) {
+    find_period ((Departs){ (const guint8 *) &routes->examples->depart, routes->n_examples,
+                            sizeof (OdmExample) },
+                 facts, &listener);
+    return TRUE;
+  }
+  facts->n_trips = dataset.n_trips - report.n_distrusted;
+  facts->n_held_back = report.n_held_back;
+  facts->held_back_mape = report.held_back_mape;
+  facts->passes = report.passes;
+  if (facts->n_distrusted > 0)
+    odm_warn (&listener,
+              "%s of %s trips were distrusted, and not learnt from: they took under a minute, or "
+              "eight times more or less than their distance suggests",
+              ODM_COUNT (facts->n_distrusted), ODM_COUNT (facts->n_trips + facts->n_distrusted));
+  find_period (
+      (Departs){ (const guint8 *) &dataset.trips->depart, dataset.n_trips, sizeof (OdmEndsTrip) },
+      facts, &listener);
+  return (model->routes = odm_route_table_new (0, error)) != NULL;
+}
+
 OdmModel *
 odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
 {
-  const OdmListener *listener = &trainer->settings.listener;
-  if (!check_trips (trainer, error))
+  OdmEndsKind kind = choose_ends (trainer);
+  OdmListener listener = begin_part (trainer, 0, 1 - ENDS_SHARE);
+  if (!check_trips (trainer, kind, error))
     return NULL;
-  OdmDataset dataset = odm_dataset_builder_sort (trainer->builder);
-  if (dataset.n_tokens == ODM_MOST_TOKENS)
-    odm_warn (
-        listener,
-        "the trips have over %s different links and turns, and the later ones are not "
-        "learnt; check that link ids are the same from trip to trip, or train a model a region",
-        ODM_COUNT (ODM_MOST_TOKENS));
-  g_autoptr (OdmModel) model = odm_fit_model (
-      &dataset, odm_thread_count ((guint) trainer->settings.threads), listener, cancel, error);
+  OdmDataset routes = odm_dataset_builder_sort (trainer->builder);
+  if (kind == ODM_ENDS_LINKS)
+    check_routes (&routes, &listener);
+  g_autoptr (OdmModel) model =
+      kind == ODM_ENDS_LINKS
+          ? odm_fit_model (&routes, count_threads (trainer), &listener, cancel, error)
+          : odm_model_new ();
   if (!model)
     return NULL;
-  if (!odm_weights_are_bounded (&model->weights)) {
+  model->facts.ends = kind;
+  model->facts.zone = trainer->zone;
+  if (!add_ends (trainer, model, kind == ODM_ENDS_LINKS ? &routes : NULL, cancel, error))
+    return NULL;
+  if (!odm_weights_are_bounded (&model->weights, sizeof model->weights)
+      || !odm_ends_model_is_sound (model->ends)) {
     odm_fail (error, ODM_JOB_ERROR_FORMAT,
               "no model fits these trips; check that eta is the seconds that each took");
     return NULL;
   }
-  find_period (&dataset, &model->facts);
-  warn_of_outliers (&dataset, &model->facts, listener);
   odm_model_note_fields (model);
   return g_steal_pointer (&model);
 }

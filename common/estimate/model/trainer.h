@@ -6,7 +6,7 @@
 
 typedef struct {
   guint64 n_rows;
-  guint64 n_skipped; /* have no route, or no eta above 0 */
+  guint64 n_skipped; /* have no ends, or no eta above 0 */
 } OdmTrainCounts;
 
 typedef struct OdmTrainer OdmTrainer;
@@ -16,7 +16,7 @@ typedef struct OdmTrainer OdmTrainer;
 OdmTrainer *odm_trainer_new (const OdmSettings *settings, GError **error);
 void odm_trainer_free (OdmTrainer *trainer);
 
-/* Copies what it needs: `link_id` and `eta`, and any of `depart`, `dist` and `simple_eta`. Routes
+/* Copies what it needs: the ends and `eta`, and any of `depart`, `dist` and `simple_eta`. Routes
  * must be whole, as a reader gives them for queries. After a failure, only free the trainer. */
 gboolean odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error);
 

@@ -1,6 +1,7 @@
 /* What a model is made of, for the code that fits, stores and runs it. */
 #pragma once
 
+#include "estimate/ends/weights.h"
 #include "estimate/model/calibrate.h"
 #include "estimate/model/model.h"
 #include "estimate/model/network.h"
@@ -15,14 +16,16 @@ typedef struct {
   } members[ODM_N_MEMBERS];
 } OdmWeights;
 
-/* If so, no sum in a model can overflow. */
-gboolean odm_weights_are_bounded (const OdmWeights *weights);
+/* Of so many bytes of floats. If all are, no sum in a model can overflow. */
+gboolean odm_weights_are_bounded (gconstpointer weights, gsize size);
 
 /* A GAtomicRcBox. */
 struct OdmModel {
   OdmModelFacts facts;
-  OdmWeights weights;
+  OdmWeights weights; /* these three are for routes */
+  OdmCentres centres;
   OdmRouteTable *routes;
+  OdmEndsModel *ends; /* NULL in format 1 */
   GPtrArray *inputs;
 };
 

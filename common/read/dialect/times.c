@@ -239,3 +239,15 @@ odm_find_date_in_name (const char *name)
   }
   return NAN;
 }
+
+gboolean
+odm_parse_moment (const char *text, const OdmZone *zone, double *moment)
+{
+  gboolean may_be_date = strlen (text) == strlen ("20200803");
+  g_autofree char *midnight = g_strconcat (text, "T00:00:00", NULL);
+  OdmValue date = { .kind = ODM_VALUE_STRING, .text = midnight, .size = strlen (midnight) },
+           time = { .kind = ODM_VALUE_STRING, .text = text, .size = strlen (text) };
+  *moment = floor ((double) g_get_real_time () / G_USEC_PER_SEC);
+  return g_str_equal (text, "now") || (may_be_date && odm_value_to_time (&date, zone, moment))
+         || odm_value_to_time (&time, zone, moment);
+}

@@ -20,3 +20,7 @@ gboolean odm_is_spreadsheet_date (const OdmValue *time);
 
 /* Finds eight digits like 20200801, with no digit on either side. NaN if there are none. */
 double odm_find_date_in_name (const char *name);
+
+/* A time that a user typed: as `depart` is read, or "now". 20200803 is a date, as in a file's name.
+ */
+gboolean odm_parse_moment (const char *text, const OdmZone *zone, double *moment);

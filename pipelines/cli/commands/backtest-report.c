@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "pipeline.h"
+#include "support/error.h"
 #include "table.h"
 
 static void
@@ -25,68 +25,60 @@ print_split (const OdmTimeSplit *split)
   cli_table_print (table);
 }
 
-/* `prefix` starts the names of the method's figures. */
 static void
-add_method (CliTable *table, const char *method, const GstStructure *score, const char *prefix)
+add_method (CliTable *table, const char *method, const OdmErrors *errors)
 {
-  g_autofree char *trips = g_strconcat (prefix, "trips", NULL);
+  const double figures[] = { errors->mape, errors->mae, errors->rmse, errors->bias };
   cli_table_add_cell (table, "%s", method);
-  cli_table_add_cell (table, "%s", ODM_COUNT (cli_stats_get_count (score, trips)));
-  for (const char *const *figure = CLI_LIST ("mape", "mae", "rmse", "bias"); *figure; figure++) {
-    g_autofree char *name = g_strconcat (prefix, *figure, NULL);
-    double value = cli_stats_get_number (score, name);
-    if (isnan (value))
+  cli_table_add_cell (table, "%s", ODM_COUNT (errors->trips));
+  for (gsize i = 0; i < G_N_ELEMENTS (figures); i++) {
+    if (isnan (figures[i]))
       cli_table_add_cell (table, "-");
     else
-      cli_table_add_cell (table, "%.1f", value);
+      cli_table_add_cell (table, "%.1f", figures[i]);
   }
 }
 
-static void
-print_methods (const GstStructure *classic, const GstStructure *model)
+static CliTable *
+list_methods (const OdmScore *classic, const OdmScore *model)
 {
-  g_autoptr (CliTable) table = cli_table_new ();
+  CliTable *table = cli_table_new ();
   cli_table_add_column (table, "", FALSE);
   const char *titles[] = { "trips", "MAPE %", "MAE s", "RMSE s", "bias s" };
   for (gsize i = 0; i < G_N_ELEMENTS (titles); i++)
     cli_table_add_column (table, titles[i], TRUE);
-  add_method (table, "simple_eta", model, "simple-");
-  add_method (table, "classic rule", classic, "");
-  add_method (table, "model", model, "");
-  cli_table_print (table);
-}
-
-/* NULL if no trip had that basis. */
-static const GstStructure *
-find_basis (const GstStructure *stats, const char *basis)
-{
-  const GValue *groups = gst_structure_get_value (stats, "by-basis");
-  for (guint i = 0; i < gst_value_array_get_size (groups); i++) {
-    const GstStructure *group = gst_value_get_structure (gst_value_array_get_value (groups, i));
-    if (g_str_equal (gst_structure_get_string (group, "group"), basis))
-      return group;
-  }
-  return NULL;
+  add_method (table, "simple_eta", &model->simple_eta);
+  add_method (table, "classic rule", &classic->estimate);
+  add_method (table, "model", &model->estimate);
+  return table;
 }
 
 void
-cli_print_backtest_report (const OdmTimeSplit *split, const CliScorers *scorers, int min_matches)
+cli_print_backtest_report (const OdmBacktest *test, int min_matches)
 {
-  g_autoptr (GstStructure) classic = cli_get_stats (scorers->classic);
-  g_autoptr (GstStructure) model = cli_get_stats (scorers->model);
-  g_autoptr (GstStructure) model_with_neighbours = cli_get_stats (scorers->model_with_neighbours);
-  print_split (split);
+  g_autofree OdmScores *scores = g_new0 (OdmScores, ODM_N_METHODS);
+  for (OdmMethod method = 0; method < ODM_N_METHODS; method++)
+    if (odm_backtest_get_scorer (test, method))
+      odm_scorer_get_scores (odm_backtest_get_scorer (test, method), &scores[method]);
+  const OdmScores *classic = &scores[ODM_METHOD_CLASSIC];
+  const OdmScore *model = &scores[ODM_METHOD_MODEL].all,
+                 *some = &scores[ODM_METHOD_MODEL_WITH_NEIGHBOURS].all;
+  print_split (odm_backtest_get_split (test));
 
   printf ("\nAll later trips\n");
-  print_methods (classic, model);
-  if (cli_stats_get_count (model, "interval-trips") > 0)
-    printf ("Inside the model's p10 to p90: %.1f%%; its mean width is %.0f s\n",
-            cli_stats_get_number (model, "coverage"), cli_stats_get_number (model, "width"));
+  g_autoptr (CliTable) all = list_methods (&classic->all, model);
+  add_method (all, "  with adapt", &scores[ODM_METHOD_ADAPT].all.estimate);
+  if (odm_backtest_get_scorer (test, ODM_METHOD_ENDS))
+    add_method (all, "  ends alone", &scores[ODM_METHOD_ENDS].all.estimate);
+  cli_table_print (all);
+  if (model->interval_trips > 0)
+    printf ("Inside the model's p10 to p90: %.1f%%; its mean width is %.0f s\n", model->coverage,
+            model->width);
 
-  const GstStructure *neighbours = find_basis (classic, "neighbours");
   printf ("\nLater trips with neighbours (%d or more): %.1f%%\n", min_matches,
-          100.0 * (double) cli_stats_get_count (model_with_neighbours, "rows")
-              / (double) cli_stats_get_count (classic, "rows"));
-  if (neighbours)
-    print_methods (neighbours, model_with_neighbours);
+          100.0 * (double) some->rows / (double) classic->all.rows);
+  g_autoptr (CliTable) with_neighbours =
+      list_methods (&classic->by_basis[ODM_BASIS_NEIGHBOURS], some);
+  if (some->rows > 0)
+    cli_table_print (with_neighbours);
 }

@@ -1,285 +1,174 @@
-/* odmatch backtest: learns from the earlier trips, and scores each method on the later ones.
- *
- * The trips stream by three times, so that only the history and the trainer take memory. */
-#include <glib/gstdio.h>
+/* odmatch backtest: learns from the earlier trips, and scores each method on the later ones. */
 #include <math.h>
 
 #include "backtest-report.h"
+#include "batch/batch.h"
 #include "console.h"
 #include "interrupts.h"
 #include "io/location.h"
 #include "locations.h"
 #include "probes.h"
-#include "read/dialect/times.h"
+#include "progress.h"
+#include "results.h"
 #include "run.h"
-
-#define USUAL_TEST_SHARE "0.2"
+#include "trips/pick.h"
 
 typedef struct {
   const CliArguments *arguments;
-  double moment, test_share;
-  OdmTimeSplit *split;
-  char *location;      /* of all trips */
-  gboolean is_spooled; /* they came from a pipe, and are in `all` now */
-  char *folder, *all, *earlier, *model;
-} Backtest;
+  OdmBacktest *test;
+  GPtrArray *held; /* the blocks, if they come from a pipe; else NULL */
+  CliProgress training;
+  OdmCancel *cancel;
+} Job;
 
 static void
-backtest_clear (Backtest *test)
+job_clear (Job *job)
 {
-  char *paths[] = { test->all, test->earlier, test->model, test->folder };
-  for (gsize i = 0; i < G_N_ELEMENTS (paths); i++) {
-    if (paths[i])
-      g_remove (paths[i]);
-    g_free (paths[i]);
-  }
-  g_free (test->location);
-  g_clear_pointer (&test->split, odm_time_split_free);
+  g_clear_pointer (&job->test, odm_backtest_free);
+  g_clear_pointer (&job->held, g_ptr_array_unref);
+  odm_cancel_free (job->cancel);
 }
 
 /* ---- Setting up ---- */
 
-/* As `depart` is read, except that 20200803 is a date, as in a file's name, and no time in 1970. */
-static gboolean
-parse_time (const char *text, const OdmZone *zone, double *moment)
+static void
+show_training (guint64 done, guint64 total, gpointer data)
 {
-  gboolean may_be_date = strlen (text) == strlen ("20200803");
-  g_autofree char *midnight = g_strconcat (text, "T00:00:00", NULL);
-  OdmValue date = { .kind = ODM_VALUE_STRING, .text = midnight, .size = strlen (midnight) },
-           time = { .kind = ODM_VALUE_STRING, .text = text, .size = strlen (text) };
-  return (may_be_date && odm_value_to_time (&date, zone, moment))
-         || odm_value_to_time (&time, zone, moment);
+  Job *job = data;
+  if (!job->training.activity)
+    cli_progress_begin (&job->training, "Training", total);
+  job->training.is_percent = TRUE;
+  cli_progress_advance (&job->training, done);
+  cli_progress_show (&job->training);
+  if (cli_interrupts_get_status ())
+    odm_cancel_request (job->cancel);
 }
 
 static gboolean
-read_split_options (Backtest *test, GError **error)
+start_test (Job *job, GError **error)
 {
-  const char *time = cli_arguments_get (test->arguments, "split"),
-             *share = cli_arguments_get (test->arguments, "test-share");
+  const char *time = cli_arguments_get (job->arguments, "split"),
+             *share = cli_arguments_get (job->arguments, "test-share");
   if (time && share)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "give --split or --test-share, not both");
-  test->moment = NAN;
+  OdmSettings settings = cli_arguments_to_settings (job->arguments);
+  settings.fields = settings.header = NULL;
+  settings.listener.progress = show_training;
+  settings.listener.data = job;
   const OdmZone *zone;
-  if (!odm_zone_find (cli_arguments_get (test->arguments, "timezone"), &zone, error))
-    return FALSE;
-  if (time && !parse_time (time, zone, &test->moment))
-    return odm_fail (
-        error, ODM_JOB_ERROR_SETTINGS,
-        "--split takes a time such as 2020-08-24 or 2020-08-24T06:00, or Unix seconds, not '%s'",
-        time);
-  char *end;
-  test->test_share = g_ascii_strtod (share ? share : USUAL_TEST_SHARE, &end);
-  return (!*end && test->test_share > 0 && test->test_share < 1)
-         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                      "--test-share takes a number between 0 and 1, not '%s'", share);
+  char *end = "";
+  double moment = NAN, test_share = share ? g_ascii_strtod (share, &end) : ODM_USUAL_TEST_SHARE;
+  if (*end || !(test_share > 0 && test_share < 1))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "--test-share takes a number between 0 and 1, not '%s'", share);
+  return odm_zone_find (settings.timezone, &zone, error)
+         && (!time || cli_parse_time ("--split", time, zone, &moment, error))
+         && (job->test = odm_backtest_new (&settings, moment, test_share, error));
 }
 
 static gboolean
-find_trips (Backtest *test, GError **error)
+find_trips (Job *job, GError **error)
 {
-  if (!(test->location = cli_join_locations (test->arguments->files, error)))
-    return FALSE;
-  g_autoptr (GPtrArray) inputs = odm_location_expand (test->location, error);
-  for (guint i = 0; inputs && i < inputs->len; i++)
-    test->is_spooled |= !((const OdmInput *) inputs->pdata[i])->is_regular;
+  g_autofree char *location = cli_join_locations (job->arguments->files, error);
+  g_autoptr (GPtrArray) inputs = location ? odm_location_expand (location, error) : NULL;
+  for (guint i = 0; inputs && i < inputs->len && !job->held; i++)
+    if (!((const OdmInput *) inputs->pdata[i])->is_regular)
+      job->held = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   return inputs != NULL;
-}
-
-static gboolean
-make_folder (Backtest *test, GError **error)
-{
-  if (!(test->folder = g_dir_make_tmp ("odmatch-XXXXXX", error))) {
-    g_prefix_error (error, "backtest needs a temporary folder, which TMPDIR may name: ");
-    return FALSE;
-  }
-  test->all = g_build_filename (test->folder, "all.msgpack", NULL);
-  test->earlier = g_build_filename (test->folder, "earlier.msgpack", NULL);
-  test->model = g_build_filename (test->folder, "earlier.model", NULL);
-  return TRUE;
 }
 
 /* ---- The passes ---- */
 
-static void
-pass_on (CliPipeline *pipeline, const Backtest *test, const char *const *options)
+static gboolean
+take_batch (const OdmBatch *batch, gpointer data, GError **error)
 {
-  for (; *options; options++)
-    cli_pipeline_set (pipeline, *options, cli_arguments_get (test->arguments, *options));
-}
-
-/* The user's --fields and --strict are for the user's files, not for those that we wrote. */
-static CliPipeline *
-start_reading (const Backtest *test, const char *location)
-{
-  CliPipeline *pipeline = cli_pipeline_new ();
-  cli_pipeline_add (pipeline, "msgpacksrc");
-  cli_pipeline_set (pipeline, "location", location);
-  pass_on (pipeline, test, CLI_LIST ("threads", "timezone"));
-  if (location == test->location)
-    pass_on (pipeline, test, CLI_LIST ("fields", "header", "strict"));
-  return pipeline;
-}
-
-static void
-mark_side (const OdmBatch *batch, gboolean *is_wanted, gpointer pass)
-{
-  odm_time_split_mark (pass, batch, is_wanted);
-}
-
-static CliPipeline *
-start_reading_side (const Backtest *test, OdmTimeSplitPass *pass)
-{
-  CliPipeline *pipeline = start_reading (test, test->is_spooled ? test->all : test->location);
-  cli_pipeline_pick_rows (pipeline, mark_side, pass);
-  return pipeline;
-}
-
-static void
-end_in_file (CliPipeline *pipeline, const char *path)
-{
-  cli_pipeline_add (pipeline, "msgpacksink");
-  cli_pipeline_set (pipeline, "location", path);
+  const Job *job = data;
+  if (job->held)
+    g_ptr_array_add (job->held, odm_pick_rows (batch, NULL));
+  return odm_backtest_add (job->test, batch, error);
 }
 
 static gboolean
-run_again (CliPipeline *pipeline, const char *activity, GError **error)
+replay (const Job *job, GError **error)
 {
-  return cli_run (pipeline, &(CliRunOptions){ .reading = activity, .is_rereading = TRUE }, error);
-}
-
-static void
-note_times (const OdmBatch *batch, gboolean *is_wanted, gpointer data)
-{
-  const Backtest *test = data;
-  odm_time_split_add (test->split, batch);
-  for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++)
-    is_wanted[row] = test->is_spooled;
-}
-
-static void
-warn (const char *message, G_GNUC_UNUSED gpointer data)
-{
-  cli_console_complain ("warning: %s", message);
-}
-
-static gboolean
-settle_split (Backtest *test, GError **error)
-{
-  g_autoptr (CliPipeline) pipeline = start_reading (test, test->location);
-  cli_pipeline_pick_rows (pipeline, note_times, test);
-  end_in_file (pipeline, test->all);
-  return cli_run (pipeline, &(CliRunOptions){ .reading = "Reading" }, error)
-         && odm_time_split_settle (test->split, test->moment, test->test_share,
-                                   &(OdmListener){ .warn = warn }, error);
-}
-
-static gboolean
-write_earlier (const Backtest *test, GError **error)
-{
-  OdmTimeSplitPass pass = { .split = test->split, .side = ODM_SIDE_EARLIER };
-  g_autoptr (CliPipeline) pipeline = start_reading_side (test, &pass);
-  end_in_file (pipeline, test->earlier);
-  return run_again (pipeline, "Splitting", error);
-}
-
-static gboolean
-train (const Backtest *test, GError **error)
-{
-  g_autoptr (CliPipeline) pipeline = start_reading (test, test->earlier);
-  cli_pipeline_add (pipeline, "etatrain");
-  cli_pipeline_set (pipeline, "location", test->model);
-  pass_on (pipeline, test, CLI_LIST ("threads"));
-  return run_again (pipeline, "Reading the earlier trips", error);
-}
-
-static void
-mark_with_neighbours (const OdmBatch *batch, gboolean *is_wanted, gpointer min_matches)
-{
-  const gint64 *matches = odm_column_get_int64s (odm_batch_find_column (batch, "classic_matches"));
-  for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++)
-    is_wanted[row] = matches[row] >= *(const int *) min_matches;
-}
-
-/* Returns its etareduce. */
-static GstElement *
-add_classic_rule (CliPipeline *pipeline, const Backtest *test, const char *history)
-{
-  pipeline->matcher = cli_pipeline_add (pipeline, "odmatchgpu");
-  cli_pipeline_set (pipeline, "history", history);
-  pass_on (pipeline, test, CLI_LIST ("window", "device", "threads"));
-  GstElement *reducer = cli_pipeline_add (pipeline, "etareduce");
-  cli_pipeline_set (pipeline, "prefix", "classic_");
-  pass_on (pipeline, test, CLI_LIST ("min-matches"));
-  return reducer;
-}
-
-/* A wrong --window should not come to light only after the training. */
-static gboolean
-try_classic_rule (const Backtest *test, GError **error)
-{
-  g_autoptr (CliPipeline) pipeline = start_reading (test, "/dev/null");
-  add_classic_rule (pipeline, test, "/dev/null");
-  cli_pipeline_add_callback (pipeline, NULL, NULL);
-  return cli_run (pipeline, &(CliRunOptions){ .reading = "Starting", .is_trial = TRUE }, error);
-}
-
-static gboolean
-score (const Backtest *test, GError **error)
-{
-  OdmTimeSplitPass pass = { .split = test->split, .side = ODM_SIDE_LATER };
-  g_autoptr (CliPipeline) pipeline = start_reading_side (test, &pass);
-  int min_matches;
-  g_object_get (add_classic_rule (pipeline, test, test->earlier), "min-matches", &min_matches,
-                NULL);
-  CliScorers scorers = { .classic = cli_pipeline_add (pipeline, "etascore") };
-  cli_pipeline_add (pipeline, "etareduce");
-  cli_pipeline_set (pipeline, "model", test->model);
-  scorers.model = cli_pipeline_add (pipeline, "etascore");
-  cli_pipeline_pick_rows (pipeline, mark_with_neighbours, &min_matches);
-  scorers.model_with_neighbours = cli_pipeline_add (pipeline, "etascore");
-  cli_pipeline_add_callback (pipeline, NULL, NULL);
-  if (!run_again (pipeline, "Scoring", error))
-    return FALSE;
-  cli_print_backtest_report (test->split, &scorers, min_matches);
+  for (guint i = 0; i < job->held->len; i++) {
+    g_autoptr (OdmBatch) batch = odm_batch_new_from_block (job->held->pdata[i], error);
+    if (!batch || !odm_backtest_add (job->test, batch, error) || !cli_interrupts_check (error))
+      return FALSE;
+  }
   return TRUE;
+}
+
+static gboolean
+read_trips (Job *job, guint pass, GError **error)
+{
+  static const char *const activities[ODM_BACKTEST_PASSES] = { "Reading",
+                                                               "Reading the earlier trips",
+                                                               "Scoring" };
+  if (pass > 0 && job->held)
+    return replay (job, error);
+  g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
+  if (!cli_pipeline_add_source (pipeline, job->arguments, error))
+    return FALSE;
+  cli_pipeline_add_callback (pipeline, take_batch, job);
+  return cli_run (pipeline,
+                  &(CliRunOptions){ .reading = activities[pass], .is_rereading = pass > 0 }, error);
+}
+
+static gboolean
+run_test (Job *job, GError **error)
+{
+  const char *by = cli_arguments_get (job->arguments, "by");
+  g_auto (CliResults) results = { 0 };
+  if (!odm_score_check_by (by, error) || !start_test (job, error) || !find_trips (job, error)
+      || !cli_results_open (&results, job->arguments, NULL, TRUE, error))
+    return FALSE;
+  for (guint pass = 0; pass < ODM_BACKTEST_PASSES; pass++)
+    if (!read_trips (job, pass, error) || !odm_backtest_end_pass (job->test, job->cancel, error))
+      return FALSE;
+  if (!by && !results.writer) {
+    cli_print_backtest_report (job->test, cli_arguments_to_settings (job->arguments).min_matches);
+    return TRUE;
+  }
+  g_autoptr (GBytes) scores = odm_backtest_to_block (job->test, by);
+  return cli_results_add (&results, scores, error) && cli_results_finish (&results, error);
 }
 
 static gboolean
 run (const CliArguments *arguments, GError **error)
 {
-  Backtest test = { .arguments = arguments, .split = odm_time_split_new () };
-  /* So that the temporary files go, whenever Ctrl-C comes. */
+  Job job = { .arguments = arguments, .cancel = odm_cancel_new () };
   cli_interrupts_hold ();
-  gboolean succeeded = read_split_options (&test, error) && find_trips (&test, error)
-                       && try_classic_rule (&test, error) && make_folder (&test, error)
-                       && settle_split (&test, error) && write_earlier (&test, error)
-                       && train (&test, error) && score (&test, error);
-  backtest_clear (&test);
+  gboolean succeeded = run_test (&job, error);
+  cli_console_show_progress (NULL);
+  job_clear (&job);
   cli_interrupts_release ();
   return succeeded;
 }
 
 const CliCommand cli_backtest = {
   .name = "backtest",
-  .synopsis = "TRIPS... [--test-share SHARE | --split TIME] [OPTION...]",
+  .synopsis = "TRIPS... [--test-share SHARE | --split TIME] [--by day] [-o FILE] [OPTION...]",
   .summary = "Score simple_eta, the classic rule and the model on your trips",
   .details = "The trips are split by time. Those that finished before the split are the history "
-             "and train the model, and those that departed after it are scored. A copy of the "
-             "earlier trips is kept in TMPDIR meanwhile.",
+             "and train the model, and those that departed after it are scored. The model is also "
+             "scored with --adapt, and from the two ends alone.",
   .examples = CLI_LIST ("odmatch backtest days today.msgpack",
                         "odmatch backtest days --split 2020-08-03T00:00 --window 1"),
   .missing_files = "there are no trips; name the files or the folder of finished trips",
   .options =
       (const CliOption[]){
           { "test-share", "SHARE",
-            .help = "The share of the trips to score, the latest [default: " USUAL_TEST_SHARE "]" },
+            .help = "The share of the trips to score, the latest [default: " G_STRINGIFY (
+                ODM_USUAL_TEST_SHARE) "]" },
           { "split", "TIME",
             .help = "Score those that depart from this date or time on; in --timezone unless it "
                     "has a zone" },
+          CLI_OPTIONS_SCORES,
           { 0 },
       },
-  .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ODMATCHGPU | ODM_FOR_ETAREDUCE,
-  .only = CLI_LIST ("fields", "header", "timezone", "strict", "threads", "window", "device",
-                    "min-matches"),
+  .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ODMATCHGPU | ODM_FOR_ETAREDUCE | ODM_FOR_ETASCORE,
+  .only = CLI_LIST ("fields", "header", "timezone", "strict", "threads", "window", "cell", "device",
+                    "min-eta", "max-eta", "min-matches"),
   .run = run,
 };

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "console.h"
+#include "estimate/model/model.h"
 #include "probes.h"
 #include "run.h"
 #include "support/error.h"
@@ -9,9 +10,13 @@
 #include "trips/ends.h"
 #include "trips/pick.h"
 
+/* Under adapt, all rows first pass a reducer of their own, with this prefix. */
+#define LIVE "live_"
+
 typedef struct {
   const char *id;
-  GstElement *matcher;
+  GstElement *matcher; /* NULL without a history */
+  OdmModel *model;     /* or NULL */
   int min_matches;
   guint64 n_found, n_shown;
 } Explanation;
@@ -46,7 +51,9 @@ print_values (const OdmBatch *batch, gsize row, const char *const *names)
     g_autofree char *value = g_str_equal (*names, "depart")
                                  ? cli_describe_time (odm_column_get_float64s (column)[row])
                                  : cli_describe_value (column, row);
-    printf ("  %-12s %s\n", odm_column_get_written_name (column), value);
+    const char *name = odm_column_get_written_name (column);
+    printf ("  %-12s %s\n",
+            name + (g_str_has_prefix (name, LIVE) && !column->format ? strlen (LIVE) : 0), value);
   }
 }
 
@@ -60,11 +67,13 @@ add_half_of_mask (CliTable *table, const guint8 *flags, gsize window, gboolean i
 }
 
 static void
-print_matches (const OdmColumn *trips, gsize first, gsize count, OdmEndsKind ends)
+print_matches (const OdmColumn *trips, const OdmColumn *departs, gsize first, gsize count,
+               OdmEndsKind ends)
 {
   g_autoptr (CliTable) table = cli_table_new ();
   cli_table_add_column (table, "  order_id", FALSE);
   cli_table_add_column (table, "eta", TRUE);
+  cli_table_add_column (table, "departed", FALSE);
   if (ends != ODM_ENDS_ZONES) {
     cli_table_add_column (table, ends == ODM_ENDS_LINKS ? "first links" : "first cells", FALSE);
     cli_table_add_column (table, ends == ODM_ENDS_LINKS ? "last links" : "last cells", FALSE);
@@ -76,6 +85,10 @@ print_matches (const OdmColumn *trips, gsize first, gsize count, OdmEndsKind end
     g_autofree char *id = cli_describe_value (odm_column_find_member (trips, "order_id"), trip);
     cli_table_add_cell (table, "  %s", id);
     cli_table_add_value (table, odm_column_find_member (trips, "eta"), trip);
+    g_autofree char *date = odm_has_value (departs, trip)
+                                ? cli_describe_time (odm_column_get_number (departs, trip))
+                                : NULL;
+    cli_table_add_cell (table, "%s", date ? date : "-");
     for (gsize side = 0; side < 2 && ends != ODM_ENDS_ZONES; side++) {
       /* The second half runs towards the trip's end, and so lists the cells backwards. */
       add_half_of_mask (table, flags + first_flag + side * n_flags / 2, n_flags / 2,
@@ -101,7 +114,33 @@ print_neighbours (const OdmBatch *batch, gsize row, guint64 n_matches, OdmEndsKi
     printf (", of which --list-matches lets the last %s be listed", ODM_COUNT (count));
   printf ("\n");
   if (count > 0)
-    print_matches (trips, first, count, ends);
+    print_matches (trips, odm_batch_find_column (batch, "match_departs")->children, first, count,
+                   ends);
+}
+
+static void
+print_part (const char *name, double *seconds, double factor, const char *meaning)
+{
+  printf ("  %-12s %+7.1f s  %s\n", name, *seconds * (factor - 1), meaning);
+  *seconds *= factor;
+}
+
+static void
+print_parts (const Explanation *explanation, const OdmBatch *batch, gsize row)
+{
+  OdmDepartures departures;
+  odm_departures_init (&departures, batch, NULL);
+  OdmDeparture departure = odm_departures_get (&departures, row);
+  OdmEstimateParts parts = odm_model_split_estimate (explanation->model, &departure);
+  const OdmColumn *live = odm_batch_find_column (batch, LIVE "estimate");
+  double seconds = parts.baseline;
+  printf ("The estimate is the model's%s. Its parts are:\n",
+          explanation->matcher ? ", which does not use the matching trips" : "");
+  printf ("  %-12s %7.1f s  %s\n", "baseline", seconds, "for any trip of this length");
+  print_part ("place", &seconds, parts.place, "for where it goes");
+  print_part ("hour", &seconds, parts.hour, "for when it leaves");
+  print_part ("live", &seconds, live ? odm_column_get_number (live, row) / seconds : 1,
+              live ? "for how the trips before it ran" : "without --adapt");
 }
 
 static void
@@ -111,7 +150,9 @@ print_reason (const Explanation *explanation, const OdmBatch *batch, gsize row)
   if (g_str_equal (basis, "neighbours"))
     printf ("The estimate is the geometric mean of the matching trips' eta.\n");
   else if (g_str_equal (basis, "model"))
-    printf ("The estimate is the model's, which does not use the matching trips.\n");
+    print_parts (explanation, batch, row);
+  else if (explanation->model)
+    printf ("There is no estimate, since the query lacks the ends that the model takes.\n");
   else if (g_str_equal (basis, "fallback"))
     printf ("The estimate is simple_eta, since a mean needs %d matching trips.\n",
             explanation->min_matches);
@@ -122,16 +163,6 @@ print_reason (const Explanation *explanation, const OdmBatch *batch, gsize row)
     printf ("There is no estimate, since a mean needs %d matching trips, and there is no "
             "simple_eta above 0.\n",
             explanation->min_matches);
-}
-
-static OdmEndsKind
-get_ends (GstElement *matcher)
-{
-  g_autoptr (GstStructure) stats = cli_get_stats (matcher);
-  OdmSettings settings;
-  odm_setting_parse (odm_setting_find ("ends", ODM_FOR_ANY),
-                     gst_structure_get_string (stats, "ends"), &settings);
-  return settings.ends;
 }
 
 static void
@@ -157,7 +188,7 @@ static gboolean
 explain_rows (const OdmBatch *batch, gpointer data, G_GNUC_UNUSED GError **error)
 {
   Explanation *explanation = data;
-  const gint64 *matches = odm_column_get_int64s (odm_batch_find_column (batch, "matches"));
+  const OdmColumn *matches = odm_batch_find_column (batch, "matches");
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
     cli_console_yield ();
     printf ("%sQuery\n",
@@ -166,9 +197,15 @@ explain_rows (const OdmBatch *batch, gpointer data, G_GNUC_UNUSED GError **error
     print_places (batch, row);
     print_values (batch, row, CLI_LIST ("depart", "dist", "simple_eta", "eta"));
     print_kept (batch, row);
-    print_neighbours (batch, row, (guint64) matches[row], get_ends (explanation->matcher));
+    if (explanation->matcher)
+      print_neighbours (batch, row, (guint64) odm_column_get_int64s (matches)[row],
+                        cli_get_ends (explanation->matcher));
     printf ("\nAnswer\n");
-    print_values (batch, row, CLI_LIST ("estimate", "basis", "p10", "p90", "eta_z", "spread"));
+    print_values (batch, row,
+                  odm_batch_find_column (batch, LIVE "estimate")
+                      ? CLI_LIST (LIVE "estimate", "basis", LIVE "p10", LIVE "p90")
+                      : CLI_LIST ("estimate", "basis", "p10", "p90"));
+    print_values (batch, row, CLI_LIST ("eta_z", "spread"));
     printf ("\n");
     print_reason (explanation, batch, row);
   }
@@ -183,17 +220,29 @@ run (const CliArguments *arguments, GError **error)
   Explanation explanation = { .id = cli_arguments_get (arguments, "id") };
   if (!explanation.id)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "name the query's order_id with --id");
-  if (arguments->histories->len == 0)
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "there is no history; name the finished trips with --history");
+  const char *path = cli_arguments_get (arguments, "model");
+  if (arguments->histories->len == 0 && !path)
+    return odm_fail (
+        error, ODM_JOB_ERROR_SETTINGS,
+        "there is no history; name the finished trips with --history, or a model with --model");
+  g_autoptr (OdmModel) model = path ? odm_model_open (path, error) : NULL;
+  if (path && !(explanation.model = model))
+    return FALSE;
   g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
   if (!cli_pipeline_add_source (pipeline, arguments, error))
     return FALSE;
+  if (cli_arguments_is_on (arguments, "adapt")) {
+    cli_pipeline_add (pipeline, "etareduce");
+    cli_pipeline_set (pipeline, "prefix", LIVE);
+    cli_pipeline_apply (pipeline, arguments);
+  }
   cli_pipeline_pick_rows (pipeline, pick_by_id, &explanation);
-  if (!cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error))
+  if (arguments->histories->len > 0
+      && !cli_pipeline_add_matcher (pipeline, arguments->histories, arguments, error))
     return FALSE;
   explanation.matcher = pipeline->matcher;
   GstElement *reducer = cli_pipeline_add (pipeline, "etareduce");
+  cli_pipeline_set (pipeline, "adapt", cli_arguments_get (arguments, "adapt") ? "false" : NULL);
   cli_pipeline_apply (pipeline, arguments);
   if (cli_arguments_is_on (arguments, "print-pipeline")) {
     cli_pipeline_add_writer (pipeline, NULL, arguments);
@@ -209,8 +258,8 @@ run (const CliArguments *arguments, GError **error)
 
 const CliCommand cli_explain = {
   .name = "explain",
-  .synopsis = "QUERY... --id ORDER --history HISTORY [OPTION...]",
-  .summary = "Show the trips behind one answer",
+  .synopsis = "QUERY... --id ORDER [--history HISTORY] [--model MODEL] [OPTION...]",
+  .summary = "Show the trips, or the parts of a model's estimate, behind one answer",
   .details = "With the same options, the answer is the one that odmatch match gives. The text is "
              "for people; for programs, use odmatch match --list-matches N.",
   .examples = CLI_LIST ("odmatch explain today.msgpack --id 7000 --history days"),

@@ -111,13 +111,18 @@ describe_model (const OdmInput *input, GError **error)
   odm_time_span_add (&departures, facts->first_depart);
   odm_time_span_add (&departures, facts->last_depart);
   print_heading (input, "model");
-  print_fields ((guint64[ODM_N_FIELDS]){ [ODM_FIELD_LINK_ID] = 1,
+  print_fields ((guint64[ODM_N_FIELDS]){ [ODM_FIELD_LINK_ID] = facts->ends == ODM_ENDS_LINKS,
                                          [ODM_FIELD_SIMPLE_ETA] = facts->uses_simple_eta != 0,
                                          [ODM_FIELD_DIST] = facts->uses_dist != 0,
                                          [ODM_FIELD_DEPART] = facts->uses_depart != 0 },
                 1);
   printf (LABEL "%s\n", "trips", ODM_COUNT (facts->n_trips));
-  printf (LABEL "%s\n", "links", ODM_COUNT (facts->n_links));
+  printf (LABEL "%s\n", "ends", odm_ends_name (facts->ends));
+  if (facts->ends == ODM_ENDS_LINKS)
+    printf (LABEL "%s\n", "links", ODM_COUNT (facts->n_links));
+  else
+    printf (LABEL "%s\n", "distrusted", ODM_COUNT (facts->n_distrusted));
+  printf (LABEL "%s\n", "timezone", odm_zone_get_name (facts->zone));
   print_span ("departed", departures);
   return TRUE;
 }

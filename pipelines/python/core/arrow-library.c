@@ -26,7 +26,7 @@ went_well (OdmArrowFault *fault)
   g_autoptr (PyObject) type = NULL, exception = NULL, traceback = NULL;
   PyErr_Fetch (&type, &exception, &traceback);
   g_autoptr (PyObject) message = PyObject_Str (exception ? exception : type);
-  const char *text = message ? PyUnicode_AsUTF8 (message) : NULL;
+  const char *text = message ? odm_py_get_text (message) : NULL;
   g_strlcpy (fault->text, text ? text : "pyarrow failed", sizeof fault->text);
   PyErr_Clear ();
   return false;
@@ -87,7 +87,8 @@ static PyObject *
 use_pyarrow (G_GNUC_UNUSED PyObject *module, PyObject *given)
 {
   static const OdmArrowLibrary pyarrow = { open_file, close_file, count_rows, .read = read_part };
-  Py_XSETREF (file_class, Py_NewRef (given));
+  g_autoptr (PyObject) G_GNUC_UNUSED old = file_class;
+  file_class = Py_NewRef (given);
   odm_arrow_library_set (&pyarrow);
   Py_RETURN_NONE;
 }

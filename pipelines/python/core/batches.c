@@ -1,4 +1,6 @@
 #include "batches.h"
+
+#include "batch/batch.h"
 #include "functions.h"
 
 #include <unistd.h>
@@ -41,16 +43,13 @@ odm_held_batch_new (const OdmHeldBatch *earlier, GBytes *const *blocks, gsize n_
                     GError **error)
 {
   g_autoptr (OdmHeldBatch) batch = g_atomic_rc_box_new0 (OdmHeldBatch);
-  gsize n_earlier = earlier ? earlier->blocks->len : 0;
-  g_autofree OdmSpan *spans = g_new (OdmSpan, n_earlier + n_blocks);
   batch->blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
-  for (gsize i = 0; i < n_earlier + n_blocks; i++) {
-    GBytes *block = i < n_earlier ? earlier->blocks->pdata[i] : blocks[i - n_earlier];
-    g_ptr_array_add (batch->blocks, g_bytes_ref (block));
-    spans[i].data = g_bytes_get_data (block, &spans[i].size);
-  }
-  batch->view = odm_batch_new (spans, batch->blocks->len, error);
-  return batch->view ? g_steal_pointer (&batch) : NULL;
+  for (guint i = 0; earlier && i < earlier->blocks->len; i++)
+    g_ptr_array_add (batch->blocks, g_bytes_ref (earlier->blocks->pdata[i]));
+  for (gsize i = 0; i < n_blocks; i++)
+    g_ptr_array_add (batch->blocks, g_bytes_ref (blocks[i]));
+  return (batch->view = odm_batch_new_from_blocks (batch->blocks, error)) ? g_steal_pointer (&batch)
+                                                                          : NULL;
 }
 
 PyObject *

@@ -5,11 +5,18 @@
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030A0000 /* one build serves Python 3.10 and later */
 #include "support/cancel.h"
 #include "support/error.h"
 #include <Python.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (PyObject, Py_DecRef)
+
+static inline const char *
+odm_py_get_text (PyObject *string)
+{
+  return PyUnicode_AsUTF8AndSize (string, NULL);
+}
 
 /* Releases the GIL for one statement. */
 #define ODM_WITHOUT_GIL(statement)                                                                 \

@@ -1,26 +1,20 @@
-/* The reducer, models, training and scores. */
+/* The reducer, models and training. */
 #include "batches.h"
 #include "functions.h"
 
 #include "estimate/model/trainer.h"
 #include "estimate/reducer.h"
-#include "estimate/scorer.h"
 #include "write/arrow.h"
 
 static const OdmHandleType reducer_type = { "odmatch.Reducer", (GDestroyNotify) odm_reducer_free };
 static const OdmHandleType model_type = { "odmatch.Model", (GDestroyNotify) odm_model_unref };
 static const OdmHandleType output_type = { "odmatch.Output", (GDestroyNotify) odm_output_free };
 static const OdmHandleType trainer_type = { "odmatch.Trainer", (GDestroyNotify) odm_trainer_free };
-static const OdmHandleType scorer_type = { "odmatch.Scorer", (GDestroyNotify) odm_scorer_free };
 
-/* For the functions that take a handle and a batch. */
-static gboolean
-parse_with_batch (PyObject *arguments, const OdmHandleType *type, gpointer pointer,
-                  OdmHeldBatch **batch)
+int
+odm_py_to_model (PyObject *handle, gpointer model)
 {
-  PyObject *handle;
-  return PyArg_ParseTuple (arguments, "OO&", &handle, odm_py_to_batch, batch)
-         && odm_py_unwrap (type, handle, pointer);
+  return odm_py_unwrap (&model_type, handle, model);
 }
 
 /* ---- Estimates ---- */
@@ -83,6 +77,16 @@ model_open (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
+model_describe (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  OdmModel *model;
+  const OdmModelFacts *facts =
+      odm_py_to_model (handle, &model) ? odm_model_get_facts (model) : NULL;
+  return facts ? Py_BuildValue ("ss", odm_ends_name (facts->ends), odm_zone_get_name (facts->zone))
+               : NULL;
+}
+
+static PyObject *
 output_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   const char *path;
@@ -139,7 +143,9 @@ trainer_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmTrainer *trainer;
   OdmHeldBatch *batch;
-  if (!parse_with_batch (arguments, &trainer_type, &trainer, &batch))
+  PyObject *handle;
+  if (!PyArg_ParseTuple (arguments, "OO&", &handle, odm_py_to_batch, &batch)
+      || !odm_py_unwrap (&trainer_type, handle, &trainer))
     return NULL;
   g_autoptr (GError) error = NULL;
   ODM_WITHOUT_GIL (odm_trainer_add (trainer, batch->view, &error));
@@ -166,76 +172,15 @@ trainer_fit (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   return NULL;
 }
 
-/* ---- Scores ---- */
-
-static PyObject *
-scorer_new (G_GNUC_UNUSED PyObject *module, PyObject *keywords)
-{
-  OdmSettings settings;
-  if (!odm_py_to_settings (keywords, &settings))
-    return NULL;
-  g_autoptr (GError) error = NULL;
-  const OdmZone *zone;
-  OdmScorer *scorer =
-      odm_zone_find (settings.timezone, &zone, &error) ? odm_scorer_new (zone) : NULL;
-  return odm_py_wrap (&scorer_type, scorer, NULL, error);
-}
-
-static PyObject *
-scorer_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
-{
-  OdmScorer *scorer;
-  OdmHeldBatch *batch;
-  if (!parse_with_batch (arguments, &scorer_type, &scorer, &batch))
-    return NULL;
-  g_autoptr (GError) error = NULL;
-  ODM_WITHOUT_GIL (odm_scorer_add (scorer, batch->view, &error));
-  return odm_py_result (error);
-}
-
-static gboolean
-append_scores (PyObject *rows, const char *kind, const OdmScore *scores, gsize count)
-{
-  for (const OdmScore *score = scores; score < scores + count; score++) {
-    const OdmErrors *ours = &score->estimate, *simple = &score->simple_eta;
-    g_autoptr (PyObject) row =
-        Py_BuildValue ("(ssk kdddd dd kdddd)", kind, score->group, score->rows, ours->trips,
-                       ours->mape, ours->mae, ours->rmse, ours->bias, score->coverage, score->width,
-                       simple->trips, simple->mape, simple->mae, simple->rmse, simple->bias);
-    if (!row || PyList_Append (rows, row) < 0)
-      return FALSE;
-  }
-  return TRUE;
-}
-
-static PyObject *
-scorer_get_scores (G_GNUC_UNUSED PyObject *module, PyObject *handle)
-{
-  OdmScorer *scorer;
-  if (!odm_py_unwrap (&scorer_type, handle, &scorer))
-    return NULL;
-  OdmScores scores;
-  odm_scorer_get_scores (scorer, &scores);
-  g_autoptr (PyObject) rows = PyList_New (0);
-  return rows && append_scores (rows, "all", &scores.all, 1)
-                 && append_scores (rows, "basis", scores.by_basis, ODM_N_BASES)
-                 && append_scores (rows, "length", scores.by_length, ODM_N_LENGTHS)
-                 && append_scores (rows, "hour", scores.by_hour, ODM_N_HOURS)
-             ? g_steal_pointer (&rows)
-             : NULL;
-}
-
 PyMethodDef odm_py_estimating_functions[] = {
   { "reducer_new", reducer_new, METH_VARARGS, NULL },
   { "reducer_export", reducer_export, METH_VARARGS, NULL },
   { "model_open", model_open, METH_VARARGS, NULL },
+  { "model_describe", model_describe, METH_O, NULL },
   { "output_new", output_new, METH_VARARGS, NULL },
   { "model_save", model_save, METH_VARARGS, NULL },
   { "trainer_new", trainer_new, METH_VARARGS, NULL },
   { "trainer_add", trainer_add, METH_VARARGS, NULL },
   { "trainer_fit", trainer_fit, METH_O, NULL },
-  { "scorer_new", scorer_new, METH_O, NULL },
-  { "scorer_add", scorer_add, METH_VARARGS, NULL },
-  { "scorer_get_scores", scorer_get_scores, METH_O, NULL },
   { 0 },
 };

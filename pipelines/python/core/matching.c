@@ -5,7 +5,7 @@
 
 #include "match/matcher.h"
 
-static const OdmHandleType matcher_type = { "odmatch.Matcher", (GDestroyNotify) odm_matcher_free };
+static const OdmHandleType matcher_type = { "odmatch.Matcher", (GDestroyNotify) odm_matcher_unref };
 
 static int
 to_matcher (PyObject *handle, gpointer matcher)

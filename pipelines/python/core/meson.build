@@ -6,9 +6,11 @@ core_sources = files(
   'estimating.c',
   'features.c',
   'matching.c',
+  'matrix.c',
   'module.c',
   'reading.c',
   'records.c',
+  'scoring.c',
   'settings.c',
   'tensors.c',
 )

@@ -2,6 +2,7 @@
 #include "functions.h"
 #include "records.h"
 
+#include "estimate/backtest.h"
 #include "write/arrow.h"
 
 static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "odmatch._core", .m_size = -1 };
@@ -9,7 +10,8 @@ static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "odmatch._cor
 static PyObject *
 new_constants (void)
 {
-  return Py_BuildValue ("{ss si si si si si si si si}", "VERSION", ODM_VERSION, "NO_USABLE_RECORD",
+  return Py_BuildValue ("{ss si si si si si si si si si}", "VERSION", ODM_VERSION,
+                        "BACKTEST_PASSES", ODM_BACKTEST_PASSES, "NO_USABLE_RECORD",
                         ODM_JOB_ERROR_NO_USABLE_RECORD, "FLOAT32", ODM_VALUE_FLOAT32, "TIMESTAMP",
                         ODM_VALUE_TIMESTAMP, "LOCAL_TIME", ODM_VALUE_LOCAL_TIME, "DURATION",
                         ODM_PY_DURATION, "IDS_OR_ROW_NUMBERS", ODM_IDS_OR_ROW_NUMBERS,
@@ -29,6 +31,8 @@ PyInit__core (void)
       || PyModule_AddFunctions (module, odm_py_reading_functions) < 0
       || PyModule_AddFunctions (module, odm_py_matching_functions) < 0
       || PyModule_AddFunctions (module, odm_py_estimating_functions) < 0
+      || PyModule_AddFunctions (module, odm_py_scoring_functions) < 0
+      || PyModule_AddFunctions (module, odm_py_matrix_functions) < 0
       || PyModule_AddFunctions (module, odm_py_arrow_functions) < 0
       || PyModule_AddFunctions (module, odm_py_features_functions) < 0
       || PyModule_AddFunctions (module, odm_py_cutting_functions) < 0

@@ -6,6 +6,7 @@
 
 #include "trips/fixes.h"
 #include "trips/schema.h"
+#include "trips/stops.h"
 
 typedef struct {
   GPtrArray *inputs;
@@ -35,7 +36,7 @@ typedef struct {
   OdmReadOptions options;
   OdmSettings settings;
   OdmHistoryNeeds needs; /* without a window for queries */
-  int reads_fixes;
+  const char *records;   /* "trips", "fixes" or "places" */
 } Reading;
 
 static int
@@ -45,9 +46,9 @@ to_reading (PyObject *tuple, gpointer data)
   OdmHistoryNeeds *needs = &reading->needs;
   PyObject *warnings;
   unsigned long long first_record;
-  if (!PyArg_ParseTuple (tuple, "O&(Ipp)pKO!", odm_py_to_settings, &reading->settings,
+  if (!PyArg_ParseTuple (tuple, "O&(Ipp)sKO!", odm_py_to_settings, &reading->settings,
                          &needs->window, &needs->needs_depart, &needs->needs_order_id,
-                         &reading->reads_fixes, &first_record, &PyList_Type, &warnings))
+                         &reading->records, &first_record, &PyList_Type, &warnings))
     return 0;
   reading->options = (OdmReadOptions){ .strict = reading->settings.strict,
                                        .threads = (guint) reading->settings.threads,
@@ -61,7 +62,8 @@ static OdmSchema *
 make_schema (Reading *reading, GError **error)
 {
   OdmSchema *schema =
-      reading->reads_fixes
+      g_str_equal (reading->records, "places") ? odm_stop_schema_new (&reading->settings, error)
+      : g_str_equal (reading->records, "fixes")
           ? odm_fix_schema_new (&reading->settings, error)
           : odm_trip_schema_new (&reading->settings,
                                  reading->needs.window > 0 ? &reading->needs : NULL, error);
@@ -128,9 +130,9 @@ choose_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   PyObject *columns;
   if (!PyArg_ParseTuple (arguments, "O&sO!", to_reading, &reading, &name, &PyList_Type, &columns))
     return NULL;
-  g_autofree const char **names = g_new0 (const char *, (gsize) PyList_GET_SIZE (columns) + 1);
-  for (Py_ssize_t i = 0; i < PyList_GET_SIZE (columns); i++)
-    if (!(names[i] = PyUnicode_AsUTF8 (PyList_GET_ITEM (columns, i))))
+  g_autofree const char **names = g_new0 (const char *, (gsize) PyList_Size (columns) + 1);
+  for (Py_ssize_t i = 0; i < PyList_Size (columns); i++)
+    if (!(names[i] = odm_py_get_text (PyList_GetItem (columns, i))))
       return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmSchema) schema = make_schema (&reading, &error);
@@ -156,8 +158,8 @@ choose_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 static gboolean
 add_inputs (Files *files, PyObject *paths, GError **error)
 {
-  for (Py_ssize_t i = 0; i < PyList_GET_SIZE (paths); i++) {
-    const char *path = PyBytes_AsString (PyList_GET_ITEM (paths, i));
+  for (Py_ssize_t i = 0; i < PyList_Size (paths); i++) {
+    const char *path = PyBytes_AsString (PyList_GetItem (paths, i));
     GPtrArray *more = path ? odm_location_expand (path, error) : NULL;
     if (!more)
       return FALSE;
@@ -273,7 +275,7 @@ importer_read_records (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
     return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (GPtrArray) blocks = odm_importer_read (importer, odm_py_add_records, &source,
-                                                    (gsize) PyList_GET_SIZE (source.items), &error);
+                                                    (gsize) PyList_Size (source.items), &error);
   return PyErr_Occurred () ? NULL : odm_py_wrap_each (blocks, error);
 }
 

@@ -12,6 +12,19 @@ typedef struct {
   gsize longest_list;
 } Converter;
 
+/* Of a list or a tuple. */
+static Py_ssize_t
+count_items (PyObject *items)
+{
+  return PyList_Check (items) ? PyList_Size (items) : PyTuple_Size (items);
+}
+
+static PyObject *
+get_item (PyObject *items, Py_ssize_t index)
+{
+  return PyList_Check (items) ? PyList_GetItem (items, index) : PyTuple_GetItem (items, index);
+}
+
 static PyObject *
 hold (Converter *converter, PyObject *object)
 {
@@ -45,10 +58,10 @@ convert_integer (PyObject *object, OdmValue *value)
 static gboolean
 convert_text (Converter *converter, PyObject *object, OdmValue *value)
 {
-  Py_ssize_t size = PyBytes_Check (object) ? PyBytes_GET_SIZE (object) : 0;
+  Py_ssize_t size = PyBytes_Check (object) ? PyBytes_Size (object) : 0;
   value->kind = ODM_VALUE_STRING;
   value->text =
-      PyBytes_Check (object) ? PyBytes_AS_STRING (object) : PyUnicode_AsUTF8AndSize (object, &size);
+      PyBytes_Check (object) ? PyBytes_AsString (object) : PyUnicode_AsUTF8AndSize (object, &size);
   value->size = (gsize) size;
   hold (converter, Py_NewRef (object));
   return value->text != NULL;
@@ -70,10 +83,11 @@ convert (Converter *converter, PyObject **object, OdmValue *value)
     value->kind = PyDict_Check (given) ? ODM_VALUE_MAP : ODM_VALUE_LIST;
     hold (converter, Py_NewRef (given));
   } else if (PyFloat_Check (given)) {
-    *value = (OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = PyFloat_AS_DOUBLE (given) };
+    *value = (OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = PyFloat_AsDouble (given) };
   } else if (given != Py_None) {
     hold (converter, Py_NewRef (given));
-    if (!(*object = hold (converter, PyObject_CallOneArg (converter->simplify, given))))
+    if (!(*object =
+              hold (converter, PyObject_CallFunctionObjArgs (converter->simplify, given, NULL))))
       return FALSE;
     return PyTuple_Check (*object) ? PyArg_ParseTuple (*object, "Id", &value->kind, &value->real)
                                    : convert (converter, object, value);
@@ -85,8 +99,8 @@ static gboolean
 add_point (Converter *converter, PyObject *point, OdmCells *track)
 {
   OdmValue numbers[2] = { { .kind = ODM_VALUE_LIST }, { .kind = ODM_VALUE_LIST } };
-  for (Py_ssize_t i = 0; i < MIN (PySequence_Fast_GET_SIZE (point), 2); i++) {
-    PyObject *item = PySequence_Fast_GET_ITEM (point, i);
+  for (Py_ssize_t i = 0; i < MIN (count_items (point), 2); i++) {
+    PyObject *item = get_item (point, i);
     if (!convert (converter, &item, &numbers[i]))
       return FALSE;
   }
@@ -97,8 +111,8 @@ add_point (Converter *converter, PyObject *point, OdmCells *track)
 static gboolean
 add_items (Converter *converter, PyObject *items, OdmCells *list)
 {
-  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE (items); i++) {
-    PyObject *item = PySequence_Fast_GET_ITEM (items, i);
+  for (Py_ssize_t i = 0; i < count_items (items); i++) {
+    PyObject *item = get_item (items, i);
     OdmValue value;
     if (!convert (converter, &item, &value))
       return FALSE;
@@ -107,7 +121,7 @@ add_items (Converter *converter, PyObject *items, OdmCells *list)
     else if (!add_point (converter, item, list))
       return FALSE;
   }
-  converter->longest_list = MAX (converter->longest_list, (gsize) PySequence_Fast_GET_SIZE (items));
+  converter->longest_list = MAX (converter->longest_list, (gsize) count_items (items));
   return TRUE;
 }
 

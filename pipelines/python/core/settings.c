@@ -1,13 +1,14 @@
 /* The table of settings, by Python's keywords. */
 #include "functions.h"
 
+#include "read/dialect/times.h"
 #include "support/zone.h"
 #include "write/selection.h"
 
 static const OdmSetting *
 find_keyword (PyObject *keyword)
 {
-  const char *text = PyUnicode_AsUTF8 (keyword);
+  const char *text = odm_py_get_text (keyword);
   g_autofree char *name = text ? g_strdelimit (g_strdup (text), "_", '-') : NULL;
   const OdmSetting *setting = name ? odm_setting_find (name, ODM_FOR_ANY) : NULL;
   if (name && !setting)
@@ -86,14 +87,29 @@ columns_describe (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 static PyObject *
 parse_age (G_GNUC_UNUSED PyObject *module, PyObject *age)
 {
-  const char *text = PyUnicode_AsUTF8 (age);
+  const char *text = odm_py_get_text (age);
   double seconds;
   if (!text)
     return NULL;
   return odm_parse_age (text, &seconds) ? PyFloat_FromDouble (seconds) : Py_NewRef (Py_None);
 }
 
+static PyObject *
+parse_moment (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  const char *text, *zone_name;
+  const OdmZone *zone;
+  double moment;
+  g_autoptr (GError) error = NULL;
+  if (!PyArg_ParseTuple (arguments, "ss", &text, &zone_name))
+    return NULL;
+  if (!odm_zone_find (zone_name, &zone, &error))
+    return odm_py_raise (error);
+  return odm_parse_moment (text, zone, &moment) ? PyFloat_FromDouble (moment) : Py_NewRef (Py_None);
+}
+
 PyMethodDef odm_py_settings_functions[] = {
+  { "parse_moment", parse_moment, METH_VARARGS, NULL },
   { "columns_describe", columns_describe, METH_VARARGS, NULL },
   { "parse_age", parse_age, METH_O, NULL },
   { "setting_describe", setting_describe, METH_O, NULL },

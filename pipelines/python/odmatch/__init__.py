@@ -14,17 +14,20 @@ from odmatch._cut import cut_trips
 from odmatch._features import features
 from odmatch._history import History
 from odmatch._model import Model, train
+from odmatch._plots import plot_scores, plot_times
 from odmatch._reports import OdmatchWarning
-from odmatch._scores import plot_scores, score
+from odmatch._scores import backtest, score
 from odmatch._trips import read
 
 __all__ = [
     "History",
     "Model",
     "OdmatchWarning",
+    "backtest",
     "cut_trips",
     "features",
     "plot_scores",
+    "plot_times",
     "read",
     "score",
     "train",

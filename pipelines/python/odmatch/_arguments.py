@@ -7,7 +7,7 @@ import os
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -18,6 +18,7 @@ Path: TypeAlias = str | os.PathLike[str]
 Fields: TypeAlias = Mapping[str, str] | str | None
 Columns: TypeAlias = Sequence[str] | str | None
 Seconds: TypeAlias = float | str | timedelta | np.timedelta64
+Moment: TypeAlias = float | str | date | np.datetime64
 Ends: TypeAlias = Literal["auto", "links", "zones", "points"]
 Neighbours: TypeAlias = Literal["all", "others", "past"]
 
@@ -74,6 +75,15 @@ def seconds(name: str, value: object) -> float:
     if isinstance(value, np.timedelta64) and has_one_length(value):
         return float(value / np.timedelta64(1, "s"))
     return number(name, value, "a number of seconds or a timedelta")
+
+
+def moment(name: str, value: object, timezone: str) -> float:
+    """Unix seconds. A time without a zone is in `timezone`."""
+    if not isinstance(value, str | date | np.datetime64):
+        value = repr(number(name, value, "a datetime, a string or Unix seconds"))
+    if (found := _core.parse_moment(text(name, str(value)), timezone)) is None:
+        raise ValueError(f'{name} is {value!r}, but takes a time like "2020-08-24T06:00"')
+    return found
 
 
 def flag(name: str, value: object) -> bool:

@@ -1,10 +1,11 @@
 """common/ as plain functions on handles. pipelines/python/core/ defines them."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NewType, TypeAlias
+from typing import Any, Literal, NewType, TypeAlias
 
 from odmatch._history import Stats
 
+Backtest = NewType("Backtest", object)
 Batch = NewType("Batch", object)
 Exporter = NewType("Exporter", object)
 Importer = NewType("Importer", object)
@@ -25,10 +26,13 @@ _Needs: TypeAlias = tuple[int, bool, bool]
 # Settings by their keywords. The rest keep their defaults.
 _Settings: TypeAlias = dict[str, Any]
 
-# A source's settings, needs, whether it reads fixes, the first record's number, warnings.
-_Reading: TypeAlias = tuple[_Settings, _Needs, bool, int, list[str]]
+_Records: TypeAlias = Literal["trips", "fixes", "places"]
+
+# A source's settings, needs, what it reads, the first record's number, warnings.
+_Reading: TypeAlias = tuple[_Settings, _Needs, _Records, int, list[str]]
 
 VERSION: str
+BACKTEST_PASSES: int
 NO_USABLE_RECORD: int
 FLOAT32: int
 TIMESTAMP: int
@@ -88,6 +92,7 @@ def reducer_export(
     reducer: Reducer, exporter: Exporter, batches: Iterable[Batch], threads: int, /
 ) -> int: ...
 def model_open(path: bytes, /) -> Model: ...
+def model_describe(model: Model, /) -> tuple[str, str]: ...  # ends, timezone
 def output_new(path: bytes, /) -> Output: ...
 def model_save(model: Model, output: Output, /) -> None: ...
 def trainer_new(settings: _Settings, warnings: list[str], /) -> Trainer: ...
@@ -95,4 +100,23 @@ def trainer_add(trainer: Trainer, batch: Batch, /) -> None: ...
 def trainer_fit(trainer: Trainer, /) -> Model: ...
 def scorer_new(settings: _Settings, /) -> Scorer: ...
 def scorer_add(scorer: Scorer, batch: Batch, /) -> None: ...
-def scorer_get_scores(scorer: Scorer, /) -> list[tuple[str | int | float, ...]]: ...
+def scorer_finish(scorer: Scorer, by: str | None, warnings: list[str], /) -> Batch: ...
+def check_by(by: str | None, /) -> None: ...
+def backtest_new(
+    settings: _Settings, moment: float, test_share: float, warnings: list[str], /
+) -> Backtest: ...
+def backtest_pass(test: Backtest, batches: Iterable[Batch], threads: int, /) -> None: ...
+def backtest_finish(test: Backtest, by: str | None, /) -> Batch: ...
+def parse_moment(text: str, timezone: str, /) -> float | None: ...
+def matrix(
+    model: Model,
+    column: str,
+    places: Iterable[Batch],
+    departs: list[float],
+    threads: int,
+    warnings: list[str],
+    /,
+) -> list[Batch]: ...
+def times_from(
+    model: Model, column: str, origin: Iterable[Batch], depart: float, warnings: list[str], /
+) -> tuple[Batch, Batch, tuple[float, float]]: ...  # places, times, a cell's degrees

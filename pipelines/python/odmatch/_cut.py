@@ -45,7 +45,7 @@ def cut_trips(
     names = _arguments.columns(columns)
     with Warnings() as warnings:
         reading = Reading.checked(
-            warnings, strict, threads, True, fields=fields, header=header, timezone=timezone
+            warnings, strict, threads, "fixes", fields=fields, header=header, timezone=timezone
         )
         trips = _core.cut(settings, reading.read("fixes", fixes), warnings)
         return export(trips, names, threads=reading.threads)

@@ -215,6 +215,7 @@ class History:
         simple_std: float = _arguments.SIMPLE_STD,
         prefix: str = "",
         model: Model | Path | None = None,
+        adapt: bool = False,
         columns: Columns = None,
         keep: Columns = None,
         fields: Fields = None,
@@ -234,18 +235,20 @@ class History:
             list_matches=list_matches,
             learn=learn,
         )
+        names = _arguments.columns(columns)
+        reading = self._new_reading(
+            strict, keep=keep, fields=fields, header=header, timezone=timezone
+        )
         estimator = Estimator.checked(
             model,
+            adapt=adapt,
+            timezone=reading.settings["timezone"],
             min_matches=min_matches,
             prefix=prefix,
             eta_mean=eta_mean,
             eta_std=eta_std,
             simple_mean=simple_mean,
             simple_std=simple_std,
-        )
-        names = _arguments.columns(columns)
-        reading = self._new_reading(
-            strict, keep=keep, fields=fields, header=header, timezone=timezone
         )
         reach = 0 if estimator.model else self._window if rule.learn else 1
         reading.prepare_to_give(names, prefix, reach)

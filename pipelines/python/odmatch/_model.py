@@ -5,17 +5,38 @@ from __future__ import annotations
 import os
 import pathlib
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from odmatch import _arguments, _core
-from odmatch._arguments import Columns, Fields, Path
+from odmatch._arguments import Columns, Ends, Fields, Moment, Path
 from odmatch._export import export
 from odmatch._reports import Warnings
 from odmatch._trips import Reading, Trips, refuse_to_overwrite
+
+Column: TypeAlias = Literal["estimate", "p10", "p50", "p90", "mean"]
+Place: TypeAlias = tuple[float, float] | int | str | Mapping[str, Any]
+
+
+def _as_record(place: Any) -> object:
+    if isinstance(place, Mapping):
+        return place
+    if not isinstance(place, tuple | list | np.ndarray):
+        return {"id": place}
+    if len(place) != 2:
+        raise _arguments.wrong_type("a place", place, "an id, a (lat, lon) or a dict")
+    return {"lat": place[0], "lon": place[1]}
+
+
+def read_places(places: object, warnings: list[str], **optional: object) -> Iterator[_core.Batch]:
+    """A place that was left out would shift every row after it, so reading is strict."""
+    if isinstance(places, list | tuple | range | np.ndarray):
+        places = [_as_record(place) for place in places]
+    return Reading.checked(warnings, True, 1, "places", **optional).read("places", places)
 
 
 class Model:
@@ -33,6 +54,7 @@ class Model:
         self,
         queries: Trips,
         *,
+        adapt: bool = False,
         prefix: str = "",
         columns: Columns = None,
         keep: Columns = None,
@@ -42,7 +64,12 @@ class Model:
         strict: bool = False,
         threads: int = 0,
     ) -> pa.Table:
-        """A row for each query, in order: order_id, estimate, basis, p10 and p90."""
+        """A row for each query, in order: order_id, estimate, basis, p10 and p90.
+
+        `columns` may also name p50 and mean. With `adapt`, each row is corrected by the rows before
+        it that have an eta, and had ended when it departed. `timezone` defaults to the model's.
+        """
+        ends, own_timezone = _core.model_describe(self._handle)
         with Warnings() as warnings:
             reading = Reading.checked(
                 warnings,
@@ -51,11 +78,42 @@ class Model:
                 keep=keep,
                 fields=fields,
                 header=header,
-                timezone=timezone,
+                timezone=own_timezone if timezone is None else timezone,
+                ends=None if ends == "links" else ends,
             )
-            estimator = Estimator.checked(self, prefix=prefix)
+            estimator = Estimator.checked(
+                self, prefix=prefix, adapt=adapt, timezone=reading.settings["timezone"]
+            )
             reading.prepare_to_give(names := _arguments.columns(columns), prefix)
             return estimator.run(reading.read("queries", queries), names, reading.threads, warnings)
+
+    def matrix(
+        self,
+        places: Trips | Iterable[Place],
+        depart: Moment | Iterable[Moment],
+        *,
+        column: Column = "estimate",
+        fields: Fields = None,
+        header: Columns = None,
+        timezone: str | None = None,
+        threads: int = 0,
+    ) -> pa.Table:
+        """Seconds between all places: a row for each time, origin and destination, in that order.
+
+        `places` is a file or a table with lat and lon, or with an id for a model of zones or links;
+        or a list of (lat, lon) or of ids. A time without a zone is in the model's, or in `timezone`.
+        """
+        zone = _arguments.given(timezone=timezone).get("timezone")
+        zone = zone or _core.model_describe(self._handle)[1]
+        each = depart if isinstance(depart, Iterable) and not isinstance(depart, str) else [depart]
+        if not (departs := [_arguments.moment("depart", time, zone) for time in each]):
+            raise ValueError("depart is empty, but takes at least one time")
+        threads = _arguments.settings(threads=threads)["threads"]
+        name = _arguments.text("column", column)
+        with Warnings() as warnings:
+            listed = read_places(places, warnings, fields=fields, header=header)
+            times = _core.matrix(self._handle, name, listed, departs, threads, warnings)
+            return export(times, f"origin,destination,depart,{name}", threads=threads)
 
     def save(self, location: Path) -> None:
         """The file appears whole or not at all."""
@@ -76,6 +134,7 @@ def train(
     trips: Trips,
     location: Path | None = None,
     *,
+    ends: Ends = "auto",
     fields: Fields = None,
     header: Columns = None,
     timezone: str | None = None,
@@ -84,11 +143,12 @@ def train(
 ) -> Model:
     """Trains a model on finished trips, and saves it if `location` is given.
 
-    There is nothing to tune, and the same trips give the same model.
+    There is nothing to tune, and the same trips give the same model. Give the city's `timezone`, so
+    that it learns local hours.
     """
     with Warnings() as warnings:
         reading = Reading.checked(
-            warnings, strict, threads, fields=fields, header=header, timezone=timezone
+            warnings, strict, threads, ends=ends, fields=fields, header=header, timezone=timezone
         )
         path = None if location is None else _arguments.path("location", location)
         # Opened first, so that a path that cannot be written does not waste the training.

@@ -4,41 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from odmatch import _arguments, _core
-from odmatch._arguments import Columns, Fields
+from odmatch._arguments import Columns, Fields, Moment, Seconds
 from odmatch._export import export
 from odmatch._reports import Warnings
 from odmatch._tables import is_a, with_index_as_columns
 from odmatch._trips import ArrowStream, Reading, Trips
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+By: TypeAlias = Literal["day", "hour", "length", "basis"]
 
-_ERRORS = ("mape", "mae", "rmse", "bias")
-_SCORES = pa.schema(
-    [
-        *((name, pa.string()) for name in ("by", "group")),
-        *((name, pa.int64()) for name in ("rows", "trips")),
-        *((name, pa.float64()) for name in (*_ERRORS, "coverage", "width")),
-        ("simple_trips", pa.int64()),
-        *((f"simple_{name}", pa.float64()) for name in _ERRORS),
-    ]
-)
 _ANSWERS = {
     "estimate": pa.float64(),
     "basis": pa.string(),
     "p10": pa.float64(),
     "p90": pa.float64(),
 }
-_PANELS = {"basis": "Basis", "length": "Links in the route", "hour": "Hour of departure ({})"}
 
 
-def _as_table(name: str, value: Any, wanted: str) -> pa.Table:
+def as_table(name: str, value: Any, wanted: str) -> pa.Table:
     # pandas has that method only since 2.2.
     if not (hasattr(value, "__arrow_c_stream__") or is_a(value, "pandas", "DataFrame")):
         raise _arguments.wrong_type(name, value, wanted)
@@ -70,7 +58,7 @@ def _take_columns(answers: Any, prefix: str) -> tuple[pa.Table, object]:
     if is_pandas := is_a(answers, "pandas", "DataFrame"):
         answers = with_index_as_columns(answers, Reading([]).for_core)
     elif not is_a(answers, "polars", "DataFrame"):
-        answers = _as_table("answers", answers, takes)
+        answers = as_table("answers", answers, takes)
     names = answers.column_names if isinstance(answers, pa.Table) else list(answers.columns)
     if wanted[0] not in names:
         listed = ", ".join(map(str, names))
@@ -87,7 +75,7 @@ def _take_columns(answers: Any, prefix: str) -> tuple[pa.Table, object]:
         ids = pa.table({"order_id": answers["order_id"], "link_id": pa.nulls(len(answers))})
     else:
         ids = answers.select("order_id", link_id=None)
-    return _as_table("answers", chosen, takes), ids
+    return as_table("answers", chosen, takes), ids
 
 
 def _answer_columns(answers: pa.Table, prefix: str) -> pa.RecordBatch:
@@ -109,10 +97,26 @@ def _find_misplaced(batch: _core.Batch, keys: pa.Array) -> int | None:
     return next(map(int, np.flatnonzero(are_known & differ)), None)
 
 
+def _check_by(by: object) -> None:
+    _core.check_by(None if by is None else _arguments.text("by", by))
+
+
+def _to_table(scores: _core.Batch, timezone: str | None) -> pa.Table:
+    table = export([scores], None)
+    texts = [
+        field.with_type(pa.string()) if field.type == pa.large_string() else field
+        for field in table.schema
+    ]
+    return table.cast(pa.schema(texts, {"timezone": timezone} if timezone else None))
+
+
 def score(
     trips: Trips,
     answers: ArrowStream,
     *,
+    by: By | None = None,
+    min_eta: Seconds = 0,
+    max_eta: Seconds = 0,
     prefix: str = "",
     fields: Fields = None,
     header: Columns = None,
@@ -124,9 +128,12 @@ def score(
 
     If both have an order_id, the two must agree.
 
-    Gives a row for all trips, then one for each basis, route length and local hour that occurs. MAPE and
-    coverage are percentages, and the rest seconds. The simple_ columns score simple_eta.
+    Gives a row for all trips, then one for each basis, route length and local hour that occurs, or
+    else for each group of `by`. MAPE and coverage are percentages, and the rest seconds. The
+    simple_ columns score simple_eta. Only trips that took from `min_eta` to `max_eta` count.
     """
+    _check_by(by)
+    limits = _arguments.settings(min_eta=min_eta, max_eta=max_eta)
     table, ids = _take_columns(answers, _arguments.text("prefix", prefix))
     estimates = _answer_columns(table, prefix)
     keys = None if ids is None else _keys_of(Reading([]).read("answers", ids))
@@ -134,7 +141,7 @@ def score(
         reading = Reading.checked(
             warnings, strict, threads, fields=fields, header=header, timezone=timezone
         )
-        scorer, n_trips, misplaced = _core.scorer_new(reading.settings), 0, None
+        scorer, n_trips, misplaced = _core.scorer_new(reading.settings | limits), 0, None
         for batch in reading.read("trips", trips):
             first, n_rows = n_trips, _core.batch_count_rows(batch)
             n_trips += n_rows
@@ -153,46 +160,54 @@ def score(
                 f"answers: row {misplaced:,} has another order_id than that row of trips, but they "
                 "are paired by row; sort both alike, or drop the column if it holds other ids"
             )
-        rows = [row for row in _core.scorer_get_scores(scorer) if row[0] == "all" or row[2]]
-        columns = [pa.array(column, from_pandas=True) for column in zip(*rows, strict=True)]
-        scores = pa.table(columns, _SCORES.names).cast(_SCORES)
-        if n_trips > 0 and scores["trips"][0].as_py() == 0:
-            warnings.append("no trip has both an eta and an estimate, so none was scored")
-        return scores.replace_schema_metadata({"timezone": timezone} if timezone else None)
+        return _to_table(_core.scorer_finish(scorer, by, warnings), timezone)
 
 
-def _draw_panel(axes: Any, rows: list[dict[str, Any]], overall: dict[str, Any]) -> None:
-    for shift, name, column in ((-0.2, "estimate", "mape"), (0.2, "simple_eta", "simple_mape")):
-        if overall[column] is not None:
-            heights = [math.nan if row[column] is None else row[column] for row in rows]
-            places = [number + shift for number in range(len(rows))]
-            axes.bar(places, heights, 0.4, label=f"{name}: {overall[column]:.1f}% overall")
-    axes.set_xticks(range(len(rows)), [row["group"] for row in rows], fontsize="small")
-    axes.spines[["top", "right"]].set_visible(False)
+def backtest(
+    trips: Trips,
+    *,
+    test_share: float | None = None,
+    split: Moment | None = None,
+    by: By | None = None,
+    min_eta: Seconds = 0,
+    max_eta: Seconds = 0,
+    window: int = 10,
+    cell: float = 250,
+    min_matches: int = 2,
+    device: str = "auto",
+    fields: Fields = None,
+    header: Columns = None,
+    timezone: str | None = None,
+    strict: bool = False,
+    threads: int = 0,
+) -> pa.Table:
+    """Learns from the earlier trips, and scores the latest fifth, or those from `split` on.
 
-
-def plot_scores(scores: ArrowStream) -> Figure:
-    """Draws the MAPE of the estimate and of simple_eta by basis, route length and hour."""
-    wanted = "the table that odmatch.score gives"
-    table = _as_table("scores", scores, wanted)
-    scored = table.to_pylist() if set(_SCORES.names) <= set(table.column_names) else []
-    if not (overall := [row for row in scored if row["by"] == "all" and row["trips"]]):
-        raise ValueError(f"scores has no row that scores all trips, but takes {wanted}")
-    groups = {by: [row for row in scored if row["by"] == by and row["trips"]] for by in _PANELS}
-    panels = {by: rows for by, rows in groups.items() if rows} or {"all": overall}
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError("plot_scores needs matplotlib; pip install matplotlib") from error
-
-    timezone = (table.schema.metadata or {}).get(b"timezone", b"UTC").decode()
-    widths = [len(rows) * (0.3 if by == "hour" else 0.7) + 0.6 for by, rows in panels.items()]
-    figure = pyplot.figure(figsize=(max(sum(widths), 6), 3.6), layout="constrained")
-    all_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False, width_ratios=widths)[0]
-    for axes, (by, rows) in zip(all_axes, panels.items(), strict=True):
-        _draw_panel(axes, rows, overall[0])
-        axes.set_xlabel(_PANELS.get(by, "").format(timezone))
-    all_axes[0].set_ylabel("Mean absolute error (%)")
-    legend = all_axes[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside upper center", ncols=2, frameon=False)
-    return figure
+    Gives the columns of `score` after a column method: "classic", "model", "adapt", and "ends" if
+    the model would do worse with only the two ends. `by` adds a row for each such group.
+    """
+    if test_share is not None and split is not None:
+        raise ValueError("give split or test_share, not both")
+    share = 0.2 if test_share is None else _arguments.number("test_share", test_share)
+    if not 0 < share < 1:
+        raise ValueError(f"test_share is {share}, but takes a number between 0 and 1")
+    _check_by(by)
+    settings = _arguments.settings(
+        min_eta=min_eta,
+        max_eta=max_eta,
+        window=window,
+        cell=cell,
+        min_matches=min_matches,
+        device=device,
+        threads=threads,
+    ) | _arguments.given(timezone=timezone)
+    moment = math.nan if split is None else _arguments.moment("split", split, timezone or "UTC")
+    with Warnings() as warnings:
+        reading = Reading.checked(
+            warnings, strict, threads, fields=fields, header=header, timezone=timezone
+        )
+        test = _core.backtest_new(settings, moment, share, warnings)
+        batches = list(reading.read("trips", trips))
+        for _ in range(_core.BACKTEST_PASSES):
+            _core.backtest_pass(test, batches, reading.threads)
+        return _to_table(_core.backtest_finish(test, by), timezone)

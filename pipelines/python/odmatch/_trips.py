@@ -93,7 +93,7 @@ class Reading:
     settings: dict[str, Any] = field(default_factory=dict)  # of a source, and its matcher
     needs: tuple[int, bool, bool] = (0, False, False)  # of a history's trips
     rule: dict[str, Any] = field(default_factory=dict)  # under which the trips become neighbours
-    reads_fixes: bool = False
+    records: _core._Records = "trips"
     takes_ends: bool = False
     is_trickle: bool = False  # a table may be one bad trip, which must not stop a live loop
     n_records: int = 0
@@ -105,13 +105,13 @@ class Reading:
         warnings: list[str],
         strict: object,
         threads: object,
-        reads_fixes: bool = False,
+        records: _core._Records = "trips",
         **optional: object,
     ) -> Reading:
         settings = _arguments.settings(strict=strict, threads=threads) | _arguments.given(
             **optional
         )
-        reading = cls(warnings, settings, reads_fixes=reads_fixes)
+        reading = cls(warnings, settings, records=records)
         _core.batch_new_empty(reading.for_core)  # for what it raises
         return reading
 
@@ -122,7 +122,7 @@ class Reading:
     @property
     def for_core(self) -> _core._Reading:
         settings = self.rule | self.settings
-        return settings, self.needs, self.reads_fixes, self.n_records, self.warnings
+        return settings, self.needs, self.records, self.n_records, self.warnings
 
     def prepare_to_give(self, columns: str | None, prefix: str = "", reach: int = 0) -> None:
         """Keeps those of the columns that only the input can have. Unless routes are among them,

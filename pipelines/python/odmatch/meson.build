@@ -10,6 +10,7 @@ package_files = files(
   '_load.py',
   '_model.py',
   '_pairs.py',
+  '_plots.py',
   '_records.py',
   '_reports.py',
   '_scores.py',
@@ -25,15 +26,19 @@ package_files = files(
 # Only pip installs the package. Other builds leave a whole copy here, for meson devenv and tests.
 installs_package = get_option('python').enabled()
 
-core_module = python.extension_module(
+# Meson names a module for the stable ABI only from version 1.3 on.
+core_module = shared_module(
   '_core',
   core_sources,
+  name_prefix: '',
+  name_suffix: 'abi3.so',
+  gnu_symbol_visibility: 'hidden',
   c_args: '-DODM_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [odm_private_dep, python_dep],
   link_args: '-Wl,--exclude-libs,ALL', # PyTorch brings a CUDA runtime of its own
   install: installs_package,
   install_tag: 'python-runtime',
-  subdir: 'odmatch',
+  install_dir: python.get_install_dir(subdir: 'odmatch'),
 )
 alias_target('python-module', core_module)
 if installs_package

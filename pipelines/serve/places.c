@@ -1,0 +1,61 @@
+#include "places.h"
+
+#include "batch/text.h"
+#include "read/value.h"
+
+OdmMatrix *
+places_new_matrix (Request *request, OdmModel *model, const char *column)
+{
+  g_autoptr (GError) error = NULL;
+  OdmMatrix *matrix = model ? odm_matrix_new (model, column, &error) : NULL;
+  if (!matrix)
+    request_fail (request, SOUP_STATUS_BAD_REQUEST,
+                  g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_SETTINGS) ? "InvalidOptions"
+                                                                                 : "NoTable",
+                  "%s",
+                  error ? error->message : "this needs a model; start the service with --model");
+  return matrix;
+}
+
+gboolean
+places_add (Request *request, OdmMatrix *matrix, const char *text, gboolean *is_known)
+{
+  OdmId id = { 0 };
+  double lon = NAN, lat = NAN;
+  if (odm_matrix_get_ends (matrix) == ODM_ENDS_POINTS) {
+    char *comma, *end = NULL;
+    lon = g_ascii_strtod (text, &comma);
+    if (comma > text && *comma == ',' && comma[1])
+      lat = g_ascii_strtod (comma + 1, &end);
+    if (!end || *end)
+      return request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidQuery",
+                           "'%.80s' is not longitude,latitude", text);
+    if (!odm_is_place (lat, lon))
+      return request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidValue",
+                           "%.80s is no place on Earth; the longitude comes first", text);
+  } else if (!*text
+             || !odm_value_to_id (
+                 &(OdmValue){ .kind = ODM_VALUE_STRING, .text = text, .size = strlen (text) },
+                 &id)) {
+    return request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidQuery", "'%.80s' is no id",
+                         text);
+  }
+  *is_known = odm_matrix_add_place (matrix, &id, lat, lon);
+  return TRUE;
+}
+
+/* On the caller's thread alone, so that a large table leaves the other cores to small requests. */
+void
+places_print_times (Request *request, const OdmMatrix *matrix, const OdmMatrixPart *part,
+                    double scale)
+{
+  gsize count = part->origins.count * part->destinations.count;
+  g_autofree double *seconds = g_new (double, count);
+  g_autoptr (OdmPool) pool = odm_pool_new ("odm-table", 1);
+  odm_matrix_fill (matrix, part, seconds, pool, NULL, NULL);
+  for (gsize i = 0; i < count; i++)
+    seconds[i] *= scale;
+  odm_print_char (&request->reply, '[');
+  odm_matrix_part_print (part, seconds, &request->reply);
+  odm_print_char (&request->reply, ']');
+}

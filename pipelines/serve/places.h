@@ -1,0 +1,16 @@
+/* What the table service and the map share: a model's matrix of the places that a URL names. */
+#pragma once
+
+#include "estimate/matrix.h"
+#include "service.h"
+
+/* Each sets the request's reply if it fails. */
+
+OdmMatrix *places_new_matrix (Request *request, OdmModel *model, const char *column);
+
+/* Takes "lon,lat", or an id if the model has no coordinates. Says whether the model knows it. */
+gboolean places_add (Request *request, OdmMatrix *matrix, const char *text, gboolean *is_known);
+
+/* Appends the rows of the part as a JSON array, with their seconds so many times as long. */
+void places_print_times (Request *request, const OdmMatrix *matrix, const OdmMatrixPart *part,
+                         double scale);

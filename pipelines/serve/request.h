@@ -1,0 +1,68 @@
+/* One HTTP request, from its headers to its reply. It belongs to one thread at a time. */
+#pragma once
+
+#include <libsoup/soup.h>
+
+#include "support/bytes.h"
+#include "support/pool.h"
+
+typedef struct Service Service;
+
+typedef enum {
+  ROUTE_TRIPS,
+  ROUTE_TABLE,
+  ROUTE_METRICS,
+  ROUTE_HEALTH,
+  ROUTE_MAP,
+  ROUTE_OTHER,
+  N_ROUTES
+} Route;
+
+/* It lives as long as its message, which only the main thread may touch. */
+typedef struct Request Request;
+
+struct Request {
+  Service *service;
+  SoupServerMessage *message;
+  Route route;
+  char *path;        /* still percent-encoded */
+  GHashTable *query; /* never NULL */
+  gint64 start;      /* monotonic; 0 until it has come whole */
+
+  guint status;     /* 200 unless it is set */
+  const char *type; /* JSON unless it is set */
+  OdmBytes reply;
+  char *warning;
+
+  /* For the main thread. */
+  gsize n_bytes_held;
+  gboolean is_waiting, is_gone;
+  OdmTaskGroup *task;
+
+  void (*run) (Request *request);
+  gpointer data; /* the route's */
+};
+
+#define MOST_BYTES_HELD ((gsize) 256 << 20)
+
+/* The message owns it. */
+Request *request_new (Service *service, SoupServerMessage *message);
+
+/* Counts so many more bytes against the service's limit. Returns whether that still holds. */
+gboolean request_hold (Request *request, gsize n_bytes);
+
+/* Once it has come whole. */
+void request_begin (Request *request);
+
+/* Makes the reply {"code": ..., "message": ...}, and returns FALSE. */
+gboolean request_fail (Request *request, guint status, const char *code, const char *format, ...)
+    G_GNUC_PRINTF (4, 5);
+
+/* Sends the reply. From any thread, which must then leave the request alone. */
+void request_finish (Request *request);
+
+/* Calls `run` on another thread; or, if too many such are under way, fails without finishing. */
+gboolean request_run_slowly (Request *request, void (*run) (Request *request));
+
+void print_json_string (OdmBytes *json, const char *text);
+void print_formatted (OdmBytes *bytes, const char *format, ...) G_GNUC_PRINTF (2, 3);

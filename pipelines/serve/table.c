@@ -1,0 +1,264 @@
+/* GET /table/v1/{profile}/{places}: OSRM's table service. */
+#include "batch/text.h"
+#include "engine.h"
+#include "places.h"
+#include "read/dialect/times.h"
+#include "support/digits.h"
+
+#define MOST_PLACES 1000
+
+/* A path this short has few places, and is answered at once. */
+#define SHORT_PATH 160
+
+#define REFUSE(request, code, ...)                                                                 \
+  request_fail (request, SOUP_STATUS_BAD_REQUEST, code, __VA_ARGS__)
+
+typedef struct {
+  Request *request;
+  GstOdmSharedModel shared;
+  OdmMatrix *matrix;
+  GPtrArray *places; /* as text */
+  GArray *numbers[2];
+  guint n_unknown;
+  double depart, scale;
+} Table;
+
+static void
+table_clear (Table *table)
+{
+  gst_odm_shared_model_clear (&table->shared);
+  g_clear_pointer (&table->matrix, odm_matrix_free);
+  g_ptr_array_unref (table->places);
+  g_array_unref (table->numbers[0]);
+  g_array_unref (table->numbers[1]);
+}
+
+static const char *
+get_option (const Table *table, const char *name)
+{
+  return g_hash_table_lookup (table->request->query, name);
+}
+
+/* ---- The places ---- */
+
+/* Google's format: the changes in latitude and longitude, five bits to a character. */
+static gboolean
+decode_polyline (const char *at, double scale, GPtrArray *places)
+{
+  gint64 sums[2] = { 0 };
+  for (guint axis = 0; !g_str_equal (at, ")") || axis == 1; axis = !axis) {
+    guint64 bits = 0;
+    for (guint shift = 0, more = TRUE; more; shift += 5, at++) {
+      if (*at < '?' || *at > '~' || shift > 30)
+        return FALSE;
+      bits |= (guint64) ((*at - '?') & 31) << shift;
+      more = *at - '?' >= 32;
+    }
+    sums[axis] += bits & 1 ? -(gint64) (bits >> 1) - 1 : (gint64) (bits >> 1);
+    if (axis == 1)
+      g_ptr_array_add (places, g_strdup_printf ("%.6f,%.6f", (double) sums[1] / scale,
+                                                (double) sums[0] / scale));
+  }
+  return places->len > 0;
+}
+
+/* An id may hold an escaped semicolon, and coordinates cannot. */
+static gboolean
+list_places (const Table *table, const char *escaped)
+{
+  gboolean are_points = odm_matrix_get_ends (table->matrix) == ODM_ENDS_POINTS;
+  g_autofree char *text = g_uri_unescape_string (escaped, NULL);
+  if (!text || !*text)
+    return FALSE;
+  if (are_points && g_str_has_prefix (text, "polyline("))
+    return decode_polyline (strchr (text, '(') + 1, 1e5, table->places);
+  if (are_points && g_str_has_prefix (text, "polyline6("))
+    return decode_polyline (strchr (text, '(') + 1, 1e6, table->places);
+  g_auto (GStrv) items = g_strsplit (are_points ? text : escaped, ";", -1);
+  for (char **item = items; *item; item++)
+    g_ptr_array_add (table->places,
+                     are_points ? g_strdup (*item) : g_uri_unescape_string (*item, NULL));
+  return TRUE;
+}
+
+static gboolean
+read_path (Table *table)
+{
+  Request *request = table->request;
+  g_auto (GStrv) parts = g_strsplit (request->path, "/", 5);
+  if (g_strv_length (parts) < 5 || !g_str_equal (parts[1], "table") || !*parts[3])
+    return REFUSE (request, "InvalidUrl", "the URL is /table/v1/PROFILE/LON,LAT;LON,LAT");
+  if (!g_str_equal (parts[2], "v1"))
+    return REFUSE (request, "InvalidVersion", "the only version is v1");
+  if (g_str_has_suffix (parts[4], ".json"))
+    *strrchr (parts[4], '.') = 0;
+  if (!(table->matrix =
+            places_new_matrix (request, table->shared.model, get_option (table, "column"))))
+    return FALSE;
+  if (!list_places (table, parts[4]))
+    return REFUSE (request, "InvalidQuery", "the places cannot be read");
+  if (table->places->len > MOST_PLACES)
+    return REFUSE (request, "TooBig", "a table may have %d places; for more, use odmatch matrix",
+                   MOST_PLACES);
+  for (guint i = 0; i < table->places->len; i++) {
+    gboolean is_known;
+    if (!places_add (request, table->matrix, table->places->pdata[i], &is_known))
+      return FALSE;
+    table->n_unknown += is_known ? 0 : 1;
+  }
+  return table->n_unknown < table->places->len
+         || REFUSE (request, "NoSegment", "the model knows none of these places; %s",
+                    odm_matrix_get_ends (table->matrix) == ODM_ENDS_POINTS
+                        ? "the longitude comes first"
+                        : "it takes ids, not coordinates");
+}
+
+/* ---- The options ---- */
+
+static gboolean
+read_numbers (const Table *table, const char *name, GArray *numbers)
+{
+  const char *text = get_option (table, name);
+  gboolean is_all = !text || g_str_equal (text, "all");
+  g_auto (GStrv) items = g_strsplit (is_all ? "" : text, ";", -1);
+  for (guint number = 0; is_all && number < table->places->len; number++)
+    g_array_append_val (numbers, number);
+  for (char **item = items; *item; item++) {
+    guint64 number;
+    if (!g_ascii_string_to_unsigned (*item, 10, 0, G_MAXUINT, &number, NULL))
+      return REFUSE (table->request, "InvalidQuery", "%s takes all, or numbers like 0;2", name);
+    if (number >= table->places->len)
+      return REFUSE (table->request, "InvalidOptions",
+                     "%s has %.20s, but the places go from 0 to %u", name, *item,
+                     table->places->len - 1);
+    g_array_append_vals (numbers, &(guint){ (guint) number }, 1);
+  }
+  return (numbers->len > 0 && numbers->len <= table->places->len)
+         || REFUSE (table->request, "InvalidOptions",
+                    "%s must have from one to as many numbers as there are places", name);
+}
+
+/* The options that say how to snap a place to a road change nothing here. */
+static gboolean
+check_option_names (const Table *table)
+{
+  static const char *const known[] = {
+    "sources",  "destinations",   "annotations",         "scale_factor",
+    "depart",   "column",         "skip_waypoints",      "radiuses",
+    "bearings", "hints",          "generate_hints",      "approaches",
+    "snapping", "fallback_speed", "fallback_coordinate", NULL
+  };
+  GHashTableIter each;
+  g_hash_table_iter_init (&each, table->request->query);
+  for (gpointer name; g_hash_table_iter_next (&each, &name, NULL);)
+    if (!g_strv_contains (known, name))
+      return REFUSE (table->request, "InvalidQuery", "there is no option %.80s",
+                     (const char *) name);
+  return TRUE;
+}
+
+static gboolean
+read_options (Table *table)
+{
+  const char *depart = get_option (table, "depart"), *scale = get_option (table, "scale_factor"),
+             *annotations = get_option (table, "annotations");
+  char *end = "";
+  table->scale = scale ? g_ascii_strtod (scale, &end) : 1;
+  if (*end || !(table->scale > 0 && table->scale < 1e6))
+    return REFUSE (table->request, "InvalidOptions", "scale_factor takes a number above 0");
+  if (g_strcmp0 (annotations, "distance") == 0)
+    return REFUSE (table->request, "NotImplemented",
+                   "there are no distances, since the model knows times and not roads");
+  if (annotations
+      && !g_strv_contains (CLI_LIST ("duration", "duration,distance", "distance,duration"),
+                           annotations))
+    return REFUSE (table->request, "InvalidQuery", "annotations takes duration");
+  if (!odm_parse_moment (depart ? depart : "now",
+                         engine_get_schema (table->request->service->engine)->zone, &table->depart))
+    return REFUSE (table->request, "InvalidValue",
+                   "depart takes a time such as 2020-08-24T06:00, or Unix seconds, not '%.80s'",
+                   depart);
+  return check_option_names (table) && read_numbers (table, "sources", table->numbers[0])
+         && read_numbers (table, "destinations", table->numbers[1]);
+}
+
+/* ---- The reply ---- */
+
+static void
+print_location (OdmBytes *json, const char *place)
+{
+  char *comma, digits[2][ODM_LONGEST_DIGITS + 1];
+  *odm_print_digits (digits[0], g_ascii_strtod (place, &comma)) = 0;
+  *odm_print_digits (digits[1], g_ascii_strtod (comma + 1, NULL)) = 0;
+  print_formatted (json, "\"\",\"location\":[%s,%s],\"distance\":0,\"hint\":\"\"", digits[0],
+                   digits[1]);
+}
+
+static void
+print_waypoints (const Table *table, const char *name, const GArray *numbers)
+{
+  OdmBytes *json = &table->request->reply;
+  print_formatted (json, ",\"%s\":[", name);
+  for (guint i = 0; i < numbers->len; i++) {
+    const char *place = table->places->pdata[g_array_index (numbers, guint, i)];
+    odm_print_word (json, i > 0 ? ",{\"name\":" : "{\"name\":");
+    if (odm_matrix_get_ends (table->matrix) == ODM_ENDS_POINTS)
+      print_location (json, place);
+    else
+      print_json_string (json, place);
+    odm_print_char (json, '}');
+  }
+  odm_print_char (json, ']');
+}
+
+static void
+print_table (const Table *table)
+{
+  OdmBytes *json = &table->request->reply;
+  const char *annotations = get_option (table, "annotations");
+  const GArray *sources = table->numbers[0], *destinations = table->numbers[1];
+  OdmMatrixPart part = { { (const guint *) sources->data, 0, sources->len },
+                         { (const guint *) destinations->data, 0, destinations->len },
+                         table->depart,
+                         table->shared.adapter };
+  g_autoptr (GString) message = g_string_new (NULL);
+  if (annotations && strstr (annotations, "distance"))
+    g_string_append (message,
+                     "There are no distances, since the model knows times and not roads. ");
+  if (table->n_unknown > 0)
+    g_string_append_printf (message,
+                            "The model does not know %u of the places, so their times are rough.",
+                            table->n_unknown);
+  odm_print_word (json, "{\"code\":\"Ok\",");
+  if (message->len > 0)
+    print_formatted (json, "\"message\":\"%s\",", g_strchomp (message->str));
+  odm_print_word (json, "\"durations\":");
+  places_print_times (table->request, table->matrix, &part, table->scale);
+  if (g_strcmp0 (get_option (table, "skip_waypoints"), "true") != 0) {
+    print_waypoints (table, "sources", sources);
+    print_waypoints (table, "destinations", destinations);
+  }
+  odm_print_word (json, "}\n");
+}
+
+static void
+answer (Request *request)
+{
+  Table table = { request, engine_share_model (request->service->engine),
+                  .places = g_ptr_array_new_with_free_func (g_free),
+                  .numbers = { g_array_new (FALSE, FALSE, sizeof (guint)),
+                               g_array_new (FALSE, FALSE, sizeof (guint)) } };
+  if (read_path (&table) && read_options (&table))
+    print_table (&table);
+  table_clear (&table);
+  request_finish (request);
+}
+
+void
+serve_table (Request *request)
+{
+  if (strlen (request->path) <= SHORT_PATH)
+    answer (request);
+  else if (!request_run_slowly (request, answer))
+    request_finish (request);
+}

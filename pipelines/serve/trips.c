@@ -1,0 +1,185 @@
+/* POST /trips: a body in any input format -> blocks for the batcher. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "batch/batch.h"
+#include "batcher.h"
+#include "engine.h"
+#include "io/arrow-loader.h"
+#include "io/filter.h"
+#include "metrics.h"
+#include "read/reader.h"
+
+/* Up to this size, a plain body is read by the thread that feeds the pipeline. */
+#define SMALL_BODY 16384
+
+#define MOST_TRIPS 100000
+#define MOST_BLOCK_BYTES ((gsize) 128 << 20)
+
+typedef struct {
+  GBytes *bytes;
+  gboolean may_teach, is_from_page;
+  GPtrArray *blocks; /* NULL unless it was read well */
+} Body;
+
+static void
+keep_warning (const char *message, gpointer data)
+{
+  Request *request = data;
+  if (!request->warning)
+    request->warning = g_strdup (message);
+}
+
+static gboolean
+check_may_teach (Request *request, GBytes *block)
+{
+  const Body *body = request->data;
+  if (body->may_teach)
+    return TRUE;
+  g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
+  const OdmColumn *etas = odm_batch_find_column (batch, "eta");
+  for (gsize row = 0; row < etas->length; row++)
+    if (odm_has_value (etas, row))
+      return body->is_from_page ? request_fail (
+                 request, SOUP_STATUS_FORBIDDEN, "Forbidden",
+                 "trips with an eta would be learnt, which a web page may not ask for")
+                                : request_fail (request, SOUP_STATUS_UNAUTHORIZED, "Unauthorized",
+                                                "trips with an eta would be learnt; send the "
+                                                "header Authorization: Bearer TOKEN");
+  return TRUE;
+}
+
+static GPtrArray *
+take_blocks (Request *request, OdmReader *reader)
+{
+  g_autoptr (GPtrArray) blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  for (gsize n_bytes = 0;;) {
+    g_autoptr (GError) error = NULL;
+    GBytes *block;
+    if (!odm_reader_next (reader, &block, NULL, &error)) {
+      request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidValue", "%s", error->message);
+      return NULL;
+    }
+    if (!block)
+      break;
+    g_ptr_array_add (blocks, block);
+    if (odm_reader_get_counts (reader).n_records > MOST_TRIPS
+        || (n_bytes += g_bytes_get_size (block)) > MOST_BLOCK_BYTES) {
+      request_fail (request, SOUP_STATUS_REQUEST_ENTITY_TOO_LARGE, "TooBig",
+                    "a request may have %s trips, and 128 MiB of values; send them in parts",
+                    ODM_COUNT (MOST_TRIPS));
+      return NULL;
+    }
+    if (!check_may_teach (request, block))
+      return NULL;
+  }
+  metrics_count_bad_records (request->service->metrics,
+                             odm_reader_get_counts (reader).n_bad_records);
+  return g_steal_pointer (&blocks);
+}
+
+/* Parquet and Arrow files are read by their path. */
+static GPtrArray *
+read_table_file (Request *request, OdmSpan bytes, const OdmReadOptions *options)
+{
+  int fd = memfd_create ("body", MFD_CLOEXEC);
+  g_autofree char *path = g_strdup_printf ("/proc/self/fd/%d", fd);
+  GPtrArray *blocks = NULL;
+  if (write (fd, bytes.data, bytes.size) == (gssize) bytes.size) {
+    const OdmInput input = { path, "the body", TRUE, .size = bytes.size }, *inputs[] = { &input };
+    g_autoptr (OdmReader) reader = odm_reader_new (inputs, 1, options);
+    blocks = take_blocks (request, reader);
+  } else {
+    request_fail (request, SOUP_STATUS_SERVICE_UNAVAILABLE, "Busy",
+                  "there is no room for the body; try again soon");
+  }
+  close (fd);
+  return blocks;
+}
+
+static OdmSpan
+get_span (const Body *body)
+{
+  return (OdmSpan){ g_bytes_get_data (body->bytes, NULL), g_bytes_get_size (body->bytes) };
+}
+
+static gboolean
+is_small (OdmSpan bytes)
+{
+  return bytes.size <= SMALL_BODY
+         && odm_table_kind_detect (bytes.data, bytes.size) == ODM_TABLE_NONE
+         && !odm_filter_is_needed (bytes.data, bytes.size);
+}
+
+static GPtrArray *
+read_body (Request *request)
+{
+  OdmSpan bytes = get_span (request->data);
+  OdmReadOptions options = { engine_get_schema (request->service->engine), .threads = 1,
+                             .batch_size = is_small (bytes) ? 0 : ROWS_A_BATCH,
+                             .listener = { .warn = keep_warning, .data = request } };
+  if (odm_table_kind_detect (bytes.data, bytes.size) != ODM_TABLE_NONE)
+    return read_table_file (request, bytes, &options);
+  options.is_framed = options.refuses_messages = TRUE;
+  g_autoptr (OdmReader) reader = odm_reader_new_pushed (NULL, &options);
+  odm_reader_set_path (reader, "the body");
+  odm_reader_push (reader, &bytes, 1);
+  return take_blocks (request, reader);
+}
+
+static GPtrArray *
+take_read (Request *request)
+{
+  g_autofree Body *body = request->data;
+  g_bytes_unref (body->bytes);
+  return body->blocks;
+}
+
+static GPtrArray *
+read_and_take (Request *request)
+{
+  ((Body *) request->data)->blocks = read_body (request);
+  return take_read (request);
+}
+
+static void
+read_slowly (Request *request)
+{
+  ((Body *) request->data)->blocks = read_body (request);
+  batcher_add (request->service->batcher, request, take_read);
+}
+
+/* Digests are compared, so the time that it takes says nothing of the token. */
+static gboolean
+has_token (const Service *service, SoupMessageHeaders *headers)
+{
+  const char *given = soup_message_headers_get_one (headers, "Authorization");
+  if (!given || g_ascii_strncasecmp (given, "Bearer ", strlen ("Bearer ")) != 0)
+    return FALSE;
+  g_autofree char *digest =
+      g_compute_checksum_for_string (G_CHECKSUM_SHA256, given + strlen ("Bearer "), -1);
+  return g_str_equal (digest, service->token_digest);
+}
+
+/* A browser names the origin of every POST, and our own page makes none. */
+void
+serve_trips (Request *request)
+{
+  const Service *service = request->service;
+  SoupMessageHeaders *headers = soup_server_message_get_request_headers (request->message);
+  Body *body = request->data = g_new0 (Body, 1);
+  body->bytes = soup_message_body_flatten (soup_server_message_get_request_body (request->message));
+  body->is_from_page = soup_message_headers_get_one (headers, "Origin") != NULL;
+  body->may_teach =
+      !(service->settings.learn || service->settings.adapt)
+      || (!body->is_from_page && (!service->token_digest || has_token (service, headers)));
+  if (g_bytes_get_size (body->bytes) == 0) {
+    request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidValue",
+                  "the body is empty; send trips as JSON, CSV, MessagePack, Arrow or Parquet");
+    batcher_add (service->batcher, request, take_read);
+  } else if (is_small (get_span (body))) {
+    batcher_add (service->batcher, request, read_and_take);
+  } else if (!request_run_slowly (request, read_slowly)) {
+    batcher_add (service->batcher, request, take_read);
+  }
+}

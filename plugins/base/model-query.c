@@ -1,0 +1,34 @@
+#include "base/model-query.h"
+
+#define STRUCTURE "odmatch-model"
+
+gboolean
+gst_odm_model_query_answer (GstQuery *query, OdmModel *model, OdmAdapter *adapter)
+{
+  const GstStructure *asked =
+      GST_QUERY_TYPE (query) == GST_QUERY_CUSTOM ? gst_query_get_structure (query) : NULL;
+  GstOdmSharedModel *shared;
+  if (!asked || !gst_structure_has_name (asked, STRUCTURE)
+      || !gst_structure_get (asked, "answer", G_TYPE_POINTER, &shared, NULL))
+    return FALSE;
+  *shared = (GstOdmSharedModel){ model ? odm_model_ref (model) : NULL,
+                                 adapter ? odm_adapter_ref (adapter) : NULL };
+  return TRUE;
+}
+
+GstOdmSharedModel
+gst_odm_model_query_ask (GstElement *reducer)
+{
+  GstOdmSharedModel shared = { 0 };
+  g_autoptr (GstQuery) query = gst_query_new_custom (
+      GST_QUERY_CUSTOM, gst_structure_new (STRUCTURE, "answer", G_TYPE_POINTER, &shared, NULL));
+  gst_element_query (reducer, query);
+  return shared;
+}
+
+void
+gst_odm_shared_model_clear (GstOdmSharedModel *shared)
+{
+  g_clear_pointer (&shared->model, odm_model_unref);
+  g_clear_pointer (&shared->adapter, odm_adapter_unref);
+}
