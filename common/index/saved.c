@@ -401,13 +401,21 @@ end_reading (const Reading *reading, const OdmInput *input, gboolean is_good, GE
   return is_good;
 }
 
+/* It may have been saved again since it was found, so only the open file can tell. */
+static guint64
+measure_file (const Reading *reading)
+{
+  return (guint64) lseek (reading->fd, 0, SEEK_END);
+}
+
 gboolean
 odm_saved_read_facts (const OdmInput *input, OdmSavedFacts *facts, GError **error)
 {
   Reading reading = { .fd = odm_input_open (input, error) };
   if (reading.fd < 0)
     return FALSE;
-  return end_reading (&reading, input, read_facts (&reading, input->size, facts, error), error);
+  return end_reading (&reading, input, read_facts (&reading, measure_file (&reading), facts, error),
+                      error);
 }
 
 gboolean
@@ -418,12 +426,13 @@ odm_saved_read (const OdmInput *input, gboolean with_details, guint threads, Odm
   if (reading.fd < 0)
     return FALSE;
   const Header *header = &reading.header;
-  gboolean is_good = read_facts (&reading, input->size, &saved->facts, error);
+  guint64 size = measure_file (&reading);
+  gboolean is_good = read_facts (&reading, size, &saved->facts, error);
   gboolean is_old =
       header->version == 1 && odm_migration_needs_labels (header->labels_size, header->n_trips);
   is_good = is_good
-            && (is_old ? read_old_body : read_body) (&reading, input->size, with_details, threads,
-                                                     saved, cancel, error);
+            && (is_old ? read_old_body : read_body) (&reading, size, with_details, threads, saved,
+                                                     cancel, error);
   return end_reading (&reading, input, is_good, error);
 }
 

@@ -121,6 +121,15 @@ def model(bench: Bench) -> Iterator[Row]:
     yield cost_row("odmatch", cost) | {"output": digest(bench.output)[:8]}
 
 
+def training(bench: Bench) -> Iterator[Row]:
+    """A model learns from all days."""
+    days = location(bench.city_days())
+    yield cost_row(
+        "odmatch",
+        bench.median_cost(f"msgpacksrc location={days} ! etatrain location={bench.output}"),
+    )
+
+
 def resident(bench: Bench) -> Iterator[Row]:
     """All days in memory through odmatchgpu, which holds the same days."""
     days = location(bench.city_days())
@@ -141,4 +150,4 @@ def tensors(bench: Bench) -> Iterator[Row]:
             yield {"neighbours": rule, "M queries/s": rate / 1e6}
 
 
-JOBS = (features, written, csv, model, resident, overlap, tensors)
+JOBS = (features, written, csv, model, training, resident, overlap, tensors)

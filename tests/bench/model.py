@@ -223,6 +223,7 @@ def find_cities(bench: Bench, folder: Path) -> list[City]:
         City(path.parent.name, path, query, bench.data / f"{path.parent.name}.model")
         for path in sorted(folder.glob("*/history.*"), reverse=True)
         for query in path.parent.glob("query.*")
+        if re.search(r"ends +links", run([bench.build / "pipelines/cli/odmatch", "info", query]))
     ]
 
 

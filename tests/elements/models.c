@@ -291,6 +291,56 @@ test_scores_pass_rows_and_are_posted (void)
   assert_contains (rig_get_warnings (rig), "nothing was scored");
 }
 
+/* ---- The reload signals ---- */
+
+static gboolean
+reload (Rig *rig)
+{
+  gboolean is_reloaded;
+  g_signal_emit_by_name (rig->element, "reload", &is_reloaded);
+  return is_reloaded;
+}
+
+static gint64
+count_matches (Rig *rig)
+{
+  return odm_column_get_int64s (odm_batch_find_column (rig_pull_batch (rig), "matches"))[0];
+}
+
+static void
+test_a_batch_in_flight_keeps_its_history (void)
+{
+  const char *one = "{\"link_id\": [1, 2, 0], \"eta\": 300}\n";
+  g_autofree char *two = g_strconcat (one, one, NULL);
+  g_autoptr (Rig) rig =
+      rig_new_harness ("odmatchgpu history=\"%s\"", scratch_file ("one", one, -1));
+  rig_push_and_block (rig, buffer_new_from_trips (trips, 0, 1));
+  rig_push (rig, buffer_new_from_trips (trips, 0, 1));
+  g_object_set (rig->element, "history", scratch_file ("two", two, -1), NULL);
+  g_assert_true (reload (rig));
+  g_object_set (rig->element, "history", scratch_path ("absent"), NULL);
+  g_assert_false (reload (rig));
+  rig_unblock (rig);
+  rig_push (rig, buffer_new_from_trips (trips, 0, 1));
+  for (gint64 batch = 0; batch < 3; batch++)
+    g_assert_cmpint (count_matches (rig), ==, 1 + batch / 2);
+  assert_contains (rig_get_warnings (rig), "the history was not reloaded");
+}
+
+static void
+test_what_cannot_be_reloaded (void)
+{
+  g_autoptr (Rig) learner = rig_new_harness ("odmatchgpu learn=true"),
+                  classic = rig_new_harness ("etareduce");
+  g_assert_false (reload (learner));
+  assert_contains (rig_get_warnings (learner), "would lose trips");
+  g_assert_false (reload (classic));
+  assert_contains (rig_get_warnings (classic), "only a model");
+  rig_set_state (classic, GST_STATE_READY);
+  g_assert_false (reload (classic));
+  assert_contains (rig_get_warnings (classic), "not running");
+}
+
 int
 main (int argc, char **argv)
 {
@@ -308,5 +358,8 @@ main (int argc, char **argv)
   g_test_add_func ("/reduce/needs-no-matcher-and-warns-once",
                    test_model_needs_no_matcher_and_warns_once);
   g_test_add_func ("/score/passes-rows-and-posts", test_scores_pass_rows_and_are_posted);
+  g_test_add_func ("/reload/a-batch-in-flight-keeps-its-history",
+                   test_a_batch_in_flight_keeps_its_history);
+  g_test_add_func ("/reload/what-cannot-be", test_what_cannot_be_reloaded);
   return rig_run_tests ();
 }

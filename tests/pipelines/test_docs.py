@@ -32,6 +32,9 @@ NOT_RUN = {
     r"\bnats-ingest\b": "needs a server; test_nats.py starts one, and runs it",
     r"\btcp(server|client)(src|sink)\b": "needs a peer; test_serving.py runs it on loopback",
     r"\bpip (install|wheel)\b": "downloads packages; the tests of the Python package install it",
+    r"^(odmatch serve|curl)\b": "needs a fixed port; service/ runs the like on one that is free",
+    r"build-wheel|bare-root": "takes minutes",
+    r"plan_round": "needs PyVRP; the tests of the Python package run it",
     r"^tests/run\b|^\.ci/": "is this suite",
     r"^tests/(bench|fuzz)/": "takes minutes, and a quiet machine",
     r"^pipelines/demo\b|^\./bootstrap\b": "test_examples.py runs the demo, and so bootstrap",
@@ -115,6 +118,7 @@ def samples(tmp_path_factory):
     for line in (
         "save days -o month.odm",
         "train days -o city.model",
+        "train yellow.csv --timezone America/New_York -o taxi.model",
         "match today.msgpack --history days --list-matches 5 -o matches.msgpack",
     ):
         odmatch(line, cwd=folder)
@@ -174,11 +178,11 @@ def test_the_examples_in_the_help_run():
     for name in names:
         examples = re.findall(r"^  (odmatch .*\n)", odmatch(f"{name} -h").stdout.decode(), re.M)
         assert examples
-        run_script(examples)
+        run_script([example for example in examples if not reason_to_skip(example)])
 
 
 def test_no_command_hides_in_a_block_of_another_language():
-    start = r"^(\$ )?(gst-launch-1\.0|odmatch (match|features|trips|save|train|backtest|explain|info)|meson) "
+    start = r"^(\$ )?(gst-launch-1\.0|odmatch (match|features|trips|save|train|backtest|score|matrix|serve|explain|info)|meson) "
     for page in PAGES:
         for language, text in blocks_in(page):
             assert language in SHELLS or not re.search(start, text, re.M), f"{page}: {text}"

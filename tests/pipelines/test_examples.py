@@ -24,7 +24,13 @@ def test_the_demo(queries, history):
     """One test, since every run writes the same file."""
     invented = run_program([DEMO])
     assert invented.status == 0, invented.stderr
-    for line in (r" +\d+ +[\d.]+ +neighbours ", "Device: (cpu|cuda)", r"Rate: +[\d,]+ queries"):
+    for line in (
+        r" +\d+ +[\d.]+ +neighbours ",
+        "Device: (cpu|cuda)",
+        r"Rate: +[\d,]+ queries",
+        r"model +[\d,]+ +[\d.]+",
+        r"  \S+ serve --model",
+    ):
         assert re.search(f"^{line}", invented.stdout.decode(), re.MULTILINE)
 
     trips.write("my days/1", history)

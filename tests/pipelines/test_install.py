@@ -8,7 +8,8 @@ import pytest
 
 import trips
 from expected import COLUMNS, assert_answers
-from launching import BUILD_TIMEOUT, ROOT, job, odmatch, run_program, succeed
+from launching import BUILD, BUILD_TIMEOUT, ROOT, job, odmatch, run_program, succeed
+from serving import serving
 
 MATCH = ["match", "query.msgpack", "--history", "history.msgpack"]
 
@@ -86,9 +87,18 @@ def test_the_command_runs_wherever_its_tree_is_put(installed, queries, history):
 
 
 def test_nothing_installed_looks_for_libraries_in_the_build_folder(installed):
-    for name in ("bin/odmatch", "libgstodmatch.so", "libodmatch.so"):
+    for name in ("bin/odmatch", "bin/odmatch-serve", "libgstodmatch.so", "libodmatch.so"):
         dynamic = printed_by("readelf", "--dynamic", installed(name))
-        assert set(re.findall(r"R(?:UN)?PATH.*\[(.*)\]", dynamic)) <= {"$ORIGIN/../odmatch"}
+        for path in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", dynamic):
+            assert re.fullmatch(r"\$ORIGIN/[^:]*\.\./odmatch", path)
+
+
+def test_the_service_reads_parquet_and_has_its_map(installed, queries, history):
+    odmatch("match query.msgpack --history history.msgpack --columns link_id -o a.parquet")
+    with serving("--history history.msgpack", installed("bin/odmatch")) as service:
+        assert len(service.ask("/trips", Path("a.parquet").read_bytes())[1]) == len(queries)
+        assert "<canvas" in service.ask("/")[1]
+        assert str(BUILD) not in Path(f"/proc/{service.process.pid}/maps").read_text()
 
 
 # ---- Without the build folder's environment ----

@@ -60,7 +60,7 @@ def test_a_wheel_from_git_runs_the_job(history, queries):
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     sources = {f"odmatch/{path.name}" for path in (ROOT / "pipelines/python/odmatch").glob("*.*")}
     (module,) = packed - sources
-    assert module.startswith("odmatch/_core.")
+    assert module == "odmatch/_core.abi3.so"
     assert sources - packed == {"odmatch/meson.build"}
 
     run(sys.executable, "-m", "venv", "--without-pip", "venv")

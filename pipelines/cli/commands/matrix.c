@@ -165,7 +165,7 @@ const CliCommand cli_matrix = {
   .details = "A place has a lat and a lon, or an id if the model learnt from zones or links. There "
              "is a row for each time and pair. A .json file gets {\"durations\": [[...]]} instead, "
              "as route solvers take it.",
-  .examples = CLI_LIST ("odmatch matrix stops.csv --model city.model --depart 2020-08-24T08:00 "
+  .examples = CLI_LIST ("odmatch matrix stops.csv --model taxi.model --depart 2020-08-24T08:00 "
                         "--column p90 -o times.json"),
   .missing_files = "there are no places; name a file that lists them, or - for standard input",
   .options =

@@ -19,6 +19,7 @@ CENTRES = {
     "quito": (0.0, -78.5),
     "sydney": (-33.87, 151.2),
 }
+NEW_YORK = "America/New_York"
 COORDINATES = [f"{end}_{axis}" for end in ENDS for axis in ("lat", "lon")]
 
 
@@ -51,6 +52,33 @@ def invent(count, seed, ends="points", town="new-york", start=FIRST_DEPARTURE, h
     ]
 
 
+def usual_seconds(start, end, hour):
+    """A kilometre takes three minutes, and half as long again from 7 to 10 by the local clock."""
+    north, east = end[0] - start[0], (end[1] - start[1]) * math.cos(math.radians(start[0]))
+    return (120 + 0.18 * DEGREE * math.hypot(north, east)) * (1.5 if 7 <= hour < 10 else 1)
+
+
+def invent_traffic(count, seed, ends="points", start=FIRST_DEPARTURE, hours=72):
+    """Trips in New York whose times a model can learn, in the order of their departures."""
+    dice, layout = random.Random(seed), random.Random(0)
+    zones = [point_near(layout, CENTRES["new-york"], 1500) for _ in range(12)]
+    trips = []
+    for number in range(count):
+        depart = start + round(hours * HOUR * number / count)
+        ids = dice.sample(range(len(zones)), 2)
+        if ends == "zones":
+            points, places = [zones[zone] for zone in ids], dict(zip(ENDS, ids, strict=True))
+        else:
+            points = [point_near(dice, CENTRES["new-york"], 1500) for _ in ENDS]
+            places = dict(zip(COORDINATES, sum(points, ()), strict=True))
+        hour = datetime.fromtimestamp(depart, ZoneInfo(NEW_YORK)).hour
+        eta = round(usual_seconds(*points, hour) * dice.lognormvariate(0, 0.1))
+        trips.append(
+            {"order_id": seed * 1_000_000 + number, **places, "depart": depart, "eta": eta}
+        )
+    return trips
+
+
 def invent_fixes(n_vehicles, seed, has_occupied=True, n_steps=400):
     """In order of time, with stops, gaps, jumps and repeats."""
     dice, fixes = random.Random(seed), []
@@ -72,7 +100,7 @@ def clock_of(time, zone):
     return datetime.fromtimestamp(time, ZoneInfo(zone)).strftime("%Y-%m-%d %H:%M:%S")
 
 
-def as_taxi_table(trips, zone="America/New_York"):
+def as_taxi_table(trips, zone=NEW_YORK):
     """As New York publishes its trips."""
     names = {"origin": "PULocationID", "destination": "DOLocationID"} | {
         f"{end}_{axis}": f"{verb}_{word}"
@@ -108,6 +136,14 @@ def write_samples(folder):
     write_csv(folder / "yellow.csv", as_taxi_table(invent(400, 1)))
     write_csv(folder / "earlier" / "green-02.csv", as_taxi_table(invent(400, 2, "zones")))
     write_csv(folder / "green-03.csv", as_taxi_table(invent(100, 3, "zones")))
+    stops = [point_near(random.Random(stop), CENTRES["new-york"], 350) for stop in range(6)]
+    write_csv(
+        folder / "stops.csv",
+        [{"id": f"s{n}", "lat": lat, "lon": lon} for n, (lat, lon) in enumerate(stops)],
+    )
+    write_csv(
+        folder / "later.csv", as_taxi_table(invent(100, 4, start=FIRST_DEPARTURE + 100 * HOUR))
+    )
     write_csv(folder / "gps.csv", invent_fixes(6, 1))
 
 

@@ -1,0 +1,138 @@
+"""LightGBM as a careful user would set it up, for trips by points, by zones or by routes.
+
+It learns the log of a trip's time over a first guess, under a smooth percentage error, and stops
+by the latest tenth of the history. Statistics of other trips are taken out of fold.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import lightgbm
+import numpy as np
+import pandas as pd
+
+Encoder = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
+
+KM_A_DEGREE = 111.2
+FOLDS = 10
+LIVE_SECONDS = 1800
+LIVE_PRIOR = 30
+
+
+def describe_points(trips: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    """Trees split along axes, so the map is given at several angles."""
+    stretch = np.cos(np.radians(known["origin_lat"].median()))
+    start, end = (
+        KM_A_DEGREE * (trips[f"{side}_lon"] * stretch + 1j * trips[f"{side}_lat"]).to_numpy()
+        for side in ("origin", "destination")
+    )
+    length = np.log(np.maximum(abs(end - start), 0.1))
+    columns = {"length": length, "heading": np.angle(end - start)}
+    columns |= {"middle_x": (start + end).real, "middle_y": (start + end).imag}
+    for angle in (0, 29, 45, 67):
+        turn = np.exp(1j * np.radians(angle))
+        for name, place in (("start", start), ("end", end), ("way", end - start)):
+            columns[f"{name}_x{angle}"], columns[f"{name}_y{angle}"] = (
+                (place * turn).real,
+                (place * turn).imag,
+            )
+        columns[f"taxicab{angle}"] = abs(columns[f"way_x{angle}"]) + abs(columns[f"way_y{angle}"])
+    return pd.DataFrame(columns, trips.index)
+
+
+def describe_ids(trips: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    ends, parts = ["origin", "destination"], []
+    for name, keys, asked in (
+        ("pair", ends, ends),
+        ("back", ends, ends[::-1]),
+        ("from", ends[:1], ends[:1]),
+        ("to", ends[1:], ends[1:]),
+    ):
+        figures = known.groupby(keys)["log_eta"].agg(["median", "std", "count"]).add_prefix(name)
+        parts.append(trips[asked].join(figures, on=asked)[figures.columns])
+    return pd.concat([trips[ends], *parts], axis=1)
+
+
+def describe_routes(trips: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    def pace(frame: pd.DataFrame) -> Any:
+        return frame["log_eta"] - np.log(frame["link_id"].map(len))
+
+    steps = known.assign(pace=pace(known) - pace(known).mean())[["link_id", "pace"]].explode(
+        "link_id"
+    )
+    sums = steps.groupby(steps["link_id"].astype("int64"))["pace"].agg(["sum", "count"])
+    own = trips["link_id"].explode().astype("int64").map(sums["sum"] / (sums["count"] + 5))
+    links = own.fillna(0).groupby(level=0).agg(["mean", "max", "min", "size"])
+    sizes = trips[["dist"]].assign(length=np.log(links["size"]), step=trips["dist"] / links["size"])
+    return pd.concat([sizes, links, describe_ids(trips, known)], axis=1)
+
+
+def out_of_fold(history: pd.DataFrame, describe: Encoder) -> pd.DataFrame:
+    folds = np.arange(len(history)) % FOLDS
+    return pd.concat(
+        describe(history[folds == fold], history[folds != fold]) for fold in range(FOLDS)
+    ).loc[history.index]
+
+
+def smooth_error(guesses: Any, data: Any) -> tuple[Any, Any]:
+    ratios = np.exp(np.clip(guesses - data.get_label(), -3, 1.5))
+    return 0.3 * ratios * np.tanh((ratios - 1) / 0.15), np.ones_like(ratios)
+
+
+def percentage_error(guesses: Any, data: Any) -> tuple[str, float, bool]:
+    return "mape", float(np.mean(abs(np.expm1(guesses - data.get_label())))), False
+
+
+def correct_live(queries: pd.DataFrame, logs: Any, usual_miss: float) -> Any:
+    """By the queries that ended in the half hour before each."""
+    finishes = (queries["depart"] + queries["eta"]).to_numpy()
+    order = np.argsort(finishes)
+    misses = np.clip(queries["log_eta"].to_numpy() - logs - usual_miss, -0.7, 0.7)
+    totals = np.concatenate([[0], misses[order].cumsum()])
+    since, until = (
+        np.searchsorted(finishes[order], queries["depart"] - back) for back in (LIVE_SECONDS, 0)
+    )
+    return logs + (totals[until] - totals[since]) / (until - since + LIVE_PRIOR)
+
+
+def estimate(history: pd.DataFrame, queries: pd.DataFrame, timezone: str) -> tuple[Any, Any]:
+    """Seconds for each query, plain and corrected live. The history is in order of time."""
+    history, queries = (trips.assign(log_eta=np.log(trips["eta"])) for trips in (history, queries))
+    if "origin_lat" in history:
+        describe, learnt = describe_points, describe_points(history, history)
+    else:
+        describe = describe_routes if "link_id" in history else describe_ids
+        learnt = out_of_fold(history, describe)
+    asked = describe(queries, history)
+    if "length" in learnt:
+        line = np.polyfit(learnt["length"], history["log_eta"], 1)
+        bases = [np.polyval(line, each["length"]) for each in (learnt, asked)]
+    else:
+        usual = history["log_eta"].median()
+        bases = [
+            each["pairmedian"].fillna(each["backmedian"]).fillna(usual).to_numpy()
+            for each in (learnt, asked)
+        ]
+    for inputs, trips in ((learnt, history), (asked, queries)):
+        clock = pd.to_datetime(trips["depart"], unit="s", utc=True).dt.tz_convert(timezone).dt
+        inputs["time"], inputs["weekday"] = clock.hour * 6 + clock.minute // 10, clock.weekday
+
+    targets, held = history["log_eta"].to_numpy() - bases[0], len(history) // 10
+    options = {
+        "objective": smooth_error,
+        "metric": "None",
+        "num_leaves": 127,
+        "min_data_in_leaf": 40,
+    }
+    options |= {"feature_fraction": 0.6, "lambda_l2": 10, "seed": 1, "verbose": -1}
+    earlier, latest = (
+        lightgbm.Dataset(learnt[part], targets[part]) for part in (slice(-held), slice(-held, None))
+    )
+    stop = lightgbm.early_stopping(40, verbose=False)
+    trial = lightgbm.train(
+        options, earlier, 1200, [latest], feval=percentage_error, callbacks=[stop]
+    )
+    trees = lightgbm.train(options, lightgbm.Dataset(learnt, targets), trial.best_iteration)
+    usual_miss = float(np.clip(targets[-held:] - trees.predict(learnt[-held:]), -0.7, 0.7).mean())
+    logs = trees.predict(asked) + bases[1]
+    return np.exp(logs), np.exp(correct_live(queries, logs, usual_miss))
