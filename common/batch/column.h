@@ -5,7 +5,7 @@
 
 #include "odmatch.h"
 
-struct OdmColumn {
+struct OdmColumn { /* NOLINT(clang-analyzer-optin.performance.Padding): there are few */
   const char *name;
   OdmType type;
   gsize length;

@@ -348,7 +348,7 @@ static gboolean
 sweep_keys (G_GNUC_UNUSED gsize thread, gpointer data, GError **error)
 {
   Join *join = data;
-  Sweep sweep = { g_new0 (guint32, join->n_keys[END]),
+  Sweep sweep = { g_new0 (guint32, MAX (join->n_keys[END], 1)),
                   .n_cut = g_new (gsize, join->n_rules + ODM_ALIGNMENT) };
   gsize n_keys = join->n_keys[START], first;
   while (!odm_is_cancelled (join->cancel)

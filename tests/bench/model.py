@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 import msgpack
 
 from bench import describe_machine, table
-from jobs import MONTH, QUERY_DAY, require
-from measure import HERE, USUAL_SKEW, Bench, Row, location, run
+from jobs import QUERY_DAY
+from measure import HERE, MONTH, USUAL_SKEW, Bench, Row, location, require, run
 
 ROOT = HERE.parent.parent
 Trips = list[dict[str, Any]]

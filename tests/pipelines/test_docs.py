@@ -182,7 +182,8 @@ def test_the_examples_in_the_help_run():
 
 
 def test_no_command_hides_in_a_block_of_another_language():
-    start = r"^(\$ )?(gst-launch-1\.0|odmatch (match|features|trips|save|train|backtest|score|matrix|serve|explain|info)|meson) "
+    names = "match|features|trips|save|train|backtest|score|matrix|serve|explain|info"
+    start = rf"^(\$ )?(gst-launch-1\.0|odmatch ({names})|meson) "
     for page in PAGES:
         for language, text in blocks_in(page):
             assert language in SHELLS or not re.search(start, text, re.M), f"{page}: {text}"

@@ -14,6 +14,7 @@ from pages import blocks_of, run_page
 HAS_TORCH = importlib.util.find_spec("torch") is not None
 
 
+@pytest.mark.filterwarnings("ignore:.*trips were distrusted")
 def test_the_packages_page_runs():
     names = run_page("docs/python.md", has_torch=HAS_TORCH)
     assert len(names["answers"]) == 400
@@ -60,7 +61,12 @@ def test_the_pytorch_recipe_trains():
 def test_no_other_page_has_python_that_no_test_runs():
     pages = [path.relative_to(ROOT) for path in (ROOT / "docs").rglob("*.md")]
     with_package = {str(page) for page in pages if any("odmatch." in b for b in blocks_of(page))}
-    assert with_package == {"docs/python.md", "docs/recipes.md", "docs/spark.md", "docs/your-trips.md"}
+    assert with_package == {
+        "docs/python.md",
+        "docs/recipes.md",
+        "docs/spark.md",
+        "docs/your-trips.md",
+    }
 
 
 @pytest.mark.skipif(not blocks_of("README.md"), reason="the README has no Python")

@@ -59,6 +59,7 @@ def rows_read_by_stage(events):
     return stages
 
 
+@pytest.mark.filterwarnings("ignore:.*over 12 hours")
 def test_a_hot_link_is_spread_and_neither_side_is_gathered(cluster):
     """Nearly all trips share both ends, and take so long that their squares pass 64 bits."""
     dice = random.Random(1)

@@ -328,6 +328,7 @@ def test_keys_are_chosen_as_in_files():
         ([1, b"\xc3", b"\xa9"], pa.large_binary(), [b"1", b"\xc3", b"\xa9"]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*repeat the order_id")
 def test_ids_come_back_in_the_first_type_that_holds_all(ids, kind, shown):
     found = odmatch.History().match([{"order_id": each, "link_id": [1]} for each in ids])
     assert found["order_id"].equals(pa.chunked_array([shown], kind))

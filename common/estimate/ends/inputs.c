@@ -113,8 +113,10 @@ odm_end_locate (const OdmEndsModel *model, const OdmGivenEnd *given, guint own_u
     project (&model->weights, given, end.axes);
     key = find_cell (KEY_SITE, end.axes, SITE_CELL);
     float size = FINEST_PAIR;
-    for (guint level = 0; level < ODM_PAIR_LEVELS; level++, size *= PAIR_GROWTH)
+    for (guint level = 0; level < ODM_PAIR_LEVELS; level++) {
       end.cells[level] = find_cell (KEY_PAIR_CELL + level, end.axes, size);
+      size *= PAIR_GROWTH;
+    }
   }
   const OdmSite *site = odm_ends_find (model, ODM_SITES, key);
   end.uses = site && site->uses > own_uses ? (float) (site->uses - own_uses) : 0;
@@ -144,7 +146,7 @@ odm_end_list_tokens (const OdmEndsModel *model, const OdmEnd *end, guint side, O
     return;
   }
   float scale = 1 / FINEST_GRID;
-  for (guint level = 0; level < ODM_GRID_LEVELS; level++, scale /= GRID_GROWTH) {
+  for (guint level = 0; level < ODM_GRID_LEVELS; level++) {
     float x = end->axes[0] * scale, y = end->axes[1] * scale;
     gint32 column = round_down (x), row = round_down (y);
     float east = CLAMP (x - (float) column, 0, 1), north = CLAMP (y - (float) row, 0, 1);
@@ -153,6 +155,7 @@ odm_end_list_tokens (const OdmEndsModel *model, const OdmEnd *end, guint side, O
     add_key (keys, make_cell_key (kind, column + (east > north), row + (east <= north)),
              fabsf (east - north));
     add_key (keys, make_cell_key (kind, column + 1, row + 1), MIN (east, north));
+    scale /= GRID_GROWTH;
   }
 }
 

@@ -19,8 +19,8 @@ typedef struct {
   float guesses[ODM_N_GUESSES];
 
   /* Set by odm_ends_predict. */
-  OdmLogTimes answer;
   guint guesses_used;
+  OdmLogTimes answer;
 } OdmEndsPrediction;
 
 /* For up to ODM_MLP_ROWS. */

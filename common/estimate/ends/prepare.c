@@ -235,7 +235,7 @@ count_keys (OdmKeyMap *map, OdmBytes *candidates, const OdmTokenKeys *keys, GErr
   for (guint i = 0; i < keys->count; i++) {
     gsize number = odm_key_map_add (map, keys->keys[i], error);
     if (number == ODM_NO_NUMBER
-        || (number * sizeof (Candidate) == candidates->size
+        || ((!candidates->data || number * sizeof (Candidate) == candidates->size)
             && !odm_try_append (candidates, &(Candidate){ keys->keys[i], 0 }, sizeof (Candidate),
                                 error)))
       return FALSE;

@@ -30,8 +30,8 @@ def cut_trips(
     """Cuts a GPS log into a table of order_id, vehicle, depart, eta, dist and track.
 
     A fix has a vehicle, a time, a lat and a lon. If it also has `occupied`, each occupied run is a
-    trip, and if not, each move between two stops. The keywords are the properties of tripcut, except
-    that the fixes may come in any order by default.
+    trip, and if not, each move between two stops. The keywords are the properties of tripcut,
+    except that the fixes may come in any order by default.
     """
     settings = _arguments.settings(
         max_gap=max_gap,

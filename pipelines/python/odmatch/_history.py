@@ -54,8 +54,8 @@ class History:
 
     `trips` is a path, a folder or a glob; a pandas, Polars or Arrow table; a list of dicts; or a
     list of those. The keywords are the properties of odmatchgpu. `neighbours`, the ages,
-    `list_matches` and `learn` are only defaults, which each match may override. `cell` (250), `same`
-    and `timezone` (UTC) default to those of a saved history.
+    `list_matches` and `learn` are only defaults, which each match may override. `cell` (250),
+    `same` and `timezone` (UTC) default to those of a saved history.
 
     Threads may share a history, and take turns at it.
     """
@@ -162,7 +162,7 @@ class History:
         usual = {"ends": self.stats["ends"], "same": own["same"], "timezone": own["timezone"]}
         given = usual | {name: value for name, value in optional.items() if value is not None}
         is_strict = own["strict"] if strict is None else strict
-        return Reading.checked(self._warnings, is_strict, own["threads"], **given)
+        return Reading.checked(self._warnings, is_strict, own["threads"], "trips", **given)
 
     def _find(self, queries: Iterable[_core.Batch]) -> Iterator[_core.Batch]:
         self._flush()
@@ -226,7 +226,7 @@ class History:
         """A row for each query, in order: order_id, estimate, basis, matches, eta_z and trajlen.
 
         `queries` is anything that `trips` may be. The keywords are the properties of odmatchgpu,
-        etareduce and msgpacksink, and `fields`, `header` and `timezone` say how the queries are read.
+        etareduce and msgpacksink, and `fields`, `header` and `timezone` say how they are read.
         """
         rule = self._rule.changed(
             neighbours=neighbours,

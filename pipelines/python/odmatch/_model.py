@@ -101,7 +101,7 @@ class Model:
         """Seconds between all places: a row for each time, origin and destination, in that order.
 
         `places` is a file or a table with lat and lon, or with an id for a model of zones or links;
-        or a list of (lat, lon) or of ids. A time without a zone is in the model's, or in `timezone`.
+        or a list of (lat, lon) or of ids. A time without a zone is in the model's, or `timezone`.
         """
         zone = _arguments.given(timezone=timezone).get("timezone")
         zone = zone or _core.model_describe(self._handle)[1]

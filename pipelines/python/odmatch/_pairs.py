@@ -119,7 +119,8 @@ class Pairs:
             raise ValueError(f"{shapes}, but they take shapes that broadcast to one") from None
 
     def _flat_on_gpu(self, name: str) -> Any:
-        torch, value = sys.modules["torch"], self._given[name]
+        torch = sys.modules["torch"]
+        value: Any = self._given[name]
         kind = "int64" if _WANTED[name] is _IDS else "float64"
         if not _is_tensor(value):
             value = torch.from_numpy(np.array(value, kind, order="C"))

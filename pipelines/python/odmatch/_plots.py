@@ -101,7 +101,7 @@ def plot_times(
 ) -> Figure:
     """Draws the minutes from one place to everywhere, as the map of `odmatch serve` does.
 
-    `origin` is a (lat, lon). For a model of zones it is an id, and the busiest zones get a bar each.
+    `origin` is a (lat, lon). For a model of zones it is an id, and the busiest zones get bars.
     """
     if (opened := Estimator.checked(model).model) is None:
         raise _arguments.wrong_type("model", model, "a Model or its path")

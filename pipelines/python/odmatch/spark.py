@@ -59,8 +59,8 @@ def _settle_ends(sides: Sequence[tuple[Side, DataFrame]]) -> None:
         kinds = _list_ends(side, frame)
         if ends not in kinds and (ends, side.name, kinds[0]) != ("links", "queries", "zones"):
             raise ValueError(
-                f"{side.name}: it has {kinds[0]} for its ends, but the history is matched by {ends}; "
-                "give both the same kind, or choose one that both have with ends"
+                f"{side.name}: it has {kinds[0]} for its ends, but the history is matched by "
+                f"{ends}; give both the same kind, or choose one that both have with ends"
             )
 
 

@@ -112,7 +112,8 @@ def test_a_log_gives_the_answers_of_its_saved_trips(device):
     towns.write_csv("gps.csv", towns.invent_fixes(40, 1))
     rule = f"neighbours=past cell=1500 device={device}"
     live = output_of(
-        f"msgpacksrc location=gps.csv ! tripcut ! odmatchgpu learn=true {rule} ! etareduce ! {SINK} {COLUMNS}"
+        f"msgpacksrc location=gps.csv ! tripcut ! odmatchgpu learn=true {rule}"
+        f" ! etareduce ! {SINK} {COLUMNS}"
     )
     assert b"neighbours" in live
     for name in ("trips.csv", "trips.jsonl", "trips.msgpack"):

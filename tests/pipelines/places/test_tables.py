@@ -30,9 +30,11 @@ def read(text, columns, source="", n_warnings=0):
     "header",
     [
         "tpep_pickup_datetime,tpep_dropoff_datetime,pickup_latitude,pickup_longitude,dropoff_latitude,dropoff_longitude",
-        "starttime,stoptime,start station latitude,start station longitude,end station latitude,end station longitude",
+        "starttime,stoptime,start station latitude,start station longitude,"
+        "end station latitude,end station longitude",
         "started_at,ended_at,start_lat,start_lng,end_lat,end_lng",
-        "Trip Start Timestamp,Trip End Timestamp,Pickup Centroid Latitude,Pickup Centroid Longitude,Dropoff Centroid Latitude,Dropoff Centroid Longitude",
+        "Trip Start Timestamp,Trip End Timestamp,Pickup Centroid Latitude,"
+        "Pickup Centroid Longitude,Dropoff Centroid Latitude,Dropoff Centroid Longitude",
         "DEPART,Arrive,OriginLat,Origin Lon,destination_lat,DESTINATIONLON",
     ],
 )
@@ -59,7 +61,8 @@ def test_a_lone_track_is_one_trip_between_its_ends(text):
 
 
 def test_a_record_with_a_route_is_read_as_before():
-    text = '{"link_id": [1, 2], "origin": 7, "destination": 8, "arrive": 1596240600, "depart": 1596240000}'
+    text = '{"link_id": [1, 2], "origin": 7, "destination": 8, '
+    text += '"arrive": 1596240600, "depart": 1596240000}'
     assert read(text, "origin,destination,eta") == [{"origin": 1, "destination": 2, "eta": None}]
 
 

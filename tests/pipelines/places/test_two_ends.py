@@ -76,7 +76,8 @@ def test_threads_batches_and_order_change_no_byte(models, ends):
     history = towns.invent_traffic(12_000, 1, ends)
     trips.write("shuffled", random.Random(1).sample(history, len(history)))
     succeed(
-        f"msgpacksrc location=shuffled batch-size=77 ! etatrain threads=1 timezone={NEW_YORK} location=again"
+        f"msgpacksrc location=shuffled batch-size=77"
+        f" ! etatrain threads=1 timezone={NEW_YORK} location=again"
     )
     assert Path("again").read_bytes() == models[ends].read_bytes()
 

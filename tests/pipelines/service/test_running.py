@@ -42,7 +42,7 @@ def put(source, path):
 
 
 def call(service, models, seed, must_stop):
-    """Each answer must be its own trip's, by one of the models. Returns how many requests it made."""
+    """Each answer must be its own trip's, by one of the models. Returns how many it asked."""
     dice, count = random.Random(seed), 0
     with service.connect() as connection:
         while not must_stop.is_set():
