@@ -34,7 +34,7 @@ G_DEFINE_TYPE (GstEtaReduce, gst_eta_reduce, GST_TYPE_BASE_TRANSFORM)
 static OdmReducer *
 take_up_reducer (GstEtaReduce *self)
 {
-  g_autoptr (OdmReducer) old = NULL;
+  G_GNUC_UNUSED g_autoptr (OdmReducer) old = NULL;
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   if (self->next) {
     old = self->reducer;

@@ -183,7 +183,7 @@ odm_records_convert (OdmRecords *records)
   guint64 overruled = 0;
   for (gsize row = 0; row < records->length; row++)
     fields |= records->each[row].fields;
-  records->all = G_MAXUINT64 >> (ODM_MOST_RECORDS - records->length);
+  records->all = records->length > 0 ? G_MAXUINT64 >> (ODM_MOST_RECORDS - records->length) : 0;
   records->rejected = 0;
   records->seen = (OdmKeysSeen){ 0 };
   for (OdmCells *column = records->columns; column < records->columns + schema->type->n_fields;

@@ -336,8 +336,9 @@ void
 odm_settings_give_string (OdmSettings *copy, const char *name, const char *value)
 {
   char **field = &ODM_SETTING_FIELD (char *, copy, odm_setting_find (name, ODM_FOR_ANY));
-  g_autofree char *old = *field;
+  char *old = *field;
   *field = g_strdup (value);
+  g_free (old);
   odm_settings_note_given (copy, name);
 }
 

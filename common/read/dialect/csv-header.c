@@ -194,7 +194,7 @@ fail_without_header (const GArray *lines, const OdmSchema *schema, GError **erro
       widest = g_steal_pointer (&names);
     }
   }
-  guint n_names = g_strv_length (widest), n_values = 0;
+  guint n_names = widest ? g_strv_length (widest) : 0, n_values = 0;
   for (guint i = 0; i < n_names; i++) {
     n_values += is_value (odm_text_from (widest[i])) ? 1 : 0;
     widest[i][MIN (strlen (widest[i]), LONGEST_SHOWN_NAME)] = '\0';

@@ -17,7 +17,9 @@ static char
 take_mark (OdmText *text, const char *marks)
 {
   skip_space (text);
-  return text->at < text->end && *text->at && strchr (marks, *text->at) ? *text->at++ : '\0';
+  if (text->at < text->end && *text->at && strchr (marks, *text->at))
+    return *text->at++;
+  return '\0';
 }
 
 static gboolean

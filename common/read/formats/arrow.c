@@ -229,7 +229,7 @@ odm_arrow_table_init (OdmArrowTable *table, const OdmArrowView *view, const OdmS
                  view->description);
     return FALSE;
   }
-  g_autofree const OdmKey **keys = g_new (const OdmKey *, view->n_children + 1);
+  g_autofree const OdmKey **keys = g_new0 (const OdmKey *, view->n_children + 1);
   for (gsize i = 0; i < view->n_children; i++) {
     const char *name = view->children[i].name;
     keys[i] = name ? odm_schema_find_key (schema, name, strlen (name)) : NULL;
