@@ -149,9 +149,8 @@ replace_reducer (GstEtaReduce *self, GError **error)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
   if (!reducer || !odm_reducer_check_alike (reducer, self->reducer, error))
     return FALSE;
-  OdmReducer *unused = self->next;
-  self->next = reducer;
-  reducer = unused;
+  g_clear_pointer (&self->next, odm_reducer_free);
+  self->next = g_steal_pointer (&reducer);
   return TRUE;
 }
 

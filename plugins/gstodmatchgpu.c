@@ -252,9 +252,8 @@ replace_matcher (gpointer element, GError **error)
   if (!gst_odm_register_files (self, odm_matcher_get_inputs (matcher), NULL, error))
     return FALSE;
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
-  OdmMatcher *replaced = self->matcher;
-  self->matcher = matcher;
-  matcher = replaced;
+  odm_matcher_unref (self->matcher); /* `old` frees it, after the lock */
+  self->matcher = g_steal_pointer (&matcher);
   return TRUE;
 }
 

@@ -98,7 +98,9 @@ static gboolean
 take_answers (const OdmBatch *batch, gpointer data, GError **error)
 {
   Engine *engine = data;
-  return engine->is_ready = engine->take (batch, engine->data, error);
+  gboolean is_taken = engine->take (batch, engine->data, error);
+  engine->is_ready = is_taken;
+  return is_taken;
 }
 
 Engine *

@@ -182,6 +182,7 @@ reader_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   g_autoptr (Files) files = g_new0 (Files, 1);
   if (!add_inputs (files, paths, &error) || !(files->schema = make_schema (&reading, &error)))
     return odm_py_raise (error);
+  g_assert (files->inputs);
   files->process = getpid ();
   ODM_WITHOUT_GIL (files->reader = odm_reader_new ((const OdmInput *const *) files->inputs->pdata,
                                                    files->inputs->len, &reading.options));
