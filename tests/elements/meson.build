@@ -16,6 +16,8 @@ element_env = {
 if get_option('b_sanitize') != 'none'
   # GStreamer's scanner has no sanitizer, so it cannot load our plugin.
   element_env += {'GST_REGISTRY_FORK': 'no', 'G_SLICE': 'always-malloc'}
+  # Other plugins would then load here too, and GLib leaks when they need many quarks.
+  element_env += {'GST_PLUGIN_LOADING_WHITELIST': 'gstreamer:gst-plugins-base:gst-odmatch'}
 endif
 element_test = glib_test + {'env': element_env, 'depends': plugin}
 

@@ -30,7 +30,7 @@ run_self_join (OdmSettings settings, const Trips *trips, gsize batch_size,
   g_assert_no_error (error);
   for (guint i = 0; i < views->len; i++) {
     g_autoptr (GPtrArray) blocks = odm_self_join_take (join, i);
-    g_assert_cmpuint (blocks->len, ==, (guint) 2 * N_AGES);
+    g_assert_cmpuint (blocks->len, ==, (guint64) 2 * N_AGES);
     for (gsize age = 0; age < N_AGES; age++)
       g_ptr_array_add (by_age[age]->pdata[i], g_bytes_ref (blocks->pdata[2 * age]));
   }
