@@ -1,6 +1,14 @@
 #include "support/error.h"
 
-G_DEFINE_QUARK (odm_job_error, odm_job_error)
+/* G_DEFINE_QUARK is not atomic, and several threads may fail at once. */
+GQuark
+odm_job_error_quark (void)
+{
+  static GQuark quark;
+  if (g_atomic_int_get (&quark) == 0)
+    g_atomic_int_set (&quark, g_quark_from_static_string ("odm_job_error"));
+  return (GQuark) g_atomic_int_get (&quark);
+}
 
 gboolean
 odm_fail (GError **error, OdmJobError code, const char *format, ...)

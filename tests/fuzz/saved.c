@@ -2,6 +2,7 @@
  * stop every mutation, so they are made right first, as docs/saved-histories.md specifies. */
 #include <xxhash.h>
 
+#include "batch/batch.h"
 #include "index/saved.h"
 #include "matchers.h"
 #include "readings.h"
@@ -71,7 +72,11 @@ search (const char *path, int window, OdmNeighbours neighbours, int list_matches
   if (!matcher)
     return;
   g_autoptr (GPtrArray) batches = cut_into_batches (queries, queries->len);
-  answer_batches (matcher, batches);
+  /* A history by points, or with a column in `same`, refuses these queries. */
+  g_autoptr (OdmBatch) batch = odm_batch_new_from_blocks (batches->pdata[0], NULL);
+  OdmMatchJob *job = odm_matcher_submit (matcher, batch, NULL);
+  g_autoptr (GPtrArray) answers = job ? odm_matcher_finish (matcher, job, NULL) : NULL;
+  g_assert_true (answers || !job);
 }
 
 int

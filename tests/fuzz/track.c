@@ -29,9 +29,11 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   g_autofree char *json =
       g_strdup_printf ("[{\"track\":[[1,2]],\"eta\":1},{\"track\":\"%s\",\"eta\":1}]", text);
   compare_formats (csv, json);
-  g_autofree char *csv_lists = g_strdup_printf ("lats,lons\n1,2\n\"%s\",\"%s\"\n", text, text);
+  g_autofree char *csv_lists =
+      g_strdup_printf ("lats,lons,eta\n[1],[2],1\n\"%s\",\"%s\",1\n", text, text);
   g_autofree char *json_lists = g_strdup_printf (
-      "[{\"lats\":[1],\"lons\":[2]},{\"lats\":\"%s\",\"lons\":\"%s\"}]", text, text);
+      "[{\"lats\":[1],\"lons\":[2],\"eta\":1},{\"lats\":\"%s\",\"lons\":\"%s\",\"eta\":1}]", text,
+      text);
   compare_formats (csv_lists, json_lists);
   return 0;
 }

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "batch/batch.h"
+#include "batch/text.h"
+#include "trips/ends.h"
 #include "trips/schema.h"
-#include "write/encoding.h"
 
 static void
 note_warning (const char *message, gpointer reading)
@@ -40,17 +41,33 @@ reading_free (Reading *reading)
   g_free (reading);
 }
 
+/* Which other ends a block has depends on its other rows, so they are left out where missing. */
+static void
+print_row (OdmBytes *text, const OdmBatch *batch, gsize row)
+{
+  OdmEndColumns ends = odm_end_columns_find (batch);
+  for (OdmField field = 0; field < ODM_FIELD_SLICE_ID; field++) {
+    const OdmColumn *column = odm_batch_find_column (batch, odm_field_name (field));
+    if (field > ODM_FIELD_DEPART
+        && (!column || !odm_has_value (column, row) || odm_has_route (&ends, row)))
+      continue;
+    odm_print_char (text, field == 0 ? '{' : ',');
+    odm_print_json_name (text, column->name);
+    odm_print_json (text, column, row);
+  }
+  odm_print_word (text, "}\n");
+}
+
 /* Takes the block. */
 static void
 add_rows (Reading *reading, GBytes *block)
 {
   g_autoptr (GBytes) owned = block;
   g_autoptr (OdmBatch) batch = odm_batch_new_from_block (owned, NULL);
-  g_autoptr (OdmEncoding) encoding =
-      odm_encoding_new (&(OdmSettings){ .format = ODM_OUTPUT_FORMAT_JSONL }, TRUE, NULL);
   g_auto (OdmBytes) text = { 0 };
   g_assert_nonnull (batch);
-  g_assert_true (odm_encoding_add (encoding, batch, &text, NULL));
+  for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++)
+    print_row (&text, batch, row);
   g_string_append_len (reading->rows, (const char *) text.data, (gssize) text.size);
 }
 
