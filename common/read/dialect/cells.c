@@ -284,7 +284,10 @@ odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord
     if (value.kind == ODM_VALUE_FLOAT64 && records->schema->takes_fractions >> key->field & 1
         && value.real != rint (value.real))
       value = odm_text_as_string (cell);
-  } else if (!odm_key_holds_list (key) && !(key->type == ODM_HOLDS_TIME && is_date (cell))) {
+  } else if (odm_key_holds_list (key)) {
+    /* A bare number is a list of one. */
+    value = value.kind == ODM_VALUE_NIL ? value : odm_text_as_string (cell);
+  } else if (!(key->type == ODM_HOLDS_TIME && is_date (cell))) {
     if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
         && !settle_number (cell, key, style, &value, error))
       return FALSE;
