@@ -106,6 +106,7 @@ subdir('device')
 subdir('estimate')
 subdir('history')
 subdir('index')
+subdir('jobs')
 subdir('match')
 
 common_deps = [

@@ -1,6 +1,7 @@
 /* Estimates must have the bits that the CPU gives. So the few rows whose exp or log the GPU cannot
  * be sure of (see estimate/rounding.h) send that one number to the host, and get its result back.
  */
+#include "estimate/classic.h"
 #include "estimate/rounding.h"
 #include "launcher.cuh"
 #include "resident.h"

@@ -10,7 +10,7 @@
  * ]|
  */
 #include "elements.h"
-#include "match/self-join.h"
+#include "jobs/self-join.h"
 
 G_DECLARE_FINAL_TYPE (GstOdFeatures, gst_od_features, GST, OD_FEATURES, GstElement)
 

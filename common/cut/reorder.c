@@ -1,8 +1,8 @@
 #include "cut/reorder.h"
 
 #include "cut/stream-clock.h"
-#include "index/aggregate.h"
 #include "support/memory.h"
+#include "support/shared.h"
 #include "support/sort.h"
 
 #define CHUNK_FIXES 50000 /* just under a huge page */

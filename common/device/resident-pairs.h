@@ -1,7 +1,7 @@
 /* Queries that lie in a GPU's memory, and room there for their estimates. */
 #pragma once
 
-#include "estimate/classic.h"
+#include "index/query.h"
 
 typedef struct {
   int ordinal;

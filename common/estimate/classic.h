@@ -9,11 +9,6 @@
 
 G_BEGIN_DECLS
 
-typedef struct {
-  gint64 min_matches;
-  double eta_mean, eta_std, simple_mean, simple_std;
-} OdmClassicRule;
-
 /* Under the basis `neighbours` the step is exp (argument), and under `fallback` log (argument). */
 typedef struct {
   OdmBasis basis;

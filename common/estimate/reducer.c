@@ -5,7 +5,7 @@
 #include "batch/batch.h"
 #include "estimate/classic.h"
 #include "estimate/suitability.h"
-#include "match/columns.h"
+#include "index/totals.h"
 #include "support/bytes.h"
 #include "support/pool.h"
 

@@ -4,9 +4,9 @@
  * One thread at a time changes it. Any thread may save it or get its status. */
 #pragma once
 
+#include "history/listing.h"
 #include "history/segment-set.h"
 #include "io/output.h"
-#include "match/listing.h"
 #include "support/settings.h"
 
 typedef struct OdmHistory OdmHistory;

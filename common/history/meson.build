@@ -4,6 +4,7 @@ job_sources += files(
   'compactor.c',
   'dedup-set.c',
   'history.c',
+  'listing.c',
   'load.c',
   'memtable.c',
   'segment-search.c',

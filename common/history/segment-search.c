@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "match/columns.h"
+#include "index/totals.h"
 
 /* Multiples of 8, so that a slice begins on a byte of the bitmaps. A long slice prefetches better,
  * but leaves threads idle unless there are many. */

@@ -4,8 +4,8 @@
  * history of one segment costs what a search of that segment does. */
 #pragma once
 
+#include "history/listing.h"
 #include "history/segment.h"
-#include "match/listing.h"
 #include "support/pool.h"
 
 typedef struct OdmSegmentSearch OdmSegmentSearch;

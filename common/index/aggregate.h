@@ -2,16 +2,8 @@
  * it sums only integers, so every device and every order of adding gives the same bits. */
 #pragma once
 
-#include <glib.h>
-#include <math.h>
-
 #include "support/settings.h"
-
-#ifdef __CUDACC__
-#define ODM_SHARED static __host__ __device__ __forceinline__
-#else
-#define ODM_SHARED static inline
-#endif
+#include "support/shared.h"
 
 /* ln(eta) is held in units of 2^-24. */
 #define ODM_LOG_SCALE 16777216.0
@@ -30,6 +22,12 @@ typedef struct {
   OdmNeighbours neighbours;
   double min_age, max_age;
 } OdmRule;
+
+/* How the sums become an estimate; see estimate/classic.h. */
+typedef struct {
+  gint64 min_matches;
+  double eta_mean, eta_std, simple_mean, simple_std;
+} OdmClassicRule;
 
 /* The rule as it applies to one query. */
 typedef struct {
@@ -59,18 +57,6 @@ typedef struct {
 } OdmFound;
 
 G_STATIC_ASSERT (sizeof (OdmTrip) == 32 && sizeof (OdmSummary) == 64);
-
-/* Orders as the times do, with NaN last. */
-ODM_SHARED guint64
-odm_time_get_sort_key (double time)
-{
-  union {
-    double time;
-    guint64 bits;
-  } both = { time };
-  guint64 sign = (guint64) 1 << 63;
-  return isnan (time) ? G_MAXUINT64 : both.bits & sign ? ~both.bits : both.bits ^ sign;
-}
 
 ODM_SHARED OdmFound
 odm_found_nothing (void)

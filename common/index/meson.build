@@ -9,10 +9,12 @@ job_sources += files(
   'packer.c',
   'partition.c',
   'past-trip.c',
+  'query-columns.c',
   'saved.c',
   'search.c',
   'tables/lookups.c',
   'tables/newest.c',
   'tables/pair-tables.c',
   'tables/sorted-index.c',
+  'totals.c',
 )

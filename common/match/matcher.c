@@ -1,9 +1,10 @@
 #include "match/matcher.h"
 
 #include "history/history.h"
+#include "history/listing.h"
 #include "history/load.h"
-#include "match/columns.h"
-#include "match/listing.h"
+#include "index/query-columns.h"
+#include "index/totals.h"
 #include "match/save-target.h"
 #include "read/dialect/times.h"
 #include "support/memory.h"

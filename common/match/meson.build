@@ -1,8 +1,1 @@
-job_sources += files(
-  'columns.c',
-  'listing.c',
-  'matcher.c',
-  'save-target.c',
-  'self-join.c',
-  'settings.c',
-)
+job_sources += files('matcher.c', 'save-target.c', 'settings.c')

@@ -5,8 +5,9 @@
  *
  * Prints JSON. */
 #include "history/history.h"
+#include "index/query-columns.h"
+#include "index/totals.h"
 #include "io/location.h"
-#include "match/columns.h"
 #include "queries.h"
 
 #define N_BATCHES 1024

@@ -1,5 +1,5 @@
 /* The self-join on each device against the brute-force matcher. */
-#include "match/self-join.h"
+#include "jobs/self-join.h"
 
 #include "batch/batch.h"
 #include "devices.h"

@@ -2,7 +2,7 @@
 #include "batches.h"
 #include "functions.h"
 
-#include "match/self-join.h"
+#include "jobs/self-join.h"
 
 typedef struct {
   OdmSelfJoin *join;

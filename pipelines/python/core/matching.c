@@ -3,6 +3,7 @@
 #include "functions.h"
 #include "tensors.h"
 
+#include "estimate/classic.h"
 #include "match/matcher.h"
 
 static const OdmHandleType matcher_type = { "odmatch.Matcher", (GDestroyNotify) odm_matcher_unref };

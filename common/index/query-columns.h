@@ -1,4 +1,4 @@
-/* The columns that a matcher reads from a batch, and those that it adds. */
+/* The columns that a matcher reads from a batch of queries. */
 #pragma once
 
 #include "batch/batch.h"
@@ -20,13 +20,3 @@ gboolean odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch,
                                  const OdmKeyColumns *keys, const OdmRule *rule, gboolean wants_ids,
                                  GError **error);
 void odm_query_columns_clear (OdmQueryColumns *asked);
-
-/* A matcher's block, with room for the totals. A query that was not asked has no sums. */
-GBytes *odm_totals_block_new (OdmLender lender, const OdmQueries *queries, const char *label,
-                              OdmTotals *totals);
-
-/* The totals of the matchers that no reducer has followed yet, for reading only. */
-gboolean odm_totals_find (const OdmBatch *batch, OdmTotals *totals, const guint8 **is_asked,
-                          GError **error);
-
-void odm_totals_add (const OdmTotals *totals, const OdmTotals *more, gsize n_rows);

@@ -1,9 +1,10 @@
-#include "match/self-join.h"
+#include "jobs/self-join.h"
 
 #include "estimate/reducer.h"
 #include "history/history.h"
 #include "index/bulk-join.h"
-#include "match/columns.h"
+#include "index/query-columns.h"
+#include "index/totals.h"
 #include "match/settings.h"
 
 typedef struct {

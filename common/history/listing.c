@@ -1,4 +1,4 @@
-#include "match/listing.h"
+#include "history/listing.h"
 
 #include <stdlib.h>
 

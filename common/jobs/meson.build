@@ -1,0 +1,1 @@
+job_sources += files('self-join.c')
