@@ -33,6 +33,7 @@ endif
 
 shared_module(
   'odmatch-arrow',
+  'encoder.cpp',
   'module.cpp',
   dependencies: parquet_dep,
   override_options: ['cpp_std=c++20', 'debug=false'],

@@ -2,58 +2,20 @@
 #include <arrow/c/bridge.h>
 #include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
-#include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/thread_pool.h>
 #include <cstring>
 #include <mutex>
 #include <parquet/arrow/reader.h>
-#include <parquet/arrow/writer.h>
 
-#include "../common/io/arrow-library.h"
+#include "calls.h"
+#include "encoder.h"
 
 namespace
 {
 
-using arrow::Result;
-using arrow::Status;
-
 /* So many routes are decoded and used within a core's own cache. */
 constexpr int64_t PARQUET_BATCH_ROWS = 1024;
 constexpr int64_t PARQUET_BUFFER_SIZE = 1 << 18;
-
-/* Arrow returns most of its failures, and throws some. */
-template <typename Work>
-bool
-attempt (OdmArrowFault *fault, Work work)
-{
-  Status status;
-  try {
-    status = work ();
-  } catch (const std::bad_alloc &exception) {
-    status = Status::OutOfMemory (exception.what ());
-  } catch (const std::exception &exception) {
-    status = Status::Invalid (exception.what ());
-  }
-  fault->is_out_of_memory = status.IsOutOfMemory ();
-  snprintf (fault->text, sizeof fault->text, "%s", status.message ().c_str ());
-  return status.ok () || status.IsCancelled ();
-}
-
-template <typename T, typename... Arguments>
-void *
-create (OdmArrowFault *fault, Arguments... arguments)
-{
-  auto made = std::make_unique<T> ();
-  return attempt (fault, [&] { return made->open (arguments...); }) ? made.release () : nullptr;
-}
-
-template <typename T>
-void
-destroy (void *object)
-{
-  delete static_cast<T *> (object);
-}
 
 struct Taker {
   OdmArrowBatchFunc take;
@@ -223,81 +185,6 @@ struct Decoder {
   }
 };
 
-/* ---- Writing ---- */
-
-struct Sink : arrow::io::OutputStream {
-  OdmArrowBytesFunc append = nullptr;
-  void *data = nullptr;
-  int64_t size = 0;
-
-  using arrow::io::OutputStream::Write;
-
-  Status Write (const void *bytes, int64_t n_bytes) override
-  {
-    append (bytes, static_cast<size_t> (n_bytes), data);
-    size += n_bytes;
-    return Status::OK ();
-  }
-
-  Result<int64_t> Tell () const override { return size; }
-  Status Close () override { return Status::OK (); }
-  bool closed () const override { return false; }
-};
-
-struct Encoder {
-  std::shared_ptr<arrow::Schema> schema;
-  std::shared_ptr<arrow::internal::ThreadPool> pool;
-  std::unique_ptr<parquet::arrow::FileWriter> parquet;
-  std::shared_ptr<arrow::ipc::RecordBatchWriter> ipc;
-
-  Status open_parquet (const std::shared_ptr<Sink> &sink, int threads)
-  {
-    /* Estimates and ids seldom repeat, so a dictionary would only cost time. */
-    parquet::WriterProperties::Builder pages;
-    pages.compression (parquet::Compression::SNAPPY)->disable_dictionary ();
-    for (const auto &field : schema->fields ())
-      if (field->type ()->id () != arrow::Type::DOUBLE && field->name () != "order_id")
-        pages.enable_dictionary (field->name ());
-    parquet::ArrowWriterProperties::Builder columns;
-    columns.store_schema (); /* Parquet's own types lack time zones and durations */
-    if (threads > 1 && schema->num_fields () > 1) {
-      ARROW_ASSIGN_OR_RAISE (pool, arrow::internal::ThreadPool::Make (threads));
-      columns.set_use_threads (true)->set_executor (pool.get ());
-    }
-    return parquet::arrow::FileWriter::Open (*schema, arrow::default_memory_pool (), sink,
-                                             pages.build (), columns.build ())
-        .Value (&parquet);
-  }
-
-  Status open (OdmTableKind kind, const OdmArrowSchema *exported, int threads,
-               OdmArrowBytesFunc append, void *data)
-  {
-    ArrowSchema borrowed = *reinterpret_cast<const ArrowSchema *> (exported);
-    borrowed.release = [] (ArrowSchema *released) { released->release = nullptr; };
-    ARROW_ASSIGN_OR_RAISE (schema, arrow::ImportSchema (&borrowed));
-    auto sink = std::make_shared<Sink> ();
-    sink->append = append;
-    sink->data = data;
-    if (kind == ODM_TABLE_PARQUET)
-      return open_parquet (sink, threads);
-    return (kind == ODM_TABLE_ARROW_FILE ? arrow::ipc::MakeFileWriter (sink, schema)
-                                         : arrow::ipc::MakeStreamWriter (sink, schema))
-        .Value (&ipc);
-  }
-
-  Status encode (OdmArrowArray *array)
-  {
-    if (!array)
-      return parquet ? parquet->Close () : ipc->Close ();
-    ARROW_ASSIGN_OR_RAISE (
-        auto batch, arrow::ImportRecordBatch (reinterpret_cast<ArrowArray *> (array), schema));
-    if (ipc)
-      return ipc->WriteRecordBatch (*batch);
-    ARROW_RETURN_NOT_OK (parquet->NewBufferedRowGroup ());
-    return parquet->WriteRecordBatch (*batch);
-  }
-};
-
 /* ---- The interface ---- */
 
 void *
@@ -347,22 +234,9 @@ decode (void *opened, const void *bytes, size_t size, OdmArrowBatchFunc take, vo
   });
 }
 
-void *
-new_encoder (OdmTableKind kind, const OdmArrowSchema *schema, int threads, OdmArrowBytesFunc append,
-             void *data, OdmArrowFault *fault)
-{
-  return create<Encoder> (fault, kind, schema, threads, append, data);
-}
-
-bool
-encode (void *encoder, OdmArrowArray *array, OdmArrowFault *fault)
-{
-  return attempt (fault, [&] { return static_cast<Encoder *> (encoder)->encode (array); });
-}
-
 }
 
 extern "C" __attribute__ ((visibility ("default"))) const OdmArrowLibrary ODM_ARROW_LIBRARY = {
-  open_file,        destroy<File>, count_rows,  read_part,        new_decoder,
-  destroy<Decoder>, decode,        new_encoder, destroy<Encoder>, encode,
+  open_file, destroy<File>, count_rows,   read_part, new_decoder, destroy<Decoder>,
+  decode,    new_encoder,   free_encoder, encode,    add_group,   free_group,
 };

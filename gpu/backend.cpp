@@ -1,6 +1,9 @@
 /* The CUDA back end: an index's way onto the GPU, and its searches. */
+#include <algorithm>
+
 #include "context.h"
 #include "device-index.h"
+#include "join.h"
 #include "support/memory.h"
 #include "support/pool.h"
 
@@ -12,9 +15,9 @@ namespace
 /* The driver is slow to allocate and free, so chunks share slabs that double up to this many. */
 constexpr gsize MOST_CHUNKS_A_SLAB = 32;
 
-/* Staging is slower than the bus, so the chunks that gathered while the GPU started are shared. */
-constexpr gsize MOST_UPLOAD_THREADS = 6;
-constexpr gsize FEWEST_CHUNKS_A_THREAD = 8;
+/* Staging is slower than the bus, so several threads share the chunks. */
+constexpr gsize MOST_UPLOAD_THREADS = 8;
+constexpr gsize FEWEST_CHUNKS_A_THREAD = 2;
 
 OdmArrayName
 next (OdmArrayName name)
@@ -29,7 +32,7 @@ struct Index : OdmGpuIndex {
   std::once_flag has_tables[ODM_N_ORDERS];
 
   /* Until it is ready. */
-  std::unique_ptr<Uploader> uploader;
+  std::unique_ptr<Copier> copier;
   std::vector<Buffer> slabs;
   gsize slab_used = 0;
   std::vector<OdmChunk> chunks; /* in the slabs */
@@ -40,10 +43,7 @@ struct Index : OdmGpuIndex {
     return chunk.n_trips * odm_stored_trip_size (options.window);
   }
 
-  bool take_uploader (GError **error)
-  {
-    return uploader || (uploader = gpu ().uploaders.take (error));
-  }
+  bool take_copier (GError **error) { return copier || (copier = gpu ().copiers.take (error)); }
 
   bool make_room (OdmChunk chunk, GError **error)
   {
@@ -72,8 +72,8 @@ struct Index : OdmGpuIndex {
     const Upload &job = *static_cast<Upload *> (data);
     Context &gpu = job.index->gpu ();
     DeviceGuard guard (gpu.ordinal);
-    std::unique_ptr<Uploader> other = share > 0 ? gpu.uploaders.take (error) : nullptr;
-    Uploader *own = share > 0 ? other.get () : job.index->uploader.get ();
+    std::unique_ptr<Copier> other = share > 0 ? gpu.copiers.take (error) : nullptr;
+    Copier *own = share > 0 ? other.get () : job.index->copier.get ();
     bool is_well = own != nullptr;
     for (gsize i = share; is_well && i < job.count; i += job.n_shares)
       is_well =
@@ -82,14 +82,14 @@ struct Index : OdmGpuIndex {
         && !check (cudaStreamSynchronize (other->stream ()), "uploading",
                    is_well ? error : nullptr))
       return false;
-    gpu.uploaders.give_back (std::move (other));
+    gpu.copiers.give_back (std::move (other));
     return is_well;
   }
 
   bool add_chunks (const OdmChunk *added, gsize count, GError **error)
   {
     gsize first = chunks.size ();
-    bool is_well = take_uploader (error);
+    bool is_well = take_copier (error);
     for (gsize i = 0; is_well && i < count; i++)
       is_well = make_room (added[i], error);
     gsize n_shares =
@@ -106,11 +106,7 @@ struct Index : OdmGpuIndex {
   /* Into new memory. */
   bool download (gpointer *to, const void *from, gsize size, GError **error) const
   {
-    if (!(*to = odm_try_alloc (size, error)))
-      return false;
-    CUDA_TRY (cudaMemcpyAsync (*to, from, size, cudaMemcpyDeviceToHost, uploader->stream ()));
-    CUDA_TRY (cudaStreamSynchronize (uploader->stream ()));
-    return true;
+    return (*to = odm_try_alloc (size, error)) && copier->download (*to, from, size, error);
   }
 
   bool download_chunks (GArray *copies, GError **error) const
@@ -142,6 +138,7 @@ struct Index : OdmGpuIndex {
     return true;
   }
 
+  /* With the context's tables_lock. */
   const PairTablesView &get_tables (OdmOrder order)
   {
     std::call_once (has_tables[order], [&] {
@@ -152,11 +149,12 @@ struct Index : OdmGpuIndex {
 
   bool make_ready (GError **error)
   {
-    CUDA_TRY (cudaStreamSynchronize (uploader->stream ()));
-    gpu ().uploaders.give_back (std::move (uploader));
+    CUDA_TRY (cudaStreamSynchronize (copier->stream ()));
+    gpu ().copiers.give_back (std::move (copier));
     chunks.clear ();
     slabs.clear ();
     n_bytes = odm_index_count_bytes (&arrays.view);
+    std::shared_lock locker (gpu ().tables_lock);
     get_tables (options.order);
     return true;
   }
@@ -164,14 +162,14 @@ struct Index : OdmGpuIndex {
   bool build (OdmIndex **copy, OdmCancel *cancel, GError **error)
   {
     Buffer places;
-    if (!take_uploader (error) || !places.allocate (chunks.size () * sizeof (OdmChunk), error)
-        || !uploader->upload (places.get (), chunks.data (), places.size (), error))
+    if (!take_copier (error) || !places.allocate (chunks.size () * sizeof (OdmChunk), error)
+        || !copier->upload (places.get (), chunks.data (), places.size (), error))
       return false;
     OdmStore store = { options.window, 0, places.get<OdmChunk> (), nullptr };
     for (const OdmChunk &chunk : chunks)
       store.n_trips += chunk.n_trips;
     g_autoptr (OdmIndex) host = options.keeps_windows ? odm_index_new (0, 0) : nullptr;
-    if (!build_index (store, options.keeps_windows, &arrays, uploader->stream (), cancel, error)
+    if (!build_index (store, options.keeps_windows, &arrays, copier->stream (), cancel, error)
         || (host && !download_index (host, error)) || !make_ready (error))
       return false;
     *copy = std::exchange (host, nullptr);
@@ -184,8 +182,8 @@ struct Index : OdmGpuIndex {
     arrays.view.heads.windows = arrays.view.tails.windows = nullptr;
     for (OdmArrayName name = {}; name < ODM_N_SEARCH_ARRAYS; name = next (name)) {
       OdmArray array = odm_index_get_array (from, name);
-      if (!take_uploader (error) || !arrays.allocate (name, error)
-          || !uploader->upload (arrays.buffers[name].get (), *array.data, array.size, error))
+      if (!take_copier (error) || !arrays.allocate (name, error)
+          || !copier->upload (arrays.buffers[name].get (), *array.data, array.size, error))
         return false;
     }
     return make_ready (error);
@@ -193,6 +191,7 @@ struct Index : OdmGpuIndex {
 
   bool start (OdmSearch *search, GError **error)
   {
+    std::shared_lock locker (gpu ().tables_lock);
     std::unique_ptr<SearchStream> stream = gpu ().search_streams.take (error);
     if (!stream
         || !stream->start (arrays.view, get_tables (odm_rule_get_order (&search->queries.rule)),
@@ -222,12 +221,31 @@ call (OdmGpuIndex *base, Arguments... arguments)
   return (index->*method) (arguments...);
 }
 
+/* The same for a method that needs memory, and may be called again. Pair tables give way to it. */
+template <auto method, typename... Arguments>
+gboolean
+call_with_room (OdmGpuIndex *base, Arguments... arguments, GError **error)
+{
+  Context &gpu = static_cast<Index *> (base)->gpu ();
+  DeviceGuard guard (gpu.ordinal);
+  GError *cause = nullptr;
+  while (!call<method> (base, arguments..., &cause) && cause->code == ODM_JOB_ERROR_NO_MEMORY
+         && free_some_tables (gpu))
+    g_clear_error (&cause);
+  if (cause)
+    g_propagate_error (error, cause);
+  return !cause;
+}
+
 OdmGpuIndex *
 new_index (OdmContext *context, const OdmBuildOptions *options)
 {
   Index *index = new Index ();
   index->context = context;
   index->options = *options;
+  std::unique_lock locker (index->gpu ().tables_lock);
+  for (PairTables &tables : index->tables)
+    index->gpu ().tables.push_back (&tables);
   return index;
 }
 
@@ -236,9 +254,14 @@ free_index (OdmGpuIndex *base)
 {
   Index *index = static_cast<Index *> (base);
   DeviceGuard guard (index->gpu ().ordinal);
-  if (index->uploader)
-    check_release (cudaStreamSynchronize (index->uploader->stream ()), "cudaStreamSynchronize");
-  index->gpu ().uploaders.give_back (std::move (index->uploader));
+  if (index->copier)
+    check_release (cudaStreamSynchronize (index->copier->stream ()), "cudaStreamSynchronize");
+  index->gpu ().copiers.give_back (std::move (index->copier));
+  if (std::unique_lock locker (index->gpu ().tables_lock); true) {
+    std::vector<PairTables *> &all = index->gpu ().tables;
+    auto own = std::find (all.begin (), all.end (), index->tables);
+    all.erase (own, own + ODM_N_ORDERS);
+  }
   delete index;
 }
 
@@ -248,6 +271,7 @@ answer_resident (OdmGpuIndex *const *indexes, gsize n_indexes, OdmResidentPairs 
 {
   Context &gpu = static_cast<Index *> (indexes[0])->gpu ();
   DeviceGuard guard (gpu.ordinal);
+  std::shared_lock locker (gpu.tables_lock);
   std::vector<SearchTarget> targets;
   for (gsize i = 0; i < n_indexes; i++) {
     Index *index = static_cast<Index *> (indexes[i]);
@@ -279,12 +303,16 @@ odm_backend_get_cuda (void)
                                    lend,
                                    new_index,
                                    free_index,
-                                   call<&Index::upload>,
-                                   call<&Index::add_chunks>,
-                                   call<&Index::build>,
+                                   call_with_room<&Index::upload, const OdmIndex *>,
+                                   call_with_room<&Index::add_chunks, const OdmChunk *, gsize>,
+                                   call_with_room<&Index::build, OdmIndex **, OdmCancel *>,
                                    call<&Index::download_chunks>,
-                                   call<&Index::start>,
+                                   call_with_room<&Index::start, OdmSearch *>,
                                    call<&Index::finish>,
-                                   answer_resident };
+                                   answer_resident,
+                                   new_join,
+                                   free_join,
+                                   upload_rows,
+                                   run_join };
   return &cuda;
 }

@@ -47,7 +47,7 @@ start_device (Context *context, int ordinal, GError **error)
   g_strlcpy (context->description, properties.name, sizeof context->description);
   CUDA_TRY (cudaEventCreate (context->epoch.out ()));
   CUDA_TRY (cudaEventRecord (context->epoch, cudaStreamPerThread));
-  return load_search_kernels (error) && context->uploaders.fill (1, error)
+  return load_search_kernels (error) && context->copiers.fill (1, error)
          && context->search_streams.fill (ODM_MOST_IN_FLIGHT, error);
 }
 
@@ -69,6 +69,21 @@ open_context (int ordinal, GError **error)
   }
   context->n_users++;
   return context;
+}
+
+bool
+free_some_tables (Context &context)
+{
+  std::unique_lock locker (context.tables_lock);
+  for (PairTables *tables : context.tables) {
+    if (!tables->buffers.empty ()) {
+      g_debug ("freeing pair tables to make room");
+      check_release (cudaDeviceSynchronize (), "waiting for the searches");
+      *tables = {};
+      return true;
+    }
+  }
+  return false;
 }
 
 void

@@ -1,10 +1,12 @@
 /* One GPU's streams and pinned memory, which all of the process's indexes on it share. */
 #pragma once
 
+#include <shared_mutex>
+
 #include "answer-pool.h"
+#include "copier.h"
 #include "resident.h"
 #include "search-stream.h"
-#include "uploader.h"
 
 namespace odm
 {
@@ -51,13 +53,21 @@ struct Context : OdmContext {
   int ordinal = 0, n_multiprocessors = 0;
   gsize n_users = 0;
   Event epoch; /* of timelines */
-  FreeList<Uploader> uploaders;
+  FreeList<Copier> copiers;
   FreeList<SearchStream> search_streams;
   FreeList<ResidentSearch> resident_searches;
   std::shared_ptr<AnswerPool> answers;
+
+  /* Whoever builds or searches pair tables shares the lock. Freeing them takes it alone. */
+  std::shared_mutex tables_lock;
+  std::vector<PairTables *> tables; /* of all indexes, from the oldest */
 };
 
 OdmContext *open_context (int ordinal, GError **error);
 void close_context (OdmContext *context);
+
+/* Frees the oldest pair tables, which only make searches faster. Returns false if there are none.
+ */
+bool free_some_tables (Context &context);
 
 }

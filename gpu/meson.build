@@ -51,12 +51,14 @@ gpu_sources = [
   'backend.cpp',
   'build.cu',
   'context.cpp',
+  'copier.cpp',
+  'join.cpp',
+  'join-kernels.cu',
   'pair-tables.cu',
   'resident.cu',
   'runtime.cpp',
   'search-kernels.cu',
   'search-stream.cpp',
-  'uploader.cpp',
 ]
 foreach source : gpu_sources
   gpu_objects += custom_target(

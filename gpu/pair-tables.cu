@@ -346,7 +346,7 @@ bool
 BudgetedBuffer::take (OdmBudget *budget, gsize size, GError **error)
 {
   if (!odm_budget_take (budget, size))
-    return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY, "the budget is used up");
+    return odm_fail (error, ODM_JOB_ERROR_NO_SPACE, "the budget is used up");
   if (allocate (size, error))
     budget_ = budget;
   else
@@ -360,8 +360,8 @@ PairTables::build (const OdmIndex &index, OdmOrder order, OdmBudget *budget, cud
   g_autoptr (GError) failure = nullptr;
   Builder builder{ { stream, nullptr, &failure }, index, order, budget, this };
   g_debug ("building pair tables");
-  if (budget->mebibytes != 0 && !builder.build ())
-    g_debug ("not all pair tables were built: %s", failure->message);
+  if (budget->mebibytes != 0 && !builder.build () && failure->code != ODM_JOB_ERROR_NO_SPACE)
+    odm_budget_note_failure (budget, failure->message);
   check_release (cudaStreamSynchronize (stream), "building pair tables");
   if (!view.tables)
     buffers.clear ();

@@ -29,7 +29,7 @@ public:
       odm_budget_give_back (budget_, size ());
   }
 
-  /* Once. Fails with ODM_JOB_ERROR_NO_MEMORY if the budget or the GPU has too little. */
+  /* Once. Fails with ODM_JOB_ERROR_NO_SPACE if the budget has too little. */
   bool take (OdmBudget *budget, gsize size, GError **error);
 
 private:
@@ -40,8 +40,7 @@ struct PairTables {
   PairTablesView view = {};
   std::vector<BudgetedBuffer> buffers;
 
-  /* Returns when they are ready. Without the memory there are fewer tables, and if the GPU has
-   * failed, the next search says so. */
+  /* Returns when they are ready. After a failure there are fewer, and the budget has the cause. */
   void build (const OdmIndex &index, OdmOrder order, OdmBudget *budget, cudaStream_t stream);
 };
 

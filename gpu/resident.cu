@@ -73,7 +73,7 @@ estimate_row (const OdmResidentPairs &pairs, gsize row, OdmSums sums, Counts *co
   OdmEstimate estimate = odm_classic_finish (&pairs.rule, sums, step, result);
   pairs.estimates[row] = estimate.seconds;
   pairs.eta_zs[row] = estimate.eta_z;
-  pairs.spreads[row] = estimate.spread;
+  pairs.spreads[row] = odm_sums_get_spread (sums);
   pairs.trajlens[row] = estimate.trajlen;
   pairs.matches[row] = static_cast<gint64> (sums.count);
   return sums.count > 0;

@@ -11,7 +11,7 @@
 
 #include "base/input-names.h"
 #include "elements.h"
-#include "write/writer.h"
+#include "write/finisher.h"
 
 #define NAME_MARK "{name}"
 
@@ -28,6 +28,7 @@ struct _GstMsgpackSink {
   OdmSettings *settings;
   int wants_names;   /* atomic */
   OdmWriter *writer; /* NULL once it has failed or finished, and before an input has been named */
+  OdmFinisher *finisher; /* of the named files before that one */
   gboolean has_failed;
   GstOdmInputs inputs;
 };
@@ -88,9 +89,9 @@ render (GstBaseSink *base, GstBuffer *buffer)
     return fail (self, error);
   }
   log_write (self);
-  g_auto (GstOdmMapping) mapping;
-  if (gst_odm_mapping_open (&mapping, buffer, &error))
-    odm_writer_add (self->writer, mapping.batch, self->unlocked, &error);
+  g_autoptr (GPtrArray) blocks = gst_odm_buffer_get_blocks (buffer, &error);
+  if (blocks)
+    odm_writer_add (self->writer, blocks, self->unlocked, &error);
   return complete_write (self, &error);
 }
 
@@ -124,8 +125,12 @@ open_file (GstMsgpackSink *self, const OdmSettings *settings, GError **error)
 static void
 begin_named_file (GstMsgpackSink *self, const char *name)
 {
-  if (self->writer)
+  g_autoptr (GError) error = NULL;
+  if (self->writer && odm_output_is_visible (odm_writer_get_output (self->writer)))
     finish (self, GST_ODM_INPUT_WHOLE);
+  else if (self->writer
+           && !odm_finisher_add (self->finisher, g_steal_pointer (&self->writer), &error))
+    fail (self, error);
   if (self->has_failed || self->writer)
     return;
   g_auto (GStrv) parts = g_strsplit (self->settings->location, NAME_MARK, -1);
@@ -133,8 +138,16 @@ begin_named_file (GstMsgpackSink *self, const char *name)
   g_mkdir_with_parents (folder, 0777); /* a failure shows when the file is opened */
   OdmSettings settings = *self->settings;
   settings.location = path;
-  g_autoptr (GError) error = NULL;
   if (!open_file (self, &settings, &error))
+    fail (self, error);
+}
+
+static void
+wait_for_named_files (GstMsgpackSink *self)
+{
+  g_autoptr (GError) error = NULL;
+  GST_ODM_LOG (self, "waiting for the files before the last");
+  if (!odm_finisher_wait (self->finisher, &error) && !self->has_failed)
     fail (self, error);
 }
 
@@ -152,6 +165,8 @@ handle_event (GstBaseSink *base, GstEvent *event)
   GstMsgpackSink *self = GST_MSGPACK_SINK (base);
   if (GST_EVENT_IS_SERIALIZED (event))
     gst_odm_inputs_hear (&self->inputs, event);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
+    wait_for_named_files (self);
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && self->writer)
     finish (self, gst_odm_inputs_get_state (&self->inputs));
   const char *name = self->wants_names ? gst_odm_event_get_input_name (event) : NULL;
@@ -168,6 +183,7 @@ open_writer (gpointer element, GError **error)
 {
   GstMsgpackSink *self = element;
   const OdmSettings *settings = self->settings = gst_odm_copy_settings (self);
+  self->finisher = odm_finisher_new ((guint) settings->threads);
   g_atomic_int_set (&self->wants_names,
                     settings->location && strstr (settings->location, NAME_MARK));
   if (!self->wants_names)
@@ -181,6 +197,7 @@ close_writer (gpointer element)
 {
   GstMsgpackSink *self = element;
   g_clear_pointer (&self->writer, odm_writer_free);
+  g_clear_pointer (&self->finisher, odm_finisher_free);
   g_clear_pointer (&self->settings, odm_settings_free);
   gst_odm_inputs_clear (&self->inputs);
   self->has_failed = FALSE;

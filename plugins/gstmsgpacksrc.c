@@ -25,13 +25,12 @@ struct _GstMsgpackSrc {
   GPtrArray *inputs;
   OdmSchema *schema;
   OdmReadOptions options;
-  OdmReader *reader; /* NULL before the first read, and between inputs that are read apart */
+  OdmReader *reader; /* NULL before the first read, and after the last */
 
   /* If a sink wants the inputs' names, each is read as if it were the only one. */
   GStrv names;
   guint n_begun;
-  gboolean has_rows;
-  guint64 bytes_before;
+  gboolean is_reading, has_rows;
 };
 
 G_DEFINE_TYPE (GstMsgpackSrc, gst_msgpack_src, GST_TYPE_ODM_SOURCE)
@@ -59,18 +58,22 @@ static gboolean
 begin_reading (GstMsgpackSrc *self, GError **error)
 {
   GstPad *pad = GST_BASE_SRC_PAD (self);
-  /* Elements may have been linked or started since this one was. */
-  if (self->n_begun == 0 && !make_schema (self, error))
-    return FALSE;
-  if (self->n_begun == 0 && gst_odm_peer_wants_names (pad)
-      && !(self->names = odm_inputs_list_stems (self->inputs, error)))
-    return FALSE;
+  if (self->reader) {
+    odm_reader_begin_next_input (self->reader);
+  } else {
+    /* Elements may have been linked or started since this one was. */
+    if (!make_schema (self, error)
+        || (gst_odm_peer_wants_names (pad)
+            && !(self->names = odm_inputs_list_stems (self->inputs, error))))
+      return FALSE;
+    self->options.reads_apart = self->names != NULL;
+    self->reader = odm_reader_new ((const OdmInput *const *) self->inputs->pdata, self->inputs->len,
+                                   &self->options);
+  }
   if (self->names)
     gst_odm_push_input_name (pad, self->names[self->n_begun]);
-  guint n_inputs = self->names ? 1 : self->inputs->len;
-  self->reader = odm_reader_new ((const OdmInput *const *) self->inputs->pdata + self->n_begun,
-                                 n_inputs, &self->options);
-  self->n_begun += n_inputs;
+  self->n_begun += self->names ? 1 : self->inputs->len;
+  self->is_reading = TRUE;
   self->has_rows = FALSE;
   return TRUE;
 }
@@ -78,24 +81,26 @@ begin_reading (GstMsgpackSrc *self, GError **error)
 static void
 end_reading (GstMsgpackSrc *self)
 {
-  g_autoptr (OdmReader) reader = g_steal_pointer (&self->reader);
+  char *keys = odm_reader_list_keys (self->reader);
+  self->is_reading = FALSE;
+  if (self->n_begun == self->inputs->len)
+    g_clear_pointer (&self->reader, odm_reader_free);
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   g_free (self->keys);
-  self->keys = odm_reader_list_keys (reader);
+  self->keys = keys;
 }
 
 static gboolean
 read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (source);
-  for (*block = NULL; !*block && (self->reader || self->n_begun < self->inputs->len);) {
-    if (!(self->reader || begin_reading (self, error))
+  for (*block = NULL; !*block && (self->is_reading || self->n_begun < self->inputs->len);) {
+    if (!(self->is_reading || begin_reading (self, error))
         || !odm_reader_next (self->reader, block, cancel, error))
       return FALSE;
-    guint64 position = self->bytes_before + odm_reader_get_counts (self->reader).position;
+    guint64 position = odm_reader_get_counts (self->reader).position;
     if (!*block) {
       *block = self->has_rows ? NULL : odm_reader_new_empty_block (self->reader);
-      self->bytes_before = position;
       end_reading (self);
     }
     self->has_rows = TRUE;
@@ -159,7 +164,7 @@ open_inputs (GstOdmSource *source, const GPtrArray **files, GError **error)
   self->position = 0;
   self->duration = total_size (self->inputs);
   self->n_begun = 0;
-  self->bytes_before = 0;
+  self->is_reading = FALSE;
   return TRUE;
 }
 

@@ -11,38 +11,27 @@
  */
 #include "elements.h"
 #include "jobs/self-join.h"
+#include "support/threads.h"
 
 G_DECLARE_FINAL_TYPE (GstOdFeatures, gst_od_features, GST, OD_FEATURES, GstElement)
 
 struct _GstOdFeatures {
   GstElement parent;
   GstPad *sinkpad, *srcpad;
-  OdmCancel *stop; /* a flush or a stop cancels it; a pause does not */
+  OdmCancel *stop;        /* a flush or a stop cancels it; a pause does not */
+  OdmPlacement placement; /* of the last job; the object lock protects it */
 
   /* The sink pad's stream lock protects the rest. */
   OdmSettings *settings;
   OdmSelfJoin *join; /* NULL once it has failed or run, until the next stream */
-  GQueue held;       /* the buffers, and the events that came among them */
+  GQueue held;       /* the buffers without their memory, and the events among them */
   GstOdmInputs inputs;
   gboolean has_failed;
 };
 
-typedef struct {
-  GstMiniObject *object;
-  GstOdmMapping mapping;
-} Held;
-
 G_DEFINE_TYPE (GstOdFeatures, gst_od_features, GST_TYPE_ELEMENT)
 
 /* ---- Streaming ---- */
-
-static GstMiniObject *
-release_first (GstOdFeatures *self)
-{
-  g_autofree Held *held = g_queue_pop_head (&self->held);
-  gst_odm_mapping_close (&held->mapping);
-  return held->object;
-}
 
 /* Downstream still gets the events, which tell it that its input is not whole. */
 static void
@@ -50,7 +39,7 @@ drop_rows (GstOdFeatures *self)
 {
   g_clear_pointer (&self->join, odm_self_join_free);
   while (self->held.length > 0) {
-    GstMiniObject *object = release_first (self);
+    GstMiniObject *object = g_queue_pop_head (&self->held);
     if (GST_IS_EVENT (object) && GST_EVENT_IS_STICKY (object))
       gst_pad_push_event (self->srcpad, GST_EVENT (object));
     else
@@ -67,49 +56,70 @@ fail (GstOdFeatures *self, const GError *error)
   return gst_odm_fail_stream (self, self->sinkpad, error);
 }
 
-static Held *
-hold (GstOdFeatures *self, gpointer object)
-{
-  Held *held = g_new0 (Held, 1);
-  held->object = object;
-  g_queue_push_tail (&self->held, held);
-  return held;
-}
-
 static GstFlowReturn
-chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *buffer)
+chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
 {
   GstOdFeatures *self = GST_OD_FEATURES (parent);
-  if (self->has_failed) {
-    gst_buffer_unref (buffer);
+  g_autoptr (GstBuffer) buffer = incoming;
+  if (self->has_failed)
     return GST_FLOW_ERROR;
-  }
   g_autoptr (GError) error = NULL;
-  Held *held = hold (self, buffer);
+  g_autoptr (GPtrArray) blocks = NULL;
+  GST_ODM_LOG (self, "waiting for room among the batches that are being packed");
   if (!(self->join || (self->join = odm_self_join_new (self->settings, &error)))
-      || !gst_odm_mapping_open (&held->mapping, buffer, &error)
-      || !odm_self_join_add (self->join, held->mapping.batch, &error))
+      || !(blocks = gst_odm_buffer_get_blocks (buffer, &error))
+      || !odm_self_join_add (self->join, blocks, &error))
     return fail (self, error);
+  buffer = gst_buffer_make_writable (buffer);
+  gst_buffer_remove_all_memory (buffer);
+  g_queue_push_tail (&self->held, g_steal_pointer (&buffer));
   return GST_FLOW_OK;
 }
 
-static GstFlowReturn
-push_answers (GstOdFeatures *self)
+static GstStructure *
+new_stats (gpointer element)
 {
-  GST_ODM_DEBUG (self, "pushing the answers");
+  ODM_LOCK (GST_OBJECT_GET_LOCK (element));
+  const OdmPlacement *placement = &GST_OD_FEATURES (element)->placement;
+  /* clang-format off */
+  return gst_structure_new ("odmatch-stats",
+      "device", G_TYPE_STRING, placement->device,
+      "device-name", G_TYPE_STRING, placement->description,
+      "reason", G_TYPE_STRING, placement->reason,
+      NULL);
+  /* clang-format on */
+}
+
+static void
+post_stats (GstOdFeatures *self)
+{
+  OdmPlacement placement = odm_self_join_get_placement (self->join);
+  GST_OBJECT_LOCK (self);
+  self->placement = placement;
+  GST_OBJECT_UNLOCK (self);
+  gst_element_post_message (GST_ELEMENT (self),
+                            gst_message_new_element (GST_OBJECT (self), new_stats (self)));
+}
+
+static GstFlowReturn
+push_answers (GstOdFeatures *self, GError **error)
+{
   GstFlowReturn flow = GST_FLOW_OK;
-  for (gsize number = 0; flow == GST_FLOW_OK && self->held.length > 0;) {
-    GstMiniObject *object = release_first (self);
-    if (GST_IS_EVENT (object)) {
-      gst_pad_push_event (self->srcpad, GST_EVENT (object));
+  while (flow == GST_FLOW_OK && self->held.length > 0) {
+    if (GST_IS_EVENT (g_queue_peek_head (&self->held))) {
+      gst_pad_push_event (self->srcpad, g_queue_pop_head (&self->held));
       continue;
     }
-    GstBuffer *buffer = gst_buffer_make_writable (GST_BUFFER (object));
-    g_autoptr (GPtrArray) blocks = odm_self_join_take (self->join, number++);
+    GST_ODM_LOG (self, "waiting for a batch's answers");
+    g_autoptr (GPtrArray) blocks = odm_self_join_next (self->join, self->stop, error);
+    if (!blocks)
+      return flow;
+    GstBuffer *buffer = g_queue_pop_head (&self->held);
     for (guint i = 0; i < blocks->len; i++)
       gst_odm_buffer_add_block (buffer, blocks->pdata[i]);
     flow = gst_pad_push (self->srcpad, buffer);
   }
+  post_stats (self);
   return flow;
 }
 
@@ -122,9 +132,9 @@ end_stream (GstOdFeatures *self)
   GstFlowReturn flow = GST_FLOW_OK;
   if (self->join && gst_odm_inputs_get_state (&self->inputs) == GST_ODM_INPUT_WHOLE) {
     GST_ODM_DEBUG (self, "answering all trips");
-    if (odm_self_join_run (self->join, self->stop, &error))
-      flow = push_answers (self);
-    else if (!odm_is_cancelled (self->stop))
+    if (odm_self_join_end_input (self->join, &error))
+      flow = push_answers (self, &error);
+    if (error && !odm_is_cancelled (self->stop))
       fail (self, error);
   }
   drop_rows (self);
@@ -150,7 +160,7 @@ handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
       return FALSE;
     }
   } else if (GST_EVENT_IS_SERIALIZED (event) && self->held.length > 0) {
-    hold (self, event);
+    g_queue_push_tail (&self->held, event);
     return TRUE;
   }
   return gst_pad_event_default (pad, parent, event);
@@ -205,6 +215,8 @@ gst_od_features_class_init (GstOdFeaturesClass *klass)
   gst_odm_add_pad_template (klass, GST_PAD_SRC);
   G_OBJECT_CLASS (klass)->finalize = finalize;
   gst_odm_install_settings (klass, ODM_FOR_ODFEATURES);
+  gst_odm_install_stats (klass, "The device that answered and why, once the stream has ended",
+                         new_stats);
   GST_ELEMENT_CLASS (klass)->change_state = change_state;
 }
 

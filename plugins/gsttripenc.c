@@ -48,9 +48,8 @@ transform_caps (GstBaseTransform *base, GstPadDirection direction, G_GNUC_UNUSED
 static gboolean
 encode (GstTripEnc *self, GstBuffer *buffer, OdmBytes *bytes, GError **error)
 {
-  g_auto (GstOdmMapping) mapping;
-  return gst_odm_mapping_open (&mapping, buffer, error)
-         && odm_encoding_add (self->encoding, mapping.batch, bytes, error);
+  g_autoptr (GPtrArray) blocks = gst_odm_buffer_get_blocks (buffer, error);
+  return blocks && odm_encoding_add (self->encoding, blocks, bytes, error);
 }
 
 static GstFlowReturn

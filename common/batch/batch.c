@@ -287,3 +287,18 @@ odm_batch_new_from_blocks (const GPtrArray *blocks, GError **error)
     spans[i].data = g_bytes_get_data (blocks->pdata[i], &spans[i].size);
   return odm_batch_new (spans, blocks->len, error);
 }
+
+GPtrArray *
+odm_blocks_new (void)
+{
+  return g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+}
+
+GPtrArray *
+odm_blocks_copy (const GPtrArray *blocks)
+{
+  GPtrArray *copy = odm_blocks_new ();
+  for (guint i = 0; i < blocks->len; i++)
+    g_ptr_array_add (copy, g_bytes_ref (blocks->pdata[i]));
+  return copy;
+}

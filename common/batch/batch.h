@@ -29,3 +29,7 @@ void odm_batch_set_missing_error (const OdmBatch *batch, const char *name, GErro
 /* The block must outlive the batch. */
 OdmBatch *odm_batch_new_from_block (GBytes *block, GError **error);
 OdmBatch *odm_batch_new_from_blocks (const GPtrArray *blocks, GError **error);
+
+/* An array that holds references to GBytes blocks. */
+GPtrArray *odm_blocks_new (void);
+GPtrArray *odm_blocks_copy (const GPtrArray *blocks);

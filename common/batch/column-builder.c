@@ -166,6 +166,28 @@ odm_column_builder_add_missing (OdmColumnBuilder *builder)
     odm_column_builder_end_row (builder);
 }
 
+void
+odm_column_builder_add_gap (OdmColumnBuilder *builder, gsize n_rows)
+{
+  gsize end = builder->length + n_rows, width = odm_type_width (builder->type);
+  while (builder->length < end && (builder->length % 8 != 0 || builder->type == ODM_TYPE_STRUCT))
+    odm_column_builder_add_missing (builder);
+  gsize count = (end - builder->length) / 8 * 8;
+  if (count > 0) {
+    extend_validity (builder, builder->length + count);
+    memset (builder->validity.data + builder->length / 8, 0, count / 8);
+    memset (odm_column_builder_extend (builder, count, width), 0, count * width);
+  }
+  if (odm_type_has_offsets (builder->type)) {
+    gint64 *offsets = odm_bytes_extend (&builder->offsets, count * sizeof *offsets),
+           last = offsets[-1];
+    for (gsize i = 0; i < count; i++)
+      offsets[i] = last;
+  }
+  while (builder->length < end)
+    odm_column_builder_add_missing (builder);
+}
+
 /* Rows that come later count on their bits being set. */
 static void
 shorten_validity (OdmBytes *validity, gsize length)
@@ -196,8 +218,10 @@ odm_column_builder_shorten (OdmColumnBuilder *column, gsize length)
 static void
 copy_offsets (OdmColumnBuilder *builder, const gint64 *offsets, gsize count, gsize new_start)
 {
-  for (gsize i = 1; i <= count; i++)
-    add_offset (builder, new_start + (gsize) (offsets[i] - offsets[0]));
+  gint64 *added = odm_bytes_extend (&builder->offsets, count * sizeof *added),
+         shift = (gint64) new_start - offsets[0];
+  for (gsize i = 0; i < count; i++)
+    added[i] = offsets[i + 1] + shift;
   builder->length += count;
 }
 
@@ -233,13 +257,28 @@ copy_values (OdmColumnBuilder *builder, const OdmColumn *from, gsize first, gsiz
   }
 }
 
+/* Eight rows at a time. */
+static void
+copy_validity (OdmColumnBuilder *builder, const OdmColumn *from, gsize first, gsize count)
+{
+  for (gsize i = 0; i < count; i += 8) {
+    gsize at = first + i, to = builder->length + i, n_bits = MIN (8, count - i);
+    guint bits = from->validity[at / 8] | (guint) from->validity[(at + n_bits - 1) / 8] << 8;
+    guint missing = (~bits >> at % 8 & ((1U << n_bits) - 1)) << to % 8;
+    if (missing == 0)
+      continue;
+    extend_validity (builder, to + n_bits);
+    builder->validity.data[to / 8] &= (guint8) ~missing;
+    builder->validity.data[(to + n_bits - 1) / 8] &= (guint8) ~(missing >> 8);
+  }
+}
+
 void
 odm_column_builder_add_rows (OdmColumnBuilder *builder, const OdmColumn *from, gsize first,
                              gsize count)
 {
-  for (gsize i = 0; from->validity && i < count; i++)
-    if (!odm_has_value (from, first + i))
-      mark_missing (builder, builder->length + i);
+  if (from->validity && count > 0)
+    copy_validity (builder, from, first, count);
   copy_values (builder, from, first, count);
 }
 

@@ -68,12 +68,15 @@ odm_column_builder_add_float64 (OdmColumnBuilder *builder, double value)
 void odm_column_builder_add_string (OdmColumnBuilder *builder, const char *text, gsize size);
 void odm_column_builder_add_missing (OdmColumnBuilder *builder);
 
+/* Only for odm_column_builder_pad. */
+void odm_column_builder_add_gap (OdmColumnBuilder *builder, gsize n_rows);
+
 /* Adds missing values until it has so many rows. */
 static inline void
 odm_column_builder_pad (OdmColumnBuilder *builder, gsize length)
 {
-  while (builder->length < length)
-    odm_column_builder_add_missing (builder);
+  if (builder->length < length)
+    odm_column_builder_add_gap (builder, length - builder->length);
 }
 
 /* Drops all but the first rows, if it has more. */

@@ -32,6 +32,28 @@ odm_column_values_size (const OdmColumn *column)
   return column->length * odm_type_width (column->type);
 }
 
+gsize
+odm_column_count_bytes (const OdmColumn *column)
+{
+  gsize size =
+      odm_column_values_size (column)
+      + (odm_type_has_offsets (column->type) ? column->length * sizeof *column->offsets : 0);
+  for (gsize i = 0; i < column->n_children; i++)
+    size += odm_column_count_bytes (&column->children[i]);
+  return size;
+}
+
+gboolean
+odm_column_has_any_value (const OdmColumn *column)
+{
+  gsize row = 0;
+  while (column->validity && row + 8 <= column->length && column->validity[row / 8] == 0)
+    row += 8;
+  while (row < column->length && !odm_has_value (column, row))
+    row++;
+  return row < column->length;
+}
+
 const char *
 odm_column_get_name (const OdmColumn *column)
 {

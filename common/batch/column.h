@@ -86,3 +86,7 @@ odm_type_has_offsets (OdmType type)
 gsize odm_type_width (OdmType type);
 const char *odm_type_name (OdmType type);
 gsize odm_column_values_size (const OdmColumn *column);
+gboolean odm_column_has_any_value (const OdmColumn *column);
+
+/* Of its values and offsets, and its children's. */
+gsize odm_column_count_bytes (const OdmColumn *column);

@@ -1,4 +1,4 @@
-/* What a GPU's back end offers: one context for each GPU, and indexes in that GPU's memory.
+/* What a GPU's back end offers: one context for each GPU, and indexes and joins in its memory.
  *
  * Any thread may call it, and keeps the current device that it had. Running out of the GPU's memory
  * is ODM_JOB_ERROR_NO_MEMORY, and leaves the context usable. */
@@ -6,7 +6,8 @@
 
 #include "device/resident-pairs.h"
 #include "index/build.h"
-#include "index/query.h"
+#include "index/join/chunk.h"
+#include "support/pool.h"
 
 G_BEGIN_DECLS
 
@@ -27,6 +28,11 @@ typedef struct {
   OdmContext *context;
   gsize n_bytes; /* once it is built or uploaded */
 } OdmGpuIndex;
+
+/* The chunks of a bulk join in a GPU's memory. Its context must stay open until it is freed. */
+typedef struct {
+  OdmContext *context;
+} OdmGpuJoin;
 
 /* Milliseconds by the GPU's own clock. */
 typedef struct {
@@ -71,6 +77,14 @@ struct OdmBackend {
   /* Answers from at least one index of the pairs' GPU, and waits for their stream. May be NULL. */
   gboolean (*answer_resident) (OdmGpuIndex *const *indexes, gsize n_indexes,
                                OdmResidentPairs *pairs, GError **error);
+
+  OdmGpuJoin *(*new_join) (OdmContext *context);
+  void (*free_join) (OdmGpuJoin *join);
+  /* Several threads may upload at once. Returns where the chunk's rows now are. */
+  const OdmJoinRow *(*upload_rows) (OdmGpuJoin *join, const OdmJoinChunk *chunk, GError **error);
+  /* The pass has the chunks as they are on the GPU. Its answers are on the host. */
+  gboolean (*run_join) (OdmGpuJoin *join, const OdmJoinPass *pass, OdmPool *pool, OdmCancel *cancel,
+                        GError **error);
 };
 
 /* NULL if this build has no CUDA. */

@@ -5,7 +5,7 @@
 #include "support/pool.h"
 #include "support/settings.h"
 
-/* A CPU thread indexes this many start keys in the time that a GPU takes to start and stop. */
+/* A CPU thread indexes or joins this many keys in the time that a GPU takes to start and stop. */
 #define KEYS_WORTH_A_GPU 4000000
 
 #define LOAD_PERIOD (4 * G_TIME_SPAN_SECOND)
@@ -111,6 +111,13 @@ odm_policy_new (const char *device, const OdmBackend *backend, guint threads, GE
   return policy;
 }
 
+OdmPolicy *
+odm_policy_new_for (const OdmSettings *settings, guint threads, GError **error)
+{
+  return odm_policy_new (settings->device ? settings->device : "auto",
+                         settings->gpu ? settings->gpu : odm_backend_get_cuda (), threads, error);
+}
+
 void
 odm_policy_free (OdmPolicy *policy)
 {
@@ -159,10 +166,16 @@ odm_policy_get_gpu (OdmPolicy *policy, gint64 deadline)
   return policy->has_given_up ? NULL : policy->gpu;
 }
 
+gboolean
+odm_policy_is_worth_gpu (const OdmPolicy *policy, guint64 n_keys)
+{
+  return n_keys / policy->threads >= KEYS_WORTH_A_GPU;
+}
+
 void
 odm_policy_note_size (OdmPolicy *policy, guint64 n_keys)
 {
-  if (n_keys / policy->threads >= KEYS_WORTH_A_GPU)
+  if (odm_policy_is_worth_gpu (policy, n_keys))
     want_gpu (policy, policy->usual_ordinal, "the history is large");
 }
 

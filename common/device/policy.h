@@ -1,5 +1,5 @@
-/* Decides when a history uses a GPU, opens it, and knows what its failure means. Any thread may
- * ask.
+/* Decides when a history or a join uses a GPU, opens it, and knows what its failure means. Any
+ * thread may ask.
  *
  * Starting a GPU takes a good part of a second, so that happens in the background, and under
  * device=auto only when the history is large or the CPU is kept busy. */
@@ -17,6 +17,7 @@ typedef struct {
 /* `device` is auto, cpu, cuda or cuda:N. `backend` is NULL if this build has none. */
 OdmPolicy *odm_policy_new (const char *device, const OdmBackend *backend, guint threads,
                            GError **error);
+OdmPolicy *odm_policy_new_for (const OdmSettings *settings, guint threads, GError **error);
 void odm_policy_free (OdmPolicy *policy);
 
 /* Whether the setting names a GPU, so that the CPU may not take over. */
@@ -31,7 +32,10 @@ gboolean odm_policy_wants_gpu (OdmPolicy *policy);
 /* NULL unless the GPU is wanted, and has started by the deadline. */
 OdmContext *odm_policy_get_gpu (OdmPolicy *policy, gint64 deadline);
 
-/* An index of about this many start keys will be built. */
+/* Whether the CPU would take longer over so many keys than a GPU takes to start and stop. */
+gboolean odm_policy_is_worth_gpu (const OdmPolicy *policy, guint64 n_keys);
+
+/* About this many keys will be indexed or joined. */
 void odm_policy_note_size (OdmPolicy *policy, guint64 n_keys);
 
 /* Queries have come in the memory of this GPU. Returns whether it is the one that is wanted. */

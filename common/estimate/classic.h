@@ -41,19 +41,20 @@ odm_classic_evaluate (OdmClassicStep step)
 ODM_SHARED double
 odm_sums_get_spread (OdmSums sums)
 {
+  if ((gint64) sums.count < 2)
+    return NAN;
   unsigned __int128 squares = (unsigned __int128) sums.squares_high << 64 | sums.squares_low;
   __int128 sum = (gint64) sums.log_sum;
   unsigned __int128 scatter = sums.count * squares - (unsigned __int128) (sum * sum);
   return sqrt ((double) scatter) / (double) sums.count / ODM_LOG_SCALE;
 }
 
+/* All but the spread. */
 ODM_SHARED OdmEstimate
 odm_classic_finish (const OdmClassicRule *rule, OdmSums sums, OdmClassicStep step, double result)
 {
   gint64 matches = (gint64) sums.count;
   OdmEstimate estimate = { step.basis, NAN, NAN, NAN, NAN, NAN, MAX (matches, 1) };
-  if (matches >= 2)
-    estimate.spread = odm_sums_get_spread (sums);
   if (step.basis == ODM_BASIS_NEIGHBOURS) {
     estimate.seconds = result;
     estimate.eta_z = (step.argument - rule->eta_mean) / rule->eta_std;
@@ -67,15 +68,5 @@ odm_classic_finish (const OdmClassicRule *rule, OdmSums sums, OdmClassicStep ste
 /* ---- On the host ---- */
 
 gboolean odm_classic_rule_init (OdmClassicRule *rule, const OdmSettings *settings, GError **error);
-
-/* What the rule reads of a batch. */
-typedef struct {
-  OdmTotals totals;
-  const guint8 *is_asked;
-  const OdmColumn *guesses; /* may be NULL */
-} OdmClassicColumns;
-
-OdmEstimate odm_classic_estimate (const OdmClassicRule *rule, const OdmClassicColumns *columns,
-                                  gsize row);
 
 G_END_DECLS

@@ -49,6 +49,7 @@ struct OdmReducer {
   OdmClassicRule rule;
   OdmModel *model;
   OdmPool *pool;
+  guint left_out;                                              /* a bit for each column */
   OdmBytes values[N_COLUMNS], validity[N_COLUMNS], basis_text; /* of the batch at hand */
   OdmAdapter *adapter;                                         /* NULL without adapt */
   OdmBytes answers;                                            /* the model's own, under adapt */
@@ -153,6 +154,15 @@ odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other, GEr
                       odm_ends_name (others->ends), odm_zone_get_name (others->zone));
 }
 
+void
+odm_reducer_give_only (OdmReducer *reducer, GStrv names)
+{
+  for (gsize i = 0; i < N_COLUMNS; i++) {
+    g_autofree char *name = g_strconcat (reducer->settings.prefix, all_columns[i].name, NULL);
+    reducer->left_out |= g_strv_contains ((const char *const *) names, name) ? 0 : 1U << i;
+  }
+}
+
 OdmModel *
 odm_reducer_get_model (const OdmReducer *reducer)
 {
@@ -170,8 +180,9 @@ odm_reducer_get_adapter (const OdmReducer *reducer)
 typedef struct {
   OdmReducer *reducer;
   gsize n_rows, slice_rows;
-  gboolean is_classic;
-  OdmClassicColumns classic;
+  const OdmTotals *totals; /* NULL unless the classic rule answers */
+  const guint8 *is_asked;
+  const OdmColumn *guesses; /* may be NULL */
   OdmDepartures departures;
   OdmLogTimes *answers; /* under adapt, the slices leave the model's here */
 
@@ -214,21 +225,38 @@ ask_model (const Run *run, gsize first, gsize count)
   odm_suitability_add (&run->reducer->suitability, &fit);
 }
 
-static gboolean
-estimate_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
+/* Totals without squares give no spread. */
+static void
+apply_classic_rule (const Run *run, gsize first, gsize end)
 {
-  const Run *run = data;
-  gsize first = slice * run->slice_rows, end = MIN (first + run->slice_rows, run->n_rows);
-  for (gsize row = first; run->is_classic && row < end; row++) {
-    OdmEstimate estimate = odm_classic_estimate (&run->reducer->rule, &run->classic, row);
+  const OdmClassicRule rule = run->reducer->rule;
+  const OdmTotals totals = *run->totals;
+  for (gsize row = first; row < end; row++) {
+    /* A bad record gets no answer, not even the planner's. */
+    double simple_eta = run->guesses && odm_bit_or_true (run->is_asked, row)
+                            ? odm_column_get_number (run->guesses, row)
+                            : NAN;
+    OdmSums sums = { totals.counts[row], totals.log_sums[row], 0, 0 };
+    OdmClassicStep step = odm_classic_begin (&rule, sums, simple_eta);
+    OdmEstimate estimate = odm_classic_finish (&rule, sums, step, odm_classic_evaluate (step));
     set_number (run, COLUMN_ETA_Z, row, estimate.eta_z);
-    set_number (run, COLUMN_SPREAD, row, estimate.spread);
     ((gint64 *) run->values[COLUMN_TRAJLEN])[row] = estimate.trajlen;
+    if (totals.squares_low)
+      set_number (run, COLUMN_SPREAD, row, odm_sums_get_spread (odm_totals_get (&totals, row)));
     if (!run->reducer->model) {
       set_number (run, COLUMN_ESTIMATE, row, estimate.seconds);
       ((gint64 *) run->values[COLUMN_BASIS])[row] = estimate.basis;
     }
   }
+}
+
+static gboolean
+estimate_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const Run *run = data;
+  gsize first = slice * run->slice_rows, end = MIN (first + run->slice_rows, run->n_rows);
+  if (run->totals)
+    apply_classic_rule (run, first, end);
   if (run->reducer->model)
     ask_model (run, first, end - first);
   return TRUE;
@@ -281,14 +309,11 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
                            const guint8 *is_asked, GError **error)
 {
   gsize n_rows = odm_batch_get_n_rows (batch), bitmap_size = odm_bitmap_size (n_rows);
-  Run run = { reducer, n_rows, reducer->model ? MODEL_SLICE : CLASSIC_SLICE,
-              .is_classic = totals != NULL };
+  Run run = { reducer, n_rows, reducer->model ? MODEL_SLICE : CLASSIC_SLICE, totals,
+              .is_asked = is_asked };
   const OdmColumn *etas = NULL;
-  if (totals)
-    run.classic = (OdmClassicColumns){ *totals, .is_asked = is_asked };
   if ((totals
-       && !odm_batch_find_optional (batch, "simple_eta", ODM_TYPE_FLOAT64, &run.classic.guesses,
-                                    error))
+       && !odm_batch_find_optional (batch, "simple_eta", ODM_TYPE_FLOAT64, &run.guesses, error))
       || (reducer->adapter
           && !odm_batch_find_optional (batch, "eta", ODM_TYPE_FLOAT64, &etas, error))
       || (reducer->model
@@ -296,7 +321,7 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
       || (reducer->model && !odm_departures_init (&run.departures, batch, error)))
     return NULL;
   gsize first = reducer->model ? COLUMN_P50 : COLUMN_ESTIMATE;
-  gsize end = run.is_classic ? N_COLUMNS : COLUMN_ETA_Z;
+  gsize end = !totals ? COLUMN_ETA_Z : totals->squares_low ? N_COLUMNS : COLUMN_SPREAD;
   for (gsize i = first; i < end; i++) {
     run.values[i] = odm_bytes_reserve (&reducer->values[i], (n_rows + 1) * sizeof (double));
     run.validity[i] =
@@ -312,16 +337,20 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
   if (reducer->model)
     odm_suitability_warn (&reducer->suitability, reducer->model, &reducer->settings.listener);
 
-  OdmColumn columns[N_COLUMNS];
+  OdmColumn columns[N_COLUMNS], *column = columns;
   for (gsize i = first; i < end; i++) {
-    columns[i] = all_columns[i];
-    columns[i].length = n_rows;
-    columns[i].values = run.values[i];
-    columns[i].validity = has_gap (run.validity[i], n_rows) ? run.validity[i] : NULL;
+    if (reducer->left_out >> i & 1)
+      continue;
+    *column = all_columns[i];
+    column->length = n_rows;
+    column->values = run.values[i];
+    column->validity = has_gap (run.validity[i], n_rows) ? run.validity[i] : NULL;
+    if (i == COLUMN_BASIS)
+      spell_bases (&run, column);
+    column++;
   }
-  spell_bases (&run, &columns[COLUMN_BASIS]);
-  return odm_block_new (ODM_ROLE_REDUCE, reducer->settings.prefix, n_rows, columns + first,
-                        end - first);
+  return odm_block_new (ODM_ROLE_REDUCE, reducer->settings.prefix, n_rows, columns,
+                        (gsize) (column - columns));
 }
 
 GBytes *

@@ -19,6 +19,9 @@ void odm_reducer_free (OdmReducer *reducer);
 gboolean odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other,
                                   GError **error);
 
+/* Leaves out the columns that are not among these, which have their prefix. */
+void odm_reducer_give_only (OdmReducer *reducer, GStrv names);
+
 /* NULL without one. */
 OdmModel *odm_reducer_get_model (const OdmReducer *reducer);
 

@@ -2,6 +2,9 @@
 
 #include "support/threads.h"
 
+/* So many go to the GPU together, so that several threads can stage them. */
+#define CHUNKS_A_SEND 8
+
 void
 odm_builder_clear (OdmBuilder *builder)
 {
@@ -33,7 +36,7 @@ leave_gpu (OdmBuilder *builder, GError *cause, GError **error)
 
 /* Chunks stay in the packer if the GPU has not started by the deadline. */
 static gboolean
-send_chunks (OdmBuilder *builder, gint64 deadline, GError **error)
+send_chunks (OdmBuilder *builder, gboolean are_all, gint64 deadline, GError **error)
 {
   const OdmHistoryOptions *options = builder->options;
   guint64 n_trips = builder->packer.n_trips;
@@ -44,12 +47,13 @@ send_chunks (OdmBuilder *builder, gint64 deadline, GError **error)
     builder->gpu = context ? context->backend->new_index (context, &options->build) : NULL;
   }
   GArray *chunks = builder->packer.chunks;
-  if (builder->gpu) {
+  guint n_ready = odm_packer_count_ready (&builder->packer, are_all);
+  if (builder->gpu && (are_all || n_ready >= CHUNKS_A_SEND)) {
     GError *cause = NULL;
     if (!builder->gpu->context->backend->add_chunks (builder->gpu, (const OdmChunk *) chunks->data,
-                                                     chunks->len, &cause))
+                                                     n_ready, &cause))
       return leave_gpu (builder, cause, error);
-    g_array_set_size (chunks, 0);
+    g_array_remove_range (chunks, 0, n_ready);
   }
   return odm_policy_check (builder->policy, error);
 }
@@ -58,10 +62,13 @@ gboolean
 odm_builder_add (OdmBuilder *builder, OdmPastTrip *past, GError **error)
 {
   OdmPacker *packer = &builder->packer;
-  if (!packer->chunks)
-    odm_packer_init (packer, builder->options->build.window, builder->options->build.keeps_windows);
+  if (!packer->chunks) {
+    const OdmBuildOptions *options = &builder->options->build;
+    odm_packer_init (packer, options->window, options->keeps_windows);
+    packer->fills = odm_fills_new (options->window, options->threads);
+  }
   return odm_packer_add (past, packer, error)
-         && (packer->n_trips % ODM_CHUNK_TRIPS != 0 || send_chunks (builder, 0, error));
+         && (packer->n_trips % ODM_CHUNK_TRIPS != 0 || send_chunks (builder, FALSE, 0, error));
 }
 
 OdmSegment *
@@ -69,7 +76,7 @@ odm_builder_finish (OdmBuilder *builder, guint64 first, OdmCancel *cancel, GErro
 {
   /* Without a guess the GPU was started late, and the CPU may well be done before it. */
   gboolean waits = *builder->expected_trips > 0 || odm_policy_needs_gpu (builder->policy);
-  if (!send_chunks (builder, waits ? ODM_NO_DEADLINE : 0, error))
+  if (!send_chunks (builder, TRUE, waits ? ODM_NO_DEADLINE : 0, error))
     return NULL;
   g_debug ("indexing %s trips", ODM_COUNT (builder->packer.n_trips));
   g_autoptr (OdmIndex) index = NULL;
@@ -83,6 +90,7 @@ odm_builder_finish (OdmBuilder *builder, guint64 first, OdmCancel *cancel, GErro
   else if (!(index = odm_index_build ((const OdmChunk *) chunks->data, chunks->len,
                                       &builder->options->build, cancel, error)))
     return NULL;
+  g_debug ("the index is built");
   OdmLabels labels;
   if (!odm_packer_make_labels (&builder->packer, &labels, error))
     return NULL;

@@ -40,7 +40,7 @@ struct OdmHistory {
   OdmCancel *cancel;         /* for loading */
   _Atomic guint64 n_records; /* others may read it */
   guint64 n_rows, n_bad_records;
-  gboolean has_warned_of_eta;
+  gboolean has_warned_of_eta, has_warned_of_tables;
   GError *failure; /* once trips are lost, no later answer would be right */
 };
 
@@ -92,9 +92,7 @@ odm_history_new (const OdmSettings *settings, GError **error)
   history->pool = odm_pool_new ("odm-search", threads);
   odm_admission_init (&history->admission, (guint64) settings->max_trips, settings->unique,
                       settings->max_age != -1 || settings->takes_trips, &settings->listener);
-  history->policy =
-      odm_policy_new (settings->device ? settings->device : "auto",
-                      settings->gpu ? settings->gpu : odm_backend_get_cuda (), threads, error);
+  history->policy = odm_policy_new_for (settings, threads, error);
   history->builder = (OdmBuilder){ .options = &history->options,
                                    .policy = history->policy,
                                    .expected_trips = &history->loaded.expected_trips };
@@ -149,6 +147,21 @@ odm_history_settle (OdmHistory *history, OdmEndsKind ends)
   options->needs.window = options->build.window = odm_key_rule_count_keys (&options->keys);
 }
 
+/* Tables are built on other threads, which must not call the listener. */
+static void
+warn_of_missing_tables (OdmHistory *history)
+{
+  const char *cause = odm_budget_get_failure (&history->gpu_budget);
+  cause = cause ? cause : odm_budget_get_failure (&history->host_budget);
+  if (!cause || history->has_warned_of_tables)
+    return;
+  history->has_warned_of_tables = TRUE;
+  odm_warn (&history->options.listener,
+            "not all pair tables could be built, since %s; popular places are answered more "
+            "slowly, so free some memory, or lower %s",
+            cause, ODM_NAME ("table-memory"));
+}
+
 /* Ends every change. */
 static gboolean
 publish (OdmHistory *history, GError **error)
@@ -157,6 +170,7 @@ publish (OdmHistory *history, GError **error)
     g_propagate_error (error, g_error_copy (history->failure));
     return FALSE;
   }
+  warn_of_missing_tables (history);
   const OdmAdmission *admission = &history->admission;
   odm_segment_set_set_mark (
       history->segments,
@@ -335,7 +349,7 @@ learn_row (OdmHistory *history, const OdmTripColumns *columns, const OdmQueries 
   if (!odm_bit_or_true (queries->is_asked, row) || !read_row (history, columns, row, room, &past)) {
     double eta = odm_column_get_number (columns->etas, row);
     history->n_bad_records++;
-    return (eta > 0 && !isinf (eta)) || report_bad_eta (history, row, error);
+    return odm_eta_is_usable (eta) || report_bad_eta (history, row, error);
   }
   guint64 number = history->admission.end;
   if (!odm_admission_check_memory (&history->admission, error))

@@ -23,7 +23,7 @@ static gboolean
 add_trip (Loader *loader, OdmPastTrip *past, GError **error)
 {
   loader->counts->n_trips++;
-  odm_repeats_see (&loader->repeats, &past->trip);
+  odm_repeats_see (&loader->repeats, past);
   return loader->take (past, loader->data, error);
 }
 
@@ -42,27 +42,29 @@ report_progress (Loader *loader, guint64 bytes_done)
 /* ---- Trip files ---- */
 
 static gboolean
-add_block (Loader *loader, GBytes *block, const char *name, GError **error)
+add_block (Loader *loader, GBytes *bytes, const char *name, GError **error)
 {
   const OdmKeyRule *rule = &loader->options->keys;
-  g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
+  g_autoptr (OdmTripBlock) block = odm_trip_block_new (bytes);
+  const OdmBatch *batch = block->batch;
+  OdmTripColumns *columns = &block->columns;
   if (rule->ends == ODM_ENDS_AUTO)
     loader->settle (odm_ends_choose (batch), loader->data);
-  g_auto (OdmTripColumns) columns;
-  if (!odm_trip_columns_init (&columns, batch, rule, error))
+  if (!odm_trip_columns_init (columns, batch, rule, error))
     return FALSE;
   if (!odm_ends_check_past ("its trips", batch, rule->ends, error)) {
     g_prefix_error (error, "%s: ", name);
     return FALSE;
   }
-  for (gsize row = 0; row < columns.etas->length; row++) {
+  for (gsize row = 0; row < columns->etas->length; row++) {
     OdmPastTrip past;
-    gint64 room[2 * ODM_LARGEST_WINDOW];
-    if (odm_trip_columns_get (&columns, row, room, &past)) {
+    if (odm_trip_columns_peek (columns, row, &past)) {
+      past.block = block;
+      past.row = row;
       if (!add_trip (loader, &past, error))
         return FALSE;
-    } else if (odm_has_any_ends (&columns.keys.columns, row) && loader->n_lacking++ == 0) {
-      loader->lack = odm_key_columns_describe_lack (&columns.keys, row);
+    } else if (odm_has_any_ends (&columns->keys.columns, row) && loader->n_lacking++ == 0) {
+      loader->lack = odm_key_columns_describe_lack (&columns->keys, row);
       loader->lacking_name = name;
     }
   }

@@ -4,32 +4,39 @@
  * brings its first or its last trip along, so only those are watched for. */
 #pragma once
 
-#include "index/aggregate.h"
+#include "index/past-trip.h"
 
 #define ODM_MOST_WATCHED 8
 
 typedef struct {
-  OdmTrip watched[ODM_MOST_WATCHED];
+  gint64 id;
+  double eta, finish;
+  gboolean has_id;
+} OdmWatchedTrip;
+
+typedef struct {
+  OdmWatchedTrip watched[ODM_MOST_WATCHED];
   guint n_watched;
-  OdmTrip first, last; /* of the input at hand */
+  OdmWatchedTrip first, last; /* of the input at hand */
   gboolean has_trips, has_repeat;
 } OdmRepeats;
 
 static inline gboolean
-odm_trips_are_same (const OdmTrip *one, const OdmTrip *other)
+odm_trips_are_same (const OdmWatchedTrip *one, const OdmWatchedTrip *other)
 {
-  return one->id == other->id && one->has_id && other->has_id && one->log_eta == other->log_eta
+  return one->id == other->id && one->has_id && other->has_id && one->eta == other->eta
          && (one->finish == other->finish || (isnan (one->finish) && isnan (other->finish)));
 }
 
 static inline void
-odm_repeats_see (OdmRepeats *repeats, const OdmTrip *trip)
+odm_repeats_see (OdmRepeats *repeats, const OdmPastTrip *past)
 {
+  OdmWatchedTrip trip = { past->trip.id, past->label.eta, past->trip.finish, past->trip.has_id };
   for (guint i = 0; i < MIN (repeats->n_watched, ODM_MOST_WATCHED); i++)
-    repeats->has_repeat |= odm_trips_are_same (&repeats->watched[i], trip);
+    repeats->has_repeat |= odm_trips_are_same (&repeats->watched[i], &trip);
   if (!repeats->has_trips)
-    repeats->first = *trip;
-  repeats->last = *trip;
+    repeats->first = trip;
+  repeats->last = trip;
   repeats->has_trips = TRUE;
 }
 

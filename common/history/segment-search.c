@@ -193,7 +193,7 @@ start_on_gpu (OdmSegmentSearch *part, Share *share)
     search->totals = totals_from (&part->whole->totals, rows.begin);
   else
     share->block = odm_totals_block_new ((OdmLender){ context->backend->lend, context },
-                                         &search->queries, "", &search->totals);
+                                         &search->queries, "", TRUE, &search->totals);
   context->backend->start (index, search, &share->error);
 }
 

@@ -30,10 +30,16 @@ void odm_key_table_free (OdmKeyTable table);
 /* Frees the table but for its groups, which it returns by ascending key. */
 OdmGroup *odm_key_table_free_to_sorted (OdmKeyTable table);
 
+static inline guint64
+odm_key_get_hash (gint64 key)
+{
+  return odm_scramble (key ^ (gint64) ((guint64) key >> 29));
+}
+
 static inline guint32 *
 odm_key_table_find (const OdmKeyTable *table, guint64 key)
 {
-  gsize at = odm_scramble ((gint64) (key ^ key >> 29)) >> (64 - table->bits);
+  gsize at = odm_key_get_hash ((gint64) key) >> (64 - table->bits);
   while (table->entries[at] && table->groups[table->entries[at] - 1].key != key)
     at = (at + 1) & (((gsize) 1 << table->bits) - 1);
   return &table->entries[at];

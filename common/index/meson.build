@@ -1,7 +1,11 @@
 job_sources += files(
   'build.c',
-  'bulk-join.c',
+  'fills.c',
   'group.c',
+  'join/key-numbers.c',
+  'join/lists.c',
+  'join/packer.c',
+  'join/sweep.c',
   'key-table.c',
   'labels.c',
   'layout.c',

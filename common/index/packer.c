@@ -28,6 +28,7 @@ odm_packer_init (OdmPacker *packer, guint window, gboolean keeps_labels)
 void
 odm_packer_clear (OdmPacker *packer)
 {
+  g_clear_pointer (&packer->fills, odm_fills_free);
   g_clear_pointer (&packer->chunks, g_array_unref);
   g_clear_pointer (&packer->labels, odm_column_builder_free);
   packer->n_trips = 0;
@@ -59,11 +60,24 @@ odm_packer_add (OdmPastTrip *past, gpointer data, GError **error)
     g_array_append_val (packer->chunks, empty);
   }
   OdmChunk *chunk = &g_array_index (packer->chunks, OdmChunk, packer->chunks->len - 1);
-  odm_past_trip_store (past, packer->window, (guint32) packer->n_trips++,
-                       (OdmTrip *) (chunk->bytes + chunk->n_trips++ * trip_size));
+  OdmTrip *place = (OdmTrip *) (chunk->bytes + chunk->n_trips++ * trip_size);
+  guint32 number = (guint32) packer->n_trips++;
+  if (past->block)
+    odm_fills_add (packer->fills, past, number, place);
+  else
+    odm_past_trip_store (past, packer->window, number, place);
   if (packer->labels)
     odm_labels_table_add (packer->labels, &past->label);
   return TRUE;
+}
+
+guint
+odm_packer_count_ready (OdmPacker *packer, gboolean waits)
+{
+  guint64 pending = odm_fills_find_pending (packer->fills, waits),
+          n_stored = MIN (pending, packer->n_trips);
+  guint64 n_chunks = odm_round_up (packer->n_trips, ODM_CHUNK_TRIPS) / ODM_CHUNK_TRIPS;
+  return packer->chunks->len - (waits ? 0 : (guint) (n_chunks - n_stored / ODM_CHUNK_TRIPS));
 }
 
 gboolean

@@ -17,25 +17,62 @@ odm_trip_columns_init (OdmTripColumns *columns, const OdmBatch *batch, const Odm
          && odm_batch_find_optional (batch, "depart", ODM_TYPE_FLOAT64, &columns->departs, error);
 }
 
-gboolean
-odm_trip_columns_get (const OdmTripColumns *columns, gsize row, gint64 *room, OdmPastTrip *past)
+static inline gboolean
+read_label (const OdmTripColumns *columns, gsize row, OdmPastTrip *past)
 {
-  gsize n_keys = odm_key_columns_get_past (&columns->keys, row, room, &past->ends);
   OdmLabel *label = &past->label;
   label->eta = odm_column_get_number (columns->etas, row);
-  if (n_keys == 0 || !(label->eta > 0) || isinf (label->eta))
-    return FALSE;
   label->depart = columns->departs ? odm_column_get_number (columns->departs, row) : NAN;
   label->id = columns->ids && odm_has_value (columns->ids, row)
                   ? odm_get_id (columns->ids, row)
                   : (OdmId){ .form = ODM_ID_ROW_NUMBER };
   gboolean has_id = label->id.form != ODM_ID_ROW_NUMBER;
-  past->trip = (OdmTrip){ .log_eta = llrint (log (label->eta) * ODM_LOG_SCALE),
-                          .finish = isnan (label->depart) ? NAN : label->depart + label->eta,
+  past->trip = (OdmTrip){ .finish = isnan (label->depart) ? NAN : label->depart + label->eta,
                           .id = has_id ? label->id.key : 0,
-                          .n_keys = (guint8) n_keys,
                           .has_id = has_id };
+  past->block = NULL;
+  return odm_eta_is_usable (label->eta);
+}
+
+gboolean
+odm_trip_columns_peek (const OdmTripColumns *columns, gsize row, OdmPastTrip *past)
+{
+  const OdmKeyColumns *keys = &columns->keys;
+  return odm_has_ends (&keys->columns, keys->ends, row) && odm_key_columns_has_group (keys, row)
+         && read_label (columns, row, past);
+}
+
+gboolean
+odm_trip_columns_get (const OdmTripColumns *columns, gsize row, gint64 *room, OdmPastTrip *past)
+{
+  gsize n_keys = odm_key_columns_get_past (&columns->keys, row, room, &past->ends);
+  if (n_keys == 0 || !read_label (columns, row, past))
+    return FALSE;
+  past->trip.log_eta = odm_eta_get_log (past->label.eta);
+  past->trip.n_keys = (guint8) n_keys;
   return TRUE;
+}
+
+OdmTripBlock *
+odm_trip_block_new (GBytes *bytes)
+{
+  OdmTripBlock block = { g_bytes_ref (bytes), .batch = odm_batch_new_from_block (bytes, NULL) };
+  return g_atomic_rc_box_dup (sizeof block, &block);
+}
+
+static void
+clear_block (gpointer data)
+{
+  OdmTripBlock *block = data;
+  odm_trip_columns_clear (&block->columns);
+  odm_batch_free (block->batch);
+  g_bytes_unref (block->bytes);
+}
+
+void
+odm_trip_block_unref (OdmTripBlock *block)
+{
+  g_atomic_rc_box_release_full (block, clear_block);
 }
 
 void
@@ -56,7 +93,7 @@ OdmPastTrip
 odm_past_trip_from_store (const OdmTrip *place, guint window, const OdmLabel *label)
 {
   const gint64 *links = (const gint64 *) (place + 1);
-  return (OdmPastTrip){ *place, *label, { links, links + window, 1 } };
+  return (OdmPastTrip){ *place, *label, .ends = { links, links + window, 1 } };
 }
 
 static void
@@ -73,7 +110,8 @@ odm_past_trip_from_index (const OdmIndex *index, const OdmLabels *labels, gsize 
   const OdmTrip *trip = &index->trips[rank];
   copy_window (&index->heads, rank * index->window, trip->n_keys, links[0]);
   copy_window (&index->tails, rank * index->window, trip->n_keys, links[1]);
-  return (OdmPastTrip){ *trip, odm_labels_get (labels, trip->number), { links[0], links[1], 1 } };
+  return (OdmPastTrip){ *trip, odm_labels_get (labels, trip->number),
+                        .ends = { links[0], links[1], 1 } };
 }
 
 static void

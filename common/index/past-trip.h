@@ -7,11 +7,16 @@
 #include "trips/keys.h"
 #include "trips/schema.h"
 
+typedef struct OdmTripBlock OdmTripBlock;
+
 /* It borrows its keys and the text of its id. */
 typedef struct {
   OdmTrip trip;
   OdmLabel label;
   OdmEnds ends;
+  OdmTripBlock
+      *block; /* unless NULL, its keys and log_eta have yet to be read from a row of this */
+  gsize row;
 } OdmPastTrip;
 
 typedef gboolean (*OdmPastTripFunc) (OdmPastTrip *past, gpointer data, GError **error);
@@ -21,6 +26,18 @@ odm_trip_meets_needs (const OdmTrip *trip, const OdmHistoryNeeds *needs)
 {
   return !(needs->needs_depart && isnan (trip->finish))
          && !(needs->needs_order_id && !trip->has_id);
+}
+
+static inline gboolean
+odm_eta_is_usable (double eta)
+{
+  return eta > 0 && !isinf (eta);
+}
+
+static inline gint64
+odm_eta_get_log (double eta)
+{
+  return llrint (log (eta) * ODM_LOG_SCALE);
 }
 
 /* ---- In a batch ---- */
@@ -54,6 +71,22 @@ odm_trip_columns_has_eta (const OdmTripColumns *columns, gsize row)
  * as for odm_key_columns_get_past. */
 gboolean odm_trip_columns_get (const OdmTripColumns *columns, gsize row, gint64 *room,
                                OdmPastTrip *past);
+
+/* The same without the keys and log_eta, which take most of the time. */
+gboolean odm_trip_columns_peek (const OdmTripColumns *columns, gsize row, OdmPastTrip *past);
+
+/* A GAtomicRcBox, so that its rows can be read later, on other threads. */
+struct OdmTripBlock {
+  GBytes *bytes;
+  OdmBatch *batch;
+  OdmTripColumns columns; /* for its maker to initialise */
+};
+
+/* The block must be valid. */
+OdmTripBlock *odm_trip_block_new (GBytes *bytes);
+void odm_trip_block_unref (OdmTripBlock *block);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmTripBlock, odm_trip_block_unref)
 
 /* ---- In a chunk ---- */
 

@@ -36,14 +36,9 @@ static void
 find_asked (OdmQueryColumns *asked, const OdmKeyColumns *keys, const guint8 *has_needed)
 {
   gsize n_rows = asked->n_asked = asked->queries.n_queries;
-  if (!has_keys_as_they_are (keys))
-    asked->keys = g_new0 (gint64, 2 * n_rows + 1);
-  asked->queries.start_keys = asked->keys ? asked->keys : keys->columns.origins->values;
-  asked->queries.end_keys = asked->keys ? asked->keys + n_rows : keys->columns.destinations->values;
-  for (gsize row = 0; row < n_rows && (asked->keys || has_needed); row++) {
-    gboolean has_keys =
-        !asked->keys
-        || odm_key_columns_get_query (keys, row, &asked->keys[row], &asked->keys[n_rows + row]);
+  gboolean all_have_keys = has_keys_as_they_are (keys);
+  for (gsize row = 0; row < n_rows && (!all_have_keys || has_needed); row++) {
+    gboolean has_keys = all_have_keys || odm_key_columns_has_query (keys, row);
     if (has_keys && odm_bit_or_true (has_needed, row))
       continue;
     unset_bit (&asked->is_asked, n_rows, row);
@@ -72,8 +67,9 @@ find_real_times (const OdmColumn *departs)
 }
 
 gboolean
-odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch, const OdmKeyColumns *keys,
-                        const OdmRule *rule, gboolean wants_ids, GError **error)
+odm_query_columns_init_without_keys (OdmQueryColumns *asked, const OdmBatch *batch,
+                                     const OdmKeyColumns *keys, const OdmRule *rule,
+                                     gboolean wants_ids, GError **error)
 {
   const OdmColumn *ids = NULL, *departs = NULL;
   *asked =
@@ -94,6 +90,22 @@ odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch, const Odm
     find_real_ids (asked, ids);
   g_autofree guint8 *has_time = departs ? find_real_times (departs) : NULL;
   find_asked (asked, keys, rule->neighbours == ODM_NEIGHBOURS_OTHERS ? asked->has_id : has_time);
+  return TRUE;
+}
+
+gboolean
+odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch, const OdmKeyColumns *keys,
+                        const OdmRule *rule, gboolean wants_ids, GError **error)
+{
+  if (!odm_query_columns_init_without_keys (asked, batch, keys, rule, wants_ids, error))
+    return FALSE;
+  gsize n_rows = asked->queries.n_queries;
+  if (!has_keys_as_they_are (keys))
+    asked->keys = g_new0 (gint64, 2 * n_rows + 1);
+  asked->queries.start_keys = asked->keys ? asked->keys : keys->columns.origins->values;
+  asked->queries.end_keys = asked->keys ? asked->keys + n_rows : keys->columns.destinations->values;
+  for (gsize row = 0; asked->keys && row < n_rows; row++)
+    odm_key_columns_get_query (keys, row, &asked->keys[row], &asked->keys[n_rows + row]);
   return TRUE;
 }
 

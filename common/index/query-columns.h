@@ -19,4 +19,10 @@ typedef struct {
 gboolean odm_query_columns_init (OdmQueryColumns *asked, const OdmBatch *batch,
                                  const OdmKeyColumns *keys, const OdmRule *rule, gboolean wants_ids,
                                  GError **error);
+
+/* Only finds which rows are asked. */
+gboolean odm_query_columns_init_without_keys (OdmQueryColumns *asked, const OdmBatch *batch,
+                                              const OdmKeyColumns *keys, const OdmRule *rule,
+                                              gboolean wants_ids, GError **error);
+
 void odm_query_columns_clear (OdmQueryColumns *asked);

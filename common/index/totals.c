@@ -13,7 +13,7 @@ static const OdmColumn total_columns[N_TOTALS] = {
 
 GBytes *
 odm_totals_block_new (OdmLender lender, const OdmQueries *queries, const char *label,
-                      OdmTotals *totals)
+                      gboolean with_squares, OdmTotals *totals)
 {
   OdmColumn columns[N_TOTALS];
   for (gsize i = 0; i < N_TOTALS; i++) {
@@ -22,9 +22,10 @@ odm_totals_block_new (OdmLender lender, const OdmQueries *queries, const char *l
     columns[i].validity = i > 0 ? queries->is_asked : NULL;
   }
   GBytes *block = odm_block_new_from_lender (lender, ODM_ROLE_MATCH, label, queries->n_queries,
-                                             columns, N_TOTALS);
+                                             columns, with_squares ? N_TOTALS : 2);
   *totals = (OdmTotals){ odm_block_get_values (block, 0), odm_block_get_values (block, 1),
-                         odm_block_get_values (block, 2), odm_block_get_values (block, 3) };
+                         with_squares ? odm_block_get_values (block, 2) : NULL,
+                         with_squares ? odm_block_get_values (block, 3) : NULL };
   return block;
 }
 

@@ -6,7 +6,7 @@
 
 /* A matcher's block, with room for the totals. A query that was not asked has no sums. */
 GBytes *odm_totals_block_new (OdmLender lender, const OdmQueries *queries, const char *label,
-                              OdmTotals *totals);
+                              gboolean with_squares, OdmTotals *totals);
 
 /* The totals of the matchers that no reducer has followed yet, for reading only. */
 gboolean odm_totals_find (const OdmBatch *batch, OdmTotals *totals, const guint8 **is_asked,

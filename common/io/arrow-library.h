@@ -1,7 +1,7 @@
 /* What the core asks of Apache Arrow, which does all decoding and encoding of Parquet and Arrow
  * files. Tables cross in Arrow's C data interface.
  *
- * arrow/module.cpp implements this with Arrow's C++ library, and the Python package with pyarrow.
+ * arrow/ implements this with Arrow's C++ library, and the Python package with pyarrow.
  * It needs only libc, so that the module builds wherever Arrow's headers are. */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include "../batch/arrow-abi.h"
 
 /* The module's one symbol. Its number changes with this file. */
-#define ODM_ARROW_LIBRARY odm_arrow_library_1
+#define ODM_ARROW_LIBRARY odm_arrow_library_2
 
 typedef enum {
   ODM_TABLE_NONE,
@@ -48,9 +48,13 @@ typedef struct {
   bool (*decode) (void *decoder, const void *bytes, size_t size, OdmArrowBatchFunc take, void *data,
                   bool *has_ended, OdmArrowFault *fault);
 
-  /* An encoder borrows the schema. It takes each array, and for NULL ends the table. */
-  void *(*new_encoder) (OdmTableKind kind, const OdmArrowSchema *schema, int threads,
-                        OdmArrowBytesFunc append, void *data, OdmArrowFault *fault);
+  /* An encoder borrows the schema. Any number of threads may encode, which takes the array and
+   * makes a row group of it. One thread adds those to the table, which frees them. NULL ends the
+   * table. */
+  void *(*new_encoder) (OdmTableKind kind, const OdmArrowSchema *schema, OdmArrowBytesFunc append,
+                        void *data, OdmArrowFault *fault);
   void (*free_encoder) (void *encoder);
-  bool (*encode) (void *encoder, OdmArrowArray *array, OdmArrowFault *fault);
+  void *(*encode) (void *encoder, OdmArrowArray *array, OdmArrowFault *fault);
+  bool (*add_group) (void *encoder, void *group, OdmArrowFault *fault);
+  void (*free_group) (void *group);
 } OdmArrowLibrary;

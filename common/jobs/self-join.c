@@ -1,69 +1,48 @@
 #include "jobs/self-join.h"
 
-#include "estimate/reducer.h"
-#include "history/history.h"
-#include "index/bulk-join.h"
 #include "index/query-columns.h"
-#include "index/totals.h"
-#include "match/settings.h"
+#include "jobs/bulk-join.h"
+#include "jobs/feature-columns.h"
+#include "support/memory.h"
+#include "support/pool.h"
+
+/* So many batches are being packed, or get their columns, ahead of the caller. */
+#define BATCHES_A_THREAD 2
 
 typedef struct {
-  const OdmBatch *batch;
+  OdmSelfJoin *join;
+  GPtrArray *blocks;
+  OdmBatch *batch; /* until it is packed */
+  OdmJoinBatch *joined;
+  OdmTaskGroup *task; /* packs it, and later adds its features */
   OdmQueryColumns asked;
-  GPtrArray *blocks; /* for each age, its totals and then its estimates */
+  gboolean has_finished_trip;
+  GBytes *answers;
 } Input;
 
 struct OdmSelfJoin {
   OdmSettings *settings;
   OdmKeyRule keys;
-  GArray *rules;                /* an OdmRule for each age */
-  GPtrArray *labels, *prefixes; /* the same */
+  OdmCancel *stop;
   OdmPool *pool;
-  OdmHistory *history;     /* NULL unless a GPU does the join */
-  GArray *inputs, *joined; /* an Input and an OdmJoinBatch for each batch */
-  guint n_keyed;           /* batches; the others wait for the ends to be settled */
-  guint64 n_rows, n_asked, n_lacking, first_lacking, n_keyed_rows;
+  OdmFeatureColumns *features;
+  OdmBulkJoin *bulk;
+  GPtrArray *inputs;
+  guint n_started, n_finished; /* of their tasks; none starts until the ends are settled */
+  guint64 n_rows, n_asked, n_lacking, first_lacking, n_packed_rows;
   const char *key_lack; /* of the first that lacks something */
   gboolean has_finished_trip;
 };
 
-static Input *
-get_input (const OdmSelfJoin *join, gsize number)
+static void
+input_free (gpointer data)
 {
-  return &g_array_index (join->inputs, Input, number);
-}
-
-static OdmJoinBatch *
-get_joined (const OdmSelfJoin *join, gsize number)
-{
-  return &g_array_index (join->joined, OdmJoinBatch, number);
-}
-
-static gboolean
-add_age (OdmSelfJoin *join, const char *age, GError **error)
-{
-  OdmSettings settings = *join->settings;
-  if (!odm_parse_age (age, &settings.max_age) || !(settings.max_age >= settings.min_age))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "ages holds '%s'; each must be like 90s, 5m, 1h or 7d, and no less than %s",
-                     age, ODM_NAME ("min-age"));
-  g_autofree char *prefix = settings.prefix = g_strdup_printf ("past_%s_", age);
-  if (g_ptr_array_find_with_equal_func (join->prefixes, prefix, g_str_equal, NULL))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "ages holds '%s' twice; name each once", age);
-  g_autoptr (OdmReducer) trial = odm_reducer_new_with_model (&settings, NULL, error);
-  OdmRule rule = { ODM_NEIGHBOURS_PAST, settings.min_age, settings.max_age };
-  g_array_append_val (join->rules, rule);
-  g_ptr_array_add (join->labels, odm_match_settings_describe_rule (&settings, &join->keys));
-  g_ptr_array_add (join->prefixes, g_steal_pointer (&prefix));
-  return trial != NULL;
-}
-
-/* The bulk join is done before a GPU has started and indexed the trips, so `auto` takes the CPU. */
-static gboolean
-wants_gpu (const OdmSettings *settings)
-{
-  return settings->device && !g_str_equal (settings->device, "auto")
-         && !g_str_equal (settings->device, "cpu");
+  g_autofree Input *input = data;
+  odm_task_group_finish (input->task, NULL);
+  odm_query_columns_clear (&input->asked);
+  odm_batch_free (input->batch);
+  g_clear_pointer (&input->blocks, g_ptr_array_unref);
+  g_clear_pointer (&input->answers, g_bytes_unref);
 }
 
 OdmSelfJoin *
@@ -71,107 +50,143 @@ odm_self_join_new (const OdmSettings *settings, GError **error)
 {
   if (!odm_settings_check (settings, ODM_FOR_ODFEATURES, error))
     return NULL;
-  if (!odm_is_set (settings->ages)) {
-    odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-              "there are no ages; say how far back the features look, as in %s",
-              ODM_ASSIGN ("ages", "1h,7d"));
-    return NULL;
-  }
   g_autoptr (OdmSelfJoin) join = g_new0 (OdmSelfJoin, 1);
   join->settings = odm_settings_copy (settings);
-  join->settings->neighbours = ODM_NEIGHBOURS_PAST;
-  join->rules = g_array_new (FALSE, FALSE, sizeof (OdmRule));
-  join->labels = g_ptr_array_new_with_free_func (g_free);
-  join->prefixes = g_ptr_array_new_with_free_func (g_free);
-  join->inputs = g_array_new (FALSE, FALSE, sizeof (Input));
-  join->joined = g_array_new (FALSE, FALSE, sizeof (OdmJoinBatch));
-  join->pool = odm_pool_new ("odm-join", (guint) settings->threads);
-  if (!odm_key_rule_init (&join->keys, settings, error))
+  join->stop = odm_cancel_new ();
+  join->pool = odm_pool_new ("odm-features", (guint) settings->threads);
+  join->inputs = g_ptr_array_new_with_free_func (input_free);
+  if (!odm_key_rule_init (&join->keys, settings, error)
+      || !(join->features = odm_feature_columns_new (join->settings, &join->keys, error)))
     return NULL;
-  g_auto (GStrv) ages = g_strsplit (settings->ages, ",", -1);
-  for (char **age = ages; *age; age++)
-    if (!add_age (join, g_strstrip (*age), error))
-      return NULL;
-  if (wants_gpu (settings) && !(join->history = odm_history_new (join->settings, error)))
-    return NULL;
-  return g_steal_pointer (&join);
+  gsize n_rules;
+  const OdmRule *rules = odm_feature_columns_get_rules (join->features, &n_rules);
+  return (join->bulk = odm_bulk_join_new (settings, rules, n_rules, join->stop, error))
+             ? g_steal_pointer (&join)
+             : NULL;
 }
 
 void
 odm_self_join_free (OdmSelfJoin *join)
 {
-  g_clear_pointer (&join->history, odm_history_free);
-  for (guint i = 0; i < join->inputs->len; i++) {
-    odm_query_columns_clear (&get_input (join, i)->asked);
-    g_clear_pointer (&get_input (join, i)->blocks, g_ptr_array_unref);
-    odm_trip_columns_clear (&get_joined (join, i)->trips);
-    g_free (get_joined (join, i)->totals);
-  }
+  odm_cancel_request (join->stop);
+  g_ptr_array_unref (join->inputs);
   odm_pool_free (join->pool);
-  g_array_unref (join->inputs);
-  g_array_unref (join->joined);
-  g_array_unref (join->rules);
-  g_ptr_array_unref (join->labels);
-  g_ptr_array_unref (join->prefixes);
+  g_clear_pointer (&join->bulk, odm_bulk_join_free);
+  g_clear_pointer (&join->features, odm_feature_columns_free);
+  odm_cancel_free (join->stop);
   odm_settings_free (join->settings);
   g_free (join);
 }
 
+OdmPlacement
+odm_self_join_get_placement (OdmSelfJoin *join)
+{
+  return odm_bulk_join_get_placement (join->bulk);
+}
+
+static gboolean
+may_start_task (const OdmSelfJoin *join)
+{
+  return join->n_started < join->inputs->len
+         && join->n_started - join->n_finished
+                < BATCHES_A_THREAD * odm_pool_get_threads (join->pool);
+}
+
+static gboolean
+start_task (OdmSelfJoin *join, OdmTaskFunc run, GError **error)
+{
+  Input *input = join->inputs->pdata[join->n_started++];
+  return (input->task = odm_pool_start (join->pool, 1, run, input, join->stop, error)) != NULL;
+}
+
+static Input *
+finish_task (OdmSelfJoin *join, GError **error)
+{
+  Input *input = join->inputs->pdata[join->n_finished++];
+  return odm_task_group_finish (g_steal_pointer (&input->task), error) ? input : NULL;
+}
+
 /* ---- The input ---- */
 
-static void
-count_rows (OdmSelfJoin *join, const Input *input, const OdmTripColumns *trips)
+static gboolean
+has_finished_trip (const OdmTripColumns *trips)
 {
-  gsize n_rows = input->asked.queries.n_queries;
   OdmPastTrip past;
-  gint64 room[2 * ODM_LARGEST_WINDOW];
-  for (gsize row = 0; row < n_rows && !join->has_finished_trip; row++)
-    join->has_finished_trip =
-        odm_trip_columns_get (trips, row, room, &past) && !isnan (past.trip.finish);
+  for (gsize row = 0; row < trips->etas->length; row++)
+    if (odm_trip_columns_peek (trips, row, &past) && !isnan (past.trip.finish))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+pack (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
+{
+  Input *input = data;
+  const OdmSelfJoin *join = input->join;
+  g_autoptr (OdmBatch) batch = g_steal_pointer (&input->batch);
+  g_auto (OdmTripColumns) trips = { 0 };
+  if (!odm_ends_check_past ("some trips", batch, join->keys.ends, error)
+      || !odm_trip_columns_init (&trips, batch, &join->keys, error)
+      || !odm_query_columns_init_without_keys (&input->asked, batch, &trips.keys,
+                                               &(OdmRule){ .neighbours = ODM_NEIGHBOURS_PAST },
+                                               FALSE, error))
+    return FALSE;
+  input->has_finished_trip = has_finished_trip (&trips);
+  return odm_bulk_join_pack (join->bulk, input->joined, &trips, input->asked.is_asked, error)
+         && odm_feature_columns_prune (join->features, batch, &input->blocks, error);
+}
+
+static gboolean
+finish_packing (OdmSelfJoin *join, GError **error)
+{
+  const Input *input = finish_task (join, error);
+  if (!input)
+    return FALSE;
   if (join->n_lacking == 0) {
-    join->first_lacking = join->n_keyed_rows + input->asked.first_lacking;
+    join->first_lacking = join->n_packed_rows + input->asked.first_lacking;
     join->key_lack = input->asked.key_lack;
   }
   join->n_lacking += input->asked.n_lacking;
   join->n_asked += input->asked.n_asked;
-  join->n_keyed_rows += n_rows;
+  join->n_packed_rows += input->asked.queries.n_queries;
+  join->has_finished_trip |= input->has_finished_trip;
+  return TRUE;
 }
 
 static gboolean
-find_keys (OdmSelfJoin *join, GError **error)
+start_packing (OdmSelfJoin *join, GError **error)
 {
-  if (join->history)
-    odm_history_settle (join->history, join->keys.ends);
-  for (; join->n_keyed < join->inputs->len; join->n_keyed++) {
-    Input *input = get_input (join, join->n_keyed);
-    OdmJoinBatch *joined = get_joined (join, join->n_keyed);
-    if (!odm_ends_check_past ("some trips", input->batch, join->keys.ends, error)
-        || !odm_trip_columns_init (&joined->trips, input->batch, &join->keys, error)
-        || !odm_query_columns_init (&input->asked, input->batch, &joined->trips.keys,
-                                    (OdmRule *) join->rules->data, FALSE, error)
-        || (join->history && !odm_history_add (join->history, input->batch, error)))
+  while (join->n_started < join->inputs->len) {
+    Input *input = join->inputs->pdata[join->n_started];
+    if (!(may_start_task (join) || finish_packing (join, error))
+        || !(input->joined = odm_bulk_join_add (join->bulk, odm_batch_get_n_rows (input->batch),
+                                                &join->keys, error))
+        || !start_task (join, pack, error))
       return FALSE;
-    joined->queries = input->asked.queries;
-    count_rows (join, input, &joined->trips);
   }
   return TRUE;
 }
 
 gboolean
-odm_self_join_add (OdmSelfJoin *join, const OdmBatch *batch, GError **error)
+odm_self_join_add (OdmSelfJoin *join, const GPtrArray *blocks, GError **error)
 {
-  if (odm_batch_get_open_rule (batch))
+  Input *input = g_new (Input, 1);
+  *input =
+      (Input){ join, odm_blocks_copy (blocks), .batch = odm_batch_new_from_blocks (blocks, error) };
+  g_ptr_array_add (join->inputs, input);
+  if (!input->batch)
+    return FALSE;
+  if (odm_batch_get_open_rule (input->batch))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "a matcher's columns would be taken for features; put etareduce after it");
-  if (join->n_rows + odm_batch_get_n_rows (batch) > ODM_MOST_TRIPS)
+  if ((join->n_rows += odm_batch_get_n_rows (input->batch)) > ODM_MOST_TRIPS)
     return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
                      "there are more than the limit of %s trips; split them by time",
                      ODM_COUNT (ODM_MOST_TRIPS));
-  g_array_append_val (join->inputs, ((Input){ .batch = batch }));
-  g_array_append_val (join->joined, ((OdmJoinBatch){ 0 }));
-  join->n_rows += odm_batch_get_n_rows (batch);
-  odm_key_rule_settle (&join->keys, batch);
-  return join->keys.ends == ODM_ENDS_AUTO || find_keys (join, error);
+  if (join->inputs->len == 1)
+    odm_feature_columns_choose (join->features, input->batch);
+  odm_key_rule_settle (&join->keys, input->batch);
+  return join->keys.ends == ODM_ENDS_AUTO || start_packing (join, error);
 }
 
 static gboolean
@@ -202,81 +217,53 @@ check_input (const OdmSelfJoin *join, GError **error)
   return TRUE;
 }
 
-/* ---- The run ---- */
-
-static gboolean
-make_totals (gsize number, gpointer data, G_GNUC_UNUSED GError **error)
-{
-  const OdmSelfJoin *join = data;
-  Input *input = get_input (join, number);
-  OdmTotals *totals = get_joined (join, number)->totals = g_new (OdmTotals, join->rules->len);
-  input->blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
-  for (guint age = 0; age < join->rules->len; age++)
-    g_ptr_array_add (input->blocks, odm_totals_block_new ((OdmLender){ 0 }, &input->asked.queries,
-                                                          join->labels->pdata[age], &totals[age]));
-  return TRUE;
-}
-
-static gboolean
-search_history (OdmSelfJoin *join, OdmCancel *cancel, GError **error)
-{
-  g_autoptr (GPtrArray) no_files = g_ptr_array_new ();
-  OdmSearch searches[ODM_MOST_IN_FLIGHT] = { 0 };
-  gsize n_ages = join->rules->len, n_searches = join->inputs->len * n_ages;
-  gboolean is_well = odm_history_load (join->history, no_files, cancel, error);
-  for (gsize i = 0; i < n_searches + ODM_MOST_IN_FLIGHT; i++) {
-    OdmSearch *search = &searches[i % ODM_MOST_IN_FLIGHT];
-    if (is_well && search->work)
-      is_well = odm_history_finish (join->history, search, NULL, error);
-    odm_history_discard (join->history, search);
-    if (is_well && i < n_searches) {
-      const OdmJoinBatch *joined = get_joined (join, i / n_ages);
-      *search = (OdmSearch){ joined->queries, .totals = joined->totals[i % n_ages] };
-      search->queries.rule = g_array_index (join->rules, OdmRule, i % n_ages);
-      is_well =
-          odm_cancel_check (cancel, error) && odm_history_start (join->history, search, error);
-    }
-  }
-  return is_well;
-}
-
-/* The batches are shared among the threads, so each reducer has one. */
-static gboolean
-add_estimates (gsize number, gpointer data, GError **error)
-{
-  const OdmSelfJoin *join = data;
-  Input *input = get_input (join, number);
-  OdmSettings settings = *join->settings;
-  settings.threads = 1;
-  for (guint age = 0; age < join->rules->len; age++) {
-    settings.prefix = join->prefixes->pdata[age];
-    g_autoptr (OdmReducer) reducer = odm_reducer_new_with_model (&settings, NULL, NULL);
-    GBytes *block =
-        odm_reducer_run_on_totals (reducer, input->batch, &get_joined (join, number)->totals[age],
-                                   input->asked.is_asked, error);
-    if (!block)
-      return FALSE;
-    g_ptr_array_insert (input->blocks, 2 * (int) age + 1, block);
-  }
-  return TRUE;
-}
-
 gboolean
-odm_self_join_run (OdmSelfJoin *join, OdmCancel *cancel, GError **error)
+odm_self_join_end_input (OdmSelfJoin *join, GError **error)
 {
-  gsize n_batches = join->inputs->len;
-  return find_keys (join, error) && check_input (join, error)
-         && odm_pool_run (join->pool, n_batches, make_totals, join, cancel, error)
-         && (join->history ? search_history (join, cancel, error)
-                           : n_batches == 0
-                                 || odm_bulk_join (get_joined (join, 0), n_batches,
-                                                   (const OdmRule *) join->rules->data,
-                                                   join->rules->len, join->pool, cancel, error))
-         && odm_pool_run (join->pool, n_batches, add_estimates, join, cancel, error);
+  if (!start_packing (join, error))
+    return FALSE;
+  while (join->n_finished < join->n_started)
+    if (!finish_packing (join, error))
+      return FALSE;
+  g_debug ("all %s trips are packed", ODM_COUNT (join->n_rows));
+  join->n_started = join->n_finished = 0;
+  return check_input (join, error)
+         && odm_bulk_join_start (join->bulk, odm_feature_columns_count_lanes (join->features),
+                                 error);
+}
+
+/* ---- The output ---- */
+
+static gboolean
+add_features (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
+{
+  Input *input = data;
+  g_autoptr (GBytes) answers = g_steal_pointer (&input->answers);
+  return odm_check_memory (0, error)
+         && odm_feature_columns_add (input->join->features, g_bytes_get_data (answers, NULL),
+                                     input->asked.is_asked, input->blocks, error);
+}
+
+static GPtrArray *
+next_batch (OdmSelfJoin *join, GError **error)
+{
+  while (may_start_task (join)
+         && (join->n_started == join->n_finished || odm_bulk_join_has_answers (join->bulk))) {
+    Input *input = join->inputs->pdata[join->n_started];
+    if (!(input->answers = odm_bulk_join_take_answers (join->bulk, error))
+        || !start_task (join, add_features, error))
+      return NULL;
+  }
+  Input *input = finish_task (join, error);
+  return input ? g_steal_pointer (&input->blocks) : NULL;
 }
 
 GPtrArray *
-odm_self_join_take (OdmSelfJoin *join, gsize number)
+odm_self_join_next (OdmSelfJoin *join, OdmCancel *cancel, GError **error)
 {
-  return g_steal_pointer (&get_input (join, number)->blocks);
+  OdmCancelWatch watch = { (void (*) (gpointer)) odm_cancel_request, .data = join->stop };
+  odm_cancel_add_watch (cancel, &watch);
+  GPtrArray *blocks = odm_cancel_check (cancel, error) ? next_batch (join, error) : NULL;
+  odm_cancel_remove_watch (cancel, &watch);
+  return blocks;
 }

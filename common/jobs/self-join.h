@@ -1,25 +1,26 @@
 /* Features for training: every trip answered against those that had finished when it departed.
  *
- * For each age it gives the blocks that a matcher with neighbours=past and that max-age, and then a
- * reducer, would give if their history were the same trips. */
+ * A batch is an array of GBytes blocks. After a failure or a cancel, only free the join. */
 #pragma once
 
-#include "odmatch.h"
-#include "support/cancel.h"
-#include "support/settings.h"
+#include "device/policy.h"
 
 typedef struct OdmSelfJoin OdmSelfJoin;
 
 OdmSelfJoin *odm_self_join_new (const OdmSettings *settings, GError **error);
 void odm_self_join_free (OdmSelfJoin *join);
 
-/* Borrows the batch until the run has ended. */
-gboolean odm_self_join_add (OdmSelfJoin *join, const OdmBatch *batch, GError **error);
+/* Keeps the blocks, or a copy of the columns that are wanted. A fault in a batch may show only in a
+ * later call. */
+gboolean odm_self_join_add (OdmSelfJoin *join, const GPtrArray *blocks, GError **error);
 
 /* Once, after the last batch. */
-gboolean odm_self_join_run (OdmSelfJoin *join, OdmCancel *cancel, GError **error);
+gboolean odm_self_join_end_input (OdmSelfJoin *join, GError **error);
 
-/* After the run: hands over the GBytes blocks to add to the batch of that number. */
-GPtrArray *odm_self_join_take (OdmSelfJoin *join, gsize number);
+/* Then once for each batch, in order: gives it back with its features. */
+GPtrArray *odm_self_join_next (OdmSelfJoin *join, OdmCancel *cancel, GError **error);
+
+/* The device that has answered, and why. */
+OdmPlacement odm_self_join_get_placement (OdmSelfJoin *join);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmSelfJoin, odm_self_join_free)

@@ -372,7 +372,7 @@ start_job (OdmMatcher *matcher, OdmMatchJob *job, GError **error)
 {
   OdmSearch *search = &job->search;
   job->block = odm_totals_block_new (odm_history_get_lender (matcher->history), &search->queries,
-                                     job->label, &search->totals);
+                                     job->label, TRUE, &search->totals);
   if (matcher->list_matches > 0)
     odm_listing_begin (&job->listing, &search->queries, odm_key_rule_count_keys (&matcher->keys),
                        matcher->list_matches);

@@ -28,6 +28,7 @@ struct OdmReader {
   guint64 bytes_before, position; /* of the inputs that have ended, and of the current one */
   GError *error;                  /* held back until the rows before it are out */
 
+  const OdmInput *const *current; /* under reads_apart */
   const OdmInput *const *unopened;
   gsize n_unopened;
   OdmInputRange next_range; /* without a file between inputs */
@@ -187,6 +188,8 @@ reader_new (OdmReadOptions options, guint most_threads, gsize usual_piece_size)
 static void
 learn_kept_types (OdmReader *reader, const OdmInput *input)
 {
+  if (!odm_schema_keeps (reader->options.schema))
+    return;
   OdmInputRange range = { input->is_regular ? odm_file_open (input, NULL) : NULL,
                           .path = input->path };
   if (range.file && find_range_format (reader, &range, NULL) && range.table) {
@@ -201,12 +204,25 @@ OdmReader *
 odm_reader_new (const OdmInput *const *inputs, gsize n_inputs, const OdmReadOptions *options)
 {
   OdmReader *reader = reader_new (*options, ODM_MOST_THREADS, USUAL_PIECE_SIZE);
-  reader->unopened = inputs;
+  reader->current = reader->unopened = inputs;
   reader->n_unopened = n_inputs;
-  for (gsize i = 0; i < n_inputs && odm_schema_keeps (options->schema); i++)
+  for (gsize i = 0; i < (options->reads_apart ? 1 : n_inputs); i++)
     learn_kept_types (reader, inputs[i]);
   plan_ranges (reader);
   return reader;
+}
+
+void
+odm_reader_begin_next_input (OdmReader *reader)
+{
+  reader->has_ended = FALSE;
+  reader->diagnostics = odm_diagnostics_start (&reader->options);
+  odm_unifier_clear (&reader->unifier);
+  learn_kept_types (reader, *++reader->current);
+  if (reader->regrouper) {
+    odm_regrouper_free (reader->regrouper);
+    reader->regrouper = odm_regrouper_new (reader->options.batch_size);
+  }
 }
 
 OdmReader *
@@ -270,7 +286,7 @@ accept_piece (OdmReader *reader, OdmPiece *piece)
   } else if (piece->is_last) {
     reader->bytes_before += reader->position;
     reader->position = 0;
-    reader->has_ended = reader->pushes != NULL;
+    reader->has_ended = reader->pushes || reader->options.reads_apart;
     odm_diagnostics_end_input (diagnostics, piece->name, piece->ends_part, &reader->error);
   } else if (piece->is_quiet) {
     odm_diagnostics_warn_early (diagnostics, piece->name);

@@ -23,6 +23,8 @@ typedef struct {
   gboolean is_framed;      /* each push is an input of its own */
   gboolean forgives_lines; /* of JSON Lines that are pushed or piped, unless framed or strict */
 
+  gboolean reads_apart; /* each file as if it were the only one; see odm_reader_begin_next_input */
+
   gboolean refuses_messages; /* one that is framed and cannot be read is an error after all */
 } OdmReadOptions;
 
@@ -55,6 +57,10 @@ void odm_reader_end_pushes (OdmReader *reader);
 /* The block is NULL after the last, or until more bytes are pushed. After a cancelled call the next
  * one carries on. After any other failure, only free the reader. */
 gboolean odm_reader_next (OdmReader *reader, GBytes **block, OdmCancel *cancel, GError **error);
+
+/* Under reads_apart the block is NULL after each file, and this goes on to the next. That one has
+ * been parsed ahead, and only the position counts on. */
+void odm_reader_begin_next_input (OdmReader *reader);
 
 OdmReadCounts odm_reader_get_counts (const OdmReader *reader);
 

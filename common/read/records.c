@@ -144,6 +144,30 @@ convert_cell (const OdmRecords *records, guint field, OdmCells *column, gsize ro
   }
 }
 
+static void
+see_key (OdmRecords *records, const OdmKey *key)
+{
+  if (key != &records->schema->map_key)
+    records->seen.keys[key->number / 64] |= (guint64) 1 << key->number % 64;
+}
+
+/* A column that is typed, or that no record has. */
+static void
+accept_column (OdmRecords *records, guint field, guint64 overruled)
+{
+  OdmCells *column = &records->columns[field];
+  if (records->typed >> field & 1)
+    column->named = records->all & ~(column->typed_key->loose_size > 0 ? overruled : 0);
+  column->usable = column->named & column->present;
+  if (column->named) {
+    see_key (records, column->typed_key);
+    records->seen.fields |= 1U << field;
+  }
+  if (column->type != ODM_HOLDS_ID && column->named != records->all)
+    for (gsize row = 0; row < ODM_MOST_RECORDS; row++)
+      column->numbers[row] = column->named && column->named >> row & 1 ? column->numbers[row] : NAN;
+}
+
 /* In the `overruled` records, loose keys count for nothing. */
 static void
 convert_column (OdmRecords *records, guint field, guint64 overruled)
@@ -156,10 +180,8 @@ convert_column (OdmRecords *records, guint field, guint64 overruled)
     guint64 bit = (guint64) 1 << row;
     if (records->each[row].fields >> field & 1 && !(cell->key->loose_size > 0 && overruled & bit)) {
       named |= bit;
-      if (G_UNLIKELY (cell->key != last_key) && cell->key != &records->schema->map_key) {
-        last_key = cell->key;
-        records->seen.keys[last_key->number / 64] |= (guint64) 1 << last_key->number % 64;
-      }
+      if (G_UNLIKELY (cell->key != last_key))
+        see_key (records, last_key = cell->key);
       if (convert_cell (records, field, column, row)) {
         usable |= bit;
         continue;
@@ -179,10 +201,12 @@ void
 odm_records_convert (OdmRecords *records)
 {
   const OdmSchema *schema = records->schema;
-  guint32 fields = (G_MAXUINT32 >> (32 - schema->type->n_fields)) & ~schema->optional;
+  guint32 with_cells = 0;
   guint64 overruled = 0;
   for (gsize row = 0; row < records->length; row++)
-    fields |= records->each[row].fields;
+    with_cells |= records->each[row].fields;
+  guint32 fields = with_cells | records->typed
+                   | (G_MAXUINT32 >> (32 - schema->type->n_fields) & ~schema->optional);
   records->all = records->length > 0 ? G_MAXUINT64 >> (ODM_MOST_RECORDS - records->length) : 0;
   records->rejected = 0;
   records->seen = (OdmKeysSeen){ 0 };
@@ -190,11 +214,11 @@ odm_records_convert (OdmRecords *records)
        column++)
     column->named = column->usable = column->unreadable = column->rejected = 0;
   ODM_FOR_BITS (field, schema->overruling) {
-    convert_column (records, (guint) field, 0);
+    (with_cells >> field & 1 ? convert_column : accept_column) (records, (guint) field, 0);
     overruled = records->columns[field].usable | records->columns[field].unreadable;
   }
   ODM_FOR_BITS (field, fields & ~schema->overruling)
-    convert_column (records, (guint) field, overruled);
+    (with_cells >> field & 1 ? convert_column : accept_column) (records, (guint) field, overruled);
 }
 
 guint64
@@ -238,7 +262,11 @@ odm_records_describe_fault (const OdmRecords *records, gsize row, guint field)
 {
   const OdmRecordType *type = records->schema->type;
   const OdmRecord *record = &records->each[row];
-  const OdmCell *cell = &records->columns[field].cells[row];
+  const OdmCells *column = &records->columns[field];
+  const OdmCell *cell =
+      records->typed >> field & 1
+          ? &(OdmCell){ column->typed_key, .value = odm_records_get_value (records, field, row) }
+          : &column->cells[row];
   if (record->whole.kind != ODM_VALUE_MAP) {
     g_autofree char *found = odm_value_describe (&record->whole);
     return g_strdup_printf ("it is %s, not a map of a %s's fields", found, type->one);
@@ -246,7 +274,7 @@ odm_records_describe_fault (const OdmRecords *records, gsize row, guint field)
   const char *reason = type->explain ? type->explain (records, row, field) : NULL;
   if (reason)
     return g_strdup (reason);
-  if (!(records->columns[field].named >> row & 1))
+  if (!(column->named >> row & 1))
     return describe_absence (records->schema, field);
   if (odm_key_holds_list (cell->key) && cell->value.kind == ODM_VALUE_LIST && !cell->is_bad_item)
     return g_strdup_printf ("%s is an empty list", cell->key->name);

@@ -2,7 +2,8 @@
  *
  * A format begins a record, sets the values of the keys that it finds, and calls odm_rows_add. A
  * record that is not added is overwritten by the next, so it also serves to look ahead. Strings are
- * borrowed until odm_rows_flush. The ids of a list go straight into the finished column. */
+ * borrowed until odm_rows_flush. The ids of a list go straight into the finished column. A format
+ * that has typed columns may set one for all the records at once, and make no cells. */
 #pragma once
 
 #include "batch/column-builder.h"
@@ -38,6 +39,11 @@ typedef struct {
   OdmColumnBuilder *items; /* of a list; the ids being read are in its values, past its length */
   OdmCell *open_list;
   OdmFieldType type;
+
+  /* Of a typed column: what its cells would have been. Those that are not present are nil. */
+  const OdmKey *typed_key;
+  OdmValueKind typed_kind;
+  guint64 present;
 
   /* From odm_records_convert on. */
   guint64 named;              /* the records that have its key, unless that yields */
@@ -84,6 +90,7 @@ struct OdmRecords {
   guint length; /* of those added; the one at this place is being read */
   OdmRecord each[ODM_MOST_RECORDS];
   OdmCells *columns;
+  guint32 typed;         /* the fields whose columns are, until the records are flushed */
   guint64 all, rejected; /* from odm_records_convert on */
   OdmKeysSeen seen;      /* the same */
   double day_start;      /* of the date in the input's name, or NaN */
@@ -167,6 +174,18 @@ odm_records_set (OdmRecords *records, const OdmKey *key, const OdmValue *value)
   return odm_records_set_in (records, records->length, key, value);
 }
 
+/* Says that the column's `numbers`, with NaN for those that are not present, or its `ids` are set
+ * for the records that come next. Each must be just what a value of that kind would convert to. */
+static inline void
+odm_records_set_typed (OdmRecords *records, const OdmKey *key, OdmValueKind kind, guint64 present)
+{
+  OdmCells *column = &records->columns[key->field];
+  column->typed_key = key;
+  column->typed_kind = kind;
+  column->present = present;
+  records->typed |= 1U << key->field;
+}
+
 /* Adds an item to the open list. Keys of ids may also be written to items->values directly. */
 void odm_cells_add_item (OdmCells *list, const OdmValue *item);
 void odm_cells_add_point (OdmCells *track, const OdmValue *lon, const OdmValue *lat);
@@ -192,6 +211,22 @@ OdmMarker odm_records_get_marker (const OdmRecords *records);
 
 /* Gives the cells of the added records their fields' types. */
 void odm_records_convert (OdmRecords *records);
+
+/* The value that a record names for a field that is no list. */
+static inline OdmValue
+odm_records_get_value (const OdmRecords *records, guint field, gsize row)
+{
+  const OdmCells *column = &records->columns[field];
+  if (!(records->typed >> field & 1))
+    return column->cells[row].value;
+  OdmValue value = { .kind = column->present >> row & 1 ? column->typed_kind : ODM_VALUE_NIL };
+  if (value.kind == ODM_VALUE_SIGNED)
+    value.integer =
+        column->type == ODM_HOLDS_ID ? column->ids[row].key : (gint64) column->numbers[row];
+  else if (value.kind != ODM_VALUE_NIL)
+    value.real = column->numbers[row];
+  return value;
+}
 
 /* The items of each added record's list follow those of the one before, from here on. */
 static inline gpointer

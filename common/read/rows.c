@@ -61,12 +61,23 @@ static void
 append_numbers (OdmCells *column, guint64 kept, const OdmRecords *records)
 {
   gsize count = records->length;
-  if (records->rejected || column->usable != records->all) {
-    count = 0;
-    ODM_FOR_BITS (row, kept)
-      column->numbers[count++] = column->usable >> row & 1 ? column->numbers[row] : NAN;
+  if (column->usable == records->all) {
+    memcpy (odm_column_builder_extend (column->builder, count, sizeof (double)), column->numbers,
+            count * sizeof (double));
+    return;
   }
+  count = 0;
+  ODM_FOR_BITS (row, kept)
+    column->numbers[count++] = column->usable >> row & 1 ? column->numbers[row] : NAN;
   odm_column_builder_add_numbers (column->builder, column->numbers, count);
+}
+
+static void
+append_integers (OdmCells *column, gsize count)
+{
+  gint64 *keys = odm_column_builder_extend (column->builder, count, sizeof *keys);
+  for (gsize row = 0; row < count; row++)
+    keys[row] = column->ids[row].key;
 }
 
 static void
@@ -121,10 +132,12 @@ append_rows (OdmRows *rows, gboolean may_number)
     if (column->items) /* as far as its rows reach; the items that were read follow */
       column->items->length =
           (gsize) ((const gint64 *) column->builder->offsets.data)[column->builder->length];
-    if (info->flags & ODM_OPTIONAL && !column->usable)
-      continue;
+    if (!column->usable && !(info->flags & ODM_NAMES_RECORD))
+      continue; /* the next value or the block pads it */
     odm_column_builder_pad (column->builder, rows->parsed.n_rows);
-    if (info->type == ODM_HOLDS_ID)
+    if (info->type == ODM_HOLDS_ID && records->typed >> field & 1 && column->usable == records->all)
+      append_integers (column, records->length);
+    else if (info->type == ODM_HOLDS_ID)
       append_ids (column, kept, info->flags & ODM_NAMES_RECORD && may_number ? filled : 0,
                   &rows->parsed);
     else if (column->items)
@@ -178,7 +191,7 @@ flush (OdmRows *rows, const char *known_cause)
     append_rows (rows, known_cause == NULL);
   }
   rows->parsed.n_records += records->length;
-  records->length = 0;
+  records->length = records->typed = 0;
   g_string_chunk_clear (records->texts);
 }
 
@@ -293,7 +306,9 @@ odm_rows_to_block (OdmRows *rows)
   odm_rows_keep (rows, n_rows);
   for (guint field = 0; field < type->n_fields; field++) {
     OdmColumnBuilder *builder = rows->records.columns[field].builder;
-    if (builder && (builder->length > 0 || rows->parsed.seen.fields >> field & 1))
+    if (builder
+        && (builder->length > 0
+            || (rows->parsed.seen.fields | ~rows->records.schema->optional) >> field & 1))
       odm_column_builder_pad (builder, n_rows);
   }
   for (guint i = 0; i < rows->kept->children->len; i++)

@@ -30,3 +30,9 @@ odm_budget_give_back (OdmBudget *budget, gsize size)
 {
   __atomic_fetch_sub (&budget->used, size, __ATOMIC_RELAXED);
 }
+
+void
+odm_budget_note_failure (OdmBudget *budget, const char *cause)
+{
+  __atomic_store_n (&budget->failure, g_intern_string (cause), __ATOMIC_RELEASE);
+}

@@ -63,6 +63,8 @@ const OdmSetting odm_setting_table[] = {
     .low = 1, .unit = "metres" },
   { "columns", FIELD (columns, STRING), NULL, WRITERS,
     "Columns to write, with commas between (unset: order_id and the answers)" },
+  { "columns", FIELD (columns, STRING), NULL, ODM_FOR_ODFEATURES,
+    "Hold and give only these columns and the kept ones, which saves memory and time (unset: all)" },
   { "device", FIELD (device, STRING), "auto", MATCHERS,
     "auto, cpu or cuda; auto:N and cuda:N name the GPU" },
   { "ends", FIELD (ends, CHOICE), "auto", MATCHERS,

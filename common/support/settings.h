@@ -83,6 +83,7 @@ typedef struct {
   gboolean takes_trips;         /* from odm_matcher_add, so `history` may be NULL */
   const struct OdmBackend *gpu; /* for tests: a back end in the place of CUDA */
   gsize memtable_trips;         /* for tests: the most in a memtable */
+  gsize part_rows;              /* for tests: the fewest in a part of a join */
 } OdmSettings;
 
 /* ---- The table ---- */

@@ -3,26 +3,35 @@
 #define REMEMBERED_ROWS 256
 
 typedef struct {
-  double middle, cosine;
+  gint64 number;
+  double size, cosine;
 } Row;
 
 /* A city has few rows, and a cosine costs more than all the rest. */
 static _Thread_local Row rows[REMEMBERED_ROWS];
 
+/* floor() is a call, unless the compiler may assume SSE4.1. */
+static inline gint64
+round_down (double number)
+{
+  gint64 whole = (gint64) number;
+  return whole - ((double) whole > number);
+}
+
 static inline gint64
 find_row (double lat, double size)
 {
-  return (gint64) floor (lat * ODM_METRES_A_DEGREE / size);
+  return round_down (lat * ODM_METRES_A_DEGREE / size);
 }
 
 static inline gint64
 find_column (Row *known, double lon, gint64 row, double size)
 {
-  double middle = ((double) row + 0.5) * size / ODM_METRES_A_DEGREE;
   known += (guint64) row % REMEMBERED_ROWS;
-  if (known->middle != middle)
-    *known = (Row){ middle, odm_cos_degrees (middle) };
-  return (gint64) floor (lon * ODM_METRES_A_DEGREE * known->cosine / size);
+  if (G_UNLIKELY (known->number != row || known->size != size))
+    *known =
+        (Row){ row, size, odm_cos_degrees (((double) row + 0.5) * size / ODM_METRES_A_DEGREE) };
+  return round_down (lon * ODM_METRES_A_DEGREE * known->cosine / size);
 }
 
 static inline gint64
@@ -39,10 +48,20 @@ odm_cell_get_key (double lat, double lon, double size)
 }
 
 void
-odm_cell_list_around (double lat, double lon, double size, gint64 keys[ODM_CELLS_AROUND])
+odm_cell_list_middles (double lat, double lon, double size, gint64 middles[ODM_CELLS_ACROSS])
 {
   Row *known = rows;
-  for (gint64 middle = find_row (lat, size), row = middle - 1; row <= middle + 1; row++)
-    for (gint64 column = find_column (known, lon, row, size), step = -1; step <= 1; step++)
-      *keys++ = make_key (row, column + step);
+  gint64 south = find_row (lat, size) - 1;
+  for (int i = 0; i < ODM_CELLS_ACROSS; i++)
+    middles[i] = make_key (south + i, find_column (known, lon, south + i, size));
+}
+
+void
+odm_cell_list_around (double lat, double lon, double size, gint64 keys[ODM_CELLS_AROUND])
+{
+  gint64 middles[ODM_CELLS_ACROSS];
+  odm_cell_list_middles (lat, lon, size, middles);
+  for (int row = 0; row < ODM_CELLS_ACROSS; row++)
+    for (int step = -1; step <= 1; step++)
+      *keys++ = odm_cell_step (middles[row], step);
 }

@@ -8,7 +8,8 @@
 #include <math.h>
 
 #define ODM_METRES_A_DEGREE 111195
-#define ODM_CELLS_AROUND 9
+#define ODM_CELLS_ACROSS 3
+#define ODM_CELLS_AROUND (ODM_CELLS_ACROSS * ODM_CELLS_ACROSS)
 
 static inline double
 odm_cos_degrees (double angle)
@@ -40,3 +41,22 @@ gint64 odm_cell_get_key (double lat, double lon, double size);
 
 /* Those of the nine cells around it: by rows from the south, and in each from the west. */
 void odm_cell_list_around (double lat, double lon, double size, gint64 keys[ODM_CELLS_AROUND]);
+
+/* The middle one of each of those rows. */
+void odm_cell_list_middles (double lat, double lon, double size, gint64 middles[ODM_CELLS_ACROSS]);
+
+/* The cell that lies so many columns to the east. */
+static inline gint64
+odm_cell_step (gint64 key, int columns)
+{
+  return (gint64) ((guint64) key >> 32 << 32 | (guint32) ((guint32) key + (guint32) columns));
+}
+
+/* Differs for any other three. Their columns lie within four of each other, which fits the bits
+ * that the largest row and column leave free. */
+static inline guint64
+odm_cell_name_middles (const gint64 middles[ODM_CELLS_ACROSS])
+{
+  guint64 own = (guint64) middles[1];
+  return own ^ (((guint64) middles[0] - own) & 15) << 28 ^ ((guint64) middles[2] - own) << 60;
+}

@@ -90,8 +90,9 @@ gather_durations (const OdmRecords *records, guint64 *sums)
 
 /* For the few departures whose spelling matters. */
 static void
-gather_spelling (const OdmRecords *records, const OdmValue *value, double time, guint64 *sums)
+gather_spelling (const OdmRecords *records, gsize row, double time, guint64 *sums)
 {
+  const OdmValue given = odm_records_get_value (records, ODM_FIELD_DEPART, row), *value = &given;
   gboolean is_midnight = fmod (odm_zone_to_local (records->schema->zone, time), DAY) == 0;
   gboolean is_date = is_midnight && odm_value_is_local_time (value);
   double number;
@@ -116,10 +117,11 @@ gather_departs (const OdmRecords *records, OdmColumnStats *stats)
     sums[DEPARTS_IN_THOUSANDS] += is_whole && seconds % 1000 == 0;
     sums[DEPARTS_IN_FLOAT32] += is_whole && (gint64) (float) seconds == seconds;
     sums[DEPARTS_IN_DAYS] += is_whole && seconds % DAY == 0;
-    if (!(departs->named >> row & 1) || departs->cells[row].value.kind == ODM_VALUE_NIL)
+    if (!(departs->named >> row & 1)
+        || odm_records_get_value (records, ODM_FIELD_DEPART, row).kind == ODM_VALUE_NIL)
       sums[SLICED_DEPARTS]++;
     else if (seconds < DAY || seconds % SLICE == 0)
-      gather_spelling (records, &departs->cells[row].value, time, sums);
+      gather_spelling (records, row, time, sums);
   }
 }
 
@@ -152,7 +154,8 @@ gather_ids (const OdmRecords *records, guint64 *sums)
   ODM_FOR_BITS (row, ids->usable) {
     sums[IDS]++;
     sums[ROUNDED_IDS] +=
-        ids->cells[row].value.kind == ODM_VALUE_FLOAT64 && looks_rounded (ids->ids[row].key);
+        odm_records_get_value (records, ODM_FIELD_ORDER_ID, row).kind == ODM_VALUE_FLOAT64
+        && looks_rounded (ids->ids[row].key);
     sums[REPEATED_IDS] += last && last->key == ids->ids[row].key;
     last = &ids->ids[row];
   }

@@ -92,7 +92,9 @@ odm_trips_to_block (const OdmColumn *table, gsize n_rows, guint32 fields_seen)
   GBytes *block = odm_block_new (ODM_ROLE_PLAIN, "", n_rows, columns, n_columns);
   for (guint side = ORIGIN; side <= DESTINATION && !has_zones; side++) {
     gint64 *keys = odm_block_get_values (block, side);
-    for (gsize row = 0; row < n_rows; row++)
+    if (routes->children->length == 0)
+      memset (keys, 0, n_rows * sizeof *keys);
+    for (gsize row = 0; row < n_rows && routes->children->length > 0; row++)
       keys[row] = get_route_end (routes, row, side);
   }
   return block;

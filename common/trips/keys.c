@@ -71,9 +71,7 @@ gboolean
 odm_key_columns_get_query (const OdmKeyColumns *keys, gsize row, gint64 *start, gint64 *end)
 {
   const OdmEndColumns *columns = &keys->columns;
-  if (!(keys->ends == ODM_ENDS_LINKS ? odm_has_ids (columns, row)
-                                     : odm_has_ends (columns, keys->ends, row))
-      || !odm_key_columns_has_group (keys, row))
+  if (!odm_key_columns_has_query (keys, row))
     return FALSE;
   if (keys->ends == ODM_ENDS_POINTS) {
     *start = odm_cell_get_key (odm_get_coordinate (columns, 0, row),

@@ -49,6 +49,14 @@ odm_key_columns_has_group (const OdmKeyColumns *keys, gsize row)
 /* What a row that has some ends lacks, if it has no keys: like "depart, which same needs". */
 const char *odm_key_columns_describe_lack (const OdmKeyColumns *keys, gsize row);
 
+static inline gboolean
+odm_key_columns_has_query (const OdmKeyColumns *keys, gsize row)
+{
+  return (keys->ends == ODM_ENDS_LINKS ? odm_has_ids (&keys->columns, row)
+                                       : odm_has_ends (&keys->columns, keys->ends, row))
+         && odm_key_columns_has_group (keys, row);
+}
+
 /* FALSE if the row has none. */
 gboolean odm_key_columns_get_query (const OdmKeyColumns *keys, gsize row, gint64 *start,
                                     gint64 *end);

@@ -107,8 +107,12 @@ eta_from_arrivals (OdmRecords *records)
   arrivals->unreadable &= ~etas->usable;
   ODM_FOR_BITS (row, arrivals->usable & departs->usable) {
     double arrive = arrivals->numbers[row], depart = departs->numbers[row];
-    if (arrive < depart && odm_value_is_local_time (&arrivals->cells[row].value))
-      arrive = odm_zone_find_repeat (records->schema->zone, arrive);
+    if (arrive < depart) {
+      OdmValue given = odm_records_get_value (records, ODM_FIELD_ARRIVE, row);
+      arrive = odm_value_is_local_time (&given)
+                   ? odm_zone_find_repeat (records->schema->zone, arrive)
+                   : arrive;
+    }
     if (arrive < depart) {
       odm_records_reject (records, ODM_FIELD_ARRIVE, BIT (row));
     } else if (!((etas->usable | etas->unreadable) & BIT (row))) {

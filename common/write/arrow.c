@@ -1,5 +1,6 @@
 #include "write/arrow.h"
 
+#include "batch/batch.h"
 #include "batch/logical-type.h"
 #include "batch/widen.h"
 #include "support/error.h"
@@ -68,16 +69,38 @@ odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error)
   return TRUE;
 }
 
-gsize
-odm_exporter_count_rows (const OdmExporter *exporter)
+gboolean
+odm_exporter_measure (OdmExporter *exporter, const OdmBatch *batch, gsize *size, GError **error)
 {
-  return exporter->table ? exporter->table->length : 0;
+  if (!odm_selection_find (&exporter->selection, batch, error))
+    return FALSE;
+  *size = 0;
+  for (gsize i = 0; i < exporter->selection.n_columns; i++)
+    *size += odm_column_count_bytes (exporter->selection.columns[i]);
+  return TRUE;
 }
 
-gsize
-odm_exporter_count_bytes (const OdmExporter *exporter)
+/* Later rows start from the types that these have reached. */
+static OdmColumnBuilder *
+take_rows (OdmExporter *exporter)
 {
-  return exporter->table ? odm_column_builder_count_bytes (exporter->table) : 0;
+  OdmColumnBuilder *table = exporter->table ? g_steal_pointer (&exporter->table)
+                                            : odm_column_builder_new ("", ODM_TYPE_STRUCT);
+  OdmColumn view = odm_column_builder_view (table);
+  exporter->table = view.n_children > 0 ? odm_column_builder_new ("", ODM_TYPE_STRUCT) : NULL;
+  for (gsize i = 0; i < view.n_children; i++)
+    odm_column_builder_add_child_like (exporter->table, &view.children[i]);
+  return table;
+}
+
+OdmExporter *
+odm_exporter_split (OdmExporter *exporter)
+{
+  OdmExporter *other = g_new (OdmExporter, 1);
+  *other = (OdmExporter){ { .names = g_strdupv (exporter->selection.names) },
+                          exporter->id_style,
+                          take_rows (exporter) };
+  return other;
 }
 
 /* ---- Ids ---- */
@@ -254,13 +277,7 @@ export_array (const OdmColumn *column, GBytes *owner, OdmArrowArray *array)
 static GBytes *
 take_table (OdmExporter *exporter, const OdmArrowSchema *earlier, OdmColumn *view)
 {
-  OdmColumnBuilder *table = exporter->table ? g_steal_pointer (&exporter->table)
-                                            : odm_column_builder_new ("", ODM_TYPE_STRUCT);
-  /* Later rows start from the types that these have reached. */
-  *view = odm_column_builder_view (table);
-  exporter->table = view->n_children > 0 ? odm_column_builder_new ("", ODM_TYPE_STRUCT) : NULL;
-  for (gsize i = 0; i < view->n_children; i++)
-    odm_column_builder_add_child_like (exporter->table, &view->children[i]);
+  OdmColumnBuilder *table = take_rows (exporter);
   convert_all_ids (table, exporter->id_style, earlier);
   odm_column_builder_pack_for_arrow (table);
   *view = odm_column_builder_view (table);
@@ -287,5 +304,38 @@ odm_exporter_take_like (OdmExporter *exporter, const OdmArrowSchema *schema, Odm
     if (!fits (&view.children[i], schema->children[i]))
       return fail_on_type (view.children[i].name, error);
   export_array (&view, owner, array);
+  return TRUE;
+}
+
+/* Whether Arrow has the column's very buffers. */
+static gboolean
+may_borrow (const OdmColumn *column)
+{
+  return !column->format && column->n_children == 0;
+}
+
+gboolean
+odm_exporter_take_batch (OdmExporter *exporter, GPtrArray *blocks, OdmArrowSchema *schema,
+                         OdmArrowArray *array, GError **error)
+{
+  OdmSelection *selection = &exporter->selection;
+  g_autoptr (OdmBatch) batch = odm_batch_new_from_blocks (blocks, error);
+  if (!batch || !odm_selection_find (selection, batch, error))
+    return FALSE;
+  gboolean borrows = TRUE;
+  for (gsize i = 0; i < selection->n_columns; i++)
+    borrows &= may_borrow (&selection->views[i]);
+  if (borrows) {
+    OdmColumn table = { "", ODM_TYPE_STRUCT, odm_batch_get_n_rows (batch),
+                        .n_children = selection->n_columns, .children = selection->views };
+    g_autoptr (GBytes) owner = g_bytes_new_with_free_func (
+        blocks, sizeof *blocks, (GDestroyNotify) g_ptr_array_unref, g_ptr_array_ref (blocks));
+    export_schema (&table, schema);
+    export_array (&table, owner, array);
+    return TRUE;
+  }
+  if (!odm_exporter_add (exporter, batch, error))
+    return FALSE;
+  odm_exporter_take (exporter, schema, array);
   return TRUE;
 }

@@ -28,8 +28,15 @@ void odm_exporter_take (OdmExporter *exporter, OdmArrowSchema *schema, OdmArrowA
 gboolean odm_exporter_take_like (OdmExporter *exporter, const OdmArrowSchema *schema,
                                  OdmArrowArray *array, GError **error);
 
-/* Of the rows that have not been taken. */
-gsize odm_exporter_count_rows (const OdmExporter *exporter);
-gsize odm_exporter_count_bytes (const OdmExporter *exporter);
+/* Adds a batch of our own GBytes blocks to no rows, and takes it. Where it can, it borrows. */
+gboolean odm_exporter_take_batch (OdmExporter *exporter, GPtrArray *blocks, OdmArrowSchema *schema,
+                                  OdmArrowArray *array, GError **error);
+
+/* Chooses and checks the columns as adding would, and gives their bytes. */
+gboolean odm_exporter_measure (OdmExporter *exporter, const OdmBatch *batch, gsize *size,
+                               GError **error);
+
+/* Moves the rows so far to a new exporter of the same columns. It must have had a batch. */
+OdmExporter *odm_exporter_split (OdmExporter *exporter);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmExporter, odm_exporter_free)

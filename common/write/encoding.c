@@ -1,5 +1,6 @@
 #include "write/encoding.h"
 
+#include "batch/batch.h"
 #include "support/pool.h"
 #include "write/selection.h"
 #include "write/table-encoder.h"
@@ -10,6 +11,7 @@
 
 struct OdmEncoding {
   const OdmEncoder *encoder;
+  guint64 n_rows_added;
   OdmTableEncoder *table_encoder; /* or else the rest */
 
   OdmSelection selection;
@@ -158,10 +160,14 @@ add_rows (OdmEncoding *encoding, gsize n_rows, OdmBytes *bytes)
 }
 
 gboolean
-odm_encoding_add (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes *bytes, GError **error)
+odm_encoding_add (OdmEncoding *encoding, const GPtrArray *blocks, OdmBytes *bytes, GError **error)
 {
+  g_autoptr (OdmBatch) batch = odm_batch_new_from_blocks (blocks, error);
+  if (!batch)
+    return FALSE;
+  encoding->n_rows_added += odm_batch_get_n_rows (batch);
   if (encoding->table_encoder)
-    return odm_table_encoder_add (encoding->table_encoder, batch, bytes, error);
+    return odm_table_encoder_add (encoding->table_encoder, blocks, batch, bytes, error);
   OdmTable *table = &encoding->table;
   if (!odm_selection_find (&encoding->selection, batch, error))
     return FALSE;
@@ -172,6 +178,12 @@ odm_encoding_add (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes *bytes,
   encoding->has_begun = TRUE;
   add_rows (encoding, odm_batch_get_n_rows (batch), bytes);
   return TRUE;
+}
+
+guint64
+odm_encoding_count_rows (const OdmEncoding *encoding)
+{
+  return encoding->n_rows_added;
 }
 
 OdmSpan

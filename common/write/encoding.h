@@ -12,10 +12,12 @@ void odm_encoding_free (OdmEncoding *encoding);
 
 const OdmEncoder *odm_encoding_get_encoder (const OdmEncoding *encoding);
 
-/* Appends a batch's rows, which Parquet and an Arrow file may hold back for a while. The first
- * batch settles the default columns. */
-gboolean odm_encoding_add (OdmEncoding *encoding, const OdmBatch *batch, OdmBytes *bytes,
+/* Appends the rows of a batch's GBytes blocks, which Parquet and an Arrow file may hold back for a
+ * while. The first batch settles the default columns. */
+gboolean odm_encoding_add (OdmEncoding *encoding, const GPtrArray *blocks, OdmBytes *bytes,
                            GError **error);
+
+guint64 odm_encoding_count_rows (const OdmEncoding *encoding);
 
 /* For a file that is appended to, the header is left out of the bytes, and is here instead. */
 OdmSpan odm_encoding_get_header (const OdmEncoding *encoding);

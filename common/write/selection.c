@@ -6,8 +6,10 @@
 #include "trips/ends.h"
 #include "trips/schema.h"
 
-static const char *const answers[] = { "estimate", "basis", "matches", "eta_z",
-                                       "trajlen",  "p10",   "p90",     "match_list" };
+#define CLASSIC_ANSWERS "estimate", "basis", "matches", "eta_z", "trajlen"
+
+const char *const odm_selection_classic_answers[] = { CLASSIC_ANSWERS, NULL };
+static const char *const answers[] = { CLASSIC_ANSWERS, "p10", "p90", "match_list" };
 static const char *const trip_fields[] = { "link_id", "eta", "simple_eta", "dist", "depart" };
 
 gboolean
@@ -148,9 +150,8 @@ check_nothing_is_new (OdmSelection *selection, const OdmBatch *batch, GError **e
   return TRUE;
 }
 
-/* A field that is also kept is written as it was given. */
-static const OdmColumn *
-find_column (const OdmBatch *batch, const char *name)
+const OdmColumn *
+odm_selection_find_column (const OdmBatch *batch, const char *name)
 {
   for (gsize i = odm_batch_get_n_columns (batch); i-- > 0;) {
     const OdmColumn *column = odm_batch_get_column (batch, i);
@@ -172,7 +173,7 @@ odm_selection_find (OdmSelection *selection, const OdmBatch *batch, GError **err
   selection->columns = g_renew (const OdmColumn *, selection->columns, selection->n_columns);
   selection->views = g_renew (OdmColumn, selection->views, selection->n_columns);
   for (gsize i = 0; i < selection->n_columns; i++) {
-    const OdmColumn *column = find_column (batch, selection->names[i]);
+    const OdmColumn *column = odm_selection_find_column (batch, selection->names[i]);
     if (!column) {
       odm_batch_set_missing_error (batch, selection->names[i], error);
       return FALSE;

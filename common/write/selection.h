@@ -25,4 +25,10 @@ char *odm_selection_list_foreign (const char *columns, const char *prefix);
  */
 gboolean odm_selection_has_lines (const char *columns);
 
+/* Those that are written of a matcher's and a reducer's without a model. Ends with NULL. */
+extern const char *const odm_selection_classic_answers[];
+
+/* A field that is also kept is written as it was given. */
+const OdmColumn *odm_selection_find_column (const OdmBatch *batch, const char *name);
+
 gboolean odm_selection_find (OdmSelection *selection, const OdmBatch *batch, GError **error);

@@ -1,5 +1,6 @@
 #include "write/table-encoder.h"
 
+#include "batch/batch.h"
 #include "io/arrow-loader.h"
 #include "support/pool.h"
 #include "write/arrow.h"
@@ -8,28 +9,67 @@
 #define GROUP_ROWS 131072
 #define GROUP_SIZE ((gsize) 32 << 20)
 
+/* Of all groups that are being encoded. */
+#define MOST_BYTES_AHEAD ((gsize) 256 << 20)
+
+/* A batch is held for its group's thread to copy, unless it is small, or mostly other columns. */
+#define FEWEST_ROWS_HELD 1024
+#define LEAST_SHARE_HELD 4
+
+typedef struct {
+  OdmTableEncoder *encoder;
+  OdmExporter *exporter; /* with the first rows */
+  GPtrArray *held;       /* the blocks of each batch after those */
+  gsize n_rows, size;
+  OdmTaskGroup *task;
+  OdmArrowArray array;
+  gpointer encoded;
+} Group;
+
 struct OdmTableEncoder {
   const OdmArrowLibrary *library;
   OdmTableKind kind;
-  guint threads;
   OdmExporter *exporter;
   OdmArrowSchema schema; /* without `release` before the first rows */
-  OdmPool *pool;
-
-  /* These are the task's until it is finished. */
-  OdmTaskGroup *task;
   gpointer handle;
-  OdmArrowArray group;
-  OdmBytes encoded;
+  OdmBytes *bytes; /* of the call at hand */
+  OdmPool *pool;
+  Group *open;
+  GQueue closed;
+  gsize closed_size;
 };
+
+static Group *
+group_new (OdmTableEncoder *self)
+{
+  Group *group = g_new (Group, 1);
+  *group =
+      (Group){ self, .held = g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref) };
+  return group;
+}
+
+static void
+group_free (Group *group)
+{
+  odm_task_group_finish (group->task, NULL);
+  if (group->encoded)
+    group->encoder->library->free_group (group->encoded);
+  if (group->array.release)
+    group->array.release (&group->array);
+  g_clear_pointer (&group->exporter, odm_exporter_free);
+  g_ptr_array_unref (group->held);
+  g_free (group);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Group, group_free)
 
 OdmTableEncoder *
 odm_table_encoder_new (OdmTableKind kind, const OdmSettings *settings, GError **error)
 {
   g_autoptr (OdmTableEncoder) self = g_new0 (OdmTableEncoder, 1);
   self->kind = kind;
-  self->threads = odm_thread_count ((guint) settings->threads);
-  self->pool = odm_pool_new ("odm-table", 1);
+  self->pool = odm_pool_new ("odm-table", (guint) settings->threads);
+  self->open = group_new (self);
   if (!(self->library = odm_arrow_library_get (error))
       || !(self->exporter = odm_exporter_new (settings->columns, ODM_IDS_OR_ROW_NUMBERS, error)))
     return NULL;
@@ -39,88 +79,147 @@ odm_table_encoder_new (OdmTableKind kind, const OdmSettings *settings, GError **
 void
 odm_table_encoder_free (OdmTableEncoder *self)
 {
-  odm_task_group_finish (self->task, NULL);
+  g_queue_clear_full (&self->closed, (GDestroyNotify) group_free);
+  group_free (self->open);
   odm_pool_free (self->pool);
   if (self->handle)
     self->library->free_encoder (self->handle);
-  if (self->group.release)
-    self->group.release (&self->group);
   if (self->schema.release)
     self->schema.release (&self->schema);
   g_clear_pointer (&self->exporter, odm_exporter_free);
-  odm_bytes_clear (&self->encoded);
   g_free (self);
 }
 
-static void
-append (const void *bytes, size_t size, void *encoded)
+static gboolean
+fail_to_encode (const OdmArrowFault *fault, GError **error)
 {
-  odm_bytes_append (encoded, bytes, size);
+  return odm_fail (error, fault->is_out_of_memory ? ODM_JOB_ERROR_NO_MEMORY : ODM_JOB_ERROR_WRITE,
+                   "the rows cannot be encoded: %s", fault->text);
 }
 
-/* NULL ends the table. */
+/* ---- On any thread ---- */
+
 static gboolean
-encode (OdmTableEncoder *self, OdmArrowArray *array, GError **error)
+copy_held (Group *group, OdmExporter *exporter, GError **error)
+{
+  for (guint i = 0; i < group->held->len; i++) {
+    g_autoptr (OdmBatch) batch = odm_batch_new_from_blocks (group->held->pdata[i], error);
+    if (!batch || !odm_exporter_add (exporter, batch, error))
+      return FALSE;
+  }
+  g_ptr_array_set_size (group->held, 0);
+  return TRUE;
+}
+
+static gboolean
+encode_group (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
+{
+  Group *group = data;
+  const OdmTableEncoder *self = group->encoder;
+  OdmArrowFault fault;
+  return (!group->exporter
+          || (copy_held (group, group->exporter, error)
+              && odm_exporter_take_like (group->exporter, &self->schema, &group->array, error)))
+         && ((group->encoded = self->library->encode (self->handle, &group->array, &fault))
+             || fail_to_encode (&fault, error));
+}
+
+/* ---- On the caller's ---- */
+
+static void
+append (const void *bytes, size_t size, void *self)
+{
+  odm_bytes_append (((OdmTableEncoder *) self)->bytes, bytes, size);
+}
+
+/* The first group settles the types. One that is awaited at once is not worth a thread. */
+static gboolean
+close_group (OdmTableEncoder *self, gboolean is_awaited, GError **error)
+{
+  Group *group = self->open;
+  self->open = group_new (self);
+  g_queue_push_tail (&self->closed, group);
+  self->closed_size += group->size;
+  if (self->schema.release) {
+    group->exporter = odm_exporter_split (self->exporter);
+  } else {
+    OdmArrowFault fault;
+    odm_exporter_take (self->exporter, &self->schema, &group->array);
+    if (!(self->handle =
+              self->library->new_encoder (self->kind, &self->schema, append, self, &fault)))
+      return fail_to_encode (&fault, error);
+  }
+  return is_awaited
+             ? encode_group (0, group, error)
+             : (group->task = odm_pool_start (self->pool, 1, encode_group, group, NULL, error))
+                   != NULL;
+}
+
+static gboolean
+add_group (OdmTableEncoder *self, gpointer encoded, GError **error)
 {
   OdmArrowFault fault;
-  if (!self->handle)
-    self->handle = self->library->new_encoder (self->kind, &self->schema, (int) self->threads,
-                                               append, &self->encoded, &fault);
-  return (self->handle && self->library->encode (self->handle, array, &fault))
-         || odm_fail (error, fault.is_out_of_memory ? ODM_JOB_ERROR_NO_MEMORY : ODM_JOB_ERROR_WRITE,
-                      "the rows cannot be encoded: %s", fault.text);
+  return self->library->add_group (self->handle, encoded, &fault) || fail_to_encode (&fault, error);
 }
 
 static gboolean
-encode_group (G_GNUC_UNUSED gsize task, gpointer self, GError **error)
+is_first_group_due (OdmTableEncoder *self)
 {
-  return encode (self, &((OdmTableEncoder *) self)->group, error);
+  const Group *first = g_queue_peek_head (&self->closed);
+  return !first->task || odm_task_group_wait (first->task, 0)
+         || self->closed_size > MOST_BYTES_AHEAD
+         || self->closed.length > odm_pool_get_threads (self->pool) + 1;
 }
 
-/* Waits for the task, and moves what has been encoded. */
 static gboolean
-collect (OdmTableEncoder *self, OdmBytes *bytes, GError **error)
+add_groups (OdmTableEncoder *self, gboolean all, GError **error)
 {
-  if (!odm_task_group_finish (g_steal_pointer (&self->task), error))
-    return FALSE;
-  odm_bytes_append (bytes, self->encoded.data, self->encoded.size);
-  self->encoded.size = 0;
+  while (self->closed.length > 0 && (all || is_first_group_due (self))) {
+    g_autoptr (Group) group = g_queue_pop_head (&self->closed);
+    self->closed_size -= group->size;
+    if (!odm_task_group_finish (g_steal_pointer (&group->task), error)
+        || !add_group (self, g_steal_pointer (&group->encoded), error))
+      return FALSE;
+  }
   return TRUE;
 }
 
 static gboolean
-take_group (OdmTableEncoder *self, OdmBytes *bytes, GError **error)
+is_worth_holding (const GPtrArray *blocks, gsize n_rows, gsize size_written)
 {
-  if (!collect (self, bytes, error))
-    return FALSE;
-  if (self->schema.release)
-    return odm_exporter_take_like (self->exporter, &self->schema, &self->group, error);
-  odm_exporter_take (self->exporter, &self->schema, &self->group);
-  return TRUE;
+  gsize size = 0;
+  for (guint i = 0; i < blocks->len; i++)
+    size += g_bytes_get_size (blocks->pdata[i]);
+  return n_rows >= FEWEST_ROWS_HELD && size_written >= size / LEAST_SHARE_HELD;
 }
 
 gboolean
-odm_table_encoder_add (OdmTableEncoder *self, const OdmBatch *batch, OdmBytes *bytes,
-                       GError **error)
+odm_table_encoder_add (OdmTableEncoder *self, const GPtrArray *blocks, const OdmBatch *batch,
+                       OdmBytes *bytes, GError **error)
 {
-  if (!odm_exporter_add (self->exporter, batch, error))
+  Group *group = self->open;
+  gsize n_rows = odm_batch_get_n_rows (batch), size;
+  self->bytes = bytes;
+  if (!odm_exporter_measure (self->exporter, batch, &size, error))
     return FALSE;
-  gsize n_rows = odm_exporter_count_rows (self->exporter);
-  if (self->kind == ODM_TABLE_ARROW_STREAM)
-    return n_rows == 0
-           || (take_group (self, bytes, error) && encode (self, &self->group, error)
-               && collect (self, bytes, error));
-  if (n_rows < GROUP_ROWS && odm_exporter_count_bytes (self->exporter) < GROUP_SIZE)
-    return TRUE;
-  return take_group (self, bytes, error)
-         && (self->task = odm_pool_start (self->pool, 1, encode_group, self, NULL, error));
+  if (self->schema.release && is_worth_holding (blocks, n_rows, size))
+    g_ptr_array_add (group->held, odm_blocks_copy (blocks));
+  else if (!copy_held (group, self->exporter, error)
+           || !odm_exporter_add (self->exporter, batch, error))
+    return FALSE;
+  group->n_rows += n_rows;
+  group->size += size;
+  gboolean is_stream = self->kind == ODM_TABLE_ARROW_STREAM;
+  gboolean is_full =
+      is_stream ? group->n_rows > 0 : group->n_rows >= GROUP_ROWS || group->size >= GROUP_SIZE;
+  return (!is_full || close_group (self, is_stream, error)) && add_groups (self, FALSE, error);
 }
 
 gboolean
 odm_table_encoder_finish (OdmTableEncoder *self, OdmBytes *bytes, GError **error)
 {
-  gboolean has_group = !self->schema.release || odm_exporter_count_rows (self->exporter) > 0;
-  return (!has_group || (take_group (self, bytes, error) && encode (self, &self->group, error)))
-         && collect (self, bytes, error) && encode (self, NULL, error)
-         && collect (self, bytes, error);
+  self->bytes = bytes;
+  gboolean has_group = !self->schema.release || self->open->n_rows > 0;
+  return (!has_group || close_group (self, TRUE, error)) && add_groups (self, TRUE, error)
+         && add_group (self, NULL, error);
 }

@@ -1,6 +1,6 @@
 /* Batches -> the bytes of Parquet, of an Arrow file or of an Arrow stream.
  *
- * A file's rows are gathered into row groups, each of which is encoded while the next is gathered.
+ * A file's rows are gathered into row groups, which are encoded side by side.
  * A stream holds no row back. The first rows settle the columns' types. */
 #pragma once
 
@@ -15,9 +15,10 @@ OdmTableEncoder *odm_table_encoder_new (OdmTableKind kind, const OdmSettings *se
                                         GError **error);
 void odm_table_encoder_free (OdmTableEncoder *encoder);
 
-/* Both append the bytes that are ready. After a failure, only free the encoder. */
-gboolean odm_table_encoder_add (OdmTableEncoder *encoder, const OdmBatch *batch, OdmBytes *bytes,
-                                GError **error);
+/* Both append the bytes that are ready. After a failure, only free the encoder. It may
+ * keep the batch's GBytes blocks for a while. */
+gboolean odm_table_encoder_add (OdmTableEncoder *encoder, const GPtrArray *blocks,
+                                const OdmBatch *batch, OdmBytes *bytes, GError **error);
 gboolean odm_table_encoder_finish (OdmTableEncoder *encoder, OdmBytes *bytes, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmTableEncoder, odm_table_encoder_free)

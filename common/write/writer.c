@@ -10,7 +10,6 @@ struct OdmWriter {
   OdmEncoding *encoding;
   OdmOutput *output;
   gboolean is_array, is_log, has_checked_log;
-  guint64 n_rows;
   OdmBytes pending;
 
   /* A file is written in the background, so that the next rows are encoded meanwhile. The output
@@ -128,16 +127,15 @@ odm_writer_flush (OdmWriter *writer, OdmCancel *cancel, GError **error)
   return finish_write (writer, error) && write_pending (writer, cancel, error)
          && (!writer->is_array
              || (odm_encoding_get_encoder (writer->encoding)
-                     ->start_array (&start, writer->n_rows, error)
+                     ->start_array (&start, odm_encoding_count_rows (writer->encoding), error)
                  && odm_output_overwrite_start (writer->output, start.data, start.size, error)));
 }
 
 gboolean
-odm_writer_add (OdmWriter *writer, const OdmBatch *batch, OdmCancel *cancel, GError **error)
+odm_writer_add (OdmWriter *writer, const GPtrArray *blocks, OdmCancel *cancel, GError **error)
 {
-  if (!odm_encoding_add (writer->encoding, batch, &writer->pending, error))
+  if (!odm_encoding_add (writer->encoding, blocks, &writer->pending, error))
     return FALSE;
-  writer->n_rows += odm_batch_get_n_rows (batch);
   if (odm_output_is_visible (writer->output))
     return odm_writer_flush (writer, cancel, error);
   return writer->pending.size < WRITE_SIZE || start_write (writer, error);

@@ -13,8 +13,8 @@ void odm_writer_free (OdmWriter *writer);
 
 const OdmOutput *odm_writer_get_output (const OdmWriter *writer);
 
-/* The first batch settles the default columns. */
-gboolean odm_writer_add (OdmWriter *writer, const OdmBatch *batch, OdmCancel *cancel,
+/* Takes a batch as its GBytes blocks. The first settles the default columns. */
+gboolean odm_writer_add (OdmWriter *writer, const GPtrArray *blocks, OdmCancel *cancel,
                          GError **error);
 
 /* Leaves the output whole as far as it goes. Completes a call that was cancelled. */

@@ -14,11 +14,14 @@ cli_options_find (const GArray *options, const char *name)
   return NULL;
 }
 
-/* Every location is an operand or -o, and a command knows itself how much of a route it needs. */
+/* Every location is an operand or -o, and a command knows itself how much of a route it needs, and
+ * which columns odfeatures must give. */
 static gboolean
-is_offered (const CliCommand *command, const char *name)
+is_offered (const CliCommand *command, const OdmSetting *setting)
 {
-  return !g_strv_contains (CLI_LIST ("location", "route-ends"), name)
+  const char *name = setting->name;
+  return setting != odm_setting_find ("columns", ODM_FOR_ODFEATURES)
+         && !g_strv_contains (CLI_LIST ("location", "route-ends"), name)
          && !(command->left_out && g_strv_contains (command->left_out, name))
          && (!command->only || g_strv_contains (command->only, name));
 }
@@ -44,7 +47,7 @@ add_settings (GArray *options, const CliCommand *command, guint element)
 {
   for (const OdmSetting *setting = odm_setting_table; setting->name; setting++) {
     CliOption option = { setting->name, name_value (setting), setting->description, 0, setting };
-    if ((setting->elements & element) && is_offered (command, setting->name)
+    if ((setting->elements & element) && is_offered (command, setting)
         && !cli_options_find (options, setting->name))
       g_array_append_val (options, option);
   }

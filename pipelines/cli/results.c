@@ -54,9 +54,11 @@ gboolean
 cli_results_add (CliResults *results, GBytes *block, GError **error)
 {
   g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, error);
+  g_autoptr (GPtrArray) blocks = g_ptr_array_new ();
+  g_ptr_array_add (blocks, block);
   cli_console_yield ();
   return batch && cli_interrupts_check (error)
-         && (results->writer ? odm_writer_add (results->writer, batch, NULL, error)
+         && (results->writer ? odm_writer_add (results->writer, blocks, NULL, error)
                              : cli_screen_show (batch, &results->screen, error));
 }
 

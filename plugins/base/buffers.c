@@ -2,6 +2,17 @@
 
 #include "batch/batch.h"
 
+static gboolean
+map_memory (GstBuffer *buffer, guint index, GstMapInfo *map, GError **error)
+{
+  if (index < GST_ODM_MOST_MEMORIES
+      && gst_memory_map (gst_buffer_peek_memory (buffer, index), map, GST_MAP_READ))
+    return TRUE;
+  g_set_error (error, ODM_ERROR, ODM_ERROR_INVALID_BATCH,
+               "a buffer's memory cannot be read; check the element that made it");
+  return FALSE;
+}
+
 gboolean
 gst_odm_mapping_open (GstOdmMapping *mapping, GstBuffer *buffer, GError **error)
 {
@@ -9,12 +20,8 @@ gst_odm_mapping_open (GstOdmMapping *mapping, GstBuffer *buffer, GError **error)
   mapping->batch = NULL;
   for (mapping->n_maps = 0; mapping->n_maps < gst_buffer_n_memory (buffer); mapping->n_maps++) {
     guint i = mapping->n_maps;
-    if (i == GST_ODM_MOST_MEMORIES
-        || !gst_memory_map (gst_buffer_peek_memory (buffer, i), &mapping->maps[i], GST_MAP_READ)) {
-      g_set_error (error, ODM_ERROR, ODM_ERROR_INVALID_BATCH,
-                   "a buffer's memory cannot be read; check the element that made it");
+    if (!map_memory (buffer, i, &mapping->maps[i], error))
       return FALSE;
-    }
     spans[i] = (OdmSpan){ mapping->maps[i].data, mapping->maps[i].size };
   }
   return (mapping->batch = odm_batch_new (spans, mapping->n_maps, error)) != NULL;
@@ -28,6 +35,29 @@ gst_odm_mapping_close (GstOdmMapping *mapping)
     GstMapInfo *map = &mapping->maps[mapping->n_maps - 1];
     gst_memory_unmap (map->memory, map);
   }
+}
+
+static void
+release_memory (gpointer data)
+{
+  g_autofree GstMapInfo *map = data;
+  gst_memory_unmap (map->memory, map);
+  gst_memory_unref (map->memory);
+}
+
+GPtrArray *
+gst_odm_buffer_get_blocks (GstBuffer *buffer, GError **error)
+{
+  g_autoptr (GPtrArray) blocks = odm_blocks_new ();
+  for (guint i = 0; i < gst_buffer_n_memory (buffer); i++) {
+    GstMapInfo map;
+    if (!map_memory (buffer, i, &map, error))
+      return NULL;
+    gst_memory_ref (map.memory);
+    g_ptr_array_add (blocks, g_bytes_new_with_free_func (map.data, map.size, release_memory,
+                                                         g_memdup2 (&map, sizeof map)));
+  }
+  return g_steal_pointer (&blocks);
 }
 
 void

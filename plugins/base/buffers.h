@@ -18,6 +18,9 @@ typedef struct {
 gboolean gst_odm_mapping_open (GstOdmMapping *mapping, GstBuffer *buffer, GError **error);
 void gst_odm_mapping_close (GstOdmMapping *mapping);
 
+/* The memories as GBytes, which may outlive the buffer. They are not checked. */
+GPtrArray *gst_odm_buffer_get_blocks (GstBuffer *buffer, GError **error);
+
 /* Adds a block to a writable buffer without copying it. */
 void gst_odm_buffer_add_block (GstBuffer *buffer, GBytes *block);
 

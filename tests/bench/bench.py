@@ -59,7 +59,7 @@ def jobs_that_fit(bench: Bench) -> list[str]:
         left_out += NEED_A_SAMPLE
     if absent := [name for name, path in bench.places.items() if not path.exists()]:
         print(f"Without their samples, these are left out: {', '.join(absent)}.")
-        left_out += absent
+        left_out += absent + ["shapes"] * ("points" in absent)
     return [name for name in JOBS if name not in left_out]
 
 
@@ -90,6 +90,7 @@ def parse_arguments() -> argparse.Namespace:
             f"--{name}", type=Path, default=SAMPLES / path, help=f"the sample for the job {name}"
         )
     parser.add_argument("--days", type=int, default=30, help="of the city (%(default)s)")
+    parser.add_argument("--months", type=int, default=10, help="of zones and points (%(default)s)")
     parser.add_argument("--trips", type=int, default=288_000, help="in a day (%(default)s)")
     parser.add_argument("--repeats", type=int, default=5, help="for each median (%(default)s)")
     parser.add_argument(
@@ -125,6 +126,7 @@ def main() -> None:
         arguments.sample.resolve(),
         {name: getattr(arguments, name).resolve() for name in PLACES},
         arguments.days,
+        arguments.months,
         arguments.length,
     )
     other = arguments.baseline and dataclasses.replace(bench, build=arguments.baseline.resolve())

@@ -143,7 +143,10 @@ def with_duckdb(source: str, out: str) -> Figures:
 
 
 def places_with_duckdb(source: str, out: str, listed: str, asked: str, steps: str = "") -> Figures:
-    """`listed` and `asked` give the keys (o, d) of each trip as a neighbour and as a query."""
+    """`listed` and `asked` give the keys (o, d) of each trip as a neighbour and as a query.
+
+    It makes only the week's columns, and not the hour's.
+    """
     import duckdb
 
     start = time.perf_counter()
@@ -154,7 +157,7 @@ def places_with_duckdb(source: str, out: str, listed: str, asked: str, steps: st
         create macro cell_of(lon, r) as r::bigint * 1000000
             + floor(lon * {DEGREE} * cos(radians((r + 0.5) * {CELL} / {DEGREE})) / {CELL})::int;
         create table steps as select i::int i, j::int j from range(-1, 2) a(i), range(-1, 2) b(j);
-        create view trips as from '{source}';
+        create view trips as from '{source}/*.parquet';
         create table running as
             select o, d, finish, count(*) over so_far n, sum(y) over so_far s
             from (select {listed}, depart + eta finish, ln(eta) y from trips {steps})
@@ -165,17 +168,25 @@ def places_with_duckdb(source: str, out: str, listed: str, asked: str, steps: st
               asof left join running a on t.o = a.o and t.d = a.d and t.depart >= a.finish
               asof left join running b on t.o = b.o and t.d = b.d and t.depart - {WEEK} > b.finish
               group by order_id)
-        to '{out}'""")
+        to '{out}/week.parquet'""")
     return {"seconds": time.perf_counter() - start}
 
 
-def with_odmatch(source: str, out: str) -> Figures:
+def with_odmatch(source: str, ages: list[str]) -> Figures:
+    """The call alone, which gives a table."""
     import odmatch
 
+    columns = [f"past_{age}_{name}" for age in ages for name in ("matches", "estimate")]
     start = time.perf_counter()
-    answers = odmatch.features(source, ages="7d", columns=FEATURES)
-    pq.write_table(answers, out, use_dictionary=False)
-    return {"seconds": time.perf_counter() - start}
+    answers = odmatch.features(source, ages=ages, columns=["order_id", *columns])
+    seconds = time.perf_counter() - start
+    return {"seconds": seconds, "matches": pc.sum(answers["past_7d_matches"]).as_py()}
+
+
+def places_with_torch(source: str, out: str, is_tuned: bool = False) -> Figures:
+    import peer_places
+
+    return peer_places.make_features(source, out, is_tuned)
 
 
 def zones_with_duckdb(source: str, out: str) -> Figures:
@@ -252,7 +263,10 @@ CONTENDERS: dict[str, Callable[[str, str], Figures]] = {
     "duckdb": with_duckdb,
     "duckdb-zones": zones_with_duckdb,
     "duckdb-points": points_with_duckdb,
-    "odmatch": with_odmatch,
+    "torch-places": places_with_torch,
+    "torch-places-tuned": lambda source, out: places_with_torch(source, out, is_tuned=True),
+    "python": lambda source, _: with_odmatch(source, ["7d"]),
+    "python-places": lambda source, _: with_odmatch(source, ["1h", "7d"]),
     "duckdb-csv": csv_with_duckdb,
     "pairs": pairs_on_gpu,
     "sum": sum_matches,

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import HERE, Bench, Cost, Row, digest, is_installed, location, require, run
+from measure import HERE, Bench, Cost, Row, clear, digest, is_installed, location, require, run
 from stream_jobs import overlap_rows, stream_rates
 
 PAST_WEEK = f"neighbours=past max-age={7 * 86400}"
@@ -40,43 +40,51 @@ def cost_row(name: str, cost: Cost) -> Row:
     return {"contender": name, "seconds": cost.seconds, "peak MB": cost.peak_bytes / 1e6}
 
 
+def median_in_python(bench: Bench, name: str, source: Path, out: Path) -> Row:
+    """DuckDB takes so long that it runs once."""
+    runs = []
+    for _ in range(1 if name.startswith("duckdb") else bench.repeats):
+        clear(out)
+        runs.append(in_python(name, source, out))
+    row: Row = {"contender": name}
+    row |= {key: statistics.median(one[key] for one in runs) for key in runs[0]}
+    return row | ({"matches": runs[0]["matches"]} if "matches" in row else in_python("sum", out))
+
+
+def with_ratios(rows: list[Row]) -> Iterator[Row]:
+    """Checks that all agree, and adds to ours how many times faster they are than each peer."""
+    require(len({row["matches"] for row in rows}) <= 1, "a contender")
+    peers = [row for row in rows if str(row["contender"]).startswith(("torch", "duckdb"))]
+    for row in rows:
+        seconds, others = float(row["seconds"]), [] if row in peers else peers
+        yield row | {f"x {peer['contender']}": float(peer["seconds"]) / seconds for peer in others}
+
+
 def feature_rows(bench: Bench) -> Iterator[Row]:
-    source, out, sums = as_parquet(bench), bench.data / "features.parquet", set()
-    for device in bench.devices:
+    source, out = as_parquet(bench), bench.data / "features.parquet"
+    devices = [*bench.devices, "auto"] if bench.gpu else bench.devices
+    for device in devices:
         line = f"features {source} --ages 7d --device {device} --columns {FEATURES} -o {out}"
         cost = bench.median_cost_of([bench.build / "pipelines/cli/odmatch", *line.split()], out)
-        sums.add(in_python("sum", out)["matches"])
-        yield cost_row(f"odmatch features, {device}", cost)
-    peers = ["duckdb"] * is_installed("duckdb")
-    peers += ["torch", "torch-tuned"] * (is_installed("torch") and bench.gpu is not None)
-    for name in ["odmatch"] * is_installed("odmatch") + peers * bench.with_peers:
-        runs = [
-            in_python(name, source, out) for _ in range(bench.repeats * (name != "duckdb") or 1)
-        ]
-        sums.add(in_python("sum", out)["matches"])
-        yield {"contender": name, "seconds": statistics.median(one["seconds"] for one in runs)}
+        yield cost_row(f"odmatch features, {device}", cost) | in_python("sum", out)
     days = location(bench.city_days())
-    for device in bench.devices:
-        cost = bench.median_cost(
-            f"msgpacksrc location={days} route-ends=1"
+    for device in devices:
+        line = (
+            f"gst-launch-1.0 -q msgpacksrc location={days} route-ends=1"
             f" ! odmatchgpu history={days} device={device} {PAST_WEEK}"
             f" ! etareduce prefix=past_7d_ ! msgpacksink location={out} columns={FEATURES}"
         )
-        sums.add(in_python("sum", out)["matches"])
-        yield cost_row(f"odmatchgpu pipeline, {device}", cost)
-    require(len(sums) == 1, "a contender")
-    yield {"contender": "all agree", "matches": sums.pop()}
+        cost = bench.median_cost_of(line.split(), out)
+        yield cost_row(f"odmatchgpu pipeline, {device}", cost) | in_python("sum", out)
+    names = ["python"] * is_installed("odmatch") + ["duckdb"] * is_installed("duckdb")
+    names += ["torch", "torch-tuned"] * bench.has_torch
+    for name in names if bench.with_peers else []:
+        yield median_in_python(bench, name, source, out)
 
 
 def features(bench: Bench) -> Iterator[Row]:
     """Every trip against the week before it, to Parquet. Only the pipeline reads MessagePack."""
-    rows = list(feature_rows(bench)) if is_installed("pyarrow", "numpy") else []
-    seconds = {str(row["contender"]): float(row["seconds"]) for row in rows if "seconds" in row}
-    peers = [name for name in ("torch", "torch-tuned", "duckdb") if name in seconds]
-    for row in rows:
-        own = seconds.get(name := str(row["contender"]), 0)
-        is_ours = name.startswith("odmatch")
-        yield row | {f"x {peer}": seconds[peer] / own for peer in peers if is_ours}
+    return with_ratios(list(feature_rows(bench)) if is_installed("pyarrow", "numpy") else [])
 
 
 def written(bench: Bench) -> Iterator[Row]:
@@ -145,7 +153,7 @@ def overlap(bench: Bench) -> Iterator[Row]:
 
 def tensors(bench: Bench) -> Iterator[Row]:
     """match_pairs on CUDA tensors of all days, with the same days as the history."""
-    if bench.gpu and is_installed("torch", "odmatch"):
+    if bench.has_torch and is_installed("odmatch"):
         for rule, rate in in_python("pairs", location(bench.city_days())).items():
             yield {"neighbours": rule, "M queries/s": rate / 1e6}
 

@@ -5,6 +5,7 @@ import importlib.util
 import json
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -22,7 +23,8 @@ Row = dict[str, str | float]
 HERE = Path(__file__).resolve().parent
 CORES = len(os.sched_getaffinity(0))
 USUAL_SKEW = 0.65
-MONTH = range(1, 31)
+DAYS_A_MONTH = 30
+MONTH = range(1, DAYS_A_MONTH + 1)
 PEER_NEEDS = {
     "duckdb": ["duckdb", "pyarrow"],
     "polars": ["polars", "pyarrow"],
@@ -105,6 +107,15 @@ def read_answer(path: Path) -> Answer:
     return Answer(matches, log_sum)
 
 
+def clear(output: Path) -> None:
+    """Removes a file, or empties a folder. An output without an extension is a folder."""
+    if output.suffix:
+        output.unlink(missing_ok=True)
+    else:
+        shutil.rmtree(output, ignore_errors=True)
+        output.mkdir()
+
+
 def is_installed(*modules: str) -> bool:
     return all(importlib.util.find_spec(module) for module in modules)
 
@@ -120,6 +131,7 @@ class Bench:
     sample: Path = Path()  # of a real city's routes
     places: dict[str, Path] = field(default_factory=dict)  # samples of zones, points and fixes
     n_city_days: int = 0
+    n_months: int = 1
     length: float = 1.0
     gpu: str | None = None
 
@@ -137,6 +149,10 @@ class Bench:
     @property
     def devices(self) -> list[str]:
         return ["cpu", "cuda"] if self.gpu else ["cpu"]
+
+    @property
+    def has_torch(self) -> bool:
+        return self.gpu is not None and is_installed("torch")
 
     @property
     def output(self) -> Path:
@@ -190,7 +206,7 @@ class Bench:
         """The whole process, from its start to its exit."""
         costs = []
         for _ in range(self.repeats):
-            output.unlink(missing_ok=True)
+            clear(output)
             costs.append(run_timed(command))
         return Cost(
             statistics.median(cost.seconds for cost in costs),

@@ -31,7 +31,7 @@ start_job (OdmHistory *history, Job *job, GBytes *block, OdmTimeline *timeline)
   bench_check (error);
   job->search = (OdmSearch){ .queries = job->asked.queries, .timeline = timeline };
   job->answers = odm_totals_block_new (odm_history_get_lender (history), &job->search.queries, "",
-                                       &job->search.totals);
+                                       TRUE, &job->search.totals);
   odm_history_start (history, &job->search, &error);
   bench_check (error);
 }

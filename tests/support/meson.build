@@ -1,6 +1,7 @@
 test_support = static_library(
   'test-support',
   'devices.c',
+  'joins.c',
   'matchers.c',
   'mock-gpu.c',
   'oracle.c',

@@ -1,5 +1,6 @@
 #include "mock-gpu.h"
 
+#include "index/join/sweep.h"
 #include "index/packer.h"
 #include "index/search.h"
 #include "support/memory.h"
@@ -125,6 +126,61 @@ mock_finish (OdmGpuIndex *base, OdmSearch *search, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
+typedef struct {
+  OdmGpuJoin base;
+  GAsyncQueue *copies;
+  int n_rows;
+} MockJoin;
+
+static OdmGpuJoin *
+mock_new_join (OdmContext *context)
+{
+  MockJoin *join = g_new (MockJoin, 1);
+  *join = (MockJoin){ { context }, .copies = g_async_queue_new_full (odm_free) };
+  return &join->base;
+}
+
+static void
+mock_free_join (OdmGpuJoin *base)
+{
+  g_autofree MockJoin *join = (MockJoin *) base;
+  g_async_queue_unref (join->copies);
+}
+
+static gboolean
+has_room_for (gsize n_rows, GError **error)
+{
+  return mock.most_join_rows == 0 || n_rows <= (gsize) mock.most_join_rows
+         || odm_fail (error, ODM_JOB_ERROR_NO_MEMORY, "the mock is out of memory");
+}
+
+static const OdmJoinRow *
+mock_upload_rows (OdmGpuJoin *base, const OdmJoinChunk *chunk, GError **error)
+{
+  MockJoin *join = (MockJoin *) base;
+  if (!has_room_for ((gsize) g_atomic_int_add (&join->n_rows, (int) chunk->n_rows) + chunk->n_rows,
+                     error))
+    return NULL;
+  OdmJoinRow *copy = odm_alloc (chunk->size);
+  if (chunk->size > 0)
+    memcpy (copy, chunk->rows, chunk->size);
+  g_async_queue_push (join->copies, copy);
+  g_atomic_int_inc (&mock.n_uploads);
+  return copy;
+}
+
+static gboolean
+mock_run_join (OdmGpuJoin *base, const OdmJoinPass *pass, OdmPool *pool, OdmCancel *cancel,
+               GError **error)
+{
+  if (mock.failing_step == STEP_JOIN)
+    return odm_fail (error, ODM_JOB_ERROR_DEVICE, "the mock is broken");
+  if (!has_room_for ((gsize) ((MockJoin *) base)->n_rows + pass->queries.n_rows, error))
+    return FALSE;
+  g_atomic_int_inc (&mock.n_passes);
+  return odm_join_sweep (pass, pool, cancel, error);
+}
+
 const OdmBackend mock_backend = { .name = "cuda",
                                   .open = mock_open,
                                   .close = mock_close,
@@ -135,4 +191,8 @@ const OdmBackend mock_backend = { .name = "cuda",
                                   .build = mock_build,
                                   .download_chunks = mock_download_chunks,
                                   .start = mock_start,
-                                  .finish = mock_finish };
+                                  .finish = mock_finish,
+                                  .new_join = mock_new_join,
+                                  .free_join = mock_free_join,
+                                  .upload_rows = mock_upload_rows,
+                                  .run_join = mock_run_join };

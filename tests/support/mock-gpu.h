@@ -12,12 +12,14 @@ typedef enum {
   STEP_UPLOAD,
   STEP_NO_ROOM, /* both of the last two */
   STEP_START,
+  STEP_JOIN, /* not for lack of memory */
 } Step;
 
 typedef struct {
   Step failing_step;
   GMutex open_lock; /* holding it keeps the GPU from opening */
-  int n_opened, n_closed, n_searches, n_builds, n_indexes;
+  int n_opened, n_closed, n_searches, n_builds, n_indexes, n_passes, n_uploads;
+  int most_join_rows; /* in chunks, and once more for each query of a pass; 0 for no limit */
 } Mock;
 
 extern Mock mock;

@@ -26,6 +26,9 @@ foreach name, has_cuda_cases : unit_tests
   endif
 endforeach
 
+full_gpu = executable('full-gpu', 'full-gpu.c', dependencies: test_support_dep)
+test('full-gpu', full_gpu, suite: 'cuda', is_parallel: false, kwargs: glib_test)
+
 town = static_library('town', 'town.c', dependencies: test_support_dep)
 foreach name : ['model-file', 'training']
   program = executable(name, name + '.c', link_with: town, dependencies: test_support_dep)

@@ -88,13 +88,13 @@ assert_rows (OdmRows *rows, const char *json_lines)
 {
   OdmParsed parsed = odm_rows_take (rows);
   g_assert_nonnull (parsed.block);
-  g_autoptr (GBytes) block = g_steal_pointer (&parsed.block);
-  g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
+  g_autoptr (GPtrArray) blocks = odm_blocks_new ();
+  g_ptr_array_add (blocks, g_steal_pointer (&parsed.block));
   g_autoptr (OdmEncoding) encoding = odm_encoding_new (
       &(OdmSettings){ .format = ODM_OUTPUT_FORMAT_JSONL, .columns = "vehicle,time,lat,lon" }, TRUE,
       NULL);
   g_auto (OdmBytes) text = { 0 };
-  g_assert_true (odm_encoding_add (encoding, batch, &text, NULL));
+  g_assert_true (odm_encoding_add (encoding, blocks, &text, NULL));
   odm_bytes_append (&text, "", 1);
   g_assert_cmpstr ((const char *) text.data, ==, json_lines);
   return parsed;

@@ -103,6 +103,13 @@ odm_pair_tables_wait (OdmPairTables *tables)
 
 /* ---- Memory ---- */
 
+static void
+note_lack_of_memory (OdmPairTables *tables, gsize size)
+{
+  odm_budget_give_back (tables->budget, size);
+  odm_budget_note_failure (tables->budget, "the host is out of memory");
+}
+
 static gpointer
 try_alloc (OdmPairTables *tables, gsize size)
 {
@@ -110,7 +117,7 @@ try_alloc (OdmPairTables *tables, gsize size)
     return NULL;
   gpointer memory = odm_try_alloc (size, NULL);
   if (!memory)
-    odm_budget_give_back (tables->budget, size);
+    note_lack_of_memory (tables, size);
   return memory;
 }
 
@@ -271,7 +278,7 @@ sort_index (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **erro
     ordering->start_keys = g_try_new0 (StartKey, n_keys);
   if (ordering->start_keys == NULL) {
     odm_sorted_index_clear (&ordering->sorted);
-    odm_budget_give_back (tables->budget, size);
+    note_lack_of_memory (tables, size);
     return TRUE;
   }
   ODM_LOCK (&tables->lock);

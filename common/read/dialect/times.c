@@ -156,7 +156,7 @@ find_midnight (gint64 digits)
 static inline double
 read_digits (const OdmValue *value, double number)
 {
-  if (number >= 19900101 && number <= 20991231)
+  if (number >= ODM_FIRST_DIGIT_DATE && number <= ODM_LAST_DIGIT_DATE)
     return value->kind == ODM_VALUE_SIGNED || (value->kind == ODM_VALUE_STRING && value->size == 8)
                ? find_midnight ((gint64) number)
                : NAN;

@@ -1,12 +1,26 @@
 /* The ways that times are written. All results are Unix seconds. */
 #pragma once
 
+#include <math.h>
+
 #include "read/value.h"
 #include "support/zone.h"
 
 /* A larger Unix time has a finer unit: 10^11 seconds is the year 5138, and 10^11 milliseconds is
  * 1973. */
 #define ODM_SECONDS_LIMIT 1e11
+
+/* Numbers between these may be dates. */
+#define ODM_FIRST_DIGIT_DATE 19900101
+#define ODM_LAST_DIGIT_DATE 20991231
+
+/* Whether a number is sure to be Unix seconds. */
+static inline gboolean
+odm_number_is_plain_time (double number)
+{
+  return (fabs (number) < ODM_SECONDS_LIMIT)
+         & !((number >= ODM_FIRST_DIGIT_DATE) & (number <= ODM_LAST_DIGIT_DATE));
+}
 
 /* From a timestamp, a date whose month is beyond doubt, or a number whose size tells its unit.
  * FALSE for anything else. The zone places a time that has none. */

@@ -2,6 +2,7 @@
 
 #include "read/format.h"
 #include "read/formats/arrow-cells.h"
+#include "read/formats/arrow-typed.h"
 #include "read/keep/arrow.h"
 #include "support/memory.h"
 
@@ -214,6 +215,7 @@ odm_arrow_table_add (OdmArrowTable *table, OdmArrowColumn column, const OdmSchem
       *other = column.key < other->key ? column : *other;
       return TRUE;
     }
+    table->shared_fields |= other->key->field == column.key->field ? 1U << column.key->field : 0;
   }
   table->columns[table->n_columns++] = column;
   return TRUE;
@@ -251,7 +253,13 @@ set_values (const OdmArrowTable *table, gsize first, gsize count, OdmRecords *re
     odm_record_begin (&records->each[i], NULL);
   for (const OdmArrowColumn *column = table->columns; column < table->columns + table->n_columns;
        column++) {
-    for (gsize i = 0; i < count && !odm_key_holds_list (column->key); i++) {
+    if (odm_key_holds_list (column->key)
+        || (column->view && !table->view->validity
+            && !(table->shared_fields >> column->key->field & 1)
+            && odm_arrow_set_typed (records, column->key, column->view, table->view->offset + first,
+                                    count)))
+      continue;
+    for (gsize i = 0; i < count; i++) {
       OdmValue value = column->first;
       if (column->view && column->key->type == ODM_HOLDS_DURATION)
         odm_arrow_get_duration (column->view, table->view->offset + first + i, &value);

@@ -19,6 +19,7 @@ typedef struct {
   const OdmArrowView *view;
   OdmArrowColumn columns[ODM_MOST_COLUMNS];
   gsize n_columns;
+  guint32 shared_fields; /* those that have two columns */
   gboolean is_overruled; /* it has the schema's overruling column */
 } OdmArrowTable;
 

@@ -92,6 +92,13 @@ copy_cell (OdmColumnBuilder *column, const OdmArrowView *view, gsize row)
 }
 
 static gboolean
+is_stored_as_it_is (const OdmColumnBuilder *column, const OdmArrowView *view)
+{
+  return !view->validity && view->kind != ODM_ARROW_DICTIONARY && view->kind != ODM_ARROW_NULL
+         && view->width == sizeof (gint64) && odm_type_width (column->type) == sizeof (gint64);
+}
+
+static gboolean
 keep_column (OdmColumnBuilder *column, const OdmArrowView *view, gsize first, gsize end,
              GError **error)
 {
@@ -103,7 +110,11 @@ keep_column (OdmColumnBuilder *column, const OdmArrowView *view, gsize first, gs
         "the column %s holds %s, which cannot be kept; convert it, or name only the others in keep",
         view->name, unfit->description);
   OdmColumnBuilder *cells = odm_column_builder_get_child (owner, 0);
-  for (gsize row = first; row < end; row++)
+  if (first < end && is_stored_as_it_is (cells, view))
+    odm_column_builder_add_rows (cells,
+                                 &(OdmColumn){ .type = cells->type, .values = view->buffers[1] },
+                                 view->offset + first, end - first);
+  for (gsize row = first + cells->length; row < end; row++)
     copy_cell (cells, view, row);
   OdmColumn copied = odm_column_builder_view (cells);
   odm_column_builder_append (column, &copied, 0, copied.length);

@@ -1,4 +1,5 @@
 /* odmatch features: every trip against those that had finished when it departed. */
+#include "jobs/feature-columns.h"
 #include "rows.h"
 #include "run.h"
 
@@ -14,6 +15,9 @@ run (const CliArguments *arguments, GError **error)
     return FALSE;
   cli_pipeline_keep_route_ends (pipeline, arguments, TRUE);
   cli_pipeline_add (pipeline, "odfeatures");
+  g_autofree char *usual = odm_feature_columns_list_usual (cli_arguments_get (arguments, "ages"));
+  if (!odm_is_set (cli_arguments_get (arguments, "columns")))
+    cli_pipeline_set (pipeline, "columns", usual);
   cli_pipeline_apply (pipeline, arguments);
   if (!cli_pipeline_add_output (pipeline, arguments, &screen, error))
     return FALSE;

@@ -262,6 +262,13 @@ free_array (PyObject *capsule)
 }
 
 static PyObject *
+wrap_arrow (OdmArrowSchema *schema, OdmArrowArray *array)
+{
+  return Py_BuildValue ("NN", PyCapsule_New (schema, "arrow_schema", free_schema),
+                        PyCapsule_New (array, "arrow_array", free_array));
+}
+
+static PyObject *
 exporter_take (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 {
   OdmExporter *exporter;
@@ -270,8 +277,22 @@ exporter_take (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   OdmArrowSchema *schema = g_new (OdmArrowSchema, 1);
   OdmArrowArray *array = g_new (OdmArrowArray, 1);
   ODM_WITHOUT_GIL (odm_exporter_take (exporter, schema, array));
-  return Py_BuildValue ("NN", PyCapsule_New (schema, "arrow_schema", free_schema),
-                        PyCapsule_New (array, "arrow_array", free_array));
+  return wrap_arrow (schema, array);
+}
+
+static PyObject *
+exporter_take_batch (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmExporter *exporter;
+  OdmHeldBatch *batch;
+  if (!PyArg_ParseTuple (arguments, "O&O&", odm_py_to_exporter, &exporter, odm_py_to_batch, &batch))
+    return NULL;
+  g_autofree OdmArrowSchema *schema = g_new (OdmArrowSchema, 1);
+  g_autofree OdmArrowArray *array = g_new (OdmArrowArray, 1);
+  g_autoptr (GError) error = NULL;
+  ODM_WITHOUT_GIL (odm_exporter_take_batch (exporter, batch->blocks, schema, array, &error));
+  return error ? odm_py_raise (error)
+               : wrap_arrow (g_steal_pointer (&schema), g_steal_pointer (&array));
 }
 
 PyMethodDef odm_py_batch_functions[] = {
@@ -280,5 +301,6 @@ PyMethodDef odm_py_batch_functions[] = {
   { "exporter_new", exporter_new, METH_VARARGS, NULL },
   { "exporter_add", exporter_add, METH_VARARGS, NULL },
   { "exporter_take", exporter_take, METH_O, NULL },
+  { "exporter_take_batch", exporter_take_batch, METH_VARARGS, NULL },
   { 0 },
 };

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -32,3 +32,13 @@ def export(
     else:
         _core.reducer_export(reducer, exporter, batches, threads)
     return pa.Table.from_batches([pa.record_batch(_Exported(_core.exporter_take(exporter)))])
+
+
+def export_in_chunks(batches: Sequence[_core.Batch], columns: str | None) -> pa.Table:
+    """The same table, but mostly without a copy. It has one chunk if the batches' types differ."""
+    exporter = _core.exporter_new(columns, _core.IDS_OR_ROW_NUMBERS)
+    chunks = [pa.record_batch(_Exported(_core.exporter_take_batch(exporter, b))) for b in batches]
+    if all(chunk.schema == chunks[0].schema for chunk in chunks):
+        return pa.Table.from_batches(chunks)
+    del chunks
+    return export(batches, columns)

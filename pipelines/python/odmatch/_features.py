@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from odmatch import _arguments, _core
 from odmatch._arguments import Columns, Ends, Fields, Seconds
-from odmatch._export import export
+from odmatch._export import export_in_chunks
 from odmatch._reports import Warnings
 from odmatch._trips import Reading, Trips
 
@@ -71,7 +71,8 @@ def features(
         )
         reading.rule = {"learn": True, "neighbours": "past", "min_age": settings["min_age"]}
         reading.prepare_to_give(names, "past_", settings["window"])
+        settings |= {} if names is None else {"columns": names}
         answers = _core.self_join(
             reading.settings | settings, reading.read("trips", trips), warnings
         )
-        return export(answers, names, threads=reading.threads)
+        return export_in_chunks(answers, names)

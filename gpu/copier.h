@@ -1,5 +1,5 @@
-/* Copies ordinary memory to the GPU through two pinned buffers: one is filled while the other goes.
- */
+/* Copies between ordinary memory and the GPU through two pinned buffers: the host works on one
+ * while the other is on the bus. */
 #pragma once
 
 #include "runtime.h"
@@ -7,7 +7,7 @@
 namespace odm
 {
 
-class Uploader
+class Copier
 {
 public:
   bool open (GError **error);
@@ -15,6 +15,9 @@ public:
 
   /* Returns once `from` has been read. The stream says when it has all arrived. */
   bool upload (void *to, const void *from, gsize size, GError **error);
+
+  /* Follows the work on the stream, and returns once it has all arrived. */
+  bool download (void *to, const void *from, gsize size, GError **error);
 
 private:
   struct Stage {
