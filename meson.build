@@ -15,21 +15,21 @@ project(
 )
 
 # A call that is newer than the oldest GLib that we support is a warning.
-glib_version_args = [
+glib_args = [
   '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68',
+  '-DG_LOG_DOMAIN="odmatch"',
 ]
 
 cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-D_FILE_OFFSET_BITS=64',
-  '-DG_LOG_DOMAIN="odmatch"',
   '-fno-strict-aliasing', # as GLib and GStreamer: blocks are bytes seen through several types
   '-ffp-contract=off', # fused multiply-adds would make the last bit depend on the processor
   '-Wmissing-prototypes',
   '-Wshadow',
-  glib_version_args,
+  glib_args,
   language: 'c',
 )
 

@@ -38,7 +38,8 @@ struct Sink : arrow::io::OutputStream {
   bool closed () const override { return false; }
 };
 
-/* Estimates and ids seldom repeat, so a dictionary would only cost time. */
+/* Fractions and ids seldom repeat, so a dictionary would only cost time. Estimates have so many
+ * digits that the same goes for compression. */
 std::shared_ptr<parquet::WriterProperties>
 choose_properties (const arrow::Schema &schema)
 {
@@ -46,9 +47,12 @@ choose_properties (const arrow::Schema &schema)
   pages.compression (parquet::Compression::SNAPPY)
       ->disable_dictionary ()
       ->disable_write_page_index ();
-  for (const auto &field : schema.fields ())
+  for (const auto &field : schema.fields ()) {
+    if (field->name ().ends_with ("estimate"))
+      pages.compression (field->name (), parquet::Compression::UNCOMPRESSED);
     if (field->type ()->id () != arrow::Type::DOUBLE && field->name () != "order_id")
       pages.enable_dictionary (field->name ());
+  }
   return pages.build ();
 }
 

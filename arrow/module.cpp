@@ -3,6 +3,7 @@
 #include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
+#include <climits>
 #include <cstring>
 #include <mutex>
 #include <parquet/arrow/reader.h>
@@ -13,8 +14,8 @@
 namespace
 {
 
-/* So many routes are decoded and used within a core's own cache. */
-constexpr int64_t PARQUET_BATCH_ROWS = 1024;
+/* So many values are decoded and used within a core's own cache. */
+constexpr int64_t PARQUET_BATCH_VALUES = 65536, FEWEST_BATCH_ROWS = 256;
 constexpr int64_t PARQUET_BUFFER_SIZE = 1 << 18;
 
 struct Taker {
@@ -58,7 +59,7 @@ struct File {
   std::mutex lock; /* protects `idle` */
   std::vector<IpcReader> idle;
 
-  Result<std::unique_ptr<parquet::arrow::FileReader>> open_parquet () const
+  Result<std::unique_ptr<parquet::arrow::FileReader>> open_parquet (int64_t batch_rows) const
   {
     parquet::ReaderProperties pages;
     pages.enable_buffered_stream ();
@@ -66,7 +67,7 @@ struct File {
     pages.set_page_checksum_verification (true);
     parquet::ArrowReaderProperties batches (false);
     batches.set_pre_buffer (false);
-    batches.set_batch_size (PARQUET_BATCH_ROWS);
+    batches.set_batch_size (batch_rows);
     parquet::arrow::FileReaderBuilder builder;
     ARROW_RETURN_NOT_OK (builder.Open (bytes, pages, metadata));
     return builder.properties (batches)->Build ();
@@ -77,7 +78,7 @@ struct File {
     std::shared_ptr<arrow::Schema> schema;
     ARROW_ASSIGN_OR_RAISE (bytes, arrow::io::ReadableFile::Open (path));
     if (kind == ODM_TABLE_PARQUET) {
-      ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet ());
+      ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet (FEWEST_BATCH_ROWS));
       ARROW_RETURN_NOT_OK (reader->GetSchema (&schema));
       metadata = reader->parquet_reader ()->metadata ();
       *n_parts = metadata->num_row_groups ();
@@ -118,9 +119,14 @@ struct File {
       for (int leaf = 0; leaf < schema->num_columns (); leaf++)
         if (schema->GetColumnRoot (leaf) == schema->group_node ()->field (column).get ())
           leaves.push_back (leaf);
-    ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet ());
+    auto group = metadata->RowGroup (part);
+    int64_t n_left = group->num_rows (), n_values = 1;
+    for (int leaf : leaves)
+      n_values += std::clamp<int64_t> (
+          group->ColumnChunk (leaf)->num_values () / std::max<int64_t> (n_left, 1), 0, INT_MAX);
+    ARROW_ASSIGN_OR_RAISE (
+        auto reader, open_parquet (std::max (PARQUET_BATCH_VALUES / n_values, FEWEST_BATCH_ROWS)));
     ARROW_ASSIGN_OR_RAISE (auto batches, reader->GetRecordBatchReader ({ part }, leaves));
-    int64_t n_left = metadata->RowGroup (part)->num_rows ();
     for (auto next : *batches) {
       ARROW_ASSIGN_OR_RAISE (auto batch, std::move (next));
       ARROW_RETURN_NOT_OK (taker.give (*batch));

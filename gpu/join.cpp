@@ -13,7 +13,7 @@ namespace
 constexpr gsize FIRST_SLAB_SIZE = gsize{ 2 } << 20, LARGEST_SLAB_SIZE = gsize{ 128 } << 20;
 
 /* Staging is slower than the bus, so several threads share a download. */
-constexpr gsize DOWNLOAD_SHARE = gsize{ 16 } << 20;
+constexpr gsize DOWNLOAD_SHARES = 4, SMALLEST_SHARE = gsize{ 4 } << 20;
 
 struct Join : OdmGpuJoin {
   std::mutex lock; /* protects the slabs */
@@ -58,16 +58,17 @@ struct Download {
   const Join *join;
   guint8 *to;
   const Buffer &from;
+  gsize share_size;
 };
 
 gboolean
 download_share (gsize share, gpointer data, GError **error)
 {
   const Download &job = *static_cast<Download *> (data);
-  gsize at = share * DOWNLOAD_SHARE;
+  gsize at = share * job.share_size;
   return job.join->with_copier (error, [&] (Copier &copier) {
     return copier.download (job.to + at, job.from.get () + at,
-                            MIN (DOWNLOAD_SHARE, job.from.size () - at), error);
+                            MIN (job.share_size, job.from.size () - at), error);
   });
 }
 
@@ -113,9 +114,10 @@ run_join (OdmGpuJoin *base, const OdmJoinPass *pass, OdmPool *pool, OdmCancel *c
       }))
     return FALSE;
   g_debug ("downloading the answers");
-  Download job = { join, reinterpret_cast<guint8 *> (pass->answers), answers };
-  return odm_pool_run (pool, (answers.size () + DOWNLOAD_SHARE - 1) / DOWNLOAD_SHARE,
-                       download_share, &job, cancel, error);
+  gsize share_size = odm_round_up (answers.size () / DOWNLOAD_SHARES + 1, SMALLEST_SHARE);
+  Download job = { join, reinterpret_cast<guint8 *> (pass->answers), answers, share_size };
+  return odm_pool_run (pool, (answers.size () + share_size - 1) / share_size, download_share, &job,
+                       cancel, error);
 }
 
 }

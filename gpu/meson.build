@@ -24,7 +24,7 @@ nvcc_args += '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra'
 if get_option('werror')
   nvcc_args += ['-Werror=all-warnings', '-Xcompiler=-Werror']
 endif
-nvcc_args += ['-I' + meson.project_source_root() / 'common', glib_version_args]
+nvcc_args += ['-I' + meson.project_source_root() / 'common', glib_args]
 nvcc_args += ['-include', meson.current_source_dir() / 'glib-first.h']
 foreach flag : run_command('pkg-config', '--cflags-only-I', 'glib-2.0', check: true).stdout().split()
   nvcc_args += ['-isystem', flag.substring(2)]

@@ -8,6 +8,7 @@
 typedef struct {
   guint8 *start;
   gsize size;
+  guint64 zeros_at; /* of the blank columns */
 } Layout;
 
 static guint64
@@ -33,6 +34,13 @@ place_column (Layout *layout, const OdmColumn *column)
   node.name_at = place (layout, column->name, strlen (column->name) + 1);
   if (column->format)
     node.format_at = place (layout, column->format, strlen (column->format) + 1);
+  if (column->is_blank) {
+    if (!layout->zeros_at)
+      layout->zeros_at = place (layout, column->values, (column->length + 1) * sizeof (gint64));
+    node.validity_at = node.values_at = layout->zeros_at;
+    node.offsets_at = odm_type_has_offsets (column->type) ? layout->zeros_at : 0;
+    return node;
+  }
   if (column->validity)
     node.validity_at = place (layout, column->validity, odm_bitmap_size (column->length));
   if (odm_type_has_offsets (column->type))
@@ -45,6 +53,7 @@ static void
 lay_out (Layout *layout, OdmBlockHeader *header, const char *label, const GPtrArray *columns)
 {
   layout->size = sizeof *header + columns->len * sizeof (OdmBlockNode);
+  layout->zeros_at = 0;
   header->label_at = place (layout, label, strlen (label) + 1);
   for (guint i = 0; i < columns->len; i++) {
     OdmBlockNode node = place_column (layout, columns->pdata[i]);

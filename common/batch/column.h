@@ -16,6 +16,7 @@ struct OdmColumn { /* NOLINT(clang-analyzer-optin.performance.Padding): there ar
   OdmColumn *children;
   const char *format; /* NULL, or the Arrow type that the values stand for: see logical-type.h */
   guint flags;
+  gboolean is_blank; /* see odm_column_make_blank */
 };
 
 /* Which columns are written unless `columns` names others. */
@@ -74,6 +75,17 @@ static inline double
 odm_column_get_number (const OdmColumn *column, gsize row)
 {
   return odm_has_value (column, row) ? ((const double *) column->values)[row] : NAN;
+}
+
+/* A column without any value, whose buffers are all the same 8 * (length + 1) zeros. A block stores
+ * those once for all such columns. A list's items must be empty. */
+static inline OdmColumn
+odm_column_make_blank (OdmColumn model, gsize length, const gint64 *zeros)
+{
+  model.length = length;
+  model.is_blank = TRUE;
+  model.values = model.validity = (const guint8 *) (model.offsets = zeros);
+  return model;
 }
 
 static inline gboolean

@@ -4,10 +4,13 @@
 #include "index/join/sweep.h"
 #include "support/memory.h"
 
-/* A part has so many queries at least. It grows until it has only a quarter more past trips than
- * that, so that few are gone through twice. */
+/* A part has so many queries at least. It grows until it has few enough past trips for each of
+ * them, since the others are gone through twice. More are allowed on a GPU, where that costs less
+ * than a late first answer, and in a part whose memory would be much of the job's. */
 #define FEWEST_PART_ROWS ((gsize) 1 << 21)
-#define OVERLAP_SHARE 4
+#define FEW_TRIPS_A_QUERY 1.25
+#define MOST_TRIPS_A_QUERY 2.5
+#define LARGE_SHARE 3
 
 /* More than one, to catch up with those that were packed while the GPU started. */
 #define UPLOADS_A_BATCH 4
@@ -71,6 +74,7 @@ odm_bulk_join_new (const OdmSettings *settings, const OdmRule *rules, gsize n_ru
                              settings->part_rows > 0 ? settings->part_rows : FEWEST_PART_ROWS,
                          .policy = policy,
                          .too_many_rows = G_MAXSIZE };
+  odm_join_packer_init (&join->packer);
   return join;
 }
 
@@ -338,11 +342,29 @@ find_part_end (const OdmBulkJoin *join, gsize begin)
     while (n_rows < wanted && end < all.count)
       n_rows += all.each[end++]->chunk.n_rows;
     Batches trips = find_trips (join, get_batches (join, (OdmRange){ begin, end }), all);
-    if (count_rows (trips) > n_rows + n_rows / OVERLAP_SHARE)
-      wanted = n_rows + n_rows / OVERLAP_SHARE + 1;
+    double most =
+        join->gpu || n_rows > join->n_rows / LARGE_SHARE ? MOST_TRIPS_A_QUERY : FEW_TRIPS_A_QUERY;
+    if ((double) count_rows (trips) > most * (double) n_rows)
+      wanted = n_rows + n_rows / 4 + 1;
     g_free (trips.each);
   }
   return end;
+}
+
+/* Frees the batches that no later part needs, while others' rows are being written. */
+static void
+free_used (OdmBulkJoin *join)
+{
+  Batches done = get_batches (join, (OdmRange){ 0, join->answering.end });
+  Batches needed =
+      find_trips (join, get_batches (join, (OdmRange){ done.count, join->batches->len }), done);
+  for (gsize i = 0, next = 0; i < done.count; i++) {
+    if (next < needed.count && needed.each[next] == done.each[i])
+      next++;
+    else
+      g_clear_pointer (&done.each[i]->memory, g_bytes_unref);
+  }
+  g_free (needed.each);
 }
 
 static gboolean
@@ -355,8 +377,11 @@ answer_part (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
   if (!answers)
     return FALSE;
   join->next_answers = g_bytes_new_with_free_func (answers, size, odm_free, answers);
-  return answer (join, queries, get_batches (join, (OdmRange){ 0, join->batches->len }), answers,
-                 error);
+  if (!answer (join, queries, get_batches (join, (OdmRange){ 0, join->batches->len }), answers,
+               error))
+    return FALSE;
+  free_used (join);
+  return TRUE;
 }
 
 static gboolean

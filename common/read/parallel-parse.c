@@ -9,7 +9,7 @@
 #define HISTORY_STREAM_LEAD 512
 
 /* The same for row groups, which are decoded side by side only as far as their rows may wait. */
-#define QUERY_TABLE_LEAD 64
+#define QUERY_TABLE_LEAD 128
 
 /* A piece of pushed bytes ends with the step that reaches so many rows. The owner reads the rest.
  */
@@ -123,7 +123,8 @@ static gboolean
 send_if_full (OdmRows *rows, gpointer data)
 {
   Job *job = data;
-  if (odm_column_builder_count_bytes (rows->table) < job->parse->options.piece_size)
+  /* Text of that size would make smaller columns. */
+  if (odm_column_builder_count_bytes (rows->table) < job->parse->options.piece_size / 2)
     return !odm_is_cancelled (job->parse->stop);
   OdmPiece piece = take_table_piece (job, rows, job->range.begin);
   return send_piece (job, &piece);

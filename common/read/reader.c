@@ -87,7 +87,7 @@ has_room (OdmReader *reader)
   const OdmInputRange *first = odm_parallel_parse_peek (reader->parallel, 0);
   guint lead = options->schema->is_history ? HISTORY_LEAD : QUERY_LEAD;
   /* A table's part holds many pieces. */
-  guint most = first && first->table ? options->threads + (options->threads + 1) / 2
+  guint most = first && first->table ? options->threads + (options->threads + 3) / 4
                                      : options->threads * lead;
   return !odm_parallel_parse_peek (reader->parallel, most - 1);
 }

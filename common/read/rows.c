@@ -45,6 +45,7 @@ odm_rows_free (OdmRows *rows)
   odm_column_builder_free (rows->table);
   odm_column_builder_free (rows->kept);
   g_ptr_array_unref (rows->kept_by_place);
+  odm_bytes_clear (&rows->zeros);
   g_free (rows);
 }
 
@@ -249,6 +250,15 @@ odm_rows_add (OdmRows *rows, guint64 byte, GError **error)
 }
 
 void
+odm_rows_add_typed (OdmRows *rows, gsize count)
+{
+  for (gsize i = 0; i < count; i++)
+    rows->records.each[i].byte = ODM_NO_BYTE;
+  rows->records.length = (guint) count;
+  flush (rows, NULL);
+}
+
+void
 odm_rows_add_unreadable (OdmRows *rows, guint64 byte, const char *cause)
 {
   flush (rows, NULL);
@@ -298,6 +308,25 @@ add_views (GArray *views, OdmColumnBuilder *table)
   g_array_append_vals (views, view.children, (guint) view.n_children);
 }
 
+/* A field that every block has needs no bytes of its own if no record named it. */
+static void
+blank_absent (OdmRows *rows, OdmColumn *view)
+{
+  const OdmSchema *schema = rows->records.schema;
+  gsize n_rows = rows->parsed.n_rows, size = (n_rows + 1) * sizeof (gint64);
+  if (rows->zeros.size < size) {
+    size -= rows->zeros.size;
+    memset (odm_bytes_extend (&rows->zeros, size), 0, size);
+  }
+  for (guint field = 0; field < schema->type->n_fields; field++) {
+    if (!rows->records.columns[field].builder)
+      continue;
+    if (view->length < n_rows && !(schema->optional >> field & 1))
+      *view = odm_column_make_blank (*view, n_rows, (const gint64 *) rows->zeros.data);
+    view++;
+  }
+}
+
 GBytes *
 odm_rows_to_block (OdmRows *rows)
 {
@@ -306,15 +335,14 @@ odm_rows_to_block (OdmRows *rows)
   odm_rows_keep (rows, n_rows);
   for (guint field = 0; field < type->n_fields; field++) {
     OdmColumnBuilder *builder = rows->records.columns[field].builder;
-    if (builder
-        && (builder->length > 0
-            || (rows->parsed.seen.fields | ~rows->records.schema->optional) >> field & 1))
+    if (builder && (builder->length > 0 || rows->parsed.seen.fields >> field & 1))
       odm_column_builder_pad (builder, n_rows);
   }
   for (guint i = 0; i < rows->kept->children->len; i++)
     odm_column_builder_pad (odm_column_builder_get_child (rows->kept, i), n_rows);
   g_autoptr (GArray) views = g_array_sized_new (FALSE, FALSE, sizeof (OdmColumn), type->n_fields);
   add_views (views, rows->table);
+  blank_absent (rows, (OdmColumn *) views->data);
   add_views (views, rows->kept);
   OdmColumn table = { .n_children = views->len, .children = (OdmColumn *) views->data };
   return type->to_block

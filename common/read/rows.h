@@ -19,6 +19,7 @@ typedef struct {
   OdmRecords records; /* the format fills these */
   OdmParsed parsed;   /* as of the last flush */
   OdmColumnBuilder *table;
+  OdmBytes zeros; /* for blank columns */
 
   /* For keep/kept.h. */
   OdmColumnBuilder *kept;
@@ -35,6 +36,9 @@ void odm_rows_set_file (OdmRows *rows, const char *path);
 
 /* Adds the current record. A bad record is only counted; failure ends the input. */
 gboolean odm_rows_add (OdmRows *rows, guint64 byte, GError **error);
+
+/* Adds so many records at once, all of whose values are in typed columns. None may be waiting. */
+void odm_rows_add_typed (OdmRows *rows, gsize count);
 
 /* Checks the records that were added and makes rows of them. Call it before their bytes go. */
 void odm_rows_flush (OdmRows *rows);

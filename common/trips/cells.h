@@ -33,7 +33,7 @@ odm_is_longitude (double number)
 static inline gboolean
 odm_is_place (double lat, double lon)
 {
-  return odm_is_latitude (lat) && odm_is_longitude (lon) && (lat != 0 || lon != 0);
+  return odm_is_latitude (lat) & odm_is_longitude (lon) & ((lat != 0) | (lon != 0));
 }
 
 /* The key of a place's cell. `size` is in metres, and at least 1. */
@@ -42,8 +42,38 @@ gint64 odm_cell_get_key (double lat, double lon, double size);
 /* Those of the nine cells around it: by rows from the south, and in each from the west. */
 void odm_cell_list_around (double lat, double lon, double size, gint64 keys[ODM_CELLS_AROUND]);
 
+/* A city has few rows, and a cosine costs more than all the rest. Starts as zeros. */
+typedef struct {
+  struct OdmCellRow {
+    gint64 number;
+    double size, cosines[ODM_CELLS_ACROSS]; /* of the row to the south, its own and the next */
+  } each[256];
+} OdmCellRows;
+
+void odm_cell_row_init (struct OdmCellRow *row, gint64 number, double size);
+
+/* floor() is a call, unless the compiler may assume SSE4.1. */
+static inline gint64
+odm_round_down (double number)
+{
+  gint64 whole = (gint64) number;
+  return whole - ((double) whole > number);
+}
+
 /* The middle one of each of those rows. */
-void odm_cell_list_middles (double lat, double lon, double size, gint64 middles[ODM_CELLS_ACROSS]);
+static inline void
+odm_cell_list_middles (OdmCellRows *rows, double lat, double lon, double size,
+                       gint64 middles[ODM_CELLS_ACROSS])
+{
+  gint64 number = odm_round_down (lat * ODM_METRES_A_DEGREE / size);
+  struct OdmCellRow *row = &rows->each[(guint64) number % G_N_ELEMENTS (rows->each)];
+  if (G_UNLIKELY (row->number != number || row->size != size))
+    odm_cell_row_init (row, number, size);
+  for (int i = 0; i < ODM_CELLS_ACROSS; i++) {
+    gint64 column = odm_round_down (lon * ODM_METRES_A_DEGREE * row->cosines[i] / size);
+    middles[i] = (gint64) ((guint64) (number + i - 1) << 32 | (guint32) column);
+  }
+}
 
 /* The cell that lies so many columns to the east. */
 static inline gint64

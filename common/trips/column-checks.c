@@ -74,18 +74,26 @@ looks_rounded (gint64 key)
          && (key % 10 == 0 || (gint64) (float) key == key);
 }
 
+static inline guint64
+count_above (const OdmCells *column, gsize length, double limit)
+{
+  guint64 count = 0;
+  for (gsize row = 0; column->usable && row < length; row++)
+    count += column->numbers[row] > limit;
+  return count;
+}
+
 static void
 gather_durations (const OdmRecords *records, guint64 *sums)
 {
   const OdmCells *etas = &records->columns[ODM_FIELD_ETA],
                  *guesses = &records->columns[ODM_FIELD_SIMPLE_ETA];
-  for (gsize row = 0; row < records->length; row++) {
-    sums[ETAS] += etas->numbers[row] > 0;
-    sums[LONG_ETAS] += etas->numbers[row] > LONGEST_USUAL_TRIP;
-    sums[SHORT_ETAS] += (guint64) ((etas->numbers[row] > 0) & (etas->numbers[row] < 60));
-    sums[GUESSES] += guesses->numbers[row] > 0;
-    sums[LONG_GUESSES] += guesses->numbers[row] > LONGEST_USUAL_TRIP;
-  }
+  guint64 n_etas = count_above (etas, records->length, 0);
+  sums[ETAS] += n_etas;
+  sums[LONG_ETAS] += count_above (etas, records->length, LONGEST_USUAL_TRIP);
+  sums[SHORT_ETAS] += n_etas - count_above (etas, records->length, nextafter (60, 0));
+  sums[GUESSES] += count_above (guesses, records->length, 0);
+  sums[LONG_GUESSES] += count_above (guesses, records->length, LONGEST_USUAL_TRIP);
 }
 
 /* For the few departures whose spelling matters. */
@@ -101,28 +109,53 @@ gather_spelling (const OdmRecords *records, gsize row, double time, guint64 *sum
   sums[DAY_NUMBERS] += odm_is_spreadsheet_date (value) ? 1 : 0;
 }
 
+/* These matter only if they hold for every departure, so the first that breaks them ends them. */
+static void
+gather_rounding (const OdmCells *departs, guint64 *sums)
+{
+  guint64 n_seen = 0, in_thousands = 0, in_float32 = 0, in_days = 0;
+  ODM_FOR_BITS (row, departs->usable) {
+    gint64 seconds = (gint64) CLAMP (departs->numbers[row], 0, ODM_SECONDS_LIMIT);
+    gboolean is_whole = seconds >= SMALLEST_ROUNDED && (double) seconds == departs->numbers[row];
+    in_thousands += is_whole && seconds % 1000 == 0;
+    in_float32 += is_whole && (gint64) (float) seconds == seconds;
+    in_days += is_whole && seconds % DAY == 0;
+    if (MAX (MAX (in_thousands, in_float32), in_days) < ++n_seen)
+      break;
+  }
+  sums[DEPARTS_IN_THOUSANDS] += in_thousands;
+  sums[DEPARTS_IN_FLOAT32] += in_float32;
+  sums[DEPARTS_IN_DAYS] += in_days;
+}
+
 static void
 gather_departs (const OdmRecords *records, OdmColumnStats *stats)
 {
   const OdmCells *departs = &records->columns[ODM_FIELD_DEPART];
-  guint64 *sums = stats->sums;
+  guint64 *sums = stats->sums, given = departs->named;
+  if (records->typed >> ODM_FIELD_DEPART & 1)
+    given &= departs->present;
+  else
+    ODM_FOR_BITS (row, given)
+      given &= ~((guint64) (departs->cells[row].value.kind == ODM_VALUE_NIL) << row);
+  sums[DEPARTS] += (guint64) __builtin_popcountll (departs->usable);
+  sums[SLICED_DEPARTS] += (guint64) __builtin_popcountll (departs->usable & ~given);
+  gather_rounding (departs, sums);
+  guint64 n_late = 0, n_small = 0, earliest = G_MAXUINT64, latest = 0;
   ODM_FOR_BITS (row, departs->usable) {
     double time = departs->numbers[row];
-    gint64 seconds = (gint64) CLAMP (time, 0, ODM_SECONDS_LIMIT);
-    gboolean is_whole = seconds >= SMALLEST_ROUNDED && (double) seconds == time;
-    widen_range (stats, SECONDS, seconds);
-    sums[DEPARTS]++;
-    sums[LATE_DEPARTS] += time > YEAR_2100;
-    sums[SMALL_DEPARTS] += seconds < SMALLEST_ROUNDED;
-    sums[DEPARTS_IN_THOUSANDS] += is_whole && seconds % 1000 == 0;
-    sums[DEPARTS_IN_FLOAT32] += is_whole && (gint64) (float) seconds == seconds;
-    sums[DEPARTS_IN_DAYS] += is_whole && seconds % DAY == 0;
-    if (!(departs->named >> row & 1)
-        || odm_records_get_value (records, ODM_FIELD_DEPART, row).kind == ODM_VALUE_NIL)
-      sums[SLICED_DEPARTS]++;
-    else if (seconds < DAY || seconds % SLICE == 0)
+    guint64 seconds = (guint64) (gint64) CLAMP (time, 0, ODM_SECONDS_LIMIT);
+    earliest = MIN (earliest, seconds);
+    latest = MAX (latest, seconds);
+    n_late += time > YEAR_2100;
+    n_small += seconds < SMALLEST_ROUNDED;
+    if ((seconds < DAY || seconds % SLICE == 0) && given >> row & 1)
       gather_spelling (records, row, time, sums);
   }
+  sums[LATE_DEPARTS] += n_late;
+  sums[SMALL_DEPARTS] += n_small;
+  stats->maxima[SECONDS] = MAX (stats->maxima[SECONDS], latest);
+  stats->maxima[SECONDS + 1] = MAX (stats->maxima[SECONDS + 1], ~earliest);
 }
 
 static void
@@ -151,14 +184,17 @@ gather_ids (const OdmRecords *records, guint64 *sums)
 {
   const OdmCells *ids = &records->columns[ODM_FIELD_ORDER_ID];
   const OdmId *last = NULL;
+  guint64 n_repeated = 0;
   ODM_FOR_BITS (row, ids->usable) {
-    sums[IDS]++;
-    sums[ROUNDED_IDS] +=
-        odm_records_get_value (records, ODM_FIELD_ORDER_ID, row).kind == ODM_VALUE_FLOAT64
-        && looks_rounded (ids->ids[row].key);
-    sums[REPEATED_IDS] += last && last->key == ids->ids[row].key;
+    n_repeated += last && last->key == ids->ids[row].key;
     last = &ids->ids[row];
   }
+  sums[IDS] += (guint64) __builtin_popcountll (ids->usable);
+  sums[REPEATED_IDS] += n_repeated;
+  /* Typed ids are integers. */
+  ODM_FOR_BITS (row, records->typed >> ODM_FIELD_ORDER_ID & 1 ? 0 : ids->usable)
+    sums[ROUNDED_IDS] +=
+        ids->cells[row].value.kind == ODM_VALUE_FLOAT64 && looks_rounded (ids->ids[row].key);
 }
 
 void

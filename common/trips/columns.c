@@ -66,9 +66,10 @@ odm_trips_to_block (const OdmColumn *table, gsize n_rows, guint32 fields_seen)
   columns[ORDER_ID] = fields[ODM_FIELD_ORDER_ID];
   for (guint side = ORIGIN; side <= DESTINATION; side++) {
     const OdmColumn *zones = &fields[ODM_FIELD_ORIGIN + side - ORIGIN];
-    columns[side] = has_zones ? merge_ends (owner, routes, zones, side)
-                              : (OdmColumn){ zones->name, ODM_TYPE_INT64, n_rows,
-                                             .validity = routes->validity };
+    OdmColumn ends = { zones->name, ODM_TYPE_INT64, n_rows, .validity = routes->validity };
+    columns[side] = has_zones          ? merge_ends (owner, routes, zones, side)
+                    : routes->is_blank ? odm_column_make_blank (ends, n_rows, routes->offsets)
+                                       : ends;
     columns[side].flags = has_zones ? ODM_COLUMN_FIELD : 0;
   }
   gsize n_columns = N_LEADING;
@@ -90,11 +91,9 @@ odm_trips_to_block (const OdmColumn *table, gsize n_rows, guint32 fields_seen)
     columns[n_columns++] = fields[kept];
 
   GBytes *block = odm_block_new (ODM_ROLE_PLAIN, "", n_rows, columns, n_columns);
-  for (guint side = ORIGIN; side <= DESTINATION && !has_zones; side++) {
+  for (guint side = ORIGIN; side <= DESTINATION && !has_zones && !routes->is_blank; side++) {
     gint64 *keys = odm_block_get_values (block, side);
-    if (routes->children->length == 0)
-      memset (keys, 0, n_rows * sizeof *keys);
-    for (gsize row = 0; row < n_rows && routes->children->length > 0; row++)
+    for (gsize row = 0; row < n_rows; row++)
       keys[row] = get_route_end (routes, row, side);
   }
   return block;

@@ -5,8 +5,15 @@
 #define FIRST_BITS 8
 
 void
+odm_key_numbers_init (OdmKeyNumbers *numbers)
+{
+  *numbers = (OdmKeyNumbers){ .of_small_keys = g_malloc0_n (ODM_SMALL_KEYS, sizeof (guint32)) };
+}
+
+void
 odm_key_numbers_clear (OdmKeyNumbers *numbers)
 {
+  g_free (numbers->of_small_keys);
   for (gsize i = 0; i < G_N_ELEMENTS (numbers->shards); i++) {
     for (OdmKeyShard *shard = numbers->shards[i], *older; shard; shard = older) {
       older = shard->older;
@@ -44,6 +51,11 @@ odm_key_numbers_add (OdmKeyNumbers *numbers, gint64 key)
 {
   gsize which = odm_key_get_shard (key);
   ODM_LOCK (&numbers->locks[which]);
+  if ((guint64) key < ODM_SMALL_KEYS) {
+    if (numbers->of_small_keys[key] == 0)
+      numbers->of_small_keys[key] = ++numbers->n_keys;
+    return numbers->of_small_keys[key];
+  }
   OdmKeyShard *shard = numbers->shards[which];
   if (!shard || shard->n_keys == (gsize) 1 << (shard->bits - 1))
     numbers->shards[which] = shard = grow (shard);

@@ -8,6 +8,9 @@
 
 #define ODM_KEY_SHARD_BITS 4
 
+/* Links and zones are mostly numbered from 0 already, and those keys need no hashing. */
+#define ODM_SMALL_KEYS ((guint64) 1 << 20)
+
 /* Open addressing, at most half full. Threads may still be reading the older, smaller ones. */
 typedef struct OdmKeyShard {
   struct OdmKeyShard *older;
@@ -19,13 +22,14 @@ typedef struct OdmKeyShard {
   } entries[];
 } OdmKeyShard;
 
-/* Starts as zeros. */
 typedef struct {
+  _Atomic guint32 *of_small_keys;
   OdmKeyShard *_Atomic shards[1 << ODM_KEY_SHARD_BITS];
   GMutex locks[1 << ODM_KEY_SHARD_BITS];
   _Atomic guint32 n_keys;
 } OdmKeyNumbers;
 
+void odm_key_numbers_init (OdmKeyNumbers *numbers);
 void odm_key_numbers_clear (OdmKeyNumbers *numbers);
 
 /* Only for odm_key_numbers_get. */
@@ -57,7 +61,8 @@ odm_key_shard_find (OdmKeyShard *shard, gint64 key, guint32 *number)
 static inline void
 odm_key_numbers_prefetch (OdmKeyNumbers *numbers, gint64 key)
 {
-  const OdmKeyShard *shard = numbers->shards[odm_key_get_shard (key)];
+  const OdmKeyShard *shard =
+      (guint64) key < ODM_SMALL_KEYS ? NULL : numbers->shards[odm_key_get_shard (key)];
   if (shard)
     odm_prefetch (&shard->entries[odm_key_shard_get_place (shard, key)]);
 }
@@ -65,9 +70,11 @@ odm_key_numbers_prefetch (OdmKeyNumbers *numbers, gint64 key)
 static inline guint32
 odm_key_numbers_get (OdmKeyNumbers *numbers, gint64 key)
 {
-  OdmKeyShard *shard = numbers->shards[odm_key_get_shard (key)];
+  OdmKeyShard *shard;
   guint32 number = 0;
-  if (shard)
+  if ((guint64) key < ODM_SMALL_KEYS)
+    number = atomic_load_explicit (&numbers->of_small_keys[key], memory_order_relaxed);
+  else if ((shard = numbers->shards[odm_key_get_shard (key)]))
     odm_key_shard_find (shard, key, &number);
   return G_LIKELY (number) ? number : odm_key_numbers_add (numbers, key);
 }

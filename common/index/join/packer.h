@@ -6,12 +6,12 @@
 #include "index/past-trip.h"
 #include "support/arena.h"
 
-/* Starts as zeros. */
 typedef struct {
   OdmKeyNumbers numbers[ODM_JOIN_N_ENDS];
   OdmArena arena;
 } OdmJoinPacker;
 
+void odm_join_packer_init (OdmJoinPacker *packer);
 void odm_join_packer_clear (OdmJoinPacker *packer);
 
 /* `n_keys` is the most at one end of a past trip. */

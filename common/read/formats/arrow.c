@@ -245,8 +245,9 @@ odm_arrow_table_init (OdmArrowTable *table, const OdmArrowView *view, const OdmS
   return check_types (table, schema, error);
 }
 
-/* Single values are set a column at a time, for all the records that are added next. */
-static void
+/* Single values are set a column at a time, for all the records that are added next. Returns
+ * whether all the columns were typed. */
+static gboolean
 set_values (const OdmArrowTable *table, gsize first, gsize count, OdmRecords *records)
 {
   for (gsize i = 0; i < count; i++)
@@ -271,6 +272,7 @@ set_values (const OdmArrowTable *table, gsize first, gsize count, OdmRecords *re
         odm_records_set_in (records, i, column->key, &value);
     }
   }
+  return (gsize) __builtin_popcount (records->typed) == table->n_columns;
 }
 
 gboolean
@@ -286,8 +288,12 @@ odm_arrow_table_read (gconstpointer data, gsize first, gsize end, OdmRows *rows,
       && !odm_rows_keep_arrow (rows, table->view, first, end, error))
     return FALSE;
   for (gsize row = first; row < end; row++) {
-    if (records->length == 0)
-      set_values (table, row, MIN (end - row, ODM_MOST_RECORDS), records);
+    gsize count = MIN (end - row, ODM_MOST_RECORDS);
+    if (records->length == 0 && set_values (table, row, count, records)) {
+      odm_rows_add_typed (rows, count);
+      row += count - 1;
+      continue;
+    }
     ODM_FOR_BITS (i, odm_arrow_view_has_value (table->view, row) ? lists : 0) {
       prefetch_ends (table->columns[i].view,
                      table->view->offset + MIN (row + PREFETCHED_ROWS, end - 1),
