@@ -1,6 +1,7 @@
 /* Turns calls into Arrow's C++ into those of common/io/arrow-library.h. */
 #pragma once
 
+#include <arrow/memory_pool.h>
 #include <arrow/result.h>
 #include <memory>
 
@@ -8,6 +9,13 @@
 
 using arrow::Result;
 using arrow::Status;
+
+/* Arrow's usual allocator keeps some 20 MB for each thread that has read a file. */
+inline arrow::MemoryPool *
+memory_pool ()
+{
+  return arrow::system_memory_pool ();
+}
 
 /* Arrow returns most of its failures, and throws some. */
 template <typename Work>

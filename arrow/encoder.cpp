@@ -44,7 +44,8 @@ std::shared_ptr<parquet::WriterProperties>
 choose_properties (const arrow::Schema &schema)
 {
   parquet::WriterProperties::Builder pages;
-  pages.compression (parquet::Compression::SNAPPY)
+  pages.memory_pool (memory_pool ())
+      ->compression (parquet::Compression::SNAPPY)
       ->disable_dictionary ()
       ->disable_write_page_index ();
   for (const auto &field : schema.fields ()) {
@@ -69,11 +70,11 @@ struct Group {
       return Status::OK ();
     parquet::ArrowWriterProperties::Builder columns;
     columns.store_schema (); /* Parquet's own types lack time zones and durations */
-    ARROW_ASSIGN_OR_RAISE (
-        auto file, arrow::io::BufferOutputStream::Create (arrow::util::TotalBufferSize (*batch)));
+    ARROW_ASSIGN_OR_RAISE (auto file, arrow::io::BufferOutputStream::Create (
+                                          arrow::util::TotalBufferSize (*batch), memory_pool ()));
     ARROW_ASSIGN_OR_RAISE (auto writer,
-                           parquet::arrow::FileWriter::Open (*schema, arrow::default_memory_pool (),
-                                                             file, properties, columns.build ()));
+                           parquet::arrow::FileWriter::Open (*schema, memory_pool (), file,
+                                                             properties, columns.build ()));
     ARROW_ASSIGN_OR_RAISE (auto table,
                            arrow::Table::FromRecordBatches ({ std::exchange (batch, nullptr) }));
     ARROW_RETURN_NOT_OK (writer->WriteTable (*table));

@@ -43,6 +43,7 @@ ipc_options (std::vector<int> columns = {})
 {
   auto options = arrow::ipc::IpcReadOptions::Defaults ();
   options.use_threads = false;
+  options.memory_pool = memory_pool ();
   options.included_fields = std::move (columns);
   return options;
 }
@@ -61,7 +62,7 @@ struct File {
 
   Result<std::unique_ptr<parquet::arrow::FileReader>> open_parquet (int64_t batch_rows) const
   {
-    parquet::ReaderProperties pages;
+    parquet::ReaderProperties pages (memory_pool ());
     pages.enable_buffered_stream ();
     pages.set_buffer_size (PARQUET_BUFFER_SIZE);
     pages.set_page_checksum_verification (true);
@@ -70,13 +71,13 @@ struct File {
     batches.set_batch_size (batch_rows);
     parquet::arrow::FileReaderBuilder builder;
     ARROW_RETURN_NOT_OK (builder.Open (bytes, pages, metadata));
-    return builder.properties (batches)->Build ();
+    return builder.memory_pool (memory_pool ())->properties (batches)->Build ();
   }
 
   Status open (const char *path, OdmTableKind kind, OdmArrowSchema *exported, int64_t *n_parts)
   {
     std::shared_ptr<arrow::Schema> schema;
-    ARROW_ASSIGN_OR_RAISE (bytes, arrow::io::ReadableFile::Open (path));
+    ARROW_ASSIGN_OR_RAISE (bytes, arrow::io::ReadableFile::Open (path, memory_pool ()));
     if (kind == ODM_TABLE_PARQUET) {
       ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet (FEWEST_BATCH_ROWS));
       ARROW_RETURN_NOT_OK (reader->GetSchema (&schema));

@@ -13,7 +13,7 @@ namespace
 constexpr gsize FIRST_SLAB_SIZE = gsize{ 2 } << 20, LARGEST_SLAB_SIZE = gsize{ 128 } << 20;
 
 /* Staging is slower than the bus, so several threads share a download. */
-constexpr gsize DOWNLOAD_SHARES = 4, SMALLEST_SHARE = gsize{ 4 } << 20;
+constexpr gsize DOWNLOAD_SHARES = 6, SMALLEST_SHARE = gsize{ 4 } << 20;
 
 struct Join : OdmGpuJoin {
   std::mutex lock; /* protects the slabs */

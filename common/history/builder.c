@@ -8,6 +8,9 @@
 void
 odm_builder_clear (OdmBuilder *builder)
 {
+  odm_task_group_finish (g_steal_pointer (&builder->send), NULL);
+  g_clear_pointer (&builder->pool, odm_pool_free);
+  g_clear_pointer (&builder->sending, g_array_unref);
   g_clear_pointer (&builder->gpu, odm_gpu_index_free);
   odm_packer_clear (&builder->packer);
   builder->has_gpu_failed = FALSE;
@@ -34,6 +37,48 @@ leave_gpu (OdmBuilder *builder, GError *cause, GError **error)
   return TRUE;
 }
 
+static gboolean
+upload (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
+{
+  const OdmBuilder *builder = data;
+  return builder->gpu->context->backend->add_chunks (
+      builder->gpu, (const OdmChunk *) builder->sending->data, builder->sending->len, error);
+}
+
+/* Takes the cause, if the chunks have not arrived. */
+static gboolean
+end_send (OdmBuilder *builder, GError *cause, GError **error)
+{
+  g_autoptr (GArray) sent = g_steal_pointer (&builder->sending);
+  if (cause)
+    return leave_gpu (builder, cause, error);
+  g_array_remove_range (builder->packer.chunks, 0, sent->len);
+  return TRUE;
+}
+
+static gboolean
+await_send (OdmBuilder *builder, GError **error)
+{
+  GError *cause = NULL;
+  odm_task_group_finish (g_steal_pointer (&builder->send), &cause);
+  return !builder->sending || end_send (builder, cause, error);
+}
+
+static gboolean
+start_send (OdmBuilder *builder, guint n_chunks, gboolean is_awaited, GError **error)
+{
+  builder->sending = g_array_append_vals (g_array_new (FALSE, FALSE, sizeof (OdmChunk)),
+                                          builder->packer.chunks->data, n_chunks);
+  if (!builder->pool)
+    builder->pool = odm_pool_new ("odm-send", 1);
+  if (!is_awaited
+      && (builder->send = odm_pool_start (builder->pool, 1, upload, builder, NULL, NULL)))
+    return TRUE;
+  GError *cause = NULL;
+  upload (0, builder, &cause);
+  return end_send (builder, cause, error);
+}
+
 /* Chunks stay in the packer if the GPU has not started by the deadline. */
 static gboolean
 send_chunks (OdmBuilder *builder, gboolean are_all, gint64 deadline, GError **error)
@@ -46,15 +91,12 @@ send_chunks (OdmBuilder *builder, gboolean are_all, gint64 deadline, GError **er
     OdmContext *context = odm_policy_get_gpu (builder->policy, deadline);
     builder->gpu = context ? context->backend->new_index (context, &options->build) : NULL;
   }
-  GArray *chunks = builder->packer.chunks;
-  guint n_ready = odm_packer_count_ready (&builder->packer, are_all);
-  if (builder->gpu && (are_all || n_ready >= CHUNKS_A_SEND)) {
-    GError *cause = NULL;
-    if (!builder->gpu->context->backend->add_chunks (builder->gpu, (const OdmChunk *) chunks->data,
-                                                     n_ready, &cause))
-      return leave_gpu (builder, cause, error);
-    g_array_remove_range (chunks, 0, n_ready);
-  }
+  guint n_sending = builder->sending ? builder->sending->len : 0,
+        n_ready = odm_packer_count_ready (&builder->packer, are_all) - n_sending;
+  if (builder->gpu && (are_all || n_ready >= CHUNKS_A_SEND)
+      && !(await_send (builder, error)
+           && (!builder->gpu || start_send (builder, n_ready, are_all, error))))
+    return FALSE;
   return odm_policy_check (builder->policy, error);
 }
 

@@ -5,6 +5,7 @@
 #include "device/policy.h"
 #include "history/options.h"
 #include "history/segment.h"
+#include "support/pool.h"
 
 /* It starts as zeros but for the first three fields, and serves for one segment after another. */
 typedef struct {
@@ -15,6 +16,11 @@ typedef struct {
   OdmPacker packer;
   OdmGpuIndex *gpu; /* has the chunks before the packer's; NULL if the packer has all */
   gboolean has_gpu_failed;
+
+  /* The packer's first chunks, on their way to the GPU while it fills the next. */
+  OdmPool *pool;
+  OdmTaskGroup *send;
+  GArray *sending;
 } OdmBuilder;
 
 void odm_builder_clear (OdmBuilder *builder);

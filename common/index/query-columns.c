@@ -32,11 +32,23 @@ has_keys_as_they_are (const OdmKeyColumns *keys)
          && (keys->ends == ODM_ENDS_LINKS || !ends->routes || ends->routes->children->length == 0);
 }
 
+static gboolean
+has_all_points (const OdmKeyColumns *keys)
+{
+  const OdmColumn *const *points = keys->columns.points;
+  gboolean has_all = keys->ends == ODM_ENDS_POINTS && points[0] && !keys->groups;
+  for (gsize lat = 0; has_all && lat < G_N_ELEMENTS (keys->columns.points); lat += 2)
+    has_all = !points[lat]->validity && !points[lat + 1]->validity
+              && odm_are_surely_places (points[lat]->values, points[lat + 1]->values,
+                                        points[lat]->length);
+  return has_all;
+}
+
 static void
 find_asked (OdmQueryColumns *asked, const OdmKeyColumns *keys, const guint8 *has_needed)
 {
   gsize n_rows = asked->n_asked = asked->queries.n_queries;
-  gboolean all_have_keys = has_keys_as_they_are (keys);
+  gboolean all_have_keys = has_keys_as_they_are (keys) || has_all_points (keys);
   for (gsize row = 0; row < n_rows && (!all_have_keys || has_needed); row++) {
     gboolean has_keys = all_have_keys || odm_key_columns_has_query (keys, row);
     if (has_keys && odm_bit_or_true (has_needed, row))

@@ -12,6 +12,10 @@
 #define MOST_TRIPS_A_QUERY 2.5
 #define LARGE_SHARE 3
 
+/* After the first, a GPU's parts grow with the job up to this many times the smallest. */
+#define LARGEST_GPU_PART 3
+#define FEWEST_GPU_PARTS 12
+
 /* More than one, to catch up with those that were packed while the GPU started. */
 #define UPLOADS_A_BATCH 4
 
@@ -46,6 +50,7 @@ struct OdmBulkJoin {
   OdmTaskGroup *task;
   OdmRange answering;
   GBytes *next_answers, *answers;
+  GAsyncQueue *spare; /* the room of earlier parts' answers, since new pages are slow */
   gsize n_taken, size_taken;
 };
 
@@ -73,6 +78,7 @@ odm_bulk_join_new (const OdmSettings *settings, const OdmRule *rules, gsize n_ru
                          .fewest_part_rows =
                              settings->part_rows > 0 ? settings->part_rows : FEWEST_PART_ROWS,
                          .policy = policy,
+                         .spare = g_async_queue_new_full (odm_free),
                          .too_many_rows = G_MAXSIZE };
   odm_join_packer_init (&join->packer);
   return join;
@@ -100,6 +106,7 @@ odm_bulk_join_free (OdmBulkJoin *join)
   odm_join_packer_clear (&join->packer);
   g_clear_pointer (&join->next_answers, g_bytes_unref);
   g_clear_pointer (&join->answers, g_bytes_unref);
+  g_async_queue_unref (join->spare);
   g_mutex_clear (&join->lock);
   g_free (join);
 }
@@ -338,7 +345,10 @@ find_part_end (const OdmBulkJoin *join, gsize begin)
 {
   Batches all = get_batches (join, (OdmRange){ 0, join->batches->len });
   gsize end = begin, n_rows = 0;
-  for (gsize wanted = join->fewest_part_rows; n_rows < wanted && end < all.count;) {
+  gsize wanted = join->fewest_part_rows;
+  if (join->gpu && begin > 0)
+    wanted = CLAMP (join->n_rows / FEWEST_GPU_PARTS, wanted, LARGEST_GPU_PART * wanted);
+  while (n_rows < wanted && end < all.count) {
     while (n_rows < wanted && end < all.count)
       n_rows += all.each[end++]->chunk.n_rows;
     Batches trips = find_trips (join, get_batches (join, (OdmRange){ begin, end }), all);
@@ -367,16 +377,34 @@ free_used (OdmBulkJoin *join)
   g_free (needed.each);
 }
 
+typedef struct {
+  guint64 *answers;
+  GAsyncQueue *spare;
+} Room;
+
+static void
+give_back (gpointer data)
+{
+  g_autofree Room *room = data;
+  if (g_async_queue_length (room->spare) == 0)
+    g_async_queue_push (room->spare, room->answers);
+  else
+    odm_free (room->answers);
+  g_async_queue_unref (room->spare);
+}
+
 static gboolean
 answer_part (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
 {
   OdmBulkJoin *join = data;
   Batches queries = get_batches (join, join->answering);
   gsize size = measure_answers (join, queries);
-  guint64 *answers = odm_try_alloc (size, error);
+  guint64 *answers = odm_try_recycle (g_async_queue_try_pop (join->spare), size, error);
   if (!answers)
     return FALSE;
-  join->next_answers = g_bytes_new_with_free_func (answers, size, odm_free, answers);
+  Room room = { answers, g_async_queue_ref (join->spare) };
+  join->next_answers =
+      g_bytes_new_with_free_func (answers, size, give_back, g_memdup2 (&room, sizeof room));
   if (!answer (join, queries, get_batches (join, (OdmRange){ 0, join->batches->len }), answers,
                error))
     return FALSE;

@@ -10,6 +10,10 @@
 
 #define USUAL_PIECE_SIZE ((gsize) 4 << 20)
 
+/* A range that begins inside an array cannot tell whether the file ends too soon, so the owner
+ * reads the last one again. It is kept short. */
+#define LAST_RANGE_SIZE ((gsize) 64 << 10)
+
 /* How many ranges each thread may run ahead. History is small once parsed, and is kept anyway. */
 #define QUERY_LEAD 2
 #define HISTORY_LEAD 8
@@ -104,6 +108,8 @@ plan_ranges (OdmReader *reader)
                                    : 0;
     range->begin = range->end;
     range->end = MIN (range->begin + (range->table ? 1 : reader->options.piece_size), size);
+    if (!range->table && range->begin > 0 && size - range->begin > 2 * LAST_RANGE_SIZE)
+      range->end = MIN (range->end, size - LAST_RANGE_SIZE);
     odm_parallel_parse_add (reader->parallel, range, &reader->plan_error);
     if (range->end == size)
       odm_input_range_clear (range);

@@ -10,7 +10,7 @@
 
 #define HUGE_PAGE ((gsize) 2 << 20)
 #define MOST_KEPT_BYTES ((gsize) 64 << 20)
-#define MOST_KEPT 64
+#define MOST_KEPT 256
 #define SPARE_BYTES ((gsize) 48 << 20)
 
 /* AddressSanitizer must see each allocation to guard it. */

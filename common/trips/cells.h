@@ -7,6 +7,8 @@
 #include <glib.h>
 #include <math.h>
 
+#include "support/count.h"
+
 #define ODM_METRES_A_DEGREE 111195
 #define ODM_CELLS_ACROSS 3
 #define ODM_CELLS_AROUND (ODM_CELLS_ACROSS * ODM_CELLS_ACROSS)
@@ -33,7 +35,16 @@ odm_is_longitude (double number)
 static inline gboolean
 odm_is_place (double lat, double lon)
 {
-  return odm_is_latitude (lat) & odm_is_longitude (lon) & ((lat != 0) | (lon != 0));
+  return odm_is_latitude (lat) && odm_is_longitude (lon) && (lat != 0 || lon != 0);
+}
+
+/* A quick test of many, which may fail though all are places. */
+static inline gboolean
+odm_are_surely_places (const double *lats, const double *lons, gsize count)
+{
+  return odm_count_between (lons, count, -180, 180) == count
+         && (odm_count_between (lats, count, 0, 90) == count
+             || odm_count_between (lats, count, -90, 0) == count);
 }
 
 /* The key of a place's cell. `size` is in metres, and at least 1. */

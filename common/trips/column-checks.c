@@ -1,6 +1,7 @@
 #include "trips/column-checks.h"
 
 #include "read/dialect/times.h"
+#include "support/count.h"
 #include "trips/schema.h"
 
 #define DAY 86400
@@ -77,10 +78,7 @@ looks_rounded (gint64 key)
 static inline guint64
 count_above (const OdmCells *column, gsize length, double limit)
 {
-  guint64 count = 0;
-  for (gsize row = 0; column->usable && row < length; row++)
-    count += column->numbers[row] > limit;
-  return count;
+  return column->usable ? odm_count_between (column->numbers, length, limit, INFINITY) : 0;
 }
 
 static void

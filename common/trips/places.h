@@ -12,10 +12,10 @@ static inline void
 odm_records_check_places (OdmRecords *records, guint lat_field)
 {
   OdmCells *lats = &records->columns[lat_field], *lons = lats + 1;
-  guint64 both = lats->usable & lons->usable, n_sound = 0;
-  for (gsize row = 0; both && row < records->length; row++)
-    n_sound += (guint64) odm_is_place (lats->numbers[row], lons->numbers[row]);
-  ODM_FOR_BITS (row, n_sound < records->length ? both : 0) {
+  guint64 both = lats->usable & lons->usable;
+  if (!both || odm_are_surely_places (lats->numbers, lons->numbers, records->length))
+    return;
+  ODM_FOR_BITS (row, both) {
     if (!odm_is_longitude (lons->numbers[row]))
       lons->usable &= ~((guint64) 1 << row);
     else if (!odm_is_place (lats->numbers[row], lons->numbers[row]))

@@ -131,6 +131,14 @@ odm_encoding_get_encoder (const OdmEncoding *encoding)
   return encoding->encoder;
 }
 
+gboolean
+odm_encoding_write_to (OdmEncoding *encoding, OdmOutput *output)
+{
+  if (encoding->table_encoder)
+    odm_table_encoder_write_to (encoding->table_encoder, output);
+  return encoding->table_encoder != NULL;
+}
+
 /* ---- Rows ---- */
 
 static gboolean

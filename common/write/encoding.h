@@ -1,6 +1,7 @@
 /* Batches -> bytes, wherever those go: the format, the layout and the columns of one output. */
 #pragma once
 
+#include "io/output.h"
 #include "support/settings.h"
 #include "write/encoder.h"
 
@@ -11,6 +12,10 @@ OdmEncoding *odm_encoding_new (const OdmSettings *settings, gboolean is_stream, 
 void odm_encoding_free (OdmEncoding *encoding);
 
 const OdmEncoder *odm_encoding_get_encoder (const OdmEncoding *encoding);
+
+/* Lets Parquet and Arrow go to a file that is not visible without a copy, in place of `bytes`.
+ * Returns whether they will. Nothing else may then be written until it is finished or freed. */
+gboolean odm_encoding_write_to (OdmEncoding *encoding, OdmOutput *output);
 
 /* Appends the rows of a batch's GBytes blocks, which Parquet and an Arrow file may hold back for a
  * while. The first batch settles the default columns. */

@@ -21,7 +21,7 @@ typedef struct {
   OdmExporter *exporter; /* with the first rows */
   GPtrArray *held;       /* the blocks of each batch after those */
   gsize n_rows, size;
-  OdmTaskGroup *task;
+  OdmTaskGroup *task, *write; /* the second finishes the first */
   OdmArrowArray array;
   gpointer encoded;
 } Group;
@@ -32,8 +32,10 @@ struct OdmTableEncoder {
   OdmExporter *exporter;
   OdmArrowSchema schema; /* without `release` before the first rows */
   gpointer handle;
-  OdmBytes *bytes; /* of the call at hand */
-  OdmPool *pool;
+  OdmBytes *bytes;     /* of the call at hand */
+  OdmOutput *output;   /* takes them instead, if it is set */
+  GError *write_error; /* lasts, so that nothing follows a gap */
+  OdmPool *pool, *write_pool;
   Group *open;
   GQueue closed;
   gsize closed_size;
@@ -51,6 +53,7 @@ group_new (OdmTableEncoder *self)
 static void
 group_free (Group *group)
 {
+  odm_task_group_finish (group->write, NULL);
   odm_task_group_finish (group->task, NULL);
   if (group->encoded)
     group->encoder->library->free_group (group->encoded);
@@ -69,6 +72,7 @@ odm_table_encoder_new (OdmTableKind kind, const OdmSettings *settings, GError **
   g_autoptr (OdmTableEncoder) self = g_new0 (OdmTableEncoder, 1);
   self->kind = kind;
   self->pool = odm_pool_new ("odm-table", (guint) settings->threads);
+  self->write_pool = odm_pool_new ("odm-write", 1);
   self->open = group_new (self);
   if (!(self->library = odm_arrow_library_get (error))
       || !(self->exporter = odm_exporter_new (settings->columns, ODM_IDS_OR_ROW_NUMBERS, error)))
@@ -82,12 +86,20 @@ odm_table_encoder_free (OdmTableEncoder *self)
   g_queue_clear_full (&self->closed, (GDestroyNotify) group_free);
   group_free (self->open);
   odm_pool_free (self->pool);
+  odm_pool_free (self->write_pool);
   if (self->handle)
     self->library->free_encoder (self->handle);
   if (self->schema.release)
     self->schema.release (&self->schema);
   g_clear_pointer (&self->exporter, odm_exporter_free);
+  g_clear_error (&self->write_error);
   g_free (self);
+}
+
+void
+odm_table_encoder_write_to (OdmTableEncoder *self, OdmOutput *output)
+{
+  self->output = output;
 }
 
 static gboolean
@@ -124,12 +136,64 @@ encode_group (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
              || fail_to_encode (&fault, error));
 }
 
-/* ---- On the caller's ---- */
+/* ---- On one thread at a time ---- */
 
 static void
-append (const void *bytes, size_t size, void *self)
+append (const void *bytes, size_t size, void *data)
 {
-  odm_bytes_append (((OdmTableEncoder *) self)->bytes, bytes, size);
+  OdmTableEncoder *self = data;
+  if (!self->output)
+    odm_bytes_append (self->bytes, bytes, size);
+  else if (!self->write_error)
+    odm_output_write (self->output, &(OdmSpan){ bytes, size }, NULL, &self->write_error);
+}
+
+/* NULL stands for the end. */
+static gboolean
+add_group (OdmTableEncoder *self, Group *group, GError **error)
+{
+  OdmArrowFault fault;
+  if (group)
+    odm_task_group_finish (g_steal_pointer (&group->task),
+                           self->write_error ? NULL : &self->write_error);
+  if (!self->write_error
+      && !self->library->add_group (self->handle, group ? g_steal_pointer (&group->encoded) : NULL,
+                                    &fault)
+      && !self->write_error)
+    fail_to_encode (&fault, &self->write_error);
+  if (self->write_error)
+    g_propagate_error (error, g_error_copy (self->write_error));
+  return !self->write_error;
+}
+
+static gboolean
+write_group (G_GNUC_UNUSED gsize task, gpointer group, GError **error)
+{
+  return add_group (((Group *) group)->encoder, group, error);
+}
+
+/* ---- On the caller's ---- */
+
+static gboolean
+is_first_group_due (OdmTableEncoder *self)
+{
+  const Group *first = g_queue_peek_head (&self->closed);
+  OdmTaskGroup *task = first->write ? first->write : first->task;
+  return !task || odm_task_group_wait (task, 0) || self->closed_size > MOST_BYTES_AHEAD
+         || self->closed.length > odm_pool_get_threads (self->pool) + 1;
+}
+
+static gboolean
+add_groups (OdmTableEncoder *self, gboolean all, GError **error)
+{
+  while (self->closed.length > 0 && (all || is_first_group_due (self))) {
+    g_autoptr (Group) group = g_queue_pop_head (&self->closed);
+    self->closed_size -= group->size;
+    if (!(group->write ? odm_task_group_finish (g_steal_pointer (&group->write), error)
+                       : add_group (self, group, error)))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 /* The first group settles the types. One that is awaited at once is not worth a thread. */
@@ -149,39 +213,12 @@ close_group (OdmTableEncoder *self, gboolean is_awaited, GError **error)
               self->library->new_encoder (self->kind, &self->schema, append, self, &fault)))
       return fail_to_encode (&fault, error);
   }
-  return is_awaited
-             ? encode_group (0, group, error)
-             : (group->task = odm_pool_start (self->pool, 1, encode_group, group, NULL, error))
-                   != NULL;
-}
-
-static gboolean
-add_group (OdmTableEncoder *self, gpointer encoded, GError **error)
-{
-  OdmArrowFault fault;
-  return self->library->add_group (self->handle, encoded, &fault) || fail_to_encode (&fault, error);
-}
-
-static gboolean
-is_first_group_due (OdmTableEncoder *self)
-{
-  const Group *first = g_queue_peek_head (&self->closed);
-  return !first->task || odm_task_group_wait (first->task, 0)
-         || self->closed_size > MOST_BYTES_AHEAD
-         || self->closed.length > odm_pool_get_threads (self->pool) + 1;
-}
-
-static gboolean
-add_groups (OdmTableEncoder *self, gboolean all, GError **error)
-{
-  while (self->closed.length > 0 && (all || is_first_group_due (self))) {
-    g_autoptr (Group) group = g_queue_pop_head (&self->closed);
-    self->closed_size -= group->size;
-    if (!odm_task_group_finish (g_steal_pointer (&group->task), error)
-        || !add_group (self, g_steal_pointer (&group->encoded), error))
-      return FALSE;
-  }
-  return TRUE;
+  if (is_awaited)
+    return encode_group (0, group, error);
+  return (group->task = odm_pool_start (self->pool, 1, encode_group, group, NULL, error))
+         && (!self->output
+             || (group->write =
+                     odm_pool_start (self->write_pool, 1, write_group, group, NULL, error)));
 }
 
 static gboolean

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "io/arrow-library.h"
+#include "io/output.h"
 #include "odmatch.h"
 #include "support/bytes.h"
 #include "support/settings.h"
@@ -14,6 +15,9 @@ typedef struct OdmTableEncoder OdmTableEncoder;
 OdmTableEncoder *odm_table_encoder_new (OdmTableKind kind, const OdmSettings *settings,
                                         GError **error);
 void odm_table_encoder_free (OdmTableEncoder *encoder);
+
+/* Sends the bytes to a file instead, in the background. Call it first. Borrows the output. */
+void odm_table_encoder_write_to (OdmTableEncoder *encoder, OdmOutput *output);
 
 /* Both append the bytes that are ready. After a failure, only free the encoder. It may
  * keep the batch's GBytes blocks for a while. */

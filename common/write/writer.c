@@ -10,6 +10,7 @@ struct OdmWriter {
   OdmEncoding *encoding;
   OdmOutput *output;
   gboolean is_array, is_log, has_checked_log;
+  gboolean writes_itself; /* the encoding does */
   OdmBytes pending;
 
   /* A file is written in the background, so that the next rows are encoded meanwhile. The output
@@ -47,6 +48,8 @@ odm_writer_new (const OdmSettings *settings, GError **error)
   writer->is_array = encoder->start_array && !writer->is_log
                      && settings->layout != ODM_LAYOUT_STREAM
                      && !odm_output_is_stream (writer->output);
+  writer->writes_itself = !odm_output_is_visible (writer->output)
+                          && odm_encoding_write_to (writer->encoding, writer->output);
   if (writer->is_array)
     encoder->start_array (&writer->pending, 0, NULL);
   return g_steal_pointer (&writer);
@@ -59,8 +62,8 @@ odm_writer_free (OdmWriter *writer)
   odm_pool_free (writer->pool);
   g_clear_error (&writer->write_error);
   odm_bytes_clear (&writer->writing);
-  g_clear_pointer (&writer->output, odm_output_free);
   g_clear_pointer (&writer->encoding, odm_encoding_free);
+  g_clear_pointer (&writer->output, odm_output_free);
   odm_bytes_clear (&writer->pending);
   g_free (writer);
 }
@@ -123,6 +126,8 @@ write_pending (OdmWriter *writer, OdmCancel *cancel, GError **error)
 gboolean
 odm_writer_flush (OdmWriter *writer, OdmCancel *cancel, GError **error)
 {
+  if (writer->writes_itself)
+    return TRUE;
   g_auto (OdmBytes) start = { 0 };
   return finish_write (writer, error) && write_pending (writer, cancel, error)
          && (!writer->is_array

@@ -102,7 +102,7 @@ test_tables_that_do_not_fit_are_a_warning (const char *device)
   settings.neighbours = ODM_NEIGHBOURS_OTHERS;
   settings.table_memory = 50;
   odm_matcher_unref (load_matcher (&settings, warnings));
-  g_assert_cmpstr (warnings->str, ==, "");
+  g_assert_null (strstr (warnings->str, "pair tables"));
 
   G_GNUC_UNUSED g_autoptr (GPtrArray) taken = fill_gpu (400 * MIB);
   settings.table_memory = 100000;

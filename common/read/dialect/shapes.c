@@ -462,8 +462,19 @@ could_start_record (const OdmSyntax *syntax, OdmScanner scanner)
          && syntax->key (&scanner, &value) == ODM_SCAN_OK && value.kind == ODM_VALUE_STRING;
 }
 
+static gsize
+count_pairs (const Walk *walk, OdmScanner scanner)
+{
+  OdmValue map;
+  return walk->syntax->is_counted && walk->syntax->value (&scanner, &map) == ODM_SCAN_OK
+                 && map.kind == ODM_VALUE_MAP
+             ? map.size
+             : 0;
+}
+
 /* Bytes inside a float64 can pass for a map that swallows the real keys after it. Such a map has
- * too few pairs, so what follows it is a key, as it is after a map inside a record. */
+ * too few pairs, so what follows it is a key, as it is after a map inside a record. If it swallows
+ * just the rest of the record, it has fewer than the next. */
 static gboolean
 starts_record (const Walk *walk, gboolean *is_listed)
 {
@@ -476,7 +487,9 @@ starts_record (const Walk *walk, gboolean *is_listed)
   gboolean has_item;
   *is_listed = walk->syntax->next (&scanner, &list, &has_item) == ODM_SCAN_OK;
   OdmScanResult result = walk->syntax->peek (&scanner, &kind);
-  return result == ODM_SCAN_SHORT || (result == ODM_SCAN_OK && kind != ODM_VALUE_NIL);
+  return result == ODM_SCAN_SHORT
+         || (result == ODM_SCAN_OK && kind != ODM_VALUE_NIL
+             && count_pairs (walk, scanner) <= count_pairs (walk, walk->scanner));
 }
 
 gboolean

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "read/value.h"
+#include "support/count.h"
 #include "support/zone.h"
 
 /* A larger Unix time has a finer unit: 10^11 seconds is the year 5138, and 10^11 milliseconds is
@@ -14,12 +15,13 @@
 #define ODM_FIRST_DIGIT_DATE 19900101
 #define ODM_LAST_DIGIT_DATE 20991231
 
-/* Whether a number is sure to be Unix seconds. */
+/* Whether the numbers are sure to be Unix seconds. */
 static inline gboolean
-odm_number_is_plain_time (double number)
+odm_numbers_are_plain_times (const double *numbers, gsize count)
 {
-  return (fabs (number) < ODM_SECONDS_LIMIT)
-         & !((number >= ODM_FIRST_DIGIT_DATE) & (number <= ODM_LAST_DIGIT_DATE));
+  return odm_count_between (numbers, count, -ODM_SECONDS_LIMIT, ODM_SECONDS_LIMIT) == count
+         && odm_count_between (numbers, count, ODM_FIRST_DIGIT_DATE - 1, ODM_LAST_DIGIT_DATE + 1)
+                == 0;
 }
 
 /* From a timestamp, a date whose month is beyond doubt, or a number whose size tells its unit.

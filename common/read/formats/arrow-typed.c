@@ -2,6 +2,7 @@
 
 #include "read/dialect/times.h"
 #include "read/formats/arrow-cells.h"
+#include "support/count.h"
 
 /* A double holds any smaller integer. */
 #define EXACT_LIMIT 0x1p53
@@ -58,14 +59,8 @@ load_numbers (const OdmArrowView *view, gsize at, gsize count, double *numbers)
 static gboolean
 are_plain (const double *numbers, gsize count, gboolean are_times)
 {
-  guint64 n_plain = 0;
-  if (are_times)
-    for (gsize i = 0; i < count; i++)
-      n_plain += (guint64) odm_number_is_plain_time (numbers[i]);
-  else
-    for (gsize i = 0; i < count; i++)
-      n_plain += fabs (numbers[i]) < EXACT_LIMIT;
-  return n_plain == count;
+  return are_times ? odm_numbers_are_plain_times (numbers, count)
+                   : odm_count_between (numbers, count, -EXACT_LIMIT, EXACT_LIMIT) == count;
 }
 
 gboolean
