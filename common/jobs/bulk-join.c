@@ -345,6 +345,8 @@ find_part_end (const OdmBulkJoin *join, gsize begin)
 {
   Batches all = get_batches (join, (OdmRange){ 0, join->batches->len });
   gsize end = begin, n_rows = 0;
+  /* Routes take far more memory than any part. */
+  gboolean has_long_places = join->pass.shape.n_listed > ODM_MOST_ASKED_KEYS;
   gsize wanted = join->fewest_part_rows;
   if (join->gpu && begin > 0)
     wanted = CLAMP (join->n_rows / FEWEST_GPU_PARTS, wanted, LARGEST_GPU_PART * wanted);
@@ -352,8 +354,8 @@ find_part_end (const OdmBulkJoin *join, gsize begin)
     while (n_rows < wanted && end < all.count)
       n_rows += all.each[end++]->chunk.n_rows;
     Batches trips = find_trips (join, get_batches (join, (OdmRange){ begin, end }), all);
-    double most =
-        join->gpu || n_rows > join->n_rows / LARGE_SHARE ? MOST_TRIPS_A_QUERY : FEW_TRIPS_A_QUERY;
+    gboolean is_large = n_rows > join->n_rows / LARGE_SHARE && !has_long_places;
+    double most = join->gpu || is_large ? MOST_TRIPS_A_QUERY : FEW_TRIPS_A_QUERY;
     if ((double) count_rows (trips) > most * (double) n_rows)
       wanted = n_rows + n_rows / 4 + 1;
     g_free (trips.each);

@@ -462,19 +462,24 @@ could_start_record (const OdmSyntax *syntax, OdmScanner scanner)
          && syntax->key (&scanner, &value) == ODM_SCAN_OK && value.kind == ODM_VALUE_STRING;
 }
 
-static gsize
-count_pairs (const Walk *walk, OdmScanner scanner)
+/* A number's last byte can pass for a map that takes whole records for its further keys. */
+static gboolean
+has_only_string_keys (const OdmSyntax *syntax, OdmScanner scanner)
 {
-  OdmValue map;
-  return walk->syntax->is_counted && walk->syntax->value (&scanner, &map) == ODM_SCAN_OK
-                 && map.kind == ODM_VALUE_MAP
-             ? map.size
-             : 0;
+  OdmValue name = { 0 }, value = { 0 };
+  if (syntax->value (&scanner, &value) != ODM_SCAN_OK)
+    return FALSE;
+  OdmContainer map = odm_container_open (&value);
+  for (gboolean has_item; odm_scan_item (&scanner, &map, &has_item, &name, &value) == ODM_SCAN_OK;
+       odm_container_count (&map))
+    if (!has_item || name.kind != ODM_VALUE_STRING
+        || syntax->skip_contents (&scanner, &value, 1) != ODM_SCAN_OK)
+      return !has_item;
+  return FALSE;
 }
 
 /* Bytes inside a float64 can pass for a map that swallows the real keys after it. Such a map has
- * too few pairs, so what follows it is a key, as it is after a map inside a record. If it swallows
- * just the rest of the record, it has fewer than the next. */
+ * too few pairs, so what follows it is a key, as it is after a map inside a record. */
 static gboolean
 starts_record (const Walk *walk, gboolean *is_listed)
 {
@@ -487,9 +492,7 @@ starts_record (const Walk *walk, gboolean *is_listed)
   gboolean has_item;
   *is_listed = walk->syntax->next (&scanner, &list, &has_item) == ODM_SCAN_OK;
   OdmScanResult result = walk->syntax->peek (&scanner, &kind);
-  return result == ODM_SCAN_SHORT
-         || (result == ODM_SCAN_OK && kind != ODM_VALUE_NIL
-             && count_pairs (walk, scanner) <= count_pairs (walk, walk->scanner));
+  return result == ODM_SCAN_SHORT || (result == ODM_SCAN_OK && kind != ODM_VALUE_NIL);
 }
 
 gboolean
@@ -501,7 +504,7 @@ odm_shapes_guess (const OdmSyntax *syntax, OdmCursor *cursor)
        walk.scanner.at++) {
     if (!could_start_record (syntax, walk.scanner))
       continue;
-    if (starts_record (&walk, &is_listed)) {
+    if (has_only_string_keys (syntax, walk.scanner) && starts_record (&walk, &is_listed)) {
       cursor->at = walk.scanner.at;
       *walk.state = (State){ .place = is_listed ? IN_LIST : AT_TOP,
                              .list = { .left = ODM_UNCOUNTED },
