@@ -354,13 +354,16 @@ find_part_end (const OdmBulkJoin *join, gsize begin)
     while (n_rows < wanted && end < all.count)
       n_rows += all.each[end++]->chunk.n_rows;
     Batches trips = find_trips (join, get_batches (join, (OdmRange){ begin, end }), all);
-    gboolean is_large = n_rows > join->n_rows / LARGE_SHARE && !has_long_places;
+    gboolean is_large =
+        n_rows > join->n_rows / LARGE_SHARE && !has_long_places && trips.count < all.count;
     double most = join->gpu || is_large ? MOST_TRIPS_A_QUERY : FEW_TRIPS_A_QUERY;
     if ((double) count_rows (trips) > most * (double) n_rows)
       wanted = n_rows + n_rows / 4 + 1;
     g_free (trips.each);
   }
-  return end;
+  /* A small rest would go through many trips again for little. */
+  return count_rows (get_batches (join, (OdmRange){ end, all.count })) < n_rows / 4 ? all.count
+                                                                                    : end;
 }
 
 /* Frees the batches that no later part needs, while others' rows are being written. */
