@@ -189,8 +189,9 @@ count_rows (Batches batches)
 static Batches
 get_batches (const OdmBulkJoin *join, OdmRange numbers)
 {
-  return (Batches){ (OdmJoinBatch **) join->batches->pdata + numbers.begin,
-                    odm_range_length (numbers) };
+  gsize count = odm_range_length (numbers);
+  return (Batches){ count > 0 ? (OdmJoinBatch **) join->batches->pdata + numbers.begin : NULL,
+                    count };
 }
 
 static gsize

@@ -15,6 +15,7 @@ odm_bytes_reserve (OdmBytes *bytes, gsize room)
 {
   if (G_UNLIKELY (!bytes->data || bytes->capacity - bytes->size < room)) {
     bytes->capacity = MAX (bytes->size + room + 64, 2 * bytes->capacity);
+    g_assert (bytes->capacity > 0); /* for the analyser */
     bytes->data = g_realloc (bytes->data, bytes->capacity);
   }
   return bytes->data + bytes->size;

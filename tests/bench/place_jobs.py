@@ -75,7 +75,7 @@ def shapes(bench: Bench) -> Iterator[Row]:
     for form, folder in forms.items():
         if not folder.exists():
             run(generator("reshape", month, form, folder))
-    jobs = {
+    jobs: dict[str, tuple[Path, str] | tuple[Path, str, str]] = {
         "as in points": (month, usual),
         "the usual 11 columns": (month, ""),
         "--keep '*'": (month, "--keep *"),
@@ -86,8 +86,8 @@ def shapes(bench: Bench) -> Iterator[Row]:
         "in no order of time": (forms["shuffled"], usual),
         "10,000 trips": (make_months(bench, "points", 1, 10_000 // DAYS_A_MONTH), usual),
     }
-    for name, (source, *options) in jobs.items():
-        yield {"shape": name} | time_command(bench, source, *options)
+    for name, job in jobs.items():
+        yield {"shape": name} | time_command(bench, *job)
 
 
 def fixes(bench: Bench) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import trips
-from launching import COMMAND, OLD_OUTPUT, TIMEOUT, odmatch, output_of, refuse, running
+from launching import COMMAND, OLD_OUTPUT, TIMEOUT, odmatch, output_of, refuse, running, succeed
 
 pytestmark = pytest.mark.usefixtures("history")
 
@@ -46,6 +46,18 @@ def test_the_command_reads_a_pipe_once(columns):
     odmatch(line, stdin=Path("history.msgpack").read_bytes())
     wanted = chain({"1h": 3600}, "min-age=300 window=4", f"columns={columns}")
     assert Path("piped.msgpack").read_bytes() == wanted
+
+
+def test_the_element_gives_only_its_columns():
+    element = "odfeatures ages=1h columns=order_id,past_1h_estimate"
+    sink = "columns=order_id,past_1h_estimate"
+    assert output_of(f"{SOURCE} ! {element} ! {SINK} {sink}") == chain({"1h": 3600}, sink=sink)
+    assert "no column 'link_id'" in refuse(f"{SOURCE} ! {element} ! {SINK} columns=link_id")
+
+
+def test_stats_name_the_device(device):
+    said = succeed(f"-m {SOURCE} ! odfeatures ages=1h device={device} ! {SINK}").stdout.decode()
+    assert f"odmatch-stats, device=(string){device}" in said
 
 
 def test_a_trips_own_time_and_later_ones_do_not_leak(history):

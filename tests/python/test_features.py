@@ -39,6 +39,16 @@ def test_routes_stay_whole_when_they_are_asked_for(history):
     assert found["link_id"].to_pylist() == [trip["link_id"] for trip in history]
 
 
+def test_ids_take_one_type_over_all_files(history):
+    trips.write("1.msgpack", history[:100])
+    trips.write(
+        "2.msgpack", [trip | {"order_id": f"n{trip['order_id']}"} for trip in history[100:]]
+    )
+    found = odmatch.features("[12].msgpack", ages="1h")
+    assert found["order_id"][0].as_py() == str(history[0]["order_id"])
+    assert found.drop_columns("order_id") == odmatch.features(history, ages="1h").drop(["order_id"])
+
+
 @pytest.mark.parametrize(
     ("changes", "error", "message"),
     [

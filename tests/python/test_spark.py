@@ -19,6 +19,8 @@ from launching import TIMEOUT, wait_until
 from odmatch._spark_plan import Planner, cells_of
 from pages import run_page
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = ["order_id", "estimate", "basis", "matches", "eta_z", "trajlen", "spread"]
 
 

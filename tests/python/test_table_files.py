@@ -3,13 +3,17 @@
 import gzip
 import io
 import json
+import resource
 import shutil
 import subprocess
 import sys
 from datetime import datetime, timezone
 from pathlib import Path
 
+import duckdb
+import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -232,6 +236,49 @@ def test_pipes(sink, name, history):
     data = succeed(f"-q msgpacksrc location=history.msgpack batch-size=99 ! {sink}").stdout
     table = READERS["out.parquet" if name == "parquet" else "out.arrows"](pa.BufferReader(data))
     assert table.to_pylist() == history
+
+
+def write_zones(path, n_rows, first=0):
+    ids = np.arange(first, first + n_rows)
+    ends = {"origin": ids % 7, "destination": ids % 11, "depart": 1_700_000_000 + 3 * ids}
+    pq.write_table(pa.table(ends | {"order_id": ids, "eta": 200 + ids % 97}), path, 50_000)
+
+
+def test_row_groups_that_are_encoded_apart_make_one_sound_file():
+    write_zones("trips.parquet", 600_000)
+    for threads in (1, 5):
+        command(f"features trips.parquet --ages 1h --threads {threads} -o {threads}.parquet")
+    assert Path("1.parquet").read_bytes() == Path("5.parquet").read_bytes()
+    wanted = odmatch.features("trips.parquet", ages="1h")
+    assert pq.read_table("5.parquet").equals(wanted)
+    assert pl.read_parquet("5.parquet").equals(pl.from_arrow(wanted))
+    assert pq.read_metadata("5.parquet").num_row_groups >= 4
+    # A filter passes over row groups by their statistics.
+    late = "select count(*), sum(past_1h_matches) from '5.parquet' where order_id >= 450000"
+    assert duckdb.sql(late).fetchall() == [(150_000, np.sum(wanted["past_1h_matches"][450_000:]))]
+
+
+def test_files_that_are_finished_side_by_side_hold_their_own_rows():
+    Path("days").mkdir()
+    sizes = [150_000, 1, 0, 300_000, *[2000] * 10]
+    for day, size in enumerate(sizes):
+        write_zones(f"days/{day:02}.parquet", size, sum(sizes[:day]))
+    command("features days --ages 1h --threads 4 -o out/{name}.parquet")
+    files = [pq.read_table(path) for path in sorted(Path("out").iterdir())]
+    assert [len(rows) for rows in files] == sizes
+    assert pa.concat_tables(filter(len, files)).equals(odmatch.features("days", ages="1h"))
+
+
+@pytest.mark.parametrize("output", ["out.parquet", "{name}.arrow"])
+def test_a_full_disk_spares_the_old_table(output):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))
+
+    write_zones("trips.parquet", 600_000)
+    (path := Path(output.format(name="trips"))).write_bytes(OLD_OUTPUT)
+    said = command(f"features trips.parquet --ages 1h -o {output}", status=1, preexec_fn=limit)
+    assert "cannot be written: File too large" in said.stderr
+    assert path.read_bytes() == OLD_OUTPUT
 
 
 def write_ids(first, later):

@@ -60,7 +60,8 @@ odm_join_lists_init (OdmJoinLists *lists, const OdmJoinPass *pass, gboolean are_
   index_pages (lists);
   gboolean is_in_order = are_queries;
   OdmTimeBounds all = { INFINITY, -INFINITY };
-  for (const OdmJoinChunk *chunk = rows.chunks; chunk < rows.chunks + rows.n_chunks; chunk++) {
+  for (gsize i = 0; i < rows.n_chunks; i++) {
+    const OdmJoinChunk *chunk = &rows.chunks[i];
     OdmTimeBounds own = are_queries ? chunk->departs : chunk->finishes;
     is_in_order &= chunk->departs_ascend && own.first >= all.last;
     all = (OdmTimeBounds){ MIN (all.first, own.first), MAX (all.last, own.last) };

@@ -53,7 +53,7 @@ typedef struct {
   /* Of the end at hand. */
   OdmJoinEnd end;
   OdmKeyNumbers *numbers;
-  const gint64 *ids;
+  const OdmColumn *ids;
   const guint64 *groups;
   Known *known;
   guint known_bits;
@@ -92,6 +92,12 @@ share_place (Places *places, gsize row, guint64 signature)
 }
 
 static inline gint64
+get_id (const Places *places, gsize row)
+{
+  return ((const gint64 *) places->ids->values)[row];
+}
+
+static inline gint64
 get_group (const Places *places, gsize row)
 {
   return places->groups ? (gint64) places->groups[row] : 0;
@@ -103,7 +109,7 @@ place_zones (Places *places)
   for (gsize row = 0; row < places->n_rows; row++) {
     if (!needs_places (&places->rows[row]))
       continue;
-    gint64 key = places->ids[row] ^ get_group (places, row);
+    gint64 key = get_id (places, row) ^ get_group (places, row);
     guint32 *keys = share_place (places, row, (guint64) key);
     if (keys)
       keys[0] = keys[1] = odm_key_numbers_get (places->numbers, key);
@@ -190,7 +196,7 @@ place_route (Places *places, gsize row)
   guint32 *asked = add_place (places, row), *listed = asked + 1;
   *asked = isnan (places->rows[row].depart)
                ? 0
-               : odm_key_numbers_get (numbers, places->ids[row] ^ group);
+               : odm_key_numbers_get (numbers, get_id (places, row) ^ group);
   for (gssize i = 0; i < window.length; i++)
     listed[i] = odm_key_numbers_get (numbers, window.links[i * window.step] ^ group);
   /* Repeats are rare, and this loop has no branch to guess. */
@@ -209,11 +215,9 @@ static void
 turn_to_end (Places *places, OdmJoinPacker *packer, OdmJoinEnd end)
 {
   const OdmKeyColumns *columns = places->columns;
-  const OdmColumn *ids =
-      end == ODM_JOIN_START ? columns->columns.origins : columns->columns.destinations;
   places->end = end;
   places->numbers = &packer->numbers[end];
-  places->ids = ids ? ids->values : NULL;
+  places->ids = end == ODM_JOIN_START ? columns->columns.origins : columns->columns.destinations;
   places->groups = end == ODM_JOIN_START ? columns->groups : NULL;
 }
 

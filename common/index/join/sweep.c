@@ -62,7 +62,6 @@ gather_queries (const Join *join, OdmRange places, Sweep *sweep)
   odm_join_walk_begin (&walk);
   for (gsize at = places.begin; at < places.end; at++, query++) {
     OdmJoinStep step = odm_join_walk_take (&walk, at);
-    /* NOLINTNEXTLINE: the analyser thinks that the room reserved may be 0 bytes */
     *query = (Query){ step.row->depart, .number = (guint32) step.number };
     for (guint asked = 0; asked < lists.shape.n_asked; asked++) {
       guint32 key = step.keys[asked];
@@ -187,7 +186,7 @@ sweep_key (const Join *join, gsize key, OdmRange places, Sweep *sweep)
   const OdmJoinPass *pass = join->pass;
   OdmRange trips = { join->trips.starts[key], join->trips.starts[key + 1] };
   gsize n_queries = odm_range_length (places), sums_size = pass->n_lanes * sizeof (guint64);
-  if (n_queries == 0 || odm_range_length (trips) == 0)
+  if (places.begin >= places.end || odm_range_length (trips) == 0)
     return;
   gather_queries (join, places, sweep);
   gsize n_end_keys = sweep->end_keys.size / sizeof (guint32);
@@ -202,7 +201,8 @@ sweep_key (const Join *join, gsize key, OdmRange places, Sweep *sweep)
     .too_old = odm_bytes_reserve (&sweep->too_old, n_queries * pass->n_rules * sums_size),
     .answers = (Lanes *) pass->answers,
   };
-  trips.begin = skip_too_old (join, trips, cursor.queries->depart);
+  OdmJoinStep first = odm_join_lists_find (&join->queries, join->queries.numbers[places.begin]);
+  trips.begin = skip_too_old (join, trips, first.row->depart);
   if (pass->n_lanes == ODM_FEWEST_LANES)
     sweep_by_shape (join, trips, sweep->slots, cursor, 1);
   else

@@ -69,13 +69,13 @@ odm_arrow_set_typed (OdmRecords *records, const OdmKey *key, const OdmArrowView 
 {
   OdmCells *column = &records->columns[key->field];
   gsize at = view->offset + first;
-  gint64 integers[ODM_MOST_RECORDS];
+  gint64 integers[ODM_MOST_RECORDS] = { 0 };
   OdmValueKind kind = ODM_VALUE_NIL;
   if (view->kind == ODM_ARROW_SIGNED || view->kind == ODM_ARROW_UNSIGNED)
     kind = load_integers (view, at, count, integers) ? ODM_VALUE_SIGNED : ODM_VALUE_NIL;
   else if (key->type != ODM_HOLDS_ID)
     kind = load_numbers (view, at, count, column->numbers);
-  if (kind == ODM_VALUE_NIL)
+  if (kind == ODM_VALUE_NIL || count == 0)
     return FALSE;
   guint64 present = find_present (view, first, count),
           absent = ~present & G_MAXUINT64 >> (ODM_MOST_RECORDS - count);
