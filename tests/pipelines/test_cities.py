@@ -9,6 +9,8 @@ import trips
 from expected import COLUMNS, assert_rows_agree, properties_of
 from launching import job, output_of, succeed
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=cities.NAMES)
 def prepared_city(request):

@@ -40,6 +40,7 @@ def learn(match, source="location=query.msgpack", sink=COLUMNS):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", cities.NAMES)
 def test_offline_equals_live(name, device):
     city = cities.City(name)
