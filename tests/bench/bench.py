@@ -100,7 +100,7 @@ def parse_arguments() -> argparse.Namespace:
         help="the share of their events that latency, live, endurance and fixes send (%(default)s)",
     )
     parser.add_argument("--no-peers", action="store_true")
-    parser.add_argument("--json", type=Path, help="also write the figures here, for chart.py")
+    parser.add_argument("--json", type=Path, help="also write the figures here")
     arguments = parser.parse_args()
     if unknown := set(arguments.jobs) - set(JOBS):
         parser.error(f"unknown job: {', '.join(sorted(unknown))}")

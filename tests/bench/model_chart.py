@@ -6,10 +6,9 @@ from typing import Any
 
 from matplotlib import pyplot
 
-from chart import FLOOR, OURS, PEER
-
 Trips = list[dict[str, Any]]
 
+OURS, PEER, FLOOR = "#1b7f5c", "#7d8794", "#c9ced6"
 METHODS = {
     "simple_eta": ("simple_eta", FLOOR),
     "classic_estimate": ("classic rule", PEER),
