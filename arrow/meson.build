@@ -34,6 +34,7 @@ endif
 shared_module(
   'odmatch-arrow',
   'encoder.cpp',
+  'lists.cpp',
   'module.cpp',
   dependencies: parquet_dep,
   override_options: ['cpp_std=c++20', 'debug=false'],

@@ -5,11 +5,13 @@
 #include <arrow/record_batch.h>
 #include <climits>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <parquet/arrow/reader.h>
 
 #include "calls.h"
 #include "encoder.h"
+#include "lists.h"
 
 namespace
 {
@@ -52,6 +54,7 @@ ipc_options (std::vector<int> columns = {})
 
 struct File {
   std::shared_ptr<arrow::io::ReadableFile> bytes;
+  std::shared_ptr<arrow::Schema> schema;
   std::shared_ptr<parquet::FileMetaData> metadata; /* null for an Arrow file */
 
   /* Opening an Arrow file reads its footer and its dictionaries, so readers are used again. */
@@ -76,7 +79,6 @@ struct File {
 
   Status open (const char *path, OdmTableKind kind, OdmArrowSchema *exported, int64_t *n_parts)
   {
-    std::shared_ptr<arrow::Schema> schema;
     ARROW_ASSIGN_OR_RAISE (bytes, arrow::io::ReadableFile::Open (path, memory_pool ()));
     if (kind == ODM_TABLE_PARQUET) {
       ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet (FEWEST_BATCH_ROWS));
@@ -112,24 +114,52 @@ struct File {
     return Status::OK ();
   }
 
+  std::vector<int> find_leaves (int column) const
+  {
+    const parquet::SchemaDescriptor *tree = metadata->schema ();
+    std::vector<int> leaves;
+    for (int leaf = 0; leaf < tree->num_columns (); leaf++)
+      if (tree->GetColumnRoot (leaf) == tree->group_node ()->field (column).get ())
+        leaves.push_back (leaf);
+    return leaves;
+  }
+
+  int64_t choose_batch_rows (int part, const std::vector<int> &columns) const
+  {
+    auto group = metadata->RowGroup (part);
+    int64_t n_rows = std::max<int64_t> (group->num_rows (), 1), n_values = 1;
+    for (int column : columns)
+      for (int leaf : find_leaves (column))
+        n_values +=
+            std::clamp<int64_t> (group->ColumnChunk (leaf)->num_values () / n_rows, 0, INT_MAX);
+    return std::max (PARQUET_BATCH_VALUES / n_values, FEWEST_BATCH_ROWS);
+  }
+
   Status read_row_group (int part, const std::vector<int> &columns, Taker taker) const
   {
-    const parquet::SchemaDescriptor *schema = metadata->schema ();
-    std::vector<int> leaves;
-    for (int column : columns)
-      for (int leaf = 0; leaf < schema->num_columns (); leaf++)
-        if (schema->GetColumnRoot (leaf) == schema->group_node ()->field (column).get ())
-          leaves.push_back (leaf);
-    auto group = metadata->RowGroup (part);
-    int64_t n_left = group->num_rows (), n_values = 1;
-    for (int leaf : leaves)
-      n_values += std::clamp<int64_t> (
-          group->ColumnChunk (leaf)->num_values () / std::max<int64_t> (n_left, 1), 0, INT_MAX);
-    ARROW_ASSIGN_OR_RAISE (
-        auto reader, open_parquet (std::max (PARQUET_BATCH_VALUES / n_values, FEWEST_BATCH_ROWS)));
-    ARROW_ASSIGN_OR_RAISE (auto batches, reader->GetRecordBatchReader ({ part }, leaves));
+    int64_t batch_rows = choose_batch_rows (part, columns);
+    ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet (batch_rows));
+    std::map<int, ListReader> lists; /* by their places among the columns */
+    std::vector<int> others;
+    for (int place = 0; place < std::ssize (columns); place++) {
+      std::vector<int> leaves = find_leaves (columns[place]);
+      const auto &type = schema->field (columns[place])->type ();
+      if (leaves.size () == 1
+          && ListReader::can_read (*type, *metadata->schema ()->Column (leaves[0])))
+        lists.try_emplace (place, type,
+                           reader->parquet_reader ()->RowGroup (part)->Column (leaves[0]));
+      else
+        others.insert (others.end (), leaves.begin (), leaves.end ());
+    }
+    ARROW_ASSIGN_OR_RAISE (auto batches, reader->GetRecordBatchReader ({ part }, others));
+    int64_t n_left = metadata->RowGroup (part)->num_rows ();
     for (auto next : *batches) {
       ARROW_ASSIGN_OR_RAISE (auto batch, std::move (next));
+      for (auto &[place, list] : lists) {
+        ARROW_ASSIGN_OR_RAISE (auto array, list.read (batch->num_rows ()));
+        ARROW_ASSIGN_OR_RAISE (batch,
+                               batch->AddColumn (place, schema->field (columns[place]), array));
+      }
       ARROW_RETURN_NOT_OK (taker.give (*batch));
       n_left -= batch->num_rows ();
     }

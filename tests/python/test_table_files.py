@@ -89,6 +89,36 @@ def test_a_row_group_of_many_pieces_keeps_its_order(read):
     assert [row["origin"] for row in read("trips", "origin")] == numbers.to_pylist()
 
 
+@pytest.mark.parametrize("gaps", [[], [None], [[]], [[None]], [[1, None, 2], None, [], [None, 3]]])
+@pytest.mark.parametrize(
+    "kind", [pa.list_(pa.int32()), pa.large_list(pa.int64()), pa.list_(pa.float64())]
+)
+def test_lists_of_numbers_come_through_as_they_are(kind, gaps):
+    """They cross pages and batches, and one is longer than both."""
+    lists = [list(range(row, row + 1 + row % 50)) for row in range(9000)]
+    lists[4000] = list(range(100_000))
+    for number, gap in enumerate(gaps):
+        lists[number :: 2999 + number] = [gap] * len(lists[number :: 2999 + number])
+    table = pa.table(
+        {"a": pa.array(lists, kind), "origin": range(9000), "destination": range(9000)}
+    )
+    table = table.append_column("b", pa.array(lists[::-1], kind))
+    pq.write_table(table, "trips", row_group_size=7000, data_page_size=3000)
+    succeed("msgpacksrc location=trips keep=a,b ! msgpacksink location=out.arrow columns=a,b")
+    assert feather.read_table("out.arrow").to_pydict() == table.select(["a", "b"]).to_pydict()
+
+
+@pytest.mark.parametrize("has_null_items", [False, True])
+@pytest.mark.parametrize("has_null_lists", [False, True])
+def test_lists_that_may_or_may_not_be_null(has_null_lists, has_null_items):
+    routes = [[1, 2], None if has_null_lists else [], [], [3]]
+    kind = pa.list_(pa.field("item", pa.int64(), has_null_items))
+    schema = pa.schema([pa.field("link_id", kind), pa.field("a", kind, has_null_lists)])
+    pq.write_table(pa.table([[[1]] * 4, routes], schema=schema), "trips")
+    succeed("msgpacksrc location=trips keep=a ! msgpacksink location=out.arrow")
+    assert feather.read_table("out.arrow")["a"].to_pylist() == routes
+
+
 def test_a_folder_whose_files_differ(read):
     Path("days/slice_id=12").mkdir(parents=True)
     Path("days/_SUCCESS").touch()
