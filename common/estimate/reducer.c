@@ -49,6 +49,7 @@ struct OdmReducer {
   OdmClassicRule rule;
   OdmModel *model;
   OdmPool *pool;
+  OdmLender lender;
   guint left_out;                                              /* a bit for each column */
   OdmBytes values[N_COLUMNS], validity[N_COLUMNS], basis_text; /* of the batch at hand */
   OdmAdapter *adapter;                                         /* NULL without adapt */
@@ -161,6 +162,12 @@ odm_reducer_give_only (OdmReducer *reducer, GStrv names)
     g_autofree char *name = g_strconcat (reducer->settings.prefix, all_columns[i].name, NULL);
     reducer->left_out |= g_strv_contains ((const char *const *) names, name) ? 0 : 1U << i;
   }
+}
+
+void
+odm_reducer_set_lender (OdmReducer *reducer, OdmLender lender)
+{
+  reducer->lender = lender;
 }
 
 OdmModel *
@@ -349,8 +356,8 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
       spell_bases (&run, column);
     column++;
   }
-  return odm_block_new (ODM_ROLE_REDUCE, reducer->settings.prefix, n_rows, columns,
-                        (gsize) (column - columns));
+  return odm_block_new_from_lender (reducer->lender, ODM_ROLE_REDUCE, reducer->settings.prefix,
+                                    n_rows, columns, (gsize) (column - columns));
 }
 
 GBytes *

@@ -1,6 +1,7 @@
 /* Runs the classic rule, a model or both over batches, and makes columns of their answers. */
 #pragma once
 
+#include "batch/block.h"
 #include "estimate/adapt.h"
 #include "index/query.h"
 
@@ -21,6 +22,9 @@ gboolean odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *o
 
 /* Leaves out the columns that are not among these, which have their prefix. */
 void odm_reducer_give_only (OdmReducer *reducer, GStrv names);
+
+/* Takes the memory of its blocks from there. */
+void odm_reducer_set_lender (OdmReducer *reducer, OdmLender lender);
 
 /* NULL without one. */
 OdmModel *odm_reducer_get_model (const OdmReducer *reducer);

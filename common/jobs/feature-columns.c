@@ -14,6 +14,7 @@ struct OdmFeatureColumns {
   GStrv wanted;                 /* NULL for all */
   gboolean needs_squares;
   OdmArena arena;
+  OdmLender lender;           /* for the answers */
   GAsyncQueue *idle_reducers; /* for each thread, an array with one for each age */
 };
 
@@ -24,6 +25,8 @@ new_reducer (const OdmFeatureColumns *features, gsize age, GError **error)
   settings.threads = 1;
   settings.prefix = features->prefixes->pdata[age];
   OdmReducer *reducer = odm_reducer_new_with_model (&settings, NULL, error);
+  if (reducer)
+    odm_reducer_set_lender (reducer, features->lender);
   if (reducer && features->wanted)
     odm_reducer_give_only (reducer, features->wanted);
   return reducer;
@@ -182,6 +185,18 @@ odm_feature_columns_prune (OdmFeatureColumns *features, const OdmBatch *batch, G
 
 /* ---- The answers ---- */
 
+static GBytes *
+lend_if_able (gpointer arena, gsize size)
+{
+  return odm_arena_take (arena, size, NULL);
+}
+
+void
+odm_feature_columns_expect_to_be_held (OdmFeatureColumns *features)
+{
+  features->lender = (OdmLender){ lend_if_able, &features->arena };
+}
+
 static void
 unpack (const guint64 *lanes, gsize stride, gsize n_rows, OdmTotals totals)
 {
@@ -212,7 +227,7 @@ odm_feature_columns_add (OdmFeatureColumns *features, const guint64 *answers,
     OdmQueries rows = { .n_queries = odm_batch_get_n_rows (batch), .is_asked = is_asked };
     OdmTotals totals;
     g_ptr_array_add (blocks,
-                     odm_totals_block_new ((OdmLender){ 0 }, &rows, features->labels->pdata[age],
+                     odm_totals_block_new (features->lender, &rows, features->labels->pdata[age],
                                            features->needs_squares, &totals));
     unpack (answers + age * n_lanes, n_ages * n_lanes, rows.n_queries, totals);
     GBytes *estimates =

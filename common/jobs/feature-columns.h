@@ -26,6 +26,8 @@ gsize odm_feature_columns_count_lanes (const OdmFeatureColumns *features);
 gboolean odm_feature_columns_prune (OdmFeatureColumns *features, const OdmBatch *batch,
                                     GPtrArray **blocks, GError **error);
 
+void odm_feature_columns_expect_to_be_held (OdmFeatureColumns *features);
+
 /* On any thread: appends to a batch's blocks those that a join's answers make. */
 gboolean odm_feature_columns_add (OdmFeatureColumns *features, const guint64 *answers,
                                   const guint8 *is_asked, GPtrArray *blocks, GError **error);

@@ -78,6 +78,12 @@ odm_self_join_free (OdmSelfJoin *join)
   g_free (join);
 }
 
+void
+odm_self_join_expect_to_be_held (OdmSelfJoin *join)
+{
+  odm_feature_columns_expect_to_be_held (join->features);
+}
+
 OdmPlacement
 odm_self_join_get_placement (OdmSelfJoin *join)
 {

@@ -10,6 +10,10 @@ typedef struct OdmSelfJoin OdmSelfJoin;
 OdmSelfJoin *odm_self_join_new (const OdmSettings *settings, GError **error);
 void odm_self_join_free (OdmSelfJoin *join);
 
+/* For a caller that will hold all batches at once. They then share large pages, which are faster
+ * to get, but are freed together. */
+void odm_self_join_expect_to_be_held (OdmSelfJoin *join);
+
 /* Keeps the blocks, or a copy of the columns that are wanted. A fault in a batch may show only in a
  * later call. */
 gboolean odm_self_join_add (OdmSelfJoin *join, const GPtrArray *blocks, GError **error);

@@ -35,10 +35,16 @@ odm_uint_successors (uint64_t starts, uint64_t wide, uint64_t narrow)
 
 /* Given a bit for each of 64 bytes that equals the tag of a uint32 or of a uint16: where the items
  * from byte 0 on start, up to the first of another kind. A payload byte may look like a tag, so
- * each round drops the starts that follow no other item. */
+ * each round drops the starts that follow no other item. It may stop after 12 items. */
 static inline uint64_t
 odm_find_uint_starts (uint64_t wide, uint64_t narrow)
 {
+  /* Ids are mostly of one width. A branch that is guessed lets the next bytes be loaded at once. */
+  const uint64_t narrow_16 = 0x249249249249, wide_12 = 0x84210842108421;
+  if ((narrow & narrow_16) == narrow_16)
+    return narrow_16 << 3 | 1;
+  if ((wide & wide_12) == wide_12)
+    return wide_12 << 5 | 1;
   uint64_t starts =
       odm_uint_successors (odm_uint_successors (UINT64_MAX, wide, narrow), wide, narrow);
   for (uint64_t fewer; (fewer = odm_uint_successors (starts, wide, narrow)) != starts;)

@@ -63,6 +63,7 @@ self_join (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   Job job = { .join = odm_self_join_new (&settings, &error) };
   if (!job.join)
     return odm_py_raise (error);
+  odm_self_join_expect_to_be_held (job.join);
   job.answered = g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
   g_autoptr (PyObject) added =
       odm_py_use_batches (batches, (guint) settings.threads, add_batch, &job);
