@@ -49,7 +49,7 @@ choose_properties (const arrow::Schema &schema)
       ->disable_dictionary ()
       ->disable_write_page_index ();
   for (const auto &field : schema.fields ()) {
-    if (field->name ().ends_with ("estimate"))
+    if (field->type ()->id () == arrow::Type::DOUBLE && field->name ().ends_with ("estimate"))
       pages.compression (field->name (), parquet::Compression::UNCOMPRESSED);
     if (field->type ()->id () != arrow::Type::DOUBLE && field->name () != "order_id")
       pages.enable_dictionary (field->name ());

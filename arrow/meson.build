@@ -7,7 +7,7 @@ if wanted.disabled()
   subdir_done()
 endif
 
-parquet_dep = dependency('parquet', version: '>= 17', include_type: 'system', required: false)
+parquet_dep = dependency('parquet', version: '>= 19', include_type: 'system', required: false)
 wheel = get_option('pyarrow') != '' ? get_option('pyarrow') : meson.project_build_root() / 'wheels/pyarrow'
 if not parquet_dep.found() and import('fs').is_dir(wheel / 'include')
   libraries = run_command(

@@ -29,7 +29,7 @@ struct _GstMsgpackSink {
   int wants_names;   /* atomic */
   OdmWriter *writer; /* NULL once it has failed or finished, and before an input has been named */
   OdmFinisher *finisher; /* of the named files before that one */
-  gboolean has_failed;
+  _Atomic gboolean has_failed;
   GstOdmInputs inputs;
 };
 
@@ -37,12 +37,33 @@ G_DEFINE_TYPE (GstMsgpackSink, gst_msgpack_sink, GST_TYPE_BASE_SINK)
 
 /* ---- Streaming ---- */
 
+/* On any thread. */
+static void
+report (gpointer element, const GError *error)
+{
+  GstMsgpackSink *self = element;
+  gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
+  self->has_failed = TRUE;
+}
+
+/* The fault of an earlier file comes first. */
 static GstFlowReturn
 fail (GstMsgpackSink *self, const GError *error)
 {
   g_clear_pointer (&self->writer, odm_writer_free);
-  self->has_failed = TRUE;
-  return gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
+  odm_finisher_wait (self->finisher);
+  if (!self->has_failed)
+    report (self, error);
+  return GST_FLOW_ERROR;
+}
+
+static void
+wait_for_named_files (GstMsgpackSink *self)
+{
+  GST_ODM_LOG (self, "waiting for the files before the last");
+  odm_finisher_wait (self->finisher);
+  if (self->has_failed)
+    g_clear_pointer (&self->writer, odm_writer_free);
 }
 
 static void
@@ -127,10 +148,11 @@ begin_named_file (GstMsgpackSink *self, const char *name)
 {
   g_autoptr (GError) error = NULL;
   if (self->writer && odm_output_is_visible (odm_writer_get_output (self->writer)))
+    wait_for_named_files (self);
+  else if (self->writer)
+    odm_finisher_add (self->finisher, g_steal_pointer (&self->writer));
+  if (self->writer)
     finish (self, GST_ODM_INPUT_WHOLE);
-  else if (self->writer
-           && !odm_finisher_add (self->finisher, g_steal_pointer (&self->writer), &error))
-    fail (self, error);
   if (self->has_failed || self->writer)
     return;
   g_auto (GStrv) parts = g_strsplit (self->settings->location, NAME_MARK, -1);
@@ -142,18 +164,11 @@ begin_named_file (GstMsgpackSink *self, const char *name)
     fail (self, error);
 }
 
-static void
-wait_for_named_files (GstMsgpackSink *self)
-{
-  g_autoptr (GError) error = NULL;
-  GST_ODM_LOG (self, "waiting for the files before the last");
-  if (!odm_finisher_wait (self->finisher, &error) && !self->has_failed)
-    fail (self, error);
-}
-
 static gboolean
 answer_query (GstBaseSink *base, GstQuery *query)
 {
+  if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN && GST_MSGPACK_SINK (base)->finisher)
+    wait_for_named_files (GST_MSGPACK_SINK (base));
   return gst_odm_query_is_for_names (query)
              ? g_atomic_int_get (&GST_MSGPACK_SINK (base)->wants_names)
              : GST_BASE_SINK_CLASS (gst_msgpack_sink_parent_class)->query (base, query);
@@ -183,7 +198,7 @@ open_writer (gpointer element, GError **error)
 {
   GstMsgpackSink *self = element;
   const OdmSettings *settings = self->settings = gst_odm_copy_settings (self);
-  self->finisher = odm_finisher_new ((guint) settings->threads);
+  self->finisher = odm_finisher_new ((guint) settings->threads, report, self);
   g_atomic_int_set (&self->wants_names,
                     settings->location && strstr (settings->location, NAME_MARK));
   if (!self->wants_names)

@@ -90,6 +90,19 @@ end_reading (GstMsgpackSrc *self)
   self->keys = keys;
 }
 
+/* An error ends the pipeline, so the outputs of the inputs before this one must be written first.
+ */
+static gboolean
+fail_after_earlier_inputs (GstMsgpackSrc *self, OdmCancel *cancel)
+{
+  if (self->names && self->n_begun > 1 && !odm_is_cancelled (cancel)) {
+    g_autoptr (GstQuery) drain = gst_query_new_drain ();
+    GST_ODM_LOG (self, "waiting for the earlier inputs' rows to be written");
+    gst_pad_peer_query (GST_BASE_SRC_PAD (self), drain);
+  }
+  return FALSE;
+}
+
 static gboolean
 read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **error)
 {
@@ -97,7 +110,7 @@ read_block (GstOdmSource *source, GBytes **block, OdmCancel *cancel, GError **er
   for (*block = NULL; !*block && (self->is_reading || self->n_begun < self->inputs->len);) {
     if (!(self->is_reading || begin_reading (self, error))
         || !odm_reader_next (self->reader, block, cancel, error))
-      return FALSE;
+      return fail_after_earlier_inputs (self, cancel);
     guint64 position = odm_reader_get_counts (self->reader).position;
     if (!*block) {
       *block = self->has_rows ? NULL : odm_reader_new_empty_block (self->reader);

@@ -294,6 +294,15 @@ odm_blocks_new (void)
   return g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
 }
 
+gsize
+odm_blocks_count_bytes (const GPtrArray *blocks)
+{
+  gsize size = 0;
+  for (guint i = 0; i < blocks->len; i++)
+    size += g_bytes_get_size (blocks->pdata[i]);
+  return size;
+}
+
 GPtrArray *
 odm_blocks_copy (const GPtrArray *blocks)
 {

@@ -33,3 +33,4 @@ OdmBatch *odm_batch_new_from_blocks (const GPtrArray *blocks, GError **error);
 /* An array that holds references to GBytes blocks. */
 GPtrArray *odm_blocks_new (void);
 GPtrArray *odm_blocks_copy (const GPtrArray *blocks);
+gsize odm_blocks_count_bytes (const GPtrArray *blocks);

@@ -173,10 +173,10 @@ odm_policy_is_worth_gpu (const OdmPolicy *policy, guint64 n_keys)
 }
 
 void
-odm_policy_note_size (OdmPolicy *policy, guint64 n_keys)
+odm_policy_note_size (OdmPolicy *policy, guint64 n_keys, const char *reason)
 {
   if (odm_policy_is_worth_gpu (policy, n_keys))
-    want_gpu (policy, policy->usual_ordinal, "the history is large");
+    want_gpu (policy, policy->usual_ordinal, reason);
 }
 
 gboolean

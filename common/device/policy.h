@@ -36,7 +36,7 @@ OdmContext *odm_policy_get_gpu (OdmPolicy *policy, gint64 deadline);
 gboolean odm_policy_is_worth_gpu (const OdmPolicy *policy, guint64 n_keys);
 
 /* About this many keys will be indexed or joined. */
-void odm_policy_note_size (OdmPolicy *policy, guint64 n_keys);
+void odm_policy_note_size (OdmPolicy *policy, guint64 n_keys, const char *reason);
 
 /* Queries have come in the memory of this GPU. Returns whether it is the one that is wanted. */
 gboolean odm_policy_note_resident_queries (OdmPolicy *policy, int ordinal);

@@ -86,7 +86,8 @@ send_chunks (OdmBuilder *builder, gboolean are_all, gint64 deadline, GError **er
   const OdmHistoryOptions *options = builder->options;
   guint64 n_trips = builder->packer.n_trips;
   odm_policy_note_size (builder->policy,
-                        MAX (*builder->expected_trips, n_trips) * options->build.window);
+                        MAX (*builder->expected_trips, n_trips) * options->build.window,
+                        "the history is large");
   if (!builder->gpu && !builder->has_gpu_failed && n_trips >= options->smallest_on_gpu) {
     OdmContext *context = odm_policy_get_gpu (builder->policy, deadline);
     builder->gpu = context ? context->backend->new_index (context, &options->build) : NULL;

@@ -129,7 +129,8 @@ OdmJoinBatch *
 odm_bulk_join_add (OdmBulkJoin *join, gsize n_rows, const OdmKeyRule *keys, GError **error)
 {
   join->pass.shape = odm_join_get_shape (keys->ends, odm_key_rule_count_keys (keys));
-  odm_policy_note_size (join->policy, count_keys (join, join->n_rows += n_rows));
+  odm_policy_note_size (join->policy, count_keys (join, join->n_rows += n_rows),
+                        "the input is large");
   if (!odm_policy_check (join->policy, error))
     return NULL;
   g_ptr_array_add (join->batches, g_new0 (OdmJoinBatch, 1));

@@ -64,7 +64,7 @@ const OdmSetting odm_setting_table[] = {
   { "columns", FIELD (columns, STRING), NULL, WRITERS,
     "Columns to write, with commas between (unset: order_id and the answers)" },
   { "columns", FIELD (columns, STRING), NULL, ODM_FOR_ODFEATURES,
-    "Hold and give only these columns and the kept ones, which saves memory and time (unset: all)" },
+    "The columns that the sink needs; others may be dropped, to save memory and time (unset: all)" },
   { "device", FIELD (device, STRING), "auto", MATCHERS,
     "auto, cpu or cuda; auto:N and cuda:N name the GPU" },
   { "ends", FIELD (ends, CHOICE), "auto", MATCHERS,

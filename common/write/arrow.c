@@ -323,9 +323,13 @@ odm_exporter_take_batch (OdmExporter *exporter, GPtrArray *blocks, OdmArrowSchem
   if (!batch || !odm_selection_find (selection, batch, error))
     return FALSE;
   gboolean borrows = TRUE;
-  for (gsize i = 0; i < selection->n_columns; i++)
+  gsize size_wanted = 0;
+  for (gsize i = 0; i < selection->n_columns; i++) {
     borrows &= may_borrow (&selection->views[i]);
-  if (borrows) {
+    size_wanted += odm_column_count_bytes (&selection->views[i]);
+  }
+  /* Borrowing keeps all of the blocks alive. */
+  if (borrows && size_wanted >= odm_blocks_count_bytes (blocks) / 2) {
     OdmColumn table = { "", ODM_TYPE_STRUCT, odm_batch_get_n_rows (batch),
                         .n_children = selection->n_columns, .children = selection->views };
     g_autoptr (GBytes) owner = g_bytes_new_with_free_func (

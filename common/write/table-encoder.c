@@ -221,15 +221,6 @@ close_group (OdmTableEncoder *self, gboolean is_awaited, GError **error)
                      odm_pool_start (self->write_pool, 1, write_group, group, NULL, error)));
 }
 
-static gboolean
-is_worth_holding (const GPtrArray *blocks, gsize n_rows, gsize size_written)
-{
-  gsize size = 0;
-  for (guint i = 0; i < blocks->len; i++)
-    size += g_bytes_get_size (blocks->pdata[i]);
-  return n_rows >= FEWEST_ROWS_HELD && size_written >= size / LEAST_SHARE_HELD;
-}
-
 gboolean
 odm_table_encoder_add (OdmTableEncoder *self, const GPtrArray *blocks, const OdmBatch *batch,
                        OdmBytes *bytes, GError **error)
@@ -239,7 +230,8 @@ odm_table_encoder_add (OdmTableEncoder *self, const GPtrArray *blocks, const Odm
   self->bytes = bytes;
   if (!odm_exporter_measure (self->exporter, batch, &size, error))
     return FALSE;
-  if (self->schema.release && is_worth_holding (blocks, n_rows, size))
+  if (self->schema.release && n_rows >= FEWEST_ROWS_HELD
+      && size >= odm_blocks_count_bytes (blocks) / LEAST_SHARE_HELD)
     g_ptr_array_add (group->held, odm_blocks_copy (blocks));
   else if (!copy_held (group, self->exporter, error)
            || !odm_exporter_add (self->exporter, batch, error))

@@ -147,8 +147,20 @@ odm_writer_add (OdmWriter *writer, const GPtrArray *blocks, OdmCancel *cancel, G
 }
 
 gboolean
-odm_writer_finish (OdmWriter *writer, OdmCancel *cancel, GError **error)
+odm_writer_complete (OdmWriter *writer, OdmCancel *cancel, GError **error)
 {
   return odm_encoding_finish (writer->encoding, &writer->pending, error)
-         && odm_writer_flush (writer, cancel, error) && odm_output_publish (writer->output, error);
+         && odm_writer_flush (writer, cancel, error);
+}
+
+gboolean
+odm_writer_publish (OdmWriter *writer, GError **error)
+{
+  return odm_output_publish (writer->output, error);
+}
+
+gboolean
+odm_writer_finish (OdmWriter *writer, OdmCancel *cancel, GError **error)
+{
+  return odm_writer_complete (writer, cancel, error) && odm_writer_publish (writer, error);
 }

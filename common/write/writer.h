@@ -20,7 +20,9 @@ gboolean odm_writer_add (OdmWriter *writer, const GPtrArray *blocks, OdmCancel *
 /* Leaves the output whole as far as it goes. Completes a call that was cancelled. */
 gboolean odm_writer_flush (OdmWriter *writer, OdmCancel *cancel, GError **error);
 
-/* Publishes the file. */
+/* Writes the rest, and then publishes the file. `finish` does both. */
+gboolean odm_writer_complete (OdmWriter *writer, OdmCancel *cancel, GError **error);
+gboolean odm_writer_publish (OdmWriter *writer, GError **error);
 gboolean odm_writer_finish (OdmWriter *writer, OdmCancel *cancel, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmWriter, odm_writer_free)

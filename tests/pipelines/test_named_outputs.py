@@ -2,12 +2,13 @@
 
 import gzip
 import os
+import resource
 from pathlib import Path
 
 import pytest
 
 import trips
-from launching import job, odmatch, output_of, refuse, succeed
+from launching import OLD_OUTPUT, job, odmatch, output_of, refuse, succeed
 
 DAYS = ["20200801", "20200802", "empty", "last.day"]
 
@@ -43,11 +44,34 @@ def test_a_name_loses_its_compression_and_may_be_any_bytes():
     assert os.listdir("out") == [f"{name}.csv"]
 
 
-def test_a_bad_input_leaves_only_complete_files():
-    Path("days/20200802.msgpack").write_bytes(Path("history.msgpack").read_bytes()[:-9])
-    odmatch("match days --history history.msgpack -o out/{name}.msgpack", status=1)
-    assert set(os.listdir("out")) <= {"20200801.msgpack"}
-    assert all(len(trips.read(path)) == 250 for path in Path("out").iterdir())
+@pytest.mark.parametrize("threads", [1, 8])
+def test_a_bad_input_leaves_the_outputs_before_it(threads):
+    Path("days/last.day.msgpack").write_bytes(Path("history.msgpack").read_bytes()[:-9])
+    line = f"match days --history history.msgpack --threads {threads} -o out/{{name}}.msgpack"
+    odmatch(line, status=1)
+    assert [len(trips.read(path)) for path in sorted(Path("out").iterdir())] == [250, 250, 0]
+
+
+def limit_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+
+@pytest.mark.parametrize("threads", [1, 8])
+def test_no_output_is_replaced_after_one_that_fails(threads, history):
+    for name in "abcdef":
+        trips.write(f"more/{name}.msgpack", history[: 500 if name == "b" else 5])
+        Path(f"{name}.csv").write_bytes(OLD_OUTPUT)
+    line = f"features more --ages 1h --threads {threads} -o {{name}}.csv"
+    assert "b.csv: cannot be written" in odmatch(line, status=1, preexec_fn=limit_files).stderr
+    assert [name for name in "abcdef" if Path(f"{name}.csv").read_bytes() != OLD_OUTPUT] == ["a"]
+
+
+def test_a_failure_does_not_wait_for_the_next_input():
+    os.mkfifo("silent")
+    line = "match history.msgpack silent --history history.msgpack -o {name}.csv"
+    with open("silent", "r+b", buffering=0):
+        said = odmatch(line, status=1, preexec_fn=limit_files).stderr
+    assert "history.csv: cannot be written" in said
 
 
 @pytest.mark.parametrize(

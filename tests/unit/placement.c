@@ -94,7 +94,7 @@ test_build_without_cuda (void)
   g_assert_null (odm_policy_new ("cuda", NULL, 1, &error));
   g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_DEVICE);
   OdmPolicy *policy = odm_policy_new ("auto", NULL, 1, NULL);
-  odm_policy_note_size (policy, G_MAXUINT32);
+  odm_policy_note_size (policy, G_MAXUINT32, "it is large");
   g_assert_false (odm_policy_wants_gpu (policy));
   OdmPlacement placement = odm_policy_describe (policy, FALSE);
   assert_contains (placement.reason, "no CUDA");
