@@ -57,7 +57,7 @@ fail (GstOdFeatures *self, const GError *error)
 }
 
 static GstFlowReturn
-chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
+chain (GstPad *pad, GstObject *parent, GstBuffer *incoming)
 {
   GstOdFeatures *self = GST_OD_FEATURES (parent);
   g_autoptr (GstBuffer) buffer = incoming;
@@ -70,6 +70,10 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
       || !(blocks = gst_odm_buffer_get_blocks (buffer, &error))
       || !odm_self_join_add (self->join, blocks, &error))
     return fail (self, error);
+  gint64 position, size;
+  if (gst_pad_peer_query_duration (pad, GST_FORMAT_BYTES, &size) && size > 0
+      && gst_pad_peer_query_position (pad, GST_FORMAT_BYTES, &position))
+    odm_self_join_note_progress (self->join, (double) position / (double) size);
   buffer = gst_buffer_make_writable (buffer);
   gst_buffer_remove_all_memory (buffer);
   g_queue_push_tail (&self->held, g_steal_pointer (&buffer));

@@ -16,6 +16,9 @@
 #define LARGEST_GPU_PART 3
 #define FEWEST_GPU_PARTS 12
 
+/* Less of the input says too little about its size. */
+#define TELLING_SHARE 0.05
+
 /* More than one, to catch up with those that were packed while the GPU started. */
 #define UPLOADS_A_BATCH 4
 
@@ -125,12 +128,20 @@ count_keys (const OdmBulkJoin *join, gsize n_rows)
   return n_rows * (join->pass.shape.n_asked + join->pass.shape.n_listed);
 }
 
+void
+odm_bulk_join_note_progress (OdmBulkJoin *join, double share)
+{
+  if (share >= TELLING_SHARE)
+    odm_policy_note_size (join->policy, count_keys (join, (gsize) ((double) join->n_rows / share)),
+                          "the input is large");
+}
+
 OdmJoinBatch *
 odm_bulk_join_add (OdmBulkJoin *join, gsize n_rows, const OdmKeyRule *keys, GError **error)
 {
   join->pass.shape = odm_join_get_shape (keys->ends, odm_key_rule_count_keys (keys));
-  odm_policy_note_size (join->policy, count_keys (join, join->n_rows += n_rows),
-                        "the input is large");
+  join->n_rows += n_rows;
+  odm_bulk_join_note_progress (join, 1);
   if (!odm_policy_check (join->policy, error))
     return NULL;
   g_ptr_array_add (join->batches, g_new0 (OdmJoinBatch, 1));

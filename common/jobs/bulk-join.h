@@ -17,6 +17,9 @@ void odm_bulk_join_free (OdmBulkJoin *join);
 OdmJoinBatch *odm_bulk_join_add (OdmBulkJoin *join, gsize n_rows, const OdmKeyRule *keys,
                                  GError **error);
 
+/* The batches so far are about this share of all, so a GPU that will be wanted can start now. */
+void odm_bulk_join_note_progress (OdmBulkJoin *join, double share);
+
 /* Once for each batch, on any thread. `is_asked` has a bit for each row, or is NULL for all. */
 gboolean odm_bulk_join_pack (OdmBulkJoin *join, OdmJoinBatch *batch, const OdmTripColumns *columns,
                              const guint8 *is_asked, GError **error);

@@ -195,6 +195,12 @@ odm_self_join_add (OdmSelfJoin *join, const GPtrArray *blocks, GError **error)
   return join->keys.ends == ODM_ENDS_AUTO || start_packing (join, error);
 }
 
+void
+odm_self_join_note_progress (OdmSelfJoin *join, double share)
+{
+  odm_bulk_join_note_progress (join->bulk, share);
+}
+
 static gboolean
 check_input (const OdmSelfJoin *join, GError **error)
 {

@@ -18,6 +18,9 @@ void odm_self_join_expect_to_be_held (OdmSelfJoin *join);
  * later call. */
 gboolean odm_self_join_add (OdmSelfJoin *join, const GPtrArray *blocks, GError **error);
 
+/* The batches so far are about this share of all. It helps to choose the device. */
+void odm_self_join_note_progress (OdmSelfJoin *join, double share);
+
 /* Once, after the last batch. */
 gboolean odm_self_join_end_input (OdmSelfJoin *join, GError **error);
 

@@ -172,6 +172,32 @@ test_auto_takes_the_gpu_for_a_large_job (void)
   assert_same_totals (rescued.by_age[0], large.by_age[0]);
 }
 
+static gboolean
+starts_gpu_at (double share)
+{
+  g_autoptr (Trips) trips = trips_new_random (2, 10000, (Town){ 5000, 3, FALSE });
+  g_autoptr (GPtrArray) batches = cut_into_batches (trips, trips->len);
+  OdmSettings settings = default_settings ("auto", NULL);
+  settings.ages = (char *) "50";
+  settings.gpu = &mock_backend;
+  settings.threads = 1;
+  settings.window = ODM_LARGEST_WINDOW;
+  mock = (Mock){ 0 };
+  OdmSelfJoin *join = odm_self_join_new (&settings, NULL);
+  g_assert_true (odm_self_join_add (join, batches->pdata[0], NULL));
+  odm_self_join_note_progress (join, share);
+  odm_self_join_free (join);
+  return mock.n_opened > 0;
+}
+
+static void
+test_the_gpu_starts_once_the_job_looks_large (void)
+{
+  g_assert_true (starts_gpu_at (0.06));
+  g_assert_false (starts_gpu_at (0.5));
+  g_assert_false (starts_gpu_at (0.001));
+}
+
 static void
 test_a_cancel_ends_the_run (const char *device)
 {
@@ -201,6 +227,8 @@ main (int argc, char **argv)
                    test_a_small_gpu_takes_the_job_in_passes);
   g_test_add_func ("/never-falling-back-under-cuda", test_cuda_never_falls_back);
   g_test_add_func ("/auto-takes-the-gpu-for-a-large-job", test_auto_takes_the_gpu_for_a_large_job);
+  g_test_add_func ("/the-gpu-starts-once-the-job-looks-large",
+                   test_the_gpu_starts_once_the_job_looks_large);
   add_device_test ("a-cancel-ends-the-run", test_a_cancel_ends_the_run);
   return g_test_run ();
 }
