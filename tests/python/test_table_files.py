@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from pyarrow import feather
@@ -282,8 +283,13 @@ def test_row_groups_that_are_encoded_apart_make_one_sound_file():
     wanted = odmatch.features("trips.parquet", ages="1h")
     assert pq.read_table("5.parquet").equals(wanted)
     assert pl.read_parquet("5.parquet").equals(pl.from_arrow(wanted))
-    assert pq.read_metadata("5.parquet").num_row_groups >= 4
-    # A filter passes over row groups by their statistics.
+    file = pq.ParquetFile("5.parquet")
+    assert file.num_row_groups >= 4
+    for group in range(file.num_row_groups):
+        for place, column in enumerate(file.read_row_group(group).columns):
+            said = file.metadata.row_group(group).column(place).statistics
+            assert {"min": said.min, "max": said.max} == pc.min_max(column).as_py()
+            assert said.null_count == column.null_count
     late = "select count(*), sum(past_1h_matches) from '5.parquet' where order_id >= 450000"
     assert duckdb.sql(late).fetchall() == [(150_000, np.sum(wanted["past_1h_matches"][450_000:]))]
 

@@ -82,7 +82,8 @@ mock_add_chunks (OdmGpuIndex *base, const OdmChunk *chunks, gsize count, GError 
   MockIndex *gpu = (MockIndex *) base;
   for (gsize number = gpu->chunks->len; number < gpu->chunks->len + count; number++)
     if ((number == 0 && !passes (STEP_FIRST_CHUNK, error))
-        || (number == 2 && !passes (STEP_THIRD_CHUNK, error)))
+        || (number == 2 && !passes (STEP_THIRD_CHUNK, error))
+        || (number == 10 && !passes (STEP_ELEVENTH_CHUNK, error)))
       return FALSE;
   for (gsize i = 0; i < count; i++)
     append_copy (gpu, gpu->chunks, chunks[i]);

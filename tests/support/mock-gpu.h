@@ -12,7 +12,8 @@ typedef enum {
   STEP_UPLOAD,
   STEP_NO_ROOM, /* both of the last two */
   STEP_START,
-  STEP_JOIN, /* not for lack of memory */
+  STEP_JOIN,           /* not for lack of memory */
+  STEP_ELEVENTH_CHUNK, /* in a later send than the first */
 } Step;
 
 typedef struct {

@@ -265,6 +265,31 @@ test_caller_keeps_its_device (const char *device)
   g_assert_cmpint (destroy (own), ==, 0);
 }
 
+/* The other histories are too short for a send to overlap their loading. */
+static void
+test_sends_in_the_background_lose_nothing (void)
+{
+  const gint64 n_chunks = 20;
+  g_autoptr (Trips) many = trips_new (), asked = trips_new ();
+  for (gint64 trip = 0; trip < n_chunks * ODM_CHUNK_TRIPS; trip++)
+    TRIPS_ADD (many, trip / ODM_CHUNK_TRIPS);
+  for (gint64 chunk = 0; chunk < n_chunks; chunk++)
+    TRIPS_ADD (asked, chunk);
+  const char *long_path = trips_write (many);
+  const Step steps[] = { 0, STEP_THIRD_CHUNK, STEP_ELEVENTH_CHUNK };
+  for (gsize i = 0; i < G_N_ELEMENTS (steps); i++) {
+    OdmSettings settings = mock_settings ("auto", 8, steps[i]);
+    settings.history = (char *) long_path;
+    g_autoptr (OdmMatcher) matcher = try_load_matcher (&settings, NULL, NULL);
+    g_assert_nonnull (matcher);
+    OdmPlacement placement = odm_matcher_get_stats (matcher).placement;
+    g_assert_cmpstr (placement.device, ==, i == 0 ? "cuda:0" : "cpu");
+    g_autoptr (GPtrArray) batches = cut_into_batches (asked, asked->len);
+    answer_batches (matcher, batches);
+    g_assert_cmpuint (assert_batches (batches, &settings, many, asked), ==, many->len);
+  }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -286,6 +311,7 @@ main (int argc, char **argv)
   g_test_add_func ("/loading/no-room-to-build", test_gpu_without_room_to_build_gets_a_copy);
   g_test_add_func ("/loading/gpu-builds-what-may-grow", test_gpu_builds_a_history_that_may_grow);
   g_test_add_func ("/loading/cancelled-build", test_cancelled_build_loses_nothing);
+  g_test_add_func ("/loading/sends-in-the-background", test_sends_in_the_background_lose_nothing);
   g_test_add_func ("/no-thread-can-start", test_no_thread_can_start);
   g_test_add_func ("/policy-under-load", test_policy_under_load);
   add_gpu_test ("one-context", test_one_context);
