@@ -7,6 +7,7 @@
 #include "support/threads.h"
 
 #define DAY 86400
+#define CALENDAR_CYCLE (146097LL * DAY) /* 400 years */
 #define FURTHEST_TIME 1e12
 
 /* GLib walks all of a zone's changes for each time, so days without one are remembered. */
@@ -14,6 +15,10 @@
 
 struct OdmZone {
   GTimeZone *rules;
+  /* A zone's file ends with a rule for the years after its dates. GLib takes a daylight offset of 0
+   * in it, as in Ireland's winter, for a missing one. It uses this, and ends the winter so much
+   * too early. */
+  gint32 false_offset;
   _Atomic guint64
       days[REMEMBERED_DAYS]; /* a day's number with its top bit flipped, and its offset */
 };
@@ -24,6 +29,19 @@ could_be_iana_name (const char *name)
 {
   return strlen (name) <= ODM_LONGEST_ZONE_NAME && g_ascii_isalpha (*name) && !strchr (name, '.')
          && (strchr (name, '/') ? !strchr (name, ',') : !strpbrk (name, "0123456789"));
+}
+
+static int
+find_interval (const OdmZone *zone, gint64 time)
+{
+  return g_time_zone_find_interval (zone->rules, G_TIME_TYPE_UNIVERSAL, time);
+}
+
+static gboolean
+is_greenwich (const OdmZone *zone, gint64 time)
+{
+  const char *name = g_time_zone_get_abbreviation (zone->rules, find_interval (zone, time));
+  return g_str_equal (name, "GMT") || g_str_equal (name, "+00");
 }
 
 gboolean
@@ -46,6 +64,8 @@ odm_zone_find (const char *name, const OdmZone **found, GError **error)
                      name, ODM_ASSIGN ("timezone", "America/New_York"));
   OdmZone *zone = g_new0 (OdmZone, 1);
   zone->rules = rules;
+  if (is_greenwich (zone, CALENDAR_CYCLE))
+    zone->false_offset = g_time_zone_get_offset (rules, find_interval (zone, CALENDAR_CYCLE));
   g_hash_table_insert (zones, g_strdup (name), zone);
   *found = zone;
   return TRUE;
@@ -57,10 +77,17 @@ odm_zone_get_name (const OdmZone *zone)
   return zone ? g_time_zone_get_identifier (zone->rules) : "UTC";
 }
 
-static int
-find_interval (const OdmZone *zone, gint64 time)
+static gint32
+look_up_offset (const OdmZone *zone, gint64 time)
 {
-  return g_time_zone_find_interval (zone->rules, G_TIME_TYPE_UNIVERSAL, time);
+  /* Only the rule ends a winter early, and 400 years on, the file has no dates left. */
+  gint64 ruled = CALENDAR_CYCLE + time % CALENDAR_CYCLE, early = zone->false_offset;
+  if (early
+      && (is_greenwich (zone, time)
+          || (is_greenwich (zone, time - early) && is_greenwich (zone, ruled - early)
+              && !is_greenwich (zone, ruled))))
+    return 0;
+  return g_time_zone_get_offset (zone->rules, find_interval (zone, time));
 }
 
 static double
@@ -74,10 +101,10 @@ get_offset (const OdmZone *zone, double time)
   guint64 known = atomic_load_explicit (place, memory_order_relaxed);
   if (known >> 32 == tag)
     return (gint32) known;
-  int interval = find_interval (zone, (gint64) floor (time));
-  gint32 offset = g_time_zone_get_offset (zone->rules, interval);
-  if (find_interval (zone, day * DAY) == find_interval (zone, (day + 1) * DAY))
-    atomic_store_explicit (place, tag << 32 | (guint32) offset, memory_order_relaxed);
+  gint32 offset = look_up_offset (zone, day * DAY);
+  if (offset != look_up_offset (zone, (day + 1) * DAY))
+    return look_up_offset (zone, (gint64) floor (time));
+  atomic_store_explicit (place, tag << 32 | (guint32) offset, memory_order_relaxed);
   return offset;
 }
 

@@ -1,7 +1,9 @@
-/* Memory that is used again. */
+/* Memory that is used again, and time zones. */
 #include <string.h>
+#include <time.h>
 
 #include "support/memory.h"
+#include "support/zone.h"
 
 static void
 test_recycled_memory_has_its_size (void)
@@ -22,10 +24,38 @@ test_recycled_memory_has_its_size (void)
   odm_free (memory);
 }
 
+static long
+offset_in_libc (time_t time)
+{
+  return localtime_r (&time, &(struct tm){ 0 })->tm_gmtoff;
+}
+
+/* Until 2100, since even a full file has only a rule for the years after 2037. */
+static void
+test_zones_agree_with_libc (void)
+{
+  const char *names[] = { "Europe/Dublin",    "Europe/London",     "Atlantic/Azores",
+                          "Antarctica/Troll", "Africa/Casablanca", "Australia/Lord_Howe",
+                          "America/New_York", "America/Santiago" };
+  const time_t hour = 3600, week = 168 * hour, end = 4133980800;
+  for (gsize i = 0; i < G_N_ELEMENTS (names); i++) {
+    const OdmZone *zone;
+    g_assert_true (odm_zone_find (names[i], &zone, NULL));
+    g_setenv ("TZ", names[i], TRUE);
+    tzset ();
+    for (time_t start = 0; start < end; start += week) {
+      time_t step = offset_in_libc (start) == offset_in_libc (start + week) ? week : hour;
+      for (time_t time = start; time < start + week; time += step)
+        g_assert_cmpfloat (odm_zone_to_local (zone, time) - time, ==, offset_in_libc (time));
+    }
+  }
+}
+
 int
 main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/recycled-memory-has-its-size", test_recycled_memory_has_its_size);
+  g_test_add_func ("/zones-agree-with-libc", test_zones_agree_with_libc);
   return g_test_run ();
 }
