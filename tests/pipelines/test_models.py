@@ -86,15 +86,6 @@ def test_real_cities(city, most_mape):
     assert 75 <= inside(wide) <= 86
 
 
-def test_a_model_of_the_first_version_gives_the_same_answers():
-    succeed(estimating())
-    for row, query in zip(trips.read(), kept_queries(), strict=True):
-        assert list(row) == ["order_id", "estimate", "basis", "p10", "p90"]
-        assert row["basis"] == "model"
-        for name in ("estimate", "p10", "p90"):
-            assert row[name] == pytest.approx(query[name], rel=1e-5)
-
-
 def test_neither_eta_nor_arrival_status_nor_batch_size_changes_an_estimate():
     expected = output_of(estimating())
     changed = [

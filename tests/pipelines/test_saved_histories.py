@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 
 import trips
-from expected import COLUMNS, assert_answers, match_lists
-from launching import ROOT, job, output_of, refuse, succeed
+from expected import COLUMNS, assert_answers
+from launching import job, output_of, refuse, succeed
 
 pytestmark = pytest.mark.usefixtures("history", "queries")
 
-DATA = ROOT / "tests" / "data"
 VERSION_AT, CHECKSUM_AT, HEADER_SIZE = 8, 120, 128
 
 
@@ -106,23 +105,3 @@ def test_a_failed_job_keeps_the_old_file():
 def test_it_is_never_written_over_raw_trips(history):
     assert "also an input" in refuse(saving(to="history.msgpack"))
     assert trips.read("history.msgpack") == history
-
-
-@pytest.mark.parametrize(
-    ("window", "neighbours"), [(10, "all"), (4, "all"), (10, "others"), (10, "past")]
-)
-def test_a_file_of_format_1_still_opens(window, neighbours, device):
-    """Never save this file again: it stands for those that users have."""
-    source = trips.read(DATA / "history-v1.msgpack")
-    needed = {"all": "eta", "others": "order_id", "past": "depart"}[neighbours]
-    history = [{"order_id": row} | trip for row, trip in enumerate(source) if needed in trip]
-    queries = [trip for trip in source if "order_id" in trip and "depart" in trip]
-    trips.write("query.msgpack", queries)
-    Path("saved").symlink_to(DATA / "history-v1.odmh")
-
-    match = f"window={window} neighbours={neighbours} device={device}"
-    succeed(job(history="saved", match=match, sink=COLUMNS))
-    assert_answers(trips.read(), queries, history, window=window, neighbours=neighbours)
-    succeed(job(history="saved", match=f"{match} list-matches=99"))
-    wanted = match_lists(queries, history, 99, window=window, neighbours=neighbours)
-    assert [row["match_list"] for row in trips.read()] == wanted

@@ -1,8 +1,7 @@
-"""Prints a module's public names and their parameters, one a line: python_names.py MODULE"""
+"""Prints the package's public names and their parameters, one a line."""
 
 import importlib
 import inspect
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +9,9 @@ from typing import Any
 def parameters_of(name: str, function: Any) -> Iterator[str]:
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
         place = "keyword" if parameter.kind == parameter.KEYWORD_ONLY else f"argument {position}"
-        yield f"{name} {place}: {parameter.replace(annotation=parameter.empty)}"
+        yield f"{name} {place}: {parameter.name}"
+        if parameter.default is not parameter.empty:
+            yield f"{name} needs no {parameter.name}"
 
 
 def facts_of(name: str, thing: Any) -> Iterator[str]:
@@ -25,6 +26,6 @@ def facts_of(name: str, thing: Any) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    module = importlib.import_module(sys.argv[1])
-    for public in module.__all__:
-        print(*facts_of(f"{module.__name__}.{public}", getattr(module, public)), sep="\n")
+    for module in map(importlib.import_module, ("odmatch", "odmatch.spark")):
+        for public in module.__all__:
+            print(*facts_of(f"{module.__name__}.{public}", getattr(module, public)), sep="\n")

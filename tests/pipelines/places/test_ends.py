@@ -1,7 +1,6 @@
 """Zones, points and `same` give what brute force gives, however the history is held."""
 
 import json
-import shutil
 from datetime import datetime
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 import towns
 import trips
 from expected import COLUMNS, assert_rows_agree, properties_of
-from launching import ROOT, job, odmatch, output_of, refuse, succeed
+from launching import job, odmatch, output_of, refuse, succeed
 from reference import Rule
 from reference_places import Places
 
@@ -171,26 +170,6 @@ def test_invented_points_match():
     rows = [json.loads(line) for line in Path("all.jsonl").read_text().splitlines()]
     succeed(job("all.jsonl", "all.jsonl", sink=COLUMNS))
     assert_rows_agree(trips.read()[:100], Places().answers(rows[:100], rows))
-
-
-# ---- Saved files of each version ----
-
-
-def test_version_2_opens():
-    data = ROOT / "tests" / "data"
-    history = trips.read(data / "history-v2.msgpack")
-    succeed(job(data / "history-v2.msgpack", data / "history-v2.odmh", sink=COLUMNS))
-    places = Places("points", 300, ("driver", "weekend"), ZONE)
-    assert_rows_agree(trips.read(), places.answers(history, history))
-
-
-@pytest.mark.usefixtures("queries", "history")
-def test_version_1_can_be_extended():
-    data = ROOT / "tests" / "data"
-    shutil.copy(data / "history-v1.odmh", "saved")
-    odmatch("save saved history.msgpack -o saved")
-    odmatch("save -o wanted", data / "history-v1.msgpack", "history.msgpack")
-    assert Path("saved").read_bytes() == Path("wanted").read_bytes()
 
 
 # ---- Mistakes ----

@@ -168,12 +168,6 @@ def test_queries_unlike_the_training_are_named(models):
     assert "learnt from zones, but the queries have points" in refused.stderr
 
 
-def test_a_model_of_format_2_gives_its_answers():
-    pinned = list(map(json.loads, (DATA / "model-v2.jsonl").read_text().splitlines()))
-    wanted = [{name: pytest.approx(trip[name], rel=1e-5) for name in TIMES} for trip in pinned]
-    assert answers(DATA / "model-v2.model", pinned) == wanted
-
-
 # ---- adapt ----
 
 

@@ -1,20 +1,14 @@
-"""Lists what a build offers its users, one fact a line, so that additions change no line."""
+"""Prints the public names that a build offers, one a line: names.py BUILD"""
 
+import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from shell_jobs import TIMEOUT
-
-Environment = dict[str, str]
-
-
-def output_of(environment: Environment, *command: str | Path) -> str:
-    return subprocess.run(
-        command, env=environment, stdout=subprocess.PIPE, text=True, timeout=TIMEOUT, check=True
-    ).stdout
+Run = Callable[..., str]
 
 
 def section(title: str, text: str) -> str:
@@ -37,17 +31,17 @@ def property_facts(text: str) -> Iterator[str]:
         if inherited.fullmatch(name):
             continue
         flags, kind, *more = (one_line(line) for line in body.strip().splitlines())
-        yield f"{name} {flags}"
-        yield f"{name} {kind}"
+        yield f"{name} has the type {re.split(r'[ .]', kind)[0]}"
+        yield from (f"{name} is {flag}" for flag in ("readable", "writable") if flag in flags)
         for line in filter(None, more):  # an enum's values, or a structure's fields
             value = re.match(r"\(\d+\): \S+", line)
             yield f"{name} has {value[0] if value else line.partition(':')[0]}"
 
 
-def elements(_build: Path, environment: Environment) -> Iterator[str]:
-    listing = output_of(environment, "gst-inspect-1.0", "odmatch")
+def elements(run: Run) -> Iterator[str]:
+    listing = run("gst-inspect-1.0", "odmatch")
     for element in re.findall(r"(?m)^  (\w+): ", listing):
-        text = output_of(environment, "gst-inspect-1.0", element)
+        text = run("gst-inspect-1.0", element)
         for template in re.split(r"(?m)^(?=  \w+ template)", section("Pad Templates", text))[1:]:
             head, _, caps = template.partition("Capabilities:")
             for structure in re.split(r"(?m)^ {6}(?=\S)", caps)[1:]:
@@ -58,34 +52,44 @@ def elements(_build: Path, environment: Environment) -> Iterator[str]:
             yield f"{element} action {one_line(action).replace(' * ', '* ')}"
 
 
-def commands(_build: Path, environment: Environment) -> Iterator[str]:
-    listing = section("Commands", output_of(environment, "odmatch", "--help"))
+def commands(run: Run) -> Iterator[str]:
+    listing = section("Commands", run("odmatch", "--help"))
     for command in re.findall(r"(?m)^  (\w+) ", listing):
-        options = section("Options", output_of(environment, "odmatch", command, "--help"))
+        options = section("Options", run("odmatch", command, "--help"))
         for option in re.split(r"(?m)^  (?=-)", options)[1:]:
             spelling = re.split(r"  |\n", option)[0]
-            default = re.search(r" \[default: .*\]", one_line(option))
             flags, value = re.findall(r"((?:-\w, )?--[\w-]+)(.*)", spelling)[0]
-            for choice in value[1:].split("|"):
-                yield f"{command} {flags}{value[:1]}{choice}{default[0] if default else ''}"
+            yield f"odmatch {command} {flags}"
+            if "|" in value:
+                yield from (f"odmatch {command} {flags} {word}" for word in value[1:].split("|"))
 
 
-def symbols(build: Path, environment: Environment) -> Iterator[str]:
+def symbols(run: Run, build: Path) -> Iterator[str]:
     library = build / "common/libodmatch.so.0"
-    for line in output_of(environment, "nm", "--dynamic", "--defined-only", library).splitlines():
+    for line in run("nm", "--dynamic", "--defined-only", library).splitlines():
         if " T " in line:
             yield line.split()[-1]
 
 
-def python_module(name: str) -> Callable[[Path, Environment], list[str]]:
-    script = Path(__file__).with_name("python_names.py")
-    return lambda _, environment: output_of(environment, sys.executable, script, name).splitlines()
+def names_of(build: Path) -> list[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        environment = os.environ | {
+            "PATH": f"{build}/pipelines/cli:{os.environ['PATH']}",
+            "PYTHONPATH": f"{build}/pipelines/python",
+            "GST_PLUGIN_PATH": f"{build}/plugins",
+            "GST_REGISTRY": f"{scratch}/registry.bin",
+            "LC_ALL": "C.UTF-8",
+            "LANGUAGE": "C",
+        }
+
+        def run(*command: str | Path) -> str:
+            return subprocess.check_output(command, env=environment, text=True)
+
+        python = run(sys.executable, Path(__file__).with_name("python_names.py")).splitlines()
+        return [*elements(run), *commands(run), *symbols(run, build), *python]
 
 
-PARTS = {
-    "elements": elements,
-    "commands": commands,
-    "symbols": symbols,
-    "python": python_module("odmatch"),
-    "spark": python_module("odmatch.spark"),
-}
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    print(*names_of(Path(sys.argv[1]).resolve()), sep="\n")
