@@ -84,15 +84,30 @@ class Cutting:
     min_time: float = 60
 
     def _split_at_gaps(self, fixes: Sequence[Fix]) -> list[list[Fix]]:
-        """Drops a fix that is no later than the last good one, or too far from it."""
-        stretches = [[fixes[0]]]
+        """Drops a fix that is no later than the last good one, or too far from it.
+
+        A stretch's first fix gives way to two such jumps in a row that agree with each other.
+        """
+
+        def can_follow(one: Fix, other: Fix) -> bool:
+            elapsed = other["time"] - one["time"]
+            return bool(elapsed > 0 and distance(one, other) <= self.max_speed * elapsed)
+
+        stretches, jumps = [[fixes[0]]], list[Fix]()
         for fix in fixes[1:]:
             last = stretches[-1][-1]
-            elapsed = fix["time"] - last["time"]
-            if elapsed > self.max_gap:
+            if fix["time"] <= last["time"]:
+                continue
+            if fix["time"] - last["time"] > self.max_gap:
                 stretches.append([fix])
-            elif elapsed > 0 and distance(last, fix) <= self.max_speed * elapsed:
+            elif can_follow(last, fix):
                 stretches[-1].append(fix)
+            elif len(stretches[-1]) == 1 and jumps and can_follow(jumps[-1], fix):
+                stretches[-1] = [jumps[-1], fix]
+            else:
+                jumps.append(fix)
+                continue
+            jumps.clear()
         return stretches
 
     def _split_at_stops(self, fixes: list[Fix]) -> Iterator[list[Fix]]:

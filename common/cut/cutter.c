@@ -108,6 +108,7 @@ cut (OdmCutter *cutter, const OdmFix *fix)
   advance_clock (cutter, fix);
   vehicle->n_waiting--;
   cutter->n_after_silence += !vehicle->has_run && fix->time < cutter->clock.now ? 1 : 0;
+  double finish_before = odm_vehicle_get_earliest_finish (vehicle);
   OdmFixFate fate = odm_vehicle_add (fix, &cutter->rule);
   cutter->n_by_fate[fate]++;
   if (fate == ODM_FIX_TAKEN) {
@@ -115,7 +116,7 @@ cut (OdmCutter *cutter, const OdmFix *fix)
     hear (cutter, vehicle);
     if (isnan (finish))
       leave (&cutter->by_finish, &vehicle->by_finish);
-    else if (finish == fix->time)
+    else if (finish == fix->time || finish != finish_before)
       move_to_tail (&cutter->by_finish, &vehicle->by_finish, vehicle);
   }
   const OdmVehicle *first = g_queue_peek_head (&cutter->by_finish);

@@ -97,16 +97,20 @@ agree (double one, double other)
   return one == other || (isnan (one) && isnan (other));
 }
 
-OdmFixFate
-odm_vehicle_add (const OdmFix *fix, const OdmCutRule *rule)
+static gboolean
+confirms_jump (const OdmFix *fix, const OdmCutRule *rule)
+{
+  const OdmFix *jumped = &fix->vehicle->jumped;
+  return jumped->vehicle && fix->time > jumped->time
+         && measure (jumped, fix) <= rule->settings->max_speed * (fix->time - jumped->time);
+}
+
+static void
+take (const OdmFix *fix, gboolean follows, double metres, const OdmCutRule *rule)
 {
   OdmVehicle *vehicle = fix->vehicle;
-  double seconds = vehicle->has_run ? fix->time - vehicle->last.time : INFINITY, metres = 0;
-  if (seconds <= 0)
-    return seconds == 0 ? ODM_FIX_REPEATED : ODM_FIX_LATE;
-  gboolean follows = seconds <= rule->settings->max_gap;
-  if (follows && (metres = measure (&vehicle->last, fix)) > rule->settings->max_speed * seconds)
-    return ODM_FIX_JUMPED;
+  vehicle->last_is_first = !follows;
+  vehicle->jumped.vehicle = NULL;
   /* A longer track could not be read again. */
   follows = follows && agree (fix->occupied, vehicle->last.occupied)
             && vehicle->track.size < ODM_LONGEST_LIST * POINT_SIZE;
@@ -123,6 +127,28 @@ odm_vehicle_add (const OdmFix *fix, const OdmCutRule *rule)
       set_anchor (vehicle);
     watch_for_stop (vehicle, rule);
   }
+}
+
+OdmFixFate
+odm_vehicle_add (const OdmFix *fix, const OdmCutRule *rule)
+{
+  OdmVehicle *vehicle = fix->vehicle;
+  double seconds = vehicle->has_run ? fix->time - vehicle->last.time : INFINITY, metres = 0;
+  if (seconds <= 0)
+    return seconds == 0 ? ODM_FIX_REPEATED : ODM_FIX_LATE;
+  gboolean follows = seconds <= rule->settings->max_gap;
+  if (follows && (metres = measure (&vehicle->last, fix)) > rule->settings->max_speed * seconds) {
+    OdmFix jumped = vehicle->jumped;
+    if (!vehicle->last_is_first || !confirms_jump (fix, rule)) {
+      vehicle->jumped = *fix;
+      return ODM_FIX_JUMPED;
+    }
+    /* The stale fix is now the one that was counted as a jump. */
+    vehicle->has_run = FALSE;
+    take (&jumped, FALSE, 0, rule);
+    metres = measure (&jumped, fix);
+  }
+  take (fix, follows, metres, rule);
   return ODM_FIX_TAKEN;
 }
 

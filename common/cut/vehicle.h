@@ -36,6 +36,11 @@ struct OdmVehicle {
   gboolean has_run, is_stopped;
   OdmFix last, anchor;
 
+  /* A tracker that wakes may give a stale place. So the first fix after a silence gives way to two
+   * in a row that are jumps from it, and not from each other. */
+  gboolean last_is_first;
+  OdmFix jumped; /* the latest since `last`; without a vehicle if there is none */
+
   /* The trip so far, and how far that was at the anchor. */
   OdmBytes track;
   double depart, dist, anchor_dist;

@@ -89,6 +89,33 @@ def test_dropped_fixes_are_counted():
     assert outcome.warnings
 
 
+@pytest.mark.parametrize(
+    ("wild", "depart", "jumped"),
+    [({0: -70}, 30, 1), ({0: -70, 1: -60}, 60, 2), ({1: -70}, 0, 1), ({2: -70, 3: -70}, 0, 2)],
+)
+def test_only_a_first_fix_gives_way_and_only_to_two_that_agree(wild, depart, jumped):
+    fixes = drive(1, range(0, 600, 30))
+    for place, lon in wild.items():
+        fixes[place]["lon"] = lon
+    towns.write_csv("gps.csv", fixes)
+    assert counts_of(succeed("-m " + cut()))["jumped-fixes"] == jumped
+    (trip,) = trips.read()
+    assert (trip["depart"] - trips.FIRST_DEPARTURE, trip["eta"]) == (depart, 570 - depart)
+
+
+def test_a_stale_first_fix_lets_no_trip_overtake_one_that_finished_before_it():
+    """Nothing says that the first trip is over until the stream ends."""
+    over = [fix | {"occupied": 1} for fix in drive("over", [40, 110, 150])]
+    later = [fix | {"occupied": 1} for fix in drive("later", [160, 230, 240])]
+    later[-1]["occupied"] = 0
+    waking = drive("waking", [100, 200, 210])
+    waking[0]["lon"] = -70
+    waking[2]["lat"] = waking[1]["lat"]
+    trips.write("gps", sorted(over + later + waking, key=lambda fix: fix["time"]))
+    succeed(cut(source="location=gps"))
+    assert [trip["vehicle"] for trip in trips.read()] == ["over", "later"]
+
+
 def test_one_fix_from_the_future_costs_no_other_vehicle_its_trip():
     fixes = drive(1, range(0, 600, 30))
     fixes.insert(10, drive(2, [0])[0] | {"time": 2 * trips.FIRST_DEPARTURE})

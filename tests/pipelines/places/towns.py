@@ -80,7 +80,7 @@ def invent_traffic(count, seed, ends="points", start=FIRST_DEPARTURE, hours=72):
 
 
 def invent_fixes(n_vehicles, seed, has_occupied=True, n_steps=400):
-    """In order of time, with stops, gaps, jumps and repeats."""
+    """In order of time, with stops, gaps, jumps, stale first fixes and repeats."""
     dice, fixes = random.Random(seed), []
     for vehicle in range(n_vehicles):
         time, place = FIRST_DEPARTURE + dice.randrange(HOUR), CENTRES["new-york"]
@@ -88,9 +88,11 @@ def invent_fixes(n_vehicles, seed, has_occupied=True, n_steps=400):
         for _ in range(n_steps):
             is_parked ^= dice.random() < 0.06
             is_occupied ^= dice.random() < 0.08
-            time += dice.choices([0, 10, 30, 60, 300, 301, 5000], [2, 20, 40, 40, 2, 1, 1])[0]
+            step = dice.choices([0, 10, 30, 60, 300, 301, 5000], [2, 20, 40, 40, 2, 1, 1])[0]
+            time += step
             place = point_near(dice, place, 15 if is_parked else 130)
-            lat, lon = point_near(dice, place, 9000) if dice.random() < 0.02 else place
+            is_wild = dice.random() < (0.5 if step > 300 else 0.02)
+            lat, lon = point_near(dice, place, 9000) if is_wild else place
             fix = {"vehicle": vehicle, "time": time, "lat": lat, "lon": lon}
             fixes.append(fix | {"occupied": int(is_occupied)} if has_occupied else fix)
     return sorted(fixes, key=lambda fix: fix["time"])
