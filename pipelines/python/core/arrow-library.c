@@ -90,7 +90,7 @@ use_pyarrow (G_GNUC_UNUSED PyObject *module, PyObject *given)
   g_autoptr (PyObject) G_GNUC_UNUSED old = file_class;
   file_class = Py_NewRef (given);
   odm_arrow_library_set (&pyarrow);
-  Py_RETURN_NONE;
+  return Py_NewRef (Py_None);
 }
 
 PyMethodDef odm_py_arrow_functions[] = {

@@ -201,7 +201,9 @@ static PyObject *
 reader_next (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 {
   Files *files;
-  if (!odm_py_unwrap (&files_type, handle, &files) || !odm_py_call_long (read_next, files))
+  g_autoptr (PyObject) done =
+      odm_py_unwrap (&files_type, handle, &files) ? odm_py_call_long (read_next, files) : NULL;
+  if (!done)
     return NULL;
   return files->block ? odm_py_wrap_batch (NULL, &files->block, 1) : Py_NewRef (Py_None);
 }
@@ -216,7 +218,7 @@ reader_close (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   OdmReader *reader = files->process == getpid () ? g_steal_pointer (&files->reader) : NULL;
   if (reader)
     ODM_WITHOUT_GIL (odm_reader_free (reader));
-  Py_RETURN_NONE;
+  return Py_NewRef (Py_None);
 }
 
 static PyObject *
