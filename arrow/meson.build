@@ -34,6 +34,7 @@ endif
 shared_module(
   'odmatch-arrow',
   'encoder.cpp',
+  'leaves.cpp',
   'lists.cpp',
   'module.cpp',
   dependencies: parquet_dep,

@@ -11,6 +11,7 @@
 
 #include "calls.h"
 #include "encoder.h"
+#include "leaves.h"
 #include "lists.h"
 
 namespace
@@ -25,12 +26,15 @@ struct Taker {
   void *data;
 
   /* The core trusts every offset. */
-  Status give (const arrow::RecordBatch &batch) const
+  Status give (const arrow::RecordBatch &batch,
+               const std::function<void (ArrowSchema *)> &correct = nullptr) const
   {
     ArrowSchema schema;
     ArrowArray array;
     ARROW_RETURN_NOT_OK (batch.ValidateFull ());
     ARROW_RETURN_NOT_OK (arrow::ExportRecordBatch (batch, &array, &schema));
+    if (correct)
+      correct (&schema);
     bool wants_more = take (reinterpret_cast<OdmArrowSchema *> (&schema),
                             reinterpret_cast<OdmArrowArray *> (&array), data);
     array.release (&array);
@@ -56,6 +60,7 @@ struct File {
   std::shared_ptr<arrow::io::ReadableFile> bytes;
   std::shared_ptr<arrow::Schema> schema;
   std::shared_ptr<parquet::FileMetaData> metadata; /* null for an Arrow file */
+  Leaves leaves;
 
   /* Opening an Arrow file reads its footer and its dictionaries, so readers are used again. */
   using IpcReader = std::shared_ptr<arrow::ipc::RecordBatchFileReader>;
@@ -72,6 +77,7 @@ struct File {
     parquet::ArrowReaderProperties batches (false);
     batches.set_pre_buffer (false);
     batches.set_batch_size (batch_rows);
+    batches.set_coerce_int96_timestamp_unit (leaves.int96_unit ());
     parquet::arrow::FileReaderBuilder builder;
     ARROW_RETURN_NOT_OK (builder.Open (bytes, pages, metadata));
     return builder.memory_pool (memory_pool ())->properties (batches)->Build ();
@@ -81,16 +87,19 @@ struct File {
   {
     ARROW_ASSIGN_OR_RAISE (bytes, arrow::io::ReadableFile::Open (path, memory_pool ()));
     if (kind == ODM_TABLE_PARQUET) {
+      metadata = parquet::ReadMetaData (bytes);
+      ARROW_RETURN_NOT_OK (leaves.open (*metadata));
       ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet (FEWEST_BATCH_ROWS));
       ARROW_RETURN_NOT_OK (reader->GetSchema (&schema));
-      metadata = reader->parquet_reader ()->metadata ();
       *n_parts = metadata->num_row_groups ();
     } else {
       ARROW_ASSIGN_OR_RAISE (auto reader, arrow::ipc::RecordBatchFileReader::Open (bytes));
       schema = reader->schema ();
       *n_parts = reader->num_record_batches ();
     }
-    return arrow::ExportSchema (*schema, reinterpret_cast<ArrowSchema *> (exported));
+    ARROW_RETURN_NOT_OK (arrow::ExportSchema (*schema, reinterpret_cast<ArrowSchema *> (exported)));
+    leaves.correct (reinterpret_cast<ArrowSchema *> (exported), 0);
+    return Status::OK ();
   }
 
   Result<std::shared_ptr<arrow::RecordBatch>> read_ipc (IpcReader &reader, int part,
@@ -140,9 +149,10 @@ struct File {
     int64_t batch_rows = choose_batch_rows (part, columns);
     ARROW_ASSIGN_OR_RAISE (auto reader, open_parquet (batch_rows));
     std::map<int, ListReader> lists; /* by their places among the columns */
-    std::vector<int> others;
+    std::vector<int> others, first_leaves;
     for (int place = 0; place < std::ssize (columns); place++) {
       std::vector<int> leaves = find_leaves (columns[place]);
+      first_leaves.push_back (leaves.at (0));
       const auto &type = schema->field (columns[place])->type ();
       if (leaves.size () == 1
           && ListReader::can_read (*type, *metadata->schema ()->Column (leaves[0])))
@@ -160,7 +170,10 @@ struct File {
         ARROW_ASSIGN_OR_RAISE (batch,
                                batch->AddColumn (place, schema->field (columns[place]), array));
       }
-      ARROW_RETURN_NOT_OK (taker.give (*batch));
+      ARROW_RETURN_NOT_OK (taker.give (*batch, [&] (ArrowSchema *types) {
+        for (int64_t place = 0; place < types->n_children; place++)
+          leaves.correct (types->children[place], first_leaves[place]);
+      }));
       n_left -= batch->num_rows ();
     }
     return n_left == 0 ? Status::OK () : Status::Invalid ("a row group lacks some of its rows");

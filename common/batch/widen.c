@@ -45,6 +45,17 @@ differ_only_in_unit (const OdmColumn *one, const OdmColumn *other)
              || odm_format_has_zone (one->format) == odm_format_has_zone (other->format));
 }
 
+/* Nanoseconds only span the years 1678 to 2261, which a coarser timestamp may lie outside. */
+static void
+add_finer_unit (OdmColumnBuilder *parent, const OdmColumn *one, const OdmColumn *other)
+{
+  OdmColumnBuilder *finer = odm_column_builder_add_child_like (
+      parent, count_ticks (one->format) >= count_ticks (other->format) ? one : other);
+  if (g_str_has_prefix (finer->format, "tsn")
+      && count_ticks (one->format) != count_ticks (other->format))
+    finer->format[strlen ("ts")] = 'u';
+}
+
 static void
 add_common_type (OdmColumnBuilder *parent, const OdmColumn *one, const OdmColumn *other)
 {
@@ -60,8 +71,7 @@ add_common_type (OdmColumnBuilder *parent, const OdmColumn *one, const OdmColumn
   else if (is_number (one) && is_number (other))
     odm_column_builder_add_child_as (parent, one->name, has_floats ? "g" : "l");
   else if (differ_only_in_unit (one, other))
-    odm_column_builder_add_child_like (
-        parent, count_ticks (one->format) >= count_ticks (other->format) ? one : other);
+    add_finer_unit (parent, one, other);
   else if (one->type == ODM_TYPE_LIST && other->type == ODM_TYPE_LIST)
     add_common_type (odm_column_builder_add_child_as (parent, one->name, "+L"), one->children,
                      other->children);
@@ -89,9 +99,11 @@ add_value (OdmColumnBuilder *to, const OdmColumn *from, gsize row, OdmBytes *scr
                                             ? (double) integers[row]
                                             : ((const double *) from->values)[row]);
   } else if (to->type == ODM_TYPE_INT64) {
-    gint64 ticks = count_ticks (from->format), wide;
-    if (__builtin_mul_overflow (integers[row], ticks ? count_ticks (to->format) / ticks : 1, &wide))
-      odm_column_builder_add_missing (to); /* nanoseconds end in the year 2262 */
+    gint64 ticks = count_ticks (from->format), new_ticks = count_ticks (to->format), wide;
+    if (ticks > new_ticks)
+      odm_column_builder_add_int64 (to, integers[row] / (ticks / new_ticks));
+    else if (__builtin_mul_overflow (integers[row], ticks ? new_ticks / ticks : 1, &wide))
+      odm_column_builder_add_missing (to);
     else
       odm_column_builder_add_int64 (to, wide);
   } else if (odm_column_find_text (from, row, &text)) {

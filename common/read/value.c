@@ -6,7 +6,6 @@
 #include "read/dialect/text.h"
 
 #define LONGEST_QUOTE 40
-#define UUID_SIZE 16
 
 /* An optional minus, then digits, within 64 bits. */
 static gboolean
@@ -56,13 +55,24 @@ odm_value_to_id (const OdmValue *value, OdmId *id)
   }
 }
 
+void
+odm_print_uuid (char text[ODM_UUID_TEXT_SIZE], const char bytes[ODM_UUID_SIZE])
+{
+  for (gsize i = 0; i < ODM_UUID_SIZE; i++) {
+    if (i == 4 || i == 6 || i == 8 || i == 10)
+      *text++ = '-';
+    *text++ = "0123456789abcdef"[(guint8) bytes[i] >> 4];
+    *text++ = "0123456789abcdef"[(guint8) bytes[i] & 15];
+  }
+}
+
 /* Its variant bits make a byte of every standard UUID 0x80 or more. */
 static gboolean
 could_be_binary_uuid (const OdmValue *value)
 {
   gboolean is_binary = FALSE;
-  for (gsize i = 0; value->kind == ODM_VALUE_STRING && value->size == UUID_SIZE && i < UUID_SIZE;
-       i++)
+  for (gsize i = 0;
+       value->kind == ODM_VALUE_STRING && value->size == ODM_UUID_SIZE && i < ODM_UUID_SIZE; i++)
     is_binary |= !g_ascii_isprint (value->text[i]);
   return is_binary;
 }
@@ -72,13 +82,8 @@ odm_value_to_record_id (const OdmValue *value, OdmId *id)
 {
   if (!could_be_binary_uuid (value))
     return odm_value_to_id (value, id);
-  char text[2 * UUID_SIZE + 4], *out = text;
-  for (gsize i = 0; i < UUID_SIZE; i++) {
-    if (i == 4 || i == 6 || i == 8 || i == 10)
-      *out++ = '-';
-    *out++ = "0123456789abcdef"[(guint8) value->text[i] >> 4];
-    *out++ = "0123456789abcdef"[(guint8) value->text[i] & 15];
-  }
+  char text[ODM_UUID_TEXT_SIZE];
+  odm_print_uuid (text, value->text);
   *id = (OdmId){ .form = ODM_ID_STRING,
                  .key = (gint64) XXH3_64bits (text, sizeof text),
                  .text = value->text,

@@ -62,6 +62,12 @@ gboolean odm_value_to_id (const OdmValue *value, OdmId *id);
 gboolean odm_value_to_number (const OdmValue *value, double *number);
 gboolean odm_value_to_flag (const OdmValue *value, double *number);
 
+#define ODM_UUID_SIZE 16
+#define ODM_UUID_TEXT_SIZE 36
+
+/* In lower case, and without a NUL. */
+void odm_print_uuid (char text[ODM_UUID_TEXT_SIZE], const char bytes[ODM_UUID_SIZE]);
+
 /* As odm_value_to_id, but a UUID has the same key in its 16 bytes as in text. Links cannot do so,
  * since saved histories hold only their keys. */
 gboolean odm_value_to_record_id (const OdmValue *value, OdmId *id);

@@ -96,3 +96,29 @@ odm_column_builder_pack_for_arrow (OdmColumnBuilder *builder)
   for (guint i = 0; i < builder->children->len; i++)
     odm_column_builder_pack_for_arrow (odm_column_builder_get_child (builder, i));
 }
+
+static gboolean
+has_whole_microseconds (const OdmColumn *times)
+{
+  for (gsize row = 0; row < times->length; row++)
+    if (odm_has_value (times, row) && ((const gint64 *) times->values)[row] % 1000 != 0)
+      return FALSE;
+  return TRUE;
+}
+
+void
+odm_column_builder_shun_nanoseconds (OdmColumnBuilder *builder, const OdmArrowSchema *earlier)
+{
+  OdmColumn view = odm_column_builder_view (builder);
+  if (view.format && g_str_has_prefix (view.format, "tsn")
+      && (!earlier || g_str_has_prefix (earlier->format, "tsu"))
+      && has_whole_microseconds (&view)) {
+    builder->format[strlen ("ts")] = 'u';
+    for (gsize row = 0; row < view.length; row++)
+      ((gint64 *) builder->values.data)[row] /= 1000;
+  }
+  for (guint i = 0; i < view.n_children; i++)
+    odm_column_builder_shun_nanoseconds (odm_column_builder_get_child (builder, i),
+                                         earlier && i < earlier->n_children ? earlier->children[i]
+                                                                            : NULL);
+}

@@ -11,6 +11,7 @@ struct OdmExporter {
   OdmSelection selection;
   OdmIdStyle id_style;
   OdmColumnBuilder *table; /* NULL before the first batch */
+  gboolean shuns_nanoseconds;
 };
 
 OdmExporter *
@@ -30,13 +31,19 @@ odm_exporter_free (OdmExporter *exporter)
   g_free (exporter);
 }
 
+void
+odm_exporter_shun_nanoseconds (OdmExporter *exporter)
+{
+  exporter->shuns_nanoseconds = TRUE;
+}
+
 static gboolean
 fail_on_type (const char *name, GError **error)
 {
   return odm_fail (error, ODM_JOB_ERROR_WRITE,
                    "the column %s no longer fits the type that its first rows gave it, as when "
-                   "ids are first integers and then text; make them alike, or write CSV, JSON "
-                   "Lines or MessagePack",
+                   "ids are first integers and then text, or only later times have nanoseconds; "
+                   "make them alike, or write CSV, JSON Lines or MessagePack",
                    name);
 }
 
@@ -99,7 +106,8 @@ odm_exporter_split (OdmExporter *exporter)
   OdmExporter *other = g_new (OdmExporter, 1);
   *other = (OdmExporter){ { .names = g_strdupv (exporter->selection.names) },
                           exporter->id_style,
-                          take_rows (exporter) };
+                          take_rows (exporter),
+                          exporter->shuns_nanoseconds };
   return other;
 }
 
@@ -279,6 +287,8 @@ take_table (OdmExporter *exporter, const OdmArrowSchema *earlier, OdmColumn *vie
 {
   OdmColumnBuilder *table = take_rows (exporter);
   convert_all_ids (table, exporter->id_style, earlier);
+  if (exporter->shuns_nanoseconds)
+    odm_column_builder_shun_nanoseconds (table, earlier);
   odm_column_builder_pack_for_arrow (table);
   *view = odm_column_builder_view (table);
   return g_bytes_new_with_free_func (table, sizeof *table, (GDestroyNotify) odm_column_builder_free,

@@ -18,6 +18,9 @@ typedef struct OdmExporter OdmExporter;
 OdmExporter *odm_exporter_new (const char *columns, OdmIdStyle id_style, GError **error);
 void odm_exporter_free (OdmExporter *exporter);
 
+/* As odm_column_builder_shun_nanoseconds, for all that is taken from now on. */
+void odm_exporter_shun_nanoseconds (OdmExporter *exporter);
+
 /* Copies the columns, so that the rest of the batch need not be kept. */
 gboolean odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error);
 

@@ -77,6 +77,8 @@ odm_table_encoder_new (OdmTableKind kind, const OdmSettings *settings, GError **
   if (!(self->library = odm_arrow_library_get (error))
       || !(self->exporter = odm_exporter_new (settings->columns, ODM_IDS_OR_ROW_NUMBERS, error)))
     return NULL;
+  if (kind == ODM_TABLE_PARQUET)
+    odm_exporter_shun_nanoseconds (self->exporter);
   return g_steal_pointer (&self);
 }
 

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ import odmatch
 import towns
 import trips
 from cluster import ENVIRONMENT, Cluster, kill
-from launching import TIMEOUT, wait_until
+from launching import BUILD, TIMEOUT, succeed, wait_until
 from odmatch._spark_plan import Planner, cells_of
 from pages import run_page
 
@@ -150,6 +151,33 @@ def test_queries_without_ids_keep_their_columns_even_with_no_history(cluster, hi
     assert found["estimate"].equals(found["simple_eta"])
     assert len(found) == 20
     assert odmatch.spark.match(frame.limit(0), frame.limit(0)).count() == 0
+
+
+def test_spark_reads_its_own_times_and_other_types_from_our_parquet(cluster, monkeypatch):
+    if not (BUILD / "arrow" / "libodmatch-arrow.so").exists():
+        pytest.skip("this build has no Arrow module")
+    monkeypatch.setenv("GST_PLUGIN_PATH", str(BUILD / "plugins"))
+    monkeypatch.delenv("LD_PRELOAD", raising=False)
+    cluster.spark.sql(
+        "SELECT array(1, 2) link_id, timestamp'0001-01-01 00:00:00Z' since,"
+        " array(timestamp'9999-12-31 00:00:00Z') untils"
+    ).write.parquet(str(Path("days").resolve()))
+    moment = datetime(2020, 1, 1, 0, 0, 0, 1, timezone.utc)
+    more = {"seen": pa.array([moment], pa.timestamp("ns", "UTC")), "blank": [None]}
+    more["big"] = pa.array([2**64 - 1], pa.uint64())
+    pq.write_table(pa.table({"link_id": [[1]]} | more), "days/z.parquet")
+    succeed(
+        "msgpacksrc location=days keep=* ! "
+        "msgpacksink location=out.parquet columns=since,untils,seen,blank,big"
+    )
+    found = cluster.spark.read.parquet(str(Path("out.parquet").resolve())).toArrow()
+    assert found.to_pydict() == {
+        "since": [datetime(1, 1, 1, tzinfo=timezone.utc), None],
+        "untils": [[datetime(9999, 12, 31, tzinfo=timezone.utc)], None],
+        "seen": [None, moment],
+        "blank": [None, None],
+        "big": [None, 2**64 - 1],
+    }
 
 
 def test_the_page_runs(cluster):

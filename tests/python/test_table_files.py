@@ -9,6 +9,7 @@ import subprocess
 import sys
 from datetime import datetime, timezone
 from pathlib import Path
+from uuid import UUID
 
 import duckdb
 import numpy as np
@@ -157,6 +158,90 @@ def test_a_range_index_runs_through_the_parts(read, kind):
     table = pa.Table.from_pandas(pd.DataFrame({"link_id": [[1]] * len(index)}, index))
     WRITERS[kind](table, "trips")
     assert [row["order_id"] for row in read("trips", "order_id")] == list(index)
+
+
+@pytest.fixture(params=["element", "package"])
+def read_table(request):
+    """A table of the columns, in New York."""
+
+    def by_package(location, columns):
+        return odmatch.read(location, columns=columns, timezone="America/New_York")
+
+    def by_source(location, columns):
+        keep = ",".join(set(columns.split(",")) - {"order_id", "origin", "depart"})
+        source = f"msgpacksrc location={location} timezone=America/New_York"
+        source += f" keep={keep}" * bool(keep)
+        succeed(f"{source} ! msgpacksink location=out.arrow columns={columns}")
+        return feather.read_table("out.arrow")
+
+    return by_package if request.param == "package" else by_source
+
+
+def write_int96(path, columns, store_schema=False):
+    """Without Arrow's schema, as Spark does."""
+    table = pa.table(columns)
+    table = table.add_column(0, "link_id", pa.array([[1]] * len(table)))
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=store_schema)
+
+
+@pytest.mark.parametrize(
+    ("store_schema", "zone", "hours_later"),
+    [(False, None, 0), (True, "Asia/Tokyo", 0), (True, None, 4)],
+)
+def test_int96_is_an_instant_unless_arrow_wrote_a_clock(
+    read_table, store_schema, zone, hours_later
+):
+    times = pa.array([1_598_270_400], pa.timestamp("s", zone))
+    write_int96("trips", {"depart": times}, store_schema)
+    assert read_table("trips", "depart")[0].to_pylist() == [1_598_270_400 + 3600 * hours_later]
+
+
+def test_kept_int96_times_span_all_years(read_table):
+    times = [t.replace(tzinfo=timezone.utc) for t in (datetime.min, datetime.max)]
+    columns = {"at": times, "deep": [{"n": 1, "ats": times}, None]}
+    write_int96("trips", columns)
+    assert read_table("trips", "at,deep").to_pydict() == columns
+
+
+def test_int96_from_arrow_keeps_its_zone_and_nanoseconds(read_table):
+    zones = {"clock": None, "instant": "Asia/Tokyo"}
+    columns = {name: pa.array([10**18 + 1], pa.timestamp("ns", zones[name])) for name in zones}
+    write_int96("trips", columns, store_schema=True)
+    assert read_table("trips", "clock,instant").equals(pa.table(columns))
+
+
+def test_a_file_of_nanoseconds_costs_its_neighbour_no_year(read_table):
+    Path("days").mkdir()
+    times = [datetime(year, 12, 31, tzinfo=timezone.utc) for year in (2020, 9999)]
+    first = {"link_id": [[1]], "at": pa.array(times[:1], pa.timestamp("ns", "UTC"))}
+    pq.write_table(pa.table(first), "days/a")
+    write_int96("days/b", {"at": times[1:]})
+    assert read_table("days", "at")[0].to_pylist() == times
+
+
+@pytest.mark.parametrize("kind", ["bare", "parquet", "feather"])
+def test_a_uuid_is_its_text(read_table, kind):
+    ids = [UUID("93bba22b-f4e2-46d8-9e87-7375977f298c"), UUID(bytes=b"0123456789012345")]
+    uuids, texts = pa.array([each.bytes for each in ids], pa.uuid()), list(map(str, ids))
+    table = pa.table(dict.fromkeys(["order_id", "origin", "destination", "rider"], uuids))
+    table = table.append_column("stops", pa.ListArray.from_arrays([0, 2, 2], uuids))
+    WRITERS.get(kind, lambda *given: pq.write_table(*given, store_schema=False))(table, "trips")
+    assert read_table("trips", "order_id,origin,rider,stops").to_pydict() == {
+        **dict.fromkeys(["order_id", "origin", "rider"], texts),
+        "stops": [texts, []],
+    }
+
+
+def test_uuids_meet_their_text_and_links_keep_their_keys():
+    one = UUID("93bba22b-f4e2-46d8-9e87-7375977f298c")
+    zones = [{"origin": one, "destination": one, "eta": 60, "order_id": 1}]
+    pq.write_table(pa.Table.from_pylist(zones), "zones")
+    queries = [{"origin": each, "destination": str(one)} for each in (one, str(one))]
+    assert odmatch.History("zones").match(queries)["matches"].to_pylist() == [1, 1]
+    wanted = odmatch.read([{"link_id": [one.bytes]}])["link_id"]
+    routes = pa.ListArray.from_arrays([0, 1], pa.array([one.bytes], pa.uuid()))
+    for form in ([{"link_id": [one]}], pa.table({"link_id": routes})):
+        assert odmatch.read(form)["link_id"] == wanted
 
 
 def flip_a_byte(path):
@@ -339,6 +424,21 @@ def test_ids_that_fit_no_longer_spare_the_old_file(first, later):
     (error,) = write_ids(first, later).errors
     assert "the column order_id no longer fits" in error
     assert Path("out.parquet").read_bytes() == OLD_OUTPUT
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "unit"), [(1000, -2000, "us"), (1001, 2000, "ns"), (1000, 2001, None)]
+)
+def test_parquet_has_nanoseconds_only_where_they_matter(first, later, unit):
+    times = pa.array([first] * 140_000 + [later], pa.timestamp("ns"))
+    ends = np.ones(len(times), int)
+    pq.write_table(pa.table({"origin": ends, "destination": ends, "at": times}), "trips")
+    source = "msgpacksrc location=trips keep=at batch-size=1000"
+    errors = launch(f"{source} ! msgpacksink location=out.parquet columns=at").errors
+    if unit:
+        assert pq.read_table("out.parquet")[0].combine_chunks() == times.cast(f"timestamp[{unit}]")
+    else:
+        assert "only later times have nanoseconds" in errors[0]
 
 
 @pytest.mark.parametrize("option", ["--atomic=false", "--layout=rows"])

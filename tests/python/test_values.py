@@ -207,10 +207,10 @@ def test_intervals_are_durations_unless_they_hold_months():
     assert found["eta"].to_pylist() == [86400.5, None]
 
 
-def test_a_uuid_is_its_bytes():
+def test_a_uuid_is_its_text():
     rows = [{"link_id": [1], "order_id": UUID(int=2**128 - 1)}]
     for form in (rows, pa.Table.from_pylist(rows)):
-        assert odmatch.read(form)["order_id"].to_pylist() == [b"\xff" * 16]
+        assert odmatch.read(form)["order_id"].to_pylist() == [str(rows[0]["order_id"])]
 
 
 def test_decimals_mean_their_digits():

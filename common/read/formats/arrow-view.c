@@ -115,18 +115,20 @@ odm_arrow_find_metadata (const OdmArrowSchema *schema, const char *name)
 
 /* An extension's storage need not mean what it seems to: pandas stores a day as its number. */
 static gboolean
-hides_its_meaning (const OdmArrowSchema *schema)
+hides_its_meaning (OdmText extension)
 {
-  OdmText name = odm_arrow_find_metadata (schema, "arrow:extension:name");
-  return name.at && !odm_text_is_word (name, "arrow.uuid")
-         && !odm_text_is_word (name, "arrow.fixed_shape_tensor");
+  return !odm_text_is_word (extension, "arrow.json")
+         && !odm_text_is_word (extension, "arrow.fixed_shape_tensor");
 }
 
 void
 odm_arrow_view_init (OdmArrowView *view, const OdmArrowSchema *schema, const OdmArrowArray *array)
 {
   read_format (view, schema->format);
-  if (hides_its_meaning (schema))
+  OdmText extension = odm_arrow_find_metadata (schema, "arrow:extension:name");
+  view->is_uuid = extension.at && odm_text_is_word (extension, "arrow.uuid")
+                  && g_str_equal (schema->format, "w:16");
+  if (extension.at && !view->is_uuid && hides_its_meaning (extension))
     *view = (OdmArrowView){ .kind = ODM_ARROW_OTHER, .description = "values of an extension type" };
   view->name = schema->name;
   view->format = schema->format;

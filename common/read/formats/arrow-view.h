@@ -36,6 +36,7 @@ typedef struct OdmArrowView {
   gsize width;  /* bytes of a number, an offset or an index; with a fixed layout, a cell's length */
   gint64 scale; /* a time's units in a second, or 0 for days; a decimal's digits after the point */
   gboolean is_local; /* of a time: it has no zone */
+  gboolean is_uuid;  /* of a text: its cells are the 16 bytes */
   const char *name, *format, *description;
   const guint8 *validity;
   gconstpointer *buffers;

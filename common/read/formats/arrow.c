@@ -245,6 +245,15 @@ odm_arrow_table_init (OdmArrowTable *table, const OdmArrowView *view, const OdmS
   return check_types (table, schema, error);
 }
 
+static void
+spell_uuid (OdmValue *value, OdmRecords *records)
+{
+  char text[ODM_UUID_TEXT_SIZE];
+  odm_print_uuid (text, value->text);
+  value->text = g_string_chunk_insert_len (records->texts, text, sizeof text);
+  value->size = sizeof text;
+}
+
 /* Single values are set a column at a time, for all the records that are added next. Returns
  * whether all the columns were typed. */
 static gboolean
@@ -260,6 +269,7 @@ set_values (const OdmArrowTable *table, gsize first, gsize count, OdmRecords *re
             && odm_arrow_set_typed (records, column->key, column->view, table->view->offset + first,
                                     count)))
       continue;
+    gboolean holds_uuids = column->view && odm_arrow_view_decode (column->view)->is_uuid;
     for (gsize i = 0; i < count; i++) {
       OdmValue value = column->first;
       if (column->view && column->key->type == ODM_HOLDS_DURATION)
@@ -268,6 +278,8 @@ set_values (const OdmArrowTable *table, gsize first, gsize count, OdmRecords *re
         odm_arrow_get_value (column->view, table->view->offset + first + i, &value);
       else if (column->step != 0)
         value.integer = (gint64) ((guint64) value.integer + (first + i) * (guint64) column->step);
+      if (holds_uuids && value.kind == ODM_VALUE_STRING)
+        spell_uuid (&value, records);
       if (odm_arrow_view_has_value (table->view, first + i))
         odm_records_set_in (records, i, column->key, &value);
     }

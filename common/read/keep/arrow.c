@@ -18,7 +18,7 @@ choose_format (const OdmArrowView *view)
   if (odm_logical_type_find (view->format))
     return g_strdup (view->format);
   if (view->kind == ODM_ARROW_TEXT)
-    return g_strdup (g_str_equal (view->format, "vu") ? "U" : "Z");
+    return g_strdup (view->is_uuid || g_str_equal (view->format, "vu") ? "U" : "Z");
   return view->kind == ODM_ARROW_LIST ? g_strdup ("+L") : NULL;
 }
 
@@ -76,7 +76,11 @@ copy_cell (OdmColumnBuilder *column, const OdmArrowView *view, gsize row)
                                   odm_arrow_load_signed (view->buffers[1], view->width, at));
   } else {
     odm_arrow_get_value (view, row, &value);
-    if (view->kind == ODM_ARROW_TEXT) {
+    if (view->is_uuid) {
+      char text[ODM_UUID_TEXT_SIZE];
+      odm_print_uuid (text, value.text);
+      odm_column_builder_add_string (column, text, sizeof text);
+    } else if (view->kind == ODM_ARROW_TEXT) {
       odm_column_builder_add_string (column, value.text, value.size);
     } else if (view->kind == ODM_ARROW_BOOLEAN) {
       *(guint8 *) odm_column_builder_extend (column, 1, 1) = value.real != 0;

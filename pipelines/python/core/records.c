@@ -10,6 +10,7 @@ typedef struct {
   PyObject *simplify;
   GPtrArray *held; /* what the records borrow from, whatever `simplify` does to a dict */
   gsize longest_list;
+  gboolean is_in_list;
 } Converter;
 
 /* Of a list or a tuple. */
@@ -86,8 +87,9 @@ convert (Converter *converter, PyObject **object, OdmValue *value)
     *value = (OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = PyFloat_AsDouble (given) };
   } else if (given != Py_None) {
     hold (converter, Py_NewRef (given));
-    if (!(*object =
-              hold (converter, PyObject_CallFunctionObjArgs (converter->simplify, given, NULL))))
+    if (!(*object = hold (converter, PyObject_CallFunctionObjArgs (
+                                         converter->simplify, given,
+                                         converter->is_in_list ? Py_True : Py_False, NULL))))
       return FALSE;
     return PyTuple_Check (*object) ? PyArg_ParseTuple (*object, "Id", &value->kind, &value->real)
                                    : convert (converter, object, value);
@@ -111,6 +113,7 @@ add_point (Converter *converter, PyObject *point, OdmCells *track)
 static gboolean
 add_items (Converter *converter, PyObject *items, OdmCells *list)
 {
+  converter->is_in_list = TRUE;
   for (Py_ssize_t i = 0; i < count_items (items); i++) {
     PyObject *item = get_item (items, i);
     OdmValue value;
@@ -121,6 +124,7 @@ add_items (Converter *converter, PyObject *items, OdmCells *list)
     else if (!add_point (converter, item, list))
       return FALSE;
   }
+  converter->is_in_list = FALSE;
   converter->longest_list = MAX (converter->longest_list, (gsize) count_items (items));
   return TRUE;
 }
@@ -192,7 +196,7 @@ odm_py_add_records (gconstpointer data, gsize first, gsize end, OdmRows *rows, G
 {
   const OdmPyRecords *source = data;
   g_autoptr (GPtrArray) held = g_ptr_array_new_with_free_func ((GDestroyNotify) Py_DecRef);
-  Converter converter = { rows, &rows->records, error, source->simplify, held, 0 };
+  Converter converter = { rows, &rows->records, error, source->simplify, held, 0, FALSE };
   gboolean is_sound = !PyErr_Occurred ();
   for (gsize i = first; i < end && is_sound; i++) {
     if (rows->records.length == 0)

@@ -67,8 +67,6 @@ def _simplify(value: object) -> object:
     if isinstance(value, Decimal):
         is_whole = value.is_finite() and value == value.to_integral_value()
         return int(value) if is_whole else float(value)
-    if isinstance(value, UUID):
-        return value.bytes  # as Arrow holds it
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, Mapping):
@@ -76,8 +74,10 @@ def _simplify(value: object) -> object:
     return list(value) if isinstance(value, range) else NotImplemented
 
 
-def simplify(name: str, value: object) -> object:
+def simplify(name: str, value: object, is_in_list: bool) -> object:
     """A built-in value, or a pair of a kind of number and the number."""
+    if isinstance(value, UUID):
+        return value.bytes if is_in_list else str(value)  # saved links are keyed by their bytes
     simple = _simplify(value)
     if simple is NotImplemented:
         raise TypeError(

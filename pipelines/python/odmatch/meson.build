@@ -10,6 +10,7 @@ package_files = files(
   '_load.py',
   '_model.py',
   '_pairs.py',
+  '_parquet.py',
   '_plots.py',
   '_records.py',
   '_reports.py',
