@@ -191,17 +191,18 @@ odm_location_expand (const char *location, GError **error)
   return g_steal_pointer (&inputs);
 }
 
-/* a/day.csv.gz is day. */
+/* a/day.csv.gz is day. A stem that would mean another folder, or standard output, stays whole. */
 static char *
 get_stem (const char *path)
 {
-  char *stem = g_path_get_basename (path);
+  g_autofree char *stem = g_path_get_basename (path);
   if (g_str_has_suffix (stem, ".gz") || g_str_has_suffix (stem, ".zst"))
     *strrchr (stem, '.') = '\0';
   char *extension = strrchr (stem, '.');
   if (extension && extension > stem)
     *extension = '\0';
-  return stem;
+  gboolean is_special = stem[strspn (stem, ".")] == '\0' || g_str_equal (stem, "-");
+  return is_special ? g_path_get_basename (path) : g_steal_pointer (&stem);
 }
 
 GStrv

@@ -44,6 +44,13 @@ def test_a_name_loses_its_compression_and_may_be_any_bytes():
     assert os.listdir("out") == [f"{name}.csv"]
 
 
+@pytest.mark.parametrize("name", ["...msgpack", "..msgpack", "...msgpack.gz", ".gz", "-.msgpack"])
+def test_a_name_never_leaves_the_folder(name):
+    Path(name).write_bytes(Path("history.msgpack").read_bytes())
+    odmatch(f"match ./{name} --history days --neighbours past -o out/{{name}}/eta.csv")
+    assert list(Path().rglob("eta.csv")) == [Path("out", name, "eta.csv")]
+
+
 @pytest.mark.parametrize("threads", [1, 8])
 def test_a_bad_input_leaves_the_outputs_before_it(threads):
     Path("days/last.day.msgpack").write_bytes(Path("history.msgpack").read_bytes()[:-9])
