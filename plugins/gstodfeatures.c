@@ -77,6 +77,7 @@ chain (GstPad *pad, GstObject *parent, GstBuffer *incoming)
   buffer = gst_buffer_make_writable (buffer);
   gst_buffer_remove_all_memory (buffer);
   g_queue_push_tail (&self->held, g_steal_pointer (&buffer));
+  gst_odm_push_gap (self->srcpad);
   return GST_FLOW_OK;
 }
 
@@ -163,7 +164,8 @@ handle_event (GstPad *pad, GstObject *parent, GstEvent *event)
       gst_event_unref (event);
       return FALSE;
     }
-  } else if (GST_EVENT_IS_SERIALIZED (event) && self->held.length > 0) {
+  } else if (GST_EVENT_IS_SERIALIZED (event) && GST_EVENT_TYPE (event) != GST_EVENT_GAP
+             && self->held.length > 0) {
     g_queue_push_tail (&self->held, event);
     return TRUE;
   }

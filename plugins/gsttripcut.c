@@ -88,7 +88,11 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
       || !gst_odm_mapping_open (&mapping, buffer, &error)
       || !odm_cutter_add (self->cutter, mapping.batch, &error))
     return fail (self, error);
-  return push_trips (self);
+  guint64 n_rows_before = self->n_rows;
+  GstFlowReturn flow = push_trips (self);
+  if (self->n_rows == n_rows_before)
+    gst_odm_push_gap (self->srcpad);
+  return flow;
 }
 
 static void

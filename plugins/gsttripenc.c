@@ -72,6 +72,8 @@ generate_output (GstBaseTransform *base, GstBuffer **encoded)
   if (bytes.size > 0) {
     *encoded = gst_buffer_new_wrapped (g_steal_pointer (&bytes.data), bytes.size);
     gst_buffer_copy_into (*encoded, buffer, GST_BUFFER_COPY_TIMESTAMPS, 0, (gsize) -1);
+  } else if (buffer) {
+    gst_odm_push_gap (base->srcpad);
   }
   return GST_FLOW_OK;
 }

@@ -153,7 +153,10 @@ parse_coalescer (GstTripParse *self, OdmSpan first, GstOdmCoalescer *coalescer)
   gsize n_spans;
   const OdmSpan *spans = gst_odm_coalescer_get_spans (coalescer, &first, &n_spans);
   odm_reader_push (self->reader, spans, n_spans);
+  guint64 n_rows_before = self->n_rows;
   GstFlowReturn flow = push_rows (self);
+  if (flow == GST_FLOW_OK && self->n_rows == n_rows_before && !self->is_framed)
+    gst_odm_push_gap (self->queued.srcpad);
   if (flow != GST_FLOW_OK || self->n_buffers_read == odm_reader_get_counts (self->reader).n_pushes)
     return flow;
   /* Whoever acknowledges messages must hear of those without trips too. */

@@ -81,6 +81,12 @@ gst_odm_buffer_new (GBytes *block, guint64 *n_rows)
 }
 
 void
+gst_odm_push_gap (GstPad *srcpad)
+{
+  gst_pad_push_event (srcpad, gst_event_new_gap (0, GST_CLOCK_TIME_NONE));
+}
+
+void
 gst_odm_add_pad_template (gpointer element_class, GstPadDirection direction)
 {
   gst_odm_add_pad_template_for (element_class, direction, ODM_CAPS);

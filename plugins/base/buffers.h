@@ -27,6 +27,10 @@ void gst_odm_buffer_add_block (GstBuffer *buffer, GBytes *block);
 /* Its offsets number its rows from *n_rows, which it advances. */
 GstBuffer *gst_odm_buffer_new (GBytes *block, guint64 *n_rows);
 
+/* For each buffer that an element takes without giving one. Its sink can then preroll, which the
+ * other branches of a tee wait for, at the start and after any pause or flush. */
+void gst_odm_push_gap (GstPad *srcpad);
+
 /* Adds an always-present pad template with the caps of trips, or with others. */
 void gst_odm_add_pad_template (gpointer element_class, GstPadDirection direction);
 void gst_odm_add_pad_template_for (gpointer element_class, GstPadDirection direction,
