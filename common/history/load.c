@@ -17,6 +17,7 @@ typedef struct {
   /* Trips that the reader let through, but that have no keys. */
   guint64 n_lacking;
   const char *lack, *lacking_name;
+  gsize n_inputs;
 } Loader;
 
 static gboolean
@@ -99,7 +100,8 @@ add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, G
                              .strict = options->strict,
                              .threads = options->build.threads,
                              .first_record = loader->counts->n_records,
-                             .listener = options->listener };
+                             .listener = options->listener,
+                             .joins_saved = n_inputs < loader->n_inputs };
   g_autoptr (OdmReader) reader = odm_reader_new (inputs, n_inputs, &reading);
   GBytes *next;
   while (odm_reader_next (reader, &next, loader->cancel, error)) {
@@ -331,7 +333,8 @@ odm_history_read (OdmLoadCounts *counts, const GPtrArray *inputs, const OdmHisto
                     .settle = settle,
                     .take = take,
                     .data = data,
-                    .cancel = cancel };
+                    .cancel = cancel,
+                    .n_inputs = inputs->len };
   const OdmInput *const *each = (const OdmInput *const *) inputs->pdata;
   for (guint i = 0; i < inputs->len; i++)
     loader.bytes_total += each[i]->size;

@@ -8,8 +8,12 @@
 OdmDiagnostics
 odm_diagnostics_start (const OdmReadOptions *options)
 {
-  return (OdmDiagnostics){ options->schema, options->listener, options->strict,
-                           .n_records = options->first_record };
+  return (OdmDiagnostics){ options->schema,
+                           options->listener,
+                           options->strict,
+                           .n_records = options->first_record,
+                           .has_several = options->joins_saved,
+                           .has_usable = options->joins_saved };
 }
 
 static gboolean
@@ -60,6 +64,7 @@ odm_diagnostics_add (OdmDiagnostics *self, const char *name, OdmParsed *parsed, 
   self->n_records += parsed->n_records;
   self->n_bad_records += parsed->bad_records.count;
   odm_keys_seen_add (&self->seen, &parsed->seen);
+  self->input.fields |= parsed->seen.fields;
   merge_stats (&self->input.stats, &parsed->stats);
   return !self->is_strict || count_faults (self) == 0 || fail_strictly (self, name, error);
 }
@@ -118,24 +123,65 @@ odm_diagnostics_warn_of_unseen_keys (OdmDiagnostics *self, const char *name)
     odm_warn (&self->listener, "%s: so far %s", name, unseen->message);
 }
 
+static gboolean
+fail_as_unusable (const OdmDiagnostics *self, const char *name, const OdmFaults *records,
+                  const char *where, GError **error)
+{
+  g_autofree char *fault = odm_faults_describe (records, 1);
+  return odm_fail (error, ODM_JOB_ERROR_NO_USABLE_RECORD, "%s: no record is usable as %s%s; %s",
+                   name, self->schema->type->use, where, fault);
+}
+
+/* A tracker without a fix may leave out its place, but still names its vehicle and the time. */
+static gboolean
+is_of_another_kind (const OdmDiagnostics *self)
+{
+  const guint32 *markers = self->schema->type->markers;
+  for (gsize i = 0; i < ODM_MOST_MARKERS && markers[i]; i++)
+    if (2 * __builtin_popcount (markers[i] & self->input.fields) >= __builtin_popcount (markers[i]))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+skip_input (OdmDiagnostics *self, const char *name, GError **error)
+{
+  const OdmFaults *records = &self->input.bad_records;
+  if (!self->has_several || is_of_another_kind (self))
+    return fail_as_unusable (self, name, records, "", error);
+  g_autoptr (GError) warning = NULL;
+  fail_as_unusable (self, name, records, ", so the file is skipped", &warning);
+  odm_warn (&self->listener, "%s", warning->message);
+  if (!self->skipped_name) {
+    self->skipped_name = name;
+    self->skipped_records = *records;
+  }
+  return TRUE;
+}
+
+gboolean
+odm_diagnostics_check_usable (const OdmDiagnostics *self, GError **error)
+{
+  return !self->skipped_name || self->has_usable
+         || fail_as_unusable (self, self->skipped_name, &self->skipped_records,
+                              ", here or in any other file", error);
+}
+
 gboolean
 odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, gboolean is_table,
                            GError **error)
 {
-  if (self->schema->is_history && self->input.n_records > 0
-      && self->input.bad_records.count == self->input.n_records) {
-    g_autofree char *fault = odm_faults_describe (&self->input.bad_records, 1);
-    return odm_fail (error, ODM_JOB_ERROR_NO_USABLE_RECORD, "%s: no record is usable as %s; %s",
-                     name, self->schema->type->use, fault);
-  }
+  gboolean has_usable = self->input.bad_records.count < self->input.n_records;
+  gboolean is_unusable = self->schema->is_history && self->input.n_records > 0 && !has_usable;
+  self->has_usable |= has_usable;
   if (self->input.n_records == 0 && !is_table)
     odm_warn (&self->listener, "%s: the input is empty: it holds no %s", name,
               self->schema->type->many);
-  else if (count_faults (self) > self->input.n_faults_reported)
+  else if (!is_unusable && count_faults (self) > self->input.n_faults_reported)
     warn_of_faults (self, name);
-  gboolean is_plausible = check_stats (self, name, error);
+  gboolean goes_on = is_unusable ? skip_input (self, name, error) : check_stats (self, name, error);
   memset (&self->input, 0, sizeof self->input);
-  return is_plausible;
+  return goes_on;
 }
 
 void

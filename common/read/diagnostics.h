@@ -11,8 +11,14 @@ typedef struct {
   guint64 n_records, n_bad_records; /* in all inputs */
   OdmKeysSeen seen;
 
+  /* Among several inputs, one without a usable record is skipped. The first such is remembered. */
+  gboolean has_several, has_usable;
+  const char *skipped_name;
+  OdmFaults skipped_records;
+
   struct {
     guint64 n_records, n_faults_reported;
+    guint32 fields; /* that any record named */
     OdmFaults bad_records, bad_values;
     OdmColumnStats stats;
     gboolean has_checked_stats;
@@ -37,6 +43,9 @@ void odm_diagnostics_warn_of_unseen_keys (OdmDiagnostics *self, const char *name
 /* Unlike an empty file, an empty table is nothing to wonder at. */
 gboolean odm_diagnostics_end_input (OdmDiagnostics *self, const char *name, gboolean is_table,
                                     GError **error);
+
+/* After the last input. Fails if some were skipped, and no other had a usable record. */
+gboolean odm_diagnostics_check_usable (const OdmDiagnostics *self, GError **error);
 
 /* Puts the input's name and the next record's place before an error's message. */
 void odm_diagnostics_place_error (const OdmDiagnostics *self, const char *name, guint64 byte,

@@ -212,6 +212,7 @@ odm_reader_new (const OdmInput *const *inputs, gsize n_inputs, const OdmReadOpti
   OdmReader *reader = reader_new (*options, ODM_MOST_THREADS, USUAL_PIECE_SIZE);
   reader->current = reader->unopened = inputs;
   reader->n_unopened = n_inputs;
+  reader->diagnostics.has_several |= n_inputs > 1 && !options->reads_apart;
   for (gsize i = 0; i < (options->reads_apart ? 1 : n_inputs); i++)
     learn_kept_types (reader, inputs[i]);
   plan_ranges (reader);
@@ -334,7 +335,8 @@ odm_reader_next (OdmReader *reader, GBytes **block, OdmCancel *cancel, GError **
     return FALSE;
   }
   return !reader->has_ended || odm_reader_get_counts (reader).n_records == 0
-         || odm_diagnostics_check_keys (&reader->diagnostics, error);
+         || (odm_diagnostics_check_usable (&reader->diagnostics, error)
+             && odm_diagnostics_check_keys (&reader->diagnostics, error));
 }
 
 OdmReadCounts

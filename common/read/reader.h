@@ -25,6 +25,8 @@ typedef struct {
 
   gboolean reads_apart; /* each file as if it were the only one; see odm_reader_begin_next_input */
 
+  gboolean joins_saved; /* the job also has a saved history, so no record need be usable */
+
   gboolean refuses_messages; /* one that is framed and cannot be read is an error after all */
 } OdmReadOptions;
 

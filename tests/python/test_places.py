@@ -155,7 +155,18 @@ def test_new_yorks_tables_match_as_they_are(ends, suffix, device):
     assert sum(wanted) > 100
 
 
-@pytest.mark.parametrize(("has_occupied", "n_trips"), [(True, 7173), (False, 2712)])
+def test_a_dead_tracker_does_not_stop_the_fleets_job():
+    fixes = towns.invent_fixes(2, 1)
+    towns.write_csv("logs/1.csv", [fix | {"lat": 0, "lon": 0} for fix in fixes])
+    towns.write_csv("logs/2.csv", fixes)
+    with pytest.warns(
+        odmatch.OdmatchWarning, match="1.csv: no record is usable|were dropped"
+    ) as said:
+        towns.assert_same_trips(odmatch.cut_trips("logs").to_pylist(), Cutting().trips(fixes))
+    assert "1.csv" in str(said[0].message)
+
+
+@pytest.mark.parametrize(("has_occupied", "n_trips"), [(True, 7173), (False, 2713)])
 def test_san_franciscos_log_is_cut_as_it_is(has_occupied, n_trips):
     rows = rows_in(path := real("sf-gps/fixes.csv.zst"))
     fixes = [
