@@ -1,5 +1,6 @@
 """Memory follows the history, and neither the number of queries nor the size of a file."""
 
+import itertools
 import os
 import sys
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 import msgpack
 import pytest
 
+import towns
 import trips
-from launching import COMMAND, TIMEOUT, command_for, run_program, succeed
+from launching import BUILD, COMMAND, TIMEOUT, command_for, run_program, succeed
 
 # Linux counts the parent's size at the fork in a child's peak, so a small parent goes between.
 MEASURE = f"""
@@ -103,3 +105,17 @@ def test_too_little_memory_is_a_message(job):
         assert ("out of memory" in outcome.stderr) == (outcome.status == 1), outcome.stderr
         statuses.append(outcome.status)
     assert (statuses[0], statuses[-1], set(statuses)) == (1, 0, {0, 1})
+
+
+@pytest.mark.parametrize("ends", ["links", "zones", "points"])
+def test_memory_may_run_out_at_any_step_of_a_backtest(ends):
+    trips.write("in", trips.invent(300, 1) if ends == "links" else towns.invent(300, 1, ends))
+    line = f"ulimit -v 8000000; exec {COMMAND} backtest in --device cpu --threads 2"
+    preload = str(BUILD / "tests" / "support" / "liblittle-memory.so")
+    for n_probes in itertools.count():
+        env = {"LD_PRELOAD": preload, "ODM_TEST_PROBES": str(n_probes)}
+        outcome = run_program(["bash", "-c", line], env=env)
+        if outcome.status == 0:
+            break
+        assert (outcome.status, "out of memory" in outcome.stderr) == (1, True), outcome.stderr
+    assert n_probes > 10

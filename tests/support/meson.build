@@ -23,3 +23,4 @@ rig_sources = files('rig.c')
 
 shared_module('few-threads', 'few-threads.c', dependencies: glib_dep)
 shared_module('late-loop', 'late-loop.c', dependencies: glib_dep)
+shared_module('little-memory', 'little-memory.c', dependencies: glib_dep)

@@ -137,6 +137,7 @@ odm_lay_out_sites (OdmEndsModel *model, const OdmEndsDataset *dataset, OdmCancel
     is_well = add_trip (&layout, dataset, number, error);
   is_well = is_well && relax_all (&layout, model->weights.reach, cancel, error);
   odm_bytes_clear (&layout.legs);
-  centre (model);
+  if (is_well)
+    centre (model);
   return is_well;
 }
