@@ -27,7 +27,7 @@ struct OdmMatrix {
 OdmMatrix *
 odm_matrix_new (OdmModel *model, const char *column, GError **error)
 {
-  OdmTime time = 0;
+  OdmTime time = column ? 0 : ODM_TIME_MEAN;
   while (column && time < ODM_N_TIMES && !g_str_equal (column, odm_time_name (time)))
     time++;
   if (time == ODM_N_TIMES) {
@@ -139,6 +139,12 @@ OdmEndsKind
 odm_matrix_get_ends (const OdmMatrix *matrix)
 {
   return matrix->ends->kind;
+}
+
+const char *
+odm_matrix_get_column (const OdmMatrix *matrix)
+{
+  return odm_time_name (matrix->time);
 }
 
 gsize

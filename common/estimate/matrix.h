@@ -10,8 +10,8 @@
 
 typedef struct OdmMatrix OdmMatrix;
 
-/* Fails for a model that cannot answer from two ends, and for an unknown column. NULL is
- * `estimate`. */
+/* Fails for a model that cannot answer from two ends, and for an unknown column. NULL is `mean`,
+ * since solvers add times up. */
 OdmMatrix *odm_matrix_new (OdmModel *model, const char *column, GError **error);
 void odm_matrix_free (OdmMatrix *matrix);
 
@@ -26,6 +26,7 @@ gboolean odm_matrix_add_place (OdmMatrix *matrix, const OdmId *id, double lat, d
 GBytes *odm_matrix_add_busiest (OdmMatrix *matrix, gsize most);
 
 OdmEndsKind odm_matrix_get_ends (const OdmMatrix *matrix);
+const char *odm_matrix_get_column (const OdmMatrix *matrix);
 gsize odm_matrix_count_places (const OdmMatrix *matrix);
 
 /* Fails without places, and warns of those that the model does not know. */

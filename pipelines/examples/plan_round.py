@@ -1,6 +1,6 @@
 """Plans the quickest round from the first place through all the others, with PyVRP.
 
-odmatch matrix stops.csv --model city.model --depart 2020-08-04T08:00 --column mean -o times.json
+odmatch matrix stops.csv --model city.model --depart 2020-08-04T08:00 -o times.json
 python3 plan_round.py times.json
 """
 

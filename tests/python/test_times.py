@@ -64,7 +64,7 @@ def test_a_matrix_of_any_places(model, places):
         np.datetime64("2020-08-04T08:00"),
         1596542400,
     ]
-    assert model.matrix(places, departs, column="mean").to_pylist() == wanted * len(departs)
+    assert model.matrix(places, departs).to_pylist() == wanted * len(departs)
 
 
 def test_a_matrix_refuses(model):
@@ -106,7 +106,7 @@ def test_plot_times_draws_the_models_times(model):
 
 def test_a_solver_plans_the_quickest_round(model):
     command(
-        "matrix stops.csv --model city.model --depart 2020-08-04T08:00 --column mean -o times.json"
+        "matrix stops.csv --model city.model --depart 2020-08-04T08:00 -o times.json"
     )
     recipe = [sys.executable, ROOT / "pipelines/examples/plan_round.py", "times.json"]
     plan = json.loads(subprocess.run(recipe, capture_output=True, check=True).stdout)

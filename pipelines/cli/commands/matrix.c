@@ -103,9 +103,8 @@ write_rows (const OdmMatrixPart *part, const double *seconds, gpointer data, GEr
 static gboolean
 write_table (Job *job, GError **error)
 {
-  const char *column = cli_arguments_get (job->arguments, "column");
   g_autofree char *columns =
-      g_strconcat ("origin,destination,depart,", column ? column : "estimate", NULL);
+      g_strconcat ("origin,destination,depart,", odm_matrix_get_column (job->matrix), NULL);
   if (!cli_results_open (&job->results, job->arguments, columns, FALSE, error))
     return FALSE;
   for (guint i = 0; i < job->departs->len; i++)
@@ -174,8 +173,7 @@ const CliCommand cli_matrix = {
           { "depart", "TIME",
             .help = "When to leave, or now; in the model's time zone unless it has one. May be "
                     "repeated." },
-          { "column", "estimate|p10|p50|p90|mean",
-            .help = "Which time to give [default: estimate]" },
+          { "column", "estimate|p10|p50|p90|mean", .help = "Which time to give [default: mean]" },
           { "output", "FILE",
             "Write a .json, .parquet, .arrow, .csv or .jsonl, or else MessagePack", .letter = 'o' },
           { 0 },

@@ -92,7 +92,7 @@ class Model:
         places: Trips | Iterable[Place],
         depart: Moment | Iterable[Moment],
         *,
-        column: Column = "estimate",
+        column: Column = "mean",
         fields: Fields = None,
         header: Columns = None,
         timezone: str | None = None,

@@ -244,8 +244,8 @@ def test_adapt_needs_a_model(queries, history):
 # ---- matrix ----
 
 
-@pytest.mark.parametrize("column", ["estimate", "p90"])
-def test_a_matrix_has_the_models_answers(models, column):
+@pytest.mark.parametrize(("option", "column"), [("", "mean"), ("--column estimate", "estimate")])
+def test_a_matrix_has_the_models_answers(models, option, column):
     dice = random.Random(1)
     points = [towns.point_near(dice, towns.CENTRES["new-york"], 1000) for _ in range(9)]
     write_csv(
@@ -253,7 +253,7 @@ def test_a_matrix_has_the_models_answers(models, column):
         [{"stop_id": f"0{n}x", "Latitude": lat, "lng": lon} for n, (lat, lon) in enumerate(points)],
     )
     departs = ["2020-08-04T08:00", "2020-08-04T14:00"]
-    line = f"matrix stops.csv --model {models['points']} --column {column} --depart"
+    line = f"matrix stops.csv --model {models['points']} {option} --depart"
     odmatch(f"{line} {' '.join(departs)} -o times.csv")
     pairs = [(depart, a, b) for depart in departs for a in range(9) for b in range(9)]
     asked = [
