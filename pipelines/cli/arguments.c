@@ -138,13 +138,13 @@ check_file_is_no_setting (const Parser *parser, const char *path, GError **error
   return TRUE;
 }
 
-/* --depart may be repeated, and followed by more times. */
+/* For an option that may be repeated. --depart may also be followed by more times. */
 static void
-add_depart (CliArguments *arguments, const char *time)
+add_to_list (CliArguments *arguments, const char *name, const char *item)
 {
-  const char *before = cli_arguments_get (arguments, "depart");
-  g_hash_table_insert (arguments->values, "depart",
-                       before ? g_strconcat (before, ",", time, NULL) : g_strdup (time));
+  const char *before = cli_arguments_get (arguments, name);
+  g_hash_table_insert (arguments->values, (char *) name,
+                       before ? g_strconcat (before, ",", item, NULL) : g_strdup (item));
 }
 
 static gboolean
@@ -152,7 +152,7 @@ add_file (Parser *parser, const char *path, GError **error)
 {
   parser->takes_departs &= g_ascii_isdigit (*path) && !g_file_test (path, G_FILE_TEST_EXISTS);
   if (parser->takes_departs) {
-    add_depart (parser->arguments, path);
+    add_to_list (parser->arguments, "depart", path);
     return TRUE;
   }
   if (!check_file_is_no_setting (parser, path, error)
@@ -189,8 +189,9 @@ add_value (Parser *parser, const CliOption *option, const char *text, GError **e
 {
   CliArguments *arguments = parser->arguments;
   g_autofree char *value = cli_option_check_value (option, text, error);
-  if ((parser->takes_departs = value && g_str_equal (option->name, "depart"))) {
-    add_depart (arguments, value);
+  parser->takes_departs = value && g_str_equal (option->name, "depart");
+  if (parser->takes_departs || (value && g_str_equal (option->name, "allow-host"))) {
+    add_to_list (arguments, option->name, value);
     return TRUE;
   }
   if (!value || !check_value_is_first (arguments, option->name, value, error))

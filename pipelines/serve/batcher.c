@@ -121,14 +121,15 @@ gather (Batcher *batcher, GBytes *block, Part part)
 
 /* ---- Feeding ---- */
 
-/* Puts it back in the queue if it has more. */
+/* Puts it back in the queue if it has more, and somebody waits for that. */
 static void
 advance (Batcher *batcher, Job *job, GQueue *unfinished)
 {
   GBytes *block = job->blocks->pdata[job->n_sent++];
-  gather (batcher, block,
-          (Part){ job->request, odm_block_get_n_rows (block), job->n_sent == job->blocks->len });
-  if (job->n_sent < job->blocks->len) {
+  gboolean is_last =
+      job->n_sent == job->blocks->len || odm_is_cancelled (request_get_cancel (job->request));
+  gather (batcher, block, (Part){ job->request, odm_block_get_n_rows (block), is_last });
+  if (!is_last) {
     g_queue_push_tail (unfinished, job);
   } else {
     g_ptr_array_unref (job->blocks);
@@ -155,7 +156,8 @@ check_blocks (Batcher *batcher, const Job *job)
 static void
 admit (Batcher *batcher, Job *job, GQueue *unfinished)
 {
-  if ((job->blocks = job->read (job->request)) && check_blocks (batcher, job)) {
+  if ((job->blocks = job->read (job->request))
+      && !odm_is_cancelled (request_get_cancel (job->request)) && check_blocks (batcher, job)) {
     advance (batcher, job, unfinished);
     return;
   }

@@ -7,7 +7,9 @@
 #include "console.h"
 #include "engine.h"
 #include "failure.h"
+#include "hosts.h"
 #include "http.h"
+#include "listener.h"
 #include "metrics.h"
 #include "plugin.h"
 #include "run.h"
@@ -22,7 +24,6 @@
 
 typedef struct {
   Service service;
-  Http *http;
   GError *failure;
   GstMessage *error_message; /* the pipeline's first; atomic */
   gboolean wants_reload;
@@ -62,6 +63,14 @@ read_token (Service *service, const char *path, GError **error)
          || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                       "%s: a token needs %d characters or more; openssl rand -hex 16 makes one",
                       path, SHORTEST_TOKEN);
+}
+
+/* On another address, whoever can reach it may ask anyway. */
+static gboolean
+read_hosts (Service *service, const char *names, GInetSocketAddress *address, GError **error)
+{
+  return (!names && !g_inet_address_get_is_loopback (g_inet_socket_address_get_address (address)))
+         || (service->hosts = hosts_parse (names, error));
 }
 
 static gboolean
@@ -143,12 +152,15 @@ open_service (Program *program, const CliArguments *arguments, GError **error)
                      "--timeout takes seconds above 0, up to a day, not '%s'", timeout);
   g_autoptr (GInetSocketAddress) address = parse_address (listen ? listen : USUAL_ADDRESS, error);
   service->settings = cli_arguments_to_settings (arguments);
+  service->timeout = (GTimeSpan) (seconds * G_TIME_SPAN_SECOND);
   service->metrics = metrics_new ();
   service->slow_pool = odm_pool_new ("odm-request", SLOW_THREADS);
   program->reloader = odm_pool_new ("odm-reload", 1);
+  g_autoptr (SoupServer) server = http_new_server (service);
   return address && check_arguments (arguments, &service->settings, address, error)
+         && read_hosts (service, cli_arguments_get (arguments, "allow-host"), address, error)
          && (!token || read_token (service, token, error)) && cli_plugin_load (error)
-         && (program->http = http_new (service, address, seconds, error))
+         && (service->listener = listener_new (service, server, address, error))
          && (service->batcher = batcher_new (service, error))
          && (service->engine =
                  engine_new (arguments, batcher_take_answers, service->batcher, error));
@@ -165,13 +177,13 @@ run (Program *program)
   for (gboolean was_ready = FALSE; !program->failure && !service->is_stopping;
        g_main_context_iteration (NULL, TRUE)) {
     if (!was_ready && (was_ready = engine_is_ready (service->engine)))
-      cli_console_complain ("serving at http://%s/", http_get_address (program->http));
+      cli_console_complain ("serving at http://%s/", listener_get_address (service->listener));
     if (g_atomic_pointer_get (&program->error_message))
       cli_take_error (program->error_message, &program->failure);
     if (was_ready)
       reload_if_due (program);
   }
-  http_close (program->http);
+  listener_close (service->listener);
   for (gint64 end = g_get_monotonic_time () + GRACE;
        !program->failure && service->n_open > 0 && g_get_monotonic_time () < end;)
     g_main_context_iteration (NULL, TRUE);

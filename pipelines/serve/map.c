@@ -117,7 +117,9 @@ static void
 answer (Request *request)
 {
   g_auto (GstOdmSharedModel) shared = engine_share_model (request->service->engine);
-  g_autoptr (OdmMatrix) matrix = places_new_matrix (request, shared.model, NULL);
+  g_autoptr (OdmMatrix) matrix = odm_is_cancelled (request->abandoned)
+                                     ? NULL
+                                     : places_new_matrix (request, shared.model, "estimate");
   if (matrix && g_str_equal (request->path, "/map/places"))
     print_places (request, shared.model, matrix);
   else if (matrix && g_str_equal (request->path, "/map/times"))

@@ -1,10 +1,12 @@
-/* A connection as libsoup gets to see it.
+/* A connection as libsoup gets to see it, which makes up for these habits of libsoup 3.2:
  *
- * libsoup 3.2 lets go of a connection only at the end of a request, so one that closes between two
- * would stay open for ever. This stream makes such an end look like a broken request. */
+ * - It lets go of a connection only at the end of a request, so one that closes between two would
+ *   stay open for ever.
+ * - It takes a connection that ends between two chunks for the end of the body.
+ * - It reads for as long as there are bytes, while every other caller waits. */
 #pragma once
 
-#include "request.h"
+#include "peer.h"
 
-/* It holds the connection. `request` is NULL between requests, and must last as long as that. */
-GIOStream *peer_stream_new (GSocketConnection *connection, Request *const *request);
+/* The peer must last as long as the stream. */
+GIOStream *peer_stream_new (Peer *peer);

@@ -18,16 +18,27 @@ places_new_matrix (Request *request, OdmModel *model, const char *column)
 }
 
 gboolean
+places_parse_number (const char *text, gsize size, double *number)
+{
+  return odm_value_to_number (&(OdmValue){ .kind = ODM_VALUE_STRING, .text = text, .size = size },
+                              number);
+}
+
+gboolean
+places_parse_point (const char *text, double *lon, double *lat)
+{
+  const char *comma = strchr (text, ',');
+  return comma && places_parse_number (text, (gsize) (comma - text), lon)
+         && places_parse_number (comma + 1, strlen (comma + 1), lat);
+}
+
+gboolean
 places_add (Request *request, OdmMatrix *matrix, const char *text, gboolean *is_known)
 {
   OdmId id = { 0 };
   double lon = NAN, lat = NAN;
   if (odm_matrix_get_ends (matrix) == ODM_ENDS_POINTS) {
-    char *comma, *end = NULL;
-    lon = g_ascii_strtod (text, &comma);
-    if (comma > text && *comma == ',' && comma[1])
-      lat = g_ascii_strtod (comma + 1, &end);
-    if (!end || *end)
+    if (!places_parse_point (text, &lon, &lat))
       return request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidQuery",
                            "'%.80s' is not longitude,latitude", text);
     if (!odm_is_place (lat, lon))
@@ -52,7 +63,8 @@ places_print_times (Request *request, const OdmMatrix *matrix, const OdmMatrixPa
   gsize count = part->origins.count * part->destinations.count;
   g_autofree double *seconds = g_new (double, count);
   g_autoptr (OdmPool) pool = odm_pool_new ("odm-table", 1);
-  odm_matrix_fill (matrix, part, seconds, pool, NULL, NULL);
+  if (!odm_matrix_fill (matrix, part, seconds, pool, request->abandoned, NULL))
+    return;
   for (gsize i = 0; i < count; i++)
     seconds[i] *= scale;
   odm_print_char (&request->reply, '[');

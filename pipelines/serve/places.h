@@ -4,7 +4,11 @@
 #include "estimate/matrix.h"
 #include "service.h"
 
-/* Each sets the request's reply if it fails. */
+/* As a file's numbers are read, so each is finite. */
+gboolean places_parse_number (const char *text, gsize size, double *number);
+gboolean places_parse_point (const char *text, double *lon, double *lat);
+
+/* Each of the rest sets the request's reply if it fails. */
 
 OdmMatrix *places_new_matrix (Request *request, OdmModel *model, const char *column);
 

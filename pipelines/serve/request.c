@@ -6,6 +6,9 @@
 #define MOST_SLOW 16
 #define LONGEST_WARNING 1000
 
+/* As nginx counts them. */
+#define STATUS_CALLER_LEFT 499
+
 static void
 request_free (gpointer data)
 {
@@ -14,6 +17,8 @@ request_free (gpointer data)
   request->service->n_bytes_held -= request->n_bytes_held;
   g_free (request->path);
   g_hash_table_unref (request->query);
+  odm_cancel_free (request->abandoned);
+  odm_bytes_clear (&request->body);
   odm_bytes_clear (&request->reply);
   g_free (request->warning);
   g_free (request);
@@ -29,6 +34,7 @@ request_new (Service *service, SoupServerMessage *message)
                         ROUTE_OTHER,
                         g_strdup (g_uri_get_path (uri)),
                         soup_form_decode (g_uri_get_query (uri) ? g_uri_get_query (uri) : ""),
+                        .abandoned = odm_cancel_new (),
                         .status = SOUP_STATUS_OK,
                         .type = "application/json" };
   g_object_set_data_full (G_OBJECT (message), "request", request, request_free);
@@ -50,6 +56,12 @@ request_begin (Request *request)
   request->service->n_open++;
   request->service->n_waiting++;
   soup_server_message_pause (g_object_ref (request->message));
+}
+
+OdmCancel *
+request_get_cancel (const Request *request)
+{
+  return request->may_teach ? NULL : request->abandoned;
 }
 
 /* ---- The reply ---- */
@@ -117,6 +129,8 @@ send_reply (gpointer data)
   service->n_waiting--;
   service->n_slow -= request->task ? 1 : 0;
   odm_task_group_finish (g_steal_pointer (&request->task), NULL);
+  if (odm_is_cancelled (request->abandoned))
+    request_fail (request, STATUS_CALLER_LEFT, "Gone", "the caller has left");
   metrics_count_request (service->metrics, request);
   request->is_waiting = FALSE;
   if (request->is_gone)

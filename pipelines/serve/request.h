@@ -27,7 +27,10 @@ struct Request {
   Route route;
   char *path;        /* still percent-encoded */
   GHashTable *query; /* never NULL */
-  gint64 start;      /* monotonic; 0 until it has come whole */
+  OdmBytes body;
+  gint64 start;         /* monotonic; 0 until it has come whole */
+  OdmCancel *abandoned; /* requested once its caller has left */
+  gboolean may_teach;   /* so it is seen through even then, and never learnt in part */
 
   guint status;     /* 200 unless it is set */
   const char *type; /* JSON unless it is set */
@@ -45,6 +48,9 @@ struct Request {
 
 #define MOST_BYTES_HELD ((gsize) 256 << 20)
 
+/* A body of up to this size is let in however much is held, and needs no thread of its own. */
+#define SMALL_BODY 16384
+
 /* The message owns it. */
 Request *request_new (Service *service, SoupServerMessage *message);
 
@@ -53,6 +59,9 @@ gboolean request_hold (Request *request, gsize n_bytes);
 
 /* Once it has come whole. */
 void request_begin (Request *request);
+
+/* NULL while it may teach. */
+OdmCancel *request_get_cancel (const Request *request);
 
 /* Makes the reply {"code": ..., "message": ...}, and returns FALSE. */
 gboolean request_fail (Request *request, guint status, const char *code, const char *format, ...)

@@ -8,12 +8,16 @@
 
 typedef struct Engine Engine;
 typedef struct Batcher Batcher;
+typedef struct Listener Listener;
 typedef struct Metrics Metrics;
 
 struct Service {
   OdmSettings settings;
   char *token_digest; /* NULL without a token */
+  GStrv hosts;        /* NULL if any will do */
+  GTimeSpan timeout;
   gboolean is_stopping;
+  Listener *listener;
   Engine *engine;
   Batcher *batcher;
   Metrics *metrics;

@@ -162,10 +162,12 @@ read_options (Table *table)
 {
   const char *depart = get_option (table, "depart"), *scale = get_option (table, "scale_factor"),
              *annotations = get_option (table, "annotations");
-  char *end = "";
-  table->scale = scale ? g_ascii_strtod (scale, &end) : 1;
-  if (*end || !(table->scale > 0 && table->scale < 1e6))
-    return REFUSE (table->request, "InvalidOptions", "scale_factor takes a number above 0");
+  table->scale = 1;
+  if (scale
+      && !(places_parse_number (scale, strlen (scale), &table->scale) && table->scale > 0
+           && table->scale < 1e6))
+    return REFUSE (table->request, "InvalidOptions",
+                   "scale_factor takes a number above 0 and below a million");
   if (g_strcmp0 (annotations, "distance") == 0)
     return REFUSE (table->request, "NotImplemented",
                    "there are no distances, since the model knows times and not roads");
@@ -187,9 +189,11 @@ read_options (Table *table)
 static void
 print_location (OdmBytes *json, const char *place)
 {
-  char *comma, digits[2][ODM_LONGEST_DIGITS + 1];
-  *odm_print_digits (digits[0], g_ascii_strtod (place, &comma)) = 0;
-  *odm_print_digits (digits[1], g_ascii_strtod (comma + 1, NULL)) = 0;
+  char digits[2][ODM_LONGEST_DIGITS + 1];
+  double lon, lat;
+  places_parse_point (place, &lon, &lat);
+  *odm_print_digits (digits[0], lon) = 0;
+  *odm_print_digits (digits[1], lat) = 0;
   print_formatted (json, "\"\",\"location\":[%s,%s],\"distance\":0,\"hint\":\"\"", digits[0],
                    digits[1]);
 }
@@ -248,15 +252,34 @@ answer (Request *request)
                   .places = g_ptr_array_new_with_free_func (g_free),
                   .numbers = { g_array_new (FALSE, FALSE, sizeof (guint)),
                                g_array_new (FALSE, FALSE, sizeof (guint)) } };
-  if (read_path (&table) && read_options (&table))
+  if (!odm_is_cancelled (request->abandoned) && read_path (&table) && read_options (&table))
     print_table (&table);
   table_clear (&table);
   request_finish (request);
 }
 
+/* A polyline may hold a ?, which OSRM does not take for the start of the options. */
+static void
+rejoin_polyline (Request *request)
+{
+  const char *query = g_uri_get_query (soup_server_message_get_uri (request->message));
+  if (!query || !strstr (request->path, "/polyline"))
+    return;
+  g_autofree char *url = g_strconcat (request->path, "?", query, NULL);
+  g_auto (GStrv) parts = g_regex_split_simple (
+      "^([^?]*/polyline6?(?:\\(|%28).*?(?:\\)|%29)[^?&]*)[?&]?", url, G_REGEX_RAW, 0);
+  if (g_strv_length (parts) < 2)
+    return;
+  g_free (request->path);
+  g_hash_table_unref (request->query);
+  request->path = g_strdup (parts[1]);
+  request->query = soup_form_decode (parts[2] ? parts[2] : "");
+}
+
 void
 serve_table (Request *request)
 {
+  rejoin_polyline (request);
   if (strlen (request->path) <= SHORT_PATH)
     answer (request);
   else if (!request_run_slowly (request, answer))

@@ -10,15 +10,11 @@
 #include "metrics.h"
 #include "read/reader.h"
 
-/* Up to this size, a plain body is read by the thread that feeds the pipeline. */
-#define SMALL_BODY 16384
-
 #define MOST_TRIPS 100000
 #define MOST_BLOCK_BYTES ((gsize) 128 << 20)
 
 typedef struct {
-  GBytes *bytes;
-  gboolean may_teach, is_from_page;
+  gboolean is_from_page, has_etas;
   GPtrArray *blocks; /* NULL unless it was read well */
 } Body;
 
@@ -31,22 +27,29 @@ keep_warning (const char *message, gpointer data)
 }
 
 static gboolean
+can_learn (const Service *service)
+{
+  return service->settings.learn || service->settings.adapt;
+}
+
+static gboolean
 check_may_teach (Request *request, GBytes *block)
 {
-  const Body *body = request->data;
-  if (body->may_teach)
+  Body *body = request->data;
+  if (!can_learn (request->service))
     return TRUE;
   g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
   const OdmColumn *etas = odm_batch_find_column (batch, "eta");
-  for (gsize row = 0; row < etas->length; row++)
-    if (odm_has_value (etas, row))
-      return body->is_from_page ? request_fail (
-                 request, SOUP_STATUS_FORBIDDEN, "Forbidden",
-                 "trips with an eta would be learnt, which a web page may not ask for")
-                                : request_fail (request, SOUP_STATUS_UNAUTHORIZED, "Unauthorized",
-                                                "trips with an eta would be learnt; send the "
-                                                "header Authorization: Bearer TOKEN");
-  return TRUE;
+  for (gsize row = 0; row < etas->length && !body->has_etas; row++)
+    body->has_etas = odm_has_value (etas, row);
+  if (!body->has_etas || request->may_teach)
+    return TRUE;
+  return body->is_from_page
+             ? request_fail (request, SOUP_STATUS_FORBIDDEN, "Forbidden",
+                             "trips with an eta would be learnt, which a web page may not ask for")
+             : request_fail (request, SOUP_STATUS_UNAUTHORIZED, "Unauthorized",
+                             "trips with an eta would be learnt; send the header Authorization: "
+                             "Bearer TOKEN");
 }
 
 static GPtrArray *
@@ -56,7 +59,8 @@ take_blocks (Request *request, OdmReader *reader)
   for (gsize n_bytes = 0;;) {
     g_autoptr (GError) error = NULL;
     GBytes *block;
-    if (!odm_reader_next (reader, &block, NULL, &error)) {
+    if (!odm_cancel_check (request_get_cancel (request), &error)
+        || !odm_reader_next (reader, &block, request_get_cancel (request), &error)) {
       request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidValue", "%s", error->message);
       return NULL;
     }
@@ -98,9 +102,9 @@ read_table_file (Request *request, OdmSpan bytes, const OdmReadOptions *options)
 }
 
 static OdmSpan
-get_span (const Body *body)
+get_span (const Request *request)
 {
-  return (OdmSpan){ g_bytes_get_data (body->bytes, NULL), g_bytes_get_size (body->bytes) };
+  return (OdmSpan){ request->body.data, request->body.size };
 }
 
 static gboolean
@@ -114,7 +118,7 @@ is_small (OdmSpan bytes)
 static GPtrArray *
 read_body (Request *request)
 {
-  OdmSpan bytes = get_span (request->data);
+  OdmSpan bytes = get_span (request);
   OdmReadOptions options = { engine_get_schema (request->service->engine), .threads = 1,
                              .batch_size = is_small (bytes) ? 0 : ROWS_A_BATCH,
                              .listener = { .warn = keep_warning, .data = request } };
@@ -131,7 +135,8 @@ static GPtrArray *
 take_read (Request *request)
 {
   g_autofree Body *body = request->data;
-  g_bytes_unref (body->bytes);
+  odm_bytes_clear (&request->body);
+  request->may_teach &= body->has_etas;
   return body->blocks;
 }
 
@@ -168,16 +173,14 @@ serve_trips (Request *request)
   const Service *service = request->service;
   SoupMessageHeaders *headers = soup_server_message_get_request_headers (request->message);
   Body *body = request->data = g_new0 (Body, 1);
-  body->bytes = soup_message_body_flatten (soup_server_message_get_request_body (request->message));
   body->is_from_page = soup_message_headers_get_one (headers, "Origin") != NULL;
-  body->may_teach =
-      !(service->settings.learn || service->settings.adapt)
-      || (!body->is_from_page && (!service->token_digest || has_token (service, headers)));
-  if (g_bytes_get_size (body->bytes) == 0) {
+  request->may_teach = can_learn (service) && !body->is_from_page
+                       && (!service->token_digest || has_token (service, headers));
+  if (request->body.size == 0) {
     request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidValue",
                   "the body is empty; send trips as JSON, CSV, MessagePack, Arrow or Parquet");
     batcher_add (service->batcher, request, take_read);
-  } else if (is_small (get_span (body))) {
+  } else if (is_small (get_span (request))) {
     batcher_add (service->batcher, request, read_and_take);
   } else if (!request_run_slowly (request, read_slowly)) {
     batcher_add (service->batcher, request, take_read);

@@ -34,6 +34,9 @@ const CliCommand cli_serve = {
           CLI_OPTION_HISTORY,
           { "listen", "ADDRESS",
             .help = "An IP address and a port, which may be 0 for any [default: 127.0.0.1:8750]" },
+          { "allow-host", "NAME",
+            .help = "A name that the Host header may have, besides the address and localhost. May "
+                    "be repeated." },
           { "state", "DIR",
             .help = "Keep the trips that --learn has learnt in this folder, and resume from it" },
           { "token-file", "FILE",

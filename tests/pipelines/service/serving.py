@@ -48,10 +48,19 @@ class Service:
         with self.connect() as connection:
             return ask(connection, path, body, **headers)
 
+    def send(self, data):
+        peer = self.open_socket()
+        peer.sendall(data)
+        return peer
+
     def metric(self, name):
-        return float(
-            re.search(rf"^odmatch_{re.escape(name)} (.*)", self.ask("/metrics")[1], re.M)[1]
-        )
+        """0 if it has no sample."""
+        found = re.search(rf"^odmatch_{re.escape(name)} (.*)", self.ask("/metrics")[1], re.M)
+        return float(found[1]) if found else 0
+
+    def wait_for_replies(self, route, status, count=1):
+        name = f'requests_total{{route="{route}",code="{status}"}}'
+        wait_until(lambda: self.metric(name) == count, self.process)
 
     def reload(self, outcome=": reloaded"):
         count = self.log.count(outcome)
@@ -65,31 +74,48 @@ class Service:
     def count_descriptors(self):
         return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir()))
 
-    def resident_megabytes(self):
-        return (
-            int(
-                re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[
-                    1
-                ]
-            )
-            / 1024
-        )
+    def resident_megabytes(self, figure="VmRSS"):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{figure}:\s*(\d+)", status)[1]) / 1024
+
+    def count_cpu_ticks(self):
+        return sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]))
+
+
+def head(line, *headers):
+    return "\r\n".join([f"{line} HTTP/1.1", "Host: localhost", *headers, "", ""]).encode()
+
+
+def post(body):
+    return head("POST /trips", f"Content-Length: {len(body)}") + body
+
+
+def take_reply(peer):
+    """The status, and the reply's JSON or text."""
+    with contextlib.closing(http.client.HTTPResponse(peer)) as reply:
+        reply.begin()
+        return _read(reply)
+
+
+def _read(reply):
+    text = reply.read().decode()
+    is_json = "json" in reply.headers.get("Content-Type", "")
+    return reply.status, json.loads(text) if is_json else text
 
 
 def ask(connection, path, body=None, **headers):
     """The status, and the reply's JSON or text."""
     sent = json.dumps(body) if isinstance(body, dict | list) else body
     connection.request("GET" if body is None else "POST", path, sent, headers)
-    reply = connection.getresponse()
-    text = reply.read().decode()
-    return reply.status, json.loads(text) if "json" in reply.headers["Content-Type"] else text
+    return _read(connection.getresponse())
 
 
 @contextlib.contextmanager
-def serving(options, command=COMMAND):
+def serving(options, command=COMMAND, limits=""):
+    """`limits` are options of prlimit."""
     with tempfile.NamedTemporaryFile() as log:
         words = [command, "serve", "--listen", "127.0.0.1:0", *shlex.split(options)]
-        with running(words, stderr=log) as process:
+        with running(["prlimit", *limits.split(), *words], stderr=log) as process:
             service = Service(process, Path(log.name))
             yield service
             assert not re.search(r"CRITICAL|WARNING", service.log), service.log

@@ -91,29 +91,6 @@ def test_a_bad_request_is_told_why(service, path, body, status, words):
     assert service.ask("/health") == (200, {"code": "Ok"})
 
 
-def test_a_body_that_is_too_large_is_refused_before_it_has_come(service):
-    with service.open_socket() as peer:
-        peer.sendall(b"POST /trips HTTP/1.1\r\nHost: a\r\nContent-Length: 99999999999\r\n\r\n")
-        assert peer.recv(999).startswith(b"HTTP/1.1 413")
-    assert service.ask("/trips", (bytes(1 << 20) for _ in range(17)))[0] == 413
-
-
-def test_connections_are_limited_and_idle_ones_are_closed(model):
-    with serving(f"--model {model} --timeout 3") as service:
-        at_rest = service.count_descriptors()
-        peers = [service.open_socket() for _ in range(512)]
-        peers[0].sendall(b"GET /hea")
-        peers[1].sendall(b"POST /trips HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{")
-        assert service.ask("/health") == (
-            503,
-            {"code": "Busy", "message": "there are 512 connections already; try again soon"},
-        )
-        wait_until(lambda: service.count_descriptors() == at_rest, service.process)
-        assert service.ask("/health")[0] == 200
-        for peer in peers:
-            peer.close()
-
-
 def test_health_waits_for_the_history(history):
     os.mkfifo("slow")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -163,6 +140,22 @@ def test_places_may_be_a_polyline(service):
 
 
 @pytest.mark.parametrize(
+    "places",
+    [
+        "polyline(o~uwF~epbM?_%7CB)?",
+        "polyline(o~uwF~epbM?_|B).json?",
+        "polyline%28o~uwF~epbM?_%7CB%29&",
+        "polyline(o~uwF~epbM%3F_%7CB)?",
+        "polyline6(_zdvlA~dkblC?_af@)?",
+    ],
+)
+def test_a_polyline_may_hold_a_question_mark(service, places):
+    wanted = service.ask(f"/table/v1/car/-73.98,40.75;-73.96,40.75?sources=1&depart={LATER}")
+    assert service.ask(f"/table/v1/car/{places}sources=1&depart={LATER}") == wanted
+    assert len(service.ask(f"/table/v1/car/{places[:-1]}")[1]["durations"]) == 2
+
+
+@pytest.mark.parametrize(
     ("path", "code"),
     [
         ("/table/v1/driving", "InvalidUrl"),
@@ -172,7 +165,11 @@ def test_places_may_be_a_polyline(service):
         ("/table/v1/driving/polyline(o)", "InvalidQuery"),
         ("/table/v1/driving/%00", "InvalidQuery"),
         ("/table/v1/driving/37,-122;37,-121", "InvalidValue"),
-        ("/table/v1/driving/nan,1;1,2", "InvalidValue"),
+        ("/table/v1/driving/nan,1;1,2", "InvalidQuery"),
+        ("/table/v1/driving/-0x49,0x28;-73,40", "InvalidQuery"),
+        ("/table/v1/driving/-73,1e999;-73,40", "InvalidQuery"),
+        (f"{TABLE}?scale_factor=1e30", "InvalidOptions"),
+        (f"{TABLE}?scale_factor=0x2", "InvalidOptions"),
         ("/table/v1/driving/40.75,-73.98;40.76,-73.97", "NoSegment"),
         (TABLE + ";-74,40" * 998, "TooBig"),
         (f"{TABLE}?sources=3", "InvalidOptions"),
@@ -197,11 +194,11 @@ def test_the_table_follows_the_traffic_as_trips_do(model):
     asked = dict(
         zip(towns.COORDINATES, (40.75, -73.98, 40.76, -73.97), strict=True), depart=LATER + HOUR
     )
-    with serving(f"--model {model} --adapt") as service:
+    with serving(f"--model {model} --adapt --columns mean") as service:
         before = service.ask(f"{TABLE}?depart={LATER + HOUR}")[1]["durations"][0][1]
         service.ask("/trips", slow)
         after = service.ask(f"{TABLE}?depart={LATER + HOUR}")[1]["durations"][0][1]
-        assert after == pytest.approx(service.ask("/trips", asked)[1][0]["estimate"], abs=0.06)
+        assert after == pytest.approx(service.ask("/trips", asked)[1][0]["mean"], abs=0.06)
         assert after > 1.3 * before
 
 
@@ -234,6 +231,7 @@ def test_who_may_teach(options, headers, status):
         ("--learn --listen 0.0.0.0:0", 2, "--token-file"),
         ("--learn --listen 8750", 2, "an IP address and a port"),
         ("--learn --token-file /dev/null", 2, "16 characters"),
+        ("--learn --allow-host a:80", 2, "without a port"),
         ("--history a --state b", 2, "--learn"),
         ("--model absent --listen 127.0.0.1:0", 1, "absent: cannot be opened"),
         ("--learn --columns nosuch --listen 127.0.0.1:0", 1, "nosuch"),

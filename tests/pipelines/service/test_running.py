@@ -62,7 +62,10 @@ def call(service, models, seed, must_stop):
 
 def misbehave(service, must_stop):
     body = json.dumps(ASKED[:700]).encode()
-    whole = b"POST /trips HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+    whole = b"POST /trips HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s" % (
+        len(body),
+        body,
+    )
     for sent in itertools.cycle([whole, whole[:20], whole[:999], b"", b"junk\r\n\r\n"]):
         if must_stop.is_set():
             return
@@ -75,7 +78,7 @@ def misbehave(service, must_stop):
 def under_load(service, models):
     must_stop = threading.Event()
     with ThreadPoolExecutor(9) as pool, service.open_socket() as stalled:
-        stalled.sendall(b"POST /trips HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{")
+        stalled.sendall(b"POST /trips HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{")
         callers = [pool.submit(call, service, models, seed, must_stop) for seed in range(8)]
         nuisance = pool.submit(misbehave, service, must_stop)
         try:
