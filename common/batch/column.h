@@ -21,7 +21,7 @@ struct OdmColumn { /* NOLINT(clang-analyzer-optin.performance.Padding): there ar
 
 /* Which columns are written unless `columns` names others. */
 enum {
-  ODM_COLUMN_FIELD = 1, /* of a trip without a route; written if there are no answers */
+  ODM_COLUMN_FIELD = 1, /* of a trip with other ends than a route; written if there are no answers */
   ODM_COLUMN_KEPT = 2,  /* written after the others */
 };
 

@@ -107,6 +107,13 @@ add_flagged (GPtrArray *names, const OdmBatch *batch, guint flag)
   }
 }
 
+/* Every batch of trips has link_id, so it has no flag. */
+static gboolean
+has_routes (const OdmBatch *batch)
+{
+  return (odm_ends_find_kinds (batch) & 1U << ODM_ENDS_LINKS) != 0;
+}
+
 static void
 choose_usual_names (OdmSelection *selection, const OdmBatch *batch)
 {
@@ -116,9 +123,11 @@ choose_usual_names (OdmSelection *selection, const OdmBatch *batch)
   for (guint run = 0; run < count_runs (batch); run++)
     add_answers_of_run (names, batch, run);
   selection->usual_flags = ODM_COLUMN_KEPT;
-  if (names->len == n_before && !(odm_ends_find_kinds (batch) & 1U << ODM_ENDS_LINKS)) {
+  if (names->len == n_before) {
     selection->usual_flags |= ODM_COLUMN_FIELD;
     add_flagged (names, batch, ODM_COLUMN_FIELD);
+    if (names->len > n_before && has_routes (batch))
+      g_ptr_array_insert (names, (int) n_before, g_strdup ("link_id"));
   }
   gboolean has_others = names->len > n_before;
   for (gsize i = 0; i < G_N_ELEMENTS (trip_fields) && !has_others; i++)
@@ -130,15 +139,14 @@ choose_usual_names (OdmSelection *selection, const OdmBatch *batch)
 
 /* The first batch has settled the columns, and one that comes later would be lost. */
 static gboolean
-check_nothing_is_new (OdmSelection *selection, const OdmBatch *batch, GError **error)
+check_nothing_is_new (const OdmSelection *selection, const OdmBatch *batch, GError **error)
 {
-  if (selection->usual_flags & ODM_COLUMN_FIELD
-      && odm_ends_find_kinds (batch) & 1U << ODM_ENDS_LINKS
-      && g_strv_contains ((const char *const *) selection->names, "link_id"))
-    selection->usual_flags = ODM_COLUMN_KEPT;
+  const OdmColumn *routes = selection->usual_flags & ODM_COLUMN_FIELD && has_routes (batch)
+                                ? odm_batch_find_column (batch, "link_id")
+                                : NULL;
   for (gsize i = 0; i < odm_batch_get_n_columns (batch); i++) {
     const OdmColumn *column = odm_batch_get_column (batch, i);
-    if (column->flags & selection->usual_flags
+    if ((column->flags & selection->usual_flags || column == routes)
         && !g_strv_contains ((const char *const *) selection->names,
                              odm_column_get_written_name (column)))
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,

@@ -8,7 +8,17 @@ from pathlib import Path
 import pytest
 
 import trips
-from launching import OLD_OUTPUT, TIMEOUT, Outcome, command_for, job, launch, running, succeed
+from launching import (
+    OLD_OUTPUT,
+    TIMEOUT,
+    Outcome,
+    command_for,
+    job,
+    launch,
+    refuse,
+    running,
+    succeed,
+)
 
 pytestmark = pytest.mark.usefixtures("history", "queries")
 
@@ -116,3 +126,16 @@ def test_a_tee_feeds_two_sinks(records, queue, device):
     )
     for name in ("eta_z", "trajlen"):
         assert trips.read(name) == [[row[name]] for row in records]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_copy_loses_no_kind_of_ends(step):
+    both = [{"link_id": [1, 5, 2]}, {"origin": 7, "destination": 8}]
+    trips.write("in", both)
+    succeed("msgpacksrc location=in ! msgpacksink location=out.msgpack")
+    by_route, by_zones = trips.read()
+    assert (by_route["link_id"], by_zones["origin"]) == ([1, 5, 2], 7)
+    for number, trip in enumerate(both[::step]):
+        trips.write(f"apart/{number}", [trip])
+    error = refuse("msgpacksrc location=apart ! msgpacksink location=out.msgpack")
+    assert "later rows have a column" in error
