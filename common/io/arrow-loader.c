@@ -3,10 +3,14 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "support/memory.h"
 #include "support/threads.h"
 
 /* The run path of whatever links the core leads to it. */
 #define MODULE "libodmatch-arrow.so"
+
+/* Of addresses, for Arrow's code and for its allocators, which crash if they cannot start. */
+#define BYTES_TO_LOAD ((gsize) 192 << 20)
 
 /* The lock protects the library, which is never unloaded. */
 static GMutex lock;
@@ -16,6 +20,8 @@ const OdmArrowLibrary *
 odm_arrow_library_get (GError **error)
 {
   ODM_LOCK (&lock);
+  if (!odm_check_memory (loaded ? 0 : BYTES_TO_LOAD, error))
+    return NULL;
   void *module = loaded ? NULL : dlopen (MODULE, RTLD_NOW | RTLD_LOCAL);
   if (module)
     loaded = dlsym (module, G_STRINGIFY (ODM_ARROW_LIBRARY));

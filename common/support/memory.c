@@ -119,10 +119,10 @@ allocate (gsize size)
 static gboolean
 fail_to_allocate (gsize size, GError **error)
 {
-  return odm_fail (
-      error, ODM_JOB_ERROR_NO_MEMORY,
-      "out of memory when asking for %s more bytes; use less history or a smaller window",
-      ODM_COUNT (size));
+  return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY,
+                   "out of memory when asking for %s more bytes; raise the limit, or use less "
+                   "history or a smaller window",
+                   ODM_COUNT (size));
 }
 
 static gboolean

@@ -119,3 +119,13 @@ def test_memory_may_run_out_at_any_step_of_a_backtest(ends):
             break
         assert (outcome.status, "out of memory" in outcome.stderr) == (1, True), outcome.stderr
     assert n_probes > 10
+
+
+def test_arrow_is_not_loaded_into_too_little_memory(build_folder):
+    if not (build_folder / "arrow" / "libodmatch-arrow.so").exists():
+        pytest.skip("this build has no Arrow module")
+    succeed("triptestsrc trips=10 ! msgpacksink location=in.parquet")
+    for megabytes in range(70, 330, 4):
+        line = f"ulimit -v {megabytes}000; exec {COMMAND} info in.parquet"
+        outcome = run_program(["bash", "-c", line])
+        assert (outcome.status, "out of memory" in outcome.stderr) in [(0, False), (1, True)]

@@ -105,9 +105,7 @@ def test_plot_times_draws_the_models_times(model):
 
 
 def test_a_solver_plans_the_quickest_round(model):
-    command(
-        "matrix stops.csv --model city.model --depart 2020-08-04T08:00 -o times.json"
-    )
+    command("matrix stops.csv --model city.model --depart 2020-08-04T08:00 -o times.json")
     recipe = [sys.executable, ROOT / "pipelines/examples/plan_round.py", "times.json"]
     plan = json.loads(subprocess.run(recipe, capture_output=True, check=True).stdout)
     durations = json.loads(Path("times.json").read_text())["durations"]
