@@ -85,6 +85,11 @@ on_headers (SoupServerMessage *message, Service *service)
                  "the Host header does not name this service; to call it by that name, start it "
                  "with --allow-host NAME");
   check_length (peer, headers);
+  /* Or libsoup would go on to the body, with the length that it has taken. */
+  if (peer->is_refused) {
+    peer->request = NULL;
+    g_object_unref (soup_server_message_steal_connection (message));
+  }
 }
 
 /* An early handler would miss the requests that libsoup refuses, whose bodies it reads all the

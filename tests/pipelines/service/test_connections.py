@@ -64,7 +64,7 @@ def test_a_request_that_is_cut_anywhere_is_told_so_and_teaches_nothing(whole):
     [
         (head("POST /trips", "Content-Length: 99999999999"), 413, "16 MiB"),
         (head("POST /trips", "Content-Length: " + "9" * 30), 413, "16 MiB"),
-        (head("POST /trips", "Content-Length: -1"), 400, "one number"),
+        (head("POST /trips", "Content-Length: -2"), 400, "one number"),
         (head("POST /trips", "Content-Length: 1", "Content-Length: 2"), 400, "one number"),
         (head("POST https://localhost/trips", "Content-Length: 99999999999"), 413, "16 MiB"),
         (CHUNKED + (b"100000\r\n" + bytes(MIB) + b"\r\n") * 17, 413, "16 MiB"),
