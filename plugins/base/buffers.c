@@ -1,6 +1,7 @@
 #include "base/buffers.h"
 
 #include "batch/batch.h"
+#include "support/threads.h"
 
 static gboolean
 map_memory (GstBuffer *buffer, guint index, GstMapInfo *map, GError **error)
@@ -80,10 +81,23 @@ gst_odm_buffer_new (GBytes *block, guint64 *n_rows)
   return buffer;
 }
 
+/* A pause or a flush shows in the pipeline's state before any of its sinks waits for the others. */
+static gboolean
+is_pipeline_playing (GstObject *object)
+{
+  g_autoptr (GstObject) parent = gst_object_get_parent (object);
+  if (parent)
+    return is_pipeline_playing (parent);
+  ODM_LOCK (GST_OBJECT_GET_LOCK (object));
+  return GST_STATE (object) == GST_STATE_PLAYING
+         && GST_STATE_PENDING (object) == GST_STATE_VOID_PENDING;
+}
+
 void
 gst_odm_push_gap (GstPad *srcpad)
 {
-  gst_pad_push_event (srcpad, gst_event_new_gap (0, GST_CLOCK_TIME_NONE));
+  if (!is_pipeline_playing (GST_OBJECT (srcpad)))
+    gst_pad_push_event (srcpad, gst_event_new_gap (0, GST_CLOCK_TIME_NONE));
 }
 
 void

@@ -28,7 +28,8 @@ void gst_odm_buffer_add_block (GstBuffer *buffer, GBytes *block);
 GstBuffer *gst_odm_buffer_new (GBytes *block, guint64 *n_rows);
 
 /* For each buffer that an element takes without giving one. Its sink can then preroll, which the
- * other branches of a tee wait for, at the start and after any pause or flush. */
+ * other branches of a tee wait for, at the start and after any pause or flush. While the
+ * pipeline plays it sends nothing, as that would only wake the threads downstream. */
 void gst_odm_push_gap (GstPad *srcpad);
 
 /* Adds an always-present pad template with the caps of trips, or with others. */

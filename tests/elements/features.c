@@ -81,6 +81,20 @@ test_junk_is_one_error (void)
   rig_claim_error (rig, "not a valid batch");
 }
 
+static void
+test_a_tee_can_pause_and_play_on (void)
+{
+  g_autoptr (Rig) rig = rig_new_pipeline (
+      "triptestsrc trips=1000000000 ! tee name=t ! queue max-size-buffers=1 ! odfeatures ages=1h "
+      "device=cpu ! fakesink t. ! queue max-size-buffers=1 ! fakesink");
+  for (int i = 0; i < 6; i++) {
+    gst_element_set_state (rig->element, i % 2 ? GST_STATE_PAUSED : GST_STATE_PLAYING);
+    g_assert_cmpint (
+        gst_element_get_state (rig->element, NULL, NULL, PATIENCE_SECONDS * GST_SECOND), ==,
+        GST_STATE_CHANGE_SUCCESS);
+  }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -92,6 +106,7 @@ main (int argc, char **argv)
   g_test_add_func ("/a-refusal-downstream-fails-the-input",
                    test_a_refusal_downstream_fails_the_input);
   g_test_add_func ("/junk-is-one-error", test_junk_is_one_error);
+  g_test_add_func ("/a-tee-can-pause-and-play-on", test_a_tee_can_pause_and_play_on);
   int status = rig_run_tests ();
   g_array_unref (trips);
   return status;
