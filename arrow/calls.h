@@ -30,6 +30,7 @@ attempt (OdmArrowFault *fault, Work work)
   } catch (const std::exception &exception) {
     status = Status::Invalid (exception.what ());
   }
+  fault->is_past_limit = false;
   fault->is_out_of_memory = status.IsOutOfMemory ();
   snprintf (fault->text, sizeof fault->text, "%s", status.message ().c_str ());
   return status.ok () || status.IsCancelled ();

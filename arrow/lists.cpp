@@ -23,9 +23,9 @@ find_row (const int16_t *repetitions, int64_t at, int64_t end)
   return at;
 }
 
-template <typename T>
+template <typename Vector>
 void
-drop_first (std::vector<T> &items, int64_t n_dropped, int64_t n_all)
+drop_first (Vector &items, int64_t n_dropped, int64_t n_all)
 {
   std::copy (items.begin () + n_dropped, items.begin () + n_all, items.begin ());
 }
@@ -45,9 +45,11 @@ ListReader::can_read (const arrow::DataType &type, const parquet::ColumnDescript
 }
 
 ListReader::ListReader (std::shared_ptr<arrow::DataType> type,
-                        std::shared_ptr<parquet::ColumnReader> pages)
-    : type_ (std::move (type)), pages_ (std::move (pages)),
-      width_ (type_->field (0)->type ()->byte_width ())
+                        std::shared_ptr<parquet::ColumnReader> pages, arrow::MemoryPool *pool)
+    : type_ (std::move (type)), pages_ (std::move (pages)), pool_ (pool),
+      width_ (type_->field (0)->type ()->byte_width ()),
+      definitions_ (arrow::stl::allocator<int16_t> (pool)),
+      repetitions_ (definitions_.get_allocator ()), values_ (definitions_.get_allocator ())
 {
 }
 
@@ -88,11 +90,10 @@ ListReader::spread_out (std::shared_ptr<arrow::Buffer> *validity)
   int of_value = leaf.max_definition_level (),
       of_item = of_value - (leaf.schema_node ()->is_optional () ? 1 : 0);
   int64_t n_rows = std::ssize (offsets_) - 1, n_items = 0;
-  ARROW_ASSIGN_OR_RAISE (*validity, arrow::AllocateEmptyBitmap (n_rows, memory_pool ()));
-  ARROW_ASSIGN_OR_RAISE (auto has_value,
-                         arrow::AllocateEmptyBitmap (n_levels_used_, memory_pool ()));
+  ARROW_ASSIGN_OR_RAISE (*validity, arrow::AllocateEmptyBitmap (n_rows, pool_));
+  ARROW_ASSIGN_OR_RAISE (auto has_value, arrow::AllocateEmptyBitmap (n_levels_used_, pool_));
   ARROW_ASSIGN_OR_RAISE (std::shared_ptr<arrow::Buffer> items,
-                         arrow::AllocateBuffer (n_levels_used_ * width_, memory_pool ()));
+                         arrow::AllocateBuffer (n_levels_used_ * width_, pool_));
   memset (items->mutable_data (), 0, static_cast<size_t> (items->size ()));
   n_values_used_ = 0;
   for (int64_t row = 0; row < n_rows; row++) {
@@ -136,8 +137,9 @@ ListReader::read (int64_t n_rows)
   n_values_used_ = n_levels_used_ = offsets_.back ();
 
   std::shared_ptr<arrow::Buffer> validity, offsets;
-  auto items = arrow::ArrayData::Make (type_->field (0)->type (), n_values_used_,
-                                       { nullptr, arrow::Buffer::Wrap (values_) }, 0);
+  auto items = arrow::ArrayData::Make (
+      type_->field (0)->type (), n_values_used_,
+      { nullptr, arrow::Buffer::Wrap (values_.data (), values_.size ()) }, 0);
   if (n_values_ < n_levels_) {
     ARROW_ASSIGN_OR_RAISE (items, spread_out (&validity));
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <arrow/array.h>
+#include <arrow/stl_allocator.h>
 #include <parquet/column_reader.h>
 
 #include "calls.h"
@@ -12,12 +13,16 @@ class ListReader
 public:
   static bool can_read (const arrow::DataType &type, const parquet::ColumnDescriptor &leaf);
 
-  ListReader (std::shared_ptr<arrow::DataType> type, std::shared_ptr<parquet::ColumnReader> pages);
+  ListReader (std::shared_ptr<arrow::DataType> type, std::shared_ptr<parquet::ColumnReader> pages,
+              arrow::MemoryPool *pool);
 
   /* The array borrows from the reader, until the next call. */
   Result<std::shared_ptr<arrow::Array>> read (int64_t n_rows);
 
 private:
+  template <typename T>
+  using Pooled = std::vector<T, arrow::stl::allocator<T>>;
+
   bool read_levels ();
   template <typename Physical>
   int64_t read_levels_as (int64_t *n_values);
@@ -25,11 +30,12 @@ private:
 
   std::shared_ptr<arrow::DataType> type_;
   std::shared_ptr<parquet::ColumnReader> pages_;
+  arrow::MemoryPool *pool_;
   int64_t width_;
 
   /* Those of the last rows, and then some that were read ahead. The vectors are longer. */
-  std::vector<int16_t> definitions_, repetitions_;
-  std::vector<uint8_t> values_;
+  Pooled<int16_t> definitions_, repetitions_;
+  Pooled<uint8_t> values_;
   int64_t n_levels_ = 0, n_values_ = 0, n_levels_used_ = 0, n_values_used_ = 0;
 
   std::vector<int64_t> offsets_;

@@ -7,9 +7,15 @@ if wanted.disabled()
   subdir_done()
 endif
 
-parquet_dep = dependency('parquet', version: '>= 19', include_type: 'system', required: false)
+floor = '>= 19'
+parquet_dep = dependency('parquet', version: floor, include_type: 'system', required: false)
 wheel = get_option('pyarrow') != '' ? get_option('pyarrow') : meson.project_build_root() / 'wheels/pyarrow'
-if not parquet_dep.found() and import('fs').is_dir(wheel / 'include')
+config = wheel / 'include/arrow/util/config.h'
+wheel_version = '0'
+if import('fs').is_file(config)
+  wheel_version = cc.get_define('ARROW_VERSION_MAJOR', prefix: '#include "@0@"'.format(config))
+endif
+if not parquet_dep.found() and wheel_version.version_compare(floor)
   libraries = run_command(
     'find',
     wheel,
@@ -25,7 +31,7 @@ endif
 
 have_arrow = parquet_dep.found()
 if not have_arrow
-  way_out = 'Parquet and Arrow files need Apache Arrow: run ./bootstrap, or install libparquet-dev'
+  way_out = 'Parquet and Arrow files need Apache Arrow 19 or later: run ./bootstrap, or install libparquet-dev'
   assert(not wanted.enabled(), way_out)
   warning(way_out)
   subdir_done()
@@ -34,9 +40,12 @@ endif
 shared_module(
   'odmatch-arrow',
   'encoder.cpp',
+  'file.cpp',
+  'ipc.cpp',
   'leaves.cpp',
   'lists.cpp',
   'module.cpp',
+  'parquet.cpp',
   dependencies: parquet_dep,
   override_options: ['cpp_std=c++20', 'debug=false'],
   gnu_symbol_visibility: 'hidden',

@@ -41,6 +41,7 @@ job_sources = files(
   'read/dialect/tracks.c',
   'read/faults.c',
   'read/format.c',
+  'read/formats/arrow-limits.c',
   'read/formats/arrow-stream.c',
   'read/formats/arrow-typed.c',
   'read/formats/arrow-view.c',

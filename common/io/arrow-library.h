@@ -11,7 +11,7 @@
 #include "../batch/arrow-abi.h"
 
 /* The module's one symbol. Its number changes with this file. */
-#define ODM_ARROW_LIBRARY odm_arrow_library_2
+#define ODM_ARROW_LIBRARY odm_arrow_library_3
 
 typedef enum {
   ODM_TABLE_NONE,
@@ -23,6 +23,7 @@ typedef enum {
 /* Why a call returned false or NULL. */
 typedef struct {
   bool is_out_of_memory;
+  bool is_past_limit; /* it would take more than `most_bytes` at once */
   char text[400];
 } OdmArrowFault;
 
@@ -34,8 +35,8 @@ typedef void (*OdmArrowBytesFunc) (const void *bytes, size_t size, void *data);
 
 typedef struct {
   /* A file has parts: row groups, or record batches. The caller releases the schema. */
-  void *(*open) (const char *path, OdmTableKind kind, OdmArrowSchema *schema, int64_t *n_parts,
-                 OdmArrowFault *fault);
+  void *(*open) (const char *path, OdmTableKind kind, int64_t most_bytes, OdmArrowSchema *schema,
+                 int64_t *n_parts, OdmArrowFault *fault);
   void (*close) (void *file);
   bool (*count_rows) (void *file, int64_t part, int64_t *n_rows, OdmArrowFault *fault);
   /* Any number of threads may read, all with the same columns: ascending places in the schema. */
@@ -45,8 +46,8 @@ typedef struct {
   /* The rest are NULL in Python. A decoder takes Arrow streams, one after another, cut anywhere. */
   void *(*new_decoder) (void);
   void (*free_decoder) (void *decoder);
-  bool (*decode) (void *decoder, const void *bytes, size_t size, OdmArrowBatchFunc take, void *data,
-                  bool *has_ended, OdmArrowFault *fault);
+  bool (*decode) (void *decoder, const void *bytes, size_t size, int64_t most_bytes,
+                  OdmArrowBatchFunc take, void *data, bool *has_ended, OdmArrowFault *fault);
 
   /* An encoder borrows the schema. Any number of threads may encode, which takes the array and
    * makes a row group of it. One thread adds those to the table, which frees them. NULL ends the

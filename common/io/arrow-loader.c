@@ -63,9 +63,19 @@ odm_table_kind_name (OdmTableKind kind)
 }
 
 gboolean
+odm_fail_to_unpack (GError **error)
+{
+  return odm_fail (error, ODM_JOB_ERROR_TOO_LARGE,
+                   "it unpacks past the limit for tables; if it is not damaged, write it with "
+                   "smaller row groups or record batches, or without dictionaries and compression");
+}
+
+gboolean
 odm_fail_to_decode (const OdmArrowFault *fault, GError **error)
 {
   g_autofree char *cause = g_strchomp (g_utf8_make_valid (fault->text, -1));
+  if (fault->is_past_limit)
+    return odm_fail_to_unpack (error);
   if (fault->is_out_of_memory)
     return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY, "out of memory while decoding: %s", cause);
   return odm_fail (error, ODM_JOB_ERROR_FORMAT,

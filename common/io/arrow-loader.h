@@ -16,3 +16,6 @@ const char *odm_table_kind_name (OdmTableKind kind);
 
 /* For a fault in decoding. Returns FALSE. */
 gboolean odm_fail_to_decode (const OdmArrowFault *fault, GError **error);
+
+/* For a table that is past a limit of read/formats/arrow-limits.h. */
+gboolean odm_fail_to_unpack (GError **error);

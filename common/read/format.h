@@ -23,6 +23,10 @@ typedef struct {
   gboolean has_own_limit; /* what is unfinished may be more than a record; the format bounds it */
   OdmFormatState state;
   OdmRows *rows;
+
+  /* For a format that unpacks its bytes. */
+  guint64 n_stored; /* of the input so far, before any filter */
+  gsize n_unpacked; /* the format adds to it, so that pieces stay small */
 } OdmCursor;
 
 static inline guint64

@@ -124,7 +124,8 @@ send_if_full (OdmRows *rows, gpointer data)
 {
   Job *job = data;
   /* Text of that size would make smaller columns. */
-  if (odm_column_builder_count_bytes (rows->table) < job->parse->options.piece_size / 2)
+  if (odm_column_builder_count_bytes (rows->table) + odm_column_builder_count_bytes (rows->kept)
+      < job->parse->options.piece_size / 2)
     return !odm_is_cancelled (job->parse->stop);
   OdmPiece piece = take_table_piece (job, rows, job->range.begin);
   return send_piece (job, &piece);

@@ -69,10 +69,13 @@ parse_window (OdmParser *parser, OdmWindow *window, GError **error)
     return FALSE;
   if (!parser->format)
     return TRUE;
+  cursor->n_stored = odm_source_get_position (&parser->source);
   gboolean is_sound = parser->format == &odm_format_json
                           ? odm_lines_parse (&parser->lines, cursor, error)
                           : odm_format_parse (parser->format, cursor, error);
   window->at = cursor->at;
+  parser->piece_size += cursor->n_unpacked;
+  cursor->n_unpacked = 0;
   parser->is_stopped = odm_window_offset (window) >= cursor->stop_offset;
   parser->n_scanned = parser->is_stopped ? 0 : odm_window_size (window);
   if (!is_sound || parser->is_stopped)

@@ -52,7 +52,8 @@ find_range_format (const OdmReader *reader, OdmInputRange *range, GError **error
     return FALSE;
   OdmTableKind kind = odm_table_kind_detect (head, size);
   if (kind != ODM_TABLE_NONE)
-    return (range->table = odm_table_file_open (range->path, kind, reader->options.schema, error))
+    return (range->table =
+                odm_table_file_open (range->path, file_size, kind, reader->options.schema, error))
            != NULL;
   if (size == 0 || odm_filter_is_needed (head, size))
     return TRUE;

@@ -110,7 +110,8 @@ struct OdmSchema {
   gboolean gives_neighbours; /* as a history does, and queries that are learned */
   double min_age;            /* of those; infinite unless they are chosen by their times */
   gboolean takes_structs;    /* in Arrow, a struct's members may stand for the items of a list */
-  gsize list_ends; /* a list keeps so many items at each end, once all are checked; 0: all */
+  gsize list_ends;  /* a list keeps so many items at each end, once all are checked; 0: all */
+  gsize most_bytes; /* of a table's values, in place of the limits that grow with its size; or 0 */
 };
 
 static inline gboolean

@@ -2,16 +2,16 @@
 
 #include "io/arrow-loader.h"
 #include "read/dialect/table-extras.h"
+#include "read/formats/arrow-limits.h"
 #include "read/formats/arrow.h"
 #include "read/keep/arrow.h"
 #include "read/keep/kept.h"
-
-#define SLICE_ROWS 4096
 
 struct OdmTableFile {
   const OdmArrowLibrary *library;
   gpointer handle;
   int64_t n_parts;
+  OdmArrowTally tally;
   GArray *columns;         /* the places of those that are read */
   GArray *intervals;       /* the places among those of Spark's */
   GArray *extras;          /* OdmArrowColumns that are not stored */
@@ -188,7 +188,8 @@ find_shape (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema *sc
 }
 
 OdmTableFile *
-odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schema, GError **error)
+odm_table_file_open (const char *path, guint64 size, OdmTableKind kind, const OdmSchema *schema,
+                     GError **error)
 {
   g_autoptr (OdmTableFile) file = g_atomic_rc_box_new0 (OdmTableFile);
   file->columns = g_array_new (FALSE, FALSE, sizeof (int));
@@ -200,7 +201,9 @@ odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schem
     return NULL;
   OdmArrowSchema types;
   OdmArrowFault fault;
-  if (!(file->handle = file->library->open (path, kind, &types, &file->n_parts, &fault))) {
+  file->tally.n_stored = size;
+  if (!(file->handle = file->library->open (path, kind, odm_arrow_limit_at_once (schema, size),
+                                            &types, &file->n_parts, &fault))) {
     odm_fail_to_decode (&fault, error);
     return NULL;
   }
@@ -213,7 +216,7 @@ odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schem
 /* ---- Reading a part ---- */
 
 typedef struct {
-  const OdmTableFile *file;
+  OdmTableFile *file;
   guint64 next_row;
   OdmRows *rows;
   OdmTableProgressFunc go_on;
@@ -263,10 +266,12 @@ read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
   gboolean goes_on =
       odm_arrow_table_init (&table, &view, reading->rows->records.schema, &reading->error)
       && add_extras (reading, &table);
-  for (gsize row = 0, n_rows = (gsize) array->length; goes_on && row < n_rows; row += SLICE_ROWS) {
-    keep_partition_values (reading->file, reading->rows, MIN (SLICE_ROWS, n_rows - row));
-    reading->is_about_record = !odm_arrow_table_read (&table, row, MIN (row + SLICE_ROWS, n_rows),
-                                                      reading->rows, &reading->error);
+  for (gsize row = 0, end, n_rows = (gsize) array->length; goes_on && row < n_rows; row = end) {
+    end = odm_arrow_cut_slice (&view, reading->rows->records.schema, row, n_rows,
+                               &reading->file->tally, &reading->error);
+    keep_partition_values (reading->file, reading->rows, end - row);
+    reading->is_about_record =
+        end == row || !odm_arrow_table_read (&table, row, end, reading->rows, &reading->error);
     odm_rows_flush (reading->rows);
     goes_on = !reading->is_about_record && reading->go_on (reading->rows, reading->data);
   }
@@ -275,9 +280,8 @@ read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
 }
 
 gboolean
-odm_table_file_read (const OdmTableFile *file, guint64 part, OdmRows *rows,
-                     OdmTableProgressFunc go_on, gpointer data, gboolean *is_about_record,
-                     GError **error)
+odm_table_file_read (OdmTableFile *file, guint64 part, OdmRows *rows, OdmTableProgressFunc go_on,
+                     gpointer data, gboolean *is_about_record, GError **error)
 {
   Reading reading = { file, file->first_rows ? file->first_rows[part] : 0, rows, go_on,
                       .data = data };

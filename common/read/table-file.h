@@ -8,8 +8,8 @@
 typedef struct OdmTableFile OdmTableFile;
 
 /* Borrows the schema. The result is a GAtomicRcBox. Errors do not name the file. */
-OdmTableFile *odm_table_file_open (const char *path, OdmTableKind kind, const OdmSchema *schema,
-                                   GError **error);
+OdmTableFile *odm_table_file_open (const char *path, guint64 size, OdmTableKind kind,
+                                   const OdmSchema *schema, GError **error);
 void odm_table_file_unref (OdmTableFile *file);
 
 /* A block without rows that has its kept columns, or NULL if the schema keeps none. */
@@ -23,6 +23,6 @@ typedef gboolean (*OdmTableProgressFunc) (OdmRows *rows, gpointer data);
 
 /* Adds a part's records, on any thread. `is_about_record` tells whether an error is about the
  * record that would have come next. */
-gboolean odm_table_file_read (const OdmTableFile *file, guint64 part, OdmRows *rows,
+gboolean odm_table_file_read (OdmTableFile *file, guint64 part, OdmRows *rows,
                               OdmTableProgressFunc go_on, gpointer data, gboolean *is_about_record,
                               GError **error);

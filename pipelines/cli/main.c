@@ -94,6 +94,8 @@ main (int argc, char **argv)
   reserve_closed_streams ();
   /* Numbers and messages stay the same in every locale. */
   setlocale (LC_CTYPE, "");
+  /* Arrow's own allocator would reserve 1 GiB of address space, for the little that we leave it. */
+  g_setenv ("ARROW_DEFAULT_MEMORY_POOL", "system", FALSE);
   cli_interrupts_catch ();
   g_log_set_default_handler (on_log, NULL);
   const CliCommand *command = argc > 1 ? find_command (argv[1]) : NULL;

@@ -53,6 +53,15 @@ check_may_teach (Request *request, GBytes *block)
 }
 
 static GPtrArray *
+refuse_as_too_big (Request *request)
+{
+  request_fail (request, SOUP_STATUS_REQUEST_ENTITY_TOO_LARGE, "TooBig",
+                "a request may have %s trips, and 128 MiB of values; send them in parts",
+                ODM_COUNT (MOST_TRIPS));
+  return NULL;
+}
+
+static GPtrArray *
 take_blocks (Request *request, OdmReader *reader)
 {
   g_autoptr (GPtrArray) blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
@@ -61,6 +70,8 @@ take_blocks (Request *request, OdmReader *reader)
     GBytes *block;
     if (!odm_cancel_check (request_get_cancel (request), &error)
         || !odm_reader_next (reader, &block, request_get_cancel (request), &error)) {
+      if (g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_TOO_LARGE))
+        return refuse_as_too_big (request);
       request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidValue", "%s", error->message);
       return NULL;
     }
@@ -68,12 +79,8 @@ take_blocks (Request *request, OdmReader *reader)
       break;
     g_ptr_array_add (blocks, block);
     if (odm_reader_get_counts (reader).n_records > MOST_TRIPS
-        || (n_bytes += g_bytes_get_size (block)) > MOST_BLOCK_BYTES) {
-      request_fail (request, SOUP_STATUS_REQUEST_ENTITY_TOO_LARGE, "TooBig",
-                    "a request may have %s trips, and 128 MiB of values; send them in parts",
-                    ODM_COUNT (MOST_TRIPS));
-      return NULL;
-    }
+        || (n_bytes += g_bytes_get_size (block)) > MOST_BLOCK_BYTES)
+      return refuse_as_too_big (request);
     if (!check_may_teach (request, block))
       return NULL;
   }
@@ -119,7 +126,9 @@ static GPtrArray *
 read_body (Request *request)
 {
   OdmSpan bytes = get_span (request);
-  OdmReadOptions options = { engine_get_schema (request->service->engine), .threads = 1,
+  OdmSchema schema = *engine_get_schema (request->service->engine);
+  schema.most_bytes = MOST_BLOCK_BYTES;
+  OdmReadOptions options = { &schema, .threads = 1,
                              .batch_size = is_small (bytes) ? 0 : ROWS_A_BATCH,
                              .listener = { .warn = keep_warning, .data = request } };
   if (odm_table_kind_detect (bytes.data, bytes.size) != ODM_TABLE_NONE)

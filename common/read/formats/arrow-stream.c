@@ -1,6 +1,7 @@
 /* Arrow's streaming format. The Arrow library finds the record batches in it. */
 #include "io/arrow-loader.h"
 #include "read/format.h"
+#include "read/formats/arrow-limits.h"
 #include "read/formats/arrow.h"
 
 #define CONTINUATION "\xff\xff\xff\xff"
@@ -9,10 +10,13 @@ typedef struct {
   const OdmArrowLibrary *library;
   gpointer decoder;
   bool has_ended;
+  OdmArrowTally tally;
+  guint64 batch_start; /* as the input is stored */
 } State;
 
 typedef struct {
-  OdmRows *rows;
+  OdmCursor *cursor;
+  gint64 most_bytes;
   GError *error;
 } Reading;
 
@@ -25,19 +29,40 @@ check_columns (const OdmArrowSchema *types, const OdmSchema *schema, GError **er
   return odm_schema_check_columns (schema, names, error);
 }
 
+/* The rows of a record batch are all held, with those before it, until the parser takes them. */
+static gboolean
+make_room (Reading *reading, const OdmArrowView *batch, gsize n_rows)
+{
+  const OdmRows *rows = reading->cursor->rows;
+  double room = (double) reading->most_bytes - (double) odm_column_builder_count_bytes (rows->table)
+                - (double) odm_column_builder_count_bytes (rows->kept);
+  double size = odm_arrow_measure (batch, rows->records.schema, 0, n_rows, room);
+  if (size > room)
+    return odm_fail_to_unpack (&reading->error);
+  reading->cursor->n_unpacked += (gsize) size;
+  return TRUE;
+}
+
 static bool
 read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
 {
   Reading *reading = data;
-  const OdmSchema *schema = reading->rows->records.schema;
+  State *state = (State *) &reading->cursor->state;
+  OdmRows *rows = reading->cursor->rows;
+  const OdmSchema *schema = rows->records.schema;
   g_auto (OdmArrowView) view;
   odm_arrow_view_init (&view, types, array);
   OdmArrowTable table;
-  gboolean is_read =
-      check_columns (types, schema, &reading->error)
-      && odm_arrow_table_init (&table, &view, schema, &reading->error)
-      && odm_arrow_table_read (&table, 0, (gsize) array->length, reading->rows, &reading->error);
-  odm_rows_flush (reading->rows);
+  gsize n_rows = (gsize) array->length;
+  gboolean is_read = check_columns (types, schema, &reading->error)
+                     && odm_arrow_table_init (&table, &view, schema, &reading->error)
+                     && make_room (reading, &view, n_rows);
+  for (gsize row = 0, end; is_read && row < n_rows; row = end) {
+    end = odm_arrow_cut_slice (&view, schema, row, n_rows, &state->tally, &reading->error);
+    is_read = end > row && odm_arrow_table_read (&table, row, end, rows, &reading->error);
+    odm_rows_flush (rows);
+  }
+  state->batch_start = state->tally.n_stored;
   return is_read;
 }
 
@@ -52,10 +77,13 @@ parse (OdmCursor *cursor, GError **error)
                      "this is an Arrow stream; pass pyarrow.ipc.open_stream(path) instead");
   if (!state->decoder)
     state->decoder = state->library->new_decoder ();
-  Reading reading = { .rows = cursor->rows };
+  state->tally.n_stored = cursor->n_stored;
+  Reading reading = { cursor, .most_bytes =
+                                  odm_arrow_limit_at_once (cursor->rows->records.schema,
+                                                           cursor->n_stored - state->batch_start) };
   OdmArrowFault fault;
   if (!state->library->decode (state->decoder, cursor->at, (gsize) (cursor->end - cursor->at),
-                               read_batch, &reading, &state->has_ended, &fault))
+                               reading.most_bytes, read_batch, &reading, &state->has_ended, &fault))
     return odm_fail_to_decode (&fault, error);
   if (reading.error) {
     g_propagate_error (error, reading.error);

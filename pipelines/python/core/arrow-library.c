@@ -22,6 +22,7 @@ went_well (OdmArrowFault *fault)
 {
   if (!PyErr_Occurred ())
     return true;
+  fault->is_past_limit = PyErr_ExceptionMatches (PyExc_OverflowError);
   fault->is_out_of_memory = PyErr_ExceptionMatches (PyExc_MemoryError);
   g_autoptr (PyObject) type = NULL, exception = NULL, traceback = NULL;
   PyErr_Fetch (&type, &exception, &traceback);
@@ -33,12 +34,12 @@ went_well (OdmArrowFault *fault)
 }
 
 static void *
-open_file (const char *path, OdmTableKind kind, OdmArrowSchema *schema, int64_t *n_parts,
-           OdmArrowFault *fault)
+open_file (const char *path, OdmTableKind kind, int64_t most_bytes, OdmArrowSchema *schema,
+           int64_t *n_parts, OdmArrowFault *fault)
 {
   WITH_GIL;
   g_autoptr (PyObject) file =
-      PyObject_CallFunction (file_class, "yi", path, kind == ODM_TABLE_PARQUET);
+      PyObject_CallFunction (file_class, "yil", path, kind == ODM_TABLE_PARQUET, most_bytes);
   g_autoptr (PyObject) facts = file ? PyObject_CallMethod (file, "describe", NULL) : NULL;
   PyObject *capsule;
   OdmArrowSchema *exported;

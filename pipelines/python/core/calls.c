@@ -64,6 +64,7 @@ exception_for (const GError *error)
   switch (error->code) {
     case ODM_JOB_ERROR_SETTINGS:
     case ODM_JOB_ERROR_FORMAT:
+    case ODM_JOB_ERROR_TOO_LARGE:
     case ODM_JOB_ERROR_NO_USABLE_RECORD:
       return PyExc_ValueError;
     case ODM_JOB_ERROR_NOT_FOUND:

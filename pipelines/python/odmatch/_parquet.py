@@ -7,10 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 # Each batch takes the GIL a few times, but a large one would leave the core's cache.
 _BATCH_ROWS = 8192
+
+_ITEM_SIZE = 12  # a list's item, with its two levels
+_FOOTER_ITEM_SIZE = 1024
 
 
 def _leaves_of(kind: pa.DataType) -> list[pa.DataType]:
@@ -40,9 +44,10 @@ def _find_int96_types(metadata: pq.FileMetaData) -> tuple[str, dict[int, pa.Data
 
 
 class ParquetFile:
-    def __init__(self, source: pa.NativeFile) -> None:
-        self._source = source
-        self._metadata = pq.read_metadata(source)
+    def __init__(self, source: pa.NativeFile, most_bytes: int) -> None:
+        self._source, self._most_bytes = source, most_bytes
+        most_items = min(most_bytes // _FOOTER_ITEM_SIZE, 1_000_000)
+        self._metadata = pq.ParquetFile(source, thrift_container_size_limit=most_items).metadata
         self._unit, self._int96_types = _find_int96_types(self._metadata)
         schema = self._open().schema_arrow
         self._leaves: list[range] = []  # by column
@@ -52,10 +57,11 @@ class ParquetFile:
         self.schema = self._correct_all(schema, list(range(len(schema))))
         self.n_parts: int = self._metadata.num_row_groups
 
-    def _open(self) -> Any:
+    def _open(self, as_dictionaries: list[int] | None = None) -> Any:
         return pq.ParquetFile(
             self._source,
             metadata=self._metadata,
+            read_dictionary=as_dictionaries,
             buffer_size=1 << 18,
             pre_buffer=False,
             coerce_int96_timestamp_unit=self._unit,
@@ -87,9 +93,38 @@ class ParquetFile:
     def count_rows(self, part: int) -> int:
         return int(self._metadata.row_group(part).num_rows)
 
+    def _may_swell(self, part: int, leaf: int) -> bool:
+        """Whether the texts of a batch could be too many copies of a long one in a dictionary."""
+        group = self._metadata.row_group(part)
+        chunk = group.column(leaf)
+        if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
+            return False
+        if chunk.num_values > group.num_rows:
+            return True  # one row may have nearly all items
+        room = self._most_bytes // 8 // _BATCH_ROWS
+        if chunk.total_uncompressed_size <= room or group.num_rows == 0:
+            return False
+        texts = next(self._open([leaf]).reader.iter_batches(1, [part], [leaf], False))[0]
+        if not pa.types.is_dictionary(texts.type) or len(texts.dictionary) == 0:
+            return True
+        return bool(pc.max(pc.binary_length(texts.dictionary)).as_py() > room)
+
+    def _choose_batch_rows(self, part: int, leaves: list[int]) -> int:
+        """pyarrow's memory cannot be limited, so this goes by what the footer says."""
+        group, room, row_size = self._metadata.row_group(part), self._most_bytes, 1
+        for leaf in leaves:
+            chunk, size = group.column(leaf), max(self._metadata.schema.column(leaf).length, 0)
+            n_more_items = max(chunk.num_values - group.num_rows, 0)
+            room -= chunk.total_uncompressed_size + n_more_items * (_ITEM_SIZE + size)
+            row_size += size
+        if room < row_size:
+            raise OverflowError
+        return min(_BATCH_ROWS, room // row_size)
+
     def read(self, part: int, places: list[int]) -> Iterator[tuple[pa.Schema, pa.RecordBatch]]:
         leaves = [leaf for place in places for leaf in self._leaves[place]]
-        schema = None
-        for batch in self._open().reader.iter_batches(_BATCH_ROWS, [part], leaves, False):
+        n_rows, schema = self._choose_batch_rows(part, leaves), None
+        file = self._open([leaf for leaf in leaves if self._may_swell(part, leaf)])
+        for batch in file.reader.iter_batches(n_rows, [part], leaves, False):
             schema = schema or self._correct_all(batch.schema, places)
             yield schema, batch

@@ -7,6 +7,7 @@ package_files = files(
   '_features.py',
   '_files.py',
   '_history.py',
+  '_ipc.py',
   '_load.py',
   '_model.py',
   '_pairs.py',
