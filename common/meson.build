@@ -81,6 +81,7 @@ job_sources = files(
   'trips/cells.c',
   'trips/column-checks.c',
   'trips/columns.c',
+  'trips/departing.c',
   'trips/ends.c',
   'trips/fixes.c',
   'trips/groups.c',

@@ -7,6 +7,7 @@
 #include "metrics.h"
 #include "read/rows.h"
 #include "support/channel.h"
+#include "trips/departing.h"
 #include "write/encoder.h"
 #include "write/selection.h"
 
@@ -137,16 +138,37 @@ advance (Batcher *batcher, Job *job, GQueue *unfinished)
   }
 }
 
+/* Without a depart, a query leaves now. When a finished trip left cannot be guessed. */
+static void
+fill_departs (const Job *job, guint number, const OdmBatch *batch, double now)
+{
+  const OdmColumn *departs = odm_batch_find_column (batch, "depart"),
+                  *etas = odm_batch_find_column (batch, "eta");
+  Request *request = job->request;
+  for (gsize row = 0; request->service->settings.adapt && !request->warning && row < etas->length;
+       row++)
+    if (odm_has_value (etas, row) && !odm_has_value (departs, row))
+      request->warning = g_strdup ("a trip has an eta but no depart, so it says nothing of today's "
+                                   "traffic; send its depart");
+  GBytes *filled = odm_trips_fill_departs (batch, now);
+  if (filled) {
+    g_bytes_unref (job->blocks->pdata[number]);
+    job->blocks->pdata[number] = filled;
+  }
+}
+
 /* All of a request is checked before any of it can be learnt. */
 static gboolean
 check_blocks (Batcher *batcher, const Job *job)
 {
+  double now = floor ((double) g_get_real_time () / G_USEC_PER_SEC);
   for (guint i = 0; i < job->blocks->len; i++) {
     g_autoptr (GError) error = NULL;
     g_autoptr (OdmBatch) batch = odm_batch_new_from_block (job->blocks->pdata[i], &error);
     if (!batch || !engine_check (batcher->service->engine, batch, &error))
       return request_fail (job->request, SOUP_STATUS_BAD_REQUEST, "InvalidValue", "%s",
                            error->message);
+    fill_departs (job, i, batch, now);
   }
   if (job->blocks->len == 0)
     odm_print_word (&job->request->reply, "[]\n");

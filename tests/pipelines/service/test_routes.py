@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -200,6 +201,36 @@ def test_the_table_follows_the_traffic_as_trips_do(model):
         after = service.ask(f"{TABLE}?depart={LATER + HOUR}")[1]["durations"][0][1]
         assert after == pytest.approx(service.ask("/trips", asked)[1][0]["mean"], abs=0.06)
         assert after > 1.3 * before
+
+
+def test_without_depart_a_query_leaves_now_and_a_finished_trip_keeps_none(model):
+    asked = dict(zip(towns.COORDINATES, (40.75, -73.98, 40.76, -73.97), strict=True))
+    start = int(time.time())
+    with serving(f"--model {model} --adapt --columns depart,mean") as service:
+        usual = service.ask("/trips", asked)[1][0]["mean"]
+        slow = asked | {"eta": 1.8 * usual}
+        service.ask("/trips", [slow | {"depart": start - 2 * usual - n} for n in range(200)])
+        body = [asked, slow, asked | {"depart": LATER}, asked | {"depart": None}] * 200
+        with service.connect() as connection:
+            connection.request("POST", "/trips", json.dumps(body))
+            reply = connection.getresponse()
+            rows = json.load(reply)
+        now = rows[0]["depart"]
+        assert start <= now <= time.time()
+        assert [row["depart"] for row in rows] == [now, None, LATER, now] * 200
+        assert "an eta but no depart" in reply.headers["Odmatch-Warning"]
+        table = service.ask(f"{TABLE}?depart={now}")[1]["durations"]
+        assert rows[0]["mean"] == pytest.approx(table[0][1], abs=0.06)
+        assert rows[0]["mean"] > 1.3 * usual
+
+
+def test_without_depart_the_past_ends_now():
+    pair, now = {"origin": 1, "destination": 2}, time.time()
+    with serving("--learn --neighbours past --max-age 3600") as service:
+        service.ask(
+            "/trips", [pair | {"depart": now + age, "eta": 60} for age in (-9000, -900, 900)]
+        )
+        assert service.ask("/trips", pair)[1][0]["matches"] == 1
 
 
 # ---- Who may teach it ----

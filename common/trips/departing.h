@@ -1,0 +1,8 @@
+/* Queries that do not say when they depart. */
+#pragma once
+
+#include "batch/batch.h"
+
+/* A copy of a reader's block in which they depart at `time`, or NULL if it has none. A trip with an
+ * eta is over, so it is left as it is. */
+GBytes *odm_trips_fill_departs (const OdmBatch *trips, double time);
