@@ -119,6 +119,7 @@ parse_message (OdmParser *parser, guint64 first_record, GError **error)
 {
   OdmRows *rows = parser->cursor.rows;
   OdmSpan bytes = parser->source.bytes;
+  gsize most_bytes = rows->records.schema->most_bytes;
   if (bytes.size == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT, "it is empty");
   if (odm_single_record_read (rows, bytes.data, bytes.size)) {
@@ -133,6 +134,9 @@ parse_message (OdmParser *parser, guint64 first_record, GError **error)
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                        "it is past the limit of 64 MiB and %s %s; send smaller ones",
                        ODM_COUNT (MOST_RECORDS_IN_MESSAGE), rows->records.schema->type->many);
+    if (most_bytes > 0 && odm_column_builder_count_bytes (rows->table) > most_bytes)
+      return odm_fail (error, ODM_JOB_ERROR_TOO_LARGE, "its values take more than %s bytes",
+                       ODM_COUNT (most_bytes));
   }
   return TRUE;
 }

@@ -38,7 +38,7 @@ on_chunk (SoupServerMessage *message, GBytes *chunk, Request *request)
     refuse_size (listener_find_peer (message));
   else if (!request_hold (request, size) && request->body.size + size > SMALL_BODY)
     peer_refuse (listener_find_peer (message), SOUP_STATUS_SERVICE_UNAVAILABLE, "Busy",
-                 "too many large requests are under way; try again soon");
+                 TOO_MANY_LARGE);
   else
     odm_bytes_append (&request->body, g_bytes_get_data (chunk, NULL), size);
 }

@@ -167,8 +167,7 @@ request_run_slowly (Request *request, void (*run) (Request *request))
   request->run = run;
   if (service->n_slow >= MOST_SLOW || service->n_bytes_held > MOST_BYTES_HELD
       || !(request->task = odm_pool_start (service->slow_pool, 1, run_task, request, NULL, NULL)))
-    return request_fail (request, SOUP_STATUS_SERVICE_UNAVAILABLE, "Busy",
-                         "too many large requests are under way; try again soon");
+    return request_fail (request, SOUP_STATUS_SERVICE_UNAVAILABLE, "Busy", TOO_MANY_LARGE);
   service->n_slow++;
   return TRUE;
 }

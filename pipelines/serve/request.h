@@ -36,9 +36,9 @@ struct Request {
   const char *type; /* JSON unless it is set */
   OdmBytes reply;
   char *warning;
+  gsize n_bytes_held;
 
   /* For the main thread. */
-  gsize n_bytes_held;
   gboolean is_waiting, is_gone;
   OdmTaskGroup *task;
 
@@ -47,6 +47,7 @@ struct Request {
 };
 
 #define MOST_BYTES_HELD ((gsize) 256 << 20)
+#define TOO_MANY_LARGE "too many large requests are under way; try again soon"
 
 /* A body of up to this size is let in however much is held, and needs no thread of its own. */
 #define SMALL_BODY 16384

@@ -22,11 +22,11 @@ struct Service {
   Batcher *batcher;
   Metrics *metrics;
   OdmPool *slow_pool;
+  _Atomic gsize n_bytes_held; /* of bodies, their values, and replies */
 
   /* For the main thread. */
   guint n_open, n_waiting,
-      n_slow;         /* requests: not yet sent whole; not yet answered; of those, slow */
-  gsize n_bytes_held; /* of bodies and replies */
+      n_slow; /* requests: not yet sent whole; not yet answered; of those, slow */
 };
 
 /* The routes. Each runs on the main thread, and sees to it that request_finish follows. */

@@ -12,6 +12,7 @@
 
 #define MOST_TRIPS 100000
 #define MOST_BLOCK_BYTES ((gsize) 128 << 20)
+#define FEW_BLOCK_BYTES ((gsize) 1 << 20)
 
 typedef struct {
   gboolean is_from_page, has_etas;
@@ -65,7 +66,8 @@ static GPtrArray *
 take_blocks (Request *request, OdmReader *reader)
 {
   g_autoptr (GPtrArray) blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
-  for (gsize n_bytes = 0;;) {
+  gsize n_bytes = 0;
+  while (TRUE) {
     g_autoptr (GError) error = NULL;
     GBytes *block;
     if (!odm_cancel_check (request_get_cancel (request), &error)
@@ -83,6 +85,12 @@ take_blocks (Request *request, OdmReader *reader)
       return refuse_as_too_big (request);
     if (!check_may_teach (request, block))
       return NULL;
+  }
+  /* The values take the body's place, and a packed body may have many. */
+  if (n_bytes > MAX (request->n_bytes_held, FEW_BLOCK_BYTES)
+      && !request_hold (request, n_bytes - request->n_bytes_held)) {
+    request_fail (request, SOUP_STATUS_SERVICE_UNAVAILABLE, "Busy", TOO_MANY_LARGE);
+    return NULL;
   }
   metrics_count_bad_records (request->service->metrics,
                              odm_reader_get_counts (reader).n_bad_records);

@@ -1,11 +1,13 @@
 """odmatch serve and callers that break off, stall, leave, crowd in, or call it by another name."""
 
 import contextlib
+import gzip
 import json
 import resource
 import socket
 from pathlib import Path
 
+import msgpack
 import pytest
 
 from launching import wait_until
@@ -97,6 +99,24 @@ def test_small_chunks_take_no_more_memory_than_their_bytes():
         with service.send(CHUNKED + b"1\r\n \r\n" * 500_000 + b"0\r\n\r\n") as peer:
             take_reply(peer)
         assert service.resident_megabytes("VmHWM") < before + 20
+
+
+def test_a_packed_body_is_refused_while_it_is_read():
+    body = gzip.compress(msgpack.packb({"link_id": [1] * 900_000})) * 70
+    with serving("--learn") as service:
+        assert service.ask("/trips", body)[0] == 413
+        assert service.resident_megabytes("VmHWM") < 400
+
+
+def test_what_bodies_unpack_to_counts_as_held():
+    claim = head("POST /trips", f"Content-Length: {16 * MIB}")
+    body = gzip.compress(msgpack.packb({"link_id": [1] * 900_000})) * 4
+    with serving("--learn") as service, contextlib.ExitStack() as stack:
+        assert service.ask("/trips", body)[0] == 200
+        for _ in range(16):
+            stack.enter_context(service.send(claim + bytes(15 * MIB)))
+        wait_until(lambda: service.ask("/trips", body)[0] == 503, service.process)
+        assert service.ask("/trips", [PAIR] * 999)[0] == 200
 
 
 def test_uploads_hold_only_what_they_have_sent(model):
