@@ -49,8 +49,7 @@ def as_stream(table):
 
 
 def varint(number):
-    """Of five bytes, so that one can take another's place."""
-    return bytes(number >> shift & 127 | 128 * (shift < 28) for shift in range(0, 35, 7))
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
 def one_page(n_rows, n_values, page, size=None):
@@ -73,7 +72,9 @@ def one_page(n_rows, n_values, page, size=None):
 def endless_list(n_items=2**30):
     """Its levels are two runs. They say that it has no values, which saves storing any."""
     levels = [b"\2\0" + varint(2 * (n_items - 1)) + b"\1", varint(2 * n_items) + b"\0"]
-    return one_page(1, n_items, b"".join(struct.pack("<i", len(runs)) + runs for runs in levels))
+    return one_page(
+        n_rows, n_items, b"".join(struct.pack("<i", len(runs)) + runs for runs in levels)
+    )
 
 
 def huge_buffer(write):
@@ -111,6 +112,7 @@ FILES = {
     "dictionary": lambda: as_parquet(with_ends(20_000, order_id=shared_ids(20_000))),
     "long text": lambda: as_parquet(with_ends(1, order_id=shared_ids(1, 65 * MIB))),
     "long list": endless_list,
+    "row count": lambda: endless_list(2, n_rows=2**60),
     "huge page": lambda: one_page(1, 1, trips.compress(b"x"), size=2**31 - 1),
     "arrow dictionary": lambda: as_arrow(with_ends(20_000, order_id=shared_ids(20_000))),
     "arrow buffer": lambda: huge_buffer(as_arrow),
@@ -127,7 +129,11 @@ NOT_FOR_PYTHON = {
     "stream message": endless_message,
 }
 ALL = FILES | NOT_FOR_PYTHON
-CAUSES = {"long text": TOO_LARGE, "arrow null items": TOO_LARGE}
+CAUSES = {
+    "long text": TOO_LARGE,
+    "arrow null items": TOO_LARGE,
+    "row count": "lacks some of its rows",
+}
 
 
 @functools.cache
@@ -166,7 +172,7 @@ def test_the_service_refuses_and_goes_on():
     with serving("--learn") as service:
         for name in ALL:
             status, reply = service.ask("/trips", make(name))
-            assert status == 413 or (status == 400 and TOO_LARGE in reply["message"]), name
+            assert status == 413 or (status == 400 and CAUSES[name] in reply["message"]), name
         assert service.ask("/trips", as_parquet(with_ends(3, order_id=shared_ids(3))))[0] == 200
         assert service.resident_megabytes("VmHWM") < 600
 

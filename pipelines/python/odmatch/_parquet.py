@@ -125,6 +125,10 @@ class ParquetFile:
         leaves = [leaf for place in places for leaf in self._leaves[place]]
         n_rows, schema = self._choose_batch_rows(part, leaves), None
         file = self._open([leaf for leaf in leaves if self._may_swell(part, leaf)])
+        n_left = self.count_rows(part)
         for batch in file.reader.iter_batches(n_rows, [part], leaves, False):
             schema = schema or self._correct_all(batch.schema, places)
+            n_left -= len(batch)
             yield schema, batch
+        if n_left != 0:
+            raise ValueError("a row group lacks some of its rows")
