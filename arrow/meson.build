@@ -7,15 +7,15 @@ if wanted.disabled()
   subdir_done()
 endif
 
-floor = '>= 19'
+floor = '>= 19.0.1' # 19.0.0 cannot read the Parquet files that later releases write
 parquet_dep = dependency('parquet', version: floor, include_type: 'system', required: false)
 wheel = get_option('pyarrow') != '' ? get_option('pyarrow') : meson.project_build_root() / 'wheels/pyarrow'
 config = wheel / 'include/arrow/util/config.h'
 wheel_version = '0'
 if import('fs').is_file(config)
-  wheel_version = cc.get_define('ARROW_VERSION_MAJOR', prefix: '#include "@0@"'.format(config))
+  wheel_version = cc.get_define('ARROW_VERSION_STRING', prefix: '#include "@0@"'.format(config))
 endif
-if not parquet_dep.found() and wheel_version.version_compare(floor)
+if not parquet_dep.found() and wheel_version.strip('"').version_compare(floor)
   libraries = run_command(
     'find',
     wheel,
@@ -31,7 +31,7 @@ endif
 
 have_arrow = parquet_dep.found()
 if not have_arrow
-  way_out = 'Parquet and Arrow files need Apache Arrow 19 or later: run ./bootstrap, or install libparquet-dev'
+  way_out = 'Parquet and Arrow files need Apache Arrow 19.0.1 or later: run ./bootstrap, or install libparquet-dev'
   assert(not wanted.enabled(), way_out)
   warning(way_out)
   subdir_done()
