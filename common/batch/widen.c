@@ -100,7 +100,7 @@ add_value (OdmColumnBuilder *to, const OdmColumn *from, gsize row, OdmBytes *scr
                                             : ((const double *) from->values)[row]);
   } else if (to->type == ODM_TYPE_INT64) {
     gint64 ticks = count_ticks (from->format), new_ticks = count_ticks (to->format), wide;
-    if (ticks > new_ticks)
+    if (new_ticks > 0 && ticks > new_ticks)
       odm_column_builder_add_int64 (to, integers[row] / (ticks / new_ticks));
     else if (__builtin_mul_overflow (integers[row], ticks ? new_ticks / ticks : 1, &wide))
       odm_column_builder_add_missing (to);

@@ -72,9 +72,7 @@ def one_page(n_rows, n_values, page, size=None):
 def endless_list(n_items=2**30):
     """Its levels are two runs. They say that it has no values, which saves storing any."""
     levels = [b"\2\0" + varint(2 * (n_items - 1)) + b"\1", varint(2 * n_items) + b"\0"]
-    return one_page(
-        n_rows, n_items, b"".join(struct.pack("<i", len(runs)) + runs for runs in levels)
-    )
+    return one_page(1, n_items, b"".join(struct.pack("<i", len(runs)) + runs for runs in levels))
 
 
 def huge_buffer(write):
@@ -112,7 +110,7 @@ FILES = {
     "dictionary": lambda: as_parquet(with_ends(20_000, order_id=shared_ids(20_000))),
     "long text": lambda: as_parquet(with_ends(1, order_id=shared_ids(1, 65 * MIB))),
     "long list": endless_list,
-    "row count": lambda: endless_list(2, n_rows=2**60),
+    "row count": lambda: one_page(2**60, 1, b"\2\0\0\0\2\0" * 2),
     "huge page": lambda: one_page(1, 1, trips.compress(b"x"), size=2**31 - 1),
     "arrow dictionary": lambda: as_arrow(with_ends(20_000, order_id=shared_ids(20_000))),
     "arrow buffer": lambda: huge_buffer(as_arrow),
@@ -144,7 +142,9 @@ def make(name):
 @pytest.mark.parametrize("name", ALL)
 def test_the_command_refuses(name):
     Path("in").write_bytes(make(name))
-    outcome = run_program(["prlimit", CAP, COMMAND, "match", "in", "--learn", "--threads=2"])
+    outcome = run_program(
+        ["prlimit", CAP, COMMAND, "match", "in", "--learn", "--threads=2", "--device=cpu"]
+    )
     assert outcome.status == 1
     assert CAUSES.get(name, PAST_LIMIT) in outcome.stderr
 
@@ -172,7 +172,8 @@ def test_the_service_refuses_and_goes_on():
     with serving("--learn") as service:
         for name in ALL:
             status, reply = service.ask("/trips", make(name))
-            assert status == 413 or (status == 400 and CAUSES[name] in reply["message"]), name
+            cause = CAUSES.get(name, TOO_LARGE)
+            assert status == 413 or (status == 400 and cause in reply["message"]), name
         assert service.ask("/trips", as_parquet(with_ends(3, order_id=shared_ids(3))))[0] == 200
         assert service.resident_megabytes("VmHWM") < 600
 

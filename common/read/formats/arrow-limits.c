@@ -87,11 +87,10 @@ odm_arrow_measure (const OdmArrowView *batch, const OdmSchema *schema, gsize fir
 static gboolean
 charge (OdmArrowTally *tally, const OdmSchema *schema, gsize size, gsize n_rows)
 {
-  if (schema->most_bytes > 0)
-    return (tally->n_charged += size) <= schema->most_bytes;
-  return size <= n_rows * ORDINARY_ROW_BYTES
-         || (tally->n_charged += size - n_rows * ORDINARY_ROW_BYTES)
-                <= BEYOND_BYTES + BEYOND_RATIO * tally->n_stored;
+  gboolean has_own_limit = schema->most_bytes > 0;
+  guint64 more = has_own_limit ? size : size - MIN (size, n_rows * ORDINARY_ROW_BYTES);
+  guint64 most = has_own_limit ? schema->most_bytes : BEYOND_BYTES + BEYOND_RATIO * tally->n_stored;
+  return more == 0 || atomic_fetch_add (&tally->n_charged, more) + more <= most;
 }
 
 gsize
