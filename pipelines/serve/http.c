@@ -138,8 +138,13 @@ on_request (G_GNUC_UNUSED SoupServer *server, SoupServerMessage *message,
 {
   static void (*const routes[]) (Request *) = { serve_trips, serve_table, serve_metrics,
                                                 serve_health, serve_map };
-  const Peer *peer = listener_find_peer (message);
+  Peer *peer = listener_find_peer (message);
   Request *request = peer->request;
+  if (peer->unanswered.chunks.place == CHUNKS_BROKEN
+      && soup_message_headers_get_encoding (soup_server_message_get_request_headers (message))
+             == SOUP_ENCODING_CHUNKED)
+    peer_refuse (peer, SOUP_STATUS_BAD_REQUEST, "InvalidValue",
+                 "a chunk does not start with its size in bytes, so none of the body was used");
   if (peer->is_refused)
     return;
   request_begin (request);

@@ -14,6 +14,7 @@ page = import('gnome').compile_resources('page', 'page/page.gresource.xml', sour
 executable(
   'odmatch-serve',
   'batcher.c',
+  'chunks.c',
   'engine.c',
   'hosts.c',
   'http.c',

@@ -46,6 +46,7 @@ count_unanswered (struct Unanswered *unanswered, const char *bytes, gsize size)
     unanswered->n_first_line_bytes += end ? (gsize) (end - bytes) : size;
   }
   unanswered->n_bytes += size;
+  chunks_follow (&unanswered->chunks, bytes, size);
 }
 
 static gssize

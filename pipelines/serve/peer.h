@@ -1,6 +1,7 @@
 /* One caller's connection. Only the main thread may touch it. */
 #pragma once
 
+#include "chunks.h"
 #include "request.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     gsize n_bytes, n_first_line_bytes;
     gboolean has_head;
     Route route;
+    Chunks chunks;
   } unanswered;
 
   gboolean has_ended;      /* the caller sends no more */

@@ -58,6 +58,24 @@ def test_a_request_that_is_cut_anywhere_is_told_so_and_teaches_nothing(whole):
         assert (row["matches"], row["estimate"]) == (1, pytest.approx(1234))
 
 
+def test_only_chunks_of_their_stated_size_teach():
+    start = CHUNKED + b"1D ;a=b\r\norigin,destination,eta\n1,2,12\r\n"
+    whole = start + b"02\r\n34\r\n0\r\n\r\n"
+    with serving("--learn --min-matches 1") as service:
+        for size in (b"1", b"zz", b"", b"-2", b"0x", b"f" * 16):
+            with service.send(start + size + b"\r\n34\r\n0\r\n\r\n") as peer:
+                assert "size in bytes" in take_reply(peer)[1]["message"], size
+        with service.open_socket() as peer:
+            for sent in (whole, whole[:-2] + b"Trailer: a\r\n\r\n", b"\r\n" + whole):
+                peer.sendall(sent)
+                assert take_reply(peer)[0] == 200
+            peer.sendall(head("GET /health") + whole * 2)
+            peer.shutdown(socket.SHUT_WR)
+            assert b"".join(iter(lambda: peer.recv(9999), b"")).count(b"HTTP/1.1 200") == 3
+        row = service.ask("/trips", PAIR)[1][0]
+        assert (row["matches"] > 0, row["estimate"]) == (True, pytest.approx(1234))
+
+
 # ---- Sizes ----
 
 
