@@ -77,9 +77,8 @@ static void
 answer_needs (GstQuery *query, const OdmModelFacts *facts)
 {
   OdmSettings needs = { .ends = facts->ends == ODM_ENDS_LINKS ? ODM_ENDS_AUTO : facts->ends,
-                        .timezone = (char *) odm_zone_get_name (facts->zone) };
-  if (facts->zone)
-    odm_settings_note_given (&needs, "timezone");
+                        .model_ends = facts->ends,
+                        .timezone = (char *) odm_zone_get_given_name (facts->zone) };
   gst_odm_needs_answer (query, &needs);
 }
 
@@ -97,9 +96,22 @@ answer_for_model (GstEtaReduce *self, GstQuery *query)
 static gboolean
 handle_query (GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
 {
+  gst_odm_needs_answer_from_properties (query, base);
   return (GST_QUERY_TYPE (query) == GST_QUERY_CUSTOM
           && answer_for_model (GST_ETA_REDUCE (base), query))
          || GST_BASE_TRANSFORM_CLASS (gst_eta_reduce_parent_class)->query (base, direction, query);
+}
+
+/* A matcher upstream starts later, and only then knows the zone of its saved history. */
+static gboolean
+set_caps (GstBaseTransform *base, G_GNUC_UNUSED GstCaps *in, G_GNUC_UNUSED GstCaps *out)
+{
+  g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (base);
+  const OdmZone *zone;
+  odm_zone_find (settings->timezone, &zone, NULL);
+  ODM_LOCK (GST_OBJECT_GET_LOCK (base));
+  odm_reducer_take_zone (GST_ETA_REDUCE (base)->reducer, zone);
+  return TRUE;
 }
 
 /* ---- Starting and stopping ---- */
@@ -188,6 +200,7 @@ gst_eta_reduce_class_init (GstEtaReduceClass *klass)
 
   GST_BASE_TRANSFORM_CLASS (klass)->start = start;
   GST_BASE_TRANSFORM_CLASS (klass)->stop = stop;
+  GST_BASE_TRANSFORM_CLASS (klass)->set_caps = set_caps;
   GST_BASE_TRANSFORM_CLASS (klass)->transform_ip = transform_ip;
   GST_BASE_TRANSFORM_CLASS (klass)->query = handle_query;
 }

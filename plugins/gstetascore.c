@@ -40,6 +40,7 @@ new_score (const char *name, const OdmScore *score)
       "group", G_TYPE_STRING, score->group,
       "rows", G_TYPE_UINT64, score->rows,
       "trips", G_TYPE_UINT64, score->estimate.trips,
+      "distrusted-trips", G_TYPE_UINT64, score->distrusted,
       "mape", G_TYPE_DOUBLE, score->estimate.mape,
       "mae", G_TYPE_DOUBLE, score->estimate.mae,
       "rmse", G_TYPE_DOUBLE, score->estimate.rmse,
@@ -111,7 +112,7 @@ score (GstEtaScore *self, GstBuffer *buffer, GError **error)
   if (!gst_odm_mapping_open (&mapping, buffer, error))
     return FALSE;
   GST_OBJECT_LOCK (self);
-  gboolean scored = odm_scorer_add (self->scorer, mapping.batch, error);
+  gboolean scored = odm_scorer_add (self->scorer, mapping.batch, NULL, error);
   GST_OBJECT_UNLOCK (self);
   return scored;
 }

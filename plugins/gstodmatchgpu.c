@@ -17,6 +17,7 @@
 #include "estimate/departures.h"
 #include "match/matcher.h"
 #include "support/threads.h"
+#include "trips/time-kinds.h"
 
 G_DECLARE_FINAL_TYPE (GstOdmatchGpu, gst_odmatch_gpu, GST, ODMATCH_GPU, GstOdmQueued)
 
@@ -68,6 +69,7 @@ new_stats (gpointer element)
       "matched-rows", G_TYPE_UINT64, stats.matched_rows,
       "bad-rows", G_TYPE_UINT64, stats.bad_rows,
       "ends", G_TYPE_STRING, odm_ends_name (stats.ends),
+      "times", G_TYPE_STRING, odm_time_kinds_name (stats.time_kinds),
       NULL);
   /* clang-format on */
 }
@@ -273,6 +275,7 @@ open_matcher (gpointer element, GError **error)
 {
   GstOdmatchGpu *self = element;
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (self);
+  settings->model_ends = gst_odm_find_model_ends (self);
   settings->listener = gst_odm_loader_prepare (&self->loader);
   OdmMatcher *matcher = odm_matcher_new (settings, error);
   GST_OBJECT_LOCK (self);

@@ -24,25 +24,34 @@ Trip = dict[str, Any]
 Answer = dict[str, Any]
 
 
+def identity_of(trip: Trip) -> object:
+    """Its order_id, or else its ends, depart and eta."""
+    if trip.get("order_id") is not None:
+        return trip["order_id"]
+    route = trip.get("link_id") or [None]
+    places = [value for name, value in sorted(trip.items()) if name.startswith(("origin", "dest"))]
+    return route[0], route[-1], places, trip.get("depart"), trip.get("eta")
+
+
 @dataclass(frozen=True)
 class Rule:
     """The matcher's properties of the same names."""
 
     window: int = 10
-    neighbours: str = "all"
+    neighbours: str = "others"
     min_age: float = 0
     max_age: float = math.inf
 
     def allows(self, query: Trip, trip: Trip) -> bool:
         if self.neighbours == "others":
-            return bool(trip["order_id"] != query["order_id"])
+            return identity_of(trip) != identity_of(query)
         if self.neighbours == "past":
             age: float = query["depart"] - (trip["depart"] + trip["eta"])
             return self.min_age <= age <= self.max_age
         return True
 
 
-CLASSIC = Rule()
+USUAL = Rule()
 
 
 def load(path: Path) -> list[Trip]:
@@ -100,7 +109,7 @@ def answer(query: Trip, neighbours: Sequence[Trip]) -> Answer:
 
 
 def answers(
-    queries: Sequence[Trip], history: Sequence[Trip], rule: Rule = CLASSIC
+    queries: Sequence[Trip], history: Sequence[Trip], rule: Rule = USUAL
 ) -> Iterator[Answer]:
     return map(answer, queries, neighbours_of(queries, history, rule))
 

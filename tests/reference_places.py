@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from reference import CLASSIC, Answer, Rule, Trip, answer
+from reference import USUAL, Answer, Rule, Trip, answer
 
 Fix = dict[str, Any]
 
@@ -52,7 +52,7 @@ class Places:
             name
         ]
 
-    def neighbours(self, query: Trip, history: Sequence[Trip], rule: Rule = CLASSIC) -> list[Trip]:
+    def neighbours(self, query: Trip, history: Sequence[Trip], rule: Rule = USUAL) -> list[Trip]:
         return [
             trip
             for trip in history
@@ -63,7 +63,7 @@ class Places:
         ]
 
     def answers(
-        self, queries: Sequence[Trip], history: Sequence[Trip], rule: Rule = CLASSIC
+        self, queries: Sequence[Trip], history: Sequence[Trip], rule: Rule = USUAL
     ) -> list[Answer]:
         return [answer(query, self.neighbours(query, history, rule)) for query in queries]
 

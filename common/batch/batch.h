@@ -23,6 +23,14 @@ const OdmColumn *odm_batch_find_open_column (const OdmBatch *batch, const char *
 gboolean odm_batch_find_optional (const OdmBatch *batch, const char *name, OdmType type,
                                   const OdmColumn **column, GError **error);
 
+/* NULL also if it has another type. */
+static inline const OdmColumn *
+odm_batch_find_of_type (const OdmBatch *batch, const char *name, OdmType type)
+{
+  const OdmColumn *column;
+  return odm_batch_find_optional (batch, name, type, &column, NULL) ? column : NULL;
+}
+
 /* Fails with the element that adds the column, or else with the columns that there are. */
 void odm_batch_set_missing_error (const OdmBatch *batch, const char *name, GError **error);
 

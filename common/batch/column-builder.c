@@ -82,6 +82,7 @@ odm_column_builder_reset (OdmColumnBuilder *builder)
 {
   builder->length = builder->validity.size = builder->values.size = 0;
   builder->offsets.size = sizeof (gint64);
+  builder->flags &= ODM_COLUMN_WRITTEN;
   for (guint i = 0; i < builder->children->len; i++)
     odm_column_builder_reset (odm_column_builder_get_child (builder, i));
 }
@@ -280,6 +281,7 @@ odm_column_builder_add_rows (OdmColumnBuilder *builder, const OdmColumn *from, g
   if (from->validity && count > 0)
     copy_validity (builder, from, first, count);
   copy_values (builder, from, first, count);
+  builder->flags |= from->flags & ~(guint) ODM_COLUMN_WRITTEN;
 }
 
 gsize

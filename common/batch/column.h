@@ -21,9 +21,14 @@ struct OdmColumn { /* NOLINT(clang-analyzer-optin.performance.Padding): there ar
 
 /* Which columns are written unless `columns` names others. */
 enum {
-  ODM_COLUMN_FIELD = 1, /* of a trip with other ends than a route; written if there are no answers */
-  ODM_COLUMN_KEPT = 2,  /* written after the others */
+  ODM_COLUMN_FIELD =
+      1,               /* of a trip with other ends than a route; written if there are no answers */
+  ODM_COLUMN_KEPT = 2, /* written after the others */
+  ODM_COLUMN_WRITTEN = ODM_COLUMN_FIELD | ODM_COLUMN_KEPT,
 };
+
+/* From this bit on, a column of times has their kinds in its flags; see support/zone.h. */
+#define ODM_COLUMN_TIMES_SHIFT 2
 
 /* Starts the name of a kept column that would hide one of a trip's own. It is not written. */
 #define ODM_KEPT_PREFIX "kept:"

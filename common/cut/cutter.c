@@ -6,6 +6,7 @@
 #include "cut/trip-queue.h"
 #include "trips/cells.h"
 #include "trips/fixes.h"
+#include "trips/time-kinds.h"
 
 /* Held fixes are cut until a block has so many trips. */
 #define BLOCK_TRIPS 4096
@@ -19,6 +20,7 @@ struct OdmCutter {
   GHashTable *vehicles; /* by key: those with a run, or with fixes that wait */
   GQueue by_silence;    /* those with a run, the longest silent first */
   GQueue by_finish;     /* those on a trip, by its earliest finish */
+  guint time_kinds;
   gboolean has_ended, is_whole, has_reported;
   guint64 n_fixes, n_trips, n_bad, n_by_fate[ODM_N_FIX_FATES];
   guint64 n_after_silence, n_late_reported;
@@ -197,7 +199,10 @@ gboolean
 odm_cutter_add (OdmCutter *cutter, const OdmBatch *batch, GError **error)
 {
   const OdmColumn *columns[ODM_N_FIX_FIELDS];
-  if (!find_columns (batch, columns, error))
+  if (!find_columns (batch, columns, error)
+      || !odm_time_kinds_check (
+          "the fixes", cutter->time_kinds |= odm_column_get_time_kinds (columns[ODM_FIX_TIME]),
+          error))
     return FALSE;
   for (gsize row = 0, n_rows = odm_batch_get_n_rows (batch); row < n_rows; row++) {
     OdmFix fix = { NULL, odm_column_get_number (columns[ODM_FIX_TIME], row),
@@ -259,6 +264,7 @@ odm_cutter_take (OdmCutter *cutter)
     warn_of_late_fixes (cutter);
     warn_of_dropped_fixes (cutter);
   }
-  return n_trips > 0 || (is_last && cutter->n_trips == 0) ? odm_trip_queue_take (cutter->trips)
-                                                          : NULL;
+  return n_trips > 0 || (is_last && cutter->n_trips == 0)
+             ? odm_trip_queue_take (cutter->trips, cutter->time_kinds)
+             : NULL;
 }

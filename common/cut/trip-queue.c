@@ -144,8 +144,9 @@ odm_trip_queue_count_rows (const OdmTripQueue *queue)
 }
 
 GBytes *
-odm_trip_queue_take (OdmTripQueue *queue)
+odm_trip_queue_take (OdmTripQueue *queue, guint time_kinds)
 {
+  get_column (queue, DEPART)->flags |= time_kinds << ODM_COLUMN_TIMES_SHIFT;
   GBytes *block = odm_column_builder_to_block (queue->table, queue->table->length);
   odm_column_builder_reset (queue->table);
   return block;

@@ -17,4 +17,4 @@ void odm_trip_queue_release (OdmTripQueue *queue, double time);
 gsize odm_trip_queue_count_rows (const OdmTripQueue *queue);
 
 /* Hands over the rows so far, even if there are none. */
-GBytes *odm_trip_queue_take (OdmTripQueue *queue);
+GBytes *odm_trip_queue_take (OdmTripQueue *queue, guint time_kinds);

@@ -1,8 +1,12 @@
 #include "estimate/adapt.h"
 
+#include "history/dedup-set.h"
 #include "support/threads.h"
 
 #define BUCKETS 64 /* in a page */
+
+/* A trip that is sent again within so many is no new evidence. */
+#define REMEMBERED_TRIPS 200000
 
 /* Two areas of their own: all trips, and how far they all were from their corrected medians. */
 #define CITY G_MAXUINT64
@@ -61,8 +65,10 @@ typedef struct {
 } Series;
 
 struct OdmAdapter {
-  GMutex lock; /* protects both */
+  GMutex lock; /* protects all */
   Series minutes, hours;
+  OdmDedupSet *heard;
+  guint64 n_heard;
 };
 
 static guint
@@ -93,7 +99,8 @@ start_series (double bucket_seconds, double half_life, guint most_pages)
 OdmAdapter *
 odm_adapter_new (void)
 {
-  OdmAdapter *adapter = g_atomic_rc_box_new (OdmAdapter);
+  OdmAdapter *adapter = g_atomic_rc_box_new0 (OdmAdapter);
+  adapter->heard = odm_dedup_set_new ();
   g_mutex_init (&adapter->lock);
   adapter->minutes = start_series (60, SHORT_HALF_LIFE, 32768);
   adapter->hours = start_series (ODM_HOUR, LONG_HALF_LIFE, 8192);
@@ -119,6 +126,7 @@ clear (gpointer data)
   OdmAdapter *adapter = data;
   clear_series (&adapter->minutes);
   clear_series (&adapter->hours);
+  odm_dedup_set_free (adapter->heard);
   g_mutex_clear (&adapter->lock);
 }
 
@@ -165,7 +173,7 @@ add (OdmAdapter *adapter, guint64 area, double finish, double residual, gint64 w
 }
 
 static void
-add_trip (OdmAdapter *adapter, const guint64 areas[2], double depart, double eta,
+add_trip (OdmAdapter *adapter, gint64 id, const guint64 areas[2], double depart, double eta,
           const double *times, double shift)
 {
   double finish = depart + eta;
@@ -180,6 +188,10 @@ add_trip (OdmAdapter *adapter, const guint64 areas[2], double depart, double eta
   /* Around the shift, or a great change would be clipped to a smaller one. */
   residual = shift + CLAMP (residual - shift, -LARGEST_RESIDUAL, LARGEST_RESIDUAL);
   ODM_LOCK (&adapter->lock);
+  if (!odm_dedup_set_insert (adapter->heard, id, depart, adapter->n_heard,
+                             adapter->n_heard - MIN (adapter->n_heard, REMEMBERED_TRIPS)))
+    return;
+  adapter->n_heard++;
   const guint64 all[] = { CITY, areas[0], areas[1] != areas[0] ? areas[1] : 0 };
   for (gsize i = 0; i < G_N_ELEMENTS (all); i++)
     if (all[i] != 0)
@@ -274,10 +286,10 @@ odm_correction_apply (OdmCorrection correction, OdmLogTimes *answer)
 }
 
 void
-odm_adapter_pass (OdmAdapter *adapter, const guint64 areas[2], double depart, double eta,
+odm_adapter_pass (OdmAdapter *adapter, gint64 id, const guint64 areas[2], double depart, double eta,
                   OdmLogTimes *answer)
 {
   OdmCorrection correction = odm_adapter_ask (adapter, areas, depart);
-  add_trip (adapter, areas, depart, eta, answer->times, correction.shift);
+  add_trip (adapter, id, areas, depart, eta, answer->times, correction.shift);
   odm_correction_apply (correction, answer);
 }

@@ -30,8 +30,9 @@ odm_correction_between (OdmCorrection from, OdmCorrection to)
 
 void odm_correction_apply (OdmCorrection correction, OdmLogTimes *answer);
 
-/* Corrects the model's answer for a trip, and then takes note of its eta, unless that is NaN. */
-void odm_adapter_pass (OdmAdapter *adapter, const guint64 areas[2], double depart, double eta,
-                       OdmLogTimes *answer);
+/* Corrects the model's answer for a trip, and then takes note of its eta, unless that is NaN, or
+ * a trip with this id and depart was passed lately. */
+void odm_adapter_pass (OdmAdapter *adapter, gint64 id, const guint64 areas[2], double depart,
+                       double eta, OdmLogTimes *answer);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmAdapter, odm_adapter_unref)

@@ -3,7 +3,10 @@
 #include "estimate/model/trainer.h"
 #include "estimate/reducer.h"
 #include "match/matcher.h"
+#include "read/dialect/times.h"
+#include "trips/ends-vote.h"
 #include "trips/pick.h"
+#include "trips/time-kinds.h"
 
 enum {
   SPLITTING,
@@ -14,7 +17,8 @@ enum {
 struct OdmBacktest {
   OdmSettings *settings;
   double moment, test_share;
-  guint pass;
+  guint pass, time_kinds;
+  OdmEndsVote vote;
   OdmTimeSplit *split;
   OdmTimeSplitPass side;
   OdmMatcher *matcher;
@@ -24,10 +28,15 @@ struct OdmBacktest {
 };
 
 OdmBacktest *
-odm_backtest_new (const OdmSettings *settings, double moment, double test_share, GError **error)
+odm_backtest_new (const OdmSettings *settings, const char *split, double test_share, GError **error)
 {
+  const OdmZone *zone;
+  OdmMoment moment = { .time = NAN };
+  if (!odm_zone_find (settings->timezone, &zone, error)
+      || (split && !odm_parse_moment ("split", split, zone, &moment, error)))
+    return NULL;
   g_autoptr (OdmBacktest) test = g_new (OdmBacktest, 1);
-  *test = (OdmBacktest){ odm_settings_copy (settings), moment, test_share,
+  *test = (OdmBacktest){ odm_settings_copy (settings), moment.time, test_share,
                          .split = odm_time_split_new () };
   OdmSettings matching = *settings;
   matching.takes_trips = TRUE;
@@ -69,7 +78,8 @@ list_block (GBytes *block)
 
 /* Adds the method's answers to the blocks, and scores them. Returns the whole batch. */
 static OdmBatch *
-score_method (const OdmBacktest *test, OdmMethod method, GPtrArray *blocks, GError **error)
+score_method (const OdmBacktest *test, OdmMethod method, GPtrArray *blocks,
+              const OdmColumn *distrusted, GError **error)
 {
   g_autoptr (OdmBatch) asked = odm_batch_new_from_blocks (blocks, error);
   GBytes *answers = asked ? odm_reducer_run (test->reducers[method], asked, error) : NULL;
@@ -77,7 +87,7 @@ score_method (const OdmBacktest *test, OdmMethod method, GPtrArray *blocks, GErr
     return NULL;
   g_ptr_array_add (blocks, answers);
   g_autoptr (OdmBatch) answered = odm_batch_new_from_blocks (blocks, error);
-  return answered && odm_scorer_add (test->scorers[method], answered, error)
+  return answered && odm_scorer_add (test->scorers[method], answered, distrusted, error)
              ? g_steal_pointer (&answered)
              : NULL;
 }
@@ -96,10 +106,11 @@ keep_only_ends (const OdmBatch *batch)
 }
 
 static gboolean
-score_alone (const OdmBacktest *test, OdmMethod method, GBytes *trips, GError **error)
+score_alone (const OdmBacktest *test, OdmMethod method, GBytes *trips, const OdmColumn *distrusted,
+             GError **error)
 {
   g_autoptr (GPtrArray) blocks = list_block (trips);
-  g_autoptr (OdmBatch) answered = score_method (test, method, blocks, error);
+  g_autoptr (OdmBatch) answered = score_method (test, method, blocks, distrusted, error);
   return answered != NULL;
 }
 
@@ -113,7 +124,8 @@ score_with_neighbours (const OdmBacktest *test, const OdmBatch *classic, const O
     has_enough[row] = matches[row] >= test->settings->min_matches;
   g_autoptr (GBytes) block = odm_pick_rows (modelled, has_enough);
   g_autoptr (OdmBatch) picked = odm_batch_new_from_block (block, error);
-  return picked && odm_scorer_add (test->scorers[ODM_METHOD_MODEL_WITH_NEIGHBOURS], picked, error);
+  return picked
+         && odm_scorer_add (test->scorers[ODM_METHOD_MODEL_WITH_NEIGHBOURS], picked, NULL, error);
 }
 
 static gboolean
@@ -125,13 +137,17 @@ score (const OdmBacktest *test, GBytes *block, const OdmBatch *trips, GError **e
     return FALSE;
   g_ptr_array_insert (matched, 0, g_bytes_ref (block));
   g_autoptr (GPtrArray) alone = list_block (block);
-  g_autoptr (OdmBatch) classic = score_method (test, ODM_METHOD_CLASSIC, matched, error);
-  g_autoptr (OdmBatch) modelled =
-      classic ? score_method (test, ODM_METHOD_MODEL, alone, error) : NULL;
+  g_autoptr (OdmBatch) modelled = score_method (test, ODM_METHOD_MODEL, alone, NULL, error);
+  if (!modelled)
+    return FALSE;
+  /* So that all methods are scored on the same trips. */
+  const OdmColumn *distrusted = odm_batch_find_column (modelled, "distrusted");
+  g_autoptr (OdmBatch) classic =
+      score_method (test, ODM_METHOD_CLASSIC, matched, distrusted, error);
   g_autoptr (GBytes) ends = test->reducers[ODM_METHOD_ENDS] ? keep_only_ends (trips) : NULL;
-  return modelled && score_with_neighbours (test, classic, modelled, error)
-         && score_alone (test, ODM_METHOD_ADAPT, block, error)
-         && (!ends || score_alone (test, ODM_METHOD_ENDS, ends, error));
+  return classic && score_with_neighbours (test, classic, modelled, error)
+         && score_alone (test, ODM_METHOD_ADAPT, block, distrusted, error)
+         && (!ends || score_alone (test, ODM_METHOD_ENDS, ends, distrusted, error));
 }
 
 /* ---- The passes ---- */
@@ -141,7 +157,9 @@ odm_backtest_add (OdmBacktest *test, const OdmBatch *batch, GError **error)
 {
   if (test->pass == SPLITTING) {
     odm_time_split_add (test->split, batch);
-    return TRUE;
+    odm_ends_vote_add (&test->vote, batch, G_MAXUINT64);
+    return odm_time_kinds_check ("the trips", test->time_kinds |= odm_batch_get_time_kinds (batch),
+                                 error);
   }
   g_autofree gboolean *is_wanted = g_new (gboolean, odm_batch_get_n_rows (batch));
   odm_time_split_mark (&test->side, batch, is_wanted);
@@ -171,7 +189,8 @@ learn (OdmBacktest *test, OdmCancel *cancel, GError **error)
     if (!(test->reducers[method] = odm_reducer_new_with_model (&settings, model, error)))
       return FALSE;
   }
-  return odm_matcher_flush (test->matcher, cancel, error);
+  return odm_matcher_end_adding (test->matcher, error)
+         && odm_matcher_flush (test->matcher, cancel, error);
 }
 
 gboolean
@@ -181,8 +200,11 @@ odm_backtest_end_pass (OdmBacktest *test, OdmCancel *cancel, GError **error)
   guint ended = test->pass++;
   test->side =
       (OdmTimeSplitPass){ test->split, ended == SPLITTING ? ODM_SIDE_EARLIER : ODM_SIDE_LATER, 0 };
-  if (ended == SPLITTING)
-    return odm_time_split_settle (test->split, test->moment, test->test_share, listener, error);
+  if (ended == SPLITTING) {
+    test->settings->model_ends = odm_ends_vote_for_model (&test->vote);
+    return odm_time_split_settle (test->split, test->moment, test->test_share, listener, error)
+           && odm_matcher_set_rule (test->matcher, test->settings, error);
+  }
   if (ended == LEARNING)
     return learn (test, cancel, error);
   odm_scorer_warn (test->scorers[ODM_METHOD_MODEL], listener);

@@ -21,9 +21,9 @@ typedef enum {
 
 typedef struct OdmBacktest OdmBacktest;
 
-/* Splits at `moment`, or if that is NaN, so that about `test_share` of the trips are later. The
- * listener's progress is that of the training. */
-OdmBacktest *odm_backtest_new (const OdmSettings *settings, double moment, double test_share,
+/* Splits at a time that a user typed, or if that is NULL, so that about `test_share` of the trips
+ * are later. The listener's progress is that of the training. */
+OdmBacktest *odm_backtest_new (const OdmSettings *settings, const char *split, double test_share,
                                GError **error);
 void odm_backtest_free (OdmBacktest *test);
 

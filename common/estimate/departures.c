@@ -80,14 +80,14 @@ has_route (const OdmColumn *routes, gsize row)
 }
 
 OdmDeparture
-odm_departures_get (const OdmDepartures *departures, gsize row)
+odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind)
 {
   const OdmEndColumns *ends = &departures->ends;
   OdmDeparture departure = {
     .depart = odm_time_at (departures->departs, row),
     .dist = odm_positive_at (departures->dists, row),
     .simple_eta = odm_positive_at (departures->simple_etas, row),
-    .has_ids = odm_has_ids (ends, row),
+    .has_ids = kind == ODM_ENDS_LINKS ? odm_has_ids (ends, row) : odm_has_zones (ends, row),
     .has_points = odm_has_ends (ends, ODM_ENDS_POINTS, row),
   };
   if (ends->routes && has_route (ends->routes, row)) {
@@ -95,14 +95,15 @@ odm_departures_get (const OdmDepartures *departures, gsize row)
     departure.links = (const gint64 *) ends->routes->children[0].values + offsets[0];
     departure.n_links = (gsize) (offsets[1] - offsets[0]);
   }
+  gboolean has_link_ids = kind == ODM_ENDS_LINKS && departure.n_links > 0;
   for (gsize side = 0; side < 2; side++) {
-    if (departure.n_links > 0)
+    if (has_link_ids)
       departure.ids[side].key = departure.links[side * (departure.n_links - 1)];
     else if (departure.has_ids)
       departure.ids[side] = odm_get_id (side == 0 ? ends->origins : ends->destinations, row);
     for (gsize axis = 0; departure.has_points && axis < 2; axis++)
       departure.points[side][axis] = odm_get_coordinate (ends, 2 * side + axis, row);
   }
-  departure.has_ids |= departure.n_links > 0;
+  departure.has_ids |= has_link_ids;
   return departure;
 }

@@ -23,7 +23,9 @@ typedef struct {
 } OdmDepartures;
 
 gboolean odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, GError **error);
-OdmDeparture odm_departures_get (const OdmDepartures *departures, gsize row);
+
+/* For a model of that kind. Unless it is links, the ids are zones. */
+OdmDeparture odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind);
 
 /* A row of a float64 column that may be NULL; NaN unless it is finite and above 0. */
 double odm_positive_at (const OdmColumn *column, gsize row);
@@ -39,5 +41,3 @@ float odm_hour_of_week (double time, const OdmZone *zone);
 
 #define ODM_HOUR 3600
 #define ODM_DAY 86400
-#define ODM_FIRST_TIME (-62135596800.0)
-#define ODM_LAST_TIME 253402300799.0

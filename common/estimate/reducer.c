@@ -1,13 +1,16 @@
 #include "estimate/reducer.h"
 
 #include <math.h>
+#include <xxhash.h>
 
 #include "batch/batch.h"
 #include "estimate/classic.h"
 #include "estimate/suitability.h"
+#include "index/fingerprint.h"
 #include "index/totals.h"
 #include "support/bytes.h"
 #include "support/pool.h"
+#include "trips/time-kinds.h"
 
 #define LONGEST_PREFIX 64
 
@@ -17,6 +20,7 @@
 
 /* In this order, a model's columns and the classic rule's are each one run of the table. */
 enum {
+  COLUMN_DISTRUSTED,
   COLUMN_P50,
   COLUMN_MEAN,
   COLUMN_P10,
@@ -30,6 +34,7 @@ enum {
 };
 
 static const OdmColumn all_columns[N_COLUMNS] = {
+  [COLUMN_DISTRUSTED] = { .name = "distrusted", .type = ODM_TYPE_INT64 },
   [COLUMN_P50] = { .name = "p50", .type = ODM_TYPE_FLOAT64 },
   [COLUMN_MEAN] = { .name = "mean", .type = ODM_TYPE_FLOAT64 },
   [COLUMN_P10] = { .name = "p10", .type = ODM_TYPE_FLOAT64 },
@@ -72,22 +77,25 @@ check_settings (const OdmSettings *settings, GError **error)
 }
 
 static void
-warn_of_other_zone (const OdmSettings *settings, const OdmModel *model)
+warn_of_other_zone (const OdmModel *model, const OdmZone *given, const OdmListener *listener)
 {
-  const OdmZone *given, *own = odm_model_get_facts (model)->zone;
-  if (odm_settings_is_given (settings, "timezone")
-      && odm_zone_find (settings->timezone, &given, NULL) && given != own)
-    odm_warn (&settings->listener,
+  const OdmModelFacts *facts = odm_model_get_facts (model);
+  const char *own = odm_zone_get_name (facts->zone);
+  if (given && !g_str_equal (odm_zone_get_name (given), own) && facts->uses_depart
+      && (facts->zone || facts->time_kinds == 0))
+    odm_warn (listener,
               "the model keeps its own hours, those of %s, though %s is %s; if it learnt from "
               "local times, train it again with that zone",
-              odm_zone_get_name (own), ODM_NAME ("timezone"), settings->timezone);
+              own, ODM_NAME ("timezone"), odm_zone_get_name (given));
 }
 
 OdmReducer *
 odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError **error)
 {
   OdmClassicRule rule;
-  if (!odm_classic_rule_init (&rule, settings, error) || !check_settings (settings, error))
+  const OdmZone *zone;
+  if (!odm_classic_rule_init (&rule, settings, error) || !check_settings (settings, error)
+      || !odm_zone_find (settings->timezone, &zone, error))
     return NULL;
   if (settings->adapt && !model) {
     odm_fail (error, ODM_JOB_ERROR_SETTINGS,
@@ -95,13 +103,13 @@ odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError
     return NULL;
   }
   if (model)
-    warn_of_other_zone (settings, model);
+    warn_of_other_zone (model, zone, &settings->listener);
   OdmReducer *reducer = g_new0 (OdmReducer, 1);
   reducer->adapter = settings->adapt ? odm_adapter_new () : NULL;
   reducer->settings = *settings;
   reducer->settings.prefix = g_strdup (settings->prefix ? settings->prefix : "");
   reducer->settings.model = NULL;
-  reducer->model = model ? odm_model_ref (model) : NULL;
+  reducer->model = model ? odm_model_place_in_zone (model, zone) : NULL;
   reducer->rule = rule;
   reducer->pool = odm_pool_new ("odm-estimate", (guint) settings->threads);
   g_mutex_init (&reducer->lock);
@@ -147,12 +155,22 @@ odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other, GEr
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "it is of format 1, and answers fewer queries than the one in use; such a "
                      "change needs a restart");
+  if ((facts->time_kinds | others->time_kinds) == ODM_MIXED_TIMES)
+    return odm_time_kinds_check_pair ("it", facts->time_kinds, "the one in use", others->time_kinds,
+                                      error);
   return (facts->ends == others->ends && facts->zone == others->zone)
          || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                       "it learnt from %s in %s, and the one in use from %s in %s; such a change "
                       "needs a restart",
                       odm_ends_name (facts->ends), odm_zone_get_name (facts->zone),
                       odm_ends_name (others->ends), odm_zone_get_name (others->zone));
+}
+
+void
+odm_reducer_take_zone (OdmReducer *reducer, const OdmZone *zone)
+{
+  g_autoptr (OdmModel) old = reducer->model;
+  reducer->model = old ? odm_model_place_in_zone (old, zone) : NULL;
 }
 
 void
@@ -189,7 +207,7 @@ typedef struct {
   gsize n_rows, slice_rows;
   const OdmTotals *totals; /* NULL unless the classic rule answers */
   const guint8 *is_asked;
-  const OdmColumn *guesses; /* may be NULL */
+  const OdmColumn *guesses, *etas; /* may be NULL */
   OdmDepartures departures;
   OdmLogTimes *answers; /* under adapt, the slices leave the model's here */
 
@@ -218,14 +236,19 @@ set_times (const Run *run, gsize row, const OdmLogTimes *answer)
 static void
 ask_model (const Run *run, gsize first, gsize count)
 {
+  const OdmModel *model = run->reducer->model;
   OdmDeparture departures[MODEL_SLICE];
   OdmLogTimes own[MODEL_SLICE], *answers = run->answers ? run->answers + first : own;
   OdmModelFit fit = { 0 };
   if (count == 0)
     return;
   for (gsize i = 0; i < count; i++)
-    departures[i] = odm_departures_get (&run->departures, first + i);
-  odm_model_estimate (run->reducer->model, departures, count, answers, &fit);
+    departures[i] =
+        odm_departures_get (&run->departures, first + i, odm_model_get_facts (model)->ends);
+  odm_model_estimate (model, departures, count, answers, &fit);
+  for (gsize i = 0; i < count; i++)
+    ((gint64 *) run->values[COLUMN_DISTRUSTED])[first + i] =
+        odm_model_distrusts (model, &answers[i], odm_positive_at (run->etas, first + i));
   for (gsize i = 0; i < count && !run->answers; i++)
     set_times (run, first + i, &answers[i]);
   ODM_LOCK (&run->reducer->lock);
@@ -269,16 +292,29 @@ estimate_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
-static void
-adapt_rows (const Run *run, const OdmColumn *etas)
+/* An order_id, or else the ends and the time. */
+static gint64
+identify (const OdmColumn *ids, gsize row, const OdmDeparture *departure, double eta)
 {
-  OdmAdapter *adapter = run->reducer->adapter;
+  if (ids && odm_has_value (ids, row) && odm_get_id (ids, row).form != ODM_ID_ROW_NUMBER)
+    return odm_get_id (ids, row).key;
+  return odm_fingerprint_make (
+      departure->ids[0].key ^ (gint64) XXH3_64bits (departure->points, sizeof departure->points),
+      departure->ids[1].key, NAN, eta);
+}
+
+static void
+adapt_rows (const Run *run, const OdmColumn *ids)
+{
+  const OdmModel *model = run->reducer->model;
   for (gsize row = 0; row < run->n_rows; row++) {
-    OdmDeparture departure = odm_departures_get (&run->departures, row);
+    OdmDeparture departure =
+        odm_departures_get (&run->departures, row, odm_model_get_facts (model)->ends);
+    double eta = odm_positive_at (run->etas, row);
     guint64 areas[2];
-    odm_model_find_areas (run->reducer->model, &departure, areas);
-    odm_adapter_pass (adapter, areas, departure.depart, odm_positive_at (etas, row),
-                      &run->answers[row]);
+    odm_model_find_areas (model, &departure, areas);
+    odm_adapter_pass (run->reducer->adapter, identify (ids, row, &departure, eta), areas,
+                      departure.depart, eta, &run->answers[row]);
     set_times (run, row, &run->answers[row]);
   }
 }
@@ -316,18 +352,21 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
                            const guint8 *is_asked, GError **error)
 {
   gsize n_rows = odm_batch_get_n_rows (batch), bitmap_size = odm_bitmap_size (n_rows);
-  Run run = { reducer, n_rows, reducer->model ? MODEL_SLICE : CLASSIC_SLICE, totals,
-              .is_asked = is_asked };
-  const OdmColumn *etas = NULL;
+  Run run = { reducer,
+              n_rows,
+              reducer->model ? MODEL_SLICE : CLASSIC_SLICE,
+              totals,
+              .is_asked = is_asked,
+              .etas = odm_batch_find_of_type (batch, "eta", ODM_TYPE_FLOAT64) };
   if ((totals
        && !odm_batch_find_optional (batch, "simple_eta", ODM_TYPE_FLOAT64, &run.guesses, error))
       || (reducer->adapter
-          && !odm_batch_find_optional (batch, "eta", ODM_TYPE_FLOAT64, &etas, error))
+          && !odm_batch_find_optional (batch, "eta", ODM_TYPE_FLOAT64, &run.etas, error))
       || (reducer->model
-          && !odm_suitability_check_ends (&reducer->suitability, reducer->model, batch, error))
+          && !odm_suitability_check (&reducer->suitability, reducer->model, batch, error))
       || (reducer->model && !odm_departures_init (&run.departures, batch, error)))
     return NULL;
-  gsize first = reducer->model ? COLUMN_P50 : COLUMN_ESTIMATE;
+  gsize first = reducer->model ? COLUMN_DISTRUSTED : COLUMN_ESTIMATE;
   gsize end = !totals ? COLUMN_ETA_Z : totals->squares_low ? N_COLUMNS : COLUMN_SPREAD;
   for (gsize i = first; i < end; i++) {
     run.values[i] = odm_bytes_reserve (&reducer->values[i], (n_rows + 1) * sizeof (double));
@@ -340,7 +379,7 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
   odm_pool_run (reducer->pool, (n_rows + run.slice_rows - 1) / run.slice_rows, estimate_slice, &run,
                 NULL, NULL);
   if (run.answers)
-    adapt_rows (&run, etas);
+    adapt_rows (&run, odm_batch_find_of_type (batch, "order_id", ODM_TYPE_ID));
   if (reducer->model)
     odm_suitability_warn (&reducer->suitability, reducer->model, &reducer->settings.listener);
 

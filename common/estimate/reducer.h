@@ -20,6 +20,9 @@ void odm_reducer_free (OdmReducer *reducer);
 gboolean odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other,
                                   GError **error);
 
+/* For a zone that becomes known after it was made, but before it has run. */
+void odm_reducer_take_zone (OdmReducer *reducer, const OdmZone *zone);
+
 /* Leaves out the columns that are not among these, which have their prefix. */
 void odm_reducer_give_only (OdmReducer *reducer, GStrv names);
 

@@ -74,6 +74,7 @@ static const struct {
   { "simple_mae", ODM_TYPE_FLOAT64, offsetof (OdmScore, simple_eta.mae) },
   { "simple_rmse", ODM_TYPE_FLOAT64, offsetof (OdmScore, simple_eta.rmse) },
   { "simple_bias", ODM_TYPE_FLOAT64, offsetof (OdmScore, simple_eta.bias) },
+  { "distrusted", ODM_TYPE_INT64, offsetof (OdmScore, distrusted) },
 };
 
 OdmColumnBuilder *

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "estimate/departures.h"
+#include "estimate/trust.h"
 
 /* Each class of length after the second starts at twice the links of the one before. */
 #define SECOND_LENGTH 10
@@ -17,7 +18,7 @@ typedef struct {
 } ErrorSums;
 
 typedef struct {
-  guint64 rows, interval_trips, inside;
+  guint64 rows, distrusted, interval_trips, inside;
   ErrorSums estimate, simple_eta;
   double width;
 } Sums;
@@ -27,17 +28,19 @@ struct OdmScorer {
   GTree *by_day; /* days since 1970 -> Sums */
   ErrorSums short_trips;
   const OdmZone *zone;
-  double min_eta, max_eta;
+  double min_eta, max_eta, usual_time;
+  gboolean keeps_distrusted;
 };
 
 /* All but the first two may be NULL. */
 typedef struct {
-  const OdmColumn *eta, *estimate, *basis, *p10, *p90, *simple_eta, *depart, *routes;
+  const OdmColumn *eta, *estimate, *basis, *p10, *p90, *simple_eta, *depart, *routes, *distrusted;
 } Columns;
 
 /* A missing number is NaN. */
 typedef struct {
   double eta, estimate, p10, p90, simple_eta;
+  gboolean is_distrusted;
 } Row;
 
 static int
@@ -56,6 +59,8 @@ odm_scorer_new (const OdmSettings *settings, GError **error)
   OdmScorer *scorer = g_new (OdmScorer, 1);
   *scorer = (OdmScorer){ .by_day = g_tree_new_full (compare_days, NULL, NULL, g_free),
                          .zone = zone,
+                         .usual_time = NAN,
+                         .keeps_distrusted = settings->keep_distrusted,
                          .min_eta = settings->min_eta,
                          .max_eta = settings->max_eta > 0 ? settings->max_eta : INFINITY };
   return scorer;
@@ -66,6 +71,12 @@ odm_scorer_free (OdmScorer *scorer)
 {
   g_tree_unref (scorer->by_day);
   g_free (scorer);
+}
+
+void
+odm_scorer_set_usual_time (OdmScorer *scorer, double seconds)
+{
+  scorer->usual_time = log (seconds);
 }
 
 /* ---- Finding the columns ---- */
@@ -98,6 +109,7 @@ find_columns (const OdmBatch *batch, Columns *found, GError **error)
   return (found->estimate = odm_batch_require_column (batch, estimate, number, error))
          && (found->eta = odm_batch_require_column (batch, "eta", number, error))
          && find_answer (batch, prefix, "basis", ODM_TYPE_STRING, &found->basis, error)
+         && find_answer (batch, prefix, "distrusted", ODM_TYPE_INT64, &found->distrusted, error)
          && find_answer (batch, prefix, "p10", number, &found->p10, error)
          && find_answer (batch, prefix, "p90", number, &found->p90, error)
          && odm_batch_find_optional (batch, "simple_eta", number, &found->simple_eta, error)
@@ -170,7 +182,8 @@ add_row (Sums *sums, const Row *row)
   if (!sums)
     return;
   sums->rows++;
-  if (isnan (row->eta) || isnan (row->estimate))
+  sums->distrusted += row->is_distrusted ? 1 : 0;
+  if (row->is_distrusted || isnan (row->eta) || isnan (row->estimate))
     return;
   add_error (&sums->estimate, row->estimate, row->eta);
   add_error (&sums->simple_eta, row->simple_eta, row->eta);
@@ -188,20 +201,37 @@ answer_at (const OdmColumn *column, gsize row)
   return column && odm_has_value (column, row) ? ((const double *) column->values)[row] : NAN;
 }
 
+/* Where a model's answers have come without its verdict, its estimate stands for its baseline. */
+static gboolean
+is_distrusted (OdmScorer *scorer, const Columns *columns, gsize i, const Row *row)
+{
+  if (scorer->keeps_distrusted || isnan (row->eta))
+    return FALSE;
+  if (columns->distrusted)
+    return odm_has_value (columns->distrusted, i)
+           && ((const gint64 *) columns->distrusted->values)[i] != 0;
+  return !isnan (scorer->usual_time) && !length_group (scorer, columns->routes, i)
+         && basis_group (scorer, columns->basis, i) == &scorer->by_basis[ODM_BASIS_MODEL]
+         && odm_time_is_distrusted (log (row->eta), log (row->estimate), scorer->usual_time);
+}
+
 gboolean
-odm_scorer_add (OdmScorer *scorer, const OdmBatch *batch, GError **error)
+odm_scorer_add (OdmScorer *scorer, const OdmBatch *batch, const OdmColumn *distrusted,
+                GError **error)
 {
   Columns columns;
   if (!find_columns (batch, &columns, error))
     return FALSE;
+  columns.distrusted = distrusted ? distrusted : columns.distrusted;
   for (gsize i = 0, n_rows = odm_batch_get_n_rows (batch); i < n_rows; i++) {
     Row row = { odm_positive_at (columns.eta, i), answer_at (columns.estimate, i),
                 answer_at (columns.p10, i), answer_at (columns.p90, i),
-                odm_positive_at (columns.simple_eta, i) };
+                .simple_eta = odm_positive_at (columns.simple_eta, i) };
     double local_time = odm_zone_to_local (scorer->zone, odm_time_at (columns.depart, i));
     if (row.eta < scorer->min_eta || row.eta > scorer->max_eta)
       row.eta = NAN;
-    if (row.eta < SHORT_TRIP)
+    row.is_distrusted = is_distrusted (scorer, &columns, i, &row);
+    if (row.eta < SHORT_TRIP && !row.is_distrusted)
       add_error (&scorer->short_trips, row.estimate, row.eta);
     add_row (&scorer->all, &row);
     add_row (day_group (scorer, local_time), &row);
@@ -232,6 +262,7 @@ static void G_GNUC_PRINTF (3, 4)
     set_score (OdmScore *score, const Sums *sums, const char *group_format, ...)
 {
   *score = (OdmScore){ .rows = sums->rows,
+                       .distrusted = sums->distrusted,
                        .estimate = errors_of (&sums->estimate),
                        .simple_eta = errors_of (&sums->simple_eta),
                        .interval_trips = sums->interval_trips,
@@ -282,7 +313,13 @@ void
 odm_scorer_warn (const OdmScorer *scorer, const OdmListener *listener)
 {
   const ErrorSums *all = &scorer->all.estimate, *brief = &scorer->short_trips;
-  if (scorer->all.rows > 0 && all->trips == 0)
+  if (scorer->all.distrusted > 0)
+    odm_warn (listener,
+              "%s of %s trips were distrusted, and not scored: " ODM_WHY_DISTRUSTED
+              "; to score them too, set %s",
+              ODM_COUNT (scorer->all.distrusted), ODM_COUNT (scorer->all.distrusted + all->trips),
+              ODM_ASSIGN ("keep-distrusted", "true"));
+  else if (scorer->all.rows > 0 && all->trips == 0)
     odm_warn (listener,
               "nothing was scored, because no trip has both an estimate and an eta above "
               "0 (for another key, set %s)",

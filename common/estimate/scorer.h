@@ -18,7 +18,8 @@ typedef struct {
 typedef struct {
   char group[16];         /* "all"; a basis; a local hour, as "07"; links, as "10-19"; a date */
   guint64 rows;           /* whether they could be scored or not */
-  OdmErrors estimate;     /* of the rows that have an estimate and an eta above 0 */
+  guint64 distrusted;     /* left out, as training would */
+  OdmErrors estimate;     /* of the other rows that have an estimate and an eta above 0 */
   OdmErrors simple_eta;   /* of those among them that have a simple_eta above 0 */
   guint64 interval_trips; /* those among them that have p10 and p90 */
   double coverage;        /* percent of these whose eta is from p10 to p90; NaN without any */
@@ -34,13 +35,18 @@ typedef struct {
 
 typedef struct OdmScorer OdmScorer;
 
-/* Takes timezone, min_eta and max_eta. */
+/* Takes timezone, min_eta, max_eta and keep_distrusted. */
 OdmScorer *odm_scorer_new (const OdmSettings *settings, GError **error);
 void odm_scorer_free (OdmScorer *scorer);
 
-/* Needs `eta`, and the newest `estimate`, whatever its prefix. Uses the `basis`, `p10` and `p90`
- * with that prefix, and `simple_eta`, `depart` and `link_id`, if the batch has them. */
-gboolean odm_scorer_add (OdmScorer *scorer, const OdmBatch *batch, GError **error);
+/* What the middle trip takes. That lets it judge a model's answers which lack `distrusted`. */
+void odm_scorer_set_usual_time (OdmScorer *scorer, double seconds);
+
+/* Needs `eta`, and the newest `estimate`, whatever its prefix. Uses the `basis`, `p10`, `p90` and
+ * `distrusted` with that prefix, and `simple_eta`, `depart` and `link_id`, if the batch has them.
+ * Unless it is NULL, another batch's `distrusted` takes the place of its own. */
+gboolean odm_scorer_add (OdmScorer *scorer, const OdmBatch *batch, const OdmColumn *distrusted,
+                         GError **error);
 
 void odm_scorer_get_scores (const OdmScorer *scorer, OdmScores *scores);
 
@@ -48,7 +54,8 @@ void odm_scorer_get_scores (const OdmScorer *scorer, OdmScores *scores);
  */
 GArray *odm_scorer_list_days (const OdmScorer *scorer);
 
-/* Says so if nothing was scored, or if the MAPE is mostly that of trips which took under a minute.
+/* Says so if trips were distrusted, if nothing was scored, or if the MAPE is mostly that of trips
+ * which took under a minute.
  */
 void odm_scorer_warn (const OdmScorer *scorer, const OdmListener *listener);
 

@@ -1,8 +1,14 @@
 #include "estimate/suitability.h"
 
+#include "read/dialect/times.h"
+#include "trips/time-kinds.h"
+
 /* After so many queries, what under a tenth of them have is taken for a mistake. */
 #define QUERIES_TO_JUDGE 500
 #define ROUTES_TO_JUDGE 20
+
+/* A smaller Unix time is before 1973, and so a slip, or a simulation's. */
+#define EARLIEST_REAL_TIME 1e8
 
 enum {
   PERIOD = 1,
@@ -110,9 +116,9 @@ odm_suitability_warn (OdmSuitability *suitability, const OdmModel *model,
 }
 
 /* Once it has answered a query, one of another kind is only a bad record. */
-gboolean
-odm_suitability_check_ends (const OdmSuitability *suitability, const OdmModel *model,
-                            const OdmBatch *batch, GError **error)
+static gboolean
+check_ends (const OdmSuitability *suitability, const OdmModel *model, const OdmBatch *batch,
+            GError **error)
 {
   OdmEndsKind own = odm_model_get_facts (model)->ends;
   guint kinds = suitability->fit.n_queries == 0 ? odm_ends_find_kinds (batch) : 0;
@@ -123,4 +129,39 @@ odm_suitability_check_ends (const OdmSuitability *suitability, const OdmModel *m
       "the model learnt from %s, but the queries have %s; train one on trips of that kind",
       own == ODM_ENDS_LINKS ? "routes of links" : odm_ends_name (own),
       odm_ends_name (odm_ends_get_first (kinds)));
+}
+
+gboolean
+odm_model_check_time_kinds (const OdmModel *model, const char *what, guint kinds, GError **error)
+{
+  const OdmModelFacts *facts = odm_model_get_facts (model);
+  return !facts->uses_depart || facts->time_kinds == 0
+         || odm_time_kinds_check_pair ("the model", facts->time_kinds, what, kinds, error);
+}
+
+gboolean
+odm_suitability_check (const OdmSuitability *suitability, const OdmModel *model,
+                       const OdmBatch *batch, GError **error)
+{
+  return check_ends (suitability, model, batch, error)
+         && odm_model_check_time_kinds (model, "the queries", odm_batch_get_time_kinds (batch),
+                                        error);
+}
+
+gboolean
+odm_model_parse_depart (const OdmModel *model, const char *name, const char *text,
+                        const OdmZone *zone, double *depart, GError **error)
+{
+  const OdmModelFacts *facts = odm_model_get_facts (model);
+  OdmMoment moment;
+  if (!odm_parse_moment (name, text, zone ? zone : facts->zone, &moment, error))
+    return FALSE;
+  *depart = moment.time;
+  if (moment.time < EARLIEST_REAL_TIME && facts->first_depart > EARLIEST_REAL_TIME)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "%s %s is before 1973, long before the model's trips, as a number counts "
+                     "seconds from 1970; give a date and a "
+                     "time, like 2020-08-24T08:00",
+                     name, text);
+  return odm_model_check_time_kinds (model, name, moment.kind, error);
 }

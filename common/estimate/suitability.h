@@ -15,6 +15,14 @@ void odm_suitability_add (OdmSuitability *suitability, const OdmModelFit *more);
 void odm_suitability_warn (OdmSuitability *suitability, const OdmModel *model,
                            const OdmListener *listener);
 
-/* Fails for the first queries if their ends are of a kind that the model cannot answer. */
-gboolean odm_suitability_check_ends (const OdmSuitability *suitability, const OdmModel *model,
-                                     const OdmBatch *batch, GError **error);
+/* Fails if the queries' times, or the ends of the first, are of a kind that the model cannot
+ * answer. */
+gboolean odm_suitability_check (const OdmSuitability *suitability, const OdmModel *model,
+                                const OdmBatch *batch, GError **error);
+
+gboolean odm_model_check_time_kinds (const OdmModel *model, const char *what, guint kinds,
+                                     GError **error);
+
+/* A time that a user typed for `name`, in the model's zone unless one is given. */
+gboolean odm_model_parse_depart (const OdmModel *model, const char *name, const char *text,
+                                 const OdmZone *zone, double *depart, GError **error);

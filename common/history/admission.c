@@ -45,13 +45,14 @@ odm_admission_check_memory (const OdmAdmission *admission, GError **error)
 static gboolean
 is_duplicate (OdmAdmission *admission, const OdmPastTrip *past)
 {
-  if (past->trip.has_id)
-    return !odm_dedup_set_insert (admission->dedup_set, &past->label, admission->end,
+  if (past->trip.has_id || !isnan (past->label.depart))
+    return !odm_dedup_set_insert (admission->dedup_set, past->trip.id | past->trip.detail,
+                                  past->label.depart, admission->end,
                                   odm_admission_get_oldest (admission));
   if (!admission->has_warned_of_ids)
     odm_warn (&admission->listener,
-              "unique cannot tell trips without an order_id apart, so each of them "
-              "is added; if its key has another name, set fields");
+              "trips with neither an order_id nor a depart cannot be told apart, so one that comes "
+              "twice counts twice; if a key has another name, set fields");
   admission->has_warned_of_ids = TRUE;
   return FALSE;
 }
@@ -83,8 +84,6 @@ odm_admission_admit (OdmAdmission *admission, const OdmPastTrip *past)
   admission->newest_finish = MAX (past->trip.finish, admission->newest_finish);
   if (isnan (past->trip.finish))
     admission->end_without_depart = admission->end;
-  if (!past->trip.has_id)
-    admission->end_without_id = admission->end;
   return TRUE;
 }
 
@@ -105,14 +104,10 @@ odm_admission_watch_age (OdmAdmission *admission, double depart, double max_age)
 gboolean
 odm_admission_check_rule (const OdmAdmission *admission, const OdmRule *rule, GError **error)
 {
-  gboolean is_past = rule->neighbours == ODM_NEIGHBOURS_PAST;
-  guint64 end_lacking = is_past ? admission->end_without_depart : admission->end_without_id;
-  const char *name = is_past ? "past" : "others";
-  return rule->neighbours == ODM_NEIGHBOURS_ALL
-         || end_lacking <= odm_admission_get_oldest (admission)
+  return rule->neighbours != ODM_NEIGHBOURS_PAST
+         || admission->end_without_depart <= odm_admission_get_oldest (admission)
          || odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                      "the history holds trips without %s, which %s needs; give it to "
+                      "the history holds trips without depart, which %s needs; give it to "
                       "every trip, or open the history with %s to skip those that lack it",
-                      is_past ? "depart" : "order_id", ODM_ASSIGN ("neighbours", name),
-                      ODM_ASSIGN ("neighbours", name));
+                      ODM_ASSIGN ("neighbours", "past"), ODM_ASSIGN ("neighbours", "past"));
 }

@@ -12,7 +12,7 @@ typedef struct {
   guint64 end; /* the number that the next trip gets */
   guint64 n_duplicates;
   double newest_finish;
-  guint64 end_without_depart, end_without_id; /* the numbers after the last such trips */
+  guint64 end_without_depart; /* the number after the last such trip */
 
   GArray *finishes; /* a ring of the held trips' times; NULL unless max-age is watched */
   double last_dropped_finish;

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "index/fingerprint.h"
 #include "support/memory.h"
 
 #define PART_BITS 10
@@ -76,27 +77,10 @@ odm_dedup_set_count_bytes (const OdmDedupSet *dedup_set)
   return sizeof *dedup_set + dedup_set->n_slots * sizeof (Entry);
 }
 
-/* Equal times, and missing ones, get equal bits. */
-static guint64
-bits_of_time (double time)
-{
-  double plain = isnan (time) ? NAN : time + 0.0;
-  guint64 bits;
-  memcpy (&bits, &plain, sizeof bits);
-  return bits;
-}
-
-static guint64
-stir (guint64 bits)
-{
-  bits = odm_scramble ((gint64) (bits ^ bits >> 32));
-  return odm_scramble ((gint64) (bits ^ bits >> 32));
-}
-
 static guint64
 hash_entry (const Entry *entry)
 {
-  return stir ((guint64) entry->id + stir (entry->depart));
+  return odm_stir ((guint64) entry->id + odm_stir (entry->depart));
 }
 
 static guint
@@ -159,16 +143,17 @@ rebuild (OdmDedupSet *dedup_set, Table *old, guint64 oldest)
 void
 odm_dedup_set_prefetch (const OdmDedupSet *dedup_set, gint64 id, double depart)
 {
-  guint64 hash = hash_entry (&(Entry){ id, bits_of_time (depart), 0 });
+  guint64 hash = hash_entry (&(Entry){ id, odm_number_get_bits (depart), 0 });
   const guint8 *home = (const guint8 *) get_home (dedup_set->tables[get_part (hash)], hash);
   for (gsize line = 0; line < PREFETCH_LINES; line++)
     odm_prefetch (home + line * ODM_ALIGNMENT);
 }
 
 gboolean
-odm_dedup_set_insert (OdmDedupSet *dedup_set, const OdmLabel *label, guint64 number, guint64 oldest)
+odm_dedup_set_insert (OdmDedupSet *dedup_set, gint64 id, double depart, guint64 number,
+                      guint64 oldest)
 {
-  Entry entry = { label->id.key, bits_of_time (label->depart), number + 1 };
+  Entry entry = { id, odm_number_get_bits (depart), number + 1 };
   guint64 hash = hash_entry (&entry);
   Table *table = dedup_set->tables[get_part (hash)];
   Entry *slot = find_slot (table, &entry, hash);

@@ -1,4 +1,4 @@
-/* The order_id and depart of every trip held, for `unique`. */
+/* The id and depart of every trip held, to tell one that comes again. */
 #pragma once
 
 #include "index/past-trip.h"
@@ -13,5 +13,5 @@ gsize odm_dedup_set_count_bytes (const OdmDedupSet *dedup_set);
 void odm_dedup_set_prefetch (const OdmDedupSet *dedup_set, gint64 id, double depart);
 
 /* Enters the trip under its number, unless its like has one from `oldest` on. */
-gboolean odm_dedup_set_insert (OdmDedupSet *dedup_set, const OdmLabel *label, guint64 number,
+gboolean odm_dedup_set_insert (OdmDedupSet *dedup_set, gint64 id, double depart, guint64 number,
                                guint64 oldest);

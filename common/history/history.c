@@ -5,6 +5,7 @@
 #include "history/load.h"
 #include "history/segment-search.h"
 #include "support/threads.h"
+#include "trips/time-kinds.h"
 
 #define SMALLEST_FULL_SIZE 4096
 #define LARGEST_FULL_SIZE ((guint64) 1 << 30)
@@ -38,7 +39,9 @@ struct OdmHistory {
   OdmBytes made_keys; /* of the rows that are being learned */
   OdmLoadCounts loaded;
   OdmCancel *cancel;         /* for loading */
-  _Atomic guint64 n_records; /* others may read it */
+  _Atomic guint64 n_records; /* others may read these three */
+  _Atomic guint time_kinds;
+  _Atomic gboolean has_learnt;
   guint64 n_rows, n_bad_records;
   gboolean has_warned_of_eta, has_warned_of_tables;
   GError *failure; /* once trips are lost, no later answer would be right */
@@ -51,13 +54,13 @@ derive_options (const OdmSettings *settings, const OdmKeyRule *keys)
   guint64 max_trips = (guint64) settings->max_trips;
   gboolean is_fixed = !settings->learn && !settings->unique && !max_trips && !settings->takes_trips;
   OdmHistoryOptions options = {
-    .needs = { window, settings->neighbours == ODM_NEIGHBOURS_PAST,
-               settings->neighbours == ODM_NEIGHBOURS_OTHERS },
+    .needs = { window, settings->neighbours == ODM_NEIGHBOURS_PAST },
     .keys = *keys,
     .settings = settings,
     .strict = settings->strict,
     .is_unique = settings->unique,
     .drops_trips = max_trips > 0,
+    .compares_times = odm_key_rule_compares_times (keys, settings->neighbours),
     .listener = settings->listener,
     .build = { odm_thread_count ((guint) settings->threads), window,
                !is_fixed || settings->list_matches > 0 || odm_is_set (settings->save_history),
@@ -239,10 +242,9 @@ adopt_saved (OdmHistory *history, const OdmInput *input, GError **error)
                                &saved, history->cancel, error))
     return FALSE;
   const OdmSavedFacts *facts = &saved.facts;
-  history->n_records = facts->n_records;
+  history->loaded.provenance = facts->provenance;
   history->admission.end = facts->n_trips;
   history->admission.end_without_depart = facts->n_without_depart > 0 ? facts->n_trips : 0;
-  history->admission.end_without_id = facts->n_without_id > 0 ? facts->n_trips : 0;
   for (gsize rank = 0; rank < facts->n_trips; rank++)
     history->admission.newest_finish =
         MAX (saved.index->trips[rank].finish, history->admission.newest_finish);
@@ -258,13 +260,14 @@ static gboolean
 read_inputs (OdmHistory *history, const GPtrArray *inputs, GError **error)
 {
   const OdmHistoryOptions *options = &history->options;
-  if (!options->is_unique && !options->drops_trips
-      && odm_history_is_index (inputs, &options->needs))
-    return adopt_saved (history, inputs->pdata[0], error);
-  if (!odm_history_read (&history->loaded, inputs, options, settle, add_trip, history,
-                         history->cancel, error))
+  if (!(!options->is_unique && !options->drops_trips && odm_history_is_index (inputs, options)
+            ? adopt_saved (history, inputs->pdata[0], error)
+            : odm_history_read (&history->loaded, inputs, options, settle, add_trip, history,
+                                history->cancel, error)))
     return FALSE;
-  history->n_records = history->loaded.n_records;
+  history->n_records = history->loaded.provenance.n_records;
+  history->time_kinds |= history->loaded.provenance.time_kinds;
+  history->has_learnt = history->loaded.provenance.has_learnt;
   history->n_bad_records = history->loaded.n_bad_records;
   return TRUE;
 }
@@ -284,11 +287,10 @@ odm_history_load (OdmHistory *history, const GPtrArray *inputs, OdmCancel *cance
 gboolean
 odm_history_add (OdmHistory *history, const OdmBatch *batch, GError **error)
 {
-  if (history->options.keys.ends == ODM_ENDS_AUTO)
-    odm_history_settle (history, odm_ends_choose (batch));
   g_auto (OdmTripColumns) columns;
   if (!odm_trip_columns_init (&columns, batch, &history->options.keys, error))
     return FALSE;
+  history->time_kinds |= odm_batch_get_time_kinds (batch);
   gint64 room[2 * ODM_LARGEST_WINDOW];
   gsize n_rows = odm_batch_get_n_rows (batch);
   for (gsize row = 0; row < n_rows && !history->failure; row++) {
@@ -514,11 +516,13 @@ odm_history_learn (OdmHistory *history, OdmSearch *search, const OdmBatch *batch
       || !prepare_to_answer (history, &search->queries, error))
     return FALSE;
   gsize n_rows = search->queries.n_queries;
+  guint64 end_before = history->admission.end;
   g_autofree guint64 *ends = g_new (guint64, n_rows);
   for (OdmRange rows = { 0, 0 }; rows.begin < n_rows && !history->failure; rows.begin = rows.end)
     if (learn_rows (history, &columns, &search->queries, &rows, ends, &history->failure)
         && start_rows (history, search, rows, ends, &history->failure))
       finish_rows (history, search, listing, &history->failure);
+  history->has_learnt |= history->admission.end > end_before;
   history->n_rows += n_rows;
   history->n_records += n_rows;
   return publish (history, error);
@@ -530,6 +534,12 @@ guint64
 odm_history_count_records (const OdmHistory *history)
 {
   return history->n_records;
+}
+
+guint
+odm_history_note_time_kinds (OdmHistory *history, guint kinds)
+{
+  return history->time_kinds |= kinds;
 }
 
 gint64
@@ -546,9 +556,10 @@ odm_history_save (OdmHistory *history, OdmOutput *output, OdmCancel *cancel, GEr
           ? g_atomic_rc_box_acquire (first)
           : odm_segment_merge (segments, mark.oldest, mark.end, options.build, cancel, error);
   g_ptr_array_unref (segments);
-  return whole
+  OdmProvenance provenance = { mark.n_records, history->time_kinds, history->has_learnt };
+  return whole && odm_time_kinds_check ("the history", provenance.time_kinds, error)
                  && odm_saved_write (output, whole->index, &whole->labels, &options.keys,
-                                     mark.n_records, cancel, error)
+                                     provenance, cancel, error)
              ? (gint64) mark.n_rows
              : -1;
 }

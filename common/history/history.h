@@ -24,7 +24,7 @@ const OdmKeyRule *odm_history_get_key_rule (const OdmHistory *history);
 /* From any thread. */
 OdmEndsKind odm_history_get_ends (OdmHistory *history);
 
-/* Settles ends=auto, unless that is done. Adding trips does so too. */
+/* Settles ends=auto, unless that is done. It must be before trips are added. */
 void odm_history_settle (OdmHistory *history, OdmEndsKind ends);
 
 /* Once, before any search. `inputs` is an array of OdmInputs, and may be empty. */
@@ -62,6 +62,9 @@ gboolean odm_history_learn (OdmHistory *history, OdmSearch *search, const OdmBat
 
 /* The records offered to the history so far, bad ones too. */
 guint64 odm_history_count_records (const OdmHistory *history);
+
+/* Adds to the kinds of times that it holds, or is about to learn. Returns them all. */
+guint odm_history_note_time_kinds (OdmHistory *history, guint kinds);
 
 /* Saves the history as the last whole batch left it, which needs a flush after an add. Returns the
  * rows answered by then, or -1. */

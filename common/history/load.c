@@ -3,6 +3,9 @@
 #include "history/repeats.h"
 #include "read/reader.h"
 #include "support/digits.h"
+#include "trips/ends-vote.h"
+#include "trips/groups.h"
+#include "trips/time-kinds.h"
 
 typedef struct {
   OdmLoadCounts *counts;
@@ -14,11 +17,36 @@ typedef struct {
   guint64 bytes_done, bytes_total;
   OdmRepeats repeats;
 
+  OdmEndsVote vote;
+  GQueue held;           /* Blocks, until the ends are settled */
+  gboolean places_times; /* of the saved history at hand, in the job's zone */
+
   /* Trips that the reader let through, but that have no keys. */
   guint64 n_lacking;
   const char *lack, *lacking_name;
+  guint lacking_kinds;
   gsize n_inputs;
 } Loader;
+
+typedef struct {
+  OdmTripBlock *trips;
+  const char *name;
+} Block;
+
+static void
+block_free (gpointer data)
+{
+  g_autofree Block *block = data;
+  odm_trip_block_unref (block->trips);
+}
+
+static gboolean
+note_time_kinds (const Loader *loader, guint kinds, GError **error)
+{
+  guint all = loader->counts->provenance.time_kinds |= kinds;
+  return !(loader->options->compares_times || odm_is_set (loader->options->settings->save_history))
+         || odm_time_kinds_check ("the history", all, error);
+}
 
 static gboolean
 add_trip (Loader *loader, OdmPastTrip *past, GError **error)
@@ -42,43 +70,78 @@ report_progress (Loader *loader, guint64 bytes_done)
 
 /* ---- Trip files ---- */
 
+/* Keys are made later, on other threads, unless `unique` needs a fingerprint of them now. */
 static gboolean
-add_block (Loader *loader, GBytes *bytes, const char *name, GError **error)
+take_trip (const Loader *loader, OdmTripBlock *block, gsize row, gint64 *room, OdmPastTrip *past)
 {
-  const OdmKeyRule *rule = &loader->options->keys;
-  g_autoptr (OdmTripBlock) block = odm_trip_block_new (bytes);
-  const OdmBatch *batch = block->batch;
-  OdmTripColumns *columns = &block->columns;
-  if (rule->ends == ODM_ENDS_AUTO)
-    loader->settle (odm_ends_choose (batch), loader->data);
-  if (!odm_trip_columns_init (columns, batch, rule, error))
+  if (!odm_trip_columns_peek (&block->columns, row, past))
     return FALSE;
-  if (!odm_ends_check_past ("its trips", batch, rule->ends, error)) {
-    g_prefix_error (error, "%s: ", name);
+  if (loader->options->is_unique && !past->trip.has_id)
+    return odm_trip_columns_get (&block->columns, row, room, past);
+  past->block = block;
+  past->row = row;
+  return TRUE;
+}
+
+static gboolean
+add_block (Loader *loader, const Block *block, GError **error)
+{
+  const OdmBatch *batch = block->trips->batch;
+  OdmTripColumns *columns = &block->trips->columns;
+  if (!odm_trip_columns_init (columns, batch, &loader->options->keys, error))
     return FALSE;
-  }
   for (gsize row = 0; row < columns->etas->length; row++) {
     OdmPastTrip past;
-    if (odm_trip_columns_peek (columns, row, &past)) {
-      past.block = block;
-      past.row = row;
+    gint64 room[2 * ODM_LARGEST_WINDOW];
+    if (take_trip (loader, block->trips, row, room, &past)) {
       if (!add_trip (loader, &past, error))
         return FALSE;
     } else if (odm_has_any_ends (&columns->keys.columns, row) && loader->n_lacking++ == 0) {
       loader->lack = odm_key_columns_describe_lack (&columns->keys, row);
-      loader->lacking_name = name;
+      loader->lacking_name = block->name;
+      loader->lacking_kinds = odm_ends_find_kinds (batch);
     }
   }
   return TRUE;
 }
 
+/* `bytes` is NULL after the last. */
 static gboolean
-report_lacking (Loader *loader, GError **error)
+offer_block (Loader *loader, GBytes *bytes, const char *name, GError **error)
 {
+  const OdmHistoryOptions *options = loader->options;
+  const OdmBatch *batch = NULL;
+  if (bytes) {
+    Block block = { odm_trip_block_new (bytes), name };
+    g_queue_push_tail (&loader->held, g_memdup2 (&block, sizeof block));
+    if (!note_time_kinds (loader, odm_batch_get_time_kinds (batch = block.trips->batch), error))
+      return FALSE;
+  }
+  if (options->keys.ends == ODM_ENDS_AUTO) {
+    if (batch && !odm_ends_vote_add (&loader->vote, batch, ODM_MATCHER_VOTES))
+      return TRUE;
+    loader->settle (odm_ends_vote_for_matcher (&loader->vote, options->settings->model_ends),
+                    loader->data);
+  }
+  for (; loader->held.length > 0; block_free (g_queue_pop_head (&loader->held)))
+    if (!add_block (loader, g_queue_peek_head (&loader->held), error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+report_lacking (Loader *loader, gboolean has_trips, GError **error)
+{
+  OdmEndsKind ends = loader->options->keys.ends;
   guint64 count = loader->n_lacking;
   loader->counts->n_bad_records += count;
   loader->n_lacking = 0;
-  if (count > 0 && (loader->options->strict || loader->counts->n_trips == 0))
+  if (count > 0 && !has_trips && !(loader->lacking_kinds >> ends & 1)) {
+    odm_ends_fail_mismatch ("its trips", loader->lacking_kinds, ends, error);
+    g_prefix_error (error, "%s: ", loader->lacking_name);
+    return FALSE;
+  }
+  if (count > 0 && (loader->options->strict || !has_trips))
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "%s: %s trips have no %s; mend them, or name the key with fields",
                      loader->lacking_name, ODM_COUNT (count), loader->lack);
@@ -99,24 +162,26 @@ add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, G
   OdmReadOptions reading = { .schema = schema,
                              .strict = options->strict,
                              .threads = options->build.threads,
-                             .first_record = loader->counts->n_records,
+                             .first_record = loader->counts->provenance.n_records,
                              .listener = options->listener,
                              .joins_saved = n_inputs < loader->n_inputs };
   g_autoptr (OdmReader) reader = odm_reader_new (inputs, n_inputs, &reading);
+  guint64 n_trips_before = loader->counts->n_trips;
   GBytes *next;
   while (odm_reader_next (reader, &next, loader->cancel, error)) {
     g_autoptr (GBytes) block = next;
     OdmReadCounts counts = odm_reader_get_counts (reader);
+    if (!offer_block (loader, block, block ? odm_reader_get_name (reader) : NULL, error))
+      break;
     if (!block) {
-      loader->counts->n_records += counts.n_records;
+      loader->counts->provenance.n_records += counts.n_records;
       loader->counts->n_bad_records += counts.n_bad_records;
-      loader->bytes_done += counts.position;
-      return report_lacking (loader, error);
+      report_progress (loader, loader->bytes_done += counts.position);
+      return report_lacking (loader, loader->counts->n_trips > n_trips_before, error);
     }
-    if (!add_block (loader, block, odm_reader_get_name (reader), error))
-      return FALSE;
     report_progress (loader, loader->bytes_done + counts.position);
   }
+  g_queue_clear_full (&loader->held, block_free);
   return FALSE;
 }
 
@@ -125,9 +190,13 @@ add_trip_files (Loader *loader, const OdmInput *const *inputs, gsize n_inputs, G
 static guint64
 count_unusable (const OdmSavedFacts *facts, const OdmHistoryNeeds *needs)
 {
-  if (needs->needs_depart)
-    return facts->n_without_depart;
-  return needs->needs_order_id ? facts->n_without_id : 0;
+  return needs->needs_depart ? facts->n_without_depart : 0;
+}
+
+static gboolean
+must_place_times (const OdmSavedFacts *facts, const OdmHistoryOptions *options)
+{
+  return facts->provenance.time_kinds == ODM_CLOCK_TIMES && options->keys.zone;
 }
 
 static gboolean
@@ -142,10 +211,26 @@ check_same (const OdmInput *input, const char *name, const char *saved, const ch
                       name);
 }
 
+/* One that was saved without a zone takes any, unless it has grouped instants by UTC's hours. */
 static gboolean
-check_key_rule (const OdmInput *input, const OdmKeyRule *saved, const OdmKeyRule *given,
+check_zone (const OdmInput *input, const OdmSavedFacts *facts, const OdmZone *given, GError **error)
+{
+  const OdmKeyRule *saved = &facts->keys;
+  return g_str_equal (odm_zone_get_name (saved->zone), odm_zone_get_name (given))
+         || (!saved->zone
+             && (facts->provenance.time_kinds == ODM_CLOCK_TIMES
+                 || !odm_same_uses_clock (saved->same)))
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "%s: the history was saved with timezone=%s, but this job or its model has "
+                      "timezone=%s; save it again from the trips, with that zone",
+                      input->name, odm_zone_get_name (saved->zone), odm_zone_get_name (given));
+}
+
+static gboolean
+check_key_rule (const OdmInput *input, const OdmSavedFacts *facts, const OdmKeyRule *given,
                 GError **error)
 {
+  const OdmKeyRule *saved = &facts->keys;
   char saved_cell[ODM_LONGEST_DIGITS + 1] = "", given_cell[ODM_LONGEST_DIGITS + 1] = "";
   if (saved->ends == ODM_ENDS_POINTS) {
     odm_print_digits (saved_cell, saved->cell);
@@ -156,8 +241,7 @@ check_key_rule (const OdmInput *input, const OdmKeyRule *saved, const OdmKeyRule
                          error))
          && check_same (input, "cell", saved_cell, given_cell, error)
          && check_same (input, "same", saved->same, given->same, error)
-         && check_same (input, "timezone", odm_zone_get_name (saved->zone),
-                        odm_zone_get_name (given->zone), error);
+         && check_zone (input, facts, given->zone, error);
 }
 
 static void
@@ -172,8 +256,8 @@ adopt_key_rule (OdmSettings *settings, const OdmKeyRule *saved)
   }
   if (!settings->same)
     odm_settings_give_string (settings, "same", saved->same);
-  if (!odm_settings_is_given (settings, "timezone"))
-    odm_settings_give_string (settings, "timezone", odm_zone_get_name (saved->zone));
+  if (!odm_is_set (settings->timezone))
+    odm_settings_give_string (settings, "timezone", odm_zone_get_given_name (saved->zone));
 }
 
 gboolean
@@ -188,7 +272,7 @@ odm_history_adopt_settings (const GPtrArray *inputs, OdmSettings *settings, GErr
       continue;
     adopt_key_rule (settings, &facts.keys);
     if (!odm_key_rule_init (&given, settings, error)
-        || !check_key_rule (inputs->pdata[i], &facts.keys, &given, error))
+        || !check_key_rule (inputs->pdata[i], &facts, &given, error))
       return FALSE;
   }
   return TRUE;
@@ -199,7 +283,7 @@ check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmS
              GError **error)
 {
   const OdmHistoryNeeds *needs = &options->needs;
-  if (!check_key_rule (input, &facts->keys, &options->keys, error))
+  if (!check_key_rule (input, facts, &options->keys, error))
     return FALSE;
   if (facts->keys.window < needs->window
       && (facts->keys.ends != ODM_ENDS_AUTO || options->keys.ends <= ODM_ENDS_LINKS))
@@ -209,8 +293,7 @@ check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmS
                      input->name, facts->keys.window, needs->window, facts->keys.window);
   guint64 n_unusable = count_unusable (facts, needs);
   g_autofree char *lack =
-      g_strdup_printf ("%s, which %s needs", needs->needs_depart ? "depart" : "order_id",
-                       ODM_ASSIGN ("neighbours", needs->needs_depart ? "past" : "others"));
+      g_strdup_printf ("depart, which %s needs", ODM_ASSIGN ("neighbours", "past"));
   if (n_unusable > 0 && (n_unusable == facts->n_trips || options->strict))
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "%s: %s of its %s trips have no %s; save it again from trips that have",
@@ -218,6 +301,12 @@ check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmS
   if (n_unusable > 0)
     odm_warn (&options->listener, "%s: %s trips have no %s, and were skipped", input->name,
               ODM_COUNT (n_unusable), lack);
+  if (needs->needs_depart && facts->provenance.time_kinds == 0 && facts->n_trips > 0
+      && !g_str_equal (odm_zone_get_name (options->keys.zone), "UTC"))
+    odm_warn (&options->listener,
+              "%s: it does not say whether its times had a zone, and they are taken for UTC; if "
+              "they were local, save it again from the trips, with %s",
+              input->name, ODM_ASSIGN ("timezone", odm_zone_get_name (options->keys.zone)));
   if (facts->n_trips == 0)
     odm_warn (&options->listener, "%s: the saved history is empty: it holds no trips", input->name);
   return TRUE;
@@ -238,10 +327,10 @@ odm_history_may_replace (const OdmInput *input, const OdmHistoryNeeds *needs, GE
                      input->name, facts.keys.window, needs->window, facts.keys.window);
   if (count_unusable (&facts, needs) > 0)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "%s: saving over it would lose %s trips that lack what neighbours needs; set "
+                     "%s: saving over it would lose %s trips that have no depart; set "
                      "%s, or save to another file",
                      input->name, ODM_COUNT (count_unusable (&facts, needs)),
-                     ODM_ASSIGN ("neighbours", "all"));
+                     ODM_ASSIGN ("neighbours", "others"));
   return TRUE;
 }
 
@@ -253,7 +342,13 @@ add_saved_trip (OdmPastTrip *past, gpointer data, GError **error)
     loader->counts->n_bad_records++;
     return TRUE;
   }
-  odm_label_renumber (&past->label, loader->counts->n_records);
+  if (loader->places_times) {
+    past->label.depart = odm_zone_from_local (loader->options->keys.zone, past->label.depart);
+    past->trip.finish = past->label.depart + past->label.eta;
+    if (!past->trip.has_id)
+      odm_past_trip_take_fingerprint (past, loader->options->keys.ends);
+  }
+  odm_label_renumber (&past->label, loader->counts->provenance.n_records);
   return add_trip (loader, past, error);
 }
 
@@ -272,21 +367,27 @@ add_saved (Loader *loader, const OdmInput *input, GError **error)
   if (!odm_history_read_saved (loader->options, input, TRUE, &saved, loader->cancel, error))
     return FALSE;
   loader->counts->expected_trips = loader->counts->n_trips + saved.facts.n_trips;
-  if (!odm_index_unpack (saved.index, &saved.labels, (OdmRange){ 0, saved.facts.n_trips },
-                         add_saved_trip, loader, loader->cancel, error))
+  loader->places_times = must_place_times (&saved.facts, loader->options);
+  if (!note_time_kinds (
+          loader, loader->places_times ? ODM_INSTANTS : saved.facts.provenance.time_kinds, error)
+      || !odm_index_unpack (saved.index, &saved.labels, (OdmRange){ 0, saved.facts.n_trips },
+                            add_saved_trip, loader, loader->cancel, error))
     return FALSE;
-  loader->counts->n_records += saved.facts.n_records;
+  loader->counts->provenance.n_records += saved.facts.provenance.n_records;
+  loader->counts->provenance.has_learnt |= saved.facts.provenance.has_learnt;
   report_progress (loader, loader->bytes_done += input->size);
   return TRUE;
 }
 
 gboolean
-odm_history_is_index (const GPtrArray *inputs, const OdmHistoryNeeds *needs)
+odm_history_is_index (const GPtrArray *inputs, const OdmHistoryOptions *options)
 {
+  const OdmHistoryNeeds *needs = &options->needs;
   OdmSavedFacts facts;
   return inputs->len == 1 && odm_saved_recognise (inputs->pdata[0])
          && odm_saved_read_facts (inputs->pdata[0], &facts, NULL)
-         && facts.keys.window == needs->window && count_unusable (&facts, needs) == 0;
+         && facts.keys.window == needs->window && count_unusable (&facts, needs) == 0
+         && !must_place_times (&facts, options);
 }
 
 /* ---- Both ---- */

@@ -5,7 +5,8 @@
 #include "index/saved.h"
 
 typedef struct {
-  guint64 n_trips, n_records, n_bad_records;
+  guint64 n_trips, n_bad_records;
+  OdmProvenance provenance;
   guint64 expected_trips; /* while reading: a guess at the whole */
 } OdmLoadCounts;
 
@@ -24,7 +25,7 @@ gboolean odm_history_adopt_settings (const GPtrArray *inputs, OdmSettings *setti
                                      GError **error);
 
 /* A saved history that stands alone and suits the rule already is the index. */
-gboolean odm_history_is_index (const GPtrArray *inputs, const OdmHistoryNeeds *needs);
+gboolean odm_history_is_index (const GPtrArray *inputs, const OdmHistoryOptions *options);
 
 gboolean odm_history_read_saved (const OdmHistoryOptions *options, const OdmInput *input,
                                  gboolean with_details, OdmSaved *saved, OdmCancel *cancel,

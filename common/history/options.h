@@ -9,7 +9,7 @@ typedef struct {
   OdmHistoryNeeds needs;
   OdmKeyRule keys;
   const OdmSettings *settings; /* for reading files */
-  gboolean strict, is_unique, drops_trips;
+  gboolean strict, is_unique, drops_trips, compares_times;
   OdmListener listener;
   OdmBuildOptions build; /* with keeps_windows, the host keeps each index and its labels */
 

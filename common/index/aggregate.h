@@ -8,14 +8,17 @@
 /* ln(eta) is held in units of 2^-24. */
 #define ODM_LOG_SCALE 16777216.0
 
+/* The low bits of a fingerprint, which a trip holds apart; see index/fingerprint.h. */
+#define ODM_DETAIL_BITS 0xffff
+
 typedef struct {
   gint64 log_eta;
-  double finish; /* NaN without a departure */
-  gint64 id;
+  double finish;  /* NaN without a departure */
+  gint64 id;      /* its order_id's key, or else its fingerprint */
   guint32 number; /* its place in the history */
   guint8 n_keys;  /* links in each of its windows: fewer than `window` if the trip is short */
-  guint8 has_id;
-  guint16 reserved;
+  guint8 has_id;  /* an order_id */
+  guint16 detail; /* of a fingerprint; 0 if it is not known */
 } OdmTrip;
 
 typedef struct {
@@ -34,7 +37,8 @@ typedef struct {
   OdmRule rule;
   double depart;
   gint64 id;
-  gboolean has_id;
+  guint16 detail;
+  gboolean has_id;            /* of either kind */
   gboolean checks_self_match; /* even where that takes a longer search */
 } OdmFilter;
 
@@ -68,7 +72,7 @@ odm_found_nothing (void)
 ODM_SHARED OdmFilter
 odm_filter_everything (void)
 {
-  OdmFilter filter = { { ODM_NEIGHBOURS_ALL, 0, 0 }, 0, 0, FALSE, FALSE };
+  OdmFilter filter = { { ODM_NEIGHBOURS_ALL, 0, 0 }, 0, 0, 0, FALSE, FALSE };
   return filter;
 }
 
@@ -117,7 +121,8 @@ odm_summary_merge (OdmSummary *summary, const OdmSummary *more)
 ODM_SHARED gboolean
 odm_filter_is_trip (const OdmFilter *filter, const OdmTrip *trip)
 {
-  return filter->has_id && trip->has_id && trip->id == filter->id;
+  return filter->has_id && trip->id == filter->id
+         && (trip->detail == filter->detail || trip->detail == 0);
 }
 
 ODM_SHARED gboolean
@@ -146,8 +151,7 @@ odm_found_add_trip (OdmFound *found, const OdmFilter *filter, const OdmTrip *tri
 {
   if (!odm_filter_keeps (filter, trip))
     return;
-  OdmSummary one = { odm_sums_of (trip->log_eta), trip->finish, trip->finish,
-                     trip->has_id ? trip->id : G_MAXINT64, trip->has_id ? trip->id : G_MININT64 };
+  OdmSummary one = { odm_sums_of (trip->log_eta), trip->finish, trip->finish, trip->id, trip->id };
   odm_summary_merge (&found->summary, &one);
   found->has_self_match |= odm_filter_is_trip (filter, trip);
 }

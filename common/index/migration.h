@@ -1,12 +1,11 @@
-/* Brings a history that was saved in version 1 up to date. That version hashed a UUID's 16 bytes,
- * and not its text. */
+/* Brings a history that was saved in an older version up to date. Version 1 hashed a UUID's 16
+ * bytes, and not its text. Before version 3, a trip without an order_id had no fingerprint. */
 #pragma once
 
-#include "index/labels.h"
-#include "index/layout.h"
+#include "index/saved.h"
 
-/* Whether labels of this size may hold such ids, and so have to be read. */
-gboolean odm_migration_needs_labels (guint64 labels_size, guint64 n_trips);
+/* Whether such a file has to be changed, which takes its labels and its windows. */
+gboolean odm_migration_is_needed (guint version, const OdmSavedFacts *facts, guint64 labels_size);
 
-/* Changes both in place. */
-void odm_migration_rekey_ids (OdmIndex *index, const OdmLabels *labels);
+/* Changes the index and the labels in place. */
+void odm_migration_renew_ids (OdmSaved *saved);

@@ -1,5 +1,6 @@
 #include "index/past-trip.h"
 
+#include "index/fingerprint.h"
 #include "support/error.h"
 #include "support/memory.h"
 
@@ -50,7 +51,18 @@ odm_trip_columns_get (const OdmTripColumns *columns, gsize row, gint64 *room, Od
     return FALSE;
   past->trip.log_eta = odm_eta_get_log (past->label.eta);
   past->trip.n_keys = (guint8) n_keys;
+  if (!past->trip.has_id) {
+    odm_past_trip_take_fingerprint (past, columns->keys.ends);
+    past->trip.detail = odm_fingerprint_get_detail (&columns->keys, row, past->label.eta);
+  }
   return TRUE;
+}
+
+void
+odm_past_trip_take_fingerprint (OdmPastTrip *past, OdmEndsKind kind)
+{
+  past->trip.id =
+      odm_fingerprint_make_past (kind, &past->ends, past->label.depart, past->label.eta);
 }
 
 OdmTripBlock *

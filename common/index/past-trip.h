@@ -24,9 +24,11 @@ typedef gboolean (*OdmPastTripFunc) (OdmPastTrip *past, gpointer data, GError **
 static inline gboolean
 odm_trip_meets_needs (const OdmTrip *trip, const OdmHistoryNeeds *needs)
 {
-  return !(needs->needs_depart && isnan (trip->finish))
-         && !(needs->needs_order_id && !trip->has_id);
+  return !(needs->needs_depart && isnan (trip->finish));
 }
+
+/* For a trip that has its keys, and no order_id. Leaves the detail as it is. */
+void odm_past_trip_take_fingerprint (OdmPastTrip *past, OdmEndsKind kind);
 
 static inline gboolean
 odm_eta_is_usable (double eta)
@@ -72,7 +74,7 @@ odm_trip_columns_has_eta (const OdmTripColumns *columns, gsize row)
 gboolean odm_trip_columns_get (const OdmTripColumns *columns, gsize row, gint64 *room,
                                OdmPastTrip *past);
 
-/* The same without the keys and log_eta, which take most of the time. */
+/* The same without the keys, log_eta and any fingerprint, which take most of the time. */
 gboolean odm_trip_columns_peek (const OdmTripColumns *columns, gsize row, OdmPastTrip *past);
 
 /* A GAtomicRcBox, so that its rows can be read later, on other threads. */

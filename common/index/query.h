@@ -11,7 +11,7 @@ typedef struct {
   gsize n_queries;
   OdmRule rule;
   const gint64 *start_keys, *end_keys;
-  const gint64 *ids;               /* may be NULL */
+  const gint64 *ids;               /* may be NULL; without has_id, a fingerprint or 0 */
   const double *departs;           /* may be NULL */
   const guint8 *is_asked, *has_id; /* a bit a query; NULL for all */
   gsize n_self_checks;             /* the first so many; see OdmFilter */
@@ -39,9 +39,14 @@ odm_bit_or_true (const guint8 *bitmap, gsize bit)
 ODM_SHARED OdmFilter
 odm_queries_get_filter (const OdmQueries *queries, gsize row)
 {
-  OdmFilter filter = { queries->rule, queries->departs ? queries->departs[row] : 0,
-                       queries->ids ? queries->ids[row] : 0,
-                       queries->ids && odm_bit_or_true (queries->has_id, row),
+  gint64 id = queries->ids ? queries->ids[row] : 0;
+  gboolean has_order_id = queries->ids && odm_bit_or_true (queries->has_id, row);
+  gint64 detail = has_order_id ? 0 : id & ODM_DETAIL_BITS;
+  OdmFilter filter = { queries->rule,
+                       queries->departs ? queries->departs[row] : 0,
+                       id - detail,
+                       (guint16) detail,
+                       has_order_id || id != 0,
                        row < queries->n_self_checks };
   return filter;
 }

@@ -10,7 +10,7 @@
 #include "support/pool.h"
 
 #define MAGIC "\x89ODMHIST"
-#define VERSION 2
+#define VERSION 3
 
 /* Each stripe of a section has its own checksum, so that many threads can read and check. */
 #define STRIPE_SIZE ((gsize) 1 << 20)
@@ -29,7 +29,7 @@ typedef struct {
   guint64 ends; /* from here on, all are 0 in version 1 */
   double cell;
   guint64 names_checksum;
-  guint64 reserved;
+  guint32 time_kinds, has_learnt; /* from version 3 on */
   guint64 checksum;
 } Header;
 
@@ -96,16 +96,19 @@ cut_into_stripes (const Header *header, const OdmIndex *index, gconstpointer lab
 
 gboolean
 odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labels,
-                 const OdmKeyRule *keys, guint64 n_records, OdmCancel *cancel, GError **error)
+                 const OdmKeyRule *keys, OdmProvenance provenance, OdmCancel *cancel,
+                 GError **error)
 {
   Names names = { 0 };
   g_strlcpy (names.same, keys->same, sizeof names.same);
-  g_strlcpy (names.timezone, odm_zone_get_name (keys->zone), sizeof names.timezone);
+  g_strlcpy (names.timezone, odm_zone_get_given_name (keys->zone), sizeof names.timezone);
   Header header = { .magic = MAGIC,
                     .version = VERSION,
                     .window = index->window,
                     .n_trips = index->n_trips,
-                    .n_records = n_records,
+                    .n_records = provenance.n_records,
+                    .time_kinds = provenance.time_kinds,
+                    .has_learnt = provenance.has_learnt != 0,
                     .n_head_keys = index->heads.n_keys,
                     .n_head_values = index->heads.n_values,
                     .n_tail_keys = index->tails.n_keys,
@@ -162,7 +165,7 @@ counts_are_possible (const Header *header)
          && header->n_trips <= ODM_MOST_TRIPS
          && MAX (header->n_head_values, header->n_tail_values) <= most_values
          && MAX (header->n_head_keys, header->n_tail_keys) <= MIN (most_values, G_MAXUINT32)
-         && header->labels_size <= G_MAXINT64 / 2;
+         && header->labels_size <= G_MAXINT64 / 2 && header->time_kinds < ODM_MIXED_TIMES;
 }
 
 static gboolean
@@ -207,7 +210,9 @@ read_key_rule (int fd, guint64 file_size, const Header *header, OdmKeyRule *keys
       || names.same[ODM_LONGEST_SAME] || names.timezone[ODM_LONGEST_ZONE_NAME]
       || !g_utf8_validate (names.same, -1, NULL) || !g_str_is_ascii (names.timezone))
     return fail_damaged (error, "its header is invalid");
-  return odm_zone_find (names.timezone, &keys->zone, error);
+  /* Version 2 wrote UTC also where no zone was given. */
+  return (header->version == 2 && g_str_equal (names.timezone, "UTC"))
+         || odm_zone_find (names.timezone, &keys->zone, error);
 }
 
 static OdmIndex *
@@ -370,7 +375,7 @@ read_old_body (Reading *reading, guint64 file_size, gboolean with_details, guint
 {
   if (!read_body (reading, file_size, TRUE, threads, saved, cancel, error))
     return FALSE;
-  odm_migration_rekey_ids (saved->index, &saved->labels);
+  odm_migration_renew_ids (saved);
   if (with_details)
     return TRUE;
   odm_labels_clear (&saved->labels);
@@ -386,10 +391,17 @@ read_facts (Reading *reading, guint64 file_size, OdmSavedFacts *facts, GError **
   const Header *header = &reading->header;
   if (!read_header (reading->fd, file_size, &reading->header, error))
     return FALSE;
-  *facts = (OdmSavedFacts){
-    .n_trips = header->n_trips, header->n_records, header->n_without_depart, header->n_without_id
-  };
-  return read_key_rule (reading->fd, file_size, header, &facts->keys, error);
+  /* An older file does not say, and may have learnt. */
+  *facts = (OdmSavedFacts){ .n_trips = header->n_trips,
+                            .provenance = { header->n_records, header->time_kinds,
+                                            header->has_learnt || header->version < 3 },
+                            .n_without_depart = header->n_without_depart,
+                            .n_without_id = header->n_without_id };
+  if (!read_key_rule (reading->fd, file_size, header, &facts->keys, error))
+    return FALSE;
+  if (facts->keys.zone && facts->n_without_depart < facts->n_trips)
+    facts->provenance.time_kinds = ODM_INSTANTS;
+  return TRUE;
 }
 
 static gboolean
@@ -429,7 +441,7 @@ odm_saved_read (const OdmInput *input, gboolean with_details, guint threads, Odm
   guint64 size = measure_file (&reading);
   gboolean is_good = read_facts (&reading, size, &saved->facts, error);
   gboolean is_old =
-      header->version == 1 && odm_migration_needs_labels (header->labels_size, header->n_trips);
+      is_good && odm_migration_is_needed (header->version, &saved->facts, header->labels_size);
   is_good = is_good
             && (is_old ? read_old_body : read_body) (&reading, size, with_details, threads, saved,
                                                      cancel, error);

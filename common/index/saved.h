@@ -8,10 +8,17 @@
 #include "support/cancel.h"
 #include "trips/keys.h"
 
+/* How a history came by its trips. */
+typedef struct {
+  guint64 n_records; /* bad ones too, so that row numbers carry on */
+  guint time_kinds;
+  gboolean has_learnt; /* from a stream, so no other file may hold them */
+} OdmProvenance;
+
 typedef struct {
   OdmKeyRule keys; /* its window is that of the index, whatever the ends */
   guint64 n_trips;
-  guint64 n_records; /* bad ones too, so that row numbers carry on */
+  OdmProvenance provenance;
   guint64 n_without_depart, n_without_id;
 } OdmSavedFacts;
 
@@ -33,7 +40,7 @@ void odm_saved_clear (OdmSaved *saved);
 
 /* Writes and publishes. The index must have its windows. */
 gboolean odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labels,
-                          const OdmKeyRule *keys, guint64 n_records, OdmCancel *cancel,
+                          const OdmKeyRule *keys, OdmProvenance provenance, OdmCancel *cancel,
                           GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmSaved, odm_saved_clear)

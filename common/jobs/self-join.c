@@ -5,6 +5,8 @@
 #include "jobs/feature-columns.h"
 #include "support/memory.h"
 #include "support/pool.h"
+#include "trips/ends-vote.h"
+#include "trips/time-kinds.h"
 
 /* So many batches are being packed, or get their columns, ahead of the caller. */
 #define BATCHES_A_THREAD 2
@@ -23,6 +25,7 @@ typedef struct {
 struct OdmSelfJoin {
   OdmSettings *settings;
   OdmKeyRule keys;
+  OdmEndsVote vote;
   OdmCancel *stop;
   OdmPool *pool;
   OdmFeatureColumns *features;
@@ -31,6 +34,7 @@ struct OdmSelfJoin {
   guint n_started, n_finished; /* of their tasks; none starts until the ends are settled */
   guint64 n_rows, n_asked, n_lacking, first_lacking, n_packed_rows;
   const char *key_lack; /* of the first that lacks something */
+  guint time_kinds;
   gboolean has_finished_trip;
 };
 
@@ -131,11 +135,10 @@ pack (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
   const OdmSelfJoin *join = input->join;
   g_autoptr (OdmBatch) batch = g_steal_pointer (&input->batch);
   g_auto (OdmTripColumns) trips = { 0 };
-  if (!odm_ends_check_past ("some trips", batch, join->keys.ends, error)
-      || !odm_trip_columns_init (&trips, batch, &join->keys, error)
+  if (!odm_trip_columns_init (&trips, batch, &join->keys, error)
       || !odm_query_columns_init_without_keys (&input->asked, batch, &trips.keys,
                                                &(OdmRule){ .neighbours = ODM_NEIGHBOURS_PAST },
-                                               FALSE, error))
+                                               error))
     return FALSE;
   input->has_finished_trip = has_finished_trip (&trips);
   return odm_bulk_join_pack (join->bulk, input->joined, &trips, input->asked.is_asked, error)
@@ -180,7 +183,9 @@ odm_self_join_add (OdmSelfJoin *join, const GPtrArray *blocks, GError **error)
   *input =
       (Input){ join, odm_blocks_copy (blocks), .batch = odm_batch_new_from_blocks (blocks, error) };
   g_ptr_array_add (join->inputs, input);
-  if (!input->batch)
+  if (!input->batch
+      || !odm_time_kinds_check ("the trips",
+                                join->time_kinds |= odm_batch_get_time_kinds (input->batch), error))
     return FALSE;
   if (odm_batch_get_open_rule (input->batch))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
@@ -191,7 +196,9 @@ odm_self_join_add (OdmSelfJoin *join, const GPtrArray *blocks, GError **error)
                      ODM_COUNT (ODM_MOST_TRIPS));
   if (join->inputs->len == 1)
     odm_feature_columns_choose (join->features, input->batch);
-  odm_key_rule_settle (&join->keys, input->batch);
+  if (join->keys.ends == ODM_ENDS_AUTO
+      && odm_ends_vote_add (&join->vote, input->batch, ODM_MATCHER_VOTES))
+    join->keys.ends = odm_ends_vote_for_matcher (&join->vote, ODM_ENDS_AUTO);
   return join->keys.ends == ODM_ENDS_AUTO || start_packing (join, error);
 }
 
@@ -232,6 +239,8 @@ check_input (const OdmSelfJoin *join, GError **error)
 gboolean
 odm_self_join_end_input (OdmSelfJoin *join, GError **error)
 {
+  if (join->keys.ends == ODM_ENDS_AUTO)
+    join->keys.ends = odm_ends_vote_for_matcher (&join->vote, ODM_ENDS_AUTO);
   if (!start_packing (join, error))
     return FALSE;
   while (join->n_finished < join->n_started)

@@ -9,6 +9,9 @@
 #include "read/dialect/times.h"
 #include "support/memory.h"
 #include "support/threads.h"
+#include "trips/ends-vote.h"
+#include "trips/pick.h"
+#include "trips/time-kinds.h"
 
 /* A block's label is the rule, this, the records in the chain's histories so far, and its ends
  * once they are settled. */
@@ -33,12 +36,15 @@ struct OdmMatcher {
   OdmRule rule;
   char *rule_text;
   gsize list_matches;
-  gboolean learns;
+  gboolean learns, compares_times;
+  OdmEndsKind model_ends;
 
   /* For the thread that submits jobs. */
   gsize n_self_checks_left;
   OdmKeyRule keys; /* it is settled before a history that learns is */
   gboolean has_checked_ends;
+  OdmEndsVote vote;
+  GPtrArray *held; /* blocks that were added before the ends were settled */
 
   /* For the thread that finishes jobs. */
   guint64 n_finished, n_asked, first_lacking, n_lacking, n_lacking_reported;
@@ -89,6 +95,8 @@ take_rule (OdmMatcher *matcher, const OdmSettings *settings)
   matcher->rule_text = odm_match_settings_describe_rule (settings, &matcher->keys);
   matcher->list_matches = (gsize) settings->list_matches;
   matcher->learns = settings->learn;
+  matcher->compares_times = odm_key_rule_compares_times (&matcher->keys, settings->neighbours);
+  matcher->model_ends = settings->model_ends;
   matcher->n_self_checks_left = N_SELF_CHECKS;
   matcher->has_checked_ends = matcher->has_judged_keys = FALSE;
 }
@@ -102,9 +110,8 @@ odm_matcher_new (const OdmSettings *settings, GError **error)
   g_mutex_init (&matcher->stats_lock);
   g_mutex_init (&matcher->save_lock);
   matcher->settings = odm_settings_copy (settings);
-  matcher->inputs = odm_is_set (settings->history) ? odm_location_expand (settings->history, error)
-                                                   : g_ptr_array_new ();
-  if (!matcher->inputs)
+  matcher->held = odm_blocks_new ();
+  if (!(matcher->inputs = odm_save_targets_list_inputs (settings, error)))
     return NULL;
   matcher->save_targets = odm_save_targets_new (matcher->inputs);
   if (!odm_history_adopt_settings (matcher->inputs, matcher->settings, error)
@@ -126,6 +133,7 @@ clear (gpointer data)
   g_clear_pointer (&matcher->save_output, odm_output_free);
   g_clear_pointer (&matcher->save_targets, odm_save_targets_free);
   g_clear_pointer (&matcher->inputs, g_ptr_array_unref);
+  g_ptr_array_unref (matcher->held);
   g_mutex_clear (&matcher->stats_lock);
   g_mutex_clear (&matcher->save_lock);
   g_free (matcher->rule_text);
@@ -147,14 +155,17 @@ odm_matcher_unref (OdmMatcher *matcher)
 gboolean
 odm_matcher_check_alike (OdmMatcher *matcher, OdmMatcher *other, GError **error)
 {
-  OdmEndsKind ends = odm_matcher_get_stats (matcher).ends,
-              other_ends = odm_matcher_get_stats (other).ends;
-  return (ends == other_ends && g_str_equal (matcher->rule_text, other->rule_text))
-         || odm_fail (
-             error, ODM_JOB_ERROR_SETTINGS,
-             "it has ends=%s %s, and the one in use ends=%s %s; such a change needs a restart",
-             odm_ends_name (ends), matcher->rule_text, odm_ends_name (other_ends),
-             other->rule_text);
+  OdmMatchStats own = odm_matcher_get_stats (matcher), used = odm_matcher_get_stats (other);
+  if (own.ends != used.ends || !g_str_equal (matcher->rule_text, other->rule_text))
+    return odm_fail (
+        error, ODM_JOB_ERROR_SETTINGS,
+        "it has ends=%s %s, and the one in use ends=%s %s; such a change needs a restart",
+        odm_ends_name (own.ends), matcher->rule_text, odm_ends_name (used.ends), other->rule_text);
+  return !matcher->compares_times || own.time_kinds == used.time_kinds || own.time_kinds == 0
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "it has %s times, and the one in use %s; set %s, and restart",
+                      odm_time_kinds_name (own.time_kinds), odm_time_kinds_name (used.time_kinds),
+                      ODM_NAME ("timezone"));
 }
 
 const OdmSettings *
@@ -193,13 +204,67 @@ odm_matcher_load (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
          && odm_matcher_flush (matcher, cancel, error);
 }
 
+static OdmTimeGuard
+get_time_guard (const OdmMatcher *matcher, gboolean learns)
+{
+  return (OdmTimeGuard){ odm_history_note_time_kinds (matcher->history, 0), matcher->compares_times,
+                         learns, odm_matcher_get_save_path (matcher) != NULL };
+}
+
+static gboolean
+admit_times (OdmMatcher *matcher, const OdmBatch *batch, gboolean learns, GError **error)
+{
+  OdmTimeGuard guard = get_time_guard (matcher, learns);
+  if (!odm_time_guard_admit (&guard, batch, error))
+    return FALSE;
+  odm_history_note_time_kinds (matcher->history, guard.kinds);
+  return TRUE;
+}
+
+static gboolean
+add_held (OdmMatcher *matcher, GError **error)
+{
+  g_autoptr (GPtrArray) held = matcher->held;
+  matcher->held = odm_blocks_new ();
+  if (matcher->keys.ends == ODM_ENDS_AUTO)
+    matcher->keys.ends = odm_ends_vote_for_matcher (&matcher->vote, matcher->model_ends);
+  odm_history_settle (matcher->history, matcher->keys.ends);
+  for (guint i = 0; i < held->len; i++) {
+    g_autoptr (OdmBatch) batch = odm_batch_new_from_block (held->pdata[i], error);
+    if (!batch || !odm_history_add (matcher->history, batch, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 gboolean
 odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
 {
-  odm_key_rule_settle (&matcher->keys, batch);
-  odm_history_settle (matcher->history, matcher->keys.ends);
-  return odm_ends_check_past ("the new trips", batch, matcher->keys.ends, error)
-         && odm_history_add (matcher->history, batch, error);
+  OdmEndsKind ends = matcher->keys.ends;
+  if (!admit_times (matcher, batch, TRUE, error))
+    return FALSE;
+  if (ends == ODM_ENDS_AUTO) {
+    g_ptr_array_add (matcher->held, odm_pick_rows (batch, NULL));
+    return !odm_ends_vote_add (&matcher->vote, batch, ODM_MATCHER_VOTES)
+           || add_held (matcher, error);
+  }
+  if (matcher->vote.n_with[ends] == 0)
+    odm_ends_vote_add (&matcher->vote, batch, G_MAXUINT64);
+  return odm_history_add (matcher->history, batch, error);
+}
+
+gboolean
+odm_matcher_end_adding (OdmMatcher *matcher, GError **error)
+{
+  gboolean is_added = add_held (matcher, error);
+  OdmEndsVote vote = matcher->vote;
+  matcher->vote = (OdmEndsVote){ 0 };
+  if (!is_added)
+    return FALSE;
+  return vote.n_trips == 0 || vote.n_with[matcher->keys.ends] > 0
+         || odm_ends_fail_mismatch ("the new trips",
+                                    1U << odm_ends_vote_for_matcher (&vote, ODM_ENDS_AUTO),
+                                    matcher->keys.ends, error);
 }
 
 gboolean
@@ -283,6 +348,7 @@ odm_matcher_get_stats (OdmMatcher *matcher)
   OdmHistoryMark mark;
   stats.placement = odm_history_get_status (matcher->history, &mark);
   stats.ends = odm_history_get_ends (matcher->history);
+  stats.time_kinds = odm_history_note_time_kinds (matcher->history, 0);
   stats.history_trips = mark.end - mark.oldest;
   stats.bad_history_records = mark.n_bad_records;
   stats.duplicate_trips = mark.n_duplicates;
@@ -391,7 +457,8 @@ finish_job (OdmMatcher *matcher, OdmMatchJob *job, GError **error)
 }
 
 /* The first queries with ends must have columns for the history's kind. Later ones that lack it
- * only go unanswered, so that one odd message does not end a service. */
+ * only go unanswered, so that one odd message does not end a service; and so do all, if a model
+ * answers them. */
 static gboolean
 check_ends (OdmMatcher *matcher, const OdmBatch *batch, const OdmQueryColumns *asked,
             GError **error)
@@ -402,8 +469,20 @@ check_ends (OdmMatcher *matcher, const OdmBatch *batch, const OdmQueryColumns *a
   OdmEndsKind ends = matcher->keys.ends;
   guint kinds = odm_ends_find_kinds (batch);
   return asked->n_asked > 0 || !asked->key_lack || ends == ODM_ENDS_AUTO
-         || kinds & odm_ends_get_fitting (ends)
+         || matcher->model_ends != ODM_ENDS_AUTO || kinds & odm_ends_get_fitting (ends)
          || odm_ends_fail_mismatch ("the queries", kinds, ends, error);
+}
+
+/* A stream cannot wait for more votes. A model of routes also answers two ids, and so leaves open
+ * what its trips will have. */
+static OdmEndsKind
+choose_ends_to_learn (const OdmMatcher *matcher, const OdmBatch *batch)
+{
+  OdmEndsVote vote = { 0 };
+  odm_ends_vote_add (&vote, batch, ODM_MATCHER_VOTES);
+  return matcher->model_ends > ODM_ENDS_LINKS && vote.n_trips > 0
+             ? matcher->model_ends
+             : odm_ends_vote_for_matcher (&vote, matcher->model_ends);
 }
 
 OdmMatchJob *
@@ -413,10 +492,11 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
     return NULL;
   g_autoptr (OdmMatchJob) job = g_new0 (OdmMatchJob, 1);
   gboolean has_warned = (g_atomic_int_get (&matcher->flags) & ODM_FLAG_SELF_MATCH) != 0;
-  if (!join_chain (matcher, job, batch, error))
+  if (!join_chain (matcher, job, batch, error)
+      || !admit_times (matcher, batch, matcher->learns, error))
     return NULL;
-  if (matcher->learns)
-    odm_key_rule_settle (&matcher->keys, batch);
+  if (matcher->learns && matcher->keys.ends == ODM_ENDS_AUTO)
+    matcher->keys.ends = choose_ends_to_learn (matcher, batch);
   g_auto (OdmKeyColumns) keys;
   if (!odm_key_columns_init (&keys, batch, &matcher->keys, error)
       || !odm_query_columns_init (&job->asked, batch, &keys, &matcher->rule, !has_warned, error)
@@ -434,13 +514,12 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
 static OdmShortText
 describe_lack (const OdmMatcher *matcher)
 {
-  gboolean is_past = matcher->rule.neighbours == ODM_NEIGHBOURS_PAST;
   OdmShortText lack;
   if (matcher->key_lack)
     g_strlcpy (lack.text, matcher->key_lack, sizeof lack.text);
   else
-    g_snprintf (lack.text, sizeof lack.text, "%s, which %s needs", is_past ? "depart" : "order_id",
-                ODM_ASSIGN ("neighbours", is_past ? "past" : "others"));
+    g_snprintf (lack.text, sizeof lack.text, "depart, which %s needs",
+                ODM_ASSIGN ("neighbours", "past"));
   return lack;
 }
 
@@ -553,7 +632,10 @@ odm_matcher_answer_resident (OdmMatcher *matcher, OdmResidentPairs *pairs, GErro
   queries->n_self_checks = matcher->n_self_checks_left;
   queries->ids = matcher->rule.neighbours == ODM_NEIGHBOURS_PAST ? NULL : queries->ids;
   pairs->time_limit = ODM_SECONDS_LIMIT;
-  if (!odm_history_answer_resident (matcher->history, pairs, error))
+  OdmTimeGuard guard = get_time_guard (matcher, FALSE);
+  if ((guard.compares
+       && !odm_time_kinds_check_pair ("the history", guard.kinds, "depart", ODM_INSTANTS, error))
+      || !odm_history_answer_resident (matcher->history, pairs, error))
     return FALSE;
   if (!pairs->is_answered)
     return TRUE;

@@ -10,6 +10,7 @@
 typedef struct {
   OdmPlacement placement;
   OdmEndsKind ends;
+  guint time_kinds;
   guint64 history_trips, bad_history_records, duplicate_trips, dropped_trips;
   guint64 rows, matched_rows, bad_rows;
   double newest_finish; /* of the trips that have joined; 0 without any */
@@ -38,17 +39,20 @@ const OdmOutput *odm_matcher_get_save_output (const OdmMatcher *matcher);
 /* Once, before any batch. */
 gboolean odm_matcher_load (OdmMatcher *matcher, OdmCancel *cancel, GError **error);
 
-/* These three need takes_trips, and no job may be unfinished. */
+/* These four need takes_trips, and no job may be unfinished. */
 
 /* Adds a batch's finished trips without answering them. Rows that are no such trips are counted as
  * bad history records. A batch is added whole or not at all. */
 gboolean odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GError **error);
 
+/* After some batches: lets them settle ends=auto. Fails if none had the history's kind. */
+gboolean odm_matcher_end_adding (OdmMatcher *matcher, GError **error);
+
 /* Indexes what was added. The next job or save would too, but a job cannot be cancelled. */
 gboolean odm_matcher_flush (OdmMatcher *matcher, OdmCancel *cancel, GError **error);
 
-/* Changes neighbours, the ages, list_matches and learn. What joins the history must still meet the
- * first rule. */
+/* Changes neighbours, the ages, list_matches, learn and model_ends. What joins the history must
+ * still meet the first rule. */
 gboolean odm_matcher_set_rule (OdmMatcher *matcher, const OdmSettings *settings, GError **error);
 
 /* Starts on a batch, which must outlive the job. Up to ODM_MOST_IN_FLIGHT jobs may be unfinished.

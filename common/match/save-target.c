@@ -13,6 +13,46 @@ struct OdmSaveTargets {
   Loaded each[];
 };
 
+/* NULL unless a matcher that learns would save over a saved history. */
+static GPtrArray *
+find_state (const OdmSettings *settings)
+{
+  const char *path = settings->save_history;
+  g_autoptr (GPtrArray) found =
+      settings->learn && odm_is_set (path) && g_file_test (path, G_FILE_TEST_IS_REGULAR)
+          ? odm_location_expand (path, NULL)
+          : NULL;
+  return found && odm_saved_recognise (found->pdata[0]) ? g_steal_pointer (&found) : NULL;
+}
+
+static gboolean
+check_nothing_is_lost (const OdmInput *state, const GPtrArray *inputs, GError **error)
+{
+  for (guint i = 0; i < inputs->len; i++)
+    if (odm_file_ids_are_equal (((const OdmInput *) inputs->pdata[i])->id, state->id))
+      return TRUE;
+  OdmSavedFacts facts;
+  return odm_saved_read_facts (state, &facts, error)
+         && (!facts.provenance.has_learnt || facts.n_trips == 0
+             || odm_fail (
+                 error, ODM_JOB_ERROR_SETTINGS,
+                 "%s: saving over it would lose the trips that it has learnt, since the "
+                 "history is another; leave %s out to go on from its %s trips, or remove it",
+                 state->name, ODM_NAME ("history"), ODM_COUNT (facts.n_trips)));
+}
+
+GPtrArray *
+odm_save_targets_list_inputs (const OdmSettings *settings, GError **error)
+{
+  g_autoptr (GPtrArray) state = find_state (settings);
+  if (!odm_is_set (settings->history))
+    return state ? g_steal_pointer (&state) : g_ptr_array_new ();
+  g_autoptr (GPtrArray) inputs = odm_location_expand (settings->history, error);
+  return inputs && (!state || check_nothing_is_lost (state->pdata[0], inputs, error))
+             ? g_steal_pointer (&inputs)
+             : NULL;
+}
+
 OdmSaveTargets *
 odm_save_targets_new (const GPtrArray *inputs)
 {

@@ -121,6 +121,15 @@ convert_place (const OdmRecords *records, OdmValue *value, OdmId *id)
 }
 
 static inline gboolean
+convert_time (const OdmRecords *records, OdmCells *column, gsize row)
+{
+  guint kind =
+      odm_value_to_time (&column->cells[row].value, records->schema->zone, &column->numbers[row]);
+  column->by_clock |= (guint64) (kind == ODM_CLOCK_TIMES) << row;
+  return kind != 0;
+}
+
+static inline gboolean
 convert_cell (const OdmRecords *records, guint field, OdmCells *column, gsize row)
 {
   OdmCell *cell = &column->cells[row];
@@ -134,9 +143,10 @@ convert_cell (const OdmRecords *records, guint field, OdmCells *column, gsize ro
     case ODM_HOLDS_NUMBER:
       return odm_value_to_number (&cell->value, &column->numbers[row]);
     case ODM_HOLDS_DURATION:
-      return odm_value_to_duration (&cell->value, &column->numbers[row]);
+      return odm_value_to_duration (&cell->value, &column->numbers[row])
+             && fabs (column->numbers[row]) < ODM_NUMBER_LIMIT;
     case ODM_HOLDS_TIME:
-      return odm_value_to_time (&cell->value, records->schema->zone, &column->numbers[row]);
+      return convert_time (records, column, row);
     case ODM_HOLDS_FLAG:
       return odm_value_to_flag (&cell->value, &column->numbers[row]);
     default:
@@ -153,24 +163,24 @@ see_key (OdmRecords *records, const OdmKey *key)
 
 /* A column that is typed, or that no record has. */
 static void
-accept_column (OdmRecords *records, guint field, guint64 overruled)
+accept_column (OdmRecords *records, guint field)
 {
   OdmCells *column = &records->columns[field];
-  if (records->typed >> field & 1)
-    column->named = records->all & ~(column->typed_key->loose_size > 0 ? overruled : 0);
+  column->named = records->typed >> field & 1 ? records->all : 0;
   column->usable = column->named & column->present;
+  if (column->typed_kind == ODM_VALUE_LOCAL_TIME && !records->schema->zone)
+    column->by_clock = column->usable;
   if (column->named) {
     see_key (records, column->typed_key);
     records->seen.fields |= 1U << field;
   }
-  if (column->type != ODM_HOLDS_ID && column->named != records->all)
-    for (gsize row = 0; row < ODM_MOST_RECORDS; row++)
-      column->numbers[row] = column->named && column->named >> row & 1 ? column->numbers[row] : NAN;
+  for (gsize row = 0; row < ODM_MOST_RECORDS && column->type != ODM_HOLDS_ID && !column->named;
+       row++)
+    column->numbers[row] = NAN;
 }
 
-/* In the `overruled` records, loose keys count for nothing. */
 static void
-convert_column (OdmRecords *records, guint field, guint64 overruled)
+convert_column (OdmRecords *records, guint field)
 {
   OdmCells *column = &records->columns[field];
   guint64 named = 0, usable = 0, unreadable = 0;
@@ -178,7 +188,7 @@ convert_column (OdmRecords *records, guint field, guint64 overruled)
   for (gsize row = 0, length = records->length; row < length; row++) {
     const OdmCell *cell = &column->cells[row];
     guint64 bit = (guint64) 1 << row;
-    if (records->each[row].fields >> field & 1 && !(cell->key->loose_size > 0 && overruled & bit)) {
+    if (records->each[row].fields >> field & 1) {
       named |= bit;
       if (G_UNLIKELY (cell->key != last_key))
         see_key (records, last_key = cell->key);
@@ -202,7 +212,6 @@ odm_records_convert (OdmRecords *records)
 {
   const OdmSchema *schema = records->schema;
   guint32 with_cells = 0;
-  guint64 overruled = 0;
   for (gsize row = 0; row < records->length; row++)
     with_cells |= records->each[row].fields;
   guint32 fields = with_cells | records->typed
@@ -212,13 +221,9 @@ odm_records_convert (OdmRecords *records)
   records->seen = (OdmKeysSeen){ 0 };
   for (OdmCells *column = records->columns; column < records->columns + schema->type->n_fields;
        column++)
-    column->named = column->usable = column->unreadable = column->rejected = 0;
-  ODM_FOR_BITS (field, schema->overruling) {
-    (with_cells >> field & 1 ? convert_column : accept_column) (records, (guint) field, 0);
-    overruled = records->columns[field].usable | records->columns[field].unreadable;
-  }
-  ODM_FOR_BITS (field, fields & ~schema->overruling)
-    (with_cells >> field & 1 ? convert_column : accept_column) (records, (guint) field, overruled);
+    column->named = column->usable = column->unreadable = column->rejected = column->by_clock = 0;
+  ODM_FOR_BITS (field, fields)
+    (with_cells >> field & 1 ? convert_column : accept_column) (records, (guint) field);
 }
 
 guint64

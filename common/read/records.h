@@ -14,6 +14,9 @@
 #define ODM_LONGEST_LIST 1000000
 #define ODM_DEEPEST_NESTING 64
 
+/* A double holds any smaller integer, and no trip takes so many seconds, or nanoseconds. */
+#define ODM_NUMBER_LIMIT 0x1p53
+
 /* So that a set of records has a bit for each in one word, and all cells fit the nearest cache. */
 #define ODM_MOST_RECORDS 64
 
@@ -49,6 +52,7 @@ typedef struct {
   guint64 named;              /* the records that have its key, unless that yields */
   guint64 usable, unreadable; /* the records that have a value of the right type; of a wrong one */
   guint64 rejected;           /* those that are bad because of this field */
+  guint64 by_clock;           /* those whose value is a clock time */
   union {
     double numbers[ODM_MOST_RECORDS]; /* NaN unless usable; not set if no record names an optional
                                          one */

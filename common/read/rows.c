@@ -136,6 +136,10 @@ append_rows (OdmRows *rows, gboolean may_number)
     if (!column->usable && !(info->flags & ODM_NAMES_RECORD))
       continue; /* the next value or the block pads it */
     odm_column_builder_pad (column->builder, rows->parsed.n_rows);
+    if (info->type == ODM_HOLDS_TIME)
+      column->builder->flags |= ((column->usable & column->by_clock ? ODM_CLOCK_TIMES : 0)
+                                 | (column->usable & ~column->by_clock ? ODM_INSTANTS : 0))
+                                << ODM_COLUMN_TIMES_SHIFT;
     if (info->type == ODM_HOLDS_ID && records->typed >> field & 1 && column->usable == records->all)
       append_integers (column, records->length);
     else if (info->type == ODM_HOLDS_ID)

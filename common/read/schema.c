@@ -107,6 +107,7 @@ odm_schema_new (const OdmRecordType *type, const char *choices, GError **error)
     if (!schema->choices[field])
       add_usual_keys (schema, field);
     schema->lists |= info->type >= ODM_HOLDS_ID_LIST ? 1U << field : 0;
+    schema->firm_markers |= info->flags & ODM_LOOSE_NAMES ? 0 : schema->markers & 1U << field;
     schema->optional |= info->flags & ODM_OPTIONAL ? 1U << field : 0;
     schema->takes_fractions |= info->flags & ODM_TAKES_FRACTIONS ? 1U << field : 0;
     if (info->flags & ODM_NAMES_RECORD)

@@ -95,6 +95,7 @@ struct OdmSchema {
   guint n_keys;
   OdmKey map_key; /* for records that are keyed by id; without a name if the type has no id */
   guint32 markers, lists, optional; /* all fields that are such */
+  guint32 firm_markers;             /* those whose names are not loose */
 
   /* What the job needs. Set these before the schema is used. */
   const OdmZone *zone;
@@ -105,7 +106,6 @@ struct OdmSchema {
   gboolean is_history;      /* a bad record gets no row... */
   gboolean leaves_gaps;     /* ...or one without values */
   guint32 required, wanted; /* for `validate` */
-  guint32 overruling;       /* in a record with this list, loose keys are not read */
   guint32 takes_fractions;
   gboolean gives_neighbours; /* as a history does, and queries that are learned */
   double min_age;            /* of those; infinite unless they are chosen by their times */
@@ -120,11 +120,11 @@ odm_key_holds_list (const OdmKey *key)
   return key->type >= ODM_HOLDS_ID_LIST;
 }
 
-/* Whether the key is passed over in a record that has the overruling list. */
+/* Whether the name is so common that it may mean something else, as `origin` may in a wrapper. */
 static inline gboolean
-odm_key_yields (const OdmKey *key, const OdmSchema *schema)
+odm_key_is_weak (const OdmKey *key, const OdmSchema *schema)
 {
-  return key->loose_size > 0 && schema->overruling != 0;
+  return key->loose_size > 0 && schema->firm_markers != 0;
 }
 
 static inline gboolean

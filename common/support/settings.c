@@ -23,14 +23,15 @@ static const OdmChoice layouts[] = {
 };
 
 static const OdmChoice neighbours[] = {
-  [ODM_NEIGHBOURS_ALL] = { "all", "Every matching trip" },
-  [ODM_NEIGHBOURS_OTHERS] = { "others", "All but those with the query's order_id" },
+  [ODM_NEIGHBOURS_ALL] = { "all", "Every matching trip, even the query itself" },
+  [ODM_NEIGHBOURS_OTHERS] = { "others", "All but the query itself" },
   [ODM_NEIGHBOURS_PAST] = { "past", "Those that finished before the query departed" },
   { 0 },
 };
 
 static const OdmChoice ends[] = {
-  [ODM_ENDS_AUTO] = { "auto", "The first of the others that the trips have" },
+  [ODM_ENDS_AUTO] = { "auto",
+                      "The model's, or the first that nine trips in ten have, or the commonest" },
   [ODM_ENDS_LINKS] = { "links", "A route of link ids" },
   [ODM_ENDS_ZONES] = { "zones", "The ids of two zones or stations" },
   [ODM_ENDS_POINTS] = { "points", "Two latitudes and longitudes, or a track" },
@@ -72,7 +73,7 @@ const OdmSetting odm_setting_table[] = {
   { "ends", FIELD (ends, CHOICE), "auto", ODM_FOR_TRIPTESTSRC,
     "What the trips are given by (auto: links)", .choices = ends },
   { "ends", FIELD (ends, CHOICE), "auto", ODM_FOR_ETATRAIN,
-    "What to learn from (auto: links, or else points, or else zones)", .choices = ends },
+    "What to learn from (auto tries links, then points, then zones)", .choices = ends },
   { "eta-mean", FIELD (eta_mean, DOUBLE), "6.553886963677842", ODM_FOR_ETAREDUCE,
     "Mean of ln(eta), for eta_z" },
   { "eta-std", FIELD (eta_std, DOUBLE), "0.5905307292899195", ODM_FOR_ETAREDUCE,
@@ -91,6 +92,8 @@ const OdmSetting odm_setting_table[] = {
     "Make trips only while playing" },
   { "keep", FIELD (keep, STRING), NULL, ODM_FOR_MSGPACKSRC | ODM_FOR_TRIPPARSE,
     "Other columns of the input to carry along and write, with commas between, or * for all" },
+  { "keep-distrusted", FIELD (keep_distrusted, BOOLEAN), "false", ODM_FOR_ETASCORE,
+    "Also score the trips whose times the model's training would distrust" },
   { "layout", FIELD (layout, CHOICE), "records", WRITERS,
     "How rows are arranged", .choices = layouts },
   { "learn", FIELD (learn, BOOLEAN), "false", ODM_FOR_ODMATCHGPU,
@@ -123,7 +126,7 @@ const OdmSetting odm_setting_table[] = {
     "Fewest seconds that a trip takes", .unit = "seconds" },
   { "model", FIELD (model, STRING), NULL, ODM_FOR_ETAREDUCE,
     "A file from etatrain, to estimate with instead of the neighbours" },
-  { "neighbours", FIELD (neighbours, CHOICE), "all", ODM_FOR_ODMATCHGPU,
+  { "neighbours", FIELD (neighbours, CHOICE), "others", ODM_FOR_ODMATCHGPU,
     "Which matching trips count", .choices = neighbours },
   { "prefix", FIELD (prefix, STRING), NULL, ODM_FOR_ETAREDUCE,
     "Starts the names of this element's columns and its matchers'" },
@@ -159,21 +162,20 @@ const OdmSetting odm_setting_table[] = {
   { "threads", FIELD (threads, INT), "0",
     READERS | ODM_FOR_TRIPCUT | ODM_FOR_ODFEATURES | ODM_FOR_ETAREDUCE | ODM_FOR_ETATRAIN | WRITERS,
     "Threads to use (0: all that affinity and cgroup allow)", .high = ODM_MOST_THREADS },
-  { "timezone", FIELD (timezone, STRING), "UTC", READERS | ODM_FOR_ODFEATURES | ODM_FOR_ETASCORE
-    | ODM_FOR_ETATRAIN,
-    "An IANA name such as America/New_York, for hours, and for times that have no zone" },
+  { "timezone", FIELD (timezone, STRING), NULL, READERS | ODM_FOR_ODFEATURES | ODM_FOR_ETAREDUCE
+    | ODM_FOR_ETASCORE | ODM_FOR_ETATRAIN,
+    "An IANA name such as America/New_York, for hours, and for times that have no zone (unset: "
+    "the model's or the saved history's)" },
   { "trips", FIELD (trips, INT64), "-1", ODM_FOR_TRIPTESTSRC,
     "How many trips to make (-1: endless)", .low = -1, .high = G_MAXINT64 },
   { "unique", FIELD (unique, BOOLEAN), "false", ODM_FOR_ODMATCHGPU,
-    "Do not add a trip whose order_id and depart are already held" },
+    "Do not add a trip that is already held" },
   { "window", FIELD (window, INT), "10", MATCHERS,
     "How many links count as a trip's start, and as its end (1 to 32)",
     .low = 1, .high = ODM_LARGEST_WINDOW },
   { 0 },
 };
 /* clang-format on */
-
-G_STATIC_ASSERT (G_N_ELEMENTS (odm_setting_table) <= 64); /* for `given` */
 
 const OdmSetting *
 odm_setting_find (const char *name, guint elements)
@@ -316,22 +318,24 @@ odm_settings_free (OdmSettings *settings)
   g_free (settings);
 }
 
-static guint64
-get_bit (const char *name)
+static gsize
+get_place (const char *name)
 {
-  return (guint64) 1 << (odm_setting_find (name, ODM_FOR_ANY) - odm_setting_table);
+  return odm_setting_find (name, ODM_FOR_ANY)->offset / sizeof (int);
 }
+
+G_STATIC_ASSERT (offsetof (OdmSettings, given) / sizeof (int) <= sizeof ((OdmSettings){ 0 }.given));
 
 void
 odm_settings_note_given (OdmSettings *settings, const char *name)
 {
-  settings->given |= get_bit (name);
+  settings->given[get_place (name)] = TRUE;
 }
 
 gboolean
 odm_settings_is_given (const OdmSettings *settings, const char *name)
 {
-  return (settings->given & get_bit (name)) != 0;
+  return settings->given[get_place (name)];
 }
 
 void
@@ -341,7 +345,6 @@ odm_settings_give_string (OdmSettings *copy, const char *name, const char *value
   char *old = *field;
   *field = g_strdup (value);
   g_free (old);
-  odm_settings_note_given (copy, name);
 }
 
 static gboolean
@@ -349,9 +352,9 @@ check_range (const OdmSetting *setting, const OdmSettings *settings, GError **er
 {
   if (setting->unit) {
     double number = ODM_SETTING_FIELD (double, settings, setting);
-    return (isfinite (number) && number >= (double) setting->low)
+    return (number >= (double) setting->low && number <= ODM_LARGEST_SETTING)
            || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                        "%s is out of range; use %" G_GINT64_FORMAT " or more %s",
+                        "%s is out of range; use %" G_GINT64_FORMAT " or more %s, up to 10^12",
                         ODM_NAME (setting->name), setting->low, setting->unit);
   }
   if (setting->type != ODM_SETTING_INT && setting->type != ODM_SETTING_INT64)

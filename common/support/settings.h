@@ -10,6 +10,7 @@ G_BEGIN_DECLS
 
 #define ODM_LARGEST_WINDOW 32
 #define ODM_MOST_TRIPS G_MAXUINT32
+#define ODM_LARGEST_SETTING 1e12 /* as seconds, its microseconds fit 64 bits */
 
 typedef enum {
   ODM_NEIGHBOURS_ALL,
@@ -63,7 +64,7 @@ typedef struct {
   /* Estimating */
   char *prefix, *model;
   int min_matches;
-  gboolean adapt;
+  gboolean adapt, keep_distrusted;
   double min_eta, max_eta;
   double eta_mean, eta_std, simple_mean, simple_std;
 
@@ -78,8 +79,9 @@ typedef struct {
 
   /* The caller sets these, and they have no rows. */
   OdmListener listener;
-  guint64 given;                /* for odm_settings_is_given */
+  guint8 given[256];            /* for odm_settings_is_given, by the place of a field */
   guint more_ends;              /* for a reader: kinds that are wanted besides `ends` */
+  OdmEndsKind model_ends;       /* for a matcher: those of a model that answers with it */
   gboolean takes_trips;         /* from odm_matcher_add, so `history` may be NULL */
   const struct OdmBackend *gpu; /* for tests: a back end in the place of CUDA */
   gsize memtable_trips;         /* for tests: the most in a memtable */
@@ -126,7 +128,7 @@ typedef struct {    /* NOLINT(clang-analyzer-optin.performance.Padding): in the 
   const char *description;
 
   gint64 low, high;         /* an integer's range */
-  const char *unit;         /* if a double has one, it must be finite, and `low` or more */
+  const char *unit;         /* if a double has one, it lies from `low` to ODM_LARGEST_SETTING */
   const OdmChoice *choices; /* ends with an empty one */
 } OdmSetting;
 

@@ -50,8 +50,10 @@ odm_zone_find (const char *name, const OdmZone **found, GError **error)
   static GMutex lock;
   static GHashTable *zones;
   *found = NULL;
-  if (!odm_is_set (name) || g_ascii_strcasecmp (name, "UTC") == 0 || g_str_equal (name, "Etc/UTC"))
+  if (!odm_is_set (name))
     return TRUE;
+  if (g_ascii_strcasecmp (name, "UTC") == 0 || g_str_equal (name, "Etc/UTC"))
+    name = "UTC";
   ODM_LOCK (&lock);
   zones = zones ? zones : g_hash_table_new (g_str_hash, g_str_equal);
   if ((*found = g_hash_table_lookup (zones, name)))

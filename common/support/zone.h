@@ -6,12 +6,30 @@
 
 #define ODM_LONGEST_ZONE_NAME 63
 
-/* Any thread may use one, and it is never freed. NULL is UTC. */
+/* The years 1 to 9999. */
+#define ODM_FIRST_TIME (-62135596800.0)
+#define ODM_LAST_TIME 253402300799.0
+
+/* The kinds of times, which make up a set. Only a zone lets the two be compared. */
+enum {
+  ODM_CLOCK_TIMES = 1, /* local times that no zone has placed */
+  ODM_INSTANTS = 2,
+  ODM_MIXED_TIMES = ODM_CLOCK_TIMES | ODM_INSTANTS
+};
+
+/* Any thread may use one, and it is never freed. NULL stands for none given, and counts as UTC. */
 typedef struct OdmZone OdmZone;
 
-/* By its IANA name. An unset name is UTC. */
+/* By its IANA name. An unset name gives NULL. */
 gboolean odm_zone_find (const char *name, const OdmZone **zone, GError **error);
 const char *odm_zone_get_name (const OdmZone *zone);
+
+/* For a setting or a file: empty for NULL. */
+static inline const char *
+odm_zone_get_given_name (const OdmZone *zone)
+{
+  return zone ? odm_zone_get_name (zone) : "";
+}
 
 double odm_zone_to_local (const OdmZone *zone, double time);
 

@@ -20,21 +20,26 @@ get_route_end (const OdmColumn *routes, gsize row, guint side)
                                                 : *ends.end_keys;
 }
 
-/* A route's first or last link, and else the zone. Its type is that of a route's while it can be.
- */
+/* A trip's zone, and else its route's first or last link. Its type is that of a route's while it
+ * can be. */
 static OdmColumn
-merge_ends (OdmColumnBuilder *owner, const OdmColumn *routes, const OdmColumn *zones, guint side)
+merge_ends (OdmColumnBuilder *owner, const OdmColumn *fields, guint side)
 {
+  const OdmColumn *routes = &fields[ODM_FIELD_LINK_ID], *origins = &fields[ODM_FIELD_ORIGIN],
+                  *zones = origins + side - ORIGIN;
   OdmColumn merged = *zones;
   if (routes->children->length > 0) {
     OdmColumnBuilder *ids = odm_column_builder_add_child (owner, zones->name, ODM_TYPE_ID);
     for (gsize row = 0; row < routes->length; row++) {
-      OdmId id = odm_has_value (routes, row) ? (OdmId){ .key = get_route_end (routes, row, side) }
-                                             : odm_get_id (zones, row);
-      if (odm_has_value (routes, row) || odm_has_value (zones, row))
-        odm_column_builder_add_id (ids, &id);
-      else
+      if (odm_has_value (routes, row)
+          && !(odm_has_value (origins, row) && odm_has_value (origins + 1, row))) {
+        odm_column_builder_add_id (ids, &(OdmId){ .key = get_route_end (routes, row, side) });
+      } else if (odm_has_value (zones, row)) {
+        OdmId zone = odm_get_id (zones, row);
+        odm_column_builder_add_id (ids, &zone);
+      } else {
         odm_column_builder_add_missing (ids);
+      }
     }
     merged = odm_column_builder_view (ids);
   }
@@ -67,7 +72,7 @@ odm_trips_to_block (const OdmColumn *table, gsize n_rows, guint32 fields_seen)
   for (guint side = ORIGIN; side <= DESTINATION; side++) {
     const OdmColumn *zones = &fields[ODM_FIELD_ORIGIN + side - ORIGIN];
     OdmColumn ends = { zones->name, ODM_TYPE_INT64, n_rows, .validity = routes->validity };
-    columns[side] = has_zones          ? merge_ends (owner, routes, zones, side)
+    columns[side] = has_zones          ? merge_ends (owner, fields, side)
                     : routes->is_blank ? odm_column_make_blank (ends, n_rows, routes->offsets)
                                        : ends;
     columns[side].flags = has_zones ? ODM_COLUMN_FIELD : 0;
@@ -85,7 +90,7 @@ odm_trips_to_block (const OdmColumn *table, gsize n_rows, guint32 fields_seen)
   }
   for (guint field = ODM_FIELD_ETA; field <= ODM_FIELD_DEPART; field++) {
     columns[n_columns] = fields[field];
-    columns[n_columns++].flags = shown ? ODM_COLUMN_FIELD : 0;
+    columns[n_columns++].flags |= shown ? ODM_COLUMN_FIELD : 0;
   }
   for (gsize kept = ODM_FIELD_SLICE_ID; kept < table->n_children; kept++)
     columns[n_columns++] = fields[kept];

@@ -3,7 +3,7 @@
 #include "batch/column-builder.h"
 
 GBytes *
-odm_trips_fill_departs (const OdmBatch *trips, double time)
+odm_trips_fill_departs (const OdmBatch *trips, double time, guint kind)
 {
   const OdmColumn *departs = odm_batch_find_column (trips, "depart"),
                   *etas = odm_batch_find_column (trips, "eta");
@@ -14,7 +14,7 @@ odm_trips_fill_departs (const OdmBatch *trips, double time)
   if (first == n_rows)
     return NULL;
   g_autoptr (OdmColumnBuilder) filled = odm_column_builder_new (departs->name, departs->type);
-  filled->flags = departs->flags;
+  filled->flags = departs->flags | kind << ODM_COLUMN_TIMES_SHIFT;
   for (gsize row = 0; row < n_rows; row++)
     odm_column_builder_add_number (filled, odm_has_value (departs, row) || odm_has_value (etas, row)
                                                ? odm_column_get_number (departs, row)

@@ -6,9 +6,7 @@
 static const OdmColumn *
 find (const OdmBatch *batch, OdmField field, OdmType type)
 {
-  const OdmColumn *column;
-  return odm_batch_find_optional (batch, odm_field_name (field), type, &column, NULL) ? column
-                                                                                      : NULL;
+  return odm_batch_find_of_type (batch, odm_field_name (field), type);
 }
 
 OdmEndColumns
@@ -55,33 +53,15 @@ guint
 odm_ends_find_kinds (const OdmBatch *batch)
 {
   OdmEndColumns ends = odm_end_columns_find (batch);
-  gboolean has_zones =
-      ends.origins && ends.destinations && (ends.origins->flags & ODM_COLUMN_FIELD || !ends.routes);
   return (ends.routes && ends.routes->children->length > 0 ? 1U << ODM_ENDS_LINKS : 0)
-         | (has_zones ? 1U << ODM_ENDS_ZONES : 0) | (ends.points[0] ? 1U << ODM_ENDS_POINTS : 0);
+         | (odm_ends_may_have_zones (&ends) ? 1U << ODM_ENDS_ZONES : 0)
+         | (ends.points[0] ? 1U << ODM_ENDS_POINTS : 0);
 }
 
 OdmEndsKind
 odm_ends_get_first (guint kinds)
 {
   return kinds ? (OdmEndsKind) __builtin_ctz (kinds) : ODM_ENDS_LINKS;
-}
-
-OdmEndsKind
-odm_ends_choose (const OdmBatch *batch)
-{
-  OdmEndColumns ends = odm_end_columns_find (batch);
-  const OdmColumn *etas = find (batch, ODM_FIELD_ETA, ODM_TYPE_FLOAT64);
-  gboolean has_finished = FALSE;
-  for (gsize row = 0; etas && row < etas->length; row++) {
-    if (!(odm_column_get_number (etas, row) > 0))
-      continue;
-    if (odm_has_route (&ends, row))
-      return ODM_ENDS_LINKS;
-    has_finished = has_finished || odm_has_any_ends (&ends, row);
-  }
-  return has_finished ? odm_ends_get_first (odm_ends_find_kinds (batch) & ~(1U << ODM_ENDS_LINKS))
-                      : ODM_ENDS_AUTO;
 }
 
 gboolean
@@ -92,14 +72,6 @@ odm_ends_fail_mismatch (const char *trips, guint kinds, OdmEndsKind wanted, GErr
       "%s have %s for their ends, but the history is matched by %s; give both the same "
       "kind, or choose one that both have with %s",
       trips, odm_ends_name (odm_ends_get_first (kinds)), odm_ends_name (wanted), ODM_NAME ("ends"));
-}
-
-gboolean
-odm_ends_check_past (const char *trips, const OdmBatch *batch, OdmEndsKind wanted, GError **error)
-{
-  guint kinds = odm_ends_find_kinds (batch);
-  return kinds >> wanted & 1 || wanted == ODM_ENDS_AUTO || odm_ends_choose (batch) == ODM_ENDS_AUTO
-         || odm_ends_fail_mismatch (trips, kinds, wanted, error);
 }
 
 /* ---- Tracks ---- */

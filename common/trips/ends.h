@@ -56,6 +56,25 @@ odm_has_ids (const OdmEndColumns *ends, gsize row)
          && odm_has_value (ends->destinations, row);
 }
 
+/* Otherwise its origins and destinations are all those of its routes. */
+static inline gboolean
+odm_ends_may_have_zones (const OdmEndColumns *ends)
+{
+  return ends->origins && ends->destinations
+         && (ends->origins->flags & ODM_COLUMN_FIELD || !ends->routes);
+}
+
+/* Beside a route, those are ids other than its first and last link. */
+static inline gboolean
+odm_has_zones (const OdmEndColumns *ends, gsize row)
+{
+  OdmEnds route;
+  return odm_has_ids (ends, row)
+         && (!ends->routes || odm_ends_get (ends->routes, row, &route) == 0
+             || *route.start_keys != ((const gint64 *) ends->origins->values)[row]
+             || *route.end_keys != ((const gint64 *) ends->destinations->values)[row]);
+}
+
 static inline double
 odm_get_coordinate (const OdmEndColumns *ends, gsize which, gsize row)
 {
@@ -66,8 +85,7 @@ static inline gboolean
 odm_has_ends (const OdmEndColumns *ends, OdmEndsKind kind, gsize row)
 {
   if (kind != ODM_ENDS_POINTS)
-    return kind == ODM_ENDS_ZONES ? odm_has_ids (ends, row) && !odm_has_route (ends, row)
-                                  : odm_has_route (ends, row);
+    return kind == ODM_ENDS_ZONES ? odm_has_zones (ends, row) : odm_has_route (ends, row);
   return ends->points[0]
          && odm_is_place (odm_get_coordinate (ends, 0, row), odm_get_coordinate (ends, 1, row))
          && odm_is_place (odm_get_coordinate (ends, 2, row), odm_get_coordinate (ends, 3, row));
@@ -87,9 +105,6 @@ guint odm_ends_find_kinds (const OdmBatch *batch);
 /* The first of a set, or links. */
 OdmEndsKind odm_ends_get_first (guint kinds);
 
-/* What ends=auto takes from a batch's finished trips; ODM_ENDS_AUTO if it has none. */
-OdmEndsKind odm_ends_choose (const OdmBatch *batch);
-
 /* The kinds of queries that a history or a model of this kind answers. Two ids may be two links. */
 static inline guint
 odm_ends_get_fitting (OdmEndsKind kind)
@@ -100,10 +115,6 @@ odm_ends_get_fitting (OdmEndsKind kind)
 /* Fails, naming both, for `trips` of these kinds and a history that is matched by another. */
 gboolean odm_ends_fail_mismatch (const char *trips, guint kinds, OdmEndsKind wanted,
                                  GError **error);
-
-/* Fails so if the batch has finished trips, and no column for their kind. */
-gboolean odm_ends_check_past (const char *trips, const OdmBatch *batch, OdmEndsKind wanted,
-                              GError **error);
 
 /* The column `track`, and a row of it from longitudes and latitudes in turn; missing if empty. */
 OdmColumnBuilder *odm_tracks_add_column (OdmColumnBuilder *table);

@@ -21,11 +21,10 @@ odm_key_rule_count_keys (const OdmKeyRule *rule)
                                          : rule->window;
 }
 
-void
-odm_key_rule_settle (OdmKeyRule *rule, const OdmBatch *batch)
+gboolean
+odm_key_rule_compares_times (const OdmKeyRule *rule, OdmNeighbours neighbours)
 {
-  if (rule->ends == ODM_ENDS_AUTO)
-    rule->ends = odm_ends_choose (batch);
+  return neighbours == ODM_NEIGHBOURS_PAST || odm_same_uses_clock (rule->same);
 }
 
 gboolean
@@ -73,7 +72,12 @@ odm_key_columns_get_query (const OdmKeyColumns *keys, gsize row, gint64 *start, 
   const OdmEndColumns *columns = &keys->columns;
   if (!odm_key_columns_has_query (keys, row))
     return FALSE;
-  if (keys->ends == ODM_ENDS_POINTS) {
+  OdmEnds route;
+  if (keys->ends == ODM_ENDS_LINKS && columns->routes
+      && odm_ends_get (columns->routes, row, &route) > 0) {
+    *start = *route.start_keys;
+    *end = *route.end_keys;
+  } else if (keys->ends == ODM_ENDS_POINTS) {
     *start = odm_cell_get_key (odm_get_coordinate (columns, 0, row),
                                odm_get_coordinate (columns, 1, row), keys->cell);
     *end = odm_cell_get_key (odm_get_coordinate (columns, 2, row),

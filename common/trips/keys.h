@@ -23,8 +23,8 @@ gboolean odm_key_rule_init (OdmKeyRule *rule, const OdmSettings *settings, GErro
 /* The most keys at one end of a past trip. */
 guint odm_key_rule_count_keys (const OdmKeyRule *rule);
 
-/* Settles ends=auto if the batch has a finished trip. */
-void odm_key_rule_settle (OdmKeyRule *rule, const OdmBatch *batch);
+/* Whether an answer depends on when the query and the past trips departed. */
+gboolean odm_key_rule_compares_times (const OdmKeyRule *rule, OdmNeighbours neighbours);
 
 /* A batch's rows under one rule. */
 typedef struct {

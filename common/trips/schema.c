@@ -10,8 +10,7 @@
 /* A new row is read from every format, and becomes a column. */
 /* clang-format off */
 static const OdmFieldInfo table[] = {
-  { { "order_id", "trip_id", "id" }, ODM_HOLDS_ID, .wanted = "an id",
-    .flags = ODM_NAMES_RECORD, .needed_by = "others" },
+  { { "order_id", "trip_id", "id" }, ODM_HOLDS_ID, .wanted = "an id", .flags = ODM_NAMES_RECORD },
   { { "link_id", "link_ids", "links" }, ODM_HOLDS_ID_LIST, .wanted = "a list of ids" },
   { { "eta", "ata", "travel_time", "duration" }, ODM_HOLDS_DURATION,
     .wanted = "a number of seconds above 0",
@@ -72,7 +71,6 @@ odm_fields_get_kinds (guint32 fields)
                                                                              : 0);
 }
 
-/* A route is read without the names that came after it, unless the job asks for other ends. */
 static void
 choose_ends (OdmSchema *schema, const OdmSettings *settings)
 {
@@ -81,7 +79,6 @@ choose_ends (OdmSchema *schema, const OdmSettings *settings)
   for (guint field = 0; field < ODM_N_FIELDS; field++)
     chosen |= schema->choices[field] ? 1U << field : 0;
   schema->wanted = asked | odm_fields_get_kinds (chosen & ~ODM_ROUTE_FIELDS);
-  schema->overruling = schema->wanted & ~(1U << ODM_ENDS_LINKS) ? 0 : ODM_ROUTE_FIELDS;
   if (asked == 1U << ODM_ENDS_LINKS)
     schema->takes_fractions = 0;
 }
@@ -101,8 +98,7 @@ odm_trip_schema_new (const OdmSettings *settings, const OdmHistoryNeeds *history
   schema->min_age = settings->neighbours == ODM_NEIGHBOURS_PAST ? settings->min_age : INFINITY;
   if (history) {
     schema->is_history = TRUE;
-    schema->required = (history->needs_depart ? 1U << ODM_FIELD_DEPART : 0)
-                       | (history->needs_order_id ? 1U << ODM_FIELD_ORDER_ID : 0);
+    schema->required = history->needs_depart ? 1U << ODM_FIELD_DEPART : 0;
   }
   return g_steal_pointer (&schema);
 }

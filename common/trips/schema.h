@@ -50,7 +50,7 @@ odm_field_name (guint field)
 /* What a history needs of a trip. A record that lacks it is left out. */
 typedef struct {
   guint window; /* links between the two windows are checked, then dropped */
-  gboolean needs_depart, needs_order_id;
+  gboolean needs_depart;
 } OdmHistoryNeeds;
 
 /* Takes fields, header, keep, timezone and route-ends, and from ends and same what else to read.

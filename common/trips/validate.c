@@ -59,28 +59,22 @@ take_points_of_lines (OdmRecords *records)
   }
 }
 
-/* A record is judged by the kinds of ends that the job wants, if it names any of them. Otherwise a
- * query may have any kind, and a past trip needs the first that it names. */
+/* A record is judged by the kinds of ends that the job wants, if it names any of them. Otherwise
+ * any kind will do. */
 static void
 reject_without_ends (OdmRecords *records)
 {
   const OdmSchema *schema = records->schema;
   const guint32 *markers = schema->type->markers;
   const OdmCells *routes = &records->columns[ODM_FIELD_LINK_ID];
-  guint64 named[ODM_MOST_MARKERS], by_kind[ODM_N_ENDS] = { 0 }, names_wanted = 0, is_sound = 0;
+  guint64 named[ODM_MOST_MARKERS], names_wanted = 0, is_sound = 0;
   for (gsize i = 0; i < ODM_MOST_MARKERS; i++) {
     named[i] =
         i == 0 ? routes->usable | routes->unreadable : odm_records_find_named (records, markers[i]);
-    guint kind = odm_fields_get_kinds (markers[i]);
-    by_kind[__builtin_ctz (kind)] |= named[i];
-    names_wanted |= schema->wanted & kind ? named[i] : 0;
+    names_wanted |= schema->wanted & odm_fields_get_kinds (markers[i]) ? named[i] : 0;
   }
   for (gsize i = 0; i < ODM_MOST_MARKERS; i++) {
-    guint kind = odm_fields_get_kinds (markers[i]);
-    guint64 names_earlier = 0;
-    for (guint earlier = 0; 1U << earlier < kind && schema->is_history; earlier++)
-      names_earlier |= by_kind[earlier];
-    named[i] &= schema->wanted & kind ? records->all : ~names_wanted & ~names_earlier;
+    named[i] &= schema->wanted & odm_fields_get_kinds (markers[i]) ? records->all : ~names_wanted;
     is_sound |= named[i] & odm_records_find_usable (records, markers[i]);
   }
   for (gsize i = 0; i < ODM_MOST_MARKERS; i++)
@@ -89,9 +83,9 @@ reject_without_ends (OdmRecords *records)
     ODM_FOR_BITS (field, markers[i])
       odm_records_reject_unusable (records, markers[i], records->columns[field].named & ~is_sound);
   odm_records_reject (records, ODM_FIELD_LINK_ID, ~is_sound);
-  /* The columns origin and destination can hold only one of the two. */
-  if (schema->wanted & 1U << ODM_ENDS_ZONES)
-    drop_values (records, ODM_ROUTE_FIELDS, by_kind[ODM_ENDS_ZONES]);
+  /* Beside a route that starts and ends with them, zones would be taken for links. */
+  if (schema->wanted == 1U << ODM_ENDS_ZONES)
+    drop_values (records, ODM_ROUTE_FIELDS, odm_records_find_named (records, ODM_ZONE_FIELDS));
   ODM_FOR_BITS (field, schema->markers)
     records->columns[field].unreadable &= ~is_sound;
 }
@@ -105,7 +99,9 @@ eta_from_arrivals (OdmRecords *records)
            *arrivals = &records->columns[ODM_FIELD_ARRIVE];
   const OdmCells *departs = &records->columns[ODM_FIELD_DEPART];
   arrivals->unreadable &= ~etas->usable;
-  ODM_FOR_BITS (row, arrivals->usable & departs->usable) {
+  guint64 mixed = arrivals->usable & departs->usable & (arrivals->by_clock ^ departs->by_clock);
+  odm_records_reject (records, ODM_FIELD_ARRIVE, mixed & ~etas->usable);
+  ODM_FOR_BITS (row, arrivals->usable & departs->usable & ~mixed) {
     double arrive = arrivals->numbers[row], depart = departs->numbers[row];
     if (arrive < depart) {
       OdmValue given = odm_records_get_value (records, ODM_FIELD_ARRIVE, row);
@@ -137,19 +133,13 @@ depart_from_slices (OdmRecords *records)
       slices->unreadable |= (guint64) 1 << row;
     } else {
       departs->numbers[row] = odm_zone_from_local (records->schema->zone, day_start + seconds);
-      departs->usable |= (guint64) 1 << row;
+      departs->usable |= BIT (row);
+      departs->by_clock |= records->schema->zone ? 0 : BIT (row);
     }
   }
 }
 
 /* ---- The whole ---- */
-
-static void
-reject_if_required (OdmRecords *records, OdmField field)
-{
-  if (records->schema->required >> field & 1)
-    odm_records_reject (records, field, ~records->columns[field].usable);
-}
 
 void
 odm_trips_validate (OdmRecords *records)
@@ -168,8 +158,7 @@ odm_trips_validate (OdmRecords *records)
   for (gsize row = 0; row < records->length; row++)
     finished |= (guint64) (columns[ODM_FIELD_ETA].numbers[row] > 0) << row;
   odm_records_reject (records, ODM_FIELD_ETA, ~finished);
-  reject_if_required (records, ODM_FIELD_DEPART);
-  reject_if_required (records, ODM_FIELD_ORDER_ID);
+  odm_records_reject_unusable (records, records->schema->required, records->all);
 }
 
 const char *
@@ -177,6 +166,10 @@ odm_trips_explain (const OdmRecords *records, gsize row, guint field)
 {
   const OdmCells *column = &records->columns[field];
   const OdmCell *cell = &column->cells[row];
+  if (field == ODM_FIELD_ARRIVE
+      && column->rejected & (column->by_clock ^ records->columns[ODM_FIELD_DEPART].by_clock)
+             & BIT (row))
+    return "only one of its depart and its arrive has a zone; set timezone for the other";
   if (field == ODM_FIELD_ARRIVE && column->rejected & BIT (row))
     return records->schema->zone
                ? "it ends before it starts"

@@ -66,7 +66,8 @@ odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error)
   for (guint i = 0; i < selection->n_columns; i++) {
     const OdmColumnBuilder *builder = odm_column_builder_get_child (exporter->table, i);
     const OdmColumn *column = selection->columns[i];
-    if (!builder->format && !column->flags && !odm_column_builder_is_like (builder, column))
+    if (!builder->format && !(column->flags & ODM_COLUMN_WRITTEN)
+        && !odm_column_builder_is_like (builder, column))
       return fail_on_type (selection->names[i], error);
   }
   for (guint i = 0; i < selection->n_columns; i++)

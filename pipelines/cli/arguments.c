@@ -6,7 +6,6 @@
 #include "console.h"
 #include "options.h"
 #include "outputs.h"
-#include "read/dialect/times.h"
 #include "support/error.h"
 
 /* What getopt_long returns. */
@@ -339,15 +338,4 @@ cli_arguments_to_settings (const CliArguments *arguments)
   }
   settings.listener.warn = warn;
   return settings;
-}
-
-gboolean
-cli_parse_time (const char *option, const char *text, const OdmZone *zone, double *moment,
-                GError **error)
-{
-  return odm_parse_moment (text, zone, moment)
-         || odm_fail (
-             error, ODM_JOB_ERROR_SETTINGS,
-             "%s takes a time such as 2020-08-24 or 2020-08-24T06:00, or Unix seconds, not '%s'",
-             option, text);
 }

@@ -20,10 +20,6 @@ const char *cli_arguments_get (const CliArguments *arguments, const char *name);
 /* For work without a pipeline. They borrow the strings, and warnings go to the console. */
 OdmSettings cli_arguments_to_settings (const CliArguments *arguments);
 
-/* Reads an option's value as a trip's `depart` is read. */
-gboolean cli_parse_time (const char *option, const char *text, const OdmZone *zone, double *moment,
-                         GError **error);
-
 gboolean cli_arguments_is_on (const CliArguments *arguments, const char *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CliArguments, cli_arguments_free)

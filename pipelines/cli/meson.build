@@ -53,6 +53,7 @@ cli_library = static_library(
   'table.c',
   '../../plugins/base/buffers.c',
   '../../plugins/base/launcher.c',
+  '../../plugins/base/model-query.c',
   '../../plugins/base/reports.c',
   c_args: cli_args,
   include_directories: '../../plugins',

@@ -12,7 +12,8 @@
   "appsrc name=queries format=time caps=\"" ODM_CAPS "\" ! odmatchgpu name=matcher ! etareduce "   \
   "! appsink name=answers sync=false"
 
-/* A batch of one row. Add depart for neighbours=past, and order_id for neighbours=others. */
+/* A batch of one row. Add depart for neighbours=past, and order_id if the history may hold the
+ * trip. */
 static GstBuffer *
 new_query (gint64 origin, gint64 destination, double simple_eta)
 {

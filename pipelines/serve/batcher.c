@@ -69,7 +69,7 @@ have_same_columns (const OdmBatch *one, const OdmBatch *other)
   gboolean are_same = odm_batch_get_n_columns (one) == odm_batch_get_n_columns (other);
   for (gsize i = 0; are_same && i < odm_batch_get_n_columns (one); i++) {
     const OdmColumn *a = odm_batch_get_column (one, i), *b = odm_batch_get_column (other, i);
-    are_same = g_str_equal (a->name, b->name) && a->type == b->type
+    are_same = g_str_equal (a->name, b->name) && a->type == b->type && a->flags == b->flags
                && g_strcmp0 (a->format, b->format) == 0;
   }
   return are_same;
@@ -140,8 +140,10 @@ advance (Batcher *batcher, Job *job, GQueue *unfinished)
 
 /* Without a depart, a query leaves now. When a finished trip left cannot be guessed. */
 static void
-fill_departs (const Job *job, guint number, const OdmBatch *batch, double now)
+fill_departs (const Job *job, guint number, double now)
 {
+  g_autoptr (GBytes) block = g_bytes_ref (job->blocks->pdata[number]);
+  g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
   const OdmColumn *departs = odm_batch_find_column (batch, "depart"),
                   *etas = odm_batch_find_column (batch, "eta");
   Request *request = job->request;
@@ -150,7 +152,8 @@ fill_departs (const Job *job, guint number, const OdmBatch *batch, double now)
     if (odm_has_value (etas, row) && !odm_has_value (departs, row))
       request->warning = g_strdup ("a trip has an eta but no depart, so it says nothing of today's "
                                    "traffic; send its depart");
-  GBytes *filled = odm_trips_fill_departs (batch, now);
+  GBytes *filled = odm_trips_fill_departs (
+      batch, now, engine_uses_times (request->service->engine) ? ODM_INSTANTS : 0);
   if (filled) {
     g_bytes_unref (job->blocks->pdata[number]);
     job->blocks->pdata[number] = filled;
@@ -162,14 +165,12 @@ static gboolean
 check_blocks (Batcher *batcher, const Job *job)
 {
   double now = floor ((double) g_get_real_time () / G_USEC_PER_SEC);
-  for (guint i = 0; i < job->blocks->len; i++) {
-    g_autoptr (GError) error = NULL;
-    g_autoptr (OdmBatch) batch = odm_batch_new_from_block (job->blocks->pdata[i], &error);
-    if (!batch || !engine_check (batcher->service->engine, batch, &error))
-      return request_fail (job->request, SOUP_STATUS_BAD_REQUEST, "InvalidValue", "%s",
-                           error->message);
-    fill_departs (job, i, batch, now);
-  }
+  for (guint i = 0; i < job->blocks->len; i++)
+    fill_departs (job, i, now);
+  g_autoptr (GError) error = NULL;
+  if (!engine_check (batcher->service->engine, job->blocks, &error))
+    return request_fail (job->request, SOUP_STATUS_BAD_REQUEST, "InvalidValue", "%s",
+                         error->message);
   if (job->blocks->len == 0)
     odm_print_word (&job->request->reply, "[]\n");
   return job->blocks->len > 0;

@@ -11,6 +11,7 @@
 #include "history/load.h"
 #include "locations.h"
 #include "trips/schema.h"
+#include "trips/time-kinds.h"
 
 struct Engine {
   CliPipeline *pipeline;
@@ -27,6 +28,8 @@ struct Engine {
 
   /* For the thread that feeds it. */
   OdmEndsKind ends; /* of the matchers */
+  OdmTimeGuard times;
+  gboolean has_times, compares_times;
   guint64 n_rows;
 };
 
@@ -61,7 +64,7 @@ add_matcher (const Engine *engine, const CliArguments *arguments, const char *hi
   GstElement *matcher = cli_pipeline_add (engine->pipeline, "odmatchgpu");
   g_object_set (matcher, "history", history, "ends", settings->ends, "cell", settings->cell, NULL);
   cli_pipeline_set (engine->pipeline, "same", settings->same);
-  if (odm_settings_is_given (settings, "timezone"))
+  if (odm_is_set (settings->timezone))
     cli_pipeline_set (engine->pipeline, "timezone", settings->timezone);
   for (const char *const *name =
            CLI_LIST ("threads", "neighbours", "min-age", "max-age", "window", "device", "unique");
@@ -84,11 +87,17 @@ add_matchers (Engine *engine, const CliArguments *arguments, GError **error)
       folder && g_file_test (engine->state_path, G_FILE_TEST_EXISTS) ? engine->state_path : NULL;
   if (!adopt_settings (engine, history, error) || !adopt_settings (engine, learnt, error))
     return FALSE;
+  OdmKeyRule keys;
+  if (!odm_key_rule_init (&keys, settings, error))
+    return FALSE;
+  engine->compares_times =
+      (history || settings->learn) && odm_key_rule_compares_times (&keys, settings->neighbours);
   if (history)
     g_object_set (engine->history = add_matcher (engine, arguments, history), "fields",
                   settings->fields, NULL);
   if (settings->learn)
     g_object_set (engine->learner = add_matcher (engine, arguments, learnt), "learn", TRUE,
+                  "unique", !cli_arguments_get (arguments, "unique") || settings->unique,
                   "max-trips", settings->max_trips, "save-history", engine->state_path,
                   "save-every", folder ? settings->save_every : 0, NULL);
   return TRUE;
@@ -115,6 +124,8 @@ engine_new (const CliArguments *arguments, CliTakeFunc take, gpointer data, GErr
   if (!add_matchers (engine, arguments, error))
     return NULL;
   engine->reducer = cli_pipeline_add (engine->pipeline, "etareduce");
+  if (odm_is_set (engine->settings->timezone))
+    cli_pipeline_set (engine->pipeline, "timezone", engine->settings->timezone);
   cli_pipeline_apply (engine->pipeline, arguments);
   cli_pipeline_add_callback (engine->pipeline, take_answers, engine);
   engine->source = gst_pad_new ("requests", GST_PAD_SRC);
@@ -130,8 +141,8 @@ make_schema (Engine *engine, GError **error)
 {
   g_auto (GstOdmSharedModel) shared = engine_share_model (engine);
   const OdmModelFacts *facts = shared.model ? odm_model_get_facts (shared.model) : NULL;
-  if (facts && !odm_settings_is_given (engine->settings, "timezone"))
-    odm_settings_give_string (engine->settings, "timezone", odm_zone_get_name (facts->zone));
+  if (facts && !odm_is_set (engine->settings->timezone))
+    odm_settings_give_string (engine->settings, "timezone", odm_zone_get_given_name (facts->zone));
   engine->settings->more_ends = facts && facts->ends != ODM_ENDS_LINKS ? 1U << facts->ends : 0;
   return (engine->schema = odm_trip_schema_new (engine->settings, NULL, error)) != NULL;
 }
@@ -182,23 +193,62 @@ engine_reload (Engine *engine)
 
 /* ---- Feeding ---- */
 
-/* An empty matcher takes its kind of ends from the first trips that it learns. */
-gboolean
-engine_check (Engine *engine, const OdmBatch *batch, GError **error)
+static guint
+get_time_kinds (GstElement *matcher)
 {
-  g_auto (GstOdmSharedModel) shared = engine_share_model (engine);
-  if (shared.model
-      && !odm_suitability_check_ends (&(OdmSuitability){ 0 }, shared.model, batch, error))
-    return FALSE;
+  g_autoptr (GstStructure) stats = matcher ? cli_get_stats (matcher) : NULL;
+  guint kinds = stats ? ODM_MIXED_TIMES : 0;
+  while (kinds > 0
+         && !g_str_equal (odm_time_kinds_name (kinds), gst_structure_get_string (stats, "times")))
+    kinds--;
+  return kinds;
+}
+
+/* Batches are in flight, so it cannot ask the matchers each time. */
+static OdmTimeGuard
+start_time_guard (const Engine *engine)
+{
+  gboolean compares = engine->compares_times;
+  return (OdmTimeGuard){ get_time_kinds (engine->learner)
+                             | (compares ? get_time_kinds (engine->history) : 0),
+                         compares, engine->learner != NULL, engine->state_path != NULL };
+}
+
+/* An empty matcher takes its kind of ends from the first trips that it learns. */
+static gboolean
+check_ends (Engine *engine, const OdmBatch *batch, GError **error)
+{
   if (engine->ends == ODM_ENDS_AUTO && engine->history)
     engine->ends = cli_get_ends (engine->history);
   if (engine->ends == ODM_ENDS_AUTO && engine->learner)
     engine->ends = cli_get_ends (engine->learner);
-  if (engine->ends == ODM_ENDS_AUTO && engine->learner)
-    engine->ends = odm_ends_choose (batch);
   guint kinds = odm_ends_find_kinds (batch);
   return engine->ends == ODM_ENDS_AUTO || kinds == 0 || kinds & odm_ends_get_fitting (engine->ends)
          || odm_ends_fail_mismatch ("the queries", kinds, engine->ends, error);
+}
+
+gboolean
+engine_uses_times (const Engine *engine)
+{
+  return engine->compares_times || engine->settings->model;
+}
+
+gboolean
+engine_check (Engine *engine, const GPtrArray *blocks, GError **error)
+{
+  g_auto (GstOdmSharedModel) shared = engine_share_model (engine);
+  OdmTimeGuard times = engine->has_times ? engine->times : start_time_guard (engine);
+  for (guint i = 0; i < blocks->len; i++) {
+    g_autoptr (OdmBatch) batch = odm_batch_new_from_block (blocks->pdata[i], error);
+    if (!batch || !odm_time_guard_admit (&times, batch, error)
+        || !(shared.model
+                 ? odm_suitability_check (&(OdmSuitability){ 0 }, shared.model, batch, error)
+                 : check_ends (engine, batch, error)))
+      return FALSE;
+  }
+  engine->times = times;
+  engine->has_times = TRUE;
+  return TRUE;
 }
 
 void

@@ -23,8 +23,11 @@ gboolean engine_reload (Engine *engine);
 
 /* ---- For the thread that feeds it ---- */
 
-/* Fails for a batch that the pipeline would fail on. */
-gboolean engine_check (Engine *engine, const OdmBatch *batch, GError **error);
+/* Whether an answer may depend on a query's depart. */
+gboolean engine_uses_times (const Engine *engine);
+
+/* Fails for a request's blocks if the pipeline would fail on one. */
+gboolean engine_check (Engine *engine, const GPtrArray *blocks, GError **error);
 void engine_push (Engine *engine, GBytes *block);
 
 /* ---- From any thread ---- */

@@ -28,7 +28,6 @@ executable(
   'request.c',
   'table.c',
   'trips.c',
-  '../../plugins/base/model-query.c',
   page,
   include_directories: '../../plugins',
   dependencies: [cli_dep, soup_dep],

@@ -29,7 +29,8 @@ Metrics *
 metrics_new (void)
 {
   Metrics *metrics = g_new0 (Metrics, 1);
-  metrics->scorer = odm_scorer_new (&(OdmSettings){ .min_eta = SHORTEST_SCORED }, NULL);
+  metrics->scorer =
+      odm_scorer_new (&(OdmSettings){ .min_eta = SHORTEST_SCORED, .keep_distrusted = TRUE }, NULL);
   g_mutex_init (&metrics->lock);
   return metrics;
 }
@@ -50,7 +51,7 @@ void
 metrics_count_rows (Metrics *metrics, const OdmBatch *answered)
 {
   ODM_LOCK (&metrics->lock);
-  odm_scorer_add (metrics->scorer, answered, NULL);
+  odm_scorer_add (metrics->scorer, answered, NULL, NULL);
   metrics->n_batches += odm_batch_get_n_rows (answered) > 0;
 }
 

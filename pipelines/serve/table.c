@@ -1,8 +1,8 @@
 /* GET /table/v1/{profile}/{places}: OSRM's table service. */
 #include "batch/text.h"
 #include "engine.h"
+#include "estimate/suitability.h"
 #include "places.h"
-#include "read/dialect/times.h"
 #include "support/digits.h"
 
 #define MOST_PLACES 1000
@@ -175,11 +175,11 @@ read_options (Table *table)
       && !g_strv_contains (CLI_LIST ("duration", "duration,distance", "distance,duration"),
                            annotations))
     return REFUSE (table->request, "InvalidQuery", "annotations takes duration");
-  if (!odm_parse_moment (depart ? depart : "now",
-                         engine_get_schema (table->request->service->engine)->zone, &table->depart))
-    return REFUSE (table->request, "InvalidValue",
-                   "depart takes a time such as 2020-08-24T06:00, or Unix seconds, not '%.80s'",
-                   depart);
+  g_autoptr (GError) error = NULL;
+  if (!odm_model_parse_depart (table->shared.model, "depart", depart ? depart : "now",
+                               engine_get_schema (table->request->service->engine)->zone,
+                               &table->depart, &error))
+    return REFUSE (table->request, "InvalidValue", "%s", error->message);
   return check_option_names (table) && read_numbers (table, "sources", table->numbers[0])
          && read_numbers (table, "destinations", table->numbers[1]);
 }

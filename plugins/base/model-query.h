@@ -1,4 +1,5 @@
-/* A custom query by which `odmatch serve` shares the model that an etareduce has in use. */
+/* A custom query by which the command and the service share the model that an etareduce has in use.
+ */
 #pragma once
 
 #include <gst/gst.h>

@@ -55,6 +55,8 @@ gst_odm_needs_answer (GstQuery *query, const OdmSettings *settings)
   guint ends = 0;
   gst_structure_get_uint (needs, "ends", &ends);
   gst_structure_set (needs, "ends", G_TYPE_UINT, ends | 1U << settings->ends, NULL);
+  if (settings->model_ends != ODM_ENDS_AUTO && !gst_structure_has_field (needs, "model-ends"))
+    gst_structure_set (needs, "model-ends", G_TYPE_UINT, settings->model_ends, NULL);
   int n_listed = 0;
   gst_structure_get_int (needs, "list-matches", &n_listed);
   gst_structure_set (needs, "list-matches", G_TYPE_INT, MAX (n_listed, settings->list_matches),
@@ -63,8 +65,8 @@ gst_odm_needs_answer (GstQuery *query, const OdmSettings *settings)
     add_learning (needs, settings);
   if (odm_is_set (settings->same) && g_utf8_validate (settings->same, -1, NULL))
     add_names (needs, settings->same);
-  if (odm_settings_is_given (settings, "timezone") && odm_is_set (settings->timezone)
-      && g_str_is_ascii (settings->timezone) && !gst_structure_has_field (needs, "timezone"))
+  if (odm_is_set (settings->timezone) && g_str_is_ascii (settings->timezone)
+      && !gst_structure_has_field (needs, "timezone"))
     gst_structure_set (needs, "timezone", G_TYPE_STRING, settings->timezone, NULL);
 }
 
@@ -104,9 +106,18 @@ gst_odm_copy_settings_with_timezone (gpointer element)
   OdmSettings *settings = gst_odm_copy_settings (element);
   g_autoptr (GstQuery) query = ask (element, TRUE);
   const char *zone = gst_structure_get_string (gst_query_get_structure (query), "timezone");
-  if (zone && !odm_settings_is_given (settings, "timezone"))
+  if (zone && !odm_is_set (settings->timezone))
     odm_settings_give_string (settings, "timezone", zone);
   return settings;
+}
+
+OdmEndsKind
+gst_odm_find_model_ends (gpointer element)
+{
+  g_autoptr (GstQuery) query = ask (element, FALSE);
+  guint ends = ODM_ENDS_AUTO;
+  gst_structure_get_uint (gst_query_get_structure (query), "model-ends", &ends);
+  return ends;
 }
 
 /* ---- For readers ---- */

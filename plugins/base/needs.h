@@ -18,6 +18,9 @@ gboolean gst_odm_needs_handle_query (GstPad *pad, GstObject *parent, GstQuery *q
  * that has one, upstream first. */
 OdmSettings *gst_odm_copy_settings_with_timezone (gpointer element);
 
+/* The kind of the nearest model downstream, or ODM_ENDS_AUTO. */
+OdmEndsKind gst_odm_find_model_ends (gpointer element);
+
 /* Sets the options from the element's properties and from what downstream needs. They borrow the
  * schema, which is for fixes if downstream takes only those, and else for trips. */
 OdmSchema *gst_odm_prepare_reading (GstPad *srcpad, OdmReadOptions *options, GError **error);

@@ -191,11 +191,10 @@ def test_a_bad_query_is_named_and_keeps_its_row(queries, history, device):
 
 
 @either_input
-@pytest.mark.parametrize(("neighbours", "field"), [("past", "depart"), ("others", "order_id")])
-def test_a_mode_refuses_trips_that_all_lack_its_field(history, role, neighbours, field):
-    trips.write("lacking", [trips.without(trip, field) for trip in history])
-    error = refuse(job(**{role: "lacking"}, match=f"neighbours={neighbours}"))
-    assert f"{field}, which neighbours={neighbours} needs" in error
+def test_past_refuses_trips_that_all_lack_a_depart(history, role):
+    trips.write("lacking", [trips.without(trip, "depart") for trip in history])
+    error = refuse(job(**{role: "lacking"}, match="neighbours=past"))
+    assert "depart, which neighbours=past needs" in error
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def path_of(form):
 
 
 def as_both(path, **settings):
-    return job(path, path, **{"match": "device=cpu", **settings})
+    return job(path, path, **{"match": "device=cpu neighbours=all", **settings})
 
 
 def answers(rows):
@@ -58,7 +58,7 @@ def test_a_bad_record_is_skipped_as_history_and_keeps_its_row(form):
     bad = [int(number) for number in form["detail"].split(",")]
     clean = FORMS / "files" / "clean.msgpack"
     trips.write("good", [trip for i, trip in enumerate(trips.read(clean)) if i not in bad])
-    succeed(job(clean, "good"))
+    succeed(job(clean, "good", match="neighbours=all"))
     expected = [(row["basis"], row["estimate"]) for row in trips.read()]
     if not form["file"].startswith("bad-eta"):
         expected = [("none", None) if i in bad else row for i, row in enumerate(expected)]

@@ -97,11 +97,16 @@ def test_unique_leaves_out_a_day_that_is_loaded_twice(history, queries):
     assert (Path("out.msgpack").read_bytes(), outcome.warnings) == (once, [])
 
 
-def test_unique_without_ids_warns_once(queries):
-    trips.write("query.msgpack", [trips.without(trip, "order_id") for trip in queries * 2])
+def test_unique_knows_trips_without_ids_by_the_rest(queries):
+    bare = [trips.without(trip, "order_id") for trip in queries]
+    trips.write("query.msgpack", bare * 2)
+    for pipeline in (learn("unique=true"), job(history="query.msgpack", match="unique=true")):
+        outcome = succeed("-m " + pipeline)
+        assert (outcome.warnings, outcome.stats["history-trips"]) == ([], len(queries))
+    trips.write("query.msgpack", [trips.without(trip, "depart") for trip in bare] * 2)
     outcome = succeed("-m " + learn("unique=true"))
     (warning,) = outcome.warnings
-    assert "without an order_id" in warning
+    assert "neither an order_id nor a depart" in warning
     assert outcome.stats["history-trips"] == 2 * len(queries)
 
 

@@ -71,7 +71,7 @@ def test_prefixes_give_features_side_by_side(queries, history, device):
         assert_answers(rows, queries, history, neighbours="past", max_age=max_age)
 
 
-@pytest.mark.parametrize("difference", ["window=9", "neighbours=others", "list-matches=3"])
+@pytest.mark.parametrize("difference", ["window=9", "neighbours=all", "list-matches=3"])
 def test_matchers_in_a_row_need_equal_rules(difference):
     error = refuse(job(match=f"! odmatchgpu history=history.msgpack {difference}"))
     assert "equal rules" in error
@@ -101,7 +101,9 @@ def test_match_list_goes_on_through_a_chain(history, device):
 
 
 def test_a_trip_that_matches_itself_is_warned_of_once(device):
-    outcome = succeed(job("history.msgpack", source="batch-size=10", match=f"device={device}"))
+    outcome = succeed(
+        job("history.msgpack", source="batch-size=10", match=f"neighbours=all device={device}")
+    )
     (warning,) = outcome.warnings
     assert "matched itself" in warning
     assert "neighbours=others" in warning
@@ -136,7 +138,7 @@ def test_a_leak_inside_a_hot_spot_is_warned_of(device):
     hot = [{"order_id": number, "eta": 60, "link_id": [1, 5, 2]} for number in range(20_000)]
     trips.write("history.msgpack", hot)
     trips.write("query.msgpack", hot[10_000:10_001])
-    (warning,) = succeed(job(match=f"device={device}")).warnings
+    (warning,) = succeed(job(match=f"neighbours=all device={device}")).warnings
     assert "matched itself" in warning
 
 

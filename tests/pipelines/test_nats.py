@@ -15,6 +15,7 @@ import jetstream
 import reference
 import trips
 from launching import TIMEOUT, job, run_program, running, succeed, wait_until
+from reference import identity_of
 
 KILLS = 20
 QUICKLY = ["--save-seconds=0.01", "--max-ack-pending=64"]
@@ -108,8 +109,9 @@ def learn(records, most_trips):
             matches.append(None)
             continue
         first, last = record["link_id"][0], record["link_id"][-1]
-        matches.append(sum(first in t["link_id"][:10] and last in t["link_id"][-10:] for t in held))
-        if "eta" in record and not ("order_id" in record and record in held):
+        others = [t["link_id"] for t in held if identity_of(t) != identity_of(record)]
+        matches.append(sum(first in route[:10] and last in route[-10:] for route in others))
+        if "eta" in record and record not in held:
             held = [*held, record][-most_trips:]
     return matches, held
 
@@ -124,7 +126,9 @@ def rows_of(messages, records):
 def assert_history_is(held, folder="state"):
     (path,) = Path(folder).glob("*.odmh")
     trips.write("query.msgpack", held)
-    outcome = succeed("-m " + job(history=path, match=f"list-matches={2 * len(held)}"))
+    outcome = succeed(
+        "-m " + job(history=path, match=f"neighbours=all list-matches={2 * len(held)}")
+    )
     assert outcome.stats["history-trips"] == len(held)
     named = {trip["order_id"] for trip in held if "order_id" in trip}
     for row, matches in zip(trips.read(), reference.matches_of(held, held, 10), strict=True):
@@ -237,7 +241,9 @@ def test_the_first_history_is_read_once(service, server):
     trips.write('my "old" days', [trip] * 2)
     for count in (1, 2):
         server.publish("trips", [msgpack.packb(trip)])
-        with service('history=my "old" days', "--columns=matches", *QUICKLY) as process:
+        with service(
+            'history=my "old" days', "neighbours=all", "--columns=matches", *QUICKLY
+        ) as process:
             finish(process, server, count)
     assert [data for _, data in server.stored("answers")] == [b'{"matches":2}', b'{"matches":3}']
 
@@ -377,7 +383,7 @@ def test_it_will_not_answer_its_own_answers(program, server, trips):
 
 
 def test_fields_name_the_keys_of_messages(service, server):
-    server.publish("trips", [b'{"links": [1], "secs": 5}'] * 2)
+    server.publish("trips", [b'{"links": [1], "secs": 5}', b'{"links": [1], "secs": 6}'])
     with service("fields=eta=secs", *QUICKLY) as process:
         finish(process, server, 2)
     assert [row["matches"] for _, row in rows_of(server.stored("answers"), [{}, {}])] == [0, 1]

@@ -20,7 +20,9 @@ TABLES = {
     "plain": lambda: HEADER + rows() + rows(),
     "windows": lambda: (HEADER + rows() + rows()).replace("\n", "\r\n"),
     "rows inside quotes": lambda: HEADER + rows(note='"\n' + "9;[9, 9];9;x\n" * 8 + '"') * 2,
-    "another header": lambda: HEADER + rows() + "note;link_id;order_id;eta\n" + rows("7", "8" * 90),
+    "another header": lambda: (
+        HEADER + rows() + "note;link_id;order_id;eta\n" + rows("7", "8." + "0" * 88)
+    ),
     "another decimal mark": lambda: HEADER + rows("60") + rows("60.5") + rows("1.260"),
     "a mark that was relied on": lambda: HEADER + rows("60") + rows("1,260") + rows("60.5"),
     "bad rows": lambda: HEADER + rows() + rows("soon") + "1;2\n",

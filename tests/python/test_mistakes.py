@@ -106,7 +106,6 @@ def test_wrong_settings_of_a_history(settings, error, message):
         ({"columns": "match_list"}, ValueError, "no column 'match_list'; set list_matches"),
         ({"columns": "p10"}, ValueError, "no column 'p10'; set model"),
         ({"neighbours": "past"}, ValueError, 'without depart, which neighbours="past" needs'),
-        ({"neighbours": "others"}, ValueError, "query has no order_id.*pass fields to match"),
     ],
 )
 def test_wrong_settings_of_a_match_leave_the_history_usable(settings, error, message):
@@ -144,7 +143,7 @@ def test_a_history_says_why_it_cannot_be_pickled():
 
 
 def test_warnings_point_at_the_call_and_come_every_time(history):
-    held = odmatch.History(history)
+    held = odmatch.History(history, neighbours="all")
     for _ in range(2):
         with pytest.warns(
             odmatch.OdmatchWarning, match='matched itself.*neighbours="past"'

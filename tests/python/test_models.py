@@ -100,6 +100,7 @@ def test_scores_are_the_plain_formulas(history):
             **{f"simple_{name}": figure for name, figure in simple.items()},
             **dict.fromkeys(("rows", "trips", "simple_trips"), len(among)),
             "coverage": fmean(100 * (r["x_p10"] <= r["eta"] <= r["x_p90"]) for r in among),
+            "distrusted": 0,
             "width": fmean(row["x_p90"] - row["x_p10"] for row in among),
         }
         assert found == pytest.approx({"by": by, "group": group, **wanted})

@@ -31,7 +31,7 @@ def test_pairs_get_what_trips_get(neighbours, device, history):
 
 
 def test_any_type_of_id_and_unit_of_time_will_do(history, queries):
-    held = odmatch.History(history, neighbours="past")
+    held = odmatch.History(history, neighbours="past", timezone="UTC")
     (origin, destination), more = arrays_of(queries)
     minutes = (more["depart"] // 60).astype("i8").astype("datetime64[m]")
     wanted = held.match(queries, columns=NAMES)
@@ -41,7 +41,9 @@ def test_any_type_of_id_and_unit_of_time_will_do(history, queries):
 
 
 def test_a_unit_of_several_ticks_is_kept():
-    held = odmatch.History([{"link_id": [1], "eta": 60, "depart": 0}], neighbours="past")
+    held = odmatch.History(
+        [{"link_id": [1], "eta": 60, "depart": 0}], neighbours="past", timezone="UTC"
+    )
     found = held.match_pairs(
         1, 1, depart=np.array([5, 6], "M8[10s]"), simple_eta=np.timedelta64(3, "500ms")
     )

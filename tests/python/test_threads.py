@@ -192,7 +192,10 @@ def test_warnings_come_in_the_same_order_on_any_threads():
     for threads in (1, *[2] * 20):
         with pytest.warns(odmatch.OdmatchWarning) as caught:
             odmatch.History([*parts, good], unique=True, threads=threads)
-        assert ["unique cannot" in str(warning.message) for warning in caught] == [False, True]
+        assert ["cannot be told apart" in str(warning.message) for warning in caught] == [
+            False,
+            True,
+        ]
 
 
 def resident_bytes():

@@ -46,8 +46,10 @@ def test_training_and_adapt(model):
     assert model.estimate(pd.read_csv("later.csv"), **options).to_pylist() == wanted
     history = odmatch.History("taxis.csv", timezone=NEW_YORK)
     assert history.match("later.csv", model=model, **options).to_pylist() == wanted
+    unzoned = odmatch.History("taxis.csv")
+    assert unzoned.match("later.csv", model=model, **options).to_pylist() == wanted
     with pytest.warns(odmatch.OdmatchWarning, match="keeps its own hours"):
-        odmatch.History("taxis.csv").match("later.csv", model=model)
+        unzoned.match("later.csv", model=model, timezone="Europe/Paris")
 
 
 @pytest.mark.parametrize(

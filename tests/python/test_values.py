@@ -157,8 +157,6 @@ def test_one_odd_cell_among_plain_rows(field, cell, id_of):
 def test_plain_rows_without_ids_are_numbered():
     table = pa.table({"link_id": [[1]] * 5000, "eta": [5.0] * 5000})
     assert odmatch.History().match(table)["order_id"].to_pylist() == list(range(5000))
-    with pytest.raises(ValueError, match="it has no order_id"):
-        odmatch.History(table, neighbours="others")
 
 
 def read_field(field, cells):
@@ -337,8 +335,8 @@ def test_ids_come_back_in_the_first_type_that_holds_all(ids, kind, shown):
 def test_reading_does_not_turn_row_numbers_into_ids():
     table = odmatch.read([{"link_id": [1], "eta": 5}])
     assert table["order_id"].to_pylist() == [None]
-    with pytest.raises(ValueError, match="without order_id"):
-        odmatch.History(table).match(table, neighbours="others")
+    other = odmatch.read([{"link_id": [1], "eta": 6}])
+    assert odmatch.History(table).match(other)["matches"].to_pylist() == [1]
 
 
 def test_faults_are_numbered_across_slices_and_threads():

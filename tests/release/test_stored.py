@@ -10,6 +10,7 @@ import trips
 from expected import assert_answers, assert_rows_agree, match_lists
 from fixtures import _own_folder  # noqa: F401
 from launching import ROOT, odmatch
+from reference import Rule
 from reference_places import Places
 
 DATA = ROOT / "tests" / "data"
@@ -29,7 +30,7 @@ def answers(queries, options, stored):
 @pytest.mark.parametrize("stored", ROUTES)
 def test_a_history_of_routes(stored, window, neighbours):
     source = trips.read(DATA / "history-v1.msgpack")
-    needed = {"all": "eta", "others": "order_id", "past": "depart"}[neighbours]
+    needed = "depart" if neighbours == "past" else "eta"
     history = [{"order_id": row} | trip for row, trip in enumerate(source) if needed in trip]
     queries = [trip for trip in source if "order_id" in trip and "depart" in trip]
     options = f"--window {window} --neighbours {neighbours}"
@@ -51,7 +52,20 @@ def test_a_history_of_routes(stored, window, neighbours):
 def test_a_history_of_two_ends(name, places):
     history = trips.read(DATA / f"{name}.msgpack")
     rows = answers(history, f"--neighbours all {COLUMNS} --history", f"{name}.odmh")
-    assert_rows_agree(rows, places.answers(history, history))
+    assert_rows_agree(rows, places.answers(history, history, Rule(neighbours="all")))
+
+
+@pytest.mark.parametrize("options", ["", "--neighbours past --timezone America/New_York"])
+def test_a_history_of_clock_times_without_ids(options):
+    source, line = DATA / "history-v3.csv", f"match {options} {COLUMNS} --history"
+    found, wanted = (
+        odmatch(line, held, source).stdout for held in (DATA / "history-v3.odmh", source)
+    )
+    assert (
+        found
+        == wanted
+        != odmatch(f"match --neighbours all {COLUMNS} --history", source, source).stdout
+    )
 
 
 @pytest.mark.parametrize("stored", ROUTES)
@@ -60,10 +74,28 @@ def test_a_history_can_be_extended(stored):
     trips.write("more.msgpack", trips.invent(600, seed=1))
     odmatch("save saved more.msgpack -o saved")
     odmatch("save -o wanted", DATA / "history-v1.msgpack", "more.msgpack")
-    assert Path("saved").read_bytes() == Path("wanted").read_bytes()
+    queries = trips.read(DATA / "history-v1.msgpack") + trips.read("more.msgpack")
+    found, wanted = (
+        answers(queries, "--list-matches 99 --history", Path(name).absolute())
+        for name in ("saved", "wanted")
+    )
+    assert found == wanted
 
 
-@pytest.mark.parametrize("name", ["model-v1", "model-v2", "model-v2-routes", "model-v2-zones"])
+@pytest.mark.parametrize("stored", ROUTES)
+def test_a_trip_without_an_id_is_not_its_own_neighbour(stored):
+    history = [trip for trip in trips.read(DATA / "history-v1.msgpack") if "eta" in trip]
+    bare = [trip for trip in history if "order_id" not in trip]
+    others, everything = (
+        [row["matches"] for row in answers(bare, f"{option} --history", stored)]
+        for option in ("", "--neighbours all")
+    )
+    assert others == [count - 1 for count in everything] != []
+
+
+@pytest.mark.parametrize(
+    "name", ["model-v1", "model-v2", "model-v2-routes", "model-v2-zones", "model-v3"]
+)
 def test_a_model(name):
     kept = list(map(json.loads, (DATA / f"{name}.jsonl").read_text().splitlines()))
     times = [time for time in ("estimate", "p10", "p50", "p90", "mean") if time in kept[0]]

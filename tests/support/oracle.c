@@ -13,8 +13,24 @@ default_settings (const char *device, const char *history)
 static gboolean
 has_what_rule_needs (const OdmSettings *rule, const Trip *trip)
 {
-  return trip->n_links > 0 && !(rule->neighbours == ODM_NEIGHBOURS_PAST && isnan (trip->depart))
-         && !(rule->neighbours == ODM_NEIGHBOURS_OTHERS && trip->id_form == ODM_ID_ROW_NUMBER);
+  return trip->n_links > 0 && !(rule->neighbours == ODM_NEIGHBOURS_PAST && isnan (trip->depart));
+}
+
+static gboolean
+depart_together (const Trip *one, const Trip *other)
+{
+  return one->depart == other->depart || (isnan (one->depart) && isnan (other->depart));
+}
+
+static gboolean
+are_one_trip (const Trip *one, const Trip *other)
+{
+  if (one->id_form != ODM_ID_ROW_NUMBER || other->id_form != ODM_ID_ROW_NUMBER)
+    return one->id_form != ODM_ID_ROW_NUMBER && other->id_form != ODM_ID_ROW_NUMBER
+           && one->id == other->id;
+  return one->links[0] == other->links[0]
+         && one->links[one->n_links - 1] == other->links[other->n_links - 1]
+         && depart_together (one, other) && one->eta == other->eta;
 }
 
 static gboolean
@@ -38,7 +54,7 @@ is_match (const OdmSettings *rule, const Trip *query, const Trip *trip)
     double age = query->depart - (trip->depart + trip->eta);
     return age >= rule->min_age && (rule->max_age == -1 || age <= rule->max_age);
   }
-  return rule->neighbours == ODM_NEIGHBOURS_ALL || trip->id != query->id;
+  return rule->neighbours == ODM_NEIGHBOURS_ALL || !are_one_trip (trip, query);
 }
 
 /* The matching trips' numbers, in history order. */
@@ -156,10 +172,10 @@ assert_answers (const OdmBatch *batch, const OdmSettings *rule, const Trips *his
 static gboolean
 holds_twin (const Trips *history, const Trip *trip)
 {
-  for (guint i = 0; i < history->len && trip->id_form != ODM_ID_ROW_NUMBER; i++) {
+  for (guint i = 0;
+       i < history->len && !(trip->id_form == ODM_ID_ROW_NUMBER && isnan (trip->depart)); i++) {
     const Trip *held = trip_at (history, i);
-    if (held->eta > 0 && held->id_form != ODM_ID_ROW_NUMBER && held->id == trip->id
-        && (held->depart == trip->depart || (isnan (held->depart) && isnan (trip->depart))))
+    if (held->eta > 0 && are_one_trip (held, trip) && depart_together (held, trip))
       return TRUE;
   }
   return FALSE;

@@ -267,6 +267,7 @@ test_many_heavy_pairs (const char *device)
   }
   OdmSettings settings = default_settings (device, trips_write (history));
   settings.window = WIDE;
+  settings.neighbours = ODM_NEIGHBOURS_ALL;
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
   for (int round = 0; round < 2; round++) {
     g_autoptr (GPtrArray) batches = cut_into_batches (queries, 100);

@@ -225,13 +225,12 @@ test_the_dedup_set_holds_exactly_the_newest (void)
   const guint64 n_held = 300000, n_trips = 700000;
   OdmDedupSet *dedup_set = odm_dedup_set_new ();
   for (guint64 number = 0; number < n_trips; number++)
-    g_assert_true (odm_dedup_set_insert (dedup_set, &(OdmLabel){ .id.key = (gint64) number },
-                                         number, number - MIN (number, n_held)));
+    g_assert_true (odm_dedup_set_insert (dedup_set, (gint64) number, 0, number,
+                                         number - MIN (number, n_held)));
   g_assert_cmpuint (odm_dedup_set_count_bytes (dedup_set), <, 81 * n_held);
   for (guint64 number = n_trips, oldest = n_trips - n_held; number-- > 0;)
-    g_assert_true (
-        odm_dedup_set_insert (dedup_set, &(OdmLabel){ .id.key = (gint64) number }, n_trips, oldest)
-        == (number < oldest));
+    g_assert_true (odm_dedup_set_insert (dedup_set, (gint64) number, 0, n_trips, oldest)
+                   == (number < oldest));
   odm_dedup_set_free (dedup_set);
 }
 
@@ -388,6 +387,7 @@ add_random (Pair *pair, guint32 seed, guint n_trips)
     g_autoptr (OdmBatch) batch = open_blocks (batches->pdata[i]);
     g_assert_true (odm_matcher_add (pair->matcher, batch, NULL));
   }
+  g_assert_true (odm_matcher_end_adding (pair->matcher, NULL));
   offer_trips (pair, trips);
 }
 
@@ -438,13 +438,9 @@ test_a_rule_needs_its_field_in_every_trip (void)
   g_auto (Pair) pair = open_pair (settings, NULL);
   add_random (&pair, 1, 300);
   g_autoptr (GError) no_depart = NULL;
-  g_autoptr (GError) no_id = NULL;
   settings.neighbours = ODM_NEIGHBOURS_PAST;
   g_assert_false (odm_matcher_set_rule (pair.matcher, &settings, &no_depart));
   assert_contains (no_depart->message, "trips without depart");
-  settings.neighbours = ODM_NEIGHBOURS_OTHERS;
-  g_assert_false (odm_matcher_set_rule (pair.matcher, &settings, &no_id));
-  assert_contains (no_id->message, "trips without order_id");
   feed_random (&pair, 2, 100, 100);
 }
 

@@ -97,7 +97,7 @@ test_any_flipped_bit (void)
 static void
 test_wrong_in_spite_of_checksums (void)
 {
-  ASSERT_VALUE_IS_REFUSED (VERSION_AT, guint32, 3, "newer version, in format 3");
+  ASSERT_VALUE_IS_REFUSED (VERSION_AT, guint32, 4, "newer version, in format 4");
   ASSERT_VALUE_IS_REFUSED (VERSION_AT, guint32, 1, "header is invalid");
   ASSERT_VALUE_IS_REFUSED (rest_at, char, '?', "time zone");
   ASSERT_VALUE_IS_REFUSED (rest_at + 72, guint32, G_MAXUINT32, "sizes of its parts");

@@ -27,6 +27,7 @@ mock_settings (const char *device, int window, Step failing_step)
   mock.failing_step = failing_step;
   OdmSettings settings = default_settings (device, history_path);
   settings.window = window;
+  settings.neighbours = ODM_NEIGHBOURS_ALL;
   settings.threads = 1;
   settings.gpu = &mock_backend;
   return settings;
@@ -165,7 +166,8 @@ test_gpu_builds_a_history_that_may_grow (void)
   g_autoptr (OdmMatcher) matcher = load_matcher (&settings, NULL);
   g_autoptr (GPtrArray) batches = cut_into_batches (history, history->len);
   g_autoptr (OdmBatch) batch = open_blocks (batches->pdata[0]);
-  g_assert_true (odm_matcher_add (matcher, batch, NULL) && odm_matcher_flush (matcher, NULL, NULL));
+  g_assert_true (odm_matcher_add (matcher, batch, NULL) && odm_matcher_end_adding (matcher, NULL)
+                 && odm_matcher_flush (matcher, NULL, NULL));
   g_assert_cmpint (mock.n_builds, ==, 2);
   g_assert_cmpint (mock.n_opened, ==, 1);
 }
@@ -182,7 +184,7 @@ test_cancelled_build_loses_nothing (void)
   g_autoptr (OdmCancel) cancel = odm_cancel_new ();
   g_autoptr (GError) error = NULL;
   odm_cancel_request (cancel);
-  g_assert_true (odm_matcher_add (matcher, batch, NULL));
+  g_assert_true (odm_matcher_add (matcher, batch, NULL) && odm_matcher_end_adding (matcher, NULL));
   g_assert_false (odm_matcher_flush (matcher, cancel, &error));
   g_assert_error (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED);
   assert_has_every_trip (matcher, &settings, "cuda:0", "device=cuda");

@@ -196,8 +196,6 @@ test_strict_refuses_gaps (void)
   settings.strict = TRUE;
   settings.neighbours = ODM_NEIGHBOURS_PAST;
   assert_refused (&settings, "have no depart");
-  settings.neighbours = ODM_NEIGHBOURS_OTHERS;
-  assert_refused (&settings, "have no order_id");
 }
 
 static void
@@ -242,7 +240,7 @@ forge_section (const char *path, guint section, GRand *rand)
   const char *forged = scratch_path ("forged.odm");
   g_autoptr (OdmOutput) output = odm_output_new (forged, ODM_OUTPUT_IN_PLACE, NULL);
   g_assert_true (odm_saved_write (output, saved.index, &saved.labels, &saved.facts.keys,
-                                  saved.facts.n_records, NULL, NULL));
+                                  saved.facts.provenance, NULL, NULL));
   return forged;
 }
 

@@ -41,7 +41,7 @@ add_block (OdmScorer *scorer, GBytes *taken, GError **error)
 {
   g_autoptr (GBytes) block = taken;
   g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
-  return odm_scorer_add (scorer, batch, error);
+  return odm_scorer_add (scorer, batch, NULL, error);
 }
 
 static void

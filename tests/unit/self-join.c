@@ -182,6 +182,7 @@ starts_gpu_at (double share)
   settings.gpu = &mock_backend;
   settings.threads = 1;
   settings.window = ODM_LARGEST_WINDOW;
+  settings.ends = ODM_ENDS_LINKS;
   mock = (Mock){ 0 };
   OdmSelfJoin *join = odm_self_join_new (&settings, NULL);
   g_assert_true (odm_self_join_add (join, batches->pdata[0], NULL));

@@ -125,7 +125,7 @@ estimate_drives (const OdmModel *model, const Drives *drives, gsize batch_size)
     OdmDepartures departures;
     g_assert_true (odm_departures_init (&departures, batch, NULL));
     for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
-      OdmDeparture departure = odm_departures_get (&departures, row);
+      OdmDeparture departure = odm_departures_get (&departures, row, ODM_ENDS_LINKS);
       OdmLogTimes answer;
       odm_model_estimate (model, &departure, 1, &answer, &(OdmModelFit){ 0 });
       estimates[first + row] =

@@ -2,13 +2,11 @@
 
 #include <stdlib.h>
 
+#include "estimate/trust.h"
+
 /* More would only take longer, so they are thinned out evenly. */
 #define MOST_TRIPS 3000000
 #define MOST_ROUTES 400000
-
-/* A meter that was started by mistake. That holds only where most trips take far longer. */
-#define SHORTEST_TRIP 60
-#define USUAL_TRIP 240
 
 /* No sum of such times can overflow. */
 #define FURTHEST_LOG_ETA 12.0
@@ -129,9 +127,9 @@ odm_collector_make_dataset (OdmCollector *collector, OdmEndsKind kind, const Odm
   OdmEndsTrip *trips = (OdmEndsTrip *) collector->chosen.data;
   gsize count = collector->chosen.size / sizeof *trips, n_usual = 0, n_kept = 0;
   for (gsize i = 0; i < count; i++)
-    n_usual += trips[i].log_eta >= (float) log (USUAL_TRIP);
+    n_usual += trips[i].log_eta >= ODM_LONG_TRIP;
   for (gsize i = 0; i < count; i++)
-    if (2 * n_usual <= count || trips[i].log_eta >= (float) log (SHORTEST_TRIP))
+    if (2 * n_usual <= count || trips[i].log_eta >= ODM_SHORTEST_TRIP)
       trips[n_kept++] = trips[i];
   *dataset = (OdmEndsDataset){ kind, trips, n_kept, routes ? routes->tokens : NULL };
   *n_distrusted = count - n_kept;

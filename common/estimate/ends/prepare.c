@@ -2,6 +2,7 @@
 
 #include "estimate/ends/layout.h"
 #include "estimate/model/statistics.h"
+#include "estimate/trust.h"
 #include "trips/cells.h"
 
 #define MOST_SAMPLED 20000
@@ -141,7 +142,7 @@ drop_implausible (OdmEndsTraining *training)
 {
   gsize n_kept = 0;
   for (gsize i = 0; i < training->n_examples; i++)
-    if (odm_ends_is_plausible (training->examples[i].trip->log_eta,
+    if (odm_time_is_plausible (training->examples[i].trip->log_eta,
                                get_baseline (training->model, &training->examples[i])))
       training->examples[n_kept++] = training->examples[i];
   training->n_examples = MAX (n_kept, 1);

@@ -23,10 +23,3 @@ typedef struct {
 gboolean odm_ends_prepare (OdmEndsTraining *training, const OdmEndsDataset *dataset,
                            OdmCancel *cancel, GError **error);
 void odm_ends_training_clear (OdmEndsTraining *training);
-
-/* Whether a time is near enough to the baseline's to be that of a real trip. */
-static inline gboolean
-odm_ends_is_plausible (float log_eta, float baseline)
-{
-  return fabsf (log_eta - baseline) < 2.1F; /* eight times */
-}

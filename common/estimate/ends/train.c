@@ -3,6 +3,7 @@
 #include "estimate/ends/learner.h"
 #include "estimate/ends/predict.h"
 #include "estimate/model/statistics.h"
+#include "estimate/trust.h"
 #include "support/pool.h"
 
 /* Passes are as many as this affords. Links are too sparse to gain from many. */
@@ -136,7 +137,7 @@ list_outcomes (const Fitting *fitting, gboolean with_guesses, Outcome *outcomes,
     odm_ends_predict (model, rows, n_rows);
     for (gsize i = 0; i < n_rows; i++) {
       const double *logs = rows[i].answer.times, middle = logs[ODM_TIME_P50];
-      if (!odm_ends_is_plausible (trips[i].log_eta, (float) rows[i].answer.baseline))
+      if (!odm_time_is_plausible (trips[i].log_eta, (float) rows[i].answer.baseline))
         continue;
       outcomes[count++] =
           (Outcome){ (float) (trips[i].log_eta - middle), (float) (middle - logs[ODM_TIME_P10]),

@@ -7,7 +7,7 @@
 #include "support/memory.h"
 
 #define MAGIC "\x89ODMMODL"
-#define VERSION 2
+#define VERSION 3
 #define ENTRIES_AT_A_TIME 16384
 
 typedef struct {
@@ -15,7 +15,8 @@ typedef struct {
   guint32 version, passes;
   guint64 n_trips, n_held_back, n_links, n_turns;
   double first_depart, last_depart, held_back_mape;
-  guint64 ends, n_distrusted, rest_size, rest_checksum; /* zeros in format 1 */
+  guint32 ends, time_kinds;                       /* the second from format 3 on */
+  guint64 n_distrusted, rest_size, rest_checksum; /* with those, zeros in format 1 */
   guint64 weights_checksum, entries_checksum, checksum;
 } Header;
 
@@ -55,13 +56,14 @@ odm_model_save (const OdmModel *model, OdmOutput *output, OdmCancel *cancel, GEr
   g_auto (OdmBytes) rest = { 0 };
   if (model->ends) {
     Extras extras = { .centres = model->centres };
-    g_strlcpy (extras.timezone, odm_zone_get_name (facts->zone), sizeof extras.timezone);
+    g_strlcpy (extras.timezone, odm_zone_get_given_name (facts->zone), sizeof extras.timezone);
     odm_bytes_append (&rest, &extras, sizeof extras);
     odm_ends_model_write (model->ends, &rest);
   }
   Header header = { .magic = MAGIC,
                     .version = model->ends ? VERSION : 1,
                     .ends = model->ends ? facts->ends : 0,
+                    .time_kinds = facts->time_kinds,
                     .n_distrusted = facts->n_distrusted,
                     .rest_size = rest.size,
                     .rest_checksum = model->ends ? XXH3_64bits (rest.data, rest.size) : 0,
@@ -109,7 +111,8 @@ header_is_possible (const Header *header)
   gboolean has_rest = header->ends >= ODM_ENDS_LINKS && header->ends < ODM_N_ENDS
                       && header->rest_size >= sizeof (Extras)
                       && header->rest_size <= G_MAXINT64 / 2;
-  return (header->version == 1 ? header->rest_size == 0 : header->version == VERSION && has_rest)
+  return (header->version == 1 ? header->rest_size == 0 : header->version > 1 && has_rest)
+         && header->time_kinds < ODM_MIXED_TIMES
          && MAX (header->n_links, header->n_turns) <= G_MAXUINT32 && (has_period || has_no_period);
 }
 
@@ -197,6 +200,10 @@ parse_rest (const Header *header, const guint8 *rest, OdmModel *model, GError **
   g_autoptr (GError) cause = NULL;
   model->centres = extras.centres;
   model->facts.ends = (OdmEndsKind) header->ends;
+  /* Format 2 wrote UTC also where no zone was given. */
+  if (header->version == 2 && g_str_equal (extras.timezone, "UTC"))
+    *extras.timezone = '\0';
+  model->facts.time_kinds = *extras.timezone ? ODM_INSTANTS : header->time_kinds;
   if (!odm_zone_find (extras.timezone, &model->facts.zone, NULL))
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "its time zone, %s, is not known here; install the package tzdata",

@@ -3,6 +3,7 @@
 
 #include "estimate/ends/predict.h"
 #include "estimate/model/weights.h"
+#include "estimate/trust.h"
 
 /* The networks are not believed beyond e^4 = 55 times the baseline. */
 #define LARGEST_CORRECTION 4.0F
@@ -38,10 +39,28 @@ odm_model_ref (OdmModel *model)
   return g_atomic_rc_box_acquire (model);
 }
 
+OdmModel *
+odm_model_place_in_zone (OdmModel *model, const OdmZone *zone)
+{
+  if (!zone || model->facts.time_kinds != ODM_CLOCK_TIMES)
+    return odm_model_ref (model);
+  OdmModel *placed = g_atomic_rc_box_dup (sizeof *model, model);
+  placed->owner = odm_model_ref (model);
+  placed->facts.zone = zone;
+  placed->facts.time_kinds = ODM_INSTANTS;
+  placed->facts.first_depart = odm_zone_from_local (zone, model->facts.first_depart);
+  placed->facts.last_depart = odm_zone_from_local (zone, model->facts.last_depart);
+  return placed;
+}
+
 static void
 clear (gpointer data)
 {
   OdmModel *model = data;
+  if (model->owner) {
+    odm_model_unref (model->owner);
+    return;
+  }
   g_clear_pointer (&model->routes, odm_route_table_free);
   g_clear_pointer (&model->ends, odm_ends_model_free);
   g_clear_pointer (&model->inputs, g_ptr_array_unref);
@@ -178,8 +197,7 @@ has_ends (const OdmModel *model, const OdmDeparture *departure)
 {
   if (model->facts.ends == ODM_ENDS_POINTS)
     return departure->has_points;
-  return model->ends && departure->has_ids
-         && (model->facts.ends == ODM_ENDS_LINKS || departure->n_links == 0);
+  return model->ends && departure->has_ids;
 }
 
 /* Queries that wait to go through the networks together. */
@@ -249,6 +267,14 @@ odm_model_estimate (const OdmModel *model, const OdmDeparture *departures, gsize
   }
   if (waiting.count > 0)
     answer_waiting (model, &waiting, fit);
+}
+
+/* A model of routes learns from all. */
+gboolean
+odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, double eta)
+{
+  return model->facts.ends != ODM_ENDS_LINKS
+         && odm_time_is_distrusted (log (eta), answer->baseline, model->ends->weights.unknown);
 }
 
 void

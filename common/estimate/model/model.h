@@ -23,6 +23,7 @@ typedef struct {
   gboolean uses_dist, uses_simple_eta;
   OdmEndsKind ends;     /* of the trips that it learnt from */
   const OdmZone *zone;  /* of its hours */
+  guint time_kinds;     /* of its trips' departs; none if its file does not say */
   guint64 n_distrusted; /* left out of the model of two ends, for their times */
 } OdmModelFacts;
 
@@ -35,6 +36,10 @@ gboolean odm_model_recognise (const OdmInput *input);
 /* Writes and publishes. */
 gboolean odm_model_save (const OdmModel *model, OdmOutput *output, OdmCancel *cancel,
                          GError **error);
+
+/* A model that learnt from clock times, as if they had been placed in this zone, which may be NULL.
+ * Any other stays as it is. Returns a new reference. */
+OdmModel *odm_model_place_in_zone (OdmModel *model, const OdmZone *zone);
 
 OdmModel *odm_model_ref (OdmModel *model);
 void odm_model_unref (OdmModel *model);
@@ -66,6 +71,9 @@ odm_log_to_seconds (double log_seconds)
 {
   return exp (CLAMP (log_seconds, -30.0, 30.0));
 }
+
+/* Whether its training would have left out a trip that took so long. `eta` may be NaN. */
+gboolean odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, double eta);
 
 /* Coarse areas of its two ends, or 0 for none. */
 void odm_model_find_areas (const OdmModel *model, const OdmDeparture *departure, guint64 areas[2]);

@@ -7,7 +7,10 @@
 #include "estimate/ends/train.h"
 #include "estimate/model/train.h"
 #include "estimate/model/weights.h"
+#include "estimate/trust.h"
 #include "support/threads.h"
+#include "trips/ends-vote.h"
+#include "trips/time-kinds.h"
 
 #define MOST_TRIPS (G_MAXUINT32 - 1)
 
@@ -28,9 +31,10 @@
 struct OdmTrainer {
   OdmSettings settings;
   const OdmZone *zone;
+  guint time_kinds;
   OdmDatasetBuilder *builder;
   OdmCollector collector;
-  guint64 n_rows;
+  guint64 n_rows, n_finished_trips;
   guint64 n_with[ODM_N_ENDS], n_finished[ODM_N_ENDS], first_lacking[ODM_N_ENDS];
   double progress_from, progress_to; /* of the part at hand */
 };
@@ -58,11 +62,12 @@ odm_trainer_free (OdmTrainer *trainer)
 
 /* Under ends=auto the kind is not known before the last trip, so all are counted. */
 static gboolean
-add_row (OdmTrainer *trainer, const OdmDeparture *departure, double eta, GError **error)
+add_row (OdmTrainer *trainer, const OdmDepartures *departures, gsize row, double eta,
+         GError **error)
 {
-  const gboolean has[ODM_N_ENDS] = { FALSE, departure->n_links > 0,
-                                     departure->has_ids && departure->n_links == 0,
-                                     departure->has_points };
+  OdmDeparture departure = odm_departures_get (departures, row, ODM_ENDS_ZONES);
+  const gboolean has[ODM_N_ENDS] = { FALSE, departure.n_links > 0, departure.has_ids,
+                                     departure.has_points };
   for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
     trainer->n_with[kind] += has[kind] ? 1 : 0;
     if (has[kind] && !isnan (eta) && trainer->n_finished[kind]++ == trainer->n_rows)
@@ -73,12 +78,12 @@ add_row (OdmTrainer *trainer, const OdmDeparture *departure, double eta, GError 
                      ODM_COUNT (MOST_TRIPS));
   if (isnan (eta))
     return TRUE;
-  if (has[ODM_ENDS_LINKS] && trainer->settings.ends <= ODM_ENDS_LINKS)
-    return odm_dataset_builder_add (trainer->builder, departure, eta, error);
-  OdmDeparture without_route = *departure;
-  without_route.has_ids = has[ODM_ENDS_ZONES];
-  return !(has[ODM_ENDS_ZONES] || has[ODM_ENDS_POINTS])
-         || odm_collector_add (&trainer->collector, &without_route, eta, trainer->zone, error);
+  trainer->n_finished_trips += has[ODM_ENDS_LINKS] || departure.has_ids || departure.has_points;
+  OdmEndsKind ends = trainer->settings.ends;
+  return (!has[ODM_ENDS_LINKS] || ends > ODM_ENDS_LINKS
+          || odm_dataset_builder_add (trainer->builder, &departure, eta, error))
+         && (!(departure.has_ids || departure.has_points) || ends == ODM_ENDS_LINKS
+             || odm_collector_add (&trainer->collector, &departure, eta, trainer->zone, error));
 }
 
 gboolean
@@ -87,27 +92,26 @@ odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error)
   OdmDepartures departures;
   const OdmColumn *etas;
   if (!odm_departures_init (&departures, batch, error)
-      || !(etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error)))
+      || !(etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
+      || !odm_time_kinds_check ("the trips",
+                                trainer->time_kinds |= odm_batch_get_time_kinds (batch), error))
     return FALSE;
-  for (gsize row = 0, n_rows = odm_batch_get_n_rows (batch); row < n_rows; row++) {
-    OdmDeparture departure = odm_departures_get (&departures, row);
-    if (!add_row (trainer, &departure, odm_positive_at (etas, row), error))
+  for (gsize row = 0, n_rows = odm_batch_get_n_rows (batch); row < n_rows; row++)
+    if (!add_row (trainer, &departures, row, odm_positive_at (etas, row), error))
       return FALSE;
-  }
   return TRUE;
 }
 
+/* Without finished trips it is the kind that an error should speak of. */
 static OdmEndsKind
 choose_ends (const OdmTrainer *trainer)
 {
-  const guint64 *counts = trainer->n_with;
   if (trainer->settings.ends != ODM_ENDS_AUTO)
     return trainer->settings.ends;
-  if (trainer->n_finished[ODM_ENDS_LINKS] > 0
-      || counts[ODM_ENDS_ZONES] + counts[ODM_ENDS_POINTS] == 0)
-    return ODM_ENDS_LINKS;
-  /* Points tell more than zones, so they win unless most trips lack them. */
-  return 2 * counts[ODM_ENDS_POINTS] >= counts[ODM_ENDS_ZONES] ? ODM_ENDS_POINTS : ODM_ENDS_ZONES;
+  gboolean has_finished = trainer->n_finished_trips > 0;
+  OdmEndsVote vote = { .n_trips = has_finished ? trainer->n_finished_trips : trainer->n_rows };
+  memcpy (vote.n_with, has_finished ? trainer->n_finished : trainer->n_with, sizeof vote.n_with);
+  return MAX (odm_ends_vote_for_model (&vote), ODM_ENDS_LINKS);
 }
 
 OdmTrainCounts
@@ -274,9 +278,7 @@ add_ends (OdmTrainer *trainer, OdmModel *model, const OdmDataset *routes, OdmCan
   facts->held_back_mape = report.held_back_mape;
   facts->passes = report.passes;
   if (facts->n_distrusted > 0)
-    odm_warn (&listener,
-              "%s of %s trips were distrusted, and not learnt from: they took under a minute, or "
-              "eight times more or less than their distance suggests",
+    odm_warn (&listener, "%s of %s trips were distrusted, and not learnt from: " ODM_WHY_DISTRUSTED,
               ODM_COUNT (facts->n_distrusted), ODM_COUNT (facts->n_trips + facts->n_distrusted));
   find_period (
       (Departs){ (const guint8 *) &dataset.trips->depart, dataset.n_trips, sizeof (OdmEndsTrip) },
@@ -302,6 +304,7 @@ odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
     return NULL;
   model->facts.ends = kind;
   model->facts.zone = trainer->zone;
+  model->facts.time_kinds = trainer->time_kinds;
   if (!add_ends (trainer, model, kind == ODM_ENDS_LINKS ? &routes : NULL, cancel, error))
     return NULL;
   if (!odm_weights_are_bounded (&model->weights, sizeof model->weights)

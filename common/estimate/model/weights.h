@@ -27,6 +27,7 @@ struct OdmModel {
   OdmRouteTable *routes;
   OdmEndsModel *ends; /* NULL in format 1 */
   GPtrArray *inputs;
+  OdmModel *owner; /* of those three, if they are borrowed */
 };
 
 /* All zeros, and without routes. */

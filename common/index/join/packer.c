@@ -196,7 +196,8 @@ place_route (Places *places, gsize row)
   guint32 *asked = add_place (places, row), *listed = asked + 1;
   *asked = isnan (places->rows[row].depart)
                ? 0
-               : odm_key_numbers_get (numbers, get_id (places, row) ^ group);
+               : odm_key_numbers_get (
+                   numbers, (window.length > 0 ? *window.links : get_id (places, row)) ^ group);
   for (gssize i = 0; i < window.length; i++)
     listed[i] = odm_key_numbers_get (numbers, window.links[i * window.step] ^ group);
   /* Repeats are rare, and this loop has no branch to guess. */

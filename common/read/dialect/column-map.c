@@ -23,7 +23,6 @@ typedef struct {
   GError **error;
   Column *columns;
   gsize n_columns, n_ids;
-  gboolean is_overruled;
 } Table;
 
 OdmScanResult
@@ -67,14 +66,6 @@ add_column (Table *table, OdmScanner *scanner, Column found, const OdmValue *hea
 }
 
 static OdmScanResult
-note_overruling (Table *table, OdmScanner *scanner, const OdmValue *name, const OdmValue *header)
-{
-  const OdmKey *key = odm_key_of (scanner, name);
-  table->is_overruled |= key && scanner->records->schema->overruling >> key->field & 1;
-  return scanner->syntax->skip_contents (scanner, header, 1);
-}
-
-static OdmScanResult
 note_column (Table *table, OdmScanner *scanner, const OdmValue *name, const OdmValue *header)
 {
   const OdmKey *key = odm_key_of (scanner, name);
@@ -84,14 +75,12 @@ note_column (Table *table, OdmScanner *scanner, const OdmValue *name, const OdmV
   OdmScanner again = *scanner;
   if (kept)
     ODM_TRY (add_column (table, &again, (Column){ kept->name, .kept = kept }, header));
-  return key && !(table->is_overruled && key->loose_size > 0)
-             ? add_column (table, scanner, (Column){ key->name, .key = key }, header)
+  return key ? add_column (table, scanner, (Column){ key->name, .key = key }, header)
              : scanner->syntax->skip_contents (scanner, header, 1);
 }
 
 static OdmScanResult
-visit_columns (Table *table, OdmScanner *scanner,
-               OdmScanResult (*note) (Table *, OdmScanner *, const OdmValue *, const OdmValue *))
+note_columns (Table *table, OdmScanner *scanner)
 {
   OdmValue name = { 0 }, header = { 0 };
   ODM_TRY (scanner->syntax->value (scanner, &header));
@@ -100,7 +89,7 @@ visit_columns (Table *table, OdmScanner *scanner,
     ODM_TRY (odm_scan_item (scanner, &map, &has_item, &name, &header));
     if (!has_item)
       return ODM_SCAN_OK;
-    ODM_TRY (note (table, scanner, &name, &header));
+    ODM_TRY (note_column (table, scanner, &name, &header));
   }
 }
 
@@ -193,9 +182,7 @@ add_row (Table *table, gsize row)
 static OdmScanResult
 read_table (Table *table, OdmScanner *scanner)
 {
-  OdmScanner ahead = *scanner;
-  ODM_TRY (visit_columns (table, &ahead, note_overruling));
-  ODM_TRY (visit_columns (table, scanner, note_column));
+  ODM_TRY (note_columns (table, scanner));
   if (table->n_columns > 0)
     ODM_TRY (check_lengths (table));
   for (gsize row = 0; table->n_columns > 0 && row < table->columns->length; row++)

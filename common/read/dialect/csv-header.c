@@ -71,17 +71,13 @@ add_name (OdmCsvHeader *header, OdmText name, guint32 index, const OdmSchema *sc
   header->n_cells = odm_text_size (name) > 0 ? index + 1 : header->n_cells;
   for (gsize i = 0; key && i < header->n_columns; i++) {
     if (header->columns[i].key == key->number) {
-      if (!header->repeated_key || !odm_key_yields (key, schema))
-        header->repeated_key = key;
+      header->repeated_key = header->repeated_key ? header->repeated_key : key;
       return;
     }
   }
   /* There is always room for the keys that are not loose. */
   if (!key || (key->loose_size > 0 && header->n_columns >= ODM_MOST_COLUMNS / 2))
     return;
-  if (key->is_marker && (!header->is_overruled || !odm_key_yields (key, schema)))
-    header->marker = header->n_columns;
-  header->is_overruled |= (schema->overruling >> key->field & 1) != 0;
   header->columns[header->n_columns].key = key->number;
   header->columns[header->n_columns++].index = index;
 }
@@ -95,8 +91,6 @@ end_header (OdmCsvHeader *header, const OdmSchema *schema)
     fields |= 1U << schema->keys[header->columns[i].key].field;
   if (!odm_schema_is_marked (schema, fields))
     header->n_columns = 0;
-  if (header->repeated_key && header->is_overruled && odm_key_yields (header->repeated_key, schema))
-    header->repeated_key = NULL;
 }
 
 static GStrv
@@ -284,17 +278,6 @@ odm_csv_find_header (OdmCursor *cursor, OdmCsvHeader *header, GError **error)
   return fail_without_header (titles, schema, error);
 }
 
-static gsize
-count_firm_columns (const OdmCsvHeader *header, const OdmSchema *schema)
-{
-  gsize count = 0;
-  for (gsize i = 0; i < header->n_columns; i++)
-    count += header->is_overruled && odm_key_yields (&schema->keys[header->columns[i].key], schema)
-                 ? 0
-                 : 1;
-  return count;
-}
-
 /* Tables that were joined each bring their header, perhaps with other columns in another order.
  * And the title "Links" passes for a header until the real one follows. */
 gboolean
@@ -302,12 +285,12 @@ odm_csv_take_later_header (OdmCsvHeader *header, OdmText line, const OdmCsvCell 
                            const OdmSchema *schema)
 {
   /* This spares nearly every row the cost of being tried. */
-  gboolean has_value = is_value (cells[header->marker].text);
-  for (gsize i = 0; i < header->n_columns && !has_value && !header->is_overruled; i++)
+  gboolean has_value = FALSE;
+  for (gsize i = 0; i < header->n_columns && !has_value; i++)
     has_value = is_value (cells[i].text);
   OdmCsvHeader later;
   if ((header->has_rows && has_value) || !try_header (line, schema, &later)
-      || later.n_columns < MIN (count_firm_columns (header, schema), 2))
+      || later.n_columns < MIN (header->n_columns, 2))
     return FALSE;
   *header = later;
   return TRUE;

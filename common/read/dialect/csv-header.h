@@ -15,8 +15,6 @@ typedef struct {
   struct {
     guint32 key, index;        /* among the schema's keys, and among the cells */
   } columns[ODM_MOST_COLUMNS]; /* those that we read, from left to right */
-  gsize marker;                /* which of them marks a record */
-  gboolean is_overruled;       /* that is the schema's overruling column */
   const OdmKey *repeated_key;
   const char *names; /* NULL unless columns are kept; interned, each after ODM_CSV_NAME_MARK */
 } OdmCsvHeader;

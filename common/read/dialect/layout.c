@@ -17,8 +17,8 @@ typedef struct {
   gboolean is_inner;
   OdmMapLayout wrapped_map; /* the first, which counts only if the records are nowhere else */
 
-  Fields firm, all;          /* without the keys that yield, and with them */
-  gboolean holds_overruling; /* some record inside it has that list */
+  Fields firm, all;           /* without the weak keys, and with them */
+  gboolean holds_firm_record; /* some record inside it has a firm marker */
   gboolean has_list_of_records, has_keyed_record, has_empty_list;
   gboolean has_wrapper, has_column_names;
   gboolean is_far_enough; /* the scanner's end was drawn in to the end of the look-ahead */
@@ -52,9 +52,9 @@ has_column (const Detector *detector, Fields fields)
 static void
 note_inner_record (Detector *detector)
 {
-  detector->holds_overruling |=
-      (odm_records_current (detector->scanner->records)->fields & get_schema (detector)->overruling)
-      != 0;
+  detector->holds_firm_record |= (odm_records_current (detector->scanner->records)->fields
+                                  & get_schema (detector)->firm_markers)
+                                 != 0;
 }
 
 static OdmScanResult
@@ -111,7 +111,7 @@ note_field (Detector *detector, const OdmKey *key, const OdmValue *value)
       && (!has_many || first.kind == ODM_VALUE_MAP))
     return ODM_SCAN_OK;
   *(is_column ? &detector->all.columns : &detector->all.singles) |= 1U << key->field;
-  if (!odm_key_yields (key, get_schema (detector)))
+  if (!odm_key_is_weak (key, get_schema (detector)))
     *(is_column ? &detector->firm.columns : &detector->firm.singles) |= 1U << key->field;
   return ODM_SCAN_OK;
 }
@@ -236,8 +236,8 @@ note_pair (Detector *detector)
   const OdmKey *key = odm_key_of (scanner, &name);
   if (key)
     ODM_TRY (note_field (detector, key, &value));
-  /* Under a key that yields, there may just as well be records. */
-  gboolean is_unknown = !key || odm_key_yields (key, get_schema (detector));
+  /* Under a weak key, there may just as well be records. */
+  gboolean is_unknown = !key || odm_key_is_weak (key, get_schema (detector));
   scanner->at = contents;
   if (is_unknown && value.kind == ODM_VALUE_LIST)
     ODM_TRY (note_list (detector, &name, &value));
@@ -287,7 +287,7 @@ conclude (const Detector *seen, gboolean may_be_empty)
 {
   if (has_marker (seen, seen->firm))
     return conclude_with_marker (seen, seen->firm);
-  if (has_marker (seen, seen->all) && !seen->holds_overruling && !seen->layout->has_usual_name
+  if (has_marker (seen, seen->all) && !seen->holds_firm_record && !seen->layout->has_usual_name
       && !seen->wrapped_map.wraps_map)
     return conclude_with_marker (seen, seen->all);
   if (seen->has_list_of_records || seen->layout->has_usual_name)

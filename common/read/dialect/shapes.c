@@ -302,10 +302,6 @@ take_keyed_record (Walk *walk, const OdmValue *id)
   const guint8 *start = walk->scanner.at;
   ODM_TRY (walk->syntax->record (&walk->scanner));
   OdmRecord *record = odm_records_current (records);
-  /* An id under a key that is passed over must not keep the map's key out. */
-  if (record->fields & records->schema->overruling && record->fields >> key->field & 1
-      && odm_key_yields (records->columns[key->field].cells[records->length].key, records->schema))
-    record->fields &= ~(1U << key->field);
   if (key->name && !(record->fields >> key->field & 1))
     odm_records_set (records, key, id);
   return add_record (walk, start);
@@ -338,7 +334,7 @@ static OdmScanResult
 check_not_own_marker (Walk *walk, const OdmValue *name)
 {
   const OdmKey *key = odm_key_of (&walk->scanner, name);
-  if (!key || !key->is_marker || odm_key_yields (key, walk->scanner.records->schema)
+  if (!key || !key->is_marker || odm_key_is_weak (key, walk->scanner.records->schema)
       || (walk->state->place == IN_WRAPPER && walk->state->has_usual_name))
     return ODM_SCAN_OK;
   OdmScanner ahead = walk->scanner;

@@ -171,15 +171,6 @@ read_digits (const OdmValue *value, double number)
              : NAN;
 }
 
-gboolean
-odm_value_is_local_time (const OdmValue *value)
-{
-  double number;
-  if (odm_value_to_number (value, &number))
-    return !isnan (read_digits (value, number));
-  return value->kind == ODM_VALUE_LOCAL_TIME || read_text (value).is_local;
-}
-
 static gint64
 units_per_second (double time)
 {
@@ -189,30 +180,39 @@ units_per_second (double time)
   return units;
 }
 
-gboolean
-odm_value_to_time (const OdmValue *value, const OdmZone *zone, double *unix_seconds)
+static inline Time
+read_time (const OdmValue *value)
 {
   double number;
-  if (!odm_value_to_number (value, &number)) {
-    Time time =
-        value->kind == ODM_VALUE_TIMESTAMP || value->kind == ODM_VALUE_LOCAL_TIME
-            ? (Time){ .is_local = value->kind == ODM_VALUE_LOCAL_TIME, .seconds = value->real }
-            : read_text (value);
-    *unix_seconds = zone && time.is_local ? odm_zone_from_local (zone, time.seconds) : time.seconds;
-    return !isnan (time.seconds);
-  }
+  if (!odm_value_to_number (value, &number))
+    return value->kind == ODM_VALUE_TIMESTAMP || value->kind == ODM_VALUE_LOCAL_TIME
+               ? (Time){ .is_local = value->kind == ODM_VALUE_LOCAL_TIME, .seconds = value->real }
+               : read_text (value);
   gint64 units = units_per_second (number);
   double local = read_digits (value, number);
-  if (G_UNLIKELY (!isnan (local))) {
-    *unix_seconds = odm_zone_from_local (zone, local);
-  } else if (value->kind == ODM_VALUE_SIGNED && units > 1) {
-    /* Nanoseconds do not fit a double, so the whole seconds are taken out first. */
-    gint64 whole = value->integer / units;
-    *unix_seconds = (double) whole + (double) (value->integer % units) / (double) units;
-  } else {
-    *unix_seconds = number / (double) units;
-  }
-  return TRUE;
+  if (G_UNLIKELY (!isnan (local)))
+    return (Time){ .is_local = TRUE, .seconds = local };
+  if (value->kind != ODM_VALUE_SIGNED || units == 1)
+    return (Time){ .seconds = number / (double) units };
+  /* Nanoseconds do not fit a double, so the whole seconds are taken out first. */
+  gint64 whole = value->integer / units;
+  return (Time){ .seconds = (double) whole + (double) (value->integer % units) / (double) units };
+}
+
+gboolean
+odm_value_is_local_time (const OdmValue *value)
+{
+  return read_time (value).is_local;
+}
+
+guint
+odm_value_to_time (const OdmValue *value, const OdmZone *zone, double *unix_seconds)
+{
+  Time time = read_time (value);
+  *unix_seconds = zone && time.is_local ? odm_zone_from_local (zone, time.seconds) : time.seconds;
+  return !(*unix_seconds >= ODM_FIRST_TIME && *unix_seconds < ODM_LAST_TIME + 1) ? 0
+         : time.is_local && !zone                                                ? ODM_CLOCK_TIMES
+                                                                                 : ODM_INSTANTS;
 }
 
 /* As Unix seconds, it would lie on the first day of 1970, with no reason to be a whole number of
@@ -241,13 +241,21 @@ odm_find_date_in_name (const char *name)
 }
 
 gboolean
-odm_parse_moment (const char *text, const OdmZone *zone, double *moment)
+odm_parse_moment (const char *name, const char *text, const OdmZone *zone, OdmMoment *moment,
+                  GError **error)
 {
   gboolean may_be_date = strlen (text) == strlen ("20200803");
   g_autofree char *midnight = g_strconcat (text, "T00:00:00", NULL);
   OdmValue date = { .kind = ODM_VALUE_STRING, .text = midnight, .size = strlen (midnight) },
            time = { .kind = ODM_VALUE_STRING, .text = text, .size = strlen (text) };
-  *moment = floor ((double) g_get_real_time () / G_USEC_PER_SEC);
-  return g_str_equal (text, "now") || (may_be_date && odm_value_to_time (&date, zone, moment))
-         || odm_value_to_time (&time, zone, moment);
+  *moment = (OdmMoment){ floor ((double) g_get_real_time () / G_USEC_PER_SEC), ODM_INSTANTS };
+  if (g_str_equal (text, "now")
+      || (may_be_date && (moment->kind = odm_value_to_time (&date, zone, &moment->time)))
+      || (moment->kind = odm_value_to_time (&time, zone, &moment->time)))
+    return TRUE;
+  g_autofree char *given = odm_value_describe (&time);
+  return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                   "%s takes a time such as 2020-08-24 or 2020-08-24T06:00, or Unix seconds, in "
+                   "the years 1 to 9999, not %s",
+                   name, given);
 }

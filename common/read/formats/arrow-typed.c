@@ -4,9 +4,6 @@
 #include "read/formats/arrow-cells.h"
 #include "support/count.h"
 
-/* A double holds any smaller integer. */
-#define EXACT_LIMIT 0x1p53
-
 static guint64
 find_present (const OdmArrowView *view, gsize first, gsize count)
 {
@@ -57,10 +54,13 @@ load_numbers (const OdmArrowView *view, gsize at, gsize count, double *numbers)
 }
 
 static gboolean
-are_plain (const double *numbers, gsize count, gboolean are_times)
+are_plain (const double *numbers, gsize count, OdmFieldType type, const OdmArrowView *view)
 {
-  return are_times ? odm_numbers_are_plain_times (numbers, count)
-                   : odm_count_between (numbers, count, -EXACT_LIMIT, EXACT_LIMIT) == count;
+  if (type != ODM_HOLDS_TIME)
+    return odm_count_between (numbers, count, -ODM_NUMBER_LIMIT, ODM_NUMBER_LIMIT) == count;
+  return view->kind == ODM_ARROW_TIME
+             ? odm_count_between (numbers, count, ODM_FIRST_TIME, ODM_LAST_TIME) == count
+             : odm_numbers_are_plain_times (numbers, count);
 }
 
 gboolean
@@ -88,7 +88,7 @@ odm_arrow_set_typed (OdmRecords *records, const OdmKey *key, const OdmArrowView 
       numbers[i] = (double) integers[i];
     ODM_FOR_BITS (i, absent)
       numbers[i] = 0;
-    if (!are_plain (numbers, count, key->type == ODM_HOLDS_TIME && view->kind != ODM_ARROW_TIME))
+    if (!are_plain (numbers, count, key->type, view))
       return FALSE;
     for (gsize i = 0; kind == ODM_VALUE_LOCAL_TIME && records->schema->zone && i < count; i++)
       numbers[i] = odm_zone_from_local (records->schema->zone, numbers[i]);

@@ -191,7 +191,7 @@ check_types (OdmArrowTable *table, const OdmSchema *schema, GError **error)
     const OdmKey *key = table->columns[i].key;
     gboolean is_spare =
         key->loose_size > 0
-        && (fit & schema->overruling || (key->is_marker && odm_schema_is_marked (schema, fit)));
+        && (fit & schema->firm_markers || (key->is_marker && odm_schema_is_marked (schema, fit)));
     if (check_type (&table->columns[i], schema, is_spare ? NULL : error))
       table->columns[n_kept++] = table->columns[i];
     else if (!is_spare)
@@ -207,7 +207,7 @@ odm_arrow_table_add (OdmArrowTable *table, OdmArrowColumn column, const OdmSchem
                      GError **error)
 {
   for (OdmArrowColumn *other = table->columns; other < table->columns + table->n_columns; other++) {
-    if (other->key == column.key && !(column.key->loose_size > 0 && table->is_overruled))
+    if (other->key == column.key)
       return odm_fail_repeated_name (column.key->name, error);
     if (other->key->field == column.key->field
         && (!schema->type->fields[column.key->field].if_two_keys
@@ -231,17 +231,14 @@ odm_arrow_table_init (OdmArrowTable *table, const OdmArrowView *view, const OdmS
                  view->description);
     return FALSE;
   }
-  g_autofree const OdmKey **keys = g_new0 (const OdmKey *, view->n_children + 1);
   for (gsize i = 0; i < view->n_children; i++) {
     const char *name = view->children[i].name;
-    keys[i] = name ? odm_schema_find_key (schema, name, strlen (name)) : NULL;
-    table->is_overruled |= keys[i] && schema->overruling >> keys[i]->field & 1;
-  }
-  for (gsize i = 0; i < view->n_children; i++)
-    if (keys[i]
-        && !odm_arrow_table_add (table, (OdmArrowColumn){ keys[i], .view = &view->children[i] },
-                                 schema, error))
+    const OdmKey *key = name ? odm_schema_find_key (schema, name, strlen (name)) : NULL;
+    if (key
+        && !odm_arrow_table_add (table, (OdmArrowColumn){ key, .view = &view->children[i] }, schema,
+                                 error))
       return FALSE;
+  }
   return check_types (table, schema, error);
 }
 

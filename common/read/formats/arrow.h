@@ -20,7 +20,6 @@ typedef struct {
   OdmArrowColumn columns[ODM_MOST_COLUMNS];
   gsize n_columns;
   guint32 shared_fields; /* those that have two columns */
-  gboolean is_overruled; /* it has the schema's overruling column */
 } OdmArrowTable;
 
 /* Finds the columns of a record batch that hold the schema's fields. Borrows the view. */

@@ -73,17 +73,14 @@ undouble_quotes (OdmText text, GStringChunk *texts)
   return (OdmText){ start, out };
 }
 
-/* Reads the cells under keys that yield, or else the others. */
 static gboolean
-read_some_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, gboolean yielding,
-                 GError **error)
+read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **error)
 {
   OdmRecords *records = &cursor->rows->records;
+  odm_record_begin (odm_records_current (records), NULL);
   for (gsize i = 0; i < row->n_columns; i++) {
     const OdmKey *key = &records->schema->keys[header->columns[i].key];
     OdmText text = row->cells[i].text;
-    if (yielding != (header->is_overruled && key->loose_size > 0))
-      continue;
     if (row->end == ODM_CELL_ENDS_TEXT && header->columns[i].index + 1 == row->n_cells
         && odm_cell_is_unclosed (text))
       return odm_fail_truncated (cursor, error);
@@ -93,16 +90,6 @@ read_some_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, gboole
       return FALSE;
   }
   return TRUE;
-}
-
-static gboolean
-read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **error)
-{
-  OdmRecords *records = &cursor->rows->records;
-  odm_record_begin (odm_records_current (records), NULL);
-  return read_some_cells (cursor, header, row, FALSE, error)
-         && (!header->is_overruled || odm_records_get_marker (records) != ODM_MARKER_EMPTY
-             || read_some_cells (cursor, header, row, TRUE, error));
 }
 
 /* For the record that is added next. */

@@ -1,6 +1,4 @@
 /* odmatch backtest: learns from the earlier trips, and scores each method on the later ones. */
-#include <math.h>
-
 #include "backtest-report.h"
 #include "batch/batch.h"
 #include "console.h"
@@ -55,15 +53,12 @@ start_test (Job *job, GError **error)
   settings.fields = settings.header = NULL;
   settings.listener.progress = show_training;
   settings.listener.data = job;
-  const OdmZone *zone;
   char *end = "";
-  double moment = NAN, test_share = share ? g_ascii_strtod (share, &end) : ODM_USUAL_TEST_SHARE;
+  double test_share = share ? g_ascii_strtod (share, &end) : ODM_USUAL_TEST_SHARE;
   if (*end || !(test_share > 0 && test_share < 1))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "--test-share takes a number between 0 and 1, not '%s'", share);
-  return odm_zone_find (settings.timezone, &zone, error)
-         && (!time || cli_parse_time ("--split", time, zone, &moment, error))
-         && (job->test = odm_backtest_new (&settings, moment, test_share, error));
+  return (job->test = odm_backtest_new (&settings, time, test_share, error)) != NULL;
 }
 
 static gboolean
@@ -169,6 +164,6 @@ const CliCommand cli_backtest = {
       },
   .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ODMATCHGPU | ODM_FOR_ETAREDUCE | ODM_FOR_ETASCORE,
   .only = CLI_LIST ("fields", "header", "timezone", "strict", "threads", "window", "cell", "device",
-                    "min-eta", "max-eta", "min-matches"),
+                    "min-eta", "max-eta", "keep-distrusted", "min-matches"),
   .run = run,
 };

@@ -1,8 +1,8 @@
 /* odmatch explain: the trips behind one answer. */
 #include <stdio.h>
 
+#include "base/model-query.h"
 #include "console.h"
-#include "estimate/model/model.h"
 #include "probes.h"
 #include "run.h"
 #include "support/error.h"
@@ -16,7 +16,7 @@
 typedef struct {
   const char *id;
   GstElement *matcher; /* NULL without a history */
-  OdmModel *model;     /* or NULL */
+  GstElement *reducer; /* NULL without a model */
   int min_matches;
   guint64 n_found, n_shown;
 } Explanation;
@@ -130,8 +130,10 @@ print_parts (const Explanation *explanation, const OdmBatch *batch, gsize row)
 {
   OdmDepartures departures;
   odm_departures_init (&departures, batch, NULL);
-  OdmDeparture departure = odm_departures_get (&departures, row);
-  OdmEstimateParts parts = odm_model_split_estimate (explanation->model, &departure);
+  g_auto (GstOdmSharedModel) shared = gst_odm_model_query_ask (explanation->reducer);
+  OdmDeparture departure =
+      odm_departures_get (&departures, row, odm_model_get_facts (shared.model)->ends);
+  OdmEstimateParts parts = odm_model_split_estimate (shared.model, &departure);
   const OdmColumn *live = odm_batch_find_column (batch, LIVE "estimate");
   double seconds = parts.baseline;
   printf ("The estimate is the model's%s. Its parts are:\n",
@@ -151,7 +153,7 @@ print_reason (const Explanation *explanation, const OdmBatch *batch, gsize row)
     printf ("The estimate is the geometric mean of the matching trips' eta.\n");
   else if (g_str_equal (basis, "model"))
     print_parts (explanation, batch, row);
-  else if (explanation->model)
+  else if (explanation->reducer)
     printf ("There is no estimate, since the query lacks the ends that the model takes.\n");
   else if (g_str_equal (basis, "fallback"))
     printf ("The estimate is simple_eta, since a mean needs %d matching trips.\n",
@@ -225,9 +227,6 @@ run (const CliArguments *arguments, GError **error)
     return odm_fail (
         error, ODM_JOB_ERROR_SETTINGS,
         "there is no history; name the finished trips with --history, or a model with --model");
-  g_autoptr (OdmModel) model = path ? odm_model_open (path, error) : NULL;
-  if (path && !(explanation.model = model))
-    return FALSE;
   g_autoptr (CliPipeline) pipeline = cli_pipeline_new ();
   if (!cli_pipeline_add_source (pipeline, arguments, error))
     return FALSE;
@@ -242,6 +241,7 @@ run (const CliArguments *arguments, GError **error)
     return FALSE;
   explanation.matcher = pipeline->matcher;
   GstElement *reducer = cli_pipeline_add (pipeline, "etareduce");
+  explanation.reducer = path ? reducer : NULL;
   cli_pipeline_set (pipeline, "adapt", cli_arguments_get (arguments, "adapt") ? "false" : NULL);
   cli_pipeline_apply (pipeline, arguments);
   if (cli_arguments_is_on (arguments, "print-pipeline")) {

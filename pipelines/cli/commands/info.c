@@ -67,6 +67,15 @@ print_fields (const guint64 n_with[ODM_N_FIELDS], guint64 n_trips)
   printf (LABEL "%s\n", "fields", list->len > 0 ? list->str : "none");
 }
 
+static void
+print_zone (const OdmZone *zone, guint time_kinds)
+{
+  printf (LABEL "%s\n", "timezone",
+          zone                            ? odm_zone_get_name (zone)
+          : time_kinds == ODM_CLOCK_TIMES ? "none given; it has clock times"
+                                          : "none given; its hours are those of UTC");
+}
+
 static gboolean
 describe_saved (const OdmInput *input, GError **error)
 {
@@ -94,8 +103,7 @@ describe_saved (const OdmInput *input, GError **error)
     printf (LABEL "%u\n", "window", keys->window);
   if (*keys->same)
     printf (LABEL "%s\n", "same", keys->same);
-  if (keys->zone)
-    printf (LABEL "%s\n", "timezone", odm_zone_get_name (keys->zone));
+  print_zone (keys->zone, facts->provenance.time_kinds);
   print_span ("finished", finishes);
   return TRUE;
 }
@@ -122,7 +130,7 @@ describe_model (const OdmInput *input, GError **error)
     printf (LABEL "%s\n", "links", ODM_COUNT (facts->n_links));
   else
     printf (LABEL "%s\n", "distrusted", ODM_COUNT (facts->n_distrusted));
-  printf (LABEL "%s\n", "timezone", odm_zone_get_name (facts->zone));
+  print_zone (facts->zone, facts->time_kinds);
   print_span ("departed", departures);
   return TRUE;
 }

@@ -1,5 +1,6 @@
 /* odmatch matrix: a model's times between all of some places. */
 #include "estimate/matrix.h"
+#include "estimate/suitability.h"
 
 #include "batch/text.h"
 #include "interrupts.h"
@@ -31,15 +32,12 @@ job_clear (Job *job)
 /* ---- What is asked ---- */
 
 static gboolean
-read_departs (Job *job, const OdmZone *zone, GError **error)
+read_departs (Job *job, const OdmModel *model, const OdmZone *zone, GError **error)
 {
-  if (odm_settings_is_given (&job->settings, "timezone")
-      && !odm_zone_find (job->settings.timezone, &zone, error))
-    return FALSE;
   g_auto (GStrv) times = g_strsplit (cli_arguments_get (job->arguments, "depart"), ",", -1);
   for (char **time = times; *time; time++) {
     double depart;
-    if (!cli_parse_time ("--depart", *time, zone, &depart, error))
+    if (!odm_model_parse_depart (model, "--depart", *time, zone, &depart, error))
       return FALSE;
     g_array_append_val (job->departs, depart);
   }
@@ -82,12 +80,15 @@ prepare (Job *job, GError **error)
   if (!odm_settings_check (&job->settings, ODM_FOR_MSGPACKSRC, error))
     return FALSE;
   job->pool = odm_pool_new ("odm-matrix", (guint) job->settings.threads);
-  g_autoptr (OdmModel) model = odm_model_open (job->settings.model, error);
+  const OdmZone *zone;
+  g_autoptr (OdmModel) opened = odm_zone_find (job->settings.timezone, &zone, error)
+                                    ? odm_model_open (job->settings.model, error)
+                                    : NULL;
+  g_autoptr (OdmModel) model = opened ? odm_model_place_in_zone (opened, zone) : NULL;
   return model
          && (job->matrix =
                  odm_matrix_new (model, cli_arguments_get (job->arguments, "column"), error))
-         && read_departs (job, odm_model_get_facts (model)->zone, error)
-         && read_places (job, error);
+         && read_departs (job, model, zone, error) && read_places (job, error);
 }
 
 /* ---- Writing ---- */

@@ -10,7 +10,7 @@
 static gboolean
 score_batch (const OdmBatch *batch, gpointer scorer, GError **error)
 {
-  return odm_scorer_add (scorer, batch, error);
+  return odm_scorer_add (scorer, batch, NULL, error);
 }
 
 /* Hours and days are the model's, unless another zone is given. */
@@ -18,7 +18,7 @@ static OdmScorer *
 new_scorer (OdmSettings *settings, GError **error)
 {
   g_autoptr (OdmModel) model = odm_model_open (settings->model, error);
-  if (model && !odm_settings_is_given (settings, "timezone"))
+  if (model && !odm_is_set (settings->timezone))
     settings->timezone = (char *) odm_zone_get_name (odm_model_get_facts (model)->zone);
   return model ? odm_scorer_new (settings, error) : NULL;
 }
@@ -77,7 +77,7 @@ const CliCommand cli_score = {
                                   CLI_OPTIONS_SCORES,
                                   { 0 } },
   .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ETAREDUCE | ODM_FOR_ETASCORE,
-  .only =
-      CLI_LIST ("fields", "header", "timezone", "strict", "threads", "adapt", "min-eta", "max-eta"),
+  .only = CLI_LIST ("fields", "header", "timezone", "strict", "threads", "adapt", "min-eta",
+                    "max-eta", "keep-distrusted"),
   .run = run,
 };

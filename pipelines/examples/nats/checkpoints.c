@@ -73,6 +73,8 @@ checkpoints_open (const char *folder, GError **error)
     return NULL;
   /* A rename that a crashed process made must last before the file that it replaced may go. */
   fsync (checkpoints->folder_fd);
+  /* Its place in the log is unknown, and the matcher would not save over it. */
+  unlink (checkpoints->draft_path);
   Place place;
   for (const char *name; (name = g_dir_read_name (names));)
     if (parse_name (name, &place))

@@ -4,6 +4,9 @@
 
 #include "estimate/model/trainer.h"
 #include "estimate/reducer.h"
+#include "estimate/suitability.h"
+#include "trips/keys.h"
+#include "trips/time-kinds.h"
 #include "write/arrow.h"
 
 static const OdmHandleType reducer_type = { "odmatch.Reducer", (GDestroyNotify) odm_reducer_free };
@@ -82,8 +85,61 @@ model_describe (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   OdmModel *model;
   const OdmModelFacts *facts =
       odm_py_to_model (handle, &model) ? odm_model_get_facts (model) : NULL;
-  return facts ? Py_BuildValue ("ss", odm_ends_name (facts->ends), odm_zone_get_name (facts->zone))
+  return facts ? Py_BuildValue ("sz", odm_ends_name (facts->ends),
+                                facts->zone ? odm_zone_get_name (facts->zone) : NULL)
                : NULL;
+}
+
+static PyObject *
+model_place_in_zone (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmModel *model;
+  const char *name;
+  if (!PyArg_ParseTuple (arguments, "O&z", odm_py_to_model, &model, &name))
+    return NULL;
+  const OdmZone *zone;
+  g_autoptr (GError) error = NULL;
+  model = odm_zone_find (name, &zone, &error) ? odm_model_place_in_zone (model, zone) : NULL;
+  return odm_py_wrap (&model_type, model, NULL, error);
+}
+
+static PyObject *
+model_parse_depart (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmModel *model;
+  const char *text, *name;
+  if (!PyArg_ParseTuple (arguments, "O&sz", odm_py_to_model, &model, &text, &name))
+    return NULL;
+  const OdmZone *zone;
+  double depart;
+  g_autoptr (GError) error = NULL;
+  return odm_zone_find (name, &zone, &error)
+                 && odm_model_parse_depart (model, "depart", text, zone, &depart, &error)
+             ? PyFloat_FromDouble (depart)
+             : odm_py_raise (error);
+}
+
+/* For Spark, whose tasks see only seconds. */
+static PyObject *
+check_time_kinds (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  guint held, asked;
+  PyObject *handle;
+  OdmModel *model = NULL;
+  OdmSettings settings;
+  OdmKeyRule keys;
+  if (!PyArg_ParseTuple (arguments, "IIO&O", &held, &asked, odm_py_to_settings, &settings, &handle)
+      || (handle != Py_None && !odm_py_to_model (handle, &model)))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  if (odm_key_rule_init (&keys, &settings, &error)
+      && (!odm_key_rule_compares_times (&keys, settings.neighbours)
+          || odm_time_kinds_check_pair ("the history", held, "the queries", asked, &error))
+      && model) {
+    g_autoptr (OdmModel) placed = odm_model_place_in_zone (model, keys.zone);
+    odm_model_check_time_kinds (placed, "the queries", asked, &error);
+  }
+  return odm_py_result (error);
 }
 
 static PyObject *
@@ -176,6 +232,9 @@ PyMethodDef odm_py_estimating_functions[] = {
   { "reducer_new", reducer_new, METH_VARARGS, NULL },
   { "reducer_export", reducer_export, METH_VARARGS, NULL },
   { "model_open", model_open, METH_VARARGS, NULL },
+  { "model_place_in_zone", model_place_in_zone, METH_VARARGS, NULL },
+  { "model_parse_depart", model_parse_depart, METH_VARARGS, NULL },
+  { "check_time_kinds", check_time_kinds, METH_VARARGS, NULL },
   { "model_describe", model_describe, METH_O, NULL },
   { "output_new", output_new, METH_VARARGS, NULL },
   { "model_save", model_save, METH_VARARGS, NULL },

@@ -4,7 +4,9 @@
 #include "tensors.h"
 
 #include "estimate/classic.h"
+#include "index/query-columns.h"
 #include "match/matcher.h"
+#include "trips/time-kinds.h"
 
 static const OdmHandleType matcher_type = { "odmatch.Matcher", (GDestroyNotify) odm_matcher_unref };
 
@@ -62,9 +64,12 @@ matcher_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   OdmMatcher *matcher;
   PyObject *batches;
   guint threads;
-  return PyArg_ParseTuple (arguments, "O&OI", to_matcher, &matcher, &batches, &threads)
-             ? odm_py_use_batches (batches, threads, add_batch, matcher)
-             : NULL;
+  if (!PyArg_ParseTuple (arguments, "O&OI", to_matcher, &matcher, &batches, &threads))
+    return NULL;
+  g_autoptr (PyObject) n_rows = odm_py_use_batches (batches, threads, add_batch, matcher);
+  g_autoptr (GError) error = NULL;
+  ODM_WITHOUT_GIL (odm_matcher_end_adding (matcher, &error));
+  return n_rows && error ? odm_py_raise (error) : g_steal_pointer (&n_rows);
 }
 
 static gboolean
@@ -126,12 +131,13 @@ matcher_get_settings (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   if (!to_matcher (handle, &matcher))
     return NULL;
   const OdmSettings *settings = odm_matcher_get_settings (matcher);
-  return Py_BuildValue ("{ss,ss}", "same", settings->same ? settings->same : "", "timezone",
-                        settings->timezone);
+  return Py_BuildValue ("{ss,sz}", "same", settings->same ? settings->same : "", "timezone",
+                        odm_is_set (settings->timezone) ? settings->timezone : NULL);
 }
 
 /* ---- Queries ---- */
 
+/* Here, `ends` are those of a model. */
 static PyObject *
 matcher_set_rule (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
@@ -139,6 +145,7 @@ matcher_set_rule (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   OdmSettings settings;
   if (!PyArg_ParseTuple (arguments, "O&O&", to_matcher, &matcher, odm_py_to_settings, &settings))
     return NULL;
+  settings.model_ends = settings.ends;
   g_autoptr (GError) error = NULL;
   ODM_WITHOUT_GIL (odm_matcher_set_rule (matcher, &settings, &error));
   return odm_py_result (error);
@@ -205,13 +212,19 @@ batch_add_keys (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   g_autoptr (GError) error = NULL;
   g_auto (OdmKeyColumns) keys = { 0 };
   OdmKeyRule rule;
+  OdmQueryColumns asked = { 0 };
   if (!odm_key_rule_init (&rule, &settings, &error)
-      || !odm_key_columns_init (&keys, batch->view, &rule, &error))
+      || !odm_key_columns_init (&keys, batch->view, &rule, &error)
+      || !odm_query_columns_init (&asked, batch->view, &keys,
+                                  &(OdmRule){ .neighbours = ODM_NEIGHBOURS_OTHERS }, TRUE, &error))
     return odm_py_raise (error);
   gsize n_lacking;
-  g_autoptr (GBytes) block = odm_key_columns_to_routes (&keys, odm_batch_get_n_rows (batch->view),
-                                                        are_queries, &n_lacking);
-  return Py_BuildValue ("Nk", odm_py_wrap_batch (batch, &block, 1), n_lacking);
+  g_autoptr (GBytes) routes = odm_key_columns_to_routes (&keys, odm_batch_get_n_rows (batch->view),
+                                                         are_queries, &n_lacking),
+                     ids = odm_query_columns_make_id_block (&asked);
+  odm_query_columns_clear (&asked);
+  return Py_BuildValue ("NkI", odm_py_wrap_batch (batch, (GBytes *[]){ routes, ids }, 2), n_lacking,
+                        odm_batch_get_time_kinds (batch->view));
 }
 
 static PyObject *

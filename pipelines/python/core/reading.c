@@ -46,9 +46,9 @@ to_reading (PyObject *tuple, gpointer data)
   OdmHistoryNeeds *needs = &reading->needs;
   PyObject *warnings;
   unsigned long long first_record;
-  if (!PyArg_ParseTuple (tuple, "O&(Ipp)sKO!", odm_py_to_settings, &reading->settings,
-                         &needs->window, &needs->needs_depart, &needs->needs_order_id,
-                         &reading->records, &first_record, &PyList_Type, &warnings))
+  if (!PyArg_ParseTuple (tuple, "O&(Ip)sKO!", odm_py_to_settings, &reading->settings,
+                         &needs->window, &needs->needs_depart, &reading->records, &first_record,
+                         &PyList_Type, &warnings))
     return 0;
   reading->options = (OdmReadOptions){ .strict = reading->settings.strict,
                                        .threads = (guint) reading->settings.threads,

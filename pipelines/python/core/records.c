@@ -140,39 +140,32 @@ keep_value (Converter *converter, OdmText name, PyObject *object)
   return odm_kept_set_value (column, odm_rows_count (converter->rows), &value, converter->error);
 }
 
-/* Reads the keys that yield, or else the others. */
 static gboolean
-set_field (Converter *converter, gsize position, PyObject *name, PyObject *object,
-           gboolean yielding)
+set_field (Converter *converter, gsize position, PyObject *name, PyObject *object)
 {
   const OdmSchema *schema = converter->records->schema;
   OdmValue value;
   if (!PyUnicode_Check (name) && !PyBytes_Check (name))
     return TRUE;
   if (!convert_text (converter, name, &value)
-      || (!yielding && odm_schema_keeps (schema)
-          && !keep_value (converter, odm_text_of (&value), object)))
+      || (odm_schema_keeps (schema) && !keep_value (converter, odm_text_of (&value), object)))
     return FALSE;
   const OdmKey *key = odm_records_find_key (converter->records, position, value.text, value.size);
-  if (!key || odm_key_yields (key, schema) != yielding)
+  if (!key)
     return TRUE;
-  if (!convert (converter, &object, &value))
-    return FALSE;
+  if (!convert (converter, &object, &value)) {
+    /* As in a table, such a name may hold anything, like a shape. Without ends, the record is bad.
+     */
+    if (!odm_key_holds_list (key) || !odm_key_is_weak (key, schema)
+        || !PyErr_ExceptionMatches (PyExc_TypeError))
+      return FALSE;
+    PyErr_Clear ();
+    value = (OdmValue){ .kind = ODM_VALUE_EXTENSION };
+  }
   if (value.kind == ODM_PY_DURATION && key->type == ODM_HOLDS_DURATION)
     value.kind = ODM_VALUE_FLOAT64;
   OdmCells *list = odm_records_set (converter->records, key, &value);
   return !list || add_items (converter, object, list);
-}
-
-static gboolean
-set_fields (Converter *converter, PyObject *record, gboolean yielding)
-{
-  PyObject *name, *object;
-  Py_ssize_t at = 0;
-  for (gsize position = 0; PyDict_Next (record, &at, &name, &object);)
-    if (!set_field (converter, position++, name, object, yielding))
-      return FALSE;
-  return TRUE;
 }
 
 static gboolean
@@ -183,12 +176,13 @@ fill_record (Converter *converter, PyObject *record)
     return FALSE;
   odm_record_begin (odm_records_current (converter->records), &whole);
   converter->longest_list = 0;
-  /* Beside a route, a key that yields may hold anything at all. */
-  return whole.kind != ODM_VALUE_MAP
-         || (set_fields (converter, record, FALSE)
-             && (!converter->records->schema->overruling
-                 || odm_records_get_marker (converter->records) == ODM_MARKER_SOUND
-                 || set_fields (converter, record, TRUE)));
+  PyObject *name, *object;
+  Py_ssize_t at = 0;
+  for (gsize position = 0;
+       whole.kind == ODM_VALUE_MAP && PyDict_Next (record, &at, &name, &object);)
+    if (!set_field (converter, position++, name, object))
+      return FALSE;
+  return TRUE;
 }
 
 gboolean

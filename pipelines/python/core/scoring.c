@@ -31,13 +31,16 @@ check_by (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
-scorer_new (G_GNUC_UNUSED PyObject *module, PyObject *keywords)
+scorer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmSettings settings;
-  if (!odm_py_to_settings (keywords, &settings))
+  double usual_time;
+  if (!PyArg_ParseTuple (arguments, "O&d", odm_py_to_settings, &settings, &usual_time))
     return NULL;
   g_autoptr (GError) error = NULL;
   OdmScorer *scorer = odm_scorer_new (&settings, &error);
+  if (scorer)
+    odm_scorer_set_usual_time (scorer, usual_time);
   return odm_py_wrap (&scorer_type, scorer, NULL, error);
 }
 
@@ -49,7 +52,7 @@ scorer_add (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   if (!PyArg_ParseTuple (arguments, "O&O&", to_scorer, &scorer, odm_py_to_batch, &batch))
     return NULL;
   g_autoptr (GError) error = NULL;
-  ODM_WITHOUT_GIL (odm_scorer_add (scorer, batch->view, &error));
+  ODM_WITHOUT_GIL (odm_scorer_add (scorer, batch->view, NULL, &error));
   return odm_py_result (error);
 }
 
@@ -75,15 +78,16 @@ static PyObject *
 backtest_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmSettings settings;
-  double moment, test_share;
+  const char *split;
+  double test_share;
   PyObject *warnings;
-  if (!PyArg_ParseTuple (arguments, "O&ddO!", odm_py_to_settings, &settings, &moment, &test_share,
+  if (!PyArg_ParseTuple (arguments, "O&zdO!", odm_py_to_settings, &settings, &split, &test_share,
                          &PyList_Type, &warnings))
     return NULL;
   settings.listener = odm_py_listener (warnings);
   g_autoptr (GError) error = NULL;
   OdmBacktest *test;
-  ODM_WITHOUT_GIL (test = odm_backtest_new (&settings, moment, test_share, &error));
+  ODM_WITHOUT_GIL (test = odm_backtest_new (&settings, split, test_share, &error));
   return odm_py_wrap (&backtest_type, test, warnings, error);
 }
 
@@ -124,7 +128,7 @@ backtest_finish (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 
 PyMethodDef odm_py_scoring_functions[] = {
   { "check_by", check_by, METH_VARARGS, NULL },
-  { "scorer_new", scorer_new, METH_O, NULL },
+  { "scorer_new", scorer_new, METH_VARARGS, NULL },
   { "scorer_add", scorer_add, METH_VARARGS, NULL },
   { "scorer_finish", scorer_finish, METH_VARARGS, NULL },
   { "backtest_new", backtest_new, METH_VARARGS, NULL },

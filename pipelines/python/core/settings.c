@@ -1,7 +1,6 @@
 /* The table of settings, by Python's keywords. */
 #include "functions.h"
 
-#include "read/dialect/times.h"
 #include "support/zone.h"
 #include "write/selection.h"
 
@@ -94,22 +93,7 @@ parse_age (G_GNUC_UNUSED PyObject *module, PyObject *age)
   return odm_parse_age (text, &seconds) ? PyFloat_FromDouble (seconds) : Py_NewRef (Py_None);
 }
 
-static PyObject *
-parse_moment (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
-{
-  const char *text, *zone_name;
-  const OdmZone *zone;
-  double moment;
-  g_autoptr (GError) error = NULL;
-  if (!PyArg_ParseTuple (arguments, "ss", &text, &zone_name))
-    return NULL;
-  if (!odm_zone_find (zone_name, &zone, &error))
-    return odm_py_raise (error);
-  return odm_parse_moment (text, zone, &moment) ? PyFloat_FromDouble (moment) : Py_NewRef (Py_None);
-}
-
 PyMethodDef odm_py_settings_functions[] = {
-  { "parse_moment", parse_moment, METH_VARARGS, NULL },
   { "columns_describe", columns_describe, METH_VARARGS, NULL },
   { "parse_age", parse_age, METH_O, NULL },
   { "setting_describe", setting_describe, METH_O, NULL },

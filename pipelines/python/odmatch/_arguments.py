@@ -77,13 +77,11 @@ def seconds(name: str, value: object) -> float:
     return number(name, value, "a number of seconds or a timedelta")
 
 
-def moment(name: str, value: object, timezone: str) -> float:
-    """Unix seconds. A time without a zone is in `timezone`."""
+def moment(name: str, value: object) -> str:
+    """As a user would type it."""
     if not isinstance(value, str | date | np.datetime64):
         value = repr(number(name, value, "a datetime, a string or Unix seconds"))
-    if (found := _core.parse_moment(text(name, str(value)), timezone)) is None:
-        raise ValueError(f'{name} is {value!r}, but takes a time like "2020-08-24T06:00"')
-    return found
+    return text(name, str(value))
 
 
 def flag(name: str, value: object) -> bool:
@@ -181,7 +179,7 @@ def given(**values: object) -> dict[str, Any]:
 class Rule:
     """What may change from one match to the next."""
 
-    neighbours: Neighbours = "all"
+    neighbours: Neighbours = "others"
     min_age: float = 0.0
     max_age: float = NO_LIMIT
     list_matches: int = 0
@@ -196,6 +194,6 @@ class Rule:
             new["max_age"] = NO_LIMIT
         return replace(self, **new)
 
-    def needs(self, window: int) -> tuple[int, bool, bool]:
+    def needs(self, window: int) -> tuple[int, bool]:
         """What a history needs of each trip."""
-        return window, self.neighbours == "past", self.neighbours == "others"
+        return window, self.neighbours == "past"

@@ -55,7 +55,7 @@ class History:
     `trips` is a path, a folder or a glob; a pandas, Polars or Arrow table; a list of dicts; or a
     list of those. The keywords are the properties of odmatchgpu. `neighbours`, the ages,
     `list_matches` and `learn` are only defaults, which each match may override. `cell` (250),
-    `same` and `timezone` (UTC) default to those of a saved history.
+    `same` and `timezone` default to those of a saved history.
 
     Threads may share a history, and take turns at it.
     """
@@ -71,7 +71,7 @@ class History:
         cell: float | None = None,
         same: Columns = None,
         device: str = "auto",
-        neighbours: Neighbours = "all",
+        neighbours: Neighbours = "others",
         min_age: Seconds = 0,
         max_age: Seconds | None = None,
         list_matches: int = 0,
@@ -143,7 +143,7 @@ class History:
             )
 
     @contextlib.contextmanager
-    def _using(self, rule: Rule) -> Iterator[None]:
+    def _using(self, rule: Rule, model_ends: str = "auto") -> Iterator[None]:
         self._check_process()
         with self._lock:
             if self._is_busy:
@@ -151,7 +151,7 @@ class History:
             with self._warnings:
                 try:
                     self._is_busy = True
-                    _core.matcher_set_rule(self._matcher, vars(rule))
+                    _core.matcher_set_rule(self._matcher, vars(rule) | {"ends": model_ends})
                     yield
                 finally:
                     self._is_busy = False
@@ -173,7 +173,7 @@ class History:
     def _answer(
         self, queries: Iterable[_core.Batch], rule: Rule, estimator: Estimator, columns: str | None
     ) -> pa.Table:
-        with self._using(rule):
+        with self._using(rule, estimator.ends):
             found = self._find(queries)
             return estimator.run(found, columns, self._reading.threads, self._warnings)
 
@@ -236,19 +236,19 @@ class History:
             learn=learn,
         )
         names = _arguments.columns(columns)
-        reading = self._new_reading(
-            strict, keep=keep, fields=fields, header=header, timezone=timezone
-        )
         estimator = Estimator.checked(
             model,
+            self._reading.settings["timezone"] if timezone is None else timezone,
             adapt=adapt,
-            timezone=reading.settings["timezone"],
             min_matches=min_matches,
             prefix=prefix,
             eta_mean=eta_mean,
             eta_std=eta_std,
             simple_mean=simple_mean,
             simple_std=simple_std,
+        )
+        reading = self._new_reading(
+            strict, keep=keep, fields=fields, header=header, timezone=estimator.timezone
         )
         reach = 0 if estimator.model else self._window if rule.learn else 1
         reading.prepare_to_give(names, prefix, reach)
@@ -277,7 +277,8 @@ class History:
         """Answers pairs of links or zones, given as NumPy arrays or PyTorch tensors that broadcast.
 
         Gives estimate, matches, eta_z, trajlen and spread, in that shape and kind and on that
-        device. A missing value is NaN. "past" needs `depart`, and "others" needs `order_id`.
+        device. A missing value is NaN. "past" needs `depart`. Under "others", a pair is no trip
+        of the history unless it has that trip's `order_id`.
         CUDA tensors are answered on their GPU, in PyTorch's current stream.
         """
         rule = self._rule.changed(
@@ -293,9 +294,8 @@ class History:
         )
         optional = {"depart": depart, "order_id": order_id, "simple_eta": simple_eta}
         given = {name: value for name, value in optional.items() if value is not None}
-        needed = {"past": "depart", "others": "order_id"}.get(rule.neighbours)
-        if needed and needed not in given:
-            raise TypeError(f'{needed} is None, but neighbours="{rule.neighbours}" needs it')
+        if rule.neighbours == "past" and depart is None:
+            raise TypeError('depart is None, but neighbours="past" needs it')
         pairs = _pairs.Pairs({"origin": origin, "destination": destination, **given})
         on_gpu = pairs.answer_on_gpu(functools.partial(self._answer_tensors, rule, estimator))
         if on_gpu is not None:

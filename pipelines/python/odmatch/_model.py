@@ -50,6 +50,15 @@ class Model:
     def __init__(self, location: Path) -> None:
         self._handle = _core.model_open(_arguments.path("location", location))
 
+    def _place(
+        self, departs: Iterable[object], timezone: str | None
+    ) -> tuple[_core.Model, list[float]]:
+        """The model as that zone sees it, and the times in Unix seconds."""
+        zone = _arguments.given(timezone=timezone).get("timezone")
+        placed = _core.model_place_in_zone(self._handle, zone)
+        typed = [_arguments.moment("depart", time) for time in departs]
+        return placed, [_core.model_parse_depart(placed, time, zone) for time in typed]
+
     def estimate(
         self,
         queries: Trips,
@@ -69,7 +78,7 @@ class Model:
         `columns` may also name p50 and mean. With `adapt`, each row is corrected by the rows before
         it that have an eta, and had ended when it departed. `timezone` defaults to the model's.
         """
-        ends, own_timezone = _core.model_describe(self._handle)
+        estimator = Estimator.checked(self, timezone, prefix=prefix, adapt=adapt)
         with Warnings() as warnings:
             reading = Reading.checked(
                 warnings,
@@ -78,11 +87,8 @@ class Model:
                 keep=keep,
                 fields=fields,
                 header=header,
-                timezone=own_timezone if timezone is None else timezone,
-                ends=None if ends == "links" else ends,
-            )
-            estimator = Estimator.checked(
-                self, prefix=prefix, adapt=adapt, timezone=reading.settings["timezone"]
+                timezone=estimator.timezone,
+                ends=None if estimator.ends == "links" else estimator.ends,
             )
             reading.prepare_to_give(names := _arguments.columns(columns), prefix)
             return estimator.run(reading.read("queries", queries), names, reading.threads, warnings)
@@ -103,16 +109,15 @@ class Model:
         `places` is a file or a table with lat and lon, or with an id for a model of zones or links;
         or a list of (lat, lon) or of ids. A time without a zone is in the model's, or `timezone`.
         """
-        zone = _arguments.given(timezone=timezone).get("timezone")
-        zone = zone or _core.model_describe(self._handle)[1]
         each = depart if isinstance(depart, Iterable) and not isinstance(depart, str) else [depart]
-        if not (departs := [_arguments.moment("depart", time, zone) for time in each]):
+        placed, departs = self._place(each, timezone)
+        if not departs:
             raise ValueError("depart is empty, but takes at least one time")
         threads = _arguments.settings(threads=threads)["threads"]
         name = _arguments.text("column", column)
         with Warnings() as warnings:
             listed = read_places(places, warnings, fields=fields, header=header)
-            times = _core.matrix(self._handle, name, listed, departs, threads, warnings)
+            times = _core.matrix(placed, name, listed, departs, threads, warnings)
             return export(times, f"origin,destination,depart,{name}", threads=threads)
 
     def save(self, location: Path) -> None:
@@ -174,12 +179,20 @@ class Estimator:
 
     settings: dict[str, Any]
     model: Model | None
+    ends: str = "auto"  # the model's
 
     @classmethod
-    def checked(cls, model: object, **settings: object) -> Estimator:
+    def checked(cls, model: object, timezone: object = None, **settings: object) -> Estimator:
+        """An unset zone yields to the model's."""
         if not (model is None or isinstance(model, Model)):
             model = Model(os.fsdecode(_arguments.path("model", model, "a Model or its path")))
-        return cls(_arguments.settings(**settings), model)
+        ends, own = _core.model_describe(model._handle) if model else ("auto", None)
+        zone = _arguments.given(timezone=own if timezone is None else timezone)
+        return cls(_arguments.settings(**settings) | zone, model, ends)
+
+    @property
+    def timezone(self) -> str | None:
+        return self.settings.get("timezone")
 
     def run(
         self, batches: Iterable[_core.Batch], columns: str | None, threads: int, warnings: list[str]

@@ -97,7 +97,12 @@ def _draw_cells(axes: Any, places: dict[str, Any], minutes: Any, span: tuple[flo
 
 
 def plot_times(
-    model: Model | Path, origin: Place, depart: Moment, *, column: Column = "estimate"
+    model: Model | Path,
+    origin: Place,
+    depart: Moment,
+    *,
+    column: Column = "estimate",
+    timezone: str | None = None,
 ) -> Figure:
     """Draws the minutes from one place to everywhere, as the map of `odmatch serve` does.
 
@@ -105,13 +110,13 @@ def plot_times(
     """
     if (opened := Estimator.checked(model).model) is None:
         raise _arguments.wrong_type("model", model, "a Model or its path")
-    ends, timezone = _core.model_describe(opened._handle)
+    ends = _core.model_describe(opened._handle)[0]
     if ends == "links":
         raise ValueError("the model learnt from routes of links, which have no place on a map")
-    moment, name = _arguments.moment("depart", depart, timezone), _arguments.text("column", column)
+    (placed, [moment]), name = opened._place([depart], timezone), _arguments.text("column", column)
     with Warnings() as warnings:
         start = list(read_places([origin], warnings))
-        listed, times, span = _core.times_from(opened._handle, name, start, moment, warnings)
+        listed, times, span = _core.times_from(placed, name, start, moment, warnings)
     places = export([listed], "id,lat,lon,trips").to_pydict()
     minutes = export([times], name)[name].to_numpy() / 60
     figure = _new_figure(7, 7)

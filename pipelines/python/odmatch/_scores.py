@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from odmatch import _arguments, _core
 from odmatch._arguments import Columns, Fields, Moment, Seconds
@@ -23,6 +24,7 @@ _ANSWERS = {
     "basis": pa.string(),
     "p10": pa.float64(),
     "p90": pa.float64(),
+    "distrusted": pa.int64(),
 }
 
 
@@ -42,8 +44,8 @@ def _answer_column(answers: pa.Table, name: str, kind: pa.DataType) -> pa.Array:
         column = column.dictionary.cast(_as_plain(column.type.value_type)).take(column.indices)
     found = _as_plain(column.type)
     is_number = pa.types.is_floating(found) or pa.types.is_integer(found)
-    if not (pa.types.is_null(found) or (is_number if kind == pa.float64() else found == kind)):
-        wanted = "numbers of seconds" if kind == pa.float64() else "strings"
+    if not (pa.types.is_null(found) or (found == kind if kind == pa.string() else is_number)):
+        wanted = {pa.string(): "strings", pa.int64(): "0 or 1"}.get(kind, "numbers of seconds")
         raise TypeError(f"answers: the column {name} holds {found}, but takes {wanted}")
     return column.cast(kind, safe=False)
 
@@ -117,6 +119,7 @@ def score(
     by: By | None = None,
     min_eta: Seconds = 0,
     max_eta: Seconds = 0,
+    keep_distrusted: bool = False,
     prefix: str = "",
     fields: Fields = None,
     header: Columns = None,
@@ -130,10 +133,11 @@ def score(
 
     Gives a row for all trips, then one for each basis, route length and local hour that occurs, or
     else for each group of `by`. MAPE and coverage are percentages, and the rest seconds. The
-    simple_ columns score simple_eta. Only trips that took from `min_eta` to `max_eta` count.
+    simple_ columns score simple_eta. Only trips that took from `min_eta` to `max_eta` count, and
+    of a model's answers only those whose times its training would trust.
     """
     _check_by(by)
-    limits = _arguments.settings(min_eta=min_eta, max_eta=max_eta)
+    limits = _arguments.settings(min_eta=min_eta, max_eta=max_eta, keep_distrusted=keep_distrusted)
     table, ids = _take_columns(answers, _arguments.text("prefix", prefix))
     estimates = _answer_columns(table, prefix)
     keys = None if ids is None else _keys_of(Reading([]).read("answers", ids))
@@ -141,7 +145,9 @@ def score(
         reading = Reading.checked(
             warnings, strict, threads, fields=fields, header=header, timezone=timezone
         )
-        scorer, n_trips, misplaced = _core.scorer_new(reading.settings | limits), 0, None
+        usual_time = pc.approximate_median(estimates["estimate"]).as_py() or math.nan
+        scorer = _core.scorer_new(reading.settings | limits, usual_time)
+        n_trips, misplaced = 0, None
         for batch in reading.read("trips", trips):
             first, n_rows = n_trips, _core.batch_count_rows(batch)
             n_trips += n_rows
@@ -171,6 +177,7 @@ def backtest(
     by: By | None = None,
     min_eta: Seconds = 0,
     max_eta: Seconds = 0,
+    keep_distrusted: bool = False,
     window: int = 10,
     cell: float = 250,
     min_matches: int = 2,
@@ -195,13 +202,14 @@ def backtest(
     settings = _arguments.settings(
         min_eta=min_eta,
         max_eta=max_eta,
+        keep_distrusted=keep_distrusted,
         window=window,
         cell=cell,
         min_matches=min_matches,
         device=device,
         threads=threads,
     ) | _arguments.given(timezone=timezone)
-    moment = math.nan if split is None else _arguments.moment("split", split, timezone or "UTC")
+    moment = None if split is None else _arguments.moment("split", split)
     with Warnings() as warnings:
         reading = Reading.checked(
             warnings, strict, threads, fields=fields, header=header, timezone=timezone

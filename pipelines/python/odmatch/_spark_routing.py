@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import json
+import operator
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from odmatch._arguments import Rule
 from odmatch._spark_plan import Grid, cells_of
 from odmatch._spark_tasks import KEY, TRIP
 
@@ -37,31 +39,41 @@ def place_queries(queries: DataFrame, n_buckets: int) -> DataFrame:
     return queries.withColumn("bucket", bucket)
 
 
-def _count_buckets(name: str, placed: DataFrame, warnings: list[str]) -> Counter[int]:
-    """All that reaches the driver: a count for each bucket, and the partitions' warnings."""
-    counts = placed.groupBy("bucket", "warnings").count().collect()
+@dataclass(frozen=True)
+class Counts:
+    """All that reaches the driver, besides the partitions' warnings."""
+
+    by_bucket: Counter[int]
+    time_kinds: int
+
+
+def _count_buckets(name: str, placed: DataFrame, warnings: list[str]) -> Counts:
+    totals = sql.count("*").alias("count"), sql.bit_or("times").alias("times")
+    counts = placed.groupBy("bucket", "warnings").agg(*totals).collect()
     reports = sorted(row["warnings"] for row in counts if row["warnings"])
     for report in reports[:_MOST_WARNINGS]:
         warnings.extend(json.loads(report))
     if more := len(reports[_MOST_WARNINGS:]):
         warnings.append(f"{name}: {more:,} more partitions have such faults")
-    return Counter({row["bucket"]: row["count"] for row in counts if not row["warnings"]})
+    return Counts(
+        Counter({row["bucket"]: row["count"] for row in counts if not row["warnings"]}),
+        functools.reduce(operator.or_, (row["times"] for row in counts), 0),
+    )
 
 
-def count_trips(placed: DataFrame, warnings: list[str]) -> Counter[int]:
+def count_trips(placed: DataFrame, warnings: list[str]) -> Counts:
     counts = _count_buckets("history", placed, warnings)
-    if counts.pop(_LACKS_ROUTE, 0) and not counts:
+    if counts.by_bucket.pop(_LACKS_ROUTE, 0) and not counts.by_bucket:
         raise ValueError(warnings[0])
     return counts
 
 
-def count_queries(placed: DataFrame, rule: Rule, strict: bool, warnings: list[str]) -> Counter[int]:
+def count_queries(placed: DataFrame, strict: bool, warnings: list[str]) -> Counts:
     counts = _count_buckets("queries", placed, warnings)
-    del counts[_LACKS_ROUTE]
-    if n_lacking := counts.pop(_LACKS_FIELD, 0):
-        field = "depart" if rule.neighbours == "past" else "order_id"
-        lack = f'queries: {n_lacking:,} have no {field}, which neighbours="{rule.neighbours}" needs'
-        if strict or not counts:
+    del counts.by_bucket[_LACKS_ROUTE]
+    if n_lacking := counts.by_bucket.pop(_LACKS_FIELD, 0):
+        lack = f'queries: {n_lacking:,} have no depart, which neighbours="past" needs'
+        if strict or not counts.by_bucket:
             raise ValueError(f"{lack}; mend them, or name its column with fields")
         warnings.append(f"{lack}; they keep their rows, without an answer")
     return counts

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import json
+import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -25,8 +27,8 @@ Batches: TypeAlias = "Iterator[pa.RecordBatch]"
 # Tasks share an executor's memory, so each cannot take half of what is free.
 TABLE_MEBIBYTES = 256
 
-# Trips as the core has read them: ids as their 64-bit keys, and times in seconds. `keys` is
-# a route that stands for the trip's ends and group, whatever their kind.
+# Trips as the core has read them: ids or fingerprints as 64-bit keys, and times in seconds.
+# `keys` is a route that stands for the trip's ends and group, whatever their kind.
 TRIP = pa.schema(
     [
         ("order_id", pa.int64()),
@@ -49,15 +51,15 @@ class Side:
 
     name: str
     settings: dict[str, Any]
-    needs: tuple[int, bool, bool] = (0, False, False)
+    needs: tuple[int, bool] = (0, False)
 
     def start_reading(self, warnings: list[str]) -> Reading:
         return Reading(warnings, self.settings | {"threads": 1}, self.needs)
 
     def read(
         self, parts: Iterable[pa.RecordBatch], warnings: list[str], place: str
-    ) -> Iterator[pa.Table]:
-        """A table of trips for each part, row for row."""
+    ) -> Iterator[tuple[pa.Table, int]]:
+        """A table of trips for each part, row for row, and the kinds of its times."""
         reading, are_queries, n_lacking = self.start_reading(warnings), not self.needs[0], 0
         importer = reading.open_table(self.name + place)
         for part in parts:
@@ -66,11 +68,13 @@ class Side:
                 _core.batch_add_keys(batch, self.settings, are_queries)
                 for batch in batches or [_core.batch_new_empty(reading.for_core)]
             ]
-            n_lacking += sum(count for _, count in keyed)
-            trips = export((batch for batch, _ in keyed), ",".join(TRIP.names), _core.KEYS_OR_NULLS)
+            n_lacking += sum(count for _, count, _ in keyed)
+            trips = export(
+                (batch for batch, _, _ in keyed), ",".join(TRIP.names), _core.KEYS_OR_NULLS
+            )
             if not are_queries:  # only a model reads a route, and only a query's
                 trips = trips.set_column(1, "link_id", pa.nulls(len(trips)))
-            yield trips.cast(TRIP)
+            yield trips.cast(TRIP), functools.reduce(operator.or_, (kinds for _, _, kinds in keyed))
         if n_lacking:
             lack = f"{self.name}{place}: {n_lacking:,} lack the ends or the depart to be matched by"
             if self.settings["strict"]:
@@ -99,7 +103,7 @@ def _whole(table: pa.Table) -> pa.RecordBatch:
 
 
 def read_side(side: Side, batches: Batches) -> Batches:
-    """Replaces `source` by `trip`, and adds a last row with the partition's `warnings`, if any."""
+    """Replaces `source` by `trip` and `times`, and adds a last row with any `warnings`."""
     warnings: list[str] = []
     others: list[pa.RecordBatch] = []
 
@@ -108,12 +112,14 @@ def read_side(side: Side, batches: Batches) -> Batches:
             others[:] = [batch.drop_columns("source")]
             yield _members(batch, "source")
 
-    for trips in side.read(sources(), warnings, _place()):
+    for trips, kinds in side.read(sources(), warnings, _place()):
         read = others[0].append_column("trip", _whole(trips).to_struct_array())
+        read = read.append_column("times", pa.repeat(pa.scalar(kinds, pa.int8()), len(read)))
         yield read.append_column("warnings", pa.nulls(len(read), pa.string()))
     if warnings:
         texts = pa.array([json.dumps(warnings)])
         last = others[0].slice(0, 1).append_column("trip", pa.nulls(1, pa.struct(TRIP)))
+        last = last.append_column("times", pa.array([0], pa.int8()))
         yield last.append_column("warnings", texts)
 
 

@@ -91,7 +91,7 @@ class Reading:
 
     warnings: list[str]
     settings: dict[str, Any] = field(default_factory=dict)  # of a source, and its matcher
-    needs: tuple[int, bool, bool] = (0, False, False)  # of a history's trips
+    needs: tuple[int, bool] = (0, False)  # of a history's trips
     rule: dict[str, Any] = field(default_factory=dict)  # under which the trips become neighbours
     records: _core._Records = "trips"
     takes_ends: bool = False

@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from warnings import catch_warnings, simplefilter
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import NumericType, StringType, StructField, StructType, TimestampType
+from pyspark.sql.types import (
+    ByteType,
+    NumericType,
+    StringType,
+    StructField,
+    StructType,
+    TimestampType,
+)
 
 from odmatch import _arguments, _core, _spark_routing, _spark_tasks, _tables
 from odmatch._arguments import Columns, Ends, Fields, Neighbours, Path, Rule, Seconds
 from odmatch._export import export
+from odmatch._history import History
 from odmatch._model import Estimator, Model
 from odmatch._reports import Warnings
 from odmatch._spark_plan import Planner
@@ -29,6 +39,12 @@ _SPARK_TYPES = {pa.large_string(): pa.string(), pa.large_list(pa.int64()): pa.li
 
 # Enough to tell rows apart. Some other types, such as VARIANT, have no hash.
 _HASHED_TYPES = (NumericType, StringType, TimestampType)
+
+
+# For a query that is no trip of the history.
+_NO_ID = -(2**63) + 1
+
+_VOTING_TRIPS = 10_000
 
 
 def _column(name: str) -> Column:
@@ -50,10 +66,22 @@ def _list_ends(side: Side, frame: DataFrame) -> list[str]:
     ].split()
 
 
-def _settle_ends(sides: Sequence[tuple[Side, DataFrame]]) -> None:
+def _choose_ends(side: Side, history: DataFrame, model_ends: str) -> str:
+    kinds = _list_ends(side, history)
+    if model_ends in kinds or len(kinds) == 1:
+        return model_ends if model_ends in kinds else kinds[0]
+    some = history.select(*map(_column, _source_columns(side, history))).limit(_VOTING_TRIPS)
+    with contextlib.suppress(ValueError), catch_warnings():  # the job itself reports them
+        simplefilter("ignore")
+        voted = History(some.toArrow(), fields=side.settings.get("fields"), device="cpu")
+        kinds.insert(0, voted.stats["ends"])
+    return next(kind for kind in kinds if kind != "auto")
+
+
+def _settle_ends(sides: Sequence[tuple[Side, DataFrame]], model_ends: str) -> None:
     """The history comes first. Against routes, a query's zones are its first and last link."""
     settings = sides[0][0].settings
-    ends = _list_ends(*sides[0])[0] if settings["ends"] == "auto" else settings["ends"]
+    ends = _choose_ends(*sides[0], model_ends) if settings["ends"] == "auto" else settings["ends"]
     for side, frame in sides:
         side.settings["ends"] = ends
         kinds = _list_ends(side, frame)
@@ -76,7 +104,8 @@ def _source_columns(side: Side, frame: DataFrame) -> list[str]:
 def _read(side: Side, frame: DataFrame, sources: list[str], *carried: Column) -> DataFrame:
     chosen = frame.select(*carried, sql.struct(*map(_column, sources)).alias("source"))
     fields = [StructField(field.name, field.dataType) for field in chosen.schema.fields[:-1]]
-    fields += [StructField("trip", from_arrow_schema(TRIP)), StructField("warnings", StringType())]
+    fields += [StructField("trip", from_arrow_schema(TRIP)), StructField("times", ByteType())]
+    fields += [StructField("warnings", StringType())]
     return _map(chosen, _spark_tasks.read_side, [side], StructType(fields))
 
 
@@ -89,12 +118,14 @@ def _read_queries(
     # By place, since any name could clash. Arrow takes no struct without members.
     carried = [_column(name).alias(f"k{place}") for place, name in enumerate(kept)] or [sql.lit(0)]
     read = _read(side, queries, sources, tag, sql.struct(*carried).alias("kept"))
-    route, trip = sql.col("trip.keys"), sql.col("trip")
+    route, trip, nobody = sql.col("trip.keys"), sql.col("trip"), sql.lit(_NO_ID)
     keyed = read.withColumns(
         {
             "origin": sql.element_at(route, 1),
             "destination": sql.element_at(route, -1),
-            "asked_id": trip.order_id if rule.neighbours == "others" else sql.lit(0).cast("long"),
+            "asked_id": sql.coalesce(trip.order_id, nobody)
+            if rule.neighbours == "others"
+            else nobody,
             "asked_depart": trip.depart if rule.neighbours == "past" else sql.lit(0.0),
         }
     )
@@ -208,7 +239,7 @@ def match(
     cell: float = 250,
     same: Columns = None,
     device: str = "auto",
-    neighbours: Neighbours = "all",
+    neighbours: Neighbours = "others",
     min_age: Seconds = 0,
     max_age: Seconds | None = None,
     min_matches: int = 2,
@@ -241,9 +272,9 @@ def match(
     strict = _arguments.flag("strict", strict)
     search = _check_search(queries, rule, window, device)
     common = _arguments.settings(window=window, ends=ends, cell=cell, strict=strict)
-    common |= _arguments.given(same=same, timezone=timezone)
     estimator = Estimator.checked(
         model,
+        timezone,
         min_matches=min_matches,
         prefix=prefix,
         eta_mean=eta_mean,
@@ -251,13 +282,14 @@ def match(
         simple_mean=simple_mean,
         simple_std=simple_std,
     )
+    common |= _arguments.given(same=same, timezone=estimator.timezone)
 
     reach = {"route_ends": 0 if estimator.model else 1}
     asking = Side("queries", common | _arguments.given(fields=fields) | reach)
     holding = Side(
         "history", common | _arguments.given(fields=history_fields), rule.needs(search.window)
     )
-    _settle_ends([(holding, history), (asking, queries)])
+    _settle_ends([(holding, history), (asking, queries)], estimator.ends)
     if estimator.model and holding.settings["ends"] != "links":
         raise ValueError(
             f"the model needs routes of links, but the trips have {holding.settings['ends']}"
@@ -275,9 +307,12 @@ def match(
     trips = _spark_routing.place_trips(trips, search.window, n_buckets)
     asked = _spark_routing.place_queries(asked, n_buckets)
     with Warnings() as warnings:
-        grids = planner.make_grids(
-            _spark_routing.count_trips(trips, warnings),
-            _spark_routing.count_queries(asked, rule, strict, warnings),
-        )
+        held = _spark_routing.count_trips(trips, warnings)
+        wanted = _spark_routing.count_queries(asked, strict, warnings)
+    handle = estimator.model._handle if estimator.model else None
+    _core.check_time_kinds(held.time_kinds, wanted.time_kinds, common | vars(rule), handle)
+    grids = planner.make_grids(held.by_bucket, wanted.by_bucket)
+    # The kinds agree, and from here on all times are numbers.
+    estimator.settings.setdefault("timezone", "UTC")
     totals = _sum_cells(search, _spark_routing.route(trips, asked, grids))
     return _finish(estimator, output, asked, totals)

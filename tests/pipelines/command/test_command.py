@@ -379,7 +379,7 @@ def test_the_man_page_is_clean_and_has_all_that_the_help_has():
 
 
 def test_fields_name_the_keys_of_trips_that_are_learned():
-    trips.write("stream.msgpack", [{"link_id": [1, 2], "secs": 60}] * 2)
+    trips.write("stream.msgpack", [{"link_id": [1, 2], "secs": secs} for secs in (60, 70)])
     outcome = odmatch("match stream.msgpack --learn --fields eta=secs --columns matches")
     assert (outcome.stdout.split(), outcome.stderr) == ([b'{"matches":0}', b'{"matches":1}'], "")
 

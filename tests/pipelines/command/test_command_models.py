@@ -206,7 +206,7 @@ def test_backtest_needs_neither_a_planner_nor_neighbours():
     ("line", "status", "message"),
     [
         ("trips --test-share 20", 2, "between 0 and 1"),
-        ("trips --split soon", 2, "--split takes a time"),
+        ("trips --split soon", 2, "split takes a time"),
         ("trips --split 5 --test-share 0.5", 2, "not both"),
         ("cut --window 99", 2, "window"),
         ("cut --min-matches 0", 2, "min-matches"),

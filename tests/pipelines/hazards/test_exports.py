@@ -230,7 +230,8 @@ def reported_cases():
 @pytest.mark.parametrize("case", reported_cases())
 def test_a_reported_file_gives_the_right_answers_or_its_cause(case):
     Path("in").symlink_to(REPORTED / case["file"])
-    outcome = run_program([COMMAND, *shlex.split("match in --history in"), *case["args"]])
+    rule = [] if "--neighbours" in " ".join(case["args"]) else ["--neighbours", "all"]
+    outcome = run_program([COMMAND, *shlex.split("match in --history in"), *rule, *case["args"]])
     said = re.sub(".*matched itself.*", "", outcome.stderr)
     if "cause" not in case or not re.search(case["cause"], said, re.IGNORECASE):
         assert [row["matches"] for row in rows_of(outcome)] == case["matches"], said

@@ -60,10 +60,10 @@ def test_a_lone_track_is_one_trip_between_its_ends(text):
     assert read(text, POINTS) == [ENDS]
 
 
-def test_a_record_with_a_route_is_read_as_before():
+def test_a_route_hides_no_other_field():
     text = '{"link_id": [1, 2], "origin": 7, "destination": 8, '
     text += '"arrive": 1596240600, "depart": 1596240000}'
-    assert read(text, "origin,destination,eta") == [{"origin": 1, "destination": 2, "eta": None}]
+    assert read(text, "origin,destination,eta") == [{"origin": 7, "destination": 8, "eta": 600}]
 
 
 @pytest.mark.parametrize(

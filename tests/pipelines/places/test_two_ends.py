@@ -323,7 +323,8 @@ def test_score_gives_each_local_day(models):
     asked = towns.invent_traffic(900, 2, start=LATER, hours=48)
     asked[0]["eta"] = 1
     rows = answers(models["points"], asked)
-    assert "set min-eta=60" in odmatch(f"score asked --model {models['points']}").stderr
+    said = odmatch(f"score asked --model {models['points']} --keep-distrusted").stderr
+    assert "set min-eta=60" in said
     odmatch(f"score asked --model {models['points']} --by day --min-eta 1m -o days.csv")
     overall, *days = read_csv("days.csv")
     assert float(overall["mape"]) == pytest.approx(mape(rows[1:], asked[1:]))

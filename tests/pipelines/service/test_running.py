@@ -167,7 +167,7 @@ def test_the_state_survives_a_stop_and_twenty_kills():
                 service.ask("/trips", pair | {"eta": 300})
             time.sleep(dice.uniform(0, 0.03))
     with serving("--learn --state state") as service:
-        n_held = service.ask("/trips", pair | {"eta": 300})[1][0]["matches"] + 1
+        n_held = service.ask("/trips", pair | {"eta": 301})[1][0]["matches"] + 1
         assert (
             "another service is using it"
             in odmatch("serve --learn --state state --listen 127.0.0.1:0", status=1).stderr

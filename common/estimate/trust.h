@@ -1,0 +1,29 @@
+/* Which travel times are those of real trips. Training and scores leave the others out. All numbers
+ * are ln(seconds). */
+#pragma once
+
+#include <glib.h>
+#include <math.h>
+
+/* A shorter time is a meter that was started by mistake, if most trips are long. */
+#define ODM_SHORTEST_TRIP ((float) log (60))
+#define ODM_LONG_TRIP ((float) log (240))
+
+/* Within eight times of what the trip's length suggests. */
+static inline gboolean
+odm_time_is_plausible (float time, float baseline)
+{
+  return fabsf (time - baseline) < 2.1F;
+}
+
+/* `usual` is the middle trip's. FALSE if the time or the baseline is NaN. */
+static inline gboolean
+odm_time_is_distrusted (double time, double baseline, double usual)
+{
+  return !isnan (time + baseline)
+         && (((float) time < ODM_SHORTEST_TRIP && (float) usual >= ODM_LONG_TRIP)
+             || !odm_time_is_plausible ((float) time, (float) baseline));
+}
+
+#define ODM_WHY_DISTRUSTED                                                                         \
+  "they took under a minute, or eight times more or less than their distance suggests"
