@@ -246,3 +246,16 @@ def test_ends_of_another_kind_are_refused(cluster):
     frames = [frame_of(cluster, ends, towns.invent(9, 1, ends)) for ends in ("zones", "points")]
     with pytest.raises(ValueError, match=r"it has zones .* matched by points"):
         odmatch.spark.match(*frames)
+
+
+def test_the_defaults_are_those_of_one_machine(cluster):
+    """No ids, clock times, and one stray trip with zones."""
+    town = [trips.without(trip, "order_id") for trip in towns.invent(600, 1)]
+    clocked = [t | {"depart": towns.clock_of(t["depart"], towns.NEW_YORK)} for t in town]
+    clocked = [{"origin": None, "destination": None} | trip for trip in clocked]
+    clocked[0] |= {"origin": 1, "destination": 2}
+    history, queries = frame_of(cluster, "h", clocked), frame_of(cluster, "q", town)
+    found = odmatch.spark.match(history, history, columns=["eta", "matches"]).toArrow()
+    assert_same_rows(found, odmatch.History(town).match(town, columns=["eta", "matches"]))
+    with pytest.raises(ValueError, match="clock times without a zone in the history"):
+        odmatch.spark.match(queries, history, neighbours="past")
