@@ -177,6 +177,7 @@ def test_a_polyline_may_hold_a_question_mark(service, places):
         (f"{TABLE}?sources=a", "InvalidQuery"),
         (f"{TABLE}?column=p99", "InvalidOptions"),
         (f"{TABLE}?depart=soon", "InvalidValue"),
+        (f"{TABLE}?depart=1e30", "InvalidValue"),
         (f"{TABLE}?departure=now", "InvalidQuery"),
         (f"{TABLE}?annotations=distance", "NotImplemented"),
     ],
