@@ -1,5 +1,7 @@
 #include "history/history.h"
 
+#include <stdatomic.h>
+
 #include "history/admission.h"
 #include "history/builder.h"
 #include "history/load.h"
@@ -539,7 +541,7 @@ odm_history_count_records (const OdmHistory *history)
 guint
 odm_history_note_time_kinds (OdmHistory *history, guint kinds)
 {
-  return history->time_kinds |= kinds;
+  return atomic_fetch_or (&history->time_kinds, kinds) | kinds;
 }
 
 gint64
