@@ -18,6 +18,7 @@ typedef struct {
   Request *request;
   BatcherReadFunc read;
   GPtrArray *blocks;
+  GPtrArray *batches; /* a view of each, which is dear enough to make only once */
   guint n_sent;
 } Job;
 
@@ -57,8 +58,8 @@ batcher_new (Service *service, GError **error)
 void
 batcher_add (Batcher *batcher, Request *request, BatcherReadFunc read)
 {
-  odm_channel_send (batcher->arrivals, g_memdup2 (&(Job){ request, read, NULL, 0 }, sizeof (Job)),
-                    NULL, NULL);
+  odm_channel_send (batcher->arrivals,
+                    g_memdup2 (&(Job){ request, read, NULL, NULL, 0 }, sizeof (Job)), NULL, NULL);
 }
 
 /* ---- Gathering a batch ---- */
@@ -98,10 +99,11 @@ send_batch (Batcher *batcher)
   engine_push (batcher->service->engine, block);
 }
 
+/* Takes the block's view. */
 static void
-gather (Batcher *batcher, GBytes *block, Part part)
+gather (Batcher *batcher, GBytes *block, OdmBatch *view, Part part)
 {
-  g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
+  g_autoptr (OdmBatch) batch = view;
   if (batcher->first
       && (batcher->n_rows + part.n_rows > ROWS_A_BATCH
           || !have_same_columns (batcher->shape, batch)))
@@ -122,6 +124,16 @@ gather (Batcher *batcher, GBytes *block, Part part)
 
 /* ---- Feeding ---- */
 
+static void
+free_job (Job *job)
+{
+  for (guint i = job->n_sent; job->batches && i < job->batches->len; i++)
+    odm_batch_free (job->batches->pdata[i]);
+  g_clear_pointer (&job->batches, g_ptr_array_unref);
+  g_clear_pointer (&job->blocks, g_ptr_array_unref);
+  g_free (job);
+}
+
 /* Puts it back in the queue if it has more, and somebody waits for that. */
 static void
 advance (Batcher *batcher, Job *job, GQueue *unfinished)
@@ -129,17 +141,17 @@ advance (Batcher *batcher, Job *job, GQueue *unfinished)
   GBytes *block = job->blocks->pdata[job->n_sent++];
   gboolean is_last =
       job->n_sent == job->blocks->len || odm_is_cancelled (request_get_cancel (job->request));
-  gather (batcher, block, (Part){ job->request, odm_block_get_n_rows (block), is_last });
-  if (!is_last) {
+  gather (batcher, block, job->batches->pdata[job->n_sent - 1],
+          (Part){ job->request, odm_block_get_n_rows (block), is_last });
+  if (is_last)
+    free_job (job);
+  else
     g_queue_push_tail (unfinished, job);
-  } else {
-    g_ptr_array_unref (job->blocks);
-    g_free (job);
-  }
 }
 
-/* Without a depart, a query leaves now. When a finished trip left cannot be guessed. */
-static void
+/* Without a depart, a query leaves now. When a finished trip left cannot be guessed. Returns the
+ * block's view. */
+static OdmBatch *
 fill_departs (const Job *job, guint number, double now)
 {
   g_autoptr (GBytes) block = g_bytes_ref (job->blocks->pdata[number]);
@@ -154,21 +166,22 @@ fill_departs (const Job *job, guint number, double now)
                                    "traffic; send its depart");
   GBytes *filled = odm_trips_fill_departs (
       batch, now, engine_uses_times (request->service->engine) ? ODM_INSTANTS : 0);
-  if (filled) {
-    g_bytes_unref (job->blocks->pdata[number]);
-    job->blocks->pdata[number] = filled;
-  }
+  if (!filled)
+    return g_steal_pointer (&batch);
+  g_bytes_unref (job->blocks->pdata[number]);
+  return odm_batch_new_from_block (job->blocks->pdata[number] = filled, NULL);
 }
 
 /* All of a request is checked before any of it can be learnt. */
 static gboolean
-check_blocks (Batcher *batcher, const Job *job)
+check_blocks (Batcher *batcher, Job *job)
 {
+  job->batches = g_ptr_array_new ();
   double now = floor ((double) g_get_real_time () / G_USEC_PER_SEC);
   for (guint i = 0; i < job->blocks->len; i++)
-    fill_departs (job, i, now);
+    g_ptr_array_add (job->batches, fill_departs (job, i, now));
   g_autoptr (GError) error = NULL;
-  if (!engine_check (batcher->service->engine, job->blocks, &error))
+  if (!engine_check (batcher->service->engine, job->batches, &error))
     return request_fail (job->request, SOUP_STATUS_BAD_REQUEST, "InvalidValue", "%s",
                          error->message);
   if (job->blocks->len == 0)
@@ -185,8 +198,7 @@ admit (Batcher *batcher, Job *job, GQueue *unfinished)
     return;
   }
   request_finish (job->request);
-  g_clear_pointer (&job->blocks, g_ptr_array_unref);
-  g_free (job);
+  free_job (job);
 }
 
 /* A first batch without rows comes through once all has loaded. */
@@ -196,7 +208,7 @@ feed (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **error)
   Batcher *batcher = data;
   g_autoptr (OdmRows) rows = odm_rows_new (engine_get_schema (batcher->service->engine));
   g_autoptr (GBytes) none = odm_rows_to_block (rows);
-  gather (batcher, none, (Part){ 0 });
+  gather (batcher, none, odm_batch_new_from_block (none, NULL), (Part){ 0 });
   for (GQueue unfinished = G_QUEUE_INIT;;) {
     send_batch (batcher);
     if (unfinished.length > 0) {

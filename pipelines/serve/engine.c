@@ -234,13 +234,13 @@ engine_uses_times (const Engine *engine)
 }
 
 gboolean
-engine_check (Engine *engine, const GPtrArray *blocks, GError **error)
+engine_check (Engine *engine, const GPtrArray *batches, GError **error)
 {
   g_auto (GstOdmSharedModel) shared = engine_share_model (engine);
   OdmTimeGuard times = engine->has_times ? engine->times : start_time_guard (engine);
-  for (guint i = 0; i < blocks->len; i++) {
-    g_autoptr (OdmBatch) batch = odm_batch_new_from_block (blocks->pdata[i], error);
-    if (!batch || !odm_time_guard_admit (&times, batch, error)
+  for (guint i = 0; i < batches->len; i++) {
+    const OdmBatch *batch = batches->pdata[i];
+    if (!odm_time_guard_admit (&times, batch, error)
         || !(shared.model
                  ? odm_suitability_check (&(OdmSuitability){ 0 }, shared.model, batch, error)
                  : check_ends (engine, batch, error)))

@@ -26,8 +26,8 @@ gboolean engine_reload (Engine *engine);
 /* Whether an answer may depend on a query's depart. */
 gboolean engine_uses_times (const Engine *engine);
 
-/* Fails for a request's blocks if the pipeline would fail on one. */
-gboolean engine_check (Engine *engine, const GPtrArray *blocks, GError **error);
+/* Fails for a request's OdmBatches if the pipeline would fail on one. */
+gboolean engine_check (Engine *engine, const GPtrArray *batches, GError **error);
 void engine_push (Engine *engine, GBytes *block);
 
 /* ---- From any thread ---- */
