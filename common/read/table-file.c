@@ -159,7 +159,9 @@ choose_columns (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema
     return FALSE;
   add_partition_values (file, &found);
   g_ptr_array_add (names, NULL);
-  return odm_schema_check_columns (schema, (const char *const *) names->pdata, error);
+  /* pandas writes an empty day without columns. */
+  return types->n_children == 0
+         || odm_schema_check_columns (schema, (const char *const *) names->pdata, error);
 }
 
 static void

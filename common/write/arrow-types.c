@@ -111,7 +111,7 @@ odm_column_builder_shun_nanoseconds (OdmColumnBuilder *builder, const OdmArrowSc
 {
   OdmColumn view = odm_column_builder_view (builder);
   if (view.format && g_str_has_prefix (view.format, "tsn")
-      && (!earlier || g_str_has_prefix (earlier->format, "tsu"))
+      && (earlier ? g_str_has_prefix (earlier->format, "tsu") : odm_column_has_any_value (&view))
       && has_whole_microseconds (&view)) {
     builder->format[strlen ("ts")] = 'u';
     for (gsize row = 0; row < view.length; row++)

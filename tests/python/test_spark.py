@@ -180,6 +180,20 @@ def test_spark_reads_its_own_times_and_other_types_from_our_parquet(cluster, mon
     }
 
 
+def test_texts_that_outgrow_sparks_dictionary_are_read(cluster):
+    routes = cluster.spark.range(3000, numPartitions=1).selectExpr(
+        "array(concat('link', if(id < 2000, 0, id)), 'last') as link_id"
+    )
+    sizes = {"parquet.dictionary.page.size": 200, "parquet.page.size": 200}
+    out = str(Path("v2").resolve())
+    routes.write.options(**sizes).option("parquet.writer.version", "v2").parquet(out)
+    (part,) = Path(out).glob("*.parquet")
+    chunk = pq.read_metadata(part).row_group(0).column(0)
+    assert chunk.has_dictionary_page
+    assert "DELTA_BYTE_ARRAY" in chunk.encodings
+    assert len(odmatch.read(out)) == 3000
+
+
 def test_the_page_runs(cluster):
     run_page("docs/spark.md", spark=cluster.spark)
     assert cluster.spark.read.parquet(str(Path("features").resolve())).count() == 800

@@ -68,6 +68,7 @@ add_items (OdmCells *list, const OdmArrowView *items, gsize first, gsize count, 
   gboolean are_ids = holds_integers (items)
                      || (items->kind == ODM_ARROW_FLOAT && items->width == 8
                          && are_small_and_whole (items->buffers[1], items->offset + first, count));
+  list_ends += list_ends == 1; /* or the checks would take each route for one of two links */
   if (items->validity || !are_ids || list->type != ODM_HOLDS_ID_LIST) {
     for (gsize row = first; row < first + count; row++)
       add_item (list, items, row);

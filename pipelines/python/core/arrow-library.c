@@ -73,7 +73,7 @@ read_part (void *file, int64_t part, const int *columns, size_t n_columns, OdmAr
 {
   WITH_GIL;
   g_autoptr (PyObject) batches =
-      PyObject_CallMethod (file, "read", "ly#", part, (const char *) columns,
+      PyObject_CallMethod (file, "read", "ly#", part, columns ? (const char *) columns : "",
                            (Py_ssize_t) (n_columns * sizeof *columns));
   for (bool goes_on = batches != NULL; goes_on;) {
     g_autoptr (PyObject) capsules = PyIter_Next (batches);

@@ -136,7 +136,7 @@ choose_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
       return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmSchema) schema = make_schema (&reading, &error);
-  if (schema && !odm_schema_check_columns (schema, names, &error))
+  if (schema && *names && !odm_schema_check_columns (schema, names, &error))
     g_prefix_error (&error, "%s: ", name);
   g_autoptr (PyObject) places = error ? odm_py_raise (error) : PyList_New (0);
   guint32 fields = 0;

@@ -15,6 +15,7 @@ _BATCH_ROWS = 8192
 
 _ITEM_SIZE = 12  # a list's item, with its two levels
 _FOOTER_ITEM_SIZE = 1024
+_USUAL_ROW_SIZE = 4096
 
 
 def _leaves_of(kind: pa.DataType) -> list[pa.DataType]:
@@ -99,6 +100,8 @@ class ParquetFile:
         chunk = group.column(leaf)
         if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
             return False
+        if any(encoding.startswith("DELTA") for encoding in chunk.encodings):
+            return False  # pyarrow cannot read those as a dictionary
         if chunk.num_values > group.num_rows:
             return True  # one row may have nearly all items
         room = self._most_bytes // 8 // _BATCH_ROWS
@@ -110,13 +113,15 @@ class ParquetFile:
         return bool(pc.max(pc.binary_length(texts.dictionary)).as_py() > room)
 
     def _choose_batch_rows(self, part: int, leaves: list[int]) -> int:
-        """pyarrow's memory cannot be limited, so this goes by what the footer says."""
-        group, room, row_size = self._metadata.row_group(part), self._most_bytes, 1
+        """pyarrow's memory cannot be limited, so this goes by what the footer says. Whatever the
+        rows hold beyond the usual could all be in one of them."""
+        group, part_size, row_size = self._metadata.row_group(part), 0, 1
         for leaf in leaves:
             chunk, size = group.column(leaf), max(self._metadata.schema.column(leaf).length, 0)
             n_more_items = max(chunk.num_values - group.num_rows, 0)
-            room -= chunk.total_uncompressed_size + n_more_items * (_ITEM_SIZE + size)
+            part_size += chunk.total_uncompressed_size + n_more_items * (_ITEM_SIZE + size)
             row_size += size
+        room = self._most_bytes - max(part_size - group.num_rows * _USUAL_ROW_SIZE, 0)
         if room < row_size:
             raise OverflowError
         return min(_BATCH_ROWS, room // row_size)
