@@ -1,5 +1,7 @@
 #include "peer-stream.h"
 
+#include "service.h"
+
 #define BYTES_A_TURN ((gsize) 128 << 10)
 
 static gssize
@@ -38,9 +40,17 @@ create_input_source (GPollableInputStream *stream, GCancellable *cancellable)
   return g_pollable_source_new_full (stream, base, cancellable);
 }
 
+/* Empty lines may come between requests. The time for one starts with its first byte. */
 static void
-count_unanswered (struct Unanswered *unanswered, const char *bytes, gsize size)
+count_unanswered (Peer *peer, const char *bytes, gsize size)
 {
+  struct Unanswered *unanswered = &peer->unanswered;
+  if (unanswered->n_bytes == 0 && !unanswered->has_head) {
+    for (; size > 0 && (*bytes == '\r' || *bytes == '\n'); size--)
+      bytes++;
+    if (size > 0)
+      peer->deadline = g_get_monotonic_time () + peer->service->timeout;
+  }
   if (unanswered->n_first_line_bytes == unanswered->n_bytes) {
     const char *end = memchr (bytes, '\n', size);
     unanswered->n_first_line_bytes += end ? (gsize) (end - bytes) : size;
@@ -66,7 +76,7 @@ read_nonblocking (GPollableInputStream *stream, void *buffer, gsize size, GError
   gssize n_read = g_socket_receive_with_blocking (peer->socket, buffer, size, FALSE, NULL, &cause);
   if (n_read > 0) {
     self->n_bytes_this_turn += (gsize) n_read;
-    count_unanswered (&peer->unanswered, buffer, (gsize) n_read);
+    count_unanswered (peer, buffer, (gsize) n_read);
     return n_read;
   }
   if (g_error_matches (cause, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK))

@@ -199,6 +199,15 @@ def test_connections_are_limited_and_idle_ones_are_closed(model):
         assert service.ask("/health")[0] == 200
 
 
+def test_an_empty_line_after_a_request_is_no_request(model):
+    with serving(f"--model {model}") as service, service.open_socket() as peer:
+        peer.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert take_reply(peer)[0] == 200
+        peer.sendall(b"\r\n")
+        peer.shutdown(socket.SHUT_WR)
+        assert peer.recv(1) == b""
+
+
 def test_a_crowd_leaves_descriptors_for_the_state():
     with (
         serving("--learn --state state --save-every 0.02", limits="--nofile=64") as service,
