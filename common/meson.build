@@ -81,7 +81,6 @@ job_sources = files(
   'trips/cells.c',
   'trips/column-checks.c',
   'trips/columns.c',
-  'trips/departing.c',
   'trips/ends-vote.c',
   'trips/ends.c',
   'trips/fixes.c',

@@ -69,6 +69,7 @@ new_stats (gpointer element)
       "matched-rows", G_TYPE_UINT64, stats.matched_rows,
       "bad-rows", G_TYPE_UINT64, stats.bad_rows,
       "ends", G_TYPE_STRING, odm_ends_name (stats.ends),
+      "ends-settled", G_TYPE_BOOLEAN, stats.are_ends_settled,
       "times", G_TYPE_STRING, odm_time_kinds_name (stats.time_kinds),
       NULL);
   /* clang-format on */

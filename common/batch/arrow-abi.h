@@ -6,6 +6,9 @@
 
 #define ODM_ARROW_NULLABLE 2
 
+/* Our key in a field's metadata, which says that its seconds are clock times. */
+#define ODM_ARROW_CLOCK_KEY "odmatch:clock"
+
 typedef struct OdmArrowSchema {
   const char *format, *name, *metadata;
   int64_t flags, n_children;

@@ -16,7 +16,8 @@ enum {
 
 struct OdmBacktest {
   OdmSettings *settings;
-  double moment, test_share;
+  OdmMoment moment;
+  double test_share;
   guint pass, time_kinds;
   OdmEndsVote vote;
   OdmTimeSplit *split;
@@ -36,7 +37,7 @@ odm_backtest_new (const OdmSettings *settings, const char *split, double test_sh
       || (split && !odm_parse_moment ("split", split, zone, &moment, error)))
     return NULL;
   g_autoptr (OdmBacktest) test = g_new (OdmBacktest, 1);
-  *test = (OdmBacktest){ odm_settings_copy (settings), moment.time, test_share,
+  *test = (OdmBacktest){ odm_settings_copy (settings), moment, test_share,
                          .split = odm_time_split_new () };
   OdmSettings matching = *settings;
   matching.takes_trips = TRUE;
@@ -202,7 +203,11 @@ odm_backtest_end_pass (OdmBacktest *test, OdmCancel *cancel, GError **error)
       (OdmTimeSplitPass){ test->split, ended == SPLITTING ? ODM_SIDE_EARLIER : ODM_SIDE_LATER, 0 };
   if (ended == SPLITTING) {
     test->settings->model_ends = odm_ends_vote_for_model (&test->vote);
-    return odm_time_split_settle (test->split, test->moment, test->test_share, listener, error)
+    /* A date splits instants at midnight in UTC, as the report says. */
+    return odm_time_kinds_check_pair ("the trips", test->time_kinds, "split",
+                                      test->moment.kind & ODM_INSTANTS, error)
+           && odm_time_split_settle (test->split, test->moment.time, test->test_share, listener,
+                                     error)
            && odm_matcher_set_rule (test->matcher, test->settings, error);
   }
   if (ended == LEARNING)
@@ -214,8 +219,9 @@ odm_backtest_end_pass (OdmBacktest *test, OdmCancel *cancel, GError **error)
 /* ---- The results ---- */
 
 const OdmTimeSplit *
-odm_backtest_get_split (const OdmBacktest *test)
+odm_backtest_get_split (const OdmBacktest *test, guint *time_kinds)
 {
+  *time_kinds = test->time_kinds;
   return test->split;
 }
 

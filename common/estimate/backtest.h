@@ -33,7 +33,7 @@ gboolean odm_backtest_end_pass (OdmBacktest *test, OdmCancel *cancel, GError **e
 
 /* ---- After the last pass ---- */
 
-const OdmTimeSplit *odm_backtest_get_split (const OdmBacktest *test);
+const OdmTimeSplit *odm_backtest_get_split (const OdmBacktest *test, guint *time_kinds);
 
 /* NULL for ODM_METHOD_ENDS if the model uses nothing else anyway. */
 const OdmScorer *odm_backtest_get_scorer (const OdmBacktest *test, OdmMethod method);

@@ -5,6 +5,7 @@
 
 #include "estimate/departures.h"
 #include "estimate/trust.h"
+#include "trips/time-kinds.h"
 
 /* Each class of length after the second starts at twice the links of the one before. */
 #define SECOND_LENGTH 10
@@ -30,6 +31,7 @@ struct OdmScorer {
   const OdmZone *zone;
   double min_eta, max_eta, usual_time;
   gboolean keeps_distrusted;
+  guint time_kinds;
 };
 
 /* All but the first two may be NULL. */
@@ -222,6 +224,7 @@ odm_scorer_add (OdmScorer *scorer, const OdmBatch *batch, const OdmColumn *distr
   Columns columns;
   if (!find_columns (batch, &columns, error))
     return FALSE;
+  scorer->time_kinds |= odm_column_get_time_kinds (columns.depart);
   columns.distrusted = distrusted ? distrusted : columns.distrusted;
   for (gsize i = 0, n_rows = odm_batch_get_n_rows (batch); i < n_rows; i++) {
     Row row = { odm_positive_at (columns.eta, i), answer_at (columns.estimate, i),
@@ -277,7 +280,8 @@ static void G_GNUC_PRINTF (3, 4)
 void
 odm_scorer_get_scores (const OdmScorer *scorer, OdmScores *scores)
 {
-  scores->timezone = odm_zone_get_name (scorer->zone);
+  scores->timezone = scorer->time_kinds == ODM_CLOCK_TIMES ? "the trips' clocks"
+                                                           : odm_zone_get_name (scorer->zone);
   set_score (&scores->all, &scorer->all, "all");
   for (OdmBasis basis = 0; basis < ODM_N_BASES; basis++)
     set_score (&scores->by_basis[basis], &scorer->by_basis[basis], "%s", odm_basis_name (basis));

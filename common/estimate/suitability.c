@@ -39,9 +39,9 @@ warn_of_training_period (const OdmModelFacts *facts, const OdmListener *listener
   g_autofree char *first = spell_time (facts->first_depart),
                   *last = spell_time (facts->last_depart);
   odm_warn (listener,
-            "some trips depart in the model's own training period, %s to %s UTC, so it may have "
+            "some trips depart in the model's own training period, %s to %s%s, so it may have "
             "learnt their times and will seem better than it is; train on earlier trips",
-            first, last);
+            first, last, facts->time_kinds == ODM_CLOCK_TIMES ? "" : " UTC");
 }
 
 static void

@@ -7,6 +7,7 @@
 #include "history/load.h"
 #include "history/segment-search.h"
 #include "support/threads.h"
+#include "trips/pick.h"
 #include "trips/time-kinds.h"
 
 #define SMALLEST_FULL_SIZE 4096
@@ -25,9 +26,19 @@
 /* Misses of the TLB overlap only if they come close together. */
 #define PREFETCH_ROWS 64
 
+#define LOCK(history)                                                                              \
+  G_GNUC_UNUSED g_autoptr (GRecMutexLocker) locker =                                               \
+      g_rec_mutex_locker_new (&(history)->settle_lock)
+
+typedef struct {
+  GBytes *block;
+  guint64 first_record;
+} Lesson;
+
 struct OdmHistory {
   OdmHistoryOptions options;
-  GMutex settle_lock; /* protects the options that change, against other threads */
+  GRecMutex settle_lock; /* protects what changes with the ends, against other threads */
+  GArray *lessons;       /* the batches that were learnt, while the ends may change; else NULL */
   OdmBudget host_budget, gpu_budget;
   OdmPolicy *policy;
   OdmSegmentSet *segments;
@@ -42,8 +53,7 @@ struct OdmHistory {
   OdmLoadCounts loaded;
   OdmCancel *cancel;         /* for loading */
   _Atomic guint64 n_records; /* others may read these three */
-  _Atomic guint time_kinds;
-  _Atomic gboolean has_learnt;
+  _Atomic guint time_kinds, learnt;
   guint64 n_rows, n_bad_records;
   gboolean has_warned_of_eta, has_warned_of_tables;
   GError *failure; /* once trips are lost, no later answer would be right */
@@ -81,6 +91,14 @@ derive_options (const OdmSettings *settings, const OdmKeyRule *keys)
   return options;
 }
 
+static void
+init_admission (OdmHistory *history)
+{
+  const OdmSettings *settings = history->options.settings;
+  odm_admission_init (&history->admission, (guint64) settings->max_trips, settings->unique,
+                      settings->max_age != -1 || settings->takes_trips, &settings->listener);
+}
+
 OdmHistory *
 odm_history_new (const OdmSettings *settings, GError **error)
 {
@@ -88,15 +106,14 @@ odm_history_new (const OdmSettings *settings, GError **error)
   if (!odm_key_rule_init (&keys, settings, error))
     return NULL;
   OdmHistory *history = g_new0 (OdmHistory, 1);
-  g_mutex_init (&history->settle_lock);
+  g_rec_mutex_init (&history->settle_lock);
   history->options = derive_options (settings, &keys);
   history->host_budget.mebibytes = history->gpu_budget.mebibytes = settings->table_memory;
   history->options.build.host_budget = &history->host_budget;
   history->options.build.gpu_budget = &history->gpu_budget;
   guint threads = history->options.build.threads;
   history->pool = odm_pool_new ("odm-search", threads);
-  odm_admission_init (&history->admission, (guint64) settings->max_trips, settings->unique,
-                      settings->max_age != -1 || settings->takes_trips, &settings->listener);
+  init_admission (history);
   history->policy = odm_policy_new_for (settings, threads, error);
   history->builder = (OdmBuilder){ .options = &history->options,
                                    .policy = history->policy,
@@ -118,7 +135,8 @@ odm_history_free (OdmHistory *history)
   odm_admission_clear (&history->admission);
   odm_bytes_clear (&history->made_keys);
   g_clear_error (&history->failure);
-  g_mutex_clear (&history->settle_lock);
+  g_clear_pointer (&history->lessons, g_array_unref);
+  g_rec_mutex_clear (&history->settle_lock);
   g_free (history);
 }
 
@@ -135,9 +153,10 @@ odm_history_get_key_rule (const OdmHistory *history)
 }
 
 OdmEndsKind
-odm_history_get_ends (OdmHistory *history)
+odm_history_get_ends (OdmHistory *history, gboolean *is_settled)
 {
-  ODM_LOCK (&history->settle_lock);
+  LOCK (history);
+  *is_settled = history->options.keys.ends != ODM_ENDS_AUTO && !history->lessons;
   return history->options.keys.ends;
 }
 
@@ -147,7 +166,7 @@ odm_history_settle (OdmHistory *history, OdmEndsKind ends)
   OdmHistoryOptions *options = &history->options;
   if (options->keys.ends != ODM_ENDS_AUTO || ends == ODM_ENDS_AUTO)
     return;
-  ODM_LOCK (&history->settle_lock);
+  LOCK (history);
   options->keys.ends = ends;
   options->needs.window = options->build.window = odm_key_rule_count_keys (&options->keys);
 }
@@ -269,7 +288,7 @@ read_inputs (OdmHistory *history, const GPtrArray *inputs, GError **error)
     return FALSE;
   history->n_records = history->loaded.provenance.n_records;
   history->time_kinds |= history->loaded.provenance.time_kinds;
-  history->has_learnt = history->loaded.provenance.has_learnt;
+  history->learnt = history->loaded.provenance.learnt;
   history->n_bad_records = history->loaded.n_bad_records;
   return TRUE;
 }
@@ -304,6 +323,69 @@ odm_history_add (OdmHistory *history, const OdmBatch *batch, GError **error)
   }
   history->n_records += n_rows;
   return publish (history, error);
+}
+
+/* ---- Changing the kind of ends ---- */
+
+static gboolean
+forget_trips (OdmHistory *history, GError **error)
+{
+  OdmSegmentSet *empty = odm_segment_set_new (&history->options, history->policy, error);
+  if (!empty)
+    return FALSE;
+  g_clear_pointer (&history->open, odm_segment_unref);
+  odm_segment_set_free (history->segments);
+  history->segments = empty;
+  odm_admission_clear (&history->admission);
+  init_admission (history);
+  history->options.keys.ends = ODM_ENDS_AUTO;
+  return odm_segment_set_open (empty, error);
+}
+
+static gboolean
+learn_anew (OdmHistory *history, OdmEndsKind ends, GError **error)
+{
+  const OdmAdmission *admission = &history->admission;
+  guint64 n_records = history->n_records,
+          n_finished = history->n_bad_records + admission->end + admission->n_duplicates;
+  if (!forget_trips (history, error))
+    return FALSE;
+  odm_history_settle (history, ends);
+  for (guint i = 0; i < history->lessons->len; i++) {
+    const Lesson *lesson = &g_array_index (history->lessons, Lesson, i);
+    g_autoptr (OdmBatch) batch = odm_batch_new_from_block (lesson->block, error);
+    history->n_records = lesson->first_record;
+    if (!batch || !odm_history_add (history, batch, error))
+      return FALSE;
+  }
+  history->n_records = n_records;
+  history->n_bad_records = n_finished - admission->end - admission->n_duplicates;
+  return odm_history_flush (history, NULL, error);
+}
+
+static void
+clear_lesson (gpointer lesson)
+{
+  g_bytes_unref (((Lesson *) lesson)->block);
+}
+
+gboolean
+odm_history_reconsider (OdmHistory *history, OdmEndsKind ends, const OdmBatch *next, GError **error)
+{
+  LOCK (history);
+  if (!history->lessons) {
+    history->lessons = g_array_new (FALSE, FALSE, sizeof (Lesson));
+    g_array_set_clear_func (history->lessons, clear_lesson);
+  }
+  odm_history_settle (history, ends);
+  if (history->options.keys.ends != ends && !learn_anew (history, ends, error))
+    return FALSE;
+  if (next)
+    g_array_append_vals (history->lessons,
+                         &(Lesson){ odm_pick_rows (next, NULL), history->n_records }, 1);
+  else
+    g_clear_pointer (&history->lessons, g_array_unref);
+  return TRUE;
 }
 
 /* ---- Answering and learning ---- */
@@ -524,7 +606,7 @@ odm_history_learn (OdmHistory *history, OdmSearch *search, const OdmBatch *batch
     if (learn_rows (history, &columns, &search->queries, &rows, ends, &history->failure)
         && start_rows (history, search, rows, ends, &history->failure))
       finish_rows (history, search, listing, &history->failure);
-  history->has_learnt |= history->admission.end > end_before;
+  history->learnt |= history->admission.end > end_before ? ODM_HAS_LEARNT : 0;
   history->n_rows += n_rows;
   history->n_records += n_rows;
   return publish (history, error);
@@ -548,17 +630,17 @@ gint64
 odm_history_save (OdmHistory *history, OdmOutput *output, OdmCancel *cancel, GError **error)
 {
   OdmHistoryMark mark;
+  g_rec_mutex_lock (&history->settle_lock);
   GPtrArray *segments = odm_segment_set_snapshot (history->segments, &mark);
-  g_mutex_lock (&history->settle_lock);
   OdmHistoryOptions options = history->options;
-  g_mutex_unlock (&history->settle_lock);
+  g_rec_mutex_unlock (&history->settle_lock);
   OdmSegment *first = segments->len > 0 ? segments->pdata[0] : NULL;
   g_autoptr (OdmSegment) whole =
       first && first->index && first->first == mark.oldest && first->end == mark.end
           ? g_atomic_rc_box_acquire (first)
           : odm_segment_merge (segments, mark.oldest, mark.end, options.build, cancel, error);
   g_ptr_array_unref (segments);
-  OdmProvenance provenance = { mark.n_records, history->time_kinds, history->has_learnt };
+  OdmProvenance provenance = { mark.n_records, history->time_kinds, history->learnt };
   return whole && odm_time_kinds_check ("the history", provenance.time_kinds, error)
                  && odm_saved_write (output, whole->index, &whole->labels, &options.keys,
                                      provenance, cancel, error)
@@ -569,11 +651,13 @@ odm_history_save (OdmHistory *history, OdmOutput *output, OdmCancel *cancel, GEr
 OdmPlacement
 odm_history_get_status (OdmHistory *history, OdmHistoryMark *mark)
 {
+  LOCK (history);
   return odm_segment_set_get_placement (history->segments, mark);
 }
 
 void
 odm_history_wait_until_idle (OdmHistory *history)
 {
+  LOCK (history);
   odm_segment_set_wait_until_idle (history->segments);
 }

@@ -22,10 +22,15 @@ const OdmHistoryNeeds *odm_history_get_needs (const OdmHistory *history);
 const OdmKeyRule *odm_history_get_key_rule (const OdmHistory *history);
 
 /* From any thread. */
-OdmEndsKind odm_history_get_ends (OdmHistory *history);
+OdmEndsKind odm_history_get_ends (OdmHistory *history, gboolean *is_settled);
 
 /* Settles ends=auto, unless that is done. It must be before trips are added. */
 void odm_history_settle (OdmHistory *history, OdmEndsKind ends);
+
+/* The same for a history that starts empty and learns, before each batch with finished trips. It
+ * keeps those, and learns them anew if the kind changes. A `next` of NULL makes the kind final. */
+gboolean odm_history_reconsider (OdmHistory *history, OdmEndsKind ends, const OdmBatch *next,
+                                 GError **error);
 
 /* Once, before any search. `inputs` is an array of OdmInputs, and may be empty. */
 gboolean odm_history_load (OdmHistory *history, const GPtrArray *inputs, OdmCancel *cancel,

@@ -211,13 +211,14 @@ check_same (const OdmInput *input, const char *name, const char *saved, const ch
                       name);
 }
 
-/* One that was saved without a zone takes any, unless it has grouped instants by UTC's hours. */
+/* One that was saved without a zone, or in UTC, takes any unless it has grouped instants by the
+ * hour. */
 static gboolean
 check_zone (const OdmInput *input, const OdmSavedFacts *facts, const OdmZone *given, GError **error)
 {
   const OdmKeyRule *saved = &facts->keys;
   return g_str_equal (odm_zone_get_name (saved->zone), odm_zone_get_name (given))
-         || (!saved->zone
+         || (g_str_equal (odm_zone_get_name (saved->zone), "UTC")
              && (facts->provenance.time_kinds == ODM_CLOCK_TIMES
                  || !odm_same_uses_clock (saved->same)))
          || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
@@ -278,12 +279,33 @@ odm_history_adopt_settings (const GPtrArray *inputs, OdmSettings *settings, GErr
   return TRUE;
 }
 
+/* Formats 1 and 2 do not say whether a zone would move their times. */
+static gboolean
+check_times_are_known (const OdmHistoryOptions *options, const OdmInput *input,
+                       const OdmSavedFacts *facts, GError **error)
+{
+  const char *zone = odm_zone_get_name (options->keys.zone);
+  if (facts->provenance.time_kinds != 0 || facts->n_without_depart == facts->n_trips
+      || g_str_equal (zone, "UTC"))
+    return TRUE;
+  g_autofree char *cause = g_strdup_printf (
+      "%s: it does not say whether its times had a zone; if they had, or were Unix times, save a "
+      "copy of it with %s, and else save it again from the trips, with %s",
+      input->name, ODM_ASSIGN ("timezone", "UTC"), ODM_ASSIGN ("timezone", zone));
+  if (options->compares_times || odm_is_set (options->settings->save_history))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s", cause);
+  if (facts->n_without_id > 0)
+    odm_warn (&options->listener, "%s", cause);
+  return TRUE;
+}
+
 static gboolean
 check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmSavedFacts *facts,
              GError **error)
 {
   const OdmHistoryNeeds *needs = &options->needs;
-  if (!check_key_rule (input, facts, &options->keys, error))
+  if (!check_key_rule (input, facts, &options->keys, error)
+      || !check_times_are_known (options, input, facts, error))
     return FALSE;
   if (facts->keys.window < needs->window
       && (facts->keys.ends != ODM_ENDS_AUTO || options->keys.ends <= ODM_ENDS_LINKS))
@@ -301,12 +323,6 @@ check_saved (const OdmHistoryOptions *options, const OdmInput *input, const OdmS
   if (n_unusable > 0)
     odm_warn (&options->listener, "%s: %s trips have no %s, and were skipped", input->name,
               ODM_COUNT (n_unusable), lack);
-  if (needs->needs_depart && facts->provenance.time_kinds == 0 && facts->n_trips > 0
-      && !g_str_equal (odm_zone_get_name (options->keys.zone), "UTC"))
-    odm_warn (&options->listener,
-              "%s: it does not say whether its times had a zone, and they are taken for UTC; if "
-              "they were local, save it again from the trips, with %s",
-              input->name, ODM_ASSIGN ("timezone", odm_zone_get_name (options->keys.zone)));
   if (facts->n_trips == 0)
     odm_warn (&options->listener, "%s: the saved history is empty: it holds no trips", input->name);
   return TRUE;
@@ -374,7 +390,7 @@ add_saved (Loader *loader, const OdmInput *input, GError **error)
                             add_saved_trip, loader, loader->cancel, error))
     return FALSE;
   loader->counts->provenance.n_records += saved.facts.provenance.n_records;
-  loader->counts->provenance.has_learnt |= saved.facts.provenance.has_learnt;
+  loader->counts->provenance.learnt |= saved.facts.provenance.learnt;
   report_progress (loader, loader->bytes_done += input->size);
   return TRUE;
 }

@@ -29,7 +29,7 @@ typedef struct {
   guint64 ends; /* from here on, all are 0 in version 1 */
   double cell;
   guint64 names_checksum;
-  guint32 time_kinds, has_learnt; /* from version 3 on */
+  guint32 time_kinds, learnt; /* from version 3 on */
   guint64 checksum;
 } Header;
 
@@ -108,7 +108,7 @@ odm_saved_write (OdmOutput *output, const OdmIndex *index, const OdmLabels *labe
                     .n_trips = index->n_trips,
                     .n_records = provenance.n_records,
                     .time_kinds = provenance.time_kinds,
-                    .has_learnt = provenance.has_learnt != 0,
+                    .learnt = provenance.learnt,
                     .n_head_keys = index->heads.n_keys,
                     .n_head_values = index->heads.n_values,
                     .n_tail_keys = index->tails.n_keys,
@@ -391,12 +391,12 @@ read_facts (Reading *reading, guint64 file_size, OdmSavedFacts *facts, GError **
   const Header *header = &reading->header;
   if (!read_header (reading->fd, file_size, &reading->header, error))
     return FALSE;
-  /* An older file does not say, and may have learnt. */
-  *facts = (OdmSavedFacts){ .n_trips = header->n_trips,
-                            .provenance = { header->n_records, header->time_kinds,
-                                            header->has_learnt || header->version < 3 },
-                            .n_without_depart = header->n_without_depart,
-                            .n_without_id = header->n_without_id };
+  *facts =
+      (OdmSavedFacts){ .n_trips = header->n_trips,
+                       .provenance = { header->n_records, header->time_kinds,
+                                       header->version < 3 ? ODM_MAY_HAVE_LEARNT : header->learnt },
+                       .n_without_depart = header->n_without_depart,
+                       .n_without_id = header->n_without_id };
   if (!read_key_rule (reading->fd, file_size, header, &facts->keys, error))
     return FALSE;
   if (facts->keys.zone && facts->n_without_depart < facts->n_trips)

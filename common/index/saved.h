@@ -8,11 +8,16 @@
 #include "support/cancel.h"
 #include "trips/keys.h"
 
+/* Trips that were learnt from a stream may be in no other file. */
+enum {
+  ODM_HAS_LEARNT = 1,
+  ODM_MAY_HAVE_LEARNT = 2 /* some are from a format that does not say */
+};
+
 /* How a history came by its trips. */
 typedef struct {
   guint64 n_records; /* bad ones too, so that row numbers carry on */
-  guint time_kinds;
-  gboolean has_learnt; /* from a stream, so no other file may hold them */
+  guint time_kinds, learnt;
 } OdmProvenance;
 
 typedef struct {

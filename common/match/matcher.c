@@ -25,6 +25,10 @@
 /* So many queries that are all far from the history are warned of before the stream ends. */
 #define QUERIES_TO_JUDGE 10000
 
+/* So many finished trips settle the ends of a history that starts empty. Their batches are held. */
+#define FIRST_VOTES 1000
+#define MOST_FIRST_ROWS 100000
+
 struct OdmMatcher {
   OdmSettings *settings; /* as it was made */
   GPtrArray *inputs;
@@ -38,12 +42,15 @@ struct OdmMatcher {
   gsize list_matches;
   gboolean learns, compares_times;
   OdmEndsKind model_ends;
+  const OdmZone *zone; /* that they were read in, if the history has none */
 
   /* For the thread that submits jobs. */
   gsize n_self_checks_left;
   OdmKeyRule keys; /* it is settled before a history that learns is */
   gboolean has_checked_ends;
-  OdmEndsVote vote;
+  OdmEndsVote vote, first_vote; /* of the trips that are added, and of the first that are learnt */
+  gsize n_first_rows;
+  gboolean is_voting;
   GPtrArray *held; /* blocks that were added before the ends were settled */
 
   /* For the thread that finishes jobs. */
@@ -62,9 +69,26 @@ struct OdmMatcher {
   OdmMatchStats stats; /* only its counts of rows */
 };
 
+/* A batch in the place of the one that was given, or zeros. */
+typedef struct {
+  GBytes *block;
+  OdmBatch *batch;
+} Adapted;
+
+static void
+adapted_clear (Adapted *adapted)
+{
+  g_clear_pointer (&adapted->batch, odm_batch_free);
+  g_clear_pointer (&adapted->block, g_bytes_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Adapted, adapted_clear)
+
 struct OdmMatchJob {
   const OdmBatch *batch;
+  Adapted adapted;
   OdmEndsKind ends; /* of the history, with this batch */
+  gboolean has_votes, is_last_to_vote;
   OdmQueryColumns asked;
   OdmSearch search;
   char *label;
@@ -221,6 +245,17 @@ admit_times (OdmMatcher *matcher, const OdmBatch *batch, gboolean learns, GError
   return TRUE;
 }
 
+/* A zone that came only with the batch says how it lies among a history's clock times. */
+static Adapted
+adapt_times (const OdmMatcher *matcher, const OdmBatch *batch)
+{
+  if (!matcher->zone || odm_batch_get_time_kinds (batch) != ODM_INSTANTS
+      || odm_history_note_time_kinds (matcher->history, 0) != ODM_CLOCK_TIMES)
+    return (Adapted){ 0 };
+  GBytes *block = odm_trips_to_clock_times (batch, matcher->zone);
+  return (Adapted){ block, odm_batch_new_from_block (block, NULL) };
+}
+
 static gboolean
 add_held (OdmMatcher *matcher, GError **error)
 {
@@ -241,8 +276,11 @@ gboolean
 odm_matcher_add (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
 {
   OdmEndsKind ends = matcher->keys.ends;
-  if (!admit_times (matcher, batch, TRUE, error))
+  g_auto (Adapted) adapted = adapt_times (matcher, batch);
+  if (!admit_times (matcher, batch = adapted.batch ? adapted.batch : batch, TRUE, error)
+      || (matcher->is_voting && !odm_history_reconsider (matcher->history, ends, NULL, error)))
     return FALSE;
+  matcher->is_voting = FALSE;
   if (ends == ODM_ENDS_AUTO) {
     g_ptr_array_add (matcher->held, odm_pick_rows (batch, NULL));
     return !odm_ends_vote_add (&matcher->vote, batch, ODM_MATCHER_VOTES)
@@ -284,7 +322,8 @@ odm_matcher_set_rule (OdmMatcher *matcher, const OdmSettings *settings, GError *
   g_return_val_if_fail (matcher->settings->takes_trips, FALSE);
   OdmRule rule = get_rule (settings);
   if (!odm_match_settings_check_rule (settings, error)
-      || !odm_history_check_rule (matcher->history, &rule, error))
+      || !odm_history_check_rule (matcher->history, &rule, error)
+      || (!matcher->keys.zone && !odm_zone_find (settings->timezone, &matcher->zone, error)))
     return FALSE;
   take_rule (matcher, settings);
   matcher->flags = 0;
@@ -347,7 +386,7 @@ odm_matcher_get_stats (OdmMatcher *matcher)
   g_mutex_unlock (&matcher->stats_lock);
   OdmHistoryMark mark;
   stats.placement = odm_history_get_status (matcher->history, &mark);
-  stats.ends = odm_history_get_ends (matcher->history);
+  stats.ends = odm_history_get_ends (matcher->history, &stats.are_ends_settled);
   stats.time_kinds = odm_history_note_time_kinds (matcher->history, 0);
   stats.history_trips = mark.end - mark.oldest;
   stats.bad_history_records = mark.n_bad_records;
@@ -365,6 +404,7 @@ job_free (OdmMatchJob *job)
   odm_query_columns_clear (&job->asked);
   odm_listing_clear (&job->listing);
   g_clear_pointer (&job->block, g_bytes_unref);
+  adapted_clear (&job->adapted);
   g_free (job->label);
   g_free (job);
 }
@@ -449,6 +489,10 @@ static gboolean
 finish_job (OdmMatcher *matcher, OdmMatchJob *job, GError **error)
 {
   OdmListing *listing = job->listing.lists ? &job->listing : NULL;
+  if (job->has_votes
+      && !odm_history_reconsider (matcher->history, job->ends,
+                                  job->is_last_to_vote ? NULL : job->batch, error))
+    return FALSE;
   if (matcher->learns)
     odm_history_settle (matcher->history, job->ends);
   return matcher->learns
@@ -473,16 +517,22 @@ check_ends (OdmMatcher *matcher, const OdmBatch *batch, const OdmQueryColumns *a
          || odm_ends_fail_mismatch ("the queries", kinds, ends, error);
 }
 
-/* A stream cannot wait for more votes. A model of routes also answers two ids, and so leaves open
- * what its trips will have. */
-static OdmEndsKind
-choose_ends_to_learn (const OdmMatcher *matcher, const OdmBatch *batch)
+/* A stream cannot wait, so each of its first batches is answered by the kind that leads so far. A
+ * model of routes also answers two ids, and so leaves open what its trips will have. */
+static void
+choose_ends_to_learn (OdmMatcher *matcher, OdmMatchJob *job)
 {
-  OdmEndsVote vote = { 0 };
-  odm_ends_vote_add (&vote, batch, ODM_MATCHER_VOTES);
-  return matcher->model_ends > ODM_ENDS_LINKS && vote.n_trips > 0
-             ? matcher->model_ends
-             : odm_ends_vote_for_matcher (&vote, matcher->model_ends);
+  OdmEndsVote *vote = &matcher->first_vote;
+  guint64 n_before = vote->n_trips;
+  gboolean is_over = odm_ends_vote_add (vote, job->batch, FIRST_VOTES),
+           is_known = matcher->model_ends > ODM_ENDS_LINKS;
+  if (!(job->has_votes = vote->n_trips > n_before))
+    return;
+  matcher->keys.ends =
+      is_known ? matcher->model_ends : odm_ends_vote_for_matcher (vote, matcher->model_ends);
+  matcher->n_first_rows += odm_batch_get_n_rows (job->batch);
+  job->is_last_to_vote = is_known || is_over || matcher->n_first_rows >= MOST_FIRST_ROWS;
+  matcher->is_voting = !job->is_last_to_vote;
 }
 
 OdmMatchJob *
@@ -492,11 +542,14 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
     return NULL;
   g_autoptr (OdmMatchJob) job = g_new0 (OdmMatchJob, 1);
   gboolean has_warned = (g_atomic_int_get (&matcher->flags) & ODM_FLAG_SELF_MATCH) != 0;
-  if (!join_chain (matcher, job, batch, error)
-      || !admit_times (matcher, batch, matcher->learns, error))
+  if (!join_chain (matcher, job, batch, error))
     return NULL;
-  if (matcher->learns && matcher->keys.ends == ODM_ENDS_AUTO)
-    matcher->keys.ends = choose_ends_to_learn (matcher, batch);
+  job->adapted = adapt_times (matcher, batch);
+  job->batch = batch = job->adapted.batch ? job->adapted.batch : batch;
+  if (!admit_times (matcher, batch, matcher->learns, error))
+    return NULL;
+  if (matcher->learns && (matcher->keys.ends == ODM_ENDS_AUTO || matcher->is_voting))
+    choose_ends_to_learn (matcher, job);
   g_auto (OdmKeyColumns) keys;
   if (!odm_key_columns_init (&keys, batch, &matcher->keys, error)
       || !odm_query_columns_init (&job->asked, batch, &keys, &matcher->rule, !has_warned, error)
@@ -507,7 +560,6 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
   job->search.queries = job->asked.queries;
   job->search.queries.n_self_checks = matcher->n_self_checks_left;
   matcher->n_self_checks_left -= MIN (matcher->n_self_checks_left, job->search.queries.n_queries);
-  job->batch = batch;
   return start_job (matcher, job, error) ? g_steal_pointer (&job) : NULL;
 }
 
@@ -652,12 +704,13 @@ gboolean
 odm_matcher_end_stream (OdmMatcher *matcher, GError **error)
 {
   const OdmListener *listener = &matcher->settings->listener;
-  if (matcher->n_lacking > 0 && matcher->n_asked == 0)
+  gboolean is_left_to_model = matcher->key_lack && matcher->model_ends != ODM_ENDS_AUTO;
+  if (matcher->n_lacking > 0 && matcher->n_asked == 0 && !is_left_to_model)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT, "%s %s; if its key has another name, %s",
                      matcher->n_finished == 1 ? "the query has no" : "no query has",
                      describe_lack (matcher).text, odm_advice (ODM_ADVICE_QUERY_FIELDS));
   if (matcher->n_lacking > matcher->n_lacking_reported)
-    odm_warn (listener, "in all, %s queries had no %s, and got no answer",
+    odm_warn (listener, "in all, %s queries had no %s, and so no neighbours",
               ODM_COUNT (matcher->n_lacking), describe_lack (matcher).text);
   judge_keys (matcher, odm_history_get_key_rule (matcher->history)->ends);
   return TRUE;

@@ -10,6 +10,7 @@
 typedef struct {
   OdmPlacement placement;
   OdmEndsKind ends;
+  gboolean are_ends_settled;
   guint time_kinds;
   guint64 history_trips, bad_history_records, duplicate_trips, dropped_trips;
   guint64 rows, matched_rows, bad_rows;
@@ -51,8 +52,8 @@ gboolean odm_matcher_end_adding (OdmMatcher *matcher, GError **error);
 /* Indexes what was added. The next job or save would too, but a job cannot be cancelled. */
 gboolean odm_matcher_flush (OdmMatcher *matcher, OdmCancel *cancel, GError **error);
 
-/* Changes neighbours, the ages, list_matches, learn and model_ends. What joins the history must
- * still meet the first rule. */
+/* Changes neighbours, the ages, list_matches, learn and model_ends, and says which timezone the
+ * next batches were read in. What joins the history must still meet the first rule. */
 gboolean odm_matcher_set_rule (OdmMatcher *matcher, const OdmSettings *settings, GError **error);
 
 /* Starts on a batch, which must outlive the job. Up to ODM_MOST_IN_FLIGHT jobs may be unfinished.

@@ -13,42 +13,50 @@ struct OdmSaveTargets {
   Loaded each[];
 };
 
-/* NULL unless a matcher that learns would save over a saved history. */
+/* NULL unless the matcher would save over a saved history. */
 static GPtrArray *
 find_state (const OdmSettings *settings)
 {
   const char *path = settings->save_history;
-  g_autoptr (GPtrArray) found =
-      settings->learn && odm_is_set (path) && g_file_test (path, G_FILE_TEST_IS_REGULAR)
-          ? odm_location_expand (path, NULL)
-          : NULL;
+  g_autoptr (GPtrArray) found = odm_is_set (path) && g_file_test (path, G_FILE_TEST_IS_REGULAR)
+                                    ? odm_location_expand (path, NULL)
+                                    : NULL;
   return found && odm_saved_recognise (found->pdata[0]) ? g_steal_pointer (&found) : NULL;
 }
 
 static gboolean
-check_nothing_is_lost (const OdmInput *state, const GPtrArray *inputs, GError **error)
+check_nothing_is_lost (const OdmInput *state, const GPtrArray *inputs, gboolean learns,
+                       GError **error)
 {
   for (guint i = 0; i < inputs->len; i++)
     if (odm_file_ids_are_equal (((const OdmInput *) inputs->pdata[i])->id, state->id))
       return TRUE;
   OdmSavedFacts facts;
-  return odm_saved_read_facts (state, &facts, error)
-         && (!facts.provenance.has_learnt || facts.n_trips == 0
-             || odm_fail (
-                 error, ODM_JOB_ERROR_SETTINGS,
-                 "%s: saving over it would lose the trips that it has learnt, since the "
-                 "history is another; leave %s out to go on from its %s trips, or remove it",
-                 state->name, ODM_NAME ("history"), ODM_COUNT (facts.n_trips)));
+  if (!odm_saved_read_facts (state, &facts, learns ? error : NULL))
+    return !learns;
+  gboolean is_sure = facts.provenance.learnt & ODM_HAS_LEARNT;
+  return facts.n_trips == 0 || !(is_sure || (learns && facts.provenance.learnt))
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "%s: saving over it would lose %s, since the history is another; %s to go on "
+                      "from its %s trips, or remove it",
+                      state->name,
+                      is_sure ? "the trips that it has learnt" : "any trips that it has learnt",
+                      learns ? "give no other history" : "name it as a history too",
+                      ODM_COUNT (facts.n_trips));
 }
 
 GPtrArray *
 odm_save_targets_list_inputs (const OdmSettings *settings, GError **error)
 {
   g_autoptr (GPtrArray) state = find_state (settings);
-  if (!odm_is_set (settings->history))
-    return state ? g_steal_pointer (&state) : g_ptr_array_new ();
-  g_autoptr (GPtrArray) inputs = odm_location_expand (settings->history, error);
-  return inputs && (!state || check_nothing_is_lost (state->pdata[0], inputs, error))
+  gboolean has_history = odm_is_set (settings->history);
+  if (state && settings->learn && !has_history)
+    return g_steal_pointer (&state);
+  g_autoptr (GPtrArray) inputs =
+      has_history ? odm_location_expand (settings->history, error) : g_ptr_array_new ();
+  return inputs
+                 && (!state
+                     || check_nothing_is_lost (state->pdata[0], inputs, settings->learn, error))
              ? g_steal_pointer (&inputs)
              : NULL;
 }

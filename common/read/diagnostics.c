@@ -140,7 +140,8 @@ is_of_another_kind (const OdmDiagnostics *self)
   for (gsize i = 0; i < ODM_MOST_MARKERS && markers[i]; i++)
     if (2 * __builtin_popcount (markers[i] & self->input.fields) >= __builtin_popcount (markers[i]))
       return FALSE;
-  return TRUE;
+  return !self->schema->type->may_lack_markers
+         || !self->schema->type->may_lack_markers (self->input.fields);
 }
 
 static gboolean

@@ -65,6 +65,9 @@ typedef struct {
    * names them is a header. */
   guint32 markers[ODM_MOST_MARKERS];
 
+  /* Whether records with these fields, and no marker, are still of this type. May be NULL. */
+  gboolean (*may_lack_markers) (guint32 fields);
+
   /* Rejects records, at least those without a marker, and derives values, by column. */
   void (*validate) (OdmRecords *records);
 
@@ -107,6 +110,7 @@ struct OdmSchema {
   gboolean leaves_gaps;     /* ...or one without values */
   guint32 required, wanted; /* for `validate` */
   guint32 takes_fractions;
+  double now;                /* when queries depart that do not say; or 0 */
   gboolean gives_neighbours; /* as a history does, and queries that are learned */
   double min_age;            /* of those; infinite unless they are chosen by their times */
   gboolean takes_structs;    /* in Arrow, a struct's members may stand for the items of a list */

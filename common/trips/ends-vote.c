@@ -38,7 +38,9 @@ count (const OdmEndsVote *vote, OdmEndsKind second, OdmEndsKind third)
 OdmEndsKind
 odm_ends_vote_for_matcher (const OdmEndsVote *vote, OdmEndsKind model_ends)
 {
-  return vote->n_with[model_ends] > 0 ? model_ends : count (vote, ODM_ENDS_ZONES, ODM_ENDS_POINTS);
+  return vote->n_with[model_ends] > vote->n_trips / 10
+             ? model_ends
+             : count (vote, ODM_ENDS_ZONES, ODM_ENDS_POINTS);
 }
 
 OdmEndsKind

@@ -15,7 +15,7 @@ typedef struct {
 /* Counts the batch's finished trips, up to `most` in all. Returns whether there are so many. */
 gboolean odm_ends_vote_add (OdmEndsVote *vote, const OdmBatch *batch, guint64 most);
 
-/* ODM_ENDS_AUTO without votes. A model's kind wins if any trip has it. */
+/* ODM_ENDS_AUTO without votes. A model's kind wins if over a tenth of the trips have it. */
 OdmEndsKind odm_ends_vote_for_matcher (const OdmEndsVote *vote, OdmEndsKind model_ends);
 
 /* To a model, points tell more than zones. */

@@ -36,6 +36,14 @@ static const OdmFieldInfo table[] = {
 };
 /* clang-format on */
 
+/* An order that never ended has nothing to teach. With an eta, its ends just have other names. */
+static gboolean
+is_cancelled (guint32 fields)
+{
+  return fields >> ODM_FIELD_ORDER_ID & 1
+         && !(fields & (1U << ODM_FIELD_ETA | 1U << ODM_FIELD_ARRIVE));
+}
+
 const OdmRecordType odm_trip_type = {
   .one = "trip",
   .many = "trips",
@@ -46,6 +54,7 @@ const OdmRecordType odm_trip_type = {
   .other_names = odm_trip_names,
   .markers = { ODM_ROUTE_FIELDS, ODM_ZONE_FIELDS, ODM_POINT_FIELDS, ODM_TRACK_FIELDS,
                ODM_LINE_FIELDS },
+  .may_lack_markers = is_cancelled,
   .validate = odm_trips_validate,
   .explain = odm_trips_explain,
   .gather = odm_trips_gather_stats,

@@ -4,6 +4,7 @@
 #include "io/arrow-loader.h"
 #include "read/parser.h"
 #include "trips/ends.h"
+#include "trips/time-kinds.h"
 
 static gboolean
 has_field (const OdmColumn *column, gsize row)
@@ -43,6 +44,7 @@ odm_input_stats_add (OdmInputStats *stats, const OdmBatch *batch)
       stats->n_with[field] += has_field (columns[field], row) ? 1 : 0;
     odm_time_span_add (&stats->departures, get_number (columns[ODM_FIELD_DEPART], row));
   }
+  stats->time_kinds |= odm_batch_get_time_kinds (batch);
 }
 
 char *

@@ -27,6 +27,7 @@ typedef struct {
   guint64 n_finished; /* trips with an eta above 0 */
   guint64 n_with[ODM_N_FIELDS], n_by_ends[ODM_N_ENDS];
   OdmTimeSpan departures;
+  guint time_kinds;
 } OdmInputStats;
 
 void odm_input_stats_add (OdmInputStats *stats, const OdmBatch *batch);

@@ -1,5 +1,6 @@
 #include "trips/time-kinds.h"
 
+#include "batch/column-builder.h"
 #include "support/settings.h"
 
 #define CLOCK_TIMES "clock times without a zone"
@@ -57,4 +58,22 @@ odm_time_guard_admit (OdmTimeGuard *guard, const OdmBatch *batch, GError **error
     return FALSE;
   guard->kinds |= joins ? kinds : 0;
   return TRUE;
+}
+
+GBytes *
+odm_trips_to_clock_times (const OdmBatch *trips, const OdmZone *zone)
+{
+  const OdmColumn *departs = odm_batch_find_column (trips, "depart");
+  g_autoptr (OdmColumnBuilder) local = odm_column_builder_new (departs->name, departs->type);
+  local->flags = departs->flags ^ ODM_MIXED_TIMES << ODM_COLUMN_TIMES_SHIFT;
+  for (gsize row = 0; row < departs->length; row++)
+    odm_column_builder_add_number (local,
+                                   odm_zone_to_local (zone, odm_column_get_number (departs, row)));
+  gsize n_columns = odm_batch_get_n_columns (trips);
+  g_autofree OdmColumn *columns = g_new (OdmColumn, n_columns);
+  for (gsize i = 0; i < n_columns; i++) {
+    const OdmColumn *column = odm_batch_get_column (trips, i);
+    columns[i] = column == departs ? odm_column_builder_view (local) : *column;
+  }
+  return odm_block_new (ODM_ROLE_PLAIN, "", departs->length, columns, n_columns);
 }

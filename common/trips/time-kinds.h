@@ -35,3 +35,6 @@ typedef struct {
 
 /* Fails if the batch's times would be compared or saved with those of another kind. */
 gboolean odm_time_guard_admit (OdmTimeGuard *guard, const OdmBatch *batch, GError **error);
+
+/* A copy of a reader's block, with what the zone's clocks showed in place of its instants. */
+GBytes *odm_trips_to_clock_times (const OdmBatch *trips, const OdmZone *zone);

@@ -1,4 +1,5 @@
 /* The rules for a trip, whatever it was read from. */
+#include "read/dialect/text.h"
 #include "read/dialect/times.h"
 #include "trips/places.h"
 #include "trips/schema.h"
@@ -139,6 +140,26 @@ depart_from_slices (OdmRecords *records)
   }
 }
 
+/* When a finished trip left cannot be guessed, and a time that cannot be read is not now. */
+static void
+depart_now (OdmRecords *records)
+{
+  OdmCells *departs = &records->columns[ODM_FIELD_DEPART];
+  ODM_FOR_BITS (row, departs->unreadable) {
+    OdmValue given = odm_records_get_value (records, ODM_FIELD_DEPART, row);
+    if (given.kind == ODM_VALUE_STRING
+        && odm_text_is_word ((OdmText){ given.text, given.text + given.size }, "now"))
+      departs->unreadable &= ~BIT (row);
+  }
+  guint64 wanted =
+      records->all
+      & ~(departs->usable | departs->unreadable | records->columns[ODM_FIELD_ETA].usable);
+  ODM_FOR_BITS (row, wanted)
+    departs->numbers[row] = records->schema->now;
+  departs->usable |= wanted;
+  departs->by_clock &= ~wanted;
+}
+
 /* ---- The whole ---- */
 
 void
@@ -151,6 +172,8 @@ odm_trips_validate (OdmRecords *records)
   reject_without_ends (records);
   depart_from_slices (records);
   eta_from_arrivals (records);
+  if (records->schema->now > 0)
+    depart_now (records);
   drop_values (records, records->schema->markers, records->rejected);
   if (!records->schema->is_history)
     return;

@@ -4,6 +4,7 @@
 #include "batch/logical-type.h"
 #include "batch/widen.h"
 #include "support/error.h"
+#include "trips/time-kinds.h"
 #include "write/arrow-types.h"
 #include "write/selection.h"
 
@@ -229,10 +230,19 @@ release_schema (OdmArrowSchema *schema)
   schema->release = NULL;
 }
 
+/* One pair of counted texts, in the C data interface's layout. */
+static const struct __attribute__ ((packed)) {
+  gint32 n_pairs, key_size;
+  char key[sizeof ODM_ARROW_CLOCK_KEY - 1];
+  gint32 value_size;
+} clock_metadata = { 1, sizeof clock_metadata.key, ODM_ARROW_CLOCK_KEY, 0 };
+
 static void
 export_schema (const OdmColumn *column, OdmArrowSchema *schema)
 {
+  gboolean is_clock = odm_column_get_time_kinds (column) == ODM_CLOCK_TIMES;
   *schema = (OdmArrowSchema){ .format = g_strdup (format_of (column)),
+                              .metadata = is_clock ? (const char *) &clock_metadata : NULL,
                               .name = g_strdup (column->name),
                               .flags = ODM_ARROW_NULLABLE,
                               .n_children = (gint64) column->n_children,

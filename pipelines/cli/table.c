@@ -5,6 +5,7 @@
 
 #include "batch/logical-type.h"
 #include "batch/text.h"
+#include "support/zone.h"
 
 #define GAP 2
 #define LATEST_DATE 1e12
@@ -148,11 +149,11 @@ cli_describe_value (const OdmColumn *column, gsize row)
 }
 
 char *
-cli_describe_time (double seconds)
+cli_describe_time (double seconds, guint kinds)
 {
   g_autoptr (GDateTime) time = fabs (seconds) < LATEST_DATE
                                    ? g_date_time_new_from_unix_utc ((gint64) floor (seconds))
                                    : NULL;
-  return time ? g_date_time_format (time, "%Y-%m-%d %H:%M:%S UTC")
+  return time ? g_date_time_format (time, kinds == ODM_CLOCK_TIMES ? "%F %T" : "%F %T UTC")
               : g_strdup_printf ("%g", seconds);
 }

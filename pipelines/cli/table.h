@@ -21,6 +21,6 @@ void cli_table_print (CliTable *table);
 char *cli_describe_value (const OdmColumn *column, gsize row);
 
 /* Unix seconds as a date and a time in UTC. */
-char *cli_describe_time (double seconds);
+char *cli_describe_time (double seconds, guint kinds);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CliTable, cli_table_free)

@@ -7,7 +7,6 @@
 #include "metrics.h"
 #include "read/rows.h"
 #include "support/channel.h"
-#include "trips/departing.h"
 #include "write/encoder.h"
 #include "write/selection.h"
 
@@ -149,27 +148,15 @@ advance (Batcher *batcher, Job *job, GQueue *unfinished)
     g_queue_push_tail (unfinished, job);
 }
 
-/* Without a depart, a query leaves now. When a finished trip left cannot be guessed. Returns the
- * block's view. */
-static OdmBatch *
-fill_departs (const Job *job, guint number, double now)
+static void
+warn_of_undated_trips (Request *request, const OdmBatch *batch)
 {
-  g_autoptr (GBytes) block = g_bytes_ref (job->blocks->pdata[number]);
-  g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
   const OdmColumn *departs = odm_batch_find_column (batch, "depart"),
                   *etas = odm_batch_find_column (batch, "eta");
-  Request *request = job->request;
-  for (gsize row = 0; request->service->settings.adapt && !request->warning && row < etas->length;
-       row++)
+  for (gsize row = 0; !request->warning && row < etas->length; row++)
     if (odm_has_value (etas, row) && !odm_has_value (departs, row))
       request->warning = g_strdup ("a trip has an eta but no depart, so it says nothing of today's "
                                    "traffic; send its depart");
-  GBytes *filled = odm_trips_fill_departs (
-      batch, now, engine_uses_times (request->service->engine) ? ODM_INSTANTS : 0);
-  if (!filled)
-    return g_steal_pointer (&batch);
-  g_bytes_unref (job->blocks->pdata[number]);
-  return odm_batch_new_from_block (job->blocks->pdata[number] = filled, NULL);
 }
 
 /* All of a request is checked before any of it can be learnt. */
@@ -177,9 +164,11 @@ static gboolean
 check_blocks (Batcher *batcher, Job *job)
 {
   job->batches = g_ptr_array_new ();
-  double now = floor ((double) g_get_real_time () / G_USEC_PER_SEC);
-  for (guint i = 0; i < job->blocks->len; i++)
-    g_ptr_array_add (job->batches, fill_departs (job, i, now));
+  for (guint i = 0; i < job->blocks->len; i++) {
+    g_ptr_array_add (job->batches, odm_batch_new_from_block (job->blocks->pdata[i], NULL));
+    if (batcher->service->settings.adapt)
+      warn_of_undated_trips (job->request, job->batches->pdata[i]);
+  }
   g_autoptr (GError) error = NULL;
   if (!engine_check (batcher->service->engine, job->batches, &error))
     return request_fail (job->request, SOUP_STATUS_BAD_REQUEST, "InvalidValue", "%s",

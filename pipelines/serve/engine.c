@@ -214,13 +214,21 @@ start_time_guard (const Engine *engine)
                          compares, engine->learner != NULL, engine->state_path != NULL };
 }
 
+static gboolean
+has_settled_ends (GstElement *matcher)
+{
+  g_autoptr (GstStructure) stats = matcher ? cli_get_stats (matcher) : NULL;
+  gboolean is_settled;
+  return stats && gst_structure_get_boolean (stats, "ends-settled", &is_settled) && is_settled;
+}
+
 /* An empty matcher takes its kind of ends from the first trips that it learns. */
 static gboolean
 check_ends (Engine *engine, const OdmBatch *batch, GError **error)
 {
   if (engine->ends == ODM_ENDS_AUTO && engine->history)
     engine->ends = cli_get_ends (engine->history);
-  if (engine->ends == ODM_ENDS_AUTO && engine->learner)
+  if (engine->ends == ODM_ENDS_AUTO && has_settled_ends (engine->learner))
     engine->ends = cli_get_ends (engine->learner);
   guint kinds = odm_ends_find_kinds (batch);
   return engine->ends == ODM_ENDS_AUTO || kinds == 0 || kinds & odm_ends_get_fitting (engine->ends)

@@ -12,6 +12,7 @@
 
 #define MOST_TRIPS 100000
 #define MOST_BLOCK_BYTES ((gsize) 128 << 20)
+#define MOST_ECHOED_BYTES ((gsize) 32 << 20) /* JSON may spell a byte with six */
 #define FEW_BLOCK_BYTES ((gsize) 1 << 20)
 
 typedef struct {
@@ -57,16 +58,28 @@ static GPtrArray *
 refuse_as_too_big (Request *request)
 {
   request_fail (request, SOUP_STATUS_REQUEST_ENTITY_TOO_LARGE, "TooBig",
-                "a request may have %s trips, and 128 MiB of values; send them in parts",
+                "a request may have %s trips, and 128 MiB of values, of which 32 MiB besides "
+                "routes; send them in parts",
                 ODM_COUNT (MOST_TRIPS));
   return NULL;
+}
+
+/* All but the routes may come back in the reply. */
+static gsize
+count_echoed_bytes (GBytes *block)
+{
+  if (g_bytes_get_size (block) <= SMALL_BODY)
+    return 0;
+  g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
+  return g_bytes_get_size (block)
+         - odm_column_count_bytes (odm_batch_find_column (batch, "link_id"));
 }
 
 static GPtrArray *
 take_blocks (Request *request, OdmReader *reader)
 {
   g_autoptr (GPtrArray) blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
-  gsize n_bytes = 0;
+  gsize n_bytes = 0, n_echoed = 0;
   while (TRUE) {
     g_autoptr (GError) error = NULL;
     GBytes *block;
@@ -81,7 +94,8 @@ take_blocks (Request *request, OdmReader *reader)
       break;
     g_ptr_array_add (blocks, block);
     if (odm_reader_get_counts (reader).n_records > MOST_TRIPS
-        || (n_bytes += g_bytes_get_size (block)) > MOST_BLOCK_BYTES)
+        || (n_bytes += g_bytes_get_size (block)) > MOST_BLOCK_BYTES
+        || (n_echoed += count_echoed_bytes (block)) > MOST_ECHOED_BYTES)
       return refuse_as_too_big (request);
     if (!check_may_teach (request, block))
       return NULL;
@@ -136,6 +150,8 @@ read_body (Request *request)
   OdmSpan bytes = get_span (request);
   OdmSchema schema = *engine_get_schema (request->service->engine);
   schema.most_bytes = MOST_BLOCK_BYTES;
+  if (engine_uses_times (request->service->engine))
+    schema.now = floor ((double) g_get_real_time () / G_USEC_PER_SEC);
   OdmReadOptions options = { &schema, .threads = 1,
                              .batch_size = is_small (bytes) ? 0 : ROWS_A_BATCH,
                              .listener = { .warn = keep_warning, .data = request } };

@@ -1,6 +1,7 @@
 """Runs gst-launch-1.0 and odmatch as a user would, and reads what they say."""
 
 import contextlib
+import json
 import os
 import re
 import shlex
@@ -44,7 +45,9 @@ class Outcome:
         (fields,) = re.findall(r"odmatch-stats, (.*);", self.stdout.decode())
         found = re.findall(r'([\w-]+)=\((\w+)\)("(?:\\.|[^"\\])*"|[^,]*)', fields)
         return {
-            name: re.sub(r"\\(.)", r"\1", value.strip('"')) if kind == "string" else int(value)
+            name: re.sub(r"\\(.)", r"\1", value.strip('"'))
+            if kind == "string"
+            else json.loads(value)
             for name, kind, value in found
         }
 

@@ -4,6 +4,7 @@ from datetime import datetime, timezone
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import odmatch
@@ -86,3 +87,32 @@ def test_score_leaves_out_what_training_would_distrust(town, columns):
     assert found == wanted | {"rows": 100, "distrusted": 2}
     with pytest.warns(odmatch.OdmatchWarning, match="of the MAPE comes from"):
         assert odmatch.score(raw, answers, keep_distrusted=True)["trips"][0].as_py() == 100
+
+
+@pytest.mark.filterwarnings("ignore:some trips depart in the model")
+def test_a_zone_that_comes_with_the_queries_applies_to_a_history_of_clock_times(town, clocked):
+    held, model = odmatch.History(clocked), odmatch.train(town, timezone=NEW_YORK)
+    for rule in ("others", "past"):
+        wanted = odmatch.History(town).match(town, neighbours=rule)["matches"]
+        for asked in (town, clocked):
+            for how in ({"model": model}, {"timezone": NEW_YORK}):
+                assert held.match(asked, neighbours=rule, **how)["matches"] == wanted
+    held.add(town, timezone=NEW_YORK)
+    held.save("saved")
+
+
+def test_tables_remember_clock_times(town, clocked):
+    table = odmatch.read(clocked)
+    pq.write_table(table, "clocked.parquet")
+    wanted = odmatch.read(town)["depart"]
+    for again in (table, "clocked.parquet", table.filter(table["eta"].is_valid())):
+        assert odmatch.read(again, timezone=NEW_YORK)["depart"] == wanted
+    with pytest.raises(ValueError, match=NEEDS_ZONE):
+        odmatch.train(table).estimate(town)
+
+
+def test_the_first_learnt_trip_does_not_decide_the_ends(town):
+    held = odmatch.History(learn=True)
+    held.match([{"link_id": [1, 2], "eta": 60}])
+    assert (held.stats["ends"], held.stats["ends_settled"]) == ("links", False)
+    assert held.match(town)["matches"] == odmatch.History(learn=True).match(town)["matches"]

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import odmatch
 import trips
 from launching import BUILD, COMMAND, run_program, succeed
 from serving import serving
@@ -175,6 +176,7 @@ def test_the_service_refuses_and_goes_on():
             cause = CAUSES.get(name, TOO_LARGE)
             assert status == 413 or (status == 400 and cause in reply["message"]), name
         assert service.ask("/trips", as_parquet(with_ends(3, order_id=shared_ids(3))))[0] == 200
+        assert service.ask("/trips", as_parquet(with_ends(40, order_id=shared_ids(40))))[0] == 413
         assert service.resident_megabytes("VmHWM") < 600
 
 
@@ -191,3 +193,26 @@ def test_a_batch_that_is_too_large_is_read_in_smaller_ones():
     succeed("msgpacksrc location=in ! msgpacksink location=out.parquet columns=order_id,origin")
     found = pq.read_table("out.parquet")
     assert found[0].to_pylist() == found[1].to_pylist() == numbers.tolist()
+
+
+def test_python_reads_a_fleet_that_repeats_its_routes():
+    n_rows, route = 700_000, np.arange(80, dtype=np.int32)
+    routes = pa.ListArray.from_arrays(np.arange(n_rows + 1) * len(route), np.tile(route, n_rows))
+    Path("in").write_bytes(as_parquet(pa.table({"links": routes, "eta": np.ones(n_rows)})))
+    assert len(odmatch.History("in", window=1, device="cpu")) == n_rows
+
+
+def test_an_empty_day_without_columns_adds_nothing():
+    Path("days").mkdir()
+    pq.write_table(pa.table({}), "days/1.parquet")
+    pq.write_table(with_ends(3, eta=np.ones(3)), "days/2.parquet")
+    assert len(odmatch.History("days")) == len(odmatch.read("days")) == 3
+    succeed("msgpacksrc location=days ! msgpacksink location=out.parquet")
+    assert len(pq.read_table("out.parquet")) == 3
+
+
+def test_nanoseconds_that_come_late_are_kept():
+    times = pa.array([None] * 300_000 + [1], pa.timestamp("ns"))
+    pq.write_table(with_ends(len(times), seen=times), "in")
+    succeed("msgpacksrc location=in keep=seen ! msgpacksink location=out.parquet")
+    assert pq.read_table("out.parquet")["seen"].combine_chunks() == times

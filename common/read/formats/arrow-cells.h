@@ -132,7 +132,9 @@ odm_arrow_get_value (const OdmArrowView *view, gsize row, OdmValue *value)
       value->kind = value->integer < 0 ? ODM_VALUE_UNSIGNED : ODM_VALUE_SIGNED;
       break;
     case ODM_ARROW_FLOAT:
-      value->kind = view->width == 8 ? ODM_VALUE_FLOAT64 : ODM_VALUE_FLOAT32;
+      value->kind = view->is_local     ? ODM_VALUE_LOCAL_TIME
+                    : view->width == 8 ? ODM_VALUE_FLOAT64
+                                       : ODM_VALUE_FLOAT32;
       value->real = view->width == 8 ? ODM_ARROW_LOAD (double, view->buffers[1], at)
                                      : ODM_ARROW_LOAD (float, view->buffers[1], at);
       break;

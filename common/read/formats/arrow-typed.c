@@ -36,7 +36,7 @@ load_numbers (const OdmArrowView *view, gsize at, gsize count, double *numbers)
   gconstpointer buffer = view->kind == ODM_ARROW_FLOAT ? view->buffers[1] : NULL;
   if (buffer && view->width == sizeof (double)) {
     memcpy (numbers, (const guint8 *) buffer + at * sizeof (double), count * sizeof (double));
-    return ODM_VALUE_FLOAT64;
+    return view->is_local ? ODM_VALUE_LOCAL_TIME : ODM_VALUE_FLOAT64;
   }
   if (buffer) {
     for (gsize i = 0; i < count; i++)

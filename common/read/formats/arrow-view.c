@@ -130,6 +130,8 @@ odm_arrow_view_init (OdmArrowView *view, const OdmArrowSchema *schema, const Odm
                   && g_str_equal (schema->format, "w:16");
   if (extension.at && !view->is_uuid && hides_its_meaning (extension))
     *view = (OdmArrowView){ .kind = ODM_ARROW_OTHER, .description = "values of an extension type" };
+  if (g_str_equal (schema->format, "g"))
+    view->is_local = odm_arrow_find_metadata (schema, ODM_ARROW_CLOCK_KEY).at != NULL;
   view->name = schema->name;
   view->format = schema->format;
   if (view->kind == ODM_ARROW_OTHER || view->kind == ODM_ARROW_NULL)

@@ -7,10 +7,12 @@
 #include "table.h"
 
 static void
-print_split (const OdmTimeSplit *split)
+print_split (const OdmBacktest *test)
 {
+  guint kinds;
+  const OdmTimeSplit *split = odm_backtest_get_split (test, &kinds);
   double moment = odm_time_split_get_moment (split);
-  g_autofree char *time = isnan (moment) ? NULL : cli_describe_time (moment);
+  g_autofree char *time = isnan (moment) ? NULL : cli_describe_time (moment, kinds);
   printf ("Split %s%s\n", time ? "at " : "by the order of the trips", time ? time : "");
   g_autoptr (CliTable) table = cli_table_new ();
   cli_table_add_column (table, "", FALSE);
@@ -63,7 +65,7 @@ cli_print_backtest_report (const OdmBacktest *test, int min_matches)
   const OdmScores *classic = &scores[ODM_METHOD_CLASSIC];
   const OdmScore *model = &scores[ODM_METHOD_MODEL].all,
                  *some = &scores[ODM_METHOD_MODEL_WITH_NEIGHBOURS].all;
-  print_split (odm_backtest_get_split (test));
+  print_split (test);
 
   printf ("\nAll later trips\n");
   g_autoptr (CliTable) all = list_methods (&classic->all, model);

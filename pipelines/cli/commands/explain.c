@@ -9,6 +9,7 @@
 #include "table.h"
 #include "trips/ends.h"
 #include "trips/pick.h"
+#include "trips/time-kinds.h"
 
 /* Under adapt, all rows first pass a reducer of their own, with this prefix. */
 #define LIVE "live_"
@@ -49,7 +50,8 @@ print_values (const OdmBatch *batch, gsize row, const char *const *names)
     if (!column || !odm_column_has_value (column, row))
       continue;
     g_autofree char *value = g_str_equal (*names, "depart")
-                                 ? cli_describe_time (odm_column_get_float64s (column)[row])
+                                 ? cli_describe_time (odm_column_get_float64s (column)[row],
+                                                      odm_column_get_time_kinds (column))
                                  : cli_describe_value (column, row);
     const char *name = odm_column_get_written_name (column);
     printf ("  %-12s %s\n",
@@ -68,7 +70,7 @@ add_half_of_mask (CliTable *table, const guint8 *flags, gsize window, gboolean i
 
 static void
 print_matches (const OdmColumn *trips, const OdmColumn *departs, gsize first, gsize count,
-               OdmEndsKind ends)
+               OdmEndsKind ends, guint time_kinds)
 {
   g_autoptr (CliTable) table = cli_table_new ();
   cli_table_add_column (table, "  order_id", FALSE);
@@ -85,9 +87,10 @@ print_matches (const OdmColumn *trips, const OdmColumn *departs, gsize first, gs
     g_autofree char *id = cli_describe_value (odm_column_find_member (trips, "order_id"), trip);
     cli_table_add_cell (table, "  %s", id);
     cli_table_add_value (table, odm_column_find_member (trips, "eta"), trip);
-    g_autofree char *date = odm_has_value (departs, trip)
-                                ? cli_describe_time (odm_column_get_number (departs, trip))
-                                : NULL;
+    g_autofree char *date =
+        odm_has_value (departs, trip)
+            ? cli_describe_time (odm_column_get_number (departs, trip), time_kinds)
+            : NULL;
     cli_table_add_cell (table, "%s", date ? date : "-");
     for (gsize side = 0; side < 2 && ends != ODM_ENDS_ZONES; side++) {
       /* The second half runs towards the trip's end, and so lists the cells backwards. */
@@ -115,7 +118,7 @@ print_neighbours (const OdmBatch *batch, gsize row, guint64 n_matches, OdmEndsKi
   printf ("\n");
   if (count > 0)
     print_matches (trips, odm_batch_find_column (batch, "match_departs")->children, first, count,
-                   ends);
+                   ends, odm_batch_get_time_kinds (batch));
 }
 
 static void

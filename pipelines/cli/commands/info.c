@@ -38,13 +38,14 @@ print_heading (const OdmInput *input, const char *format)
 }
 
 static void
-print_span (const char *label, OdmTimeSpan span)
+print_span (const char *label, OdmTimeSpan span, guint kinds)
 {
   if (span.first > span.last) {
     printf (LABEL "unknown, since no trip has a depart\n", label);
     return;
   }
-  g_autofree char *first = cli_describe_time (span.first), *last = cli_describe_time (span.last);
+  g_autofree char *first = cli_describe_time (span.first, kinds),
+                  *last = cli_describe_time (span.last, kinds);
   printf (LABEL "%s to %s\n", label, first, last);
 }
 
@@ -72,6 +73,7 @@ print_zone (const OdmZone *zone, guint time_kinds)
 {
   printf (LABEL "%s\n", "timezone",
           zone                            ? odm_zone_get_name (zone)
+          : time_kinds == 0               ? "none given"
           : time_kinds == ODM_CLOCK_TIMES ? "none given; it has clock times"
                                           : "none given; its hours are those of UTC");
 }
@@ -104,7 +106,7 @@ describe_saved (const OdmInput *input, GError **error)
   if (*keys->same)
     printf (LABEL "%s\n", "same", keys->same);
   print_zone (keys->zone, facts->provenance.time_kinds);
-  print_span ("finished", finishes);
+  print_span ("finished", finishes, facts->provenance.time_kinds);
   return TRUE;
 }
 
@@ -131,7 +133,7 @@ describe_model (const OdmInput *input, GError **error)
   else
     printf (LABEL "%s\n", "distrusted", ODM_COUNT (facts->n_distrusted));
   print_zone (facts->zone, facts->time_kinds);
-  print_span ("departed", departures);
+  print_span ("departed", departures, facts->time_kinds);
   return TRUE;
 }
 
@@ -187,7 +189,7 @@ describe_trips (const OdmInput *input, const CliArguments *arguments, GError **e
   printf (LABEL "%s\n", "trips", ODM_COUNT (stats.n_trips));
   printf (LABEL "%s\n", "for history", ODM_COUNT (stats.n_finished));
   printf (LABEL "%s\n", "bad records", ODM_COUNT (stats.n_bad_records));
-  print_span ("departed", stats.departures);
+  print_span ("departed", stats.departures, stats.time_kinds);
   return TRUE;
 }
 

@@ -24,7 +24,8 @@ const CliCommand cli_serve = {
   .summary = "Answer over HTTP, and show the model as a map",
   .details =
       "POST /trips answers trips, GET /table/v1 is OSRM's table service, and GET / is the map. "
-      "There are also /health and /metrics. SIGHUP loads the model and the history again.",
+      "There are also /health and /metrics. SIGHUP loads the model and the history again. --learn "
+      "learns a resent trip once, unless --unique=false is given.",
   .examples =
       CLI_LIST ("odmatch serve --model city.model",
                 "odmatch serve --model city.model --adapt --history days --learn --state state"),

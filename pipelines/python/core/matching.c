@@ -114,13 +114,13 @@ matcher_get_stats (G_GNUC_UNUSED PyObject *module, PyObject *handle)
   OdmMatchStats stats;
   ODM_WITHOUT_GIL (stats = odm_matcher_get_stats (matcher));
   const OdmPlacement *place = &stats.placement;
-  return Py_BuildValue ("{ss,ss,ss,sk,sk,sk,sk,sk,sk,sk,sk,ss}", "device", place->device,
-                        "device_name", place->description, "reason", place->reason, "history_trips",
-                        stats.history_trips, "bad_history_records", stats.bad_history_records,
-                        "duplicate_trips", stats.duplicate_trips, "dropped_trips",
-                        stats.dropped_trips, "bytes_held", place->bytes_held, "rows", stats.rows,
-                        "matched_rows", stats.matched_rows, "bad_rows", stats.bad_rows, "ends",
-                        odm_ends_name (stats.ends));
+  return Py_BuildValue (
+      "{ss,ss,ss,sk,sk,sk,sk,sk,sk,sk,sk,ss,sO}", "device", place->device, "device_name",
+      place->description, "reason", place->reason, "history_trips", stats.history_trips,
+      "bad_history_records", stats.bad_history_records, "duplicate_trips", stats.duplicate_trips,
+      "dropped_trips", stats.dropped_trips, "bytes_held", place->bytes_held, "rows", stats.rows,
+      "matched_rows", stats.matched_rows, "bad_rows", stats.bad_rows, "ends",
+      odm_ends_name (stats.ends), "ends_settled", stats.are_ends_settled ? Py_True : Py_False);
 }
 
 /* What a reader of its queries must know, and a saved history may have brought. */

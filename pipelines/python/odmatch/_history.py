@@ -33,6 +33,7 @@ class Stats(TypedDict):
     matched_rows: int
     bad_rows: int
     ends: str
+    ends_settled: bool
 
 
 def _split_off_location(inputs: Iterator[Input]) -> tuple[bytes, Iterator[Input]]:
@@ -143,7 +144,9 @@ class History:
             )
 
     @contextlib.contextmanager
-    def _using(self, rule: Rule, model_ends: str = "auto") -> Iterator[None]:
+    def _using(
+        self, rule: Rule, model_ends: str = "auto", timezone: str | None = None
+    ) -> Iterator[None]:
         self._check_process()
         with self._lock:
             if self._is_busy:
@@ -151,15 +154,17 @@ class History:
             with self._warnings:
                 try:
                     self._is_busy = True
-                    _core.matcher_set_rule(self._matcher, vars(rule) | {"ends": model_ends})
+                    more = {"ends": model_ends} | _arguments.given(timezone=timezone)
+                    _core.matcher_set_rule(self._matcher, vars(rule) | more)
                     yield
                 finally:
                     self._is_busy = False
 
     def _new_reading(self, strict: object = None, **optional: object) -> Reading:
         """It reads what the history is matched by, in its time zone unless another is given."""
-        own = self._reading.settings
-        usual = {"ends": self.stats["ends"], "same": own["same"], "timezone": own["timezone"]}
+        own, stats = self._reading.settings, self.stats
+        ends = stats["ends"] if stats["ends_settled"] else "auto"
+        usual = {"ends": ends, "same": own["same"], "timezone": own["timezone"]}
         given = usual | {name: value for name, value in optional.items() if value is not None}
         is_strict = own["strict"] if strict is None else strict
         return Reading.checked(self._warnings, is_strict, own["threads"], "trips", **given)
@@ -173,7 +178,7 @@ class History:
     def _answer(
         self, queries: Iterable[_core.Batch], rule: Rule, estimator: Estimator, columns: str | None
     ) -> pa.Table:
-        with self._using(rule, estimator.ends):
+        with self._using(rule, estimator.ends, estimator.timezone):
             found = self._find(queries)
             return estimator.run(found, columns, self._reading.threads, self._warnings)
 
@@ -327,7 +332,7 @@ class History:
             timezone=timezone,
         )
         reading.needs, reading.is_trickle = self._reading.needs, True
-        with self._using(self._rule):
+        with self._using(self._rule, timezone=timezone):
             self._add(reading, list(reading.read("trips", trips)))
 
     def save(self, location: Path) -> None:

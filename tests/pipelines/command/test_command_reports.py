@@ -125,7 +125,7 @@ def test_info_counts_fields_trips_and_bad_records():
         "trips": "4",
         "for history": "2",
         "bad records": "1",
-        "departed": "2020-08-01 10:00:00 UTC to 2020-08-03 23:59:00 UTC",
+        "departed": "2020-08-01 10:00:00 to 2020-08-03 23:59:00",
     }
     assert facts_in(outcome).items() >= wanted.items()
     assert "record 4" in outcome.stderr
@@ -137,7 +137,7 @@ def test_info_checks_a_saved_history():
     odmatch("save trips --window 3 -o saved")
     facts = facts_in(odmatch("info saved"))
     assert (facts["format"], facts["trips"], facts["window"]) == ("saved history", "2", "3")
-    assert facts["finished"] == "2020-08-01 10:01:00 UTC to 2020-08-03 23:59:30 UTC"
+    assert facts["finished"] == "2020-08-01 10:01:00 to 2020-08-03 23:59:30"
     data = bytearray(Path("saved").read_bytes())
     data[130] ^= 1
     Path("saved").write_bytes(data)

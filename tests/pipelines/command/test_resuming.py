@@ -46,3 +46,12 @@ def test_the_element_does_the_same(queries):
     succeed(line.format(""))
     assert succeed("-m " + line.format("")).stats["history-trips"] == 2 * len(queries)
     assert "would lose" in refuse(line.format("history=query.msgpack"))
+
+
+def test_saving_a_history_does_not_lose_what_was_learnt_either(history, queries):
+    odmatch(LIVE, stdin=trips.pack_stream(queries))
+    assert "would lose" in odmatch("save history.msgpack -o state", status=2).stderr
+    odmatch("save history.msgpack state -o state")
+    assert count_saved() == len(history) + len(queries)
+    for _ in range(2):
+        odmatch("save history.msgpack -o plain")

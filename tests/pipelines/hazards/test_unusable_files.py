@@ -20,6 +20,7 @@ UNUSABLE = [
     (CUT, "vehicle,time,lat,lon\n9,1596240000,,", "lat"),
     (MATCH, json.dumps(TRIP), "it has no eta"),
     (MATCH, json.dumps(TRIP | {"link_id": None, "eta": 60}), "link_id"),
+    (MATCH, json.dumps({"order_id": 1, "status": "cancelled"}), "link_id"),
 ]
 
 
@@ -60,6 +61,7 @@ def test_some_file_must_have_one(line, text, cause):
         (CUT, json.dumps(TRIP | {"vehicle": 9, "eta": 60}) + "\n"),
         (CUT, json.dumps([FIX] * 3)[:-9]),
         (MATCH, json.dumps(FIX | {"lat": 40, "lon": -74}) + "\n"),
+        (MATCH, json.dumps({"order_id": 1, "from": 2, "to": 3, "eta": 60}) + "\n"),
         (MATCH, "id,name\n1,Airport\n"),
         (MATCH, json.dumps([TRIP] * 3)[:-9]),
     ],

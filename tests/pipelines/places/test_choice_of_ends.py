@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +91,29 @@ def test_a_model_answers_beside_a_history_of_another_kind():
     rows = list(map(json.loads, outcome.stdout.splitlines()))
     assert {row["basis"] for row in rows} == {"model"}
     assert any(row["matches"] for row in rows)
+    trips.write("points", [trips.without(trip, "origin") for trip in town])
+    outcome = odmatch("match points --model model --history zones --columns basis")
+    assert outcome.stdout.count(b'"model"') == N_TRIPS
+
+
+def test_a_stray_trip_of_the_models_kind_decides_nothing():
+    write_town(0, 0, 200)
+    odmatch("train town -o model")
+    write_town(0, 200, 20)
+    line = "-m msgpacksrc location=town ! odmatchgpu history=town ! etareduce model=model"
+    assert succeed(f"{line} ! fakesink").stats["ends"] == "zones"
+
+
+@pytest.mark.parametrize("batch_size", [1, 7])
+@pytest.mark.parametrize("options", ["", "unique=true max-trips=150"])
+def test_the_first_trips_of_a_stream_do_not_decide(batch_size, options, device):
+    town = [trips.without(trip, "order_id") for trip in write_town(0, 8, 192)]
+    trips.write("town", [t for trip in town for t in (trips.without(trip, "eta"), trip)])
+    line = f"-m msgpacksrc location=town batch-size={batch_size} ! odmatchgpu learn=true {options}"
+    line += f" device={device} list-matches=3 save-history={{0}} ends={{0}}"
+    line += " ! etareduce ! msgpacksink location={0}.msgpack columns=matches,match_list"
+    found, wanted = (succeed(line.format(ends)).stats for ends in ("auto", "points"))
+    for name in ("ends", "history-trips", "bad-history-records", "rows"):
+        assert found[name] == wanted[name]
+    assert trips.read("auto.msgpack")[50:] == trips.read("points.msgpack")[50:]
+    assert Path("auto").read_bytes() == Path("points").read_bytes()

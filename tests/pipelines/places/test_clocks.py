@@ -184,3 +184,18 @@ def test_the_last_second_is_in_range():
 def test_a_setting_out_of_range_is_refused(option):
     line = f"match asked --learn --neighbours past --save-history out {option} 1e30"
     assert "out of range" in odmatch(line, status=2).stderr
+
+
+def test_an_old_history_that_does_not_say_its_kind_is_not_guessed_at():
+    old = Path(__file__).parents[2] / "data" / "history-v2-routes.odmh"
+    line = f"match {old.with_name('history-v1.msgpack')} --neighbours past --history"
+    assert "timezone=UTC" in odmatch(f"{line} {old} {ZONED}", status=2).stderr
+    odmatch(f"save {old} --timezone UTC -o copy")
+    assert odmatch(f"{line} copy {ZONED}").stdout == odmatch(f"{line} {old}").stdout
+
+
+def test_clock_times_are_not_split_at_an_instant_or_called_utc():
+    assert_asks_for_zone("backtest past.clock --split 2020-08-02T00:00Z")
+    for line in ("backtest past.clock", "info past.clock"):
+        assert b"UTC" not in odmatch(line).stdout
+        assert b"UTC" in odmatch(line.replace(".clock", "")).stdout

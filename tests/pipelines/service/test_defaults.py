@@ -1,5 +1,7 @@
 """With no options, the service keeps its kinds of ends and of times, and learns a trip once."""
 
+import time
+
 import pytest
 
 import towns
@@ -97,3 +99,20 @@ def test_a_trip_with_the_other_kind_of_time_is_refused_alone(options):
         assert (status, "timezone" in reply["message"]) == (400, True)
         assert row_of(service, PAIR | {"depart": LATER + 9000})["matches"] == 1
         assert service.stop() == 0
+
+
+def test_without_a_model_a_stray_first_trip_decides_nothing():
+    with serving("--learn") as service:
+        row_of(service, PAIR | {"eta": 700})
+        counts = [row_of(service, POINTS | {"eta": 700 + n})["matches"] for n in range(4)]
+        assert counts[1:] == [1, 2, 3]
+        service.ask("/trips", [POINTS | {"eta": 700}] * 1000)
+        assert service.ask("/trips", PAIR)[0] == 400
+
+
+def test_a_depart_that_cannot_be_read_is_not_now():
+    with serving(f"--model {train('model')} --columns depart") as service:
+        asked = [POINTS | {"depart": when} for when in ("06/01/2008 08:00", 1e30, "now", None)]
+        found = [row["depart"] for row in service.ask("/trips", asked)[1]]
+        assert found[:2] == [None, None]
+        assert found[2] == found[3] == pytest.approx(time.time(), abs=600)
