@@ -34,7 +34,7 @@ check_nothing_is_lost (const OdmInput *state, const GPtrArray *inputs, gboolean 
   OdmSavedFacts facts;
   if (!odm_saved_read_facts (state, &facts, learns ? error : NULL))
     return !learns;
-  gboolean is_sure = facts.provenance.learnt & ODM_HAS_LEARNT;
+  gboolean is_sure = (facts.provenance.learnt & ODM_HAS_LEARNT) != 0;
   return facts.n_trips == 0 || !(is_sure || (learns && facts.provenance.learnt))
          || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                       "%s: saving over it would lose %s, since the history is another; %s to go on "

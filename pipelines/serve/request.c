@@ -1,5 +1,7 @@
 #include "request.h"
 
+#include <stdatomic.h>
+
 #include "batch/text.h"
 #include "metrics.h"
 
@@ -45,7 +47,7 @@ gboolean
 request_hold (Request *request, gsize n_bytes)
 {
   request->n_bytes_held += n_bytes;
-  return (request->service->n_bytes_held += n_bytes) <= MOST_BYTES_HELD;
+  return atomic_fetch_add (&request->service->n_bytes_held, n_bytes) + n_bytes <= MOST_BYTES_HELD;
 }
 
 void
