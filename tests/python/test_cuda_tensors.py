@@ -80,7 +80,7 @@ def test_shapes_broadcast_and_types_widen(history, monkeypatch):
 
 def test_a_leak_is_still_noticed(history, columns, monkeypatch):
     with pytest.warns(odmatch.OdmatchWarning, match="a trip matched itself"):
-        without_the_host(odmatch.History(history), monkeypatch, on_gpu(columns))
+        without_the_host(odmatch.History(history, neighbours="all"), monkeypatch, on_gpu(columns))
 
 
 @pytest.mark.parametrize("case", ["milliseconds", "cpu", "learnt", "dropped"])

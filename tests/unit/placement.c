@@ -247,6 +247,7 @@ test_one_context (const char *device)
   g_assert_true (first == second);
   cuda->close (first);
   OdmSettings settings = default_settings (device, history_path);
+  settings.neighbours = ODM_NEIGHBOURS_ALL;
   g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 2), ==, N_TRIPS);
   cuda->close (second);
 }
@@ -261,6 +262,7 @@ test_caller_keeps_its_device (const char *device)
   int (*destroy) (void *) = dlsym (driver, "cuCtxDestroy_v2");
   g_assert_cmpint (create (&own, 0, 0), ==, 0);
   OdmSettings settings = default_settings (device, history_path);
+  settings.neighbours = ODM_NEIGHBOURS_ALL;
   g_assert_cmpuint (assert_matcher_agrees (&settings, history, queries, 2), ==, N_TRIPS);
   g_assert_cmpint (get_current (&current), ==, 0);
   g_assert_true (current == own);
