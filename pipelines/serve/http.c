@@ -85,6 +85,9 @@ on_headers (SoupServerMessage *message, Service *service)
                  "the Host header does not name this service; to call it by that name, start it "
                  "with --allow-host NAME");
   check_length (peer, headers);
+  peer->unanswered.is_chunked =
+      soup_message_headers_get_encoding (headers) == SOUP_ENCODING_CHUNKED;
+  peer_check_chunks (peer);
   /* Or libsoup would go on to the body, with the length that it has taken. */
   if (peer->is_refused) {
     peer->request = NULL;
@@ -140,11 +143,6 @@ on_request (G_GNUC_UNUSED SoupServer *server, SoupServerMessage *message,
                                                 serve_health, serve_map };
   Peer *peer = listener_find_peer (message);
   Request *request = peer->request;
-  if (peer->unanswered.chunks.place == CHUNKS_BROKEN
-      && soup_message_headers_get_encoding (soup_server_message_get_request_headers (message))
-             == SOUP_ENCODING_CHUNKED)
-    peer_refuse (peer, SOUP_STATUS_BAD_REQUEST, "InvalidValue",
-                 "a chunk does not start with its size in bytes, so none of the body was used");
   if (peer->is_refused)
     return;
   request_begin (request);

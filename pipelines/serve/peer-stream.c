@@ -77,7 +77,8 @@ read_nonblocking (GPollableInputStream *stream, void *buffer, gsize size, GError
   if (n_read > 0) {
     self->n_bytes_this_turn += (gsize) n_read;
     count_unanswered (peer, buffer, (gsize) n_read);
-    return n_read;
+    peer_check_chunks (peer);
+    return peer->is_refused && peer->request ? fail (error, G_IO_ERROR_CONNECTION_CLOSED) : n_read;
   }
   if (g_error_matches (cause, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK))
     return fail (error, G_IO_ERROR_WOULD_BLOCK);

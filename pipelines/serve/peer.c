@@ -33,6 +33,14 @@ peer_refuse (Peer *peer, guint status, const char *code, const char *message)
 }
 
 void
+peer_check_chunks (Peer *peer)
+{
+  if (peer->unanswered.is_chunked && peer->unanswered.chunks.place == CHUNKS_BROKEN)
+    peer_refuse (peer, SOUP_STATUS_BAD_REQUEST, "InvalidValue",
+                 "a chunk does not start with its size in bytes, so none of the body was used");
+}
+
+void
 peer_explain_silence (Peer *peer)
 {
   const struct Unanswered *unanswered = &peer->unanswered;

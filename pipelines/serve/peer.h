@@ -15,7 +15,7 @@ typedef struct {
   /* What has come since the last reply. */
   struct Unanswered {
     gsize n_bytes, n_first_line_bytes;
-    gboolean has_head;
+    gboolean has_head, is_chunked;
     Route route;
     Chunks chunks;
   } unanswered;
@@ -27,6 +27,9 @@ typedef struct {
 
 /* Replies at once, and ends the connection. libsoup would first read the whole body. */
 void peer_refuse (Peer *peer, guint status, const char *code, const char *message);
+
+/* Refuses a wrong chunk at once, or libsoup might wait for bytes that never come. */
+void peer_check_chunks (Peer *peer);
 
 /* For when libsoup has let go. Refuses what it could not read, if there is any. */
 void peer_explain_silence (Peer *peer);

@@ -88,7 +88,7 @@ def test_only_chunks_of_their_stated_size_teach():
         (head("POST /trips", "Content-Length: 1", "Content-Length: 2"), 400, "one number"),
         (head("POST https://localhost/trips", "Content-Length: 99999999999"), 413, "16 MiB"),
         (CHUNKED + (b"100000\r\n" + bytes(MIB) + b"\r\n") * 17, 413, "16 MiB"),
-        (CHUNKED + b"1" * 999, 400, "HTTP/1.1"),
+        (CHUNKED + b"1" * 999, 400, "size in bytes"),
         (b"junk\r\n\r\n", 400, "HTTP/1.1"),
         (head("GET " + table_of(5000)), 414, "64 KiB"),
         (head("GET /" + "a" * 9 * MIB), 414, "64 KiB"),
