@@ -281,10 +281,11 @@ static gboolean
 read_inputs (OdmHistory *history, const GPtrArray *inputs, GError **error)
 {
   const OdmHistoryOptions *options = &history->options;
-  if (!(!options->is_unique && !options->drops_trips && odm_history_is_index (inputs, options)
-            ? adopt_saved (history, inputs->pdata[0], error)
-            : odm_history_read (&history->loaded, inputs, options, settle, add_trip, history,
-                                history->cancel, error)))
+  gboolean is_index =
+      !options->is_unique && !options->drops_trips && odm_history_is_index (inputs, options);
+  if (is_index ? !adopt_saved (history, inputs->pdata[0], error)
+               : !odm_history_read (&history->loaded, inputs, options, settle, add_trip, history,
+                                    history->cancel, error))
     return FALSE;
   history->n_records = history->loaded.provenance.n_records;
   history->time_kinds |= history->loaded.provenance.time_kinds;

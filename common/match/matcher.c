@@ -5,6 +5,7 @@
 #include "history/load.h"
 #include "index/query-columns.h"
 #include "index/totals.h"
+#include "match/query-report.h"
 #include "match/save-target.h"
 #include "read/dialect/times.h"
 #include "support/memory.h"
@@ -22,9 +23,6 @@
 /* The first queries are checked for a leak even if all their matches are in a hot spot. */
 #define N_SELF_CHECKS 64
 
-/* So many queries that are all far from the history are warned of before the stream ends. */
-#define QUERIES_TO_JUDGE 10000
-
 /* So many finished trips settle the ends of a history that starts empty. Their batches are held. */
 #define FIRST_VOTES 1000
 #define MOST_FIRST_ROWS 100000
@@ -33,8 +31,6 @@ struct OdmMatcher {
   OdmSettings *settings; /* as it was made */
   GPtrArray *inputs;
   OdmHistory *history;
-  gboolean has_loaded_trips;
-  guint flags; /* atomic */
 
   /* The rule of the jobs at hand. */
   OdmRule rule;
@@ -53,10 +49,7 @@ struct OdmMatcher {
   gboolean is_voting;
   GPtrArray *held; /* blocks that were added before the ends were settled */
 
-  /* For the thread that finishes jobs. */
-  guint64 n_finished, n_asked, first_lacking, n_lacking, n_lacking_reported;
-  const char *key_lack; /* of the first that lacks something */
-  gboolean has_judged_keys;
+  OdmQueryReport report;
 
   /* The lock lets one save run at a time, and protects these. */
   GMutex save_lock;
@@ -122,7 +115,9 @@ take_rule (OdmMatcher *matcher, const OdmSettings *settings)
   matcher->compares_times = odm_key_rule_compares_times (&matcher->keys, settings->neighbours);
   matcher->model_ends = settings->model_ends;
   matcher->n_self_checks_left = N_SELF_CHECKS;
-  matcher->has_checked_ends = matcher->has_judged_keys = FALSE;
+  matcher->has_checked_ends = FALSE;
+  matcher->report = (OdmQueryReport){ matcher->settings, settings->learn,
+                                      .has_loaded_trips = matcher->report.has_loaded_trips };
 }
 
 OdmMatcher *
@@ -311,7 +306,7 @@ odm_matcher_flush (OdmMatcher *matcher, OdmCancel *cancel, GError **error)
   if (!odm_history_flush (matcher->history, cancel, error))
     return FALSE;
   matcher->keys.ends = MAX (matcher->keys.ends, odm_history_get_key_rule (matcher->history)->ends);
-  matcher->has_loaded_trips = odm_matcher_get_stats (matcher).history_trips > 0;
+  matcher->report.has_loaded_trips = odm_matcher_get_stats (matcher).history_trips > 0;
   return TRUE;
 }
 
@@ -326,8 +321,6 @@ odm_matcher_set_rule (OdmMatcher *matcher, const OdmSettings *settings, GError *
       || (!matcher->keys.zone && !odm_zone_find (settings->timezone, &matcher->zone, error)))
     return FALSE;
   take_rule (matcher, settings);
-  matcher->flags = 0;
-  matcher->n_asked = matcher->n_lacking = matcher->n_lacking_reported = matcher->n_finished = 0;
   return TRUE;
 }
 
@@ -541,7 +534,7 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
   if (!odm_check_memory (0, error))
     return NULL;
   g_autoptr (OdmMatchJob) job = g_new0 (OdmMatchJob, 1);
-  gboolean has_warned = (g_atomic_int_get (&matcher->flags) & ODM_FLAG_SELF_MATCH) != 0;
+  gboolean has_warned = (g_atomic_int_get (&matcher->report.flags) & ODM_FLAG_SELF_MATCH) != 0;
   if (!join_chain (matcher, job, batch, error))
     return NULL;
   job->adapted = adapt_times (matcher, batch);
@@ -563,79 +556,6 @@ odm_matcher_submit (OdmMatcher *matcher, const OdmBatch *batch, GError **error)
   return start_job (matcher, job, error) ? g_steal_pointer (&job) : NULL;
 }
 
-static OdmShortText
-describe_lack (const OdmMatcher *matcher)
-{
-  OdmShortText lack;
-  if (matcher->key_lack)
-    g_strlcpy (lack.text, matcher->key_lack, sizeof lack.text);
-  else
-    g_snprintf (lack.text, sizeof lack.text, "depart, which %s needs",
-                ODM_ASSIGN ("neighbours", "past"));
-  return lack;
-}
-
-static void
-report_flags (OdmMatcher *matcher, guint flags)
-{
-  const OdmListener *listener = &matcher->settings->listener;
-  guint seen_before = g_atomic_int_or (&matcher->flags, flags);
-  if (flags & ~seen_before & ODM_FLAG_SELF_MATCH)
-    odm_warn (listener,
-              "a trip matched itself, so its own travel time leaks into its estimate; "
-              "set %s or %s",
-              ODM_ASSIGN ("neighbours", "others"), ODM_ASSIGN ("neighbours", "past"));
-}
-
-static void
-judge_keys (OdmMatcher *matcher, OdmEndsKind ends)
-{
-  static const char *const warnings[ODM_N_ENDS] = {
-    [ODM_ENDS_LINKS] = "no query starts or ends on a link that a history trip starts or ends near; "
-                       "check that both use the same link ids",
-    [ODM_ENDS_ZONES] = "no query starts or ends in a zone that a history trip does; check that "
-                       "both use the same zone ids",
-    [ODM_ENDS_POINTS] = "the queries lie far from all of the history; check that latitude and "
-                        "longitude are not swapped, and that both are of one city",
-  };
-  if (!matcher->has_judged_keys && matcher->n_asked > 0 && matcher->has_loaded_trips
-      && !(g_atomic_int_get (&matcher->flags) & ODM_FLAG_KNOWN_KEY))
-    odm_warn (&matcher->settings->listener, "%s", warnings[ends]);
-  matcher->has_judged_keys = TRUE;
-}
-
-static gboolean
-report_job (OdmMatcher *matcher, const OdmMatchJob *job, GError **error)
-{
-  const OdmListener *listener = &matcher->settings->listener;
-  report_flags (matcher, job->search.flags);
-  matcher->n_asked += job->asked.n_asked;
-  if (matcher->n_asked >= QUERIES_TO_JUDGE && job->ends != ODM_ENDS_LINKS)
-    judge_keys (matcher, job->ends);
-  if (matcher->n_lacking == 0) {
-    matcher->first_lacking = matcher->n_finished + job->asked.first_lacking;
-    matcher->key_lack = job->asked.key_lack;
-  }
-  gboolean was_lacking = matcher->n_lacking > 0;
-  matcher->n_lacking += job->asked.n_lacking;
-  matcher->n_finished += job->search.queries.n_queries;
-  if (matcher->n_lacking == 0 || matcher->n_lacking_reported > 0)
-    return TRUE;
-  if (matcher->settings->strict)
-    return odm_fail (
-        error, ODM_JOB_ERROR_FORMAT,
-        "query %s has no %s; mend the record, or set %s to keep its row without an answer",
-        ODM_COUNT (matcher->first_lacking), describe_lack (matcher).text,
-        ODM_ASSIGN ("strict", "false"));
-  /* If no query has it, the end of the stream says so. But a long stream may have no end. */
-  if (matcher->n_asked > 0 || matcher->learns || (was_lacking && !matcher->settings->takes_trips)) {
-    odm_warn (listener, "query %s has no %s; such queries keep their rows, without an answer",
-              ODM_COUNT (matcher->first_lacking), describe_lack (matcher).text);
-    matcher->n_lacking_reported = 1;
-  }
-  return TRUE;
-}
-
 static void
 count_job (OdmMatcher *matcher, const OdmMatchJob *job)
 {
@@ -652,7 +572,10 @@ GPtrArray *
 odm_matcher_finish (OdmMatcher *matcher, OdmMatchJob *unfinished, GError **error)
 {
   g_autoptr (OdmMatchJob) job = unfinished;
-  if (!finish_job (matcher, job, error) || !report_job (matcher, job, error))
+  if (!finish_job (matcher, job, error))
+    return NULL;
+  odm_query_report_add_flags (&matcher->report, job->search.flags);
+  if (!odm_query_report_add (&matcher->report, &job->asked, job->ends, error))
     return NULL;
   count_job (matcher, job);
   GPtrArray *blocks = g_ptr_array_new_full (2, (GDestroyNotify) g_bytes_unref);
@@ -691,9 +614,9 @@ odm_matcher_answer_resident (OdmMatcher *matcher, OdmResidentPairs *pairs, GErro
     return FALSE;
   if (!pairs->is_answered)
     return TRUE;
-  report_flags (matcher, pairs->flags);
-  matcher->n_asked += queries->n_queries;
-  matcher->n_finished += queries->n_queries;
+  odm_query_report_add_flags (&matcher->report, pairs->flags);
+  matcher->report.n_asked += queries->n_queries;
+  matcher->report.n_finished += queries->n_queries;
   ODM_LOCK (&matcher->stats_lock);
   matcher->stats.rows += queries->n_queries;
   matcher->stats.matched_rows += pairs->n_matched;
@@ -703,15 +626,6 @@ odm_matcher_answer_resident (OdmMatcher *matcher, OdmResidentPairs *pairs, GErro
 gboolean
 odm_matcher_end_stream (OdmMatcher *matcher, GError **error)
 {
-  const OdmListener *listener = &matcher->settings->listener;
-  gboolean is_left_to_model = matcher->key_lack && matcher->model_ends != ODM_ENDS_AUTO;
-  if (matcher->n_lacking > 0 && matcher->n_asked == 0 && !is_left_to_model)
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "%s %s; if its key has another name, %s",
-                     matcher->n_finished == 1 ? "the query has no" : "no query has",
-                     describe_lack (matcher).text, odm_advice (ODM_ADVICE_QUERY_FIELDS));
-  if (matcher->n_lacking > matcher->n_lacking_reported)
-    odm_warn (listener, "in all, %s queries had no %s, and so no neighbours",
-              ODM_COUNT (matcher->n_lacking), describe_lack (matcher).text);
-  judge_keys (matcher, odm_history_get_key_rule (matcher->history)->ends);
-  return TRUE;
+  return odm_query_report_end (&matcher->report, odm_history_get_key_rule (matcher->history)->ends,
+                               matcher->model_ends != ODM_ENDS_AUTO, error);
 }

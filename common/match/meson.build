@@ -1,1 +1,1 @@
-job_sources += files('matcher.c', 'save-target.c', 'settings.c')
+job_sources += files('matcher.c', 'query-report.c', 'save-target.c', 'settings.c')
