@@ -56,6 +56,19 @@ adopt_settings (const Engine *engine, const char *location, GError **error)
   return !location || (inputs && odm_history_adopt_settings (inputs, engine->settings, error));
 }
 
+/* A saved history in UTC fits any zone, so it must not say how the queries are read. */
+static gboolean
+prefer_models_zone (OdmSettings *settings, GError **error)
+{
+  if (!settings->model || g_strcmp0 (settings->timezone, "UTC") != 0)
+    return TRUE;
+  g_autoptr (OdmModel) model = odm_model_open (settings->model, error);
+  const OdmZone *zone = model ? odm_model_get_facts (model)->zone : NULL;
+  if (zone)
+    odm_settings_give_string (settings, "timezone", odm_zone_get_name (zone));
+  return model != NULL;
+}
+
 /* Matchers in a row must have one rule, so both get what either has adopted. */
 static GstElement *
 add_matcher (const Engine *engine, const CliArguments *arguments, const char *history)
@@ -85,7 +98,9 @@ add_matchers (Engine *engine, const CliArguments *arguments, GError **error)
     return FALSE;
   const char *learnt =
       folder && g_file_test (engine->state_path, G_FILE_TEST_EXISTS) ? engine->state_path : NULL;
-  if (!adopt_settings (engine, history, error) || !adopt_settings (engine, learnt, error))
+  if (!adopt_settings (engine, history, error) || !adopt_settings (engine, learnt, error)
+      || (!cli_arguments_get (arguments, "timezone")
+          && !prefer_models_zone (engine->settings, error)))
     return FALSE;
   OdmKeyRule keys;
   if (!odm_key_rule_init (&keys, settings, error))

@@ -116,3 +116,11 @@ def test_the_first_learnt_trip_does_not_decide_the_ends(town):
     held.match([{"link_id": [1, 2], "eta": 60}])
     assert (held.stats["ends"], held.stats["ends_settled"]) == ("links", False)
     assert held.match(town)["matches"] == odmatch.History(learn=True).match(town)["matches"]
+
+
+def test_a_saved_history_in_utc_yields_to_the_model(town, clocked):
+    odmatch.History(town, timezone="UTC").save("saved")
+    held, asked = odmatch.History("saved"), [town[0] | {"depart": clock_of(LATER, NEW_YORK)}]
+    for model, hours in ((odmatch.train(town, timezone=NEW_YORK), 0), (odmatch.train(clocked), 4)):
+        found = held.match(asked, model=model, columns="depart")["depart"]
+        assert found.to_pylist() == [LATER - hours * trips.HOUR]

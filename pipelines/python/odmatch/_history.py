@@ -120,6 +120,9 @@ class History:
             settings |= vars(self._rule) | reading.settings | {"history": location}
             self._matcher = _core.matcher_new(settings, self._warnings)
             reading.settings |= _core.matcher_get_settings(self._matcher)
+            # A saved history in UTC fits any zone, so a model's comes first.
+            own_zone = reading.settings["timezone"]
+            self._timezone = timezone if own_zone == "UTC" else own_zone
             _core.matcher_load(self._matcher)
             self._add(reading, reading.read_inputs(rest))
             self._flush()
@@ -243,7 +246,8 @@ class History:
         names = _arguments.columns(columns)
         estimator = Estimator.checked(
             model,
-            self._reading.settings["timezone"] if timezone is None else timezone,
+            self._timezone if timezone is None else timezone,
+            self._reading.settings["timezone"],
             adapt=adapt,
             min_matches=min_matches,
             prefix=prefix,

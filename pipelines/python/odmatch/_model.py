@@ -182,12 +182,14 @@ class Estimator:
     ends: str = "auto"  # the model's
 
     @classmethod
-    def checked(cls, model: object, timezone: object = None, **settings: object) -> Estimator:
-        """An unset zone yields to the model's."""
+    def checked(
+        cls, model: object, timezone: object = None, last_zone: object = None, **settings: object
+    ) -> Estimator:
+        """An unset zone yields to the model's, and without that to `last_zone`."""
         if not (model is None or isinstance(model, Model)):
             model = Model(os.fsdecode(_arguments.path("model", model, "a Model or its path")))
         ends, own = _core.model_describe(model._handle) if model else ("auto", None)
-        zone = _arguments.given(timezone=own if timezone is None else timezone)
+        zone = _arguments.given(timezone=(own or last_zone) if timezone is None else timezone)
         return cls(_arguments.settings(**settings) | zone, model, ends)
 
     @property

@@ -116,3 +116,9 @@ def test_a_depart_that_cannot_be_read_is_not_now():
         found = [row["depart"] for row in service.ask("/trips", asked)[1]]
         assert found[:2] == [None, None]
         assert found[2] == found[3] == pytest.approx(time.time(), abs=600)
+
+
+def test_a_history_in_utc_yields_to_the_model_too():
+    odmatch(f"save {train('model')}.trips --timezone UTC -o saved")
+    with serving("--model model --history saved --columns depart") as service:
+        assert row_of(service, POINTS | {"depart": clock_of(LATER, NEW_YORK)})["depart"] == LATER
