@@ -114,6 +114,7 @@ subdir('history')
 subdir('index')
 subdir('jobs')
 subdir('match')
+subdir('model')
 
 common_deps = [
   glib_dep,

@@ -14,8 +14,8 @@
 #include "base/loader.h"
 #include "base/queued-element.h"
 #include "elements.h"
-#include "estimate/departures.h"
 #include "match/matcher.h"
+#include "model/departures.h"
 #include "support/threads.h"
 #include "trips/time-kinds.h"
 

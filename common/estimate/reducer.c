@@ -240,11 +240,12 @@ ask_model (const Run *run, gsize first, gsize count)
   OdmDeparture departures[MODEL_SLICE];
   OdmLogTimes own[MODEL_SLICE], *answers = run->answers ? run->answers + first : own;
   OdmModelFit fit = { 0 };
+  g_auto (OdmSlabs) slabs = { 0 };
   if (count == 0)
     return;
   for (gsize i = 0; i < count; i++)
     departures[i] =
-        odm_departures_get (&run->departures, first + i, odm_model_get_facts (model)->ends);
+        odm_departures_get (&run->departures, first + i, odm_model_get_facts (model)->ends, &slabs);
   odm_model_estimate (model, departures, count, answers, &fit);
   for (gsize i = 0; i < count; i++)
     ((gint64 *) run->values[COLUMN_DISTRUSTED])[first + i] =
@@ -307,9 +308,10 @@ static void
 adapt_rows (const Run *run, const OdmColumn *ids)
 {
   const OdmModel *model = run->reducer->model;
+  g_auto (OdmSlabs) slabs = { 0 };
   for (gsize row = 0; row < run->n_rows; row++) {
     OdmDeparture departure =
-        odm_departures_get (&run->departures, row, odm_model_get_facts (model)->ends);
+        odm_departures_get (&run->departures, row, odm_model_get_facts (model)->ends, &slabs);
     double eta = odm_positive_at (run->etas, row);
     guint64 areas[2];
     odm_model_find_areas (model, &departure, areas);
@@ -364,7 +366,9 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
           && !odm_batch_find_optional (batch, "eta", ODM_TYPE_FLOAT64, &run.etas, error))
       || (reducer->model
           && !odm_suitability_check (&reducer->suitability, reducer->model, batch, error))
-      || (reducer->model && !odm_departures_init (&run.departures, batch, error)))
+      || (reducer->model
+          && !odm_departures_init (&run.departures, batch,
+                                   odm_model_get_facts (reducer->model)->columns, error)))
     return NULL;
   gsize first = reducer->model ? COLUMN_DISTRUSTED : COLUMN_ESTIMATE;
   gsize end = !totals ? COLUMN_ETA_Z : totals->squares_low ? N_COLUMNS : COLUMN_SPREAD;

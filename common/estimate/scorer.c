@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "estimate/departures.h"
-#include "estimate/trust.h"
+#include "model/departures.h"
+#include "model/trust.h"
 #include "trips/time-kinds.h"
 
 /* Each class of length after the second starts at twice the links of the one before. */

@@ -123,9 +123,9 @@ estimate_drives (const OdmModel *model, const Drives *drives, gsize batch_size)
         drives_to_block (drives, first, MIN (batch_size, drives->len - first));
     g_autoptr (OdmBatch) batch = odm_batch_new_from_block (block, NULL);
     OdmDepartures departures;
-    g_assert_true (odm_departures_init (&departures, batch, NULL));
+    g_assert_true (odm_departures_init (&departures, batch, NULL, NULL));
     for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
-      OdmDeparture departure = odm_departures_get (&departures, row, ODM_ENDS_LINKS);
+      OdmDeparture departure = odm_departures_get (&departures, row, ODM_ENDS_LINKS, NULL);
       OdmLogTimes answer;
       odm_model_estimate (model, &departure, 1, &answer, &(OdmModelFit){ 0 });
       estimates[first + row] =

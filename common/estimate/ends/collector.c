@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "estimate/trust.h"
+#include "model/trust.h"
 
 /* More would only take longer, so they are thinned out evenly. */
 #define MOST_TRIPS 3000000

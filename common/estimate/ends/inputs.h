@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "estimate/departures.h"
 #include "estimate/ends/weights.h"
+#include "model/departures.h"
 
 enum {
   ODM_GRID_LEVELS = 5,

@@ -2,7 +2,7 @@
 
 #include "estimate/ends/layout.h"
 #include "estimate/model/statistics.h"
-#include "estimate/trust.h"
+#include "model/trust.h"
 #include "trips/cells.h"
 
 #define MOST_SAMPLED 20000

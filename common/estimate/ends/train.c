@@ -3,7 +3,7 @@
 #include "estimate/ends/learner.h"
 #include "estimate/ends/predict.h"
 #include "estimate/model/statistics.h"
-#include "estimate/trust.h"
+#include "model/trust.h"
 #include "support/pool.h"
 
 /* Passes are as many as this affords. Links are too sparse to gain from many. */

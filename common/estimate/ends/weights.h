@@ -4,9 +4,9 @@
  * from what they have learnt about the two ends, the pair of them, and the hour. */
 #pragma once
 
-#include "estimate/ends/key-map.h"
 #include "estimate/ends/perceptron.h"
 #include "estimate/estimator.h"
+#include "model/key-map.h"
 #include "support/bytes.h"
 
 enum {

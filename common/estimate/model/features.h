@@ -4,7 +4,7 @@
  * still takes a time in proportion. */
 #pragma once
 
-#include "estimate/departures.h"
+#include "model/departures.h"
 
 enum {
   ODM_SIZE_LINKS,      /* ln(links) */

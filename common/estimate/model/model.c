@@ -3,7 +3,7 @@
 
 #include "estimate/ends/predict.h"
 #include "estimate/model/weights.h"
-#include "estimate/trust.h"
+#include "model/trust.h"
 
 /* The networks are not believed beyond e^4 = 55 times the baseline. */
 #define LARGEST_CORRECTION 4.0F
@@ -76,6 +76,7 @@ void
 odm_model_note_fields (OdmModel *model)
 {
   OdmModelFacts *facts = &model->facts;
+  facts->answers_two_ends = model->ends != NULL;
   facts->uses_depart = !isnan (facts->first_depart);
   const float *used = facts->ends == ODM_ENDS_LINKS ? model->weights.baseline.scales + ODM_SIZE_DIST
                                                     : model->ends->weights.guess_ranges;
@@ -176,7 +177,9 @@ estimate_route (const OdmModel *model, const OdmDeparture *departure, OdmModelFi
       [ODM_TIME_P50] = (double) CLAMP (middle, paces.p10, paces.p90) + length,
       [ODM_TIME_P90] = (double) paces.p90 + length,
       [ODM_TIME_MEAN] = (double) (paces.centre + paces.error * model->centres.mean) + length },
-    (double) baseline + length
+    (double) baseline + length,
+    NAN,
+    FALSE
   };
 }
 
@@ -255,7 +258,7 @@ odm_model_estimate (const OdmModel *model, const OdmDeparture *departures, gsize
     } else if (has_ends (model, departure)) {
       add_waiting (model, &waiting, departure, &answers[i]);
     } else {
-      answers[i] = (OdmLogTimes){ { NAN, NAN, NAN, NAN, NAN }, NAN };
+      answers[i] = (OdmLogTimes){ { NAN, NAN, NAN, NAN, NAN }, NAN, NAN, FALSE };
       continue;
     }
     fit->n_queries++;
@@ -297,4 +300,15 @@ odm_model_split_estimate (const OdmModel *model, const OdmDeparture *departure)
   return (OdmEstimateParts){ odm_log_to_seconds (answers->baseline),
                              exp (timeless - answers->baseline),
                              exp (answers->times[ODM_TIME_ESTIMATE] - timeless) };
+}
+
+guint
+odm_model_find_categories (const OdmModel *model, const OdmDeparture *departure,
+                           guint64 keys[ODM_MOST_INPUTS])
+{
+  guint count = 0;
+  for (guint i = 0; model->facts.columns && model->facts.columns[i]; i++)
+    if (departure->values[i].key != 0)
+      keys[count++] = odm_mix_keys (departure->values[i].key, g_str_hash (model->facts.columns[i]));
+  return count;
 }

@@ -4,28 +4,14 @@
 
 #include <math.h>
 
-#include "estimate/departures.h"
 #include "estimate/estimator.h"
 #include "io/location.h"
 #include "io/output.h"
+#include "model/departures.h"
+#include "model/facts.h"
 #include "support/cancel.h"
 
 typedef struct OdmModel OdmModel;
-
-typedef struct {
-  guint64 n_trips;                  /* that it learnt from */
-  guint64 n_held_back;              /* of those, to choose its settings and set p10 and p90 */
-  guint64 n_links, n_turns;         /* that it knows */
-  guint passes;                     /* over the trips; 0 if a formula on their sizes did best */
-  double first_depart, last_depart; /* the training period; NaN without departs */
-  double held_back_mape;            /* percent; NaN if no trip could be held back */
-  gboolean uses_depart;             /* without passes, only to tell its training period */
-  gboolean uses_dist, uses_simple_eta;
-  OdmEndsKind ends;     /* of the trips that it learnt from */
-  const OdmZone *zone;  /* of its hours */
-  guint time_kinds;     /* of its trips' departs; none if its file does not say */
-  guint64 n_distrusted; /* left out of the model of two ends, for their times */
-} OdmModelFacts;
 
 /* Checks the whole file. */
 OdmModel *odm_model_open (const char *path, GError **error);
@@ -52,15 +38,6 @@ const GPtrArray *odm_model_get_inputs (const OdmModel *model);
 /* NULL for a model of format 1, which answers only routes. */
 const struct OdmEndsModel *odm_model_get_ends (const OdmModel *model);
 
-/* Counts of the queries that were answered, which tell whether they suit the model. */
-typedef struct {
-  guint64 n_queries, n_in_period, n_with_depart;
-  guint64 n_with_dist, n_with_simple_eta; /* that it can believe */
-  guint64 n_routes, n_with_known_link, n_shorter,
-      n_longer;      /* than nearly all that it learnt from */
-  guint64 n_outside; /* of the others: an end is far from all that it knows */
-} OdmModelFit;
-
 /* Adds to `fit`. */
 void odm_model_estimate (const OdmModel *model, const OdmDeparture *departures, gsize count,
                          OdmLogTimes *answers, OdmModelFit *fit);
@@ -77,6 +54,11 @@ gboolean odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, 
 
 /* Coarse areas of its two ends, or 0 for none. */
 void odm_model_find_areas (const OdmModel *model, const OdmDeparture *departure, guint64 areas[2]);
+
+/* Sets a key for each value of the trip that the model takes for a category, and counts them. Keys
+ * are odd, differ from column to column, and are the same for every model. */
+guint odm_model_find_categories (const OdmModel *model, const OdmDeparture *departure,
+                                 guint64 keys[ODM_MOST_INPUTS]);
 
 /* An estimate as the product of its baseline's seconds and two factors. The hour's is what its
  * depart changes, and the place's the rest. */

@@ -6,8 +6,7 @@
 
 #include <glib.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "model/key-map.h"
 
 /* A model is this many networks, each with its own numbers for every link and turn. */
 #define ODM_N_MEMBERS 2
@@ -37,13 +36,6 @@ odm_turn_key (const gint64 *links, gsize n_links, gsize step)
   if (step == n_links)
     return XXH3_64bits_withSeed (links + step - 1, sizeof *links, 2) | 1;
   return XXH3_64bits (links + step - 1, 2 * sizeof *links) | 1;
-}
-
-/* Where a key's search starts in a table. With a random odd `salt`, no file can crowd it. */
-static inline gsize
-odm_home_slot (guint64 key, guint64 salt, gsize n_slots)
-{
-  return (gsize) ((unsigned __int128) (key * salt) * n_slots >> 64);
 }
 
 guint64 odm_new_salt (void);

@@ -7,7 +7,7 @@
 #include "estimate/ends/train.h"
 #include "estimate/model/train.h"
 #include "estimate/model/weights.h"
-#include "estimate/trust.h"
+#include "model/trust.h"
 #include "support/threads.h"
 #include "trips/ends-vote.h"
 #include "trips/time-kinds.h"
@@ -65,7 +65,8 @@ static gboolean
 add_row (OdmTrainer *trainer, const OdmDepartures *departures, gsize row, double eta,
          GError **error)
 {
-  OdmDeparture departure = odm_departures_get (departures, row, ODM_ENDS_ZONES);
+  g_auto (OdmSlabs) slabs = { 0 };
+  OdmDeparture departure = odm_departures_get (departures, row, ODM_ENDS_ZONES, &slabs);
   const gboolean has[ODM_N_ENDS] = { FALSE, departure.n_links > 0, departure.has_ids,
                                      departure.has_points };
   for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
@@ -91,7 +92,7 @@ odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error)
 {
   OdmDepartures departures;
   const OdmColumn *etas;
-  if (!odm_departures_init (&departures, batch, error)
+  if (!odm_departures_init (&departures, batch, NULL, error)
       || !(etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
       || !odm_time_kinds_check ("the trips",
                                 trainer->time_kinds |= odm_batch_get_time_kinds (batch), error))

@@ -132,10 +132,11 @@ static void
 print_parts (const Explanation *explanation, const OdmBatch *batch, gsize row)
 {
   OdmDepartures departures;
-  odm_departures_init (&departures, batch, NULL);
   g_auto (GstOdmSharedModel) shared = gst_odm_model_query_ask (explanation->reducer);
+  g_auto (OdmSlabs) slabs = { 0 };
+  odm_departures_init (&departures, batch, odm_model_get_facts (shared.model)->columns, NULL);
   OdmDeparture departure =
-      odm_departures_get (&departures, row, odm_model_get_facts (shared.model)->ends);
+      odm_departures_get (&departures, row, odm_model_get_facts (shared.model)->ends, &slabs);
   OdmEstimateParts parts = odm_model_split_estimate (shared.model, &departure);
   const OdmColumn *live = odm_batch_find_column (batch, LIVE "estimate");
   double seconds = parts.baseline;

@@ -1,4 +1,4 @@
-#include "estimate/departures.h"
+#include "model/departures.h"
 
 #include <math.h>
 
@@ -23,10 +23,18 @@ check_routes (const OdmBatch *batch, GError **error)
 }
 
 gboolean
-odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, GError **error)
+odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, const char *const *columns,
+                     GError **error)
 {
   const OdmEndColumns *ends = &departures->ends;
-  departures->ends = odm_end_columns_find (batch);
+  *departures =
+      (OdmDepartures){ .ends = odm_end_columns_find (batch),
+                       .movings = odm_batch_find_column (batch, "moving"),
+                       .drivens = odm_batch_find_of_type (batch, "driven", ODM_TYPE_FLOAT64),
+                       .tracks = odm_batch_find_of_type (batch, "track", ODM_TYPE_LIST),
+                       .lats = odm_batch_find_of_type (batch, "lats", ODM_TYPE_LIST) };
+  for (; columns && *columns; columns++)
+    departures->inputs[departures->n_inputs++] = odm_batch_find_input (batch, *columns);
   gboolean has_others = ends->points[0] || (ends->origins && ends->destinations);
   if ((!has_others || odm_batch_find_column (batch, "link_id")) && !check_routes (batch, error))
     return FALSE;
@@ -79,8 +87,23 @@ has_route (const OdmColumn *routes, gsize row)
   return odm_has_value (routes, row);
 }
 
+static gboolean
+has_items (const OdmColumn *lists, gsize row)
+{
+  return lists && odm_has_value (lists, row) && lists->offsets[row + 1] > lists->offsets[row];
+}
+
+static const OdmInputValue *
+read_values (const OdmDepartures *departures, gsize row, gsize n_links, OdmSlabs *slabs)
+{
+  OdmInputValue *values = odm_slabs_take (slabs, departures->n_inputs * sizeof *values);
+  for (guint i = 0; i < departures->n_inputs; i++)
+    values[i] = odm_input_value_read (departures->inputs[i], row, n_links, slabs);
+  return values;
+}
+
 OdmDeparture
-odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind)
+odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind, OdmSlabs *slabs)
 {
   const OdmEndColumns *ends = &departures->ends;
   OdmDeparture departure = {
@@ -105,5 +128,12 @@ odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind
       departure.points[side][axis] = odm_get_coordinate (ends, 2 * side + axis, row);
   }
   departure.has_ids |= has_link_ids;
+  departure.is_moving =
+      departures->movings && odm_input_value_read (departures->movings, row, 0, slabs).number > 0;
+  departure.dist_is_driven = has_items (departures->tracks, row)
+                             || has_items (departures->lats, row)
+                             || departure.dist == odm_positive_at (departures->drivens, row);
+  if (departures->n_inputs > 0)
+    departure.values = read_values (departures, row, departure.n_links, slabs);
   return departure;
 }

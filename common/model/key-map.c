@@ -1,8 +1,6 @@
-#include "estimate/ends/key-map.h"
+#include "model/key-map.h"
 
 #include <string.h>
-
-#include "estimate/model/dataset.h"
 
 #define FEWEST_SLOTS 256
 
@@ -10,10 +8,10 @@ static gboolean
 grow (OdmKeyMap *map, GError **error)
 {
   OdmKeyMap larger = { .n_slots = MAX (2 * map->n_slots, FEWEST_SLOTS),
-                       .salt = odm_new_salt (),
+                       .salt = (guint64) g_random_int () << 32 | g_random_int () | 1,
                        .count = map->count };
   gsize size = larger.n_slots * sizeof (OdmKeySlot);
-  if (!(larger.slots = odm_try_alloc_for_training (size, error)))
+  if (!(larger.slots = odm_try_alloc (size, error)))
     return FALSE;
   memset (larger.slots, 0, size);
   for (gsize i = 0; i < map->n_slots; i++)

@@ -1,8 +1,26 @@
 /* Numbers keys in the order in which they are added. */
 #pragma once
 
-#include "estimate/model/route-embedding.h"
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "support/memory.h"
+
+/* Keys are odd, so that 0 can mean none. */
+static inline guint64
+odm_mix_keys (guint64 one, guint64 other)
+{
+  guint64 key = (one ^ one >> 31) * 0x9e3779b97f4a7c15U + other;
+  key = (key ^ key >> 29) * 0xbf58476d1ce4e5b9U;
+  return (key ^ key >> 32) | 1;
+}
+
+/* Where a key's search starts. With a random odd `salt`, no file can crowd a table. */
+static inline gsize
+odm_home_slot (guint64 key, guint64 salt, gsize n_slots)
+{
+  return (gsize) ((unsigned __int128) (key * salt) * n_slots >> 64);
+}
 
 #define ODM_NO_NUMBER G_MAXUINT32
 

@@ -2,7 +2,7 @@
  * own eta cannot reach its estimate. */
 #pragma once
 
-#include "batch/batch.h"
+#include "model/values.h"
 #include "support/zone.h"
 #include "trips/ends.h"
 
@@ -12,20 +12,28 @@ typedef struct {
   gsize n_links; /* 0: it has no route */
   double depart, dist, simple_eta;
   gboolean has_ids, has_points;
-  OdmId ids[2];        /* zones, or the first and the last link */
-  double points[2][2]; /* the latitude and the longitude of each end */
+  gboolean is_moving;          /* the origin is where a vehicle under way is now */
+  gboolean dist_is_driven;     /* and so an outcome */
+  const OdmInputValue *values; /* one for each of the user's columns */
+  OdmId ids[2];                /* zones, or the first and the last link */
+  double points[2][2];         /* the latitude and the longitude of each end */
 } OdmDeparture;
 
 /* A batch's columns. Any may be NULL, but not all ends. */
 typedef struct {
   OdmEndColumns ends;
-  const OdmColumn *departs, *dists, *simple_etas;
+  const OdmColumn *departs, *dists, *simple_etas, *movings, *drivens, *tracks, *lats;
+  const OdmColumn *inputs[ODM_MOST_INPUTS];
+  guint n_inputs;
 } OdmDepartures;
 
-gboolean odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, GError **error);
+/* `columns` are the user's own, as a model's facts have them. */
+gboolean odm_departures_init (OdmDepartures *departures, const OdmBatch *batch,
+                              const char *const *columns, GError **error);
 
-/* For a model of that kind. Unless it is links, the ids are zones. */
-OdmDeparture odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind);
+/* For a model of that kind. Unless it is links, the ids are zones. Its values are in the slabs. */
+OdmDeparture odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind,
+                                 OdmSlabs *slabs);
 
 /* A row of a float64 column that may be NULL; NaN unless it is finite and above 0. */
 double odm_positive_at (const OdmColumn *column, gsize row);

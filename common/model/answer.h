@@ -1,0 +1,49 @@
+/* What a model says of a trip. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+  ODM_TIME_ESTIMATE,
+  ODM_TIME_P10,
+  ODM_TIME_P50,
+  ODM_TIME_P90,
+  ODM_TIME_MEAN,
+  ODM_N_TIMES
+} OdmTime;
+
+static inline const char *
+odm_time_name (OdmTime time)
+{
+  static const char *const names[ODM_N_TIMES] = { "estimate", "p10", "p50", "p90", "mean" };
+  return names[time];
+}
+
+/* Each time is ln(seconds), and NaN without an answer. */
+typedef struct {
+  double times[ODM_N_TIMES];
+  double baseline; /* by the planner or the distance alone */
+  double metres;   /* as they are; NaN if it cannot tell */
+  gboolean is_extrapolated;
+} OdmLogTimes;
+
+/* Makes the spread of these ln(seconds) so many times as wide. The estimate and the mean lie from
+ * the median by the square of the spread. */
+static inline void
+odm_widen_times (double logs[ODM_N_TIMES], double width)
+{
+  for (int time = 0; time < ODM_N_TIMES; time++)
+    logs[time] = logs[ODM_TIME_P50]
+                 + (time == ODM_TIME_P10 || time == ODM_TIME_P90 ? width : width * width)
+                       * (logs[time] - logs[ODM_TIME_P50]);
+  logs[ODM_TIME_ESTIMATE] = CLAMP (logs[ODM_TIME_ESTIMATE], logs[ODM_TIME_P10], logs[ODM_TIME_P90]);
+}
+
+/* Counts of the queries that were answered, which tell whether they suit the model. */
+typedef struct {
+  guint64 n_queries, n_in_period, n_with_depart;
+  guint64 n_with_dist, n_with_simple_eta; /* that it can believe */
+  guint64 n_routes, n_with_known_link, n_shorter,
+      n_longer;      /* than nearly all that it learnt from */
+  guint64 n_outside; /* of the others: an end is far from all that it knows */
+} OdmModelFit;

@@ -1,0 +1,6 @@
+job_sources += files(
+  'departures.c',
+  'key-map.c',
+  'slabs.c',
+  'values.c',
+)

@@ -1,0 +1,147 @@
+#include "model/values.h"
+
+#include "batch/logical-type.h"
+#include "model/key-map.h"
+#include "read/dialect/text.h"
+
+#define LARGEST_NUMBER 1e30
+
+const OdmColumn *
+odm_batch_find_input (const OdmBatch *batch, const char *name)
+{
+  g_autofree char *kept = g_strconcat (ODM_KEPT_PREFIX, name, NULL);
+  const OdmColumn *column = odm_batch_find_column (batch, kept);
+  return column ? column : odm_batch_find_column (batch, name);
+}
+
+static OdmInputValue
+from_id (gint64 key, double number)
+{
+  return (OdmInputValue){ .key = odm_mix_keys ((guint64) key, 0), .number = (float) number };
+}
+
+static OdmInputValue
+from_number (double number)
+{
+  if (!(fabs (number) < LARGEST_NUMBER))
+    return ODM_NO_VALUE;
+  return fabs (number) <= 0x1p53 && number == (double) (gint64) number
+             ? from_id ((gint64) number, number)
+             : (OdmInputValue){ .number = (float) number };
+}
+
+/* Leading zeros make it a code, which stays apart from the number. */
+static OdmInputValue
+from_text (OdmText text)
+{
+  text = odm_text_trim (text);
+  OdmValue parsed, string = odm_text_as_string (text);
+  gboolean is_true, is_code = string.size > 1 && *text.at == '0' && odm_is_digit (text.at[1]);
+  double number;
+  if (string.size == 0 || odm_text_is_word (text, "nan"))
+    return ODM_NO_VALUE;
+  if (odm_text_is_word (text, "true") || odm_text_is_word (text, "false"))
+    return from_number (odm_text_parse_boolean (text, &is_true) && is_true);
+  if (!is_code && odm_text_parse_number (text, &parsed) && odm_value_to_number (&parsed, &number)) {
+    if (parsed.kind == ODM_VALUE_SIGNED || parsed.kind == ODM_VALUE_UNSIGNED)
+      return from_id (parsed.integer, number);
+    if (fabs (number) <= 0x1p53)
+      return from_number (number);
+  }
+  OdmId id;
+  odm_value_to_record_id (&string, &id);
+  return from_id (is_code ? (gint64) XXH3_64bits (text.at, string.size) : id.key, NAN);
+}
+
+static OdmText
+get_text (const OdmColumn *column, gsize row)
+{
+  const char *text = column->values;
+  return (OdmText){ text + column->offsets[row], text + column->offsets[row + 1] };
+}
+
+/* Times count in seconds, whatever unit their column has. */
+static OdmInputValue
+from_integer (const OdmColumn *column, gint64 integer)
+{
+  const OdmLogicalType *type = column->format ? odm_logical_type_find (column->format) : NULL;
+  if (!type || type->kind == ODM_LOGICAL_PLAIN)
+    return from_id (integer, (double) integer);
+  return from_number (type->ticks ? (double) integer / (double) type->ticks
+                                  : (double) integer * 86400);
+}
+
+static OdmInputValue
+read_scalar (const OdmColumn *column, gsize row)
+{
+  switch (column ? column->type : ODM_TYPE_STRUCT) {
+    case ODM_TYPE_INT64:
+      return from_integer (column, ((const gint64 *) column->values)[row]);
+    case ODM_TYPE_UINT64:
+      return from_id (((const gint64 *) column->values)[row],
+                      (double) ((const guint64 *) column->values)[row]);
+    case ODM_TYPE_UINT8:
+      return from_number (((const guint8 *) column->values)[row]);
+    case ODM_TYPE_FLOAT64:
+      return from_number (((const double *) column->values)[row]);
+    case ODM_TYPE_STRING:
+      return from_text (get_text (column, row));
+    case ODM_TYPE_ID: {
+      OdmId id = odm_get_id (column, row);
+      return id.form == ODM_ID_STRING ? from_text ((OdmText){ id.text, id.text + id.text_size })
+                                      : from_id (id.key, (double) id.key);
+    }
+    default:
+      return ODM_NO_VALUE;
+  }
+}
+
+static float
+to_item (OdmInputValue value)
+{
+  return isnan (value.number) && value.key != 0
+             ? ODM_FIRST_TEXT_ITEM * (1 + (float) (value.key >> 41) * 0x1p-23F)
+             : value.number;
+}
+
+/* Moves past the next piece, and returns it; an empty one at the end. */
+static OdmText
+take_piece (OdmText *text)
+{
+  static const char between[] = "[](){},;| \t\n'\"";
+  while (text->at < text->end && strchr (between, *text->at))
+    text->at++;
+  OdmText piece = { text->at, text->at };
+  while (text->at < text->end && !strchr (between, *text->at))
+    piece.end = ++text->at;
+  return piece;
+}
+
+static gboolean
+is_list (OdmText text, gsize n_links)
+{
+  gsize n_pieces = 0;
+  gboolean has_brackets = odm_text_starts_with (text, "["), are_numbers = TRUE;
+  for (OdmText piece; (piece = take_piece (&text)).at < piece.end; n_pieces++)
+    are_numbers = are_numbers && odm_text_parse_number (piece, &(OdmValue){ 0 });
+  return n_pieces == n_links && (has_brackets || (are_numbers && n_links > 1));
+}
+
+OdmInputValue
+odm_input_value_read (const OdmColumn *column, gsize row, gsize n_links, OdmSlabs *slabs)
+{
+  column = column ? odm_column_find_holder (column, row) : NULL;
+  OdmText text = { 0 };
+  if (column && column->type == ODM_TYPE_STRING && n_links > 0)
+    text = get_text (column, row);
+  if (!column || (column->type != ODM_TYPE_LIST && !(text.at && is_list (text, n_links))))
+    return read_scalar (column, row);
+  gsize count = text.at ? n_links : (gsize) (column->offsets[row + 1] - column->offsets[row]);
+  float *items = odm_slabs_take (slabs, count * sizeof *items);
+  for (gsize i = 0; i < count; i++) {
+    gsize at = (gsize) column->offsets[row] + i;
+    items[i] = to_item (text.at ? from_text (take_piece (&text))
+                                : read_scalar (odm_column_find_holder (column->children, at), at));
+  }
+  return (OdmInputValue){ .number = NAN, .n_items = (guint32) count, .items = items };
+}
