@@ -6,7 +6,7 @@
 
 #include "estimate/ends/perceptron.h"
 #include "estimate/estimator.h"
-#include "model/key-map.h"
+#include "estimate/model/route-embedding.h"
 #include "support/bytes.h"
 
 enum {
