@@ -122,8 +122,10 @@ is_list (OdmText text, gsize n_links)
 {
   gsize n_pieces = 0;
   gboolean has_brackets = odm_text_starts_with (text, "["), are_numbers = TRUE;
-  for (OdmText piece; (piece = take_piece (&text)).at < piece.end; n_pieces++)
+  for (OdmText piece = take_piece (&text); piece.at < piece.end; piece = take_piece (&text)) {
     are_numbers = are_numbers && odm_text_parse_number (piece, &(OdmValue){ 0 });
+    n_pieces++;
+  }
   return n_pieces == n_links && (has_brackets || (are_numbers && n_links > 1));
 }
 
