@@ -190,6 +190,7 @@ static gboolean
 handle_query (GstBaseSink *base, GstQuery *query)
 {
   gst_odm_needs_answer_from_properties (query, base);
+  gst_odm_needs_answer (query, &(OdmSettings){ .wants_driven = TRUE });
   return GST_BASE_SINK_CLASS (gst_eta_train_parent_class)->query (base, query);
 }
 

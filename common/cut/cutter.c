@@ -88,7 +88,7 @@ end_runs_before (OdmCutter *cutter, double now)
     if (vehicle->n_waiting == 0)
       g_hash_table_remove (cutter->vehicles, &vehicle->id.key);
     else
-      odm_bytes_clear (&vehicle->track);
+      odm_vehicle_clear_trip (vehicle);
   }
 }
 

@@ -12,10 +12,12 @@ enum {
   ETA,
   DIST,
   TRACK,
+  TIMES,
+  DRIVEN,
   POINTS,
 };
 
-/* Its track follows it, and then the text of its vehicle's id. */
+/* Its track and times follow it, and then the text of its vehicle's id. */
 typedef struct {
   OdmCutTrip trip;
   OdmId vehicle;
@@ -48,7 +50,10 @@ odm_trip_queue_new (void)
   odm_column_builder_add_child (table, "eta", ODM_TYPE_FLOAT64);
   odm_column_builder_add_child (table, "dist", ODM_TYPE_FLOAT64);
   odm_tracks_add_column (table);
-  for (guint place = VEHICLE; place <= TRACK; place++)
+  odm_column_builder_add_child (odm_column_builder_add_child (table, "times", ODM_TYPE_LIST),
+                                "item", ODM_TYPE_FLOAT64);
+  odm_column_builder_add_child (table, "driven", ODM_TYPE_FLOAT64);
+  for (guint place = VEHICLE; place <= DRIVEN; place++)
     get_column (queue, place)->flags = ODM_COLUMN_FIELD;
   for (guint field = ODM_FIELD_ORIGIN_LAT; field <= ODM_FIELD_DESTINATION_LON; field++)
     odm_column_builder_add_child (table, odm_field_name (field), ODM_TYPE_FLOAT64);
@@ -78,11 +83,13 @@ odm_trip_queue_add (const OdmCutTrip *trip, gpointer data)
 {
   OdmTripQueue *queue = data;
   const OdmId *id = &trip->vehicle->id;
-  gsize size = 2 * trip->n_points * sizeof *trip->track;
-  Waiting *waiting = g_malloc (sizeof *waiting + size + id->text_size);
+  gsize count = trip->n_points;
+  Waiting *waiting = g_malloc (sizeof *waiting + 3 * count * sizeof (double) + id->text_size);
+  double *numbers = (double *) (waiting + 1);
   *waiting = (Waiting){ *trip, *id, queue->n_added++ };
-  waiting->trip.track = memcpy (waiting + 1, trip->track, size);
-  waiting->vehicle.text = memcpy ((char *) (waiting + 1) + size, id->text, id->text_size);
+  waiting->trip.track = memcpy (numbers, trip->track, 2 * count * sizeof *numbers);
+  waiting->trip.times = memcpy (numbers + 2 * count, trip->times, count * sizeof *numbers);
+  waiting->vehicle.text = memcpy (numbers + 3 * count, id->text, id->text_size);
   g_sequence_insert_sorted (queue->waiting, waiting, compare_waiting, NULL);
   queue->first_depart = MIN (queue->first_depart, trip->depart);
 }
@@ -118,6 +125,10 @@ add_row (OdmTripQueue *queue, const Waiting *waiting)
   odm_column_builder_add_float64 (get_column (queue, ETA), trip->eta);
   odm_column_builder_add_float64 (get_column (queue, DIST), trip->dist);
   odm_tracks_add (get_column (queue, TRACK), trip->track, trip->n_points);
+  odm_column_builder_add_numbers (odm_column_builder_get_child (get_column (queue, TIMES), 0),
+                                  trip->times, trip->n_points);
+  odm_column_builder_end_row (get_column (queue, TIMES));
+  odm_column_builder_add_float64 (get_column (queue, DRIVEN), trip->dist);
   for (guint i = 0; i < G_N_ELEMENTS (points); i++)
     odm_column_builder_add_float64 (get_column (queue, POINTS + i), points[i]);
   queue->table->length++;

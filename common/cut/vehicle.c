@@ -17,9 +17,16 @@ odm_vehicle_new (OdmId id)
 }
 
 void
-odm_vehicle_free (OdmVehicle *vehicle)
+odm_vehicle_clear_trip (OdmVehicle *vehicle)
 {
   odm_bytes_clear (&vehicle->track);
+  odm_bytes_clear (&vehicle->times);
+}
+
+void
+odm_vehicle_free (OdmVehicle *vehicle)
+{
+  odm_vehicle_clear_trip (vehicle);
   g_free (vehicle);
 }
 
@@ -35,6 +42,8 @@ add_point (OdmVehicle *vehicle, double metres)
 {
   odm_bytes_append (&vehicle->track, (double[]){ vehicle->last.lon, vehicle->last.lat },
                     POINT_SIZE);
+  odm_bytes_append (&vehicle->times, &(double){ vehicle->last.time - vehicle->depart },
+                    sizeof (double));
   vehicle->dist += metres;
 }
 
@@ -42,7 +51,7 @@ add_point (OdmVehicle *vehicle, double metres)
 static void
 begin_trip (OdmVehicle *vehicle)
 {
-  vehicle->track.size = 0;
+  vehicle->track.size = vehicle->times.size = 0;
   vehicle->dist = 0;
   vehicle->depart = vehicle->last.time;
   add_point (vehicle, 0);
@@ -56,6 +65,7 @@ end_trip (const OdmVehicle *vehicle, double finish, double dist, gsize size, con
                       finish - vehicle->depart,
                       dist,
                       (const double *) vehicle->track.data,
+                      (const double *) vehicle->times.data,
                       size / POINT_SIZE };
   if (trip.eta >= rule->settings->min_time)
     rule->take (&trip, rule->data);

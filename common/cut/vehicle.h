@@ -17,11 +17,11 @@ typedef struct {
   double occupied; /* NaN if it does not say */
 } OdmFix;
 
-/* Its track, of longitudes and latitudes in turn, is borrowed. */
+/* Its track, of longitudes and latitudes in turn, and its seconds since `depart` are borrowed. */
 typedef struct {
   const OdmVehicle *vehicle;
   double depart, eta, dist;
-  const double *track;
+  const double *track, *times;
   gsize n_points;
 } OdmCutTrip;
 
@@ -42,7 +42,7 @@ struct OdmVehicle {
   OdmFix jumped; /* the latest since `last`; without a vehicle if there is none */
 
   /* The trip so far, and how far that was at the anchor. */
-  OdmBytes track;
+  OdmBytes track, times;
   double depart, dist, anchor_dist;
   gsize anchor_size;
 
@@ -62,6 +62,9 @@ typedef enum {
 
 OdmVehicle *odm_vehicle_new (OdmId id);
 void odm_vehicle_free (OdmVehicle *vehicle);
+
+/* Gives back the memory of its last trip. */
+void odm_vehicle_clear_trip (OdmVehicle *vehicle);
 
 OdmFixFate odm_vehicle_add (const OdmFix *fix, const OdmCutRule *rule);
 void odm_vehicle_end_run (OdmVehicle *vehicle, const OdmCutRule *rule);

@@ -2,6 +2,7 @@
 
 #include "read/dialect/suggest.h"
 #include "read/dialect/text.h"
+#include "read/records.h"
 
 static gboolean
 is_filler (char c)
@@ -34,8 +35,13 @@ match_loosely (OdmText name, const char *word)
 static OdmKey
 make_key (const OdmSchema *schema, const char *name, guint field)
 {
-  return (OdmKey){ name, field, schema->n_keys, schema->type->fields[field].type,
-                   .is_marker = (schema->markers >> field & 1) != 0 };
+  const OdmFieldInfo *info = &schema->type->fields[field];
+  return (OdmKey){ name,
+                   field,
+                   schema->n_keys,
+                   info->type,
+                   .is_marker = (schema->markers >> field & 1) != 0,
+                   .is_incidental = info->flags & ODM_INCIDENTAL && !schema->choices[field] };
 }
 
 static void
@@ -109,6 +115,7 @@ odm_schema_new (const OdmRecordType *type, const char *choices, GError **error)
     schema->lists |= info->type >= ODM_HOLDS_ID_LIST ? 1U << field : 0;
     schema->firm_markers |= info->flags & ODM_LOOSE_NAMES ? 0 : schema->markers & 1U << field;
     schema->optional |= info->flags & ODM_OPTIONAL ? 1U << field : 0;
+    schema->incidental |= info->flags & ODM_INCIDENTAL ? 1U << field : 0;
     schema->takes_fractions |= info->flags & ODM_TAKES_FRACTIONS ? 1U << field : 0;
     if (info->flags & ODM_NAMES_RECORD)
       schema->map_key = make_key (schema, g_strdup_printf ("the %s's key", type->one), field);
@@ -172,6 +179,15 @@ odm_schema_configure (OdmSchema *schema, const OdmSettings *settings, GStrv need
 }
 
 gboolean
+odm_schema_has_stand_in (const OdmSchema *schema, const char *name, guint32 fields)
+{
+  ODM_FOR_BITS (field, fields & schema->incidental)
+    if (g_ascii_strcasecmp (name, schema->type->fields[field].names[0]) == 0)
+      return TRUE;
+  return FALSE;
+}
+
+gboolean
 odm_schema_wants_column (const OdmSchema *schema, const char *name)
 {
   return (schema->keeps_all && *name) || odm_schema_find_kept (schema, name, strlen (name)) >= 0
@@ -179,6 +195,22 @@ odm_schema_wants_column (const OdmSchema *schema, const char *name)
 }
 
 /* ---- Keys ---- */
+
+void
+odm_schema_pass_over (OdmSchema *schema, guint32 fields)
+{
+  guint n_keys = 0;
+  for (guint i = 0; i < schema->n_keys; i++) {
+    OdmKey key = schema->keys[i];
+    const char *name = schema->type->fields[key.field].names[0];
+    if (fields >> key.field & 1 && !schema->choices[key.field]
+        && odm_schema_find_kept (schema, name, strlen (name)) < 0)
+      continue;
+    key.number = n_keys;
+    schema->keys[n_keys++] = key;
+  }
+  schema->n_keys = n_keys;
+}
 
 gboolean
 odm_schema_is_marked (const OdmSchema *schema, guint32 fields)
@@ -240,7 +272,8 @@ odm_schema_check_columns (const OdmSchema *schema, const char *const *names, GEr
     return odm_fail (error, ODM_JOB_ERROR_FORMAT, "%s; the columns are %s", advice, listed);
   }
   for (guint i = 0; schema->kept && schema->kept[i]; i++)
-    if (!has_name (names, schema->kept[i]))
+    if (!has_name (names, schema->kept[i])
+        && !odm_schema_has_stand_in (schema, schema->kept[i], found))
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                        "there is no column '%s' %s; the columns are %s", schema->kept[i],
                        i < schema->n_shown ? "to keep" : "for same", listed);

@@ -39,6 +39,8 @@ typedef enum {
   ODM_OPTIONAL = 4,     /* its column is only as long as the last record that had it */
   ODM_LOOSE_NAMES = 8,  /* they match whatever their spaces and underscores, as other names do */
   ODM_TAKES_FRACTIONS = 16, /* an id, which may be like 5329.03 */
+  ODM_INCIDENTAL =
+      32, /* an input may use its names for something else, and is then read without it */
 } OdmFieldFlags;
 
 typedef struct {
@@ -88,7 +90,8 @@ typedef struct {
   guint field, number; /* the places of its field in the table, and of itself among the keys */
   OdmFieldType type;
   gboolean is_marker;
-  gsize loose_size; /* without spaces and underscores; 0 unless it matches without them */
+  gboolean is_incidental; /* as its field, unless the user chose it */
+  gsize loose_size;       /* without spaces and underscores; 0 unless it matches without them */
 } OdmKey;
 
 struct OdmSchema {
@@ -97,8 +100,8 @@ struct OdmSchema {
   OdmKey keys[ODM_MOST_FIELD_KEYS]; /* chosen ones first, so that they take over a usual name */
   guint n_keys;
   OdmKey map_key; /* for records that are keyed by id; without a name if the type has no id */
-  guint32 markers, lists, optional; /* all fields that are such */
-  guint32 firm_markers;             /* those whose names are not loose */
+  guint32 markers, lists, optional, incidental; /* all fields that are such */
+  guint32 firm_markers;                         /* those whose names are not loose */
 
   /* What the job needs. Set these before the schema is used. */
   const OdmZone *zone;
@@ -109,6 +112,7 @@ struct OdmSchema {
   gboolean is_history;      /* a bad record gets no row... */
   gboolean leaves_gaps;     /* ...or one without values */
   guint32 required, wanted; /* for `validate` */
+  guint32 checked;          /* incidental fields whose own name the job takes at its word */
   guint32 takes_fractions;
   double now;                /* when queries depart that do not say; or 0 */
   gboolean gives_neighbours; /* as a history does, and queries that are learned */
@@ -145,6 +149,9 @@ void odm_schema_free (OdmSchema *schema);
 gboolean odm_schema_configure (OdmSchema *schema, const OdmSettings *settings, GStrv needed,
                                GError **error);
 
+/* Makes these fields' keys unknown, unless the user chose them or keeps a column of their name. */
+void odm_schema_pass_over (OdmSchema *schema, guint32 fields);
+
 /* Whether these fields hold all of one of the type's markers. */
 gboolean odm_schema_is_marked (const OdmSchema *schema, guint32 fields);
 
@@ -153,6 +160,9 @@ const OdmKey *odm_schema_find_key (const OdmSchema *schema, const char *text, gs
 
 /* The place among `kept` of a column's name, or -1. */
 int odm_schema_find_kept (const OdmSchema *schema, const char *text, gsize size);
+
+/* Whether one of these fields stands in for a kept column of its name, which the input lacks. */
+gboolean odm_schema_has_stand_in (const OdmSchema *schema, const char *name, guint32 fields);
 
 /* Whether a table's column is needed, as a field or to be kept. */
 gboolean odm_schema_wants_column (const OdmSchema *schema, const char *name);

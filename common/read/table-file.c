@@ -147,7 +147,7 @@ choose_columns (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema
   for (int place = 0; place < types->n_children; place++) {
     const char *name = types->children[place]->name ? types->children[place]->name : "";
     const OdmKey *key = find_key (&found, name);
-    if (key && found.has_key[key->number])
+    if (key && found.has_key[key->number] && !key->is_incidental)
       return odm_fail_repeated_name (key->name, error);
     note_column (&found, name, key);
     if (key && odm_is_spark_interval (spark_schema, name))

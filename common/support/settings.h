@@ -81,6 +81,7 @@ typedef struct {
   OdmListener listener;
   guint8 given[256];            /* for odm_settings_is_given, by the place of a field */
   guint more_ends;              /* for a reader: kinds that are wanted besides `ends` */
+  gboolean wants_driven;        /* for a reader: `driven` and `times` too, as a trainer does */
   OdmEndsKind model_ends;       /* for a matcher: those of a model that answers with it */
   gboolean takes_trips;         /* from odm_matcher_add, so `history` may be NULL */
   const struct OdmBackend *gpu; /* for tests: a back end in the place of CUDA */

@@ -1,6 +1,7 @@
 /* Which columns a block of trips has. A route's are always there, and others if a record had them.
  */
 #include "batch/column-builder.h"
+#include "batch/logical-type.h"
 #include "trips/ends.h"
 #include "trips/schema.h"
 
@@ -59,6 +60,22 @@ pair_up (OdmColumnBuilder *owner, const OdmColumn *runs)
   return odm_column_builder_view (tracks);
 }
 
+/* See odm_schema_has_stand_in. */
+static OdmColumn
+stand_in (OdmColumn kept, const OdmColumn *fields, guint32 fields_seen)
+{
+  for (guint field = ODM_FIELD_TIMES; field <= ODM_FIELD_MOVING; field++) {
+    if (fields_seen >> field & 1 && odm_format_get_kind (kept.format) == ODM_LOGICAL_NULL
+        && g_ascii_strcasecmp (odm_column_get_written_name (&kept), fields[field].name) == 0) {
+      OdmColumn column = fields[field];
+      column.name = kept.name;
+      column.flags = kept.flags;
+      return column;
+    }
+  }
+  return kept;
+}
+
 GBytes *
 odm_trips_to_block (const OdmColumn *table, gsize n_rows, guint32 fields_seen)
 {
@@ -92,8 +109,17 @@ odm_trips_to_block (const OdmColumn *table, gsize n_rows, guint32 fields_seen)
     columns[n_columns] = fields[field];
     columns[n_columns++].flags |= shown ? ODM_COLUMN_FIELD : 0;
   }
+  for (guint field = ODM_FIELD_TIMES; field <= ODM_FIELD_MOVING; field++) {
+    if (!(fields_seen >> field & 1))
+      continue;
+    gboolean is_shown =
+        field == ODM_FIELD_MOVING ? shown : shown & (ODM_TRACK_FIELDS | ODM_LINE_FIELDS);
+    columns[n_columns] = fields[field];
+    columns[n_columns++].flags =
+        is_shown && odm_column_has_any_value (&fields[field]) ? ODM_COLUMN_FIELD : 0;
+  }
   for (gsize kept = ODM_FIELD_SLICE_ID; kept < table->n_children; kept++)
-    columns[n_columns++] = fields[kept];
+    columns[n_columns++] = stand_in (fields[kept], fields, fields_seen);
 
   GBytes *block = odm_block_new (ODM_ROLE_PLAIN, "", n_rows, columns, n_columns);
   for (guint side = ORIGIN; side <= DESTINATION && !has_zones && !routes->is_blank; side++) {

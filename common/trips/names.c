@@ -1,7 +1,8 @@
 /* What public tables call the fields of trips, fixes and places. Of two names in a record, the
  * earlier wins. Case, spaces and underscores do not count.
  *
- * A meter's distance is not known at departure, so trip_distance and trip_miles are not `dist`. */
+ * A meter's distance is not known at departure, so trip_distance and trip_miles are not `dist`.
+ * All other names of `driven` are in miles. */
 #include "trips/fixes.h"
 #include "trips/schema.h"
 #include "trips/stops.h"
@@ -49,6 +50,7 @@ const OdmOtherNames odm_trip_names[ODM_N_FIELDS] = {
   [ODM_FIELD_TRACK] = { NAMES ("POLYLINE", "wkt", "geometry"), "geom|traj|trace|coord|shape" },
   [ODM_FIELD_LATS] = { NAMES ("latitudes"), NULL },
   [ODM_FIELD_LONS] = { NAMES ("lngs", "longitudes"), NULL },
+  [ODM_FIELD_DRIVEN] = { NAMES ("trip_distance", "trip_miles"), NULL },
 };
 
 const OdmOtherNames odm_fix_names[ODM_N_FIX_FIELDS] = {

@@ -6,6 +6,7 @@
 #include "trips/places.h"
 
 #define OTHER_END (ODM_OPTIONAL | ODM_LOOSE_NAMES)
+#define INCIDENTAL (ODM_OPTIONAL | ODM_INCIDENTAL)
 
 /* A new row is read from every format, and becomes a column. */
 /* clang-format off */
@@ -29,6 +30,9 @@ static const OdmFieldInfo table[] = {
     .flags = OTHER_END },
   { { "lats" }, ODM_HOLDS_NUMBER_LIST, .wanted = "a list of numbers", .flags = OTHER_END },
   { { "lons" }, ODM_HOLDS_NUMBER_LIST, .wanted = "a list of numbers", .flags = OTHER_END },
+  { { "times" }, ODM_HOLDS_NUMBER_LIST, .wanted = "a list of seconds", .flags = INCIDENTAL },
+  { { "driven" }, ODM_HOLDS_NUMBER, .wanted = "a number of metres", .flags = INCIDENTAL },
+  { { "moving" }, ODM_HOLDS_FLAG, .wanted = "true, false, 0 or 1", .flags = INCIDENTAL },
   { { "slice_id" }, ODM_HOLDS_NUMBER, .wanted = "a number from 0 to 287",
     .flags = ODM_NO_COLUMN | ODM_OPTIONAL },
   { { "arrive" }, ODM_HOLDS_TIME, .wanted = "a time",
@@ -103,6 +107,11 @@ odm_trip_schema_new (const OdmSettings *settings, const OdmHistoryNeeds *history
     return NULL;
   choose_ends (schema, settings);
   schema->list_ends = history ? history->window : (gsize) settings->route_ends;
+  if (history)
+    odm_schema_pass_over (schema, schema->incidental);
+  else if (!settings->wants_driven && (settings->route_ends || settings->more_ends))
+    odm_schema_pass_over (schema, 1U << ODM_FIELD_TIMES | 1U << ODM_FIELD_DRIVEN);
+  schema->checked = settings->wants_driven ? 1U << ODM_FIELD_DRIVEN : 0;
   schema->gives_neighbours = history || settings->learn;
   schema->min_age = settings->neighbours == ODM_NEIGHBOURS_PAST ? settings->min_age : INFINITY;
   if (history) {

@@ -20,6 +20,9 @@ typedef enum {
   ODM_FIELD_TRACK,
   ODM_FIELD_LATS,
   ODM_FIELD_LONS,
+  ODM_FIELD_TIMES, /* this and the next two are incidental */
+  ODM_FIELD_DRIVEN,
+  ODM_FIELD_MOVING,
   ODM_FIELD_SLICE_ID, /* this and the rest have no column */
   ODM_FIELD_ARRIVE,
   ODM_N_FIELDS
@@ -54,6 +57,7 @@ typedef struct {
 } OdmHistoryNeeds;
 
 /* Takes fields, header, keep, timezone and route-ends, and from ends and same what else to read.
+ * `driven` and `times` are read with wants_driven, and for a copy, of which nothing is asked.
  * `settings` may be NULL, and `history` is NULL for queries. */
 OdmSchema *odm_trip_schema_new (const OdmSettings *settings, const OdmHistoryNeeds *history,
                                 GError **error);

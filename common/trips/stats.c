@@ -27,7 +27,7 @@ odm_input_stats_add (OdmInputStats *stats, const OdmBatch *batch)
   for (OdmField field = 0; field < ODM_N_FIELDS; field++)
     columns[field] = odm_batch_find_column (batch, odm_field_name (field));
   /* Those that only follow from others are not the input's. */
-  for (OdmField field = ODM_FIELD_ORIGIN; field < ODM_N_FIELDS; field++)
+  for (OdmField field = ODM_FIELD_ORIGIN; field <= ODM_FIELD_LONS; field++)
     columns[field] =
         columns[field] && columns[field]->flags & ODM_COLUMN_FIELD ? columns[field] : NULL;
   OdmEndColumns ends = odm_end_columns_find (batch);

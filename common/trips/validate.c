@@ -6,6 +6,8 @@
 
 #define SLICE_SECONDS 300
 #define DAY_SECONDS 86400
+#define METRES_A_MILE 1609.344
+#define FASTEST_METER 100 /* metres a second */
 
 #define BIT(row) ((guint64) 1 << (row))
 
@@ -160,6 +162,50 @@ depart_now (OdmRecords *records)
   departs->by_clock &= ~wanted;
 }
 
+/* ---- Incidental fields ---- */
+
+static const OdmKey *
+get_key (const OdmRecords *records, guint field, gsize row)
+{
+  const OdmCells *column = &records->columns[field];
+  return records->typed >> field & 1 ? column->typed_key : column->cells[row].key;
+}
+
+/* A meter that was off says 0. One that outruns any car is broken, or does not count miles. */
+static void
+take_driven (OdmRecords *records)
+{
+  OdmCells *driven = &records->columns[ODM_FIELD_DRIVEN];
+  const double *etas = records->columns[ODM_FIELD_ETA].numbers;
+  ODM_FOR_BITS (row, driven->usable) {
+    gboolean is_miles = get_key (records, ODM_FIELD_DRIVEN, row)->loose_size > 0;
+    double metres = driven->numbers[row] *= is_miles ? METRES_A_MILE : 1;
+    if (metres <= 0 || isinf (metres) || (is_miles && metres > FASTEST_METER * etas[row]))
+      driven->usable &= ~BIT (row);
+  }
+}
+
+static void
+take_incidental (OdmRecords *records)
+{
+  const OdmSchema *schema = records->schema;
+  OdmCells *columns = records->columns, *moving = &columns[ODM_FIELD_MOVING];
+  take_driven (records);
+  columns[ODM_FIELD_TIMES].usable &=
+      columns[ODM_FIELD_TRACK].usable | odm_records_find_usable (records, ODM_LINE_FIELDS);
+  ODM_FOR_BITS (row, moving->usable)
+    if (moving->numbers[row] != 0 && moving->numbers[row] != 1)
+      moving->unreadable |= BIT (row);
+  moving->usable &= ~moving->unreadable;
+  ODM_FOR_BITS (field, schema->incidental) {
+    ODM_FOR_BITS (row, columns[field].unreadable) {
+      const OdmKey *key = get_key (records, (guint) field, row);
+      if (key->is_incidental && (key->loose_size > 0 || !(schema->checked >> field & 1)))
+        columns[field].unreadable &= ~BIT (row);
+    }
+  }
+}
+
 /* ---- The whole ---- */
 
 void
@@ -175,6 +221,8 @@ odm_trips_validate (OdmRecords *records)
   if (records->schema->now > 0)
     depart_now (records);
   drop_values (records, records->schema->markers, records->rejected);
+  if (records->seen.fields & records->schema->incidental)
+    take_incidental (records);
   if (!records->schema->is_history)
     return;
   guint64 finished = 0;

@@ -40,7 +40,7 @@ is_made (const char *name, const char *prefix)
                                             "log_squares_high",
                                             "match_departs",
                                             NULL };
-  for (OdmField field = 0; field < ODM_FIELD_SLICE_ID; field++)
+  for (OdmField field = 0; field <= ODM_FIELD_LONS; field++)
     if (g_str_equal (name, odm_field_name (field)))
       return TRUE;
   /* Under odfeatures, an age follows the prefix. */
@@ -143,6 +143,16 @@ choose_usual_names (OdmSelection *selection, const OdmBatch *batch)
   selection->names = (GStrv) g_ptr_array_free (names, FALSE);
 }
 
+/* Files with and without these may lie in one folder, and the trips are whole without them. */
+static gboolean
+is_incidental (const OdmColumn *column)
+{
+  for (OdmField field = ODM_FIELD_TIMES; field <= ODM_FIELD_MOVING; field++)
+    if (g_str_equal (column->name, odm_field_name (field)))
+      return TRUE;
+  return FALSE;
+}
+
 /* The first batch has settled the columns, and one that comes later would be lost. */
 static gboolean
 check_nothing_is_new (const OdmSelection *selection, const OdmBatch *batch, GError **error)
@@ -152,7 +162,7 @@ check_nothing_is_new (const OdmSelection *selection, const OdmBatch *batch, GErr
                                 : NULL;
   for (gsize i = 0; i < odm_batch_get_n_columns (batch); i++) {
     const OdmColumn *column = odm_batch_get_column (batch, i);
-    if ((column->flags & selection->usual_flags || column == routes)
+    if ((column->flags & selection->usual_flags || column == routes) && !is_incidental (column)
         && !g_strv_contains ((const char *const *) selection->names,
                              odm_column_get_written_name (column)))
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,

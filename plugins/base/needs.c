@@ -57,6 +57,8 @@ gst_odm_needs_answer (GstQuery *query, const OdmSettings *settings)
   gst_structure_set (needs, "ends", G_TYPE_UINT, ends | 1U << settings->ends, NULL);
   if (settings->model_ends != ODM_ENDS_AUTO && !gst_structure_has_field (needs, "model-ends"))
     gst_structure_set (needs, "model-ends", G_TYPE_UINT, settings->model_ends, NULL);
+  if (settings->wants_driven)
+    gst_structure_set (needs, "driven", G_TYPE_BOOLEAN, TRUE, NULL);
   int n_listed = 0;
   gst_structure_get_int (needs, "list-matches", &n_listed);
   gst_structure_set (needs, "list-matches", G_TYPE_INT, MAX (n_listed, settings->list_matches),
@@ -135,6 +137,7 @@ static OdmSchema *
 new_trip_schema (OdmSettings *settings, const GstStructure *needs, GError **error)
 {
   gst_structure_get_uint (needs, "ends", &settings->more_ends);
+  settings->wants_driven = gst_structure_has_field (needs, "driven");
   odm_settings_give_string (settings, "same", gst_structure_get_string (needs, "same"));
   settings->learn = gst_structure_get_double (needs, "min-age", &settings->min_age);
   settings->neighbours = settings->learn ? ODM_NEIGHBOURS_PAST : ODM_NEIGHBOURS_ALL;

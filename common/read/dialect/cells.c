@@ -287,6 +287,11 @@ odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord
   } else if (odm_key_holds_list (key)) {
     /* A bare number is a list of one. */
     value = value.kind == ODM_VALUE_NIL ? value : odm_text_as_string (cell);
+  } else if (key->is_incidental) {
+    /* It has no say in how the table spells numbers, and one in doubt is no number. */
+    if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
+        && !settle_number (cell, key, (OdmNumberStyle[]){ *style }, &value, NULL))
+      value = (OdmValue){ .kind = ODM_VALUE_EXTENSION };
   } else if (!(key->type == ODM_HOLDS_TIME && is_date (cell))) {
     if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
         && !settle_number (cell, key, style, &value, error))

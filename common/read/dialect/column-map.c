@@ -35,12 +35,19 @@ odm_refuse_large_map (const OdmRecordType *type, GError **error)
                      type->many);
 }
 
+static gboolean
+is_incidental (const Column *column)
+{
+  return column->key && column->key->is_incidental;
+}
+
 /* Counts the values of the column that was just opened, and moves past them. */
 static OdmScanResult
 add_column (Table *table, OdmScanner *scanner, Column found, const OdmValue *header)
 {
   for (gsize i = 0; i < table->n_columns; i++)
-    if (table->columns[i].name == found.name && !odm_fail_repeated_name (found.name, table->error))
+    if (table->columns[i].name == found.name && !is_incidental (&found)
+        && !odm_fail_repeated_name (found.name, table->error))
       return ODM_SCAN_REFUSED;
   if (!odm_value_is_container (header)) {
     g_autofree char *value = odm_value_describe (header);
@@ -75,7 +82,8 @@ note_column (Table *table, OdmScanner *scanner, const OdmValue *name, const OdmV
   OdmScanner again = *scanner;
   if (kept)
     ODM_TRY (add_column (table, &again, (Column){ kept->name, .kept = kept }, header));
-  return key ? add_column (table, scanner, (Column){ key->name, .key = key }, header)
+  return key && (!key->is_incidental || odm_value_is_container (header))
+             ? add_column (table, scanner, (Column){ key->name, .key = key }, header)
              : scanner->syntax->skip_contents (scanner, header, 1);
 }
 
@@ -91,6 +99,22 @@ note_columns (Table *table, OdmScanner *scanner)
       return ODM_SCAN_OK;
     ODM_TRY (note_column (table, scanner, &name, &header));
   }
+}
+
+/* One that is not laid out as the others is about something else. */
+static void
+drop_incidental_misfits (Table *table)
+{
+  Column *end = table->columns + table->n_columns, *first = table->columns;
+  while (first < end && is_incidental (first))
+    first++;
+  Column model = first < end ? *first : (Column){ 0 };
+  table->n_columns = 0;
+  for (Column *column = table->columns; column < end; column++)
+    if (!is_incidental (column)
+        || (column->length == model.length
+            && (!column->container.is_map || model.container.is_map)))
+      table->columns[table->n_columns++] = *column;
 }
 
 static OdmScanResult
@@ -183,6 +207,8 @@ static OdmScanResult
 read_table (Table *table, OdmScanner *scanner)
 {
   ODM_TRY (note_columns (table, scanner));
+  if (table->n_columns > 0)
+    drop_incidental_misfits (table);
   if (table->n_columns > 0)
     ODM_TRY (check_lengths (table));
   for (gsize row = 0; table->n_columns > 0 && row < table->columns->length; row++)

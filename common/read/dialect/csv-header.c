@@ -71,7 +71,8 @@ add_name (OdmCsvHeader *header, OdmText name, guint32 index, const OdmSchema *sc
   header->n_cells = odm_text_size (name) > 0 ? index + 1 : header->n_cells;
   for (gsize i = 0; key && i < header->n_columns; i++) {
     if (header->columns[i].key == key->number) {
-      header->repeated_key = header->repeated_key ? header->repeated_key : key;
+      if (!header->repeated_key && !key->is_incidental)
+        header->repeated_key = key;
       return;
     }
   }

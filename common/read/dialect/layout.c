@@ -234,6 +234,7 @@ note_pair (Detector *detector)
   ODM_TRY (scanner->syntax->value (scanner, &value));
   const guint8 *contents = scanner->at;
   const OdmKey *key = odm_key_of (scanner, &name);
+  key = key && key->is_incidental ? NULL : key;
   if (key)
     ODM_TRY (note_field (detector, key, &value));
   /* Under a weak key, there may just as well be records. */

@@ -190,9 +190,10 @@ check_types (OdmArrowTable *table, const OdmSchema *schema, GError **error)
   gsize n_kept = 0;
   for (gsize i = 0; i < table->n_columns; i++) {
     const OdmKey *key = table->columns[i].key;
-    gboolean is_spare =
-        key->loose_size > 0
-        && (fit & schema->firm_markers || (key->is_marker && odm_schema_is_marked (schema, fit)));
+    gboolean is_spare = key->is_incidental
+                        || (key->loose_size > 0
+                            && (fit & schema->firm_markers
+                                || (key->is_marker && odm_schema_is_marked (schema, fit))));
     if (check_type (&table->columns[i], schema, is_spare ? NULL : error))
       table->columns[n_kept++] = table->columns[i];
     else if (!is_spare)
@@ -209,7 +210,7 @@ odm_arrow_table_add (OdmArrowTable *table, OdmArrowColumn column, const OdmSchem
 {
   for (OdmArrowColumn *other = table->columns; other < table->columns + table->n_columns; other++) {
     if (other->key == column.key)
-      return odm_fail_repeated_name (column.key->name, error);
+      return column.key->is_incidental || odm_fail_repeated_name (column.key->name, error);
     if (other->key->field == column.key->field
         && (!schema->type->fields[column.key->field].if_two_keys
             || MAX (other->key, column.key)->loose_size > 0)) {

@@ -82,7 +82,7 @@ read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **er
     const OdmKey *key = &records->schema->keys[header->columns[i].key];
     OdmText text = row->cells[i].text;
     if (row->end == ODM_CELL_ENDS_TEXT && header->columns[i].index + 1 == row->n_cells
-        && odm_cell_is_unclosed (text))
+        && !key->is_incidental && odm_cell_is_unclosed (text))
       return odm_fail_truncated (cursor, error);
     if (row->cells[i].has_doubled_quotes)
       text = undouble_quotes (text, records->texts);

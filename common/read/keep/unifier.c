@@ -39,7 +39,7 @@ odm_unifier_apply (OdmUnifier *unifier, OdmParsed *parsed, GError **error)
   const OdmSchema *schema = unifier->schema;
   if (!parsed->block
       || !(unifier->shape || odm_schema_keeps (schema)
-           || parsed->seen.fields & schema->optional & schema->markers))
+           || parsed->seen.fields & schema->optional & (schema->markers | schema->incidental)))
     return TRUE;
   g_autoptr (OdmBatch) batch = open_block (parsed, error);
   if (!batch)

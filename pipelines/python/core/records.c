@@ -141,6 +141,18 @@ keep_value (Converter *converter, OdmText name, PyObject *object)
 }
 
 static gboolean
+set_value (Converter *converter, const OdmKey *key, PyObject *object)
+{
+  OdmValue value;
+  if (!convert (converter, &object, &value))
+    return FALSE;
+  if (value.kind == ODM_PY_DURATION && key->type == ODM_HOLDS_DURATION)
+    value.kind = ODM_VALUE_FLOAT64;
+  OdmCells *list = odm_records_set (converter->records, key, &value);
+  return !list || add_items (converter, object, list);
+}
+
+static gboolean
 set_field (Converter *converter, gsize position, PyObject *name, PyObject *object)
 {
   const OdmSchema *schema = converter->records->schema;
@@ -153,19 +165,16 @@ set_field (Converter *converter, gsize position, PyObject *name, PyObject *objec
   const OdmKey *key = odm_records_find_key (converter->records, position, value.text, value.size);
   if (!key)
     return TRUE;
-  if (!convert (converter, &object, &value)) {
-    /* As in a table, such a name may hold anything, like a shape. Without ends, the record is bad.
-     */
-    if (!odm_key_holds_list (key) || !odm_key_is_weak (key, schema)
-        || !PyErr_ExceptionMatches (PyExc_TypeError))
-      return FALSE;
-    PyErr_Clear ();
-    value = (OdmValue){ .kind = ODM_VALUE_EXTENSION };
-  }
-  if (value.kind == ODM_PY_DURATION && key->type == ODM_HOLDS_DURATION)
-    value.kind = ODM_VALUE_FLOAT64;
-  OdmCells *list = odm_records_set (converter->records, key, &value);
-  return !list || add_items (converter, object, list);
+  if (set_value (converter, key, object))
+    return TRUE;
+  /* As in a table, such a name may hold anything, like a shape. Without ends, the record is bad. */
+  if (!(key->is_incidental || (odm_key_holds_list (key) && odm_key_is_weak (key, schema)))
+      || !PyErr_ExceptionMatches (PyExc_TypeError))
+    return FALSE;
+  PyErr_Clear ();
+  converter->is_in_list = FALSE;
+  odm_records_set (converter->records, key, &(OdmValue){ .kind = ODM_VALUE_EXTENSION });
+  return TRUE;
 }
 
 static gboolean

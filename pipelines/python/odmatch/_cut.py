@@ -27,7 +27,7 @@ def cut_trips(
     strict: bool = False,
     threads: int = 0,
 ) -> pa.Table:
-    """Cuts a GPS log into a table of order_id, vehicle, depart, eta, dist and track.
+    """Cuts a GPS log into a table of order_id, vehicle, depart, eta, dist, track, times and driven.
 
     A fix has a vehicle, a time, a lat and a lon. If it also has `occupied`, each occupied run is a
     trip, and if not, each move between two stops. The keywords are the properties of tripcut,
