@@ -5,6 +5,7 @@
 #include "support/zone.h"
 
 typedef struct {
+  guint64 checksum;                 /* of its file, to tell it from other models; 0 without one */
   guint64 n_trips;                  /* that it learnt from */
   guint64 n_held_back;              /* of those, to set the interval */
   guint64 n_distrusted;             /* left out, for their times */

@@ -244,7 +244,8 @@ read_model (int fd, guint64 file_size, OdmModel *model, GError **error)
       || !(model->routes = odm_route_table_new (header.n_links + header.n_turns, error))
       || !read_entries (fd, &header, model->routes, error))
     return FALSE;
-  model->facts = (OdmModelFacts){ .n_trips = header.n_trips,
+  model->facts = (OdmModelFacts){ .checksum = header.checksum,
+                                  .n_trips = header.n_trips,
                                   .n_held_back = header.n_held_back,
                                   .n_links = header.n_links,
                                   .n_turns = header.n_turns,

@@ -159,7 +159,7 @@ read_rest (OdmReleasedModel *model, const Header *header, const guint8 *at, GErr
 
 OdmReleasedModel *
 odm_released_model_read (const guint8 *file, gsize size, OdmModelFacts *facts,
-                         const char **timezone, GError **error)
+                         const char **zone_name, GError **error)
 {
   Header header;
   memcpy (&header, file, sizeof header);
@@ -167,6 +167,7 @@ odm_released_model_read (const guint8 *file, gsize size, OdmModelFacts *facts,
     return NULL;
   OdmReleasedModel *model = g_new0 (OdmReleasedModel, 1);
   model->facts = (OdmModelFacts){
+    .checksum = header.checksum,
     .n_trips = header.n_trips,
     .n_held_back = header.n_held_back,
     .n_distrusted = header.n_distrusted,
@@ -188,11 +189,11 @@ odm_released_model_read (const guint8 *file, gsize size, OdmModelFacts *facts,
   }
   const float *used =
       model->facts.ends == ODM_ENDS_LINKS ? model->routes.scales + 1 : model->ends.guess_ranges;
-  *timezone = model->rest.timezone;
+  *zone_name = model->rest.timezone;
   *facts = model->facts;
   facts->uses_dist = used[0] != 0;
   facts->uses_simple_eta = used[1] != 0;
-  facts->time_kinds = **timezone ? ODM_INSTANTS : 0;
+  facts->time_kinds = **zone_name ? ODM_INSTANTS : 0;
   return model;
 }
 

@@ -12,7 +12,7 @@ typedef struct OdmReleasedModel OdmReleasedModel;
  * kind ODM_JOB_ERROR_FORMAT says what is damaged, as "it is truncated". Sets all the facts but the
  * zone, whose name it gives instead: empty if the file has none, and good as long as the model. */
 OdmReleasedModel *odm_released_model_read (const guint8 *file, gsize size, OdmModelFacts *facts,
-                                           const char **timezone, GError **error);
+                                           const char **zone_name, GError **error);
 void odm_released_model_free (OdmReleasedModel *model);
 
 /* Adds to those counts of `fit` that come after n_with_depart. */
