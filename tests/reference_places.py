@@ -143,6 +143,7 @@ class Cutting:
                 "eta": run[-1]["time"] - run[0]["time"],
                 "dist": sum(distance(*step) for step in pairwise(run)),
                 "track": [[fix["lon"], fix["lat"]] for fix in run],
+                "times": [fix["time"] - run[0]["time"] for fix in run],
             }
             for vehicle, own in groupby(ordered, lambda fix: fix["vehicle"])
             for run in self._candidates(list(own))

@@ -38,7 +38,7 @@ from_text (OdmText text)
   OdmValue parsed, string = odm_text_as_string (text);
   gboolean is_true, is_code = string.size > 1 && *text.at == '0' && odm_is_digit (text.at[1]);
   double number;
-  if (string.size == 0 || odm_text_is_word (text, "nan"))
+  if (string.size == 0 || odm_text_is_word (text, "nan") || odm_text_is_word (text, "null"))
     return ODM_NO_VALUE;
   if (odm_text_is_word (text, "true") || odm_text_is_word (text, "false"))
     return from_number (odm_text_parse_boolean (text, &is_true) && is_true);

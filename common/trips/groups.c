@@ -124,7 +124,8 @@ holds_single_values (const OdmColumn *column)
                        && (column->type != ODM_TYPE_STRUCT
                            || odm_format_get_kind (column->format) == ODM_LOGICAL_UNION);
   for (gsize i = 0; is_single && i < column->n_children; i++)
-    is_single = holds_single_values (&column->children[i]);
+    is_single = holds_single_values (&column->children[i])
+                || !odm_column_has_any_value (&column->children[i]);
   return is_single;
 }
 

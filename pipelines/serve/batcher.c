@@ -64,14 +64,24 @@ batcher_add (Batcher *batcher, Request *request, BatcherReadFunc read)
 /* ---- Gathering a batch ---- */
 
 static gboolean
+have_same_type (const OdmColumn *a, const OdmColumn *b)
+{
+  gboolean are_same = g_str_equal (a->name, b->name) && a->type == b->type && a->flags == b->flags
+                      && g_strcmp0 (a->format, b->format) == 0;
+  if (!are_same || a->type == ODM_TYPE_ID)
+    return are_same;
+  are_same = a->n_children == b->n_children;
+  for (gsize i = 0; are_same && i < a->n_children; i++)
+    are_same = have_same_type (&a->children[i], &b->children[i]);
+  return are_same;
+}
+
+static gboolean
 have_same_columns (const OdmBatch *one, const OdmBatch *other)
 {
   gboolean are_same = odm_batch_get_n_columns (one) == odm_batch_get_n_columns (other);
-  for (gsize i = 0; are_same && i < odm_batch_get_n_columns (one); i++) {
-    const OdmColumn *a = odm_batch_get_column (one, i), *b = odm_batch_get_column (other, i);
-    are_same = g_str_equal (a->name, b->name) && a->type == b->type && a->flags == b->flags
-               && g_strcmp0 (a->format, b->format) == 0;
-  }
+  for (gsize i = 0; are_same && i < odm_batch_get_n_columns (one); i++)
+    are_same = have_same_type (odm_batch_get_column (one, i), odm_batch_get_column (other, i));
   return are_same;
 }
 

@@ -26,6 +26,14 @@ foreach name, has_cuda_cases : unit_tests
   endif
 endforeach
 
+link_values = executable(
+  'link-values',
+  'link-values.c',
+  dependencies: test_support_dep,
+  build_rpath: '$ORIGIN/../../arrow',
+)
+test('link-values', link_values, suite: 'unit', kwargs: glib_test)
+
 full_gpu = executable('full-gpu', 'full-gpu.c', dependencies: test_support_dep)
 test('full-gpu', full_gpu, suite: 'cuda', is_parallel: false, kwargs: glib_test)
 

@@ -153,12 +153,10 @@ take_label (Table *table, Column *column, OdmSpan *row_label)
 }
 
 static OdmScanResult
-keep_value (Table *table, const Column *column, const OdmValue *value)
+keep_value (Table *table, Column *column, const OdmValue *value)
 {
-  return odm_kept_set_value (column->kept, odm_rows_count (table->cursor->rows), value,
-                             table->error)
-             ? ODM_SCAN_OK
-             : ODM_SCAN_REFUSED;
+  return odm_kept_scan (column->kept, odm_rows_count (table->cursor->rows), &column->scanner, value,
+                        &table->n_ids, table->error);
 }
 
 static OdmScanResult

@@ -86,9 +86,9 @@ keep_values (Walk *walk, const guint8 *start)
       break;
     OdmColumnBuilder *column =
         name.kind == ODM_VALUE_STRING ? odm_rows_find_kept (rows, odm_text_of (&name)) : NULL;
-    if (column && !odm_kept_set_value (column, odm_rows_count (rows), &value, walk->error))
-      return ODM_SCAN_REFUSED;
-    ODM_TRY (walk->syntax->skip_contents (&scanner, &value, 1));
+    ODM_TRY (column ? odm_kept_scan (column, odm_rows_count (rows), &scanner, &value, &(gsize){ 0 },
+                                     walk->error)
+                    : walk->syntax->skip_contents (&scanner, &value, 1));
   }
   return ODM_SCAN_OK;
 }

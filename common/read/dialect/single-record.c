@@ -22,7 +22,8 @@ may_spell (const char *word, const guint8 *bytes, gsize size)
 static gboolean
 is_plainly_a_record (OdmRecords *records)
 {
-  guint32 others = odm_records_current (records)->fields & ~records->schema->markers;
+  guint32 others = odm_records_current (records)->fields
+                   & ~(records->schema->markers | records->schema->incidental);
   ODM_FOR_BITS (field, others)
     if (odm_value_is_container (&records->columns[field].cells[records->length].value))
       return FALSE;

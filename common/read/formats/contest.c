@@ -2,7 +2,8 @@
  *
  *   order_id ata distance simple_eta driver_id slice_id;;link:time,ratio,cur,arr ...;;from_to:secs
  *
- * Its values have no keys, so they go by the names above. The steps are the schema's first list. */
+ * Its values have no keys, so they go by the names above. The steps are the schema's first list,
+ * and their values are lists that can be kept by name. */
 #include "read/format.h"
 #include "read/keep/kept.h"
 
@@ -12,6 +13,11 @@
 static const char *const head_names[] = { "order_id",   "ata",       "distance",
                                           "simple_eta", "driver_id", "slice_id" };
 #define N_HEAD_WORDS G_N_ELEMENTS (head_names)
+
+/* The fourth, the status on arrival, is an outcome. */
+static const char *const step_names[] = { "link_time", "link_ratio", "link_status" };
+#define STEP_STATUS 2
+#define USUAL_STEPS 128
 
 static inline gboolean
 is_blank (char c)
@@ -153,6 +159,45 @@ read_steps (OdmText steps, OdmRecords *records, GError **error)
   }
 }
 
+/* Missing unless it is a number. Only a status is whole, so that the others keep one type. */
+static OdmValue
+find_step_value (OdmText step, gsize place)
+{
+  const char *mark = odm_text_find (step, ':');
+  for (gsize i = 0; mark && i < place; i++)
+    mark = odm_text_find ((OdmText){ mark + 1, step.end }, ',');
+  OdmText text = { mark ? mark + 1 : step.end, step.end };
+  mark = odm_text_find (text, ',');
+  OdmValue value;
+  double number;
+  if (!odm_text_parse_number ((OdmText){ text.at, mark ? mark : text.end }, &value)
+      || !odm_value_to_number (&value, &number))
+    return (OdmValue){ .kind = ODM_VALUE_NIL };
+  return place == STEP_STATUS && value.kind == ODM_VALUE_SIGNED
+             ? value
+             : (OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = number };
+}
+
+static gboolean
+keep_steps (OdmText steps, OdmRows *rows, GError **error)
+{
+  for (gsize place = 0; place < G_N_ELEMENTS (step_names); place++) {
+    OdmText name = odm_text_from (step_names[place]), rest = steps;
+    if (odm_schema_find_kept (rows->records.schema, name.at, odm_text_size (name)) < 0)
+      continue;
+    g_autoptr (GArray) values = g_array_sized_new (FALSE, FALSE, sizeof (OdmValue), USUAL_STEPS);
+    for (OdmText step = take_word (&rest); step.at < step.end; step = take_word (&rest)) {
+      if (values->len == ODM_LONGEST_LIST)
+        return odm_fail_list_too_long (rows->records.schema, error);
+      OdmValue value = find_step_value (step, place);
+      g_array_append_val (values, value);
+    }
+    odm_kept_set_list (odm_rows_find_kept (rows, name), odm_rows_count (rows),
+                       (const OdmValue *) values->data, values->len, NULL);
+  }
+  return TRUE;
+}
+
 static gboolean
 read_line (OdmCursor *cursor, OdmText line, gboolean has_newline, GError **error)
 {
@@ -167,6 +212,7 @@ read_line (OdmCursor *cursor, OdmText line, gboolean has_newline, GError **error
     return fail_on_line ("no more than three parts", error);
   odm_record_begin (odm_records_current (records), NULL);
   return read_head (head, cursor->rows, error) && read_steps (steps, records, error)
+         && (!odm_schema_keeps (records->schema) || keep_steps (steps, cursor->rows, error))
          && odm_rows_add (cursor->rows, odm_cursor_offset (cursor, (const guint8 *) line.at),
                           error);
 }

@@ -13,14 +13,19 @@ enum {
   MEMBER_TEXT,
   MEMBER_TIME,
   MEMBER_LOCAL_TIME,
+  MEMBER_INTEGERS, /* this and the rest are lists */
+  MEMBER_FLOATS,
+  MEMBER_BOOLEANS,
+  MEMBER_TEXTS,
   N_MEMBERS
 };
 
 static const struct {
-  const char *name, *format;
-} members[N_MEMBERS] = { { "integer", "l" },      { "unsigned", "L" }, { "float", "g" },
-                         { "boolean", "b" },      { "text", "U" },     { "time", "tsu:UTC" },
-                         { "local_time", "tsu:" } };
+  const char *name, *format; /* of a list's items */
+} members[N_MEMBERS] = { { "integer", "l" },       { "unsigned", "L" }, { "float", "g" },
+                         { "boolean", "b" },       { "text", "U" },     { "time", "tsu:UTC" },
+                         { "local_time", "tsu:" }, { "integers", "l" }, { "floats", "g" },
+                         { "booleans", "b" },      { "texts", "U" } };
 
 /* ---- Finding columns ---- */
 
@@ -131,22 +136,85 @@ choose_member (const OdmValue *value)
 }
 
 static void
-add_to_union (OdmColumnBuilder *column, int chosen, const OdmValue *value)
+add_scalar (OdmColumnBuilder *column, int kind, const OdmValue *value)
 {
-  OdmColumnBuilder *member = odm_column_builder_get_child (column, (guint) chosen);
-  if (chosen == MEMBER_TEXT)
-    odm_column_builder_add_string (member, value->text, value->size);
-  else if (chosen == MEMBER_BOOLEAN)
-    *(guint8 *) odm_column_builder_extend (member, 1, 1) = value->real != 0;
-  else if (chosen == MEMBER_FLOAT)
-    odm_column_builder_add_number (member, value->real);
+  if (kind == MEMBER_TEXT)
+    odm_column_builder_add_string (column, value->text, value->size);
+  else if (kind == MEMBER_BOOLEAN)
+    *(guint8 *) odm_column_builder_extend (column, 1, 1) = value->real != 0;
+  else if (kind == MEMBER_FLOAT)
+    odm_column_builder_add_number (column, value->real);
   else
-    odm_column_builder_add_int64 (member, chosen >= MEMBER_TIME
+    odm_column_builder_add_int64 (column, kind >= MEMBER_TIME
                                               ? llrint (CLAMP (value->real, -1e12, 1e12) * 1e6)
                                               : value->integer);
+}
+
+static void
+add_item (OdmColumnBuilder *items, int list, const OdmValue *item)
+{
+  int kind = choose_member (item);
+  if (kind < 0) {
+    odm_column_builder_add_missing (items);
+  } else if (list == MEMBER_FLOATS && kind == MEMBER_INTEGER) {
+    odm_column_builder_add_float64 (items, (double) item->integer);
+  } else if (list != MEMBER_TEXTS || kind == MEMBER_TEXT) {
+    add_scalar (items, kind, item);
+  } else {
+    g_autoptr (OdmColumnBuilder) owner = odm_column_builder_new ("", ODM_TYPE_STRUCT);
+    OdmColumnBuilder *one = odm_column_builder_add_child_as (owner, "", members[kind].format);
+    add_scalar (one, kind, item);
+    append_all (items, one);
+  }
+}
+
+static void
+add_to_union (OdmColumnBuilder *column, int chosen, const OdmValue *values, gsize count)
+{
+  for (int i = 0; i < N_MEMBERS; i++) {
+    OdmColumnBuilder *member = odm_column_builder_get_child (column, (guint) i);
+    if (i != chosen) {
+      odm_column_builder_add_missing (member);
+    } else if (chosen < MEMBER_INTEGERS) {
+      add_scalar (member, chosen, values);
+    } else {
+      for (gsize item = 0; item < count; item++)
+        add_item (odm_column_builder_get_child (member, 0), chosen, &values[item]);
+      odm_column_builder_end_row (member);
+    }
+  }
   odm_column_builder_end_row (column);
-  for (guint i = 0; i < N_MEMBERS; i++)
-    odm_column_builder_pad (odm_column_builder_get_child (column, i), column->length);
+}
+
+static void
+add_values (OdmColumnBuilder *column, int chosen, const OdmValue *values, gsize count)
+{
+  if (g_str_equal (column->format, ODM_FORMAT_UNION)) {
+    add_to_union (column, chosen, values, count);
+    return;
+  }
+  g_autoptr (OdmColumnBuilder) owner = odm_column_builder_new ("", ODM_TYPE_STRUCT);
+  OdmColumnBuilder *one = odm_column_builder_add_child_as (owner, "", ODM_FORMAT_UNION);
+  for (guint i = 0; i < N_MEMBERS; i++) {
+    OdmColumnBuilder *member = odm_column_builder_add_child_as (
+        one, members[i].name, i < MEMBER_INTEGERS ? members[i].format : "+L");
+    if (i >= MEMBER_INTEGERS)
+      odm_column_builder_add_child_as (member, "item", members[i].format);
+  }
+  add_to_union (one, chosen, values, count);
+  append_all (column, one);
+}
+
+static gboolean
+fail_to_keep (const OdmColumnBuilder *column, const char *where, const OdmValue *value,
+              GError **error)
+{
+  g_autofree char *found = odm_value_describe (value);
+  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                   "%s holds %s%s, but only a table's column can be kept with such values; leave "
+                   "it out of keep, same and inputs",
+                   odm_column_get_written_name (&(OdmColumn){ .name = column->name }), found,
+                   where);
 }
 
 gboolean
@@ -154,26 +222,65 @@ odm_kept_set_value (OdmColumnBuilder *column, gsize row, const OdmValue *value, 
 {
   int chosen = choose_member (value);
   move_to (column, row);
-  if (value->kind == ODM_VALUE_NIL)
-    return TRUE;
-  if (chosen < 0) {
-    g_autofree char *found = odm_value_describe (value);
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "%s holds %s, but only a table's column can be kept with such values; leave "
-                     "it out of keep and same",
-                     column->name, found);
-  }
-  if (g_str_equal (column->format, ODM_FORMAT_UNION)) {
-    add_to_union (column, chosen, value);
-    return TRUE;
-  }
-  g_autoptr (OdmColumnBuilder) owner = odm_column_builder_new ("", ODM_TYPE_STRUCT);
-  OdmColumnBuilder *one = odm_column_builder_add_child_as (owner, "", ODM_FORMAT_UNION);
-  for (guint i = 0; i < N_MEMBERS; i++)
-    odm_column_builder_add_child_as (one, members[i].name, members[i].format);
-  add_to_union (one, chosen, value);
-  append_all (column, one);
+  if (chosen < 0)
+    return value->kind == ODM_VALUE_NIL || fail_to_keep (column, "", value, error);
+  add_values (column, chosen, value, 1);
   return TRUE;
+}
+
+gboolean
+odm_kept_set_list (OdmColumnBuilder *column, gsize row, const OdmValue *items, gsize count,
+                   GError **error)
+{
+  guint kinds = 0;
+  move_to (column, row);
+  for (const OdmValue *item = items; item < items + count; item++) {
+    int kind = choose_member (item);
+    if (kind < 0 && item->kind != ODM_VALUE_NIL)
+      return fail_to_keep (column, " in a list", item, error);
+    kinds |= kind < 0 ? 0 : 1U << kind;
+  }
+  guint others = kinds & ~(1U << MEMBER_INTEGER);
+  add_values (column,
+              others == 0                     ? MEMBER_INTEGERS
+              : others == 1U << MEMBER_FLOAT  ? MEMBER_FLOATS
+              : kinds == 1U << MEMBER_BOOLEAN ? MEMBER_BOOLEANS
+                                              : MEMBER_TEXTS,
+              items, count);
+  return TRUE;
+}
+
+static OdmScanResult
+scan_items (OdmScanner *scanner, const OdmValue *header, GArray *items)
+{
+  gboolean is_numpy = header->kind == ODM_VALUE_NUMPY_ARRAY;
+  for (OdmContainer list = odm_container_open (header);; odm_container_count (&list)) {
+    OdmValue item = { 0 };
+    gboolean has_item = items->len < header->size;
+    if (!is_numpy)
+      ODM_TRY (odm_scan_item (scanner, &list, &has_item, NULL, &item));
+    if (!has_item)
+      return ODM_SCAN_OK;
+    if (items->len == ODM_LONGEST_LIST)
+      return ODM_SCAN_TOO_LONG;
+    item = is_numpy ? odm_numpy_get_item (header, items->len) : item;
+    ODM_TRY (scanner->syntax->skip_contents (scanner, &item, 2));
+    g_array_append_val (items, item);
+  }
+}
+
+OdmScanResult
+odm_kept_scan (OdmColumnBuilder *column, gsize row, OdmScanner *scanner, const OdmValue *header,
+               gsize *n_items, GError **error)
+{
+  if (!odm_value_is_list (header))
+    return odm_kept_set_value (column, row, header, error) ? ODM_SCAN_OK : ODM_SCAN_REFUSED;
+  g_autoptr (GArray) items = g_array_sized_new (FALSE, FALSE, sizeof (OdmValue), 1);
+  ODM_TRY (scan_items (scanner, header, items));
+  *n_items += items->len;
+  return odm_kept_set_list (column, row, (const OdmValue *) items->data, items->len, error)
+             ? ODM_SCAN_OK
+             : ODM_SCAN_REFUSED;
 }
 
 /* ---- Checks ---- */

@@ -130,14 +130,34 @@ add_items (Converter *converter, PyObject *items, OdmCells *list)
 }
 
 static gboolean
+convert_kept (Converter *converter, PyObject **object, OdmValue *value)
+{
+  if (!convert (converter, object, value))
+    return FALSE;
+  value->kind = value->kind == ODM_PY_DURATION ? ODM_VALUE_FLOAT64 : value->kind;
+  return TRUE;
+}
+
+static gboolean
 keep_value (Converter *converter, OdmText name, PyObject *object)
 {
   OdmColumnBuilder *column = odm_rows_find_kept (converter->rows, name);
+  gsize row = odm_rows_count (converter->rows);
   OdmValue value;
-  if (!column || !convert (converter, &object, &value))
+  if (!column || !convert_kept (converter, &object, &value))
     return !column;
-  value.kind = value.kind == ODM_PY_DURATION ? ODM_VALUE_FLOAT64 : value.kind;
-  return odm_kept_set_value (column, odm_rows_count (converter->rows), &value, converter->error);
+  if (value.kind != ODM_VALUE_LIST)
+    return odm_kept_set_value (column, row, &value, converter->error);
+  if (count_items (object) > ODM_LONGEST_LIST)
+    return odm_fail_list_too_long (converter->records->schema, converter->error);
+  g_autoptr (GArray) items = g_array_sized_new (FALSE, FALSE, sizeof value, 1);
+  for (Py_ssize_t i = 0; i < count_items (object); i++) {
+    if (!convert_kept (converter, &(PyObject *){ get_item (object, i) }, &value))
+      return FALSE;
+    g_array_append_val (items, value);
+  }
+  return odm_kept_set_list (column, row, (const OdmValue *) items->data, items->len,
+                            converter->error);
 }
 
 static gboolean

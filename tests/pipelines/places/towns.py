@@ -153,6 +153,7 @@ def assert_same_trips(found, wanted):
     found = sorted(found, key=lambda trip: (trip["vehicle"], trip["depart"]))
     assert len(found) == len(wanted) > 0
     for trip, expected in zip(found, wanted, strict=True):
+        assert trip["driven"] == trip["dist"]
         assert {name: trip[name] for name in expected} == expected | {
             "dist": pytest.approx(expected["dist"], rel=1e-9)
         }
