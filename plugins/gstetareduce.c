@@ -25,6 +25,7 @@ struct _GstEtaReduce {
   /* The object lock protects these. The streaming thread takes up `next` before a buffer, and alone
    * runs `reducer`. Both are NULL unless the element has started. */
   OdmReducer *reducer, *next;
+  OdmNeeds supplied; /* those of the first model, which the source goes by */
 };
 
 G_DEFINE_TYPE (GstEtaReduce, gst_eta_reduce, GST_TYPE_BASE_TRANSFORM)
@@ -72,23 +73,14 @@ transform_ip (GstBaseTransform *base, GstBuffer *buffer)
   return GST_FLOW_OK;
 }
 
-/* So the source reads the model's kind of ends, and local times in its zone. */
-static void
-answer_needs (GstQuery *query, const OdmModelFacts *facts)
-{
-  OdmSettings needs = { .ends = facts->ends == ODM_ENDS_LINKS ? ODM_ENDS_AUTO : facts->ends,
-                        .model_ends = facts->ends,
-                        .timezone = (char *) odm_zone_get_given_name (facts->zone) };
-  gst_odm_needs_answer (query, &needs);
-}
-
 static gboolean
 answer_for_model (GstEtaReduce *self, GstQuery *query)
 {
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   OdmModel *model = get_newest (self) ? odm_reducer_get_model (get_newest (self)) : NULL;
-  if (model)
-    answer_needs (query, odm_model_get_facts (model));
+  OdmNeeds *needs = gst_odm_query_get_needs (query);
+  if (model && needs)
+    odm_needs_add_model (needs, odm_model_get_facts (model));
   return gst_odm_model_query_answer (query, model,
                                      model ? odm_reducer_get_adapter (get_newest (self)) : NULL);
 }
@@ -96,7 +88,7 @@ answer_for_model (GstEtaReduce *self, GstQuery *query)
 static gboolean
 handle_query (GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
 {
-  gst_odm_needs_answer_from_properties (query, base);
+  gst_odm_needs_answer (query, base, odm_needs_add);
   return (GST_QUERY_TYPE (query) == GST_QUERY_CUSTOM
           && answer_for_model (GST_ETA_REDUCE (base), query))
          || GST_BASE_TRANSFORM_CLASS (gst_eta_reduce_parent_class)->query (base, direction, query);
@@ -120,6 +112,8 @@ static OdmReducer *
 open_reducer (GstEtaReduce *self, GError **error)
 {
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (self);
+  g_auto (OdmNeeds) needs = gst_odm_ask_needs (self);
+  odm_settings_give_string (settings, "columns", needs.columns);
   g_autoptr (OdmReducer) reducer = odm_reducer_new (settings, error);
   const OdmModel *model = reducer ? odm_reducer_get_model (reducer) : NULL;
   if (model)
@@ -137,6 +131,9 @@ start (GstBaseTransform *base)
   if (!reducer)
     gst_odm_post_error (base, error);
   ODM_LOCK (GST_OBJECT_GET_LOCK (base));
+  if (reducer && odm_reducer_get_model (reducer))
+    odm_needs_add_model (&GST_ETA_REDUCE (base)->supplied,
+                         odm_model_get_facts (odm_reducer_get_model (reducer)));
   return (GST_ETA_REDUCE (base)->reducer = reducer) != NULL;
 }
 
@@ -147,6 +144,7 @@ stop (GstBaseTransform *base)
   ODM_LOCK (GST_OBJECT_GET_LOCK (base));
   g_clear_pointer (&GST_ETA_REDUCE (base)->reducer, odm_reducer_free);
   g_clear_pointer (&GST_ETA_REDUCE (base)->next, odm_reducer_free);
+  odm_needs_clear (&GST_ETA_REDUCE (base)->supplied);
   return TRUE;
 }
 
@@ -159,7 +157,9 @@ replace_reducer (GstEtaReduce *self, GError **error)
   ODM_LOCK (GST_OBJECT_GET_LOCK (self));
   if (reducer && !self->reducer)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "the element is not running");
-  if (!reducer || !odm_reducer_check_alike (reducer, self->reducer, error))
+  if (!reducer || !odm_reducer_check_alike (reducer, self->reducer, error)
+      || !odm_needs_check_model (&self->supplied,
+                                 odm_model_get_facts (odm_reducer_get_model (reducer)), error))
     return FALSE;
   g_clear_pointer (&self->next, odm_reducer_free);
   self->next = g_steal_pointer (&reducer);

@@ -145,7 +145,7 @@ handle_event (GstBaseTransform *base, GstEvent *event)
 static gboolean
 handle_query (GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
 {
-  gst_odm_needs_answer_from_properties (query, base);
+  gst_odm_needs_answer (query, base, odm_needs_add);
   return GST_BASE_TRANSFORM_CLASS (gst_eta_score_parent_class)->query (base, direction, query);
 }
 

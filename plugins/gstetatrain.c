@@ -189,8 +189,7 @@ handle_event (GstBaseSink *base, GstEvent *event)
 static gboolean
 handle_query (GstBaseSink *base, GstQuery *query)
 {
-  gst_odm_needs_answer_from_properties (query, base);
-  gst_odm_needs_answer (query, &(OdmSettings){ .wants_driven = TRUE });
+  gst_odm_needs_answer (query, base, odm_needs_add_training);
   return GST_BASE_SINK_CLASS (gst_eta_train_parent_class)->query (base, query);
 }
 

@@ -167,6 +167,7 @@ begin_named_file (GstMsgpackSink *self, const char *name)
 static gboolean
 answer_query (GstBaseSink *base, GstQuery *query)
 {
+  gst_odm_needs_answer (query, base, odm_needs_add_writing);
   if (GST_QUERY_TYPE (query) == GST_QUERY_DRAIN && GST_MSGPACK_SINK (base)->finisher)
     wait_for_named_files (GST_MSGPACK_SINK (base));
   return gst_odm_query_is_for_names (query)

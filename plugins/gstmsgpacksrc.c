@@ -128,7 +128,7 @@ answer_query (GstBaseSrc *base, GstQuery *query)
 {
   GstMsgpackSrc *self = GST_MSGPACK_SRC (base);
   GstFormat format = GST_FORMAT_UNDEFINED;
-  gst_odm_needs_answer_from_properties (query, self);
+  gst_odm_needs_answer (query, self, odm_needs_add);
   if (GST_QUERY_TYPE (query) == GST_QUERY_POSITION)
     gst_query_parse_position (query, &format, NULL);
   else if (GST_QUERY_TYPE (query) == GST_QUERY_DURATION)

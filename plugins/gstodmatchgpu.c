@@ -205,10 +205,11 @@ static gboolean
 handle_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
   GstOdmatchGpu *self = GST_ODMATCH_GPU (parent);
-  gst_odm_needs_answer_from_properties (query, self);
+  gst_odm_needs_answer (query, self, odm_needs_add);
+  OdmNeeds *needs = gst_odm_query_get_needs (query);
   GST_OBJECT_LOCK (self);
-  if (self->matcher)
-    gst_odm_needs_answer (query, odm_matcher_get_settings (self->matcher));
+  if (needs && self->matcher)
+    odm_needs_add (needs, odm_matcher_get_settings (self->matcher));
   GST_OBJECT_UNLOCK (self);
   return (GST_PAD_IS_SINK (pad) ? gst_odm_queued_sink_query : gst_pad_query_default) (pad, parent,
                                                                                       query);
@@ -276,7 +277,8 @@ open_matcher (gpointer element, GError **error)
 {
   GstOdmatchGpu *self = element;
   g_autoptr (OdmSettings) settings = gst_odm_copy_settings_with_timezone (self);
-  settings->model_ends = gst_odm_find_model_ends (self);
+  g_auto (OdmNeeds) needs = gst_odm_ask_needs (self);
+  settings->model_ends = needs.model_ends;
   settings->listener = gst_odm_loader_prepare (&self->loader);
   OdmMatcher *matcher = odm_matcher_new (settings, error);
   GST_OBJECT_LOCK (self);

@@ -99,6 +99,13 @@ handle_event (GstBaseTransform *base, GstEvent *event)
   return GST_BASE_TRANSFORM_CLASS (gst_trip_enc_parent_class)->sink_event (base, event);
 }
 
+static gboolean
+handle_query (GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
+{
+  gst_odm_needs_answer (query, base, odm_needs_add_writing);
+  return GST_BASE_TRANSFORM_CLASS (gst_trip_enc_parent_class)->query (base, direction, query);
+}
+
 /* ---- Starting and stopping ---- */
 
 /* With format=auto it is MessagePack, unless downstream takes only another. */
@@ -161,6 +168,7 @@ gst_trip_enc_class_init (GstTripEncClass *klass)
   base_class->start = start;
   base_class->stop = stop;
   base_class->sink_event = handle_event;
+  base_class->query = handle_query;
   base_class->transform_caps = transform_caps;
   base_class->generate_output = generate_output;
 }

@@ -9,6 +9,7 @@ plugin_sources = files(
   'base/loader.c',
   'base/model-query.c',
   'base/needs.c',
+  'base/needs-query.c',
   'base/properties.c',
   'base/queued-element.c',
   'base/reports.c',

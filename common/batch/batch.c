@@ -231,7 +231,7 @@ advise_on_column (const OdmBatch *batch, const char *name)
     { ODM_ADVICE_ADD_REDUCER, { "estimate", "basis" } },
     { odm_batch_get_open_rule (batch) ? ODM_ADVICE_ADD_REDUCER : ODM_ADVICE_ADD_MATCHER_AND_REDUCER,
       { "eta_z", "trajlen", "spread" } },
-    { ODM_ADVICE_ADD_MODEL, { "p10", "p50", "p90", "mean", "distrusted" } },
+    { ODM_ADVICE_ADD_MODEL, { "p10", "p50", "p90", "mean", "metres", "distrusted" } },
   };
   for (gsize i = 0; i < G_N_ELEMENTS (makers); i++)
     if (g_strv_contains (makers[i].columns, name))

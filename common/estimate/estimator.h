@@ -10,13 +10,15 @@ typedef enum {
   ODM_BASIS_FALLBACK,
   ODM_BASIS_NEIGHBOURS,
   ODM_BASIS_MODEL,
+  ODM_BASIS_EXTRAPOLATED, /* a model's, far from the trips that it saw */
   ODM_N_BASES
 } OdmBasis;
 
 static inline const char *
 odm_basis_name (OdmBasis basis)
 {
-  static const char *const names[ODM_N_BASES] = { "none", "fallback", "neighbours", "model" };
+  static const char *const names[ODM_N_BASES] = { "none", "fallback", "neighbours", "model",
+                                                  "extrapolated" };
   return names[basis];
 }
 

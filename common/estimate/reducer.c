@@ -21,6 +21,7 @@
 /* In this order, a model's columns and the classic rule's are each one run of the table. */
 enum {
   COLUMN_DISTRUSTED,
+  COLUMN_METRES,
   COLUMN_P50,
   COLUMN_MEAN,
   COLUMN_P10,
@@ -35,6 +36,7 @@ enum {
 
 static const OdmColumn all_columns[N_COLUMNS] = {
   [COLUMN_DISTRUSTED] = { .name = "distrusted", .type = ODM_TYPE_INT64 },
+  [COLUMN_METRES] = { .name = "metres", .type = ODM_TYPE_FLOAT64 },
   [COLUMN_P50] = { .name = "p50", .type = ODM_TYPE_FLOAT64 },
   [COLUMN_MEAN] = { .name = "mean", .type = ODM_TYPE_FLOAT64 },
   [COLUMN_P10] = { .name = "p10", .type = ODM_TYPE_FLOAT64 },
@@ -89,6 +91,19 @@ warn_of_other_zone (const OdmModel *model, const OdmZone *given, const OdmListen
               own, ODM_NAME ("timezone"), odm_zone_get_name (given));
 }
 
+static void
+warn_of_unlearnt_metres (const OdmModelFacts *facts, const OdmSettings *settings)
+{
+  g_auto (GStrv) written = odm_setting_split ("columns", settings->columns, NULL);
+  g_autofree char *name = g_strconcat (settings->prefix ? settings->prefix : "", "metres", NULL);
+  if (!facts->knows_driven && written && g_strv_contains ((const char *const *) written, name))
+    odm_warn (&settings->listener,
+              "the model saw no distances that were driven, so %s is %s; train it on tracks, or "
+              "with %s",
+              name, facts->ends == ODM_ENDS_POINTS ? "the straight line" : "empty",
+              ODM_ASSIGN_KEY ("driven"));
+}
+
 OdmReducer *
 odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError **error)
 {
@@ -102,8 +117,10 @@ odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError
               "adapt corrects a model; set model, or leave adapt out");
     return NULL;
   }
-  if (model)
+  if (model) {
     warn_of_other_zone (model, zone, &settings->listener);
+    warn_of_unlearnt_metres (odm_model_get_facts (model), settings);
+  }
   OdmReducer *reducer = g_new0 (OdmReducer, 1);
   reducer->adapter = settings->adapt ? odm_adapter_new () : NULL;
   reducer->settings = *settings;
@@ -229,8 +246,10 @@ set_times (const Run *run, gsize row, const OdmLogTimes *answer)
 {
   for (OdmTime time = 0; time < ODM_N_TIMES; time++)
     set_number (run, time_columns[time], row, odm_log_to_seconds (answer->times[time]));
-  ((gint64 *) run->values[COLUMN_BASIS])[row] =
-      isnan (answer->baseline) ? ODM_BASIS_NONE : ODM_BASIS_MODEL;
+  set_number (run, COLUMN_METRES, row, answer->metres);
+  ((gint64 *) run->values[COLUMN_BASIS])[row] = isnan (answer->baseline)  ? ODM_BASIS_NONE
+                                                : answer->is_extrapolated ? ODM_BASIS_EXTRAPOLATED
+                                                                          : ODM_BASIS_MODEL;
 }
 
 static void

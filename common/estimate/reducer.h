@@ -7,7 +7,8 @@
 
 typedef struct OdmReducer OdmReducer;
 
-/* Opens settings->model, if that is set. The listener is called from odm_reducer_run. */
+/* Opens settings->model, if that is set. The listener is called from odm_reducer_run.
+ * settings->columns are those that will be written, if that is known. */
 OdmReducer *odm_reducer_new (const OdmSettings *settings, GError **error);
 
 /* Shares a model that is already open, or none if it is NULL, and ignores settings->model. */

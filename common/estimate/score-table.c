@@ -28,7 +28,7 @@ add_groups (GString *table, const char *kind, const OdmScore *scores, gsize coun
     if (score->rows == 0 && *kind)
       continue;
     g_autofree char *name = g_strconcat (kind, score->group, NULL);
-    g_string_append_printf (table, "%-16s %10s", name, ODM_COUNT (score->estimate.trips));
+    g_string_append_printf (table, "%-18s %10s", name, ODM_COUNT (score->estimate.trips));
     add_errors (table, &score->estimate);
     add_figure (table, score->coverage);
     g_string_append (table, " |");
@@ -42,8 +42,8 @@ odm_scores_to_table (const OdmScores *scores)
 {
   static const char errors[] = "  MAPE %   MAE s  RMSE s  bias s";
   GString *table = g_string_new (NULL);
-  g_string_printf (table, "%29s%-38s |  %s\n", "", "estimate", "simple_eta");
-  g_string_append_printf (table, "%27s%s cover %% |%s\n", "trips", errors, errors);
+  g_string_printf (table, "%31s%-38s |  %s\n", "", "estimate", "simple_eta");
+  g_string_append_printf (table, "%29s%s cover %% |%s\n", "trips", errors, errors);
   add_groups (table, "", &scores->all, 1);
   add_groups (table, "basis ", scores->by_basis, ODM_N_BASES);
   add_groups (table, "links ", scores->by_length, ODM_N_LENGTHS);

@@ -212,8 +212,10 @@ is_distrusted (OdmScorer *scorer, const Columns *columns, gsize i, const Row *ro
   if (columns->distrusted)
     return odm_has_value (columns->distrusted, i)
            && ((const gint64 *) columns->distrusted->values)[i] != 0;
+  const Sums *basis = basis_group (scorer, columns->basis, i);
   return !isnan (scorer->usual_time) && !length_group (scorer, columns->routes, i)
-         && basis_group (scorer, columns->basis, i) == &scorer->by_basis[ODM_BASIS_MODEL]
+         && (basis == &scorer->by_basis[ODM_BASIS_MODEL]
+             || basis == &scorer->by_basis[ODM_BASIS_EXTRAPOLATED])
          && odm_time_is_distrusted (log (row->eta), log (row->estimate), scorer->usual_time);
 }
 

@@ -1,1 +1,1 @@
-job_sources += files('bulk-join.c', 'feature-columns.c', 'self-join.c')
+job_sources += files('bulk-join.c', 'feature-columns.c', 'needs.c', 'self-join.c')

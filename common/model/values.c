@@ -6,12 +6,16 @@
 
 #define LARGEST_NUMBER 1e30
 
+/* A kept column has a format, and any case. A field or an answer may have its name too. */
 const OdmColumn *
 odm_batch_find_input (const OdmBatch *batch, const char *name)
 {
-  g_autofree char *kept = g_strconcat (ODM_KEPT_PREFIX, name, NULL);
-  const OdmColumn *column = odm_batch_find_column (batch, kept);
-  return column ? column : odm_batch_find_column (batch, name);
+  for (gsize i = odm_batch_get_n_columns (batch); i-- > 0;) {
+    const OdmColumn *column = odm_batch_get_column (batch, i);
+    if (column->format && g_ascii_strcasecmp (odm_column_get_written_name (column), name) == 0)
+      return column;
+  }
+  return odm_batch_find_column (batch, name);
 }
 
 static OdmInputValue

@@ -149,19 +149,23 @@ odm_schema_find_kept (const OdmSchema *schema, const char *text, gsize size)
   return -1;
 }
 
-static void
-add_kept (OdmSchema *schema, GStrv names)
+/* Returns how many were new. */
+static guint
+add_kept (OdmSchema *schema, GStrv names, gboolean takes_all)
 {
+  guint n_new = 0;
   for (char **name = names; name && *name; name++) {
     guint count = schema->kept ? g_strv_length (schema->kept) : 0;
     schema->kept = g_renew (char *, schema->kept, count + 2);
     schema->kept[count] = schema->kept[count + 1] = NULL;
     schema->leaves_gaps = TRUE; /* kept values go by their record's number */
-    if (g_str_equal (*name, "*"))
+    if (takes_all && g_str_equal (*name, "*"))
       schema->keeps_all = TRUE;
     else if (odm_schema_find_kept (schema, *name, strlen (*name)) < 0)
       schema->kept[count] = g_strdup (*name);
+    n_new += schema->kept[count] ? 1 : 0;
   }
+  return n_new;
 }
 
 gboolean
@@ -172,10 +176,26 @@ odm_schema_configure (OdmSchema *schema, const OdmSettings *settings, GStrv need
       || (odm_is_set (settings->header)
           && !(schema->header = odm_setting_split ("header", settings->header, error))))
     return FALSE;
-  add_kept (schema, kept);
-  schema->n_shown = schema->kept ? g_strv_length (schema->kept) : 0;
-  add_kept (schema, needed);
+  schema->n_shown = add_kept (schema, kept, TRUE);
+  add_kept (schema, needed, FALSE);
   return TRUE;
+}
+
+void
+odm_schema_add_inputs (OdmSchema *schema, GStrv required, GStrv optional)
+{
+  schema->n_inputs = add_kept (schema, required, FALSE);
+  schema->n_inputs += schema->n_optional = add_kept (schema, optional, FALSE);
+}
+
+const char *
+odm_schema_explain_kept (const OdmSchema *schema, guint place)
+{
+  guint from_end = g_strv_length (schema->kept) - place;
+  return place < schema->n_shown          ? "to keep"
+         : from_end <= schema->n_optional ? NULL
+         : from_end <= schema->n_inputs   ? "for inputs"
+                                          : "for same";
 }
 
 gboolean
@@ -272,11 +292,11 @@ odm_schema_check_columns (const OdmSchema *schema, const char *const *names, GEr
     return odm_fail (error, ODM_JOB_ERROR_FORMAT, "%s; the columns are %s", advice, listed);
   }
   for (guint i = 0; schema->kept && schema->kept[i]; i++)
-    if (!has_name (names, schema->kept[i])
+    if (odm_schema_explain_kept (schema, i) && !has_name (names, schema->kept[i])
         && !odm_schema_has_stand_in (schema, schema->kept[i], found))
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                        "there is no column '%s' %s; the columns are %s", schema->kept[i],
-                       i < schema->n_shown ? "to keep" : "for same", listed);
+                       odm_schema_explain_kept (schema, i), listed);
   return TRUE;
 }
 

@@ -105,9 +105,10 @@ struct OdmSchema {
 
   /* What the job needs. Set these before the schema is used. */
   const OdmZone *zone;
-  GStrv header;  /* for CSV without one, or NULL */
-  GStrv kept;    /* other columns to carry, or NULL */
-  guint n_shown; /* so many of those, from the first, are also written */
+  GStrv header;               /* for CSV without one, or NULL */
+  GStrv kept;                 /* other columns to carry, or NULL */
+  guint n_shown;              /* so many of those, from the first, are also written */
+  guint n_inputs, n_optional; /* so many, at the end, are a model's; the input may lack the last */
   gboolean keeps_all;
   gboolean is_history;      /* a bad record gets no row... */
   gboolean leaves_gaps;     /* ...or one without values */
@@ -148,6 +149,12 @@ void odm_schema_free (OdmSchema *schema);
 /* Takes timezone, header and keep. `needed` are further columns to carry, or NULL. */
 gboolean odm_schema_configure (OdmSchema *schema, const OdmSettings *settings, GStrv needed,
                                GError **error);
+
+/* Then adds those that a model learns from, and those that one reads if they are there. */
+void odm_schema_add_inputs (OdmSchema *schema, GStrv required, GStrv optional);
+
+/* Why the input must have a kept column, like "to keep"; NULL if it need not. */
+const char *odm_schema_explain_kept (const OdmSchema *schema, guint place);
 
 /* Makes these fields' keys unknown, unless the user chose them or keeps a column of their name. */
 void odm_schema_pass_over (OdmSchema *schema, guint32 fields);

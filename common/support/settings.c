@@ -88,6 +88,8 @@ const OdmSetting odm_setting_table[] = {
     "The names of the columns, with commas between, for CSV without a header line" },
   { "history", FIELD (history, STRING), NULL, ODM_FOR_ODMATCHGPU,
     "Finished trips or saved histories: a file, a folder or a glob" },
+  { "inputs", FIELD (inputs, STRING), NULL, ODM_FOR_ETATRAIN,
+    "Other columns to learn from, which are known at departure, with commas between" },
   { "is-live", FIELD (is_live, BOOLEAN), "false", ODM_FOR_TRIPTESTSRC,
     "Make trips only while playing" },
   { "keep", FIELD (keep, STRING), NULL, ODM_FOR_MSGPACKSRC | ODM_FOR_TRIPPARSE,

@@ -62,7 +62,7 @@ typedef struct {
   gboolean learn, unique;
 
   /* Estimating */
-  char *prefix, *model;
+  char *prefix, *model, *inputs;
   int min_matches;
   gboolean adapt, keep_distrusted;
   double min_eta, max_eta;

@@ -31,15 +31,11 @@ odm_selection_clear (OdmSelection *selection)
 static gboolean
 is_made (const char *name, const char *prefix)
 {
-  static const char *const on_request[] = { "p50",
-                                            "mean",
-                                            "distrusted",
-                                            "spread",
-                                            "log_sum",
-                                            "log_squares_low",
-                                            "log_squares_high",
-                                            "match_departs",
-                                            NULL };
+  static const char *const on_request[] = {
+    "p50",           "mean",    "metres",          "distrusted",
+    "spread",        "log_sum", "log_squares_low", "log_squares_high",
+    "match_departs", NULL
+  };
   for (OdmField field = 0; field <= ODM_FIELD_LONS; field++)
     if (g_str_equal (name, odm_field_name (field)))
       return TRUE;

@@ -27,6 +27,7 @@ typedef struct {
   guint elements;              /* ODM_FOR_ flags: their settings are options too */
   const char *const *left_out; /* but not these */
   const char *const *only;     /* or only these */
+  const char *const *also;     /* settings of other elements */
   const CliPreset *presets;    /* defaults that differ from the elements' */
   gboolean (*run) (const CliArguments *arguments, GError **error);
 } CliCommand;

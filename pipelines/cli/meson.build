@@ -54,6 +54,7 @@ cli_library = static_library(
   '../../plugins/base/buffers.c',
   '../../plugins/base/launcher.c',
   '../../plugins/base/model-query.c',
+  '../../plugins/base/needs-query.c',
   '../../plugins/base/reports.c',
   c_args: cli_args,
   include_directories: '../../plugins',

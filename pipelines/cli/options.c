@@ -43,14 +43,19 @@ name_value (const OdmSetting *setting)
 }
 
 static void
+add_setting (GArray *options, const OdmSetting *setting)
+{
+  CliOption option = { setting->name, name_value (setting), setting->description, 0, setting };
+  if (!cli_options_find (options, setting->name))
+    g_array_append_val (options, option);
+}
+
+static void
 add_settings (GArray *options, const CliCommand *command, guint element)
 {
-  for (const OdmSetting *setting = odm_setting_table; setting->name; setting++) {
-    CliOption option = { setting->name, name_value (setting), setting->description, 0, setting };
-    if ((setting->elements & element) && is_offered (command, setting)
-        && !cli_options_find (options, setting->name))
-      g_array_append_val (options, option);
-  }
+  for (const OdmSetting *setting = odm_setting_table; setting->name; setting++)
+    if ((setting->elements & element) && is_offered (command, setting))
+      add_setting (options, setting);
 }
 
 GArray *
@@ -61,6 +66,8 @@ cli_options_list (const CliCommand *command)
     g_array_append_vals (options, own, 1);
   for (guint element = 1; element <= command->elements; element <<= 1)
     add_settings (options, command, element & command->elements);
+  for (const char *const *name = command->also; name && *name; name++)
+    add_setting (options, odm_setting_find (*name, ODM_FOR_ANY));
   return g_array_append_vals (options, common_options, G_N_ELEMENTS (common_options));
 }
 

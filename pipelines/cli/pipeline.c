@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 
+#include "jobs/needs.h"
 #include "locations.h"
 #include "plugin.h"
 #include "support/error.h"
-#include "write/selection.h"
 
 /* What neither a shell nor gst-launch-1.0 takes for more than itself. */
 #define PLAIN_MARKS "_-+=.,:/@%"
@@ -125,24 +125,6 @@ cli_pipeline_apply (CliPipeline *pipeline, const CliArguments *arguments)
 
 /* ---- The usual elements ---- */
 
-/* What --keep names, and what --columns names that only the input can have. NULL if that is
- * nothing. */
-static char *
-list_kept (const CliArguments *arguments)
-{
-  const char *keep = cli_arguments_get (arguments, "keep");
-  g_autofree char *foreign = odm_selection_list_foreign (
-      cli_arguments_get (arguments, "columns"),
-      cli_arguments_get (arguments, "ages") ? "past_" : cli_arguments_get (arguments, "prefix"));
-  g_auto (GStrv) named = odm_setting_split ("keep", keep, NULL),
-                 more = g_strsplit (foreign, ",", -1);
-  GString *list = g_string_new (keep);
-  for (char **name = more; named && *name; name++)
-    if (!g_strv_contains ((const char *const *) named, *name))
-      g_string_append_printf (list, "%s%s", list->len > 0 ? "," : "", *name);
-  return g_string_free (list, list->len == 0);
-}
-
 static gboolean
 add_source (CliPipeline *pipeline, const CliArguments *arguments, gboolean reads_trips,
             GError **error)
@@ -153,7 +135,8 @@ add_source (CliPipeline *pipeline, const CliArguments *arguments, gboolean reads
   cli_pipeline_add (pipeline, "msgpacksrc");
   cli_pipeline_set (pipeline, "location", location);
   cli_pipeline_set (pipeline, "fields", cli_arguments_get (arguments, "query-fields"));
-  g_autofree char *kept = reads_trips ? list_kept (arguments) : NULL;
+  OdmSettings job = cli_arguments_to_settings (arguments);
+  g_autofree char *kept = reads_trips ? odm_needs_list_kept (&job) : NULL;
   cli_pipeline_set (pipeline, "keep", kept);
   cli_pipeline_apply (pipeline, arguments);
   return TRUE;
@@ -173,15 +156,11 @@ cli_pipeline_add_source_of_fixes (CliPipeline *pipeline, const CliArguments *arg
 }
 
 void
-cli_pipeline_keep_route_ends (CliPipeline *pipeline, const CliArguments *arguments,
-                              gboolean needs_window)
+cli_pipeline_keep_route_ends (CliPipeline *pipeline, const CliArguments *arguments)
 {
-  const char *columns = cli_arguments_get (arguments, "columns"),
-             *window = needs_window ? cli_arguments_get (arguments, "window") : "1";
-  window = window ? window : odm_setting_find ("window", ODM_FOR_ANY)->initial;
-  /* A negative window is for its own element to refuse. */
-  if (!odm_selection_has_lines (columns) && *window != '-')
-    cli_pipeline_set (pipeline, "route-ends", window);
+  OdmSettings job = cli_arguments_to_settings (arguments);
+  g_autofree char *count = g_strdup_printf ("%d", odm_needs_count_route_ends (&job));
+  cli_pipeline_set (pipeline, "route-ends", g_str_equal (count, "0") ? NULL : count);
 }
 
 gboolean

@@ -33,10 +33,8 @@ gboolean cli_pipeline_add_source_of_fixes (CliPipeline *pipeline, const CliArgum
 gboolean cli_pipeline_add_matcher (CliPipeline *pipeline, const GPtrArray *histories,
                                    const CliArguments *arguments, GError **error);
 
-/* Has the source that was just added keep only a window, or one link, at each end of a route,
- * unless those are to be written. */
-void cli_pipeline_keep_route_ends (CliPipeline *pipeline, const CliArguments *arguments,
-                                   gboolean needs_window);
+/* Has the source that was just added keep only as much of a route as matching needs. */
+void cli_pipeline_keep_route_ends (CliPipeline *pipeline, const CliArguments *arguments);
 
 /* msgpacksink for a file, or with a NULL path for standard output, as JSON Lines by default. */
 void cli_pipeline_add_writer (CliPipeline *pipeline, const char *path,

@@ -3,6 +3,7 @@
 #include <gst/base/gstbasesink.h>
 
 #include "base/buffers.h"
+#include "base/needs-query.h"
 #include "base/reports.h"
 #include "trips/pick.h"
 
@@ -53,6 +54,8 @@ struct _CliCallbackSink {
   GstBaseSink parent;
   CliTakeFunc take;
   gpointer data;
+  OdmNeedsFunc add_needs; /* may be NULL */
+  OdmSettings settings;   /* for that; borrows its strings */
 };
 
 G_DEFINE_TYPE (CliCallbackSink, cli_callback_sink, GST_TYPE_BASE_SINK)
@@ -71,11 +74,22 @@ render (GstBaseSink *base, GstBuffer *buffer)
   return gst_odm_fail_stream (self, GST_BASE_SINK_PAD (self), error);
 }
 
+static gboolean
+handle_query (GstBaseSink *base, GstQuery *query)
+{
+  const CliCallbackSink *self = CLI_CALLBACK_SINK (base);
+  OdmNeeds *needs = gst_odm_query_get_needs (query);
+  if (needs && self->add_needs)
+    self->add_needs (needs, &self->settings);
+  return GST_BASE_SINK_CLASS (cli_callback_sink_parent_class)->query (base, query);
+}
+
 static void
 cli_callback_sink_class_init (CliCallbackSinkClass *klass)
 {
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   GST_BASE_SINK_CLASS (klass)->render = render;
+  GST_BASE_SINK_CLASS (klass)->query = handle_query;
 }
 
 static void
@@ -93,4 +107,11 @@ cli_pipeline_add_callback (CliPipeline *pipeline, CliTakeFunc take, gpointer dat
   sink->take = take;
   sink->data = data;
   cli_pipeline_add_element (pipeline, GST_ELEMENT (sink), "fakesink");
+}
+
+void
+cli_pipeline_tell_needs (CliPipeline *pipeline, OdmNeedsFunc add, const OdmSettings *settings)
+{
+  CLI_CALLBACK_SINK (pipeline->last)->add_needs = add;
+  CLI_CALLBACK_SINK (pipeline->last)->settings = *settings;
 }

@@ -1,6 +1,7 @@
 /* Where the command itself looks at a pipeline's rows. The functions run on a streaming thread. */
 #pragma once
 
+#include "jobs/needs.h"
 #include "odmatch.h"
 #include "pipeline.h"
 
@@ -14,3 +15,6 @@ void cli_pipeline_pick_rows (CliPipeline *pipeline, CliPickFunc pick, gpointer d
 
 /* Ends the pipeline in a function, or with NULL in nothing. */
 void cli_pipeline_add_callback (CliPipeline *pipeline, CliTakeFunc take, gpointer data);
+
+/* Has that function tell the elements before it what it needs, as an element would. */
+void cli_pipeline_tell_needs (CliPipeline *pipeline, OdmNeedsFunc add, const OdmSettings *settings);

@@ -59,6 +59,8 @@ cli_pipeline_add_output (CliPipeline *pipeline, const CliArguments *arguments, C
     return TRUE;
   }
   cli_pipeline_add_callback (pipeline, cli_screen_show, screen);
+  cli_pipeline_tell_needs (pipeline, odm_needs_add_writing,
+                           &(OdmSettings){ .columns = (char *) columns });
   pipeline->writes_to_stdout = TRUE;
   return odm_selection_init (&screen->selection, columns, error);
 }

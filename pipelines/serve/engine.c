@@ -6,11 +6,11 @@
 #include <sys/file.h>
 
 #include "base/buffers.h"
+#include "base/needs-query.h"
 #include "base/reports.h"
 #include "estimate/suitability.h"
 #include "history/load.h"
 #include "locations.h"
-#include "trips/schema.h"
 #include "trips/time-kinds.h"
 
 struct Engine {
@@ -18,7 +18,7 @@ struct Engine {
   GstElement *history, *learner; /* either may be NULL */
   GstElement *reducer;
   GstPad *source;
-  OdmSettings *settings; /* with what saved histories and the model say */
+  OdmSettings *settings; /* with what saved histories say */
   OdmSchema *schema;
   char *state_path; /* or NULL */
   CliTakeFunc take;
@@ -143,6 +143,7 @@ engine_new (const CliArguments *arguments, CliTakeFunc take, gpointer data, GErr
     cli_pipeline_set (engine->pipeline, "timezone", engine->settings->timezone);
   cli_pipeline_apply (engine->pipeline, arguments);
   cli_pipeline_add_callback (engine->pipeline, take_answers, engine);
+  cli_pipeline_tell_needs (engine->pipeline, odm_needs_add_writing, engine->settings);
   engine->source = gst_pad_new ("requests", GST_PAD_SRC);
   gst_pad_link (engine->source, engine->pipeline->first->sinkpads->data);
   return engine;
@@ -150,16 +151,12 @@ engine_new (const CliArguments *arguments, CliTakeFunc take, gpointer data, GErr
 
 /* ---- Running ---- */
 
-/* As a source would learn it from the elements. */
 static gboolean
 make_schema (Engine *engine, GError **error)
 {
-  g_auto (GstOdmSharedModel) shared = engine_share_model (engine);
-  const OdmModelFacts *facts = shared.model ? odm_model_get_facts (shared.model) : NULL;
-  if (facts && !odm_is_set (engine->settings->timezone))
-    odm_settings_give_string (engine->settings, "timezone", odm_zone_get_given_name (facts->zone));
-  engine->settings->more_ends = facts && facts->ends != ODM_ENDS_LINKS ? 1U << facts->ends : 0;
-  return (engine->schema = odm_trip_schema_new (engine->settings, NULL, error)) != NULL;
+  g_auto (OdmNeeds) needs = { 0 };
+  gst_odm_gather_needs (engine->source, &needs);
+  return (engine->schema = odm_needs_new_schema (&needs, engine->settings, NULL, error)) != NULL;
 }
 
 gboolean
@@ -170,6 +167,7 @@ engine_start (Engine *engine, GstBusSyncHandler hear, gpointer data)
   gst_bus_set_sync_handler (bus, hear, data, NULL);
   if (gst_element_set_state (engine->pipeline->bin, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
     return FALSE;
+  gst_pad_set_active (engine->source, TRUE);
   if (!make_schema (engine, &error)) {
     gst_odm_post_error (engine->reducer, error);
     return FALSE;
@@ -177,7 +175,6 @@ engine_start (Engine *engine, GstBusSyncHandler hear, gpointer data)
   g_autoptr (GstCaps) caps = gst_caps_from_string (ODM_CAPS);
   GstSegment segment;
   gst_segment_init (&segment, GST_FORMAT_TIME);
-  gst_pad_set_active (engine->source, TRUE);
   gst_pad_push_event (engine->source, gst_event_new_stream_start ("requests"));
   gst_pad_push_event (engine->source, gst_event_new_caps (caps));
   gst_pad_push_event (engine->source, gst_event_new_segment (&segment));

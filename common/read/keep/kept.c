@@ -299,9 +299,10 @@ gboolean
 odm_schema_check_kept (const OdmSchema *schema, const OdmKeysSeen *seen, GError **error)
 {
   for (guint i = 0; schema->kept && schema->kept[i] && i < N_WATCHED; i++)
-    if (!(seen->kept >> i & 1) && !odm_schema_has_stand_in (schema, schema->kept[i], seen->fields))
+    if (!(seen->kept >> i & 1) && odm_schema_explain_kept (schema, i)
+        && !odm_schema_has_stand_in (schema, schema->kept[i], seen->fields))
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                        "there is no column '%s' %s, as no record has that key; check its spelling",
-                       schema->kept[i], i < schema->n_shown ? "to keep" : "for same");
+                       schema->kept[i], odm_schema_explain_kept (schema, i));
   return TRUE;
 }

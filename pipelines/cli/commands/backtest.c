@@ -106,6 +106,8 @@ read_trips (Job *job, guint pass, GError **error)
   if (!cli_pipeline_add_source (pipeline, job->arguments, error))
     return FALSE;
   cli_pipeline_add_callback (pipeline, take_batch, job);
+  OdmSettings settings = cli_arguments_to_settings (job->arguments);
+  cli_pipeline_tell_needs (pipeline, odm_needs_add_training, &settings);
   return cli_run (pipeline,
                   &(CliRunOptions){ .reading = activities[pass], .is_rereading = pass > 0 }, error);
 }
@@ -162,8 +164,8 @@ const CliCommand cli_backtest = {
           CLI_OPTIONS_SCORES,
           { 0 },
       },
-  .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ODMATCHGPU | ODM_FOR_ETAREDUCE | ODM_FOR_ETASCORE,
-  .only = CLI_LIST ("fields", "header", "timezone", "strict", "threads", "window", "cell", "device",
-                    "min-eta", "max-eta", "keep-distrusted", "min-matches"),
+  .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ETATRAIN | ODM_FOR_ETASCORE,
+  .left_out = CLI_LIST ("batch-size", "keep"),
+  .also = CLI_LIST ("window", "cell", "device", "min-matches"),
   .run = run,
 };

@@ -13,7 +13,7 @@ run (const CliArguments *arguments, GError **error)
                      "say how far back the features look, as in --ages 1h,7d");
   if (!cli_pipeline_add_source (pipeline, arguments, error))
     return FALSE;
-  cli_pipeline_keep_route_ends (pipeline, arguments, TRUE);
+  cli_pipeline_keep_route_ends (pipeline, arguments);
   cli_pipeline_add (pipeline, "odfeatures");
   g_autofree char *usual = odm_feature_columns_list_usual (cli_arguments_get (arguments, "ages"));
   if (!odm_is_set (cli_arguments_get (arguments, "columns")))

@@ -58,7 +58,7 @@ run (const CliArguments *arguments, GError **error)
   if (!cli_pipeline_add_source (pipeline, arguments, error))
     return FALSE;
   if (!cli_arguments_get (arguments, "model"))
-    cli_pipeline_keep_route_ends (pipeline, arguments, cli_arguments_is_on (arguments, "learn"));
+    cli_pipeline_keep_route_ends (pipeline, arguments);
   if (!add_estimators (pipeline, arguments, error)
       || !cli_pipeline_add_output (pipeline, arguments, &screen, error))
     return FALSE;

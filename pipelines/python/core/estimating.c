@@ -83,11 +83,12 @@ static PyObject *
 model_describe (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 {
   OdmModel *model;
-  const OdmModelFacts *facts =
-      odm_py_to_model (handle, &model) ? odm_model_get_facts (model) : NULL;
-  return facts ? Py_BuildValue ("sz", odm_ends_name (facts->ends),
-                                facts->zone ? odm_zone_get_name (facts->zone) : NULL)
-               : NULL;
+  if (!odm_py_to_model (handle, &model))
+    return NULL;
+  const OdmModelFacts *facts = odm_model_get_facts (model);
+  g_autofree char *inputs = facts->columns ? g_strjoinv (",", (char **) facts->columns) : NULL;
+  return Py_BuildValue ("szs", odm_ends_name (facts->ends),
+                        facts->zone ? odm_zone_get_name (facts->zone) : NULL, inputs ? inputs : "");
 }
 
 static PyObject *

@@ -4,8 +4,9 @@
 #include "records.h"
 #include <unistd.h>
 
+#include "estimate/model/model.h"
+#include "jobs/needs.h"
 #include "trips/fixes.h"
-#include "trips/schema.h"
 #include "trips/stops.h"
 
 typedef struct {
@@ -37,6 +38,8 @@ typedef struct {
   OdmSettings settings;
   OdmHistoryNeeds needs; /* without a window for queries */
   const char *records;   /* "trips", "fixes" or "places" */
+  OdmModel *model;       /* that will answer them, or NULL */
+  int trains;
 } Reading;
 
 static int
@@ -44,11 +47,13 @@ to_reading (PyObject *tuple, gpointer data)
 {
   Reading *reading = data;
   OdmHistoryNeeds *needs = &reading->needs;
-  PyObject *warnings;
+  PyObject *warnings, *model;
   unsigned long long first_record;
-  if (!PyArg_ParseTuple (tuple, "O&(Ip)sKO!", odm_py_to_settings, &reading->settings,
-                         &needs->window, &needs->needs_depart, &reading->records, &first_record,
-                         &PyList_Type, &warnings))
+  reading->model = NULL;
+  if (!PyArg_ParseTuple (tuple, "O&(Ip)OpsKO!", odm_py_to_settings, &reading->settings,
+                         &needs->window, &needs->needs_depart, &model, &reading->trains,
+                         &reading->records, &first_record, &PyList_Type, &warnings)
+      || (model != Py_None && !odm_py_to_model (model, &reading->model)))
     return 0;
   reading->options = (OdmReadOptions){ .strict = reading->settings.strict,
                                        .threads = (guint) reading->settings.threads,
@@ -57,16 +62,28 @@ to_reading (PyObject *tuple, gpointer data)
   return 1;
 }
 
+static OdmSchema *
+make_trip_schema (const Reading *reading, GError **error)
+{
+  g_auto (OdmNeeds) needs = { 0 };
+  if (reading->trains)
+    odm_needs_add_training (&needs, &reading->settings);
+  else if (odm_settings_is_given (&reading->settings, "ends")) /* by a matcher */
+    odm_needs_add (&needs, &reading->settings);
+  if (reading->model)
+    odm_needs_add_model (&needs, odm_model_get_facts (reading->model));
+  return odm_needs_new_schema (&needs, &reading->settings,
+                               reading->needs.window > 0 ? &reading->needs : NULL, error);
+}
+
 /* The caller owns it, and the options borrow it. */
 static OdmSchema *
 make_schema (Reading *reading, GError **error)
 {
   OdmSchema *schema =
-      g_str_equal (reading->records, "places") ? odm_stop_schema_new (&reading->settings, error)
-      : g_str_equal (reading->records, "fixes")
-          ? odm_fix_schema_new (&reading->settings, error)
-          : odm_trip_schema_new (&reading->settings,
-                                 reading->needs.window > 0 ? &reading->needs : NULL, error);
+      g_str_equal (reading->records, "places")  ? odm_stop_schema_new (&reading->settings, error)
+      : g_str_equal (reading->records, "fixes") ? odm_fix_schema_new (&reading->settings, error)
+                                                : make_trip_schema (reading, error);
   reading->options.schema = schema;
   return schema;
 }
@@ -106,19 +123,15 @@ expand_location (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
-find_field (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+wants_column (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   Reading reading;
   const char *name;
-  Py_ssize_t size;
-  if (!PyArg_ParseTuple (arguments, "O&s#", to_reading, &reading, &name, &size))
+  if (!PyArg_ParseTuple (arguments, "O&s", to_reading, &reading, &name))
     return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmSchema) schema = make_schema (&reading, &error);
-  if (!schema)
-    return odm_py_raise (error);
-  const OdmKey *key = odm_schema_find_key (schema, name, (gsize) size);
-  return Py_BuildValue ("z", key ? schema->type->fields[key->field].names[0] : NULL);
+  return schema ? PyBool_FromLong (odm_schema_wants_column (schema, name)) : odm_py_raise (error);
 }
 
 /* Checks a table's columns, and gives the places of those that are read, and its kinds of ends. */
@@ -296,7 +309,7 @@ importer_end (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 
 PyMethodDef odm_py_reading_functions[] = {
   { "expand_location", expand_location, METH_VARARGS, NULL },
-  { "find_field", find_field, METH_VARARGS, NULL },
+  { "wants_column", wants_column, METH_VARARGS, NULL },
   { "choose_columns", choose_columns, METH_VARARGS, NULL },
   { "batch_new_empty", batch_new_empty, METH_O, NULL },
   { "reader_close", reader_close, METH_O, NULL },

@@ -1,8 +1,8 @@
 /* The table of settings, by Python's keywords. */
 #include "functions.h"
 
+#include "jobs/needs.h"
 #include "support/zone.h"
-#include "write/selection.h"
 
 static const OdmSetting *
 find_keyword (PyObject *keyword)
@@ -72,15 +72,14 @@ settings_check (G_GNUC_UNUSED PyObject *module, PyObject *keywords)
   return odm_py_result (error);
 }
 
-/* What `columns` implies for a source: the columns to keep, and whether whole routes are needed. */
 static PyObject *
-columns_describe (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+plan_source (G_GNUC_UNUSED PyObject *module, PyObject *keywords)
 {
-  const char *columns, *prefix;
-  if (!PyArg_ParseTuple (arguments, "zs", &columns, &prefix))
+  OdmSettings job;
+  if (!odm_py_to_settings (keywords, &job))
     return NULL;
-  g_autofree char *foreign = odm_selection_list_foreign (columns, prefix);
-  return Py_BuildValue ("sN", foreign, PyBool_FromLong (odm_selection_has_lines (columns)));
+  g_autofree char *kept = odm_needs_list_kept (&job);
+  return Py_BuildValue ("zi", kept, odm_needs_count_route_ends (&job));
 }
 
 static PyObject *
@@ -94,7 +93,7 @@ parse_age (G_GNUC_UNUSED PyObject *module, PyObject *age)
 }
 
 PyMethodDef odm_py_settings_functions[] = {
-  { "columns_describe", columns_describe, METH_VARARGS, NULL },
+  { "plan_source", plan_source, METH_O, NULL },
   { "parse_age", parse_age, METH_O, NULL },
   { "setting_describe", setting_describe, METH_O, NULL },
   { "settings_check", settings_check, METH_O, NULL },

@@ -148,6 +148,7 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     "device": functools.partial(text, wanted='"auto", "cpu", "cuda" or "cuda:N"'),
     "fields": _fields,
     "header": _names,
+    "inputs": _names,
     "keep": _names,
     "same": _names,
     "flag": flag,

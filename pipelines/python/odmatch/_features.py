@@ -69,8 +69,8 @@ def features(
             header=header,
             timezone=timezone,
         )
-        reading.rule = {"learn": True, "neighbours": "past", "min_age": settings["min_age"]}
-        reading.prepare_to_give(names, "past_", settings["window"])
+        reading.rule = dict(settings)
+        reading.prepare_to_give(names, matches=True)
         settings |= {} if names is None else {"columns": names}
         answers = _core.self_join(
             reading.settings | settings, reading.read("trips", trips), warnings

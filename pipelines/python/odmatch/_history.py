@@ -259,11 +259,13 @@ class History:
         reading = self._new_reading(
             strict, keep=keep, fields=fields, header=header, timezone=estimator.timezone
         )
-        reach = 0 if estimator.model else self._window if rule.learn else 1
-        reading.prepare_to_give(names, prefix, reach)
+        reading.model = estimator.handle
         if rule.learn:
             reading.rule = vars(rule)
             reading.files = self._reading.files  # which save must not replace
+        reading.prepare_to_give(
+            names, matches=not estimator.model, prefix=prefix, window=self._window
+        )
         return self._answer(reading.read("queries", queries), rule, estimator, names)
 
     def match_pairs(

@@ -50,6 +50,11 @@ class Model:
     def __init__(self, location: Path) -> None:
         self._handle = _core.model_open(_arguments.path("location", location))
 
+    @property
+    def inputs(self) -> list[str]:
+        """The other columns that it learnt from, and reads from the queries."""
+        return list(filter(None, _core.model_describe(self._handle)[2].split(",")))
+
     def _place(
         self, departs: Iterable[object], timezone: str | None
     ) -> tuple[_core.Model, list[float]]:
@@ -75,8 +80,9 @@ class Model:
     ) -> pa.Table:
         """A row for each query, in order: order_id, estimate, basis, p10 and p90.
 
-        `columns` may also name p50 and mean. With `adapt`, each row is corrected by the rows before
-        it that have an eta, and had ended when it departed. `timezone` defaults to the model's.
+        `columns` may also name p50, mean and metres. With `adapt`, each row is corrected by the
+        rows before it that have an eta, and had ended when it departed. `timezone` defaults to the
+        model's.
         """
         estimator = Estimator.checked(self, timezone, prefix=prefix, adapt=adapt)
         with Warnings() as warnings:
@@ -88,9 +94,9 @@ class Model:
                 fields=fields,
                 header=header,
                 timezone=estimator.timezone,
-                ends=None if estimator.ends == "links" else estimator.ends,
             )
-            reading.prepare_to_give(names := _arguments.columns(columns), prefix)
+            reading.model = self._handle
+            reading.prepare_to_give(names := _arguments.columns(columns), prefix=prefix)
             return estimator.run(reading.read("queries", queries), names, reading.threads, warnings)
 
     def matrix(
@@ -139,6 +145,7 @@ def train(
     trips: Trips,
     location: Path | None = None,
     *,
+    inputs: Columns = None,
     ends: Ends = "auto",
     fields: Fields = None,
     header: Columns = None,
@@ -149,12 +156,21 @@ def train(
     """Trains a model on finished trips, and saves it if `location` is given.
 
     There is nothing to tune, and the same trips give the same model. Give the city's `timezone`, so
-    that it learns local hours.
+    that it learns local hours. `inputs` names other columns to learn from, which must be known at
+    departure.
     """
     with Warnings() as warnings:
         reading = Reading.checked(
-            warnings, strict, threads, ends=ends, fields=fields, header=header, timezone=timezone
+            warnings,
+            strict,
+            threads,
+            inputs=inputs,
+            ends=ends,
+            fields=fields,
+            header=header,
+            timezone=timezone,
         )
+        reading.trains = True
         path = None if location is None else _arguments.path("location", location)
         # Opened first, so that a path that cannot be written does not waste the training.
         output = None if path is None else _core.output_new(path)
@@ -188,7 +204,7 @@ class Estimator:
         """An unset zone yields to the model's, and without that to `last_zone`."""
         if not (model is None or isinstance(model, Model)):
             model = Model(os.fsdecode(_arguments.path("model", model, "a Model or its path")))
-        ends, own = _core.model_describe(model._handle) if model else ("auto", None)
+        ends, own = _core.model_describe(model._handle)[:2] if model else ("auto", None)
         zone = _arguments.given(timezone=(own or last_zone) if timezone is None else timezone)
         return cls(_arguments.settings(**settings) | zone, model, ends)
 
@@ -196,9 +212,13 @@ class Estimator:
     def timezone(self) -> str | None:
         return self.settings.get("timezone")
 
+    @property
+    def handle(self) -> _core.Model | None:
+        return self.model._handle if self.model else None
+
     def run(
         self, batches: Iterable[_core.Batch], columns: str | None, threads: int, warnings: list[str]
     ) -> pa.Table:
-        model = self.model._handle if self.model else None
-        reducer = _core.reducer_new(self.settings | {"threads": threads}, model, warnings)
+        settings = self.settings | {"threads": threads, "columns": columns}
+        reducer = _core.reducer_new(settings, self.handle, warnings)
         return export(batches, columns, threads=threads, reducer=reducer)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odmatch import _arguments, _core
-from odmatch._arguments import Columns, Fields, Moment, Seconds
+from odmatch._arguments import Columns, Ends, Fields, Moment, Seconds
 from odmatch._export import export
 from odmatch._reports import Warnings
 from odmatch._tables import is_a, with_index_as_columns
@@ -178,6 +178,8 @@ def backtest(
     min_eta: Seconds = 0,
     max_eta: Seconds = 0,
     keep_distrusted: bool = False,
+    inputs: Columns = None,
+    ends: Ends = "auto",
     window: int = 10,
     cell: float = 250,
     min_matches: int = 2,
@@ -207,14 +209,21 @@ def backtest(
         cell=cell,
         min_matches=min_matches,
         device=device,
-        threads=threads,
-    ) | _arguments.given(timezone=timezone)
+    )
     moment = None if split is None else _arguments.moment("split", split)
     with Warnings() as warnings:
         reading = Reading.checked(
-            warnings, strict, threads, fields=fields, header=header, timezone=timezone
+            warnings,
+            strict,
+            threads,
+            inputs=inputs,
+            ends=ends,
+            fields=fields,
+            header=header,
+            timezone=timezone,
         )
-        test = _core.backtest_new(settings, moment, share, warnings)
+        reading.trains = True
+        test = _core.backtest_new(reading.settings | settings, moment, share, warnings)
         batches = list(reading.read("trips", trips))
         for _ in range(_core.BACKTEST_PASSES):
             _core.backtest_pass(test, batches, reading.threads)

@@ -26,11 +26,7 @@ def choose_columns(name: str, columns: Sequence[object], how: _core._Reading) ->
 
 
 def _is_read(column: object, how: _core._Reading) -> bool:
-    named = ",".join(how[0].get(name, "") for name in ("keep", "same")).lower().split(",")
-    return isinstance(column, str) and (
-        bool(_core.find_field(how, column))
-        or bool({"*", column.lower()} & set(map(str.strip, named)))
-    )
+    return isinstance(column, str) and _core.wants_column(how, column)
 
 
 def _cut(batch: pa.RecordBatch) -> Iterator[Part]:

@@ -93,6 +93,8 @@ class Reading:
     settings: dict[str, Any] = field(default_factory=dict)  # of a source, and its matcher
     needs: tuple[int, bool] = (0, False)  # of a history's trips
     rule: dict[str, Any] = field(default_factory=dict)  # under which the trips become neighbours
+    model: _core.Model | None = None  # that will answer them
+    trains: bool = False
     records: _core._Records = "trips"
     takes_ends: bool = False
     is_trickle: bool = False  # a table may be one bad trip, which must not stop a live loop
@@ -122,15 +124,15 @@ class Reading:
     @property
     def for_core(self) -> _core._Reading:
         settings = self.rule | self.settings
-        return settings, self.needs, self.records, self.n_records, self.warnings
+        steps = self.needs, self.model, self.trains
+        return settings, *steps, self.records, self.n_records, self.warnings
 
-    def prepare_to_give(self, columns: str | None, prefix: str = "", reach: int = 0) -> None:
-        """Keeps those of the columns that only the input can have. Unless routes are among them,
-        only `reach` links at each end of one will be used; 0 is all."""
-        foreign, has_lines = _core.columns_describe(columns, prefix)
-        kept = map(str.strip, f"{self.settings.get('keep', '')},{foreign}".split(","))
-        self.settings["keep"] = ",".join(dict.fromkeys(filter(None, kept)))
-        self.settings["route_ends"] = 0 if has_lines else reach
+    def prepare_to_give(self, columns: str | None, *, matches: bool = False, **job: object) -> None:
+        """Keeps those of the columns that only the input can have. For a job that only `matches`,
+        keeps only as much of a route as that needs."""
+        settings = self.rule | self.settings | job | {"columns": columns}
+        self.settings["keep"], reach = _core.plan_source(settings)
+        self.settings["route_ends"] = reach if matches else 0
 
     def _read_files(self, paths: list[str]) -> Iterator[_core.Batch]:
         self.files.update(map(file_id, paths))

@@ -309,8 +309,9 @@ def match(
     with Warnings() as warnings:
         held = _spark_routing.count_trips(trips, warnings)
         wanted = _spark_routing.count_queries(asked, strict, warnings)
-    handle = estimator.model._handle if estimator.model else None
-    _core.check_time_kinds(held.time_kinds, wanted.time_kinds, common | vars(rule), handle)
+    _core.check_time_kinds(
+        held.time_kinds, wanted.time_kinds, common | vars(rule), estimator.handle
+    )
     grids = planner.make_grids(held.by_bucket, wanted.by_bucket)
     # The kinds agree, and from here on all times are numbers.
     estimator.settings.setdefault("timezone", "UTC")
