@@ -315,8 +315,12 @@ odm_column_builder_view (OdmColumnBuilder *builder)
     else
       column.n_children = 0;
   }
-  for (guint i = 0; i < column.n_children; i++)
-    column.children[i] = odm_column_builder_view (odm_column_builder_get_child (builder, i));
+  for (guint i = 0; i < column.n_children; i++) {
+    OdmColumnBuilder *child = odm_column_builder_get_child (builder, i);
+    if (odm_format_get_kind (builder->format) == ODM_LOGICAL_UNION)
+      odm_column_builder_pad (child, builder->length);
+    column.children[i] = odm_column_builder_view (child);
+  }
   return column;
 }
 

@@ -11,6 +11,7 @@
 #include "estimate/suitability.h"
 #include "history/load.h"
 #include "locations.h"
+#include "trips/groups.h"
 #include "trips/time-kinds.h"
 
 struct Engine {
@@ -247,6 +248,17 @@ check_ends (Engine *engine, const OdmBatch *batch, GError **error)
          || odm_ends_fail_mismatch ("the queries", kinds, engine->ends, error);
 }
 
+/* A list in a column of `same` would fail the matcher, and the service with it. */
+static gboolean
+check_groups (const Engine *engine, const OdmBatch *batch, GError **error)
+{
+  if (!odm_is_set (engine->settings->same))
+    return TRUE;
+  g_autofree char *same = odm_same_normalise (engine->settings->same, error);
+  g_autofree guint64 *groups = same ? odm_groups_new (batch, same, NULL, error) : NULL;
+  return groups != NULL;
+}
+
 gboolean
 engine_uses_times (const Engine *engine)
 {
@@ -260,7 +272,7 @@ engine_check (Engine *engine, const GPtrArray *batches, GError **error)
   OdmTimeGuard times = engine->has_times ? engine->times : start_time_guard (engine);
   for (guint i = 0; i < batches->len; i++) {
     const OdmBatch *batch = batches->pdata[i];
-    if (!odm_time_guard_admit (&times, batch, error)
+    if (!odm_time_guard_admit (&times, batch, error) || !check_groups (engine, batch, error)
         || !(shared.model
                  ? odm_suitability_check (&(OdmSuitability){ 0 }, shared.model, batch, error)
                  : check_ends (engine, batch, error)))

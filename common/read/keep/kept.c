@@ -168,20 +168,18 @@ add_item (OdmColumnBuilder *items, int list, const OdmValue *item)
   }
 }
 
+/* The other members catch up when the column is viewed. */
 static void
 add_to_union (OdmColumnBuilder *column, int chosen, const OdmValue *values, gsize count)
 {
-  for (int i = 0; i < N_MEMBERS; i++) {
-    OdmColumnBuilder *member = odm_column_builder_get_child (column, (guint) i);
-    if (i != chosen) {
-      odm_column_builder_add_missing (member);
-    } else if (chosen < MEMBER_INTEGERS) {
-      add_scalar (member, chosen, values);
-    } else {
-      for (gsize item = 0; item < count; item++)
-        add_item (odm_column_builder_get_child (member, 0), chosen, &values[item]);
-      odm_column_builder_end_row (member);
-    }
+  OdmColumnBuilder *member = odm_column_builder_get_child (column, (guint) chosen);
+  odm_column_builder_pad (member, column->length);
+  if (chosen < MEMBER_INTEGERS) {
+    add_scalar (member, chosen, values);
+  } else {
+    for (gsize i = 0; i < count; i++)
+      add_item (odm_column_builder_get_child (member, 0), chosen, &values[i]);
+    odm_column_builder_end_row (member);
   }
   odm_column_builder_end_row (column);
 }
