@@ -112,11 +112,11 @@ odm_trips_to_block (const OdmColumn *table, gsize n_rows, guint32 fields_seen)
   for (guint field = ODM_FIELD_TIMES; field <= ODM_FIELD_MOVING; field++) {
     if (!(fields_seen >> field & 1))
       continue;
-    gboolean is_shown =
+    guint32 beside =
         field == ODM_FIELD_MOVING ? shown : shown & (ODM_TRACK_FIELDS | ODM_LINE_FIELDS);
     columns[n_columns] = fields[field];
     columns[n_columns++].flags =
-        is_shown && odm_column_has_any_value (&fields[field]) ? ODM_COLUMN_FIELD : 0;
+        beside && odm_column_has_any_value (&fields[field]) ? ODM_COLUMN_FIELD : 0;
   }
   for (gsize kept = ODM_FIELD_SLICE_ID; kept < table->n_children; kept++)
     columns[n_columns++] = stand_in (fields[kept], fields, fields_seen);
