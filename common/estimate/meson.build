@@ -1,6 +1,5 @@
 job_sources += files(
   'adapt.c',
-  'backtest.c',
   'classic.c',
   'ends/collector.c',
   'ends/file.c',

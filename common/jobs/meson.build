@@ -1,1 +1,8 @@
-job_sources += files('bulk-join.c', 'feature-columns.c', 'needs.c', 'self-join.c')
+job_sources += files(
+  'backtest.c',
+  'bulk-join.c',
+  'feature-columns.c',
+  'needs.c',
+  'planner.c',
+  'self-join.c',
+)

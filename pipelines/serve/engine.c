@@ -156,6 +156,7 @@ static gboolean
 make_schema (Engine *engine, GError **error)
 {
   g_auto (OdmNeeds) needs = { 0 };
+  odm_needs_add (&needs, engine->settings);
   gst_odm_gather_needs (engine->source, &needs);
   return (engine->schema = odm_needs_new_schema (&needs, engine->settings, NULL, error)) != NULL;
 }

@@ -41,8 +41,9 @@ add_method (CliTable *table, const char *method, const OdmErrors *errors)
   }
 }
 
+/* `planner` may be NULL. */
 static CliTable *
-list_methods (const OdmScore *classic, const OdmScore *model)
+list_methods (const OdmScore *planner, const OdmScore *classic, const OdmScore *model)
 {
   CliTable *table = cli_table_new ();
   cli_table_add_column (table, "", FALSE);
@@ -50,6 +51,8 @@ list_methods (const OdmScore *classic, const OdmScore *model)
   for (gsize i = 0; i < G_N_ELEMENTS (titles); i++)
     cli_table_add_column (table, titles[i], TRUE);
   add_method (table, "simple_eta", &model->simple_eta);
+  if (planner)
+    add_method (table, "planner", &planner->estimate);
   add_method (table, "classic rule", &classic->estimate);
   add_method (table, "model", &model->estimate);
   return table;
@@ -68,11 +71,21 @@ cli_print_backtest_report (const OdmBacktest *test, int min_matches)
   print_split (test);
 
   printf ("\nAll later trips\n");
-  g_autoptr (CliTable) all = list_methods (&classic->all, model);
+  const OdmScore *planner =
+      odm_backtest_get_scorer (test, ODM_METHOD_PLANNER) ? &scores[ODM_METHOD_PLANNER].all : NULL;
+  g_autoptr (CliTable) all = list_methods (planner, &classic->all, model);
   add_method (all, "  with adapt", &scores[ODM_METHOD_ADAPT].all.estimate);
   if (odm_backtest_get_scorer (test, ODM_METHOD_ENDS))
     add_method (all, "  ends alone", &scores[ODM_METHOD_ENDS].all.estimate);
+  for (OdmMethod method = ODM_METHOD_WITHOUT_INPUT;
+       method < ODM_N_METHODS && odm_backtest_get_scorer (test, method); method++) {
+    g_autofree char *name = g_strconcat ("  ", odm_backtest_get_name (test, method), NULL);
+    add_method (all, name, &scores[method].all.estimate);
+  }
   cli_table_print (all);
+  if (planner)
+    printf ("The planner is simple_eta times %#.3g, which was best for the earlier trips\n",
+            odm_backtest_get_planner_factor (test));
   if (model->interval_trips > 0)
     printf ("Inside the model's p10 to p90: %.1f%%; its mean width is %.0f s\n", model->coverage,
             model->width);
@@ -80,7 +93,7 @@ cli_print_backtest_report (const OdmBacktest *test, int min_matches)
   printf ("\nLater trips with neighbours (%d or more): %.1f%%\n", min_matches,
           100.0 * (double) some->rows / (double) classic->all.rows);
   g_autoptr (CliTable) with_neighbours =
-      list_methods (&classic->by_basis[ODM_BASIS_NEIGHBOURS], some);
+      list_methods (NULL, &classic->by_basis[ODM_BASIS_NEIGHBOURS], some);
   if (some->rows > 0)
     cli_table_print (with_neighbours);
 }

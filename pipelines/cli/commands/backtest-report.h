@@ -1,6 +1,6 @@
 /* What a backtest found, for people. */
 #pragma once
 
-#include "estimate/backtest.h"
+#include "jobs/backtest.h"
 
 void cli_print_backtest_report (const OdmBacktest *test, int min_matches);

@@ -149,7 +149,8 @@ const CliCommand cli_backtest = {
   .summary = "Score simple_eta, the classic rule and the model on your trips",
   .details = "The trips are split by time. Those that finished before the split are the history "
              "and train the model, and those that departed after it are scored. The model is also "
-             "scored with --adapt, and from the two ends alone.",
+             "scored with --adapt, from the two ends alone, and without each of its --inputs. The "
+             "row planner is simple_eta times the constant that was best for the earlier trips.",
   .examples = CLI_LIST ("odmatch backtest days today.msgpack",
                         "odmatch backtest days --split 2020-08-03T00:00 --window 1"),
   .missing_files = "there are no trips; name the files or the folder of finished trips",

@@ -153,9 +153,11 @@ static void
 print_reason (const Explanation *explanation, const OdmBatch *batch, gsize row)
 {
   g_autofree char *basis = cli_describe_value (odm_batch_find_column (batch, "basis"), row);
+  if (g_str_equal (basis, "extrapolated"))
+    printf ("An end is unknown to the model or far from its trips, so the interval is wider.\n");
   if (g_str_equal (basis, "neighbours"))
     printf ("The estimate is the geometric mean of the matching trips' eta.\n");
-  else if (g_str_equal (basis, "model"))
+  else if (g_str_equal (basis, "model") || g_str_equal (basis, "extrapolated"))
     print_parts (explanation, batch, row);
   else if (explanation->reducer)
     printf ("There is no estimate, since the query lacks the ends that the model takes.\n");
@@ -181,7 +183,7 @@ print_places (const OdmBatch *batch, gsize row)
             odm_get_coordinate (&ends, 2 * side + 1, row));
 }
 
-/* Those of --same and --keep. */
+/* The model's inputs, and those of --same and --keep. */
 static void
 print_kept (const OdmBatch *batch, gsize row)
 {

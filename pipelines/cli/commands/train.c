@@ -43,7 +43,9 @@ const CliCommand cli_train = {
   .summary = "Learn a model of travel times from finished trips",
   .details = "There is nothing to tune. The trips may have zones, points, tracks or routes, but a "
              "saved history will not do. Give the city's --timezone, so that the model learns its "
-             "local hours. It serves as --model for odmatch match, matrix, score and serve.",
+             "local hours. --inputs names your own columns, such as the driver, which the model "
+             "then reads from the queries unasked. It serves as --model for odmatch match, matrix, "
+             "score and serve.",
   .examples = CLI_LIST ("odmatch train days -o city.model",
                         "odmatch match today.msgpack --model city.model -o eta.csv"),
   .missing_files = "there is no history; name the files or the folder of finished trips",

@@ -2,7 +2,7 @@
 #include "functions.h"
 #include "records.h"
 
-#include "estimate/backtest.h"
+#include "jobs/backtest.h"
 #include "write/arrow.h"
 
 static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "odmatch._core", .m_size = -1 };

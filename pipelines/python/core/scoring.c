@@ -2,7 +2,7 @@
 #include "batches.h"
 #include "functions.h"
 
-#include "estimate/backtest.h"
+#include "jobs/backtest.h"
 
 static const OdmHandleType scorer_type = { "odmatch.Scorer", (GDestroyNotify) odm_scorer_free };
 static const OdmHandleType backtest_type = { "odmatch.Backtest",

@@ -192,8 +192,9 @@ def backtest(
 ) -> pa.Table:
     """Learns from the earlier trips, and scores the latest fifth, or those from `split` on.
 
-    Gives the columns of `score` after a column method: "classic", "model", "adapt", and "ends" if
-    the model would do worse with only the two ends. `by` adds a row for each such group.
+    Gives the columns of `score` after a column method: "classic", "model" and "adapt"; "ends" if
+    the model uses more than the two ends; "planner" for simple_eta times its best constant; and
+    one such as "without rider" for each of `inputs`. `by` adds a row for each such group.
     """
     if test_share is not None and split is not None:
         raise ValueError("give split or test_share, not both")

@@ -11,6 +11,7 @@ from statistics import fmean
 import pytest
 
 import reference
+import towns
 import trips
 from launching import odmatch, output_of, run_program
 from test_command import old_output_for
@@ -192,6 +193,51 @@ def test_backtest_takes_a_pipe_and_other_keys_and_warns_once(everything):
             assert cause in line
 
 
+def scores_of(line):
+    odmatch(f"{line} -o scores.csv")
+    return {row.get("method", row["by"]): row for row in towns.read_csv("scores.csv")}
+
+
+@pytest.mark.parametrize("options", ["", "--keep-distrusted", "--min-eta 600"])
+def test_the_planner_has_the_constant_that_was_best_for_the_earlier_trips(options):
+    dice, town = random.Random(1), towns.invent_traffic(1000, 1, "zones", hours=1000)
+    for number, trip in enumerate(town):
+        ratio = (1.6 if number < 800 else 2) * dice.lognormvariate(0, 0.4)
+        trip["simple_eta"] = trip["eta"] / ratio
+        trip["eta"] = 30 if number % 50 == 0 else trip["eta"]  # a meter that was started by mistake
+    trips.write("trips", town)
+    shortest = {"": 60, "--keep-distrusted": 0, "--min-eta 600": 600}[options]
+    earlier, later = (
+        [(trip["simple_eta"], trip["eta"]) for trip in part if trip["eta"] >= shortest]
+        for part in (town[:800], town[800:])
+    )
+
+    def mape(factor, pairs):
+        return 100 * fmean(abs(factor * guess - eta) / eta for guess, eta in pairs)
+
+    best = min((eta / guess for guess, eta in earlier), key=lambda factor: mape(factor, earlier))
+    line = f"backtest trips --split {town[800]['depart']} {options}"
+    planner = scores_of(line)["planner"]
+    assert int(planner["trips"]) == len(later)
+    assert float(planner["mape"]) == pytest.approx(mape(best, later), abs=0.05)
+    text = odmatch(line).stdout.decode()
+    assert float(re.search(r"simple_eta times (\S+),", text)[1]) == pytest.approx(best, rel=0.006)
+    assert re.search(rf"^planner +{len(later)} +{float(planner['mape']):.1f} ", text, re.M)
+
+
+def test_backtest_has_the_options_of_train():
+    train, backtest = (
+        set(re.findall(r"^  (--[\w-]+)", odmatch(f"{name} --help").stdout.decode(), re.M))
+        for name in ("train", "backtest")
+    )
+    assert train - backtest == {"--print-pipeline"}
+    points, zones = (towns.invent_traffic(1000, 1, ends) for ends in ("points", "zones"))
+    trips.write("zones", zones)
+    trips.write("both", [point | zone for point, zone in zip(points, zones, strict=True)])
+    assert scores_of("backtest both --ends zones") == scores_of("backtest zones")
+    assert scores_of("backtest both") != scores_of("backtest zones")
+
+
 def test_backtest_needs_neither_a_planner_nor_neighbours():
     lonely = [{"link_id": [n, -n], "eta": 60 + n, "depart": 1e9 + 1000 * n} for n in range(50)]
     trips.write("trips", lonely)
@@ -199,6 +245,7 @@ def test_backtest_needs_neither_a_planner_nor_neighbours():
     overall, with_neighbours = tables_in(text)
     assert (overall["simple_eta"], overall["classic rule"], overall["model"][0]) == ([0], [0], 10)
     assert (with_neighbours, text[-6:]) == ({}, " 0.0%\n")
+    assert "planner" not in text
 
 
 @pytest.mark.usefixtures("everything")

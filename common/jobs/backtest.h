@@ -4,6 +4,7 @@
 #pragma once
 
 #include "estimate/scorer.h"
+#include "model/values.h"
 #include "support/cancel.h"
 #include "trips/time-split.h"
 
@@ -11,9 +12,11 @@ typedef enum {
   ODM_METHOD_CLASSIC,
   ODM_METHOD_MODEL,
   ODM_METHOD_ADAPT,
-  ODM_METHOD_ENDS,                  /* the model, without routes, dist and simple_eta */
+  ODM_METHOD_ENDS,    /* the model, without routes, their links' values, dist and simple_eta */
+  ODM_METHOD_PLANNER, /* simple_eta, times the constant that was best for the earlier trips */
   ODM_METHOD_MODEL_WITH_NEIGHBOURS, /* only where the classic rule had enough */
-  ODM_N_METHODS
+  ODM_METHOD_WITHOUT_INPUT,         /* the model without its first input, and so on */
+  ODM_N_METHODS = ODM_METHOD_WITHOUT_INPUT + ODM_MOST_INPUTS
 } OdmMethod;
 
 #define ODM_BACKTEST_PASSES 3
@@ -35,10 +38,15 @@ gboolean odm_backtest_end_pass (OdmBacktest *test, OdmCancel *cancel, GError **e
 
 const OdmTimeSplit *odm_backtest_get_split (const OdmBacktest *test, guint *time_kinds);
 
-/* NULL for ODM_METHOD_ENDS if the model uses nothing else anyway. */
+/* NULL if these trips, or the model, give it nothing to go by or to hide. */
 const OdmScorer *odm_backtest_get_scorer (const OdmBacktest *test, OdmMethod method);
 
-/* A table of scores, for the methods that answered all trips. */
+/* Such as "adapt" or "without rider". */
+const char *odm_backtest_get_name (const OdmBacktest *test, OdmMethod method);
+
+double odm_backtest_get_planner_factor (const OdmBacktest *test);
+
+/* A table of scores, for the methods that were asked about all trips. */
 GBytes *odm_backtest_to_block (const OdmBacktest *test, const char *by);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmBacktest, odm_backtest_free)
