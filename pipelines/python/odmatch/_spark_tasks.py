@@ -19,7 +19,7 @@ from odmatch import _core
 from odmatch._arguments import Rule
 from odmatch._export import export
 from odmatch._history import History
-from odmatch._model import Estimator
+from odmatch._model import Estimator, Model
 from odmatch._trips import Reading
 
 Batches: TypeAlias = "Iterator[pa.RecordBatch]"
@@ -52,9 +52,11 @@ class Side:
     name: str
     settings: dict[str, Any]
     needs: tuple[int, bool] = (0, False)
+    model: Model | None = None
 
     def start_reading(self, warnings: list[str]) -> Reading:
-        return Reading(warnings, self.settings | {"threads": 1}, self.needs)
+        model = self.model._handle if self.model else None
+        return Reading(warnings, self.settings | {"threads": 1}, self.needs, model=model)
 
     def read(
         self, parts: Iterable[pa.RecordBatch], warnings: list[str], place: str
@@ -72,7 +74,7 @@ class Side:
             trips = export(
                 (batch for batch, _, _ in keyed), ",".join(TRIP.names), _core.KEYS_OR_NULLS
             )
-            if not are_queries:  # only a model reads a route, and only a query's
+            if not are_queries:  # only a query's ends can be written
                 trips = trips.set_column(1, "link_id", pa.nulls(len(trips)))
             yield trips.cast(TRIP), functools.reduce(operator.or_, (kinds for _, _, kinds in keyed))
         if n_lacking:
@@ -201,8 +203,10 @@ def search_cells(search: Search, batches: Batches) -> Batches:
 # ---- Estimates ----
 
 
-def estimate(estimator: Estimator, rows: pa.RecordBatch, columns: str | None) -> pa.Table:
-    """From `trip` and the totals, which are null for a query that could not be asked."""
+def estimate(
+    estimator: Estimator, side: Side, rows: pa.RecordBatch, columns: str | None, warnings: list[str]
+) -> pa.Table:
+    """From `query`, which `side` reads, and the totals, which are null if it could not be asked."""
     low, high = _split_squares(rows["squares"])
     totals = pa.record_batch(
         [rows["matches"].fill_null(0), rows["log_sum"], low, high],
@@ -210,21 +214,23 @@ def estimate(estimator: Estimator, rows: pa.RecordBatch, columns: str | None) ->
     )
 
     def with_totals() -> Iterator[_core.Batch]:
-        first = 0
-        for batch in Reading([], {"threads": 1}).read("queries", _members(rows, "trip")):
+        # The first reading has reported the faults, and these rows may all be bad ones.
+        first, reading, queries = 0, side.start_reading([]), _members(rows, "query")
+        read = _core.importer_read_arrow(reading.open_table(side.name), queries.__arrow_c_array__())
+        for batch in read or [_core.batch_new_empty(reading.for_core)]:
             beside = totals.slice(first, _core.batch_count_rows(batch))
             first += len(beside)
             yield _core.batch_add_columns(batch, beside.__arrow_c_array__(), True)
 
-    return estimator.run(with_totals(), columns, threads=1, warnings=[])
+    return estimator.run(with_totals(), columns, threads=1, warnings=warnings)
 
 
-def finish(estimator: Estimator, answers: pa.Schema, batches: Batches) -> Batches:
+def finish(estimator: Estimator, side: Side, answers: pa.Schema, batches: Batches) -> Batches:
     """Gives the `kept` columns, and the `answers` beside them."""
     for batch in batches:
         if pc.any(pc.and_(batch["is_asked"], batch["matches"].is_null())).as_py():
             raise RuntimeError(
                 "queries gave other rows when it was read again; save or checkpoint it first"
             )
-        found = _whole(estimate(estimator, batch, ",".join(answers.names)).cast(answers))
+        found = _whole(estimate(estimator, side, batch, ",".join(answers.names), []).cast(answers))
         yield pa.record_batch({"kept": batch["kept"], "answers": found.to_struct_array()})

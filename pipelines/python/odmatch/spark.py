@@ -46,6 +46,8 @@ _NO_ID = -(2**63) + 1
 
 _VOTING_TRIPS = 10_000
 
+_MODEL_ON_REQUEST = ("p50", "mean", "metres", "distrusted")
+
 
 def _column(name: str) -> Column:
     return sql.col("`" + name.replace("`", "``") + "`")
@@ -66,6 +68,11 @@ def _list_ends(side: Side, frame: DataFrame) -> list[str]:
     ].split()
 
 
+def _fits(ends: str, kinds: list[str]) -> bool:
+    """Against routes, a query's zones are its first and last link."""
+    return ends in kinds or (ends, kinds[0]) == ("links", "zones")
+
+
 def _choose_ends(side: Side, history: DataFrame, model_ends: str) -> str:
     kinds = _list_ends(side, history)
     if model_ends in kinds or len(kinds) == 1:
@@ -79,13 +86,13 @@ def _choose_ends(side: Side, history: DataFrame, model_ends: str) -> str:
 
 
 def _settle_ends(sides: Sequence[tuple[Side, DataFrame]], model_ends: str) -> None:
-    """The history comes first. Against routes, a query's zones are its first and last link."""
+    """The history comes first."""
     settings = sides[0][0].settings
     ends = _choose_ends(*sides[0], model_ends) if settings["ends"] == "auto" else settings["ends"]
     for side, frame in sides:
         side.settings["ends"] = ends
         kinds = _list_ends(side, frame)
-        if ends not in kinds and (ends, side.name, kinds[0]) != ("links", "queries", "zones"):
+        if not (_fits(ends, kinds) if side.name == "queries" else ends in kinds):
             raise ValueError(
                 f"{side.name}: it has {kinds[0]} for its ends, but the history is matched by "
                 f"{ends}; give both the same kind, or choose one that both have with ends"
@@ -110,14 +117,14 @@ def _read(side: Side, frame: DataFrame, sources: list[str], *carried: Column) ->
 
 
 def _read_queries(
-    side: Side, queries: DataFrame, sources: list[str], kept: list[str], rule: Rule
+    side: Side, queries: DataFrame, sources: list[str], kept: list[str], rule: Rule, *more: Column
 ) -> DataFrame:
     """Adds a key made of each row's contents. Unlike a row number, it survives a lost worker."""
     hashed = [name for name in kept if isinstance(queries.schema[name].dataType, _HASHED_TYPES)]
     tag = sql.xxhash64(*map(_column, sources + hashed)).alias("tag")
     # By place, since any name could clash. Arrow takes no struct without members.
     carried = [_column(name).alias(f"k{place}") for place, name in enumerate(kept)] or [sql.lit(0)]
-    read = _read(side, queries, sources, tag, sql.struct(*carried).alias("kept"))
+    read = _read(side, queries, sources, tag, sql.struct(*carried).alias("kept"), *more)
     route, trip, nobody = sql.col("trip.keys"), sql.col("trip"), sql.lit(_NO_ID)
     keyed = read.withColumns(
         {
@@ -145,9 +152,43 @@ def _sum_cells(search: Search, routed: DataFrame) -> DataFrame:
     return parts.groupBy(*KEY).agg(*(sql.sum(name).alias(name) for name in TOTALS.names))
 
 
-def _answer_schema(estimator: Estimator, columns: str | None) -> pa.Schema:
-    rows = pa.RecordBatch.from_pylist([], pa.schema([("trip", pa.struct(TRIP)), *TOTALS]))
-    found = _spark_tasks.estimate(estimator, rows, columns).schema
+@dataclass(frozen=True)
+class _Answering:
+    """The last step. A model reads a query's own columns again, as it would on one machine."""
+
+    estimator: Estimator
+    side: Side
+    carried: list[Column]  # of the queries, to be `query`; without them that is `trip`
+    query_type: pa.DataType
+
+    @classmethod
+    def plan(
+        cls, estimator: Estimator, asking: Side, queries: DataFrame, warnings: list[str]
+    ) -> _Answering:
+        if not estimator.model:
+            return cls(estimator, Side(asking.name, {}), [], pa.struct(TRIP))
+        side = replace(asking, settings=asking.settings | {"route_ends": 0}, model=estimator.model)
+        if not _fits(estimator.ends, kinds := _list_ends(side, queries)):
+            raise ValueError(
+                f"the model learnt from {estimator.ends}, but the queries have {kinds[0]}; train "
+                "one on trips of that kind"
+            )
+        sources = _source_columns(side, queries)
+        names = {name.strip().lower() for name in sources}
+        if lacking := [name for name in estimator.model.inputs if name.lower() not in names]:
+            warnings.append(
+                f"the model was trained with {', '.join(lacking)}, which the queries lack, so "
+                "their estimates are rougher"
+            )
+        query = sql.struct(*map(_column, sources)).alias("query")
+        return cls(
+            estimator, side, [query], queries.select(query).limit(0).toArrow().schema[0].type
+        )
+
+
+def _answer_schema(step: _Answering, columns: str | None, warnings: list[str]) -> pa.Schema:
+    rows = pa.RecordBatch.from_pylist([], pa.schema([("query", step.query_type), *TOTALS]))
+    found = _spark_tasks.estimate(step.estimator, step.side, rows, columns, warnings).schema
     if unfit := [field.name for field in found if field.type == pa.uint64()]:
         raise ValueError(f"columns names {unfit[0]}, which no Spark type holds; use spread")
     if columns and "order_id" in found.names:
@@ -176,13 +217,14 @@ class _Output:
     @classmethod
     def choose(
         cls,
-        estimator: Estimator,
+        step: _Answering,
         columns: str | None,
         keep: str,
         queries: DataFrame,
         id_column: str | None,
+        warnings: list[str],
     ) -> _Output:
-        usual = [name for name in _answer_schema(estimator, None).names if name != "order_id"]
+        usual = [name for name in _answer_schema(step, None, []).names if name != "order_id"]
         # Spark could not tell an answer from a column that differs from it only in case.
         hidden = {name.lower() for name in usual}
         own = {name: name for name in queries.columns if name.lower() not in hidden}
@@ -196,11 +238,12 @@ class _Output:
                 )
             origins |= {one: one for one in own if name in ("*", one)}
         if columns is not None:
-            own.pop(estimator.settings["prefix"] + "spread", None)
+            for name in ("spread", *(_MODEL_ON_REQUEST if step.estimator.model else ())):
+                own.pop(step.estimator.settings["prefix"] + name, None)
             origins = {name: (own | ids).get(name) for name in map(str.strip, columns.split(","))}
         kept = list(dict.fromkeys(filter(None, origins.values())))
         answers = [name for name, origin in origins.items() if not origin] or usual[:1]
-        return cls(origins, kept, _answer_schema(estimator, ",".join(answers)))
+        return cls(origins, kept, _answer_schema(step, ",".join(answers), warnings))
 
     def select(self, rows: DataFrame) -> DataFrame:
         found = {
@@ -210,15 +253,17 @@ class _Output:
         return rows.select(*(column.alias(name) for name, column in found.items()))
 
 
-def _finish(
-    estimator: Estimator, output: _Output, queries: DataFrame, totals: DataFrame
-) -> DataFrame:
+def _finish(step: _Answering, output: _Output, queries: DataFrame, totals: DataFrame) -> DataFrame:
     # Without the hint, Spark might broadcast the totals of all queries.
     rows = queries.where(sql.col("warnings").isNull()).join(totals.hint("merge"), list(KEY), "left")
-    rows = rows.select("kept", "trip", "is_asked", *TOTALS.names)
+    rows = rows.select(
+        "kept", "query" if step.carried else rows.trip.alias("query"), "is_asked", *TOTALS.names
+    )
     schema = StructType().add("kept", rows.schema["kept"].dataType)
     schema.add("answers", from_arrow_schema(output.answers))
-    return output.select(_map(rows, _spark_tasks.finish, [estimator, output.answers], schema))
+    return output.select(
+        _map(rows, _spark_tasks.finish, [step.estimator, step.side, output.answers], schema)
+    )
 
 
 def _check_search(queries: DataFrame, rule: Rule, window: object, device: object) -> Search:
@@ -284,22 +329,20 @@ def match(
     )
     common |= _arguments.given(same=same, timezone=estimator.timezone)
 
-    reach = {"route_ends": 0 if estimator.model else 1}
-    asking = Side("queries", common | _arguments.given(fields=fields) | reach)
+    asking = Side("queries", common | _arguments.given(fields=fields) | {"route_ends": 1})
     holding = Side(
         "history", common | _arguments.given(fields=history_fields), rule.needs(search.window)
     )
     _settle_ends([(holding, history), (asking, queries)], estimator.ends)
-    if estimator.model and holding.settings["ends"] != "links":
-        raise ValueError(
-            f"the model needs routes of links, but the trips have {holding.settings['ends']}"
-        )
     search = replace(search, window=_core.count_keys(holding.settings))
     sources = _source_columns(asking, queries)
     id_column = _find_id_column(sources, asking.settings.get("fields"))
     kept = _arguments.given(keep=keep).get("keep", "")
-    output = _Output.choose(estimator, _arguments.columns(columns), kept, queries, id_column)
-    asked = _read_queries(asking, queries, sources, output.kept, rule)
+    with Warnings() as warnings:
+        step = _Answering.plan(estimator, asking, queries, warnings)
+        names = _arguments.columns(columns)
+        output = _Output.choose(step, names, kept, queries, id_column, warnings)
+    asked = _read_queries(asking, queries, sources, output.kept, rule, *step.carried)
     trips = _read(holding, history, _source_columns(holding, history))
 
     planner = Planner(int(trips_per_task), search.window)
@@ -313,7 +356,5 @@ def match(
         held.time_kinds, wanted.time_kinds, common | vars(rule), estimator.handle
     )
     grids = planner.make_grids(held.by_bucket, wanted.by_bucket)
-    # The kinds agree, and from here on all times are numbers.
-    estimator.settings.setdefault("timezone", "UTC")
     totals = _sum_cells(search, _spark_routing.route(trips, asked, grids))
-    return _finish(estimator, output, asked, totals)
+    return _finish(step, output, asked, totals)
