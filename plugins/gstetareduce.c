@@ -161,6 +161,7 @@ replace_reducer (GstEtaReduce *self, GError **error)
       || !odm_needs_check_model (&self->supplied,
                                  odm_model_get_facts (odm_reducer_get_model (reducer)), error))
     return FALSE;
+  odm_reducer_take_over (reducer, get_newest (self));
   g_clear_pointer (&self->next, odm_reducer_free);
   self->next = g_steal_pointer (&reducer);
   return TRUE;

@@ -10,6 +10,7 @@ job_sources += files(
   'ends/predict.c',
   'ends/prepare.c',
   'ends/train.c',
+  'evidence.c',
   'matrix.c',
   'model/baseline.c',
   'model/calibrate.c',

@@ -1,12 +1,10 @@
 #include "estimate/reducer.h"
 
 #include <math.h>
-#include <xxhash.h>
 
 #include "batch/batch.h"
 #include "estimate/classic.h"
 #include "estimate/suitability.h"
-#include "index/fingerprint.h"
 #include "index/totals.h"
 #include "support/bytes.h"
 #include "support/pool.h"
@@ -60,8 +58,8 @@ struct OdmReducer {
   guint left_out;                                              /* a bit for each column */
   OdmBytes values[N_COLUMNS], validity[N_COLUMNS], basis_text; /* of the batch at hand */
   OdmAdapter *adapter;                                         /* NULL without adapt */
-  OdmBytes answers;                                            /* the model's own, under adapt */
-  GMutex lock; /* protects `suitability` during a run */
+  OdmBytes answers, trips, categories; /* under adapt; the answers are the model's own */
+  GMutex lock;                         /* protects `suitability` during a run */
   OdmSuitability suitability;
 };
 
@@ -153,6 +151,8 @@ odm_reducer_free (OdmReducer *reducer)
   }
   odm_bytes_clear (&reducer->basis_text);
   odm_bytes_clear (&reducer->answers);
+  odm_bytes_clear (&reducer->trips);
+  odm_bytes_clear (&reducer->categories);
   g_clear_pointer (&reducer->adapter, odm_adapter_unref);
   g_mutex_clear (&reducer->lock);
   g_free (reducer->settings.prefix);
@@ -181,6 +181,17 @@ odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other, GEr
                       "needs a restart",
                       odm_ends_name (facts->ends), odm_zone_get_name (facts->zone),
                       odm_ends_name (others->ends), odm_zone_get_name (others->zone));
+}
+
+void
+odm_reducer_take_over (OdmReducer *reducer, const OdmReducer *old)
+{
+  if (reducer->adapter && old->adapter
+      && odm_model_get_facts (reducer->model)->checksum
+             == odm_model_get_facts (old->model)->checksum) {
+    odm_adapter_unref (reducer->adapter);
+    reducer->adapter = odm_adapter_ref (old->adapter);
+  }
 }
 
 void
@@ -226,7 +237,13 @@ typedef struct {
   const guint8 *is_asked;
   const OdmColumn *guesses, *etas; /* may be NULL */
   OdmDepartures departures;
-  OdmLogTimes *answers; /* under adapt, the slices leave the model's here */
+
+  /* Under adapt, the slices leave the model's answers here, and the rows as the adapter sees them.
+   */
+  const OdmColumn *order_ids; /* may be NULL */
+  OdmLogTimes *answers;
+  OdmAdaptedTrip *trips;
+  guint64 *categories;
 
   /* For the slices to fill. The basis is a number until spell_bases. */
   gpointer values[N_COLUMNS];
@@ -253,6 +270,18 @@ set_times (const Run *run, gsize row, const OdmLogTimes *answer)
 }
 
 static void
+show_to_adapter (const Run *run, gsize row, const OdmDeparture *departure)
+{
+  OdmId id = { .form = ODM_ID_ROW_NUMBER };
+  if (run->order_ids && odm_has_value (run->order_ids, row))
+    id = odm_get_id (run->order_ids, row);
+  run->trips[row] = odm_adapted_trip_of (run->reducer->model, departure,
+                                         id.form == ODM_ID_ROW_NUMBER ? NULL : &id,
+                                         odm_positive_at (run->etas, row), &run->answers[row],
+                                         run->categories + row * run->departures.n_inputs);
+}
+
+static void
 ask_model (const Run *run, gsize first, gsize count)
 {
   const OdmModel *model = run->reducer->model;
@@ -269,8 +298,11 @@ ask_model (const Run *run, gsize first, gsize count)
   for (gsize i = 0; i < count; i++)
     ((gint64 *) run->values[COLUMN_DISTRUSTED])[first + i] =
         odm_model_distrusts (model, &answers[i], odm_positive_at (run->etas, first + i));
-  for (gsize i = 0; i < count && !run->answers; i++)
-    set_times (run, first + i, &answers[i]);
+  for (gsize i = 0; i < count; i++)
+    if (run->answers)
+      show_to_adapter (run, first + i, &departures[i]);
+    else
+      set_times (run, first + i, &answers[i]);
   ODM_LOCK (&run->reducer->lock);
   odm_suitability_add (&run->reducer->suitability, &fit);
 }
@@ -312,32 +344,16 @@ estimate_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
   return TRUE;
 }
 
-/* An order_id, or else the ends and the time. */
-static gint64
-identify (const OdmColumn *ids, gsize row, const OdmDeparture *departure, double eta)
+static gboolean
+correct_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
 {
-  if (ids && odm_has_value (ids, row) && odm_get_id (ids, row).form != ODM_ID_ROW_NUMBER)
-    return odm_get_id (ids, row).key;
-  return odm_fingerprint_make (
-      departure->ids[0].key ^ (gint64) XXH3_64bits (departure->points, sizeof departure->points),
-      departure->ids[1].key, NAN, eta);
-}
-
-static void
-adapt_rows (const Run *run, const OdmColumn *ids)
-{
-  const OdmModel *model = run->reducer->model;
-  g_auto (OdmSlabs) slabs = { 0 };
-  for (gsize row = 0; row < run->n_rows; row++) {
-    OdmDeparture departure =
-        odm_departures_get (&run->departures, row, odm_model_get_facts (model)->ends, &slabs);
-    double eta = odm_positive_at (run->etas, row);
-    guint64 areas[2];
-    odm_model_find_areas (model, &departure, areas);
-    odm_adapter_pass (run->reducer->adapter, identify (ids, row, &departure, eta), areas,
-                      departure.depart, eta, &run->answers[row]);
+  const Run *run = data;
+  for (gsize row = slice * CLASSIC_SLICE; row < MIN ((slice + 1) * CLASSIC_SLICE, run->n_rows);
+       row++) {
+    odm_correction_apply (run->trips[row].correction, &run->answers[row]);
     set_times (run, row, &run->answers[row]);
   }
+  return TRUE;
 }
 
 /* Turns the numbers into offsets where they stand. Every name is copied at one size, for speed. */
@@ -397,12 +413,20 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
         memset (odm_bytes_reserve (&reducer->validity[i], bitmap_size), 0xff, bitmap_size);
   }
 
-  if (reducer->adapter)
-    run.answers = odm_bytes_reserve (&reducer->answers, n_rows * sizeof (OdmLogTimes));
+  if (reducer->adapter) {
+    run.order_ids = odm_batch_find_of_type (batch, "order_id", ODM_TYPE_ID);
+    run.answers = odm_bytes_reserve (&reducer->answers, n_rows * sizeof *run.answers);
+    run.trips = odm_bytes_reserve (&reducer->trips, n_rows * sizeof *run.trips);
+    run.categories = odm_bytes_reserve (&reducer->categories,
+                                        n_rows * run.departures.n_inputs * sizeof (guint64));
+  }
   odm_pool_run (reducer->pool, (n_rows + run.slice_rows - 1) / run.slice_rows, estimate_slice, &run,
                 NULL, NULL);
-  if (run.answers)
-    adapt_rows (&run, odm_batch_find_of_type (batch, "order_id", ODM_TYPE_ID));
+  if (reducer->adapter) {
+    odm_adapter_pass (reducer->adapter, run.trips, n_rows, run.departures.n_inputs);
+    odm_pool_run (reducer->pool, (n_rows + CLASSIC_SLICE - 1) / CLASSIC_SLICE, correct_slice, &run,
+                  NULL, NULL);
+  }
   if (reducer->model)
     odm_suitability_warn (&reducer->suitability, reducer->model, &reducer->settings.listener);
 

@@ -21,6 +21,9 @@ void odm_reducer_free (OdmReducer *reducer);
 gboolean odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other,
                                   GError **error);
 
+/* Before it takes that place: goes on from what adapt knows, if the model is the same. */
+void odm_reducer_take_over (OdmReducer *reducer, const OdmReducer *old);
+
 /* For a zone that becomes known after it was made, but before it has run. */
 void odm_reducer_take_zone (OdmReducer *reducer, const OdmZone *zone);
 

@@ -46,7 +46,8 @@ open_state (Engine *engine, const char *folder, GError **error)
   if (fd < 0 || flock (fd, LOCK_EX | LOCK_NB) < 0)
     return odm_fail (error, ODM_JOB_ERROR_WRITE, "%s: cannot hold the state: %s", folder,
                      errno == EWOULDBLOCK ? "another service is using it" : g_strerror (errno));
-  engine->state_path = g_build_filename (folder, "learnt.odm", NULL);
+  if (engine->settings->learn)
+    engine->state_path = g_build_filename (folder, "learnt.odm", NULL);
   return TRUE;
 }
 
@@ -97,8 +98,9 @@ add_matchers (Engine *engine, const CliArguments *arguments, GError **error)
        && !(history = cli_join_locations (arguments->histories, error)))
       || (folder && !open_state (engine, folder, error)))
     return FALSE;
-  const char *learnt =
-      folder && g_file_test (engine->state_path, G_FILE_TEST_EXISTS) ? engine->state_path : NULL;
+  const char *learnt = engine->state_path && g_file_test (engine->state_path, G_FILE_TEST_EXISTS)
+                           ? engine->state_path
+                           : NULL;
   if (!adopt_settings (engine, history, error) || !adopt_settings (engine, learnt, error)
       || (!cli_arguments_get (arguments, "timezone")
           && !prefer_models_zone (engine->settings, error)))

@@ -3,6 +3,7 @@
 #include <glib-unix.h>
 #include <stdio.h>
 
+#include "adapt-state.h"
 #include "batcher.h"
 #include "console.h"
 #include "engine.h"
@@ -82,8 +83,10 @@ check_arguments (const CliArguments *arguments, const OdmSettings *settings,
     fault = "serve takes no files of its own; name them with --model or --history";
   else if (!settings->model && !settings->learn && arguments->histories->len == 0)
     fault = "there is nothing to answer from; give --model, --history or --learn";
-  else if (!settings->learn && (cli_arguments_get (arguments, "state") || settings->max_trips > 0))
-    fault = "--state and --max-trips are for the trips that --learn learns; add it";
+  else if (!settings->learn && !settings->adapt && cli_arguments_get (arguments, "state"))
+    fault = "--state keeps what --learn or --adapt learns; add one of them";
+  else if (!settings->learn && settings->max_trips > 0)
+    fault = "--max-trips is for the trips that --learn learns; add it";
   else if ((settings->learn || settings->adapt) && !cli_arguments_get (arguments, "token-file")
            && !g_inet_address_get_is_loopback (g_inet_socket_address_get_address (address)))
     fault = "on this address anyone could teach it wrong times; give --token-file";
@@ -167,13 +170,17 @@ open_service (Program *program, const CliArguments *arguments, GError **error)
 }
 
 static void
-run (Program *program)
+run (Program *program, const CliArguments *arguments)
 {
   Service *service = &program->service;
   /* It wakes the loop, which then looks at what other threads have done. */
   g_timeout_add (50, set_flag, &(gboolean){ FALSE });
-  if (engine_start (service->engine, hear, program))
-    batcher_start (service->batcher, &program->failure);
+  if (engine_start (service->engine, hear, program)) {
+    service->adapt_state =
+        adapt_state_start (service, cli_arguments_get (arguments, "state"), &program->failure);
+    if (!program->failure)
+      batcher_start (service->batcher, &program->failure);
+  }
   for (gboolean was_ready = FALSE; !program->failure && !service->is_stopping;
        g_main_context_iteration (NULL, TRUE)) {
     if (!was_ready && (was_ready = engine_is_ready (service->engine)))
@@ -187,7 +194,8 @@ run (Program *program)
   for (gint64 end = g_get_monotonic_time () + GRACE;
        !program->failure && service->n_open > 0 && g_get_monotonic_time () < end;)
     g_main_context_iteration (NULL, TRUE);
-  gboolean is_saved = engine_stop (service->engine);
+  gboolean is_saved = adapt_state_stop (service->adapt_state);
+  is_saved = engine_stop (service->engine) && is_saved;
   if (!is_saved && !program->failure)
     odm_fail (&program->failure, ODM_JOB_ERROR_WRITE, "the state could not be saved");
 }
@@ -201,7 +209,7 @@ main (int argc, char **argv)
   g_unix_signal_add (SIGHUP, set_flag, &program.wants_reload);
   const CliArguments *arguments = cli_arguments_parse (&cli_serve, argc, argv, &program.failure);
   if (arguments && open_service (&program, arguments, &program.failure))
-    run (&program);
+    run (&program, arguments);
   /* Other threads may still be at work, and must not see the libraries wound up. */
   _exit (program.failure ? cli_report_failure (&cli_serve, program.failure) : EXIT_SUCCESS);
 }

@@ -13,6 +13,7 @@ page = import('gnome').compile_resources('page', 'page/page.gresource.xml', sour
 
 executable(
   'odmatch-serve',
+  'adapt-state.c',
   'batcher.c',
   'chunks.c',
   'engine.c',

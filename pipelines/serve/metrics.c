@@ -1,5 +1,6 @@
 #include "metrics.h"
 
+#include "adapt-state.h"
 #include "engine.h"
 #include "estimate/scorer.h"
 #include "support/threads.h"
@@ -152,6 +153,7 @@ serve_metrics (Request *request)
   print_figure (text, "newest_trip_age_seconds",
                 stats.newest_finish ? now - (double) stats.newest_finish : NAN,
                 "Since the newest of them ended.");
+  stats.last_save = MAX (stats.last_save, adapt_state_get_last_save (service->adapt_state));
   print_figure (text, "last_save_timestamp_seconds",
                 stats.last_save ? (double) stats.last_save : NAN,
                 "When the state was last written.");

@@ -6,6 +6,7 @@
 #include "request.h"
 #include "support/settings.h"
 
+typedef struct AdaptState AdaptState;
 typedef struct Engine Engine;
 typedef struct Batcher Batcher;
 typedef struct Listener Listener;
@@ -19,6 +20,7 @@ struct Service {
   gboolean is_stopping;
   Listener *listener;
   Engine *engine;
+  AdaptState *adapt_state; /* or NULL */
   Batcher *batcher;
   Metrics *metrics;
   OdmPool *slow_pool;

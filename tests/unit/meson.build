@@ -1,5 +1,6 @@
 # Name: whether it has cases under /cuda.
 unit_tests = {
+  'adapt': false,
   'batch': false,
   'build': true,
   'cuts': false,

@@ -39,7 +39,8 @@ const CliCommand cli_serve = {
             .help = "A name that the Host header may have, besides the address and localhost. May "
                     "be repeated." },
           { "state", "DIR",
-            .help = "Keep the trips that --learn has learnt in this folder, and resume from it" },
+            .help =
+                "Keep what --learn and --adapt have learnt in this folder, and resume from it" },
           { "token-file", "FILE",
             .help = "Learn only from callers that send this file's text as a bearer token" },
           { "timeout", "SECONDS",

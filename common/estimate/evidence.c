@@ -1,0 +1,294 @@
+#include "estimate/evidence.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "model/key-map.h"
+
+#define MOST_BYTES ((gsize) 40 << 20) /* and up to as many are spare */
+#define MOST_ENTRIES 2048             /* of a series */
+#define LAST_MINUTE ((gint64) 1 << 40)
+
+/* It keeps sums from fading into subnormal numbers, which are slow. */
+#define TINY 1e-12F
+
+static const double half_lives[ODM_N_HALF_LIVES] = { 4 * 24 * 60, 8 * 60, 90, 9 }; /* minutes */
+
+typedef struct {
+  gint64 minute;
+  OdmFaded own;
+  OdmFaded total; /* with all before it; not stored */
+} Entry;
+
+struct OdmSeries {
+  guint64 key, last_addition;
+  gint64 now; /* this and the next are its last addition's */
+  guint32 least_past, count;
+  guint32 n_totalled, cursor; /* from here on not stored; the entries up to the last look */
+  Entry *entries;             /* by ascending minute */
+};
+
+#define STORED_SERIES offsetof (OdmSeries, n_totalled)
+#define STORED_ENTRY offsetof (Entry, total)
+
+struct OdmEvidence {
+  OdmKeyMap map;
+  GPtrArray *series;
+  gsize n_entries;
+  guint64 n_additions;
+  OdmByHalfLife fading[2][256]; /* for the low byte of so many minutes, and the high one */
+};
+
+static void
+free_series (gpointer series)
+{
+  g_free (((OdmSeries *) series)->entries);
+  g_free (series);
+}
+
+OdmEvidence *
+odm_evidence_new (void)
+{
+  OdmEvidence *evidence = g_new0 (OdmEvidence, 1);
+  evidence->series = g_ptr_array_new_with_free_func (free_series);
+  for (int i = 0; i < 2 * 256; i++) {
+    for (int life = 0; life < ODM_N_HALF_LIVES; life++) {
+      float share = (float) exp2 ((i < 256 ? -i : -256 * (i - 256)) / half_lives[life]);
+      evidence->fading[i / 256][i % 256][life] = share < 1e-9F ? 0 : share;
+    }
+  }
+  return evidence;
+}
+
+void
+odm_evidence_free (OdmEvidence *evidence)
+{
+  g_ptr_array_unref (evidence->series);
+  odm_key_map_clear (&evidence->map);
+  g_free (evidence);
+}
+
+/* ---- Keys ---- */
+
+OdmSeries *
+odm_evidence_find (const OdmEvidence *evidence, guint64 key)
+{
+  guint32 number = odm_key_map_find (&evidence->map, key);
+  return number == ODM_NO_NUMBER ? NULL : evidence->series->pdata[number];
+}
+
+OdmSeries *
+odm_evidence_find_or_add (OdmEvidence *evidence, guint64 key)
+{
+  guint32 number = odm_key_map_add (&evidence->map, key, NULL);
+  if (number == evidence->series->len)
+    g_ptr_array_add (evidence->series, g_memdup2 (&(OdmSeries){ .key = key }, sizeof (OdmSeries)));
+  return number == ODM_NO_NUMBER ? NULL : evidence->series->pdata[number];
+}
+
+/* ---- A series ---- */
+
+static inline OdmFaded
+add_faded (const OdmEvidence *evidence, OdmFaded to, const OdmFaded *from, gint64 minutes)
+{
+  guint age = (guint) MIN (minutes, G_MAXUINT16);
+  OdmByHalfLife share = evidence->fading[0][age % 256] * evidence->fading[1][age / 256];
+  return (OdmFaded){ to.sum + share * from->sum, to.weight + share * from->weight,
+                     to.count + share * from->count };
+}
+
+/* Of the entries up to that minute. Minutes differ, so it is no further from the cursor than the
+ * minute is, and in a busy series just as far. */
+static inline guint32
+count_until (const OdmSeries *series, gint64 minute)
+{
+  const Entry *entries = series->entries;
+  gint64 low = 0, high = series->count, cursor = series->cursor;
+  if (cursor > 0 && entries[cursor - 1].minute > minute) {
+    high = cursor - 1;
+    low = MAX (cursor - (entries[high].minute - minute), 0);
+    high = entries[low].minute > minute ? low : high;
+  } else if (cursor < high) {
+    low = cursor;
+    high = CLAMP (cursor + 1 + minute - entries[cursor].minute, low, high);
+    low = high > low && entries[high - 1].minute <= minute ? high : low;
+  } else {
+    low = high;
+  }
+  while (low < high) {
+    gint64 middle = (low + high) / 2;
+    gboolean is_before = entries[middle].minute <= minute;
+    low = is_before ? middle + 1 : low;
+    high = is_before ? high : middle;
+  }
+  return (guint32) low;
+}
+
+OdmFaded
+odm_series_look (const OdmEvidence *evidence, OdmSeries *series, gint64 minute)
+{
+  if (!series || (series->cursor = count_until (series, minute)) == 0)
+    return (OdmFaded){ 0 };
+  for (; series->n_totalled < series->cursor; series->n_totalled++) {
+    Entry *entry = &series->entries[series->n_totalled];
+    entry->total = entry == series->entries ? entry->own
+                                            : add_faded (evidence, entry->own, &entry[-1].total,
+                                                         entry->minute - entry[-1].minute);
+  }
+  const Entry *last = &series->entries[series->cursor - 1];
+  return add_faded (evidence, (OdmFaded){ 0 }, &last->total, minute - last->minute);
+}
+
+gint64
+odm_series_find_next (const OdmSeries *series, gint64 minute)
+{
+  guint32 place = count_until (series, minute);
+  return place < series->count ? series->entries[place].minute : G_MAXINT64;
+}
+
+/* The first entry takes in those before it, so no look from its minute on changes by a bit. */
+static void
+keep_only (OdmEvidence *evidence, OdmSeries *series, guint32 first, guint32 end)
+{
+  Entry *entries = series->entries;
+  entries[first].own = odm_series_look (evidence, series, entries[first].minute);
+  evidence->n_entries -= series->count - (end - first);
+  series->count = end - first;
+  series->n_totalled = series->cursor = 0;
+  memmove (entries, entries + first, series->count * sizeof *entries);
+  series->entries = g_renew (Entry, entries, (gsize) 1 << g_bit_storage (series->count - 1));
+}
+
+static Entry *
+insert (OdmEvidence *evidence, OdmSeries *series, guint32 place, gint64 minute)
+{
+  /* There is room up to the next power of two. */
+  if ((series->count & (series->count - 1)) == 0)
+    series->entries = g_renew (Entry, series->entries, MAX (2 * series->count, 1));
+  Entry *entry = &series->entries[place];
+  memmove (entry + 1, entry, (series->count++ - place) * sizeof *entry);
+  *entry = (Entry){ .minute = minute };
+  evidence->n_entries++;
+  return entry;
+}
+
+void
+odm_series_add (OdmEvidence *evidence, OdmSeries *series, OdmAddition addition)
+{
+  gint64 minute = addition.minute;
+  guint32 place = count_until (series, minute - 1);
+  Entry *entry = place < series->count && series->entries[place].minute == minute
+                     ? &series->entries[place]
+                     : insert (evidence, series, place, minute);
+  entry->own.sum += addition.sum + TINY;
+  entry->own.weight += addition.weight + TINY;
+  entry->own.count += addition.count + TINY;
+  series->n_totalled = MIN (series->n_totalled, place);
+  series->last_addition = ++evidence->n_additions;
+  series->now = addition.now;
+  series->least_past = addition.least_past;
+  /* The end that is further from now makes room. */
+  if (series->count == MOST_ENTRIES) {
+    guint32 first = count_until (series, addition.now) > MOST_ENTRIES / 2 ? MOST_ENTRIES / 4 : 0;
+    keep_only (evidence, series, first, first + MOST_ENTRIES / 4 * 3);
+  }
+}
+
+/* ---- Forgetting ---- */
+
+static gsize
+count_bytes (const OdmEvidence *evidence)
+{
+  return evidence->n_entries * sizeof (Entry)
+         + evidence->series->len * (sizeof (OdmSeries) + 4 * sizeof (OdmKeySlot));
+}
+
+static int
+compare_additions (gconstpointer one, gconstpointer other)
+{
+  guint64 a = (*(OdmSeries *const *) one)->last_addition,
+          b = (*(OdmSeries *const *) other)->last_addition;
+  return (a < b) - (a > b);
+}
+
+void
+odm_evidence_trim (OdmEvidence *evidence)
+{
+  GPtrArray *all = evidence->series;
+  if (G_LIKELY (count_bytes (evidence) <= MOST_BYTES))
+    return;
+  for (guint i = 0; i < all->len; i++) {
+    OdmSeries *series = all->pdata[i];
+    guint32 n_past = count_until (series, series->now);
+    if (n_past > series->least_past + 1)
+      keep_only (evidence, series, n_past - series->least_past - 1, series->count);
+  }
+  g_ptr_array_sort (all, compare_additions);
+  while (count_bytes (evidence) > MOST_BYTES / 3 * 2) {
+    evidence->n_entries -= ((OdmSeries *) all->pdata[all->len - 1])->count;
+    g_ptr_array_remove_index (all, all->len - 1);
+  }
+  /* The map keeps its slots, so this cannot fail. */
+  memset (evidence->map.slots, 0, evidence->map.n_slots * sizeof (OdmKeySlot));
+  evidence->map.count = 0;
+  for (guint i = 0; i < all->len; i++)
+    odm_key_map_add (&evidence->map, ((OdmSeries *) all->pdata[i])->key, NULL);
+}
+
+/* ---- Storing: the start of each OdmSeries, followed by that of each of its entries ---- */
+
+void
+odm_evidence_write (const OdmEvidence *evidence, OdmBytes *bytes)
+{
+  for (guint i = 0; i < evidence->series->len; i++) {
+    const OdmSeries *series = evidence->series->pdata[i];
+    odm_bytes_append (bytes, series, STORED_SERIES);
+    for (guint32 j = 0; j < series->count; j++)
+      odm_bytes_append (bytes, &series->entries[j], STORED_ENTRY);
+  }
+}
+
+static gboolean
+take (OdmSpan *bytes, gpointer to, gsize size)
+{
+  if (bytes->size < size)
+    return FALSE;
+  memcpy (to, bytes->data, size);
+  *bytes = (OdmSpan){ (const guint8 *) bytes->data + size, bytes->size - size };
+  return TRUE;
+}
+
+static gboolean
+is_sound (const Entry *entry, gint64 after)
+{
+  const OdmFaded *own = &entry->own;
+  for (int life = 0; life < ODM_N_HALF_LIVES; life++)
+    if (!(fabsf (own->sum[life]) + own->weight[life] + own->count[life] < 1e20F
+          && own->weight[life] >= 0 && own->count[life] >= 0))
+      return FALSE;
+  return entry->minute > after && entry->minute < LAST_MINUTE;
+}
+
+OdmEvidence *
+odm_evidence_read (OdmSpan bytes)
+{
+  g_autoptr (OdmEvidence) evidence = odm_evidence_new ();
+  while (bytes.size > 0) {
+    OdmSeries stored, *series;
+    Entry entry = { .minute = -LAST_MINUTE };
+    if (!take (&bytes, &stored, STORED_SERIES) || stored.key == 0 || stored.count >= MOST_ENTRIES
+        || stored.least_past >= MOST_ENTRIES || stored.now <= -LAST_MINUTE
+        || stored.now >= LAST_MINUTE || odm_evidence_find (evidence, stored.key)
+        || !(series = odm_evidence_find_or_add (evidence, stored.key)))
+      return NULL;
+    memcpy (series, &stored, offsetof (OdmSeries, count));
+    evidence->n_additions = MAX (evidence->n_additions, stored.last_addition);
+    while (series->count < stored.count) {
+      gint64 after = entry.minute;
+      if (!take (&bytes, &entry, STORED_ENTRY) || !is_sound (&entry, after))
+        return NULL;
+      *insert (evidence, series, series->count, entry.minute) = entry;
+    }
+  }
+  return g_steal_pointer (&evidence);
+}
