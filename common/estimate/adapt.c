@@ -323,9 +323,12 @@ static inline void
 add (OdmEvidence *evidence, OdmSeries *series, guint32 least_past, const OdmAdaptedTrip *trip,
      float sum, float weight, float count)
 {
+  /* A trip tells of the traffic around its middle. Its own eta would favour the fast ones. */
+  guint8 age = (guint8) MIN (trip->mean / 120, 15);
   if (series)
-    odm_series_add (evidence, series,
-                    (OdmAddition){ trip->depart, trip->finish, sum, weight, count, least_past });
+    odm_series_add (
+        evidence, series,
+        (OdmAddition){ trip->depart, trip->finish, sum, weight, count, least_past, age });
 }
 
 /* One vehicle's trips never overlap. So a trip counts among a place's trips only if another ended

@@ -180,8 +180,9 @@ odm_series_add (OdmEvidence *evidence, OdmSeries *series, OdmAddition addition)
   Entry *entry = place < series->count && series->entries[place].minute == minute
                      ? &series->entries[place]
                      : insert (evidence, series, place, minute);
-  entry->own.sum += addition.sum + TINY;
-  entry->own.weight += addition.weight + TINY;
+  OdmByHalfLife share = evidence->fading[0][addition.age];
+  entry->own.sum += share * addition.sum + TINY;
+  entry->own.weight += share * addition.weight + TINY;
   entry->own.count += addition.count + TINY;
   series->n_totalled = MIN (series->n_totalled, place);
   series->last_addition = ++evidence->n_additions;

@@ -45,6 +45,7 @@ typedef struct {
   gint64 now, minute;
   float sum, weight, count;
   guint32 least_past;
+  guint8 age; /* minutes by which the sum and the weight have faded already */
 } OdmAddition;
 
 void odm_series_add (OdmEvidence *evidence, OdmSeries *series, OdmAddition addition);

@@ -161,7 +161,7 @@ static void
 add_one (OdmEvidence *evidence, guint64 key, gint64 now, gint64 minute)
 {
   odm_series_add (evidence, odm_evidence_find_or_add (evidence, key),
-                  (OdmAddition){ now, minute, 1, 1, 1, 1 });
+                  (OdmAddition){ now, minute, 1, 1, 1, 1, 0 });
   odm_evidence_trim (evidence);
 }
 
