@@ -27,6 +27,7 @@ add_project_arguments(
   '-D_FILE_OFFSET_BITS=64',
   '-fno-strict-aliasing', # as GLib and GStreamer: blocks are bytes seen through several types
   '-ffp-contract=off', # fused multiply-adds would make the last bit depend on the processor
+  '-fno-math-errno', # or a square root would keep a loop from being vectorised
   '-Wmissing-prototypes',
   '-Wshadow',
   glib_args,

@@ -11,7 +11,7 @@
 #include <math.h>
 
 #include "elements.h"
-#include "estimate/model/trainer.h"
+#include "model/trainer.h"
 
 #define PROGRESS_CODE "training"
 

@@ -1,7 +1,7 @@
 /* Follows today's traffic by how the trips that have ended ran against the model. */
 #pragma once
 
-#include "estimate/model/model.h"
+#include "model/model.h"
 
 /* Any thread may use one. What it knows holds for one model only. */
 typedef struct OdmAdapter OdmAdapter;

@@ -1,24 +1,24 @@
 #include "estimate/matrix.h"
 
 #include "batch/text.h"
-#include "estimate/ends/predict.h"
 #include "read/value.h"
 #include "support/digits.h"
 #include "trips/stops.h"
 
 #define PAIRS_A_PART 65536
-#define PAIRS_A_TASK ((gsize) 16 * ODM_MLP_ROWS)
+#define PAIRS_AT_A_TIME 128
+#define PAIRS_A_TASK ((gsize) 8 * PAIRS_AT_A_TIME)
 
 typedef struct {
-  OdmGivenEnd given;
-  OdmEncodedEnd sides[2];
+  double lat, lon;
   OdmId id; /* its text is in `names` */
 } Place;
 
 struct OdmMatrix {
   OdmModel *model;
-  const OdmEndsModel *ends;
+  OdmEndsKind kind;
   OdmTime time;
+  OdmInputValue no_values[ODM_MOST_INPUTS];
   GArray *places;
   GStringChunk *names;
   gsize n_unknown, first_unknown;
@@ -34,15 +34,17 @@ odm_matrix_new (OdmModel *model, const char *column, GError **error)
     odm_fail (error, ODM_JOB_ERROR_SETTINGS, "column takes estimate, p10, p50, p90 or mean");
     return NULL;
   }
-  if (!odm_model_get_ends (model)) {
+  if (!odm_model_get_facts (model)->answers_two_ends) {
     odm_fail (error, ODM_JOB_ERROR_FORMAT,
               "this model is of format 1, and answers only whole routes; train it again");
     return NULL;
   }
   OdmMatrix *matrix = g_new (OdmMatrix, 1);
-  *matrix =
-      (OdmMatrix){ odm_model_ref (model), odm_model_get_ends (model), time,
-                   g_array_new (FALSE, FALSE, sizeof (Place)), .names = g_string_chunk_new (1024) };
+  *matrix = (OdmMatrix){ odm_model_ref (model), odm_model_get_facts (model)->ends, time,
+                         .places = g_array_new (FALSE, FALSE, sizeof (Place)),
+                         .names = g_string_chunk_new (1024) };
+  for (gsize i = 0; i < ODM_MOST_INPUTS; i++)
+    matrix->no_values[i] = ODM_NO_VALUE;
   return matrix;
 }
 
@@ -57,15 +59,30 @@ odm_matrix_free (OdmMatrix *matrix)
 
 /* ---- Places ---- */
 
+static OdmDeparture
+make_departure (const OdmMatrix *matrix, const Place *from, const Place *to, double depart)
+{
+  return (OdmDeparture){ .values = matrix->no_values,
+                         .depart = depart,
+                         .dist = NAN,
+                         .simple_eta = NAN,
+                         .points = { { from->lat, from->lon }, { to->lat, to->lon } },
+                         .ids = { from->id.key, to->id.key },
+                         .has_ids = matrix->kind != ODM_ENDS_POINTS,
+                         .has_points = matrix->kind == ODM_ENDS_POINTS,
+                         .is_direct = TRUE };
+}
+
 gboolean
 odm_matrix_add_place (OdmMatrix *matrix, const OdmId *id, double lat, double lon)
 {
-  Place place = { { odm_link_key (&id->key), lat, lon }, .id = *id };
+  Place place = { lat, lon, *id };
   if (id->form == ODM_ID_STRING)
     place.id.text = g_string_chunk_insert_len (matrix->names, id->text, (gssize) id->text_size);
-  for (guint side = 0; side < 2; side++)
-    odm_ends_encode (matrix->ends, &place.given, side, &place.sides[side]);
-  gboolean is_known = place.sides[0].is_near || place.sides[1].is_near;
+  OdmDeparture stay = make_departure (matrix, &place, &place, NAN);
+  OdmLogTimes answer;
+  odm_model_estimate (matrix->model, &stay, 1, &answer, &(OdmModelFit){ 0 });
+  gboolean is_known = !answer.is_extrapolated;
   if (!is_known && matrix->n_unknown++ == 0)
     matrix->first_unknown = matrix->places->len;
   g_array_append_val (matrix->places, place);
@@ -78,14 +95,14 @@ odm_matrix_add_places (OdmMatrix *matrix, const OdmBatch *batch, GError **error)
   const OdmColumn *ids = odm_batch_get_column (batch, ODM_STOP_ID),
                   *lats = odm_batch_get_column (batch, ODM_STOP_LAT),
                   *lons = odm_batch_get_column (batch, ODM_STOP_LON);
-  gboolean needs_point = matrix->ends->kind == ODM_ENDS_POINTS;
+  gboolean needs_point = matrix->kind == ODM_ENDS_POINTS;
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
     if (!odm_has_value (needs_point ? lats : ids, row))
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                        "the model learnt from %s, so each place needs %s, and place %s has none "
                        "(for another key, set %s)",
-                       odm_ends_name (matrix->ends->kind),
-                       needs_point ? "a lat and a lon" : "an id", ODM_COUNT (matrix->places->len),
+                       odm_ends_name (matrix->kind), needs_point ? "a lat and a lon" : "an id",
+                       ODM_COUNT (matrix->places->len),
                        ODM_ASSIGN_KEY (needs_point ? "lat" : "id"));
     OdmId id =
         odm_has_value (ids, row) ? odm_get_id (ids, row) : (OdmId){ .key = matrix->places->len };
@@ -98,39 +115,33 @@ odm_matrix_add_places (OdmMatrix *matrix, const OdmBatch *batch, GError **error)
 static int
 compare_uses (gconstpointer one, gconstpointer other)
 {
-  guint32 a = (*(const OdmSite *const *) one)->uses, b = (*(const OdmSite *const *) other)->uses;
+  guint32 a = ((const OdmBusyPlace *) one)->trips, b = ((const OdmBusyPlace *) other)->trips;
   return (a < b) - (a > b);
 }
 
 GBytes *
-odm_matrix_add_busiest (OdmMatrix *matrix, gsize most)
+odm_matrix_add_busiest (OdmMatrix *matrix, gsize most, double span[2])
 {
-  const OdmEndsModel *ends = matrix->ends;
-  g_autoptr (GPtrArray) sites = g_ptr_array_new ();
-  for (gsize i = 0; ends->kind != ODM_ENDS_LINKS && i < ends->arrays[ODM_SITES].map.count; i++)
-    g_ptr_array_add (sites, (OdmSite *) ends->arrays[ODM_SITES].items.data + i);
-  g_ptr_array_sort (sites, compare_uses);
+  g_autoptr (GArray) busy = odm_model_list_places (matrix->model, span);
+  g_array_sort (busy, compare_uses);
   g_autoptr (OdmColumnBuilder) table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
   OdmColumnBuilder *ids = odm_column_builder_add_child (table, "id", ODM_TYPE_ID),
                    *lats = odm_column_builder_add_child (table, "lat", ODM_TYPE_FLOAT64),
                    *lons = odm_column_builder_add_child (table, "lon", ODM_TYPE_FLOAT64),
                    *trips = odm_column_builder_add_child (table, "trips", ODM_TYPE_INT64);
-  for (guint i = 0; i < MIN (sites->len, most); i++) {
-    const OdmSite *site = sites->pdata[i];
+  for (guint i = 0; i < MIN (busy->len, most); i++) {
+    const OdmBusyPlace *place = &g_array_index (busy, OdmBusyPlace, i);
     OdmId id = { .key = i };
-    OdmGivenEnd centre = { 0, NAN, NAN };
-    if (ends->kind == ODM_ENDS_POINTS) {
-      centre = odm_site_get_centre (ends, site);
-    } else {
-      const char *name = (const char *) ends->names.data + site->name_at;
-      odm_value_to_id (&(OdmValue){ .kind = ODM_VALUE_STRING, .text = name, .size = strlen (name) },
+    if (place->name)
+      odm_value_to_id (&(OdmValue){ .kind = ODM_VALUE_STRING,
+                                    .text = place->name,
+                                    .size = strlen (place->name) },
                        &id);
-    }
-    odm_matrix_add_place (matrix, &id, centre.lat, centre.lon);
+    odm_matrix_add_place (matrix, &id, place->lat, place->lon);
     odm_column_builder_add_id (ids, &id);
-    odm_column_builder_add_number (lats, centre.lat);
-    odm_column_builder_add_number (lons, centre.lon);
-    odm_column_builder_add_int64 (trips, site->uses);
+    odm_column_builder_add_number (lats, place->lat);
+    odm_column_builder_add_number (lons, place->lon);
+    odm_column_builder_add_int64 (trips, place->trips);
   }
   return odm_column_builder_to_block (table, ids->length);
 }
@@ -138,7 +149,7 @@ odm_matrix_add_busiest (OdmMatrix *matrix, gsize most)
 OdmEndsKind
 odm_matrix_get_ends (const OdmMatrix *matrix)
 {
-  return matrix->ends->kind;
+  return matrix->kind;
 }
 
 const char *
@@ -161,7 +172,7 @@ odm_matrix_check (const OdmMatrix *matrix, const OdmListener *listener, GError *
         listener,
         "%s of %s places are %s, so their times are rough; the first is place %s, counting from 0",
         ODM_COUNT (matrix->n_unknown), ODM_COUNT (matrix->places->len),
-        matrix->ends->kind == ODM_ENDS_POINTS
+        matrix->kind == ODM_ENDS_POINTS
             ? "far from the trips that the model learnt from (are latitude and longitude swapped?)"
             : "unknown to the model",
         ODM_COUNT (matrix->first_unknown));
@@ -182,7 +193,6 @@ get_place (const OdmMatrix *matrix, const OdmPlaceList *list, gsize at)
 typedef struct {
   const OdmMatrix *matrix;
   const OdmMatrixPart *part;
-  float hour;
   OdmCorrection *corrections[2]; /* of a trip within each origin's area, and each destination's */
   double *seconds;
 } Filling;
@@ -192,8 +202,11 @@ list_corrections (const OdmMatrix *matrix, const OdmMatrixPart *part, const OdmP
 {
   OdmCorrection *corrections = g_new (OdmCorrection, list->count);
   for (gsize i = 0; i < list->count; i++) {
-    guint64 area = odm_ends_find_area (matrix->ends, &get_place (matrix, list, i)->given);
-    corrections[i] = odm_adapter_ask (part->adapter, (const guint64[]){ area, area }, part->depart);
+    const Place *place = get_place (matrix, list, i);
+    OdmDeparture stay = make_departure (matrix, place, place, part->depart);
+    guint64 areas[2];
+    odm_model_find_areas (matrix->model, &stay, areas);
+    corrections[i] = odm_adapter_ask (part->adapter, areas, part->depart);
   }
   return corrections;
 }
@@ -203,8 +216,7 @@ static gboolean
 are_one_place (const OdmMatrix *matrix, const Place *from, const Place *to)
 {
   return from == to
-         || (matrix->ends->kind == ODM_ENDS_POINTS && from->given.lat == to->given.lat
-             && from->given.lon == to->given.lon);
+         || (matrix->kind == ODM_ENDS_POINTS && from->lat == to->lat && from->lon == to->lon);
 }
 
 static void
@@ -213,25 +225,23 @@ fill_pairs (const Filling *filling, gsize first, gsize count)
   const OdmMatrix *matrix = filling->matrix;
   const OdmPlaceList *origins = &filling->part->origins,
                      *destinations = &filling->part->destinations;
-  OdmEndsPrediction rows[ODM_MLP_ROWS];
+  OdmDeparture departures[PAIRS_AT_A_TIME];
+  OdmLogTimes answers[PAIRS_AT_A_TIME];
   for (gsize i = 0, pair = first; i < count; i++, pair++)
-    rows[i] = (OdmEndsPrediction){
-      .from = get_place (matrix, origins, pair / destinations->count)->sides,
-      .to = get_place (matrix, destinations, pair % destinations->count)->sides + 1,
-      .hour = filling->hour,
-      .guesses = { NAN, NAN }
-    };
-  odm_ends_predict (matrix->ends, rows, count);
+    departures[i] = make_departure (matrix, get_place (matrix, origins, pair / destinations->count),
+                                    get_place (matrix, destinations, pair % destinations->count),
+                                    filling->part->depart);
+  odm_model_estimate (matrix->model, departures, count, answers, &(OdmModelFit){ 0 });
   for (gsize i = 0, pair = first; i < count; i++, pair++) {
     gsize from = pair / destinations->count, to = pair % destinations->count;
     if (filling->part->adapter)
       odm_correction_apply (
           odm_correction_between (filling->corrections[0][from], filling->corrections[1][to]),
-          &rows[i].answer);
+          &answers[i]);
     filling->seconds[pair] = are_one_place (matrix, get_place (matrix, origins, from),
                                             get_place (matrix, destinations, to))
                                  ? 0
-                                 : odm_log_to_seconds (rows[i].answer.times[matrix->time]);
+                                 : odm_log_to_seconds (answers[i].times[matrix->time]);
   }
 }
 
@@ -241,8 +251,8 @@ fill_task (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
   const Filling *filling = data;
   gsize end = MIN ((task + 1) * PAIRS_A_TASK,
                    filling->part->origins.count * filling->part->destinations.count);
-  for (gsize first = task * PAIRS_A_TASK; first < end; first += ODM_MLP_ROWS)
-    fill_pairs (filling, first, MIN (end - first, ODM_MLP_ROWS));
+  for (gsize first = task * PAIRS_A_TASK; first < end; first += PAIRS_AT_A_TIME)
+    fill_pairs (filling, first, MIN (end - first, PAIRS_AT_A_TIME));
   return TRUE;
 }
 
@@ -254,11 +264,7 @@ odm_matrix_fill (const OdmMatrix *matrix, const OdmMatrixPart *part, double *sec
       part->adapter ? list_corrections (matrix, part, &part->origins) : NULL;
   g_autofree OdmCorrection *to =
       part->adapter ? list_corrections (matrix, part, &part->destinations) : NULL;
-  Filling filling = { matrix,
-                      part,
-                      odm_hour_of_week (part->depart, odm_model_get_facts (matrix->model)->zone),
-                      { from, to },
-                      NULL };
+  Filling filling = { matrix, part, { from, to }, NULL };
   filling.seconds = seconds;
   gsize n_pairs = part->origins.count * part->destinations.count;
   return odm_pool_run (pool, (n_pairs + PAIRS_A_TASK - 1) / PAIRS_A_TASK, fill_task, &filling,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "estimate/adapt.h"
-#include "estimate/ends/inputs.h"
+#include "support/bytes.h"
 #include "support/pool.h"
 
 /* A map shows so many of the busiest. */
@@ -22,8 +22,9 @@ gboolean odm_matrix_add_places (OdmMatrix *matrix, const OdmBatch *batch, GError
 gboolean odm_matrix_add_place (OdmMatrix *matrix, const OdmId *id, double lat, double lon);
 
 /* Adds the zones, or the centres of the cells, in which the most trips started or ended. A model of
- * routes has neither. Returns a block of them, the busiest first: id, lat, lon and trips. */
-GBytes *odm_matrix_add_busiest (OdmMatrix *matrix, gsize most);
+ * routes has neither. Returns a block of them, the busiest first: id, lat, lon and trips. `span`
+ * gets the degrees north and east that a cell spans. */
+GBytes *odm_matrix_add_busiest (OdmMatrix *matrix, gsize most, double span[2]);
 
 OdmEndsKind odm_matrix_get_ends (const OdmMatrix *matrix);
 const char *odm_matrix_get_column (const OdmMatrix *matrix);

@@ -168,7 +168,7 @@ odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other, GEr
                      "only a model can replace a model, and under the same prefix");
   const OdmModelFacts *facts = odm_model_get_facts (reducer->model),
                       *others = odm_model_get_facts (other->model);
-  if (odm_model_get_ends (other->model) && !odm_model_get_ends (reducer->model))
+  if (others->answers_two_ends && !facts->answers_two_ends)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "it is of format 1, and answers fewer queries than the one in use; such a "
                      "change needs a restart");

@@ -15,7 +15,8 @@ enum {
   FIELDS = 2,
   LENGTHS = 4,
   AREA = 8,
-  ENDS = 16
+  ENDS = 16,
+  MOVING = 32
 };
 
 void
@@ -70,6 +71,12 @@ warn_of_fields (const OdmModelFit *fit, const OdmModelFacts *facts, const OdmLis
     warn_of_rare_field ("dist", fit->n_with_dist, n_with_sizes, listener);
   if (facts->uses_simple_eta)
     warn_of_rare_field ("simple_eta", fit->n_with_simple_eta, n_with_sizes, listener);
+  for (guint i = 0; facts->columns && facts->columns[i]; i++)
+    if (fit->n_with_input[i] < fit->n_queries / 10)
+      odm_warn (listener,
+                "the model was trained with %s, but most queries lack it, so their estimates are "
+                "rougher; give them a column of that name",
+                facts->columns[i]);
 }
 
 static gboolean
@@ -106,6 +113,9 @@ odm_suitability_warn (OdmSuitability *suitability, const OdmModel *model,
               "estimates may be far off; give whole routes, made as those were, or only origin and "
               "destination",
               fit->n_shorter > fit->n_longer ? "fewer" : "more");
+  if (is_news (suitability, MOVING, fit->n_moving > 0 && !facts->knows_moving))
+    odm_warn (listener, "the model has seen no vehicle under way, so it answers moving queries as "
+                        "trips that start there; train it on tracks with times");
   if (is_news (suitability, AREA, 2 * fit->n_outside > fit->n_queries))
     odm_warn (listener, "most queries start or end %s", outside[facts->ends]);
   if (is_news (suitability, ENDS,
@@ -122,7 +132,10 @@ check_ends (const OdmSuitability *suitability, const OdmModel *model, const OdmB
 {
   OdmEndsKind own = odm_model_get_facts (model)->ends;
   guint kinds = suitability->fit.n_queries == 0 ? odm_ends_find_kinds (batch) : 0;
-  if (kinds == 0 || kinds & (odm_model_get_ends (model) ? odm_ends_get_fitting (own) : 1U << own))
+  if (kinds == 0
+      || kinds
+             & (odm_model_get_facts (model)->answers_two_ends ? odm_ends_get_fitting (own)
+                                                              : 1U << own))
     return TRUE;
   return odm_fail (
       error, ODM_JOB_ERROR_FORMAT,

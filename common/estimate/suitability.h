@@ -1,7 +1,7 @@
 /* Whether queries suit a model, and the warnings where they do not. Each comes once. */
 #pragma once
 
-#include "estimate/model/model.h"
+#include "model/model.h"
 
 /* It starts as zeros. */
 typedef struct {

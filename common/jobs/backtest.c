@@ -1,9 +1,9 @@
 #include "jobs/backtest.h"
 
-#include "estimate/model/trainer.h"
 #include "estimate/reducer.h"
 #include "jobs/planner.h"
 #include "match/matcher.h"
+#include "model/trainer.h"
 #include "read/dialect/times.h"
 #include "trips/ends-vote.h"
 #include "trips/pick.h"

@@ -116,18 +116,16 @@ odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind
   if (ends->routes && has_route (ends->routes, row)) {
     const gint64 *offsets = ends->routes->offsets + row;
     departure.links = (const gint64 *) ends->routes->children[0].values + offsets[0];
-    departure.n_links = (gsize) (offsets[1] - offsets[0]);
+    departure.n_links = (guint32) MIN (offsets[1] - offsets[0], G_MAXINT32);
   }
-  gboolean has_link_ids = kind == ODM_ENDS_LINKS && departure.n_links > 0;
   for (gsize side = 0; side < 2; side++) {
-    if (has_link_ids)
-      departure.ids[side].key = departure.links[side * (departure.n_links - 1)];
-    else if (departure.has_ids)
-      departure.ids[side] = odm_get_id (side == 0 ? ends->origins : ends->destinations, row);
+    if (departure.has_ids)
+      departure.ids[side] = odm_get_id (side == 0 ? ends->origins : ends->destinations, row).key;
     for (gsize axis = 0; departure.has_points && axis < 2; axis++)
       departure.points[side][axis] = odm_get_coordinate (ends, 2 * side + axis, row);
   }
-  departure.has_ids |= has_link_ids;
+  if (kind == ODM_ENDS_LINKS)
+    odm_departure_narrow (&departure, kind);
   departure.is_moving =
       departures->movings && odm_input_value_read (departures->movings, row, 0, slabs).number > 0;
   departure.dist_is_driven = has_items (departures->tracks, row)

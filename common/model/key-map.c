@@ -29,7 +29,7 @@ odm_key_map_add (OdmKeyMap *map, guint64 key, GError **error)
     return ODM_NO_NUMBER;
   OdmKeySlot *slot = odm_key_map_probe (map, key);
   if (slot->key == 0)
-    *slot = (OdmKeySlot){ key, map->count++ };
+    *slot = (OdmKeySlot){ key, map->count++, 0 };
   return slot->number;
 }
 

@@ -27,6 +27,7 @@ odm_home_slot (guint64 key, guint64 salt, gsize n_slots)
 typedef struct {
   guint64 key; /* 0 if the slot is empty */
   guint32 number;
+  float uses; /* for its owner to count */
 } OdmKeySlot;
 
 /* It starts as zeros. Keys must not be 0. */

@@ -5,9 +5,11 @@
 #include <glib.h>
 #include <math.h>
 
-/* A shorter time is a meter that was started by mistake, if most trips are long. */
-#define ODM_SHORTEST_TRIP ((float) log (60))
-#define ODM_LONG_TRIP ((float) log (240))
+/* A shorter time is a meter that was started by mistake, if most trips are long and its own length
+ * does not suggest a hop. */
+#define ODM_SHORTEST_TRIP 4.0943F /* a minute */
+#define ODM_LONG_TRIP 5.4806F     /* four */
+#define ODM_LONGEST_HOP 4.5F      /* one and a half */
 
 /* Within eight times of what the trip's length suggests. */
 static inline gboolean
@@ -21,7 +23,8 @@ static inline gboolean
 odm_time_is_distrusted (double time, double baseline, double usual)
 {
   return !isnan (time + baseline)
-         && (((float) time < ODM_SHORTEST_TRIP && (float) usual >= ODM_LONG_TRIP)
+         && (((float) time < ODM_SHORTEST_TRIP && (float) usual >= ODM_LONG_TRIP
+              && baseline > ODM_LONGEST_HOP)
              || !odm_time_is_plausible ((float) time, (float) baseline));
 }
 

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "batch/batch.h"
+#include "model/answer.h"
 #include "model/slabs.h"
-
-#define ODM_MOST_INPUTS 32
 
 typedef struct {
   guint64 key;        /* as a category; 0 if it is missing, a fraction or a list */

@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
-#include "estimate/model/model.h"
 #include "index/saved.h"
 #include "io/location.h"
+#include "model/model.h"
 #include "support/error.h"
 
 typedef gboolean (*RecogniseFunc) (const OdmInput *input);

@@ -49,13 +49,13 @@ print_places (Request *request, OdmModel *model, OdmMatrix *matrix)
 {
   const OdmModelFacts *facts = odm_model_get_facts (model);
   OdmBytes *json = &request->reply;
-  g_autoptr (GBytes) block = odm_matrix_add_busiest (matrix, ODM_MAP_PLACES);
+  double span[2];
+  g_autoptr (GBytes) block = odm_matrix_add_busiest (matrix, ODM_MAP_PLACES, span);
   g_autoptr (OdmBatch) places = odm_batch_new_from_block (block, NULL);
-  OdmGivenEnd span = odm_site_get_span (odm_model_get_ends (model));
   print_version (request, block);
   print_formatted (
       json, "\"ends\":\"%s\",\"trips\":%" G_GUINT64_FORMAT ",\"span\":[%.9g,%.9g],\"timezone\":",
-      odm_ends_name (facts->ends), facts->n_trips, span.lat, span.lon);
+      odm_ends_name (facts->ends), facts->n_trips, span[0], span[1]);
   print_json_string (json, odm_zone_get_name (facts->zone));
   odm_print_word (json, ",\"places\":[");
   for (gsize row = 0; row < odm_batch_get_n_rows (places); row++) {
@@ -81,7 +81,7 @@ print_times (Request *request, OdmModel *model, OdmMatrix *matrix)
   if (!read_number (request, "hour", 7 * 24 - 1, &hour)
       || (n_given && !read_place (request, matrix, "from")))
     return;
-  g_autoptr (GBytes) places = odm_matrix_add_busiest (matrix, ODM_MAP_PLACES);
+  g_autoptr (GBytes) places = odm_matrix_add_busiest (matrix, ODM_MAP_PLACES, (double[2]){ 0 });
   OdmPlaceList shown = {
     NULL, n_given, MIN (odm_block_get_n_rows (places), n_given ? ODM_MAP_PLACES : ZONES_IN_HEAT_MAP)
   };

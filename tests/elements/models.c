@@ -1,7 +1,7 @@
 /* etatrain, etascore and etareduce with a model, as an application drives them. */
 #include <math.h>
 
-#include "estimate/model/model.h"
+#include "model/model.h"
 #include "rig.h"
 #include "scratch.h"
 

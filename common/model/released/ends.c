@@ -81,7 +81,7 @@ static End
 locate (const OdmReleasedModel *model, const OdmDeparture *departure, guint side)
 {
   End end = { .is_placed = model->facts.ends == ODM_ENDS_POINTS };
-  guint64 key = end.cells[0] = key_of_id (&departure->ids[side].key);
+  guint64 key = end.cells[0] = key_of_id (&departure->ids[side]);
   if (end.is_placed) {
     project (&model->ends, departure->points[side][0], departure->points[side][1], end.axes);
     key = find_cell (KEY_SITE, end.axes, SITE_CELL);

@@ -15,7 +15,7 @@ OdmReleasedModel *odm_released_model_read (const guint8 *file, gsize size, OdmMo
                                            const char **zone_name, GError **error);
 void odm_released_model_free (OdmReleasedModel *model);
 
-/* Adds to those counts of `fit` that come after n_with_depart. */
+/* Adds to those counts of `fit` that come after n_moving. */
 void odm_released_model_estimate (const OdmReleasedModel *model, const OdmZone *zone,
                                   const OdmDeparture *departures, gsize count, OdmLogTimes *answers,
                                   OdmModelFit *fit);

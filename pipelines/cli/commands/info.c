@@ -3,9 +3,9 @@
 
 #include "console.h"
 #include "devices.h"
-#include "estimate/model/model.h"
 #include "index/saved.h"
 #include "interrupts.h"
+#include "model/model.h"
 #include "plugin.h"
 #include "probes.h"
 #include "run.h"

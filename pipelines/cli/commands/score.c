@@ -1,8 +1,8 @@
 /* odmatch score: how near a model comes to the times that trips really took. */
 #include <stdio.h>
 
-#include "estimate/model/model.h"
 #include "estimate/scorer.h"
+#include "model/model.h"
 #include "probes.h"
 #include "results.h"
 #include "run.h"

@@ -2,9 +2,9 @@
 #include "batches.h"
 #include "functions.h"
 
-#include "estimate/model/trainer.h"
 #include "estimate/reducer.h"
 #include "estimate/suitability.h"
+#include "model/trainer.h"
 #include "trips/keys.h"
 #include "trips/time-kinds.h"
 #include "write/arrow.h"

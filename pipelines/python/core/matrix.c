@@ -83,15 +83,15 @@ times_from (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   if (!matrix)
     return NULL;
   part.destinations.first = odm_matrix_count_places (matrix);
-  g_autoptr (GBytes) places = odm_matrix_add_busiest (matrix, ODM_MAP_PLACES);
+  double span[2];
+  g_autoptr (GBytes) places = odm_matrix_add_busiest (matrix, ODM_MAP_PLACES, span);
   g_autofree double *seconds =
       g_new (double, part.destinations.count = odm_block_get_n_rows (places));
   g_autoptr (OdmPool) pool = odm_pool_new ("odm-matrix", 1);
   odm_matrix_fill (matrix, &part, seconds, pool, NULL, NULL);
   g_autoptr (GBytes) times = odm_matrix_part_to_block (matrix, &part, seconds);
-  OdmGivenEnd span = odm_site_get_span (odm_model_get_ends (model));
   return Py_BuildValue ("NN(dd)", odm_py_wrap_batch (NULL, &places, 1),
-                        odm_py_wrap_batch (NULL, &times, 1), span.lat, span.lon);
+                        odm_py_wrap_batch (NULL, &times, 1), span[0], span[1]);
 }
 
 PyMethodDef odm_py_matrix_functions[] = {

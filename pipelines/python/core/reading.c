@@ -4,8 +4,8 @@
 #include "records.h"
 #include <unistd.h>
 
-#include "estimate/model/model.h"
 #include "jobs/needs.h"
+#include "model/model.h"
 #include "trips/fixes.h"
 #include "trips/stops.h"
 

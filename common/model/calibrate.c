@@ -1,0 +1,138 @@
+/* Sets each case's interval by trips that a trial of the model has not seen. */
+#include "model/parts.h"
+
+#define COVERAGE T (coverage, 0.8)
+
+/* So many held-back trips count as much as what was believed before. */
+#define PRIOR_TRIPS 20
+
+/* Whatever the held-back trips say, not knowing an end is worse than knowing it. */
+#define LEAST_EXTRAPOLATED 1.1F
+
+typedef struct {
+  float miss, below, above; /* from p50 to the true time, to p10 and to p90 */
+} Outcome;
+
+typedef enum {
+  AS_IT_IS,
+  BY_ENDS,
+  UNDER_WAY,
+  TO_NOWHERE,
+  N_WAYS
+} Way;
+
+typedef struct {
+  const OdmModel *trial;
+  OdmSheet sheet;
+  guint64 random, n_scored;
+  double percents;
+  OdmBytes outcomes[ODM_N_CASES];
+} Exam;
+
+/* Returns whether the trip can be asked that way. */
+static gboolean
+change (Exam *exam, Way way, OdmExample *example)
+{
+  OdmDeparture *departure = &example->departure;
+  OdmEndsKind kind = exam->trial->facts.ends;
+  odm_departure_narrow (departure, kind);
+  if (way == BY_ENDS) {
+    odm_departure_hide_sizes (departure);
+    return kind == ODM_ENDS_LINKS || exam->trial->facts.uses_dist
+           || exam->trial->facts.uses_simple_eta;
+  }
+  if (way == UNDER_WAY && example->n_fixes > 2)
+    odm_example_cut (example, 1 + odm_random_below (&exam->random, example->n_fixes - 2),
+                     example->n_fixes - 1);
+  if (way == TO_NOWHERE) {
+    departure->ids[odm_random_below (&exam->random, 2)] = (gint64) exam->random;
+    return kind == ODM_ENDS_ZONES && exam->random >> 62 == 0;
+  }
+  return way == AS_IT_IS || departure->is_moving;
+}
+
+static void
+ask (Exam *exam, Way way, OdmExamples held_back, gsize first)
+{
+  OdmDeparture departures[ODM_BATCH] = { 0 };
+  OdmLogTimes answers[ODM_BATCH];
+  OdmCase cases[ODM_BATCH];
+  float etas[ODM_BATCH];
+  gsize count = 0;
+  for (gsize i = first; i < MIN (first + ODM_BATCH, odm_examples_count_sampled (held_back)); i++) {
+    OdmExample example = *odm_examples_get_sampled (held_back, i);
+    gboolean is_asked = change (exam, way, &example);
+    departures[count] = example.departure;
+    etas[count] = example.eta;
+    count += is_asked ? 1 : 0;
+  }
+  odm_model_answer (exam->trial, departures, count, &exam->sheet, answers, cases,
+                    &(OdmModelFit){ 0 });
+  for (gsize i = 0; i < count; i++) {
+    const double *logs = answers[i].times, time = odm_log (etas[i]), middle = logs[ODM_TIME_P50];
+    Outcome outcome = { (float) (time - middle), (float) (middle - logs[ODM_TIME_P10]),
+                        (float) (logs[ODM_TIME_P90] - middle) };
+    odm_bytes_append (&exam->outcomes[cases[i]], &outcome, sizeof outcome);
+    if (way == AS_IT_IS) {
+      exam->percents += 100 * fabsf (odm_exp ((float) (logs[ODM_TIME_ESTIMATE] - time)) - 1);
+      exam->n_scored++;
+    }
+  }
+}
+
+static float
+believe (float found, gsize count, float prior)
+{
+  return ((float) count * found + PRIOR_TRIPS * prior) / (float) (count + PRIOR_TRIPS);
+}
+
+/* Returns what the outcomes are all off by, and sets the width that they ask around that. */
+static float
+fit_case (const OdmBytes *bytes, float prior_drift, float *width)
+{
+  const Outcome *outcomes = (const Outcome *) bytes->data;
+  gsize count = bytes->size / sizeof *outcomes;
+  if (count == 0)
+    return prior_drift;
+  g_autofree float *values = g_new (float, count);
+  for (gsize i = 0; i < count; i++)
+    values[i] = outcomes[i].miss;
+  float drift = believe (odm_median (values, count), count, prior_drift);
+  for (gsize i = 0; i < count; i++) {
+    float miss = outcomes[i].miss - drift;
+    values[i] = miss < 0 ? -miss / outcomes[i].below : miss / outcomes[i].above;
+  }
+  odm_sort_floats (values, count);
+  *width = believe (odm_clamp (odm_quantile (values, count, COVERAGE), 0.5F, 4), count, *width);
+  return drift;
+}
+
+/* What the usual trips are off by is the drift of those days, which later ones will not share. */
+gboolean
+odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back,
+                     OdmCancel *cancel, GError **error)
+{
+  Exam exam = { trial, .sheet = { &trial->vocabulary, .network = &trial->network } };
+  for (gsize first = 0;
+       first < odm_examples_count_sampled (held_back) && odm_cancel_check (cancel, NULL);
+       first += ODM_BATCH)
+    for (Way way = 0; way < N_WAYS; way++)
+      ask (&exam, way, held_back, first);
+  float *shifts = model->calibration.shifts, *widths = model->calibration.widths;
+  float drift = fit_case (&exam.outcomes[ODM_CASE_USUAL], 0, widths);
+  for (OdmCase other = ODM_CASE_USUAL + 1; other < ODM_N_CASES; other++) {
+    widths[other] = *widths;
+    shifts[other] = fit_case (&exam.outcomes[other], drift, &widths[other]) - drift;
+  }
+  shifts[ODM_CASE_EXTRAPOLATED] = 0;
+  widths[ODM_CASE_EXTRAPOLATED] = MAX (widths[ODM_CASE_EXTRAPOLATED], LEAST_EXTRAPOLATED * *widths);
+  for (OdmCase each = 0; each < ODM_N_CASES; each++) {
+    g_debug ("case %d: %zu held-back trips ask for a shift of %.3f and a width of %.3f", each,
+             exam.outcomes[each].size / sizeof (Outcome), shifts[each], widths[each]);
+    odm_bytes_clear (&exam.outcomes[each]);
+  }
+  odm_sheet_clear (&exam.sheet);
+  model->facts.n_held_back = held_back.count;
+  model->facts.held_back_mape = exam.n_scored > 0 ? exam.percents / (double) exam.n_scored : NAN;
+  return odm_cancel_check (cancel, error);
+}

@@ -1,0 +1,115 @@
+/* A list with a value for each link. A link counts by its share of the route. */
+#include "model/encode/encoding.h"
+
+enum {
+  ARE_CATEGORIES = ODM_RANK_KNOTS,
+  USUAL_SUM,  /* as a logarithm, less the baseline's time */
+  USUAL_MEAN, /* a logarithm too */
+  N_STATE
+};
+
+/* Of a list, of which each is sampled. */
+#define ITEMS_SAMPLED 4
+
+static gboolean
+is_number (float item)
+{
+  return item < ODM_FIRST_TEXT_ITEM;
+}
+
+static gboolean
+is_category (float item)
+{
+  return fabsf (item) >= 0x1p23F || item == (float) odm_floor (item);
+}
+
+static const float *
+get_items (const OdmModelInput *input, const OdmDeparture *departure)
+{
+  const OdmInputValue *value = &departure->values[input->column];
+  return value->n_items == departure->n_links && value->n_items > 0 ? value->items : NULL;
+}
+
+static float
+log_sum (const float *items, gsize count)
+{
+  float sum = 0;
+  for (gsize i = 0; i < count; i++)
+    sum += odm_item_get_length (items[i]);
+  return sum > 0 ? odm_log (sum) : NAN;
+}
+
+static gboolean
+fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
+{
+  g_autofree float *numbers = g_new (float, (gsize) ITEMS_SAMPLED *ODM_MOST_SAMPLED),
+                   *sums = g_new (float, ODM_MOST_SAMPLED),
+                   *means = g_new (float, ODM_MOST_SAMPLED);
+  gsize n_numbers = 0, n_categories = 0, n_items = 0, n_sums = 0;
+  guint64 random = 0;
+  for (gsize i = 0; i < odm_examples_count_sampled (examples); i++) {
+    const OdmExample *example = odm_examples_get_sampled (examples, i);
+    const float *items = get_items (input, &example->departure);
+    guint32 n_links = example->departure.n_links;
+    for (int sampled = 0; items && sampled < ITEMS_SAMPLED; sampled++) {
+      float item = numbers[n_numbers] = items[odm_random_below (&random, n_links)];
+      n_items += !isnan (item);
+      n_numbers += is_number (item) ? 1 : 0;
+      n_categories += is_category (item) ? 1 : 0;
+    }
+    float sum = items ? log_sum (items, n_links) : NAN;
+    sums[n_sums] = sum - odm_log (example->eta);
+    means[n_sums] = sum - odm_log ((float) n_links);
+    n_sums += !isnan (sum);
+  }
+  float *state = odm_input_get_state (input);
+  odm_ranks_fit (state, numbers, n_numbers);
+  state[ARE_CATEGORIES] = (float) odm_is_most (n_categories, n_items);
+  state[USUAL_SUM] = odm_median (sums, n_sums);
+  state[USUAL_MEAN] = odm_median (means, n_sums);
+  return n_items > 0 && grounds->places.kind == ODM_ENDS_LINKS;
+}
+
+static void
+put_ratio (float *number, float log_ratio)
+{
+  *number = isnan (log_ratio) ? 0 : odm_squash (3 * log_ratio, 4);
+}
+
+static void
+encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, OdmTrip *trip,
+        float *numbers, OdmSheet *sheet)
+{
+  const float *items = get_items (input, trip->departure), *state = odm_input_get_state (input);
+  if (!items)
+    return;
+  guint32 n_links = trip->departure->n_links;
+  float run = 0, mean = 0, known = 0, highest = -2;
+  for (guint32 i = 0; i < n_links; i++) {
+    run += odm_trip_get_link_share (trip, i);
+    if (i + 1 < n_links && items[i + 1] == items[i])
+      continue;
+    if (state[ARE_CATEGORIES] != 0 && !isnan (items[i]))
+      odm_sheet_add (sheet, odm_mix_keys ((OdmFloatBits){ items[i] + 0 }.bits, input->salt),
+                     2 * run);
+    if (is_number (items[i])) {
+      float rank = odm_rank (state, items[i]);
+      numbers[1] += 2 * run * rank;
+      highest = MAX (highest, rank);
+      mean += run * odm_item_get_length (items[i]);
+      known += run;
+    }
+    run = 0;
+  }
+  numbers[0] = 1;
+  numbers[2] = known > 0 ? highest / 2 : 0;
+  numbers[3] = is_number (items[0]) ? odm_rank (state, items[0]) / 2 : 0;
+  numbers[4] = is_number (items[n_links - 1]) ? odm_rank (state, items[n_links - 1]) / 2 : 0;
+  put_ratio (&numbers[5], log_sum (items, n_links) - trip->guess.time - state[USUAL_SUM]);
+  put_ratio (&numbers[6], mean > 0 ? odm_log (mean / known) - state[USUAL_MEAN] : NAN);
+}
+
+OdmEncoding odm_along_encoding = {
+  "along",         .n_numbers = 7, .n_bags = 1, .n_state = N_STATE, .rate = 1,
+  .shrinkage = 10, .fewest = 4,    .fit = fit,  .encode = encode,
+};

@@ -1,0 +1,41 @@
+/* A column of text, booleans or whole numbers. One that it has not seen is as a missing one. */
+#include "model/encode/encoding.h"
+
+static gboolean
+fit (OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, OdmExamples examples)
+{
+  gsize count = 0, n_values = 0;
+  for (gsize i = 0; i < odm_examples_count_sampled (examples); i++) {
+    OdmInputValue value = odm_examples_get_sampled (examples, i)->departure.values[input->column];
+    n_values += value.key != 0 || !isnan (value.number);
+    count += value.key != 0;
+  }
+  return odm_is_most (count, n_values);
+}
+
+static void
+encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, OdmTrip *trip,
+        float *numbers, OdmSheet *sheet)
+{
+  guint64 key = trip->departure->values[input->column].key;
+  if (key == 0)
+    return;
+  key = odm_mix_keys (key, input->salt);
+  odm_sheet_add (sheet, key, 1);
+  odm_sheet_put_tally (sheet, key, TRUE, trip->guess.best >= ODM_SIZE_ENDS, numbers);
+  /* A vehicle has another driver by night, and on other days. */
+  if (!isnan (trip->local_time) && T (shift, 0) > 0) {
+    gint32 shift = odm_floor (
+        (float) (odm_second_of_week (trip->local_time - 4 * ODM_HOUR) / (12 * ODM_HOUR)));
+    odm_sheet_add (sheet, odm_cell_key (key, 0, shift % 2), T (shift, 0));
+    odm_sheet_add (sheet, odm_cell_key (key, 1, shift), T (shift2, 0));
+  }
+}
+
+OdmEncoding odm_category_encoding = {
+  "category",       .n_numbers = ODM_TALLY_NUMBERS,
+  .n_bags = 1,      .rate = 1,
+  .shrinkage = 40,  .dropout = 0.1F,
+  .fewest = 4,      .fit = fit,
+  .encode = encode,
+};

@@ -1,0 +1,80 @@
+/* The time of day and of the week. Days share what they have in common: a time has rows for its
+ * half hour of any day, for its hour of a weekday or a weekend, and for that of its own day. */
+#include "model/encode/encoding.h"
+
+#define HALF_HOURS 48
+#define SATURDAY 5
+
+/* Of all trips; an even share would be a 48th. */
+#define RAREST_HALF_HOUR 0.001
+
+/* So many half hours from any that the history has, a time is half like any hour. */
+#define HALF_DOUBT T (hdoubt, 10)
+
+/* The state says which half hours of the day the history has. */
+static gboolean
+fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
+{
+  gsize counts[HALF_HOURS] = { 0 }, n_timed = 0;
+  for (gsize i = 0; i < odm_examples_count_sampled (examples); i++) {
+    float hour =
+        odm_hour_of_week (odm_examples_get_sampled (examples, i)->departure.depart, grounds->zone);
+    if (!isnan (hour)) {
+      counts[(int) (2 * hour) % HALF_HOURS]++;
+      n_timed++;
+    }
+  }
+  for (guint i = 0; i < HALF_HOURS; i++)
+    odm_input_get_state (input)[i] =
+        (double) counts[i] > RAREST_HALF_HOUR * (double) n_timed ? 1 : 0;
+  return n_timed > 0;
+}
+
+static int
+find_known (const float *known, int half_hour, int step)
+{
+  for (int tried = 0; tried < HALF_HOURS && known[(half_hour + 2 * HALF_HOURS) % HALF_HOURS] == 0;
+       tried++)
+    half_hour += step;
+  return half_hour;
+}
+
+/* A time lies between the nearest half hours that the history has. The further it is from both, the
+ * more it is like a trip at any hour. */
+static void
+encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, OdmTrip *trip,
+        float *numbers, OdmSheet *sheet)
+{
+  if (isnan (trip->local_time)) {
+    numbers[0] = 2;
+    return;
+  }
+  float place = (float) (odm_second_of_week (trip->local_time) * (2.0 / ODM_HOUR)) - 0.5F;
+  const int around[] = { find_known (odm_input_get_state (input), odm_floor (place), -1),
+                         find_known (odm_input_get_state (input), odm_floor (place) + 1, 1) };
+  float apart = (float) (around[1] - around[0]), past = (place - (float) around[0]) / apart;
+  float doubt = odm_saturate (fmaxf (MIN (past, 1 - past) * apart - 0.5F, 0), HALF_DOUBT);
+  numbers[0] = 2 * doubt;
+  if (T (waves, 0) > 0) {
+    OdmAngle a = odm_angle_from_degrees (fmod (place + 0.5, 48) * 7.5);
+    numbers[1] = T (waves, 0) * (1 - doubt) * a.sine;
+    numbers[2] = T (waves, 0) * (1 - doubt) * a.cosine;
+    numbers[3] = T (waves, 0) * (1 - doubt) * 2 * a.sine * a.cosine;
+    numbers[4] = T (waves, 0) * (1 - doubt) * (1 - 2 * a.sine * a.sine);
+  }
+  for (guint bag = 0; bag < input->encoding->n_bags; bag++, sheet->bag++) {
+    for (guint side = 0; side < 2; side++) {
+      int of_week = (around[side] + 7 * HALF_HOURS) % (7 * HALF_HOURS), hour = of_week / 2;
+      float share = (1 - doubt) * (side == 0 ? 1 - past : past);
+      guint64 salt = input->salt + bag;
+      odm_sheet_add (sheet, odm_cell_key (salt, 0, of_week % HALF_HOURS), share);
+      odm_sheet_add (sheet, odm_cell_key (salt, 1 + (hour >= SATURDAY * 24), hour % 24), share);
+      odm_sheet_add (sheet, odm_cell_key (salt, 3, hour), share * T (dayshare, 0.3F));
+    }
+  }
+}
+
+OdmEncoding odm_clock_encoding = {
+  "clock",   { "depart" },    .n_numbers = 5, .n_bags = 2, .n_state = HALF_HOURS,
+  .rate = 1, .shrinkage = 10, .fewest = 1,    .fit = fit,  .encode = encode,
+};

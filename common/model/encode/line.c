@@ -1,0 +1,53 @@
+/* The straight line between two points. Nothing is looked up by it, so that a matrix can work out
+ * all that has been learnt about places once for each. */
+#include "model/encode/encoding.h"
+
+/* Streets run in grids, so the direction comes with its harmonics. */
+#define HARMONICS 4
+
+static gboolean
+fit (G_GNUC_UNUSED OdmModelInput *input, const OdmGrounds *grounds,
+     G_GNUC_UNUSED OdmExamples examples)
+{
+  return grounds->places.kind == ODM_ENDS_POINTS;
+}
+
+static void
+encode (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds,
+        OdmTrip *trip, float *numbers, G_GNUC_UNUSED OdmSheet *sheet)
+{
+  const float *from = trip->ends[0].axes, *to = trip->ends[1].axes;
+  float east = to[0] - from[0], north = to[1] - from[1];
+  float flat = sqrtf (east * east + north * north) + 1e-3F;
+  float size = trip->guess.sizes[ODM_SIZE_ENDS], length = odm_exp (size);
+  float cosine = east / flat, sine = north / flat, wave[] = { cosine, sine };
+  *numbers++ = 1.5F * odm_clamp (odm_log (length + 0.05F), -3, 3);
+  *numbers++ = odm_squash (length, 8) - 1;
+  *numbers++ = 3 - 3 * odm_saturate (length, 0.1F);
+  *numbers++ = odm_squash (length * cosine, 4);
+  *numbers++ = odm_squash (length * sine, 4);
+  for (int harmonic = 0; harmonic < HARMONICS; harmonic++) {
+    *numbers++ = wave[0];
+    *numbers++ = wave[1];
+    float turned = wave[0] * cosine - wave[1] * sine;
+    wave[1] = wave[0] * sine + wave[1] * cosine;
+    wave[0] = turned;
+  }
+  if (input->encoding->n_bags > 0) {
+    guint direction = (guint) (east + north > 0) + 2 * (guint) (east > north);
+    for (guint i = 0; i < 8; i++) {
+      float along = ((float) i + 0.5F) / 8;
+      odm_sheet_add (sheet,
+                     odm_cell_key (input->salt + direction,
+                                   odm_floor ((from[0] + along * east) / 0.3F),
+                                   odm_floor ((from[1] + along * north) / 0.3F)),
+                     0.25F);
+    }
+  }
+}
+
+OdmEncoding odm_line_encoding = {
+  "line",     { "ends" },       .n_numbers = 5 + 2 * HARMONICS,
+  .rate = 2,  .shrinkage = 20,  .fewest = 4,
+  .fit = fit, .encode = encode,
+};

@@ -1,0 +1,30 @@
+/* Two zones or links together: how past trips between them ran, either way. */
+#include "model/encode/encoding.h"
+
+static gboolean
+fit (G_GNUC_UNUSED OdmModelInput *input, const OdmGrounds *grounds,
+     G_GNUC_UNUSED OdmExamples examples)
+{
+  return grounds->places.kind != ODM_ENDS_POINTS;
+}
+
+static void
+encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, OdmTrip *trip,
+        float *numbers, OdmSheet *sheet)
+{
+  guint64 from = trip->ends[0].key, to = trip->ends[1].key,
+          key = odm_mix_keys (from + input->salt, to);
+  gboolean by_ends = trip->guess.best >= ODM_SIZE_ENDS;
+  numbers[0] = from == to ? 2 : 0;
+  odm_sheet_add (sheet, key, 1);
+  trip->is_new_pair = odm_sheet_put_tally (sheet, key, TRUE, by_ends, numbers + 1) == 0;
+  odm_sheet_put_tally (sheet, odm_mix_keys (to + input->salt, from), FALSE, by_ends,
+                       numbers + 1 + ODM_TALLY_NUMBERS);
+}
+
+OdmEncoding odm_pair_encoding = {
+  "pair",           { "ends" },  .n_numbers = 1 + 2 * ODM_TALLY_NUMBERS,
+  .n_bags = 1,      .rate = 1,   .shrinkage = 40,
+  .dropout = 0.1F,  .fewest = 8, .fit = fit,
+  .encode = encode,
+};

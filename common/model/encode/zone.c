@@ -1,0 +1,35 @@
+/* An end that is a zone, or a route's first or last link: a category with a place in the layout. */
+#include "model/encode/encoding.h"
+
+static gboolean
+fit (G_GNUC_UNUSED OdmModelInput *input, const OdmGrounds *grounds,
+     G_GNUC_UNUSED OdmExamples examples)
+{
+  return grounds->places.kind != ODM_ENDS_POINTS;
+}
+
+static void
+encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, OdmTrip *trip,
+        float *numbers, OdmSheet *sheet)
+{
+  const OdmEnd *end = &trip->ends[input->column];
+  guint64 key = odm_mix_keys (end->key, input->salt);
+  odm_sheet_add (sheet, key, 1);
+  odm_sheet_put_tally (sheet, key, TRUE, trip->guess.best >= ODM_SIZE_ENDS, numbers);
+  for (guint axis = 0; axis < ODM_N_AXES; axis++)
+    numbers[ODM_TALLY_NUMBERS + axis] = odm_squash (
+        (trip->guess.best >= ODM_SIZE_ENDS ? T (axes, 2) : T (axes2, 1)) * end->axes[axis], 4);
+}
+
+OdmEncoding odm_zone_encoding = {
+  "zone",
+  { "origin", "destination" },
+  .n_numbers = ODM_TALLY_NUMBERS + ODM_N_AXES,
+  .n_bags = 1,
+  .rate = 1,
+  .shrinkage = 20,
+  .dropout = 0.05F,
+  .fewest = 4,
+  .fit = fit,
+  .encode = encode,
+};

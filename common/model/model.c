@@ -1,0 +1,145 @@
+#include "model/parts.h"
+#include "model/trust.h"
+
+OdmModel *
+odm_model_new (void)
+{
+  OdmModel *model = g_atomic_rc_box_new0 (OdmModel);
+  model->vocabulary.tallies = ODM_NO_TALLIES;
+  return model;
+}
+
+OdmModel *
+odm_model_ref (OdmModel *model)
+{
+  return g_atomic_rc_box_acquire (model);
+}
+
+OdmModel *
+odm_model_place_in_zone (OdmModel *model, const OdmZone *zone)
+{
+  if (!zone || model->facts.time_kinds != ODM_CLOCK_TIMES)
+    return odm_model_ref (model);
+  OdmModel *placed = g_atomic_rc_box_dup (sizeof *model, model);
+  placed->owner = odm_model_ref (model);
+  placed->facts.zone = zone;
+  placed->facts.time_kinds = ODM_INSTANTS;
+  placed->facts.first_depart = odm_zone_from_local (zone, model->facts.first_depart);
+  placed->facts.last_depart = odm_zone_from_local (zone, model->facts.last_depart);
+  return placed;
+}
+
+static void
+clear (gpointer data)
+{
+  OdmModel *model = data;
+  if (model->owner) {
+    odm_model_unref (model->owner);
+    return;
+  }
+  odm_spec_clear (&model->spec);
+  odm_table_clear (&model->vocabulary.rows);
+  odm_tallies_clear (&model->vocabulary.tallies);
+  odm_bytes_clear (&model->network.layers);
+  odm_bytes_clear (&model->network.embeddings);
+  g_clear_pointer (&model->released, odm_released_model_free);
+  g_clear_pointer (&model->released_file, g_bytes_unref);
+  g_clear_pointer (&model->inputs, g_ptr_array_unref);
+}
+
+void
+odm_model_unref (OdmModel *model)
+{
+  g_atomic_rc_box_release_full (model, clear);
+}
+
+void
+odm_model_note_facts (OdmModel *model)
+{
+  OdmModelFacts *facts = &model->facts;
+  const OdmSpec *spec = &model->spec;
+  facts->ends = spec->grounds.places.kind;
+  facts->columns = *spec->columns ? (const char *const *) spec->columns : NULL;
+  facts->answers_two_ends = TRUE;
+  facts->uses_depart = !isnan (facts->first_depart);
+  facts->uses_dist = odm_baseline_uses (&spec->grounds.baseline, ODM_SIZE_DIST);
+  facts->uses_simple_eta = odm_baseline_uses (&spec->grounds.baseline, ODM_SIZE_SIMPLE_ETA);
+  facts->knows_driven = odm_baseline_knows_metres (&spec->grounds.baseline);
+  for (guint i = 0; i < spec->inputs->len; i++) {
+    const OdmModelInput *input = &g_array_index (spec->inputs, OdmModelInput, i);
+    if (input->encoding == &odm_point_encoding)
+      facts->knows_moving = *odm_input_get_state (input) != 0;
+  }
+}
+
+const OdmModelFacts *
+odm_model_get_facts (const OdmModel *model)
+{
+  return &model->facts;
+}
+
+const GPtrArray *
+odm_model_get_inputs (const OdmModel *model)
+{
+  return model->inputs;
+}
+
+/* A model of routes learns from all. */
+gboolean
+odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, double eta)
+{
+  return model->facts.ends != ODM_ENDS_LINKS
+         && odm_time_is_distrusted (log (eta), answer->baseline,
+                                    model->released
+                                        ? odm_released_model_get_usual_time (model->released)
+                                        : model->spec.grounds.baseline.usual_time);
+}
+
+void
+odm_model_find_areas (const OdmModel *model, const OdmDeparture *departure, guint64 areas[2])
+{
+  for (guint side = 0; side < 2; side++)
+    areas[side] = model->released ? odm_released_model_find_area (model->released, departure, side)
+                  : odm_departure_has_ends (departure, model->facts.ends)
+                      ? odm_places_find_area (&model->spec.grounds.places, departure, side)
+                      : 0;
+}
+
+guint
+odm_model_find_categories (const OdmModel *model, const OdmDeparture *departure,
+                           guint64 keys[ODM_MOST_INPUTS])
+{
+  guint count = 0;
+  for (guint i = 0; !model->released && i < model->spec.inputs->len; i++) {
+    const OdmModelInput *input = &g_array_index (model->spec.inputs, OdmModelInput, i);
+    if (input->encoding == &odm_category_encoding && departure->values[input->column].key != 0
+        && count < ODM_MOST_INPUTS)
+      keys[count++] = odm_mix_keys (departure->values[input->column].key, input->salt);
+  }
+  return count;
+}
+
+GArray *
+odm_model_list_places (const OdmModel *model, double span[2])
+{
+  GArray *places = g_array_new (FALSE, FALSE, sizeof (OdmBusyPlace));
+  span[0] = span[1] = 0;
+  if (model->released)
+    odm_released_model_list_places (model->released, places, span);
+  else
+    odm_places_list (&model->spec.grounds.places, places, span);
+  return places;
+}
+
+OdmEstimateParts
+odm_model_split_estimate (const OdmModel *model, const OdmDeparture *departure)
+{
+  OdmDeparture both[] = { *departure, *departure };
+  OdmLogTimes answers[2];
+  both[1].depart = NAN;
+  odm_model_estimate (model, both, 2, answers, &(OdmModelFit){ 0 });
+  double timeless = answers[1].times[ODM_TIME_ESTIMATE];
+  return (OdmEstimateParts){ odm_log_to_seconds (answers->baseline),
+                             exp (timeless - answers->baseline),
+                             exp (answers->times[ODM_TIME_ESTIMATE] - timeless) };
+}

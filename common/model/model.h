@@ -1,0 +1,71 @@
+/* A trained model, and its file as docs/model-format.md specifies it. A model never changes, so any
+ * number of threads may use it. */
+#pragma once
+
+#include "io/location.h"
+#include "io/output.h"
+#include "model/answer.h"
+#include "model/arithmetic.h"
+#include "model/departures.h"
+#include "model/facts.h"
+#include "support/cancel.h"
+
+typedef struct OdmModel OdmModel;
+
+/* Checks the whole file. */
+OdmModel *odm_model_open (const char *path, GError **error);
+
+/* Told by content. An input that cannot be read is not one. */
+gboolean odm_model_recognise (const OdmInput *input);
+
+/* Writes and publishes. */
+gboolean odm_model_save (const OdmModel *model, OdmOutput *output, OdmCancel *cancel,
+                         GError **error);
+
+/* A model that learnt from clock times, as if they had been placed in this zone, which may be NULL.
+ * Any other stays as it is. Returns a new reference. */
+OdmModel *odm_model_place_in_zone (OdmModel *model, const OdmZone *zone);
+
+OdmModel *odm_model_ref (OdmModel *model);
+void odm_model_unref (OdmModel *model);
+
+const OdmModelFacts *odm_model_get_facts (const OdmModel *model);
+
+/* The file that it was opened from, as one OdmInput, or NULL. */
+const GPtrArray *odm_model_get_inputs (const OdmModel *model);
+
+/* Adds to `fit`. */
+void odm_model_estimate (const OdmModel *model, const OdmDeparture *departures, gsize count,
+                         OdmLogTimes *answers, OdmModelFit *fit);
+
+/* So every answer is a finite number above 0. */
+static inline double
+odm_log_to_seconds (double log_seconds)
+{
+  return isnan (log_seconds) ? NAN : odm_exp (odm_clamp ((float) log_seconds, -30, 30));
+}
+
+/* Whether its training would have left out a trip that took so long. `eta` may be NaN. */
+gboolean odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, double eta);
+
+/* Coarse areas of its two ends, or 0 for none. */
+void odm_model_find_areas (const OdmModel *model, const OdmDeparture *departure, guint64 areas[2]);
+
+/* Sets a key for each value of the trip that the model takes for a category, and counts them. Keys
+ * are odd, differ from column to column, and are the same for every model. */
+guint odm_model_find_categories (const OdmModel *model, const OdmDeparture *departure,
+                                 guint64 keys[ODM_MOST_INPUTS]);
+
+/* An OdmBusyPlace for each zone or cell, good as long as the model; none for a model of routes.
+ * `span` gets the degrees north and east that a cell spans. */
+GArray *odm_model_list_places (const OdmModel *model, double span[2]);
+
+/* An estimate as the product of its baseline's seconds and two factors. The hour's is what its
+ * depart changes, and the place's the rest. */
+typedef struct {
+  double baseline, place, hour;
+} OdmEstimateParts;
+
+OdmEstimateParts odm_model_split_estimate (const OdmModel *model, const OdmDeparture *departure);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmModel, odm_model_unref)

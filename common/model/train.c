@@ -1,0 +1,366 @@
+#include "model/train.h"
+
+#include "support/pool.h"
+
+#define ENOUGH_HELD_BACK 500
+
+/* After so many batches it reports, and can be cancelled. */
+#define BATCHES_A_ROUND 16
+
+#define PROGRESS_TOTAL 1000
+
+/* All that is set by judgement, and is not an encoding's own. */
+typedef struct {
+  guint n_members, width;
+  guint64 n_samples;
+  float rate, decay; /* of the layers */
+  float row_rate;    /* times an encoding's */
+  float row_visits;  /* a row's rate falls once it gets more than these */
+  float warm_up;     /* the share of the samples over which the rates rise */
+  float recency;     /* the newest trips count three times this more than the oldest */
+  float hour_jitter; /* seconds */
+
+  /* The shares of the samples that are shown without something, so that queries may lack it. */
+  float no_depart, no_end, no_value, no_size, only_ends;
+} Hyperparameters;
+
+/* With fewer examples, a network would learn only their noise. */
+#define FEWEST_FOR_NETWORKS 100
+
+/* Passes are as many as this affords, but at least one. */
+#define AFFORDABLE_SAMPLES T (samples, 2.5e6)
+#define MOST_PASSES T (passes, 16)
+
+/* Small jobs can afford more members, and gain most from them. */
+#define MANY_EXAMPLES 50000
+
+static Hyperparameters
+choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial)
+{
+  double count = (double) lesson->examples.count;
+  double samples =
+      fmin (AFFORDABLE_SAMPLES, MOST_PASSES * count) * (lesson->has_parts ? T (partsx, 4) : 1);
+  if (is_trial)
+    samples = fmin (samples, T (trial, 0.25) * AFFORDABLE_SAMPLES);
+  else
+    samples = fmax (samples, count);
+  return (Hyperparameters){
+    .n_members = count < FEWEST_FOR_NETWORKS ? 1
+                 : (guint) T (members, 0)    ? (guint) T (members, 0)
+                 : count < MANY_EXAMPLES     ? 4
+                                             : 2,
+    .width = (guint) T (width, 64),
+    .n_samples = count < FEWEST_FOR_NETWORKS ? 0 : (guint64) samples,
+    .rate = T (rate, 0.003F),
+    .decay = T (decay, 0.1F),
+    .row_rate = T (rowrate, 1),
+    .row_visits = T (rowvisits, 300),
+    .warm_up = T (warm, 0.03F),
+    .recency = T (recency, 0.2F),
+    .hour_jitter = T (hourjit, 600),
+    .no_depart = 0.015F,
+    .no_end = T (noend, 0.02F),
+    .no_value = T (novalue, 0.05F),
+    .no_size = T (nosize, 0.03F),
+    .only_ends = T (onlyends, 0.12F),
+  };
+}
+
+/* While the members learn one round's batches, other threads encode the next round's. */
+typedef struct {
+  const OdmLesson *lesson;
+  Hyperparameters hyper;
+  OdmLearningRule rule;
+  OdmLearner *learners[ODM_MOST_MEMBERS];
+  guint64 n_batches, round;
+  struct {
+    _Alignas(ODM_ALIGNMENT) OdmSheet sheet;
+    OdmSamples samples;
+  } batches[2][BATCHES_A_ROUND];
+} Course;
+
+/* ---- Samples ---- */
+
+static guint64
+find_common_divisor (guint64 one, guint64 other)
+{
+  return other == 0 ? one : find_common_divisor (other, one % other);
+}
+
+/* A pass takes the examples in strides, so that each batch has some of every age. */
+static guint64
+find_stride (guint64 pass, guint64 count)
+{
+  guint64 random = odm_mix_keys (pass, count + (guint64) T (seed, 0));
+  guint64 stride = (guint64) ((0.25 + 0.5 * odm_random (&random)) * (double) count);
+  while (find_common_divisor (count, stride) != 1)
+    stride++;
+  return stride;
+}
+
+static void
+hide_some (const Course *course, OdmDeparture *departure, OdmInputValue *values, guint64 *random)
+{
+  const Hyperparameters *hyper = &course->hyper;
+  const OdmSpec *spec = &course->lesson->model->spec;
+  gboolean is_bare = odm_random (random) < hyper->no_value;
+  for (guint i = 0; spec->columns[i]; i++)
+    values[i] =
+        is_bare || odm_random (random) < hyper->no_value ? ODM_NO_VALUE : departure->values[i];
+  departure->values = values;
+  departure->depart += hyper->hour_jitter * odm_random_noise (random);
+  if (odm_random (random) < hyper->no_depart)
+    departure->depart = NAN;
+  if (odm_random (random) < hyper->only_ends)
+    odm_departure_hide_sizes (departure);
+
+  /* One draw, so that sizes are hidden each alone, both together, and also the route alone. */
+  float which = odm_random (random) / hyper->no_size;
+  departure->dist = which < 0.7F ? NAN : departure->dist;
+  departure->simple_eta = which > 0.3F && which < 1 ? NAN : departure->simple_eta;
+  departure->n_links = which > 1 && which < 1.5F ? 0 : departure->n_links;
+  for (guint side = 0; side < 2; side++)
+    if (odm_random (random) < hyper->no_end)
+      departure->ids[side] = (gint64) *random;
+}
+
+static void
+show_example (const Course *course, gsize number, guint64 random, OdmSheet *sheet)
+{
+  const OdmLesson *lesson = course->lesson;
+  const OdmSpec *spec = &lesson->model->spec;
+  OdmExample example = *lesson->examples.each[number];
+  OdmInputValue values[ODM_MOST_INPUTS];
+  odm_departure_narrow (&example.departure, spec->grounds.places.kind);
+  odm_example_cut_at_random (&example, &random);
+  hide_some (course, &example.departure, values, &random);
+  OdmTrip trip = odm_spec_place_trip (spec, spec->grounds.zone, &example.departure, TRUE);
+  trip.random = &random;
+  float age = (float) number / (float) lesson->examples.count,
+        metres = odm_log (example.driven) - trip.guess.metres;
+  sheet->goals[sheet->count] =
+      (OdmGoal){ odm_log (example.eta) - trip.guess.time, fabsf (metres) < 2 ? metres : NAN,
+                 1 + course->hyper.recency * (3 * age * age - 1) };
+  odm_spec_encode (spec, &trip,
+                   odm_example_get_fold (&example)
+                       + ODM_TALLY_FOLDS * (int) odm_random_below (&random, ODM_TALLY_FOLDS),
+                   sheet);
+  odm_sheet_end_sample (sheet);
+}
+
+static void
+encode_batch (const Course *course, guint64 batch, OdmSheet *sheet)
+{
+  OdmExamples examples = course->lesson->examples;
+  gsize numbers[ODM_BATCH];
+  for (guint64 i = 0, sample = batch * ODM_BATCH, stride = 0; i < ODM_BATCH; i++, sample++) {
+    if (i == 0 || sample % examples.count == 0)
+      stride = find_stride (sample / examples.count, examples.count);
+    numbers[i] = sample % examples.count * stride % examples.count;
+    odm_prefetch ((gconstpointer) &examples.each[numbers[i]]);
+  }
+  for (gsize i = 0; i < ODM_BATCH; i++) {
+    const OdmExample *soon = examples.each[numbers[MIN (i + 2, ODM_BATCH - 1)]];
+    odm_prefetch_bytes (examples.each[numbers[MIN (i + 6, ODM_BATCH - 1)]], sizeof *soon);
+    odm_prefetch_bytes (soon->departure.links, MIN (soon->departure.n_links, 64) * sizeof (gint64));
+    odm_prefetch_bytes (soon->fixes, MIN (soon->n_fixes, 16) * sizeof *soon->fixes);
+    odm_prefetch (soon->departure.values);
+    show_example (course, numbers[i], odm_mix_keys (batch * ODM_BATCH + i, (guint64) T (seed, 0)),
+                  sheet);
+  }
+}
+
+/* ---- Rounds ---- */
+
+/* Up, and then straight down to nothing. */
+static float
+get_pace (const Course *course, guint64 batch)
+{
+  float done = (float) (((double) batch + 0.5) / (double) course->n_batches);
+  return MIN (done / course->hyper.warm_up, 1 - done);
+}
+
+/* Each task keeps to its own member or batch, so the number of threads changes nothing. */
+static gboolean
+work (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  Course *course = data;
+  guint64 round = course->round, first = round * BATCHES_A_ROUND;
+  if (task >= course->hyper.n_members) {
+    gsize i = task - course->hyper.n_members;
+    if (first + i < course->n_batches) {
+      encode_batch (course, first + i, &course->batches[round % 2][i].sheet);
+      course->batches[round % 2][i].samples =
+          odm_sheet_take_samples (&course->batches[round % 2][i].sheet);
+    }
+    return TRUE;
+  }
+  for (guint64 batch = first - BATCHES_A_ROUND; round > 0 && batch < MIN (first, course->n_batches);
+       batch++)
+    odm_learner_step (course->learners[task],
+                      &course->batches[(round - 1) % 2][batch % BATCHES_A_ROUND].samples,
+                      get_pace (course, batch));
+  return TRUE;
+}
+
+/* A busy row takes small steps, having many. A pass shrinks every row alike, so it is the rare ones
+ * that are held near 0. */
+static OdmRowRule *
+make_row_rules (const Course *course, GError **error)
+{
+  const OdmLesson *lesson = course->lesson;
+  const OdmKeyMap *rows = &lesson->model->vocabulary.rows.map;
+  OdmRowRule *rules = odm_try_alloc (((gsize) rows->count + 1) * sizeof *rules, error);
+  float passes = (float) course->hyper.n_samples / (float) lesson->examples.count
+                 / (lesson->has_parts ? 2 : 1);
+  for (gsize i = 0; rules && i < rows->n_slots; i++) {
+    const OdmKeySlot *row = &rows->slots[i];
+    if (row->key == 0)
+      continue;
+    const OdmEncoding *encoding = odm_spec_find_encoding (
+        &lesson->model->spec, ((const guint32 *) lesson->row_bags.data)[row->number]);
+    float rate = course->hyper.row_rate * encoding->rate
+                 / (T (ada, 0) > 0 ? 1
+                                   : powf (1 + row->uses * passes / course->hyper.row_visits,
+                                           T (rowpow, 0.5)));
+    rules[row->number] =
+        (OdmRowRule){ rate, odm_saturate (rate * encoding->shrinkage * T (shrink, 1), row->uses) };
+  }
+  return rules;
+}
+
+typedef struct {
+  OdmPool *pool;
+  const OdmListener *listener;
+  OdmCancel *cancel;
+  double n_done, n_total; /* batches */
+} Teacher;
+
+static gboolean
+run_course (Teacher *teacher, Course *course, GError **error)
+{
+  OdmNetwork *network = &course->lesson->model->network;
+  for (guint member = 0; member < network->n_members; member++)
+    if (!(course->learners[member] = odm_learner_new (network, member, &course->rule, error)))
+      return FALSE;
+  for (; course->round * BATCHES_A_ROUND < course->n_batches + BATCHES_A_ROUND; course->round++) {
+    if (!odm_check_memory (0, error)
+        || !odm_pool_run (teacher->pool, network->n_members + BATCHES_A_ROUND, work, course,
+                          teacher->cancel, error))
+      return FALSE;
+    double done =
+        teacher->n_done + (double) MIN (course->round * BATCHES_A_ROUND, course->n_batches);
+    if (teacher->listener->progress)
+      teacher->listener->progress ((guint64) (PROGRESS_TOTAL * done / (teacher->n_total + 1)),
+                                   PROGRESS_TOTAL, teacher->listener->data);
+  }
+  teacher->n_done += (double) course->n_batches;
+  gsize member_size = network->n_members * sizeof (float);
+  if (!odm_bytes_try_extend (&network->layers, odm_network_count_weights (network) * member_size,
+                             error)
+      || !odm_bytes_try_extend (&network->embeddings,
+                                (gsize) network->n_rows * ODM_DIMS * member_size, error))
+    return FALSE;
+  for (guint member = 0; member < network->n_members; member++)
+    odm_learner_export (course->learners[member], network);
+  return TRUE;
+}
+
+static gboolean
+teach (Teacher *teacher, const OdmLesson *lesson, Hyperparameters hyper, GError **error)
+{
+  OdmModel *model = lesson->model;
+  g_autofree float *dropouts = g_new (float, model->network.n_bags);
+  Course course = { lesson,
+                    hyper,
+                    { hyper.rate, hyper.decay, .dropouts = dropouts },
+                    .n_batches = (hyper.n_samples + ODM_BATCH - 1) / ODM_BATCH };
+  model->network.n_members = hyper.n_members;
+  model->network.width = hyper.width;
+  model->facts.passes =
+      (guint) ((hyper.n_samples + lesson->examples.count / 2) / lesson->examples.count);
+  memcpy (course.rule.start, model->calibration.plain, sizeof course.rule.start);
+  for (guint bag = 0; bag < model->network.n_bags; bag++)
+    dropouts[bag] = odm_spec_find_encoding (&model->spec, bag)->dropout;
+  for (gsize i = 0; i < (gsize) 2 * BATCHES_A_ROUND; i++)
+    course.batches[i % 2][i / 2].sheet =
+        (OdmSheet){ &model->vocabulary, .network = &model->network };
+  gboolean is_well =
+      (course.rule.rows = make_row_rules (&course, error)) && run_course (teacher, &course, error);
+  for (guint member = 0; member < hyper.n_members; member++)
+    g_clear_pointer (&course.learners[member], odm_learner_free);
+  for (gsize i = 0; i < (gsize) 2 * BATCHES_A_ROUND; i++)
+    odm_sheet_clear (&course.batches[i % 2][i / 2].sheet);
+  odm_free ((gpointer) course.rule.rows);
+  odm_bytes_clear (&model->vocabulary.tallies.folds);
+  return is_well;
+}
+
+/* ---- The model and its trial ---- */
+
+enum {
+  WHOLE,
+  TRIAL, /* of the earlier trips, to be calibrated on the rest */
+  N_FITS
+};
+
+typedef struct {
+  OdmModel *models[N_FITS];
+  OdmExamples examples[N_FITS];
+  OdmLesson lessons[N_FITS];
+  OdmCancel *cancel;
+} Fits;
+
+static gboolean
+prepare (gsize fit, gpointer data, GError **error)
+{
+  Fits *fits = data;
+  return odm_lesson_prepare (&fits->lessons[fit], fits->models[fit], fits->examples[fit],
+                             fits->cancel, error);
+}
+
+static gboolean
+calibrate (const Fits *fits, GError **error)
+{
+  OdmExamples all = fits->examples[WHOLE], trusted;
+  gsize n_earlier = fits->examples[TRIAL].count;
+  if (!odm_model_pick_trusted (fits->models[TRIAL],
+                               (OdmExamples){ all.each + n_earlier, all.count - n_earlier },
+                               &trusted, error))
+    return FALSE;
+  gboolean is_well =
+      odm_model_calibrate (fits->models[WHOLE], fits->models[TRIAL], trusted, fits->cancel, error);
+  odm_free ((gpointer) trusted.each);
+  return is_well;
+}
+
+gboolean
+odm_model_train (OdmModel *model, OdmExamples examples, guint threads, const OdmListener *listener,
+                 OdmCancel *cancel, GError **error)
+{
+  gsize n_held_back = MAX (examples.count / 10, MIN (examples.count / 3, ENOUGH_HELD_BACK));
+  gsize n_fits = n_held_back > 0 && T (trial, 0.25) > 0 ? N_FITS : 1;
+  g_autoptr (OdmPool) pool = odm_pool_new ("odm-train", threads);
+  g_autoptr (OdmModel) trial = odm_model_new ();
+  trial->facts = model->facts;
+  odm_spec_init (&trial->spec, model->spec.grounds.places.kind, model->spec.grounds.zone,
+                 (const char *const *) model->spec.columns);
+  Fits fits = { { model, trial },
+                { examples, { examples.each, examples.count - n_held_back } },
+                .cancel = cancel };
+  Teacher teacher = { pool, listener, cancel, 0, 0 };
+  Hyperparameters hypers[N_FITS];
+  gboolean is_well = odm_pool_run (pool, n_fits, prepare, &fits, cancel, error);
+  for (gsize fit = 0; is_well && fit < n_fits; fit++) {
+    hypers[fit] = choose_hyperparameters (&fits.lessons[fit], fit == TRIAL);
+    teacher.n_total += (double) hypers[fit].n_samples / ODM_BATCH;
+  }
+  for (gsize fit = 0; is_well && fit < n_fits; fit++)
+    is_well = teach (&teacher, &fits.lessons[fit], hypers[fit], error);
+  is_well = is_well && (n_fits == 1 || calibrate (&fits, error));
+  if (is_well && listener->progress)
+    listener->progress (PROGRESS_TOTAL, PROGRESS_TOTAL, listener->data);
+  for (gsize fit = 0; fit < N_FITS; fit++)
+    odm_lesson_clear (&fits.lessons[fit]);
+  return is_well;
+}

@@ -1,0 +1,373 @@
+#include "model/trainer.h"
+
+#include "model/train.h"
+#include "model/trust.h"
+#include "support/threads.h"
+#include "trips/ends-vote.h"
+#include "trips/schema.h"
+#include "trips/time-kinds.h"
+
+#define MOST_TRIPS (G_MAXUINT32 - 1)
+#define LONGEST_NAME 255
+
+/* A few trips this far from the rest have a wrong clock, and do not stretch the training period. */
+#define OUTLIER_GAP (30.0 * ODM_DAY)
+#define MOST_OUTLIERS_IN 100
+
+/* If half of the routes are this near to one pace, their links may be ticks of a clock. Real roads
+ * give twice as much or more. */
+#define CLOCKLIKE_PACE 0.1F
+#define FEWEST_TO_JUDGE 100
+
+/* An input is taken for an outcome if it alone tells the time this much better than the baseline,
+ * and to within so much. */
+#define OUTCOME_SHARE 0.4F
+#define OUTCOME_MISS 0.07F
+
+struct OdmTrainer {
+  OdmSettings settings;
+  const OdmZone *zone;
+  GStrv columns;
+  guint time_kinds;
+  OdmBytes examples;
+  OdmSlabs slabs;    /* for what those point to */
+  GHashTable *names; /* of zones, by their keys */
+  guint64 n_rows, n_finished_trips;
+  guint64 n_with[ODM_N_ENDS], n_finished[ODM_N_ENDS], first_lacking[ODM_N_ENDS];
+};
+
+static gboolean
+is_field (const char *name, OdmField field)
+{
+  const char *const *own = odm_trip_type.fields[field].names, *const *other =
+                                                                  odm_trip_names[field].names;
+  for (gsize i = 0; i < G_N_ELEMENTS (odm_trip_type.fields->names) && own[i]; i++)
+    if (g_ascii_strcasecmp (name, own[i]) == 0)
+      return TRUE;
+  while (other && *other && g_ascii_strcasecmp (name, *other) != 0)
+    other++;
+  return other && *other;
+}
+
+static gboolean
+check_columns (GStrv columns, GError **error)
+{
+  static const OdmField outcomes[] = { ODM_FIELD_ETA,   ODM_FIELD_ARRIVE, ODM_FIELD_DRIVEN,
+                                       ODM_FIELD_TIMES, ODM_FIELD_TRACK,  ODM_FIELD_LATS,
+                                       ODM_FIELD_LONS };
+  static const char *const read_anyway[] = { "link_id",    "depart", "dist",
+                                             "simple_eta", "moving", NULL };
+  if (g_strv_length (columns) > ODM_MOST_INPUTS)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "inputs takes up to %d columns, not %u",
+                     ODM_MOST_INPUTS, g_strv_length (columns));
+  for (; *columns; columns++) {
+    for (gsize i = 0; i < G_N_ELEMENTS (outcomes); i++)
+      if (is_field (*columns, outcomes[i]))
+        return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                         "%s is not known until a trip is over; leave it out of inputs", *columns);
+    if (g_strv_contains (read_anyway, *columns))
+      return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                       "a model reads %s by itself; leave it out of inputs", *columns);
+    if (!g_utf8_validate (*columns, -1, NULL) || strlen (*columns) > LONGEST_NAME)
+      return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                       "inputs takes names of up to %d bytes of UTF-8", LONGEST_NAME);
+  }
+  return TRUE;
+}
+
+OdmTrainer *
+odm_trainer_new (const OdmSettings *settings, GError **error)
+{
+  g_autoptr (OdmTrainer) trainer = g_new0 (OdmTrainer, 1);
+  trainer->settings = *settings;
+  trainer->names = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, g_free);
+  return odm_settings_check (settings, ODM_FOR_ETATRAIN, error)
+                 && odm_zone_find (settings->timezone, &trainer->zone, error)
+                 && (trainer->columns = odm_setting_split ("inputs", settings->inputs, error))
+                 && check_columns (trainer->columns, error)
+             ? g_steal_pointer (&trainer)
+             : NULL;
+}
+
+void
+odm_trainer_free (OdmTrainer *trainer)
+{
+  g_strfreev (trainer->columns);
+  odm_bytes_clear (&trainer->examples);
+  odm_slabs_clear (&trainer->slabs);
+  g_hash_table_unref (trainer->names);
+  g_free (trainer);
+}
+
+static void
+note_name (OdmTrainer *trainer, OdmId id)
+{
+  guint64 key = odm_id_key (id.key);
+  if (!g_hash_table_contains (trainer->names, &key))
+    g_hash_table_insert (
+        trainer->names, g_memdup2 (&key, sizeof key),
+        id.form == ODM_ID_STRING     ? g_utf8_make_valid (id.text, (gssize) id.text_size)
+        : id.form == ODM_ID_UNSIGNED ? g_strdup_printf ("%" G_GUINT64_FORMAT, (guint64) id.key)
+                                     : g_strdup_printf ("%" G_GINT64_FORMAT, id.key));
+}
+
+static gboolean
+has_ends (const OdmDeparture *departure, OdmEndsKind kind)
+{
+  return kind == ODM_ENDS_LINKS ? departure->n_links > 0 : odm_departure_has_ends (departure, kind);
+}
+
+/* Under ends=auto the kind is not known before the last trip, so all are counted. */
+static gboolean
+add_row (OdmTrainer *trainer, const OdmDepartures *departures, const OdmOutcomeColumns *outcomes,
+         gsize row, GError **error)
+{
+  OdmDeparture departure = odm_departures_get (departures, row, ODM_ENDS_ZONES, &trainer->slabs);
+  gboolean is_finished = !isnan (odm_positive_at (outcomes->etas, row)), has_any = FALSE;
+  for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
+    gboolean has = has_ends (&departure, kind);
+    has_any = has_any || has;
+    trainer->n_with[kind] += has ? 1 : 0;
+    if (has && is_finished && trainer->n_finished[kind]++ == trainer->n_rows)
+      trainer->first_lacking[kind]++;
+  }
+  if (++trainer->n_rows > MOST_TRIPS)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there are over %s trips; train on fewer",
+                     ODM_COUNT (MOST_TRIPS));
+  if (!is_finished || !has_any)
+    return TRUE;
+  trainer->n_finished_trips++;
+  if (departure.has_ids) {
+    note_name (trainer, odm_get_id (departures->ends.origins, row));
+    note_name (trainer, odm_get_id (departures->ends.destinations, row));
+  }
+  if (trainer->settings.ends > ODM_ENDS_LINKS)
+    departure.n_links = 0;
+  OdmExample *example = odm_bytes_try_extend (&trainer->examples, sizeof *example, error);
+  if (example)
+    *example = odm_example_read (&departure, departures, outcomes, row, &trainer->slabs);
+  return example != NULL;
+}
+
+static gboolean
+add_way_out (GError **error)
+{
+  if (error && *error && (*error)->code == ODM_JOB_ERROR_NO_MEMORY) {
+    g_autoptr (GError) cause = g_steal_pointer (error);
+    odm_fail (error, cause->code, "%.*s; train on fewer trips", (int) strcspn (cause->message, ";"),
+              cause->message);
+  }
+  return FALSE;
+}
+
+gboolean
+odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error)
+{
+  OdmDepartures departures;
+  OdmOutcomeColumns outcomes = { .lons = odm_batch_find_of_type (batch, "lons", ODM_TYPE_LIST),
+                                 .times = odm_batch_find_of_type (batch, "times", ODM_TYPE_LIST) };
+  if (!odm_departures_init (&departures, batch, (const char *const *) trainer->columns, error)
+      || !(outcomes.etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
+      || !odm_time_kinds_check ("the trips",
+                                trainer->time_kinds |= odm_batch_get_time_kinds (batch), error))
+    return FALSE;
+  gsize n_rows = odm_batch_get_n_rows (batch),
+        size = n_rows * departures.n_inputs * sizeof (OdmInputValue);
+  for (gsize i = 0; i < odm_batch_get_n_columns (batch); i++)
+    size += odm_column_count_bytes (odm_batch_get_column (batch, i));
+  gboolean is_well = odm_slabs_check (&trainer->slabs, size, error);
+  for (gsize row = 0; is_well && row < n_rows; row++)
+    is_well = add_row (trainer, &departures, &outcomes, row, error);
+  return is_well || add_way_out (error);
+}
+
+/* Without finished trips it is the kind that an error should speak of. */
+static OdmEndsKind
+choose_ends (const OdmTrainer *trainer)
+{
+  if (trainer->settings.ends != ODM_ENDS_AUTO)
+    return trainer->settings.ends;
+  gboolean has_finished = trainer->n_finished_trips > 0;
+  OdmEndsVote vote = { .n_trips = has_finished ? trainer->n_finished_trips : trainer->n_rows };
+  memcpy (vote.n_with, has_finished ? trainer->n_finished : trainer->n_with, sizeof vote.n_with);
+  return MAX (odm_ends_vote_for_model (&vote), ODM_ENDS_LINKS);
+}
+
+OdmTrainCounts
+odm_trainer_get_counts (const OdmTrainer *trainer)
+{
+  return (OdmTrainCounts){ trainer->n_rows,
+                           trainer->n_rows - trainer->n_finished[choose_ends (trainer)] };
+}
+
+/* ---- Checks ---- */
+
+static gboolean
+check_trips (const OdmTrainer *trainer, OdmEndsKind kind, GError **error)
+{
+  static const char *const ends[ODM_N_ENDS] = { NULL, "a route", "two zones", "two points" },
+                           *const keys[ODM_N_ENDS] = { NULL, "link_id", "origin", "origin_lat" };
+  guint64 n_rows = trainer->n_rows, n_with = trainer->n_with[kind],
+          n_finished = trainer->n_finished[kind];
+  if (n_rows == 0)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "there are no trips to learn from; give finished trips, with link_id and eta");
+  if (n_finished == 0)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "there are no trips to learn from, since none of the %s rows has %s%s%s (for "
+                     "another key, set %s)",
+                     ODM_COUNT (n_rows), n_with > 0 ? "both " : "", ends[kind],
+                     n_with > 0 ? " and an eta above 0" : "",
+                     ODM_ASSIGN_KEY (n_with > 0 ? "eta" : keys[kind]));
+  if (n_finished < n_rows)
+    odm_warn (&trainer->settings.listener,
+              "%s of %s rows were not learnt from: %s without %s, and %s without an eta above "
+              "0; the first is row %s",
+              ODM_COUNT (n_rows - n_finished), ODM_COUNT (n_rows), ODM_COUNT (n_rows - n_with),
+              ends[kind], ODM_COUNT (n_with - n_finished),
+              ODM_COUNT (trainer->first_lacking[kind]));
+  return TRUE;
+}
+
+static void
+check_routes (OdmExamples examples, const OdmListener *listener)
+{
+  gsize count = odm_examples_count_sampled (examples);
+  g_autofree float *paces = g_new (float, count), *lengths = g_new (float, count);
+  for (gsize i = 0; i < count; i++) {
+    const OdmExample *example = odm_examples_get_sampled (examples, i);
+    lengths[i] = odm_log ((float) example->departure.n_links);
+    paces[i] = odm_log (example->eta) - lengths[i];
+  }
+  odm_sort_floats (paces, count);
+  odm_sort_floats (lengths, count);
+  float spread = (odm_quantile (paces, count, 0.75) - odm_quantile (paces, count, 0.25)) / 2;
+  g_debug ("half of the routes are within %.3f of one pace", spread);
+  if (count >= FEWEST_TO_JUDGE && spread < CLOCKLIKE_PACE
+      && odm_quantile (lengths, count, 0.75) - odm_quantile (lengths, count, 0.25) > 4 * spread)
+    odm_warn (
+        listener,
+        "eta is nearly proportional to the number of links, as when each GPS fix has become a "
+        "link; the model will then count them, and fail on planned routes, so give such trips as a "
+        "track");
+}
+
+static void
+check_inputs (const OdmSpec *spec, OdmExamples examples, const OdmListener *listener)
+{
+  for (guint column = 0; spec->columns[column]; column++) {
+    gboolean is_outcome = FALSE;
+    for (int beside_baseline = 0; examples.count >= FEWEST_TO_JUDGE && beside_baseline < 2;
+         beside_baseline++) {
+      float miss, share = odm_spec_try_column (spec, examples, column, beside_baseline, &miss);
+      is_outcome = is_outcome || (share < OUTCOME_SHARE && miss < OUTCOME_MISS);
+    }
+    if (is_outcome)
+      odm_warn (
+          listener,
+          "%s alone explains nearly all of the travel time, so it is probably an outcome, like "
+          "a fare; unless it is known at departure, leave it out of inputs",
+          spec->columns[column]);
+    if (!odm_spec_reads (spec, column, NULL))
+      odm_warn (
+          listener,
+          "the model cannot use %s, which has no values, or lists that are not as long as the "
+          "trips' routes; leave it out of inputs",
+          spec->columns[column]);
+  }
+}
+
+/* ---- The training period ---- */
+
+static double
+get_depart (const OdmExamples *examples, gsize number)
+{
+  return examples->each[number]->departure.depart;
+}
+
+static void
+find_period (OdmExamples examples, OdmModelFacts *facts, const OdmListener *listener)
+{
+  gsize first = 0, last = examples.count - 1, n_outliers = 0;
+  while (first < last && isnan (get_depart (&examples, first)))
+    first++;
+  facts->first_depart = isnan (get_depart (&examples, first)) ? NAN : get_depart (&examples, first);
+  facts->last_depart = isnan (get_depart (&examples, last)) ? NAN : get_depart (&examples, last);
+  for (gsize i = 0; i < (last - first + 1) / MOST_OUTLIERS_IN; i++) {
+    if (get_depart (&examples, first + i + 1) - get_depart (&examples, first + i) > OUTLIER_GAP)
+      facts->first_depart = get_depart (&examples, first + i + 1);
+    if (get_depart (&examples, last - i) - get_depart (&examples, last - i - 1) > OUTLIER_GAP)
+      facts->last_depart = get_depart (&examples, last - i - 1);
+  }
+  for (gsize i = first; i <= last; i++)
+    n_outliers += get_depart (&examples, i) < facts->first_depart
+                  || get_depart (&examples, i) > facts->last_depart;
+  if (n_outliers > 0)
+    odm_warn (listener,
+              "%s trips depart over 30 days from the rest; they are learnt from, but do not count "
+              "for the training period, so etareduce will not warn when it is asked about them",
+              ODM_COUNT (n_outliers));
+}
+
+/* ---- Fitting ---- */
+
+static void
+name_zones (const OdmTrainer *trainer, OdmPlaces *places, const OdmKeySlot *sites)
+{
+  for (guint32 i = 0; places->kind == ODM_ENDS_ZONES && i < places->sites.map.count; i++) {
+    const char *name = g_hash_table_lookup (trainer->names, &sites[i].key);
+    odm_bytes_append (&places->names, name, strlen (name) + 1);
+  }
+}
+
+static OdmModel *
+fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, OdmCancel *cancel,
+     GError **error)
+{
+  const OdmListener *listener = &trainer->settings.listener;
+  g_autoptr (OdmModel) model = odm_model_new ();
+  OdmModelFacts *facts = &model->facts;
+  *facts = (OdmModelFacts){ .zone = trainer->zone,
+                            .time_kinds = trainer->time_kinds,
+                            .held_back_mape = NAN };
+  odm_spec_init (&model->spec, kind, trainer->zone, (const char *const *) trainer->columns);
+  if (kind == ODM_ENDS_LINKS)
+    check_routes (examples, listener);
+  find_period (examples, facts, listener);
+  OdmKeySlot *sites = NULL;
+  if (!odm_model_train (model, examples, odm_thread_count ((guint) trainer->settings.threads),
+                        listener, cancel, error)
+      || !(sites = odm_table_list (&model->spec.grounds.places.sites, error)))
+    return NULL;
+  name_zones (trainer, &model->spec.grounds.places, sites);
+  odm_free (sites);
+  check_inputs (&model->spec, examples, listener);
+  if (facts->n_distrusted > 0)
+    odm_warn (listener, "%s of %s trips were distrusted, and not learnt from: " ODM_WHY_DISTRUSTED,
+              ODM_COUNT (facts->n_distrusted), ODM_COUNT (facts->n_trips + facts->n_distrusted));
+  return g_steal_pointer (&model);
+}
+
+OdmModel *
+odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
+{
+  OdmEndsKind kind = choose_ends (trainer);
+  if (!check_trips (trainer, kind, error))
+    return NULL;
+  const OdmExample *all = (const OdmExample *) trainer->examples.data;
+  OdmExamples examples = {
+    odm_try_alloc (trainer->n_finished[kind] * sizeof (gconstpointer), error), 0
+  };
+  for (gsize i = 0; examples.each && i < trainer->examples.size / sizeof *all; i++)
+    if (has_ends (&all[i].departure, kind))
+      examples.each[examples.count++] = &all[i];
+  OdmModel *model = NULL;
+  if (examples.each) {
+    odm_examples_sort (examples);
+    model = fit (trainer, kind, examples, cancel, error);
+  }
+  odm_free ((gpointer) examples.each);
+  if (!model)
+    add_way_out (error);
+  return model;
+}
