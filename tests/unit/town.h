@@ -1,6 +1,7 @@
 /* Invented trips whose times a model can learn, and models of them. */
 #pragma once
 
+#include "estimate/estimator.h"
 #include "model/trainer.h"
 
 #define FIRST_MONDAY 1596412800.0 /* 2020-08-03 */
