@@ -135,9 +135,9 @@ odm_adapted_trip_of (const OdmModel *model, const OdmDeparture *departure, const
                known_by[] = { departure->depart, eta,          points[0][0],
                               points[0][1],      points[1][0], points[1][1] };
   trip.hash = order_id ? XXH3_64bits_withSeed (known_by, sizeof *known_by, (guint64) order_id->key)
-                       : XXH3_64bits_withSeed (known_by, sizeof known_by,
-                                               odm_mix_keys ((guint64) departure->ids[0],
-                                                             (guint64) departure->ids[1]));
+                       : XXH3_64bits_withSeed (
+                           known_by, sizeof known_by,
+                           odm_mix_keys ((guint64) departure->ids[0], (guint64) departure->ids[1]));
   /* Long trips end on a coarser grid, so that the minutes still to come are few. */
   double grid = eta < 2 * ODM_HOUR ? 1 : ldexp (1, ilogb (MIN (eta, 1e8) / ODM_HOUR));
   trip.finish = (gint64) (grid * ceil (finish / 60 / grid));

@@ -105,20 +105,6 @@ odm_model_find_areas (const OdmModel *model, const OdmDeparture *departure, guin
                       : 0;
 }
 
-guint
-odm_model_find_categories (const OdmModel *model, const OdmDeparture *departure,
-                           guint64 keys[ODM_MOST_INPUTS])
-{
-  guint count = 0;
-  for (guint i = 0; !model->released && i < model->spec.inputs->len; i++) {
-    const OdmModelInput *input = &g_array_index (model->spec.inputs, OdmModelInput, i);
-    if (input->encoding == &odm_category_encoding && departure->values[input->column].key != 0
-        && count < ODM_MOST_INPUTS)
-      keys[count++] = odm_mix_keys (departure->values[input->column].key, input->salt);
-  }
-  return count;
-}
-
 GArray *
 odm_model_list_places (const OdmModel *model, double span[2])
 {

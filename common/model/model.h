@@ -51,11 +51,6 @@ gboolean odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, 
 /* Coarse areas of its two ends, or 0 for none. */
 void odm_model_find_areas (const OdmModel *model, const OdmDeparture *departure, guint64 areas[2]);
 
-/* Sets a key for each value of the trip that the model takes for a category, and counts them. Keys
- * are odd, differ from column to column, and are the same for every model. */
-guint odm_model_find_categories (const OdmModel *model, const OdmDeparture *departure,
-                                 guint64 keys[ODM_MOST_INPUTS]);
-
 /* An OdmBusyPlace for each zone or cell, good as long as the model; none for a model of routes.
  * `span` gets the degrees north and east that a cell spans. */
 GArray *odm_model_list_places (const OdmModel *model, double span[2]);

@@ -1,4 +1,4 @@
-"""Which rows are evidence for adapt."""
+"""Which rows are evidence for adapt, and for whom."""
 
 import pytest
 
@@ -56,3 +56,20 @@ def test_stray_dates_do_no_harm(model):
     mixed = [row for trip in JAM for row in (trip, *strays)]
     wanted = factors(model, [*JAM, ASKED])[-1]
     assert factors(model, [*mixed, ASKED])[-1] == pytest.approx(wanted, rel=0.02)
+
+
+def test_a_driver_who_turns_slow_is_followed_alone():
+    def with_drivers(rows):
+        return [trip | {"driver": f"d{n % 20}", "firm": "ours"} for n, trip in enumerate(rows)]
+
+    trips.write("history", with_drivers(towns.invent_traffic(3000, 1)))
+    odmatch(f"train history --timezone {towns.NEW_YORK} --inputs firm,driver -o model")
+    rows = with_drivers(towns.invent_traffic(600, 2, start=LATER, hours=8))
+    for trip in rows[::20]:
+        trip["eta"] *= 1.4
+    last = factors("model", rows)[-20:]
+    assert last[0] > 1.25
+    assert last[1:] == [pytest.approx(1, abs=0.1)] * 19
+    whole = trips.read()
+    odmatch("match asked --model model --adapt --batch-size 7 --threads 1 -o out.msgpack")
+    assert trips.read() == whole
