@@ -40,7 +40,7 @@ odm_planner_fit_add (OdmPlannerFit *fit, const OdmBatch *trips)
     fit->n_trips++;
     fit->n_long += (float) time >= ODM_LONG_TRIP;
     fit->all[bin]++;
-    fit->brief[bin] += (float) time < ODM_SHORTEST_TRIP;
+    fit->brief[bin] += (float) time < ODM_SHORTEST_TRIP && log (guess) > ODM_LONGEST_HOP;
   }
 }
 

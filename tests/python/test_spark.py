@@ -256,10 +256,55 @@ def test_places_and_groups_give_the_rows_of_one_machine(cluster, ends):
     assert "neighbours" in found["basis"].to_pylist()
 
 
+def later_deliveries(ends):
+    return towns.invent_deliveries(200, 2, ends, trips.FIRST_DEPARTURE + 100 * trips.HOUR)
+
+
+def test_a_model_of_zones_reads_its_inputs(cluster):
+    history, asked = (
+        [trip | {end: f"zone {trip[end]}" for end in ("origin", "destination")} for trip in town]
+        for town in (towns.invent_deliveries(1500, 1, "zones"), later_deliveries("zones"))
+    )
+    asked[0] |= {"rider": None, "origin": "elsewhere"}
+    model = odmatch.train(history, inputs=["rider", "luck"])
+    asking = {"model": model, "columns": [*COLUMNS, "p50", "mean", "metres"]}
+    frames = frame_of(cluster, "q", asked), frame_of(cluster, "h", history)
+    with pytest.warns(odmatch.OdmatchWarning, match="so metres is empty"):
+        wanted = odmatch.History(history).match(asked, **asking)
+    with pytest.warns(odmatch.OdmatchWarning, match="so metres is empty") as seen:
+        found = odmatch.spark.match(*frames, **asking).toArrow()
+    assert [warning.category for warning in seen].count(odmatch.OdmatchWarning) == 1
+    assert_same_rows(found, wanted)
+    assert set(found["basis"].to_pylist()) == {"model", "extrapolated"}
+    with pytest.warns(odmatch.OdmatchWarning, match="with rider, which the queries lack"):
+        odmatch.spark.match(frames[0].drop("rider"), frames[1], model=model)
+
+
+def test_a_model_of_tracks_answers_vehicles_under_way(cluster):
+    def with_track(trip):
+        lat, lon, last_lat, last_lon = (trip[name] for name in towns.COORDINATES)
+        shares = [step / 8 for step in range(9)]
+        track = [[lon + s * (last_lon - lon), lat + s * (last_lat - lat)] for s in shares]
+        return trip | {"track": track, "times": [trip["eta"] * s**0.7 for s in shares]}
+
+    history = towns.invent_deliveries(1000, 1)
+    model = odmatch.train(map(with_track, history), inputs="rider")
+    resting = later_deliveries("points")
+    asked = [trip | {"moving": number % 2 == 0, "mean": 1} for number, trip in enumerate(resting)]
+    asking = {"model": model, "columns": [*COLUMNS, "p50", "mean", "metres"]}
+    frames = frame_of(cluster, "q", asked), frame_of(cluster, "h", history)
+    wanted = odmatch.History(history).match(asked, **asking)
+    assert_same_rows(odmatch.spark.match(*frames, **asking).toArrow(), wanted)
+    assert wanted["estimate"] != model.estimate(resting)["estimate"]
+
+
 def test_ends_of_another_kind_are_refused(cluster):
     frames = [frame_of(cluster, ends, towns.invent(9, 1, ends)) for ends in ("zones", "points")]
     with pytest.raises(ValueError, match=r"it has zones .* matched by points"):
         odmatch.spark.match(*frames)
+    model = odmatch.train(towns.invent_traffic(300, 1))
+    with pytest.raises(ValueError, match="learnt from points, but the queries have zones"):
+        odmatch.spark.match(frames[0], frames[0], model=model)
 
 
 def test_the_defaults_are_those_of_one_machine(cluster):

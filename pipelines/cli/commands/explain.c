@@ -143,7 +143,9 @@ print_parts (const Explanation *explanation, const OdmBatch *batch, gsize row)
   printf ("The estimate is the model's%s. Its parts are:\n",
           explanation->matcher ? ", which does not use the matching trips" : "");
   printf ("  %-12s %7.1f s  %s\n", "baseline", seconds, "for any trip of this length");
-  print_part ("place", &seconds, parts.place, "for where it goes");
+  print_part ("place", &seconds, parts.place,
+              departures.n_inputs > 0 ? "for where it goes, and for its inputs"
+                                      : "for where it goes");
   print_part ("hour", &seconds, parts.hour, "for when it leaves");
   print_part ("live", &seconds, live ? odm_column_get_number (live, row) / seconds : 1,
               live ? "for how the trips before it ran" : "without --adapt");

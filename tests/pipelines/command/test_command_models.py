@@ -234,8 +234,9 @@ def test_backtest_has_the_options_of_train():
     points, zones = (towns.invent_traffic(1000, 1, ends) for ends in ("points", "zones"))
     trips.write("zones", zones)
     trips.write("both", [point | zone for point, zone in zip(points, zones, strict=True)])
-    assert scores_of("backtest both --ends zones") == scores_of("backtest zones")
-    assert scores_of("backtest both") != scores_of("backtest zones")
+    chosen, usual = scores_of("backtest both --ends zones"), scores_of("backtest both")
+    assert chosen["classic"] == scores_of("backtest zones")["classic"]
+    assert float(chosen["model"]["mape"]) < float(usual["model"]["mape"]) - 3
 
 
 def test_backtest_needs_neither_a_planner_nor_neighbours():

@@ -79,6 +79,18 @@ def invent_traffic(count, seed, ends="points", start=FIRST_DEPARTURE, hours=72):
     return trips
 
 
+PACES = {"ann": 0.7, "bob": 1.0, "cy": 1.5}
+
+
+def invent_deliveries(count, seed, ends="points", start=FIRST_DEPARTURE):
+    """The same, but each `rider` has a pace, and `luck` tells nothing."""
+    dice, trips = random.Random(seed), invent_traffic(count, seed, ends, start)
+    for trip in trips:
+        trip |= {"rider": dice.choice(list(PACES)), "luck": round(dice.random(), 3)}
+        trip["eta"] = round(trip["eta"] * PACES[trip["rider"]])
+    return trips
+
+
 def invent_fixes(n_vehicles, seed, has_occupied=True, n_steps=400):
     """In order of time, with stops, gaps, jumps, stale first fixes and repeats."""
     dice, fixes = random.Random(seed), []
