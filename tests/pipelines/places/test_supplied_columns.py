@@ -92,6 +92,7 @@ def test_so_do_the_elements(model, source):
     succeed(f"{source} ! etareduce model={model} ! msgpacksink location=out.jsonl")
     rows = rows_of(Path("out.jsonl").read_text())
     assert estimates_of(rows) == estimates_of(match(f"asked --model {model}"))
+    assert mape(rows) < 13
     assert "rider" not in rows[0]
 
 
@@ -111,6 +112,7 @@ def test_queries_may_lack_one_but_the_history_may_not(model, name):
 
 def test_the_service_reads_them_and_reloads_only_a_model_that_it_reads_enough_for(model, models):
     wanted = {name: match(f"asked --model {path}") for name, path in models.items()}
+    assert mape(wanted["rider"]) < 13
     shutil.copy(model, "city.model")
     with serving("--model city.model") as service:
         assert service.ask("/trips", Path("asked.csv").read_text()) == (200, wanted["rider"])
