@@ -95,23 +95,6 @@ read_track (OdmExample *example, const Track *track, const OdmColumn *all_times,
 
 /* ---- Examples ---- */
 
-static guint64
-fingerprint (const OdmExample *example, guint n_values)
-{
-  const OdmDeparture *departure = &example->departure;
-  const double numbers[] = { example->eta, fmax (departure->dist, 0),
-                             fmax (departure->simple_eta, 0), fmaxf (example->driven, 0) };
-  guint64 key = XXH3_64bits_withSeed (departure->points, sizeof departure->points,
-                                      XXH3_64bits (numbers, sizeof numbers));
-  key = XXH3_64bits_withSeed (departure->links, departure->n_links * sizeof (gint64), key);
-  for (guint side = 0; side < 2; side++)
-    key = odm_mix_keys (key, (guint64) departure->ids[side]);
-  for (guint i = 0; i < n_values; i++)
-    key = odm_mix_keys (key, departure->values[i].key
-                                 + (OdmFloatBits){ fmaxf (departure->values[i].number, -1) }.bits);
-  return key;
-}
-
 OdmExample
 odm_example_read (const OdmDeparture *departure, const OdmDepartures *departures,
                   const OdmOutcomeColumns *outcomes, gsize row, OdmSlabs *slabs)
@@ -128,8 +111,26 @@ odm_example_read (const OdmDeparture *departure, const OdmDepartures *departures
   Track track = find_track (departures, outcomes, row);
   if (track.count > 0 && departure->has_points)
     read_track (&example, &track, outcomes->times, row, slabs);
-  example.tie_break = fingerprint (&example, departures->n_inputs);
   return example;
+}
+
+void
+odm_example_set_tie_break (OdmExample *example, OdmEndsKind kind, guint n_values)
+{
+  const OdmDeparture *departure = &example->departure;
+  const double numbers[] = { example->eta, fmax (departure->dist, 0),
+                             fmax (departure->simple_eta, 0), fmaxf (example->driven, 0) };
+  guint64 key = XXH3_64bits (numbers, sizeof numbers);
+  key = kind == ODM_ENDS_POINTS
+            ? XXH3_64bits_withSeed (departure->points, sizeof departure->points, key)
+        : kind == ODM_ENDS_ZONES
+            ? XXH3_64bits_withSeed (departure->ids, sizeof departure->ids, key)
+            : XXH3_64bits_withSeed (departure->links, departure->n_links * sizeof (gint64), key);
+  for (const OdmInputValue *value = departure->values; n_values-- > 0; value++)
+    key = XXH3_64bits_withSeed (
+        value->items, value->n_items * sizeof *value->items,
+        odm_mix_keys (key, value->key + (OdmFloatBits){ fmaxf (value->number, -1) }.bits));
+  example->tie_break = key;
 }
 
 static int

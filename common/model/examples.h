@@ -46,6 +46,9 @@ typedef struct {
 OdmExample odm_example_read (const OdmDeparture *departure, const OdmDepartures *departures,
                              const OdmOutcomeColumns *outcomes, gsize row, OdmSlabs *slabs);
 
+/* From all that a model of that kind reads, and nothing else. */
+void odm_example_set_tie_break (OdmExample *example, OdmEndsKind kind, guint n_values);
+
 void odm_examples_sort (OdmExamples examples);
 
 /* Makes it the part from one of its fixes to a later one, if that is long enough to learn from. */

@@ -354,13 +354,16 @@ odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
   OdmEndsKind kind = choose_ends (trainer);
   if (!check_trips (trainer, kind, error))
     return NULL;
-  const OdmExample *all = (const OdmExample *) trainer->examples.data;
+  OdmExample *all = (OdmExample *) trainer->examples.data;
+  guint n_values = g_strv_length (trainer->columns);
   OdmExamples examples = {
     odm_try_alloc (trainer->n_finished[kind] * sizeof (gconstpointer), error), 0
   };
   for (gsize i = 0; examples.each && i < trainer->examples.size / sizeof *all; i++)
-    if (has_ends (&all[i].departure, kind))
+    if (has_ends (&all[i].departure, kind)) {
+      odm_example_set_tie_break (&all[i], kind, n_values);
       examples.each[examples.count++] = &all[i];
+    }
   OdmModel *model = NULL;
   if (examples.each) {
     odm_examples_sort (examples);
