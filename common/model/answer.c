@@ -83,6 +83,8 @@ finish (const OdmModel *model, const OdmTrip *trip, OdmCase own_case, const floa
   const OdmCalibration *calibration = &model->calibration;
   const OdmPlaces *places = &model->spec.grounds.places;
   float doubt = MAX (trip->ends[0].doubt, trip->ends[1].doubt), corrections[ODM_N_OUTPUTS];
+  if (trip->guess.best < ODM_SIZE_LINKS)
+    doubt = MAX (doubt, odm_saturate (fabsf (trip->guess.excess), 1));
   for (guint i = 0; i < ODM_N_OUTPUTS; i++)
     corrections[i] = odm_clamp (outputs[i] + doubt * (calibration->plain[i] - outputs[i]),
                                 -LARGEST_CORRECTION, LARGEST_CORRECTION);

@@ -21,6 +21,9 @@
 #define FURTHEST_ERRAND (-1.4F)
 #define NO_ERRANDS (-100.0F)
 
+/* Nor is its time or distance believed so far beyond the history's: twice, while the other is
+ * within it, or else e^20 times. */
+#define LONE_EXCESS 0.7F
 #define FURTHEST_EXCESS 20.0F
 
 static void
@@ -65,7 +68,8 @@ forget_slips (const OdmBaseline *baseline, OdmGuess *guess, const float *excesse
         isnan (witness)
             ? apart > LEAST_GAP && fabsf (excesses[size]) > fabsf (excesses[1 - size])
             : fabsf (times[size] - witness) > baseline->widest_gaps[size] && !(apart < 1);
-    if (is_slip)
+    gboolean is_alone = !isnan (apart) && excesses[1 - size] == 0;
+    if (is_slip || fabsf (excesses[size]) >= (is_alone ? LONE_EXCESS : FURTHEST_EXCESS))
       guess->sizes[size] = guess->times[size] = NAN;
   }
 }

@@ -7,6 +7,8 @@
 /* After so many batches it reports, and can be cancelled. */
 #define BATCHES_A_ROUND 16
 
+#define LONGEST_RENAMED 256 /* links */
+
 #define PROGRESS_TOTAL 1000
 
 /* All that is set by judgement, and is not an encoding's own. */
@@ -21,7 +23,7 @@ typedef struct {
   float hour_jitter; /* seconds */
 
   /* The shares of the samples that are shown without something, so that queries may lack it. */
-  float no_depart, no_end, no_value, no_size, only_ends;
+  float no_depart, no_end, no_value, no_size, only_ends, new_links;
 } Hyperparameters;
 
 /* With fewer examples, a network would learn only their noise. */
@@ -63,6 +65,7 @@ choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial)
     .no_value = T (novalue, 0.05F),
     .no_size = T (nosize, 0.03F),
     .only_ends = T (onlyends, 0.12F),
+    .new_links = T (newlinks, 0.02F),
   };
 }
 
@@ -124,6 +127,16 @@ hide_some (const Course *course, OdmDeparture *departure, OdmInputValue *values,
       departure->ids[side] = (gint64) *random;
 }
 
+/* A history may know all of its own links, and would then not teach what unknown ones mean. */
+static void
+rename_some_links (OdmDeparture *departure, gint64 links[LONGEST_RENAMED], guint64 *random)
+{
+  float share = 1.5F * odm_random (random);
+  for (guint32 i = 0; i < departure->n_links; i++)
+    links[i] = odm_random (random) < share ? (gint64) *random : departure->links[i];
+  departure->links = links;
+}
+
 static void
 show_example (const Course *course, gsize number, guint64 random, OdmSheet *sheet)
 {
@@ -134,6 +147,10 @@ show_example (const Course *course, gsize number, guint64 random, OdmSheet *shee
   odm_departure_narrow (&example.departure, spec->grounds.places.kind);
   odm_example_cut_at_random (&example, &random);
   hide_some (course, &example.departure, values, &random);
+  gint64 links[LONGEST_RENAMED];
+  if (example.departure.n_links <= LONGEST_RENAMED
+      && odm_random (&random) < course->hyper.new_links)
+    rename_some_links (&example.departure, links, &random);
   OdmTrip trip = odm_spec_place_trip (spec, spec->grounds.zone, &example.departure, TRUE);
   trip.random = &random;
   float age = (float) number / (float) lesson->examples.count,
