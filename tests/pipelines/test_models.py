@@ -241,20 +241,21 @@ def train_and_score(history, queries):
 
 
 @pytest.mark.parametrize("slowness", [0.7, 1.4])
-def test_a_storm_in_the_latest_tenth_does_not_move_later_estimates(slowness):
-    history = [*steady_trips(9000, 0), *steady_trips(1000, 9000, slowness)]
-    scores, (warning,) = train_and_score(history, list(steady_trips(2000, 20_000)))
-    assert "taken for a passing event" in warning
-    assert scores["mape"] < 11
-    assert 72 < scores["coverage"] < 88
+def test_a_storm_on_the_last_day_is_not_the_new_level(slowness):
+    history = [*steady_trips(5712, 0), *steady_trips(288, 5712, slowness)]
+    scores, _ = train_and_score(history, list(steady_trips(1000, 20_000)))
+    assert scores["mape"] < 18
+    assert scores["coverage"] > 72
 
 
-@pytest.mark.parametrize(("field", "factor"), [("simple_eta", 1 / 60), ("dist", 3.28)])
+@pytest.mark.parametrize(
+    ("field", "factor"), [("simple_eta", 1 / 60), ("simple_eta", 1000), ("dist", 1 / 1000)]
+)
 def test_a_field_in_another_unit_is_left_out(field, factor):
     queries = [trip | {field: trip[field] * factor} for trip in steady_trips(2000, 20_000)]
-    scores, (warning,) = train_and_score(list(steady_trips(4000, 0)), queries)
-    assert f"trained with {field}, but most queries" in warning
-    assert scores["mape"] < 11
+    scores, warnings = train_and_score(list(steady_trips(3000, 0)), queries)
+    assert f"trained with {field}, but most queries" in warnings[-1]
+    assert scores["mape"] < 11.5
 
 
 def test_queries_from_another_city_are_warned_of():

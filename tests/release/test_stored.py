@@ -94,10 +94,13 @@ def test_a_trip_without_an_id_is_not_its_own_neighbour(stored):
 
 
 @pytest.mark.parametrize(
-    "name", ["model-v1", "model-v2", "model-v2-routes", "model-v2-zones", "model-v3"]
+    "name",
+    ["model-v1", *(f"model-v{n}{kind}" for n in (2, 3) for kind in ("", "-routes", "-zones"))],
 )
 def test_a_model(name):
     kept = list(map(json.loads, (DATA / f"{name}.jsonl").read_text().splitlines()))
-    times = [time for time in ("estimate", "p10", "p50", "p90", "mean") if time in kept[0]]
+    times = [
+        time for time in ("estimate", "p10", "p50", "p90", "mean", "metres") if time in kept[0]
+    ]
     rows = answers(kept, f"--columns {','.join(times)} --model", f"{name}.model")
     assert rows == [{time: pytest.approx(trip[time], rel=1e-5) for time in times} for trip in kept]

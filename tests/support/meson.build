@@ -4,6 +4,7 @@ test_support = static_library(
   'joins.c',
   'matchers.c',
   'mock-gpu.c',
+  'models.c',
   'oracle.c',
   'readings.c',
   'scratch.c',

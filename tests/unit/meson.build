@@ -4,6 +4,7 @@ unit_tests = {
   'batch': false,
   'build': true,
   'cuts': false,
+  'engine': false,
   'hot-spots': true,
   'learning': true,
   'lines': false,
@@ -40,7 +41,13 @@ test('full-gpu', full_gpu, suite: 'cuda', is_parallel: false, kwargs: glib_test)
 
 town = static_library('town', 'town.c', dependencies: test_support_dep)
 foreach name : ['model-file', 'training']
-  program = executable(name, name + '.c', link_with: town, dependencies: test_support_dep)
+  program = executable(
+    name,
+    name + '.c',
+    c_args: '-DDATA_FOLDER="@0@"'.format(meson.project_source_root() / 'tests/data'),
+    link_with: town,
+    dependencies: test_support_dep,
+  )
   test(name, program, suite: 'unit', kwargs: glib_test)
 endforeach
 

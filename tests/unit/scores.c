@@ -112,9 +112,10 @@ test_table (void)
   OdmScores scores;
   score_rows (&scores);
   g_autofree char *table = odm_scores_to_table (&scores);
-  assert_contains (table, "\nall                       3    11.7    20.0    29.4   -13.3    50.0 |"
-                          "    37.5    75.0    79.1    25.0\n");
-  assert_contains (table, "\nbasis none                0       -       -");
+  assert_contains (table,
+                   "\nall                         3    11.7    20.0    29.4   -13.3    50.0 |"
+                   "    37.5    75.0    79.1    25.0\n");
+  assert_contains (table, "\nbasis none                  0       -       -");
   g_assert_null (strstr (table, "neighbours"));
 }
 

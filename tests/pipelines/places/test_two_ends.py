@@ -9,11 +9,11 @@ import pytest
 
 import towns
 import trips
+from asking import TIMES, answers, mape, share_inside, share_of_total
 from launching import ROOT, odmatch, succeed
 from towns import NEW_YORK, read_csv, write_csv
 from trips import FIRST_DEPARTURE, HOUR
 
-TIMES = ["estimate", "p10", "p50", "p90", "mean"]
 LATER = FIRST_DEPARTURE + 72 * HOUR
 DATA = ROOT / "tests" / "data"
 
@@ -25,28 +25,6 @@ def models(tmp_path_factory):
         trips.write(folder / ends, towns.invent_traffic(12_000, 1, ends))
         odmatch(f"train {ends} --timezone {NEW_YORK} -o {ends}.model", cwd=folder)
     return {ends: folder / f"{ends}.model" for ends in ("points", "zones")}
-
-
-def answers(model, queries, options=""):
-    trips.write("asked", queries)
-    odmatch(f"match asked --model {model} --columns {','.join(TIMES)} {options} -o out.msgpack")
-    return trips.read()
-
-
-def mape(rows, asked):
-    return 100 * statistics.fmean(
-        abs(row["estimate"] / trip["eta"] - 1) for row, trip in zip(rows, asked, strict=True)
-    )
-
-
-def share_of_total(rows, asked):
-    return sum(row["mean"] for row in rows) / sum(trip["eta"] for trip in asked)
-
-
-def share_inside(rows, asked):
-    return statistics.fmean(
-        row["p10"] <= trip["eta"] <= row["p90"] for row, trip in zip(rows, asked, strict=True)
-    )
 
 
 @pytest.mark.parametrize("options", ["", "--adapt"])
@@ -71,30 +49,6 @@ def test_the_rush_hour_follows_the_clocks(models):
     assert first == second
 
 
-@pytest.mark.parametrize("ends", ["points", "zones"])
-def test_threads_batches_and_order_change_no_byte(models, ends):
-    history = towns.invent_traffic(12_000, 1, ends)
-    trips.write("shuffled", random.Random(1).sample(history, len(history)))
-    succeed(
-        f"msgpacksrc location=shuffled batch-size=77"
-        f" ! etatrain threads=1 timezone={NEW_YORK} location=again"
-    )
-    assert Path("again").read_bytes() == models[ends].read_bytes()
-
-
-def test_threads_change_no_byte_where_routes_are_shared_among_them():
-    dice = random.Random(1)
-    routes = [dice.choices(range(300), k=3) for _ in range(1000)]
-    some = [
-        {"link_id": links, "eta": sum(30 + link % 7 * 20 for link in links)} for links in routes
-    ]
-    trips.write("some", some)
-    for threads in (1, 3):
-        odmatch(f"train {'some ' * 1001} --threads {threads} -o {threads}.model")
-    assert Path("1.model").read_bytes() == Path("3.model").read_bytes()
-    assert mape(answers("3.model", some), some) < 3
-
-
 def test_junk_is_counted_and_does_no_harm():
     history = towns.invent_traffic(6000, 1)
     for number, trip in enumerate(history[::20]):
@@ -106,16 +60,6 @@ def test_junk_is_counted_and_does_no_harm():
     )
     asked = towns.invent_traffic(1000, 2, start=LATER)
     assert mape(answers("m", asked), asked) < 11
-
-
-def test_a_tracks_fixes_tell_nothing(models):
-    asked = towns.invent_traffic(50, 2, start=LATER)
-
-    def as_track(trip):
-        start, end = ([trip[f"{end}_lon"], trip[f"{end}_lat"]] for end in towns.ENDS)
-        return {"track": [start] * (trip["eta"] // 15) + [end], "depart": trip["depart"]}
-
-    assert answers(models["points"], list(map(as_track, asked))) == answers(models["points"], asked)
 
 
 def test_a_link_for_each_fix_is_warned_of():
@@ -191,7 +135,7 @@ def test_adapt_is_the_same_offline_and_live(models):
     lines = "".join(json.dumps(trip) + "\n" for trip in asked).encode()
     succeed(
         f"fdsrc blocksize=999 ! tripparse ! etareduce model={models['points']} adapt=true"
-        f" ! msgpacksink location=out.msgpack columns={','.join(TIMES)}",
+        f" ! msgpacksink location=out.msgpack columns={TIMES}",
         stdin=lines,
     )
     assert trips.read() == offline

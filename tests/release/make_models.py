@@ -1,0 +1,119 @@
+"""Stores a model of each kind of ends in tests/data/, with some of its answers.
+
+    python3 tests/release/make_models.py build/pipelines/cli/odmatch
+
+Run it only for a format that no release has written. Between them the models have every encoding.
+To keep them small, their networks are cut down after training, so they are not accurate.
+"""
+
+import ctypes
+import json
+import random
+import struct
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+DATA = Path(__file__).resolve().parents[1] / "data"
+MEMBERS, WIDTH = 2, 16
+DIMS, LANES = 8, 16
+INPUTS = {"points": "driver,rain", "zones": "driver", "routes": "link_time,link_status"}
+
+
+def invent(kind: str, dice: random.Random, day: float) -> dict[str, Any]:
+    size, driver, rain = dice.randint(2, 6), dice.choice([6, 7, "c"]), round(dice.random(), 2)
+    eta = round(60 * size * (1.4 if driver == 6 else 1) * (1 + rain) * dice.uniform(0.9, 1.1))
+    trip = {"depart": 1_596_240_000 + round(day * 86400), "eta": eta, "driver": driver}
+    if kind == "zones":
+        origin = dice.randrange(6)
+        return trip | {"origin": origin, "destination": origin + size, "simple_eta": 50 * size}
+    if kind == "routes":
+        links = list(range(first := dice.randrange(6), first + size))
+        times = [round(dice.uniform(20, 90), 1) for _ in links]
+        statuses = dice.choices(range(3), k=size)
+        along = {"link_id": links, "link_time": times, "link_status": statuses}
+        return trip | along | {"dist": 300 * size + dice.randrange(99)}
+    east, north = dice.choice([(1, 0), (0, 1), (-1, 1)])
+    track = [
+        [round(-73.98 + east * n / 1e3, 3), round(40.75 + north * n / 1e3, 3)] for n in (0, 1, size)
+    ]
+    return trip | {"rain": rain, "track": track, "times": [0, eta // size, eta]}
+
+
+def checksum(data: bytes) -> bytes:
+    function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    function.argtypes, function.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
+    return struct.pack("<Q", function(data, len(data)))
+
+
+def corner(floats: bytes, step: int, n_rows: int, n_columns: int) -> bytes:
+    return b"".join(floats[4 * row * step :][: 4 * n_columns] for row in range(n_rows))
+
+
+def cut_down(file: bytes) -> bytes:
+    """Keeps the first members and their first units, as docs/model-format.md lays them out."""
+    headings, tensors, at = {}, {}, 128
+    while at < len(file):
+        heading, size = struct.unpack_from("<56sQ", file, at)
+        name = heading.split(b"\0")[0].decode()
+        headings[name], tensors[name] = heading, file[at + 64 : at + 64 + size]
+        at += 64 + size + -size % 8
+    members, width = (int.from_bytes(tensors[name], "little") for name in ("members", "width"))
+    each, layers = len(tensors["layers"]) // members, b""
+    n_inputs = (each // 4 - LANES) // width - width - LANES - 1
+    for member in range(MEMBERS):
+        own = tensors["layers"][member * each :][:each]
+        last = own[4 * (n_inputs + width) * width :]
+        layers += corner(own, width, n_inputs + WIDTH, WIDTH) + last[: 4 * WIDTH * LANES]
+        layers += last[4 * width * LANES :][: 4 * WIDTH] + own[-4 * LANES :]
+    n_rows = len(tensors["rows.keys"]) // 8
+    tensors |= {
+        "members": struct.pack("<Q", MEMBERS),
+        "width": struct.pack("<Q", WIDTH),
+        "embeddings": corner(tensors["embeddings"], members * DIMS, n_rows, MEMBERS * DIMS),
+        "layers": layers,
+    }
+    body = b"".join(
+        struct.pack("<56sQ", headings[name], len(data)) + data + bytes(-len(data) % 8)
+        for name, data in tensors.items()
+    )
+    header = file[:16] + struct.pack("<Q", len(body)) + checksum(body) + file[32:120]
+    return header + checksum(header) + body
+
+
+def lines_of(rows: list[dict[str, Any]]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def store(command: str, kind: str) -> None:
+    def run(rows: list[dict[str, Any]], *words: str) -> bytes:
+        line = [command, *words]
+        return subprocess.run(line, input=lines_of(rows), stdout=subprocess.PIPE, check=True).stdout
+
+    path = DATA / f"model-v3{'' if kind == 'points' else '-' + kind}.model"
+    dice = random.Random(1)
+    # Only at midnight and noon, so that the clock has few rows.
+    history = [invent(kind, dice, number // 20 / 2) for number in range(400)]
+    options = ["--inputs", INPUTS[kind], "--timezone", "America/New_York", "-o", str(path)]
+    run(history, "train", "-", *options)
+    path.write_bytes(cut_down(path.read_bytes()))
+
+    asked = [invent(kind, dice, 10 + number / 4) for number in range(10)]
+    asked[1] |= {"driver": "new", "moving": kind == "points"}
+    asked[2] |= {"depart": None}
+    asked[3] |= {"rain": None, "simple_eta": None, "dist": None, "link_time": None}
+    asked[4] |= {
+        "points": {"track": [[-73.98, 40.75], [-75, 40]], "times": None},
+        "zones": {"destination": 99},
+        "routes": {"link_id": [98, 99]},
+    }[kind]
+    columns = "estimate,p10,p50,p90,mean" + ",metres" * (kind == "points")
+    said = run(asked, "match", "-", "--model", str(path), "--columns", columns)
+    rows = [trip | json.loads(line) for trip, line in zip(asked, said.splitlines(), strict=True)]
+    path.with_suffix(".jsonl").write_bytes(lines_of(rows))
+
+
+if __name__ == "__main__":
+    for each_kind in INPUTS:
+        store(sys.argv[1], each_kind)
