@@ -88,7 +88,7 @@ def test_scores_are_the_plain_formulas(history):
     rows = [trip | answer for trip, answer in zip(asked, answers.to_pylist(), strict=True)]
     groups = {
         ("all", "all"): rows,
-        ("basis", "model"): rows,
+        ("basis", "model"): [row for row in rows if row["x_basis"] == "model"],
         ("hour", "02"): [row for row in rows if row["depart"] // trips.HOUR % 24 == 2],
         ("length", "10-19"): [row for row in rows if 10 <= len(row["link_id"]) <= 19],
     }

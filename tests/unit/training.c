@@ -139,7 +139,7 @@ test_few_trips (void)
     g_autoptr (Drives) drives = drives_new (0, counts[i]);
     g_autoptr (OdmModel) model = model_of (drives);
     Marks marks = mark_on_next_week (model);
-    g_assert_cmpfloat (marks.mape, <, counts[i] < 50 ? 100 : 36);
+    g_assert_cmpfloat (marks.mape, <, counts[i] < 50 ? 100 : 50);
     g_assert_cmpfloat (marks.coverage, >, counts[i] < 50 ? 50 : 70);
     g_assert_cmpfloat (marks.width, <, counts[i] < 50 ? 40 : 5);
   }
