@@ -209,7 +209,7 @@ odm_places_list (const OdmPlaces *places, GArray *busy, double span[2])
     return;
   g_array_set_size (busy, sites->map.count);
   OdmBusyPlace *each = (OdmBusyPlace *) busy->data;
-  const char *name = (const char *) places->names.data;
+  const char *name = places->kind == ODM_ENDS_ZONES ? (const char *) places->names.data : NULL;
   if (places->kind == ODM_ENDS_POINTS)
     get_span (places, span);
   for (guint32 i = 0; i < sites->map.count; i++) {

@@ -110,6 +110,10 @@ ask (OdmModel *model)
     g_assert_true (mean > 0 && isfinite (mean));
     g_assert_true (isnan (metres) ? !facts->knows_driven : metres >= 0 && isfinite (metres));
   }
+  g_autoptr (GArray) places = odm_model_list_places (model, (double[2]){ 0 });
+  for (guint i = 0; i < places->len; i++)
+    g_assert_true (!g_array_index (places, OdmBusyPlace, i).name
+                   == (facts->ends != ODM_ENDS_ZONES));
   g_autoptr (OdmMatrix) matrix = odm_matrix_new (model, "mean", NULL);
   if (matrix)
     g_bytes_unref (odm_matrix_add_busiest (matrix, 3, (double[2]){ 0 }));
