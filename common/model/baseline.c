@@ -68,7 +68,7 @@ forget_slips (const OdmBaseline *baseline, OdmGuess *guess, const float *excesse
         isnan (witness)
             ? apart > LEAST_GAP && fabsf (excesses[size]) > fabsf (excesses[1 - size])
             : fabsf (times[size] - witness) > baseline->widest_gaps[size] && !(apart < 1);
-    gboolean is_alone = !isnan (apart) && excesses[1 - size] == 0;
+    gboolean is_alone = !isnan (apart) && fabsf (excesses[1 - size]) < LONE_EXCESS / 4;
     if (is_slip || fabsf (excesses[size]) >= (is_alone ? LONE_EXCESS : FURTHEST_EXCESS))
       guess->sizes[size] = guess->times[size] = NAN;
   }

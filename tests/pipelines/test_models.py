@@ -249,7 +249,7 @@ def test_a_storm_on_the_last_day_is_not_the_new_level(slowness):
 
 
 @pytest.mark.parametrize(
-    ("field", "factor"), [("simple_eta", 1 / 60), ("simple_eta", 1000), ("dist", 1 / 1000)]
+    ("field", "factor"), [("simple_eta", 1 / 60), ("simple_eta", 10), ("dist", 1 / 1000)]
 )
 def test_a_field_in_another_unit_is_left_out(field, factor):
     queries = [trip | {field: trip[field] * factor} for trip in steady_trips(2000, 20_000)]

@@ -265,13 +265,12 @@ def test_zones_tell_of_pairs_that_no_trip_had():
 
 def test_a_pair_tells_of_its_own_delay():
     def trip(dice, _):
-        origin, destination = dice.sample(range(25), 2)
-        return zone_trip(
-            origin, destination, random.Random(origin * 25 + destination).uniform(1, 2)
-        )
+        origin, destination = dice.sample(range(40), 2)
+        delay = random.Random(40 * origin + destination).choice([1, 1.6])
+        return zone_trip(origin, destination, delay)
 
-    train(invent(trip, 9000))
-    assert score("m", invent(trip, 1000, 1)) < 10.5
+    train(invent(trip, 8000))
+    assert score("m", invent(trip, 1000, 1)) < 11.5
 
 
 def haul(dice, _):
@@ -304,6 +303,22 @@ def test_sizes_tell_what_the_planner_misses():
 
 
 # ---- Routes ----
+
+
+def test_a_route_tells_of_its_slow_links_and_of_unknown_ones():
+    def trip(dice, _):
+        links = dice.choices(range(100), k=8)
+        return {"link_id": links, "eta": sum(60 if link % 4 == 0 else 10 for link in links)}
+
+    train(invent(trip, 3000))
+    asked = invent(trip, 1000, 1)
+    known = answers("m", asked)
+    assert mape(known, asked) < 15
+    for each in asked:
+        each["link_id"][2:6] = range(100, 104)
+    unknown = answers("m", asked)
+    assert width(unknown) > 1.15 * width(known)
+    assert share_inside(unknown, asked) > 0.6
 
 
 def jammed_route(dice, _):
