@@ -103,11 +103,12 @@ def store(command: str, kind: str) -> None:
     asked[1] |= {"driver": "new", "moving": kind == "points"}
     asked[2] |= {"depart": None}
     asked[3] |= {"rain": None, "simple_eta": None, "dist": None, "link_time": None}
-    asked[4] |= {
+    unknown: dict[str, dict[str, Any]] = {
         "points": {"track": [[-73.98, 40.75], [-75, 40]], "times": None},
         "zones": {"destination": 99},
         "routes": {"link_id": [98, 99]},
-    }[kind]
+    }
+    asked[4] |= unknown[kind]
     columns = "estimate,p10,p50,p90,mean" + ",metres" * (kind == "points")
     said = run(asked, "match", "-", "--model", str(path), "--columns", columns)
     rows = [trip | json.loads(line) for trip, line in zip(asked, said.splitlines(), strict=True)]

@@ -113,13 +113,12 @@ static double
 percent_loss (double error, double rounding)
 {
   const int steps = 200;
-  double near = fmin (error, ODM_WORST_MISS), end = asinh (near / rounding), sum = 0;
+  double worst = ODM_WORST_MISS, near = fmin (error, worst), end = asinh (near / rounding), sum = 0;
   for (int i = 1; i <= steps; i++) {
     double at = rounding * sinh (end * i / steps);
     sum += (i == steps ? 1 : 2 + i % 2 * 2) * at * exp (at);
   }
-  return sum * end / (3 * steps)
-         + exp (ODM_WORST_MISS) * (hypot (error, rounding) - hypot (near, rounding));
+  return sum * end / (3 * steps) + exp (worst) * (hypot (error, rounding) - hypot (near, rounding));
 }
 
 static double
@@ -263,9 +262,9 @@ test_arithmetic (void)
 {
   for (int i = 0; i < 100000; i++) {
     float power = roll (i % 2 ? 80 : 1), number = expf (power * 0.86F), degrees = roll (360);
-    g_assert_cmpfloat_with_epsilon (odm_exp (power) / exp (power), 1, 2e-7);
-    g_assert_cmpfloat_with_epsilon (odm_log (number), log (number),
-                                    2e-7 * (1 + fabs (log (number))));
+    g_assert_cmpfloat_with_epsilon (odm_exp (power) / exp ((double) power), 1, 2e-7);
+    double exact = log ((double) number);
+    g_assert_cmpfloat_with_epsilon (odm_log (number), exact, 2e-7 * (1 + fabs (exact)));
     OdmAngle angle = odm_angle_from_degrees (degrees);
     g_assert_cmpfloat_with_epsilon (angle.sine, sin (degrees * G_PI / 180), 1e-7);
     g_assert_cmpfloat_with_epsilon (angle.cosine, cos (degrees * G_PI / 180), 1e-7);

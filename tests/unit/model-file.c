@@ -164,8 +164,9 @@ static void
 try_text (GBytes *file, const char *name, const char *words, const char *part)
 {
   const Tensor *tensor = next_tensor (file, NULL);
-  while (!g_str_equal (tensor->name, name))
+  while (tensor && !g_str_equal (tensor->name, name))
     tensor = next_tensor (file, tensor);
+  g_assert (tensor);
   g_autofree char *text = g_strdelimit (g_strdup (words), " ", 0);
   try_data (file, tensor, text, strlen (words) + 1, part);
 }

@@ -434,7 +434,11 @@ def test_driven_teaches_metres_and_is_never_read():
 def test_only_an_input_that_is_an_outcome_is_warned_of():
     def trip(dice, depart):
         plain, load = plain_trip(dice, depart), dice.uniform(1, 3)
-        return plain | {"load": load, "stops": [1, 2], "eta": plain["eta"] * load}
+        return plain | {
+            "load": load,
+            "stops": [1, 2],
+            "eta": plain["eta"] * load * dice.uniform(0.85, 1.15),
+        }
 
     history = [trip | {"fare": round(3 + trip["eta"] / 80, 1)} for trip in invent(trip, 1000)]
     outcome, useless = train(history, "--inputs load,fare,stops")
