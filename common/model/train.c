@@ -59,7 +59,7 @@ choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial)
     .row_visits = T (rowvisits, 300),
     .warm_up = T (warm, 0.03F),
     .recency = T (recency, 0.2F),
-    .hour_jitter = T (hourjit, 600),
+    .hour_jitter = T (hourjit, 1200),
     .no_depart = 0.015F,
     .no_end = T (noend, 0.02F),
     .no_value = T (novalue, 0.05F),

@@ -15,6 +15,7 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   guint64 from = trip->ends[0].key, to = trip->ends[1].key,
           key = odm_mix_keys (from + input->salt, to);
   gboolean by_ends = trip->guess.best >= ODM_SIZE_ENDS;
+  if (trip->departure->n_links > 0 && T(rends,0) < 2 && !sheet->is_counting) return;
   numbers[0] = from == to ? 2 : 0;
   odm_sheet_add (sheet, key, 1);
   trip->is_new_pair = odm_sheet_put_tally (sheet, key, TRUE, by_ends, numbers + 1) == 0;

@@ -7,7 +7,7 @@
 #define GRIDS ((int) T (grids, 6))
 
 /* Training moves points by about this much. */
-#define JITTER T (jitter, 0.015F)
+#define JITTER T (jitter, 0.01F)
 
 /* The state says whether it has seen vehicles under way. */
 static gboolean

@@ -20,6 +20,8 @@ encode (G_GNUC_UNUSED const OdmModelInput *input, const OdmGrounds *grounds, Odm
   for (OdmSize size = 0; size < ODM_N_SIZES; size++) {
     gboolean is_missing = isnan (guess->times[size]);
     *numbers++ = is_missing && odm_baseline_uses (&grounds->baseline, size) ? 1.5F : 0;
+    /* A layout has learnt the times of rare trips by heart. */
+    is_missing |= size == ODM_SIZE_ENDS && grounds->places.kind != ODM_ENDS_POINTS;
     if (size != ODM_SIZE_SIMPLE_ETA)
       *numbers++ = is_missing ? 0 : odm_squash (3 * (guess->times[size] - time), 4);
   }

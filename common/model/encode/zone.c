@@ -14,11 +14,12 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
 {
   const OdmEnd *end = &trip->ends[input->column];
   guint64 key = odm_mix_keys (end->key, input->salt);
+  if (trip->departure->n_links > 0 && T(rends,0) == 0 && sheet->keyed.size != 1) { if (!sheet->is_counting) return; }
   odm_sheet_add (sheet, key, 1);
   odm_sheet_put_tally (sheet, key, TRUE, trip->guess.best >= ODM_SIZE_ENDS, numbers);
   for (guint axis = 0; axis < ODM_N_AXES; axis++)
     numbers[ODM_TALLY_NUMBERS + axis] = odm_squash (
-        (trip->guess.best >= ODM_SIZE_ENDS ? T (axes, 2) : T (axes2, 1)) * end->axes[axis], 4);
+        (trip->guess.best >= ODM_SIZE_ENDS ? T (axes, 2) : T (axes2, 0)) * end->axes[axis], 4);
 }
 
 OdmEncoding odm_zone_encoding = {

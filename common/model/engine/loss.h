@@ -5,7 +5,7 @@
 #include "model/engine/engine.h"
 
 /* Within these errors the losses are round, so that their gradients are not only signs. */
-#define ODM_PERCENT_ROUNDING T (round, 0.1F)
+#define ODM_PERCENT_ROUNDING T (round, 0.07F)
 #define ODM_QUANTILE_ROUNDING 0.03F
 
 /* How much the other outputs count beside the estimate. */
