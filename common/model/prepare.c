@@ -177,7 +177,8 @@ static gboolean
 fit_vocabulary (OdmLesson *lesson, OdmCancel *cancel, GError **error)
 {
   g_auto (OdmTable) keys = { .width = 1 };
-  g_auto (OdmSheet) sheet = { &lesson->model->vocabulary, .network = &lesson->model->network, .is_counting = TRUE };
+  g_auto (OdmSheet) sheet = { &lesson->model->vocabulary, .network = &lesson->model->network,
+                              .is_counting = TRUE };
   guint64 random = 0;
   for (gsize i = lesson->examples.count; i-- > 0;) {
     OdmExample example = *lesson->examples.each[i];

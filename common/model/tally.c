@@ -65,12 +65,12 @@ odm_tallies_describe (const OdmTallies *tallies, guint64 key, int fold, gboolean
     int own = fold % ODM_TALLY_FOLDS, other = fold / ODM_TALLY_FOLDS;
     seen.count -= get_fold (tallies, slot->number, own)->count;
     add_sums (&seen.sums, -1, get_fold (tallies, slot->number, own)->sums);
-    if (other != own && T (fold2, 1) > 0) {
+    if (other != own && T (fold2, 0) > 0) {
       seen.count -= get_fold (tallies, slot->number, other)->count;
       add_sums (&seen.sums, -1, get_fold (tallies, slot->number, other)->sums);
     }
   }
-  float scale = T (tscale, 4) / (seen.count + PRIOR_TRIPS);
+  float scale = T (tscale, 5) / (seen.count + PRIOR_TRIPS);
   numbers[0] = T (tcount, 2) * odm_saturate (seen.count, 3 * PRIOR_TRIPS);
   numbers[1] = by_ends ? 0 : scale * seen.sums.best;
   numbers[2] = by_ends ? scale * seen.sums.by_ends : 0;

@@ -7,7 +7,7 @@
 #include "model/arithmetic.h"
 #include "model/table.h"
 
-#define ODM_TALLY_FOLDS ((int) T (folds, 8))
+#define ODM_TALLY_FOLDS ((int) T (folds, 32))
 #define ODM_TALLY_NUMBERS 4
 
 /* Sums of ln(eta / a guess). */

@@ -15,12 +15,12 @@
 typedef struct {
   guint n_members, width;
   guint64 n_samples;
+  guint step;        /* samples; it divides a batch */
   float rate, decay; /* of the layers */
   float row_rate;    /* times an encoding's */
   float row_visits;  /* a row's rate falls once it gets more than these */
   float warm_up;     /* the share of the samples over which the rates rise */
   float recency;     /* the newest trips count three times this more than the oldest */
-  float hour_jitter; /* seconds */
 
   /* The shares of the samples that are shown without something, so that queries may lack it. */
   float no_depart, no_end, no_value, no_size, only_ends, new_links;
@@ -31,7 +31,7 @@ typedef struct {
 
 /* Passes are as many as this affords, but at least one. */
 #define AFFORDABLE_SAMPLES T (samples, 2.5e6)
-#define MOST_PASSES T (passes, 16)
+#define MOST_PASSES T (passes, 14)
 
 /* Small jobs can afford more members, and gain most from them. */
 #define MANY_EXAMPLES 50000
@@ -53,13 +53,15 @@ choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial)
                                              : 2,
     .width = (guint) T (width, 64),
     .n_samples = count < FEWEST_FOR_NETWORKS ? 0 : (guint64) samples,
-    .rate = T (rate, 0.003F),
+    .step = (guint) T (step, 0)     ? (guint) T (step, 0)
+            : count < MANY_EXAMPLES ? 32
+                                    : ODM_BATCH,
+    .rate = T (rate, 0.0025F),
     .decay = T (decay, 0.1F),
     .row_rate = T (rowrate, 1),
-    .row_visits = T (rowvisits, 300),
+    .row_visits = T (rowvisits, 150),
     .warm_up = T (warm, 0.03F),
-    .recency = T (recency, 0.2F),
-    .hour_jitter = T (hourjit, 1200),
+    .recency = T (recency, 0),
     .no_depart = 0.015F,
     .no_end = T (noend, 0.02F),
     .no_value = T (novalue, 0.05F),
@@ -69,17 +71,20 @@ choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial)
   };
 }
 
-/* While the members learn one round's batches, other threads encode the next round's. */
+typedef struct {
+  _Alignas(ODM_ALIGNMENT) OdmSheet sheet;
+  OdmSamples samples;
+} Batch;
+
+/* Each member gets the examples in an order of its own, or they would all err alike. While they
+ * learn one round's batches, other threads encode the next round's. */
 typedef struct {
   const OdmLesson *lesson;
   Hyperparameters hyper;
   OdmLearningRule rule;
   OdmLearner *learners[ODM_MOST_MEMBERS];
   guint64 n_batches, round;
-  struct {
-    _Alignas(ODM_ALIGNMENT) OdmSheet sheet;
-    OdmSamples samples;
-  } batches[2][BATCHES_A_ROUND];
+  Batch *batches; /* for each of two rounds, member and batch */
 } Course;
 
 /* ---- Samples ---- */
@@ -92,9 +97,9 @@ find_common_divisor (guint64 one, guint64 other)
 
 /* A pass takes the examples in strides, so that each batch has some of every age. */
 static guint64
-find_stride (guint64 pass, guint64 count)
+find_stride (guint64 pass, gsize member, guint64 count)
 {
-  guint64 random = odm_mix_keys (pass, count + (guint64) T (seed, 0));
+  guint64 random = odm_mix_keys (pass, member + 100 * (guint64) T (seed, 0));
   guint64 stride = (guint64) ((0.25 + 0.5 * odm_random (&random)) * (double) count);
   while (find_common_divisor (count, stride) != 1)
     stride++;
@@ -111,7 +116,6 @@ hide_some (const Course *course, OdmDeparture *departure, OdmInputValue *values,
     values[i] =
         is_bare || odm_random (random) < hyper->no_value ? ODM_NO_VALUE : departure->values[i];
   departure->values = values;
-  departure->depart += hyper->hour_jitter * odm_random_noise (random);
   if (odm_random (random) < hyper->no_depart)
     departure->depart = NAN;
   if (odm_random (random) < hyper->only_ends)
@@ -166,13 +170,13 @@ show_example (const Course *course, gsize number, guint64 random, OdmSheet *shee
 }
 
 static void
-encode_batch (const Course *course, guint64 batch, OdmSheet *sheet)
+encode_batch (const Course *course, gsize member, guint64 batch, OdmSheet *sheet)
 {
   OdmExamples examples = course->lesson->examples;
   gsize numbers[ODM_BATCH];
   for (guint64 i = 0, sample = batch * ODM_BATCH, stride = 0; i < ODM_BATCH; i++, sample++) {
     if (i == 0 || sample % examples.count == 0)
-      stride = find_stride (sample / examples.count, examples.count);
+      stride = find_stride (sample / examples.count, member, examples.count);
     numbers[i] = sample % examples.count * stride % examples.count;
     odm_prefetch ((gconstpointer) &examples.each[numbers[i]]);
   }
@@ -182,7 +186,8 @@ encode_batch (const Course *course, guint64 batch, OdmSheet *sheet)
     odm_prefetch_bytes (soon->departure.links, MIN (soon->departure.n_links, 64) * sizeof (gint64));
     odm_prefetch_bytes (soon->fixes, MIN (soon->n_fixes, 16) * sizeof *soon->fixes);
     odm_prefetch (soon->departure.values);
-    show_example (course, numbers[i], odm_mix_keys (batch * ODM_BATCH + i, (guint64) T (seed, 0)),
+    show_example (course, numbers[i],
+                  odm_mix_keys (batch * ODM_BATCH + i, member + 100 * (guint64) T (seed, 0)),
                   sheet);
   }
 }
@@ -197,26 +202,45 @@ get_pace (const Course *course, guint64 batch)
   return MIN (done / course->hyper.warm_up, 1 - done);
 }
 
+static void
+learn_batch (const Course *course, OdmLearner *learner, OdmSamples samples, float pace)
+{
+  const OdmNetwork *network = &course->lesson->model->network;
+  samples.count = course->hyper.step;
+  for (gsize done = 0; done < ODM_BATCH; done += samples.count) {
+    odm_learner_step (learner, &samples, pace);
+    samples.numbers += samples.count * network->n_numbers;
+    samples.starts += samples.count * network->n_bags;
+    samples.goals += samples.count;
+  }
+}
+
+static gsize
+count_batches (const Course *course)
+{
+  return (gsize) course->hyper.n_members * BATCHES_A_ROUND;
+}
+
 /* Each task keeps to its own member or batch, so the number of threads changes nothing. */
 static gboolean
 work (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 {
-  Course *course = data;
+  const Course *course = data;
   guint64 round = course->round, first = round * BATCHES_A_ROUND;
   if (task >= course->hyper.n_members) {
     gsize i = task - course->hyper.n_members;
-    if (first + i < course->n_batches) {
-      encode_batch (course, first + i, &course->batches[round % 2][i].sheet);
-      course->batches[round % 2][i].samples =
-          odm_sheet_take_samples (&course->batches[round % 2][i].sheet);
+    Batch *batch = &course->batches[round % 2 * count_batches (course) + i];
+    if (first + i % BATCHES_A_ROUND < course->n_batches) {
+      encode_batch (course, i / BATCHES_A_ROUND, first + i % BATCHES_A_ROUND, &batch->sheet);
+      batch->samples = odm_sheet_take_samples (&batch->sheet);
     }
     return TRUE;
   }
-  for (guint64 batch = first - BATCHES_A_ROUND; round > 0 && batch < MIN (first, course->n_batches);
-       batch++)
-    odm_learner_step (course->learners[task],
-                      &course->batches[(round - 1) % 2][batch % BATCHES_A_ROUND].samples,
-                      get_pace (course, batch));
+  const Batch *batch =
+      &course->batches[(round + 1) % 2 * count_batches (course) + task * BATCHES_A_ROUND];
+  for (guint64 number = first - BATCHES_A_ROUND;
+       round > 0 && number < MIN (first, course->n_batches); number++)
+    learn_batch (course, course->learners[task], batch++->samples, get_pace (course, number));
   return TRUE;
 }
 
@@ -240,6 +264,9 @@ make_row_rules (const Course *course, GError **error)
                  / (T (ada, 0) > 0 ? 1
                                    : powf (1 + row->uses * passes / course->hyper.row_visits,
                                            T (rowpow, 0.5)));
+    rate /= 1
+            + T (hot, 0) * ODM_BATCH * row->uses / (float) lesson->examples.count
+                  / (lesson->has_parts ? 2 : 1);
     rules[row->number] =
         (OdmRowRule){ rate, odm_saturate (rate * encoding->shrinkage * T (shrink, 1), row->uses) };
   }
@@ -262,7 +289,7 @@ run_course (Teacher *teacher, Course *course, GError **error)
       return FALSE;
   for (; course->round * BATCHES_A_ROUND < course->n_batches + BATCHES_A_ROUND; course->round++) {
     if (!odm_check_memory (0, error)
-        || !odm_pool_run (teacher->pool, network->n_members + BATCHES_A_ROUND, work, course,
+        || !odm_pool_run (teacher->pool, network->n_members + count_batches (course), work, course,
                           teacher->cancel, error))
       return FALSE;
     double done =
@@ -299,15 +326,16 @@ teach (Teacher *teacher, const OdmLesson *lesson, Hyperparameters hyper, GError 
   memcpy (course.rule.start, model->calibration.plain, sizeof course.rule.start);
   for (guint bag = 0; bag < model->network.n_bags; bag++)
     dropouts[bag] = odm_spec_find_encoding (&model->spec, bag)->dropout;
-  for (gsize i = 0; i < (gsize) 2 * BATCHES_A_ROUND; i++)
-    course.batches[i % 2][i / 2].sheet =
-        (OdmSheet){ &model->vocabulary, .network = &model->network };
+  course.batches = odm_alloc (2 * count_batches (&course) * sizeof (Batch));
+  for (gsize i = 0; i < 2 * count_batches (&course); i++)
+    course.batches[i].sheet = (OdmSheet){ &model->vocabulary, .network = &model->network };
   gboolean is_well =
       (course.rule.rows = make_row_rules (&course, error)) && run_course (teacher, &course, error);
   for (guint member = 0; member < hyper.n_members; member++)
     g_clear_pointer (&course.learners[member], odm_learner_free);
-  for (gsize i = 0; i < (gsize) 2 * BATCHES_A_ROUND; i++)
-    odm_sheet_clear (&course.batches[i % 2][i / 2].sheet);
+  for (gsize i = 0; i < 2 * count_batches (&course); i++)
+    odm_sheet_clear (&course.batches[i].sheet);
+  odm_free (course.batches);
   odm_free ((gpointer) course.rule.rows);
   odm_bytes_clear (&model->vocabulary.tallies.folds);
   return is_well;

@@ -11,7 +11,13 @@
 /* So many half hours from any that the history has, a time is half like any hour. */
 #define HALF_DOUBT T (hdoubt, 10)
 
-/* The state says which half hours of the day the history has. */
+/* The state says which half hours of the day the history has, and then by about how many training
+ * moves a time. Fewer trips need more blur. */
+enum {
+  JITTER = HALF_HOURS,
+  N_STATE
+};
+
 static gboolean
 fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
 {
@@ -27,6 +33,8 @@ fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
   for (guint i = 0; i < HALF_HOURS; i++)
     odm_input_get_state (input)[i] =
         (double) counts[i] > RAREST_HALF_HOUR * (double) n_timed ? 1 : 0;
+  odm_input_get_state (input)[JITTER] =
+      T (cjit, 0.5F) * sqrtf (sqrtf (2e5F / (float) MAX (examples.count, 1000)));
   return n_timed > 0;
 }
 
@@ -50,18 +58,14 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
     return;
   }
   float place = (float) (odm_second_of_week (trip->local_time) * (2.0 / ODM_HOUR)) - 0.5F;
-  const int around[] = { find_known (odm_input_get_state (input), odm_floor (place), -1),
-                         find_known (odm_input_get_state (input), odm_floor (place) + 1, 1) };
+  const float *state = odm_input_get_state (input);
+  float moved = trip->random ? place + state[JITTER] * odm_random_noise (trip->random) : place;
+  place = state[(odm_floor (moved + 0.5F) + HALF_HOURS) % HALF_HOURS] != 0 ? moved : place;
+  const int around[] = { find_known (state, odm_floor (place), -1),
+                         find_known (state, odm_floor (place) + 1, 1) };
   float apart = (float) (around[1] - around[0]), past = (place - (float) around[0]) / apart;
   float doubt = odm_saturate (fmaxf (MIN (past, 1 - past) * apart - 0.5F, 0), HALF_DOUBT);
   numbers[0] = 2 * doubt;
-  if (T (waves, 0) > 0) {
-    OdmAngle a = odm_angle_from_degrees (fmod (place + 0.5, 48) * 7.5);
-    numbers[1] = T (waves, 0) * (1 - doubt) * a.sine;
-    numbers[2] = T (waves, 0) * (1 - doubt) * a.cosine;
-    numbers[3] = T (waves, 0) * (1 - doubt) * 2 * a.sine * a.cosine;
-    numbers[4] = T (waves, 0) * (1 - doubt) * (1 - 2 * a.sine * a.sine);
-  }
   for (guint bag = 0; bag < input->encoding->n_bags; bag++, sheet->bag++) {
     for (guint side = 0; side < 2; side++) {
       int of_week = (around[side] + 7 * HALF_HOURS) % (7 * HALF_HOURS), hour = of_week / 2;
@@ -69,12 +73,12 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
       guint64 salt = input->salt + bag;
       odm_sheet_add (sheet, odm_cell_key (salt, 0, of_week % HALF_HOURS), share);
       odm_sheet_add (sheet, odm_cell_key (salt, 1 + (hour >= SATURDAY * 24), hour % 24), share);
-      odm_sheet_add (sheet, odm_cell_key (salt, 3, hour), share * T (dayshare, 0.3F));
+      odm_sheet_add (sheet, odm_cell_key (salt, 3, hour), share * T (dayshare, 0.5F));
     }
   }
 }
 
 OdmEncoding odm_clock_encoding = {
-  "clock",   { "depart" },    .n_numbers = 5, .n_bags = 2, .n_state = HALF_HOURS,
-  .rate = 1, .shrinkage = 10, .fewest = 1,    .fit = fit,  .encode = encode,
+  "clock",   { "depart" },   .n_numbers = 1, .n_bags = 2, .n_state = N_STATE,
+  .rate = 1, .shrinkage = 5, .fewest = 1,    .fit = fit,  .encode = encode,
 };

@@ -13,10 +13,46 @@
 
 #define LEVELS 3
 
+/* In the logarithm of the time, as a deviation among the weeks. */
+#define LEAST_CHANGE 0.015
+
 static float
 get_day (double local_time)
 {
   return (float) odm_round_down (local_time / ODM_DAY);
+}
+
+/* Whether the weeks differ by more than chance explains. If not, dates would only be noise. */
+static gboolean
+weeks_differ (const OdmGrounds *grounds, OdmExamples examples, double last_depart)
+{
+  double squares = 0, between = 0, total = 0, count = 0, n_weeks = 0, sum = 0, n_in_week = 0;
+  for (gsize i = odm_examples_count_sampled (examples), week = 0; i-- > 0;) {
+    const OdmExample *example = odm_examples_get_sampled (examples, i);
+    double age = (last_depart - example->departure.depart) / (7 * ODM_DAY);
+    if (!(age >= 0))
+      continue;
+    if ((gsize) age != week && n_in_week > 0) {
+      between += sum * sum / n_in_week;
+      n_weeks++;
+      sum = n_in_week = 0;
+    }
+    week = (gsize) age;
+    const OdmEnd ends[] = { odm_places_locate (&grounds->places, &example->departure, 0, 0),
+                            odm_places_locate (&grounds->places, &example->departure, 1, 0) };
+    float guess =
+        odm_baseline_guess (&grounds->baseline, &grounds->places, &example->departure, ends).time;
+    double miss = odm_clamp (odm_log (example->eta) - guess, -0.7F, 0.7F);
+    squares += miss * miss;
+    sum += miss;
+    total += miss;
+    n_in_week++;
+    count++;
+  }
+  between += sum * sum / MAX (n_in_week, 1) - total * total / MAX (count, 1);
+  double by_chance = (n_weeks + 3 * sqrt (2 * n_weeks)) * squares / MAX (count, 1);
+  g_debug ("weeks differ by %.4f beyond chance", sqrt (fmax (between - by_chance, 0) / count));
+  return between - by_chance > LEAST_CHANGE * LEAST_CHANGE * count;
 }
 
 /* The state lists the days that had trips. */
@@ -24,16 +60,17 @@ static gboolean
 fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
 {
   float latest = -INFINITY;
+  double depart = NAN;
   input->state.size = 0;
   for (gsize i = 0; i < examples.count - (gsize) (STRAGGLERS * (double) examples.count); i++) {
-    double depart = examples.each[i]->departure.depart;
+    depart = examples.each[i]->departure.depart;
     float day = isnan (depart) ? latest : get_day (odm_zone_to_local (grounds->zone, depart));
     if (day > latest)
       odm_bytes_append (&input->state, &day, sizeof day);
     latest = MAX (day, latest);
   }
   return input->state.size > 0 && latest - *odm_input_get_state (input) >= FEWEST_DAYS
-         && T (date, 1) > 0;
+         && weeks_differ (grounds, examples, depart) && T (date, 1) > 0;
 }
 
 static void

@@ -15,7 +15,8 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   guint64 from = trip->ends[0].key, to = trip->ends[1].key,
           key = odm_mix_keys (from + input->salt, to);
   gboolean by_ends = trip->guess.best >= ODM_SIZE_ENDS;
-  if (trip->departure->n_links > 0 && T(rends,0) < 2 && !sheet->is_counting) return;
+  if (trip->departure->n_links > 0 && T (rends, 2) < 2 && !sheet->is_counting)
+    return;
   numbers[0] = from == to ? 2 : 0;
   odm_sheet_add (sheet, key, 1);
   trip->is_new_pair = odm_sheet_put_tally (sheet, key, TRUE, by_ends, numbers + 1) == 0;
@@ -25,7 +26,7 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
 
 OdmEncoding odm_pair_encoding = {
   "pair",           { "ends" },  .n_numbers = 1 + 2 * ODM_TALLY_NUMBERS,
-  .n_bags = 1,      .rate = 1,   .shrinkage = 40,
+  .n_bags = 1,      .rate = 1,   .shrinkage = 20,
   .dropout = 0.1F,  .fewest = 8, .fit = fit,
   .encode = encode,
 };

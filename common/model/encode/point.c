@@ -2,7 +2,7 @@
  * grids, so that what is learnt changes smoothly from place to place. */
 #include "model/encode/encoding.h"
 
-#define FINEST_GRID T (finest, 0.04F)
+#define FINEST_GRID T (finest, 0.03F)
 #define GRID_GROWTH T (growth, 2.0F)
 #define GRIDS ((int) T (grids, 6))
 
@@ -59,7 +59,7 @@ OdmEncoding odm_point_encoding = {
   "point",          { "origin", "destination" },
   .n_numbers = 4,   .n_bags = 3,
   .n_state = 1,     .rate = 2,
-  .shrinkage = 20,  .dropout = 0.05F,
+  .shrinkage = 15,  .dropout = 0.05F,
   .fewest = 4,      .fit = fit,
   .encode = encode,
 };

@@ -14,7 +14,10 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
 {
   const OdmEnd *end = &trip->ends[input->column];
   guint64 key = odm_mix_keys (end->key, input->salt);
-  if (trip->departure->n_links > 0 && T(rends,0) == 0 && sheet->keyed.size != 1) { if (!sheet->is_counting) return; }
+  if (trip->departure->n_links > 0 && T (rends, 2) == 0 && sheet->keyed.size != 1) {
+    if (!sheet->is_counting)
+      return;
+  }
   odm_sheet_add (sheet, key, 1);
   odm_sheet_put_tally (sheet, key, TRUE, trip->guess.best >= ODM_SIZE_ENDS, numbers);
   for (guint axis = 0; axis < ODM_N_AXES; axis++)
@@ -28,9 +31,9 @@ OdmEncoding odm_zone_encoding = {
   .n_numbers = ODM_TALLY_NUMBERS + ODM_N_AXES,
   .n_bags = 1,
   .rate = 1,
-  .shrinkage = 20,
+  .shrinkage = 15,
   .dropout = 0.05F,
-  .fewest = 4,
+  .fewest = 6,
   .fit = fit,
   .encode = encode,
 };

@@ -53,14 +53,16 @@ start_layers (OdmLearner *learner)
   float first = T (init1, 0.12F), second = T (init2, 1) / sqrtf ((float) learner->network->width);
   for (float *weight = layers.first; weight < layers.last; weight++)
     *weight = (weight < layers.second ? first : second) * odm_random_noise (&learner->random);
-  if (T(direct,0.3) > 0) {
-  gsize width = learner->network->width;
-  for (gsize input = 0; input < odm_network_count_inputs (learner->network); input++)
-    layers.first[input * width] = input % ODM_DIMS == 0 && input / ODM_DIMS < learner->network->n_bags ? T(dfirst,0.5F) : 0;
-  for (gsize unit = 0; unit < width; unit++)
-    layers.second[unit * width] = 0;
-  for (gsize time = 0; time < ODM_N_TIMES; time++)
-    layers.last[time] = T(direct,0.3);
+  if (T (direct, 0.15F) > 0) {
+    gsize width = learner->network->width;
+    for (gsize input = 0; input < odm_network_count_inputs (learner->network); input++)
+      layers.first[input * width] =
+          input % ODM_DIMS == 0 && input / ODM_DIMS < learner->network->n_bags ? T (dfirst, 0.5F)
+                                                                               : 0;
+    for (gsize unit = 0; unit < width; unit++)
+      layers.second[unit * width] = 0;
+    for (gsize time = 0; time < ODM_N_TIMES; time++)
+      layers.last[time] = T (direct, 0.15F);
   }
   memcpy (layers.last_bias, learner->rule->start, sizeof learner->rule->start);
 }

@@ -89,7 +89,7 @@ OdmLearner *odm_learner_new (const OdmNetwork *network, guint member, const OdmL
                              GError **error);
 void odm_learner_free (OdmLearner *learner);
 
-/* Takes ODM_BATCH samples. All rates are multiplied by `pace`. */
+/* Takes a multiple of ODM_LANES samples. All rates are multiplied by `pace`. */
 void odm_learner_step (OdmLearner *learner, const OdmSamples *samples, float pace);
 
 /* Into its member's part of a network that has room for all. */

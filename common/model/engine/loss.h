@@ -9,10 +9,10 @@
 #define ODM_QUANTILE_ROUNDING 0.03F
 
 /* How much the other outputs count beside the estimate. */
-#define ODM_SIDE_WEIGHT T (side, 0.3F)
+#define ODM_SIDE_WEIGHT T (side, 0.2F)
 
 /* An output that is further off than this pulls no harder, so absurd goals do no harm. */
-#define ODM_WORST_MISS T (worst, 1.5F)
+#define ODM_WORST_MISS T (worst, 2.0F)
 
 ODM_SHARED float
 odm_round_sign (float error, float rounding)
@@ -31,6 +31,10 @@ odm_percent_gradient (float error, float rounding)
 ODM_SHARED void
 odm_find_loss_gradients (const float *outputs, OdmGoal goal, float *gradients)
 {
+  if (T (sure, 0.5F) > 0)
+    goal.weight *=
+        powf (0.5F / odm_clamp (outputs[ODM_TIME_P90] - outputs[ODM_TIME_P10], 0.2F, 1.5F),
+              T (sure, 0.5F));
   float side = ODM_SIDE_WEIGHT * goal.weight;
   gradients[ODM_TIME_ESTIMATE] =
       goal.weight
@@ -43,7 +47,7 @@ odm_find_loss_gradients (const float *outputs, OdmGoal goal, float *gradients)
       T (meanw, 2) * side * (1 - odm_exp (odm_clamp (goal.time - outputs[ODM_TIME_MEAN], -10, 2)));
   gradients[ODM_OUTPUT_METRES] =
       isnan (goal.metres) ? 0
-                          : T (metw, 1) * side
+                          : T (metw, 2) * side
                                 * odm_percent_gradient (outputs[ODM_OUTPUT_METRES] - goal.metres,
                                                         ODM_QUANTILE_ROUNDING);
 }

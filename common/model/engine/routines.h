@@ -158,25 +158,25 @@ typedef struct {
 } Layer;
 
 INLINE void
-layer_backward (Layer l, float *transposed)
+layer_backward (Layer l, gsize count, float *transposed)
 {
-  multiply (&(Product){ l.weight_gradients, l.inputs, l.output_gradients, l.n_inputs, ODM_BATCH,
+  multiply (&(Product){ l.weight_gradients, l.inputs, l.output_gradients, l.n_inputs, count,
                         l.n_outputs, l.n_outputs, 1, l.n_inputs });
   for (gsize from = 0; from < l.n_live_inputs; from++)
     for (gsize to = 0; to < l.n_live_outputs; to++)
       transposed[to * l.n_live_inputs + from] = l.weights[from * l.n_outputs + to];
-  multiply (&(Product){ l.input_gradients, l.output_gradients, transposed, ODM_BATCH,
-                        l.n_live_outputs, l.n_live_inputs, l.n_inputs, l.n_outputs, 1 });
+  multiply (&(Product){ l.input_gradients, l.output_gradients, transposed, count, l.n_live_outputs,
+                        l.n_live_inputs, l.n_inputs, l.n_outputs, 1 });
   for (gsize column = 0; l.bias_gradients && column < l.n_outputs; column += VECTOR_LANES) {
     Vector sums = { 0 };
-    for (gsize row = 0; row < ODM_BATCH; row++)
+    for (gsize row = 0; row < count; row++)
       sums += *(const Vector *) (l.output_gradients + row * l.n_outputs + column);
     *(Vector *) (l.bias_gradients + column) = sums;
   }
 }
 
 INLINE void
-layers_backward (OdmLearner *learner)
+layers_backward (OdmLearner *learner, gsize count)
 {
   const OdmNetwork *network = learner->network;
   const OdmUnits units = learner->units, gradients = learner->unit_gradients;
@@ -185,18 +185,18 @@ layers_backward (OdmLearner *learner)
   gsize width = network->width;
   layer_backward ((Layer){ units.second, layers.last, gradients.outputs, gradients.second,
                            sums.last, sums.last_bias, width, ODM_LANES, width, ODM_N_OUTPUTS },
-                  learner->transposed);
+                  count, learner->transposed);
 
   /* The second layer's units are spent, and take the gradients in its sums. */
   float *restrict rectified = units.second;
-  for (gsize i = 0; i < ODM_BATCH * width; i++) {
+  for (gsize i = 0; i < count * width; i++) {
     float gradient = gradients.second[i];
     rectified[i] = rectified[i] > units.first[i] ? gradient : 0;
   }
   layer_backward ((Layer){ units.first, layers.second, rectified, gradients.first, sums.second,
                            sums.second_bias, width, width, width, width },
-                  learner->transposed);
-  for (gsize row = 0; row < ODM_BATCH; row++) {
+                  count, learner->transposed);
+  for (gsize row = 0; row < count; row++) {
     float *restrict first = gradients.first + row * width;
     for (int i = 0; i < (int) width; i++) {
       float gradient = first[i] + gradients.second[row * width + i];
@@ -206,7 +206,7 @@ layers_backward (OdmLearner *learner)
   layer_backward ((Layer){ units.inputs, layers.first, gradients.first, gradients.inputs,
                            sums.first, NULL, odm_network_count_inputs (network), width,
                            odm_round_up ((gsize) network->n_bags * ODM_DIMS, ODM_LANES), width },
-                  learner->transposed);
+                  count, learner->transposed);
 }
 
 /* ---- The routines ---- */
@@ -239,28 +239,30 @@ static TARGET void
 find_gradients (OdmLearner *learner, const OdmSamples *samples)
 {
   const OdmNetwork *network = learner->network;
+  gsize count = samples->count;
   guint64 random = learner->random;
   for (gsize bag = 0; bag < network->n_bags; bag++) {
     float dropout = learner->rule->dropouts[bag], kept = 1 / (1 - dropout);
-    for (gsize sample = 0; sample < ODM_BATCH; sample++)
+    for (gsize sample = 0; sample < count; sample++)
       learner->bag_scales[sample * network->n_bags + bag] =
           kept * (float) (odm_random (&random) >= dropout);
   }
   learner->random = random;
-  gather_forward (learner->units.inputs, network, samples, 0, ODM_BATCH, learner->rows->embedding,
+  gather_forward (learner->units.inputs, network, samples, 0, count, learner->rows->embedding,
                   sizeof (OdmLearntRow) / sizeof (float), learner->bag_scales);
-  layers_forward (network, odm_layers_at (network, learner->weights), learner->units, ODM_BATCH);
-  for (gsize row = 0; row < ODM_BATCH; row++)
+  layers_forward (network, odm_layers_at (network, learner->weights), learner->units, count);
+  for (gsize row = 0; row < count; row++)
     odm_find_loss_gradients (learner->units.outputs + row * ODM_LANES, samples->goals[row],
                              learner->unit_gradients.outputs + row * ODM_LANES);
-  layers_backward (learner);
+  layers_backward (learner, count);
 }
 
 /* AdamW for the layers. The small constants also keep idle moments from becoming subnormal. */
 static TARGET void
 update (OdmLearner *learner, const OdmSamples *samples, float pace)
 {
-  gather_backward (learner, samples, pace);
+  gather_backward (learner, samples, powf (pace, T (rowsched, 1)));
+  pace = fmaxf (pace - T (netend, 0.3F), 0) / (1 - T (netend, 0.3F)) + T (netrest, 0) * pace;
   learner->mean_fill += (1 - MEAN_MEMORY) * (1 - learner->mean_fill);
   learner->square_fill += (1 - SQUARE_MEMORY) * (1 - learner->square_fill);
   float rate = pace * learner->rule->rate, keep = 1 - rate * learner->rule->decay;
