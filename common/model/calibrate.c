@@ -9,6 +9,10 @@
 /* Whatever the held-back trips say, not knowing an end is worse than knowing it. */
 #define LEAST_EXTRAPOLATED 1.1F
 
+/* Users are told of a drift beyond this. */
+#define GREAT_DRIFT 0.15F
+#define FEWEST_FOR_DRIFT 100
+
 typedef struct {
   float miss, below, above; /* from p50 to the true time, to p10 and to p90 */
 } Outcome;
@@ -109,7 +113,7 @@ fit_case (const OdmBytes *bytes, float prior_drift, float *width)
 
 /* What the usual trips are off by is the drift of those days, which later ones will not share. */
 gboolean
-odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back,
+odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back, const OdmListener *listener,
                      OdmCancel *cancel, GError **error)
 {
   Exam exam = { trial, .sheet = { &trial->vocabulary, .network = &trial->network } };
@@ -120,6 +124,8 @@ odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_ba
       ask (&exam, way, held_back, first);
   float *shifts = model->calibration.shifts, *widths = model->calibration.widths;
   float drift = fit_case (&exam.outcomes[ODM_CASE_USUAL], 0, widths);
+  if (fabsf (drift) > GREAT_DRIFT && exam.n_scored >= FEWEST_FOR_DRIFT && odm_spec_find_input (&model->spec, &odm_date_encoding))
+    odm_warn (listener, "the latest trips took %.0f%% %s than the earlier ones suggest, and the model takes the last week's level for the future's; if that was a passing event, such as a storm, train without those days", fabsf (100 * odm_exp (drift) - 100), drift > 0 ? "longer" : "less time");
   for (OdmCase other = ODM_CASE_USUAL + 1; other < ODM_N_CASES; other++) {
     widths[other] = *widths;
     shifts[other] = fit_case (&exam.outcomes[other], drift, &widths[other]) - drift;

@@ -65,11 +65,8 @@ odm_model_note_facts (OdmModel *model)
   facts->uses_dist = odm_baseline_uses (&spec->grounds.baseline, ODM_SIZE_DIST);
   facts->uses_simple_eta = odm_baseline_uses (&spec->grounds.baseline, ODM_SIZE_SIMPLE_ETA);
   facts->knows_driven = odm_baseline_knows_metres (&spec->grounds.baseline);
-  for (guint i = 0; i < spec->inputs->len; i++) {
-    const OdmModelInput *input = &g_array_index (spec->inputs, OdmModelInput, i);
-    if (input->encoding == &odm_point_encoding)
-      facts->knows_moving = *odm_input_get_state (input) != 0;
-  }
+  const OdmModelInput *origin = odm_spec_find_input (spec, &odm_point_encoding);
+  facts->knows_moving = origin && *odm_input_get_state (origin) != 0;
 }
 
 const OdmModelFacts *

@@ -20,7 +20,7 @@ skip_some (guint32 most, guint64 *random)
   float share = odm_random (random);
   gboolean skips = odm_random (random) < CUT_ODDS;
   return skips ? MIN (
-             1 + (guint32) ((T (cutpow, 1) > 0 ? share * sqrtf (share) : share) * (float) most),
+             1 + (guint32) (share * sqrtf (share) * (float) most),
              most)
                : 0;
 }
@@ -120,9 +120,10 @@ fit_plain_outputs (const OdmLesson *lesson)
 
 /* ---- The vocabulary ---- */
 
-/* Counts its keys, each of which gets its bag for a value, and adds it to its tallies. */
+/* Counts its keys, each of which gets its bag for a value, and adds it to its tallies unless
+ * the fold is -1. */
 static gboolean
-count_example (const OdmLesson *lesson, OdmExample example, gboolean is_whole, OdmSheet *sheet,
+count_example (const OdmLesson *lesson, OdmExample example, int fold, OdmSheet *sheet,
                OdmTable *keys, GError **error)
 {
   OdmModel *model = lesson->model;
@@ -139,9 +140,9 @@ count_example (const OdmLesson *lesson, OdmExample example, gboolean is_whole, O
       *odm_table_get_values (keys, slot->number) = (float) terms[i].bag;
   }
   float time = odm_log (example.eta), by_ends = trip.guess.times[ODM_SIZE_ENDS];
-  for (gsize i = 0; is_whole && i < sheet->tallied.size / sizeof (guint64); i++)
+  for (gsize i = 0; fold >= 0 && i < sheet->tallied.size / sizeof (guint64); i++)
     if (!odm_tallies_add (&model->vocabulary.tallies, ((const guint64 *) sheet->tallied.data)[i],
-                          odm_example_get_fold (&example), time - trip.guess.time,
+                          fold, time - trip.guess.time,
                           isnan (by_ends) ? 0 : time - by_ends, error))
       return FALSE;
   return TRUE;
@@ -177,17 +178,16 @@ static gboolean
 fit_vocabulary (OdmLesson *lesson, OdmCancel *cancel, GError **error)
 {
   g_auto (OdmTable) keys = { .width = 1 };
-  g_auto (OdmSheet) sheet = { &lesson->model->vocabulary, .network = &lesson->model->network,
-                              .is_counting = TRUE };
+  g_auto (OdmSheet) sheet = { &lesson->model->vocabulary, .network = &lesson->model->network };
   guint64 random = 0;
   for (gsize i = lesson->examples.count; i-- > 0;) {
     OdmExample example = *lesson->examples.each[i];
-    if (!count_example (lesson, example, TRUE, &sheet, &keys, error)
+    if (!count_example (lesson, example, odm_lesson_get_fold (lesson, i), &sheet, &keys, error)
         || (i % EXAMPLES_A_CHECK == 0 && !odm_cancel_check (cancel, error)))
       return FALSE;
     lesson->has_parts |= example.n_fixes > 0;
     odm_example_cut_at_random (&example, &random);
-    if (example.n_fixes > 0 && !count_example (lesson, example, FALSE, &sheet, &keys, error))
+    if (example.n_fixes > 0 && !count_example (lesson, example, -1, &sheet, &keys, error))
       return FALSE;
   }
   return give_rows (lesson, &keys, error);

@@ -21,7 +21,6 @@ typedef struct {
   const OdmVocabulary *vocabulary;
   const OdmNetwork *network;
 
-  gboolean is_counting;
   /* Of the sample at hand. */
   guint32 bag;
   int fold;                /* of the tallies, which it must not see; -1 unless it is being learnt */

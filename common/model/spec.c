@@ -148,6 +148,15 @@ odm_spec_choose_inputs (OdmSpec *spec, OdmExamples examples)
   }
 }
 
+const OdmModelInput *
+odm_spec_find_input (const OdmSpec *spec, const OdmEncoding *encoding)
+{
+  for (guint i = 0; i < spec->inputs->len; i++)
+    if (g_array_index (spec->inputs, OdmModelInput, i).encoding == encoding)
+      return &g_array_index (spec->inputs, OdmModelInput, i);
+  return NULL;
+}
+
 const OdmEncoding *
 odm_spec_find_encoding (const OdmSpec *spec, guint32 bag)
 {

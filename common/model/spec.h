@@ -27,6 +27,9 @@ const char *odm_spec_get_column (const OdmSpec *spec, const OdmModelInput *input
 /* Whether any input reads this column of the user's, by that encoding unless it is NULL. */
 gboolean odm_spec_reads (const OdmSpec *spec, guint column, const OdmEncoding *encoding);
 
+/* The first with that encoding, or NULL. */
+const OdmModelInput *odm_spec_find_input (const OdmSpec *spec, const OdmEncoding *encoding);
+
 const OdmEncoding *odm_spec_find_encoding (const OdmSpec *spec, guint32 bag);
 
 /* Sets its counts of bags and numbers. */

@@ -5,7 +5,7 @@
 
 #define LARGEST_MISS T (tclip, 0.8F)
 #define LARGEST_MISS_BY_ENDS 1.5F
-#define HASTY T (hasty, 0.3F)
+#define HASTY T (hasty, 0.5F)
 
 /* So many trips halve the pull of a mean towards 0. */
 #define PRIOR_TRIPS T (tprior, 3)
@@ -62,13 +62,8 @@ odm_tallies_describe (const OdmTallies *tallies, guint64 key, int fold, gboolean
     return 0;
   Fold seen = { slot->uses, *(OdmTally *) odm_table_get_values (&tallies->totals, slot->number) };
   if (fold >= 0) {
-    int own = fold % ODM_TALLY_FOLDS, other = fold / ODM_TALLY_FOLDS;
-    seen.count -= get_fold (tallies, slot->number, own)->count;
-    add_sums (&seen.sums, -1, get_fold (tallies, slot->number, own)->sums);
-    if (other != own && T (fold2, 0) > 0) {
-      seen.count -= get_fold (tallies, slot->number, other)->count;
-      add_sums (&seen.sums, -1, get_fold (tallies, slot->number, other)->sums);
-    }
+    seen.count -= get_fold (tallies, slot->number, fold)->count;
+    add_sums (&seen.sums, -1, get_fold (tallies, slot->number, fold)->sums);
   }
   float scale = T (tscale, 5) / (seen.count + PRIOR_TRIPS);
   numbers[0] = T (tcount, 2) * odm_saturate (seen.count, 3 * PRIOR_TRIPS);

@@ -2,7 +2,7 @@
 
 #include "support/pool.h"
 
-#define ENOUGH_HELD_BACK 500
+#define ENOUGH_HELD_BACK ((gsize) T(held,1000))
 
 /* After so many batches it reports, and can be cancelled. */
 #define BATCHES_A_ROUND 16
@@ -15,12 +15,10 @@
 typedef struct {
   guint n_members, width;
   guint64 n_samples;
-  guint step;        /* samples; it divides a batch */
   float rate, decay; /* of the layers */
-  float row_rate;    /* times an encoding's */
   float row_visits;  /* a row's rate falls once it gets more than these */
   float warm_up;     /* the share of the samples over which the rates rise */
-  float recency;     /* the newest trips count three times this more than the oldest */
+  float layers_end; /* the share after which only the rows learn */
 
   /* The shares of the samples that are shown without something, so that queries may lack it. */
   float no_depart, no_end, no_value, no_size, only_ends, new_links;
@@ -31,9 +29,13 @@ typedef struct {
 
 /* Passes are as many as this affords, but at least one. */
 #define AFFORDABLE_SAMPLES T (samples, 2.5e6)
-#define MOST_PASSES T (passes, 14)
+#define MOST_PASSES T (passes, 16)
+
+/* With fewer samples, the layers take larger steps. */
+#define SHORT_COURSE 220000
 
 /* Small jobs can afford more members, and gain most from them. */
+#define FEW_EXAMPLES 8000
 #define MANY_EXAMPLES 50000
 
 static Hyperparameters
@@ -41,29 +43,23 @@ choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial)
 {
   double count = (double) lesson->examples.count;
   double samples =
-      fmin (AFFORDABLE_SAMPLES, MOST_PASSES * count) * (lesson->has_parts ? T (partsx, 4) : 1);
-  if (is_trial)
-    samples = fmin (samples, T (trial, 0.25) * AFFORDABLE_SAMPLES);
-  else
-    samples = fmax (samples, count);
+      fmin (AFFORDABLE_SAMPLES, MOST_PASSES * count * fmin (sqrt (fmax (T(few,16000) / count, 1)), 2.5)) * (lesson->has_parts ? T (partsx, 4) : 1);
+  /* A trial must learn about as much by heart as the model does, or it would tell nothing of that. */
+  samples = is_trial ? fmin (samples, T(trial,0.7) * AFFORDABLE_SAMPLES) : fmax (samples, count);
+  guint n_members = count < FEW_EXAMPLES ? 8 : count < MANY_EXAMPLES ? 4 : 2;
+  /* Given long enough, the layers would come to trust rows that know their few trips by heart. */
+  float layers_end = lesson->model->facts.ends == ODM_ENDS_LINKS ? T(lend,0.6F) : 1;
   return (Hyperparameters){
-    .n_members = count < FEWEST_FOR_NETWORKS ? 1
-                 : (guint) T (members, 0)    ? (guint) T (members, 0)
-                 : count < MANY_EXAMPLES     ? 4
-                                             : 2,
+    .n_members = count < FEWEST_FOR_NETWORKS ? 1 : is_trial ? n_members / 2 : n_members,
     .width = (guint) T (width, 64),
     .n_samples = count < FEWEST_FOR_NETWORKS ? 0 : (guint64) samples,
-    .step = (guint) T (step, 0)     ? (guint) T (step, 0)
-            : count < MANY_EXAMPLES ? 32
-                                    : ODM_BATCH,
-    .rate = T (rate, 0.0025F),
-    .decay = T (decay, 0.1F),
-    .row_rate = T (rowrate, 1),
-    .row_visits = T (rowvisits, 150),
+    .rate = T(rate,0.0015F) * odm_clamp (SHORT_COURSE / (layers_end * (float) samples), 1, 2.2F),
+    .decay = T (decay, 0.05F),
+    .row_visits = T (rowvisits, 250),
     .warm_up = T (warm, 0.03F),
-    .recency = T (recency, 0),
+    .layers_end = layers_end,
     .no_depart = 0.015F,
-    .no_end = T (noend, 0.02F),
+    .no_end = T (noend, 0.04F),
     .no_value = T (novalue, 0.05F),
     .no_size = T (nosize, 0.03F),
     .only_ends = T (onlyends, 0.12F),
@@ -157,15 +153,10 @@ show_example (const Course *course, gsize number, guint64 random, OdmSheet *shee
     rename_some_links (&example.departure, links, &random);
   OdmTrip trip = odm_spec_place_trip (spec, spec->grounds.zone, &example.departure, TRUE);
   trip.random = &random;
-  float age = (float) number / (float) lesson->examples.count,
-        metres = odm_log (example.driven) - trip.guess.metres;
+  float metres = odm_log (example.driven) - trip.guess.metres;
   sheet->goals[sheet->count] =
-      (OdmGoal){ odm_log (example.eta) - trip.guess.time, fabsf (metres) < 2 ? metres : NAN,
-                 1 + course->hyper.recency * (3 * age * age - 1) };
-  odm_spec_encode (spec, &trip,
-                   odm_example_get_fold (&example)
-                       + ODM_TALLY_FOLDS * (int) odm_random_below (&random, ODM_TALLY_FOLDS),
-                   sheet);
+      (OdmGoal){ odm_log (example.eta) - trip.guess.time, fabsf (metres) < 2 ? metres : NAN };
+  odm_spec_encode (spec, &trip, odm_lesson_get_fold (lesson, number), sheet);
   odm_sheet_end_sample (sheet);
 }
 
@@ -195,24 +186,12 @@ encode_batch (const Course *course, gsize member, guint64 batch, OdmSheet *sheet
 /* ---- Rounds ---- */
 
 /* Up, and then straight down to nothing. */
-static float
+static OdmPace
 get_pace (const Course *course, guint64 batch)
 {
   float done = (float) (((double) batch + 0.5) / (double) course->n_batches);
-  return MIN (done / course->hyper.warm_up, 1 - done);
-}
-
-static void
-learn_batch (const Course *course, OdmLearner *learner, OdmSamples samples, float pace)
-{
-  const OdmNetwork *network = &course->lesson->model->network;
-  samples.count = course->hyper.step;
-  for (gsize done = 0; done < ODM_BATCH; done += samples.count) {
-    odm_learner_step (learner, &samples, pace);
-    samples.numbers += samples.count * network->n_numbers;
-    samples.starts += samples.count * network->n_bags;
-    samples.goals += samples.count;
-  }
+  float rising = done / course->hyper.warm_up;
+  return (OdmPace){ odm_clamp (1 - done / course->hyper.layers_end, 0, rising), MIN (1 - done, rising) };
 }
 
 static gsize
@@ -240,7 +219,7 @@ work (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
       &course->batches[(round + 1) % 2 * count_batches (course) + task * BATCHES_A_ROUND];
   for (guint64 number = first - BATCHES_A_ROUND;
        round > 0 && number < MIN (first, course->n_batches); number++)
-    learn_batch (course, course->learners[task], batch++->samples, get_pace (course, number));
+    odm_learner_step (course->learners[task], &batch++->samples, get_pace (course, number));
   return TRUE;
 }
 
@@ -260,15 +239,9 @@ make_row_rules (const Course *course, GError **error)
       continue;
     const OdmEncoding *encoding = odm_spec_find_encoding (
         &lesson->model->spec, ((const guint32 *) lesson->row_bags.data)[row->number]);
-    float rate = course->hyper.row_rate * encoding->rate
-                 / (T (ada, 0) > 0 ? 1
-                                   : powf (1 + row->uses * passes / course->hyper.row_visits,
-                                           T (rowpow, 0.5)));
-    rate /= 1
-            + T (hot, 0) * ODM_BATCH * row->uses / (float) lesson->examples.count
-                  / (lesson->has_parts ? 2 : 1);
+    float rate = encoding->rate / sqrtf (1 + row->uses * passes / course->hyper.row_visits);
     rules[row->number] =
-        (OdmRowRule){ rate, odm_saturate (rate * encoding->shrinkage * T (shrink, 1), row->uses) };
+        (OdmRowRule){ rate, odm_saturate (rate * encoding->shrinkage, row->uses) };
   }
   return rules;
 }
@@ -365,7 +338,7 @@ prepare (gsize fit, gpointer data, GError **error)
 }
 
 static gboolean
-calibrate (const Fits *fits, GError **error)
+calibrate (const Fits *fits, const OdmListener *listener, GError **error)
 {
   OdmExamples all = fits->examples[WHOLE], trusted;
   gsize n_earlier = fits->examples[TRIAL].count;
@@ -374,7 +347,7 @@ calibrate (const Fits *fits, GError **error)
                                &trusted, error))
     return FALSE;
   gboolean is_well =
-      odm_model_calibrate (fits->models[WHOLE], fits->models[TRIAL], trusted, fits->cancel, error);
+      odm_model_calibrate (fits->models[WHOLE], fits->models[TRIAL], trusted, listener, fits->cancel, error);
   odm_free ((gpointer) trusted.each);
   return is_well;
 }
@@ -383,8 +356,8 @@ gboolean
 odm_model_train (OdmModel *model, OdmExamples examples, guint threads, const OdmListener *listener,
                  OdmCancel *cancel, GError **error)
 {
-  gsize n_held_back = MAX (examples.count / 10, MIN (examples.count / 3, ENOUGH_HELD_BACK));
-  gsize n_fits = n_held_back > 0 && T (trial, 0.25) > 0 ? N_FITS : 1;
+  gsize n_held_back = MAX (examples.count / 10, MIN ((examples.count + 1) / 4, ENOUGH_HELD_BACK));
+  gsize n_fits = n_held_back > 0 && T (trial, 0.7) > 0 ? N_FITS : 1;
   g_autoptr (OdmPool) pool = odm_pool_new ("odm-train", threads);
   g_autoptr (OdmModel) trial = odm_model_new ();
   trial->facts = model->facts;
@@ -402,7 +375,7 @@ odm_model_train (OdmModel *model, OdmExamples examples, guint threads, const Odm
   }
   for (gsize fit = 0; is_well && fit < n_fits; fit++)
     is_well = teach (&teacher, &fits.lessons[fit], hypers[fit], error);
-  is_well = is_well && (n_fits == 1 || calibrate (&fits, error));
+  is_well = is_well && (n_fits == 1 || calibrate (&fits, listener, error));
   if (is_well && listener->progress)
     listener->progress (PROGRESS_TOTAL, PROGRESS_TOTAL, listener->data);
   for (gsize fit = 0; fit < N_FITS; fit++)

@@ -26,10 +26,11 @@ void odm_lesson_clear (OdmLesson *lesson);
 gboolean odm_model_pick_trusted (const OdmModel *model, OdmExamples examples, OdmExamples *trusted,
                                  GError **error);
 
+/* A fold is a stretch of time, since trips of one time share its luck, and later ones will not. */
 static inline int
-odm_example_get_fold (const OdmExample *example)
+odm_lesson_get_fold (const OdmLesson *lesson, gsize number)
 {
-  return (int) ((example->tie_break >> 8) % ODM_TALLY_FOLDS);
+  return (int) (number * ODM_TALLY_FOLDS / lesson->examples.count);
 }
 
 /* Makes it a random part of its track, if it has one. */

@@ -23,19 +23,12 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   key = odm_mix_keys (key, input->salt);
   odm_sheet_add (sheet, key, 1);
   odm_sheet_put_tally (sheet, key, TRUE, trip->guess.best >= ODM_SIZE_ENDS, numbers);
-  /* A vehicle has another driver by night, and on other days. */
-  if (!isnan (trip->local_time) && T (shift, 0) > 0) {
-    gint32 shift = odm_floor (
-        (float) (odm_second_of_week (trip->local_time - 4 * ODM_HOUR) / (12 * ODM_HOUR)));
-    odm_sheet_add (sheet, odm_cell_key (key, 0, shift % 2), T (shift, 0));
-    odm_sheet_add (sheet, odm_cell_key (key, 1, shift), T (shift2, 0));
-  }
 }
 
 OdmEncoding odm_category_encoding = {
   "category",       .n_numbers = ODM_TALLY_NUMBERS,
   .n_bags = 1,      .rate = 1,
-  .shrinkage = 40,  .dropout = 0.1F,
+  .shrinkage = 25,  .dropout = 0.1F,
   .fewest = 4,      .fit = fit,
   .encode = encode,
 };

@@ -11,13 +11,15 @@
 /* So many half hours from any that the history has, a time is half like any hour. */
 #define HALF_DOUBT T (hdoubt, 10)
 
-/* The state says which half hours of the day the history has, and then by about how many training
- * moves a time. Fewer trips need more blur. */
-enum {
-  JITTER = HALF_HOURS,
-  N_STATE
-};
+/* Training moves times by about so many half hours. */
+#define JITTER T (cjit, 1.1F)
 
+/* And hides these shares of the rows for a kind of day and for a day, so that they learn only how
+ * those differ, and a day that the history lacks is like any. */
+#define NO_KIND T(nokind,0.05F)
+#define NO_DAY T(noday,0.25F)
+
+/* The state says which half hours of the day the history has. */
 static gboolean
 fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
 {
@@ -33,15 +35,19 @@ fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
   for (guint i = 0; i < HALF_HOURS; i++)
     odm_input_get_state (input)[i] =
         (double) counts[i] > RAREST_HALF_HOUR * (double) n_timed ? 1 : 0;
-  odm_input_get_state (input)[JITTER] =
-      T (cjit, 0.5F) * sqrtf (sqrtf (2e5F / (float) MAX (examples.count, 1000)));
   return n_timed > 0;
 }
 
-static int
-find_known (const float *known, int half_hour, int step)
+static gboolean
+is_known (const float *state, int half_hour)
 {
-  for (int tried = 0; tried < HALF_HOURS && known[(half_hour + 2 * HALF_HOURS) % HALF_HOURS] == 0;
+  return state[(half_hour + 2 * HALF_HOURS) % HALF_HOURS] != 0;
+}
+
+static int
+find_known (const float *state, int half_hour, int step)
+{
+  for (int tried = 0; tried < HALF_HOURS && !is_known (state, half_hour);
        tried++)
     half_hour += step;
   return half_hour;
@@ -59,12 +65,14 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   }
   float place = (float) (odm_second_of_week (trip->local_time) * (2.0 / ODM_HOUR)) - 0.5F;
   const float *state = odm_input_get_state (input);
-  float moved = trip->random ? place + state[JITTER] * odm_random_noise (trip->random) : place;
-  place = state[(odm_floor (moved + 0.5F) + HALF_HOURS) % HALF_HOURS] != 0 ? moved : place;
+  float move = trip->random ? JITTER * odm_random_noise (trip->random) : 0;
+  /* Only if it could move either way, or the hours beside a gap would be like those further in. */
+  place += is_known (state, odm_floor (place + 0.5F + move)) && is_known (state, odm_floor (place + 0.5F - move)) ? move : 0;
   const int around[] = { find_known (state, odm_floor (place), -1),
                          find_known (state, odm_floor (place) + 1, 1) };
   float apart = (float) (around[1] - around[0]), past = (place - (float) around[0]) / apart;
-  float doubt = odm_saturate (fmaxf (MIN (past, 1 - past) * apart - 0.5F, 0), HALF_DOUBT);
+  float gap = fmaxf (MIN (past, 1 - past) * apart - 0.5F, 0) / HALF_DOUBT;
+  float doubt = odm_saturate (gap * gap, 1), chance = trip->random ? odm_random (trip->random) : 1;
   numbers[0] = 2 * doubt;
   for (guint bag = 0; bag < input->encoding->n_bags; bag++, sheet->bag++) {
     for (guint side = 0; side < 2; side++) {
@@ -72,13 +80,15 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
       float share = (1 - doubt) * (side == 0 ? 1 - past : past);
       guint64 salt = input->salt + bag;
       odm_sheet_add (sheet, odm_cell_key (salt, 0, of_week % HALF_HOURS), share);
-      odm_sheet_add (sheet, odm_cell_key (salt, 1 + (hour >= SATURDAY * 24), hour % 24), share);
+      if (chance >= NO_KIND)
+      odm_sheet_add (sheet, odm_cell_key (salt, 1 + (hour >= SATURDAY * 24), hour % 24), share * T(kindshare,1));
+      if (chance >= NO_DAY)
       odm_sheet_add (sheet, odm_cell_key (salt, 3, hour), share * T (dayshare, 0.5F));
     }
   }
 }
 
 OdmEncoding odm_clock_encoding = {
-  "clock",   { "depart" },   .n_numbers = 1, .n_bags = 2, .n_state = N_STATE,
-  .rate = 1, .shrinkage = 5, .fewest = 1,    .fit = fit,  .encode = encode,
+  "clock",   { "depart" },   .n_numbers = 1, .n_bags = 1, .n_state = HALF_HOURS,
+  .rate = 0.7F, .shrinkage = 3, .fewest = 1,    .fit = fit,  .encode = encode,
 };

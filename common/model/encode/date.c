@@ -51,7 +51,6 @@ weeks_differ (const OdmGrounds *grounds, OdmExamples examples, double last_depar
   }
   between += sum * sum / MAX (n_in_week, 1) - total * total / MAX (count, 1);
   double by_chance = (n_weeks + 3 * sqrt (2 * n_weeks)) * squares / MAX (count, 1);
-  g_debug ("weeks differ by %.4f beyond chance", sqrt (fmax (between - by_chance, 0) / count));
   return between - by_chance > LEAST_CHANGE * LEAST_CHANGE * count;
 }
 
@@ -70,7 +69,7 @@ fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
     latest = MAX (day, latest);
   }
   return input->state.size > 0 && latest - *odm_input_get_state (input) >= FEWEST_DAYS
-         && weeks_differ (grounds, examples, depart) && T (date, 1) > 0;
+         && weeks_differ (grounds, examples, depart);
 }
 
 static void

@@ -33,21 +33,10 @@ encode (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds
     wave[1] = wave[0] * sine + wave[1] * cosine;
     wave[0] = turned;
   }
-  if (input->encoding->n_bags > 0) {
-    guint direction = (guint) (east + north > 0) + 2 * (guint) (east > north);
-    for (guint i = 0; i < 8; i++) {
-      float along = ((float) i + 0.5F) / 8;
-      odm_sheet_add (sheet,
-                     odm_cell_key (input->salt + direction,
-                                   odm_floor ((from[0] + along * east) / 0.3F),
-                                   odm_floor ((from[1] + along * north) / 0.3F)),
-                     0.25F);
-    }
-  }
 }
 
 OdmEncoding odm_line_encoding = {
   "line",     { "ends" },       .n_numbers = 5 + 2 * HARMONICS,
-  .rate = 2,  .shrinkage = 20,  .fewest = 4,
+  
   .fit = fit, .encode = encode,
 };

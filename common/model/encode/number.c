@@ -50,8 +50,8 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   if (isnan (number))
     return;
   numbers[0] = T (nflag, 0.5F);
-  numbers[1] = T (nscale, 0.4F) * odm_rank (knots, number);
-  numbers[2] = T (nscale, 0.4F)
+  numbers[1] = T (nscale, 0.3F) * odm_rank (knots, number);
+  numbers[2] = T (nscale, 0.3F)
                * odm_clamp (3 * (odm_clamp (number, lowest, highest) - knots[ODM_RANK_KNOTS / 2])
                                 / (highest - lowest + 1e-30F),
                             -3, 3);

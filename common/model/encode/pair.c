@@ -15,18 +15,18 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   guint64 from = trip->ends[0].key, to = trip->ends[1].key,
           key = odm_mix_keys (from + input->salt, to);
   gboolean by_ends = trip->guess.best >= ODM_SIZE_ENDS;
-  if (trip->departure->n_links > 0 && T (rends, 2) < 2 && !sheet->is_counting)
-    return;
   numbers[0] = from == to ? 2 : 0;
   odm_sheet_add (sheet, key, 1);
   trip->is_new_pair = odm_sheet_put_tally (sheet, key, TRUE, by_ends, numbers + 1) == 0;
   odm_sheet_put_tally (sheet, odm_mix_keys (to + input->salt, from), FALSE, by_ends,
                        numbers + 1 + ODM_TALLY_NUMBERS);
+  if (T (way, 3) > 0 && trip->guess.best < ODM_SIZE_LINKS && trip->departure->n_links == 0)
+    odm_sheet_put_tally (sheet, odm_cell_key (T(wayo,0) ? from + input->salt : key, 0, odm_floor (T (way, 3) * trip->guess.sizes[isnan (trip->guess.sizes[1]) ? 0 : 1])), TRUE, FALSE, numbers + 1 + 2 * ODM_TALLY_NUMBERS);
 }
 
 OdmEncoding odm_pair_encoding = {
-  "pair",           { "ends" },  .n_numbers = 1 + 2 * ODM_TALLY_NUMBERS,
-  .n_bags = 1,      .rate = 1,   .shrinkage = 20,
+  "pair",           { "ends" },  .n_numbers = 1 + 3 * ODM_TALLY_NUMBERS,
+  .n_bags = 1,      .rate = 1,   .shrinkage = 30,
   .dropout = 0.1F,  .fewest = 8, .fit = fit,
   .encode = encode,
 };

@@ -7,7 +7,7 @@
 #define GRIDS ((int) T (grids, 6))
 
 /* Training moves points by about this much. */
-#define JITTER T (jitter, 0.01F)
+#define JITTER T (jitter, 0.005F)
 
 /* The state says whether it has seen vehicles under way. */
 static gboolean
@@ -59,7 +59,7 @@ OdmEncoding odm_point_encoding = {
   "point",          { "origin", "destination" },
   .n_numbers = 4,   .n_bags = 3,
   .n_state = 1,     .rate = 2,
-  .shrinkage = 15,  .dropout = 0.05F,
+  .shrinkage = 10,  .dropout = 0.05F,
   .fewest = 4,      .fit = fit,
   .encode = encode,
 };

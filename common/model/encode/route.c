@@ -30,24 +30,18 @@ encode (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds
   if (n_links == 0)
     return;
   /* Between a mean, which suits a pace, and a sum, which trusts more links further. */
-  float scale = T (rscale, 1.6F) * 2.6F * powf ((float) MIN (n_links, 400) / 45, T (rpow, 0.3F)),
-        shares[2];
+  float scale = 1.6F * sqrtf (sqrtf ((float) MIN (n_links, 400))), shares[2];
   for (guint32 i = 0; i < n_links; i++)
     odm_sheet_add (sheet, odm_id_key (links[i]), scale * odm_trip_get_link_share (trip, i));
   sheet->bag++;
   for (guint32 i = 1; i < n_links; i++)
     odm_sheet_add (sheet, odm_turn_key (links[i - 1], links[i]),
-                   T (turn, 1) * scale / (float) n_links);
+                   scale / (float) n_links);
   for (guint32 bag = 2; bag-- > 0;) {
     odm_sheet_judge_bag (sheet, first_bag + bag, shares);
     *numbers++ = 3 * sqrtf (1 - shares[0]);
     *numbers++ = 3 - 4 * shares[1];
   }
-  if (T (merge, 0) > 0 && !sheet->is_counting)
-    for (gsize i = 0; i < sheet->keyed.size / sizeof (OdmKeyedTerm); i++) {
-      OdmKeyedTerm *k = (OdmKeyedTerm *) sheet->keyed.data + i;
-      k->bag -= k->bag == first_bag + 1;
-    }
   trip->known_links = shares[0];
   float n_revisits = count_revisits (links, n_links);
   *numbers++ = 3 * sqrtf (n_revisits / (float) n_links);
@@ -55,6 +49,6 @@ encode (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds
 }
 
 OdmEncoding odm_route_encoding = {
-  "route",           { "link_id" }, .n_numbers = 6, .n_bags = 2, .rate = 5,
-  .shrinkage = 0.7F, .dropout = 0,  .fewest = 2,    .fit = fit,  .encode = encode,
+  "route",           { "link_id" }, .n_numbers = 6, .n_bags = 2, .rate = 10,
+  .shrinkage = 1, .dropout = 0,  .fewest = 2,    .fit = fit,  .encode = encode,
 };

@@ -14,15 +14,11 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
 {
   const OdmEnd *end = &trip->ends[input->column];
   guint64 key = odm_mix_keys (end->key, input->salt);
-  if (trip->departure->n_links > 0 && T (rends, 2) == 0 && sheet->keyed.size != 1) {
-    if (!sheet->is_counting)
-      return;
-  }
+  gboolean by_ends = trip->guess.best >= ODM_SIZE_ENDS;
   odm_sheet_add (sheet, key, 1);
-  odm_sheet_put_tally (sheet, key, TRUE, trip->guess.best >= ODM_SIZE_ENDS, numbers);
-  for (guint axis = 0; axis < ODM_N_AXES; axis++)
-    numbers[ODM_TALLY_NUMBERS + axis] = odm_squash (
-        (trip->guess.best >= ODM_SIZE_ENDS ? T (axes, 2) : T (axes2, 0)) * end->axes[axis], 4);
+  odm_sheet_put_tally (sheet, key, TRUE, by_ends, numbers);
+  for (guint axis = 0; by_ends && axis < ODM_N_AXES; axis++)
+    numbers[ODM_TALLY_NUMBERS + axis] = odm_squash (1.5F * end->axes[axis], 4);
 }
 
 OdmEncoding odm_zone_encoding = {
@@ -31,7 +27,7 @@ OdmEncoding odm_zone_encoding = {
   .n_numbers = ODM_TALLY_NUMBERS + ODM_N_AXES,
   .n_bags = 1,
   .rate = 1,
-  .shrinkage = 15,
+  .shrinkage = 20,
   .dropout = 0.05F,
   .fewest = 6,
   .fit = fit,

@@ -3,6 +3,10 @@
 #include "model/arithmetic.h"
 #include "support/memory.h"
 
+#define FIRST_SPREAD 0.12F
+#define PATH_FIRST 0.5F
+#define PATH_LAST 0.15F
+
 const OdmEngineRoutines *const *
 odm_engine_list_routines (void)
 {
@@ -45,25 +49,23 @@ new_units (const OdmNetwork *network)
   return units;
 }
 
-/* The last layer starts as zeros, so that the outputs start as the rule says. */
+/* Rows start as zeros. Each bag has a straight path to the times through a linear unit, so that they
+ * learn from the first step on. The rest of the last layer is zeros, so the outputs start as the
+ * rule says. */
 static void
 start_layers (OdmLearner *learner)
 {
-  OdmLayers layers = odm_layers_at (learner->network, learner->weights);
-  float first = T (init1, 0.12F), second = T (init2, 1) / sqrtf ((float) learner->network->width);
-  for (float *weight = layers.first; weight < layers.last; weight++)
-    *weight = (weight < layers.second ? first : second) * odm_random_noise (&learner->random);
-  if (T (direct, 0.15F) > 0) {
-    gsize width = learner->network->width;
-    for (gsize input = 0; input < odm_network_count_inputs (learner->network); input++)
-      layers.first[input * width] =
-          input % ODM_DIMS == 0 && input / ODM_DIMS < learner->network->n_bags ? T (dfirst, 0.5F)
-                                                                               : 0;
-    for (gsize unit = 0; unit < width; unit++)
-      layers.second[unit * width] = 0;
-    for (gsize time = 0; time < ODM_N_TIMES; time++)
-      layers.last[time] = T (direct, 0.15F);
+  const OdmNetwork *network = learner->network;
+  OdmLayers layers = odm_layers_at (network, learner->weights);
+  for (float *weight = layers.first; weight < layers.last; weight++) {
+    float spread = weight < layers.second ? FIRST_SPREAD : 1 / sqrtf ((float) network->width);
+    gboolean is_on_path = (weight - layers.first) % network->width == 0;
+    *weight = is_on_path ? 0 : spread * odm_random_noise (&learner->random);
   }
+  for (gsize bag = 0; bag < network->n_bags; bag++)
+    layers.first[bag * ODM_DIMS * network->width] = PATH_FIRST;
+  for (gsize time = 0; time < ODM_N_TIMES; time++)
+    layers.last[time] = PATH_LAST;
   memcpy (layers.last_bias, learner->rule->start, sizeof learner->rule->start);
 }
 
@@ -108,7 +110,7 @@ odm_learner_free (OdmLearner *learner)
 }
 
 void
-odm_learner_step (OdmLearner *learner, const OdmSamples *samples, float pace)
+odm_learner_step (OdmLearner *learner, const OdmSamples *samples, OdmPace pace)
 {
   const OdmEngineRoutines *routines = *odm_engine_list_routines ();
   routines->find_gradients (learner, samples);

@@ -31,7 +31,6 @@ typedef struct {
 typedef struct {
   _Alignas(64) float embedding[ODM_DIMS];
   OdmRowRule rule;
-  float squares;
 } OdmLearntRow;
 
 struct OdmLearner {
@@ -51,7 +50,7 @@ typedef struct {
   void (*run) (const OdmNetwork *network, const OdmSamples *samples,
                float (*outputs)[ODM_N_OUTPUTS]);
   void (*find_gradients) (OdmLearner *learner, const OdmSamples *samples);
-  void (*update) (OdmLearner *learner, const OdmSamples *samples, float pace);
+  void (*update) (OdmLearner *learner, const OdmSamples *samples, OdmPace pace);
 } OdmEngineRoutines;
 
 extern const OdmEngineRoutines odm_plain_engine, odm_avx2_engine, odm_avx512_engine;

@@ -53,7 +53,7 @@ typedef struct {
 
 /* What the outputs should be. `metres` may be NaN. */
 typedef struct {
-  float time, metres, weight;
+  float time, metres;
 } OdmGoal;
 
 /* Up to ODM_BATCH. Bag b of sample s has the terms from starts[s * n_bags + b] to the next. */
@@ -89,8 +89,13 @@ OdmLearner *odm_learner_new (const OdmNetwork *network, guint member, const OdmL
                              GError **error);
 void odm_learner_free (OdmLearner *learner);
 
-/* Takes a multiple of ODM_LANES samples. All rates are multiplied by `pace`. */
-void odm_learner_step (OdmLearner *learner, const OdmSamples *samples, float pace);
+/* What the rule's rates are multiplied by. */
+typedef struct {
+  float layers, rows;
+} OdmPace;
+
+/* Takes a multiple of ODM_LANES samples. */
+void odm_learner_step (OdmLearner *learner, const OdmSamples *samples, OdmPace pace);
 
 /* Into its member's part of a network that has room for all. */
 void odm_learner_export (const OdmLearner *learner, OdmNetwork *network);

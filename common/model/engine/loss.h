@@ -5,11 +5,11 @@
 #include "model/engine/engine.h"
 
 /* Within these errors the losses are round, so that their gradients are not only signs. */
-#define ODM_PERCENT_ROUNDING T (round, 0.07F)
+#define ODM_PERCENT_ROUNDING T (round, 0.05F)
 #define ODM_QUANTILE_ROUNDING 0.03F
 
 /* How much the other outputs count beside the estimate. */
-#define ODM_SIDE_WEIGHT T (side, 0.2F)
+#define ODM_SIDE_WEIGHT T (ODM_SIDE_WEIGHT, 0.2F)
 
 /* An output that is further off than this pulls no harder, so absurd goals do no harm. */
 #define ODM_WORST_MISS T (worst, 2.0F)
@@ -31,23 +31,17 @@ odm_percent_gradient (float error, float rounding)
 ODM_SHARED void
 odm_find_loss_gradients (const float *outputs, OdmGoal goal, float *gradients)
 {
-  if (T (sure, 0.5F) > 0)
-    goal.weight *=
-        powf (0.5F / odm_clamp (outputs[ODM_TIME_P90] - outputs[ODM_TIME_P10], 0.2F, 1.5F),
-              T (sure, 0.5F));
-  float side = ODM_SIDE_WEIGHT * goal.weight;
   gradients[ODM_TIME_ESTIMATE] =
-      goal.weight
-      * odm_percent_gradient (outputs[ODM_TIME_ESTIMATE] - goal.time, ODM_PERCENT_ROUNDING);
+      odm_percent_gradient (outputs[ODM_TIME_ESTIMATE] - goal.time, ODM_PERCENT_ROUNDING);
   for (int time = ODM_TIME_P10; time <= ODM_TIME_P90; time++)
-    gradients[time] = side
+    gradients[time] = ODM_SIDE_WEIGHT
                       * (odm_round_sign (outputs[time] - goal.time, ODM_QUANTILE_ROUNDING)
                          - 0.8F * (float) (time - ODM_TIME_P50));
   gradients[ODM_TIME_MEAN] =
-      T (meanw, 2) * side * (1 - odm_exp (odm_clamp (goal.time - outputs[ODM_TIME_MEAN], -10, 2)));
+      T (meanw, 2) * ODM_SIDE_WEIGHT * (1 - odm_exp (odm_clamp (goal.time - outputs[ODM_TIME_MEAN], -10, 2)));
   gradients[ODM_OUTPUT_METRES] =
       isnan (goal.metres) ? 0
-                          : T (metw, 2) * side
+                          : T (metw, 2) * ODM_SIDE_WEIGHT
                                 * odm_percent_gradient (outputs[ODM_OUTPUT_METRES] - goal.metres,
                                                         ODM_QUANTILE_ROUNDING);
 }

@@ -91,26 +91,14 @@ INLINE void
 gather_backward (OdmLearner *learner, const OdmSamples *samples, float pace)
 {
   gsize n_bags = learner->network->n_bags, n_inputs = odm_network_count_inputs (learner->network);
-  float ada = T (ada, 0);
   for (gsize sample = 0, bag = 0; sample < samples->count; sample++) {
     const Embedding *gradients =
         (const Embedding *) (learner->unit_gradients.inputs + sample * n_inputs);
     for (; bag < (sample + 1) * n_bags; bag++, gradients++) {
       Embedding gradient = pace * learner->bag_scales[bag] * *gradients;
-      float sq = 0;
-      if (ada > 0)
-        for (int d = 0; d < ODM_DIMS; d++)
-          sq += (*gradients)[d] * (*gradients)[d];
       for (guint32 i = samples->starts[bag]; i < samples->starts[bag + 1]; i++) {
         OdmLearntRow *row = &learner->rows[samples->terms[i].row];
         Embedding *embedding = (Embedding *) row->embedding;
-        if (ada > 0) {
-          row->squares += sq * samples->terms[i].share * samples->terms[i].share;
-          float f = 1 / sqrtf (1 + row->squares / ada);
-          *embedding = (1 - f * pace * row->rule.shrink) * *embedding
-                       - f * row->rule.rate * samples->terms[i].share * gradient;
-          continue;
-        }
         *embedding = (1 - pace * row->rule.shrink) * *embedding
                      - row->rule.rate * samples->terms[i].share * gradient;
       }
@@ -259,13 +247,12 @@ find_gradients (OdmLearner *learner, const OdmSamples *samples)
 
 /* AdamW for the layers. The small constants also keep idle moments from becoming subnormal. */
 static TARGET void
-update (OdmLearner *learner, const OdmSamples *samples, float pace)
+update (OdmLearner *learner, const OdmSamples *samples, OdmPace pace)
 {
-  gather_backward (learner, samples, powf (pace, T (rowsched, 1)));
-  pace = fmaxf (pace - T (netend, 0.3F), 0) / (1 - T (netend, 0.3F)) + T (netrest, 0) * pace;
+  gather_backward (learner, samples, pace.rows);
   learner->mean_fill += (1 - MEAN_MEMORY) * (1 - learner->mean_fill);
   learner->square_fill += (1 - SQUARE_MEMORY) * (1 - learner->square_fill);
-  float rate = pace * learner->rule->rate, keep = 1 - rate * learner->rule->decay;
+  float rate = pace.layers * learner->rule->rate, keep = 1 - rate * learner->rule->decay;
   float step = rate * sqrtf (learner->square_fill) / learner->mean_fill;
   float *restrict weights = learner->weights, *restrict means = learner->means,
                   *restrict squares = learner->squares;
