@@ -32,6 +32,11 @@ def test_the_demo(queries, history):
         r"  \S+ serve --model",
     ):
         assert re.search(f"^{line}", invented.stdout.decode(), re.MULTILINE)
+    assert not re.search(r"^(odmatch: )?warning", invented.stderr, re.MULTILINE | re.IGNORECASE)
+    report = invented.stdout.decode()
+    assert 77 <= float(re.search(r"p10 to p90: ([\d.]+)%", report)[1]) <= 83
+    errors = dict(re.findall(r"^(model|planner) +[\d,]+ +([\d.]+)", report, re.MULTILINE))
+    assert float(errors["model"]) < float(errors["planner"]) - 1
 
     trips.write("my days/1", history)
     trips.write("my days/2", [])
