@@ -50,8 +50,8 @@ receive (int fd, Client *client)
   client->reply[client->size += (gsize) size] = 0;
   if (!g_str_has_suffix (client->reply, "]\n") && !g_str_has_suffix (client->reply, "}\n"))
     return FALSE;
-  if (!g_str_has_prefix (client->reply, "HTTP/1.1 200")
-      || !strstr (client->reply, "\"basis\":\"model\""))
+  if (!g_str_has_prefix (client->reply, "HTTP/1.1 200") || !strstr (client->reply, "\"p90\":")
+      || strstr (client->reply, "\"basis\":\"none\""))
     g_error ("a wrong reply: %s", client->reply);
   return TRUE;
 }

@@ -1,5 +1,6 @@
 """LightGBM as a careful user would set it up, for trips by points, by zones or by routes.
 
+It gets the columns that the model gets, but for a route's simple_eta, which here only repeats dist.
 It learns the log of a trip's time over a first guess, under a smooth percentage error, and stops
 by the latest tenth of the history. Statistics of other trips are taken out of fold.
 """
@@ -15,6 +16,7 @@ Encoder = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 
 KM_A_DEGREE = 111.2
 FOLDS = 10
+MANY_TRIPS = 30_000
 LIVE_SECONDS = 1800
 LIVE_PRIOR = 30
 
@@ -67,6 +69,22 @@ def describe_routes(trips: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([sizes, links, describe_ids(trips, known)], axis=1)
 
 
+def describe_plans(trips: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    return trips[["simple_eta"]].assign(speed=trips["dist"] / trips["simple_eta"])
+
+
+def describe_column(name: str) -> Encoder:
+    """A number is itself. A category is how much longer than the first guess its trips took."""
+
+    def describe(trips: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+        if pd.api.types.is_numeric_dtype(known[name]):
+            return trips[[name]]
+        excess = (known["target"] - known["target"].median()).clip(-0.8, 0.8).groupby(known[name])
+        return trips[name].map(excess.sum() / (excess.size() + 3)).astype(float).to_frame()
+
+    return describe
+
+
 def out_of_fold(history: pd.DataFrame, describe: Encoder) -> pd.DataFrame:
     folds = np.arange(len(history)) % FOLDS
     return pd.concat(
@@ -95,16 +113,26 @@ def correct_live(queries: pd.DataFrame, logs: Any, usual_miss: float) -> Any:
     return logs + (totals[until] - totals[since]) / (until - since + LIVE_PRIOR)
 
 
-def estimate(history: pd.DataFrame, queries: pd.DataFrame, timezone: str) -> tuple[Any, Any]:
+def estimate(
+    history: pd.DataFrame, queries: pd.DataFrame, timezone: str, columns: list[str]
+) -> tuple[Any, Any]:
     """Seconds for each query, plain and corrected live. The history is in order of time."""
     history, queries = (trips.assign(log_eta=np.log(trips["eta"])) for trips in (history, queries))
+    describe: Encoder
     if "origin_lat" in history:
-        describe, learnt = describe_points, describe_points(history, history)
+        describe = describe_points
+    elif "link_id" in history:
+        describe = describe_routes
     else:
-        describe = describe_routes if "link_id" in history else describe_ids
-        learnt = out_of_fold(history, describe)
-    asked = describe(queries, history)
-    if "length" in learnt:
+        describe = describe_plans if "simple_eta" in history else describe_ids
+    learnt, asked = out_of_fold(history, describe), describe(queries, history)
+    if "simple_eta" in learnt:
+        factor = (history["eta"] / history["simple_eta"]).median()
+        bases = [np.log(factor * each["simple_eta"].to_numpy()) for each in (learnt, asked)]
+        for trips in (history, queries):
+            trips["lane"] = trips["origin"] + trips["destination"]
+        columns = [*columns, "origin", "destination", "lane"]
+    elif "length" in learnt:
         line = np.polyfit(learnt["length"], history["log_eta"], 1)
         bases = [np.polyval(line, each["length"]) for each in (learnt, asked)]
     else:
@@ -117,11 +145,17 @@ def estimate(history: pd.DataFrame, queries: pd.DataFrame, timezone: str) -> tup
         clock = pd.to_datetime(trips["depart"], unit="s", utc=True).dt.tz_convert(timezone).dt
         inputs["time"], inputs["weekday"] = clock.hour * 6 + clock.minute // 10, clock.weekday
 
-    targets, held = history["log_eta"].to_numpy() - bases[0], len(history) // 10
+    history["target"] = targets = history["log_eta"].to_numpy() - bases[0]
+    for name in [*columns, "dist"] if "dist" in history else columns:
+        describe = describe_column(name)
+        learnt[name], asked[name] = out_of_fold(history, describe), describe(queries, history)
+
+    held = len(history) // 10
     options = {
         "objective": smooth_error,
         "metric": "None",
-        "num_leaves": 127,
+        "num_threads": 1,
+        "num_leaves": 127 if len(history) > MANY_TRIPS or "link_id" in history else 15,
         "min_data_in_leaf": 40,
     }
     options |= {"feature_fraction": 0.6, "lambda_l2": 10, "seed": 1, "verbose": -1}
