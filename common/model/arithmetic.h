@@ -4,17 +4,6 @@
 
 #include "support/shared.h"
 
-#include <stdlib.h> /* TUNING */
-#define T(name, usual)                                                                             \
-  ({                                                                                               \
-    static float v_ = NAN;                                                                         \
-    if (isnan (v_)) {                                                                              \
-      const char *s_ = getenv ("T_" #name);                                                        \
-      v_ = s_ ? (float) atof (s_) : (float) (usual);                                               \
-    }                                                                                              \
-    v_;                                                                                            \
-  }) /* TUNING */
-
 typedef union {
   float number;
   guint32 bits;

@@ -1,7 +1,7 @@
 /* Sets each case's interval by trips that a trial of the model has not seen. */
 #include "model/parts.h"
 
-#define COVERAGE T (coverage, 0.8)
+#define COVERAGE 0.8
 
 /* So many held-back trips count as much as what was believed before. */
 #define PRIOR_TRIPS 20
@@ -111,10 +111,21 @@ fit_case (const OdmBytes *bytes, float prior_drift, float *width)
   return drift;
 }
 
+static void
+warn_of_drift (float drift, const OdmListener *listener)
+{
+  if (fabsf (drift) > GREAT_DRIFT)
+    odm_warn (listener,
+              "the latest trips took %.0f%% %s than the earlier ones suggest, and the model takes "
+              "the last week's level for the future's; if that was a passing event, such as a "
+              "storm, train without those days",
+              fabsf (100 * odm_exp (drift) - 100), drift > 0 ? "longer" : "less time");
+}
+
 /* What the usual trips are off by is the drift of those days, which later ones will not share. */
 gboolean
-odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back, const OdmListener *listener,
-                     OdmCancel *cancel, GError **error)
+odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back,
+                     const OdmListener *listener, OdmCancel *cancel, GError **error)
 {
   Exam exam = { trial, .sheet = { &trial->vocabulary, .network = &trial->network } };
   for (gsize first = 0;
@@ -124,8 +135,8 @@ odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_ba
       ask (&exam, way, held_back, first);
   float *shifts = model->calibration.shifts, *widths = model->calibration.widths;
   float drift = fit_case (&exam.outcomes[ODM_CASE_USUAL], 0, widths);
-  if (fabsf (drift) > GREAT_DRIFT && exam.n_scored >= FEWEST_FOR_DRIFT && odm_spec_find_input (&model->spec, &odm_date_encoding))
-    odm_warn (listener, "the latest trips took %.0f%% %s than the earlier ones suggest, and the model takes the last week's level for the future's; if that was a passing event, such as a storm, train without those days", fabsf (100 * odm_exp (drift) - 100), drift > 0 ? "longer" : "less time");
+  if (exam.n_scored >= FEWEST_FOR_DRIFT && odm_spec_find_input (&model->spec, &odm_date_encoding))
+    warn_of_drift (drift, listener);
   for (OdmCase other = ODM_CASE_USUAL + 1; other < ODM_N_CASES; other++) {
     widths[other] = *widths;
     shifts[other] = fit_case (&exam.outcomes[other], drift, &widths[other]) - drift;

@@ -7,7 +7,7 @@
 #define MOST_ETA 1e12
 
 /* A part that is shorter than this share of its trip is mostly the noise of its fixes. */
-#define SHORTEST_PART T (minpart, 0.03F)
+#define SHORTEST_PART 0.03F
 
 /* ---- Tracks ---- */
 

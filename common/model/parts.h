@@ -46,5 +46,5 @@ void odm_model_answer (const OdmModel *model, const OdmDeparture *departures, gs
 
 /* In calibrate.c. Sets the model's shifts, widths and held-back facts by how the trial, which has
  * not seen these trips, answers them. */
-gboolean odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back, const OdmListener *listener,
-                              OdmCancel *cancel, GError **error);
+gboolean odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back,
+                              const OdmListener *listener, OdmCancel *cancel, GError **error);

@@ -5,7 +5,7 @@
 #define EXAMPLES_A_CHECK 4096
 
 /* The chance that a part begins after its trip did, and that it ends before. */
-#define CUT_ODDS T (cut, 0.4F)
+#define CUT_ODDS 0.4F
 
 void
 odm_lesson_clear (OdmLesson *lesson)
@@ -19,10 +19,7 @@ skip_some (guint32 most, guint64 *random)
 {
   float share = odm_random (random);
   gboolean skips = odm_random (random) < CUT_ODDS;
-  return skips ? MIN (
-             1 + (guint32) (share * sqrtf (share) * (float) most),
-             most)
-               : 0;
+  return skips ? MIN (1 + (guint32) (share * sqrtf (share) * (float) most), most) : 0;
 }
 
 void
@@ -142,8 +139,8 @@ count_example (const OdmLesson *lesson, OdmExample example, int fold, OdmSheet *
   float time = odm_log (example.eta), by_ends = trip.guess.times[ODM_SIZE_ENDS];
   for (gsize i = 0; fold >= 0 && i < sheet->tallied.size / sizeof (guint64); i++)
     if (!odm_tallies_add (&model->vocabulary.tallies, ((const guint64 *) sheet->tallied.data)[i],
-                          fold, time - trip.guess.time,
-                          isnan (by_ends) ? 0 : time - by_ends, error))
+                          fold, time - trip.guess.time, isnan (by_ends) ? 0 : time - by_ends,
+                          error))
       return FALSE;
   return TRUE;
 }

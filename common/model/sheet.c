@@ -1,7 +1,7 @@
 #include "model/sheet.h"
 
 /* So many other trips know a key half well. */
-#define WELL_KNOWN T (well, 100)
+#define WELL_KNOWN 100
 
 float
 odm_sheet_put_tally (OdmSheet *sheet, guint64 key, gboolean belongs, gboolean by_ends,

@@ -1,27 +1,10 @@
 #include "model/spec.h"
 
-static OdmEncoding *const encodings[] = {
+static const OdmEncoding *const encodings[] = {
   &odm_sizes_encoding,  &odm_clock_encoding,    &odm_date_encoding,  &odm_point_encoding,
   &odm_line_encoding,   &odm_zone_encoding,     &odm_pair_encoding,  &odm_route_encoding,
   &odm_number_encoding, &odm_category_encoding, &odm_along_encoding,
 };
-
-/* TUNING */
-__attribute__ ((constructor)) static void
-tune (void)
-{
-  for (gsize i = 0; i < G_N_ELEMENTS (encodings); i++) {
-    OdmEncoding *e = encodings[i];
-    const char *names[] = { "rate", "shrink", "drop", "fewest", "bags" };
-    for (int k = 0; k < 5; k++) {
-      g_autofree char *n = g_strdup_printf ("T_%s_%s", e->name, names[k]);
-      if (getenv (n) && k < 4)
-        (&e->rate)[k] = atof (getenv (n));
-      else if (getenv (n))
-        e->n_bags = atoi (getenv (n));
-    }
-  }
-}
 
 static void
 clear_input (gpointer input)

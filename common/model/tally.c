@@ -3,12 +3,12 @@
 /* Later keys get no tally, which bounds the memory for pairs of links. */
 #define MOST_KEYS 1000000
 
-#define LARGEST_MISS T (tclip, 0.8F)
+#define LARGEST_MISS 0.8F
 #define LARGEST_MISS_BY_ENDS 1.5F
-#define HASTY T (hasty, 0.5F)
+#define HASTY 0.5F
 
 /* So many trips halve the pull of a mean towards 0. */
-#define PRIOR_TRIPS T (tprior, 3)
+#define PRIOR_TRIPS 3
 
 typedef struct {
   float count;
@@ -65,11 +65,11 @@ odm_tallies_describe (const OdmTallies *tallies, guint64 key, int fold, gboolean
     seen.count -= get_fold (tallies, slot->number, fold)->count;
     add_sums (&seen.sums, -1, get_fold (tallies, slot->number, fold)->sums);
   }
-  float scale = T (tscale, 5) / (seen.count + PRIOR_TRIPS);
-  numbers[0] = T (tcount, 2) * odm_saturate (seen.count, 3 * PRIOR_TRIPS);
+  float scale = 5 / (seen.count + PRIOR_TRIPS);
+  numbers[0] = 2 * odm_saturate (seen.count, 3 * PRIOR_TRIPS);
   numbers[1] = by_ends ? 0 : scale * seen.sums.best;
   numbers[2] = by_ends ? scale * seen.sums.by_ends : 0;
-  numbers[3] = T (thaste, 2) * scale * seen.sums.haste;
+  numbers[3] = 2 * scale * seen.sums.haste;
   return seen.count;
 }
 

@@ -1,13 +1,14 @@
 /* How the trips that share a key ran against the baseline: what others call target statistics.
  *
- * A trip that is being learnt sees only the folds that it is not in. Given all other trips, a
- * network would learn each key's total, and work out the trip's own time from the difference. */
+ * A trip that is being learnt sees only the folds, or stretches of time, that it is not in. Given
+ * all other trips, a network would learn each key's total, and work out the trip's own time from
+ * the difference. */
 #pragma once
 
 #include "model/arithmetic.h"
 #include "model/table.h"
 
-#define ODM_TALLY_FOLDS ((int) T (folds, 32))
+#define ODM_TALLY_FOLDS 32
 #define ODM_TALLY_NUMBERS 4
 
 /* Sums of ln(eta / a guess). */

@@ -2,7 +2,7 @@
 
 #include "support/pool.h"
 
-#define ENOUGH_HELD_BACK ((gsize) T(held,1000))
+#define ENOUGH_HELD_BACK 1000
 
 /* After so many batches it reports, and can be cancelled. */
 #define BATCHES_A_ROUND 16
@@ -18,7 +18,7 @@ typedef struct {
   float rate, decay; /* of the layers */
   float row_visits;  /* a row's rate falls once it gets more than these */
   float warm_up;     /* the share of the samples over which the rates rise */
-  float layers_end; /* the share after which only the rows learn */
+  float layers_end;  /* the share after which only the rows learn */
 
   /* The shares of the samples that are shown without something, so that queries may lack it. */
   float no_depart, no_end, no_value, no_size, only_ends, new_links;
@@ -27,11 +27,13 @@ typedef struct {
 /* With fewer examples, a network would learn only their noise. */
 #define FEWEST_FOR_NETWORKS 100
 
-/* Passes are as many as this affords, but at least one. */
-#define AFFORDABLE_SAMPLES T (samples, 2.5e6)
-#define MOST_PASSES T (passes, 16)
+/* Passes are as many as this affords, but at least one. Tracks get more, each being many parts. */
+#define AFFORDABLE_SAMPLES 2.5e6
+#define PARTS_A_TRACK 4
 
-/* With fewer samples, the layers take larger steps. */
+/* A small history gets more than the usual passes, and a short course larger steps. */
+#define USUAL_PASSES 16
+#define SMALL_HISTORY 16000
 #define SHORT_COURSE 220000
 
 /* Small jobs can afford more members, and gain most from them. */
@@ -41,29 +43,30 @@ typedef struct {
 static Hyperparameters
 choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial)
 {
-  double count = (double) lesson->examples.count;
-  double samples =
-      fmin (AFFORDABLE_SAMPLES, MOST_PASSES * count * fmin (sqrt (fmax (T(few,16000) / count, 1)), 2.5)) * (lesson->has_parts ? T (partsx, 4) : 1);
-  /* A trial must learn about as much by heart as the model does, or it would tell nothing of that. */
-  samples = is_trial ? fmin (samples, T(trial,0.7) * AFFORDABLE_SAMPLES) : fmax (samples, count);
+  double count = (double) lesson->examples.count,
+         passes = USUAL_PASSES * fmin (sqrt (fmax (SMALL_HISTORY / count, 1)), 2.5),
+         samples =
+             fmin (AFFORDABLE_SAMPLES, passes * count) * (lesson->has_parts ? PARTS_A_TRACK : 1);
+  /* A trial must learn nearly as much by heart as the model, or it would tell nothing of that. */
+  samples = is_trial ? fmin (samples, 0.7 * AFFORDABLE_SAMPLES) : fmax (samples, count);
   guint n_members = count < FEW_EXAMPLES ? 8 : count < MANY_EXAMPLES ? 4 : 2;
-  /* Given long enough, the layers would come to trust rows that know their few trips by heart. */
-  float layers_end = lesson->model->facts.ends == ODM_ENDS_LINKS ? T(lend,0.6F) : 1;
+  /* Given long enough, the layers would come to trust links that know their few trips by heart. */
+  float layers_end = lesson->model->facts.ends == ODM_ENDS_LINKS ? 0.6F : 1;
   return (Hyperparameters){
-    .n_members = count < FEWEST_FOR_NETWORKS ? 1 : is_trial ? n_members / 2 : n_members,
-    .width = (guint) T (width, 64),
+    .n_members = count < FEWEST_FOR_NETWORKS ? 1 : n_members / (is_trial ? 2 : 1),
+    .width = 64,
     .n_samples = count < FEWEST_FOR_NETWORKS ? 0 : (guint64) samples,
-    .rate = T(rate,0.0015F) * odm_clamp (SHORT_COURSE / (layers_end * (float) samples), 1, 2.2F),
-    .decay = T (decay, 0.05F),
-    .row_visits = T (rowvisits, 250),
-    .warm_up = T (warm, 0.03F),
+    .rate = 0.0015F * odm_clamp (SHORT_COURSE / (layers_end * (float) samples), 1, 2.2F),
+    .decay = 0.05F,
+    .row_visits = 250,
+    .warm_up = 0.03F,
     .layers_end = layers_end,
     .no_depart = 0.015F,
-    .no_end = T (noend, 0.04F),
-    .no_value = T (novalue, 0.05F),
-    .no_size = T (nosize, 0.03F),
-    .only_ends = T (onlyends, 0.12F),
-    .new_links = T (newlinks, 0.02F),
+    .no_end = 0.04F,
+    .no_value = 0.05F,
+    .no_size = 0.03F,
+    .only_ends = 0.12F,
+    .new_links = 0.02F,
   };
 }
 
@@ -95,7 +98,7 @@ find_common_divisor (guint64 one, guint64 other)
 static guint64
 find_stride (guint64 pass, gsize member, guint64 count)
 {
-  guint64 random = odm_mix_keys (pass, member + 100 * (guint64) T (seed, 0));
+  guint64 random = odm_mix_keys (pass, member);
   guint64 stride = (guint64) ((0.25 + 0.5 * odm_random (&random)) * (double) count);
   while (find_common_divisor (count, stride) != 1)
     stride++;
@@ -177,9 +180,7 @@ encode_batch (const Course *course, gsize member, guint64 batch, OdmSheet *sheet
     odm_prefetch_bytes (soon->departure.links, MIN (soon->departure.n_links, 64) * sizeof (gint64));
     odm_prefetch_bytes (soon->fixes, MIN (soon->n_fixes, 16) * sizeof *soon->fixes);
     odm_prefetch (soon->departure.values);
-    show_example (course, numbers[i],
-                  odm_mix_keys (batch * ODM_BATCH + i, member + 100 * (guint64) T (seed, 0)),
-                  sheet);
+    show_example (course, numbers[i], odm_mix_keys (batch * ODM_BATCH + i, member), sheet);
   }
 }
 
@@ -191,7 +192,8 @@ get_pace (const Course *course, guint64 batch)
 {
   float done = (float) (((double) batch + 0.5) / (double) course->n_batches);
   float rising = done / course->hyper.warm_up;
-  return (OdmPace){ odm_clamp (1 - done / course->hyper.layers_end, 0, rising), MIN (1 - done, rising) };
+  return (OdmPace){ odm_clamp (1 - done / course->hyper.layers_end, 0, rising),
+                    MIN (1 - done, rising) };
 }
 
 static gsize
@@ -240,8 +242,7 @@ make_row_rules (const Course *course, GError **error)
     const OdmEncoding *encoding = odm_spec_find_encoding (
         &lesson->model->spec, ((const guint32 *) lesson->row_bags.data)[row->number]);
     float rate = encoding->rate / sqrtf (1 + row->uses * passes / course->hyper.row_visits);
-    rules[row->number] =
-        (OdmRowRule){ rate, odm_saturate (rate * encoding->shrinkage, row->uses) };
+    rules[row->number] = (OdmRowRule){ rate, odm_saturate (rate * encoding->shrinkage, row->uses) };
   }
   return rules;
 }
@@ -346,8 +347,8 @@ calibrate (const Fits *fits, const OdmListener *listener, GError **error)
                                (OdmExamples){ all.each + n_earlier, all.count - n_earlier },
                                &trusted, error))
     return FALSE;
-  gboolean is_well =
-      odm_model_calibrate (fits->models[WHOLE], fits->models[TRIAL], trusted, listener, fits->cancel, error);
+  gboolean is_well = odm_model_calibrate (fits->models[WHOLE], fits->models[TRIAL], trusted,
+                                          listener, fits->cancel, error);
   odm_free ((gpointer) trusted.each);
   return is_well;
 }
@@ -357,7 +358,7 @@ odm_model_train (OdmModel *model, OdmExamples examples, guint threads, const Odm
                  OdmCancel *cancel, GError **error)
 {
   gsize n_held_back = MAX (examples.count / 10, MIN ((examples.count + 1) / 4, ENOUGH_HELD_BACK));
-  gsize n_fits = n_held_back > 0 && T (trial, 0.7) > 0 ? N_FITS : 1;
+  gsize n_fits = n_held_back > 0 ? N_FITS : 1;
   g_autoptr (OdmPool) pool = odm_pool_new ("odm-train", threads);
   g_autoptr (OdmModel) trial = odm_model_new ();
   trial->facts = model->facts;

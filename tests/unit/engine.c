@@ -62,7 +62,7 @@ invent (void)
   for (gsize i = 1; i < G_N_ELEMENTS (starts); i++)
     starts[i] = starts[i - 1] + g_rand_int (dice) % (MOST_TERMS + 1);
   for (gsize i = 0; i < ODM_BATCH; i++)
-    goals[i] = (OdmGoal){ roll (i % 8 ? 1 : 6), i % 3 ? roll (1) : NAN, 1 + roll (0.5) };
+    goals[i] = (OdmGoal){ roll (i % 8 ? 1 : 6), i % 3 ? roll (1) : NAN };
   for (gsize i = 0; i < N_ROWS; i++)
     row_rules[i].rate = 0.1F;
   odm_bytes_extend (&network.layers, sizeof (float[N_MEMBERS][ROWS]));
@@ -138,7 +138,7 @@ static double
 find_weight (int output)
 {
   float gradients[ODM_N_OUTPUTS];
-  odm_find_loss_gradients ((const float[ODM_N_OUTPUTS]){ 0 }, (OdmGoal){ -1, -1, 1 }, gradients);
+  odm_find_loss_gradients ((const float[ODM_N_OUTPUTS]){ 0 }, (OdmGoal){ -1, -1 }, gradients);
   g_assert_cmpfloat (gradients[output], >, 0);
   return gradients[output] * 2e-6
          / (output_loss (output, 1 + 1e-6) - output_loss (output, 1 - 1e-6));
@@ -158,8 +158,7 @@ find_loss (const double *direction, double step, const float *scales)
     for (gsize sample = 0; sample < ODM_BATCH; sample++) {
       double goal = output == ODM_OUTPUT_METRES ? goals[sample].metres : goals[sample].time;
       if (!isnan (goal))
-        loss +=
-            weight * goals[sample].weight * output_loss (output, outputs[sample][output] - goal);
+        loss += weight * output_loss (output, outputs[sample][output] - goal);
     }
   }
   return loss;
@@ -189,7 +188,7 @@ test_gradients (void)
 {
   static const gsize parts[] = { W1, W2, W3, B2, B3, ROWS, N_PARAMETERS };
   OdmLearner *learner = new_learner (0);
-  odm_learner_step (learner, &samples, 1);
+  odm_learner_step (learner, &samples, (OdmPace){ 1, 1 });
   for (gsize trial = 0; trial < 3 * (G_N_ELEMENTS (parts) - 1); trial++) {
     g_autofree double *direction = g_new0 (double, N_PARAMETERS);
     double slope = 0, length = 0;
@@ -237,7 +236,7 @@ learn (const OdmEngineRoutines *routines)
     learner->rows[row].rule.shrink = 0.01F;
   for (int step = 1; step <= 5; step++) {
     routines->find_gradients (learner, &samples);
-    routines->update (learner, &samples, 0.7F / (float) step);
+    routines->update (learner, &samples, (OdmPace){ 0.7F / (float) step, 0.5F / (float) step });
   }
   return learner;
 }

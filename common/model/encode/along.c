@@ -109,7 +109,7 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   put_ratio (&numbers[6], mean > 0 ? odm_log (mean / known) - state[USUAL_MEAN] : NAN);
 }
 
-OdmEncoding odm_along_encoding = {
+const OdmEncoding odm_along_encoding = {
   "along",         .n_numbers = 7, .n_bags = 1, .n_state = N_STATE, .rate = 1,
   .shrinkage = 10, .fewest = 4,    .fit = fit,  .encode = encode,
 };

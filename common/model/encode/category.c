@@ -25,7 +25,7 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   odm_sheet_put_tally (sheet, key, TRUE, trip->guess.best >= ODM_SIZE_ENDS, numbers);
 }
 
-OdmEncoding odm_category_encoding = {
+const OdmEncoding odm_category_encoding = {
   "category",       .n_numbers = ODM_TALLY_NUMBERS,
   .n_bags = 1,      .rate = 1,
   .shrinkage = 25,  .dropout = 0.1F,

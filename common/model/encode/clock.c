@@ -9,15 +9,15 @@
 #define RAREST_HALF_HOUR 0.001
 
 /* So many half hours from any that the history has, a time is half like any hour. */
-#define HALF_DOUBT T (hdoubt, 10)
+#define HALF_DOUBT 10
 
 /* Training moves times by about so many half hours. */
-#define JITTER T (cjit, 1.1F)
+#define JITTER 1.1F
 
 /* And hides these shares of the rows for a kind of day and for a day, so that they learn only how
  * those differ, and a day that the history lacks is like any. */
-#define NO_KIND T(nokind,0.05F)
-#define NO_DAY T(noday,0.25F)
+#define NO_KIND 0.05F
+#define NO_DAY 0.25F
 
 /* The state says which half hours of the day the history has. */
 static gboolean
@@ -47,8 +47,7 @@ is_known (const float *state, int half_hour)
 static int
 find_known (const float *state, int half_hour, int step)
 {
-  for (int tried = 0; tried < HALF_HOURS && !is_known (state, half_hour);
-       tried++)
+  for (int tried = 0; tried < HALF_HOURS && !is_known (state, half_hour); tried++)
     half_hour += step;
   return half_hour;
 }
@@ -66,29 +65,31 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   float place = (float) (odm_second_of_week (trip->local_time) * (2.0 / ODM_HOUR)) - 0.5F;
   const float *state = odm_input_get_state (input);
   float move = trip->random ? JITTER * odm_random_noise (trip->random) : 0;
-  /* Only if it could move either way, or the hours beside a gap would be like those further in. */
-  place += is_known (state, odm_floor (place + 0.5F + move)) && is_known (state, odm_floor (place + 0.5F - move)) ? move : 0;
+  /* Only to where trips come from both sides, or a gap's edge would be like the hours further in.
+   */
+  place += is_known (state, odm_floor (place + 0.5F + move))
+                   && is_known (state, odm_floor (place + 0.5F + 2 * move))
+               ? move
+               : 0;
   const int around[] = { find_known (state, odm_floor (place), -1),
                          find_known (state, odm_floor (place) + 1, 1) };
   float apart = (float) (around[1] - around[0]), past = (place - (float) around[0]) / apart;
   float gap = fmaxf (MIN (past, 1 - past) * apart - 0.5F, 0) / HALF_DOUBT;
   float doubt = odm_saturate (gap * gap, 1), chance = trip->random ? odm_random (trip->random) : 1;
   numbers[0] = 2 * doubt;
-  for (guint bag = 0; bag < input->encoding->n_bags; bag++, sheet->bag++) {
-    for (guint side = 0; side < 2; side++) {
-      int of_week = (around[side] + 7 * HALF_HOURS) % (7 * HALF_HOURS), hour = of_week / 2;
-      float share = (1 - doubt) * (side == 0 ? 1 - past : past);
-      guint64 salt = input->salt + bag;
-      odm_sheet_add (sheet, odm_cell_key (salt, 0, of_week % HALF_HOURS), share);
-      if (chance >= NO_KIND)
-      odm_sheet_add (sheet, odm_cell_key (salt, 1 + (hour >= SATURDAY * 24), hour % 24), share * T(kindshare,1));
-      if (chance >= NO_DAY)
-      odm_sheet_add (sheet, odm_cell_key (salt, 3, hour), share * T (dayshare, 0.5F));
-    }
+  for (guint side = 0; side < 2; side++) {
+    int of_week = (around[side] + 7 * HALF_HOURS) % (7 * HALF_HOURS), hour = of_week / 2;
+    float share = (1 - doubt) * (side == 0 ? 1 - past : past);
+    odm_sheet_add (sheet, odm_cell_key (input->salt, 0, of_week % HALF_HOURS), share);
+    if (chance >= NO_KIND)
+      odm_sheet_add (sheet, odm_cell_key (input->salt, 1 + (hour >= SATURDAY * 24), hour % 24),
+                     share);
+    if (chance >= NO_DAY)
+      odm_sheet_add (sheet, odm_cell_key (input->salt, 3, hour), share / 2);
   }
 }
 
-OdmEncoding odm_clock_encoding = {
-  "clock",   { "depart" },   .n_numbers = 1, .n_bags = 1, .n_state = HALF_HOURS,
+const OdmEncoding odm_clock_encoding = {
+  "clock",      { "depart" },   .n_numbers = 1, .n_bags = 1, .n_state = HALF_HOURS,
   .rate = 0.7F, .shrinkage = 3, .fewest = 1,    .fit = fit,  .encode = encode,
 };

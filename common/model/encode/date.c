@@ -93,13 +93,13 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
     age /= 4;
   }
   /* The future has no day's row, so the level must learn to do without. */
-  if (*known == day && !(trip->random && odm_random (trip->random) < T (dayhide, 0.5F))) {
+  if (*known == day && !(trip->random && odm_random (trip->random) < 0.5F)) {
     odm_sheet_add (sheet, odm_cell_key (input->salt, LEVELS, odm_floor (day)), 1);
     numbers[0] = 0.5F;
   }
 }
 
-OdmEncoding odm_date_encoding = {
+const OdmEncoding odm_date_encoding = {
   "date",       { "depart" },    .n_numbers = 1, .n_bags = 1, .n_state = 1,
   .rate = 0.3F, .shrinkage = 30, .fewest = 1,    .fit = fit,  .encode = encode,
 };

@@ -55,8 +55,8 @@ struct OdmEncoding {
                   float *numbers, OdmSheet *sheet);
 };
 
-extern OdmEncoding odm_sizes_encoding, odm_clock_encoding, odm_date_encoding, odm_point_encoding,
-    odm_line_encoding, odm_zone_encoding, odm_pair_encoding, odm_route_encoding,
+extern const OdmEncoding odm_sizes_encoding, odm_clock_encoding, odm_date_encoding,
+    odm_point_encoding, odm_line_encoding, odm_zone_encoding, odm_pair_encoding, odm_route_encoding,
     odm_number_encoding, odm_category_encoding, odm_along_encoding;
 
 static inline float *

@@ -35,8 +35,6 @@ encode (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds
   }
 }
 
-OdmEncoding odm_line_encoding = {
-  "line",     { "ends" },       .n_numbers = 5 + 2 * HARMONICS,
-  
-  .fit = fit, .encode = encode,
+const OdmEncoding odm_line_encoding = {
+  "line", { "ends" }, .n_numbers = 5 + 2 * HARMONICS, .fit = fit, .encode = encode,
 };

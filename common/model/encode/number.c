@@ -49,14 +49,14 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
         highest = knots[ODM_RANK_KNOTS - 1];
   if (isnan (number))
     return;
-  numbers[0] = T (nflag, 0.5F);
-  numbers[1] = T (nscale, 0.3F) * odm_rank (knots, number);
-  numbers[2] = T (nscale, 0.3F)
+  numbers[0] = 0.5F;
+  numbers[1] = 0.3F * odm_rank (knots, number);
+  numbers[2] = 0.3F
                * odm_clamp (3 * (odm_clamp (number, lowest, highest) - knots[ODM_RANK_KNOTS / 2])
                                 / (highest - lowest + 1e-30F),
                             -3, 3);
 }
 
-OdmEncoding odm_number_encoding = {
+const OdmEncoding odm_number_encoding = {
   "number", .n_numbers = 3, .n_state = ODM_RANK_KNOTS, .fit = fit, .encode = encode,
 };

@@ -20,11 +20,17 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   trip->is_new_pair = odm_sheet_put_tally (sheet, key, TRUE, by_ends, numbers + 1) == 0;
   odm_sheet_put_tally (sheet, odm_mix_keys (to + input->salt, from), FALSE, by_ends,
                        numbers + 1 + ODM_TALLY_NUMBERS);
-  if (T (way, 3) > 0 && trip->guess.best < ODM_SIZE_LINKS && trip->departure->n_links == 0)
-    odm_sheet_put_tally (sheet, odm_cell_key (T(wayo,0) ? from + input->salt : key, 0, odm_floor (T (way, 3) * trip->guess.sizes[isnan (trip->guess.sizes[1]) ? 0 : 1])), TRUE, FALSE, numbers + 1 + 2 * ODM_TALLY_NUMBERS);
+  /* Two hubs may have several ways between them, which a planner's sizes tell apart. */
+  if (trip->guess.best < ODM_SIZE_LINKS && trip->departure->n_links == 0) {
+    const float *sizes = trip->guess.sizes;
+    gint32 way =
+        odm_floor (3 * sizes[isnan (sizes[ODM_SIZE_DIST]) ? ODM_SIZE_SIMPLE_ETA : ODM_SIZE_DIST]);
+    odm_sheet_put_tally (sheet, odm_cell_key (key, 0, way), TRUE, FALSE,
+                         numbers + 1 + 2 * ODM_TALLY_NUMBERS);
+  }
 }
 
-OdmEncoding odm_pair_encoding = {
+const OdmEncoding odm_pair_encoding = {
   "pair",           { "ends" },  .n_numbers = 1 + 3 * ODM_TALLY_NUMBERS,
   .n_bags = 1,      .rate = 1,   .shrinkage = 30,
   .dropout = 0.1F,  .fewest = 8, .fit = fit,

@@ -2,12 +2,12 @@
  * grids, so that what is learnt changes smoothly from place to place. */
 #include "model/encode/encoding.h"
 
-#define FINEST_GRID T (finest, 0.03F)
-#define GRID_GROWTH T (growth, 2.0F)
-#define GRIDS ((int) T (grids, 6))
+#define FINEST_GRID 0.03F
+#define GRID_GROWTH 2.0F
+#define GRIDS 6
 
 /* Training moves points by about this much. */
-#define JITTER T (jitter, 0.005F)
+#define JITTER 0.005F
 
 /* The state says whether it has seen vehicles under way. */
 static gboolean
@@ -34,8 +34,8 @@ encode (const OdmModelInput *input, const OdmGrounds *grounds, OdmTrip *trip, fl
     flat[axis] += trip->random ? JITTER * odm_random_noise (trip->random) : 0;
     numbers[axis] = odm_squash (flat[axis], 4);
   }
-  numbers[2] = is_under_way && *odm_input_get_state (input) != 0 ? T (flag, 1.5F) : 0;
-  numbers[3] = T (puses, 2) * (1 - odm_saturate (end->uses, 20));
+  numbers[2] = is_under_way && *odm_input_get_state (input) != 0 ? 1.5F : 0;
+  numbers[3] = 2 * (1 - odm_saturate (end->uses, 20));
   guint32 first_bag = sheet->bag;
   for (int grid = 0; grid < GRIDS; grid++) {
     /* Sheared, so that the triangles are equilateral, and turned from grid to grid. */
@@ -55,7 +55,7 @@ encode (const OdmModelInput *input, const OdmGrounds *grounds, OdmTrip *trip, fl
   }
 }
 
-OdmEncoding odm_point_encoding = {
+const OdmEncoding odm_point_encoding = {
   "point",          { "origin", "destination" },
   .n_numbers = 4,   .n_bags = 3,
   .n_state = 1,     .rate = 2,

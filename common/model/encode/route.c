@@ -35,8 +35,7 @@ encode (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds
     odm_sheet_add (sheet, odm_id_key (links[i]), scale * odm_trip_get_link_share (trip, i));
   sheet->bag++;
   for (guint32 i = 1; i < n_links; i++)
-    odm_sheet_add (sheet, odm_turn_key (links[i - 1], links[i]),
-                   scale / (float) n_links);
+    odm_sheet_add (sheet, odm_turn_key (links[i - 1], links[i]), scale / (float) n_links);
   for (guint32 bag = 2; bag-- > 0;) {
     odm_sheet_judge_bag (sheet, first_bag + bag, shares);
     *numbers++ = 3 * sqrtf (1 - shares[0]);
@@ -48,7 +47,7 @@ encode (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds
   *numbers = odm_squash (odm_log (n_revisits + 1), 8);
 }
 
-OdmEncoding odm_route_encoding = {
-  "route",           { "link_id" }, .n_numbers = 6, .n_bags = 2, .rate = 10,
-  .shrinkage = 1, .dropout = 0,  .fewest = 2,    .fit = fit,  .encode = encode,
+const OdmEncoding odm_route_encoding = {
+  "route",        { "link_id" }, .n_numbers = 6, .n_bags = 2,      .rate = 10,
+  .shrinkage = 1, .fewest = 2,   .fit = fit,     .encode = encode,
 };

@@ -23,14 +23,14 @@ encode (G_GNUC_UNUSED const OdmModelInput *input, const OdmGrounds *grounds, Odm
     /* A layout has learnt the times of rare trips by heart. */
     is_missing |= size == ODM_SIZE_ENDS && grounds->places.kind != ODM_ENDS_POINTS;
     if (size != ODM_SIZE_SIMPLE_ETA)
-      *numbers++ = is_missing ? 0 : odm_squash (T (sdiff, 3) * (guess->times[size] - time), 4);
+      *numbers++ = is_missing ? 0 : odm_squash (3 * (guess->times[size] - time), 4);
   }
   /* The planner's speed tells town from motorway. */
   float speed = guess->sizes[ODM_SIZE_DIST] - curves[ODM_SIZE_DIST].middle
                 - guess->sizes[ODM_SIZE_SIMPLE_ETA] + curves[ODM_SIZE_SIMPLE_ETA].middle;
-  *numbers = isnan (speed) ? 0 : odm_squash (T (speed, 4) * speed, 4);
+  *numbers = isnan (speed) ? 0 : odm_squash (4 * speed, 4);
 }
 
-OdmEncoding odm_sizes_encoding = {
+const OdmEncoding odm_sizes_encoding = {
   "sizes", { "sizes" }, .n_numbers = 2 + 2 * ODM_N_SIZES, .fit = fit, .encode = encode,
 };

@@ -21,7 +21,7 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
     numbers[ODM_TALLY_NUMBERS + axis] = odm_squash (1.5F * end->axes[axis], 4);
 }
 
-OdmEncoding odm_zone_encoding = {
+const OdmEncoding odm_zone_encoding = {
   "zone",
   { "origin", "destination" },
   .n_numbers = ODM_TALLY_NUMBERS + ODM_N_AXES,

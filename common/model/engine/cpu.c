@@ -49,9 +49,9 @@ new_units (const OdmNetwork *network)
   return units;
 }
 
-/* Rows start as zeros. Each bag has a straight path to the times through a linear unit, so that they
- * learn from the first step on. The rest of the last layer is zeros, so the outputs start as the
- * rule says. */
+/* Rows start as zeros. Each bag has a straight path to the times through a linear unit, so that
+ * they learn from the first step on. The rest of the last layer is zeros, so the outputs start as
+ * the rule says. */
 static void
 start_layers (OdmLearner *learner)
 {
@@ -84,7 +84,7 @@ odm_learner_new (const OdmNetwork *network, guint member, const OdmLearningRule 
   *learner = (OdmLearner){ network,
                            rule,
                            member,
-                           member + 1 + 100 * (guint) T (seed, 0),
+                           member + 1,
                            .rows = rows,
                            .weights = floats,
                            .gradients = floats + count,

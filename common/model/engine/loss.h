@@ -5,14 +5,14 @@
 #include "model/engine/engine.h"
 
 /* Within these errors the losses are round, so that their gradients are not only signs. */
-#define ODM_PERCENT_ROUNDING T (round, 0.05F)
+#define ODM_PERCENT_ROUNDING 0.05F
 #define ODM_QUANTILE_ROUNDING 0.03F
 
 /* How much the other outputs count beside the estimate. */
-#define ODM_SIDE_WEIGHT T (ODM_SIDE_WEIGHT, 0.2F)
+#define ODM_SIDE_WEIGHT 0.2F
 
 /* An output that is further off than this pulls no harder, so absurd goals do no harm. */
-#define ODM_WORST_MISS T (worst, 2.0F)
+#define ODM_WORST_MISS 2.0F
 
 ODM_SHARED float
 odm_round_sign (float error, float rounding)
@@ -38,10 +38,10 @@ odm_find_loss_gradients (const float *outputs, OdmGoal goal, float *gradients)
                       * (odm_round_sign (outputs[time] - goal.time, ODM_QUANTILE_ROUNDING)
                          - 0.8F * (float) (time - ODM_TIME_P50));
   gradients[ODM_TIME_MEAN] =
-      T (meanw, 2) * ODM_SIDE_WEIGHT * (1 - odm_exp (odm_clamp (goal.time - outputs[ODM_TIME_MEAN], -10, 2)));
+      2 * ODM_SIDE_WEIGHT * (1 - odm_exp (odm_clamp (goal.time - outputs[ODM_TIME_MEAN], -10, 2)));
   gradients[ODM_OUTPUT_METRES] =
       isnan (goal.metres) ? 0
-                          : T (metw, 2) * ODM_SIDE_WEIGHT
+                          : 2 * ODM_SIDE_WEIGHT
                                 * odm_percent_gradient (outputs[ODM_OUTPUT_METRES] - goal.metres,
                                                         ODM_QUANTILE_ROUNDING);
 }
