@@ -55,7 +55,8 @@ struct OdmReducer {
   OdmModel *model;
   OdmPool *pool;
   OdmLender lender;
-  guint left_out;                                              /* a bit for each column */
+  guint left_out;         /* a bit for each column */
+  gboolean spares_metres; /* a column of the user's with that name is not hidden */
   OdmBytes values[N_COLUMNS], validity[N_COLUMNS], basis_text; /* of the batch at hand */
   OdmAdapter *adapter;                                         /* NULL without adapt */
   OdmBytes answers, trips, categories; /* under adapt; the answers are the model's own */
@@ -89,17 +90,23 @@ warn_of_other_zone (const OdmModel *model, const OdmZone *given, const OdmListen
               own, ODM_NAME ("timezone"), odm_zone_get_name (given));
 }
 
-static void
-warn_of_unlearnt_metres (const OdmModelFacts *facts, const OdmSettings *settings)
+static gboolean
+asks_for_metres (const OdmSettings *settings)
 {
   g_auto (GStrv) written = odm_setting_split ("columns", settings->columns, NULL);
   g_autofree char *name = g_strconcat (settings->prefix ? settings->prefix : "", "metres", NULL);
-  if (!facts->knows_driven && written && g_strv_contains ((const char *const *) written, name))
-    odm_warn (&settings->listener,
-              "the model saw no distances that were driven, so %s is %s; train it on tracks, or "
-              "with %s",
-              name, facts->ends == ODM_ENDS_POINTS ? "the straight line" : "empty",
-              ODM_ASSIGN_KEY ("driven"));
+  return written && g_strv_contains ((const char *const *) written, name);
+}
+
+static void
+warn_of_unlearnt_metres (const OdmModelFacts *facts, const OdmSettings *settings)
+{
+  if (!facts->knows_driven && asks_for_metres (settings))
+    odm_warn (
+        &settings->listener,
+        "the model saw no distances that were driven, so metres is %s; train it on tracks, or "
+        "with %s",
+        facts->ends == ODM_ENDS_POINTS ? "the straight line" : "empty", ODM_ASSIGN_KEY ("driven"));
 }
 
 OdmReducer *
@@ -126,6 +133,7 @@ odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError
   reducer->settings.model = NULL;
   reducer->model = model ? odm_model_place_in_zone (model, zone) : NULL;
   reducer->rule = rule;
+  reducer->spares_metres = !*reducer->settings.prefix && !asks_for_metres (settings);
   reducer->pool = odm_pool_new ("odm-estimate", (guint) settings->threads);
   g_mutex_init (&reducer->lock);
   return reducer;
@@ -384,6 +392,13 @@ has_gap (const guint8 *bitmap, gsize n_bits)
   return all != 0xff;
 }
 
+static gboolean
+has_kept (const OdmBatch *batch, const char *name)
+{
+  const OdmColumn *column = odm_batch_find_column (batch, name);
+  return column && column->flags & ODM_COLUMN_KEPT;
+}
+
 GBytes *
 odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const OdmTotals *totals,
                            const guint8 *is_asked, GError **error)
@@ -432,7 +447,8 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
 
   OdmColumn columns[N_COLUMNS], *column = columns;
   for (gsize i = first; i < end; i++) {
-    if (reducer->left_out >> i & 1)
+    if (reducer->left_out >> i & 1
+        || (i == COLUMN_METRES && reducer->spares_metres && has_kept (batch, "metres")))
       continue;
     *column = all_columns[i];
     column->length = n_rows;
