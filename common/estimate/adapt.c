@@ -119,10 +119,12 @@ odm_adapted_trip_of (const OdmModel *model, const OdmDeparture *departure, const
   OdmAdaptedTrip trip = start_trip (areas, departure->depart);
   trip.categories = categories;
   for (guint i = 0; columns && columns[i]; i++)
-    categories[i] = departure->values[i].key ? odm_mix_keys (departure->values[i].key, i + 1) : 0;
+    categories[i] = departure->values[i].key && !odm_is_fraction (departure->values[i].number)
+                        ? odm_mix_keys (departure->values[i].key, i + 1)
+                        : 0;
 
   /* These shares of the quantiles give about the mean of the logs. */
-  double time = log (eta), finish = departure->depart + eta,
+  double time = odm_log ((float) eta), finish = departure->depart + eta,
          residual =
              time - 0.3 * (times[ODM_TIME_P10] + times[ODM_TIME_P90]) - 0.4 * times[ODM_TIME_P50];
   if (!(fabs (residual) <= ABSURD_RESIDUAL && finish <= ODM_LAST_TIME) || departure->is_moving
@@ -157,7 +159,7 @@ odm_correction_apply (OdmCorrection correction, OdmLogTimes *answer)
   double mean = answer->times[ODM_TIME_MEAN];
   if (correction.width != 1)
     odm_widen_times (answer->times, correction.width);
-  answer->times[ODM_TIME_MEAN] = mean + log1pf (correction.mean_lack);
+  answer->times[ODM_TIME_MEAN] = mean + odm_log (1 + correction.mean_lack);
   for (OdmTime time = 0; time < ODM_N_TIMES; time++)
     answer->times[time] += correction.shift;
 }
@@ -298,7 +300,7 @@ read_evidence (OdmEvidence *evidence, const OdmAdaptedTrip *trip, Reading *readi
   float lack = follow (find_means (total), find_gains (total, total_prior));
   return (OdmCorrection){
     shift + (reading->n_columns > 0 ? read_categories (evidence, trip, reading) : 0),
-    expf (reading->log_width), CLAMP (lack, -0.5F, 1)
+    odm_exp (reading->log_width), CLAMP (lack, -0.5F, 1)
   };
 }
 
@@ -353,7 +355,7 @@ add_trip (OdmEvidence *evidence, const OdmAdaptedTrip *trip, const Reading *read
     add (evidence, reading->areas[side], SOME_PAST, trip, shared * residual, shared,
          count_for (reading->areas[side], trip));
 
-  float miss = trip->miss - shift, mean = trip->mean * expf (shift),
+  float miss = trip->miss - shift, mean = trip->mean * odm_exp (shift),
         is_outside = miss < width * trip->reaches[0] || miss > width * trip->reaches[1] ? 1 : 0;
   add (evidence, reading->width, SOME_PAST, trip,
        share * (reading->log_width + WIDTH_STEP * (is_outside - OUTSIDE)), share, count);

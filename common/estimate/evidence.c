@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/arithmetic.h"
 #include "model/key-map.h"
 
 #define MOST_BYTES ((gsize) 40 << 20) /* and up to as many are spare */
@@ -53,7 +54,8 @@ odm_evidence_new (void)
   evidence->series = g_ptr_array_new_with_free_func (free_series);
   for (int i = 0; i < 2 * 256; i++) {
     for (int life = 0; life < ODM_N_HALF_LIVES; life++) {
-      float share = (float) exp2 ((i < 256 ? -i : -256 * (i - 256)) / half_lives[life]);
+      float share =
+          odm_exp ((float) (G_LN2 * (i < 256 ? -i : -256 * (i - 256)) / half_lives[life]));
       evidence->fading[i / 256][i % 256][life] = share < 1e-9F ? 0 : share;
     }
   }

@@ -104,8 +104,9 @@ warn_of_unlearnt_metres (const OdmModelFacts *facts, const OdmSettings *settings
   if (!facts->knows_driven && asks_for_metres (settings))
     odm_warn (
         &settings->listener,
-        "the model saw no distances that were driven, so metres is %s; train it on tracks, or "
+        "the model saw no distances that were driven, so %smetres is %s; train it on tracks, or "
         "with %s",
+        settings->prefix ? settings->prefix : "",
         facts->ends == ODM_ENDS_POINTS ? "the straight line" : "empty", ODM_ASSIGN_KEY ("driven"));
 }
 
@@ -429,6 +430,7 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
   }
 
   if (reducer->adapter) {
+    odm_suitability_note_order (&reducer->suitability, run.departures.departs);
     run.order_ids = odm_batch_find_of_type (batch, "order_id", ODM_TYPE_ID);
     run.answers = odm_bytes_reserve (&reducer->answers, n_rows * sizeof *run.answers);
     run.trips = odm_bytes_reserve (&reducer->trips, n_rows * sizeof *run.trips);

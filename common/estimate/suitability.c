@@ -16,7 +16,8 @@ enum {
   LENGTHS = 4,
   AREA = 8,
   ENDS = 16,
-  MOVING = 32
+  MOVING = 32,
+  ORDER = 64
 };
 
 void
@@ -25,6 +26,16 @@ odm_suitability_add (OdmSuitability *suitability, const OdmModelFit *more)
   guint64 *counts = (guint64 *) &suitability->fit;
   for (gsize i = 0; i < sizeof *more / sizeof *counts; i++)
     counts[i] += ((const guint64 *) more)[i];
+}
+
+void
+odm_suitability_note_order (OdmSuitability *suitability, const OdmColumn *departs)
+{
+  for (gsize row = 0; departs && row < departs->length; row++) {
+    double depart = odm_time_at (departs, row);
+    suitability->n_backwards += depart < suitability->last_depart;
+    suitability->last_depart = depart;
+  }
 }
 
 static char *
@@ -74,8 +85,8 @@ warn_of_fields (const OdmModelFit *fit, const OdmModelFacts *facts, const OdmLis
   for (guint i = 0; facts->columns && facts->columns[i]; i++)
     if (fit->n_with_input[i] < fit->n_queries / 10)
       odm_warn (listener,
-                "the model was trained with %s, but most queries lack it, so their estimates are "
-                "rougher; give them a column of that name",
+                "the model was trained with %s, but most queries lack it or have values unlike "
+                "those, so their estimates are rougher; check its name, spelling and unit",
                 facts->columns[i]);
 }
 
@@ -116,6 +127,12 @@ odm_suitability_warn (OdmSuitability *suitability, const OdmModel *model,
   if (is_news (suitability, MOVING, fit->n_moving > 0 && !facts->knows_moving))
     odm_warn (listener, "the model has seen no vehicle under way, so it answers moving queries as "
                         "trips that start there; train it on tracks with times");
+  if (is_news (suitability, ORDER,
+               fit->n_queries >= QUERIES_TO_JUDGE
+                   && 3 * suitability->n_backwards > 2 * fit->n_queries))
+    odm_warn (
+        listener,
+        "the rows come newest first, so adapt has no earlier trips to go by; sort them by depart");
   if (is_news (suitability, AREA, 2 * fit->n_outside > fit->n_queries))
     odm_warn (listener, "most queries start or end %s", outside[facts->ends]);
   if (is_news (suitability, ENDS,

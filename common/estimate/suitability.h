@@ -7,6 +7,8 @@
 typedef struct {
   OdmModelFit fit;
   guint warned;
+  double last_depart;
+  guint64 n_backwards; /* rows that depart before the one before them */
 } OdmSuitability;
 
 void odm_suitability_add (OdmSuitability *suitability, const OdmModelFit *more);
@@ -14,6 +16,9 @@ void odm_suitability_add (OdmSuitability *suitability, const OdmModelFit *more);
 /* After each batch. */
 void odm_suitability_warn (OdmSuitability *suitability, const OdmModel *model,
                            const OdmListener *listener);
+
+/* Under adapt, before each batch. */
+void odm_suitability_note_order (OdmSuitability *suitability, const OdmColumn *departs);
 
 /* Fails if the queries' times, or the ends of the first, are of a kind that the model cannot
  * answer. */

@@ -61,9 +61,7 @@ count_fit (const OdmModel *model, const OdmTrip *trip, OdmCase own_case, OdmMode
   fit->n_with_dist += !isnan (trip->guess.sizes[ODM_SIZE_DIST]);
   fit->n_with_simple_eta += !isnan (trip->guess.sizes[ODM_SIZE_SIMPLE_ETA]);
   for (guint i = 0; model->spec.columns[i]; i++)
-    fit->n_with_input[i] +=
-        departure->values[i].key != 0 || !isnan (departure->values[i].number)
-        || (departure->n_links > 0 && departure->values[i].n_items == departure->n_links);
+    fit->n_with_input[i] += trip->known_columns >> i & 1;
   if (departure->n_links == 0) {
     fit->n_outside += own_case == ODM_CASE_EXTRAPOLATED;
     return;
@@ -84,7 +82,7 @@ finish (const OdmModel *model, const OdmTrip *trip, OdmCase own_case, const floa
   const OdmPlaces *places = &model->spec.grounds.places;
   float doubt = MAX (trip->ends[0].doubt, trip->ends[1].doubt), corrections[ODM_N_OUTPUTS];
   if (trip->guess.best < ODM_SIZE_LINKS)
-    doubt = MAX (doubt, odm_saturate (fabsf (trip->guess.excess), 1));
+    doubt = MAX (doubt, odm_saturate (fabsf (trip->guess.excess) + 3 * trip->guess.oddness, 1));
   for (guint i = 0; i < ODM_N_OUTPUTS; i++)
     corrections[i] = odm_clamp (outputs[i] + doubt * (calibration->plain[i] - outputs[i]),
                                 -LARGEST_CORRECTION, LARGEST_CORRECTION);

@@ -10,9 +10,17 @@
 /* Short trips are slower, so below its range a time falls less than its distance. */
 #define SHORT_SLOPE 0.7F
 
-/* A planner is not believed if it is e^3 = 20 times from what the route or the ends suggest, unless
- * the history had such gaps. That catches minutes, milliseconds and kilometres. */
+/* A planner is not believed if it is e^3 = 20 times below what the route or the ends suggest, or
+ * 250 times above, unless the history had such gaps. That catches minutes, kilometres and
+ * milliseconds, and spares jams and rounds. */
 #define LEAST_GAP 3.0F
+#define LEAST_GAP_ABOVE 5.5F
+
+/* A gap that fewer trips had is one that the networks know nothing of. */
+#define RAREST_GAP 0.002
+
+/* A slower trip's `driven` is not in metres. */
+#define SLOWEST_DRIVE (-2.3F) /* a tenth of a metre a second */
 
 /* Errands show as the slow trips among the nearest taking this much longer than those further
  * apart. They are looked for up to this size. */
@@ -21,8 +29,8 @@
 #define FURTHEST_ERRAND (-1.4F)
 #define NO_ERRANDS (-100.0F)
 
-/* Nor is its time or distance believed so far beyond the history's: twice, while the other is
- * within it, or else e^20 times. */
+/* Nor is its time or distance believed so far beyond the history's: twice, if the other is far
+ * from it, or else e^20 times. */
 #define LONE_EXCESS 0.7F
 #define FURTHEST_EXCESS 20.0F
 
@@ -64,12 +72,13 @@ forget_slips (const OdmBaseline *baseline, OdmGuess *guess, const float *excesse
   const float times[] = { guess->times[0] + excesses[0], guess->times[1] + excesses[1] };
   float witness = get_witness (guess, excesses), apart = fabsf (times[0] - times[1]);
   for (OdmSize size = ODM_SIZE_SIMPLE_ETA; size <= ODM_SIZE_DIST; size++) {
-    gboolean is_slip =
-        isnan (witness)
-            ? apart > LEAST_GAP && fabsf (excesses[size]) > fabsf (excesses[1 - size])
-            : fabsf (times[size] - witness) > baseline->widest_gaps[size] && !(apart < 1);
-    gboolean is_alone = !isnan (apart) && fabsf (excesses[1 - size]) < LONE_EXCESS / 4;
-    if (is_slip || fabsf (excesses[size]) >= (is_alone ? LONE_EXCESS : FURTHEST_EXCESS))
+    float gap = times[size] - witness, excess = fabsf (excesses[size]);
+    gboolean is_far = gap < -baseline->widest_gaps[size]
+                      || gap > MAX (baseline->widest_gaps[size], LEAST_GAP_ABOVE);
+    gboolean is_worse =
+        isnan (witness) ? excess > fabsf (excesses[1 - size])
+                        : excess > LONE_EXCESS && fabsf (gap) > fabsf (times[1 - size] - witness);
+    if ((is_far && !(apart < 1)) || (is_worse && apart > LEAST_GAP) || excess >= FURTHEST_EXCESS)
       guess->sizes[size] = guess->times[size] = NAN;
   }
 }
@@ -117,6 +126,11 @@ odm_baseline_guess (const OdmBaseline *baseline, const OdmPlaces *places,
   gboolean has_size = guess.best < ODM_N_SIZES;
   guess.excess = has_size ? excesses[guess.best] : 0;
   guess.time = has_size ? guess.times[guess.best] + guess.excess : baseline->usual_time;
+  guess.oddness = guess.best > ODM_SIZE_DIST
+                      ? 0
+                      : fmaxf (fabsf (guess.time - get_witness (&guess, excesses))
+                                   - baseline->known_gaps[guess.best],
+                               0);
   guess.metres =
       odm_baseline_knows_metres (baseline) ? guess_metres (baseline, &guess, sizes) : NAN;
   return guess;
@@ -163,8 +177,8 @@ find_usual (const Sample *sample, guint figure)
   return odm_median (sample->values, is_common (sample, count) ? count : 0);
 }
 
-static float
-find_widest_gap (const OdmBaseline *baseline, const Sample *sample, OdmSize size)
+static void
+fit_gaps (OdmBaseline *baseline, const Sample *sample, OdmSize size)
 {
   gsize count = 0;
   for (gsize i = 0; i < sample->count; i++) {
@@ -175,7 +189,10 @@ find_widest_gap (const OdmBaseline *baseline, const Sample *sample, OdmSize size
     count += !isnan (sample->values[count]);
   }
   odm_sort_floats (sample->values, count);
-  return count > 0 ? fmaxf (2 * odm_quantile (sample->values, count, 0.95), LEAST_GAP) : LEAST_GAP;
+  baseline->known_gaps[size] =
+      count > 0 ? odm_quantile (sample->values, count, 1 - RAREST_GAP) : LEAST_GAP;
+  baseline->widest_gaps[size] =
+      count > 0 ? fmaxf (2 * odm_quantile (sample->values, count, 0.95), LEAST_GAP) : LEAST_GAP;
 }
 
 static float
@@ -213,5 +230,7 @@ odm_baseline_fit (OdmBaseline *baseline, const OdmPlaces *places, OdmExamples ex
     baseline->metres[size] = fit_curve (&sample, size, METRES, 0.5);
   }
   for (OdmSize size = ODM_SIZE_SIMPLE_ETA; size <= ODM_SIZE_DIST; size++)
-    baseline->widest_gaps[size] = find_widest_gap (baseline, &sample, size);
+    fit_gaps (baseline, &sample, size);
+  if (baseline->usual_metres - baseline->usual_time < SLOWEST_DRIVE)
+    baseline->usual_metres = 0;
 }

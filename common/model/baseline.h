@@ -17,9 +17,11 @@ typedef enum {
 typedef struct {
   OdmCurve times[ODM_N_SIZES], metres[ODM_N_SIZES];
   float usual_time, usual_metres; /* of the middle trip, for one that has no size */
-  float
-      widest_gaps[ODM_N_SIZES]; /* from the time by its route or ends, beyond which it is a slip */
-  float errands;                /* ends that are nearer than this size may be those of an errand */
+  float errands; /* ends that are nearer than this size may be those of an errand */
+
+  /* Between the times by a planner's size and by the route or ends: what the history had, and
+   * beyond which the size is a slip. */
+  float known_gaps[ODM_SIZE_LINKS], widest_gaps[ODM_SIZE_LINKS];
 } OdmBaseline;
 
 /* All are logarithms, and NaN for a size that is missing or not believed. */
@@ -27,6 +29,7 @@ typedef struct {
   float sizes[ODM_N_SIZES], times[ODM_N_SIZES]; /* both within the curve's range */
   OdmSize best;                                 /* ODM_N_SIZES without any */
   float excess;                                 /* of the time, for lying beyond that range */
+  float oddness; /* of a plan, for lying further from the route or ends than any did */
   float time, metres;
 } OdmGuess;
 

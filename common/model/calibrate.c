@@ -9,15 +9,18 @@
 /* Whatever the held-back trips say, not knowing an end is worse than knowing it. */
 #define LEAST_EXTRAPOLATED 1.1F
 
-/* Users are told of a drift beyond this. */
-#define GREAT_DRIFT 0.15F
-#define FEWEST_FOR_DRIFT 100
+/* A day that is further off than this had a storm or the like, which should not set the widths. */
+#define ORDINARY_DAY 0.15F
+
+/* Users are told if one of the last week's days was so far from the weeks before. */
+#define STRANGE_DAY 0.25F
 
 typedef struct {
   float miss, below, above; /* from p50 to the true time, to p10 and to p90 */
 } Outcome;
 
 typedef enum {
+  FIRST_LOOK, /* for the days' drifts */
   AS_IT_IS,
   BY_ENDS,
   UNDER_WAY,
@@ -28,9 +31,10 @@ typedef enum {
 typedef struct {
   const OdmModel *trial;
   OdmSheet sheet;
-  guint64 random, n_scored;
+  guint64 random;
   double percents;
   OdmBytes outcomes[ODM_N_CASES];
+  float *misses, *storms; /* for each sampled trip: as it is, and what of that was its day's */
 } Exam;
 
 /* Returns whether the trip can be asked that way. */
@@ -52,7 +56,7 @@ change (Exam *exam, Way way, OdmExample *example)
     departure->ids[odm_random_below (&exam->random, 2)] = (gint64) exam->random;
     return kind == ODM_ENDS_ZONES && exam->random >> 62 == 0;
   }
-  return way == AS_IT_IS || departure->is_moving;
+  return way <= AS_IT_IS || departure->is_moving;
 }
 
 static void
@@ -62,24 +66,27 @@ ask (Exam *exam, Way way, OdmExamples held_back, gsize first)
   OdmLogTimes answers[ODM_BATCH];
   OdmCase cases[ODM_BATCH];
   float etas[ODM_BATCH];
-  gsize count = 0;
+  gsize numbers[ODM_BATCH], count = 0;
   for (gsize i = first; i < MIN (first + ODM_BATCH, odm_examples_count_sampled (held_back)); i++) {
     OdmExample example = *odm_examples_get_sampled (held_back, i);
     gboolean is_asked = change (exam, way, &example);
     departures[count] = example.departure;
     etas[count] = example.eta;
+    numbers[count] = i;
     count += is_asked ? 1 : 0;
   }
   odm_model_answer (exam->trial, departures, count, &exam->sheet, answers, cases,
                     &(OdmModelFit){ 0 });
   for (gsize i = 0; i < count; i++) {
     const double *logs = answers[i].times, time = odm_log (etas[i]), middle = logs[ODM_TIME_P50];
-    Outcome outcome = { (float) (time - middle), (float) (middle - logs[ODM_TIME_P10]),
+    Outcome outcome = { (float) (time - middle) - exam->storms[numbers[i]],
+                        (float) (middle - logs[ODM_TIME_P10]),
                         (float) (logs[ODM_TIME_P90] - middle) };
-    odm_bytes_append (&exam->outcomes[cases[i]], &outcome, sizeof outcome);
-    if (way == AS_IT_IS) {
+    if (way == FIRST_LOOK) {
       exam->percents += 100 * fabsf (odm_exp ((float) (logs[ODM_TIME_ESTIMATE] - time)) - 1);
-      exam->n_scored++;
+      exam->misses[numbers[i]] = outcome.miss;
+    } else {
+      odm_bytes_append (&exam->outcomes[cases[i]], &outcome, sizeof outcome);
     }
   }
 }
@@ -111,15 +118,32 @@ fit_case (const OdmBytes *bytes, float prior_drift, float *width)
   return drift;
 }
 
-static void
-warn_of_drift (float drift, const OdmListener *listener)
+/* Returns the largest drift of the last week's days from that of the two weeks before. */
+static float
+find_storms (Exam *exam, OdmExamples held_back)
 {
-  if (fabsf (drift) > GREAT_DRIFT)
-    odm_warn (listener,
-              "the latest trips took %.0f%% %s than the earlier ones suggest, and the model takes "
-              "the last week's level for the future's; if that was a passing event, such as a "
-              "storm, train without those days",
-              fabsf (100 * odm_exp (drift) - 100), drift > 0 ? "longer" : "less time");
+  gsize count = odm_examples_count_sampled (held_back), n_before = 0;
+  float largest = 0, sum_before = 0;
+  for (gsize first = 0, end = 0; first < count; first = end) {
+    double start = odm_examples_get_sampled (held_back, first)->departure.depart,
+           age = (held_back.each[held_back.count - 1]->departure.depart - start) / ODM_DAY;
+    do
+      end++;
+    while (end < count
+           && odm_examples_get_sampled (held_back, end)->departure.depart < start + ODM_DAY / 2.0);
+    float median = odm_median (exam->misses + first, end - first),
+          drift = believe (median, end - first, 0);
+    for (gsize i = first; i < end; i++)
+      exam->storms[i] = drift - odm_clamp (drift, -ORDINARY_DAY, ORDINARY_DAY);
+    if (age > 7 && age < 21) {
+      sum_before += median * (float) (end - first);
+      n_before += end - first;
+    }
+    float before = sum_before / (float) MAX (n_before, 1);
+    if (age <= 7)
+      largest = fmaxf (largest, fabsf (believe (median - before, end - first, 0)));
+  }
+  return largest;
 }
 
 /* What the usual trips are off by is the drift of those days, which later ones will not share. */
@@ -128,15 +152,21 @@ odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_ba
                      const OdmListener *listener, OdmCancel *cancel, GError **error)
 {
   Exam exam = { trial, .sheet = { &trial->vocabulary, .network = &trial->network } };
-  for (gsize first = 0;
-       first < odm_examples_count_sampled (held_back) && odm_cancel_check (cancel, NULL);
-       first += ODM_BATCH)
-    for (Way way = 0; way < N_WAYS; way++)
+  gsize count = odm_examples_count_sampled (held_back);
+  g_autofree float *figures = g_new0 (float, 2 * count);
+  exam.misses = figures;
+  exam.storms = figures + count;
+  for (Way way = 0; way < N_WAYS; way++) {
+    for (gsize first = 0; first < count && odm_cancel_check (cancel, NULL); first += ODM_BATCH)
       ask (&exam, way, held_back, first);
+    if (way == FIRST_LOOK && find_storms (&exam, held_back) > STRANGE_DAY
+        && odm_spec_find_input (&model->spec, &odm_date_encoding))
+      odm_warn (listener, "travel times changed sharply in the history's last week, whose level "
+                          "the model takes for the future's; if that was a passing event, such as "
+                          "a storm, train without those days");
+  }
   float *shifts = model->calibration.shifts, *widths = model->calibration.widths;
   float drift = fit_case (&exam.outcomes[ODM_CASE_USUAL], 0, widths);
-  if (exam.n_scored >= FEWEST_FOR_DRIFT && odm_spec_find_input (&model->spec, &odm_date_encoding))
-    warn_of_drift (drift, listener);
   for (OdmCase other = ODM_CASE_USUAL + 1; other < ODM_N_CASES; other++) {
     widths[other] = *widths;
     shifts[other] = fit_case (&exam.outcomes[other], drift, &widths[other]) - drift;
@@ -150,6 +180,6 @@ odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_ba
   }
   odm_sheet_clear (&exam.sheet);
   model->facts.n_held_back = held_back.count;
-  model->facts.held_back_mape = exam.n_scored > 0 ? exam.percents / (double) exam.n_scored : NAN;
+  model->facts.held_back_mape = count > 0 ? exam.percents / (double) count : NAN;
   return odm_cancel_check (cancel, error);
 }

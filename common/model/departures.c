@@ -27,12 +27,10 @@ odm_departures_init (OdmDepartures *departures, const OdmBatch *batch, const cha
                      GError **error)
 {
   const OdmEndColumns *ends = &departures->ends;
-  *departures =
-      (OdmDepartures){ .ends = odm_end_columns_find (batch),
-                       .movings = odm_batch_find_column (batch, "moving"),
-                       .drivens = odm_batch_find_of_type (batch, "driven", ODM_TYPE_FLOAT64),
-                       .tracks = odm_batch_find_of_type (batch, "track", ODM_TYPE_LIST),
-                       .lats = odm_batch_find_of_type (batch, "lats", ODM_TYPE_LIST) };
+  *departures = (OdmDepartures){ .ends = odm_end_columns_find (batch),
+                                 .movings = odm_batch_find_column (batch, "moving"),
+                                 .tracks = odm_batch_find_of_type (batch, "track", ODM_TYPE_LIST),
+                                 .lats = odm_batch_find_of_type (batch, "lats", ODM_TYPE_LIST) };
   for (; columns && *columns; columns++)
     departures->inputs[departures->n_inputs++] = odm_batch_find_input (batch, *columns);
   gboolean has_others = ends->points[0] || (ends->origins && ends->destinations);
@@ -128,9 +126,8 @@ odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind
     odm_departure_narrow (&departure, kind);
   departure.is_moving =
       departures->movings && odm_input_value_read (departures->movings, row, 0, slabs).number > 0;
-  departure.dist_is_driven = has_items (departures->tracks, row)
-                             || has_items (departures->lats, row)
-                             || departure.dist == odm_positive_at (departures->drivens, row);
+  departure.dist_is_driven =
+      has_items (departures->tracks, row) || has_items (departures->lats, row);
   if (departures->n_inputs > 0)
     departure.values = read_values (departures, row, departure.n_links, slabs);
   return departure;

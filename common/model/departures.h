@@ -51,7 +51,7 @@ odm_departure_narrow (OdmDeparture *departure, OdmEndsKind kind)
 /* A batch's columns. Any may be NULL, but not all ends. */
 typedef struct {
   OdmEndColumns ends;
-  const OdmColumn *departs, *dists, *simple_etas, *movings, *drivens, *tracks, *lats;
+  const OdmColumn *departs, *dists, *simple_etas, *movings, *tracks, *lats;
   const OdmColumn *inputs[ODM_MOST_INPUTS];
   guint n_inputs;
 } OdmDepartures;

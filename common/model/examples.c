@@ -87,6 +87,7 @@ read_track (OdmExample *example, const Track *track, const OdmColumn *all_times,
     example->fixes = fixes = odm_slabs_take (slabs, n_times * sizeof *fixes);
     example->n_fixes = (guint32) n_times;
   }
+  example->has_odd_times = !fixes && n_times > 2;
   double metres = follow_track (example, track, times, fixes);
   /* Two fixes are only the ends. */
   if (isnan (example->driven) && metres > 0 && track->count > 2)
@@ -100,11 +101,12 @@ odm_example_read (const OdmDeparture *departure, const OdmDepartures *departures
                   const OdmOutcomeColumns *outcomes, gsize row, OdmSlabs *slabs)
 {
   double eta = odm_positive_at (outcomes->etas, row),
-         driven = odm_positive_at (departures->drivens, row);
+         driven = odm_positive_at (outcomes->drivens, row);
   if (departure->dist_is_driven && isnan (driven))
     driven = departure->dist;
   OdmExample example = { *departure, (float) CLAMP (eta, LEAST_ETA, MOST_ETA),
                          .driven = driven < MOST_ETA ? (float) driven : NAN };
+  example.departure.dist_is_driven |= departure->dist == driven;
   gsize size = departure->n_links * sizeof *departure->links;
   if (size > 0)
     example.departure.links = memcpy (odm_slabs_take (slabs, size), departure->links, size);

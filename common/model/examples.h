@@ -11,8 +11,9 @@ typedef struct {
 
 typedef struct {
   OdmDeparture departure;
-  float eta, driven; /* the second may be NaN */
-  guint32 n_fixes;   /* 0 unless it has a track with times */
+  float eta, driven;  /* the second may be NaN */
+  guint32 n_fixes;    /* 0 unless it has a track with times */
+  bool has_odd_times; /* which do not fit its track or its eta */
   const OdmTrackFix *fixes;
   guint64 tie_break; /* orders trips of one depart, or without any */
 } OdmExample;
@@ -38,7 +39,7 @@ odm_examples_get_sampled (OdmExamples examples, gsize number)
 
 /* A batch's columns of outcomes. Any but `etas` may be NULL. */
 typedef struct {
-  const OdmColumn *etas, *lons, *times;
+  const OdmColumn *etas, *drivens, *lons, *times;
 } OdmOutcomeColumns;
 
 /* Of a row whose departure has been read. It keeps nothing of the batch's, and takes memory from

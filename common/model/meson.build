@@ -1,4 +1,5 @@
 job_sources += files(
+  'advice.c',
   'answer.c',
   'archive.c',
   'baseline.c',

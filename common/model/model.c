@@ -85,11 +85,13 @@ odm_model_get_inputs (const OdmModel *model)
 gboolean
 odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, double eta)
 {
+  double time = odm_log ((float) eta),
+         usual = model->released ? odm_released_model_get_usual_time (model->released)
+                                 : model->spec.grounds.baseline.usual_time;
   return model->facts.ends != ODM_ENDS_LINKS
-         && odm_time_is_distrusted (log (eta), answer->baseline,
-                                    model->released
-                                        ? odm_released_model_get_usual_time (model->released)
-                                        : model->spec.grounds.baseline.usual_time);
+         && odm_time_is_distrusted (time, answer->baseline, usual)
+         && !(model->facts.columns
+              && odm_time_suits_class (time, answer->baseline, answer->times[ODM_TIME_P50]));
 }
 
 void

@@ -4,6 +4,9 @@
 
 #define EXAMPLES_A_CHECK 4096
 
+/* A smaller category has no pace of its own. */
+#define SMALLEST_CLASS 10
+
 /* The chance that a part begins after its trip did, and that it ends before. */
 #define CUT_ODDS 0.4F
 
@@ -49,20 +52,58 @@ place (const OdmModel *model, OdmExample *example, gboolean is_learnt)
                               is_learnt);
 }
 
+static float
+guess_time (const OdmModel *model, OdmExample example)
+{
+  return place (model, &example, FALSE).guess.time;
+}
+
+/* Sums for each category how far its trips lie from the baseline. */
+static gboolean
+sum_classes (const OdmModel *model, OdmExamples examples, OdmTable *classes, GError **error)
+{
+  for (gsize i = 0; *model->spec.columns && i < odm_examples_count_sampled (examples); i++) {
+    const OdmExample *example = odm_examples_get_sampled (examples, i);
+    float miss = odm_log (example->eta) - guess_time (model, *example);
+    for (guint column = 0; model->spec.columns[column]; column++) {
+      OdmKeySlot *slot = odm_table_add (
+          classes, odm_mix_keys (example->departure.values[column].key, column), error);
+      if (!slot)
+        return FALSE;
+      slot->uses++;
+      *odm_table_get_values (classes, slot->number) += miss;
+    }
+  }
+  return TRUE;
+}
+
+static gboolean
+is_trusted (const OdmModel *model, const OdmExample *example, const OdmTable *classes)
+{
+  float time = odm_log (example->eta), guess = guess_time (model, *example);
+  gboolean suits = !odm_time_is_distrusted (time, guess, model->spec.grounds.baseline.usual_time);
+  for (guint column = 0; !suits && model->spec.columns[column]; column++) {
+    const OdmKeySlot *slot =
+        odm_table_find (classes, odm_mix_keys (example->departure.values[column].key, column));
+    suits = slot->uses >= SMALLEST_CLASS
+            && odm_time_suits_class (
+                time, guess, guess + *odm_table_get_values (classes, slot->number) / slot->uses);
+  }
+  return suits;
+}
+
 gboolean
 odm_model_pick_trusted (const OdmModel *model, OdmExamples examples, OdmExamples *trusted,
                         GError **error)
 {
-  if (!start_list (trusted, examples.count, error))
+  g_auto (OdmTable) classes = { .width = 1 };
+  if (!sum_classes (model, examples, &classes, error)
+      || !start_list (trusted, examples.count, error))
     return FALSE;
-  for (gsize i = 0; i < examples.count; i++) {
-    OdmExample example = *examples.each[i];
-    trusted->each[trusted->count] = examples.each[i];
-    trusted->count += model->spec.grounds.places.kind == ODM_ENDS_LINKS
-                      || !odm_time_is_distrusted (odm_log (example.eta),
-                                                  place (model, &example, FALSE).guess.time,
-                                                  model->spec.grounds.baseline.usual_time);
-  }
+  for (gsize i = 0; i < examples.count; i++)
+    if (model->spec.grounds.places.kind == ODM_ENDS_LINKS
+        || is_trusted (model, examples.each[i], &classes))
+      trusted->each[trusted->count++] = examples.each[i];
   return TRUE;
 }
 
@@ -102,8 +143,8 @@ fit_plain_outputs (const OdmLesson *lesson)
   g_autofree float *misses = g_new (float, count);
   float *plain = lesson->model->calibration.plain, sum = 0;
   for (gsize i = 0; i < count; i++) {
-    OdmExample example = *odm_examples_get_sampled (lesson->examples, i);
-    misses[i] = odm_log (example.eta) - place (lesson->model, &example, FALSE).guess.time;
+    const OdmExample *example = odm_examples_get_sampled (lesson->examples, i);
+    misses[i] = odm_log (example->eta) - guess_time (lesson->model, *example);
     sum += odm_exp (MIN (misses[i], 2));
   }
   odm_sort_floats (misses, count);

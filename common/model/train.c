@@ -41,7 +41,7 @@ typedef struct {
 #define MANY_EXAMPLES 50000
 
 static Hyperparameters
-choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial)
+choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial, gboolean has_networks)
 {
   double count = (double) lesson->examples.count,
          passes = USUAL_PASSES * fmin (sqrt (fmax (SMALL_HISTORY / count, 1)), 2.5),
@@ -53,9 +53,9 @@ choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial)
   /* Given long enough, the layers would come to trust links that know their few trips by heart. */
   float layers_end = lesson->model->facts.ends == ODM_ENDS_LINKS ? 0.6F : 1;
   return (Hyperparameters){
-    .n_members = count < FEWEST_FOR_NETWORKS ? 1 : n_members / (is_trial ? 2 : 1),
+    .n_members = !has_networks ? 1 : n_members / (is_trial ? 2 : 1),
     .width = 64,
-    .n_samples = count < FEWEST_FOR_NETWORKS ? 0 : (guint64) samples,
+    .n_samples = !has_networks ? 0 : (guint64) samples,
     .rate = 0.0015F * odm_clamp (SHORT_COURSE / (layers_end * (float) samples), 1, 2.2F),
     .decay = 0.05F,
     .row_visits = 250,
@@ -371,7 +371,9 @@ odm_model_train (OdmModel *model, OdmExamples examples, guint threads, const Odm
   Hyperparameters hypers[N_FITS];
   gboolean is_well = odm_pool_run (pool, n_fits, prepare, &fits, cancel, error);
   for (gsize fit = 0; is_well && fit < n_fits; fit++) {
-    hypers[fit] = choose_hyperparameters (&fits.lessons[fit], fit == TRIAL);
+    hypers[fit] =
+        choose_hyperparameters (&fits.lessons[fit], fit == TRIAL,
+                                fits.lessons[WHOLE].examples.count >= FEWEST_FOR_NETWORKS);
     teacher.n_total += (double) hypers[fit].n_samples / ODM_BATCH;
   }
   for (gsize fit = 0; is_well && fit < n_fits; fit++)

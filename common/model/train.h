@@ -7,6 +7,9 @@
 gboolean odm_model_train (OdmModel *model, OdmExamples examples, guint threads,
                           const OdmListener *listener, OdmCancel *cancel, GError **error);
 
+/* In advice.c. */
+void odm_model_advise (const OdmModel *model, OdmExamples examples, const OdmListener *listener);
+
 /* ---- In prepare.c ---- */
 
 /* A model, and all that its networks need to learn. */

@@ -1,7 +1,6 @@
 #include "model/trainer.h"
 
 #include "model/train.h"
-#include "model/trust.h"
 #include "support/threads.h"
 #include "trips/ends-vote.h"
 #include "trips/schema.h"
@@ -13,16 +12,6 @@
 /* A few trips this far from the rest have a wrong clock, and do not stretch the training period. */
 #define OUTLIER_GAP (30.0 * ODM_DAY)
 #define MOST_OUTLIERS_IN 100
-
-/* If half of the routes are this near to one pace, their links may be ticks of a clock. Real roads
- * give twice as much or more. */
-#define CLOCKLIKE_PACE 0.1F
-#define FEWEST_TO_JUDGE 100
-
-/* An input is taken for an outcome if it alone tells the time this much better than the baseline,
- * and to within so much. */
-#define OUTCOME_SHARE 0.4F
-#define OUTCOME_MISS 0.07F
 
 struct OdmTrainer {
   OdmSettings settings;
@@ -37,16 +26,21 @@ struct OdmTrainer {
 };
 
 static gboolean
+has_name (const char *const *names, const char *name)
+{
+  while (names && *names && g_ascii_strcasecmp (name, *names) != 0)
+    names++;
+  return names && *names;
+}
+
+static gboolean
 is_field (const char *name, OdmField field)
 {
-  const char *const *own = odm_trip_type.fields[field].names, *const *other =
-                                                                  odm_trip_names[field].names;
+  const char *const *own = odm_trip_type.fields[field].names;
   for (gsize i = 0; i < G_N_ELEMENTS (odm_trip_type.fields->names) && own[i]; i++)
     if (g_ascii_strcasecmp (name, own[i]) == 0)
       return TRUE;
-  while (other && *other && g_ascii_strcasecmp (name, *other) != 0)
-    other++;
-  return other && *other;
+  return has_name (odm_trip_names[field].names, name);
 }
 
 static gboolean
@@ -65,7 +59,9 @@ check_columns (GStrv columns, GError **error)
       if (is_field (*columns, outcomes[i]))
         return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                          "%s is not known until a trip is over; leave it out of inputs", *columns);
-    if (g_strv_contains (read_anyway, *columns))
+    if (has_name ((const char *const *) columns + 1, *columns))
+      return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "inputs names %s twice", *columns);
+    if (has_name (read_anyway, *columns))
       return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                        "a model reads %s by itself; leave it out of inputs", *columns);
     if (!g_utf8_validate (*columns, -1, NULL) || strlen (*columns) > LONGEST_NAME)
@@ -164,7 +160,9 @@ gboolean
 odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error)
 {
   OdmDepartures departures;
-  OdmOutcomeColumns outcomes = { .lons = odm_batch_find_of_type (batch, "lons", ODM_TYPE_LIST),
+  OdmOutcomeColumns outcomes = { .drivens =
+                                     odm_batch_find_of_type (batch, "driven", ODM_TYPE_FLOAT64),
+                                 .lons = odm_batch_find_of_type (batch, "lons", ODM_TYPE_LIST),
                                  .times = odm_batch_find_of_type (batch, "times", ODM_TYPE_LIST) };
   if (!odm_departures_init (&departures, batch, (const char *const *) trainer->columns, error)
       || !(outcomes.etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
@@ -229,54 +227,6 @@ check_trips (const OdmTrainer *trainer, OdmEndsKind kind, GError **error)
   return TRUE;
 }
 
-static void
-check_routes (OdmExamples examples, const OdmListener *listener)
-{
-  gsize count = odm_examples_count_sampled (examples);
-  g_autofree float *paces = g_new (float, count), *lengths = g_new (float, count);
-  for (gsize i = 0; i < count; i++) {
-    const OdmExample *example = odm_examples_get_sampled (examples, i);
-    lengths[i] = odm_log ((float) example->departure.n_links);
-    paces[i] = odm_log (example->eta) - lengths[i];
-  }
-  odm_sort_floats (paces, count);
-  odm_sort_floats (lengths, count);
-  float spread = (odm_quantile (paces, count, 0.75) - odm_quantile (paces, count, 0.25)) / 2;
-  g_debug ("half of the routes are within %.3f of one pace", spread);
-  if (count >= FEWEST_TO_JUDGE && spread < CLOCKLIKE_PACE
-      && odm_quantile (lengths, count, 0.75) - odm_quantile (lengths, count, 0.25) > 4 * spread)
-    odm_warn (
-        listener,
-        "eta is nearly proportional to the number of links, as when each GPS fix has become a "
-        "link; the model will then count them, and fail on planned routes, so give such trips as a "
-        "track");
-}
-
-static void
-check_inputs (const OdmSpec *spec, OdmExamples examples, const OdmListener *listener)
-{
-  for (guint column = 0; spec->columns[column]; column++) {
-    gboolean is_outcome = FALSE;
-    for (int beside_baseline = 0; examples.count >= FEWEST_TO_JUDGE && beside_baseline < 2;
-         beside_baseline++) {
-      float miss, share = odm_spec_try_column (spec, examples, column, beside_baseline, &miss);
-      is_outcome = is_outcome || (share < OUTCOME_SHARE && miss < OUTCOME_MISS);
-    }
-    if (is_outcome)
-      odm_warn (
-          listener,
-          "%s alone explains nearly all of the travel time, so it is probably an outcome, like "
-          "a fare; unless it is known at departure, leave it out of inputs",
-          spec->columns[column]);
-    if (!odm_spec_reads (spec, column, NULL))
-      odm_warn (
-          listener,
-          "the model cannot use %s, which has no values, or lists that are not as long as the "
-          "trips' routes; leave it out of inputs",
-          spec->columns[column]);
-  }
-}
-
 /* ---- The training period ---- */
 
 static double
@@ -331,8 +281,6 @@ fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, OdmCance
                             .time_kinds = trainer->time_kinds,
                             .held_back_mape = NAN };
   odm_spec_init (&model->spec, kind, trainer->zone, (const char *const *) trainer->columns);
-  if (kind == ODM_ENDS_LINKS)
-    check_routes (examples, listener);
   find_period (examples, facts, listener);
   OdmKeySlot *sites = NULL;
   if (!odm_model_train (model, examples, odm_thread_count ((guint) trainer->settings.threads),
@@ -341,10 +289,7 @@ fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, OdmCance
     return NULL;
   name_zones (trainer, &model->spec.grounds.places, sites);
   odm_free (sites);
-  check_inputs (&model->spec, examples, listener);
-  if (facts->n_distrusted > 0)
-    odm_warn (listener, "%s of %s trips were distrusted, and not learnt from: " ODM_WHY_DISTRUSTED,
-              ODM_COUNT (facts->n_distrusted), ODM_COUNT (facts->n_trips + facts->n_distrusted));
+  odm_model_advise (model, examples, listener);
   return g_steal_pointer (&model);
 }
 

@@ -28,5 +28,14 @@ odm_time_is_distrusted (double time, double baseline, double usual)
              || !odm_time_is_plausible ((float) time, (float) baseline));
 }
 
+/* A class of trips, such as a next-day service, may have a pace of its own, far from the
+ * baseline's. `typical` is this trip's time at that pace. */
+static inline gboolean
+odm_time_suits_class (double time, double baseline, double typical)
+{
+  return time >= ODM_SHORTEST_TRIP && fabs (typical - baseline) > 1
+         && odm_time_is_plausible ((float) time, (float) typical);
+}
+
 #define ODM_WHY_DISTRUSTED                                                                         \
   "they took under a minute, or eight times more or less than their distance suggests"

@@ -1,8 +1,10 @@
 #include "model/values.h"
 
 #include "batch/logical-type.h"
+#include "model/arithmetic.h"
 #include "model/key-map.h"
 #include "read/dialect/text.h"
+#include "read/dialect/times.h"
 
 #define LARGEST_NUMBER 1e30
 
@@ -31,10 +33,11 @@ from_number (double number)
     return ODM_NO_VALUE;
   return fabs (number) <= 0x1p53 && number == (double) (gint64) number
              ? from_id ((gint64) number, number)
-             : (OdmInputValue){ .number = (float) number };
+             : (OdmInputValue){ odm_mix_keys ((OdmFloatBits){ (float) number }.bits, 1),
+                                .number = (float) number };
 }
 
-/* Leading zeros make it a code, which stays apart from the number. */
+/* Leading zeros make it a code, which stays apart from the number. So does 4.10 from 4.1. */
 static OdmInputValue
 from_text (OdmText text)
 {
@@ -49,9 +52,14 @@ from_text (OdmText text)
   if (!is_code && odm_text_parse_number (text, &parsed) && odm_value_to_number (&parsed, &number)) {
     if (parsed.kind == ODM_VALUE_SIGNED || parsed.kind == ODM_VALUE_UNSIGNED)
       return from_id (parsed.integer, number);
+    if (number != floor (number) && text.end[-1] == '0')
+      return from_id ((gint64) XXH3_64bits (text.at, string.size), number);
     if (fabs (number) <= 0x1p53)
       return from_number (number);
   }
+  if (string.size >= sizeof "2020-01-31" - 1 && text.at[4] == '-'
+      && odm_value_to_time (&string, NULL, &number))
+    return from_number (number);
   OdmId id;
   odm_value_to_record_id (&string, &id);
   return from_id (is_code ? (gint64) XXH3_64bits (text.at, string.size) : id.key, NAN);
@@ -108,46 +116,55 @@ to_item (OdmInputValue value)
              : value.number;
 }
 
-/* Moves past the next piece, and returns it; an empty one at the end. */
+/* Moves past the next item, and returns it; an empty one at the end. */
 static OdmText
-take_piece (OdmText *text)
+take_item (OdmText *text, const char *parting)
 {
-  static const char between[] = "[](){},;| \t\n'\"";
-  while (text->at < text->end && strchr (between, *text->at))
+  while (text->at < text->end && strchr ("[](){},;| \t\n", *text->at))
     text->at++;
-  OdmText piece = { text->at, text->at };
-  while (text->at < text->end && !strchr (between, *text->at))
-    piece.end = ++text->at;
-  return piece;
+  const char quote[] = { text->at < text->end ? *text->at : 0, 0 };
+  gboolean is_quoted = *quote == '"' || *quote == '\'';
+  text->at += is_quoted;
+  OdmText item = { text->at, NULL };
+  while (text->at < text->end && !strchr (is_quoted ? quote : parting, *text->at))
+    text->at++;
+  item.end = text->at;
+  text->at += is_quoted && text->at < text->end;
+  return item;
 }
 
-static gboolean
-is_list (OdmText text, gsize n_links)
+/* Text such as `slow jam` may be one value or a list, so it is given as both. */
+static OdmInputValue
+read_text (OdmText text, gsize n_links, OdmSlabs *slabs)
 {
-  gsize n_pieces = 0;
-  gboolean has_brackets = odm_text_starts_with (text, "["), are_numbers = TRUE;
-  for (OdmText piece = take_piece (&text); piece.at < piece.end; piece = take_piece (&text)) {
-    are_numbers = are_numbers && odm_text_parse_number (piece, &(OdmValue){ 0 });
-    n_pieces++;
-  }
-  return n_pieces == n_links && (has_brackets || (are_numbers && n_links > 1));
+  OdmInputValue value = from_text (text);
+  const char *parting = "[](){} \t\n";
+  for (const char *at = text.at; at < text.end; at++)
+    parting = *at == ',' || *at == ';' || *at == '|' ? "[](){},;|" : parting;
+  gsize count = 0;
+  for (OdmText rest = text; take_item (&rest, parting).at < text.end;)
+    count++;
+  if (count != n_links || value.key == 0)
+    return value;
+  float *items = odm_slabs_take (slabs, count * sizeof *items);
+  for (gsize i = 0; i < count; i++)
+    items[i] = to_item (from_text (take_item (&text, parting)));
+  value.items = items;
+  value.n_items = (guint32) count;
+  return value;
 }
 
 OdmInputValue
 odm_input_value_read (const OdmColumn *column, gsize row, gsize n_links, OdmSlabs *slabs)
 {
   column = column ? odm_column_find_holder (column, row) : NULL;
-  OdmText text = { 0 };
   if (column && column->type == ODM_TYPE_STRING && n_links > 0)
-    text = get_text (column, row);
-  if (!column || (column->type != ODM_TYPE_LIST && !(text.at && is_list (text, n_links))))
+    return read_text (get_text (column, row), n_links, slabs);
+  if (!column || column->type != ODM_TYPE_LIST)
     return read_scalar (column, row);
-  gsize count = text.at ? n_links : (gsize) (column->offsets[row + 1] - column->offsets[row]);
+  gsize first = (gsize) column->offsets[row], count = (gsize) column->offsets[row + 1] - first;
   float *items = odm_slabs_take (slabs, count * sizeof *items);
-  for (gsize i = 0; i < count; i++) {
-    gsize at = (gsize) column->offsets[row] + i;
-    items[i] = to_item (text.at ? from_text (take_piece (&text))
-                                : read_scalar (odm_column_find_holder (column->children, at), at));
-  }
+  for (gsize at = first; at < first + count; at++)
+    items[at - first] = to_item (read_scalar (odm_column_find_holder (column->children, at), at));
   return (OdmInputValue){ .number = NAN, .n_items = (guint32) count, .items = items };
 }

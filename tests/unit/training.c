@@ -65,7 +65,7 @@ test_learns_links_and_hours (void)
   g_assert_cmpfloat_with_epsilon (marks.coverage, 80, 4);
   const OdmModelFacts *facts = odm_model_get_facts (town_model);
   g_assert_cmpuint (facts->n_trips, ==, N_TRAINED);
-  g_assert_cmpuint (facts->n_held_back, ==, N_TRAINED / 10);
+  g_assert_cmpuint (facts->n_held_back, ==, N_TRAINED / 5);
   g_assert_cmpuint (facts->n_links, ==, TOWN_LINKS);
   g_assert_cmpuint (facts->n_turns, ==, (guint64) 2 * TOWN_LINKS); /* two ways on */
   g_assert_cmpfloat_with_epsilon (facts->held_back_mape, marks.mape, 2);

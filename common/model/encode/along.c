@@ -11,16 +11,13 @@ enum {
 /* Of a list, of which each is sampled. */
 #define ITEMS_SAMPLED 4
 
+/* A mean that is e^3 = 20 times from the usual, and beyond nearly all items, is in another unit. */
+#define OTHER_UNIT 3.0F
+
 static gboolean
 is_number (float item)
 {
   return item < ODM_FIRST_TEXT_ITEM;
-}
-
-static gboolean
-is_category (float item)
-{
-  return fabsf (item) >= 0x1p23F || item == (float) odm_floor (item);
 }
 
 static const float *
@@ -45,17 +42,19 @@ fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
   g_autofree float *numbers = g_new (float, (gsize) ITEMS_SAMPLED *ODM_MOST_SAMPLED),
                    *sums = g_new (float, ODM_MOST_SAMPLED),
                    *means = g_new (float, ODM_MOST_SAMPLED);
-  gsize n_numbers = 0, n_categories = 0, n_items = 0, n_sums = 0;
+  gsize n_numbers = 0, n_categories = 0, n_items = 0, n_sums = 0, n_lists = 0, n_scalars = 0;
   guint64 random = 0;
   for (gsize i = 0; i < odm_examples_count_sampled (examples); i++) {
     const OdmExample *example = odm_examples_get_sampled (examples, i);
     const float *items = get_items (input, &example->departure);
     guint32 n_links = example->departure.n_links;
+    n_lists += items != NULL;
+    n_scalars += !items && example->departure.values[input->column].key != 0;
     for (int sampled = 0; items && sampled < ITEMS_SAMPLED; sampled++) {
       float item = numbers[n_numbers] = items[odm_random_below (&random, n_links)];
       n_items += !isnan (item);
       n_numbers += is_number (item) ? 1 : 0;
-      n_categories += is_category (item) ? 1 : 0;
+      n_categories += !isnan (item) && !odm_is_fraction (item);
     }
     float sum = items ? log_sum (items, n_links) : NAN;
     sums[n_sums] = sum - odm_log (example->eta);
@@ -67,7 +66,7 @@ fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
   state[ARE_CATEGORIES] = (float) odm_is_most (n_categories, n_items);
   state[USUAL_SUM] = odm_median (sums, n_sums);
   state[USUAL_MEAN] = odm_median (means, n_sums);
-  return n_items > 0 && grounds->places.kind == ODM_ENDS_LINKS;
+  return n_items > 0 && n_lists > n_scalars && grounds->places.kind == ODM_ENDS_LINKS;
 }
 
 static void
@@ -84,6 +83,11 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   if (!items)
     return;
   guint32 n_links = trip->departure->n_links;
+  float sum = log_sum (items, n_links), even = sum - odm_log ((float) n_links);
+  if (fabsf (even - state[USUAL_MEAN]) > OTHER_UNIT
+      && (even < odm_log (state[0]) || even > odm_log (state[ODM_RANK_KNOTS - 1])))
+    return;
+  trip->known_columns |= 1U << input->column;
   float run = 0, mean = 0, known = 0, highest = -2;
   for (guint32 i = 0; i < n_links; i++) {
     run += odm_trip_get_link_share (trip, i);
@@ -105,7 +109,7 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
   numbers[2] = known > 0 ? highest / 2 : 0;
   numbers[3] = is_number (items[0]) ? odm_rank (state, items[0]) / 2 : 0;
   numbers[4] = is_number (items[n_links - 1]) ? odm_rank (state, items[n_links - 1]) / 2 : 0;
-  put_ratio (&numbers[5], log_sum (items, n_links) - trip->guess.time - state[USUAL_SUM]);
+  put_ratio (&numbers[5], sum - trip->guess.time - state[USUAL_SUM]);
   put_ratio (&numbers[6], mean > 0 ? odm_log (mean / known) - state[USUAL_MEAN] : NAN);
 }
 

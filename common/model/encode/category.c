@@ -1,16 +1,27 @@
 /* A column of text, booleans or whole numbers. One that it has not seen is as a missing one. */
 #include "model/encode/encoding.h"
 
+/* Fractions that keep coming back may be codes, such as 1.2 for a depot's second van. */
+#define MOST_CODES 64
+#define FEWEST_USES 10
+
 static gboolean
 fit (OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, OdmExamples examples)
 {
-  gsize count = 0, n_values = 0;
+  g_autofree float *fractions = g_new (float, ODM_MOST_SAMPLED);
+  gsize n_values = 0, n_lists = 0, n_fractions = 0, n_codes = 0;
   for (gsize i = 0; i < odm_examples_count_sampled (examples); i++) {
     OdmInputValue value = odm_examples_get_sampled (examples, i)->departure.values[input->column];
-    n_values += value.key != 0 || !isnan (value.number);
-    count += value.key != 0;
+    n_values += value.key != 0;
+    n_lists += value.n_items > 0;
+    fractions[n_fractions] = value.number;
+    n_fractions += odm_is_fraction (value.number) ? 1 : 0;
   }
-  return odm_is_most (count, n_values);
+  odm_sort_floats (fractions, n_fractions);
+  for (gsize i = 0; i < n_fractions; i++)
+    n_codes += i == 0 || fractions[i] != fractions[i - 1];
+  return n_values > 0 && !odm_is_most (n_lists, n_values)
+         && (2 * n_fractions < n_values || n_codes <= MIN (MOST_CODES, n_fractions / FEWEST_USES));
 }
 
 static void
@@ -22,7 +33,8 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
     return;
   key = odm_mix_keys (key, input->salt);
   odm_sheet_add (sheet, key, 1);
-  odm_sheet_put_tally (sheet, key, TRUE, trip->guess.best >= ODM_SIZE_ENDS, numbers);
+  if (odm_sheet_put_tally (sheet, key, TRUE, trip->guess.best >= ODM_SIZE_ENDS, numbers) > 0)
+    trip->known_columns |= 1U << input->column;
 }
 
 const OdmEncoding odm_category_encoding = {

@@ -17,8 +17,9 @@ typedef struct {
   const float *lengths;
   float per_length;
 
-  /* Encodings tell here what they did not know. */
-  float known_links; /* their share */
+  /* Encodings tell here what they knew. */
+  float known_links;     /* their share */
+  guint32 known_columns; /* a bit for each of the user's */
   gboolean is_new_pair;
 } OdmTrip;
 

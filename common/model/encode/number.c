@@ -30,13 +30,13 @@ fit (OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, OdmExamples 
   gsize count = 0, n_values = 0;
   for (gsize i = 0; i < odm_examples_count_sampled (examples); i++) {
     OdmInputValue value = odm_examples_get_sampled (examples, i)->departure.values[input->column];
-    n_values += value.key != 0 || !isnan (value.number);
+    n_values += value.key != 0;
     numbers[count] = value.number;
     count += !isnan (value.number);
   }
   odm_ranks_fit (odm_input_get_state (input), numbers, count);
   /* Words such as n/a among numbers are missing values. */
-  return 2 * count > n_values;
+  return 4 * count > n_values;
 }
 
 /* The size is there too, for a tail that matters, such as heavy rain. */
@@ -49,6 +49,7 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
         highest = knots[ODM_RANK_KNOTS - 1];
   if (isnan (number))
     return;
+  trip->known_columns |= 1U << input->column;
   numbers[0] = 0.5F;
   numbers[1] = 0.3F * odm_rank (knots, number);
   numbers[2] = 0.3F

@@ -126,6 +126,9 @@ describe_model (const OdmInput *input, GError **error)
                                          [ODM_FIELD_DIST] = facts->uses_dist != 0,
                                          [ODM_FIELD_DEPART] = facts->uses_depart != 0 },
                 1);
+  g_autofree char *inputs = facts->columns ? g_strjoinv (", ", (GStrv) facts->columns) : NULL;
+  if (inputs)
+    printf (LABEL "%s\n", "inputs", inputs);
   printf (LABEL "%s\n", "trips", ODM_COUNT (facts->n_trips));
   printf (LABEL "%s\n", "ends", odm_ends_name (facts->ends));
   if (facts->ends == ODM_ENDS_LINKS)

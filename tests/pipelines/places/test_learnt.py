@@ -15,6 +15,7 @@ import towns
 import trips
 from asking import answers, mape, share_inside, share_of_total
 from launching import odmatch, succeed
+from serving import serving
 from trips import FIRST_DEPARTURE, HOUR
 
 DAY = 24 * HOUR
@@ -166,6 +167,13 @@ def test_without_driven_metres_are_the_straight_line(river):
     assert [row["metres"] for row in trips.read()] == pytest.approx([5e3, 5e6], rel=0.001)
 
 
+def test_a_kept_column_named_metres_stays_unless_the_answer_is_asked_for(river):
+    trips.write("asked", [between((0, 0), (3, 4)) | {"metres": 7}])
+    for options, metres in [("", 7), ("--columns metres", 5000)]:
+        odmatch(f"match asked --model {river} --keep metres {options} -o out.msgpack")
+        assert trips.read()[0]["metres"] == pytest.approx(metres, rel=0.001)
+
+
 # ---- Other towns of points ----
 
 
@@ -231,6 +239,28 @@ def test_the_date_tells_of_seasons_and_lasting_changes():
 
     weeks = [-50, 3, 12, 19, 25, 36, 40, 500]
     assert list(map(level_found, weeks)) == pytest.approx(list(map(level_in, weeks)), rel=0.08)
+
+
+def test_a_storm_at_the_end_of_the_history_is_warned_of():
+    def trip(dice, depart):
+        plain = plain_trip(dice, depart)
+        return plain | {"eta": plain["eta"] * (1.6 if depart > FIRST_DEPARTURE + 26 * DAY else 1)}
+
+    (warning,) = train(invent(trip, 3000, days=28))
+    assert "such as a storm" in warning
+
+
+def test_hours_without_trips_are_like_the_last_that_had_some():
+    """Traffic eases quickly in the last hour that the history has."""
+
+    def trip(dice, depart):
+        plain, hour = plain_trip(dice, depart), depart % DAY / HOUR
+        return plain | {"eta": plain["eta"] * (1 if hour < 4 or hour >= 19.5 else 1.6)}
+
+    history = invent(trip, 12_000, days=1)
+    train([each for each in history if each["depart"] % DAY < 20 * HOUR])
+    asked = [each for each in invent(trip, 3000, 1, days=1) if each["depart"] % DAY > 20 * HOUR]
+    assert share_of_total(answers("m", asked), asked) == pytest.approx(1, abs=0.1)
 
 
 # ---- Zones ----
@@ -390,6 +420,15 @@ def test_parts_of_tracks_tell_the_time_left(tracks):
     assert 0.73 < share_inside(rows, asked) < 0.87
     assert score(tracks, without(asked, "moving")) > 30
     assert score(tracks, [from_fix(trip, 0) for trip in later]) < 10.5
+
+
+def test_the_service_tells_the_time_left(tracks):
+    standing = without([from_fix(trip, 4) for trip in invent_tracks(20, 1)], "eta")
+    moving = [trip | {"moving": True} for trip in standing]
+    with serving(f"--model {tracks} --columns p50") as service:
+        left, whole = ([row["p50"] for row in service.ask("/trips", asked)[1]] for asked in (moving, standing))
+    assert left == medians(tracks, moving)
+    assert sum(left) < 0.8 * sum(whole)
 
 
 def test_tracks_teach_metres(tracks):
