@@ -9,11 +9,13 @@
 /* Whatever the held-back trips say, not knowing an end is worse than knowing it. */
 #define LEAST_EXTRAPOLATED 1.1F
 
-/* A day that is further off than this had a storm or the like, which should not set the widths. */
-#define ORDINARY_DAY 0.15F
+/* Drift is measured over three hours, and at least so many trips. More than an ordinary day's is a
+ * storm or a season, which should not set the widths. */
+#define FEWEST_FOR_DRIFT 30
+#define ORDINARY_DRIFT 0.1F
 
-/* Users are told if one of the last week's days was so far from the weeks before. */
-#define STRANGE_DAY 0.25F
+/* Users are told if a third of the last week's trips were so far from the weeks before. */
+#define SHARP_CHANGE 0.2F
 
 typedef struct {
   float miss, below, above; /* from p50 to the true time, to p10 and to p90 */
@@ -118,32 +120,42 @@ fit_case (const OdmBytes *bytes, float prior_drift, float *width)
   return drift;
 }
 
-/* Returns the largest drift of the last week's days from that of the two weeks before. */
-static float
+static double
+get_age (OdmExamples examples, gsize sampled)
+{
+  return (examples.each[examples.count - 1]->departure.depart
+          - odm_examples_get_sampled (examples, sampled)->departure.depart)
+         / ODM_DAY;
+}
+
+/* Returns whether the last week saw a sharp change. */
+static gboolean
 find_storms (Exam *exam, OdmExamples held_back)
 {
-  gsize count = odm_examples_count_sampled (held_back), n_before = 0;
-  float largest = 0, sum_before = 0;
+  gsize count = odm_examples_count_sampled (held_back), n_before = 0, n_last = 0, n_changed = 0;
+  float sum_before = 0;
   for (gsize first = 0, end = 0; first < count; first = end) {
-    double start = odm_examples_get_sampled (held_back, first)->departure.depart,
-           age = (held_back.each[held_back.count - 1]->departure.depart - start) / ODM_DAY;
-    do
-      end++;
+    double age = get_age (held_back, first);
     while (end < count
-           && odm_examples_get_sampled (held_back, end)->departure.depart < start + ODM_DAY / 2.0);
-    float median = odm_median (exam->misses + first, end - first),
-          drift = believe (median, end - first, 0);
-    for (gsize i = first; i < end; i++)
-      exam->storms[i] = drift - odm_clamp (drift, -ORDINARY_DAY, ORDINARY_DAY);
-    if (age > 7 && age < 21) {
-      sum_before += median * (float) (end - first);
-      n_before += end - first;
+           && (end < first + FEWEST_FOR_DRIFT || get_age (held_back, end) > age - 1.0 / 8))
+      end++;
+    gsize size = end - first;
+    float drift = size < FEWEST_FOR_DRIFT && first > 0 ? exam->misses[first - 1]
+                                                       : odm_median (exam->misses + first, size);
+    for (gsize i = first; i < end; i++) {
+      exam->misses[i] = drift;
+      exam->storms[i] =
+          size < count ? drift - odm_clamp (drift, -ORDINARY_DRIFT, ORDINARY_DRIFT) : 0;
     }
-    float before = sum_before / (float) MAX (n_before, 1);
-    if (age <= 7)
-      largest = fmaxf (largest, fabsf (believe (median - before, end - first, 0)));
+    if (age > 7 && age < 21) {
+      sum_before += drift * (float) size;
+      n_before += size;
+    } else if (age <= 7 && size < count) {
+      n_last += size;
+      n_changed += fabsf (drift - sum_before / (float) MAX (n_before, 1)) > SHARP_CHANGE ? size : 0;
+    }
   }
-  return largest;
+  return 3 * n_changed > n_last;
 }
 
 /* What the usual trips are off by is the drift of those days, which later ones will not share. */
@@ -159,7 +171,7 @@ odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_ba
   for (Way way = 0; way < N_WAYS; way++) {
     for (gsize first = 0; first < count && odm_cancel_check (cancel, NULL); first += ODM_BATCH)
       ask (&exam, way, held_back, first);
-    if (way == FIRST_LOOK && find_storms (&exam, held_back) > STRANGE_DAY
+    if (way == FIRST_LOOK && find_storms (&exam, held_back)
         && odm_spec_find_input (&model->spec, &odm_date_encoding))
       odm_warn (listener, "travel times changed sharply in the history's last week, whose level "
                           "the model takes for the future's; if that was a passing event, such as "

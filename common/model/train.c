@@ -156,10 +156,10 @@ show_example (const Course *course, gsize number, guint64 random, OdmSheet *shee
     rename_some_links (&example.departure, links, &random);
   OdmTrip trip = odm_spec_place_trip (spec, spec->grounds.zone, &example.departure, TRUE);
   trip.random = &random;
+  odm_spec_encode (spec, &trip, odm_lesson_get_fold (lesson, number), sheet);
   float metres = odm_log (example.driven) - trip.guess.metres;
   sheet->goals[sheet->count] =
       (OdmGoal){ odm_log (example.eta) - trip.guess.time, fabsf (metres) < 2 ? metres : NAN };
-  odm_spec_encode (spec, &trip, odm_lesson_get_fold (lesson, number), sheet);
   odm_sheet_end_sample (sheet);
 }
 

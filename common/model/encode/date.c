@@ -14,7 +14,22 @@
 #define LEVELS 3
 
 /* In the logarithm of the time, as a deviation among the weeks. */
-#define LEAST_CHANGE 0.015
+#define LEAST_CHANGE 0.018
+
+/* A day that is further than this from those around it, besides chance, had a storm or a holiday.
+ */
+#define ORDINARY_DAY 0.15F
+
+/* The state lists the days that had trips. */
+typedef struct {
+  float number;
+  float event; /* what sets it apart, which the baseline takes on so that no level does */
+} Day;
+
+/* How a stretch of trips ran against the baseline. */
+typedef struct {
+  double sum, count;
+} Misses;
 
 static float
 get_day (double local_time)
@@ -22,70 +37,123 @@ get_day (double local_time)
   return (float) odm_round_down (local_time / ODM_DAY);
 }
 
-/* Whether the weeks differ by more than chance explains. If not, dates would only be noise. */
-static gboolean
-weeks_differ (const OdmGrounds *grounds, OdmExamples examples, double last_depart)
+/* The last that is not later, or else the first. */
+static gsize
+find_day (const Day *days, gsize count, float number)
 {
-  double squares = 0, between = 0, total = 0, count = 0, n_weeks = 0, sum = 0, n_in_week = 0;
-  for (gsize i = odm_examples_count_sampled (examples), week = 0; i-- > 0;) {
-    const OdmExample *example = odm_examples_get_sampled (examples, i);
-    double age = (last_depart - example->departure.depart) / (7 * ODM_DAY);
-    if (!(age >= 0))
-      continue;
-    if ((gsize) age != week && n_in_week > 0) {
-      between += sum * sum / n_in_week;
-      n_weeks++;
-      sum = n_in_week = 0;
-    }
-    week = (gsize) age;
-    const OdmEnd ends[] = { odm_places_locate (&grounds->places, &example->departure, 0, 0),
-                            odm_places_locate (&grounds->places, &example->departure, 1, 0) };
-    float guess =
-        odm_baseline_guess (&grounds->baseline, &grounds->places, &example->departure, ends).time;
-    double miss = odm_clamp (odm_log (example->eta) - guess, -0.7F, 0.7F);
-    squares += miss * miss;
-    sum += miss;
-    total += miss;
-    n_in_week++;
-    count++;
-  }
-  between += sum * sum / MAX (n_in_week, 1) - total * total / MAX (count, 1);
-  double by_chance = (n_weeks + 3 * sqrt (2 * n_weeks)) * squares / MAX (count, 1);
-  return between - by_chance > LEAST_CHANGE * LEAST_CHANGE * count;
+  gsize known = 0;
+  for (; count > 1; count -= count / 2)
+    known += days[known + count / 2].number <= number ? count / 2 : 0;
+  return known;
 }
 
-/* The state lists the days that had trips. */
+/* Returns their variance. */
+static double
+sum_misses (const OdmGrounds *grounds, OdmExamples examples, const Day *days, gsize n_days,
+            Misses *misses)
+{
+  double squares = 0, count = 0;
+  for (gsize i = 0; i < odm_examples_count_sampled (examples); i++) {
+    const OdmExample *example = odm_examples_get_sampled (examples, i);
+    const OdmDeparture *departure = &example->departure;
+    if (isnan (departure->depart))
+      continue;
+    const OdmEnd ends[] = { odm_places_locate (&grounds->places, departure, 0, 0),
+                            odm_places_locate (&grounds->places, departure, 1, 0) };
+    float guess = odm_baseline_guess (&grounds->baseline, &grounds->places, departure, ends).time;
+    double miss = odm_clamp (odm_log (example->eta) - guess, -1, 1);
+    Misses *own = &misses[find_day (
+        days, n_days, get_day (odm_zone_to_local (grounds->zone, departure->depart)))];
+    *own = (Misses){ own->sum + miss, own->count + 1 };
+    squares += miss * miss;
+    count++;
+  }
+  return squares / MAX (count, 1);
+}
+
+/* Whether the weeks differ by more than chance explains. If not, dates would only be noise. */
+static gboolean
+weeks_differ (const Day *days, const Misses *misses, gsize n_days, double variance)
+{
+  Misses all = { 0 }, week = { 0 };
+  double between = 0, n_weeks = -1, last = days[n_days - 1].number;
+  for (gsize i = 0; i < n_days; i++) {
+    week = (Misses){ week.sum + misses[i].sum, week.count + misses[i].count };
+    if (week.count == 0
+        || (i + 1 < n_days
+            && floor ((last - days[i].number) / 7) == floor ((last - days[i + 1].number) / 7)))
+      continue;
+    between += week.sum * week.sum / week.count;
+    all = (Misses){ all.sum + week.sum, all.count + week.count };
+    week = (Misses){ 0 };
+    n_weeks++;
+  }
+  double by_chance = (n_weeks + 3 * sqrt (2 * n_weeks)) * variance;
+  return between - all.sum * all.sum / all.count - by_chance
+         > LEAST_CHANGE * LEAST_CHANGE * all.count;
+}
+
+/* It must stand out from days nearby and from its own weekday, all one way. */
+static float
+find_event (const Day *days, const Misses *misses, gsize n_days, gsize day, double variance)
+{
+  static const float steps[] = { -7, 7, -2, 2 };
+  double least = INFINITY, most = -INFINITY, sum = 0, count = 0;
+  for (gsize i = 0; i < G_N_ELEMENTS (steps) && (i < 2 || count > 0); i++) {
+    gsize other = find_day (days, n_days, days[day].number + steps[i]);
+    gboolean is_there =
+        steps[i] == 2 ? other > day : days[other].number == days[day].number + steps[i];
+    if (!is_there || misses[other].count * misses[day].count == 0)
+      continue;
+    double gap = misses[day].sum / misses[day].count - misses[other].sum / misses[other].count;
+    least = MIN (least, gap);
+    most = MAX (most, gap);
+    sum += gap;
+    count++;
+  }
+  return count > 1 && MAX (least, -most) > ORDINARY_DAY + 2 * sqrt (variance / misses[day].count)
+             ? (float) (sum / count)
+             : 0;
+}
+
 static gboolean
 fit (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
 {
   float latest = -INFINITY;
-  double depart = NAN;
   input->state.size = 0;
-  for (gsize i = 0; i < examples.count - (gsize) (STRAGGLERS * (double) examples.count); i++) {
-    depart = examples.each[i]->departure.depart;
+  examples.count -= (gsize) (STRAGGLERS * (double) examples.count);
+  for (gsize i = 0; i < examples.count; i++) {
+    double depart = examples.each[i]->departure.depart;
     float day = isnan (depart) ? latest : get_day (odm_zone_to_local (grounds->zone, depart));
     if (day > latest)
-      odm_bytes_append (&input->state, &day, sizeof day);
+      odm_bytes_append (&input->state, &(Day){ day, 0 }, sizeof (Day));
     latest = MAX (day, latest);
   }
-  return input->state.size > 0 && latest - *odm_input_get_state (input) >= FEWEST_DAYS
-         && weeks_differ (grounds, examples, depart);
+  Day *days = (Day *) input->state.data;
+  gsize n_days = input->state.size / sizeof *days;
+  if (n_days == 0 || latest - days->number < FEWEST_DAYS)
+    return FALSE;
+  g_autofree Misses *misses = g_new0 (Misses, n_days);
+  double variance = sum_misses (grounds, examples, days, n_days, misses);
+  for (gsize i = 0; i < n_days; i++)
+    days[i].event = find_event (days, misses, n_days, i, variance);
+  return weeks_differ (days, misses, n_days, variance);
 }
 
 static void
 encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, OdmTrip *trip,
         float *numbers, OdmSheet *sheet)
 {
-  const float *days = odm_input_get_state (input), *known = days;
+  const Day *days = (const Day *) input->state.data;
   gsize count = input->state.size / sizeof *days;
-  float last = days[count - 1],
+  float last = days[count - 1].number,
         day = isnan (trip->local_time) ? last + 1 : get_day (trip->local_time);
   /* Else a hidden depart would teach the latest level what other weeks were like. */
   if (isnan (trip->local_time) && trip->random)
     return;
-  for (; count > 1; count -= count / 2)
-    known += known[count / 2] <= day ? count / 2 : 0;
-  float age = fmaxf (last - LAST_DAYS - *known, 0) / 7;
+  const Day *known = &days[find_day (days, count, day)];
+  trip->guess.time += known->number == day ? odm_clamp (known->event, -2, 2) : 0;
+  float age = fmaxf (last - LAST_DAYS - known->number, 0) / 7;
   for (int level = 0; level < LEVELS; level++) {
     gint32 knot = odm_floor (age);
     odm_sheet_add (sheet, odm_cell_key (input->salt, level, knot), 1 - (age - (float) knot));
@@ -93,13 +161,13 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
     age /= 4;
   }
   /* The future has no day's row, so the level must learn to do without. */
-  if (*known == day && !(trip->random && odm_random (trip->random) < 0.5F)) {
+  if (known->number == day && !(trip->random && odm_random (trip->random) < 0.5F)) {
     odm_sheet_add (sheet, odm_cell_key (input->salt, LEVELS, odm_floor (day)), 1);
     numbers[0] = 0.5F;
   }
 }
 
 const OdmEncoding odm_date_encoding = {
-  "date",       { "depart" },    .n_numbers = 1, .n_bags = 1, .n_state = 1,
+  "date",       { "depart" },    .n_numbers = 1, .n_bags = 1, .n_state = 2,
   .rate = 0.3F, .shrinkage = 30, .fewest = 1,    .fit = fit,  .encode = encode,
 };

@@ -144,6 +144,7 @@ def test_an_unseen_or_missing_value_falls_back_on_the_rest(river):
     rows = answers(river, without(asked, "driver"))
     assert "trained with driver" in odmatch(f"match asked --model {river}").stderr
     assert rows == answers(river, [trip | {"driver": "new"} for trip in asked])
+    assert "trained with driver" in odmatch(f"match asked --model {river}").stderr
     assert mape(rows, asked) < 17
     assert share_inside(rows, asked) > 0.7
     assert width(rows) > 1.1 * width(answers(river, asked))
@@ -241,12 +242,24 @@ def test_the_date_tells_of_seasons_and_lasting_changes():
     assert list(map(level_found, weeks)) == pytest.approx(list(map(level_in, weeks)), rel=0.08)
 
 
-def test_a_storm_at_the_end_of_the_history_is_warned_of():
+def stormy(first_day, last_day):
     def trip(dice, depart):
-        plain = plain_trip(dice, depart)
-        return plain | {"eta": plain["eta"] * (1.6 if depart > FIRST_DEPARTURE + 26 * DAY else 1)}
+        plain, day = plain_trip(dice, depart), (depart - FIRST_DEPARTURE) // DAY
+        return plain | {"eta": plain["eta"] * (2 if first_day <= day <= last_day else 1)}
 
-    (warning,) = train(invent(trip, 3000, days=28))
+    return trip
+
+
+def test_one_bad_day_is_not_the_future():
+    assert train(invent(stormy(40, 40), 6000, days=42)) == []
+    for asked in (invent(plain_trip, 1000, 6), invent(stormy(40, 40), 300, 40, days=1)):
+        rows = answers("m", asked)
+        assert share_of_total(rows, asked) == pytest.approx(1, abs=0.05)
+        assert width(rows) < 1.45
+
+
+def test_a_storm_of_days_at_the_end_of_the_history_is_warned_of():
+    (warning,) = train(invent(stormy(38, 41), 4000, days=42))
     assert "such as a storm" in warning
 
 
@@ -332,6 +345,31 @@ def test_sizes_tell_what_the_planner_misses():
     assert score("m", invent(trip, 1000, 1)) < 9.5
 
 
+def test_a_plan_is_believed_in_a_jam_and_for_a_round_but_not_in_another_unit():
+    def trip(dice, depart):
+        plain = plain_trip(dice, depart)
+        planned = plain["eta"] * dice.lognormvariate(0, 0.2)
+        return plain | {"dist": 7 * plain["eta"], "simple_eta": planned, "eta": 1.2 * planned}
+
+    train(invent(trip, 3000))
+    usual = between((0, 0), (2, 0)) | {"dist": 3360}
+    rounds = [between((0, 0), (0.1, 0)) | {"simple_eta": time} for time in (1200, 4000, 14_000)]
+    asked = [usual | {"simple_eta": 7000}, *rounds]
+    for row, each in zip(answers("m", asked), asked, strict=True):
+        assert row["p50"] == pytest.approx(1.2 * each["simple_eta"], rel=0.25)
+        assert width([row]) > 1.5
+    slips = [usual | {"simple_eta": 480 * factor} for factor in (1 / 60, 1000)]
+    assert answers("m", slips) == answers("m", [usual] * 2)
+
+
+def test_the_interval_holds_for_about_a_hundred_trips():
+    asked, shares = invent(plain_trip, 500, 9), []
+    for seed in range(5):
+        train(invent(plain_trip, 110, seed))
+        shares.append(share_inside(answers("m", asked), asked))
+    assert 0.72 < statistics.fmean(shares) < 0.9
+
+
 # ---- Routes ----
 
 
@@ -373,6 +411,23 @@ def test_values_along_a_route_tell_of_jams():
         assert whole + 5 < score("m", without(asked, name)) < 30
     too_short = [trip | {"link_status": ["jammed"] * 3} for trip in asked]
     assert answers("m", too_short) == answers("m", without(asked, "link_status"))
+    in_ms = [trip | {"link_time": [1000 * time for time in trip["link_time"]]} for trip in asked]
+    assert score("m", in_ms) < 30
+
+
+@pytest.mark.parametrize(
+    "spell", [json.dumps, "|".join, lambda words: str(words).replace(",", ""), ", ".join]
+)
+def test_a_list_of_words_may_be_one_text(spell):
+    def trip(dice, depart):
+        route = jammed_route(dice, depart)
+        return route | {"state": [f"is {word}" for word in route["link_status"]]}
+
+    history = without(invent(trip, 300), "link_status", "link_time")
+    train(history, "--inputs state")
+    spelt = [trip | {"state": spell(trip["state"])} for trip in history]
+    train(spelt, "--inputs state", "again")
+    assert answers("again", history) == answers("m", spelt) == answers("m", history)
 
 
 # ---- Tracks ----
@@ -463,8 +518,61 @@ def test_driven_teaches_metres_and_is_never_read():
         each["track"] = [[each[f"{end}_lon"], each[f"{end}_lat"]] for end in towns.ENDS]
     assert blind == answers("m", asked)
 
+    trips.write("asked", [each | {"driven": each["dist"]} for each in without(asked, "track")])
+    lines = (f"match asked --model m --columns p50 {keep}" for keep in ("", "--keep driven"))
+    assert len({odmatch(line).stdout for line in lines}) == 1
+
     train([each | {"dist": each["driven"]} for each in invent(trip, 300)])
     assert answers("m", without(asked, "track")) == answers("m", without(asked, "track", "dist"))
+
+
+def test_driven_and_times_in_other_units_are_warned_of():
+    history = [
+        trip | {"driven": trip["dist"] / 1000, "times": [1000 * time for time in trip["times"]]}
+        for trip in invent_tracks(200)
+    ]
+    kilometres, milliseconds = train(history)
+    assert "driven is too small for metres" in kilometres
+    assert "seconds since departure" in milliseconds
+
+
+# ---- Categories ----
+
+
+def test_a_slow_class_is_learnt_and_scored():
+    def trip(dice, depart):
+        plain, is_slow = plain_trip(dice, depart), dice.random() < 0.2
+        return plain | {"next_day": is_slow, "eta": plain["eta"] * (20 if is_slow else 1)}
+
+    assert train(invent(trip, 3000), "--inputs next_day") == []
+    asked = [each for each in invent(trip, 1000, 1) if each["next_day"]]
+    rows = answers("m", asked, columns="estimate,distrusted")
+    assert mape(rows, asked) < 12
+    assert not any(row["distrusted"] for row in rows)
+
+
+@pytest.mark.parametrize(
+    "names", [[f"1.{van}" for van in range(1, 21)], ["3.5", "R4", "2.5", "R1"], ["2020-01-02", "x"]]
+)
+def test_text_that_looks_like_a_number_is_a_category(names):
+    def trip(dice, depart):
+        plain, van = plain_trip(dice, depart), dice.randrange(len(names))
+        return plain | {"van": names[van], "eta": plain["eta"] * (1 + van % 2)}
+
+    assert train(invent(trip, 2000), "--inputs van") == []
+    assert score("m", invent(trip, 500, 1)) < 10.5
+
+
+def test_info_names_the_inputs(river):
+    assert b"driver, rain" in odmatch(f"info {river}").stdout
+
+
+def test_adapt_warns_of_rows_that_come_newest_first(river):
+    asked = invent(river_trip, 600, 1)
+    for rows in (asked, asked[::-1]):
+        trips.write("asked", rows)
+        said = odmatch(f"match asked --model {river} --adapt").stderr
+        assert ("newest first" in said) == (rows is not asked)
 
 
 # ---- Inputs that will not do ----
@@ -489,7 +597,8 @@ def test_only_an_input_that_is_an_outcome_is_warned_of():
     ("inputs", "words"),
     [
         *[(name, "not known until a trip is over") for name in ("eta", "driven", "trip_miles")],
-        ("driver,dist", "reads dist by itself"),
+        ("driver,Dist", "reads Dist by itself"),
+        ("driver,DRIVER", "names driver twice"),
         (",".join(f"c{number}" for number in range(33)), "up to 32 columns"),
     ],
 )
