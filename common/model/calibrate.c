@@ -6,6 +6,10 @@
 /* So many held-back trips count as much as what was believed before. */
 #define PRIOR_TRIPS 20
 
+/* Few held-back trips are of new pairs, so what is believed of their width counts for more. */
+#define NEW_PAIR_WIDTH 1.2F
+#define PRIOR_NEW_PAIRS 500
+
 /* Whatever the held-back trips say, not knowing an end is worse than knowing it. */
 #define LEAST_EXTRAPOLATED 1.1F
 
@@ -183,6 +187,10 @@ odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_ba
     widths[other] = *widths;
     shifts[other] = fit_case (&exam.outcomes[other], drift, &widths[other]) - drift;
   }
+  float trust = odm_saturate ((float) exam.outcomes[ODM_CASE_NEW_PAIR].size / sizeof (Outcome),
+                              PRIOR_NEW_PAIRS);
+  widths[ODM_CASE_NEW_PAIR] =
+      trust * widths[ODM_CASE_NEW_PAIR] + (1 - trust) * NEW_PAIR_WIDTH * *widths;
   shifts[ODM_CASE_EXTRAPOLATED] = 0;
   widths[ODM_CASE_EXTRAPOLATED] = MAX (widths[ODM_CASE_EXTRAPOLATED], LEAST_EXTRAPOLATED * *widths);
   for (OdmCase each = 0; each < ODM_N_CASES; each++) {

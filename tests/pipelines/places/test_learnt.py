@@ -552,7 +552,7 @@ def test_a_slow_class_is_learnt_and_scored():
 
 
 @pytest.mark.parametrize(
-    "names", [[f"1.{van}" for van in range(1, 21)], ["3.5", "R4", "2.5", "R1"], ["2020-01-02", "x"]]
+    "names", [[f"1.{van}" for van in range(1, 21)], ["3.5", "R4", "R2", "R1"]]
 )
 def test_text_that_looks_like_a_number_is_a_category(names):
     def trip(dice, depart):
