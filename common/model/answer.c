@@ -116,12 +116,12 @@ odm_model_answer (const OdmModel *model, const OdmDeparture *departures, gsize c
 {
   OdmDeparture asked[ODM_BATCH];
   OdmTrip trips[ODM_BATCH];
-  gsize rows[ODM_BATCH];
+  gsize rows[ODM_BATCH], n_asked = 0;
   for (gsize row = 0; row < count; row++) {
     answers[row] = (OdmLogTimes){ { NAN, NAN, NAN, NAN, NAN }, NAN, NAN, FALSE };
     if (!odm_departure_has_ends (&departures[row], model->facts.ends))
       continue;
-    rows[sheet->count] = row;
+    rows[n_asked++] = row;
     asked[row] = take_for_ends (model, departures[row]);
     trips[row] = odm_spec_place_trip (&model->spec, model->facts.zone, &asked[row], FALSE);
     odm_spec_encode (&model->spec, &trips[row], -1, sheet);
@@ -129,9 +129,9 @@ odm_model_answer (const OdmModel *model, const OdmDeparture *departures, gsize c
   }
   OdmSamples samples = odm_sheet_take_samples (sheet);
   float outputs[ODM_BATCH][ODM_N_OUTPUTS];
-  if (samples.count > 0)
+  if (n_asked > 0)
     odm_network_run (&model->network, &samples, outputs);
-  for (gsize i = 0; i < samples.count; i++) {
+  for (gsize i = 0; i < n_asked; i++) {
     gsize row = rows[i];
     cases[row] = find_case (model, &trips[row]);
     answers[row] = finish (model, &trips[row], cases[row], outputs[i]);

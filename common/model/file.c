@@ -255,7 +255,7 @@ parse (GBytes *file, OdmModel *model, GError **error)
 static gboolean
 read_model (int fd, guint64 file_size, OdmModel *model, GError **error)
 {
-  Header header;
+  Header header = { 0 };
   gpointer bytes =
       read_header (fd, file_size, &header, error) ? odm_try_alloc (file_size, error) : NULL;
   g_autoptr (GBytes) file =

@@ -32,13 +32,15 @@ add_leg (Layout *layout, const gint64 *ids, float seconds, guint32 trip, GError 
   Leg leg = { .length = seconds / layout->places->frame.reach };
   for (guint side = 0; side < 2; side++) {
     OdmKeySlot *site = odm_table_add (sites, odm_id_key (ids[side]), error);
-    if (!site
-        || (site->uses == 0 && !odm_bytes_try_extend (&layout->usages, sizeof (Usage), error)))
+    Usage *usage = !site             ? NULL
+                   : site->uses == 0 ? odm_bytes_try_extend (&layout->usages, sizeof *usage, error)
+                                     : (Usage *) layout->usages.data + site->number;
+    if (!usage)
       return FALSE;
     for (guint axis = 0; site->uses == 0 && axis < ODM_N_AXES; axis++)
       odm_table_get_values (sites, site->number)[axis] =
           odm_random_noise (&layout->random) * MIN (leg.length, 10) / 7;
-    Usage *usage = (Usage *) layout->usages.data + (leg.sites[side] = site->number);
+    leg.sites[side] = site->number;
     usage->uses += usage->last_user != trip + 1;
     usage->last_user = trip + 1;
     site->uses = (float) usage->uses;

@@ -176,7 +176,7 @@ odm_spec_place_trip (const OdmSpec *spec, const OdmZone *zone, const OdmDepartur
   const OdmInputValue *lengths =
       spec->lengths < ODM_MOST_INPUTS ? &departure->values[spec->lengths] : NULL;
   float sum = lengths && lengths->n_items == departure->n_links ? sum_lengths (lengths) : 0;
-  if (sum > 1e-20F) {
+  if (lengths && sum > 1e-20F) {
     trip.lengths = lengths->items;
     trip.per_length = 1 / sum;
   }

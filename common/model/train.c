@@ -234,7 +234,7 @@ make_row_rules (const Course *course, GError **error)
   const OdmKeyMap *rows = &lesson->model->vocabulary.rows.map;
   OdmRowRule *rules = odm_try_alloc (((gsize) rows->count + 1) * sizeof *rules, error);
   float passes = (float) course->hyper.n_samples / (float) lesson->examples.count
-                 / (lesson->has_parts ? 2 : 1);
+                 / (lesson->has_parts ? 2.0F : 1);
   for (gsize i = 0; rules && i < rows->n_slots; i++) {
     const OdmKeySlot *row = &rows->slots[i];
     if (row->key == 0)

@@ -122,7 +122,7 @@ take_item (OdmText *text, const char *parting)
 {
   while (text->at < text->end && strchr ("[](){},;| \t\n", *text->at))
     text->at++;
-  const char quote[] = { text->at < text->end ? *text->at : 0, 0 };
+  const char quote[] = { *(text->at < text->end ? text->at : ""), 0 };
   gboolean is_quoted = *quote == '"' || *quote == '\'';
   text->at += is_quoted;
   OdmText item = { text->at, NULL };

@@ -26,7 +26,7 @@ encode (const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds, Odm
     gint32 way =
         odm_floor (3 * sizes[isnan (sizes[ODM_SIZE_DIST]) ? ODM_SIZE_SIMPLE_ETA : ODM_SIZE_DIST]);
     odm_sheet_put_tally (sheet, odm_cell_key (key, 0, way), TRUE, FALSE,
-                         numbers + 1 + 2 * ODM_TALLY_NUMBERS);
+                         &numbers[1 + 2 * ODM_TALLY_NUMBERS]);
   }
 }
 

@@ -36,12 +36,13 @@ multiply_tile (Product p, gsize row, gsize column, gsize n_vectors)
 #pragma GCC unroll 16
   for (gsize i = 0; i < TILE_ROWS * n_vectors; i++)
     sums[i / n_vectors][i % n_vectors] = (Vector){ 0 };
-  for (gsize k = 0; k < p.depth; k++, left += p.depth_step, right += p.n_columns)
+  for (gsize k = 0; k < p.depth; k++, left += p.depth_step, right += p.n_columns) {
 #pragma GCC unroll 16
     for (gsize i = 0; i < TILE_ROWS * n_vectors; i++)
       sums[i / n_vectors][i % n_vectors] =
           multiply_add (left[i / n_vectors * p.row_step], ((const Vector *) right)[i % n_vectors],
                         sums[i / n_vectors][i % n_vectors]);
+  }
 #pragma GCC unroll 16
   for (gsize i = 0; i < TILE_ROWS * n_vectors; i++)
     ((Vector *) (p.to + (row + i / n_vectors) * p.to_step + column))[i % n_vectors] =
@@ -118,7 +119,7 @@ layers_forward (const OdmNetwork *network, OdmLayers layers, OdmUnits units, gsi
   for (gsize row = 0; row < count; row++) {
     float *restrict first = units.first + row * width;
     for (int i = 0; i < (int) width; i++)
-      first[i] = (first[i] > 0) | (i < ODM_LINEAR_UNITS) ? first[i] : 0;
+      first[i] = ((first[i] > 0) | (i < ODM_LINEAR_UNITS)) ? first[i] : 0;
   }
   multiply (
       &(Product){ units.second, units.first, layers.second, count, width, width, width, width, 1 });
@@ -188,7 +189,7 @@ layers_backward (OdmLearner *learner, gsize count)
     float *restrict first = gradients.first + row * width;
     for (int i = 0; i < (int) width; i++) {
       float gradient = first[i] + gradients.second[row * width + i];
-      first[i] = (units.first[row * width + i] > 0) | (i < ODM_LINEAR_UNITS) ? gradient : 0;
+      first[i] = ((units.first[row * width + i] > 0) | (i < ODM_LINEAR_UNITS)) ? gradient : 0;
     }
   }
   layer_backward ((Layer){ units.inputs, layers.first, gradients.first, gradients.inputs,

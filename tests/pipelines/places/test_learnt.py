@@ -481,7 +481,9 @@ def test_the_service_tells_the_time_left(tracks):
     standing = without([from_fix(trip, 4) for trip in invent_tracks(20, 1)], "eta")
     moving = [trip | {"moving": True} for trip in standing]
     with serving(f"--model {tracks} --columns p50") as service:
-        left, whole = ([row["p50"] for row in service.ask("/trips", asked)[1]] for asked in (moving, standing))
+        left, whole = (
+            [row["p50"] for row in service.ask("/trips", asked)[1]] for asked in (moving, standing)
+        )
     assert left == medians(tracks, moving)
     assert sum(left) < 0.8 * sum(whole)
 
@@ -551,9 +553,7 @@ def test_a_slow_class_is_learnt_and_scored():
     assert not any(row["distrusted"] for row in rows)
 
 
-@pytest.mark.parametrize(
-    "names", [[f"1.{van}" for van in range(1, 21)], ["3.5", "R4", "R2", "R1"]]
-)
+@pytest.mark.parametrize("names", [[f"1.{van}" for van in range(1, 21)], ["3.5", "R4", "R2", "R1"]])
 def test_text_that_looks_like_a_number_is_a_category(names):
     def trip(dice, depart):
         plain, van = plain_trip(dice, depart), dice.randrange(len(names))
