@@ -54,12 +54,18 @@ find_case (const OdmModel *model, const OdmTrip *trip)
   return trip->is_new_pair ? ODM_CASE_NEW_PAIR : ODM_CASE_USUAL;
 }
 
+static gboolean
+has_usual_size (const OdmGuess *guess, OdmSize size)
+{
+  return !isnan (guess->sizes[size]) && guess->oddness[size] == 0;
+}
+
 static void
 count_fit (const OdmModel *model, const OdmTrip *trip, OdmCase own_case, OdmModelFit *fit)
 {
   const OdmDeparture *departure = trip->departure;
-  fit->n_with_dist += !isnan (trip->guess.sizes[ODM_SIZE_DIST]);
-  fit->n_with_simple_eta += !isnan (trip->guess.sizes[ODM_SIZE_SIMPLE_ETA]);
+  fit->n_with_dist += has_usual_size (&trip->guess, ODM_SIZE_DIST);
+  fit->n_with_simple_eta += has_usual_size (&trip->guess, ODM_SIZE_SIMPLE_ETA);
   for (guint i = 0; model->spec.columns[i]; i++)
     fit->n_with_input[i] += trip->known_columns >> i & 1;
   if (departure->n_links == 0) {
@@ -82,7 +88,9 @@ finish (const OdmModel *model, const OdmTrip *trip, OdmCase own_case, const floa
   const OdmPlaces *places = &model->spec.grounds.places;
   float doubt = MAX (trip->ends[0].doubt, trip->ends[1].doubt), corrections[ODM_N_OUTPUTS];
   if (trip->guess.best < ODM_SIZE_LINKS)
-    doubt = MAX (doubt, odm_saturate (fabsf (trip->guess.excess) + 3 * trip->guess.oddness, 1));
+    doubt = MAX (
+        doubt,
+        odm_saturate (fabsf (trip->guess.excess) + 3 * trip->guess.oddness[trip->guess.best], 1));
   for (guint i = 0; i < ODM_N_OUTPUTS; i++)
     corrections[i] = odm_clamp (outputs[i] + doubt * (calibration->plain[i] - outputs[i]),
                                 -LARGEST_CORRECTION, LARGEST_CORRECTION);

@@ -44,7 +44,7 @@ odm_widen_times (double logs[ODM_N_TIMES], double width)
 /* Counts of the queries that were answered, which tell whether they suit the model. */
 typedef struct {
   guint64 n_queries, n_in_period, n_with_depart, n_moving;
-  guint64 n_with_dist, n_with_simple_eta; /* that it can believe */
+  guint64 n_with_dist, n_with_simple_eta; /* like the history's */
   guint64 n_with_input[ODM_MOST_INPUTS];  /* that it can use */
   guint64 n_routes, n_with_known_link, n_shorter,
       n_longer;      /* than nearly all that it learnt from */

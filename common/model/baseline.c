@@ -16,6 +16,10 @@
 #define LEAST_GAP 3.0F
 #define LEAST_GAP_ABOVE 5.5F
 
+/* Five times is enough where the plan's other size and the route agree against it. The ends alone
+ * tell too little to overrule a long plan. */
+#define OUTVOTED_GAP 1.6F
+
 /* A gap that fewer trips had is one that the networks know nothing of. */
 #define RAREST_GAP 0.002
 
@@ -66,6 +70,12 @@ get_witness (const OdmGuess *guess, const float *excesses)
   return guess->times[size] + (size == ODM_SIZE_ENDS && excesses[size] < 0 ? 0 : excesses[size]);
 }
 
+static float
+find_gap (const OdmGuess *guess, const float *excesses, OdmSize size)
+{
+  return fabsf (guess->times[size] + excesses[size] - get_witness (guess, excesses));
+}
+
 static void
 forget_slips (const OdmBaseline *baseline, OdmGuess *guess, const float *excesses)
 {
@@ -78,7 +88,11 @@ forget_slips (const OdmBaseline *baseline, OdmGuess *guess, const float *excesse
     gboolean is_worse =
         isnan (witness) ? excess > fabsf (excesses[1 - size])
                         : excess > LONE_EXCESS && fabsf (gap) > fabsf (times[1 - size] - witness);
-    if ((is_far && !(apart < 1)) || (is_worse && apart > LEAST_GAP) || excess >= FURTHEST_EXCESS)
+    gboolean is_outvoted = (gap < 0 || !isnan (guess->times[ODM_SIZE_LINKS]))
+                           && fabsf (times[1 - size] - witness) < 1 && apart > OUTVOTED_GAP
+                           && fabsf (gap) > baseline->known_gaps[size];
+    if ((is_far && !(apart < 1)) || (is_worse && apart > LEAST_GAP) || is_outvoted
+        || excess >= FURTHEST_EXCESS)
       guess->sizes[size] = guess->times[size] = NAN;
   }
 }
@@ -126,11 +140,8 @@ odm_baseline_guess (const OdmBaseline *baseline, const OdmPlaces *places,
   gboolean has_size = guess.best < ODM_N_SIZES;
   guess.excess = has_size ? excesses[guess.best] : 0;
   guess.time = has_size ? guess.times[guess.best] + guess.excess : baseline->usual_time;
-  guess.oddness = guess.best > ODM_SIZE_DIST
-                      ? 0
-                      : fmaxf (fabsf (guess.time - get_witness (&guess, excesses))
-                                   - baseline->known_gaps[guess.best],
-                               0);
+  for (OdmSize size = ODM_SIZE_SIMPLE_ETA; size <= ODM_SIZE_DIST; size++)
+    guess.oddness[size] = fmaxf (find_gap (&guess, excesses, size) - baseline->known_gaps[size], 0);
   guess.metres =
       odm_baseline_knows_metres (baseline) ? guess_metres (baseline, &guess, sizes) : NAN;
   return guess;
@@ -184,8 +195,7 @@ fit_gaps (OdmBaseline *baseline, const Sample *sample, OdmSize size)
   for (gsize i = 0; i < sample->count; i++) {
     float excesses[ODM_N_SIZES];
     OdmGuess guess = follow_curves (baseline, sample->rows[i], FALSE, excesses);
-    sample->values[count] =
-        fabsf (guess.times[size] + excesses[size] - get_witness (&guess, excesses));
+    sample->values[count] = find_gap (&guess, excesses, size);
     count += !isnan (sample->values[count]);
   }
   odm_sort_floats (sample->values, count);

@@ -29,7 +29,7 @@ typedef struct {
   float sizes[ODM_N_SIZES], times[ODM_N_SIZES]; /* both within the curve's range */
   OdmSize best;                                 /* ODM_N_SIZES without any */
   float excess;                                 /* of the time, for lying beyond that range */
-  float oddness; /* of a plan, for lying further from the route or ends than any did */
+  float oddness[ODM_SIZE_LINKS]; /* for lying further from the route or ends than any plan did */
   float time, metres;
 } OdmGuess;
 

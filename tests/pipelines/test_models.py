@@ -51,7 +51,7 @@ def kept_queries():
     return [json.loads(line) for line in KEPT_QUERIES.read_text().splitlines()]
 
 
-@pytest.mark.parametrize(("city", "most_mape"), [("porto", 15.5), ("sf", 14.5)])
+@pytest.mark.parametrize(("city", "most_mape"), [("porto", 15.54), ("sf", 13.85)])
 def test_real_cities(city, most_mape):
     folder = SHARED / "data" / city
     if not folder.exists():
@@ -249,13 +249,30 @@ def test_a_storm_on_the_last_day_is_not_the_new_level(slowness):
 
 
 @pytest.mark.parametrize(
-    ("field", "factor"), [("simple_eta", 1 / 60), ("simple_eta", 10), ("dist", 1 / 1000)]
+    ("field", "factor"),
+    [
+        ("simple_eta", 1 / 60),
+        ("simple_eta", 1 / 10),
+        ("simple_eta", 10),
+        ("dist", 1 / 1000),
+        ("dist", 3.28),
+    ],
 )
 def test_a_field_in_another_unit_is_left_out(field, factor):
     queries = [trip | {field: trip[field] * factor} for trip in steady_trips(2000, 20_000)]
     scores, warnings = train_and_score(list(steady_trips(3000, 0)), queries)
     assert f"trained with {field}, but most queries" in warnings[-1]
     assert scores["mape"] < 11.5
+
+
+@pytest.mark.parametrize("factor", [3, 60])
+def test_plans_that_may_be_true_but_are_nearly_all_odd_are_warned_of(factor):
+    history = [trip | {"dist": None} for trip in steady_trips(3000, 0)]
+    queries = [
+        trip | {"simple_eta": trip["simple_eta"] * factor} for trip in steady_trips(600, 20_000)
+    ]
+    _, (warning,) = train_and_score(history, queries)
+    assert "trained with simple_eta, but most queries" in warning
 
 
 def test_queries_from_another_city_are_warned_of():

@@ -358,8 +358,8 @@ def test_a_plan_is_believed_in_a_jam_and_for_a_round_but_not_in_another_unit():
     for row, each in zip(answers("m", asked), asked, strict=True):
         assert row["p50"] == pytest.approx(1.2 * each["simple_eta"], rel=0.25)
         assert width([row]) > 1.5
-    slips = [usual | {"simple_eta": 480 * factor} for factor in (1 / 60, 1000)]
-    assert answers("m", slips) == answers("m", [usual] * 2)
+    slips = [usual | {"simple_eta": 480 * factor} for factor in (1 / 60, 1 / 10, 1000)]
+    assert answers("m", slips) == answers("m", [usual] * 3)
 
 
 def test_the_interval_holds_for_about_a_hundred_trips():
