@@ -316,6 +316,22 @@ def test_a_pair_tells_of_its_own_delay():
     assert score("m", invent(trip, 1000, 1)) < 11.5
 
 
+@pytest.mark.parametrize(
+    ("whose", "n_zones", "n_trips"), [("zone", 400, 40_000), ("pair", 50, 80_000)]
+)
+def test_each_has_a_rush_hour_of_its_own(whose, n_zones, n_trips):
+    """All are as slow on average, so only an embedding can tell which are slow before noon."""
+
+    def trip(dice, depart):
+        origin, destination = dice.sample(range(n_zones), 2)
+        key = origin if whose == "zone" else n_zones * origin + destination
+        is_slow = (random.Random(key).random() < 0.5) == (depart % DAY < 12 * HOUR)
+        return {"origin": origin, "destination": destination, "eta": 900 if is_slow else 600}
+
+    train(invent(trip, n_trips))
+    assert score("m", invent(trip, 1000, 1)) < 11
+
+
 def haul(dice, _):
     """Lorries take twice what the planner says."""
     origin, destination = dice.sample(range(40), 2)
