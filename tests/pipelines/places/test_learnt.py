@@ -319,7 +319,7 @@ def test_a_pair_tells_of_its_own_delay():
 @pytest.mark.parametrize(
     ("whose", "n_zones", "n_trips"), [("zone", 400, 40_000), ("pair", 50, 80_000)]
 )
-def test_each_has_a_rush_hour_of_its_own(whose, n_zones, n_trips):
+def test_a_zone_or_pair_tells_of_its_own_slow_hours(whose, n_zones, n_trips):
     """All are as slow on average, so only an embedding can tell which are slow before noon."""
 
     def trip(dice, depart):
