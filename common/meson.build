@@ -9,6 +9,7 @@ batch_sources = files(
   'batch/column.c',
   'batch/logical-type.c',
   'support/error.c',
+  'support/limits.c',
   'support/memory.c',
 )
 
@@ -72,7 +73,6 @@ job_sources = files(
   'support/cancel.c',
   'support/channel.c',
   'support/digits.cpp',
-  'support/limits.c',
   'support/pool.c',
   'support/settings.c',
   'support/sort.c',

@@ -95,15 +95,29 @@ read_room_v1 (const char *folder)
                      read_number (folder, "memory.stat", "total_rss "));
 }
 
+static guint64
+read_room_in_rlimit (int resource, const char *label)
+{
+  struct rlimit limit;
+  if (getrlimit (resource, &limit) != 0 || limit.rlim_cur > G_MAXINT64)
+    return NO_LIMIT;
+  return room_under ((gint64) limit.rlim_cur, read_number ("/proc/self", "status", label) * 1024);
+}
+
+guint64
+odm_count_mappable_bytes (void)
+{
+  guint64 addresses = read_room_in_rlimit (RLIMIT_AS, "VmSize:"),
+          data = read_room_in_rlimit (RLIMIT_DATA, "VmData:");
+  return MIN (addresses, data);
+}
+
 guint64
 odm_count_free_bytes (void)
 {
-  struct rlimit addresses = { 0 };
-  getrlimit (RLIMIT_AS, &addresses);
   const guint64 rooms[] = {
     room_under (read_number ("/proc", "meminfo", "MemAvailable:") * 1024, 0),
-    room_under ((gint64) addresses.rlim_cur,
-                read_number ("/proc/self", "status", "VmSize:") * 1024),
+    odm_count_mappable_bytes (),
     find_least_in_cgroups ("memory", read_room_v1),
     find_least_in_cgroups ("", read_room),
   };

@@ -1,11 +1,13 @@
 #include "support/memory.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "support/error.h"
+#include "support/limits.h"
 #include "support/threads.h"
 
 #define HUGE_PAGE ((gsize) 2 << 20)
@@ -125,22 +127,22 @@ fail_to_allocate (gsize size, GError **error)
                    ODM_COUNT (size));
 }
 
-static gboolean
-is_limited (int resource)
+/* Each further arena of malloc reserves 64 MiB of addresses unasked. That can take all the spare
+ * room, and GLib crashes when it lacks the memory to say so. */
+__attribute__ ((constructor)) static void
+share_one_arena_under_a_limit (void)
 {
   struct rlimit limit;
-  return getrlimit (resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  if (getrlimit (RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+    mallopt (M_ARENA_MAX, 1);
 }
 
+/* It counts, since a trial mapping would take the room from other threads while it stood. */
 gboolean
 odm_check_memory (gsize size, GError **error)
 {
-  if (!is_limited (RLIMIT_AS) && !is_limited (RLIMIT_DATA))
-    return TRUE;
   size += SPARE_BYTES;
-  gpointer probe =
-      mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return probe != MAP_FAILED ? munmap (probe, size) == 0 : fail_to_allocate (size, error);
+  return size <= odm_count_mappable_bytes () || fail_to_allocate (size, error);
 }
 
 gpointer

@@ -107,18 +107,26 @@ def test_too_little_memory_is_a_message(job):
     assert (statuses[0], statuses[-1], set(statuses)) == (1, 0, {0, 1})
 
 
+def test_threads_reserve_no_arenas_under_a_limit():
+    """With an arena for each thread, this job would need over 800 MB of addresses."""
+    succeed("triptestsrc trips=400000 ! msgpacksink location=in")
+    line = f"ulimit -v 500000; exec {COMMAND} save in -o saved --device cpu --threads 2"
+    outcome = run_program(["bash", "-c", line])
+    assert outcome.status == 0, outcome.stderr
+
+
 @pytest.mark.parametrize("ends", ["links", "zones", "points"])
 def test_memory_may_run_out_at_any_step_of_a_backtest(ends):
     trips.write("in", trips.invent(300, 1) if ends == "links" else towns.invent(300, 1, ends))
-    line = f"ulimit -v 8000000; exec {COMMAND} backtest in --device cpu --threads 2"
+    command = [COMMAND, "backtest", "in", "--device", "cpu", "--threads", "2"]
     preload = str(BUILD / "tests" / "support" / "liblittle-memory.so")
-    for n_probes in itertools.count():
-        env = {"LD_PRELOAD": preload, "ODM_TEST_PROBES": str(n_probes)}
-        outcome = run_program(["bash", "-c", line], env=env)
+    for n_checks in itertools.count():
+        env = {"LD_PRELOAD": preload, "ODM_TEST_CHECKS": str(n_checks)}
+        outcome = run_program(command, env=env)
         if outcome.status == 0:
             break
         assert (outcome.status, "out of memory" in outcome.stderr) == (1, True), outcome.stderr
-    assert n_probes > 10
+    assert n_checks > 10
 
 
 def test_arrow_is_not_loaded_into_too_little_memory(build_folder):

@@ -1,16 +1,16 @@
-/* Preloaded, this lets only the first ODM_TEST_PROBES calls of odm_check_memory find room. They are
- * the only writable mappings that reserve nothing, and are made only under a limit. */
-#include <dlfcn.h>
+/* Preloaded, this lets only the first ODM_TEST_CHECKS calls of odm_check_memory find room. Each
+ * asks once for the limit on data. */
 #include <glib.h>
-#include <sys/mman.h>
+#include <sys/resource.h>
 
-void *
-mmap (void *addr, size_t len, int prot, int flags, int fd, off_t offset)
+int
+getrlimit (__rlimit_resource_t resource, struct rlimit *rlimits)
 {
   static int n_asked;
-  const char *limit = g_getenv ("ODM_TEST_PROBES");
-  if (limit && flags & MAP_NORESERVE && prot & PROT_WRITE
+  const char *limit = g_getenv ("ODM_TEST_CHECKS");
+  int status = prlimit (0, resource, NULL, rlimits);
+  if (limit && resource == RLIMIT_DATA
       && g_atomic_int_add (&n_asked, 1) >= g_ascii_strtoll (limit, NULL, 10))
-    return MAP_FAILED;
-  return ((__typeof__ (mmap) *) dlsym (RTLD_NEXT, "mmap64")) (addr, len, prot, flags, fd, offset);
+    rlimits->rlim_cur = 1;
+  return status;
 }
