@@ -1,21 +1,14 @@
 /* Turns calls into Arrow's C++ into those of common/io/arrow-library.h. */
 #pragma once
 
-#include <arrow/memory_pool.h>
 #include <arrow/result.h>
 #include <memory>
 
 #include "../common/io/arrow-library.h"
+#include "pool.h"
 
 using arrow::Result;
 using arrow::Status;
-
-/* Arrow's usual allocator keeps some 20 MB for each thread that has read a file. */
-inline arrow::MemoryPool *
-memory_pool ()
-{
-  return arrow::system_memory_pool ();
-}
 
 /* Arrow returns most of its failures, and throws some. */
 template <typename Work>
@@ -23,6 +16,7 @@ bool
 attempt (OdmArrowFault *fault, Work work)
 {
   Status status;
+  CheckedPool::has_refused = false;
   try {
     status = work ();
   } catch (const std::bad_alloc &exception) {
@@ -31,7 +25,7 @@ attempt (OdmArrowFault *fault, Work work)
     status = Status::Invalid (exception.what ());
   }
   fault->is_past_limit = false;
-  fault->is_out_of_memory = status.IsOutOfMemory ();
+  fault->is_out_of_memory = status.IsOutOfMemory () || CheckedPool::has_refused;
   snprintf (fault->text, sizeof fault->text, "%s", status.message ().c_str ());
   return status.ok () || status.IsCancelled ();
 }

@@ -32,9 +32,15 @@ read_part (void *file, int64_t part, const int *columns, size_t n_columns, OdmAr
       static_cast<int> (part), std::vector (columns, columns + n_columns), { take, data }, fault);
 }
 
+void
+set_room_check (bool (*has_room) (size_t size))
+{
+  CheckedPool::has_room = has_room;
+}
+
 }
 
 extern "C" __attribute__ ((visibility ("default"))) const OdmArrowLibrary ODM_ARROW_LIBRARY = {
-  open_file, destroy<File>, count_rows,   read_part, new_decoder, free_decoder,
-  decode,    new_encoder,   free_encoder, encode,    add_group,   free_group,
+  open_file,   destroy<File>, count_rows, read_part, new_decoder, free_decoder,   decode,
+  new_encoder, free_encoder,  encode,     add_group, free_group,  set_room_check,
 };

@@ -11,7 +11,7 @@
 #include "../batch/arrow-abi.h"
 
 /* The module's one symbol. Its number changes with this file. */
-#define ODM_ARROW_LIBRARY odm_arrow_library_3
+#define ODM_ARROW_LIBRARY odm_arrow_library_4
 
 typedef enum {
   ODM_TABLE_NONE,
@@ -58,4 +58,7 @@ typedef struct {
   void *(*encode) (void *encoder, OdmArrowArray *array, OdmArrowFault *fault);
   bool (*add_group) (void *encoder, void *group, OdmArrowFault *fault);
   void (*free_group) (void *group);
+
+  /* The first call. Any thread asks `has_room` before a large allocation. */
+  void (*set_room_check) (bool (*has_room) (size_t size));
 } OdmArrowLibrary;

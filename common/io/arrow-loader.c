@@ -16,6 +16,12 @@
 static GMutex lock;
 static const OdmArrowLibrary *loaded;
 
+static bool
+has_room (size_t size)
+{
+  return odm_check_memory (size, NULL);
+}
+
 const OdmArrowLibrary *
 odm_arrow_library_get (GError **error)
 {
@@ -25,6 +31,8 @@ odm_arrow_library_get (GError **error)
   void *module = loaded ? NULL : dlopen (MODULE, RTLD_NOW | RTLD_LOCAL);
   if (module)
     loaded = dlsym (module, G_STRINGIFY (ODM_ARROW_LIBRARY));
+  if (module && loaded)
+    loaded->set_room_check (has_room);
   if (!loaded)
     odm_fail (error, ODM_JOB_ERROR_FORMAT,
               "Parquet and Arrow need a module that cannot be loaded (%s); run ./bootstrap, which "

@@ -6,5 +6,5 @@
 guint64 odm_count_allowed_cores (void);
 guint64 odm_count_free_bytes (void);
 
-/* By the resource limits alone, and quick where there are none. */
+/* What ulimit -v and -d leave. Without either it is G_MAXUINT64, and reads no file. */
 guint64 odm_count_mappable_bytes (void);

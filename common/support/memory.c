@@ -129,6 +129,7 @@ fail_to_allocate (gsize size, GError **error)
 
 /* Each further arena of malloc reserves 64 MiB of addresses unasked. That can take all the spare
  * room, and GLib crashes when it lacks the memory to say so. */
+#ifdef M_ARENA_MAX
 __attribute__ ((constructor)) static void
 share_one_arena_under_a_limit (void)
 {
@@ -136,12 +137,13 @@ share_one_arena_under_a_limit (void)
   if (getrlimit (RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
     mallopt (M_ARENA_MAX, 1);
 }
+#endif
 
-/* It counts, since a trial mapping would take the room from other threads while it stood. */
+/* A trial mapping would not do: while it stood, other threads would lack the spare room. */
 gboolean
 odm_check_memory (gsize size, GError **error)
 {
-  size += SPARE_BYTES;
+  size = MIN (size, G_MAXSSIZE) + SPARE_BYTES;
   return size <= odm_count_mappable_bytes () || fail_to_allocate (size, error);
 }
 

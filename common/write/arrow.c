@@ -4,6 +4,7 @@
 #include "batch/logical-type.h"
 #include "batch/widen.h"
 #include "support/error.h"
+#include "support/memory.h"
 #include "trips/time-kinds.h"
 #include "write/arrow-types.h"
 #include "write/selection.h"
@@ -52,7 +53,10 @@ gboolean
 odm_exporter_add (OdmExporter *exporter, const OdmBatch *batch, GError **error)
 {
   OdmSelection *selection = &exporter->selection;
-  if (!odm_selection_find (selection, batch, error))
+  gsize size, held = exporter->table ? odm_column_builder_count_bytes (exporter->table) : 0;
+  /* The columns may double. */
+  if (!odm_exporter_measure (exporter, batch, &size, error)
+      || !odm_check_memory (held + 2 * size, error))
     return FALSE;
   if (!exporter->table) {
     exporter->table = odm_column_builder_new ("", ODM_TYPE_STRUCT);

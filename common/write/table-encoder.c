@@ -107,8 +107,10 @@ odm_table_encoder_write_to (OdmTableEncoder *self, OdmOutput *output)
 static gboolean
 fail_to_encode (const OdmArrowFault *fault, GError **error)
 {
-  return odm_fail (error, fault->is_out_of_memory ? ODM_JOB_ERROR_NO_MEMORY : ODM_JOB_ERROR_WRITE,
-                   "the rows cannot be encoded: %s", fault->text);
+  if (fault->is_out_of_memory)
+    return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY, "out of memory while encoding: %s",
+                     fault->text);
+  return odm_fail (error, ODM_JOB_ERROR_WRITE, "the rows cannot be encoded: %s", fault->text);
 }
 
 /* ---- On any thread ---- */

@@ -1,6 +1,5 @@
 """Memory follows the history, and neither the number of queries nor the size of a file."""
 
-import itertools
 import os
 import sys
 from pathlib import Path
@@ -115,18 +114,25 @@ def test_threads_reserve_no_arenas_under_a_limit():
     assert outcome.status == 0, outcome.stderr
 
 
+def run_out_at_each_check(command):
+    """The messages of the runs that found no room, at the first check, the second, and so on."""
+    preload = str(BUILD / "tests" / "support" / "liblittle-memory.so")
+    messages = []
+    while True:
+        env = {"LD_PRELOAD": preload, "ODM_TEST_CHECKS": str(len(messages))}
+        outcome = run_program(command, env=env)
+        if outcome.status == 0:
+            return messages
+        assert outcome.status in (1, 255), outcome.stderr
+        assert "out of memory" in outcome.stderr
+        messages.append(outcome.stderr)
+
+
 @pytest.mark.parametrize("ends", ["links", "zones", "points"])
 def test_memory_may_run_out_at_any_step_of_a_backtest(ends):
     trips.write("in", trips.invent(300, 1) if ends == "links" else towns.invent(300, 1, ends))
     command = [COMMAND, "backtest", "in", "--device", "cpu", "--threads", "2"]
-    preload = str(BUILD / "tests" / "support" / "liblittle-memory.so")
-    for n_checks in itertools.count():
-        env = {"LD_PRELOAD": preload, "ODM_TEST_CHECKS": str(n_checks)}
-        outcome = run_program(command, env=env)
-        if outcome.status == 0:
-            break
-        assert (outcome.status, "out of memory" in outcome.stderr) == (1, True), outcome.stderr
-    assert n_checks > 10
+    assert len(run_out_at_each_check(command)) > 10
 
 
 def test_arrow_is_not_loaded_into_too_little_memory(build_folder):
@@ -137,3 +143,13 @@ def test_arrow_is_not_loaded_into_too_little_memory(build_folder):
         line = f"ulimit -v {megabytes}000; exec {COMMAND} info in.parquet"
         outcome = run_program(["bash", "-c", line])
         assert (outcome.status, "out of memory" in outcome.stderr) in [(0, False), (1, True)]
+
+
+def test_memory_may_run_out_while_a_table_is_written(build_folder):
+    if not (build_folder / "arrow" / "libodmatch-arrow.so").exists():
+        pytest.skip("this build has no Arrow module")
+    succeed("triptestsrc trips=2000 ! msgpacksink location=in")
+    pipeline = "msgpacksrc location=in batch-size=100 ! msgpacksink location=out.parquet"
+    messages = run_out_at_each_check(command_for(pipeline))
+    assert sum("msgpacksink0: out of memory when" in message for message in messages) >= 20
+    assert any("while encoding" in message for message in messages)

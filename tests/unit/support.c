@@ -1,9 +1,31 @@
-/* Memory that is used again, and time zones. */
+/* Limits on memory, memory that is used again, and time zones. */
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
+#include "support/limits.h"
 #include "support/memory.h"
 #include "support/zone.h"
+
+static void
+test_mappings_count_against_each_limit (void)
+{
+  const int resources[] = { RLIMIT_AS, RLIMIT_DATA };
+  const gsize size = (gsize) 256 << 20;
+  for (gsize i = 0; i < G_N_ELEMENTS (resources); i++) {
+    struct rlimit old;
+    g_assert_no_errno (getrlimit (resources[i], &old));
+    /* High enough for a sanitizer's shadow memory. */
+    struct rlimit limit = { MIN (old.rlim_max, (rlim_t) 1 << 50), old.rlim_max };
+    g_assert_no_errno (setrlimit (resources[i], &limit));
+    guint64 room = odm_count_mappable_bytes ();
+    g_assert_true (odm_check_memory (room - size, NULL));
+    gpointer memory = odm_alloc (size);
+    g_assert_false (odm_check_memory (room - size, NULL));
+    odm_free (memory);
+    g_assert_no_errno (setrlimit (resources[i], &old));
+  }
+}
 
 static void
 test_recycled_memory_has_its_size (void)
@@ -55,6 +77,7 @@ int
 main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
+  g_test_add_func ("/mappings-count-against-each-limit", test_mappings_count_against_each_limit);
   g_test_add_func ("/recycled-memory-has-its-size", test_recycled_memory_has_its_size);
   g_test_add_func ("/zones-agree-with-libc", test_zones_agree_with_libc);
   return g_test_run ();
