@@ -239,7 +239,9 @@ test_unsaved_history_is_reported (void)
   g_autoptr (Rig) interrupted =
       new_pipeline ("triptestsrc ! odmatchgpu history=GOOD save-history=OUT ! fakesink", output);
   rig_set_state (interrupted, GST_STATE_PLAYING);
-  gst_message_unref (rig_wait_for_message (interrupted, GST_MESSAGE_ASYNC_DONE));
+  /* GStreamer deadlocks if a blocked source is sent EOS between preroll and PLAYING. */
+  g_assert_cmpint (gst_element_get_state (interrupted->element, NULL, NULL, GST_CLOCK_TIME_NONE),
+                   ==, GST_STATE_CHANGE_SUCCESS);
   gst_element_send_event (interrupted->element, gst_event_new_eos ());
   rig_play_to_end (interrupted);
   assert_contains (rig_get_warnings (interrupted), "not saved");

@@ -152,13 +152,14 @@ test_not_atomic_is_always_readable (void)
   }
 }
 
-/* As gst-launch-1.0 -e does at Ctrl-C. */
+/* As gst-launch-1.0 -e does at Ctrl-C. The source is too slow to fill the queue: GStreamer can
+ * deadlock if a blocked source is sent EOS before PLAYING. */
 static void
 test_interrupt_publishes_nothing (void)
 {
   const char *path = new_old_file ();
   g_autoptr (Rig) rig = rig_new_pipeline (
-      "triptestsrc rate=100 ! odmatchgpu history=\"%s\" ! etareduce ! msgpacksink location=\"%s\"",
+      "triptestsrc rate=0.1 ! odmatchgpu history=\"%s\" ! etareduce ! msgpacksink location=\"%s\"",
       new_old_file (), path);
   for (int round = 0; round < 30; round++) {
     rig_set_state (rig, GST_STATE_PLAYING);
