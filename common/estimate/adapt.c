@@ -153,17 +153,6 @@ odm_adapted_trip_of (const OdmModel *model, const OdmDeparture *departure, const
   return trip;
 }
 
-void
-odm_correction_apply (OdmCorrection correction, OdmLogTimes *answer)
-{
-  double mean = answer->times[ODM_TIME_MEAN];
-  if (correction.width != 1)
-    odm_widen_times (answer->times, correction.width);
-  answer->times[ODM_TIME_MEAN] = mean + odm_log (1 + correction.mean_lack);
-  for (OdmTime time = 0; time < ODM_N_TIMES; time++)
-    answer->times[time] += correction.shift;
-}
-
 /* ---- Correcting ---- */
 
 typedef gint32 Mask __attribute__ ((vector_size (16)));

@@ -10,24 +10,8 @@ OdmAdapter *odm_adapter_new (void);
 OdmAdapter *odm_adapter_ref (OdmAdapter *adapter);
 void odm_adapter_unref (OdmAdapter *adapter);
 
-typedef struct {
-  float shift;     /* of every ln(seconds) */
-  float width;     /* how many times as wide to make the interval */
-  float mean_lack; /* the share of itself to add to the mean, besides */
-} OdmCorrection;
-
 /* For a trip without categories that departs then, which may be NaN. */
 OdmCorrection odm_adapter_ask (OdmAdapter *adapter, const guint64 areas[2], double depart);
-
-/* For a trip from one area to another, given those for trips within each. */
-static inline OdmCorrection
-odm_correction_between (OdmCorrection from, OdmCorrection to)
-{
-  from.shift = (from.shift + to.shift) / 2;
-  return from;
-}
-
-void odm_correction_apply (OdmCorrection correction, OdmLogTimes *answer);
 
 /* A trip as an adapter sees it. All that can be worked out in any order is here. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* What a model says of a trip. */
 #pragma once
 
-#include <glib.h>
+#include "model/arithmetic.h"
 
 #define ODM_MOST_INPUTS 32
 
@@ -31,7 +31,7 @@ typedef struct {
 
 /* Makes the spread of these ln(seconds) so many times as wide. The estimate and the mean lie from
  * the median by the square of the spread. */
-static inline void
+ODM_SHARED void
 odm_widen_times (double logs[ODM_N_TIMES], double width)
 {
   for (int time = 0; time < ODM_N_TIMES; time++)
@@ -39,6 +39,32 @@ odm_widen_times (double logs[ODM_N_TIMES], double width)
                  + (time == ODM_TIME_P10 || time == ODM_TIME_P90 ? width : width * width)
                        * (logs[time] - logs[ODM_TIME_P50]);
   logs[ODM_TIME_ESTIMATE] = CLAMP (logs[ODM_TIME_ESTIMATE], logs[ODM_TIME_P10], logs[ODM_TIME_P90]);
+}
+
+/* What today's traffic changes in an answer. */
+typedef struct {
+  float shift;     /* of every ln(seconds) */
+  float width;     /* how many times as wide to make the interval */
+  float mean_lack; /* the share of itself to add to the mean, besides */
+} OdmCorrection;
+
+/* For a trip from one area to another, given those for trips within each. */
+ODM_SHARED OdmCorrection
+odm_correction_between (OdmCorrection from, OdmCorrection to)
+{
+  from.shift = (from.shift + to.shift) / 2;
+  return from;
+}
+
+ODM_SHARED void
+odm_correction_apply (OdmCorrection correction, OdmLogTimes *answer)
+{
+  double mean = answer->times[ODM_TIME_MEAN];
+  if (correction.width != 1)
+    odm_widen_times (answer->times, correction.width);
+  answer->times[ODM_TIME_MEAN] = mean + odm_log (1 + correction.mean_lack);
+  for (int time = 0; time < ODM_N_TIMES; time++)
+    answer->times[time] += correction.shift;
 }
 
 /* Counts of the queries that were answered, which tell whether they suit the model. */

@@ -94,6 +94,18 @@ odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, double et
               && odm_time_suits_class (time, answer->baseline, answer->times[ODM_TIME_P50]));
 }
 
+gboolean
+odm_model_knows_place (const OdmModel *model, const OdmDeparture *stay)
+{
+  if (model->released) {
+    OdmLogTimes answer;
+    odm_model_estimate (model, stay, 1, &answer, &(OdmModelFit){ 0 });
+    return !answer.is_extrapolated;
+  }
+  OdmEnd end = odm_places_locate (&model->spec.grounds.places, stay, 0, 0);
+  return end.is_placed && end.doubt == 0;
+}
+
 void
 odm_model_find_areas (const OdmModel *model, const OdmDeparture *departure, guint64 areas[2])
 {

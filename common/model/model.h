@@ -48,6 +48,9 @@ odm_log_to_seconds (double log_seconds)
 /* Whether its training would have left out a trip that took so long. `eta` may be NaN. */
 gboolean odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, double eta);
 
+/* Whether it has learnt from trips where this one, from a place to itself, lies. */
+gboolean odm_model_knows_place (const OdmModel *model, const OdmDeparture *stay);
+
 /* Coarse areas of its two ends, or 0 for none. */
 void odm_model_find_areas (const OdmModel *model, const OdmDeparture *departure, guint64 areas[2]);
 
