@@ -4,6 +4,7 @@
 #include "context.h"
 #include "device-index.h"
 #include "join.h"
+#include "model/device-model.h"
 #include "support/memory.h"
 #include "support/pool.h"
 
@@ -313,6 +314,7 @@ odm_backend_get_cuda (void)
                                    new_join,
                                    free_join,
                                    upload_rows,
-                                   run_join };
+                                   run_join,
+                                   &model_backend };
   return &cuda;
 }

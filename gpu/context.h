@@ -5,6 +5,7 @@
 
 #include "answer-pool.h"
 #include "copier.h"
+#include "model/lane.h"
 #include "resident.h"
 #include "search-stream.h"
 
@@ -54,6 +55,7 @@ struct Context : OdmContext {
   gsize n_users = 0;
   Event epoch; /* of timelines */
   FreeList<Copier> copiers;
+  FreeList<Lane> lanes;
   FreeList<SearchStream> search_streams;
   FreeList<ResidentSearch> resident_searches;
   std::shared_ptr<AnswerPool> answers;

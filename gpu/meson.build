@@ -24,7 +24,7 @@ nvcc_args += '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra'
 if get_option('werror')
   nvcc_args += ['-Werror=all-warnings', '-Xcompiler=-Werror']
 endif
-nvcc_args += ['-I' + meson.project_source_root() / 'common', glib_args]
+nvcc_args += ['-I' + meson.project_source_root() / 'common', '-I' + meson.current_source_dir(), glib_args]
 nvcc_args += ['-include', meson.current_source_dir() / 'glib-first.h']
 foreach flag : run_command('pkg-config', '--cflags-only-I', 'glib-2.0', check: true).stdout().split()
   nvcc_args += ['-isystem', flag.substring(2)]
@@ -54,6 +54,11 @@ gpu_sources = [
   'copier.cpp',
   'join.cpp',
   'join-kernels.cu',
+  'model/answers.cu',
+  'model/cells.cu',
+  'model/course.cu',
+  'model/device-model.cpp',
+  'model/steps.cu',
   'pair-tables.cu',
   'resident.cu',
   'runtime.cpp',
@@ -63,8 +68,8 @@ gpu_sources = [
 foreach source : gpu_sources
   gpu_objects += custom_target(
     input: source,
-    output: source + '.o',
-    depfile: source + '.d',
+    output: source.replace('/', '-') + '.o',
+    depfile: source.replace('/', '-') + '.d',
     command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   )
 endforeach

@@ -60,6 +60,12 @@ public:
   bool allocate (gsize size, GError **error);
   void release ();
 
+  /* The same unless it is that large already. It leaves room to grow. */
+  bool reserve (gsize size, GError **error)
+  {
+    return (data_ && size <= size_) || allocate (size + size / 4, error);
+  }
+
   gsize size () const { return size_; }
 
   template <typename T = guint8>

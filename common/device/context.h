@@ -85,6 +85,8 @@ struct OdmBackend {
   /* The pass has the chunks as they are on the GPU. Its answers are on the host. */
   gboolean (*run_join) (OdmGpuJoin *join, const OdmJoinPass *pass, OdmPool *pool, OdmCancel *cancel,
                         GError **error);
+
+  const struct OdmModelBackend *models;
 };
 
 /* NULL if this build has no CUDA. */

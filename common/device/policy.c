@@ -173,10 +173,16 @@ odm_policy_is_worth_gpu (const OdmPolicy *policy, guint64 n_keys)
 }
 
 void
+odm_policy_want_gpu (OdmPolicy *policy, const char *reason)
+{
+  want_gpu (policy, policy->usual_ordinal, reason);
+}
+
+void
 odm_policy_note_size (OdmPolicy *policy, guint64 n_keys, const char *reason)
 {
   if (odm_policy_is_worth_gpu (policy, n_keys))
-    want_gpu (policy, policy->usual_ordinal, reason);
+    odm_policy_want_gpu (policy, reason);
 }
 
 gboolean
@@ -232,20 +238,27 @@ odm_policy_note_room (OdmPolicy *policy)
 }
 
 OdmPlacement
+odm_placement_on_cpu (guint threads, const char *reason)
+{
+  OdmPlacement placement = { .device = "cpu" };
+  g_strlcpy (placement.reason, reason, sizeof placement.reason);
+  g_snprintf (placement.description, sizeof placement.description, "%u thread%s", threads,
+              threads == 1 ? "" : "s");
+  return placement;
+}
+
+OdmPlacement
 odm_policy_describe (OdmPolicy *policy, gboolean has_index)
 {
   ODM_LOCK (&policy->lock);
   gboolean uses_gpu = has_index || policy->needs_gpu || (policy->has_succeeded && !policy->failure);
   const OdmContext *gpu = uses_gpu ? policy->gpu : NULL;
   const char *reason = gpu ? policy->gpu_reason : policy->cpu_reason;
-  OdmPlacement placement = { 0 };
-  g_strlcpy (placement.device, gpu ? gpu->device : "cpu", sizeof placement.device);
-  g_strlcpy (placement.reason, policy->failure ? policy->failure->message : reason,
-             sizeof placement.reason);
-  if (gpu)
+  OdmPlacement placement =
+      odm_placement_on_cpu (policy->threads, policy->failure ? policy->failure->message : reason);
+  if (gpu) {
+    g_strlcpy (placement.device, gpu->device, sizeof placement.device);
     g_strlcpy (placement.description, gpu->description, sizeof placement.description);
-  else
-    g_snprintf (placement.description, sizeof placement.description, "%u thread%s", policy->threads,
-                policy->threads == 1 ? "" : "s");
+  }
   return placement;
 }

@@ -1,8 +1,8 @@
-/* Decides when a history or a join uses a GPU, opens it, and knows what its failure means. Any
- * thread may ask.
+/* Decides when a history, a join or a model uses a GPU, opens it, and knows what its failure means.
+ * Any thread may ask.
  *
  * Starting a GPU takes a good part of a second, so that happens in the background, and under
- * device=auto only when the history is large or the CPU is kept busy. */
+ * device=auto only when the job is large or the CPU is kept busy. */
 #pragma once
 
 #include "device/context.h"
@@ -13,6 +13,8 @@ typedef struct {
   char device[16], description[256], reason[512];
   gsize bytes_held;
 } OdmPlacement;
+
+OdmPlacement odm_placement_on_cpu (guint threads, const char *reason);
 
 /* `device` is auto, cpu, cuda or cuda:N. `backend` is NULL if this build has none. */
 OdmPolicy *odm_policy_new (const char *device, const OdmBackend *backend, guint threads,
@@ -37,6 +39,9 @@ gboolean odm_policy_is_worth_gpu (const OdmPolicy *policy, guint64 n_keys);
 
 /* About this many keys will be indexed or joined. */
 void odm_policy_note_size (OdmPolicy *policy, guint64 n_keys, const char *reason);
+
+/* For work that the caller knows to be worth one. */
+void odm_policy_want_gpu (OdmPolicy *policy, const char *reason);
 
 /* Queries have come in the memory of this GPU. Returns whether it is the one that is wanted. */
 gboolean odm_policy_note_resident_queries (OdmPolicy *policy, int ordinal);

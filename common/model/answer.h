@@ -29,6 +29,13 @@ typedef struct {
   gboolean is_extrapolated;
 } OdmLogTimes;
 
+/* So every answer is a finite number above 0. */
+ODM_SHARED double
+odm_log_to_seconds (double log_seconds)
+{
+  return isnan (log_seconds) ? NAN : odm_exp (odm_clamp ((float) log_seconds, -30, 30));
+}
+
 /* Makes the spread of these ln(seconds) so many times as wide. The estimate and the mean lie from
  * the median by the square of the spread. */
 ODM_SHARED void
@@ -76,3 +83,15 @@ typedef struct {
       n_longer;      /* than nearly all that it learnt from */
   guint64 n_outside; /* of the others: an end is far from all that it knows */
 } OdmModelFit;
+
+/* A query adds to the counts whose bits it has. */
+#define ODM_N_FIT_COUNTS (sizeof (OdmModelFit) / sizeof (guint64))
+#define ODM_FIT_BIT(count, is_counted)                                                             \
+  ((guint64) (is_counted) << offsetof (OdmModelFit, count) / sizeof (guint64))
+
+static inline void
+odm_model_fit_add (OdmModelFit *fit, const OdmModelFit *more)
+{
+  for (gsize i = 0; i < ODM_N_FIT_COUNTS; i++)
+    ((guint64 *) fit)[i] += ((const guint64 *) more)[i];
+}

@@ -82,6 +82,16 @@ odm_archive_fixed (OdmArchive *archive, const char *name, char type, gpointer da
     memcpy (data, read, size);
 }
 
+void
+odm_archive_floats (OdmArchive *archive, const char *name, float **floats, gsize count)
+{
+  gsize size = count * sizeof **floats;
+  const guint8 *read = pass (archive, name, 'f', *floats, &size);
+  if (read && odm_archive_require (archive, size == count * sizeof **floats, name)
+      && (*floats = odm_try_alloc (size, &archive->error)))
+    memcpy (*floats, read, size);
+}
+
 guint64
 odm_archive_number (OdmArchive *archive, const char *name, guint64 number, guint64 most)
 {
@@ -136,7 +146,8 @@ odm_archive_table (OdmArchive *archive, const char *name, OdmTable *table)
       || !odm_archive_require (archive,
                                count < G_MAXUINT32 && uses.size == count * sizeof (float)
                                    && table->values.size == uses.size * table->width,
-                               name))
+                               name)
+      || !odm_key_map_reserve (&table->map, count, &archive->error))
     return;
   for (guint32 i = 0; i < count; i++) {
     guint64 key = ((const guint64 *) keys.data)[i];

@@ -19,6 +19,9 @@ void odm_archive_bytes (OdmArchive *archive, const char *name, char type, OdmByt
 void odm_archive_fixed (OdmArchive *archive, const char *name, char type, gpointer data,
                         gsize size);
 
+/* So many floats, which it reads into memory from odm_alloc. */
+void odm_archive_floats (OdmArchive *archive, const char *name, float **floats, gsize count);
+
 /* A whole number up to `most`. */
 guint64 odm_archive_number (OdmArchive *archive, const char *name, guint64 number, guint64 most);
 

@@ -9,6 +9,20 @@ typedef union {
   guint32 bits;
 } OdmFloatBits;
 
+ODM_SHARED guint32
+odm_float_get_bits (float number)
+{
+  OdmFloatBits both = { number };
+  return both.bits;
+}
+
+/* 0 for NaN. */
+ODM_SHARED float
+odm_positive_part (float number)
+{
+  return number > 0 ? number : 0;
+}
+
 /* NaN gives `low`. */
 ODM_SHARED float
 odm_clamp (float number, float low, float high)

@@ -27,7 +27,7 @@ typedef struct {
 /* All are logarithms, and NaN for a size that is missing or not believed. */
 typedef struct {
   float sizes[ODM_N_SIZES], times[ODM_N_SIZES]; /* both within the curve's range */
-  OdmSize best;                                 /* ODM_N_SIZES without any */
+  int best;                                     /* an OdmSize; ODM_N_SIZES without any */
   float excess;                                 /* of the time, for lying beyond that range */
   float oddness[ODM_SIZE_LINKS]; /* for lying further from the route or ends than any plan did */
   float time, metres;
@@ -35,17 +35,149 @@ typedef struct {
 
 void odm_baseline_fit (OdmBaseline *baseline, const OdmPlaces *places, OdmExamples examples);
 
-OdmGuess odm_baseline_guess (const OdmBaseline *baseline, const OdmPlaces *places,
-                             const OdmDeparture *departure, const OdmEnd ends[2]);
-
-static inline gboolean
-odm_baseline_uses (const OdmBaseline *baseline, OdmSize size)
+ODM_SHARED gboolean
+odm_baseline_uses (const OdmBaseline *baseline, int size)
 {
   return baseline->times[size].miss > 0;
 }
 
-static inline gboolean
+ODM_SHARED gboolean
 odm_baseline_knows_metres (const OdmBaseline *baseline)
 {
   return baseline->usual_metres != 0;
+}
+
+/* So that a trip which ends where it began has a size: in metres, and in a layout's unit. */
+#define ODM_LEAST_METRES 1.0F
+#define ODM_LEAST_LENGTH 0.1F
+
+/* Short trips are slower, so below its range a time falls less than its distance. */
+#define ODM_SHORT_SLOPE 0.7F
+
+/* A planner is not believed if it is e^3 = 20 times below what the route or the ends suggest, or
+ * 250 times above, unless the history had such gaps. That catches minutes, kilometres and
+ * milliseconds, and spares jams and rounds. */
+#define ODM_LEAST_GAP 3.0F
+#define ODM_LEAST_GAP_ABOVE 5.5F
+
+/* Five times is enough where the plan's other size and the route agree against it. The ends alone
+ * tell too little to overrule a long plan. */
+#define ODM_OUTVOTED_GAP 1.6F
+
+/* Nor is its time or distance believed so far beyond the history's: twice, if the other is far
+ * from it, or else e^20 times. */
+#define ODM_LONE_EXCESS 0.7F
+#define ODM_FURTHEST_EXCESS 20.0F
+
+ODM_SHARED void
+odm_measure_sizes (const OdmPlaces *places, const OdmDeparture *departure, const OdmEnd ends[2],
+                   float sizes[ODM_N_SIZES])
+{
+  gboolean has_route = places->kind == ODM_ENDS_LINKS && departure->n_links > 0;
+  gboolean has_dist = !isnan (departure->dist) && !departure->dist_is_driven;
+  sizes[ODM_SIZE_SIMPLE_ETA] = isnan (departure->simple_eta)
+                                   ? NAN
+                                   : odm_log ((float) MIN (departure->simple_eta, G_MAXFLOAT));
+  sizes[ODM_SIZE_DIST] = has_dist ? odm_log ((float) MIN (departure->dist, G_MAXFLOAT)) : NAN;
+  sizes[ODM_SIZE_LINKS] = has_route ? odm_log ((float) departure->n_links) : NAN;
+  sizes[ODM_SIZE_ENDS] =
+      odm_log (odm_ends_measure (ends, ends + 1)
+               + (places->kind == ODM_ENDS_POINTS ? ODM_LEAST_METRES / places->frame.reach
+                                                  : ODM_LEAST_LENGTH));
+}
+
+ODM_SHARED float
+odm_size_find_excess (int size, float beyond)
+{
+  float slope = beyond < 0 && size != ODM_SIZE_SIMPLE_ETA ? ODM_SHORT_SLOPE : 1;
+  return odm_clamp (slope * beyond, -ODM_FURTHEST_EXCESS, ODM_FURTHEST_EXCESS);
+}
+
+/* What the planner's sizes are held against; NaN if there is nothing. */
+ODM_SHARED float
+odm_guess_get_witness (const OdmGuess *guess, const float *excesses)
+{
+  int size = isnan (guess->times[ODM_SIZE_LINKS]) ? ODM_SIZE_ENDS : ODM_SIZE_LINKS;
+  /* Ends that lie close together may be those of a long round. */
+  return guess->times[size] + (size == ODM_SIZE_ENDS && excesses[size] < 0 ? 0 : excesses[size]);
+}
+
+ODM_SHARED float
+odm_guess_find_gap (const OdmGuess *guess, const float *excesses, int size)
+{
+  return fabsf (guess->times[size] + excesses[size] - odm_guess_get_witness (guess, excesses));
+}
+
+ODM_SHARED void
+odm_guess_forget_slips (const OdmBaseline *baseline, OdmGuess *guess, const float *excesses)
+{
+  const float times[] = { guess->times[0] + excesses[0], guess->times[1] + excesses[1] };
+  float witness = odm_guess_get_witness (guess, excesses), apart = fabsf (times[0] - times[1]);
+  for (int size = ODM_SIZE_SIMPLE_ETA; size <= ODM_SIZE_DIST; size++) {
+    float gap = times[size] - witness, excess = fabsf (excesses[size]);
+    gboolean is_far = gap < -baseline->widest_gaps[size]
+                      || gap > MAX (baseline->widest_gaps[size], ODM_LEAST_GAP_ABOVE);
+    gboolean is_worse = isnan (witness) ? excess > fabsf (excesses[1 - size])
+                                        : excess > ODM_LONE_EXCESS
+                                              && fabsf (gap) > fabsf (times[1 - size] - witness);
+    gboolean is_outvoted = (gap < 0 || !isnan (guess->times[ODM_SIZE_LINKS]))
+                           && fabsf (times[1 - size] - witness) < 1 && apart > ODM_OUTVOTED_GAP
+                           && fabsf (gap) > baseline->known_gaps[size];
+    if ((is_far && !(apart < 1)) || (is_worse && apart > ODM_LEAST_GAP) || is_outvoted
+        || excess >= ODM_FURTHEST_EXCESS)
+      guess->sizes[size] = guess->times[size] = NAN;
+  }
+}
+
+/* Sets the sizes and the times. */
+ODM_SHARED OdmGuess
+odm_baseline_follow_curves (const OdmBaseline *baseline, const float *sizes, gboolean is_direct,
+                            float *excesses)
+{
+  OdmGuess guess = {};
+  for (int size = 0; size < ODM_N_SIZES; size++) {
+    guess.sizes[size] = guess.times[size] = NAN;
+    excesses[size] = 0;
+    if (isnan (sizes[size]) || !odm_baseline_uses (baseline, size))
+      continue;
+    guess.sizes[size] = odm_curve_clamp (&baseline->times[size], sizes[size]);
+    if (size == ODM_SIZE_ENDS && is_direct)
+      guess.sizes[size] = MAX (guess.sizes[size], baseline->errands);
+    guess.times[size] = odm_curve_at (&baseline->times[size], guess.sizes[size]);
+    excesses[size] = odm_size_find_excess (size, sizes[size] - guess.sizes[size]);
+  }
+  return guess;
+}
+
+ODM_SHARED float
+odm_baseline_guess_metres (const OdmBaseline *baseline, const OdmGuess *guess, const float *sizes)
+{
+  int size = isnan (guess->sizes[ODM_SIZE_DIST]) ? guess->best : (int) ODM_SIZE_DIST;
+  if (size == ODM_N_SIZES || baseline->metres[size].miss == 0)
+    return baseline->usual_metres + guess->time - baseline->usual_time;
+  float known = odm_curve_clamp (&baseline->metres[size], guess->sizes[size]);
+  return odm_curve_at (&baseline->metres[size], known) + sizes[size] - known;
+}
+
+ODM_SHARED OdmGuess
+odm_baseline_guess (const OdmBaseline *baseline, const OdmPlaces *places,
+                    const OdmDeparture *departure, const OdmEnd ends[2])
+{
+  float sizes[ODM_N_SIZES], excesses[ODM_N_SIZES];
+  odm_measure_sizes (places, departure, ends, sizes);
+  OdmGuess guess = odm_baseline_follow_curves (baseline, sizes, departure->is_direct, excesses);
+  odm_guess_forget_slips (baseline, &guess, excesses);
+  guess.best = 0;
+  while (guess.best < ODM_N_SIZES && isnan (guess.times[guess.best]))
+    guess.best++;
+  gboolean has_size = guess.best < ODM_N_SIZES;
+  guess.excess = has_size ? excesses[guess.best] : 0;
+  guess.time = has_size ? guess.times[guess.best] + guess.excess : baseline->usual_time;
+  for (int size = ODM_SIZE_SIMPLE_ETA; size <= ODM_SIZE_DIST; size++)
+    guess.oddness[size] = odm_positive_part (odm_guess_find_gap (&guess, excesses, size)
+                                             - baseline->known_gaps[size]);
+  guess.metres = odm_baseline_knows_metres (baseline)
+                     ? odm_baseline_guess_metres (baseline, &guess, sizes)
+                     : NAN;
+  return guess;
 }

@@ -1,66 +1,220 @@
 #include "model/cells.h"
 
+#include "model/backend.h"
+#include "model/tile.h"
+
 #define CELLS_A_CALL 16384
+#define CELLS_A_GPU_CALL 262144
+
+/* A thread works out about so many in the time that a GPU takes to start and stop. */
+#define CELLS_WORTH_A_GPU 1e7
+
+/* A GPU that is running already is not worth calling for fewer. */
+#define FEWEST_GPU_CELLS 50000
 
 struct OdmCells {
   OdmRunner *runner;
+  const OdmModel *model;
   OdmMatrixSide sides[2];
-  OdmTime time;
+  OdmGrid grid;
+  OdmGpuGrid *gpu_grid; /* may be NULL */
 };
 
-OdmCells *
-odm_cells_new (OdmRunner *runner, const OdmMatrixSide sides[2], OdmTime time,
-               G_GNUC_UNUSED int ordinal, G_GNUC_UNUSED OdmPool *pool, G_GNUC_UNUSED GError **error)
+static const struct OdmModelBackend *
+get_backend (const OdmGpuModel *model)
 {
-  return g_memdup2 (&(OdmCells){ runner, { sides[0], sides[1] }, time }, sizeof (OdmCells));
+  return model->context->backend->models;
+}
+
+/* ---- The places ---- */
+
+static gsize
+count_tiles (gsize count)
+{
+  return (count + ODM_TILE - 1) / ODM_TILE;
+}
+
+/* A task takes a tile of origins or of destinations. */
+static ODM_HOT gboolean
+work_out_places (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  OdmCells *cells = data;
+  const OdmModel *model = cells->model;
+  OdmGrid *grid = &cells->grid;
+  gsize n_origin_tiles = count_tiles (grid->counts[0]), side = task >= n_origin_tiles,
+        first = (task - side * n_origin_tiles) * ODM_TILE;
+  const OdmMatrixSide *given = &cells->sides[side];
+  g_auto (OdmTile) tile = { 0 };
+  for (gsize i = first; i < MIN (first + ODM_TILE, given->count); i++) {
+    const OdmDeparture *stay = &given->stays[i];
+    OdmGridPlace *place = &grid->places[side][i];
+    *place = (OdmGridPlace){
+      .correction = given->corrections ? given->corrections[i] : (OdmCorrection){ 0 },
+      .number = given->numbers[i],
+      .point = { stay->has_points ? stay->points[0][0] : NAN, stay->points[0][1] }
+    };
+    if (model->released)
+      continue;
+    OdmSheet sheet = odm_tile_start_sample (&tile, model, 0);
+    OdmPlacedTrip trip = odm_spec_place_trip (
+        &model->spec, stay, odm_zone_to_local (model->facts.zone, stay->depart), FALSE);
+    odm_spec_encode (&model->spec, FALSE, &trip, &sheet);
+    odm_tile_end_sample (&tile, &sheet);
+    place->end = trip.ends[side];
+    if (task + i == 0)
+      grid->event = trip.event;
+  }
+  if (!model->released)
+    odm_network_find_shares (&model->network, &tile.samples,
+                             side == 0 ? ODM_PART_ORIGIN : ODM_PART_DESTINATION,
+                             grid->shares[side] + first * model->network.n_members);
+  return TRUE;
+}
+
+static gboolean
+load_on_gpu (OdmCells *cells, int ordinal, double n_threads, GError **error)
+{
+  double n_cells = (double) cells->grid.counts[0] * (double) cells->grid.counts[1];
+  OdmGpuNeed need = ordinal >= 0 || n_cells >= CELLS_WORTH_A_GPU * n_threads
+                        ? ODM_GPU_WORTH_STARTING
+                    : n_cells >= FEWEST_GPU_CELLS ? ODM_GPU_WORTH_USING
+                                                  : ODM_GPU_NOT_WORTH_USING;
+  OdmGpuModel *model = odm_runner_get_gpu (cells->runner, need, ordinal);
+  GError *cause = NULL;
+  if (model && !(cells->gpu_grid = get_backend (model)->load_grid (model, &cells->grid, &cause)))
+    odm_runner_note_failure (cells->runner, cause);
+  return odm_runner_check (cells->runner, error);
+}
+
+OdmCells *
+odm_cells_new (OdmRunner *runner, const OdmMatrixSide sides[2], OdmTime time, int ordinal,
+               OdmPool *pool, GError **error)
+{
+  g_autoptr (OdmCells) cells = g_new (OdmCells, 1);
+  *cells = (OdmCells){ runner,
+                       odm_runner_get_model (runner),
+                       { sides[0], sides[1] },
+                       .grid = { { sides[0].count, sides[1].count },
+                                 .time = time,
+                                 .is_corrected = sides->corrections != NULL } };
+  OdmGrid *grid = &cells->grid;
+  for (guint side = 0; side < 2; side++) {
+    /* The engine reads whole tiles. */
+    gsize size = (sides[side].count + ODM_TILE) * cells->model->network.n_members
+                 * sizeof (OdmFirstRow),
+          used = sides[side].count * cells->model->network.n_members * sizeof (OdmFirstRow);
+    if (!(grid->places[side] = odm_try_alloc (sides[side].count * sizeof (OdmGridPlace), error))
+        || !(grid->shares[side] = odm_try_alloc (size, error)))
+      return NULL;
+    memset ((guint8 *) grid->shares[side] + used, 0, size - used);
+  }
+  return odm_pool_run (pool, count_tiles (sides[0].count) + count_tiles (sides[1].count),
+                       work_out_places, cells, NULL, error)
+                 && load_on_gpu (cells, ordinal, odm_pool_get_threads (pool), error)
+             ? g_steal_pointer (&cells)
+             : NULL;
 }
 
 void
 odm_cells_free (OdmCells *cells)
 {
+  if (cells->gpu_grid)
+    get_backend (cells->gpu_grid->model)->unload_grid (cells->gpu_grid);
+  for (guint side = 0; side < 2; side++) {
+    odm_free (cells->grid.places[side]);
+    odm_free (cells->grid.shares[side]);
+  }
   g_free (cells);
 }
+
+/* ---- The cells ---- */
 
 gsize
 odm_cells_count_rows_a_call (const OdmCells *cells)
 {
-  return CELLS_A_CALL / cells->sides[1].count + 1;
+  return (cells->gpu_grid ? CELLS_A_GPU_CALL : CELLS_A_CALL) / cells->grid.counts[1] + 1;
+}
+
+static ODM_HOT void
+fill_tile (const OdmCells *cells, gsize from, gsize first, gsize count, OdmTile *tile,
+           float *seconds)
+{
+  const OdmModel *model = cells->model;
+  const OdmNetwork *network = &model->network;
+  const OdmGrid *grid = &cells->grid;
+  const OdmGridPlace *origin = &grid->places[0][from], *destinations = &grid->places[1][first];
+  OdmOutline outlines[ODM_TILE];
+  float outputs[ODM_TILE][ODM_N_OUTPUTS];
+  tile->samples.count = 0;
+  for (gsize i = 0; i < count; i++) {
+    OdmSheet sheet = odm_tile_start_sample (tile, model, 0);
+    sheet.numbers += network->parts[ODM_PART_PAIR].number;
+    sheet.starts += network->parts[ODM_PART_PAIR].bag;
+    outlines[i] = odm_grid_ask (model, origin, &destinations[i], grid->event, &sheet);
+    odm_tile_end_sample (tile, &sheet);
+  }
+  odm_network_run (network, &tile->samples,
+                   &(OdmShares){ grid->shares[0] + from * network->n_members,
+                                 grid->shares[1] + first * network->n_members },
+                   outputs);
+  for (gsize i = 0; i < count; i++)
+    seconds[i] = odm_grid_finish (model, grid, origin, &destinations[i], &outlines[i], outputs[i]);
+}
+
+/* Formats 1 and 2 have no shares. */
+static void
+fill_by_trips (const OdmCells *cells, gsize from, gsize first, gsize count, float *seconds)
+{
+  const OdmDeparture *origin = &cells->sides[0].stays[from];
+  OdmDeparture trips[ODM_TILE];
+  OdmLogTimes answers[ODM_TILE];
+  for (gsize i = 0; i < ODM_TILE; i++) {
+    trips[i] = cells->sides[1].stays[first + MIN (i, count - 1)];
+    trips[i].ids[0] = origin->ids[0];
+    memcpy (trips[i].points[0], origin->points[0], sizeof *origin->points);
+  }
+  odm_model_estimate (cells->model, trips, count, answers, &(OdmModelFit){ 0 });
+  for (gsize i = 0; i < count; i++)
+    seconds[i] = odm_grid_get_seconds (&cells->grid, &cells->grid.places[0][from],
+                                       &cells->grid.places[1][first + i], &answers[i]);
 }
 
 gboolean
 odm_cells_fill (OdmCells *cells, gsize first, gsize count, float *seconds, GError **error)
 {
-  const OdmMatrixSide *origins = cells->sides, *destinations = origins + 1;
-  g_autofree OdmDeparture *trips = g_new (OdmDeparture, destinations->count);
-  g_autofree OdmLogTimes *answers = g_new (OdmLogTimes, destinations->count);
-  for (gsize from = first; from < first + count; from++) {
-    for (gsize to = 0; to < destinations->count; to++) {
-      trips[to] = destinations->stays[to];
-      trips[to].ids[0] = origins->stays[from].ids[0];
-      memcpy (trips[to].points[0], origins->stays[from].points[0], sizeof *trips->points);
-    }
-    if (!odm_runner_estimate (cells->runner, trips, destinations->count, answers,
-                              &(OdmModelFit){ 0 }, error))
+  if (cells->gpu_grid) {
+    GError *cause = NULL;
+    if (get_backend (cells->gpu_grid->model)->fill (cells->gpu_grid, first, count, seconds, &cause))
+      return TRUE;
+    odm_runner_note_failure (cells->runner, cause);
+    if (!odm_runner_check (cells->runner, error))
       return FALSE;
-    for (gsize to = 0; to < destinations->count; to++) {
-      double (*points)[2] = trips[to].points;
-      if (origins->corrections)
-        odm_correction_apply (
-            odm_correction_between (origins->corrections[from], destinations->corrections[to]),
-            &answers[to]);
-      *seconds++ = origins->numbers[from] == destinations->numbers[to]
-                           || (trips[to].has_points && points[0][0] == points[1][0]
-                               && points[0][1] == points[1][1])
-                       ? 0
-                       : (float) odm_log_to_seconds (answers[to].times[cells->time]);
+  }
+  g_auto (OdmTile) tile = { 0 };
+  gsize width = cells->grid.counts[1];
+  /* A tile's shares stay in the cache for all of these origins. */
+  for (gsize to = 0; to < width; to += ODM_TILE) {
+    for (gsize row = 0; row < count; row++) {
+      if (cells->model->released)
+        fill_by_trips (cells, first + row, to, MIN (width - to, ODM_TILE),
+                       seconds + row * width + to);
+      else
+        fill_tile (cells, first + row, to, MIN (width - to, ODM_TILE), &tile,
+                   seconds + row * width + to);
     }
   }
   return TRUE;
 }
 
 gboolean
-odm_cells_fill_resident (G_GNUC_UNUSED OdmCells *cells, G_GNUC_UNUSED float *seconds,
-                         G_GNUC_UNUSED gpointer stream, GError **error)
+odm_cells_are_resident (const OdmCells *cells)
 {
-  return odm_fail (error, ODM_JOB_ERROR_DEVICE, "the model does not run on a GPU");
+  return cells->gpu_grid != NULL;
+}
+
+gboolean
+odm_cells_fill_resident (OdmCells *cells, float *seconds, gpointer stream, GError **error)
+{
+  return get_backend (cells->gpu_grid->model)
+      ->fill_resident (cells->gpu_grid, seconds, stream, error);
 }

@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-#define WEEK (7.0 * ODM_DAY)
-#define A_MONDAY (4.0 * ODM_DAY) /* 1970-01-05 */
-
 static gboolean
 check_routes (const OdmBatch *batch, GError **error)
 {
@@ -60,13 +57,6 @@ odm_time_at (const OdmColumn *column, gsize row)
 {
   double time = number_at (column, row);
   return time >= ODM_FIRST_TIME && time <= ODM_LAST_TIME ? time : NAN;
-}
-
-double
-odm_second_of_week (double time)
-{
-  double since = floor (time) - A_MONDAY;
-  return since - WEEK * floor (since / WEEK);
 }
 
 float

@@ -1,13 +1,10 @@
 #include "model/examples.h"
 
-#include "model/key-map.h"
+#include "model/departures.h"
 
 /* No sum of such times can overflow. */
 #define LEAST_ETA 1e-6
 #define MOST_ETA 1e12
-
-/* A part that is shorter than this share of its trip is mostly the noise of its fixes. */
-#define SHORTEST_PART 0.03F
 
 /* ---- Tracks ---- */
 
@@ -114,70 +111,4 @@ odm_example_read (const OdmDeparture *departure, const OdmDepartures *departures
   if (track.count > 0 && departure->has_points)
     read_track (&example, &track, outcomes->times, row, slabs);
   return example;
-}
-
-void
-odm_example_set_tie_break (OdmExample *example, OdmEndsKind kind, guint n_values)
-{
-  const OdmDeparture *departure = &example->departure;
-  const double numbers[] = { example->eta, fmax (departure->dist, 0),
-                             fmax (departure->simple_eta, 0), fmaxf (example->driven, 0) };
-  guint64 key = XXH3_64bits (numbers, sizeof numbers);
-  key = kind == ODM_ENDS_POINTS
-            ? XXH3_64bits_withSeed (departure->points, sizeof departure->points, key)
-        : kind == ODM_ENDS_ZONES
-            ? XXH3_64bits_withSeed (departure->ids, sizeof departure->ids, key)
-            : XXH3_64bits_withSeed (departure->links, departure->n_links * sizeof (gint64), key);
-  for (const OdmInputValue *value = departure->values; n_values-- > 0; value++)
-    key = XXH3_64bits_withSeed (
-        value->items, value->n_items * sizeof *value->items,
-        odm_mix_keys (key, value->key + (OdmFloatBits){ fmaxf (value->number, -1) }.bits));
-  example->tie_break = key;
-}
-
-static int
-compare_ages (const void *one, const void *other)
-{
-  const OdmExample *a = *(const OdmExample *const *) one, *b = *(const OdmExample *const *) other;
-  double time = a->departure.depart, other_time = b->departure.depart;
-  if (isnan (time) || isnan (other_time))
-    return !isnan (time) ? 1 : !isnan (other_time) ? -1 : (a > b) - (a < b);
-  if (time != other_time)
-    return time < other_time ? -1 : 1;
-  return (a->tie_break > b->tie_break) - (a->tie_break < b->tie_break);
-}
-
-void
-odm_examples_sort (OdmExamples examples)
-{
-  qsort ((gpointer) examples.each, examples.count, sizeof (gconstpointer), compare_ages);
-}
-
-void
-odm_departure_hide_sizes (OdmDeparture *departure)
-{
-  departure->dist = departure->simple_eta = NAN;
-  departure->n_links = 0;
-}
-
-void
-odm_example_cut (OdmExample *example, guint32 first, guint32 last)
-{
-  const OdmTrackFix *ends[2] = { &example->fixes[first], &example->fixes[last] },
-                    *final = &example->fixes[example->n_fixes - 1];
-  OdmDeparture *departure = &example->departure;
-  float seconds = ends[1]->seconds - ends[0]->seconds, metres = ends[1]->metres - ends[0]->metres;
-  if ((first == 0 && ends[1] == final) || seconds < SHORTEST_PART * example->eta)
-    return;
-  const double lat = departure->points[0][0], lon = departure->points[0][1];
-  for (guint side = 0; side < 2; side++) {
-    departure->points[side][0] = lat + ends[side]->north;
-    departure->points[side][1] = odm_wrap_degrees (lon + ends[side]->east);
-  }
-  departure->depart += ends[0]->seconds;
-  departure->is_moving = departure->is_moving || first > 0;
-  departure->is_passing = ends[1] != final;
-  odm_departure_hide_sizes (departure);
-  example->eta = seconds;
-  example->driven = metres > 0 ? example->driven * (metres / final->metres) : NAN;
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "model/curve.h"
-#include "model/departures.h"
+#include "model/departure.h"
+#include "model/slabs.h"
+#include "odmatch.h"
 
 typedef struct {
   float north, east;     /* degrees from the origin */
@@ -11,11 +13,11 @@ typedef struct {
 
 typedef struct {
   OdmDeparture departure;
-  float eta, driven;  /* the second may be NaN */
-  guint32 n_fixes;    /* 0 unless it has a track with times */
-  bool has_odd_times; /* which do not fit its track or its eta */
+  float eta, driven;      /* the second may be NaN */
+  guint32 n_fixes;        /* 0 unless it has a track with times */
+  int utc_offset : 24;    /* seconds, of the model's clocks when it departed */
+  bool has_odd_times : 1; /* which do not fit its track or its eta */
   const OdmTrackFix *fixes;
-  guint64 tie_break; /* orders trips of one depart, or without any */
 } OdmExample;
 
 /* Oldest first. Those without a depart come before the others, in the order they were added. */
@@ -47,13 +49,53 @@ typedef struct {
 OdmExample odm_example_read (const OdmDeparture *departure, const OdmDepartures *departures,
                              const OdmOutcomeColumns *outcomes, gsize row, OdmSlabs *slabs);
 
-/* From all that a model of that kind reads, and nothing else. */
-void odm_example_set_tie_break (OdmExample *example, OdmEndsKind kind, guint n_values);
+/* ---- Parts of tracks ---- */
 
-void odm_examples_sort (OdmExamples examples);
+/* A part that is shorter than this share of its trip is mostly the noise of its fixes. */
+#define ODM_SHORTEST_PART 0.03F
+
+/* The chance that a part begins after its trip did, and that it ends before. */
+#define ODM_CUT_ODDS 0.4F
 
 /* Makes it the part from one of its fixes to a later one, if that is long enough to learn from. */
-void odm_example_cut (OdmExample *example, guint32 first, guint32 last);
+ODM_SHARED void
+odm_example_cut (OdmExample *example, guint32 first, guint32 last)
+{
+  const OdmTrackFix *ends[2] = { &example->fixes[first], &example->fixes[last] },
+                    *end = &example->fixes[example->n_fixes - 1];
+  OdmDeparture *departure = &example->departure;
+  float seconds = ends[1]->seconds - ends[0]->seconds, metres = ends[1]->metres - ends[0]->metres;
+  if ((first == 0 && ends[1] == end) || seconds < ODM_SHORTEST_PART * example->eta)
+    return;
+  const double lat = departure->points[0][0], lon = departure->points[0][1];
+  for (guint side = 0; side < 2; side++) {
+    departure->points[side][0] = lat + ends[side]->north;
+    departure->points[side][1] = odm_wrap_degrees (lon + ends[side]->east);
+  }
+  departure->depart += ends[0]->seconds;
+  departure->is_moving = departure->is_moving || first > 0;
+  departure->is_passing = ends[1] != end;
+  odm_departure_hide_sizes (departure);
+  example->eta = seconds;
+  example->driven = metres > 0 ? example->driven * (metres / end->metres) : NAN;
+}
 
-/* Leaves what a matrix knows. */
-void odm_departure_hide_sizes (OdmDeparture *departure);
+ODM_SHARED guint32
+odm_skip_some_fixes (guint32 most, guint64 *random)
+{
+  float share = odm_random (random);
+  gboolean skips = odm_random (random) < ODM_CUT_ODDS;
+  return skips ? MIN (1 + (guint32) (share * sqrtf (share) * (float) most), most) : 0;
+}
+
+/* Makes it a random part of its track, if it has one. */
+ODM_SHARED void
+odm_example_cut_at_random (OdmExample *example, guint64 *random)
+{
+  if (example->n_fixes == 0)
+    return;
+  guint32 first = odm_skip_some_fixes (example->n_fixes - 2, random);
+  odm_example_cut (example, first,
+                   example->n_fixes - 1
+                       - odm_skip_some_fixes (example->n_fixes - 2 - first, random));
+}

@@ -1,7 +1,9 @@
 #include <unistd.h>
 
 #include "model/archive.h"
+#include "model/model.h"
 #include "model/parts.h"
+#include "model/released/released.h"
 
 #define MAGIC "\x89ODMMODL"
 #define VERSION 3
@@ -77,9 +79,9 @@ pass_spec (OdmArchive *archive, OdmSpec *spec, OdmEndsKind kind)
   odm_archive_require (archive, are_columns (columns), "columns");
   if (!archive->written)
     odm_spec_init (spec, kind, NULL, (const char *const *) columns);
-  g_autofree const char **own = g_new0 (const char *, 2 * (gsize) spec->inputs->len + 1);
-  for (gsize i = 0; i < spec->inputs->len; i++) {
-    const OdmModelInput *input = &g_array_index (spec->inputs, OdmModelInput, i);
+  g_autofree const char **own = g_new0 (const char *, 2 * (gsize) spec->n_inputs + 1);
+  for (gsize i = 0; i < spec->n_inputs; i++) {
+    const OdmModelInput *input = &spec->inputs[i];
     own[2 * i] = input->encoding->name;
     own[2 * i + 1] = odm_spec_get_column (spec, input);
   }
@@ -88,8 +90,8 @@ pass_spec (OdmArchive *archive, OdmSpec *spec, OdmEndsKind kind)
     if (!odm_archive_require (archive, word[1] && odm_spec_add_input (spec, word[0], word[1]),
                               "spec"))
       return;
-  for (guint i = 0; i < spec->inputs->len; i++) {
-    OdmModelInput *input = &g_array_index (spec->inputs, OdmModelInput, i);
+  for (guint i = 0; i < spec->n_inputs; i++) {
+    OdmModelInput *input = &spec->inputs[i];
     g_autofree char *name = g_strdup_printf ("input.%u", i);
     odm_archive_bytes (archive, name, 'f', &input->state);
     odm_archive_require (archive, input->state.size >= input->encoding->n_state * sizeof (float),
@@ -122,21 +124,17 @@ pass_network (OdmArchive *archive, OdmModel *model)
 {
   OdmNetwork *network = &model->network;
   PASS_NUMBER ("members", network->n_members, ODM_MOST_MEMBERS);
-  PASS_NUMBER ("width", network->width, ODM_MOST_UNITS / 4);
   odm_archive_table (archive, "tallies", &model->vocabulary.tallies.totals);
   odm_archive_table (archive, "rows", &model->vocabulary.rows);
-  odm_archive_bytes (archive, "embeddings", 'f', &network->embeddings);
-  odm_archive_bytes (archive, "layers", 'f', &network->layers);
   odm_spec_shape_network (&model->spec, network);
   network->n_rows = model->vocabulary.rows.map.count;
-  gsize n_inputs = odm_network_count_inputs (network), size = network->n_members * sizeof (float);
+  gsize n_inputs = odm_network_count_inputs (network);
   odm_archive_require (archive, n_inputs > 0 && n_inputs <= ODM_MOST_UNITS, "spec");
-  odm_archive_require (archive, network->width > 0 && network->width % ODM_LANES == 0, "width");
-  odm_archive_require (
-      archive, size > 0 && network->layers.size == size * odm_network_count_weights (network),
-      "layers");
-  odm_archive_require (archive, network->embeddings.size == size * network->n_rows * ODM_DIMS,
-                       "embeddings");
+  odm_archive_require (archive, network->n_members > 0, "members");
+  odm_archive_floats (archive, "embeddings", &network->embeddings,
+                      odm_network_count_embedded (network));
+  odm_archive_floats (archive, "layers", &network->layers,
+                      network->n_members * odm_network_count_weights (network));
 }
 
 /* A right checksum does not prove that we wrote the file, so all that could do harm is checked. */

@@ -4,10 +4,14 @@
 
 #define FEWEST_SLOTS 256
 
-static gboolean
-grow (OdmKeyMap *map, GError **error)
+gboolean
+odm_key_map_reserve (OdmKeyMap *map, gsize count, GError **error)
 {
-  OdmKeyMap larger = { .n_slots = MAX (2 * map->n_slots, FEWEST_SLOTS),
+  if (2 * count <= map->n_slots)
+    return TRUE;
+  guint bits = g_bit_storage (MAX (2 * count, FEWEST_SLOTS) - 1);
+  OdmKeyMap larger = { .n_slots = (gsize) 1 << bits,
+                       .shift = 64 - bits,
                        .salt = (guint64) g_random_int () << 32 | g_random_int () | 1,
                        .count = map->count };
   gsize size = larger.n_slots * sizeof (OdmKeySlot);
@@ -25,11 +29,11 @@ grow (OdmKeyMap *map, GError **error)
 guint32
 odm_key_map_add (OdmKeyMap *map, guint64 key, GError **error)
 {
-  if (2 * (gsize) map->count >= map->n_slots && !grow (map, error))
+  if (!odm_key_map_reserve (map, (gsize) map->count + 1, error))
     return ODM_NO_NUMBER;
   OdmKeySlot *slot = odm_key_map_probe (map, key);
   if (slot->key == 0)
-    *slot = (OdmKeySlot){ key, map->count++, 0 };
+    *slot = (OdmKeySlot){ key, map->count++, { 0 } };
   return slot->number;
 }
 

@@ -5,9 +5,10 @@
 #include <xxhash.h>
 
 #include "support/memory.h"
+#include "support/shared.h"
 
 /* Keys are odd, so that 0 can mean none. */
-static inline guint64
+ODM_SHARED guint64
 odm_mix_keys (guint64 one, guint64 other)
 {
   guint64 key = (one ^ one >> 31) * 0x9e3779b97f4a7c15U + other;
@@ -15,19 +16,15 @@ odm_mix_keys (guint64 one, guint64 other)
   return (key ^ key >> 32) | 1;
 }
 
-/* Where a key's search starts. With a random odd `salt`, no file can crowd a table. */
-static inline gsize
-odm_home_slot (guint64 key, guint64 salt, gsize n_slots)
-{
-  return (gsize) ((unsigned __int128) (key * salt) * n_slots >> 64);
-}
-
 #define ODM_NO_NUMBER G_MAXUINT32
 
 typedef struct {
-  guint64 key; /* 0 if the slot is empty */
+  alignas (16) guint64 key; /* 0 if the slot is empty */
   guint32 number;
-  float uses; /* for its owner to count */
+  union { /* for its owner to count */
+    float uses;
+    guint32 count;
+  };
 } OdmKeySlot;
 
 /* It starts as zeros. Keys must not be 0. */
@@ -35,32 +32,52 @@ typedef struct {
   OdmKeySlot *slots;
   gsize n_slots;
   guint64 salt;
-  guint32 count;
+  guint32 count, shift;
 } OdmKeyMap;
 
+/* Where a key's search starts. The salt is odd and random, so no file can crowd a table. */
+ODM_SHARED gsize
+odm_key_map_find_home (const OdmKeyMap *map, guint64 key)
+{
+  return key * map->salt >> map->shift;
+}
+
 /* The key's slot, or else the empty one where it would go. There must be slots. */
-static inline OdmKeySlot *
+ODM_SHARED OdmKeySlot *
 odm_key_map_probe (const OdmKeyMap *map, guint64 key)
 {
-  OdmKeySlot *slot = &map->slots[odm_home_slot (key, map->salt, map->n_slots)];
-  while (slot->key != key && slot->key != 0)
-    slot = slot + 1 < map->slots + map->n_slots ? slot + 1 : map->slots;
-  return slot;
+  gsize at = odm_key_map_find_home (map, key);
+  while (G_UNLIKELY (map->slots[at].key != key) && map->slots[at].key != 0)
+    at = (at + 1) & (map->n_slots - 1);
+  return &map->slots[at];
 }
 
-static inline guint32
+/* A copy of the key's slot, or zeros. */
+ODM_SHARED OdmKeySlot
+odm_key_map_look_up (const OdmKeyMap *map, guint64 key)
+{
+  OdmKeySlot none = {};
+  return map->slots ? *odm_key_map_probe (map, key) : none;
+}
+
+ODM_SHARED guint32
 odm_key_map_find (const OdmKeyMap *map, guint64 key)
 {
-  const OdmKeySlot *slot = map->slots ? odm_key_map_probe (map, key) : NULL;
-  return slot && slot->key != 0 ? slot->number : ODM_NO_NUMBER;
+  OdmKeySlot slot = odm_key_map_look_up (map, key);
+  return slot.key != 0 ? slot.number : ODM_NO_NUMBER;
 }
 
-static inline void
-odm_key_map_prefetch (const OdmKeyMap *map, guint64 key)
+ODM_SHARED void
+odm_key_map_prefetch (G_GNUC_UNUSED const OdmKeyMap *map, G_GNUC_UNUSED guint64 key)
 {
+#ifndef __CUDA_ARCH__
   if (map->slots)
-    odm_prefetch (&map->slots[odm_home_slot (key, map->salt, map->n_slots)]);
+    odm_prefetch (&map->slots[odm_key_map_find_home (map, key)]);
+#endif
 }
+
+/* Makes room for so many keys in all. Those that are then added first are found fastest. */
+gboolean odm_key_map_reserve (OdmKeyMap *map, gsize count, GError **error);
 
 /* The key's number, which is `count` before the call if it is new; ODM_NO_NUMBER without memory. */
 guint32 odm_key_map_add (OdmKeyMap *map, guint64 key, GError **error);

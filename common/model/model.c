@@ -1,11 +1,14 @@
+#include "model/model.h"
+
 #include "model/parts.h"
+#include "model/released/released.h"
 #include "model/trust.h"
 
 OdmModel *
 odm_model_new (void)
 {
   OdmModel *model = g_atomic_rc_box_new0 (OdmModel);
-  model->vocabulary.tallies = ODM_NO_TALLIES;
+  model->vocabulary.tallies.totals.width = ODM_TALLY_FLOATS;
   return model;
 }
 
@@ -39,9 +42,10 @@ clear (gpointer data)
   }
   odm_spec_clear (&model->spec);
   odm_table_clear (&model->vocabulary.rows);
-  odm_tallies_clear (&model->vocabulary.tallies);
-  odm_bytes_clear (&model->network.layers);
-  odm_bytes_clear (&model->network.embeddings);
+  odm_table_clear (&model->vocabulary.tallies.totals);
+  odm_bytes_clear (&model->vocabulary.tallies.folds);
+  odm_free (model->network.layers);
+  odm_free (model->network.embeddings);
   g_clear_pointer (&model->released, odm_released_model_free);
   g_clear_pointer (&model->released_file, g_bytes_unref);
   g_clear_pointer (&model->inputs, g_ptr_array_unref);

@@ -38,13 +38,6 @@ const GPtrArray *odm_model_get_inputs (const OdmModel *model);
 void odm_model_estimate (const OdmModel *model, const OdmDeparture *departures, gsize count,
                          OdmLogTimes *answers, OdmModelFit *fit);
 
-/* So every answer is a finite number above 0. */
-static inline double
-odm_log_to_seconds (double log_seconds)
-{
-  return isnan (log_seconds) ? NAN : odm_exp (odm_clamp ((float) log_seconds, -30, 30));
-}
-
 /* Whether its training would have left out a trip that took so long. `eta` may be NaN. */
 gboolean odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, double eta);
 

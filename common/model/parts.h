@@ -1,8 +1,6 @@
 /* What a model is made of, for the code that trains, stores and runs it. */
 #pragma once
 
-#include "model/model.h"
-#include "model/released/released.h"
 #include "model/spec.h"
 
 /* Kinds of queries, whose intervals are each set by held-back trips of that kind. */
@@ -21,30 +19,22 @@ typedef struct {
   float plain[ODM_N_OUTPUTS]; /* how trips lie around the baseline */
 } OdmCalibration;
 
-/* A GAtomicRcBox. */
-struct OdmModel {
+/* A GAtomicRcBox. A GPU has a copy of it, whose arrays are in its own memory. */
+typedef struct OdmModel {
   OdmModelFacts facts;
   OdmSpec spec;
   OdmVocabulary vocabulary;
   OdmNetwork network;
   OdmCalibration calibration;
 
-  OdmReleasedModel *released; /* in the place of those four, with the file that it came from */
+  struct OdmReleasedModel
+      *released; /* in the place of those four, with the file that it came from */
   GBytes *released_file;
   GPtrArray *inputs;
-  OdmModel *owner; /* of all but the facts, if they are borrowed */
-};
+  struct OdmModel *owner; /* of all but the facts, if they are borrowed */
+} OdmModel;
 
 OdmModel *odm_model_new (void);
 
 /* Sets the facts that follow from the other parts. */
 void odm_model_note_facts (OdmModel *model);
-
-/* odm_model_estimate, for up to ODM_BATCH. */
-void odm_model_answer (const OdmModel *model, const OdmDeparture *departures, gsize count,
-                       OdmSheet *sheet, OdmLogTimes *answers, OdmCase *cases, OdmModelFit *fit);
-
-/* In calibrate.c. Sets the model's shifts, widths and held-back facts by how the trial, which has
- * not seen these trips, answers them. */
-gboolean odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back,
-                              const OdmListener *listener, OdmCancel *cancel, GError **error);

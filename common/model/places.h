@@ -8,7 +8,7 @@
 #include "model/examples.h"
 #include "model/facts.h"
 #include "model/table.h"
-#include "support/cancel.h"
+#include "trips/cells.h"
 
 #define ODM_N_AXES 8
 
@@ -35,40 +35,125 @@ typedef struct {
 void odm_places_init (OdmPlaces *places, OdmEndsKind kind);
 void odm_places_clear (OdmPlaces *places);
 
-gboolean odm_places_fit (OdmPlaces *places, OdmExamples examples, OdmCancel *cancel,
-                         GError **error);
-
-/* While learning, `own_uses` is 1: a trip must find its ends as a new trip would. */
-OdmEnd odm_places_locate (const OdmPlaces *places, const OdmDeparture *departure, guint side,
-                          float own_uses);
-
-/* NaN unless both are placed. */
-float odm_ends_measure (const OdmEnd *from, const OdmEnd *to);
-
-/* Of two points so far apart: the metres along the ground. */
-float odm_places_get_metres (const OdmPlaces *places, float distance);
-
-/* A point on a flat map, which keeps angles. */
-void odm_places_flatten (const OdmPlaces *places, const OdmEnd *end, float flat[2]);
-
 /* A coarse area that an end lies in; 0 if it is not known. */
 guint64 odm_places_find_area (const OdmPlaces *places, const OdmDeparture *departure, guint side);
 
 /* As odm_model_list_places. */
 void odm_places_list (const OdmPlaces *places, GArray *busy, double span[2]);
 
-static inline guint64
+ODM_SHARED guint64
 odm_id_key (gint64 id)
 {
   return odm_mix_keys ((guint64) id, 1);
 }
 
-static inline guint64
+ODM_SHARED guint64
 odm_cell_key (guint64 kind, gint32 column, gint32 row)
 {
   return odm_mix_keys ((guint64) (guint32) column << 32 | (guint32) row, kind);
 }
 
-/* In layout.c. */
-gboolean odm_places_lay_out (OdmPlaces *places, OdmExamples examples, OdmCancel *cancel,
-                             GError **error);
+/* Cells to a unit. */
+#define ODM_SITES_A_REACH 8
+
+/* Each level of areas is four times as wide as the last, and the first as wide as four cells. A
+ * point is near trips if one ended in the first level's area or next to it. */
+#define ODM_AREA_LEVELS 3
+
+#define ODM_EARTH_RADIUS (ODM_METRES_A_DEGREE * 180 / G_PI)
+
+/* The degrees north and east that a cell spans. */
+ODM_SHARED void
+odm_places_get_span (const OdmPlaces *places, double span[2])
+{
+  span[0] = places->frame.reach / ((double) ODM_SITES_A_REACH * ODM_METRES_A_DEGREE);
+  span[1] = span[0] / odm_clamp (places->frame.lat_cosine, 0.01F, 1);
+}
+
+ODM_SHARED void
+odm_places_find_cell (const OdmPlaces *places, const double point[2], gint32 cell[2])
+{
+  double span[2];
+  odm_places_get_span (places, span);
+  cell[0] = odm_floor ((float) (odm_wrap_degrees (point[1] - places->frame.lon) / span[1]));
+  cell[1] = odm_floor ((float) (point[0] / span[0]));
+}
+
+ODM_SHARED guint64
+odm_area_key (const gint32 cell[2], int bits, gint32 east, gint32 north)
+{
+  return odm_cell_key ((guint64) bits, (cell[0] >> bits) + east, (cell[1] >> bits) + north);
+}
+
+ODM_SHARED void
+odm_places_project (const OdmPlaces *places, const double point[2], float *axes)
+{
+  OdmAngle lat = odm_angle_from_degrees (point[0]),
+           east = odm_angle_from_degrees (odm_wrap_degrees (point[1] - places->frame.lon));
+  double sine = places->frame.lat_sine, cosine = places->frame.lat_cosine,
+         radius = ODM_EARTH_RADIUS / places->frame.reach, out = lat.cosine * east.cosine;
+  axes[0] = (float) (radius * lat.cosine * east.sine);
+  axes[1] = (float) (radius * (cosine * lat.sine - sine * out));
+  axes[2] = (float) (radius * (sine * lat.sine + cosine * out - 1));
+}
+
+/* On a flat map, which keeps angles: the stereographic one. */
+ODM_SHARED void
+odm_places_flatten (const OdmPlaces *places, const OdmEnd *end, float flat[2])
+{
+  float height = end->axes[2] * places->frame.reach * (float) (1 / ODM_EARTH_RADIUS);
+  for (guint axis = 0; axis < 2; axis++)
+    flat[axis] = end->axes[axis] * (2 / odm_clamp (2 + height, 1e-3F, 2));
+}
+
+/* The metres along the ground between two points so far apart: the arc over a chord, by
+ * halving its angle until a short series holds. */
+ODM_SHARED float
+odm_places_get_metres (const OdmPlaces *places, float distance)
+{
+  double sine = (double) distance * places->frame.reach / (2 * ODM_EARTH_RADIUS);
+  sine = MIN (sine, 1);
+  for (int halving = 0; halving < 2; halving++)
+    sine /= sqrt (2 + 2 * sqrt (1 - sine * sine));
+  return (float) (8 * ODM_EARTH_RADIUS * sine
+                  * (1 + sine * sine * (1.0 / 6 + sine * sine * 0.083)));
+}
+
+/* While learning, `own_uses` is 1: a trip must find its ends as a new trip would. */
+ODM_SHARED OdmEnd
+odm_places_locate (const OdmPlaces *places, const OdmDeparture *departure, guint side,
+                   float own_uses)
+{
+  OdmEnd end = {};
+  end.key = odm_id_key (odm_departure_get_id (departure, places->kind, side));
+  end.is_placed = places->kind == ODM_ENDS_POINTS;
+  gint32 cell[2] = { 0, 0 };
+  if (end.is_placed) {
+    odm_places_project (places, departure->points[side], end.axes);
+    odm_places_find_cell (places, departure->points[side], cell);
+    end.key = odm_area_key (cell, 0, 0, 0);
+  }
+  OdmKeySlot site = odm_table_find (&places->sites, end.key);
+  end.uses = site.uses > own_uses ? site.uses - own_uses : 0;
+  if (end.is_placed) {
+    for (int level = 1;
+         site.key == 0 && level <= ODM_AREA_LEVELS
+         && odm_table_find (&places->areas, odm_area_key (cell, 2 * level, 0, 0)).key == 0;
+         level++)
+      end.doubt = (float) level / ODM_AREA_LEVELS;
+  } else if ((end.is_placed = end.uses > 0)) {
+    for (guint axis = 0; axis < ODM_N_AXES; axis++)
+      end.axes[axis] = odm_table_get_values (&places->sites, site.number)[axis];
+  }
+  return end;
+}
+
+/* NaN unless both are placed. */
+ODM_SHARED float
+odm_ends_measure (const OdmEnd *from, const OdmEnd *to)
+{
+  float squares = 0;
+  for (guint axis = 0; axis < ODM_N_AXES; axis++)
+    squares += (to->axes[axis] - from->axes[axis]) * (to->axes[axis] - from->axes[axis]);
+  return from->is_placed && to->is_placed ? sqrtf (squares) : NAN;
+}

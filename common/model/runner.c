@@ -1,21 +1,34 @@
 #include "model/runner.h"
 
-#define CPU_SLICE 128
+#include "model/backend.h"
+
+/* The trips of a call. Those of a GPU's fill its multiprocessors. */
+#define CPU_SLICE 256
+#define GPU_SLICE 16384
+
+/* Under device=auto, fewer are answered sooner by the CPU. */
+#define FEWEST_GPU_TRIPS 2048
+
+#define TRIPS_A_MICROSECOND 1.5 /* of a thread */
 
 struct OdmRunner {
   OdmModel *model;
   OdmPolicy *policy;
+  guint threads;
+  GMutex lock; /* protects the next */
+  OdmGpuModel *on_gpu;
 };
 
 OdmRunner *
 odm_runner_new (OdmModel *model, const OdmSettings *settings, GError **error)
 {
-  OdmPolicy *policy =
-      odm_policy_new_for (settings, odm_thread_count ((guint) settings->threads), error);
+  guint threads = odm_thread_count ((guint) settings->threads);
+  OdmPolicy *policy = odm_policy_new_for (settings, threads, error);
   if (!policy)
     return NULL;
   OdmRunner *runner = g_atomic_rc_box_new0 (OdmRunner);
-  *runner = (OdmRunner){ odm_model_ref (model), policy };
+  *runner = (OdmRunner){ odm_model_ref (model), policy, .threads = threads };
+  g_mutex_init (&runner->lock);
   return runner;
 }
 
@@ -26,11 +39,19 @@ odm_runner_ref (OdmRunner *runner)
 }
 
 static void
+unload (OdmGpuModel *model)
+{
+  model->context->backend->models->unload (model);
+}
+
+static void
 clear (gpointer data)
 {
   OdmRunner *runner = data;
+  g_clear_pointer (&runner->on_gpu, unload);
   odm_policy_free (runner->policy);
   odm_model_unref (runner->model);
+  g_mutex_clear (&runner->lock);
 }
 
 void
@@ -50,34 +71,100 @@ odm_runner_take_zone (OdmRunner *runner, const OdmZone *zone)
 {
   g_autoptr (OdmModel) old = runner->model;
   runner->model = odm_model_place_in_zone (old, zone);
+  if (runner->model != old)
+    g_clear_pointer (&runner->on_gpu, unload);
 }
 
-gsize
-odm_runner_expect (G_GNUC_UNUSED OdmRunner *runner, G_GNUC_UNUSED gsize n_trips)
+/* ---- The GPU ---- */
+
+void
+odm_runner_note_failure (OdmRunner *runner, GError *cause)
 {
-  return CPU_SLICE;
+  odm_policy_note_failure (runner->policy, cause);
+}
+
+gboolean
+odm_runner_check (OdmRunner *runner, GError **error)
+{
+  return !odm_policy_needs_gpu (runner->policy) || odm_policy_check (runner->policy, error);
+}
+
+OdmGpuModel *
+odm_runner_get_gpu (OdmRunner *runner, OdmGpuNeed need, int ordinal)
+{
+  OdmPolicy *policy = runner->policy;
+  need = odm_policy_needs_gpu (policy) ? ODM_GPU_WORTH_STARTING : need;
+  if (need == ODM_GPU_NOT_WORTH_USING || runner->model->released
+      || (ordinal >= 0 && !odm_policy_note_resident_queries (policy, ordinal)))
+    return NULL;
+  if (need == ODM_GPU_WORTH_STARTING)
+    odm_policy_want_gpu (policy, "the job is large");
+  OdmContext *gpu =
+      odm_policy_get_gpu (policy, need == ODM_GPU_WORTH_STARTING ? ODM_NO_DEADLINE : 0);
+  if (!gpu)
+    return NULL;
+  ODM_LOCK (&runner->lock);
+  if (!runner->on_gpu) {
+    GError *cause = NULL;
+    if ((runner->on_gpu = gpu->backend->models->load (gpu, runner->model, &cause)))
+      odm_policy_note_success (policy);
+    else
+      odm_policy_note_failure (policy, cause);
+  }
+  return runner->on_gpu;
+}
+
+static OdmGpuModel *
+get_gpu_for_trips (OdmRunner *runner, gsize count)
+{
+  return odm_runner_get_gpu (
+      runner, count >= FEWEST_GPU_TRIPS ? ODM_GPU_WORTH_USING : ODM_GPU_NOT_WORTH_USING, -1);
+}
+
+/* ---- Trips ---- */
+
+gsize
+odm_runner_expect (OdmRunner *runner, gsize n_trips)
+{
+  if (n_trips >= FEWEST_GPU_TRIPS && !runner->model->released)
+    odm_policy_note_load (runner->policy,
+                          (gint64) ((double) n_trips / TRIPS_A_MICROSECOND / runner->threads));
+  if (!get_gpu_for_trips (runner, n_trips))
+    return CPU_SLICE;
+  /* Even slices, so that the last is not too short for the GPU. */
+  return odm_round_up (n_trips / (n_trips / GPU_SLICE + 1) + 1, 8);
 }
 
 gboolean
 odm_runner_estimate (OdmRunner *runner, const OdmDeparture *departures, gsize count,
                      OdmLogTimes *answers, OdmModelFit *fit, GError **error)
 {
-  if (odm_policy_needs_gpu (runner->policy))
-    odm_policy_get_gpu (runner->policy, ODM_NO_DEADLINE);
+  OdmGpuModel *model = get_gpu_for_trips (runner, count);
+  if (model) {
+    GError *cause = NULL;
+    if (model->context->backend->models->estimate (model, departures, count, answers, fit, &cause))
+      return TRUE;
+    odm_runner_note_failure (runner, cause);
+  }
+  if (!odm_runner_check (runner, error))
+    return FALSE;
   odm_model_estimate (runner->model, departures, count, answers, fit);
-  return odm_policy_check (runner->policy, error);
+  return TRUE;
 }
 
 gboolean
-odm_runner_estimate_resident (G_GNUC_UNUSED OdmRunner *runner, OdmResidentTrips *trips,
-                              G_GNUC_UNUSED GError **error)
+odm_runner_estimate_resident (OdmRunner *runner, OdmResidentTrips *trips, GError **error)
 {
+  OdmGpuModel *model = odm_runner_get_gpu (runner, ODM_GPU_WORTH_STARTING, trips->ordinal);
   trips->is_answered = FALSE;
-  return TRUE;
+  return model ? model->context->backend->models->estimate_resident (model, trips, error)
+               : odm_runner_check (runner, error);
 }
 
 OdmPlacement
 odm_runner_describe (OdmRunner *runner)
 {
-  return odm_policy_describe (runner->policy, FALSE);
+  if (!runner->model->released)
+    return odm_policy_describe (runner->policy, FALSE);
+  return odm_placement_on_cpu (runner->threads, "a model of format 1 or 2 runs only on the CPU");
 }

@@ -4,6 +4,7 @@
 
 #include "device/policy.h"
 #include "model/model.h"
+#include "model/resident-trips.h"
 
 typedef struct OdmRunner OdmRunner;
 
@@ -26,29 +27,26 @@ gsize odm_runner_expect (OdmRunner *runner, gsize n_trips);
 gboolean odm_runner_estimate (OdmRunner *runner, const OdmDeparture *departures, gsize count,
                               OdmLogTimes *answers, OdmModelFit *fit, GError **error);
 
-/* Trips that lie in a GPU's memory, and room there for their answers. */
-typedef struct {
-  int ordinal;
-  gpointer stream; /* the caller's cudaStream_t, on which all the work is done */
-  gsize count;
-
-  /* Any may be NULL, but not the ends that the model needs. A missing number is NaN. */
-  const double *points[4]; /* the origin's latitude and longitude, then the destination's */
-  const gint64 *ids[2];
-  const double *departs, *dists, *simple_etas;
-
-  double *times[ODM_N_TIMES], *metres; /* any may be NULL */
-  guint8 *is_extrapolated;
-
-  /* On the host. */
-  OdmModelFit fit;
-  gboolean is_answered; /* FALSE if only the host can answer them, or say what is wrong */
-} OdmResidentTrips;
-
 /* Waits for their stream. */
 gboolean odm_runner_estimate_resident (OdmRunner *runner, OdmResidentTrips *trips, GError **error);
 
 /* Where it has run. */
 OdmPlacement odm_runner_describe (OdmRunner *runner);
+
+/* ---- For a matrix's cells ---- */
+
+/* What device=auto makes of some work. */
+typedef enum {
+  ODM_GPU_NOT_WORTH_USING,
+  ODM_GPU_WORTH_USING, /* if it is running */
+  ODM_GPU_WORTH_STARTING,
+} OdmGpuNeed;
+
+/* NULL if the CPU is to do the work. An `ordinal` from 0 is the only GPU that will do. */
+struct OdmGpuModel *odm_runner_get_gpu (OdmRunner *runner, OdmGpuNeed need, int ordinal);
+
+/* Takes the cause. The second then fails if the settings name a GPU. */
+void odm_runner_note_failure (OdmRunner *runner, GError *cause);
+gboolean odm_runner_check (OdmRunner *runner, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmRunner, odm_runner_unref)

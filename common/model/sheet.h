@@ -1,4 +1,4 @@
-/* Where encodings write a batch of samples for the engine. They name embedding rows by keys. */
+/* Where encodings write a sample for the engine. They name embedding rows by keys. */
 #pragma once
 
 #include "model/engine/engine.h"
@@ -10,51 +10,89 @@ typedef struct {
   OdmTallies tallies;
 } OdmVocabulary;
 
+/* Before there are rows, a sample's keys are listed in the place of its terms. */
 typedef struct {
-  guint64 key;
-  float share;
-  guint32 bag;
-} OdmKeyedTerm;
+  guint64 *keys;
+  guint64 tallied[ODM_MOST_INPUTS + 4]; /* those whose tallies it belongs to */
+  guint n_tallied;
+} OdmKeyList;
 
-/* It starts as zeros but for the first two. */
 typedef struct {
-  const OdmVocabulary *vocabulary;
-  const OdmNetwork *network;
+  OdmKeyMap rows;
+  const OdmTallies *tallies;
+  OdmKeyList *list; /* NULL unless keys are being counted */
+  int fold;         /* of the tallies, which it must not see; -1 unless it is being learnt */
 
-  /* Of the sample at hand. */
-  guint32 bag;
-  int fold;                /* of the tallies, which it must not see; -1 unless it is being learnt */
-  OdmBytes keyed, tallied; /* OdmKeyedTerm; keys */
+  float *numbers;
+  guint32 *starts; /* the next bag's */
+  OdmTerm *terms;
+  guint32 n_terms; /* with those of the samples before it */
 
-  gsize count;
-  OdmBytes numbers, starts, terms;
-  OdmGoal goals[ODM_BATCH];
+  guint64 *random; /* NULL unless it is being learnt */
+  float dropout;   /* the share of samples that then do not see a bag of the input at hand */
+  float scale;     /* of the open bag; 0 if it is dropped */
 } OdmSheet;
 
-/* To the current bag. A key without a row adds nothing. */
-static inline void
+/* The numbers are zeros. From `first_term` on there is room for the most that the spec may add. */
+ODM_SHARED OdmSheet
+odm_sheet_new (const OdmVocabulary *vocabulary, float *numbers, guint32 *starts, OdmTerm *terms,
+               guint32 first_term)
+{
+  OdmSheet sheet = {};
+  sheet.rows = vocabulary->rows.map;
+  sheet.tallies = &vocabulary->tallies;
+  sheet.fold = -1;
+  sheet.numbers = numbers;
+  sheet.starts = starts;
+  sheet.terms = terms;
+  sheet.n_terms = first_term;
+  return sheet;
+}
+
+/* For one of these samples. */
+ODM_SHARED OdmSheet
+odm_sheet_start (const OdmVocabulary *vocabulary, const OdmNetwork *network,
+                 const OdmSamples *samples, gsize sample, guint32 first_term)
+{
+  float *numbers = samples->numbers + sample * network->n_numbers;
+  for (guint i = 0, count = network->n_numbers; i < count; i++)
+    numbers[i] = 0;
+  return odm_sheet_new (vocabulary, numbers, odm_samples_get_starts (samples, network, sample),
+                        samples->terms, first_term);
+}
+
+/* An encoding opens its bags in turn, and may leave the last ones out. */
+ODM_SHARED void
+odm_sheet_open_bag (OdmSheet *sheet)
+{
+  *sheet->starts++ = sheet->n_terms;
+  sheet->scale = !sheet->random ? 1
+                                : (float) (odm_random (sheet->random) >= sheet->dropout)
+                                      / (1 - sheet->dropout);
+}
+
+/* To the open bag. A key without a row adds nothing. Returns how many other trips have it. */
+ODM_SHARED float
 odm_sheet_add (OdmSheet *sheet, guint64 key, float share)
 {
-  odm_key_map_prefetch (&sheet->vocabulary->rows.map, key);
-  *(OdmKeyedTerm *) odm_bytes_extend (&sheet->keyed, sizeof (OdmKeyedTerm)) =
-      (OdmKeyedTerm){ key, share, sheet->bag };
+  if (sheet->list) {
+    sheet->list->keys[sheet->n_terms++] = key;
+    return 0;
+  }
+  OdmKeySlot slot = odm_key_map_look_up (&sheet->rows, key);
+  OdmTerm term = { slot.number, share * sheet->scale };
+  sheet->terms[sheet->n_terms] = term;
+  sheet->n_terms += (slot.key != 0) & (sheet->scale > 0);
+  return slot.uses - (sheet->fold >= 0 ? 1.0F : 0);
 }
 
 /* Reads how the trips with this key ran into ODM_TALLY_NUMBERS numbers, and returns their count.
  * A trip that `belongs` there is among them once it has been learnt. */
-float odm_sheet_put_tally (OdmSheet *sheet, guint64 key, gboolean belongs, gboolean by_ends,
-                           float *numbers);
-
-/* How well other trips know the keys of a bag: the share that they know at all, and well. */
-void odm_sheet_judge_bag (const OdmSheet *sheet, guint32 bag, float shares[2]);
-
-/* Returns the sample's numbers. */
-float *odm_sheet_begin_sample (OdmSheet *sheet, int fold);
-void odm_sheet_end_sample (OdmSheet *sheet);
-
-/* Good until the next sample begins, which then starts a new batch. */
-OdmSamples odm_sheet_take_samples (OdmSheet *sheet);
-
-void odm_sheet_clear (OdmSheet *sheet);
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmSheet, odm_sheet_clear)
+ODM_SHARED float
+odm_sheet_put_tally (OdmSheet *sheet, guint64 key, gboolean belongs, gboolean by_ends,
+                     float *numbers)
+{
+  if (sheet->list && belongs)
+    sheet->list->tallied[sheet->list->n_tallied++] = key;
+  return odm_tallies_describe (sheet->tallies, key, sheet->fold, by_ends, numbers);
+}

@@ -25,10 +25,10 @@ odm_slabs_take (OdmSlabs *slabs, gsize size)
   return (slabs->free += size) - size;
 }
 
-gboolean
-odm_slabs_check (const OdmSlabs *slabs, gsize size, GError **error)
+gsize
+odm_slabs_bound_growth (const OdmSlabs *slabs, gsize size)
 {
-  return size <= slabs->n_free || odm_check_memory (2 * size + size_next_slab (slabs), error);
+  return size <= slabs->n_free ? 0 : size_next_slab (slabs);
 }
 
 void

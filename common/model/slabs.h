@@ -11,9 +11,11 @@ typedef struct {
 } OdmSlabs;
 
 /* Aligned for any number, and not zeroed. As odm_alloc, it aborts without memory, so one who keeps
- * them from batch to batch calls odm_slabs_check before each. */
+ * them from batch to batch checks the room before each. */
 gpointer odm_slabs_take (OdmSlabs *slabs, gsize size);
-gboolean odm_slabs_check (const OdmSlabs *slabs, gsize size, GError **error);
+
+/* 0 if so many bytes fit. Else they need up to twice their size, and this much more. */
+gsize odm_slabs_bound_growth (const OdmSlabs *slabs, gsize size);
 
 void odm_slabs_clear (OdmSlabs *slabs);
 

@@ -1,25 +1,16 @@
+#define ODM_FITS_ENCODINGS
 #include "model/spec.h"
 
-static const OdmEncoding *const encodings[] = {
-  &odm_sizes_encoding,  &odm_clock_encoding,    &odm_date_encoding,  &odm_point_encoding,
-  &odm_line_encoding,   &odm_zone_encoding,     &odm_pair_encoding,  &odm_route_encoding,
-  &odm_number_encoding, &odm_category_encoding, &odm_along_encoding,
-};
-
-static void
-clear_input (gpointer input)
-{
-  odm_bytes_clear (&((OdmModelInput *) input)->state);
-}
+#define LIST(name) &odm_##name##_encoding,
+static const OdmEncoding *const encodings[] = { ODM_FOR_EACH_ENCODING (LIST) };
 
 void
 odm_spec_init (OdmSpec *spec, OdmEndsKind kind, const OdmZone *zone, const char *const *columns)
 {
   *spec = (OdmSpec){ .grounds.zone = zone,
-                     .inputs = g_array_new (FALSE, FALSE, sizeof (OdmModelInput)),
                      .columns = columns ? g_strdupv ((GStrv) columns) : g_new0 (char *, 1),
                      .lengths = ODM_MOST_INPUTS };
-  g_array_set_clear_func (spec->inputs, clear_input);
+  spec->n_columns = g_strv_length (spec->columns);
   odm_places_init (&spec->grounds.places, kind);
 }
 
@@ -27,7 +18,8 @@ void
 odm_spec_clear (OdmSpec *spec)
 {
   odm_places_clear (&spec->grounds.places);
-  g_clear_pointer (&spec->inputs, g_array_unref);
+  while (spec->n_inputs > 0)
+    odm_bytes_clear (&spec->inputs[--spec->n_inputs].state);
   g_clear_pointer (&spec->columns, g_strfreev);
 }
 
@@ -45,28 +37,54 @@ odm_spec_get_column (const OdmSpec *spec, const OdmModelInput *input)
   return list_columns (spec, input->encoding)[input->column];
 }
 
-static OdmModelInput *
-add_input (OdmSpec *spec, const OdmEncoding *encoding, guint column)
+static OdmPart
+get_part (const OdmEncoding *encoding, guint column)
 {
+  return encoding->is_of_pair ? ODM_PART_PAIR : encoding->is_of_end ? column : ODM_PART_ORIGIN;
+}
+
+static OdmModelInput *
+add_input (OdmSpec *spec, guint kind, guint column)
+{
+  const OdmEncoding *encoding = encodings[kind];
   const char *name = list_columns (spec, encoding)[column];
-  OdmModelInput input = { encoding, column,
-                          .salt = XXH3_64bits_withSeed (
-                              name, strlen (name),
-                              XXH3_64bits (encoding->name, strlen (encoding->name))) };
+  OdmModelInput *input = &spec->inputs[spec->n_inputs++];
+  *input = (OdmModelInput){ encoding,
+                            kind,
+                            encoding->n_numbers,
+                            encoding->n_bags,
+                            encoding->dropout,
+                            column,
+                            .salt = XXH3_64bits_withSeed (
+                                name, strlen (name),
+                                XXH3_64bits (encoding->name, strlen (encoding->name))) };
   gsize size = encoding->n_state * sizeof (float);
-  memset (odm_bytes_extend (&input.state, size), 0, size);
-  g_array_append_val (spec->inputs, input);
-  return &g_array_index (spec->inputs, OdmModelInput, spec->inputs->len - 1);
+  memset (odm_bytes_extend (&input->state, size), 0, size);
+  return input;
+}
+
+/* Inputs stand in the order of their parts, their encodings and their columns, so none twice. */
+static gboolean
+may_follow (const OdmSpec *spec, guint kind, guint column)
+{
+  if (spec->n_inputs == 0)
+    return TRUE;
+  const OdmModelInput *last = &spec->inputs[spec->n_inputs - 1];
+  OdmPart part = get_part (encodings[kind], column),
+          last_part = get_part (last->encoding, last->column);
+  return part != last_part    ? part > last_part
+         : kind != last->kind ? kind > last->kind
+                              : column > last->column;
 }
 
 OdmModelInput *
 odm_spec_add_input (OdmSpec *spec, const char *encoding, const char *column)
 {
-  for (gsize i = 0; i < G_N_ELEMENTS (encodings); i++) {
+  for (guint i = 0; i < G_N_ELEMENTS (encodings); i++) {
     const char *const *columns = list_columns (spec, encodings[i]);
     for (guint j = 0; g_str_equal (encodings[i]->name, encoding) && columns[j]; j++)
-      if (g_str_equal (columns[j], column))
-        return add_input (spec, encodings[i], j);
+      if (g_str_equal (columns[j], column) && may_follow (spec, i, j))
+        return add_input (spec, i, j);
   }
   return NULL;
 }
@@ -74,22 +92,13 @@ odm_spec_add_input (OdmSpec *spec, const char *encoding, const char *column)
 gboolean
 odm_spec_reads (const OdmSpec *spec, guint column, const OdmEncoding *encoding)
 {
-  for (guint i = 0; i < spec->inputs->len; i++) {
-    const OdmModelInput *input = &g_array_index (spec->inputs, OdmModelInput, i);
+  for (guint i = 0; i < spec->n_inputs; i++) {
+    const OdmModelInput *input = &spec->inputs[i];
     if (!*input->encoding->columns && input->column == column
         && (!encoding || input->encoding == encoding))
       return TRUE;
   }
   return FALSE;
-}
-
-static float
-sum_lengths (const OdmInputValue *value)
-{
-  float sum = 0;
-  for (guint32 i = 0; i < value->n_items; i++)
-    sum += odm_item_get_length (value->items[i]);
-  return sum;
 }
 
 float
@@ -102,9 +111,9 @@ odm_spec_try_column (const OdmSpec *spec, OdmExamples examples, guint column,
   for (gsize i = 0; i < n_sampled; i++) {
     const OdmExample *example = odm_examples_get_sampled (examples, i);
     const OdmInputValue *value = &example->departure.values[column];
-    float number = value->n_items > 0 ? sum_lengths (value) : value->number,
+    float number = value->n_items > 0 ? odm_value_sum_lengths (value) : value->number,
           time = odm_log (example->eta);
-    float guess = odm_spec_place_trip (spec, NULL, &example->departure, FALSE).guess.time;
+    float guess = odm_spec_place_trip (spec, &example->departure, NAN, FALSE).guess.time;
     misses[count] = fabsf (time - guess);
     points[count] = (OdmCurvePoint){ odm_log (number), beside_baseline ? time - guess : time };
     count += number > 0;
@@ -113,14 +122,23 @@ odm_spec_try_column (const OdmSpec *spec, OdmExamples examples, guint column,
   return *miss / odm_median (misses, count);
 }
 
+static void
+try_input (OdmSpec *spec, guint kind, guint column, OdmExamples examples)
+{
+  OdmModelInput *input = add_input (spec, kind, column);
+  if (input->encoding->fit && !input->encoding->fit (input, &spec->grounds, examples))
+    odm_bytes_clear (&spec->inputs[--spec->n_inputs].state);
+}
+
 /* The lengths of links are the list whose sum tells the time best, if it beats counting them. */
 void
 odm_spec_choose_inputs (OdmSpec *spec, OdmExamples examples)
 {
-  for (gsize i = 0; i < G_N_ELEMENTS (encodings); i++)
-    for (guint column = 0; list_columns (spec, encodings[i])[column]; column++)
-      if (!encodings[i]->fit (add_input (spec, encodings[i], column), &spec->grounds, examples))
-        g_array_set_size (spec->inputs, spec->inputs->len - 1);
+  for (OdmPart part = 0; part < ODM_N_PARTS; part++)
+    for (guint i = 0; i < G_N_ELEMENTS (encodings); i++)
+      for (guint column = 0; list_columns (spec, encodings[i])[column]; column++)
+        if (get_part (encodings[i], column) == part)
+          try_input (spec, i, column, examples);
   float least = spec->grounds.baseline.times[ODM_SIZE_LINKS].miss, miss = NAN;
   for (guint column = 0; spec->columns[column]; column++) {
     if (!odm_spec_reads (spec, column, &odm_along_encoding))
@@ -134,64 +152,40 @@ odm_spec_choose_inputs (OdmSpec *spec, OdmExamples examples)
 const OdmModelInput *
 odm_spec_find_input (const OdmSpec *spec, const OdmEncoding *encoding)
 {
-  for (guint i = 0; i < spec->inputs->len; i++)
-    if (g_array_index (spec->inputs, OdmModelInput, i).encoding == encoding)
-      return &g_array_index (spec->inputs, OdmModelInput, i);
+  for (guint i = 0; i < spec->n_inputs; i++)
+    if (spec->inputs[i].encoding == encoding)
+      return &spec->inputs[i];
   return NULL;
 }
 
 const OdmEncoding *
 odm_spec_find_encoding (const OdmSpec *spec, guint32 bag)
 {
-  const OdmModelInput *input = (const OdmModelInput *) spec->inputs->data;
+  const OdmModelInput *input = spec->inputs;
   for (; bag >= input->encoding->n_bags; input++)
     bag -= input->encoding->n_bags;
   return input->encoding;
 }
 
 void
-odm_spec_shape_network (const OdmSpec *spec, OdmNetwork *network)
+odm_spec_shape_network (OdmSpec *spec, OdmNetwork *network)
 {
-  network->n_bags = network->n_numbers = 0;
-  for (guint i = 0; i < spec->inputs->len; i++) {
-    network->n_bags += g_array_index (spec->inputs, OdmModelInput, i).encoding->n_bags;
-    network->n_numbers += g_array_index (spec->inputs, OdmModelInput, i).encoding->n_numbers;
+  network->n_bags = network->n_numbers = spec->most_terms = spec->terms_a_link = 0;
+  spec->first_of_pair = 0;
+  memset (network->parts, 0, sizeof network->parts);
+  for (guint i = 0; i < spec->n_inputs; i++) {
+    const OdmEncoding *encoding = spec->inputs[i].encoding;
+    network->n_bags += encoding->n_bags;
+    network->n_numbers += encoding->n_numbers;
+    spec->most_terms += encoding->most_terms;
+    spec->terms_a_link += encoding->terms_a_link;
+    spec->first_of_pair += encoding->is_of_pair ? 0 : 1;
+    for (guint later = get_part (encoding, spec->inputs[i].column) + 1; later <= ODM_N_PARTS;
+         later++) {
+      network->parts[later].bag = network->n_bags;
+      network->parts[later].number = network->n_numbers;
+    }
   }
   gsize n_inputs = odm_network_count_inputs (network);
   network->n_numbers += (guint) (odm_round_up (n_inputs, ODM_LANES) - n_inputs);
-}
-
-/* ---- Trips ---- */
-
-OdmTrip
-odm_spec_place_trip (const OdmSpec *spec, const OdmZone *zone, const OdmDeparture *departure,
-                     gboolean is_learnt)
-{
-  const OdmPlaces *places = &spec->grounds.places;
-  OdmTrip trip = { departure, .local_time = odm_zone_to_local (zone, departure->depart),
-                   .per_length = 1 / (float) MAX (departure->n_links, 1) };
-  for (guint side = 0; side < 2; side++)
-    trip.ends[side] = odm_places_locate (places, departure, side, is_learnt ? 1 : 0);
-  trip.guess = odm_baseline_guess (&spec->grounds.baseline, places, departure, trip.ends);
-  const OdmInputValue *lengths =
-      spec->lengths < ODM_MOST_INPUTS ? &departure->values[spec->lengths] : NULL;
-  float sum = lengths && lengths->n_items == departure->n_links ? sum_lengths (lengths) : 0;
-  if (lengths && sum > 1e-20F) {
-    trip.lengths = lengths->items;
-    trip.per_length = 1 / sum;
-  }
-  return trip;
-}
-
-void
-odm_spec_encode (const OdmSpec *spec, OdmTrip *trip, int fold, OdmSheet *sheet)
-{
-  float *numbers = odm_sheet_begin_sample (sheet, fold);
-  for (guint i = 0, bag = 0; i < spec->inputs->len; i++) {
-    const OdmModelInput *input = &g_array_index (spec->inputs, OdmModelInput, i);
-    sheet->bag = bag;
-    input->encoding->encode (input, &spec->grounds, trip, numbers, sheet);
-    numbers += input->encoding->n_numbers;
-    bag += input->encoding->n_bags;
-  }
 }

@@ -2,13 +2,41 @@
  */
 #pragma once
 
-#include "model/encode/encoding.h"
+#include "model/encode/along.h"
+#include "model/encode/category.h"
+#include "model/encode/clock.h"
+#include "model/encode/date.h"
+#include "model/encode/guess.h"
+#include "model/encode/line.h"
+#include "model/encode/number.h"
+#include "model/encode/pair.h"
+#include "model/encode/point.h"
+#include "model/encode/route.h"
+#include "model/encode/sizes.h"
+#include "model/encode/zone.h"
+
+/* Those from `guess` on are of the pair. */
+#define ODM_FOR_EACH_ENCODING(DO)                                                                  \
+  DO (sizes)                                                                                       \
+  DO (clock) DO (date) DO (point) DO (zone) DO (route) DO (number) DO (category) DO (along)        \
+      DO (guess) DO (line) DO (pair)
+
+#define ODM_DECLARE_ENCODING(name) extern const OdmEncoding odm_##name##_encoding;
+ODM_FOR_EACH_ENCODING (ODM_DECLARE_ENCODING)
+
+#define ODM_NUMBER_ENCODING(name) ODM_ENCODING_##name,
+enum {
+  ODM_FOR_EACH_ENCODING (ODM_NUMBER_ENCODING) ODM_N_ENCODINGS
+};
 
 typedef struct {
   OdmGrounds grounds;
-  GArray *inputs; /* of OdmModelInput */
-  GStrv columns;  /* the user's own */
-  guint lengths;  /* the one of those that says how long each link is, or any higher number */
+  OdmModelInput inputs[2 * ODM_N_ENCODINGS + 3 * ODM_MOST_INPUTS];
+  guint n_inputs, first_of_pair;
+  guint most_terms, terms_a_link; /* of all inputs */
+  GStrv columns;                  /* the user's own */
+  guint n_columns;
+  guint lengths; /* the one of those that says how long each link is, or any higher number */
 } OdmSpec;
 
 /* Copies the columns, which may be NULL. */
@@ -19,7 +47,8 @@ void odm_spec_clear (OdmSpec *spec);
 /* After the grounds have been fitted. Takes each encoding for each column that it suits. */
 void odm_spec_choose_inputs (OdmSpec *spec, OdmExamples examples);
 
-/* For a file's line. The state is zeros. NULL if there is no such encoding or column. */
+/* For a file's line. The state is zeros. NULL if there is no such encoding or column, or it is
+ * out of order. */
 OdmModelInput *odm_spec_add_input (OdmSpec *spec, const char *encoding, const char *column);
 
 const char *odm_spec_get_column (const OdmSpec *spec, const OdmModelInput *input);
@@ -32,17 +61,77 @@ const OdmModelInput *odm_spec_find_input (const OdmSpec *spec, const OdmEncoding
 
 const OdmEncoding *odm_spec_find_encoding (const OdmSpec *spec, guint32 bag);
 
-/* Sets its counts of bags and numbers. */
-void odm_spec_shape_network (const OdmSpec *spec, OdmNetwork *network);
-
-/* All that comes before the encodings. It points to the departure. */
-OdmTrip odm_spec_place_trip (const OdmSpec *spec, const OdmZone *zone,
-                             const OdmDeparture *departure, gboolean is_learnt);
-
-/* Begins a sample, and leaves it to be ended. */
-void odm_spec_encode (const OdmSpec *spec, OdmTrip *trip, int fold, OdmSheet *sheet);
+/* Once it has all inputs. Sets its own counts, and the network's of bags and numbers. */
+void odm_spec_shape_network (OdmSpec *spec, OdmNetwork *network);
 
 /* How far the trips' times lie from a curve of one of the user's columns, as a share of how far
  * they lie from the baseline. For a list it goes by the sum. NaN for text. */
 float odm_spec_try_column (const OdmSpec *spec, OdmExamples examples, guint column,
                            gboolean beside_baseline, float *miss);
+
+/* ---- Trips ---- */
+
+ODM_SHARED gsize
+odm_spec_bound_terms (const OdmSpec *spec, guint32 n_links)
+{
+  return spec->most_terms + (gsize) spec->terms_a_link * n_links;
+}
+
+ODM_SHARED float
+odm_value_sum_lengths (const OdmInputValue *value)
+{
+  float sum = 0;
+  for (guint32 i = 0; i < value->n_items; i++)
+    sum += odm_item_get_length (value->items[i]);
+  return sum;
+}
+
+/* All that comes before the encodings. It points to the departure. */
+ODM_SHARED OdmPlacedTrip
+odm_spec_place_trip (const OdmSpec *spec, const OdmDeparture *departure, double local_time,
+                     gboolean is_learnt)
+{
+  const OdmPlaces *places = &spec->grounds.places;
+  OdmPlacedTrip trip = {};
+  trip.departure = departure;
+  trip.local_time = local_time;
+  trip.per_length = 1 / (float) MAX (departure->n_links, 1);
+  for (guint side = 0; side < 2; side++)
+    trip.ends[side] = odm_places_locate (places, departure, side, is_learnt ? 1 : 0);
+  trip.guess = odm_baseline_guess (&spec->grounds.baseline, places, departure, trip.ends);
+  const OdmInputValue *lengths =
+      spec->lengths < ODM_MOST_INPUTS ? &departure->values[spec->lengths] : NULL;
+  float sum =
+      lengths && lengths->n_items == departure->n_links ? odm_value_sum_lengths (lengths) : 0;
+  if (lengths && sum > 1e-20F) {
+    trip.lengths = lengths->items;
+    trip.per_length = 1 / sum;
+  }
+  return trip;
+}
+
+/* The test is of constants, so that a matrix's code leaves out all but the pair's encodings. */
+#define ODM_CALL_ENCODING(name)                                                                    \
+  case ODM_ENCODING_##name:                                                                        \
+    if (!only_pair || ODM_ENCODING_##name >= ODM_ENCODING_guess)                                   \
+      odm_encode_##name (input, &spec->grounds, trip, numbers, sheet);                             \
+    break;
+
+/* Writes a whole sample, or its pair's part where the sheet stands. */
+ODM_SHARED void
+odm_spec_encode (const OdmSpec *spec, gboolean only_pair, OdmPlacedTrip *trip, OdmSheet *sheet)
+{
+  float *numbers = sheet->numbers;
+  for (const OdmModelInput *input = spec->inputs + (only_pair ? spec->first_of_pair : 0);
+       input < spec->inputs + spec->n_inputs; input++) {
+    const guint32 *end = sheet->starts + input->n_bags;
+    sheet->dropout = input->dropout;
+    switch (input->kind) {
+      ODM_FOR_EACH_ENCODING (ODM_CALL_ENCODING)
+    }
+    while (sheet->starts < end)
+      *sheet->starts++ = sheet->n_terms;
+    numbers += input->n_numbers;
+  }
+  *sheet->starts = sheet->n_terms;
+}

@@ -5,8 +5,8 @@
 OdmKeySlot *
 odm_table_add (OdmTable *table, guint64 key, GError **error)
 {
-  OdmKeySlot *slot = (OdmKeySlot *) odm_table_find (table, key);
-  if (slot->key != 0)
+  OdmKeySlot *slot = table->map.slots ? odm_key_map_probe (&table->map, key) : NULL;
+  if (slot && slot->key != 0)
     return slot;
   if ((table->width > 0
        && !odm_bytes_try_extend (&table->values, table->width * sizeof (float), error))

@@ -11,15 +11,14 @@ typedef struct {
   OdmBytes values; /* `width` floats a key, by its number */
 } OdmTable;
 
-/* The key's slot, or one that has no uses and no number. */
-static inline const OdmKeySlot *
+/* Zeros if it lacks the key. */
+ODM_SHARED OdmKeySlot
 odm_table_find (const OdmTable *table, guint64 key)
 {
-  static const OdmKeySlot none = { 0 };
-  return table->map.slots ? odm_key_map_probe (&table->map, key) : &none;
+  return odm_key_map_look_up (&table->map, key);
 }
 
-static inline float *
+ODM_SHARED float *
 odm_table_get_values (const OdmTable *table, guint32 number)
 {
   return (float *) table->values.data + (gsize) number * table->width;

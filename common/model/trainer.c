@@ -1,28 +1,56 @@
 #include "model/trainer.h"
 
-#include "model/train.h"
+#include "model/learn/census.h"
+#include "model/learn/train.h"
 #include "support/threads.h"
 #include "trips/ends-vote.h"
 #include "trips/schema.h"
 #include "trips/time-kinds.h"
 
-#define MOST_TRIPS (G_MAXUINT32 - 1)
+#define MOST_TRIPS G_MAXINT32
 #define LONGEST_NAME 255
 
 /* A few trips this far from the rest have a wrong clock, and do not stretch the training period. */
 #define OUTLIER_GAP (30.0 * ODM_DAY)
 #define MOST_OUTLIERS_IN 100
 
+/* Fewer are not worth waking a thread for. */
+#define ROWS_A_TASK 512
+
+/* From here on the CPU would train for longer than a GPU takes to start, train and stop. */
+#define TRIPS_WORTH_A_GPU 100000
+
+/* Under ends=auto the kind is not known before the last trip, so all are counted. */
+typedef struct {
+  guint64 n_rows, n_finished_trips;
+  guint64 n_with[ODM_N_ENDS], n_finished[ODM_N_ENDS], first_lacking[ODM_N_ENDS];
+} Counts;
+
+/* Where one task of each batch keeps its examples. */
+typedef struct {
+  alignas (ODM_ALIGNMENT) OdmSlabs slabs;
+  OdmKeyMap named; /* the zones whose names it has noted */
+  Counts counts;   /* of the last batch, as are the examples */
+  OdmExample *examples;
+} Shelf;
+
+typedef struct {
+  const OdmExample *examples;
+  gsize count, first; /* the second is its place among all */
+} Run;
+
 struct OdmTrainer {
   OdmSettings settings;
   const OdmZone *zone;
   GStrv columns;
   guint time_kinds;
-  OdmBytes examples;
-  OdmSlabs slabs;    /* for what those point to */
+  OdmPolicy *policy;
+  OdmPool *pool;
+  Shelf *shelves; /* one for each thread */
+  OdmBytes runs;
+  Counts counts;
+  GMutex names_lock;
   GHashTable *names; /* of zones, by their keys */
-  guint64 n_rows, n_finished_trips;
-  guint64 n_with[ODM_N_ENDS], n_finished[ODM_N_ENDS], first_lacking[ODM_N_ENDS];
 };
 
 static gboolean
@@ -77,7 +105,13 @@ odm_trainer_new (const OdmSettings *settings, GError **error)
   g_autoptr (OdmTrainer) trainer = g_new0 (OdmTrainer, 1);
   trainer->settings = *settings;
   trainer->names = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, g_free);
-  return odm_settings_check (settings, ODM_FOR_ETATRAIN, error)
+  g_mutex_init (&trainer->names_lock);
+  if (!odm_settings_check (settings, ODM_FOR_ETATRAIN, error))
+    return NULL;
+  trainer->pool = odm_pool_new ("odm-train", (guint) settings->threads);
+  guint threads = odm_pool_get_threads (trainer->pool);
+  trainer->shelves = memset (odm_alloc (threads * sizeof (Shelf)), 0, threads * sizeof (Shelf));
+  return (trainer->policy = odm_policy_new_for (settings, threads, error))
                  && odm_zone_find (settings->timezone, &trainer->zone, error)
                  && (trainer->columns = odm_setting_split ("inputs", settings->inputs, error))
                  && check_columns (trainer->columns, error)
@@ -89,16 +123,27 @@ void
 odm_trainer_free (OdmTrainer *trainer)
 {
   g_strfreev (trainer->columns);
-  odm_bytes_clear (&trainer->examples);
-  odm_slabs_clear (&trainer->slabs);
+  for (guint i = 0; trainer->pool && i < odm_pool_get_threads (trainer->pool); i++) {
+    odm_slabs_clear (&trainer->shelves[i].slabs);
+    odm_key_map_clear (&trainer->shelves[i].named);
+  }
+  odm_free (trainer->shelves);
+  odm_bytes_clear (&trainer->runs);
+  g_clear_pointer (&trainer->pool, odm_pool_free);
+  g_clear_pointer (&trainer->policy, odm_policy_free);
+  g_mutex_clear (&trainer->names_lock);
   g_hash_table_unref (trainer->names);
   g_free (trainer);
 }
 
 static void
-note_name (OdmTrainer *trainer, OdmId id)
+note_name (OdmTrainer *trainer, Shelf *shelf, OdmId id)
 {
   guint64 key = odm_id_key (id.key);
+  if (odm_key_map_find (&shelf->named, key) != ODM_NO_NUMBER)
+    return;
+  odm_key_map_add (&shelf->named, key, NULL);
+  ODM_LOCK (&trainer->names_lock);
   if (!g_hash_table_contains (trainer->names, &key))
     g_hash_table_insert (
         trainer->names, g_memdup2 (&key, sizeof key),
@@ -113,36 +158,75 @@ has_ends (const OdmDeparture *departure, OdmEndsKind kind)
   return kind == ODM_ENDS_LINKS ? departure->n_links > 0 : odm_departure_has_ends (departure, kind);
 }
 
-/* Under ends=auto the kind is not known before the last trip, so all are counted. */
-static gboolean
-add_row (OdmTrainer *trainer, const OdmDepartures *departures, const OdmOutcomeColumns *outcomes,
-         gsize row, GError **error)
+typedef struct {
+  OdmTrainer *trainer;
+  OdmDepartures departures;
+  OdmOutcomeColumns outcomes;
+  gsize n_rows, n_tasks;
+} Adding;
+
+static void
+add_row (const Adding *adding, Shelf *shelf, gsize row)
 {
-  OdmDeparture departure = odm_departures_get (departures, row, ODM_ENDS_ZONES, &trainer->slabs);
-  gboolean is_finished = !isnan (odm_positive_at (outcomes->etas, row)), has_any = FALSE;
+  OdmTrainer *trainer = adding->trainer;
+  const OdmDepartures *departures = &adding->departures;
+  Counts *counts = &shelf->counts;
+  OdmDeparture departure = odm_departures_get (departures, row, ODM_ENDS_ZONES, &shelf->slabs);
+  gboolean is_finished = !isnan (odm_positive_at (adding->outcomes.etas, row)), has_any = FALSE;
   for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
     gboolean has = has_ends (&departure, kind);
     has_any = has_any || has;
-    trainer->n_with[kind] += has ? 1 : 0;
-    if (has && is_finished && trainer->n_finished[kind]++ == trainer->n_rows)
-      trainer->first_lacking[kind]++;
+    counts->n_with[kind] += has ? 1 : 0;
+    if (has && is_finished && counts->n_finished[kind]++ == counts->n_rows)
+      counts->first_lacking[kind]++;
   }
-  if (++trainer->n_rows > MOST_TRIPS)
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there are over %s trips; train on fewer",
-                     ODM_COUNT (MOST_TRIPS));
+  counts->n_rows++;
   if (!is_finished || !has_any)
-    return TRUE;
-  trainer->n_finished_trips++;
+    return;
   if (departure.has_ids) {
-    note_name (trainer, odm_get_id (departures->ends.origins, row));
-    note_name (trainer, odm_get_id (departures->ends.destinations, row));
+    note_name (trainer, shelf, odm_get_id (departures->ends.origins, row));
+    note_name (trainer, shelf, odm_get_id (departures->ends.destinations, row));
   }
   if (trainer->settings.ends > ODM_ENDS_LINKS)
     departure.n_links = 0;
-  OdmExample *example = odm_bytes_try_extend (&trainer->examples, sizeof *example, error);
-  if (example)
-    *example = odm_example_read (&departure, departures, outcomes, row, &trainer->slabs);
-  return example != NULL;
+  OdmExample *example = &shelf->examples[counts->n_finished_trips++];
+  *example = odm_example_read (&departure, departures, &adding->outcomes, row, &shelf->slabs);
+  if (!isnan (departure.depart))
+    example->utc_offset =
+        (int) lrint (odm_zone_to_local (trainer->zone, departure.depart) - departure.depart);
+}
+
+static gboolean
+add_rows (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const Adding *adding = data;
+  Shelf *shelf = &adding->trainer->shelves[task];
+  gsize first = task * adding->n_rows / adding->n_tasks,
+        end = (task + 1) * adding->n_rows / adding->n_tasks;
+  shelf->counts = (Counts){ 0 };
+  shelf->examples = odm_slabs_take (&shelf->slabs, (end - first) * sizeof (OdmExample));
+  for (gsize row = first; row < end; row++)
+    add_row (adding, shelf, row);
+  return TRUE;
+}
+
+static gboolean
+take_shelf (OdmTrainer *trainer, const Shelf *shelf, GError **error)
+{
+  Counts *counts = &trainer->counts;
+  Run *run = odm_bytes_try_extend (&trainer->runs, sizeof *run, error);
+  if (!run)
+    return FALSE;
+  *run = (Run){ shelf->examples, shelf->counts.n_finished_trips, counts->n_finished_trips };
+  for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
+    if (counts->n_finished[kind] == counts->n_rows)
+      counts->first_lacking[kind] += shelf->counts.first_lacking[kind];
+    counts->n_with[kind] += shelf->counts.n_with[kind];
+    counts->n_finished[kind] += shelf->counts.n_finished[kind];
+  }
+  counts->n_rows += shelf->counts.n_rows;
+  counts->n_finished_trips += run->count;
+  return TRUE;
 }
 
 static gboolean
@@ -159,23 +243,37 @@ add_way_out (GError **error)
 gboolean
 odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error)
 {
-  OdmDepartures departures;
-  OdmOutcomeColumns outcomes = { .drivens =
-                                     odm_batch_find_of_type (batch, "driven", ODM_TYPE_FLOAT64),
-                                 .lons = odm_batch_find_of_type (batch, "lons", ODM_TYPE_LIST),
-                                 .times = odm_batch_find_of_type (batch, "times", ODM_TYPE_LIST) };
-  if (!odm_departures_init (&departures, batch, (const char *const *) trainer->columns, error)
-      || !(outcomes.etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
+  Adding adding = { trainer,
+                    .outcomes = { .drivens =
+                                      odm_batch_find_of_type (batch, "driven", ODM_TYPE_FLOAT64),
+                                  .lons = odm_batch_find_of_type (batch, "lons", ODM_TYPE_LIST),
+                                  .times = odm_batch_find_of_type (batch, "times", ODM_TYPE_LIST) },
+                    .n_rows = odm_batch_get_n_rows (batch) };
+  if (!odm_policy_check (trainer->policy, error)
+      || !odm_departures_init (&adding.departures, batch, (const char *const *) trainer->columns,
+                               error)
+      || !(adding.outcomes.etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
       || !odm_time_kinds_check ("the trips",
                                 trainer->time_kinds |= odm_batch_get_time_kinds (batch), error))
     return FALSE;
-  gsize n_rows = odm_batch_get_n_rows (batch),
-        size = n_rows * departures.n_inputs * sizeof (OdmInputValue);
+  if (trainer->counts.n_rows + adding.n_rows > MOST_TRIPS)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "there are over %s trips; train on fewer",
+                     ODM_COUNT (MOST_TRIPS));
+  adding.n_tasks = CLAMP (adding.n_rows / ROWS_A_TASK, 1, odm_pool_get_threads (trainer->pool));
+  gsize size = adding.n_rows
+               * (sizeof (OdmExample) + adding.departures.n_inputs * sizeof (OdmInputValue)),
+        growth = 0;
   for (gsize i = 0; i < odm_batch_get_n_columns (batch); i++)
     size += odm_column_count_bytes (odm_batch_get_column (batch, i));
-  gboolean is_well = odm_slabs_check (&trainer->slabs, size, error);
-  for (gsize row = 0; is_well && row < n_rows; row++)
-    is_well = add_row (trainer, &departures, &outcomes, row, error);
+  for (gsize i = 0; i < adding.n_tasks; i++)
+    growth += odm_slabs_bound_growth (&trainer->shelves[i].slabs, size);
+  gboolean is_well =
+      (growth == 0 || odm_check_memory (2 * size + growth, error))
+      && odm_pool_run (trainer->pool, adding.n_tasks, add_rows, &adding, NULL, error);
+  for (gsize i = 0; is_well && i < adding.n_tasks; i++)
+    is_well = take_shelf (trainer, &trainer->shelves[i], error);
+  if (trainer->counts.n_finished_trips >= TRIPS_WORTH_A_GPU)
+    odm_policy_want_gpu (trainer->policy, "there are many trips to learn from");
   return is_well || add_way_out (error);
 }
 
@@ -185,17 +283,20 @@ choose_ends (const OdmTrainer *trainer)
 {
   if (trainer->settings.ends != ODM_ENDS_AUTO)
     return trainer->settings.ends;
-  gboolean has_finished = trainer->n_finished_trips > 0;
-  OdmEndsVote vote = { .n_trips = has_finished ? trainer->n_finished_trips : trainer->n_rows };
-  memcpy (vote.n_with, has_finished ? trainer->n_finished : trainer->n_with, sizeof vote.n_with);
+  gboolean has_finished = trainer->counts.n_finished_trips > 0;
+  OdmEndsVote vote = { .n_trips = has_finished ? trainer->counts.n_finished_trips
+                                               : trainer->counts.n_rows };
+  memcpy (vote.n_with, has_finished ? trainer->counts.n_finished : trainer->counts.n_with,
+          sizeof vote.n_with);
   return MAX (odm_ends_vote_for_model (&vote), ODM_ENDS_LINKS);
 }
 
 OdmTrainCounts
 odm_trainer_get_counts (const OdmTrainer *trainer)
 {
-  return (OdmTrainCounts){ trainer->n_rows,
-                           trainer->n_rows - trainer->n_finished[choose_ends (trainer)] };
+  return (OdmTrainCounts){ trainer->counts.n_rows,
+                           trainer->counts.n_rows
+                               - trainer->counts.n_finished[choose_ends (trainer)] };
 }
 
 /* ---- Checks ---- */
@@ -205,8 +306,8 @@ check_trips (const OdmTrainer *trainer, OdmEndsKind kind, GError **error)
 {
   static const char *const ends[ODM_N_ENDS] = { NULL, "a route", "two zones", "two points" },
                            *const keys[ODM_N_ENDS] = { NULL, "link_id", "origin", "origin_lat" };
-  guint64 n_rows = trainer->n_rows, n_with = trainer->n_with[kind],
-          n_finished = trainer->n_finished[kind];
+  guint64 n_rows = trainer->counts.n_rows, n_with = trainer->counts.n_with[kind],
+          n_finished = trainer->counts.n_finished[kind];
   if (n_rows == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "there are no trips to learn from; give finished trips, with link_id and eta");
@@ -223,7 +324,7 @@ check_trips (const OdmTrainer *trainer, OdmEndsKind kind, GError **error)
               "0; the first is row %s",
               ODM_COUNT (n_rows - n_finished), ODM_COUNT (n_rows), ODM_COUNT (n_rows - n_with),
               ends[kind], ODM_COUNT (n_with - n_finished),
-              ODM_COUNT (trainer->first_lacking[kind]));
+              ODM_COUNT (trainer->counts.first_lacking[kind]));
   return TRUE;
 }
 
@@ -249,9 +350,10 @@ find_period (OdmExamples examples, OdmModelFacts *facts, const OdmListener *list
     if (get_depart (&examples, last - i) - get_depart (&examples, last - i - 1) > OUTLIER_GAP)
       facts->last_depart = get_depart (&examples, last - i - 1);
   }
-  for (gsize i = first; i <= last; i++)
-    n_outliers += get_depart (&examples, i) < facts->first_depart
-                  || get_depart (&examples, i) > facts->last_depart;
+  for (gsize i = first; get_depart (&examples, i) < facts->first_depart; i++)
+    n_outliers++;
+  for (gsize i = last; get_depart (&examples, i) > facts->last_depart; i--)
+    n_outliers++;
   if (n_outliers > 0)
     odm_warn (listener,
               "%s trips depart over 30 days from the rest; they are learnt from, but do not count "
@@ -271,7 +373,7 @@ name_zones (const OdmTrainer *trainer, OdmPlaces *places, const OdmKeySlot *site
 }
 
 static OdmModel *
-fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, OdmCancel *cancel,
+fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, const OdmTeacher *teacher,
      GError **error)
 {
   const OdmListener *listener = &trainer->settings.listener;
@@ -283,8 +385,7 @@ fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, OdmCance
   odm_spec_init (&model->spec, kind, trainer->zone, (const char *const *) trainer->columns);
   find_period (examples, facts, listener);
   OdmKeySlot *sites = NULL;
-  if (!odm_model_train (model, examples, odm_thread_count ((guint) trainer->settings.threads),
-                        listener, cancel, error)
+  if (!odm_model_train (model, examples, trainer->policy, teacher, error)
       || !(sites = odm_table_list (&model->spec.grounds.places.sites, error)))
     return NULL;
   name_zones (trainer, &model->spec.grounds.places, sites);
@@ -293,27 +394,61 @@ fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, OdmCance
   return g_steal_pointer (&model);
 }
 
+typedef struct {
+  const Run *runs;
+  const OdmExample **each;
+} Listing;
+
+static gboolean
+list_run (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const Listing *listing = data;
+  const Run run = listing->runs[task];
+  for (gsize i = 0; i < run.count; i++)
+    listing->each[run.first + i] = &run.examples[i];
+  return TRUE;
+}
+
+static gboolean
+is_of_kind (const OdmExample *example, G_GNUC_UNUSED gsize number, gconstpointer kind)
+{
+  return has_ends (&example->departure, *(const OdmEndsKind *) kind);
+}
+
+/* Free `each` even after a failure. */
+static gboolean
+list_examples (const OdmTrainer *trainer, OdmEndsKind kind, const OdmTeacher *teacher,
+               OdmExamples *examples, GError **error)
+{
+  OdmExamples all = { .count = trainer->counts.n_finished_trips };
+  all.each = odm_try_alloc (all.count * sizeof (gconstpointer), error);
+  *examples = all;
+  if (!all.each
+      || !odm_pool_run (teacher->pool, trainer->runs.size / sizeof (Run), list_run,
+                        &(Listing){ (const Run *) trainer->runs.data, all.each }, teacher->cancel,
+                        error))
+    return FALSE;
+  if (trainer->counts.n_finished[kind] == all.count)
+    return TRUE;
+  gboolean is_well = odm_examples_pick (all, is_of_kind, &kind, teacher, examples, error);
+  odm_free ((gpointer) all.each);
+  return is_well;
+}
+
 OdmModel *
 odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
 {
   OdmEndsKind kind = choose_ends (trainer);
   if (!check_trips (trainer, kind, error))
     return NULL;
-  OdmExample *all = (OdmExample *) trainer->examples.data;
-  guint n_values = g_strv_length (trainer->columns);
-  OdmExamples examples = {
-    odm_try_alloc (trainer->n_finished[kind] * sizeof (gconstpointer), error), 0
-  };
-  for (gsize i = 0; examples.each && i < trainer->examples.size / sizeof *all; i++)
-    if (has_ends (&all[i].departure, kind)) {
-      odm_example_set_tie_break (&all[i], kind, n_values);
-      examples.each[examples.count++] = &all[i];
-    }
-  OdmModel *model = NULL;
-  if (examples.each) {
-    odm_examples_sort (examples);
-    model = fit (trainer, kind, examples, cancel, error);
-  }
+  OdmTeacher teacher = { trainer->pool, &trainer->settings.listener, .cancel = cancel };
+  OdmExamples examples;
+  g_debug ("sorting the trips");
+  OdmModel *model = list_examples (trainer, kind, &teacher, &examples, error)
+                            && odm_examples_sort (examples, kind, g_strv_length (trainer->columns),
+                                                  &teacher, error)
+                        ? fit (trainer, kind, examples, &teacher, error)
+                        : NULL;
   odm_free ((gpointer) examples.each);
   if (!model)
     add_way_out (error);

@@ -16,7 +16,7 @@ odm_bytes_reserve (OdmBytes *bytes, gsize room)
   if (G_UNLIKELY (!bytes->data || bytes->capacity - bytes->size < room)) {
     bytes->capacity = MAX (bytes->size + room + 64, 2 * bytes->capacity);
     g_assert (bytes->capacity > 0); /* for the analyser */
-    bytes->data = g_realloc (bytes->data, bytes->capacity);
+    bytes->data = (guint8 *) g_realloc (bytes->data, bytes->capacity);
   }
   return bytes->data + bytes->size;
 }
@@ -41,7 +41,7 @@ static inline void
 odm_bytes_clear (OdmBytes *bytes)
 {
   g_free (bytes->data);
-  *bytes = (OdmBytes){ 0 };
+  memset (bytes, 0, sizeof *bytes);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmBytes, odm_bytes_clear)

@@ -3,11 +3,19 @@
 
 #include <glib.h>
 #include <math.h>
+#include <stdalign.h>
 
 #ifdef __CUDACC__
 #define ODM_SHARED static __host__ __device__ __forceinline__
 #else
 #define ODM_SHARED static inline
+#endif
+
+/* Before a loop whose arrays a GPU must keep in registers. */
+#ifdef __CUDA_ARCH__
+#define ODM_UNROLL _Pragma ("unroll")
+#else
+#define ODM_UNROLL
 #endif
 
 /* Orders as the times do, with NaN last. */

@@ -131,3 +131,24 @@ odm_zone_find_repeat (const OdmZone *zone, double time)
   double after = get_offset (zone, time + DAY), later = time + (get_offset (zone, time) - after);
   return later > time && get_offset (zone, later) == after ? later : time;
 }
+
+GArray *
+odm_zone_list_changes (const OdmZone *zone, double first, double last)
+{
+  GArray *changes = g_array_new (FALSE, FALSE, sizeof (OdmZoneChange));
+  OdmZoneChange change = { first, get_offset (zone, first) };
+  g_array_append_val (changes, change);
+  for (gint64 time = (gint64) floor (first); zone && (double) time < last;) {
+    gint64 later = time + DAY;
+    while (get_offset (zone, (double) later) != change.offset && later > time + 1) {
+      gint64 middle = time + (later - time) / 2;
+      *(get_offset (zone, (double) middle) == change.offset ? &time : &later) = middle;
+    }
+    time = later;
+    if (get_offset (zone, (double) time) != change.offset) {
+      change = (OdmZoneChange){ (double) time, get_offset (zone, (double) time) };
+      g_array_append_val (changes, change);
+    }
+  }
+  return changes;
+}

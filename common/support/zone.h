@@ -4,11 +4,17 @@
 
 #include "support/error.h"
 
+G_BEGIN_DECLS
+
 #define ODM_LONGEST_ZONE_NAME 63
 
 /* The years 1 to 9999. */
 #define ODM_FIRST_TIME (-62135596800.0)
 #define ODM_LAST_TIME 253402300799.0
+
+/* A larger Unix time has a finer unit: 10^11 seconds is the year 5138, and 10^11 milliseconds is
+ * 1973. */
+#define ODM_SECONDS_LIMIT 1e11
 
 /* The kinds of times, which make up a set. Only a zone lets the two be compared. */
 enum {
@@ -38,3 +44,15 @@ double odm_zone_from_local (const OdmZone *zone, double local);
 
 /* When the clock next shows the same, having been put back; or else the time itself. */
 double odm_zone_find_repeat (const OdmZone *zone, double time);
+
+/* From a time on, the local time is so many seconds later. */
+typedef struct {
+  double time, offset;
+} OdmZoneChange;
+
+/* An OdmZoneChange for the first time, and one for each change up to the last. It looks at each
+ * day.
+ */
+GArray *odm_zone_list_changes (const OdmZone *zone, double first, double last);
+
+G_END_DECLS

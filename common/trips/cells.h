@@ -4,10 +4,8 @@
  * so cells keep their size towards the poles. */
 #pragma once
 
-#include <glib.h>
-#include <math.h>
-
 #include "support/count.h"
+#include "support/shared.h"
 
 #define ODM_METRES_A_DEGREE 111195
 #define ODM_CELLS_ACROSS 3
@@ -19,20 +17,20 @@ odm_cos_degrees (double angle)
   return cos (angle * (G_PI / 180));
 }
 
-static inline gboolean
+ODM_SHARED gboolean
 odm_is_latitude (double number)
 {
   return fabs (number) <= 90;
 }
 
-static inline gboolean
+ODM_SHARED gboolean
 odm_is_longitude (double number)
 {
   return fabs (number) <= 180;
 }
 
 /* (0, 0) is what a receiver gives that does not know where it is. */
-static inline gboolean
+ODM_SHARED gboolean
 odm_is_place (double lat, double lon)
 {
   return odm_is_latitude (lat) && odm_is_longitude (lon) && (lat != 0 || lon != 0);
@@ -53,18 +51,20 @@ gint64 odm_cell_get_key (double lat, double lon, double size);
 /* Those of the nine cells around it: by rows from the south, and in each from the west. */
 void odm_cell_list_around (double lat, double lon, double size, gint64 keys[ODM_CELLS_AROUND]);
 
+struct OdmCellRow {
+  gint64 number;
+  double size, cosines[ODM_CELLS_ACROSS]; /* of the row to the south, its own and the next */
+};
+
 /* A city has few rows, and a cosine costs more than all the rest. Starts as zeros. */
 typedef struct {
-  struct OdmCellRow {
-    gint64 number;
-    double size, cosines[ODM_CELLS_ACROSS]; /* of the row to the south, its own and the next */
-  } each[256];
+  struct OdmCellRow each[256];
 } OdmCellRows;
 
 void odm_cell_row_init (struct OdmCellRow *row, gint64 number, double size);
 
 /* floor() is a call, unless the compiler may assume SSE4.1. */
-static inline gint64
+ODM_SHARED gint64
 odm_round_down (double number)
 {
   gint64 whole = (gint64) number;

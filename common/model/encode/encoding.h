@@ -1,9 +1,14 @@
 /* An encoding turns a column of a trip into numbers and bags of embedding rows. Each is one file of
- * this folder, and has a line in spec.c. */
+ * this folder, and has its name in spec.h.
+ *
+ * The file defines odm_encode_NAME, which both the CPU and the GPU compile. Its numbers start as
+ * zeros, which should mean a missing value, and keep to about -2 .. 2. Under ODM_FITS_ENCODINGS,
+ * for spec.c alone, it defines odm_NAME_encoding. */
 #pragma once
 
 #include "model/baseline.h"
 #include "model/sheet.h"
+#include "support/zone.h"
 
 /* A trip as the encodings see it. */
 typedef struct {
@@ -11,17 +16,17 @@ typedef struct {
   OdmEnd ends[2];
   OdmGuess guess;
   double local_time; /* NaN without a depart */
-  guint64 *random;   /* NULL unless it is being learnt */
 
   /* A link's share of the route, if the user gives their lengths; else NULL. */
   const float *lengths;
   float per_length;
 
   /* Encodings tell here what they knew. */
+  float event;           /* what set its day apart, which the baseline takes on */
   float known_links;     /* their share */
   guint32 known_columns; /* a bit for each of the user's */
   gboolean is_new_pair;
-} OdmTrip;
+} OdmPlacedTrip;
 
 /* What has been fitted before the encodings are. */
 typedef struct {
@@ -34,7 +39,9 @@ typedef struct OdmEncoding OdmEncoding;
 
 /* A line of a model's spec. */
 typedef struct {
-  const OdmEncoding *encoding;
+  const OdmEncoding *encoding;   /* on the host */
+  guint kind, n_numbers, n_bags; /* the encoding's place in the list, and three of its figures */
+  float dropout;
   guint column;   /* among the encoding's, or else among the user's */
   guint64 salt;   /* keeps its keys apart from those of other inputs */
   OdmBytes state; /* floats. A file may hold any finite ones, but at least the encoding's count. */
@@ -44,44 +51,49 @@ struct OdmEncoding {
   const char *name;
   const char *columns[3]; /* the fields that it may read, one at a time; none for the user's own */
   guint n_numbers, n_bags, n_state;
+  guint most_terms, terms_a_link; /* that it adds to a sample */
+
+  /* An input that reads one end, which its column names, or both. Any other must be the same for
+   * all trips of one time that have no sizes. */
+  gboolean is_of_end, is_of_pair;
 
   /* How its rows learn. A key that fewer than `fewest` trips have gets none. */
   float rate, shrinkage, dropout, fewest;
 
-  /* Sets the state, which starts as zeros. Returns whether it suits the column of these trips. */
+  /* Sets the state, which starts as zeros. Returns whether it suits the column of these trips.
+   * NULL if it always does. */
   gboolean (*fit) (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples);
-
-  /* The numbers start as zeros, which should mean a missing value, and keep to about -2 .. 2. */
-  void (*encode) (const OdmModelInput *input, const OdmGrounds *grounds, OdmTrip *trip,
-                  float *numbers, OdmSheet *sheet);
 };
 
-extern const OdmEncoding odm_sizes_encoding, odm_clock_encoding, odm_date_encoding,
-    odm_point_encoding, odm_line_encoding, odm_zone_encoding, odm_pair_encoding, odm_route_encoding,
-    odm_number_encoding, odm_category_encoding, odm_along_encoding;
-
-static inline float *
+ODM_SHARED float *
 odm_input_get_state (const OdmModelInput *input)
 {
   return (float *) input->state.data;
 }
 
-static inline float
+ODM_SHARED float
 odm_item_get_length (float item)
 {
   return item > 0 && item < ODM_FIRST_TEXT_ITEM ? item : 0;
 }
 
-static inline float
-odm_trip_get_link_share (const OdmTrip *trip, gsize link)
+ODM_SHARED float
+odm_trip_get_link_share (const OdmPlacedTrip *trip, gsize link)
 {
   return trip->per_length * (trip->lengths ? odm_item_get_length (trip->lengths[link]) : 1);
+}
+
+/* The baseline's ln(seconds). */
+ODM_SHARED float
+odm_trip_get_baseline (const OdmPlacedTrip *trip)
+{
+  return trip->guess.time + trip->event;
 }
 
 /* ---- For other encodings too ---- */
 
 /* From one link to the next. */
-static inline guint64
+ODM_SHARED guint64
 odm_turn_key (gint64 from, gint64 to)
 {
   return odm_mix_keys (odm_id_key (from), (guint64) to);
@@ -91,8 +103,43 @@ odm_turn_key (gint64 from, gint64 to)
 enum {
   ODM_RANK_KNOTS = 17
 };
-void odm_ranks_fit (float knots[ODM_RANK_KNOTS], float *values, gsize count);
-float odm_rank (const float knots[ODM_RANK_KNOTS], float number);
+
+static inline void
+odm_ranks_fit (float knots[ODM_RANK_KNOTS], float *values, gsize count)
+{
+  odm_sort_floats (values, count);
+  for (guint i = 0; count > 0 && i < ODM_RANK_KNOTS; i++)
+    knots[i] =
+        odm_quantile (values, count, CLAMP ((double) i / (ODM_RANK_KNOTS - 1), 0.002, 0.998));
+}
+
+/* From -2 to 2. A value that many have stands in the middle of them. */
+ODM_SHARED float
+odm_rank (const float knots[ODM_RANK_KNOTS], float number)
+{
+  float rank = 0;
+  for (guint i = 1; i < ODM_RANK_KNOTS; i++)
+    rank += knots[i] > knots[i - 1]
+                ? odm_clamp ((number - knots[i - 1]) / (knots[i] - knots[i - 1]), 0, 1)
+            : number == knots[i] ? 0.5F
+                                 : (float) (number > knots[i]);
+  return rank * (4.0F / (ODM_RANK_KNOTS - 1)) - 2;
+}
+
+ODM_SHARED float
+odm_guess_mark_missing (const OdmGuess *guess, const OdmBaseline *baseline, int size)
+{
+  return isnan (guess->times[size]) && odm_baseline_uses (baseline, size) ? 1.5F : 0;
+}
+
+/* The time by one size, against that by the best. */
+ODM_SHARED float
+odm_guess_compare (const OdmGuess *guess, int size)
+{
+  return isnan (guess->times[size])
+             ? 0
+             : odm_squash (3 * (guess->times[size] - (guess->time - guess->excess)), 4);
+}
 
 /* Whether nearly all of so many values that a column has are of one kind. */
 static inline gboolean

@@ -19,6 +19,6 @@ multiply_add (float factor, Vector vector, Vector sums)
 
 #include "model/engine/routines.h"
 
-const OdmEngineRoutines odm_avx2_engine = { "avx2", run, find_gradients, update };
+const OdmEngineRoutines odm_avx2_engine = ROUTINES ("avx2");
 
 #endif

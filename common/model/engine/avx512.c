@@ -19,6 +19,6 @@ multiply_add (float factor, Vector vector, Vector sums)
 
 #include "model/engine/routines.h"
 
-const OdmEngineRoutines odm_avx512_engine = { "avx512", run, find_gradients, update };
+const OdmEngineRoutines odm_avx512_engine = ROUTINES ("avx512");
 
 #endif

@@ -1,21 +1,19 @@
 #include "model/engine/cpu.h"
 
-#include "model/arithmetic.h"
 #include "support/memory.h"
-
-#define FIRST_SPREAD 0.12F
-#define PATH_FIRST 0.5F
-#define PATH_LAST 0.15F
 
 const OdmEngineRoutines *const *
 odm_engine_list_routines (void)
 {
-#ifdef __x86_64__
+#if defined(__x86_64__)
   static const OdmEngineRoutines *const all[] = { &odm_avx512_engine, &odm_avx2_engine,
                                                   &odm_plain_engine, NULL };
   if (!__builtin_cpu_supports ("avx2") || !__builtin_cpu_supports ("fma"))
     return all + 2;
   return __builtin_cpu_supports ("avx512vl") && __builtin_cpu_supports ("avx512dq") ? all : all + 1;
+#elif defined(__aarch64__)
+  static const OdmEngineRoutines *const all[] = { &odm_neon_engine, &odm_plain_engine, NULL };
+  return all;
 #else
   static const OdmEngineRoutines *const all[] = { &odm_plain_engine, NULL };
   return all;
@@ -23,107 +21,147 @@ odm_engine_list_routines (void)
 }
 
 void
-odm_network_run (const OdmNetwork *network, const OdmSamples *samples,
+odm_network_run (const OdmNetwork *network, const OdmSamples *samples, const OdmShares *shares,
                  float (*outputs)[ODM_N_OUTPUTS])
 {
-  (*odm_engine_list_routines ())->run (network, samples, outputs);
+  (*odm_engine_list_routines ())->run (network, samples, shares, outputs);
+}
+
+void
+odm_network_find_shares (const OdmNetwork *network, const OdmSamples *samples, OdmPart part,
+                         OdmFirstRow *shares)
+{
+  (*odm_engine_list_routines ())->find_shares (network, samples, part, shares);
 }
 
 /* ---- Learning ---- */
 
 static float *
-new_zeros (gsize count)
-{
-  return memset (odm_alloc (count * sizeof (float)), 0, count * sizeof (float));
-}
-
-static OdmUnits
-new_units (const OdmNetwork *network)
-{
-  OdmUnits units = { .inputs = new_zeros (ODM_BATCH
-                                          * (odm_network_count_inputs (network)
-                                             + (gsize) 2 * network->width + ODM_LANES)) };
-  units.first = units.inputs + ODM_BATCH * odm_network_count_inputs (network);
-  units.second = units.first + (gsize) ODM_BATCH * network->width;
-  units.outputs = units.second + (gsize) ODM_BATCH * network->width;
-  return units;
-}
-
-/* Rows start as zeros. Each bag has a straight path to the times through a linear unit, so that
- * they learn from the first step on. The rest of the last layer is zeros, so the outputs start as
- * the rule says. */
-static void
-start_layers (OdmLearner *learner)
+get_embedding (const OdmLearner *learner, gsize row)
 {
   const OdmNetwork *network = learner->network;
-  OdmLayers layers = odm_layers_at (network, learner->weights);
-  for (float *weight = layers.first; weight < layers.last; weight++) {
-    float spread = weight < layers.second ? FIRST_SPREAD : 1 / sqrtf ((float) network->width);
-    gboolean is_on_path = (weight - layers.first) % network->width == 0;
-    *weight = is_on_path ? 0 : spread * odm_random_noise (&learner->random);
-  }
-  for (gsize bag = 0; bag < network->n_bags; bag++)
-    layers.first[bag * ODM_DIMS * network->width] = PATH_FIRST;
-  for (gsize time = 0; time < ODM_N_TIMES; time++)
-    layers.last[time] = PATH_LAST;
-  memcpy (layers.last_bias, learner->rule->start, sizeof learner->rule->start);
+  return network->embeddings + (row * network->n_members + learner->member) * ODM_DIMS;
 }
 
 OdmLearner *
-odm_learner_new (const OdmNetwork *network, guint member, const OdmLearningRule *rule,
+odm_learner_new (const OdmNetwork *network, guint member, const OdmRowRule *rules, gsize n_tiles,
                  GError **error)
 {
-  OdmLearntRow *rows = odm_try_alloc (((gsize) network->n_rows + 1) * sizeof *rows, error);
+  gsize n_weights = odm_network_count_weights (network),
+        n_floats =
+            (3 + n_tiles) * n_weights + n_tiles * ODM_TILE * odm_network_count_inputs (network);
+  OdmLearntRow *rows =
+      odm_try_alloc (network->n_rows * sizeof *rows + n_floats * sizeof (float), error);
   if (!rows)
     return NULL;
-  for (gsize row = 0; row < network->n_rows; row++)
-    rows[row] = (OdmLearntRow){ .rule = rule->rows[row] };
-  gsize count = odm_network_count_weights (network);
-  float *floats = new_zeros (5 * count);
-  OdmLearner *learner = odm_alloc (odm_round_up (sizeof *learner, ODM_ALIGNMENT));
+  float *floats = memset (rows + network->n_rows, 0, n_floats * sizeof (float));
+  OdmLearner *learner = g_new (OdmLearner, 1);
   *learner = (OdmLearner){ network,
-                           rule,
                            member,
-                           member + 1,
-                           .rows = rows,
-                           .weights = floats,
-                           .gradients = floats + count,
-                           .means = floats + 2 * count,
-                           .squares = floats + 3 * count,
-                           .transposed = floats + 4 * count,
-                           .units = new_units (network),
-                           .unit_gradients = new_units (network),
-                           .bag_scales = new_zeros ((gsize) ODM_BATCH * network->n_bags + 1) };
-  start_layers (learner);
+                           n_tiles,
+                           rows,
+                           .means = floats,
+                           .squares = floats + n_weights,
+                           .transposed = floats + 2 * n_weights,
+                           .gradients = floats + 3 * n_weights,
+                           .inputs = floats + (3 + n_tiles) * n_weights,
+                           .visits = g_new0 (OdmBytes, network->n_bags) };
+  for (gsize row = 0; row < network->n_rows; row++) {
+    rows[row] = (OdmLearntRow){ .rule = rules[row] };
+    memcpy (rows[row].embedding, get_embedding (learner, row), sizeof rows->embedding);
+  }
+  for (gsize slice = 0; slice < odm_network_count_slices (network); slice++)
+    odm_learner_transpose (learner, slice);
   return learner;
 }
 
 void
 odm_learner_free (OdmLearner *learner)
 {
+  for (guint bag = 0; bag < learner->network->n_bags; bag++)
+    odm_bytes_clear (&learner->visits[bag]);
+  g_free (learner->visits);
   odm_free (learner->rows);
-  odm_free (learner->weights);
-  odm_free (learner->units.inputs);
-  odm_free (learner->unit_gradients.inputs);
-  odm_free (learner->bag_scales);
-  odm_free (learner);
+  g_free (learner);
 }
 
 void
-odm_learner_step (OdmLearner *learner, const OdmSamples *samples, OdmPace pace)
+odm_learner_export (const OdmLearner *learner)
 {
-  const OdmEngineRoutines *routines = *odm_engine_list_routines ();
-  routines->find_gradients (learner, samples);
-  routines->update (learner, samples, pace);
+  for (gsize row = 0; row < learner->network->n_rows; row++)
+    memcpy (get_embedding (learner, row), learner->rows[row].embedding,
+            sizeof learner->rows->embedding);
+}
+
+static inline void
+transpose (float *restrict to, gsize to_step, const float *restrict from, gsize from_step,
+           gsize n_rows, gsize n_columns)
+{
+  for (gsize column = 0; column < n_columns; column++)
+    for (gsize row = 0; row < n_rows; row++)
+      to[column * to_step + row] = from[row * from_step + column];
 }
 
 void
-odm_learner_export (const OdmLearner *learner, OdmNetwork *network)
+odm_learner_transpose (OdmLearner *learner, gsize slice)
 {
-  gsize size = odm_network_count_weights (network) * sizeof (float);
-  memcpy (network->layers.data + learner->member * size, learner->weights, size);
-  float (*embeddings)[ODM_DIMS] = (float (*)[ODM_DIMS]) network->embeddings.data;
-  for (gsize row = 0; row < network->n_rows; row++)
-    memcpy (embeddings[row * network->n_members + learner->member], learner->rows[row].embedding,
-            sizeof *embeddings);
+  const OdmNetwork *network = learner->network;
+  OdmLayers from = odm_layers_at (network, network->layers, learner->member),
+            to = odm_layers_at (network, learner->transposed, 0);
+  gsize first = slice * ODM_LANES, n_bag_inputs = odm_network_count_bag_inputs (network);
+  if (first < n_bag_inputs) {
+    transpose (learner->transposed + first, n_bag_inputs, from.first[first].at, ODM_FIRST_UNITS,
+               ODM_LANES, ODM_FIRST_UNITS);
+  } else if (first == odm_network_count_inputs (network)) {
+    transpose ((float *) to.upper->second, ODM_FIRST_UNITS, (float *) from.upper->second,
+               ODM_SECOND_UNITS, ODM_FIRST_UNITS, ODM_SECOND_UNITS);
+    transpose ((float *) to.upper->last, ODM_SECOND_UNITS, (float *) from.upper->last, ODM_LANES,
+               ODM_SECOND_UNITS, ODM_N_OUTPUTS);
+  }
+}
+
+typedef struct {
+  OdmLearner *learner;
+  const OdmEngineRoutines *routines;
+  const OdmSamples *tiles;
+  OdmStep step;
+} Stepping;
+
+static gboolean
+find_gradients (gsize tile, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const Stepping *own = data;
+  own->routines->find_gradients (own->learner, own->tiles, tile);
+  return TRUE;
+}
+
+static gboolean
+update (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const Stepping *own = data;
+  guint n_bags = own->learner->network->n_bags;
+  if (task < n_bags)
+    own->routines->update_rows (own->learner, own->tiles, task, own->step);
+  else
+    own->routines->update_layers (own->learner, task - n_bags, own->step);
+  return TRUE;
+}
+
+static void
+run_tasks (OdmPool *pool, gsize n_tasks, OdmTaskFunc run, Stepping *stepping)
+{
+  if (pool)
+    odm_pool_run (pool, n_tasks, run, stepping, NULL, NULL);
+  for (gsize task = 0; !pool && task < n_tasks; task++)
+    run (task, stepping, NULL);
+}
+
+void
+odm_learner_step (OdmLearner *learner, const OdmEngineRoutines *routines, const OdmSamples *tiles,
+                  OdmStep step, OdmPool *pool)
+{
+  Stepping stepping = { learner, routines, tiles, step };
+  run_tasks (pool, learner->n_tiles, find_gradients, &stepping);
+  run_tasks (pool, learner->network->n_bags + odm_network_count_slices (learner->network), update,
+             &stepping);
 }

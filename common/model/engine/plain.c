@@ -1,4 +1,4 @@
-/* What the engine's routines mean. On ARM a compiler turns it into NEON. */
+/* For a processor without a vector unit that we know. */
 #include <math.h>
 
 #define TARGET
@@ -17,4 +17,4 @@ multiply_add (float factor, Vector vector, Vector sums)
 
 #include "model/engine/routines.h"
 
-const OdmEngineRoutines odm_plain_engine = { "plain", run, find_gradients, update };
+const OdmEngineRoutines odm_plain_engine = ROUTINES ("plain");

@@ -5,265 +5,444 @@
  *   TILE_ROWS, TILE_VECTORS  as many sums as its registers hold
  *   multiply_add (factor, vector, sums), fused */
 #include "model/engine/cpu.h"
-#include "model/engine/loss.h"
 #include "support/memory.h"
 
 #define INLINE static inline TARGET __attribute__ ((always_inline))
+#define FOR_EACH_SUM(n_vectors)                                                                    \
+  _Pragma ("GCC unroll 16") for (gsize i = 0; i < TILE_ROWS; i++)                                  \
+      _Pragma ("GCC unroll 16") for (gsize j = 0; j < (n_vectors); j++)
 
-/* Answers go through the layers so many at a time, on the stack. */
-#define GROUP 16
+/* Terms ahead of the one at hand. */
+#define PREFETCHED 32
 
-#define MEAN_MEMORY 0.9F
-#define SQUARE_MEMORY 0.99F
+/* Of the last layer, whose other columns stay zeros. */
+#define LAST_COLUMNS MAX (VECTOR_LANES, 8)
 
+typedef gint32 Mask __attribute__ ((vector_size (sizeof (Vector))));
 typedef float Embedding __attribute__ ((vector_size (4 * ODM_DIMS), aligned (4), may_alias));
+typedef gint32 Fixed __attribute__ ((vector_size (4 * ODM_DIMS), aligned (4), may_alias));
+typedef guint32 Wrapping __attribute__ ((vector_size (4 * ODM_DIMS), aligned (4), may_alias));
 
 /* ---- Products ---- */
 
-/* to = left x right. The left matrix's steps let it be read transposed. */
+/* left x right. The left matrix's steps let it be read transposed. */
+typedef struct {
+  const float *left;
+  gsize row_step, depth_step;
+  const float *right;
+  gsize right_step, depth;
+} Factors;
+
 typedef struct {
   float *to;
-  const float *left, *right;
-  gsize n_rows, depth, n_columns;
-  gsize to_step, row_step, depth_step;
+  gsize to_step, n_rows, n_columns; /* TILE_ROWS divides the rows */
+  Factors factors[2];               /* one after the other; the second may be empty */
+
+  /* Any may be NULL. */
+  const float *starts[2]; /* a row, and a row for each; the sums go on from the two together */
+  const float *bias;      /* is added last */
+  const float *gates;     /* laid out as `to`: a sum is kept where its gate is above its floor */
+  gsize start_step;
+  int n_linear; /* if above 0 and there are no gates, the sums are their own */
 } Product;
 
-INLINE void
-multiply_tile (Product p, gsize row, gsize column, gsize n_vectors)
+INLINE Vector
+get_floors (gsize column, int n_linear)
 {
-  Vector sums[TILE_ROWS][TILE_VECTORS];
-  const float *left = p.left + row * p.row_step, *right = p.right + column;
-#pragma GCC unroll 16
-  for (gsize i = 0; i < TILE_ROWS * n_vectors; i++)
-    sums[i / n_vectors][i % n_vectors] = (Vector){ 0 };
-  for (gsize k = 0; k < p.depth; k++, left += p.depth_step, right += p.n_columns) {
-#pragma GCC unroll 16
-    for (gsize i = 0; i < TILE_ROWS * n_vectors; i++)
-      sums[i / n_vectors][i % n_vectors] =
-          multiply_add (left[i / n_vectors * p.row_step], ((const Vector *) right)[i % n_vectors],
-                        sums[i / n_vectors][i % n_vectors]);
+  Vector floors;
+  for (int lane = 0; lane < VECTOR_LANES; lane++)
+    floors[lane] = odm_unit_get_floor (lane + (int) column, n_linear);
+  return floors;
+}
+
+INLINE void
+multiply_columns (const Product *p, gsize column, gsize n_vectors)
+{
+  Vector floors[TILE_VECTORS];
+  for (gsize j = 0; j < n_vectors; j++)
+    floors[j] = get_floors (column + j * VECTOR_LANES, p->n_linear);
+  for (gsize row = 0; row < p->n_rows; row += TILE_ROWS) {
+    Vector sums[TILE_ROWS][TILE_VECTORS];
+    FOR_EACH_SUM (n_vectors)
+    {
+      sums[i][j] = (Vector){ 0 };
+      if (p->start_step > 0)
+        sums[i][j] = ((const Vector *) (p->starts[0] + column))[j]
+                     + ((const Vector *) (p->starts[1] + (row + i) * p->start_step + column))[j];
+    }
+#pragma GCC unroll 2
+    for (int which = 0; which < 2; which++) {
+      const Factors f = p->factors[which];
+      const float *left = f.left + row * f.row_step, *right = f.right + column;
+#pragma GCC unroll 4
+      for (gsize k = 0; k < f.depth; k++, left += f.depth_step, right += f.right_step)
+        FOR_EACH_SUM (n_vectors)
+        {
+          sums[i][j] = multiply_add (left[i * f.row_step], ((const Vector *) right)[j], sums[i][j]);
+        }
+    }
+    FOR_EACH_SUM (n_vectors)
+    {
+      gsize at = (row + i) * p->to_step + column + j * VECTOR_LANES;
+      Vector sum = sums[i][j];
+      if (p->bias)
+        sum += ((const Vector *) (p->bias + column))[j];
+      Vector gate = sum;
+      if (p->gates)
+        gate = *(const Vector *) (p->gates + at);
+      if (p->n_linear > 0)
+        sum = (Vector) ((Mask) sum & (gate > floors[j]));
+      *(Vector *) (p->to + at) = sum;
+    }
   }
-#pragma GCC unroll 16
-  for (gsize i = 0; i < TILE_ROWS * n_vectors; i++)
-    ((Vector *) (p.to + (row + i / n_vectors) * p.to_step + column))[i % n_vectors] =
-        sums[i / n_vectors][i % n_vectors];
+}
+
+INLINE void
+multiply (Product product)
+{
+  const gsize tile_columns = (gsize) TILE_VECTORS * VECTOR_LANES;
+  gsize column = 0;
+  for (; column + tile_columns <= product.n_columns; column += tile_columns)
+    multiply_columns (&product, column, TILE_VECTORS);
+  for (; column < product.n_columns; column += VECTOR_LANES)
+    multiply_columns (&product, column, 1);
+}
+
+/* ---- Forward ---- */
+
+/* Sums some bags of some samples. The rows lie `step` floats apart. */
+INLINE void
+gather (float *inputs, gsize inputs_step, const OdmNetwork *network, const OdmSamples *samples,
+        gsize first, gsize count, const guint bags[2], const float *rows, gsize step)
+{
+  const OdmTerm *terms = samples->terms;
+  const gsize n_bags = network->n_bags, first_bag = bags[0], end_bag = bags[1];
+  const guint32 *starts = odm_samples_get_starts (samples, network, first);
+  for (; count-- > 0; starts += n_bags + 1, inputs += inputs_step) {
+    for (gsize bag = first_bag; bag < end_bag; bag++) {
+      Embedding sum = { 0 };
+      for (const OdmTerm *term = terms + starts[bag], *end = terms + starts[bag + 1]; term < end;
+           term++) {
+        __builtin_prefetch (rows + term[PREFETCHED].row * step);
+        sum += term->share * *(const Embedding *) (rows + term->row * step);
+      }
+      ((Embedding *) inputs)[bag] = sum;
+    }
+  }
+}
+
+typedef struct {
+  alignas (ODM_ALIGNMENT) float first[ODM_TILE][ODM_FIRST_UNITS];
+  float second[ODM_TILE][ODM_SECOND_UNITS], outputs[ODM_TILE][ODM_LANES];
+} Units;
+
+static TARGET void
+run_upper_layers (const OdmUpperLayers *upper, Units *units, gsize count)
+{
+  multiply ((Product){
+      *units->second,
+      ODM_SECOND_UNITS,
+      count,
+      ODM_SECOND_UNITS,
+      { { *units->first, ODM_FIRST_UNITS, 1, *upper->second, ODM_SECOND_UNITS, ODM_FIRST_UNITS } },
+      .bias = upper->second_bias,
+      .n_linear = ODM_SECOND_LINEAR });
+  multiply ((Product){
+      *units->outputs,
+      ODM_LANES,
+      count,
+      LAST_COLUMNS,
+      { { *units->second, ODM_SECOND_UNITS, 1, *upper->last, ODM_LANES, ODM_SECOND_UNITS } },
+      .bias = upper->last_bias });
+}
+
+/* ---- Answering ---- */
+
+/* Samples are answered so many at a time, which keeps their bags in the nearest cache. */
+#define GROUP 16
+
+typedef struct {
+  const OdmNetwork *network;
+  const OdmSamples *samples;
+  guint member;
+  gsize first, count;
+  alignas (ODM_ALIGNMENT) float bags[GROUP * ODM_MOST_UNITS];
+} Group;
+
+/* Gathers the bags of some parts. */
+static TARGET void
+start_group (Group *group, gsize first, OdmPart first_part, OdmPart last_part)
+{
+  const OdmNetwork *network = group->network;
+  const guint bags[] = { network->parts[first_part].bag, network->parts[last_part + 1].bag };
+  gsize count = MIN (group->samples->count - first, GROUP),
+        step = (gsize) network->n_bags * ODM_DIMS;
+  group->first = first;
+  group->count = odm_round_up (count, TILE_ROWS);
+  gather (group->bags, step, network, group->samples, first, bags[0] < bags[1] ? count : 0, bags,
+          network->embeddings + (gsize) group->member * ODM_DIMS,
+          (gsize) network->n_members * ODM_DIMS);
+  memset (group->bags + count * step, 0, (group->count - count) * step * sizeof (float));
+}
+
+INLINE Product
+get_part_product (const Group *group, OdmPart part, float *to)
+{
+  const OdmNetwork *network = group->network;
+  const OdmFirstRow *weights = odm_layers_at (network, network->layers, group->member).first;
+  gsize step = (gsize) network->n_bags * ODM_DIMS,
+        bag = (gsize) network->parts[part].bag * ODM_DIMS, number = network->parts[part].number;
+  return (
+      Product){ to, ODM_FIRST_UNITS, group->count, ODM_FIRST_UNITS,
+                .factors = { { group->bags + bag, step, 1, weights[bag].at, ODM_FIRST_UNITS,
+                               (gsize) network->parts[part + 1].bag * ODM_DIMS - bag },
+                             { group->samples->numbers + group->first * network->n_numbers + number,
+                               network->n_numbers, 1, weights[step + number].at, ODM_FIRST_UNITS,
+                               network->parts[part + 1].number - number } } };
 }
 
 static TARGET void
-multiply (const Product *product)
+find_share (const Group *group, OdmPart part, OdmFirstRow *shares)
 {
-  const Product p = *product;
-  const gsize tile_columns = (gsize) TILE_VECTORS * VECTOR_LANES;
-  gsize column = 0;
-  for (; column + tile_columns <= p.n_columns; column += tile_columns)
-    for (gsize row = 0; row < p.n_rows; row += TILE_ROWS)
-      multiply_tile (p, row, column, TILE_VECTORS);
-  for (; column < p.n_columns; column += VECTOR_LANES)
-    for (gsize row = 0; row < p.n_rows; row += TILE_ROWS)
-      multiply_tile (p, row, column, 1);
+  multiply (get_part_product (group, part, shares->at));
 }
 
-/* ---- Bags ---- */
-
-/* Sets the inputs of some samples. The rows lie `step` floats apart. `scales` may be NULL. */
-INLINE void
-gather_forward (float *inputs, const OdmNetwork *network, const OdmSamples *samples, gsize first,
-                gsize count, const float *rows, gsize step, const float *scales)
+static TARGET void
+find_shares (const OdmNetwork *network, const OdmSamples *samples, OdmPart part,
+             OdmFirstRow *shares)
 {
-  const OdmTerm *terms = samples->terms;
-  const guint32 n_terms = samples->starts[samples->count * network->n_bags];
-  for (gsize sample = first, bag = first * network->n_bags; sample < first + count; sample++) {
-    for (; bag < (sample + 1) * network->n_bags; bag++, inputs += ODM_DIMS) {
-      Embedding sum = { 0 };
-      for (guint32 i = samples->starts[bag]; i < samples->starts[bag + 1]; i++) {
-        __builtin_prefetch (rows + terms[MIN (i + 48, n_terms - 1)].row * step);
-        sum += terms[i].share * *(const Embedding *) (rows + terms[i].row * step);
-      }
-      *(Embedding *) inputs = (scales ? scales[bag] : 1) * sum;
-    }
-    memcpy (inputs, samples->numbers + sample * network->n_numbers,
-            network->n_numbers * sizeof *inputs);
-    inputs += network->n_numbers;
-  }
-}
-
-/* A step of gradient descent for each term, in order. */
-INLINE void
-gather_backward (OdmLearner *learner, const OdmSamples *samples, float pace)
-{
-  gsize n_bags = learner->network->n_bags, n_inputs = odm_network_count_inputs (learner->network);
-  for (gsize sample = 0, bag = 0; sample < samples->count; sample++) {
-    const Embedding *gradients =
-        (const Embedding *) (learner->unit_gradients.inputs + sample * n_inputs);
-    for (; bag < (sample + 1) * n_bags; bag++, gradients++) {
-      Embedding gradient = pace * learner->bag_scales[bag] * *gradients;
-      for (guint32 i = samples->starts[bag]; i < samples->starts[bag + 1]; i++) {
-        OdmLearntRow *row = &learner->rows[samples->terms[i].row];
-        Embedding *embedding = (Embedding *) row->embedding;
-        *embedding = (1 - pace * row->rule.shrink) * *embedding
-                     - row->rule.rate * samples->terms[i].share * gradient;
-      }
+  Group group;
+  OdmFirstRow own[GROUP];
+  group.network = network;
+  group.samples = samples;
+  for (group.member = 0; group.member < network->n_members; group.member++) {
+    for (gsize first = 0; first < samples->count; first += GROUP) {
+      start_group (&group, first, part, part);
+      find_share (&group, part, own);
+      for (gsize i = first; i < MIN (first + GROUP, samples->count); i++)
+        shares[i * network->n_members + group.member] = own[i - first];
     }
   }
 }
 
-/* ---- Layers ---- */
-
-/* For a count that TILE_ROWS divides. */
-INLINE void
-layers_forward (const OdmNetwork *network, OdmLayers layers, OdmUnits units, gsize count)
+static TARGET void
+run_first_layer (const Group *group, const OdmShares *shares, Units *units)
 {
-  gsize n_inputs = odm_network_count_inputs (network), width = network->width;
-  multiply (&(Product){ units.first, units.inputs, layers.first, count, n_inputs, width, width,
-                        n_inputs, 1 });
-  for (gsize row = 0; row < count; row++) {
-    float *restrict first = units.first + row * width;
-    for (int i = 0; i < (int) width; i++)
-      first[i] = ((first[i] > 0) | (i < ODM_LINEAR_UNITS)) ? first[i] : 0;
+  static const OdmFirstRow zeros;
+  OdmFirstRow own[2][GROUP];
+  gsize n_members = group->network->n_members;
+  Product product = get_part_product (group, ODM_PART_PAIR, *units->first);
+  product.n_linear = ODM_FIRST_LINEAR;
+  product.starts[0] = shares ? shares->origin[group->member].at : zeros.at;
+  product.starts[1] =
+      shares ? shares->destinations[group->first * n_members + group->member].at : own[0]->at;
+  product.start_step = (shares ? n_members : 1) * ODM_FIRST_UNITS;
+  if (!shares) {
+    find_share (group, ODM_PART_ORIGIN, own[0]);
+    find_share (group, ODM_PART_DESTINATION, own[1]);
+    for (gsize row = 0; row < group->count; row++)
+      for (int i = 0; i < ODM_FIRST_UNITS; i++)
+        own[0][row].at[i] += own[1][row].at[i];
   }
-  multiply (
-      &(Product){ units.second, units.first, layers.second, count, width, width, width, width, 1 });
-  for (gsize row = 0; row < count; row++) {
-    float *restrict second = units.second + row * width;
-    for (gsize i = 0; i < width; i++) {
-      float sum = second[i] + layers.second_bias[i];
-      second[i] = units.first[row * width + i] + (sum > 0 ? sum : 0);
+  multiply (product);
+}
+
+static TARGET void
+run (const OdmNetwork *network, const OdmSamples *samples, const OdmShares *shares,
+     float (*outputs)[ODM_N_OUTPUTS])
+{
+  Group group;
+  Units units;
+  Embedding sums[ODM_TILE];
+  const float share = 1 / (float) network->n_members;
+  memset (sums, 0, samples->count * sizeof *sums);
+  group.network = network;
+  group.samples = samples;
+  for (group.member = 0; group.member < network->n_members; group.member++) {
+    for (gsize first = 0; first < samples->count; first += GROUP) {
+      start_group (&group, first, shares ? ODM_PART_PAIR : ODM_PART_ORIGIN, ODM_PART_PAIR);
+      run_first_layer (&group, shares, &units);
+      run_upper_layers (odm_layers_at (network, network->layers, group.member).upper, &units,
+                        group.count);
+      for (gsize i = first; i < MIN (first + GROUP, samples->count); i++)
+        sums[i] += *(const Embedding *) units.outputs[i - first] * share;
     }
   }
-  multiply (&(Product){ units.outputs, units.second, layers.last, count, width, ODM_LANES,
-                        ODM_LANES, width, 1 });
-  for (gsize row = 0; row < count; row++) {
-    float *restrict outputs = units.outputs + row * ODM_LANES;
-    for (gsize i = 0; i < ODM_LANES; i++)
-      outputs[i] += layers.last_bias[i];
+  for (gsize i = 0; i < samples->count; i++)
+    memcpy (outputs[i], &sums[i], sizeof *outputs);
+}
+
+/* ---- Learning ---- */
+
+/* In the place of the outputs. Each output's run of samples fills whole vectors. */
+INLINE void
+find_loss_gradients (float (*outputs)[ODM_LANES], const OdmGoal *goals)
+{
+  float runs[ODM_N_OUTPUTS][ODM_TILE];
+  for (int row = 0; row < ODM_TILE; row++)
+    for (int i = 0; i < ODM_N_OUTPUTS; i++)
+      runs[i][row] = outputs[row][i] - odm_goal_get (goals[row], i);
+#pragma GCC unroll 8
+  for (int i = 0; i < ODM_N_OUTPUTS; i++)
+    for (int row = 0; row < ODM_TILE; row++)
+      runs[i][row] = odm_find_loss_gradient (i, runs[i][row]);
+  memset (outputs, 0, ODM_TILE * sizeof *outputs);
+  for (int row = 0; row < ODM_TILE; row++)
+    for (int i = 0; i < ODM_N_OUTPUTS; i++)
+      outputs[row][i] = runs[i][row];
+}
+
+INLINE void
+sum_columns (float *sums, const float *rows, gsize n_columns)
+{
+  for (gsize column = 0; column < n_columns; column += VECTOR_LANES) {
+    Vector sum = { 0 };
+    for (gsize row = 0; row < ODM_TILE; row++)
+      sum += *(const Vector *) (rows + row * n_columns + column);
+    *(Vector *) (sums + column) = sum;
   }
 }
 
 /* One layer, of which only the first inputs and outputs pass a gradient. */
 typedef struct {
-  const float *inputs, *weights, *output_gradients;
-  float *input_gradients, *weight_gradients, *bias_gradients;
+  float *inputs; /* which become the gradients in them */
+  const float *output_gradients, *transposed;
+  float *weight_gradients;
   gsize n_inputs, n_outputs, n_live_inputs, n_live_outputs;
+  int n_linear; /* of the inputs; 0 if none is rectified */
 } Layer;
 
 INLINE void
-layer_backward (Layer l, gsize count, float *transposed)
+run_layer_backward (Layer l)
 {
-  multiply (&(Product){ l.weight_gradients, l.inputs, l.output_gradients, l.n_inputs, count,
-                        l.n_outputs, l.n_outputs, 1, l.n_inputs });
-  for (gsize from = 0; from < l.n_live_inputs; from++)
-    for (gsize to = 0; to < l.n_live_outputs; to++)
-      transposed[to * l.n_live_inputs + from] = l.weights[from * l.n_outputs + to];
-  multiply (&(Product){ l.input_gradients, l.output_gradients, transposed, count, l.n_live_outputs,
-                        l.n_live_inputs, l.n_inputs, l.n_outputs, 1 });
-  for (gsize column = 0; l.bias_gradients && column < l.n_outputs; column += VECTOR_LANES) {
-    Vector sums = { 0 };
-    for (gsize row = 0; row < count; row++)
-      sums += *(const Vector *) (l.output_gradients + row * l.n_outputs + column);
-    *(Vector *) (l.bias_gradients + column) = sums;
-  }
+  multiply ((Product){
+      l.weight_gradients, l.n_outputs, l.n_inputs, odm_round_up (l.n_live_outputs, VECTOR_LANES),
+      .factors = { { l.inputs, 1, l.n_inputs, l.output_gradients, l.n_outputs, ODM_TILE } } });
+  multiply ((Product){
+      l.inputs,
+      l.n_inputs,
+      ODM_TILE,
+      l.n_live_inputs,
+      { { l.output_gradients, l.n_outputs, 1, l.transposed, l.n_live_inputs, l.n_live_outputs } },
+      .gates = l.inputs,
+      .n_linear = l.n_linear });
 }
 
-INLINE void
-layers_backward (OdmLearner *learner, gsize count)
+static TARGET void
+find_gradients (OdmLearner *learner, const OdmSamples *tiles, gsize tile)
 {
   const OdmNetwork *network = learner->network;
-  const OdmUnits units = learner->units, gradients = learner->unit_gradients;
-  OdmLayers layers = odm_layers_at (network, learner->weights),
-            sums = odm_layers_at (network, learner->gradients);
-  gsize width = network->width;
-  layer_backward ((Layer){ units.second, layers.last, gradients.outputs, gradients.second,
-                           sums.last, sums.last_bias, width, ODM_LANES, width, ODM_N_OUTPUTS },
-                  count, learner->transposed);
+  const OdmSamples *samples = &tiles[tile];
+  const gsize n_inputs = odm_network_count_inputs (network), n_numbers = network->n_numbers;
+  const OdmLayers layers = odm_layers_at (network, network->layers, learner->member),
+                  sums = odm_layers_at (network, learner->gradients, tile),
+                  transposed = odm_layers_at (network, learner->transposed, 0);
+  float *inputs = learner->inputs + tile * ODM_TILE * n_inputs;
+  Units units;
+  gather (inputs, n_inputs, network, samples, 0, ODM_TILE, (const guint[]){ 0, network->n_bags },
+          learner->rows->embedding, sizeof (OdmLearntRow) / sizeof (float));
+  for (gsize row = 0; row < ODM_TILE; row++)
+    memcpy (inputs + (row + 1) * n_inputs - n_numbers, samples->numbers + row * n_numbers,
+            n_numbers * sizeof *inputs);
+  multiply ((Product){ *units.first,
+                       ODM_FIRST_UNITS,
+                       ODM_TILE,
+                       ODM_FIRST_UNITS,
+                       { { inputs, n_inputs, 1, layers.first->at, ODM_FIRST_UNITS, n_inputs } },
+                       .n_linear = ODM_FIRST_LINEAR });
+  run_upper_layers (layers.upper, &units, ODM_TILE);
 
-  /* The second layer's units are spent, and take the gradients in its sums. */
-  float *restrict rectified = units.second;
-  for (gsize i = 0; i < count * width; i++) {
-    float gradient = gradients.second[i];
-    rectified[i] = rectified[i] > units.first[i] ? gradient : 0;
-  }
-  layer_backward ((Layer){ units.first, layers.second, rectified, gradients.first, sums.second,
-                           sums.second_bias, width, width, width, width },
-                  count, learner->transposed);
-  for (gsize row = 0; row < count; row++) {
-    float *restrict first = gradients.first + row * width;
-    for (int i = 0; i < (int) width; i++) {
-      float gradient = first[i] + gradients.second[row * width + i];
-      first[i] = ((units.first[row * width + i] > 0) | (i < ODM_LINEAR_UNITS)) ? gradient : 0;
-    }
-  }
-  layer_backward ((Layer){ units.inputs, layers.first, gradients.first, gradients.inputs,
-                           sums.first, NULL, odm_network_count_inputs (network), width,
-                           odm_round_up ((gsize) network->n_bags * ODM_DIMS, ODM_LANES), width },
-                  count, learner->transposed);
+  find_loss_gradients (units.outputs, samples->goals);
+  sum_columns (sums.upper->last_bias, *units.outputs, ODM_LANES);
+  run_layer_backward ((Layer){ *units.second, *units.outputs, *transposed.upper->last,
+                               *sums.upper->last, ODM_SECOND_UNITS, ODM_LANES, ODM_SECOND_UNITS,
+                               ODM_N_OUTPUTS, ODM_SECOND_LINEAR });
+  sum_columns (sums.upper->second_bias, *units.second, ODM_SECOND_UNITS);
+  run_layer_backward ((Layer){ *units.first, *units.second, *transposed.upper->second,
+                               *sums.upper->second, ODM_FIRST_UNITS, ODM_SECOND_UNITS,
+                               ODM_FIRST_UNITS, ODM_SECOND_UNITS, ODM_FIRST_LINEAR });
+  run_layer_backward ((Layer){ inputs, *units.first, transposed.first->at, sums.first->at, n_inputs,
+                               ODM_FIRST_UNITS, odm_network_count_bag_inputs (network),
+                               ODM_FIRST_UNITS, 0 });
+  for (gsize row = 0; row < ODM_TILE; row++)
+    for (gsize i = 0, end = (gsize) network->n_bags * ODM_DIMS; i < end; i++)
+      inputs[row * n_inputs + i] = odm_scale_row_gradient (inputs[row * n_inputs + i]);
 }
 
-/* ---- The routines ---- */
-
-static TARGET void
-run (const OdmNetwork *network, const OdmSamples *samples, float (*outputs)[ODM_N_OUTPUTS])
+/* Room for a visit by each term, and the unused first. */
+static OdmVisit *
+reserve_visits (OdmLearner *learner, const OdmSamples *tiles, gsize bag)
 {
-  _Alignas(ODM_ALIGNMENT) float inputs[GROUP * ODM_MOST_UNITS], first[GROUP * ODM_MOST_UNITS / 4],
-      second[GROUP * ODM_MOST_UNITS / 4], own[GROUP][ODM_LANES];
-  gsize n_inputs = odm_network_count_inputs (network);
-  memset (outputs, 0, samples->count * sizeof *outputs);
-  for (gsize member = 0; member < network->n_members; member++) {
-    OdmLayers layers = odm_layers_at (network, (const float *) network->layers.data
-                                                   + member * odm_network_count_weights (network));
-    for (gsize start = 0; start < samples->count; start += GROUP) {
-      gsize count = MIN (samples->count - start, GROUP), padded = odm_round_up (count, TILE_ROWS);
-      gather_forward (inputs, network, samples, start, count,
-                      (const float *) network->embeddings.data + member * ODM_DIMS,
-                      (gsize) network->n_members * ODM_DIMS, NULL);
-      memset (inputs + count * n_inputs, 0, (padded - count) * n_inputs * sizeof *inputs);
-      layers_forward (network, layers, (OdmUnits){ inputs, first, second, *own }, padded);
-      for (gsize row = 0; row < count; row++)
-        for (gsize i = 0; i < ODM_N_OUTPUTS; i++)
-          outputs[start + row][i] += own[row][i] * (1 / (float) network->n_members);
+  gsize count = 2;
+  for (gsize tile = 0; tile < learner->n_tiles; tile++)
+    count += odm_samples_get_starts (&tiles[tile], learner->network, ODM_TILE)[-1];
+  OdmBytes *visits = &learner->visits[bag];
+  gsize size = MIN (count, learner->network->n_rows + (gsize) 2) * sizeof (OdmVisit);
+  if (size > visits->size) {
+    size -= visits->size;
+    memset (odm_bytes_extend (visits, size), 0, size);
+  }
+  return (OdmVisit *) visits->data;
+}
+
+static TARGET void
+update_rows (OdmLearner *learner, const OdmSamples *tiles, gsize bag, OdmStep step)
+{
+  const gsize n_inputs = odm_network_count_inputs (learner->network),
+              n_starts = learner->network->n_bags + 1;
+  const float *gradients = learner->inputs + bag * ODM_DIMS;
+  OdmLearntRow *rows = learner->rows;
+  OdmVisit *visits = reserve_visits (learner, tiles, bag);
+  guint32 next = 1;
+  for (const OdmSamples *tile = tiles; tile < tiles + learner->n_tiles; tile++) {
+    const OdmTerm *terms = tile->terms;
+    const guint32 *starts = tile->starts + bag;
+    for (gsize i = 0; i < ODM_TILE; i++, starts += n_starts, gradients += n_inputs) {
+      const Embedding gradient = *(const Embedding *) gradients;
+      for (const OdmTerm *term = terms + starts[0], *end = terms + starts[1]; term < end; term++) {
+        guint32 row = term->row, known = rows[row].visit, is_new = known == 0;
+        OdmVisit *visit = &visits[rows[row].visit = known + (-is_new & next)];
+        next += is_new;
+        *(Wrapping *) visit->sums +=
+            (Wrapping) __builtin_convertvector(term->share * gradient, Fixed);
+        visit->row = row;
+        visit->count++;
+      }
     }
+  }
+  for (OdmVisit *visit = visits + 1; visit < visits + next; visit++) {
+    OdmLearntRow *row = &rows[visit->row];
+    OdmRowStep own = odm_row_find_step (row->rule, step, visit->count);
+    *(Embedding *) row->embedding =
+        own.keep * *(Embedding *) row->embedding
+        - own.rate * __builtin_convertvector(*(Fixed *) visit->sums, Embedding);
+    row->visit = 0;
+    *visit = (OdmVisit){ 0 };
   }
 }
 
 static TARGET void
-find_gradients (OdmLearner *learner, const OdmSamples *samples)
+update_layers (OdmLearner *learner, gsize slice, OdmStep step)
 {
   const OdmNetwork *network = learner->network;
-  gsize count = samples->count;
-  guint64 random = learner->random;
-  for (gsize bag = 0; bag < network->n_bags; bag++) {
-    float dropout = learner->rule->dropouts[bag], kept = 1 / (1 - dropout);
-    for (gsize sample = 0; sample < count; sample++)
-      learner->bag_scales[sample * network->n_bags + bag] =
-          kept * (float) (odm_random (&random) >= dropout);
-  }
-  learner->random = random;
-  gather_forward (learner->units.inputs, network, samples, 0, count, learner->rows->embedding,
-                  sizeof (OdmLearntRow) / sizeof (float), learner->bag_scales);
-  layers_forward (network, odm_layers_at (network, learner->weights), learner->units, count);
-  for (gsize row = 0; row < count; row++)
-    odm_find_loss_gradients (learner->units.outputs + row * ODM_LANES, samples->goals[row],
-                             learner->unit_gradients.outputs + row * ODM_LANES);
-  layers_backward (learner, count);
+  const gsize n_weights = odm_network_count_weights (network),
+              first = slice * ODM_LANES * ODM_FIRST_UNITS,
+              end = slice + 1 < odm_network_count_slices (network)
+                        ? first + (gsize) ODM_LANES * ODM_FIRST_UNITS
+                        : n_weights;
+  float *restrict weights = network->layers + learner->member * n_weights,
+                  *restrict means = learner->means, *restrict squares = learner->squares,
+                  *restrict sums = learner->gradients;
+  for (gsize tile = 1; tile < learner->n_tiles; tile++)
+    for (gsize i = first; i < end; i += VECTOR_LANES)
+      *(Vector *) (sums + i) += *(const Vector *) (sums + tile * n_weights + i);
+  for (int i = (int) first; i < (int) end; i++)
+    weights[i] = odm_update_weight (weights[i], sums[i], &means[i], &squares[i], step,
+                                    odm_is_bias (i, (int) n_weights));
+  odm_learner_transpose (learner, slice);
 }
 
-/* AdamW for the layers. The small constants also keep idle moments from becoming subnormal. */
-static TARGET void
-update (OdmLearner *learner, const OdmSamples *samples, OdmPace pace)
-{
-  gather_backward (learner, samples, pace.rows);
-  learner->mean_fill += (1 - MEAN_MEMORY) * (1 - learner->mean_fill);
-  learner->square_fill += (1 - SQUARE_MEMORY) * (1 - learner->square_fill);
-  float rate = pace.layers * learner->rule->rate, keep = 1 - rate * learner->rule->decay;
-  float step = rate * sqrtf (learner->square_fill) / learner->mean_fill;
-  float *restrict weights = learner->weights, *restrict means = learner->means,
-                  *restrict squares = learner->squares;
-  gsize count = odm_network_count_weights (learner->network),
-        n_decaying = count - learner->network->width - ODM_LANES;
-  for (int i = 0; i < (int) count; i++) {
-    float gradient = learner->gradients[i];
-    means[i] = MEAN_MEMORY * means[i] + (1 - MEAN_MEMORY) * gradient + 1e-20F;
-    squares[i] = SQUARE_MEMORY * squares[i] + (1 - SQUARE_MEMORY) * gradient * gradient + 1e-12F;
-    weights[i] =
-        (i < (int) n_decaying ? keep : 1) * weights[i] - step * means[i] / sqrtf (squares[i]);
+#define ROUTINES(name)                                                                             \
+  {                                                                                                \
+    name, run, find_shares, find_gradients, update_rows, update_layers                             \
   }
-}

@@ -7,10 +7,6 @@
 #include "support/count.h"
 #include "support/zone.h"
 
-/* A larger Unix time has a finer unit: 10^11 seconds is the year 5138, and 10^11 milliseconds is
- * 1973. */
-#define ODM_SECONDS_LIMIT 1e11
-
 /* Numbers between these may be dates. */
 #define ODM_FIRST_DIGIT_DATE 19900101
 #define ODM_LAST_DIGIT_DATE 20991231
