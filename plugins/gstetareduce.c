@@ -81,7 +81,8 @@ answer_for_model (GstEtaReduce *self, GstQuery *query)
   OdmNeeds *needs = gst_odm_query_get_needs (query);
   if (model && needs)
     odm_needs_add_model (needs, odm_model_get_facts (model));
-  return gst_odm_model_query_answer (query, model,
+  return gst_odm_model_query_answer (query,
+                                     model ? odm_reducer_get_runner (get_newest (self)) : NULL,
                                      model ? odm_reducer_get_adapter (get_newest (self)) : NULL);
 }
 

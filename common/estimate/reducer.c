@@ -52,7 +52,8 @@ static const gsize time_columns[ODM_N_TIMES] = { COLUMN_ESTIMATE, COLUMN_P10, CO
 struct OdmReducer {
   OdmSettings settings;
   OdmClassicRule rule;
-  OdmModel *model;
+  OdmRunner *runner; /* NULL without a model */
+  OdmModel *model;   /* the runner's */
   OdmPool *pool;
   OdmLender lender;
   guint left_out;         /* a bit for each column */
@@ -123,7 +124,10 @@ odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError
               "adapt corrects a model; set model, or leave adapt out");
     return NULL;
   }
+  OdmRunner *runner = NULL;
   if (model) {
+    if (!(runner = odm_runner_new (model, settings, error)))
+      return NULL;
     warn_of_other_zone (model, zone, &settings->listener);
     warn_of_unlearnt_metres (odm_model_get_facts (model), settings);
   }
@@ -132,7 +136,8 @@ odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError
   reducer->settings = *settings;
   reducer->settings.prefix = g_strdup (settings->prefix ? settings->prefix : "");
   reducer->settings.model = NULL;
-  reducer->model = model ? odm_model_place_in_zone (model, zone) : NULL;
+  reducer->runner = runner;
+  odm_reducer_take_zone (reducer, zone);
   reducer->rule = rule;
   reducer->spares_metres = !*reducer->settings.prefix && !asks_for_metres (settings);
   reducer->pool = odm_pool_new ("odm-estimate", (guint) settings->threads);
@@ -152,7 +157,7 @@ odm_reducer_new (const OdmSettings *settings, GError **error)
 void
 odm_reducer_free (OdmReducer *reducer)
 {
-  g_clear_pointer (&reducer->model, odm_model_unref);
+  g_clear_pointer (&reducer->runner, odm_runner_unref);
   odm_pool_free (reducer->pool);
   for (gsize i = 0; i < N_COLUMNS; i++) {
     odm_bytes_clear (&reducer->values[i]);
@@ -206,8 +211,10 @@ odm_reducer_take_over (OdmReducer *reducer, const OdmReducer *old)
 void
 odm_reducer_take_zone (OdmReducer *reducer, const OdmZone *zone)
 {
-  g_autoptr (OdmModel) old = reducer->model;
-  reducer->model = old ? odm_model_place_in_zone (old, zone) : NULL;
+  if (!reducer->runner)
+    return;
+  odm_runner_take_zone (reducer->runner, zone);
+  reducer->model = odm_runner_get_model (reducer->runner);
 }
 
 void
@@ -229,6 +236,12 @@ OdmModel *
 odm_reducer_get_model (const OdmReducer *reducer)
 {
   return reducer->model;
+}
+
+OdmRunner *
+odm_reducer_get_runner (const OdmReducer *reducer)
+{
+  return reducer->runner;
 }
 
 OdmAdapter *
@@ -290,8 +303,8 @@ show_to_adapter (const Run *run, gsize row, const OdmDeparture *departure)
                                          run->categories + row * run->departures.n_inputs);
 }
 
-static void
-ask_model (const Run *run, gsize first, gsize count)
+static gboolean
+ask_model (const Run *run, gsize first, gsize count, GError **error)
 {
   const OdmModel *model = run->reducer->model;
   OdmDeparture departures[MODEL_SLICE];
@@ -299,11 +312,12 @@ ask_model (const Run *run, gsize first, gsize count)
   OdmModelFit fit = { 0 };
   g_auto (OdmSlabs) slabs = { 0 };
   if (count == 0)
-    return;
+    return TRUE;
   for (gsize i = 0; i < count; i++)
     departures[i] =
         odm_departures_get (&run->departures, first + i, odm_model_get_facts (model)->ends, &slabs);
-  odm_model_estimate (model, departures, count, answers, &fit);
+  if (!odm_runner_estimate (run->reducer->runner, departures, count, answers, &fit, error))
+    return FALSE;
   for (gsize i = 0; i < count; i++)
     ((gint64 *) run->values[COLUMN_DISTRUSTED])[first + i] =
         odm_model_distrusts (model, &answers[i], odm_positive_at (run->etas, first + i));
@@ -314,6 +328,7 @@ ask_model (const Run *run, gsize first, gsize count)
       set_times (run, first + i, &answers[i]);
   ODM_LOCK (&run->reducer->lock);
   odm_suitability_add (&run->reducer->suitability, &fit);
+  return TRUE;
 }
 
 /* Totals without squares give no spread. */
@@ -342,15 +357,13 @@ apply_classic_rule (const Run *run, gsize first, gsize end)
 }
 
 static gboolean
-estimate_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
+estimate_slice (gsize slice, gpointer data, GError **error)
 {
   const Run *run = data;
   gsize first = slice * run->slice_rows, end = MIN (first + run->slice_rows, run->n_rows);
   if (run->totals)
     apply_classic_rule (run, first, end);
-  if (run->reducer->model)
-    ask_model (run, first, end - first);
-  return TRUE;
+  return !run->reducer->model || ask_model (run, first, end - first, error);
 }
 
 static gboolean
@@ -437,8 +450,9 @@ odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const Odm
     run.categories = odm_bytes_reserve (&reducer->categories,
                                         n_rows * run.departures.n_inputs * sizeof (guint64));
   }
-  odm_pool_run (reducer->pool, (n_rows + run.slice_rows - 1) / run.slice_rows, estimate_slice, &run,
-                NULL, NULL);
+  if (!odm_pool_run (reducer->pool, (n_rows + run.slice_rows - 1) / run.slice_rows, estimate_slice,
+                     &run, NULL, error))
+    return NULL;
   if (reducer->adapter) {
     odm_adapter_pass (reducer->adapter, run.trips, n_rows, run.departures.n_inputs);
     odm_pool_run (reducer->pool, (n_rows + CLASSIC_SLICE - 1) / CLASSIC_SLICE, correct_slice, &run,

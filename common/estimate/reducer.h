@@ -4,6 +4,7 @@
 #include "batch/block.h"
 #include "estimate/adapt.h"
 #include "index/query.h"
+#include "model/runner.h"
 
 typedef struct OdmReducer OdmReducer;
 
@@ -33,8 +34,9 @@ void odm_reducer_give_only (OdmReducer *reducer, GStrv names);
 /* Takes the memory of its blocks from there. */
 void odm_reducer_set_lender (OdmReducer *reducer, OdmLender lender);
 
-/* NULL without one. */
+/* Both are NULL without a model. */
 OdmModel *odm_reducer_get_model (const OdmReducer *reducer);
+OdmRunner *odm_reducer_get_runner (const OdmReducer *reducer);
 
 /* NULL without adapt. */
 OdmAdapter *odm_reducer_get_adapter (const OdmReducer *reducer);

@@ -66,7 +66,7 @@ const OdmSetting odm_setting_table[] = {
     "Columns to write, with commas between (unset: order_id and the answers)" },
   { "columns", FIELD (columns, STRING), NULL, ODM_FOR_ODFEATURES,
     "The columns that the sink needs; others may be dropped, to save memory and time (unset: all)" },
-  { "device", FIELD (device, STRING), "auto", MATCHERS,
+  { "device", FIELD (device, STRING), "auto", MATCHERS | ODM_FOR_ETAREDUCE | ODM_FOR_ETATRAIN,
     "auto, cpu or cuda; auto:N and cuda:N name the GPU" },
   { "ends", FIELD (ends, CHOICE), "auto", MATCHERS,
     "What trips are matched by", .choices = ends },

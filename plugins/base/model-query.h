@@ -5,15 +5,17 @@
 #include <gst/gst.h>
 
 #include "estimate/adapt.h"
+#include "model/runner.h"
 
 /* Each is a reference, or NULL. */
 typedef struct {
   OdmModel *model;
   OdmAdapter *adapter;
+  OdmRunner *runner; /* of that model */
 } GstOdmSharedModel;
 
 /* Returns whether the query is ours. Either may be NULL. */
-gboolean gst_odm_model_query_answer (GstQuery *query, OdmModel *model, OdmAdapter *adapter);
+gboolean gst_odm_model_query_answer (GstQuery *query, OdmRunner *runner, OdmAdapter *adapter);
 
 GstOdmSharedModel gst_odm_model_query_ask (GstElement *reducer);
 void gst_odm_shared_model_clear (GstOdmSharedModel *shared);

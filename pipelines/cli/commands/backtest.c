@@ -167,6 +167,6 @@ const CliCommand cli_backtest = {
       },
   .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ETATRAIN | ODM_FOR_ETASCORE,
   .left_out = CLI_LIST ("batch-size", "keep"),
-  .also = CLI_LIST ("window", "cell", "device", "min-matches"),
+  .also = CLI_LIST ("window", "cell", "min-matches"),
   .run = run,
 };

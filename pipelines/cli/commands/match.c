@@ -13,7 +13,7 @@ check_options_are_heeded (const CliArguments *arguments, GError **error)
   for (const GList *name = names; name; name = name->next)
     if (g_str_equal (name->data, "history-fields")
         || (odm_setting_find (name->data, ODM_FOR_ODMATCHGPU)
-            && !odm_setting_find (name->data, ODM_FOR_MSGPACKSRC)
+            && !odm_setting_find (name->data, ODM_FOR_MSGPACKSRC | ODM_FOR_ETAREDUCE)
             && g_strcmp0 (cli_arguments_get (arguments, name->data), "false") != 0))
       return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "--%s needs --history",
                        (const char *) name->data);
