@@ -76,14 +76,22 @@ odm_print_json_name (OdmBytes *bytes, const char *name)
   odm_print_char (bytes, ':');
 }
 
+static inline void
+add_last_digits (OdmBytes *bytes, guint64 digits, guint count)
+{
+  guint64 text = (digits | ODM_EIGHT_ZEROS) >> 8 * (8 - count);
+  memcpy (odm_bytes_reserve (bytes, sizeof text), &text, sizeof text);
+  bytes->size += count;
+}
+
 static void
 add_unsigned (OdmBytes *bytes, guint64 number)
 {
-  char digits[20], *end = digits + sizeof digits, *first = end;
-  do
-    *--first = (char) ('0' + number % 10);
-  while ((number /= 10) > 0);
-  odm_bytes_append (bytes, first, (gsize) (end - first));
+  guint64 higher = number / 100000000, digits = odm_split_digits ((guint32) (number % 100000000));
+  if (higher > 0)
+    add_unsigned (bytes, higher);
+  int n_zeros = higher > 0 ? 0 : __builtin_ctzll (digits | G_GUINT64_CONSTANT (1) << 56) / 8;
+  add_last_digits (bytes, digits, (guint) (8 - n_zeros));
 }
 
 static void
@@ -100,6 +108,11 @@ add_float (OdmBytes *bytes, double number, gboolean is_float32)
 {
   if (!isfinite (number)) {
     odm_print_word (bytes, "null");
+    return;
+  }
+  if (!is_float32 && number > 0 && number < 1e15 && number == (double) (gint64) number) {
+    add_unsigned (bytes, (guint64) (gint64) number);
+    odm_print_word (bytes, ".0");
     return;
   }
   char *text = odm_bytes_reserve (bytes, ODM_LONGEST_DIGITS);

@@ -1,32 +1,28 @@
 #include "estimate/matrix.h"
 
-#include "batch/text.h"
+#include "batch/column-builder.h"
 #include "read/value.h"
-#include "support/digits.h"
 #include "trips/stops.h"
-
-#define PAIRS_A_PART 65536
-#define PAIRS_AT_A_TIME 128
-#define PAIRS_A_TASK ((gsize) 8 * PAIRS_AT_A_TIME)
 
 typedef struct {
   double lat, lon;
-  OdmId id; /* its text is in `names` */
+  gint64 key;
 } Place;
 
 struct OdmMatrix {
-  OdmModel *model;
+  OdmRunner *runner;
   OdmEndsKind kind;
   OdmTime time;
   OdmInputValue no_values[ODM_MOST_INPUTS];
   GArray *places;
-  GStringChunk *names;
+  OdmColumnBuilder *ids;
   gsize n_unknown, first_unknown;
 };
 
 OdmMatrix *
-odm_matrix_new (OdmModel *model, const char *column, GError **error)
+odm_matrix_new (OdmRunner *runner, const char *column, GError **error)
 {
+  const OdmModelFacts *facts = odm_model_get_facts (odm_runner_get_model (runner));
   OdmTime time = column ? 0 : ODM_TIME_MEAN;
   while (column && time < ODM_N_TIMES && !g_str_equal (column, odm_time_name (time)))
     time++;
@@ -34,15 +30,15 @@ odm_matrix_new (OdmModel *model, const char *column, GError **error)
     odm_fail (error, ODM_JOB_ERROR_SETTINGS, "column takes estimate, p10, p50, p90 or mean");
     return NULL;
   }
-  if (!odm_model_get_facts (model)->answers_two_ends) {
+  if (!facts->answers_two_ends) {
     odm_fail (error, ODM_JOB_ERROR_FORMAT,
               "this model is of format 1, and answers only whole routes; train it again");
     return NULL;
   }
   OdmMatrix *matrix = g_new (OdmMatrix, 1);
-  *matrix = (OdmMatrix){ odm_model_ref (model), odm_model_get_facts (model)->ends, time,
+  *matrix = (OdmMatrix){ odm_runner_ref (runner), facts->ends, time,
                          .places = g_array_new (FALSE, FALSE, sizeof (Place)),
-                         .names = g_string_chunk_new (1024) };
+                         .ids = odm_column_builder_new ("id", ODM_TYPE_ID) };
   for (gsize i = 0; i < ODM_MOST_INPUTS; i++)
     matrix->no_values[i] = ODM_NO_VALUE;
   return matrix;
@@ -51,23 +47,22 @@ odm_matrix_new (OdmModel *model, const char *column, GError **error)
 void
 odm_matrix_free (OdmMatrix *matrix)
 {
-  odm_model_unref (matrix->model);
+  odm_runner_unref (matrix->runner);
   g_array_unref (matrix->places);
-  g_string_chunk_free (matrix->names);
+  odm_column_builder_free (matrix->ids);
   g_free (matrix);
 }
 
-/* ---- Places ---- */
-
-static OdmDeparture
-make_departure (const OdmMatrix *matrix, const Place *from, const Place *to, double depart)
+OdmDeparture
+odm_matrix_get_stay (const OdmMatrix *matrix, gsize number, double depart)
 {
+  const Place *place = &g_array_index (matrix->places, Place, number);
   return (OdmDeparture){ .values = matrix->no_values,
                          .depart = depart,
                          .dist = NAN,
                          .simple_eta = NAN,
-                         .points = { { from->lat, from->lon }, { to->lat, to->lon } },
-                         .ids = { from->id.key, to->id.key },
+                         .points = { { place->lat, place->lon }, { place->lat, place->lon } },
+                         .ids = { place->key, place->key },
                          .has_ids = matrix->kind != ODM_ENDS_POINTS,
                          .has_points = matrix->kind == ODM_ENDS_POINTS,
                          .is_direct = TRUE };
@@ -76,16 +71,14 @@ make_departure (const OdmMatrix *matrix, const Place *from, const Place *to, dou
 gboolean
 odm_matrix_add_place (OdmMatrix *matrix, const OdmId *id, double lat, double lon)
 {
-  Place place = { lat, lon, *id };
-  if (id->form == ODM_ID_STRING)
-    place.id.text = g_string_chunk_insert_len (matrix->names, id->text, (gssize) id->text_size);
-  OdmDeparture stay = make_departure (matrix, &place, &place, NAN);
-  OdmLogTimes answer;
-  odm_model_estimate (matrix->model, &stay, 1, &answer, &(OdmModelFit){ 0 });
-  gboolean is_known = !answer.is_extrapolated;
-  if (!is_known && matrix->n_unknown++ == 0)
-    matrix->first_unknown = matrix->places->len;
+  gsize number = matrix->places->len;
+  Place place = { lat, lon, id->key };
   g_array_append_val (matrix->places, place);
+  odm_column_builder_add_id (matrix->ids, id);
+  OdmDeparture stay = odm_matrix_get_stay (matrix, number, NAN);
+  gboolean is_known = odm_model_knows_place (odm_runner_get_model (matrix->runner), &stay);
+  if (!is_known && matrix->n_unknown++ == 0)
+    matrix->first_unknown = number;
   return is_known;
 }
 
@@ -122,7 +115,7 @@ compare_uses (gconstpointer one, gconstpointer other)
 GBytes *
 odm_matrix_add_busiest (OdmMatrix *matrix, gsize most, double span[2])
 {
-  g_autoptr (GArray) busy = odm_model_list_places (matrix->model, span);
+  g_autoptr (GArray) busy = odm_model_list_places (odm_runner_get_model (matrix->runner), span);
   g_array_sort (busy, compare_uses);
   g_autoptr (OdmColumnBuilder) table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
   OdmColumnBuilder *ids = odm_column_builder_add_child (table, "id", ODM_TYPE_ID),
@@ -152,10 +145,22 @@ odm_matrix_get_ends (const OdmMatrix *matrix)
   return matrix->kind;
 }
 
-const char *
-odm_matrix_get_column (const OdmMatrix *matrix)
+OdmRunner *
+odm_matrix_get_runner (const OdmMatrix *matrix)
 {
-  return odm_time_name (matrix->time);
+  return matrix->runner;
+}
+
+OdmTime
+odm_matrix_get_time (const OdmMatrix *matrix)
+{
+  return matrix->time;
+}
+
+OdmColumn
+odm_matrix_get_ids (OdmMatrix *matrix)
+{
+  return odm_column_builder_view (matrix->ids);
 }
 
 gsize
@@ -179,148 +184,4 @@ odm_matrix_check (const OdmMatrix *matrix, const OdmListener *listener, GError *
   return matrix->places->len > 0
          || odm_fail (error, ODM_JOB_ERROR_FORMAT,
                       "there are no places; list them by id, or by lat and lon");
-}
-
-static const Place *
-get_place (const OdmMatrix *matrix, const OdmPlaceList *list, gsize at)
-{
-  return &g_array_index (matrix->places, Place,
-                         list->numbers ? list->numbers[at] : list->first + at);
-}
-
-/* ---- Times ---- */
-
-typedef struct {
-  const OdmMatrix *matrix;
-  const OdmMatrixPart *part;
-  OdmCorrection *corrections[2]; /* of a trip within each origin's area, and each destination's */
-  double *seconds;
-} Filling;
-
-static OdmCorrection *
-list_corrections (const OdmMatrix *matrix, const OdmMatrixPart *part, const OdmPlaceList *list)
-{
-  OdmCorrection *corrections = g_new (OdmCorrection, list->count);
-  for (gsize i = 0; i < list->count; i++) {
-    const Place *place = get_place (matrix, list, i);
-    OdmDeparture stay = make_departure (matrix, place, place, part->depart);
-    guint64 areas[2];
-    odm_model_find_areas (matrix->model, &stay, areas);
-    corrections[i] = odm_adapter_ask (part->adapter, areas, part->depart);
-  }
-  return corrections;
-}
-
-/* Two stops in one zone are not in one place. */
-static gboolean
-are_one_place (const OdmMatrix *matrix, const Place *from, const Place *to)
-{
-  return from == to
-         || (matrix->kind == ODM_ENDS_POINTS && from->lat == to->lat && from->lon == to->lon);
-}
-
-static void
-fill_pairs (const Filling *filling, gsize first, gsize count)
-{
-  const OdmMatrix *matrix = filling->matrix;
-  const OdmPlaceList *origins = &filling->part->origins,
-                     *destinations = &filling->part->destinations;
-  OdmDeparture departures[PAIRS_AT_A_TIME];
-  OdmLogTimes answers[PAIRS_AT_A_TIME];
-  for (gsize i = 0, pair = first; i < count; i++, pair++)
-    departures[i] = make_departure (matrix, get_place (matrix, origins, pair / destinations->count),
-                                    get_place (matrix, destinations, pair % destinations->count),
-                                    filling->part->depart);
-  odm_model_estimate (matrix->model, departures, count, answers, &(OdmModelFit){ 0 });
-  for (gsize i = 0, pair = first; i < count; i++, pair++) {
-    gsize from = pair / destinations->count, to = pair % destinations->count;
-    if (filling->part->adapter)
-      odm_correction_apply (
-          odm_correction_between (filling->corrections[0][from], filling->corrections[1][to]),
-          &answers[i]);
-    filling->seconds[pair] = are_one_place (matrix, get_place (matrix, origins, from),
-                                            get_place (matrix, destinations, to))
-                                 ? 0
-                                 : odm_log_to_seconds (answers[i].times[matrix->time]);
-  }
-}
-
-static gboolean
-fill_task (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
-{
-  const Filling *filling = data;
-  gsize end = MIN ((task + 1) * PAIRS_A_TASK,
-                   filling->part->origins.count * filling->part->destinations.count);
-  for (gsize first = task * PAIRS_A_TASK; first < end; first += PAIRS_AT_A_TIME)
-    fill_pairs (filling, first, MIN (end - first, PAIRS_AT_A_TIME));
-  return TRUE;
-}
-
-gboolean
-odm_matrix_fill (const OdmMatrix *matrix, const OdmMatrixPart *part, double *seconds, OdmPool *pool,
-                 OdmCancel *cancel, GError **error)
-{
-  g_autofree OdmCorrection *from =
-      part->adapter ? list_corrections (matrix, part, &part->origins) : NULL;
-  g_autofree OdmCorrection *to =
-      part->adapter ? list_corrections (matrix, part, &part->destinations) : NULL;
-  Filling filling = { matrix, part, { from, to }, NULL };
-  filling.seconds = seconds;
-  gsize n_pairs = part->origins.count * part->destinations.count;
-  return odm_pool_run (pool, (n_pairs + PAIRS_A_TASK - 1) / PAIRS_A_TASK, fill_task, &filling,
-                       cancel, error);
-}
-
-gboolean
-odm_matrix_for_each_part (const OdmMatrix *matrix, double depart, OdmPool *pool,
-                          OdmMatrixPartFunc take, gpointer data, GError **error)
-{
-  gsize count = matrix->places->len, most_origins = PAIRS_A_PART / count + 1;
-  g_autofree double *seconds = g_new (double, most_origins *count);
-  for (gsize first = 0; first < count; first += most_origins) {
-    OdmMatrixPart part = {
-      { NULL, first, MIN (most_origins, count - first) }, { NULL, 0, count }, depart, NULL
-    };
-    if (!odm_matrix_fill (matrix, &part, seconds, pool, NULL, error)
-        || !take (&part, seconds, data, error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-/* ---- Writing ---- */
-
-GBytes *
-odm_matrix_part_to_block (const OdmMatrix *matrix, const OdmMatrixPart *part, const double *seconds)
-{
-  g_autoptr (OdmColumnBuilder) table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
-  OdmColumnBuilder *origins = odm_column_builder_add_child (table, "origin", ODM_TYPE_ID),
-                   *destinations = odm_column_builder_add_child (table, "destination", ODM_TYPE_ID),
-                   *departs = odm_column_builder_add_child (table, "depart", ODM_TYPE_FLOAT64),
-                   *times = odm_column_builder_add_child (table, odm_time_name (matrix->time),
-                                                          ODM_TYPE_FLOAT64);
-  for (gsize from = 0; from < part->origins.count; from++) {
-    for (gsize to = 0; to < part->destinations.count; to++) {
-      odm_column_builder_add_id (origins, &get_place (matrix, &part->origins, from)->id);
-      odm_column_builder_add_id (destinations, &get_place (matrix, &part->destinations, to)->id);
-      odm_column_builder_add_float64 (departs, part->depart);
-    }
-  }
-  odm_column_builder_add_numbers (times, seconds, departs->length);
-  return odm_column_builder_to_block (table, departs->length);
-}
-
-void
-odm_matrix_part_print (const OdmMatrixPart *part, const double *seconds, OdmBytes *json)
-{
-  for (gsize from = 0; from < part->origins.count; from++) {
-    odm_print_word (json, from > 0 ? ",[" : "[");
-    for (gsize to = 0; to < part->destinations.count; to++) {
-      char *text = odm_bytes_reserve (json, ODM_LONGEST_DIGITS + 1), *end = text;
-      if (to > 0)
-        *end++ = ',';
-      json->size += (gsize) (odm_print_digits (end, rint (*seconds++ * 10) / 10) - text);
-    }
-    odm_print_char (json, ']');
-  }
 }

@@ -1,9 +1,8 @@
-/* A model's times between many places. */
+/* The places between which a model is to give its times. matrix-times.h works those out, and
+ * matrix-json.h and matrix-table.h write them. */
 #pragma once
 
-#include "estimate/adapt.h"
-#include "support/bytes.h"
-#include "support/pool.h"
+#include "model/runner.h"
 
 /* A map shows so many of the busiest. */
 #define ODM_MAP_PLACES 5000
@@ -12,7 +11,7 @@ typedef struct OdmMatrix OdmMatrix;
 
 /* Fails for a model that cannot answer from two ends, and for an unknown column. NULL is `mean`,
  * since solvers add times up. */
-OdmMatrix *odm_matrix_new (OdmModel *model, const char *column, GError **error);
+OdmMatrix *odm_matrix_new (OdmRunner *runner, const char *column, GError **error);
 void odm_matrix_free (OdmMatrix *matrix);
 
 /* Takes a batch of trips/stops.h. */
@@ -27,40 +26,17 @@ gboolean odm_matrix_add_place (OdmMatrix *matrix, const OdmId *id, double lat, d
 GBytes *odm_matrix_add_busiest (OdmMatrix *matrix, gsize most, double span[2]);
 
 OdmEndsKind odm_matrix_get_ends (const OdmMatrix *matrix);
-const char *odm_matrix_get_column (const OdmMatrix *matrix);
+OdmRunner *odm_matrix_get_runner (const OdmMatrix *matrix);
+OdmTime odm_matrix_get_time (const OdmMatrix *matrix);
 gsize odm_matrix_count_places (const OdmMatrix *matrix);
 
 /* Fails without places, and warns of those that the model does not know. */
 gboolean odm_matrix_check (const OdmMatrix *matrix, const OdmListener *listener, GError **error);
 
-/* Some of the places, by their numbers; for NULL, the run that starts at `first`. */
-typedef struct {
-  const guint *numbers;
-  gsize first, count;
-} OdmPlaceList;
+/* The trip from a place to itself. */
+OdmDeparture odm_matrix_get_stay (const OdmMatrix *matrix, gsize number, double depart);
 
-typedef struct {
-  OdmPlaceList origins, destinations;
-  double depart;
-  OdmAdapter *adapter; /* or NULL */
-} OdmMatrixPart;
-
-/* Sets a row of seconds for each origin. From a place to itself they are 0. */
-gboolean odm_matrix_fill (const OdmMatrix *matrix, const OdmMatrixPart *part, double *seconds,
-                          OdmPool *pool, OdmCancel *cancel, GError **error);
-
-typedef gboolean (*OdmMatrixPartFunc) (const OdmMatrixPart *part, const double *seconds,
-                                       gpointer data, GError **error);
-
-/* Hands over the whole matrix, a few origins at a time. */
-gboolean odm_matrix_for_each_part (const OdmMatrix *matrix, double depart, OdmPool *pool,
-                                   OdmMatrixPartFunc take, gpointer data, GError **error);
-
-/* A row for each pair: origin, destination, depart and the column. */
-GBytes *odm_matrix_part_to_block (const OdmMatrix *matrix, const OdmMatrixPart *part,
-                                  const double *seconds);
-
-/* Appends "[1.5,2],[3,4]", in tenths of a second. */
-void odm_matrix_part_print (const OdmMatrixPart *part, const double *seconds, OdmBytes *json);
+/* Good until a place is added. */
+OdmColumn odm_matrix_get_ids (OdmMatrix *matrix);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmMatrix, odm_matrix_free)

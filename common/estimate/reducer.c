@@ -112,8 +112,9 @@ warn_of_unlearnt_metres (const OdmModelFacts *facts, const OdmSettings *settings
 }
 
 OdmReducer *
-odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError **error)
+odm_reducer_new_with_runner (const OdmSettings *settings, OdmRunner *runner, GError **error)
 {
+  OdmModel *model = runner ? odm_runner_get_model (runner) : NULL;
   OdmClassicRule rule;
   const OdmZone *zone;
   if (!odm_classic_rule_init (&rule, settings, error) || !check_settings (settings, error)
@@ -124,10 +125,7 @@ odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError
               "adapt corrects a model; set model, or leave adapt out");
     return NULL;
   }
-  OdmRunner *runner = NULL;
   if (model) {
-    if (!(runner = odm_runner_new (model, settings, error)))
-      return NULL;
     warn_of_other_zone (model, zone, &settings->listener);
     warn_of_unlearnt_metres (odm_model_get_facts (model), settings);
   }
@@ -136,13 +134,32 @@ odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError
   reducer->settings = *settings;
   reducer->settings.prefix = g_strdup (settings->prefix ? settings->prefix : "");
   reducer->settings.model = NULL;
-  reducer->runner = runner;
-  odm_reducer_take_zone (reducer, zone);
+  reducer->runner = runner ? odm_runner_ref (runner) : NULL;
+  reducer->model = model;
   reducer->rule = rule;
   reducer->spares_metres = !*reducer->settings.prefix && !asks_for_metres (settings);
   reducer->pool = odm_pool_new ("odm-estimate", (guint) settings->threads);
   g_mutex_init (&reducer->lock);
   return reducer;
+}
+
+OdmRunner *
+odm_runner_new_in_zone (OdmModel *model, const OdmSettings *settings, GError **error)
+{
+  const OdmZone *zone;
+  g_autoptr (OdmModel) placed = odm_zone_find (settings->timezone, &zone, error)
+                                    ? odm_model_place_in_zone (model, zone)
+                                    : NULL;
+  return placed ? odm_runner_new (placed, settings, error) : NULL;
+}
+
+OdmReducer *
+odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError **error)
+{
+  g_autoptr (OdmRunner) runner = NULL;
+  if (model && !(runner = odm_runner_new_in_zone (model, settings, error)))
+    return NULL;
+  return odm_reducer_new_with_runner (settings, runner, error);
 }
 
 OdmReducer *

@@ -16,6 +16,13 @@ OdmReducer *odm_reducer_new (const OdmSettings *settings, GError **error);
 OdmReducer *odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model,
                                         GError **error);
 
+/* A runner of the model as settings->timezone sees it. */
+OdmRunner *odm_runner_new_in_zone (OdmModel *model, const OdmSettings *settings, GError **error);
+
+/* Shares such a runner, or none if it is NULL, so that a GPU starts once for many reducers. */
+OdmReducer *odm_reducer_new_with_runner (const OdmSettings *settings, OdmRunner *runner,
+                                         GError **error);
+
 void odm_reducer_free (OdmReducer *reducer);
 
 /* Fails unless it could take the place of the other in a stream. */

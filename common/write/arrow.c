@@ -173,6 +173,12 @@ convert_ids (const OdmColumn *ids, OdmIdStyle style, char format)
   return plain;
 }
 
+OdmColumnBuilder *
+odm_ids_to_one_type (const OdmColumn *ids)
+{
+  return convert_ids (ids, ODM_IDS_OR_ROW_NUMBERS, 'l');
+}
+
 /* Leaves no ID column that has children. `earlier` may be NULL. */
 static void
 convert_all_ids (OdmColumnBuilder *parent, OdmIdStyle style, const OdmArrowSchema *earlier)

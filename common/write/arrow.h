@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batch/arrow-abi.h"
-#include "odmatch.h"
+#include "batch/column-builder.h"
 
 /* An Arrow column has one type. So ids are int64 if all fit that, or else the first that fits of
  * uint64, string and binary, with an integer among strings as its digits. */
@@ -11,6 +11,9 @@ typedef enum {
   ODM_IDS_OR_NULLS,
   ODM_KEYS_OR_NULLS, /* always int64: equal for equal ids */
 } OdmIdStyle;
+
+/* The column that Arrow would get for these ids. */
+OdmColumnBuilder *odm_ids_to_one_type (const OdmColumn *ids);
 
 typedef struct OdmExporter OdmExporter;
 

@@ -74,6 +74,12 @@ odm_writer_get_output (const OdmWriter *writer)
   return writer->output;
 }
 
+gboolean
+odm_writer_settles_types (const OdmWriter *writer)
+{
+  return odm_encoding_get_encoder (writer->encoding)->table_kind != ODM_TABLE_NONE;
+}
+
 static gboolean
 write_in_background (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
 {

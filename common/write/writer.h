@@ -13,6 +13,9 @@ void odm_writer_free (OdmWriter *writer);
 
 const OdmOutput *odm_writer_get_output (const OdmWriter *writer);
 
+/* Whether the first rows settle the columns' types, as in Parquet and Arrow. */
+gboolean odm_writer_settles_types (const OdmWriter *writer);
+
 /* Takes a batch as its GBytes blocks. The first settles the default columns. */
 gboolean odm_writer_add (OdmWriter *writer, const GPtrArray *blocks, OdmCancel *cancel,
                          GError **error);

@@ -29,6 +29,7 @@ typedef struct {
   const char *const *only;     /* or only these */
   const char *const *also;     /* settings of other elements */
   const CliPreset *presets;    /* defaults that differ from the elements' */
+  gboolean needs_no_plugin;    /* so GStreamer is not started */
   gboolean (*run) (const CliArguments *arguments, GError **error);
 } CliCommand;
 

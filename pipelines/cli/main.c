@@ -57,7 +57,7 @@ run_command (const CliCommand *command, int argc, char **argv, GError **error)
     return TRUE;
   }
   cli_console_open (cli_arguments_is_on (arguments, "quiet"));
-  return cli_plugin_load (error) && command->run (arguments, error);
+  return (command->needs_no_plugin || cli_plugin_load (error)) && command->run (arguments, error);
 }
 
 static gboolean

@@ -87,27 +87,28 @@ print_times (Request *request, OdmModel *model, OdmMatrix *matrix)
   };
   print_version (request, places);
   odm_print_word (&request->reply, "\"seconds\":");
-  places_print_times (request, matrix,
-                      &(OdmMatrixPart){ n_given ? (OdmPlaceList){ NULL, 0, 1 } : shown, shown,
-                                        get_depart (model, (double) hour), NULL },
-                      1);
-  odm_print_word (&request->reply, "}\n");
+  OdmMatrixPart part = { n_given ? (OdmPlaceList){ NULL, 0, 1 } : shown, shown,
+                         get_depart (model, (double) hour), NULL };
+  if (places_print_times (request, matrix, &part, 1))
+    odm_print_word (&request->reply, "}\n");
 }
 
 /* Between two places, at each hour of the week. */
 static void
-print_week (Request *request, OdmModel *model)
+print_week (Request *request, OdmRunner *runner)
 {
   for (OdmTime time = 0; time < ODM_N_TIMES; time++) {
-    g_autoptr (OdmMatrix) matrix = places_new_matrix (request, model, odm_time_name (time));
+    g_autoptr (OdmMatrix) matrix = places_new_matrix (request, runner, odm_time_name (time));
     if (!read_place (request, matrix, "from") || !read_place (request, matrix, "to"))
       return;
     print_formatted (&request->reply, "%s\"%s\":", time == 0 ? "{" : "],", odm_time_name (time));
     for (guint hour = 0; hour < 7 * 24; hour++) {
       odm_print_char (&request->reply, hour == 0 ? '[' : ',');
-      places_print_times (
-          request, matrix,
-          &(OdmMatrixPart){ { NULL, 0, 1 }, { NULL, 1, 1 }, get_depart (model, hour), NULL }, 1);
+      OdmMatrixPart part = {
+        { NULL, 0, 1 }, { NULL, 1, 1 }, get_depart (odm_runner_get_model (runner), hour), NULL
+      };
+      if (!places_print_times (request, matrix, &part, 1))
+        return;
     }
   }
   odm_print_word (&request->reply, "]}\n");
@@ -119,13 +120,13 @@ answer (Request *request)
   g_auto (GstOdmSharedModel) shared = engine_share_model (request->service->engine);
   g_autoptr (OdmMatrix) matrix = odm_is_cancelled (request->abandoned)
                                      ? NULL
-                                     : places_new_matrix (request, shared.model, "estimate");
+                                     : places_new_matrix (request, shared.runner, "estimate");
   if (matrix && g_str_equal (request->path, "/map/places"))
     print_places (request, shared.model, matrix);
   else if (matrix && g_str_equal (request->path, "/map/times"))
     print_times (request, shared.model, matrix);
   else if (matrix && g_str_equal (request->path, "/map/week"))
-    print_week (request, shared.model);
+    print_week (request, shared.runner);
   else if (matrix)
     request_fail (request, SOUP_STATUS_NOT_FOUND, "InvalidUrl", "the map has no such part");
   request_finish (request);

@@ -1,13 +1,14 @@
 #include "places.h"
 
 #include "batch/text.h"
+#include "estimate/matrix-json.h"
 #include "read/value.h"
 
 OdmMatrix *
-places_new_matrix (Request *request, OdmModel *model, const char *column)
+places_new_matrix (Request *request, OdmRunner *runner, const char *column)
 {
   g_autoptr (GError) error = NULL;
-  OdmMatrix *matrix = model ? odm_matrix_new (model, column, &error) : NULL;
+  OdmMatrix *matrix = runner ? odm_matrix_new (runner, column, &error) : NULL;
   if (!matrix)
     request_fail (request, SOUP_STATUS_BAD_REQUEST,
                   g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_SETTINGS) ? "InvalidOptions"
@@ -56,18 +57,19 @@ places_add (Request *request, OdmMatrix *matrix, const char *text, gboolean *is_
 }
 
 /* On the caller's thread alone, so that a large table leaves the other cores to small requests. */
-void
+gboolean
 places_print_times (Request *request, const OdmMatrix *matrix, const OdmMatrixPart *part,
                     double scale)
 {
-  gsize count = part->origins.count * part->destinations.count;
-  g_autofree double *seconds = g_new (double, count);
+  g_autofree float *seconds = g_new (float, part->origins.count * part->destinations.count);
   g_autoptr (OdmPool) pool = odm_pool_new ("odm-table", 1);
-  if (!odm_matrix_fill (matrix, part, seconds, pool, request->abandoned, NULL))
-    return;
-  for (gsize i = 0; i < count; i++)
-    seconds[i] *= scale;
+  g_autoptr (GError) error = NULL;
+  if (!odm_matrix_fill (matrix, part, seconds, pool, request->abandoned, &error))
+    return request_fail (request, SOUP_STATUS_SERVICE_UNAVAILABLE, "NotReady", "%s",
+                         error->message);
   odm_print_char (&request->reply, '[');
-  odm_matrix_part_print (part, seconds, &request->reply);
+  odm_matrix_print_rows (&request->reply, seconds, part->origins.count, part->destinations.count,
+                         scale);
   odm_print_char (&request->reply, ']');
+  return TRUE;
 }

@@ -1,7 +1,7 @@
 /* What the table service and the map share: a model's matrix of the places that a URL names. */
 #pragma once
 
-#include "estimate/matrix.h"
+#include "estimate/matrix-times.h"
 #include "service.h"
 
 /* As a file's numbers are read, so each is finite. */
@@ -10,11 +10,11 @@ gboolean places_parse_point (const char *text, double *lon, double *lat);
 
 /* Each of the rest sets the request's reply if it fails. */
 
-OdmMatrix *places_new_matrix (Request *request, OdmModel *model, const char *column);
+OdmMatrix *places_new_matrix (Request *request, OdmRunner *runner, const char *column);
 
 /* Takes "lon,lat", or an id if the model has no coordinates. Says whether the model knows it. */
 gboolean places_add (Request *request, OdmMatrix *matrix, const char *text, gboolean *is_known);
 
 /* Appends the rows of the part as a JSON array, with their seconds so many times as long. */
-void places_print_times (Request *request, const OdmMatrix *matrix, const OdmMatrixPart *part,
-                         double scale);
+gboolean places_print_times (Request *request, const OdmMatrix *matrix, const OdmMatrixPart *part,
+                             double scale);

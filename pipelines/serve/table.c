@@ -93,7 +93,7 @@ read_path (Table *table)
   if (g_str_has_suffix (parts[4], ".json"))
     *strrchr (parts[4], '.') = 0;
   if (!(table->matrix =
-            places_new_matrix (request, table->shared.model, get_option (table, "column"))))
+            places_new_matrix (request, table->shared.runner, get_option (table, "column"))))
     return FALSE;
   if (!list_places (table, parts[4]))
     return REFUSE (request, "InvalidQuery", "the places cannot be read");
@@ -237,7 +237,8 @@ print_table (const Table *table)
   if (message->len > 0)
     print_formatted (json, "\"message\":\"%s\",", g_strchomp (message->str));
   odm_print_word (json, "\"durations\":");
-  places_print_times (table->request, table->matrix, &part, table->scale);
+  if (!places_print_times (table->request, table->matrix, &part, table->scale))
+    return;
   if (g_strcmp0 (get_option (table, "skip_waypoints"), "true") != 0) {
     print_waypoints (table, "sources", sources);
     print_waypoints (table, "destinations", destinations);

@@ -69,6 +69,17 @@ def test_a_matrix_of_any_places(model, places):
     assert model.matrix(places, departs).to_pylist() == wanted * len(departs)
 
 
+def test_a_matrix_in_parquet_takes_a_late_name_among_numbers(model):
+    ids = [*range(599), "depot"]
+    Path("stops.jsonl").write_text(
+        "".join(json.dumps({"id": one, "lat": 40.75, "lon": -73.98}) + "\n" for one in ids)
+    )
+    command("matrix stops.jsonl --model city.model --depart now -o out.parquet")
+    table, names = pq.read_table("out.parquet"), list(map(str, ids))
+    assert table["origin"].to_pylist() == [name for name in names for _ in names]
+    assert table["destination"].to_pylist() == names * len(names)
+
+
 def test_a_matrix_refuses(model):
     for places, depart, words in [
         ([1, 2], "now", "a lat and a lon"),

@@ -114,7 +114,7 @@ ask (OdmModel *model)
   for (guint i = 0; i < places->len; i++)
     g_assert_true (!g_array_index (places, OdmBusyPlace, i).name
                    == (facts->ends != ODM_ENDS_ZONES));
-  g_autoptr (OdmMatrix) matrix = odm_matrix_new (model, "mean", NULL);
+  g_autoptr (OdmMatrix) matrix = odm_matrix_new (odm_reducer_get_runner (reducer), "mean", NULL);
   if (matrix)
     g_bytes_unref (odm_matrix_add_busiest (matrix, 3, (double[2]){ 0 }));
 }

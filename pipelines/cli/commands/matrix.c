@@ -1,8 +1,9 @@
 /* odmatch matrix: a model's times between all of some places. */
-#include "estimate/matrix.h"
+#include "estimate/matrix-json.h"
+#include "estimate/matrix-table.h"
+#include "estimate/reducer.h"
 #include "estimate/suitability.h"
 
-#include "batch/text.h"
 #include "interrupts.h"
 #include "locations.h"
 #include "read/reader.h"
@@ -81,51 +82,47 @@ prepare (Job *job, GError **error)
     return FALSE;
   job->pool = odm_pool_new ("odm-matrix", (guint) job->settings.threads);
   const OdmZone *zone;
-  g_autoptr (OdmModel) opened = odm_zone_find (job->settings.timezone, &zone, error)
-                                    ? odm_model_open (job->settings.model, error)
-                                    : NULL;
-  g_autoptr (OdmModel) model = opened ? odm_model_place_in_zone (opened, zone) : NULL;
-  return model
+  g_autoptr (OdmModel) model = odm_zone_find (job->settings.timezone, &zone, error)
+                                   ? odm_model_open (job->settings.model, error)
+                                   : NULL;
+  g_autoptr (OdmRunner) runner =
+      model ? odm_runner_new_in_zone (model, &job->settings, error) : NULL;
+  return runner
          && (job->matrix =
-                 odm_matrix_new (model, cli_arguments_get (job->arguments, "column"), error))
-         && read_departs (job, model, zone, error) && read_places (job, error);
+                 odm_matrix_new (runner, cli_arguments_get (job->arguments, "column"), error))
+         && read_departs (job, odm_runner_get_model (runner), zone, error)
+         && read_places (job, error);
 }
 
 /* ---- Writing ---- */
 
 static gboolean
-write_rows (const OdmMatrixPart *part, const double *seconds, gpointer data, GError **error)
+write_rows (GBytes *block, gpointer results, GError **error)
 {
-  Job *job = data;
-  g_autoptr (GBytes) block = odm_matrix_part_to_block (job->matrix, part, seconds);
-  return cli_results_add (&job->results, block, error);
+  return cli_results_add (results, block, error);
 }
 
 static gboolean
 write_table (Job *job, GError **error)
 {
-  g_autofree char *columns =
-      g_strconcat ("origin,destination,depart,", odm_matrix_get_column (job->matrix), NULL);
-  if (!cli_results_open (&job->results, job->arguments, columns, FALSE, error))
+  CliResults *results = &job->results;
+  g_autofree char *columns = g_strconcat ("origin,destination,depart,",
+                                          odm_time_name (odm_matrix_get_time (job->matrix)), NULL);
+  if (!cli_results_open (results, job->arguments, columns, FALSE, error))
     return FALSE;
+  gboolean is_typed = results->writer && odm_writer_settles_types (results->writer);
   for (guint i = 0; i < job->departs->len; i++)
-    if (!odm_matrix_for_each_part (job->matrix, g_array_index (job->departs, double, i), job->pool,
-                                   write_rows, job, error))
+    if (!odm_matrix_stream_table (job->matrix, g_array_index (job->departs, double, i), is_typed,
+                                  job->pool, write_rows, results, error))
       return FALSE;
-  return cli_results_finish (&job->results, error);
+  return cli_results_finish (results, error);
 }
 
 static gboolean
-write_durations (const OdmMatrixPart *part, const double *seconds, gpointer data, GError **error)
+write_text (GBytes *text, gpointer output, GError **error)
 {
-  const Job *job = data;
-  g_auto (OdmBytes) text = { 0 };
-  odm_print_word (&text, part->origins.first == 0 ? "{\"durations\":[" : ",");
-  odm_matrix_part_print (part, seconds, &text);
-  if (part->origins.first + part->origins.count == part->destinations.count)
-    odm_print_word (&text, "]}\n");
-  return cli_interrupts_check (error)
-         && odm_output_write (job->json, &(OdmSpan){ text.data, text.size }, NULL, error);
+  OdmSpan span = { g_bytes_get_data (text, NULL), g_bytes_get_size (text) };
+  return cli_interrupts_check (error) && odm_output_write (output, &span, NULL, error);
 }
 
 static gboolean
@@ -137,8 +134,8 @@ write_json (Job *job, const char *path, GError **error)
         "a .json file holds one matrix; give one --depart, or write a .csv or a .parquet");
   return (job->json = odm_output_new (path, ODM_OUTPUT_ATOMIC, error))
          && cli_check_output_is_no_input (job->json, job->arguments, error)
-         && odm_matrix_for_each_part (job->matrix, g_array_index (job->departs, double, 0),
-                                      job->pool, write_durations, job, error)
+         && odm_matrix_stream_json (job->matrix, g_array_index (job->departs, double, 0), job->pool,
+                                    write_text, job->json, error)
          && odm_output_publish (job->json, error);
 }
 
@@ -181,5 +178,7 @@ const CliCommand cli_matrix = {
       },
   .elements = ODM_FOR_MSGPACKSRC,
   .only = CLI_LIST ("fields", "header", "timezone", "threads"),
+  .also = CLI_LIST ("device"),
+  .needs_no_plugin = TRUE,
   .run = run,
 };

@@ -1,8 +1,10 @@
 /* The reducer, models and training. */
 #include "batches.h"
 #include "functions.h"
+#include "tensors.h"
 
 #include "estimate/reducer.h"
+#include "estimate/resident.h"
 #include "estimate/suitability.h"
 #include "model/trainer.h"
 #include "trips/keys.h"
@@ -11,6 +13,7 @@
 
 static const OdmHandleType reducer_type = { "odmatch.Reducer", (GDestroyNotify) odm_reducer_free };
 static const OdmHandleType model_type = { "odmatch.Model", (GDestroyNotify) odm_model_unref };
+static const OdmHandleType runner_type = { "odmatch.Runner", (GDestroyNotify) odm_runner_unref };
 static const OdmHandleType output_type = { "odmatch.Output", (GDestroyNotify) odm_output_free };
 static const OdmHandleType trainer_type = { "odmatch.Trainer", (GDestroyNotify) odm_trainer_free };
 
@@ -20,21 +23,55 @@ odm_py_to_model (PyObject *handle, gpointer model)
   return odm_py_unwrap (&model_type, handle, model);
 }
 
+int
+odm_py_to_runner (PyObject *handle, gpointer runner)
+{
+  return odm_py_unwrap (&runner_type, handle, runner);
+}
+
 /* ---- Estimates ---- */
+
+static PyObject *
+runner_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmModel *model;
+  OdmSettings settings;
+  if (!PyArg_ParseTuple (arguments, "O&O&", odm_py_to_model, &model, odm_py_to_settings, &settings))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  OdmRunner *runner;
+  ODM_WITHOUT_GIL (runner = odm_runner_new_in_zone (model, &settings, &error));
+  return odm_py_wrap (&runner_type, runner, NULL, error);
+}
+
+static PyObject *
+runner_answer_tensors (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmRunner *runner;
+  OdmResidentTrips trips;
+  PyObject *warnings;
+  if (!PyArg_ParseTuple (arguments, "O&O!O&", odm_py_to_runner, &runner, &PyList_Type, &warnings,
+                         odm_py_to_resident_trips, &trips))
+    return NULL;
+  OdmListener listener = odm_py_listener (warnings);
+  g_autoptr (GError) error = NULL;
+  ODM_WITHOUT_GIL (odm_estimate_resident (runner, &trips, &listener, &error));
+  return error ? odm_py_raise (error) : PyBool_FromLong (trips.is_answered);
+}
 
 static PyObject *
 reducer_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmSettings settings;
-  PyObject *model_handle, *warnings;
-  OdmModel *model = NULL;
-  if (!PyArg_ParseTuple (arguments, "O&OO!", odm_py_to_settings, &settings, &model_handle,
-                         &PyList_Type, &warnings)
-      || (model_handle != Py_None && !odm_py_unwrap (&model_type, model_handle, &model)))
+  PyObject *handle, *warnings;
+  OdmRunner *runner = NULL;
+  if (!PyArg_ParseTuple (arguments, "O&OO!", odm_py_to_settings, &settings, &handle, &PyList_Type,
+                         &warnings)
+      || (handle != Py_None && !odm_py_to_runner (handle, &runner)))
     return NULL;
   settings.listener = odm_py_listener (warnings);
   g_autoptr (GError) error = NULL;
-  OdmReducer *reducer = odm_reducer_new_with_model (&settings, model, &error);
+  OdmReducer *reducer = odm_reducer_new_with_runner (&settings, runner, &error);
   return odm_py_wrap (&reducer_type, reducer, warnings, error);
 }
 
@@ -92,30 +129,18 @@ model_describe (G_GNUC_UNUSED PyObject *module, PyObject *handle)
 }
 
 static PyObject *
-model_place_in_zone (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+runner_parse_depart (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
-  OdmModel *model;
-  const char *name;
-  if (!PyArg_ParseTuple (arguments, "O&z", odm_py_to_model, &model, &name))
-    return NULL;
-  const OdmZone *zone;
-  g_autoptr (GError) error = NULL;
-  model = odm_zone_find (name, &zone, &error) ? odm_model_place_in_zone (model, zone) : NULL;
-  return odm_py_wrap (&model_type, model, NULL, error);
-}
-
-static PyObject *
-model_parse_depart (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
-{
-  OdmModel *model;
+  OdmRunner *runner;
   const char *text, *name;
-  if (!PyArg_ParseTuple (arguments, "O&sz", odm_py_to_model, &model, &text, &name))
+  if (!PyArg_ParseTuple (arguments, "O&sz", odm_py_to_runner, &runner, &text, &name))
     return NULL;
   const OdmZone *zone;
   double depart;
   g_autoptr (GError) error = NULL;
   return odm_zone_find (name, &zone, &error)
-                 && odm_model_parse_depart (model, "depart", text, zone, &depart, &error)
+                 && odm_model_parse_depart (odm_runner_get_model (runner), "depart", text, zone,
+                                            &depart, &error)
              ? PyFloat_FromDouble (depart)
              : odm_py_raise (error);
 }
@@ -233,8 +258,9 @@ PyMethodDef odm_py_estimating_functions[] = {
   { "reducer_new", reducer_new, METH_VARARGS, NULL },
   { "reducer_export", reducer_export, METH_VARARGS, NULL },
   { "model_open", model_open, METH_VARARGS, NULL },
-  { "model_place_in_zone", model_place_in_zone, METH_VARARGS, NULL },
-  { "model_parse_depart", model_parse_depart, METH_VARARGS, NULL },
+  { "runner_new", runner_new, METH_VARARGS, NULL },
+  { "runner_answer_tensors", runner_answer_tensors, METH_VARARGS, NULL },
+  { "runner_parse_depart", runner_parse_depart, METH_VARARGS, NULL },
   { "check_time_kinds", check_time_kinds, METH_VARARGS, NULL },
   { "model_describe", model_describe, METH_O, NULL },
   { "output_new", output_new, METH_VARARGS, NULL },

@@ -14,5 +14,6 @@ extern PyMethodDef odm_py_batch_functions[], odm_py_reading_functions[],
  * strings, and has the defaults for the rest. */
 int odm_py_to_settings (PyObject *keywords, gpointer settings);
 
-/* The same from a handle to an OdmModel. */
+/* The same from a handle to an OdmModel, and to an OdmRunner. */
 int odm_py_to_model (PyObject *handle, gpointer model);
+int odm_py_to_runner (PyObject *handle, gpointer runner);

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from odmatch import _arguments, _core, _pairs
 from odmatch._arguments import Columns, Ends, Fields, Neighbours, Path, Rule, Seconds
+from odmatch._arrays import Arrays
 from odmatch._export import export
 from odmatch._model import Estimator, Model
 from odmatch._reports import Warnings
@@ -101,6 +102,7 @@ class History:
             table_memory=table_memory,
         ) | _arguments.given(cell=cell)
         self._window: int = settings["window"]
+        self._device: str = settings["device"]
         self._warnings = Warnings()
         self._reading = reading = Reading.checked(
             self._warnings,
@@ -186,11 +188,10 @@ class History:
             return estimator.run(found, columns, self._reading.threads, self._warnings)
 
     def _answer_tensors(
-        self, rule: Rule, estimator: Estimator, stream: int, capsules: list[object]
+        self, rule: Rule, estimator: Estimator, tensors: tuple[int, list[object]]
     ) -> bool:
         with self._using(rule):
             self._flush()
-            tensors = stream, capsules
             is_answered = _core.matcher_answer_tensors(self._matcher, estimator.settings, tensors)
             _core.matcher_end_stream(self._matcher)
             return is_answered
@@ -249,6 +250,7 @@ class History:
             self._timezone if timezone is None else timezone,
             self._reading.settings["timezone"],
             adapt=adapt,
+            device=self._device,
             min_matches=min_matches,
             prefix=prefix,
             eta_mean=eta_mean,
@@ -307,15 +309,16 @@ class History:
         given = {name: value for name, value in optional.items() if value is not None}
         if rule.neighbours == "past" and depart is None:
             raise TypeError('depart is None, but neighbours="past" needs it')
-        pairs = _pairs.Pairs({"origin": origin, "destination": destination, **given})
-        on_gpu = pairs.answer_on_gpu(functools.partial(self._answer_tensors, rule, estimator))
+        pairs = Arrays({"origin": origin, "destination": destination, **given})
+        answer = functools.partial(self._answer_tensors, rule, estimator)
+        on_gpu = pairs.answer_on_gpu(_pairs.ASKED, list(_pairs.ANSWERS), _pairs.ANSWERS, answer)
         if on_gpu is not None:
             return on_gpu
         are_links = self.stats["ends"] in ("auto", "links")
         reading = self._new_reading(fields={"link_id": _pairs.ENDS} if are_links else None)
         reading.takes_ends = are_links
-        queries = reading.read_inputs([Table("pairs", pairs.parts(are_links))])
-        return pairs.answer_in_kind(self._answer(queries, rule, estimator, _pairs.ANSWERS))
+        queries = reading.read_inputs([Table("pairs", _pairs.parts(pairs, are_links))])
+        return pairs.answer_in_kind(self._answer(queries, rule, estimator, ",".join(_pairs.ANSWERS)))
 
     def add(
         self,

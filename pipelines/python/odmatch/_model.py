@@ -2,41 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import pathlib
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from odmatch import _arguments, _core
+from odmatch import _arguments, _core, _estimates
 from odmatch._arguments import Columns, Ends, Fields, Moment, Path
+from odmatch._arrays import is_tensor
 from odmatch._export import export
+from odmatch._matrix import Column, Matrix, Place, read_places
 from odmatch._reports import Warnings
-from odmatch._trips import Reading, Trips, refuse_to_overwrite
-
-Column: TypeAlias = Literal["estimate", "p10", "p50", "p90", "mean"]
-Place: TypeAlias = tuple[float, float] | int | str | Mapping[str, Any]
-
-
-def _as_record(place: Any) -> object:
-    if isinstance(place, Mapping):
-        return place
-    if not isinstance(place, tuple | list | np.ndarray):
-        return {"id": place}
-    if len(place) != 2:
-        raise _arguments.wrong_type("a place", place, "an id, a (lat, lon) or a dict")
-    return {"lat": place[0], "lon": place[1]}
-
-
-def read_places(places: object, warnings: list[str], **optional: object) -> Iterator[_core.Batch]:
-    """A place that was left out would shift every row after it, so reading is strict."""
-    if isinstance(places, list | tuple | range | np.ndarray):
-        places = [_as_record(place) for place in places]
-    return Reading.checked(warnings, True, 1, "places", **optional).read("places", places)
+from odmatch._runners import Runners, device_for
+from odmatch._trips import Reading, Table, Trips, refuse_to_overwrite
 
 
 class Model:
@@ -48,27 +32,22 @@ class Model:
     __module__ = "odmatch"
 
     def __init__(self, location: Path) -> None:
-        self._handle = _core.model_open(_arguments.path("location", location))
+        self._adopt(_core.model_open(_arguments.path("location", location)))
+
+    def _adopt(self, handle: _core.Model) -> None:
+        self._handle, self._runners = handle, Runners(handle)
 
     @property
     def inputs(self) -> list[str]:
         """The other columns that it learnt from, and reads from the queries."""
         return list(filter(None, _core.model_describe(self._handle)[2].split(",")))
 
-    def _place(
-        self, departs: Iterable[object], timezone: str | None
-    ) -> tuple[_core.Model, list[float]]:
-        """The model as that zone sees it, and the times in Unix seconds."""
-        zone = _arguments.given(timezone=timezone).get("timezone")
-        placed = _core.model_place_in_zone(self._handle, zone)
-        typed = [_arguments.moment("depart", time) for time in departs]
-        return placed, [_core.model_parse_depart(placed, time, zone) for time in typed]
-
     def estimate(
         self,
-        queries: Trips,
+        queries: Trips | Mapping[str, Any],
         *,
         adapt: bool = False,
+        device: str = "auto",
         prefix: str = "",
         columns: Columns = None,
         keep: Columns = None,
@@ -77,14 +56,18 @@ class Model:
         timezone: str | None = None,
         strict: bool = False,
         threads: int = 0,
-    ) -> pa.Table:
+    ) -> Any:
         """A row for each query, in order: order_id, estimate, basis, p10 and p90.
 
         `columns` may also name p50, mean and metres. With `adapt`, each row is corrected by the
         rows before it that have an eta, and had ended when it departed. `timezone` defaults to the
         model's.
+
+        A dict of NumPy arrays or PyTorch tensors that broadcast gives such a dict, in that shape
+        and on that device, of estimate, p10, p90 and extrapolated. A missing value is NaN. CUDA
+        tensors are answered on their GPU, in PyTorch's current stream.
         """
-        estimator = Estimator.checked(self, timezone, prefix=prefix, adapt=adapt)
+        estimator = Estimator.checked(self, timezone, prefix=prefix, adapt=adapt, device=device)
         with Warnings() as warnings:
             reading = Reading.checked(
                 warnings,
@@ -96,7 +79,10 @@ class Model:
                 timezone=estimator.timezone,
             )
             reading.model = self._handle
-            reading.prepare_to_give(names := _arguments.columns(columns), prefix=prefix)
+            names = _arguments.columns(columns)
+            if _estimates.are_arrays(queries):
+                return estimator.run_on_arrays(queries, names, reading)
+            reading.prepare_to_give(names, prefix=prefix)
             return estimator.run(reading.read("queries", queries), names, reading.threads, warnings)
 
     def matrix(
@@ -105,26 +91,43 @@ class Model:
         depart: Moment | Iterable[Moment],
         *,
         column: Column = "mean",
+        array: bool = False,
+        device: str = "auto",
         fields: Fields = None,
         header: Columns = None,
         timezone: str | None = None,
         threads: int = 0,
-    ) -> pa.Table:
+    ) -> Any:
         """Seconds between all places: a row for each time, origin and destination, in that order.
 
         `places` is a file or a table with lat and lon, or with an id for a model of zones or links;
-        or a list of (lat, lon) or of ids. A time without a zone is in the model's, or `timezone`.
+        or a list, an array or a tensor of (lat, lon) or of ids. A time without a zone is in the
+        model's, or `timezone`.
+
+        With `array` it gives float32 of shape (places, places), or (times, places, places) for a
+        list of times. Places in a tensor always give that, as a tensor on their device.
         """
-        each = depart if isinstance(depart, Iterable) and not isinstance(depart, str) else [depart]
-        placed, departs = self._place(each, timezone)
-        if not departs:
+        estimator = Estimator.checked(self, timezone, device=device)
+        each: Any = depart.tolist() if is_tensor(depart) else depart  # type: ignore[union-attr]
+        are_many = isinstance(each, Iterable) and not isinstance(each, str)
+        typed = [_arguments.moment("depart", time) for time in (each if are_many else [each])]
+        if not typed:
             raise ValueError("depart is empty, but takes at least one time")
         threads = _arguments.settings(threads=threads)["threads"]
-        name = _arguments.text("column", column)
-        with Warnings() as warnings:
+        name, is_array = _arguments.text("column", column), _arguments.flag("array", array)
+        home = places.device if is_tensor(places) else None  # type: ignore[union-attr]
+        on_gpu = device_for(device, home)
+        with (
+            Warnings() as warnings,
+            self._runners.using(on_gpu or device, estimator.timezone, threads) as runner,
+        ):
+            departs = [_core.runner_parse_depart(runner, t, estimator.timezone) for t in typed]
             listed = read_places(places, warnings, fields=fields, header=header)
-            times = _core.matrix(placed, name, listed, departs, threads, warnings)
-            return export(times, f"origin,destination,depart,{name}", threads=threads)
+            matrix = Matrix(*_core.matrix_new(runner, name, listed, warnings), departs, threads)
+            if home is None and not is_array:
+                return matrix.to_table(name)
+            seconds = matrix.to_array() if home is None else matrix.to_tensor(home, bool(on_gpu))
+            return seconds if are_many else seconds[0]
 
     def save(self, location: Path) -> None:
         """The file appears whole or not at all."""
@@ -138,7 +141,7 @@ class Model:
     def __setstate__(self, saved: bytes) -> None:
         with tempfile.TemporaryDirectory() as folder:
             (path := pathlib.Path(folder, "model")).write_bytes(saved)
-            self._handle = _core.model_open(os.fsencode(path))
+            self._adopt(_core.model_open(os.fsencode(path)))
 
 
 def train(
@@ -147,6 +150,7 @@ def train(
     *,
     inputs: Columns = None,
     ends: Ends = "auto",
+    device: str = "auto",
     fields: Fields = None,
     header: Columns = None,
     timezone: str | None = None,
@@ -155,9 +159,9 @@ def train(
 ) -> Model:
     """Trains a model on finished trips, and saves it if `location` is given.
 
-    There is nothing to tune, and the same trips give the same model. Give the city's `timezone`, so
-    that it learns local hours. `inputs` names other columns to learn from, which must be known at
-    departure.
+    There is nothing to tune, and the same trips give the same model on one kind of `device`. Give
+    the city's `timezone`, so that it learns local hours. `inputs` names other columns to learn
+    from, which must be known at departure.
     """
     with Warnings() as warnings:
         reading = Reading.checked(
@@ -175,13 +179,14 @@ def train(
         # Opened first, so that a path that cannot be written does not waste the training.
         output = None if path is None else _core.output_new(path)
         try:
-            trainer = _core.trainer_new(reading.settings, warnings)
+            settings = reading.settings | _arguments.settings(device=device)
+            trainer = _core.trainer_new(settings, warnings)
             for batch in reading.read("trips", trips):
                 _core.trainer_add(trainer, batch)
             if path is not None:
                 refuse_to_overwrite(path, reading.files)
             model = Model.__new__(Model)
-            model._handle = _core.trainer_fit(trainer)
+            model._adopt(_core.trainer_fit(trainer))
             if output is not None:
                 _core.model_save(model._handle, output)
             return model
@@ -206,7 +211,7 @@ class Estimator:
             model = Model(os.fsdecode(_arguments.path("model", model, "a Model or its path")))
         ends, own = _core.model_describe(model._handle)[:2] if model else ("auto", None)
         zone = _arguments.given(timezone=(own or last_zone) if timezone is None else timezone)
-        return cls(_arguments.settings(**settings) | zone, model, ends)
+        return cls({"device": "auto"} | _arguments.settings(**settings) | zone, model, ends)
 
     @property
     def timezone(self) -> str | None:
@@ -216,9 +221,45 @@ class Estimator:
     def handle(self) -> _core.Model | None:
         return self.model._handle if self.model else None
 
+    def on(self, device: str) -> Estimator:
+        return replace(self, settings=self.settings | {"device": device})
+
+    @contextlib.contextmanager
+    def _running(
+        self, columns: str | None, threads: int, warnings: list[str]
+    ) -> Iterator[tuple[_core.Reducer, Any]]:
+        """A reducer, and its runner if there is a model."""
+        settings = self.settings | {"threads": threads, "columns": columns}
+        with (
+            self.model._runners.using(settings["device"], self.timezone, threads)
+            if self.model
+            else contextlib.nullcontext()
+        ) as runner:
+            yield _core.reducer_new(settings, runner, warnings), runner
+
     def run(
         self, batches: Iterable[_core.Batch], columns: str | None, threads: int, warnings: list[str]
     ) -> pa.Table:
-        settings = self.settings | {"threads": threads, "columns": columns}
-        reducer = _core.reducer_new(settings, self.handle, warnings)
-        return export(batches, columns, threads=threads, reducer=reducer)
+        with self._running(columns, threads, warnings) as (reducer, _):
+            return export(batches, columns, threads=threads, reducer=reducer)
+
+    def run_on_arrays(
+        self, queries: Mapping[str, Any], columns: str | None, reading: Reading
+    ) -> dict[str, Any]:
+        if "keep" in reading.settings:
+            raise ValueError("keep is for tables; arrays are answered in their own order and shape")
+        device, prefix = self.settings["device"], self.settings["prefix"]
+        arrays, kinds = _estimates.broadcast(queries), _estimates.choose_answers(columns, prefix)
+        names = ",".join(_estimates.name_in_table(name, prefix) for name in kinds)
+        on_gpu = device_for(device, arrays.device)
+        running = self.on(on_gpu or device)._running(names, reading.threads, reading.warnings)
+        with running as (reducer, runner):
+            if on_gpu and not self.settings["adapt"] and "fields" not in reading.settings:
+                answer = functools.partial(_core.runner_answer_tensors, runner, reading.warnings)
+                answered = [prefix + name for name in _estimates.ANSWERS]
+                if found := arrays.answer_on_gpu(_estimates.ASKED, answered, kinds, answer):
+                    return found
+            reading.prepare_to_give(names, prefix=prefix)
+            batches = reading.read_inputs([Table("queries", map(pa.record_batch, arrays.parts()))])
+            table = export(batches, names, threads=reading.threads, reducer=reducer)
+        return arrays.answer_in_kind(_estimates.from_table(table, kinds, prefix))

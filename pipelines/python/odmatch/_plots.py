@@ -10,7 +10,8 @@ import numpy as np
 from odmatch import _arguments, _core
 from odmatch._arguments import Moment, Path
 from odmatch._export import export
-from odmatch._model import Column, Estimator, Model, Place, read_places
+from odmatch._matrix import Column, Place, read_places
+from odmatch._model import Estimator, Model
 from odmatch._reports import Warnings
 from odmatch._scores import as_table
 from odmatch._trips import ArrowStream
@@ -108,17 +109,20 @@ def plot_times(
 
     `origin` is a (lat, lon). For a model of zones it is an id, and the busiest zones get bars.
     """
-    if (opened := Estimator.checked(model).model) is None:
+    estimator = Estimator.checked(model, timezone)
+    if estimator.model is None:
         raise _arguments.wrong_type("model", model, "a Model or its path")
-    ends = _core.model_describe(opened._handle)[0]
+    ends, zone = estimator.ends, estimator.timezone
     if ends == "links":
         raise ValueError("the model learnt from routes of links, which have no place on a map")
-    (placed, [moment]), name = opened._place([depart], timezone), _arguments.text("column", column)
-    with Warnings() as warnings:
+    typed, name = _arguments.moment("depart", depart), _arguments.text("column", column)
+    with Warnings() as warnings, estimator.model._runners.using("cpu", zone, 1) as runner:
+        moment = _core.runner_parse_depart(runner, typed, zone)
         start = list(read_places([origin], warnings))
-        listed, times, span = _core.times_from(placed, name, start, moment, warnings)
+        matrix = _core.matrix_new(runner, name, start, warnings)[0]
+        listed, seconds, span = _core.matrix_reach_busiest(matrix, moment)
     places = export([listed], "id,lat,lon,trips").to_pydict()
-    minutes = export([times], name)[name].to_numpy() / 60
+    minutes = np.frombuffer(seconds, np.float32).astype(float) / 60
     figure = _new_figure(7, 7)
     axes = figure.subplots()
     if ends == "points":

@@ -227,6 +227,7 @@ def estimate(
 
 def finish(estimator: Estimator, side: Side, answers: pa.Schema, batches: Batches) -> Batches:
     """Gives the `kept` columns, and the `answers` beside them."""
+    estimator = estimator.on(_device_of_task(estimator.settings["device"]))
     for batch in batches:
         if pc.any(pc.and_(batch["is_asked"], batch["matches"].is_null())).as_py():
             raise RuntimeError(

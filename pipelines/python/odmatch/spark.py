@@ -188,7 +188,8 @@ class _Answering:
 
 def _answer_schema(step: _Answering, columns: str | None, warnings: list[str]) -> pa.Schema:
     rows = pa.RecordBatch.from_pylist([], pa.schema([("query", step.query_type), *TOTALS]))
-    found = _spark_tasks.estimate(step.estimator, step.side, rows, columns, warnings).schema
+    on_driver = step.estimator.on("cpu")  # which may have no GPU
+    found = _spark_tasks.estimate(on_driver, step.side, rows, columns, warnings).schema
     if unfit := [field.name for field in found if field.type == pa.uint64()]:
         raise ValueError(f"columns names {unfit[0]}, which no Spark type holds; use spread")
     if columns and "order_id" in found.names:
@@ -320,6 +321,7 @@ def match(
     estimator = Estimator.checked(
         model,
         timezone,
+        device=search.device,
         min_matches=min_matches,
         prefix=prefix,
         eta_mean=eta_mean,

@@ -218,6 +218,24 @@ def test_a_matrix_has_the_models_answers(models, option, column):
     assert durations == [pytest.approx(wanted[9 * a : 9 * a + 9], abs=0.051) for a in range(9)]
 
 
+def test_a_large_matrix_is_in_order_on_any_device_and_threads(models, device):
+    dice = random.Random(1)
+    points = [towns.point_near(dice, towns.CENTRES["new-york"], 1000) for _ in range(530)]
+    write_csv("stops.csv", [{"lat": lat, "lon": lon} for lat, lon in points])
+    line = f"matrix stops.csv --model {models['points']} --depart 2020-08-04T08:00"
+    for name in ("json", "csv"):
+        odmatch(f"{line} --device cpu --threads 1 -o one.{name}")
+        odmatch(f"{line} --device {device} --threads 5 -o five.{name}")
+        assert Path(f"one.{name}").read_bytes() == Path(f"five.{name}").read_bytes()
+    durations = json.loads(Path("five.json").read_text())["durations"]
+    rows = read_csv("five.csv")
+    assert [(int(r["origin"]), int(r["destination"]), round(float(r["mean"]) * 10)) for r in rows] == [
+        (a, b, round(durations[a][b] * 10)) for a in range(530) for b in range(530)
+    ]
+    asked = dict(zip(towns.COORDINATES, points[500] + points[7], strict=True), depart=1596542400)
+    assert float(rows[500 * 530 + 7]["mean"]) == answers(models["points"], [asked])[0]["mean"]
+
+
 def test_a_matrix_of_many_zones_warns_of_the_unknown(models):
     write_csv("zones.csv", [{"LocationID": zone} for zone in range(300)])
     outcome = odmatch(f"matrix zones.csv --model {models['zones']} --depart now -o times.json")
@@ -238,6 +256,7 @@ def test_a_matrix_of_many_zones_warns_of_the_unknown(models):
         ("a,b\n1,2\n", "--depart now", 1, "the columns are a, b"),
         ("lat,lon\n40.7,-74\n", "", 2, "say when to leave"),
         ("lat,lon\n40.7,-74\n", "--depart soon", 2, "takes a time"),
+        ("lat,lon\n40.7,-74\n", "--depart now --device tpu", 2, "tpu is unknown"),
         ("lat,lon\n40.7,-74\n", "--depart now --column p99", 2, "column takes"),
         ("lat,lon\n40.7,-74\n", "--depart now --depart now -o a.json", 2, "one matrix"),
         ("lat,lon\n40.7,-74\n", "--depart now -o places.csv", 2, "places.csv"),
