@@ -1,5 +1,7 @@
 #include "base/model-query.h"
 
+#include "model/runner.h"
+
 #define STRUCTURE "odmatch-model"
 
 gboolean

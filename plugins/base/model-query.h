@@ -5,7 +5,8 @@
 #include <gst/gst.h>
 
 #include "estimate/adapt.h"
-#include "model/runner.h"
+
+typedef struct OdmRunner OdmRunner;
 
 /* Each is a reference, or NULL. */
 typedef struct {
