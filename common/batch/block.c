@@ -87,17 +87,23 @@ get_memory (OdmLender lender, gsize size)
   return g_bytes_new_with_free_func (memory, size, odm_free, memory);
 }
 
+static OdmBlockHeader
+start_header (OdmBlockRole role, gsize n_rows, gsize n_columns, gsize n_nodes)
+{
+  return (OdmBlockHeader){ .magic = ODM_BLOCK_MAGIC,
+                           .version = ODM_BLOCK_VERSION,
+                           .role = role,
+                           .n_columns = (guint32) n_columns,
+                           .n_nodes = (guint32) n_nodes,
+                           .n_rows = n_rows };
+}
+
 GBytes *
 odm_block_new_from_lender (OdmLender lender, OdmBlockRole role, const char *label, gsize n_rows,
                            const OdmColumn *columns, gsize n_columns)
 {
   g_autoptr (GPtrArray) all = breadth_first (columns, n_columns);
-  OdmBlockHeader header = { .magic = ODM_BLOCK_MAGIC,
-                            .version = ODM_BLOCK_VERSION,
-                            .role = role,
-                            .n_columns = (guint32) n_columns,
-                            .n_nodes = all->len,
-                            .n_rows = n_rows };
+  OdmBlockHeader header = start_header (role, n_rows, n_columns, all->len);
   Layout layout = { 0 };
   lay_out (&layout, &header, label, all);
   GBytes *block = get_memory (lender, layout.size);
@@ -120,4 +126,86 @@ odm_block_get_values (GBytes *block, gsize column)
   guint8 *start = (guint8 *) g_bytes_get_data (block, NULL);
   const OdmBlockNode *nodes = (const OdmBlockNode *) (start + sizeof (OdmBlockHeader));
   return start + nodes[column].values_at;
+}
+
+/* ---- Drafts ---- */
+
+/* The text comes last, so that the block can end where it does. */
+static void
+lay_out_draft (Layout *layout, OdmBlockHeader *header, const char *label, const OdmColumn *columns,
+               gsize text_room)
+{
+  OdmBlockNode *nodes = layout->start ? (OdmBlockNode *) (layout->start + sizeof *header) : NULL;
+  gsize n_rows = header->n_rows, text = G_MAXSIZE;
+  layout->size = sizeof *header + header->n_nodes * sizeof *nodes;
+  header->label_at = place (layout, label, strlen (label) + 1);
+  for (gsize i = 0; i < header->n_nodes; i++) {
+    OdmBlockNode node = { .type = columns[i].type, .length = n_rows };
+    node.name_at = place (layout, columns[i].name, strlen (columns[i].name) + 1);
+    node.validity_at = place (layout, NULL, odm_bitmap_size (n_rows));
+    if (node.type == ODM_TYPE_STRING) {
+      node.offsets_at = place (layout, NULL, (n_rows + 1) * sizeof (gint64));
+      text = i;
+    } else {
+      node.values_at = place (layout, NULL, n_rows * odm_type_width (node.type));
+    }
+    if (nodes) {
+      nodes[i] = node;
+      memset (layout->start + node.validity_at, 0xff, odm_bitmap_size (n_rows));
+    }
+  }
+  header->size = place (layout, NULL, text == G_MAXSIZE ? 0 : text_room);
+  if (nodes && text != G_MAXSIZE)
+    nodes[text].values_at = header->size;
+}
+
+GBytes *
+odm_draft_new (OdmLender lender, OdmBlockRole role, const char *label, gsize n_rows,
+               const OdmColumn *columns, gsize n_columns, gsize text_room)
+{
+  OdmBlockHeader header = start_header (role, n_rows, n_columns, n_columns);
+  Layout layout = { 0 };
+  lay_out_draft (&layout, &header, label, columns, text_room);
+  GBytes *draft = get_memory (lender, layout.size);
+  layout.start = (guint8 *) g_bytes_get_data (draft, NULL);
+  lay_out_draft (&layout, &header, label, columns, text_room);
+  memcpy (layout.start, &header, sizeof header);
+  return draft;
+}
+
+OdmColumnRoom
+odm_draft_get_room (GBytes *draft, gsize column)
+{
+  guint8 *start = (guint8 *) g_bytes_get_data (draft, NULL);
+  const OdmBlockNode *node = (const OdmBlockNode *) (start + sizeof (OdmBlockHeader)) + column;
+  return (OdmColumnRoom){ start + node->values_at,
+                          node->offsets_at ? (gint64 *) (start + node->offsets_at) : NULL,
+                          start + node->validity_at };
+}
+
+static gboolean
+has_gap (const guint8 *bitmap, gsize n_bits)
+{
+  guint8 all = 0xff;
+  for (gsize i = 0; i < odm_bitmap_size (n_bits); i++)
+    all &= bitmap[i];
+  return all != 0xff;
+}
+
+GBytes *
+odm_draft_finish (GBytes *draft)
+{
+  guint8 *start = (guint8 *) g_bytes_get_data (draft, NULL);
+  OdmBlockHeader *header = (OdmBlockHeader *) start;
+  OdmBlockNode *nodes = (OdmBlockNode *) (header + 1);
+  Layout layout = { start, .size = header->size };
+  for (gsize i = 0; i < header->n_nodes; i++) {
+    OdmColumnRoom room = odm_draft_get_room (draft, i);
+    if (!has_gap (room.validity, header->n_rows))
+      nodes[i].validity_at = 0;
+    if (room.offsets)
+      place (&layout, NULL, (gsize) room.offsets[header->n_rows]);
+  }
+  header->size = layout.size;
+  return g_bytes_new_with_free_func (start, layout.size, (GDestroyNotify) g_bytes_unref, draft);
 }

@@ -57,6 +57,24 @@ GBytes *odm_block_new_from_lender (OdmLender lender, OdmBlockRole role, const ch
 /* A fixed-width column given without `values` is left for the block's maker to fill, here. */
 gpointer odm_block_get_values (GBytes *block, gsize column);
 
+/* ---- A draft is a block that its maker fills in place, missing values and text too ---- */
+
+typedef struct {
+  gpointer values;
+  gint64 *offsets;  /* of the string */
+  guint8 *validity; /* it starts with all bits set */
+} OdmColumnRoom;
+
+/* Only the columns' names and types count. One may be a string, of up to `text_room` bytes in all,
+ * and the others have a fixed width. */
+GBytes *odm_draft_new (OdmLender lender, OdmBlockRole role, const char *label, gsize n_rows,
+                       const OdmColumn *columns, gsize n_columns, gsize text_room);
+
+OdmColumnRoom odm_draft_get_room (GBytes *draft, gsize column);
+
+/* Takes the draft, and gives the block. */
+GBytes *odm_draft_finish (GBytes *draft);
+
 /* Of a block that we made ourselves. */
 static inline gsize
 odm_block_get_n_rows (GBytes *block)

@@ -1,69 +1,9 @@
-#include "estimate/reducer.h"
-
-#include <math.h>
-
-#include "batch/batch.h"
+#include "estimate/answer-block.h"
 #include "estimate/classic.h"
-#include "estimate/suitability.h"
-#include "index/totals.h"
-#include "support/bytes.h"
-#include "support/pool.h"
+#include "estimate/reducer-parts.h"
 #include "trips/time-kinds.h"
 
 #define LONGEST_PREFIX 64
-
-/* The rows that are worth waking a thread for. Multiples of 8, so no two share a bitmap's byte. */
-#define CLASSIC_SLICE 2048
-#define MODEL_SLICE 128
-
-/* In this order, a model's columns and the classic rule's are each one run of the table. */
-enum {
-  COLUMN_DISTRUSTED,
-  COLUMN_METRES,
-  COLUMN_P50,
-  COLUMN_MEAN,
-  COLUMN_P10,
-  COLUMN_P90,
-  COLUMN_ESTIMATE,
-  COLUMN_BASIS,
-  COLUMN_ETA_Z,
-  COLUMN_TRAJLEN,
-  COLUMN_SPREAD,
-  N_COLUMNS
-};
-
-static const OdmColumn all_columns[N_COLUMNS] = {
-  [COLUMN_DISTRUSTED] = { .name = "distrusted", .type = ODM_TYPE_INT64 },
-  [COLUMN_METRES] = { .name = "metres", .type = ODM_TYPE_FLOAT64 },
-  [COLUMN_P50] = { .name = "p50", .type = ODM_TYPE_FLOAT64 },
-  [COLUMN_MEAN] = { .name = "mean", .type = ODM_TYPE_FLOAT64 },
-  [COLUMN_P10] = { .name = "p10", .type = ODM_TYPE_FLOAT64 },
-  [COLUMN_P90] = { .name = "p90", .type = ODM_TYPE_FLOAT64 },
-  [COLUMN_ESTIMATE] = { .name = "estimate", .type = ODM_TYPE_FLOAT64 },
-  [COLUMN_BASIS] = { .name = "basis", .type = ODM_TYPE_STRING },
-  [COLUMN_ETA_Z] = { .name = "eta_z", .type = ODM_TYPE_FLOAT64 },
-  [COLUMN_TRAJLEN] = { .name = "trajlen", .type = ODM_TYPE_INT64 },
-  [COLUMN_SPREAD] = { .name = "spread", .type = ODM_TYPE_FLOAT64 },
-};
-
-static const gsize time_columns[ODM_N_TIMES] = { COLUMN_ESTIMATE, COLUMN_P10, COLUMN_P50,
-                                                 COLUMN_P90, COLUMN_MEAN };
-
-struct OdmReducer {
-  OdmSettings settings;
-  OdmClassicRule rule;
-  OdmRunner *runner; /* NULL without a model */
-  OdmModel *model;   /* the runner's */
-  OdmPool *pool;
-  OdmLender lender;
-  guint left_out;         /* a bit for each column */
-  gboolean spares_metres; /* a column of the user's with that name is not hidden */
-  OdmBytes values[N_COLUMNS], validity[N_COLUMNS], basis_text; /* of the batch at hand */
-  OdmAdapter *adapter;                                         /* NULL without adapt */
-  OdmBytes answers, trips, categories; /* under adapt; the answers are the model's own */
-  GMutex lock;                         /* protects `suitability` during a run */
-  OdmSuitability suitability;
-};
 
 static gboolean
 check_settings (const OdmSettings *settings, GError **error)
@@ -111,6 +51,13 @@ warn_of_unlearnt_metres (const OdmModelFacts *facts, const OdmSettings *settings
         facts->ends == ODM_ENDS_POINTS ? "the straight line" : "empty", ODM_ASSIGN_KEY ("driven"));
 }
 
+static void
+free_room (gpointer room)
+{
+  odm_bytes_clear (room);
+  g_free (room);
+}
+
 OdmReducer *
 odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError **error)
 {
@@ -131,7 +78,7 @@ odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError
     warn_of_other_zone (model, zone, &settings->listener);
     warn_of_unlearnt_metres (odm_model_get_facts (model), settings);
   }
-  OdmReducer *reducer = g_new0 (OdmReducer, 1);
+  OdmReducer *reducer = g_atomic_rc_box_new0 (OdmReducer);
   reducer->adapter = settings->adapt ? odm_adapter_new () : NULL;
   reducer->settings = *settings;
   reducer->settings.prefix = g_strdup (settings->prefix ? settings->prefix : "");
@@ -141,7 +88,9 @@ odm_reducer_new_with_model (const OdmSettings *settings, OdmModel *model, GError
   reducer->rule = rule;
   reducer->spares_metres = !*reducer->settings.prefix && !asks_for_metres (settings);
   reducer->pool = odm_pool_new ("odm-estimate", (guint) settings->threads);
-  g_mutex_init (&reducer->lock);
+  reducer->finishing_pool = odm_pool_new ("odm-correct", (guint) settings->threads);
+  reducer->batch_rooms = g_async_queue_new_full (free_room);
+  reducer->slice_rooms = g_async_queue_new_full (free_room);
   return reducer;
 }
 
@@ -154,23 +103,23 @@ odm_reducer_new (const OdmSettings *settings, GError **error)
   return odm_reducer_new_with_model (settings, model, error);
 }
 
+static void
+clear (gpointer data)
+{
+  OdmReducer *reducer = data;
+  odm_pool_free (reducer->pool);
+  odm_pool_free (reducer->finishing_pool);
+  g_async_queue_unref (reducer->batch_rooms);
+  g_async_queue_unref (reducer->slice_rooms);
+  g_clear_pointer (&reducer->runner, odm_runner_unref);
+  g_clear_pointer (&reducer->adapter, odm_adapter_unref);
+  g_free (reducer->settings.prefix);
+}
+
 void
 odm_reducer_free (OdmReducer *reducer)
 {
-  g_clear_pointer (&reducer->runner, odm_runner_unref);
-  odm_pool_free (reducer->pool);
-  for (gsize i = 0; i < N_COLUMNS; i++) {
-    odm_bytes_clear (&reducer->values[i]);
-    odm_bytes_clear (&reducer->validity[i]);
-  }
-  odm_bytes_clear (&reducer->basis_text);
-  odm_bytes_clear (&reducer->answers);
-  odm_bytes_clear (&reducer->trips);
-  odm_bytes_clear (&reducer->categories);
-  g_clear_pointer (&reducer->adapter, odm_adapter_unref);
-  g_mutex_clear (&reducer->lock);
-  g_free (reducer->settings.prefix);
-  g_free (reducer);
+  g_atomic_rc_box_release_full (reducer, clear);
 }
 
 gboolean
@@ -220,10 +169,18 @@ odm_reducer_take_zone (OdmReducer *reducer, const OdmZone *zone)
 void
 odm_reducer_give_only (OdmReducer *reducer, GStrv names)
 {
-  for (gsize i = 0; i < N_COLUMNS; i++) {
-    g_autofree char *name = g_strconcat (reducer->settings.prefix, all_columns[i].name, NULL);
+  for (OdmAnswerColumn i = 0; i < ODM_N_ANSWERS; i++) {
+    g_autofree char *name =
+        g_strconcat (reducer->settings.prefix, odm_answer_column_name (i), NULL);
     reducer->left_out |= g_strv_contains ((const char *const *) names, name) ? 0 : 1U << i;
   }
+}
+
+void
+odm_reducer_give_only_usual (OdmReducer *reducer)
+{
+  reducer->left_out |= 1U << ODM_ANSWER_DISTRUSTED | 1U << ODM_ANSWER_METRES | 1U << ODM_ANSWER_P50
+                       | 1U << ODM_ANSWER_MEAN;
 }
 
 void
@@ -248,244 +205,4 @@ OdmAdapter *
 odm_reducer_get_adapter (const OdmReducer *reducer)
 {
   return reducer->adapter;
-}
-
-/* ---- A batch ---- */
-
-typedef struct {
-  OdmReducer *reducer;
-  gsize n_rows, slice_rows;
-  const OdmTotals *totals; /* NULL unless the classic rule answers */
-  const guint8 *is_asked;
-  const OdmColumn *guesses, *etas; /* may be NULL */
-  OdmDepartures departures;
-
-  /* Under adapt, the slices leave the model's answers here, and the rows as the adapter sees them.
-   */
-  const OdmColumn *order_ids; /* may be NULL */
-  OdmLogTimes *answers;
-  OdmAdaptedTrip *trips;
-  guint64 *categories;
-
-  /* For the slices to fill. The basis is a number until spell_bases. */
-  gpointer values[N_COLUMNS];
-  guint8 *validity[N_COLUMNS];
-} Run;
-
-static inline void
-set_number (const Run *run, gsize column, gsize row, double number)
-{
-  ((double *) run->values[column])[row] = isnan (number) ? 0 : number;
-  if (isnan (number))
-    odm_bitmap_unset (run->validity[column], row);
-}
-
-static void
-set_times (const Run *run, gsize row, const OdmLogTimes *answer)
-{
-  for (OdmTime time = 0; time < ODM_N_TIMES; time++)
-    set_number (run, time_columns[time], row, odm_log_to_seconds (answer->times[time]));
-  set_number (run, COLUMN_METRES, row, answer->metres);
-  ((gint64 *) run->values[COLUMN_BASIS])[row] = isnan (answer->baseline)  ? ODM_BASIS_NONE
-                                                : answer->is_extrapolated ? ODM_BASIS_EXTRAPOLATED
-                                                                          : ODM_BASIS_MODEL;
-}
-
-static void
-show_to_adapter (const Run *run, gsize row, const OdmDeparture *departure)
-{
-  OdmId id = { .form = ODM_ID_ROW_NUMBER };
-  if (run->order_ids && odm_has_value (run->order_ids, row))
-    id = odm_get_id (run->order_ids, row);
-  run->trips[row] = odm_adapted_trip_of (run->reducer->model, departure,
-                                         id.form == ODM_ID_ROW_NUMBER ? NULL : &id,
-                                         odm_positive_at (run->etas, row), &run->answers[row],
-                                         run->categories + row * run->departures.n_inputs);
-}
-
-static gboolean
-ask_model (const Run *run, gsize first, gsize count, GError **error)
-{
-  const OdmModel *model = run->reducer->model;
-  OdmDeparture departures[MODEL_SLICE];
-  OdmLogTimes own[MODEL_SLICE], *answers = run->answers ? run->answers + first : own;
-  OdmModelFit fit = { 0 };
-  g_auto (OdmSlabs) slabs = { 0 };
-  if (count == 0)
-    return TRUE;
-  for (gsize i = 0; i < count; i++)
-    departures[i] =
-        odm_departures_get (&run->departures, first + i, odm_model_get_facts (model)->ends, &slabs);
-  if (!odm_runner_estimate (run->reducer->runner, departures, count, answers, &fit, error))
-    return FALSE;
-  for (gsize i = 0; i < count; i++)
-    ((gint64 *) run->values[COLUMN_DISTRUSTED])[first + i] =
-        odm_model_distrusts (model, &answers[i], odm_positive_at (run->etas, first + i));
-  for (gsize i = 0; i < count; i++)
-    if (run->answers)
-      show_to_adapter (run, first + i, &departures[i]);
-    else
-      set_times (run, first + i, &answers[i]);
-  ODM_LOCK (&run->reducer->lock);
-  odm_suitability_add (&run->reducer->suitability, &fit);
-  return TRUE;
-}
-
-/* Totals without squares give no spread. */
-static void
-apply_classic_rule (const Run *run, gsize first, gsize end)
-{
-  const OdmClassicRule rule = run->reducer->rule;
-  const OdmTotals totals = *run->totals;
-  for (gsize row = first; row < end; row++) {
-    /* A bad record gets no answer, not even the planner's. */
-    double simple_eta = run->guesses && odm_bit_or_true (run->is_asked, row)
-                            ? odm_column_get_number (run->guesses, row)
-                            : NAN;
-    OdmSums sums = { totals.counts[row], totals.log_sums[row], 0, 0 };
-    OdmClassicStep step = odm_classic_begin (&rule, sums, simple_eta);
-    OdmEstimate estimate = odm_classic_finish (&rule, sums, step, odm_classic_evaluate (step));
-    set_number (run, COLUMN_ETA_Z, row, estimate.eta_z);
-    ((gint64 *) run->values[COLUMN_TRAJLEN])[row] = estimate.trajlen;
-    if (totals.squares_low)
-      set_number (run, COLUMN_SPREAD, row, odm_sums_get_spread (odm_totals_get (&totals, row)));
-    if (!run->reducer->model) {
-      set_number (run, COLUMN_ESTIMATE, row, estimate.seconds);
-      ((gint64 *) run->values[COLUMN_BASIS])[row] = estimate.basis;
-    }
-  }
-}
-
-static gboolean
-estimate_slice (gsize slice, gpointer data, GError **error)
-{
-  const Run *run = data;
-  gsize first = slice * run->slice_rows, end = MIN (first + run->slice_rows, run->n_rows);
-  if (run->totals)
-    apply_classic_rule (run, first, end);
-  return !run->reducer->model || ask_model (run, first, end - first, error);
-}
-
-static gboolean
-correct_slice (gsize slice, gpointer data, G_GNUC_UNUSED GError **error)
-{
-  const Run *run = data;
-  for (gsize row = slice * CLASSIC_SLICE; row < MIN ((slice + 1) * CLASSIC_SLICE, run->n_rows);
-       row++) {
-    odm_correction_apply (run->trips[row].correction, &run->answers[row]);
-    set_times (run, row, &run->answers[row]);
-  }
-  return TRUE;
-}
-
-/* Turns the numbers into offsets where they stand. Every name is copied at one size, for speed. */
-static void
-spell_bases (const Run *run, OdmColumn *column)
-{
-  char names[ODM_N_BASES][16] = { 0 };
-  gint64 sizes[ODM_N_BASES], *offsets = run->values[COLUMN_BASIS], end = 0;
-  for (OdmBasis basis = 0; basis < ODM_N_BASES; basis++)
-    sizes[basis] = (gint64) g_strlcpy (names[basis], odm_basis_name (basis), sizeof *names);
-  char *text = odm_bytes_reserve (&run->reducer->basis_text, run->n_rows * sizeof *names);
-  for (gsize row = 0; row < run->n_rows; row++) {
-    gint64 basis = offsets[row];
-    memcpy (text + (offsets[row] = end), names[basis], sizeof *names);
-    end += sizes[basis];
-  }
-  offsets[run->n_rows] = end;
-  column->offsets = offsets;
-  column->values = text;
-}
-
-static gboolean
-has_gap (const guint8 *bitmap, gsize n_bits)
-{
-  guint8 all = 0xff;
-  for (gsize i = 0; i < odm_bitmap_size (n_bits); i++)
-    all &= bitmap[i];
-  return all != 0xff;
-}
-
-static gboolean
-has_kept (const OdmBatch *batch, const char *name)
-{
-  const OdmColumn *column = odm_batch_find_column (batch, name);
-  return column && column->flags & ODM_COLUMN_KEPT;
-}
-
-GBytes *
-odm_reducer_run_on_totals (OdmReducer *reducer, const OdmBatch *batch, const OdmTotals *totals,
-                           const guint8 *is_asked, GError **error)
-{
-  gsize n_rows = odm_batch_get_n_rows (batch), bitmap_size = odm_bitmap_size (n_rows);
-  Run run = { reducer,
-              n_rows,
-              reducer->model ? MODEL_SLICE : CLASSIC_SLICE,
-              totals,
-              .is_asked = is_asked,
-              .etas = odm_batch_find_of_type (batch, "eta", ODM_TYPE_FLOAT64) };
-  if ((totals
-       && !odm_batch_find_optional (batch, "simple_eta", ODM_TYPE_FLOAT64, &run.guesses, error))
-      || (reducer->adapter
-          && !odm_batch_find_optional (batch, "eta", ODM_TYPE_FLOAT64, &run.etas, error))
-      || (reducer->model
-          && !odm_suitability_check (&reducer->suitability, reducer->model, batch, error))
-      || (reducer->model
-          && !odm_departures_init (&run.departures, batch,
-                                   odm_model_get_facts (reducer->model)->columns, error)))
-    return NULL;
-  gsize first = reducer->model ? COLUMN_DISTRUSTED : COLUMN_ESTIMATE;
-  gsize end = !totals ? COLUMN_ETA_Z : totals->squares_low ? N_COLUMNS : COLUMN_SPREAD;
-  for (gsize i = first; i < end; i++) {
-    run.values[i] = odm_bytes_reserve (&reducer->values[i], (n_rows + 1) * sizeof (double));
-    run.validity[i] =
-        memset (odm_bytes_reserve (&reducer->validity[i], bitmap_size), 0xff, bitmap_size);
-  }
-
-  if (reducer->adapter) {
-    odm_suitability_note_order (&reducer->suitability, run.departures.departs);
-    run.order_ids = odm_batch_find_of_type (batch, "order_id", ODM_TYPE_ID);
-    run.answers = odm_bytes_reserve (&reducer->answers, n_rows * sizeof *run.answers);
-    run.trips = odm_bytes_reserve (&reducer->trips, n_rows * sizeof *run.trips);
-    run.categories = odm_bytes_reserve (&reducer->categories,
-                                        n_rows * run.departures.n_inputs * sizeof (guint64));
-  }
-  if (!odm_pool_run (reducer->pool, (n_rows + run.slice_rows - 1) / run.slice_rows, estimate_slice,
-                     &run, NULL, error))
-    return NULL;
-  if (reducer->adapter) {
-    odm_adapter_pass (reducer->adapter, run.trips, n_rows, run.departures.n_inputs);
-    odm_pool_run (reducer->pool, (n_rows + CLASSIC_SLICE - 1) / CLASSIC_SLICE, correct_slice, &run,
-                  NULL, NULL);
-  }
-  if (reducer->model)
-    odm_suitability_warn (&reducer->suitability, reducer->model, &reducer->settings.listener);
-
-  OdmColumn columns[N_COLUMNS], *column = columns;
-  for (gsize i = first; i < end; i++) {
-    if (reducer->left_out >> i & 1
-        || (i == COLUMN_METRES && reducer->spares_metres && has_kept (batch, "metres")))
-      continue;
-    *column = all_columns[i];
-    column->length = n_rows;
-    column->values = run.values[i];
-    column->validity = has_gap (run.validity[i], n_rows) ? run.validity[i] : NULL;
-    if (i == COLUMN_BASIS)
-      spell_bases (&run, column);
-    column++;
-  }
-  return odm_block_new_from_lender (reducer->lender, ODM_ROLE_REDUCE, reducer->settings.prefix,
-                                    n_rows, columns, (gsize) (column - columns));
-}
-
-GBytes *
-odm_reducer_run (OdmReducer *reducer, const OdmBatch *batch, GError **error)
-{
-  if (reducer->model && !odm_batch_get_open_rule (batch))
-    return odm_reducer_run_on_totals (reducer, batch, NULL, NULL, error);
-  OdmTotals totals;
-  const guint8 *is_asked;
-  return odm_totals_find (batch, &totals, &is_asked, error)
-             ? odm_reducer_run_on_totals (reducer, batch, &totals, is_asked, error)
-             : NULL;
 }

@@ -21,9 +21,9 @@ enum {
 };
 
 void
-odm_suitability_add (OdmSuitability *suitability, const OdmModelFit *more)
+odm_fit_add (OdmModelFit *fit, const OdmModelFit *more)
 {
-  guint64 *counts = (guint64 *) &suitability->fit;
+  guint64 *counts = (guint64 *) fit;
   for (gsize i = 0; i < sizeof *more / sizeof *counts; i++)
     counts[i] += ((const guint64 *) more)[i];
 }

@@ -11,7 +11,7 @@ typedef struct {
   guint64 n_backwards; /* rows that depart before the one before them */
 } OdmSuitability;
 
-void odm_suitability_add (OdmSuitability *suitability, const OdmModelFit *more);
+void odm_fit_add (OdmModelFit *fit, const OdmModelFit *more);
 
 /* After each batch. */
 void odm_suitability_warn (OdmSuitability *suitability, const OdmModel *model,

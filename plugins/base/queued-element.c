@@ -152,6 +152,25 @@ gst_odm_queued_add (GstOdmQueued *self, GstOdmItem item)
   return tell_upstream (self, append (self, item));
 }
 
+/* Only the sink pad's thread adds to the queue, so it stays idle while that thread goes on. */
+static gboolean
+is_idle (GstOdmQueued *self)
+{
+  ODM_LOCK (&self->lock);
+  return self->flow == GST_FLOW_OK && !find_lack (self, NEED_IDLE_TASK);
+}
+
+GstFlowReturn
+gst_odm_queued_pass (GstOdmQueued *self, GstOdmItem item)
+{
+  if (!is_idle (self))
+    return gst_odm_queued_add (self, item);
+  g_mutex_lock (&self->lock);
+  self->n_buffers++;
+  g_mutex_unlock (&self->lock);
+  return CLASS_OF (self)->push_buffer (self, GST_BUFFER (item.object), item.work);
+}
+
 void
 gst_odm_queued_join_last (GstOdmQueued *self, void (*join) (GstOdmItem *last, gpointer data),
                           gpointer data)
@@ -166,8 +185,8 @@ void
 gst_odm_queued_release_buffer (GstOdmQueued *self)
 {
   ODM_LOCK (&self->lock);
-  self->n_buffers--;
-  wake (self);
+  if (self->n_buffers-- == CLASS_OF (self)->most_buffers)
+    wake (self);
 }
 
 void
@@ -270,6 +289,8 @@ enqueue_event (GstOdmQueued *self, GstEvent *event)
   /* The element may have failed before upstream was there to hear of it. */
   if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START && g_atomic_int_get (&self->has_failed))
     gst_odm_push_failure (self->sinkpad);
+  if (CLASS_OF (self)->passes_events && is_idle (self))
+    return CLASS_OF (self)->push_event (self, event) == GST_FLOW_OK;
   wait_for (self, NEED_ROOM);
   gboolean is_sticky = GST_EVENT_IS_STICKY (event);
   g_atomic_int_set (&self->owes_eos, GST_EVENT_TYPE (event) == GST_EVENT_EOS);

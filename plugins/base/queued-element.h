@@ -39,13 +39,14 @@ typedef struct {
 typedef struct {
   GstElementClass parent_class;
   guint most_buffers;
+  gboolean passes_events; /* as gst_odm_queued_pass does buffers */
 
   /* Before the pads are active, and after. `close` follows even if `open` fails. */
   gboolean (*open) (gpointer element, GError **error);
   void (*close) (gpointer element);
 
-  /* These two run in the task, and take what they are given. The first calls
-   * gst_odm_queued_release_buffer. Any flow but OK stops the stream. */
+  /* These two run in the task, unless the item passes the queue, and take what they are given. The
+   * first calls gst_odm_queued_release_buffer. Any flow but OK stops the stream. */
   GstFlowReturn (*push_buffer) (gpointer element, GstBuffer *buffer, gpointer work);
   GstFlowReturn (*push_event) (gpointer element, GstEvent *event);
 
@@ -81,6 +82,9 @@ GstFlowReturn gst_odm_queued_wait_for_room (GstOdmQueued *self);
 
 /* Always takes the item. */
 GstFlowReturn gst_odm_queued_add (GstOdmQueued *self, GstOdmItem item);
+
+/* The same, but if nothing is ahead of the buffer, this thread pushes it and wakes no other. */
+GstFlowReturn gst_odm_queued_pass (GstOdmQueued *self, GstOdmItem item);
 
 /* If the newest item is a buffer that the task has yet to take, lets `join` add to its work. That
  * holds the lock, and wakes nobody. */

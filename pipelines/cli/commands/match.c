@@ -50,6 +50,14 @@ sum_up (const CliPipeline *pipeline, double seconds)
                       gst_structure_get_string (stats, "device"));
 }
 
+static void
+sum_up_model (GstElement *reducer, double seconds)
+{
+  g_autoptr (GstStructure) stats = cli_get_stats (reducer);
+  cli_console_sum_up ("Queries: %s; %.1f s on %s", ODM_COUNT (cli_stats_get_count (stats, "rows")),
+                      seconds, gst_structure_get_string (stats, "device"));
+}
+
 static gboolean
 run (const CliArguments *arguments, GError **error)
 {
@@ -59,8 +67,10 @@ run (const CliArguments *arguments, GError **error)
     return FALSE;
   if (!cli_arguments_get (arguments, "model"))
     cli_pipeline_keep_route_ends (pipeline, arguments);
-  if (!add_estimators (pipeline, arguments, error)
-      || !cli_pipeline_add_output (pipeline, arguments, &screen, error))
+  if (!add_estimators (pipeline, arguments, error))
+    return FALSE;
+  GstElement *reducer = pipeline->last;
+  if (!cli_pipeline_add_output (pipeline, arguments, &screen, error))
     return FALSE;
   if (cli_arguments_is_on (arguments, "print-pipeline"))
     return cli_pipeline_print (pipeline, error);
@@ -69,6 +79,8 @@ run (const CliArguments *arguments, GError **error)
     return FALSE;
   if (pipeline->matcher)
     sum_up (pipeline, g_timer_elapsed (timer, NULL));
+  else
+    sum_up_model (reducer, g_timer_elapsed (timer, NULL));
   return TRUE;
 }
 
