@@ -1,5 +1,6 @@
 job_sources += files(
   'adapt.c',
+  'answer-block.c',
   'classic.c',
   'evidence.c',
   'matrix.c',
@@ -7,6 +8,7 @@ job_sources += files(
   'matrix-table.c',
   'matrix-times.c',
   'reducer.c',
+  'reduction.c',
   'resident.c',
   'score-table.c',
   'scorer.c',
