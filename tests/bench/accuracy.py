@@ -32,7 +32,6 @@ ROUTES = f"{ZONES},link_id,dist,simple_eta"
 SHORTEST = 60
 EARTH_METRES = 6_371_009
 ROUTED_TRIPS = 10_000
-PLACES = 1000
 
 
 class Kind(NamedTuple):
@@ -129,17 +128,7 @@ def put_under_way(trips: Trips, tracks: pd.DataFrame) -> pd.DataFrame:
     return asked.assign(origin_lat=lats, origin_lon=lons, moving=True, **times)
 
 
-def pick_places(trips: Trips) -> pd.DataFrame:
-    origins = trips.queries[["origin_lat", "origin_lon"]].set_axis(["lat", "lon"], axis=1)
-    return origins.drop_duplicates()[:PLACES]
-
-
-def time_uses(trips: Trips) -> Iterator[Row]:
-    pick_places(trips).to_csv("places.csv", index=False)
-    line = ["matrix", "-q", "places.csv", "--model", trips.model, "--depart", "now", "-o", "t.json"]
-    seconds = min(run_timed([ODMATCH, *line]).seconds for _ in range(3))
-    yield {"method": "model, a matrix", "seconds": seconds}
-
+def time_service(trips: Trips) -> Iterator[Row]:
     trips.queries.drop(columns="eta").to_json("asked.jsonl", orient="records", lines=True)
     line = ["serve", "--model", trips.model, "--listen", "127.0.0.1:0"]
     with subprocess.Popen([ODMATCH, *line], stderr=subprocess.PIPE, text=True) as service:
@@ -178,7 +167,7 @@ def model(trips: Trips) -> Iterator[Row]:
         metres = trips.ask(queries, "metres", "--model", trips.model)["metres"]
         yield {"method": "model, metres", **mape(metres, driven)}
     if trips.name == "sf-points":
-        yield from time_uses(trips)
+        yield from time_service(trips)
 
 
 # ---- Its peers ----
@@ -228,7 +217,6 @@ def osrm(trips: Trips) -> Iterator[Row]:
         )
     )
     yield from score_planner("OSRM", history, queries)
-    yield {"method": "OSRM, a matrix", "seconds": router.time_table(pick_places(trips))}
     if Path(trips.model).exists():
         rows = trips.ask_model(queries.drop(columns="simple_eta"))
         yield {"method": "model, OSRM's trips", **score(rows)}

@@ -11,11 +11,13 @@ from pathlib import Path
 
 import baseline
 import city_jobs
+import model_jobs
 from jobs import JOBS
 from measure import CORES, HERE, Bench, Row
 
 NEED_A_MONTH_OF_RAW_FILES = ("month", "backfill")
-NEED_A_SAMPLE = [job.__name__ for job in city_jobs.JOBS]
+NEED_A_SAMPLE = [job.__name__ for job in (*city_jobs.JOBS, model_jobs.train_routes)]
+NEED_POINTS = ["shapes", *(job.__name__ for job in model_jobs.ON_POINTS)]
 MONTH_BYTES_A_TRIP = 200_000
 SAMPLES = HERE.parents[2] / "shared/data"
 PLACES = {
@@ -59,7 +61,7 @@ def jobs_that_fit(bench: Bench) -> list[str]:
         left_out += NEED_A_SAMPLE
     if absent := [name for name, path in bench.places.items() if not path.exists()]:
         print(f"Without their samples, these are left out: {', '.join(absent)}.")
-        left_out += absent + ["shapes"] * ("points" in absent)
+        left_out += absent + NEED_POINTS * ("points" in absent)
     return [name for name in JOBS if name not in left_out]
 
 
@@ -78,6 +80,27 @@ def parse_arguments() -> argparse.Namespace:
         type=Path,
         metavar="BUILD",
         help="time this build folder too, in turn and without peers, and print the ratios",
+    )
+    parser.add_argument(
+        "--beside",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="BUILD",
+        help="give this build folder a row in the model's jobs; it may be of any release",
+    )
+    parser.add_argument(
+        "--device",
+        action="append",
+        default=[],
+        choices=("cpu", "cuda", "auto"),
+        help="run the model's jobs only on this one; may be repeated",
+    )
+    parser.add_argument(
+        "--roads",
+        type=Path,
+        default=SAMPLES / "sf-roads/sf.osm.pbf",
+        help="of the points, for OSRM",
     )
     parser.add_argument(
         "--sample",
@@ -106,11 +129,12 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"unknown job: {', '.join(sorted(unknown))}")
     if set(arguments.jobs) & set(NEED_A_SAMPLE) and not arguments.sample.is_file():
         parser.error("name a file of real trips with --sample")
-    for name in set(arguments.jobs) & set(PLACES):
+    for name in {"points" if job in NEED_POINTS else job for job in arguments.jobs} & set(PLACES):
         if not getattr(arguments, name).exists():
             parser.error(f"name a real sample with --{name}")
-    if arguments.baseline and not (arguments.baseline / "plugins").is_dir():
-        parser.error(f"{arguments.baseline} is not a build folder")
+    for build in filter(None, [arguments.baseline, *arguments.beside]):
+        if not (build / "plugins").is_dir():
+            parser.error(f"{build} is not a build folder")
     return arguments
 
 
@@ -128,8 +152,13 @@ def main() -> None:
         arguments.days,
         arguments.months,
         arguments.length,
+        arguments.roads.resolve(),
+        arguments.device,
+        [build.resolve() for build in arguments.beside],
     )
-    other = arguments.baseline and dataclasses.replace(bench, build=arguments.baseline.resolve())
+    other = arguments.baseline and dataclasses.replace(
+        bench, build=arguments.baseline.resolve(), gpu=None
+    )
     if other and other.gpu != bench.gpu:
         sys.exit("only one of the two builds can use the GPU")
     machine, tables = describe_machine(bench), {}

@@ -1,12 +1,21 @@
 """The jobs on days with a real city's skew, which recity makes from a sample of its trips."""
 
-import json
 import statistics
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import HERE, Bench, Cost, Row, clear, digest, is_installed, location, require, run
+from measure import (
+    Bench,
+    Cost,
+    Row,
+    clear,
+    digest,
+    is_installed,
+    location,
+    require,
+    run,
+    run_contender,
+)
 from stream_jobs import overlap_rows, stream_rates
 
 PAST_WEEK = f"neighbours=past max-age={7 * 86400}"
@@ -15,10 +24,7 @@ CSV_DAYS = 3
 
 
 def in_python(name: str, source: str | Path, out: str | Path = "") -> dict[str, float]:
-    figures: dict[str, float] = json.loads(
-        run([sys.executable, HERE / "city_contenders.py", name, source, out])
-    )
-    return figures
+    return run_contender("city_contenders.py", name, source, out)
 
 
 def convert(days: list[Path], path: Path) -> Path:
@@ -129,15 +135,6 @@ def model(bench: Bench) -> Iterator[Row]:
     yield cost_row("odmatch", cost) | {"output": digest(bench.output)[:8]}
 
 
-def training(bench: Bench) -> Iterator[Row]:
-    """A model learns from all days."""
-    days = location(bench.city_days())
-    yield cost_row(
-        "odmatch",
-        bench.median_cost(f"msgpacksrc location={days} ! etatrain location={bench.output}"),
-    )
-
-
 def resident(bench: Bench) -> Iterator[Row]:
     """All days in memory through odmatchgpu, which holds the same days."""
     days = location(bench.city_days())
@@ -158,4 +155,4 @@ def tensors(bench: Bench) -> Iterator[Row]:
             yield {"neighbours": rule, "M queries/s": rate / 1e6}
 
 
-JOBS = (features, written, csv, model, training, resident, overlap, tensors)
+JOBS = (features, written, csv, model, resident, overlap, tensors)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import city_jobs
+import model_jobs
 import place_jobs
 from live_jobs import endurance, latency, live
 from measure import HERE, MONTH, Answer, Bench, Row, digest, location, read_answer, require, run
@@ -174,6 +175,7 @@ JOBS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     for job in (
         *city_jobs.JOBS,
         *place_jobs.JOBS,
+        *model_jobs.JOBS,
         *(day, month, backfill, scaling, saved, stream, airport, hot_pair, parse),
         *(latency, live, endurance, ladder),
     )

@@ -48,6 +48,7 @@ class Answer(NamedTuple):
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
+    cpu_seconds: float
 
 
 def require(agree: bool, who: str) -> None:
@@ -59,6 +60,13 @@ def run(command: Sequence[str | Path]) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def run_contender(script: str, *arguments: object) -> dict[str, float]:
+    figures: dict[str, float] = json.loads(
+        run([sys.executable, HERE / script, *map(str, arguments)])
+    )
+    return figures
+
+
 def run_timed(command: Sequence[str | Path], stdin: IO[bytes] | None = None) -> Cost:
     start = time.perf_counter()
     with subprocess.Popen(command, stdin=stdin, stdout=subprocess.DEVNULL) as process:
@@ -67,7 +75,7 @@ def run_timed(command: Sequence[str | Path], stdin: IO[bytes] | None = None) -> 
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(seconds, usage.ru_maxrss * 1024)
+    return Cost(seconds, usage.ru_maxrss * 1024, usage.ru_utime + usage.ru_stime)
 
 
 def on_all_cores(work: Callable[[Any], object], items: Iterable[Any]) -> None:
@@ -133,12 +141,15 @@ class Bench:
     n_city_days: int = 0
     n_months: int = 1
     length: float = 1.0
+    roads: Path = Path()  # of the city of the points, for OSRM
+    chosen_devices: list[str] = field(default_factory=list)  # for the model's jobs; or else all
+    beside: list[Path] = field(default_factory=list)  # other builds, for the same jobs
     gpu: str | None = None
 
     def __post_init__(self) -> None:
         self.data.mkdir(parents=True, exist_ok=True)
         self.select()
-        self.gpu = self.find_gpu()
+        self.gpu = self.gpu or self.find_gpu()
 
     def select(self) -> None:
         """With one registry for two builds, a timed process would have to scan the plugins."""
@@ -211,6 +222,7 @@ class Bench:
         return Cost(
             statistics.median(cost.seconds for cost in costs),
             max(cost.peak_bytes for cost in costs),
+            statistics.median(cost.cpu_seconds for cost in costs),
         )
 
     def median_cost(self, pipeline: str) -> Cost:

@@ -5,12 +5,15 @@ It learns the log of a trip's time over a first guess, under a smooth percentage
 by the latest tenth of the history. Statistics of other trips are taken out of fold.
 """
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 import lightgbm
 import numpy as np
 import pandas as pd
+
+from measure import CORES
 
 Encoder = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 
@@ -19,6 +22,8 @@ FOLDS = 10
 MANY_TRIPS = 30_000
 LIVE_SECONDS = 1800
 LIVE_PRIOR = 30
+QUICK_ROUNDS = 300
+TREES = {"min_data_in_leaf": 40, "feature_fraction": 0.6, "lambda_l2": 10, "seed": 1, "verbose": -1}
 
 
 def describe_points(trips: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
@@ -85,6 +90,11 @@ def describe_column(name: str) -> Encoder:
     return describe
 
 
+def describe_clock(trips: pd.DataFrame, timezone: str) -> dict[str, Any]:
+    clock = pd.to_datetime(trips["depart"], unit="s", utc=True).dt.tz_convert(timezone).dt
+    return {"time": clock.hour * 6 + clock.minute // 10, "weekday": clock.weekday}
+
+
 def out_of_fold(history: pd.DataFrame, describe: Encoder) -> pd.DataFrame:
     folds = np.arange(len(history)) % FOLDS
     return pd.concat(
@@ -141,9 +151,8 @@ def estimate(
             each["pairmedian"].fillna(each["backmedian"]).fillna(usual).to_numpy()
             for each in (learnt, asked)
         ]
-    for inputs, trips in ((learnt, history), (asked, queries)):
-        clock = pd.to_datetime(trips["depart"], unit="s", utc=True).dt.tz_convert(timezone).dt
-        inputs["time"], inputs["weekday"] = clock.hour * 6 + clock.minute // 10, clock.weekday
+    learnt = learnt.assign(**describe_clock(history, timezone))
+    asked = asked.assign(**describe_clock(queries, timezone))
 
     history["target"] = targets = history["log_eta"].to_numpy() - bases[0]
     for name in [*columns, "dist"] if "dist" in history else columns:
@@ -151,14 +160,12 @@ def estimate(
         learnt[name], asked[name] = out_of_fold(history, describe), describe(queries, history)
 
     held = len(history) // 10
-    options = {
+    options = TREES | {
         "objective": smooth_error,
         "metric": "None",
         "num_threads": 1,
         "num_leaves": 127 if len(history) > MANY_TRIPS or "link_id" in history else 15,
-        "min_data_in_leaf": 40,
     }
-    options |= {"feature_fraction": 0.6, "lambda_l2": 10, "seed": 1, "verbose": -1}
     earlier, latest = (
         lightgbm.Dataset(learnt[part], targets[part]) for part in (slice(-held), slice(-held, None))
     )
@@ -170,3 +177,26 @@ def estimate(
     usual_miss = float(np.clip(targets[-held:] - trees.predict(learnt[-held:]), -0.7, 0.7).mean())
     logs = trees.predict(asked) + bases[1]
     return np.exp(logs), np.exp(correct_live(queries, logs, usual_miss))
+
+
+class QuickTrees:
+    """For timing, by points: one fit on all cores, under a loss that LightGBM computes itself."""
+
+    def __init__(self, history: pd.DataFrame, timezone: str) -> None:
+        self.known, self.timezone = history[:MANY_TRIPS], timezone
+        inputs, logs = self.describe(history), np.log(history["eta"].to_numpy())
+        self.line = np.polyfit(inputs["length"], logs, 1)
+        targets = logs - np.polyval(self.line, inputs["length"])
+        options = TREES | {"objective": "huber", "alpha": 0.15, "learning_rate": 0.2}
+        options |= {"num_leaves": 127, "num_threads": CORES}
+        start = time.perf_counter()
+        self.trees = lightgbm.train(options, lightgbm.Dataset(inputs, targets), QUICK_ROUNDS)
+        self.seconds = time.perf_counter() - start
+
+    def describe(self, trips: pd.DataFrame) -> pd.DataFrame:
+        inputs = describe_points(trips, self.known)
+        return inputs.assign(**describe_clock(trips, self.timezone)).astype("float32")
+
+    def estimate(self, queries: pd.DataFrame) -> Any:
+        inputs = self.describe(queries)
+        return np.exp(self.trees.predict(inputs) + np.polyval(self.line, inputs["length"]))

@@ -10,5 +10,6 @@ void bench_check (const GError *error);
 
 /* The trips at a location, as GBytes blocks of BENCH_BATCH_ROWS rows. */
 GPtrArray *bench_read_queries (const char *location);
+GPtrArray *bench_read_queries_by (const char *location, gsize batch_rows);
 
 double bench_now (void);

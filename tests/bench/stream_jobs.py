@@ -25,7 +25,7 @@ def stream_rates(bench: Bench, queries: str, history: str, rule: str) -> Iterato
     for device in bench.devices:
         element = f'odmatchgpu history="{history}" device={device} {rule}'
         result = json.loads(run([bench.program("bench-stream"), queries, element]))
-        matches.add(result["matches"])
+        matches.add(result["checksum"])
         first, steady = result["first_rate"] / 1e6, result["rate"] / 1e6
         row: Row = {"rule": rule, "device": device, "first pass, M/s": first, "steady, M/s": steady}
         yield row | ({"M/s a core": first / CORES} if device == "cpu" else {})

@@ -70,7 +70,9 @@ def test_arrays_broadcast_and_a_bad_row_is_nan():
     model, zones = model_of("zones"), np.arange(12.0)
     zones[3] = np.nan
     with pytest.warns(odmatch.OdmatchWarning):
-        found = model.estimate({"origin": zones[:, None], "destination": zones[:2], "depart": LATER})
+        found = model.estimate(
+            {"origin": zones[:, None], "destination": zones[:2], "depart": LATER}
+        )
     assert np.isnan(found["p90"]).tolist() == [[zone == 3] * 2 for zone in range(12)]
     assert model.estimate({"origin": zones[:0], "destination": 1})["p10"].shape == (0,)
 
@@ -100,9 +102,12 @@ def test_arrays_are_checked(change, options, failure, words):
         model_of("points").estimate(columns_of("points") | change, **options)
 
 
-def test_every_call_that_runs_a_model_passes_its_device_on():
+def test_training_takes_a_device():
     with pytest.raises(ValueError, match="tpu is unknown"):
         odmatch.train(towns.invent_traffic(50, 1), device="tpu")
+
+
+def test_a_gpu_that_is_named_must_be_there():
     for ask in (
         lambda device: model_of("zones").matrix([1, 2], LATER, device=device),
         lambda device: model_of("zones").estimate(columns_of("zones"), device=device),

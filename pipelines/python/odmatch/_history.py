@@ -318,7 +318,9 @@ class History:
         reading = self._new_reading(fields={"link_id": _pairs.ENDS} if are_links else None)
         reading.takes_ends = are_links
         queries = reading.read_inputs([Table("pairs", _pairs.parts(pairs, are_links))])
-        return pairs.answer_in_kind(self._answer(queries, rule, estimator, ",".join(_pairs.ANSWERS)))
+        return pairs.answer_in_kind(
+            self._answer(queries, rule, estimator, ",".join(_pairs.ANSWERS))
+        )
 
     def add(
         self,

@@ -38,7 +38,9 @@ def _as_columns(places: Any) -> pa.Table | None:
         wanted = "n ids or n x 2 of (lat, lon), as integers, float32 or float64"
         raise _arguments.wrong_type("places", places, wanted)
     native = places.astype(places.dtype.newbyteorder("="), copy=False)
-    return pa.table({"id": native} if native.ndim == 1 else {"lat": native[:, 0], "lon": native[:, 1]})
+    return pa.table(
+        {"id": native} if native.ndim == 1 else {"lat": native[:, 0], "lon": native[:, 1]}
+    )
 
 
 def read_places(places: Any, warnings: list[str], **optional: object) -> Iterator[_core.Batch]:

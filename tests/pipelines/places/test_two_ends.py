@@ -229,9 +229,9 @@ def test_a_large_matrix_is_in_order_on_any_device_and_threads(models, device):
         assert Path(f"one.{name}").read_bytes() == Path(f"five.{name}").read_bytes()
     durations = json.loads(Path("five.json").read_text())["durations"]
     rows = read_csv("five.csv")
-    assert [(int(r["origin"]), int(r["destination"]), round(float(r["mean"]) * 10)) for r in rows] == [
-        (a, b, round(durations[a][b] * 10)) for a in range(530) for b in range(530)
-    ]
+    assert [
+        (int(r["origin"]), int(r["destination"]), round(float(r["mean"]) * 10)) for r in rows
+    ] == [(a, b, round(durations[a][b] * 10)) for a in range(530) for b in range(530)]
     asked = dict(zip(towns.COORDINATES, points[500] + points[7], strict=True), depart=1596542400)
     assert float(rows[500 * 530 + 7]["mean"]) == answers(models["points"], [asked])[0]["mean"]
 
