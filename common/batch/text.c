@@ -17,7 +17,7 @@ odm_column_find_text (const OdmColumn *column, gsize row, OdmSpan *text)
     text->data = odm_column_get_string (column, row, &text->size);
     return TRUE;
   }
-  if (column->type != ODM_TYPE_ID)
+  if (column->type != ODM_TYPE_ID || column->n_children == 0)
     return FALSE;
   OdmId id = odm_column_get_id (column, row);
   *text = (OdmSpan){ id.text, id.text_size };
@@ -76,22 +76,28 @@ odm_print_json_name (OdmBytes *bytes, const char *name)
   odm_print_char (bytes, ':');
 }
 
-static inline void
-add_last_digits (OdmBytes *bytes, guint64 digits, guint count)
+/* The eight digits of a number below 10^8, one a byte, the first in the lowest. Each step divides
+ * all of its lanes by one multiplication. */
+static inline guint64
+split_digits (guint32 number)
 {
-  guint64 text = (digits | ODM_EIGHT_ZEROS) >> 8 * (8 - count);
-  memcpy (odm_bytes_reserve (bytes, sizeof text), &text, sizeof text);
-  bytes->size += count;
+  guint64 fours = number / 10000 | (guint64) (number % 10000) << 32;
+  guint64 hundreds = fours * 10486 >> 20 & G_GUINT64_CONSTANT (0x0000007f0000007f);
+  guint64 twos = hundreds | (fours - 100 * hundreds) << 16;
+  guint64 tens = twos * 103 >> 10 & G_GUINT64_CONSTANT (0x000f000f000f000f);
+  return tens | (twos - 10 * tens) << 8;
 }
 
 static void
 add_unsigned (OdmBytes *bytes, guint64 number)
 {
-  guint64 higher = number / 100000000, digits = odm_split_digits ((guint32) (number % 100000000));
+  guint64 higher = number / 100000000, digits = split_digits ((guint32) (number % 100000000));
   if (higher > 0)
     add_unsigned (bytes, higher);
   int n_zeros = higher > 0 ? 0 : __builtin_ctzll (digits | G_GUINT64_CONSTANT (1) << 56) / 8;
-  add_last_digits (bytes, digits, (guint) (8 - n_zeros));
+  guint64 text = (digits | G_GUINT64_CONSTANT (0x3030303030303030)) >> 8 * n_zeros;
+  memcpy (odm_bytes_reserve (bytes, sizeof text), &text, sizeof text);
+  bytes->size += (gsize) (8 - n_zeros);
 }
 
 static void
@@ -110,7 +116,8 @@ add_float (OdmBytes *bytes, double number, gboolean is_float32)
     odm_print_word (bytes, "null");
     return;
   }
-  if (!is_float32 && number > 0 && number < 1e15 && number == (double) (gint64) number) {
+  gboolean is_whole = fabs (number) < 1e15 && number == (double) (gint64) number;
+  if (is_whole && number > 0 && !is_float32) {
     add_unsigned (bytes, (guint64) (gint64) number);
     odm_print_word (bytes, ".0");
     return;
@@ -118,9 +125,8 @@ add_float (OdmBytes *bytes, double number, gboolean is_float32)
   char *text = odm_bytes_reserve (bytes, ODM_LONGEST_DIGITS);
   char *end = is_float32 ? odm_print_float32_digits (text, (float) number)
                          : odm_print_digits (text, number);
-  gsize size = (gsize) (end - text);
-  bytes->size += size;
-  if (!memchr (text, '.', size) && !memchr (text, 'e', size))
+  bytes->size += (gsize) (end - text);
+  if (is_whole)
     odm_print_word (bytes, ".0");
 }
 
@@ -224,8 +230,7 @@ static gboolean
 is_unsigned (const OdmColumn *column, gsize row)
 {
   return column->type == ODM_TYPE_UINT64
-         || (column->type == ODM_TYPE_ID
-             && odm_column_get_id (column, row).form == ODM_ID_UNSIGNED);
+         || (column->type == ODM_TYPE_ID && odm_get_id (column, row).form == ODM_ID_UNSIGNED);
 }
 
 void

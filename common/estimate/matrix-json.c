@@ -8,37 +8,64 @@
 
 #define USUAL_CELL_SIZE 7
 
-static char *
-print_rare (char *text, double tenths)
+/* Up to three characters. */
+typedef struct {
+  char text[3];
+  guint8 size;
+} Piece;
+
+typedef struct {
+  Piece firsts[1000]; /* without zeros in front */
+  Piece middles[1000];
+  Piece lasts[100]; /* a second and its tenth, unless that is 0 */
+} Pieces;
+
+static gpointer
+make_pieces (G_GNUC_UNUSED gpointer data)
 {
-  return isfinite (tenths) ? odm_print_digits (text, rint (tenths) / 10) : g_stpcpy (text, "null");
+  static Pieces pieces;
+  for (int i = 0; i < 1000; i++) {
+    char digits[] = { (char) ('0' + i / 100), (char) ('0' + i / 10 % 10), (char) ('0' + i % 10) };
+    guint8 size = (guint8) ((i >= 1) + (i >= 10) + (i >= 100));
+    memcpy (pieces.firsts[i].text, digits + 3 - size, pieces.firsts[i].size = size);
+    memcpy (pieces.middles[i].text, digits, pieces.middles[i].size = 3);
+    if (i < 100)
+      pieces.lasts[i] = (Piece){ { digits[1], '.', digits[2] }, i % 10 > 0 ? 3 : 1 };
+  }
+  return &pieces;
 }
 
-/* As odm_print_digits would, but without a branch on the number's length. */
 static inline char *
-print_tenths (char *text, double tenths)
+print_piece (char *text, const Piece *piece)
+{
+  return (char *) memcpy (text, piece, sizeof *piece) + piece->size;
+}
+
+/* As odm_print_digits would print the seconds, but many times faster. */
+static inline char *
+print_tenths (char *text, double tenths, const Pieces *pieces)
 {
   if (G_UNLIKELY (!(tenths >= 0 && tenths < 99999999)))
-    return print_rare (text, tenths);
-  guint64 digits = odm_split_digits ((guint32) lrint (tenths)), last = digits >> 56;
-  int n_zeros = __builtin_ctzll (digits | G_GUINT64_CONSTANT (1) << 48) / 8;
-  guint64 whole = (digits | ODM_EIGHT_ZEROS) >> 8 * n_zeros;
-  memcpy (text, &whole, sizeof whole);
-  text += 7 - n_zeros;
-  text[0] = '.';
-  text[1] = (char) ('0' + last);
-  return text + (last > 0 ? 2 : 0);
+    return isfinite (tenths) ? odm_print_digits (text, rint (tenths) / 10)
+                             : g_stpcpy (text, "null");
+  guint32 count = (guint32) lrint (tenths), tens = count / 100;
+  text = tens < 1000 ? print_piece (text, &pieces->firsts[tens])
+                     : print_piece (print_piece (text, &pieces->firsts[tens / 1000]),
+                                    &pieces->middles[tens % 1000]);
+  return print_piece (text, &pieces->lasts[count % 100]);
 }
 
 void
 odm_matrix_print_rows (OdmBytes *json, const float *seconds, gsize n_rows, gsize n_columns,
                        double scale)
 {
+  static GOnce once = G_ONCE_INIT;
+  const Pieces *pieces = g_once (&once, make_pieces, NULL);
   for (gsize row = 0; row < n_rows; row++) {
     odm_print_word (json, row > 0 ? ",[" : "[");
     char *start = odm_bytes_reserve (json, n_columns * (ODM_LONGEST_DIGITS + 1)), *end = start;
     for (gsize column = 0; column < n_columns; column++) {
-      end = print_tenths (end, *seconds++ * scale * 10);
+      end = print_tenths (end, *seconds++ * scale * 10, pieces);
       *end++ = ',';
     }
     json->size += (gsize) (end - start) - (n_columns > 0 ? 1 : 0);
