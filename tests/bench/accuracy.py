@@ -21,6 +21,7 @@ import numpy as np
 import pandas as pd
 
 from bench import table
+from best_factor import best_factor
 from measure import HERE, Row, is_installed, run, run_timed
 
 ROOT = HERE.parent.parent
@@ -174,10 +175,7 @@ def model(trips: Trips) -> Iterator[Row]:
 
 
 def score_planner(name: str, history: pd.DataFrame, queries: pd.DataFrame) -> Iterator[Row]:
-    """A trip's error is |factor - ratio| / ratio, so the best factor is a weighted median."""
-    ratios = np.sort(history["eta"] / history["simple_eta"])
-    weights = np.cumsum(1 / ratios)
-    for factor in (1, ratios[np.searchsorted(weights, weights[-1] / 2)]):
+    for factor in (1, best_factor(history["eta"] / history["simple_eta"])):
         scores = mape(factor * queries["simple_eta"], queries["eta"])
         yield {"method": f"{name} x {factor:.3g}", **scores}
 

@@ -13,6 +13,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
+from best_factor import best_factor
 from measure import CORES
 
 Encoder = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
@@ -192,6 +193,8 @@ class QuickTrees:
         start = time.perf_counter()
         self.trees = lightgbm.train(options, lightgbm.Dataset(inputs, targets), QUICK_ROUNDS)
         self.seconds = time.perf_counter() - start
+        some = history[:: len(history) // MANY_TRIPS + 1]
+        self.line[1] += np.log(best_factor(some["eta"] / self.estimate(some)))
 
     def describe(self, trips: pd.DataFrame) -> pd.DataFrame:
         inputs = describe_points(trips, self.known)
