@@ -163,9 +163,11 @@ odm_matrix_stream (const OdmMatrix *matrix, double depart, const OdmMatrixFormat
   g_auto (Grid) grid = { 0 };
   if (!grid_init (&grid, matrix, &whole, HOST, pool, error))
     return FALSE;
-  gsize n_places = whole.origins.count, step = MIN (format->cells_at_once / n_places + 1, n_places),
-        n_steps = (n_places - 1) / step + 1;
+  gsize n_places = whole.origins.count;
+  g_assert (n_places > 0);
+  gsize step = format->cells_at_once / n_places + 1, n_steps = (n_places - 1) / step + 1;
   guint n_slots = (guint) MIN (odm_pool_get_threads (pool) + SPARE_SLOTS, n_steps);
+  g_assert (n_slots > 0); /* for the analyser */
   g_autoptr (GArray) slots = g_array_new (FALSE, TRUE, sizeof (Slot));
   g_array_set_clear_func (g_array_set_size (slots, n_slots), clear_slot);
   for (gsize i = 0; i < n_steps + n_slots; i++) {

@@ -229,7 +229,7 @@ class Estimator:
         self, columns: str | None, threads: int, warnings: list[str]
     ) -> Iterator[tuple[_core.Reducer, Any]]:
         """A reducer, and its runner if there is a model."""
-        settings = self.settings | {"threads": threads, "columns": columns}
+        settings: dict[str, Any] = self.settings | {"threads": threads, "columns": columns}
         with (
             self.model._runners.using(settings["device"], self.timezone, threads)
             if self.model
