@@ -2,6 +2,7 @@ job_sources += files(
   'adapt.c',
   'answer-block.c',
   'classic.c',
+  'corrector.c',
   'evidence.c',
   'matrix.c',
   'reducer.c',
