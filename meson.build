@@ -28,6 +28,7 @@ add_project_arguments(
   '-fno-strict-aliasing', # as GLib and GStreamer: blocks are bytes seen through several types
   '-ffp-contract=off', # fused multiply-adds would make the last bit depend on the processor
   '-fno-math-errno', # or a square root would keep a loop from being vectorised
+  '-fno-trapping-math', # and so would a clamp
   '-Wmissing-prototypes',
   '-Wshadow',
   glib_args,

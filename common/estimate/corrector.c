@@ -46,32 +46,38 @@ static const OdmByHalfLife city_prior = { 300, 300, 100, 40 }, area_prior = { 15
 #define WIDTH_STEP 2.6F
 #define WIDEST 0.7F
 
-#define MEMO_BITS 12
 #define NO_MOMENT G_MININT64
+
+/* Up to so many trips of a moment take each step together, so that their waits overlap. */
+#define RUN 64
+
+/* Memory is checked whenever so many trips have been added, wherever batches end. */
+#define TRIM_PERIOD 256
 
 /* What the series of all trips say. Any of them may be NULL. */
 typedef struct {
   gint64 minute;
-  guint64 number;
-  guint n_columns;
-  gboolean has_series;
   OdmSeries *city, *width, *total, *rest;
   OdmFaded of_city, of_rest;
   OdmCorrection correction;
   float log_width;
 } Moment;
 
-/* A key's series, which may be NULL, and what it said in the moment of that number. */
+/* A trip's series for one column, which may be NULL, and what they said. */
 typedef struct {
-  guint64 key, moment;
-  OdmSeries *series;
-  float belief;
-} Memo;
+  OdmSeries *category, *column;
+  float effect, trust;
+} Own;
 
 struct OdmCorrector {
   OdmEvidence *evidence;
+  guint64 n_moments, n_added;
   Moment moment;
-  Memo memos[1 << MEMO_BITS]; /* by a hash of the key; a clash only costs time */
+
+  /* For each trip of the run. */
+  OdmSeries *areas[RUN][2];
+  float place_shifts[RUN];
+  Own own[ODM_MOST_INPUTS][RUN];
 };
 
 OdmCorrector *
@@ -163,51 +169,6 @@ follow_place (OdmFaded faded, OdmByHalfLife means, OdmByHalfLife prior)
   return belief;
 }
 
-/* ---- Correcting ---- */
-
-/* The series of a trip's own, which may be NULL, and what they said. */
-typedef struct {
-  OdmSeries *areas[2];
-  float place_shift;
-  struct {
-    OdmSeries *column, *category;
-    float effect, trust;
-  } columns[ODM_MOST_INPUTS];
-} Reading;
-
-static OdmSeries *
-find_series (OdmEvidence *evidence, const OdmAdaptedTrip *trip, guint64 key)
-{
-  if (key == 0)
-    return NULL;
-  return trip->hash ? odm_evidence_find_or_add (evidence, key) : odm_evidence_find (evidence, key);
-}
-
-static void
-begin_moment (OdmEvidence *evidence, Moment *now, const OdmAdaptedTrip *trip, guint n_columns)
-{
-  now->minute = trip->depart;
-  now->number++;
-  now->n_columns = n_columns;
-  if (!now->has_series || (n_columns > 0 && !now->rest)) {
-    now->city = find_series (evidence, trip, KEY_CITY);
-    now->width = find_series (evidence, trip, KEY_WIDTH);
-    now->total = find_series (evidence, trip, KEY_TOTAL);
-    now->rest = find_series (evidence, trip, n_columns > 0 ? KEY_REST : 0);
-    now->has_series = now->city && now->width && now->total && (now->rest || n_columns == 0);
-  }
-  now->of_city = odm_series_look (evidence, now->city, now->minute);
-  now->of_rest = odm_series_look (evidence, now->rest, now->minute);
-  OdmFaded width = odm_series_look (evidence, now->width, now->minute),
-           total = odm_series_look (evidence, now->total, now->minute);
-  float log_width = follow (find_means (width), find_gains (width, width_prior)),
-        lack = follow (find_means (total), find_gains (total, total_prior));
-  now->log_width = CLAMP (log_width, -WIDEST, WIDEST);
-  now->correction =
-      (OdmCorrection){ follow_place (now->of_city, find_means (now->of_city), city_prior),
-                       odm_exp (now->log_width), CLAMP (lack, -0.5F, 1) };
-}
-
 typedef float (*BeliefFunc) (const Moment *now, OdmFaded faded);
 
 static inline float
@@ -234,59 +195,120 @@ believe_column (G_GNUC_UNUSED const Moment *now, OdmFaded record)
   return CLAMP (earned, 0, 1.5F);
 }
 
-static inline Memo *
-get_memo (OdmCorrector *self, guint64 key)
+/* ---- Correcting ---- */
+
+typedef struct {
+  OdmAdaptedTrip *trips;
+  guint count, n_columns, n_evident;
+  guint8 evident[RUN]; /* the trips that have a hash */
+} Run;
+
+static inline OdmSeries *
+find_series (OdmEvidence *evidence, gboolean adds, guint64 key)
 {
-  return &self->memos[key * 0x9e3779b97f4a7c15U >> (64 - MEMO_BITS)];
+  OdmSeries *series = odm_evidence_find (evidence, key);
+  return series || !adds || key == 0 ? series : odm_evidence_find_or_add (evidence, key);
 }
 
-/* It is good until the next call. */
-static inline const Memo *
-recall (OdmCorrector *self, const OdmAdaptedTrip *trip, guint64 key, BeliefFunc believe)
+static void
+find_shared_series (OdmEvidence *evidence, Moment *now, const Run *run)
 {
-  const Moment *now = &self->moment;
-  Memo *memo = get_memo (self, key);
-  if (G_UNLIKELY (memo->key != key || !memo->series))
-    *memo = (Memo){ key, .series = find_series (self->evidence, trip, key) };
-  if (memo->moment != now->number) {
-    memo->moment = now->number;
-    memo->belief = believe (now, odm_series_look (self->evidence, memo->series, now->minute));
-  }
-  return memo;
+  gboolean adds = run->n_evident > 0;
+  now->city = find_series (evidence, adds, KEY_CITY);
+  now->width = find_series (evidence, adds, KEY_WIDTH);
+  now->total = find_series (evidence, adds, KEY_TOTAL);
+  now->rest = find_series (evidence, adds && run->n_columns > 0, KEY_REST);
 }
 
+static void
+begin_moment (OdmCorrector *self, gint64 minute)
+{
+  Moment *now = &self->moment;
+  self->n_moments++;
+  now->minute = minute;
+  now->of_city = odm_series_look (self->evidence, now->city, minute);
+  now->of_rest = odm_series_look (self->evidence, now->rest, minute);
+  OdmFaded width = odm_series_look (self->evidence, now->width, minute),
+           total = odm_series_look (self->evidence, now->total, minute);
+  float shift = follow_place (now->of_city, find_means (now->of_city), city_prior),
+        log_width = follow (find_means (width), find_gains (width, width_prior)),
+        lack = follow (find_means (total), find_gains (total, total_prior));
+  now->log_width = CLAMP (log_width, -WIDEST, WIDEST);
+  now->correction = (OdmCorrection){ shift, odm_exp (now->log_width), CLAMP (lack, -0.5F, 1) };
+}
+
+/* The series may be NULL. */
 static inline float
-read_categories (OdmCorrector *self, const OdmAdaptedTrip *trip, Reading *reading)
+recall (const OdmCorrector *self, OdmSeries *series, BeliefFunc believe)
 {
-  float shift = 0;
-  for (guint i = 0; i < self->moment.n_columns; i++) {
-    __auto_type own = &reading->columns[i];
-    const Memo *memo =
-        trip->categories[i] ? recall (self, trip, trip->categories[i], believe_category) : NULL;
-    if (!(own->category = memo ? memo->series : NULL))
-      continue;
-    own->effect = memo->belief;
-    memo = recall (self, trip, KEY_COLUMNS + 2 * i, believe_column);
-    own->column = memo->series;
-    float plain = (fabsf (own->effect) - fabsf (shift)) / PLAIN_EFFECT - 1;
-    own->trust = MAX (memo->belief, MIN (plain, 1));
-    shift += own->trust * own->effect;
+  if (series && series->moment == self->n_moments)
+    return series->belief;
+  float belief =
+      believe (&self->moment, odm_series_look (self->evidence, series, self->moment.minute));
+  if (series) {
+    series->moment = self->n_moments;
+    series->belief = belief;
   }
-  return shift;
+  return belief;
 }
 
-static inline OdmCorrection
-read_evidence (OdmCorrector *self, const OdmAdaptedTrip *trip, Reading *reading)
+static void
+read_places (OdmCorrector *self, const Run *run)
 {
-  OdmCorrection correction = self->moment.correction;
-  for (guint side = 0; side < 2; side++) {
-    const Memo *memo = recall (self, trip, trip->areas[side], believe_area);
-    reading->areas[side] = memo->series;
-    correction.shift += memo->belief;
+  for (guint i = 0; i < run->count; i++)
+    for (guint side = 0; side < 2; side++)
+      self->areas[i][side] =
+          find_series (self->evidence, run->trips[i].hash != 0, run->trips[i].areas[side]);
+  for (guint i = 0; i < run->count; i++) {
+    OdmCorrection correction = self->moment.correction;
+    for (guint side = 0; side < 2; side++) {
+      OdmSeries *area = self->areas[i][side];
+      gboolean is_unread = area && area->moment != self->n_moments;
+      correction.shift += recall (self, area, believe_area);
+      if (is_unread)
+        area->company = odm_series_find_next (area, self->moment.minute + 1);
+    }
+    self->place_shifts[i] = correction.shift;
+    run->trips[i].correction = correction;
   }
-  reading->place_shift = correction.shift;
-  correction.shift += read_categories (self, trip, reading);
-  return correction;
+}
+
+/* Categories may be many, and so are far from the processor. */
+static void
+find_categories (OdmCorrector *self, const Run *run, guint column)
+{
+  Own *own = self->own[column];
+  for (guint i = 0; i < run->count; i++) {
+    const OdmAdaptedTrip *trip = &run->trips[i];
+    own[i].category = find_series (self->evidence, trip->hash != 0, trip->categories[column]);
+    own[i].column =
+        find_series (self->evidence, trip->hash && own[i].category, KEY_COLUMNS + 2 * column);
+    odm_prefetch (own[i].category);
+  }
+  for (guint i = 0; i < run->count; i++)
+    if (own[i].category && own[i].category->moment != self->n_moments)
+      odm_series_prefetch (own[i].category);
+}
+
+static void
+read_categories (OdmCorrector *self, const Run *run)
+{
+  for (guint column = 0; column < run->n_columns; column++)
+    find_categories (self, run, column);
+  for (guint i = 0; i < run->count; i++) {
+    float shift = 0;
+    for (guint column = 0; column < run->n_columns; column++) {
+      Own *own = &self->own[column][i];
+      if (!own->category)
+        continue;
+      own->effect = recall (self, own->category, believe_category);
+      float earned = recall (self, own->column, believe_column),
+            plain = (fabsf (own->effect) - fabsf (shift)) / PLAIN_EFFECT - 1;
+      own->trust = MAX (earned, MIN (plain, 1));
+      shift += own->trust * own->effect;
+    }
+    run->trips[i].correction.shift += shift;
+  }
 }
 
 /* ---- Adding ---- */
@@ -298,92 +320,165 @@ enum {
   LONG_PAST = 256
 };
 
-__attribute__ ((always_inline)) static inline void
-add (OdmEvidence *evidence, OdmSeries *series, guint32 least_past, OdmAddition addition, float sum,
-     float weight, float count)
-{
-  addition.sum = sum;
-  addition.weight = weight;
-  addition.count = count;
-  addition.least_past = least_past;
-  if (series)
-    odm_series_add (evidence, series, addition);
-}
+/* What each evident trip of a run tells. */
+typedef struct {
+  gint64 minutes[RUN];
+  guint8 ages[RUN];
+  float counts[RUN], shares[RUN], weights[RUN]; /* for the city */
+  float rests[RUN];
+  float width_sums[RUN], total_sums[RUN], total_weights[RUN];
+  float city_sums[RUN], rest_sums[RUN];
+} Lessons;
 
 /* One vehicle's trips never overlap. So a trip counts among a place's trips only if another ended
- * there while it was under way. */
+ * there while it was under way. `company` is the first minute in which one did so for the moment.
+ */
 static inline float
-count_for (const OdmSeries *series, const OdmAdaptedTrip *trip)
+count_and_join (gint64 *company, gint64 now, gint64 finish)
 {
-  return (float) (series && odm_series_find_next (series, trip->depart + 1) <= trip->finish);
+  float count = (float) (*company <= finish);
+  *company = MIN (*company, finish > now + 1 ? finish : G_MAXINT64);
+  return count;
 }
 
-static inline void
-add_trip (OdmEvidence *evidence, const Moment *now, const OdmAdaptedTrip *trip,
-          const Reading *reading)
+static void
+draw_lessons (const OdmCorrector *self, const Run *run, Lessons *lessons)
 {
-  /* A trip tells of the traffic around its middle. Its own eta would favour the fast ones. */
-  OdmAddition when = { trip->depart, trip->finish, .age = (guint8) MIN (trip->mean / 120, 15) };
-  float shift = trip->correction.shift, width = trip->correction.width, weight = trip->weight;
-  /* Around the shift, or a great change would be clipped to a smaller one. */
-  float residual = shift + odm_clamp (trip->residual - shift, -LARGEST_RESIDUAL, LARGEST_RESIDUAL);
-  /* Slow trips overlap more often, so the means also take in the others while there is company. */
-  float count = count_for (now->city, trip), company = now->of_city.count[ODM_HOURS],
-        share = MAX (count, MIN (company, 1)), shared = share * weight;
-  add (evidence, now->city, LONG_PAST, when, shared * residual, shared, count);
-  for (guint side = 0; side < (reading->areas[1] != reading->areas[0] ? 2 : 1); side++)
-    add (evidence, reading->areas[side], SOME_PAST, when, shared * residual, shared,
-         count_for (reading->areas[side], trip));
+  const Moment *now = &self->moment;
+  float shifts[RUN], factors[RUN], company = MIN (now->of_city.count[ODM_HOURS], 1);
+  gint64 next = now->city ? odm_series_find_next (now->city, now->minute + 1) : G_MAXINT64;
+  for (guint i = 0; i < run->n_evident; i++)
+    shifts[i] = run->trips[run->evident[i]].correction.shift;
+  for (guint i = 0; i < run->n_evident; i++)
+    factors[i] = odm_exp (shifts[i]);
+  for (guint i = 0; i < run->n_evident; i++) {
+    const OdmAdaptedTrip *trip = &run->trips[run->evident[i]];
+    float shift = shifts[i], width = now->correction.width;
+    lessons->minutes[i] = trip->finish;
+    /* A trip tells of the traffic around its middle. Its own eta would favour the fast ones. */
+    lessons->ages[i] = (guint8) MIN (trip->mean / 120, 15);
 
-  float miss = trip->miss - shift, mean = trip->mean * odm_exp (shift),
-        is_outside =
-            (float) ((miss < width * trip->reaches[0]) | (miss > width * trip->reaches[1]));
-  add (evidence, now->width, SOME_PAST, when,
-       share * (now->log_width + WIDTH_STEP * (is_outside - OUTSIDE)), share, count);
-  add (evidence, now->total, SOME_PAST, when, share * MIN (trip->eta - mean, 2 * mean),
-       share * mean, count);
-  if (now->n_columns == 0)
-    return;
+    /* Slow trips overlap more often, so the means also take in the others while there is company.
+     */
+    float count = lessons->counts[i] = count_and_join (&next, now->minute, trip->finish),
+          share = lessons->shares[i] = MAX (count, company),
+          shared = lessons->weights[i] = share * trip->weight;
 
-  float rest =
-            shift - reading->place_shift + odm_clamp (residual - shift, -LARGEST_OWN, LARGEST_OWN),
-        left = rest;
-  add (evidence, now->rest, SOME_PAST, when, shared * rest, shared, count);
-  for (guint i = 0; i < now->n_columns; i++) {
-    __auto_type own = &reading->columns[i];
-    if (!own->category)
-      continue;
-    add (evidence, own->category, SHORT_PAST, when, weight * rest, weight, 1);
-    add (evidence, own->column, SOME_PAST, when, weight * own->effect * left,
-         weight * own->effect * own->effect, 1);
-    left -= own->trust * own->effect;
+    /* Around the shift, or a great change would be clipped to a smaller one. */
+    float residual =
+        shift + odm_clamp (trip->residual - shift, -LARGEST_RESIDUAL, LARGEST_RESIDUAL);
+    lessons->city_sums[i] = shared * residual;
+    lessons->rests[i] = shift - self->place_shifts[run->evident[i]]
+                        + odm_clamp (residual - shift, -LARGEST_OWN, LARGEST_OWN);
+    lessons->rest_sums[i] = shared * lessons->rests[i];
+
+    float miss = trip->miss - shift, mean = trip->mean * factors[i],
+          is_outside =
+              (float) ((miss < width * trip->reaches[0]) | (miss > width * trip->reaches[1]));
+    lessons->width_sums[i] = share * (now->log_width + WIDTH_STEP * (is_outside - OUTSIDE));
+    lessons->total_sums[i] = share * MIN (trip->eta - mean, 2 * mean);
+    lessons->total_weights[i] = share * mean;
+  }
+}
+
+/* Trip by trip, since series are forgotten in the order in which they were added to. */
+static void
+add_to_own_series (OdmCorrector *self, const Run *run, const Lessons *lessons)
+{
+  OdmEvidence *evidence = self->evidence;
+  gint64 now = self->moment.minute;
+  for (guint i = 0; i < run->n_evident; i++) {
+    guint place = run->evident[i];
+    gint64 finish = lessons->minutes[i];
+    guint8 age = lessons->ages[i];
+    OdmSeries *const *areas = self->areas[place];
+    for (guint side = 0; side < (areas[1] != areas[0] ? 2 : 1); side++)
+      if (areas[side])
+        odm_series_add (evidence, areas[side],
+                        (OdmAddition){ now, finish, lessons->city_sums[i], lessons->weights[i],
+                                       count_and_join (&areas[side]->company, now, finish),
+                                       SOME_PAST, age });
+    float weight = run->trips[place].weight, rest = lessons->rests[i], left = rest;
+    for (guint column = 0; column < run->n_columns; column++) {
+      const Own *own = &self->own[column][place];
+      if (!own->category)
+        continue;
+      odm_series_add (evidence, own->category,
+                      (OdmAddition){ now, finish, weight * rest, weight, 1, SHORT_PAST, age });
+      odm_series_add (evidence, own->column,
+                      (OdmAddition){ now, finish, weight * own->effect * left,
+                                     weight * own->effect * own->effect, 1, SOME_PAST, age });
+      left -= own->trust * own->effect;
+    }
   }
 }
 
 static void
-forget_series (OdmCorrector *self)
+add_to_shared_series (OdmCorrector *self, const Run *run, const Lessons *lessons)
 {
-  self->moment = (Moment){ .minute = NO_MOMENT };
-  memset (self->memos, 0, sizeof self->memos);
+  const Moment *now = &self->moment;
+  OdmAdditions many = { now->minute, run->n_evident, lessons->minutes, lessons->ages,
+                        lessons->counts };
+  odm_series_add_many (self->evidence, now->city, &many, lessons->city_sums, lessons->weights,
+                       LONG_PAST);
+  odm_series_add_many (self->evidence, now->width, &many, lessons->width_sums, lessons->shares,
+                       SOME_PAST);
+  odm_series_add_many (self->evidence, now->total, &many, lessons->total_sums,
+                       lessons->total_weights, SOME_PAST);
+  if (run->n_columns > 0)
+    odm_series_add_many (self->evidence, now->rest, &many, lessons->rest_sums, lessons->weights,
+                         SOME_PAST);
+}
+
+/* ---- Runs ---- */
+
+/* A trip of next to no time may end within its own minute, and then so does the moment. */
+static inline gboolean
+ends_moment (const OdmAdaptedTrip *trip)
+{
+  return trip->hash && trip->finish <= trip->depart;
+}
+
+static void
+cut_run (const OdmCorrector *self, Run *run, gsize n_left)
+{
+  guint count = 0, n_evident = 0, until_trim = TRIM_PERIOD - self->n_added % TRIM_PERIOD;
+  const OdmAdaptedTrip *trips = run->trips;
+  do {
+    run->evident[n_evident] = (guint8) count;
+    n_evident += trips[count++].hash != 0;
+  } while (count < MIN (n_left, RUN) && trips[count].depart == trips->depart
+           && n_evident < until_trim && !ends_moment (&trips[count - 1]));
+  run->count = count;
+  run->n_evident = n_evident;
+}
+
+static void
+add_run (OdmCorrector *self, const Run *run)
+{
+  Lessons lessons;
+  draw_lessons (self, run, &lessons);
+  add_to_own_series (self, run, &lessons);
+  add_to_shared_series (self, run, &lessons);
+  self->n_added += run->n_evident;
+  if ((self->n_added % TRIM_PERIOD == 0 && odm_evidence_trim (self->evidence))
+      || ends_moment (&run->trips[run->count - 1]))
+    self->moment.minute = NO_MOMENT;
 }
 
 void
 odm_corrector_pass (OdmCorrector *self, OdmAdaptedTrip *trips, gsize count, guint n_columns)
 {
-  Moment *now = &self->moment;
-  Reading reading;
-  for (OdmAdaptedTrip *trip = trips; trip < trips + count; trip++) {
-    if (trip->depart != now->minute || n_columns != now->n_columns
-        || (trip->hash && !now->has_series))
-      begin_moment (self->evidence, now, trip, n_columns);
-    trip->correction = read_evidence (self, trip, &reading);
-    if (!trip->hash)
-      continue;
-    add_trip (self->evidence, now, trip, &reading);
-    /* A trip of next to no time may end within its moment. */
-    if (trip->finish <= trip->depart)
-      now->minute = NO_MOMENT;
-    if (odm_evidence_trim (self->evidence))
-      forget_series (self);
+  for (Run run = { trips, .n_columns = n_columns }; run.trips < trips + count;
+       run.trips += run.count) {
+    cut_run (self, &run, (gsize) (trips + count - run.trips));
+    find_shared_series (self->evidence, &self->moment, &run);
+    if (run.trips->depart != self->moment.minute)
+      begin_moment (self, run.trips->depart);
+    read_places (self, &run);
+    if (n_columns > 0)
+      read_categories (self, &run);
+    if (run.n_evident > 0)
+      add_run (self, &run);
   }
 }

@@ -46,13 +46,6 @@ odm_evidence_free (OdmEvidence *evidence)
 /* ---- Keys ---- */
 
 OdmSeries *
-odm_evidence_find (const OdmEvidence *evidence, guint64 key)
-{
-  guint32 number = odm_key_map_find (&evidence->map, key);
-  return number == ODM_NO_NUMBER ? NULL : evidence->series->pdata[number];
-}
-
-OdmSeries *
 odm_evidence_find_or_add (OdmEvidence *evidence, guint64 key)
 {
   guint32 number = odm_key_map_add (&evidence->map, key, NULL);
@@ -115,7 +108,7 @@ odm_series_look (const OdmEvidence *evidence, OdmSeries *series, gint64 minute)
 }
 
 gint64
-odm_series_seek_next (const OdmSeries *series, gint64 minute)
+odm_series_find_next (const OdmSeries *series, gint64 minute)
 {
   guint32 place = count_until (series, minute);
   return place < series->count ? series->entries[place].minute : G_MAXINT64;
@@ -141,8 +134,11 @@ insert (OdmEvidence *evidence, OdmSeries *series, guint32 place, gint64 minute)
   if ((series->count & (series->count - 1)) == 0)
     series->entries = g_renew (OdmEntry, series->entries, MAX (2 * series->count, 1));
   OdmEntry *entry = &series->entries[place];
-  memmove (entry + 1, entry, (series->count++ - place) * sizeof *entry);
-  *entry = (OdmEntry){ .minute = minute };
+  /* Their totals are lost anyway. */
+  for (OdmEntry *to = &series->entries[series->count++]; to > entry; to--)
+    memcpy (to, to - 1, STORED_ENTRY);
+  entry->minute = minute;
+  entry->own = (OdmFaded){ 0 };
   evidence->n_entries++;
   return entry;
 }
@@ -163,6 +159,30 @@ odm_series_make_room (OdmEvidence *evidence, OdmSeries *series)
   guint32 first =
       count_until (series, series->now) > ODM_MOST_ENTRIES / 2 ? ODM_MOST_ENTRIES / 4 : 0;
   keep_only (evidence, series, first, first + ODM_MOST_ENTRIES / 4 * 3);
+}
+
+void
+odm_series_add_many (OdmEvidence *evidence, OdmSeries *series, const OdmAdditions *additions,
+                     const float *sums, const float *weights, guint32 least_past)
+{
+  const OdmAdditions all = *additions;
+  for (guint i = 0; series && i < all.count; i++) {
+    OdmEntry *entries = series->entries;
+    gint64 offset = odm_series_guess_offset (series);
+    guint64 count = series->count, first = count;
+    for (guint64 place; i < all.count && (place = (guint64) (all.minutes[i] + offset)) < count
+                        && entries[place].minute == all.minutes[i];
+         i++) {
+      odm_entry_add (&entries[place], evidence->fading[0][all.ages[i]], sums[i], weights[i],
+                     all.counts[i]);
+      first = MIN (first, place);
+    }
+    odm_series_note_addition (evidence, series, (guint32) first, all.now, least_past);
+    if (i < all.count)
+      odm_series_add (evidence, series,
+                      (OdmAddition){ all.now, all.minutes[i], sums[i], weights[i], all.counts[i],
+                                     least_past, all.ages[i] });
+  }
 }
 
 /* ---- Forgetting ---- */
