@@ -31,6 +31,7 @@ element_tests = {
   'matcher-flow': true,
   'models': false,
   'parser-flow': false,
+  'reducer-flow': false,
   'sink': false,
   'sources': false,
 }

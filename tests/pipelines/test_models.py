@@ -214,7 +214,7 @@ def test_ten_times_the_scored_trips_take_no_more_memory():
         assert outcome.status == 0, outcome.stderr
         return int(outcome.stderr.split()[-1])
 
-    assert peak(1_000_000) <= 1.1 * peak(100_000)
+    assert peak(3_000_000) <= 1.1 * peak(300_000)
 
 
 def steady_trips(count, first, slowness=1.0):

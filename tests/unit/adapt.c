@@ -155,6 +155,55 @@ test_categories (void)
   g_assert_cmpfloat (measure_misses ("cdsdd"), <, 1.05 * by_driver);
 }
 
+/* Busy minutes with queries, resent trips, trips that are told late and trips of no time. The
+ * categories of the first column are so many that some must be forgotten. */
+static OdmAdaptedTrip *
+invent_busy_trips (gsize count, guint64 (*categories)[2])
+{
+  g_autoptr (GRand) dice = g_rand_new_with_seed (1);
+  OdmAdaptedTrip *trips = g_new (OdmAdaptedTrip, count);
+  for (gsize i = 0; i < count; i++) {
+    guint32 chance = g_rand_int (dice);
+    gint64 depart = (gint64) i / 100 - (chance % 211 == 0 ? 30 : 0);
+    float residual = (float) g_rand_double_range (dice, -0.3, 0.6);
+    categories[i][0] = odm_mix_keys (chance % 8 ? i : chance % 2000, 1);
+    categories[i][1] = chance % 5 ? odm_mix_keys (chance % 3, 2) : 0;
+    trips[i] =
+        (OdmAdaptedTrip){ .depart = depart,
+                          .finish = depart + (chance % 101 ? g_rand_int_range (dice, 1, 20) : 0),
+                          .hash = chance % 7 ? odm_mix_keys (chance % 13 ? i : i - 3, 0) : 0,
+                          .areas = { odm_mix_keys (chance % 17, 0),
+                                     chance % 19 ? odm_mix_keys (chance % 300, 0) : 0 },
+                          .categories = categories[i],
+                          .residual = residual,
+                          .weight = 1,
+                          .miss = residual,
+                          .reaches = { -0.3F, 0.3F },
+                          .mean = 600,
+                          .eta = 600 * expf (residual) };
+  }
+  return trips;
+}
+
+/* A question about another minute ends the moment, so then each trip reads the evidence afresh. */
+static void
+test_any_batches (void)
+{
+  const gsize count = 250000;
+  g_autofree gpointer categories = g_malloc_n (count, 2 * sizeof (guint64));
+  g_autofree OdmAdaptedTrip *together = invent_busy_trips (count, categories),
+                            *alone = g_memdup2 (together, count * sizeof *together);
+  g_autoptr (OdmAdapter) one = odm_adapter_new (), other = odm_adapter_new ();
+  odm_adapter_pass (one, together, count, 2);
+  for (gsize i = 0; i < count; i++) {
+    odm_adapter_ask (other, (guint64[2]){ 0 }, NAN);
+    odm_adapter_pass (other, &alone[i], 1, 2);
+    g_assert_cmpmem (&alone[i].correction, sizeof (OdmCorrection), &together[i].correction,
+                     sizeof (OdmCorrection));
+  }
+  g_assert_cmpfloat_with_epsilon (together[count - 1].correction.shift, 0.15, 0.1);
+}
+
 /* ---- The evidence ---- */
 
 static void
@@ -249,6 +298,7 @@ main (int argc, char **argv)
   g_test_add_func ("/adapt/a-jam", test_a_jam);
   g_test_add_func ("/adapt/interval-and-total", test_interval_and_total);
   g_test_add_func ("/adapt/categories", test_categories);
+  g_test_add_func ("/adapt/any-batches", test_any_batches);
   g_test_add_func ("/evidence/any-order", test_any_order);
   g_test_add_func ("/evidence/making-room", test_making_room);
   g_test_add_func ("/evidence/bounded-memory", test_bounded_memory);

@@ -36,10 +36,10 @@ def test_train_and_match_give_what_the_elements_give(queries, history):
         )
     assert {row["basis"] for row in trips.read()} == {"model"}
 
-    for option in ("--window 3", "--device cpu", "--history-fields eta=a"):
+    for option in ("--window 3", "--history-fields eta=a"):
         refusal = odmatch(f"match query.msgpack --model model {option}", status=2)
         assert f"{option.split()[0]} needs --history" in refusal.stderr
-    odmatch("match query.msgpack --model model --learn=false")
+    odmatch("match query.msgpack --model model --learn=false --device cpu")
 
     line = f"explain query.msgpack --history history.msgpack --id {queries[0]['order_id']}"
     text = odmatch(f"{line} --model model").stdout.decode()
