@@ -30,17 +30,23 @@ def _as_record(place: Any) -> object:
     return {"lat": place[0], "lon": place[1]}
 
 
+def _as_arrow(numbers: NDArray[Any]) -> pa.Array:
+    """pa.array would first import pandas, which takes longer than a large matrix."""
+    plain = np.ascontiguousarray(numbers, numbers.dtype.newbyteorder("="))
+    kind = pa.from_numpy_dtype(plain.dtype)
+    return pa.Array.from_buffers(kind, len(plain), [None, pa.py_buffer(plain)])
+
+
 def _as_columns(places: Any) -> pa.Table | None:
     """Plain numbers need no object for each place."""
     if type(places) is not np.ndarray or places.dtype.kind not in "iuf":
         return None
-    if places.ndim == 0 or places.shape[1:] not in ((), (2,)) or places.dtype == np.float16:
+    is_odd_float = places.dtype.kind == "f" and places.itemsize not in (4, 8)
+    if places.ndim == 0 or places.shape[1:] not in ((), (2,)) or is_odd_float:
         wanted = "n ids or n x 2 of (lat, lon), as integers, float32 or float64"
         raise _arguments.wrong_type("places", places, wanted)
-    native = places.astype(places.dtype.newbyteorder("="), copy=False)
-    return pa.table(
-        {"id": native} if native.ndim == 1 else {"lat": native[:, 0], "lon": native[:, 1]}
-    )
+    columns = {"id": places} if places.ndim == 1 else {"lat": places[:, 0], "lon": places[:, 1]}
+    return pa.Table.from_arrays(list(map(_as_arrow, columns.values())), list(columns))
 
 
 def read_places(places: Any, warnings: list[str], **optional: object) -> Iterator[_core.Batch]:
