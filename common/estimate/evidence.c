@@ -4,41 +4,14 @@
 #include <string.h>
 
 #include "model/arithmetic.h"
-#include "model/key-map.h"
 
 #define MOST_BYTES ((gsize) 40 << 20) /* and up to as many are spare */
-#define MOST_ENTRIES 2048             /* of a series */
 #define LAST_MINUTE ((gint64) 1 << 40)
-
-/* It keeps sums from fading into subnormal numbers, which are slow. */
-#define TINY 1e-12F
 
 static const double half_lives[ODM_N_HALF_LIVES] = { 4 * 24 * 60, 8 * 60, 90, 9 }; /* minutes */
 
-typedef struct {
-  gint64 minute;
-  OdmFaded own;
-  OdmFaded total; /* with all before it; not stored */
-} Entry;
-
-struct OdmSeries {
-  guint64 key, last_addition;
-  gint64 now; /* this and the next are its last addition's */
-  guint32 least_past, count;
-  guint32 n_totalled, cursor; /* from here on not stored; the entries up to the last look */
-  Entry *entries;             /* by ascending minute */
-};
-
 #define STORED_SERIES offsetof (OdmSeries, n_totalled)
-#define STORED_ENTRY offsetof (Entry, total)
-
-struct OdmEvidence {
-  OdmKeyMap map;
-  GPtrArray *series;
-  gsize n_entries;
-  guint64 n_additions;
-  OdmByHalfLife fading[2][256]; /* for the low byte of so many minutes, and the high one */
-};
+#define STORED_ENTRY offsetof (OdmEntry, total)
 
 static void
 free_series (gpointer series)
@@ -73,13 +46,6 @@ odm_evidence_free (OdmEvidence *evidence)
 /* ---- Keys ---- */
 
 OdmSeries *
-odm_evidence_find (const OdmEvidence *evidence, guint64 key)
-{
-  guint32 number = odm_key_map_find (&evidence->map, key);
-  return number == ODM_NO_NUMBER ? NULL : evidence->series->pdata[number];
-}
-
-OdmSeries *
 odm_evidence_find_or_add (OdmEvidence *evidence, guint64 key)
 {
   guint32 number = odm_key_map_add (&evidence->map, key, NULL);
@@ -104,7 +70,7 @@ add_faded (const OdmEvidence *evidence, OdmFaded to, const OdmFaded *from, gint6
 static inline guint32
 count_until (const OdmSeries *series, gint64 minute)
 {
-  const Entry *entries = series->entries;
+  const OdmEntry *entries = series->entries;
   gint64 low = 0, high = series->count, cursor = series->cursor;
   if (cursor > 0 && entries[cursor - 1].minute > minute) {
     high = cursor - 1;
@@ -132,12 +98,12 @@ odm_series_look (const OdmEvidence *evidence, OdmSeries *series, gint64 minute)
   if (!series || (series->cursor = count_until (series, minute)) == 0)
     return (OdmFaded){ 0 };
   for (; series->n_totalled < series->cursor; series->n_totalled++) {
-    Entry *entry = &series->entries[series->n_totalled];
+    OdmEntry *entry = &series->entries[series->n_totalled];
     entry->total = entry == series->entries ? entry->own
                                             : add_faded (evidence, entry->own, &entry[-1].total,
                                                          entry->minute - entry[-1].minute);
   }
-  const Entry *last = &series->entries[series->cursor - 1];
+  const OdmEntry *last = &series->entries[series->cursor - 1];
   return add_faded (evidence, (OdmFaded){ 0 }, &last->total, minute - last->minute);
 }
 
@@ -152,48 +118,70 @@ odm_series_find_next (const OdmSeries *series, gint64 minute)
 static void
 keep_only (OdmEvidence *evidence, OdmSeries *series, guint32 first, guint32 end)
 {
-  Entry *entries = series->entries;
+  OdmEntry *entries = series->entries;
   entries[first].own = odm_series_look (evidence, series, entries[first].minute);
   evidence->n_entries -= series->count - (end - first);
   series->count = end - first;
   series->n_totalled = series->cursor = 0;
   memmove (entries, entries + first, series->count * sizeof *entries);
-  series->entries = g_renew (Entry, entries, (gsize) 1 << g_bit_storage (series->count - 1));
+  series->entries = g_renew (OdmEntry, entries, (gsize) 1 << g_bit_storage (series->count - 1));
 }
 
-static Entry *
+static OdmEntry *
 insert (OdmEvidence *evidence, OdmSeries *series, guint32 place, gint64 minute)
 {
   /* There is room up to the next power of two. */
   if ((series->count & (series->count - 1)) == 0)
-    series->entries = g_renew (Entry, series->entries, MAX (2 * series->count, 1));
-  Entry *entry = &series->entries[place];
-  memmove (entry + 1, entry, (series->count++ - place) * sizeof *entry);
-  *entry = (Entry){ .minute = minute };
+    series->entries = g_renew (OdmEntry, series->entries, MAX (2 * series->count, 1));
+  OdmEntry *entry = &series->entries[place];
+  /* Their totals are lost anyway. */
+  for (OdmEntry *to = &series->entries[series->count++]; to > entry; to--)
+    memcpy (to, to - 1, STORED_ENTRY);
+  entry->minute = minute;
+  entry->own = (OdmFaded){ 0 };
   evidence->n_entries++;
   return entry;
 }
 
-void
-odm_series_add (OdmEvidence *evidence, OdmSeries *series, OdmAddition addition)
+guint32
+odm_series_seek_or_insert (OdmEvidence *evidence, OdmSeries *series, gint64 minute)
 {
-  gint64 minute = addition.minute;
   guint32 place = count_until (series, minute - 1);
-  Entry *entry = place < series->count && series->entries[place].minute == minute
-                     ? &series->entries[place]
-                     : insert (evidence, series, place, minute);
-  OdmByHalfLife share = evidence->fading[0][addition.age];
-  entry->own.sum += share * addition.sum + TINY;
-  entry->own.weight += share * addition.weight + TINY;
-  entry->own.count += addition.count + TINY;
-  series->n_totalled = MIN (series->n_totalled, place);
-  series->last_addition = ++evidence->n_additions;
-  series->now = addition.now;
-  series->least_past = addition.least_past;
-  /* The end that is further from now makes room. */
-  if (series->count == MOST_ENTRIES) {
-    guint32 first = count_until (series, addition.now) > MOST_ENTRIES / 2 ? MOST_ENTRIES / 4 : 0;
-    keep_only (evidence, series, first, first + MOST_ENTRIES / 4 * 3);
+  if (place == series->count || series->entries[place].minute != minute)
+    insert (evidence, series, place, minute);
+  return place;
+}
+
+/* The end that is further from now gives way. */
+void
+odm_series_make_room (OdmEvidence *evidence, OdmSeries *series)
+{
+  guint32 first =
+      count_until (series, series->now) > ODM_MOST_ENTRIES / 2 ? ODM_MOST_ENTRIES / 4 : 0;
+  keep_only (evidence, series, first, first + ODM_MOST_ENTRIES / 4 * 3);
+}
+
+void
+odm_series_add_many (OdmEvidence *evidence, OdmSeries *series, const OdmAdditions *additions,
+                     const float *sums, const float *weights, guint32 least_past)
+{
+  const OdmAdditions all = *additions;
+  for (guint i = 0; series && i < all.count; i++) {
+    OdmEntry *entries = series->entries;
+    gint64 offset = odm_series_guess_offset (series);
+    guint64 count = series->count, first = count;
+    for (guint64 place; i < all.count && (place = (guint64) (all.minutes[i] + offset)) < count
+                        && entries[place].minute == all.minutes[i];
+         i++) {
+      odm_entry_add (&entries[place], evidence->fading[0][all.ages[i]], sums[i], weights[i],
+                     all.counts[i]);
+      first = MIN (first, place);
+    }
+    odm_series_note_addition (evidence, series, (guint32) first, all.now, least_past);
+    if (i < all.count)
+      odm_series_add (evidence, series,
+                      (OdmAddition){ all.now, all.minutes[i], sums[i], weights[i], all.counts[i],
+                                     least_past, all.ages[i] });
   }
 }
 
@@ -202,7 +190,7 @@ odm_series_add (OdmEvidence *evidence, OdmSeries *series, OdmAddition addition)
 static gsize
 count_bytes (const OdmEvidence *evidence)
 {
-  return evidence->n_entries * sizeof (Entry)
+  return evidence->n_entries * sizeof (OdmEntry)
          + evidence->series->len * (sizeof (OdmSeries) + 4 * sizeof (OdmKeySlot));
 }
 
@@ -214,12 +202,12 @@ compare_additions (gconstpointer one, gconstpointer other)
   return (a < b) - (a > b);
 }
 
-void
+gboolean
 odm_evidence_trim (OdmEvidence *evidence)
 {
   GPtrArray *all = evidence->series;
   if (G_LIKELY (count_bytes (evidence) <= MOST_BYTES))
-    return;
+    return FALSE;
   for (guint i = 0; i < all->len; i++) {
     OdmSeries *series = all->pdata[i];
     guint32 n_past = count_until (series, series->now);
@@ -236,6 +224,7 @@ odm_evidence_trim (OdmEvidence *evidence)
   evidence->map.count = 0;
   for (guint i = 0; i < all->len; i++)
     odm_key_map_add (&evidence->map, ((OdmSeries *) all->pdata[i])->key, NULL);
+  return TRUE;
 }
 
 /* ---- Storing: the start of each OdmSeries, followed by that of each of its entries ---- */
@@ -262,7 +251,7 @@ take (OdmSpan *bytes, gpointer to, gsize size)
 }
 
 static gboolean
-is_sound (const Entry *entry, gint64 after)
+is_sound (const OdmEntry *entry, gint64 after)
 {
   const OdmFaded *own = &entry->own;
   for (int life = 0; life < ODM_N_HALF_LIVES; life++)
@@ -278,10 +267,11 @@ odm_evidence_read (OdmSpan bytes)
   g_autoptr (OdmEvidence) evidence = odm_evidence_new ();
   while (bytes.size > 0) {
     OdmSeries stored, *series;
-    Entry entry = { .minute = -LAST_MINUTE };
-    if (!take (&bytes, &stored, STORED_SERIES) || stored.key == 0 || stored.count >= MOST_ENTRIES
-        || stored.least_past >= MOST_ENTRIES || stored.now <= -LAST_MINUTE
-        || stored.now >= LAST_MINUTE || odm_evidence_find (evidence, stored.key)
+    OdmEntry entry = { .minute = -LAST_MINUTE };
+    if (!take (&bytes, &stored, STORED_SERIES) || stored.key == 0
+        || stored.count >= ODM_MOST_ENTRIES || stored.least_past >= ODM_MOST_ENTRIES
+        || stored.now <= -LAST_MINUTE || stored.now >= LAST_MINUTE
+        || odm_evidence_find (evidence, stored.key)
         || !(series = odm_evidence_find_or_add (evidence, stored.key)))
       return NULL;
     memcpy (series, &stored, offsetof (OdmSeries, count));
