@@ -207,14 +207,10 @@ odm_cells_fill (OdmCells *cells, gsize first, gsize count, float *seconds, GErro
 }
 
 gboolean
-odm_cells_are_resident (const OdmCells *cells)
-{
-  return cells->gpu_grid != NULL;
-}
-
-gboolean
 odm_cells_fill_resident (OdmCells *cells, float *seconds, gpointer stream, GError **error)
 {
+  if (!cells->gpu_grid)
+    return odm_fail (error, ODM_JOB_ERROR_DEVICE, "the model is not on the tensor's GPU");
   return get_backend (cells->gpu_grid->model)
       ->fill_resident (cells->gpu_grid, seconds, stream, error);
 }

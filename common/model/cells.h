@@ -27,10 +27,8 @@ gsize odm_cells_count_rows_a_call (const OdmCells *cells);
 /* Sets a row of seconds for each of these origins, on the caller's thread. */
 gboolean odm_cells_fill (OdmCells *cells, gsize first, gsize count, float *seconds, GError **error);
 
-/* Whether they have reached the GPU that was named. If not, only the host can fill them. */
-gboolean odm_cells_are_resident (const OdmCells *cells);
-
-/* All rows, in that GPU's memory. It works on the caller's cudaStream_t, and waits for it. */
+/* All rows, in that GPU's memory. It works on the caller's cudaStream_t, and waits for it. It fails
+ * if they could not go there. */
 gboolean odm_cells_fill_resident (OdmCells *cells, float *seconds, gpointer stream, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmCells, odm_cells_free)

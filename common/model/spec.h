@@ -92,7 +92,11 @@ odm_spec_place_trip (const OdmSpec *spec, const OdmDeparture *departure, double 
                      gboolean is_learnt)
 {
   const OdmPlaces *places = &spec->grounds.places;
-  OdmPlacedTrip trip = {};
+  OdmPlacedTrip trip; /* zeroing it whole is slow */
+  trip.lengths = NULL;
+  trip.event = trip.known_links = 0;
+  trip.known_columns = 0;
+  trip.is_new_pair = FALSE;
   trip.departure = departure;
   trip.local_time = local_time;
   trip.per_length = 1 / (float) MAX (departure->n_links, 1);

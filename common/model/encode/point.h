@@ -27,22 +27,35 @@ odm_encode_point (const OdmModelInput *input, const OdmGrounds *grounds, OdmPlac
   }
   numbers[2] = is_under_way && *odm_input_get_state (input) != 0 ? 1.5F : 0;
   numbers[3] = 2 * (1 - odm_saturate (end->uses, 20));
+  /* All keys first, so that their rows are fetched together. */
+  guint64 keys[ODM_POINT_GRIDS][3];
+  float shares[ODM_POINT_GRIDS][3];
+  ODM_UNROLL
   for (int grid = 0; grid < ODM_POINT_GRIDS; grid++) {
     /* Sheared, so that the triangles are equilateral, and turned from grid to grid. */
     float y = flat[1] * scale * 1.1547F, x = flat[0] * scale + 0.5F * y;
     gint32 column = odm_floor (x), row = odm_floor (y);
     float east = odm_clamp (x - (float) column, 0, 1), north = odm_clamp (y - (float) row, 0, 1);
     guint64 salt = input->salt + (guint) grid;
-    if (grid % ODM_POINT_GRIDS_A_BAG == 0)
-      odm_sheet_open_bag (sheet);
-    odm_sheet_add (sheet, odm_cell_key (salt, column, row), 1 - MAX (east, north));
-    odm_sheet_add (sheet, odm_cell_key (salt, column + (east > north), row + (east <= north)),
-                   fabsf (east - north));
-    odm_sheet_add (sheet, odm_cell_key (salt, column + 1, row + 1), MIN (east, north));
+    keys[grid][0] = odm_cell_key (salt, column, row);
+    keys[grid][1] = odm_cell_key (salt, column + (east > north), row + (east <= north));
+    keys[grid][2] = odm_cell_key (salt, column + 1, row + 1);
+    shares[grid][0] = 1 - MAX (east, north);
+    shares[grid][1] = fabsf (east - north);
+    shares[grid][2] = MIN (east, north);
+    for (int corner = 0; corner < 3; corner++)
+      odm_key_map_prefetch (&sheet->rows, keys[grid][corner]);
     scale /= ODM_POINT_GRID_GROWTH;
     float turned = 0.94F * flat[0] - 0.342F * flat[1];
     flat[1] = 0.342F * flat[0] + 0.94F * flat[1];
     flat[0] = turned;
+  }
+  ODM_UNROLL
+  for (int grid = 0; grid < ODM_POINT_GRIDS; grid++) {
+    if (grid % ODM_POINT_GRIDS_A_BAG == 0)
+      odm_sheet_open_bag (sheet);
+    for (int corner = 0; corner < 3; corner++)
+      odm_sheet_add (sheet, keys[grid][corner], shares[grid][corner]);
   }
 }
 

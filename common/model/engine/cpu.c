@@ -51,7 +51,7 @@ odm_learner_new (const OdmNetwork *network, guint member, const OdmRowRule *rule
         n_floats =
             (3 + n_tiles) * n_weights + n_tiles * ODM_TILE * odm_network_count_inputs (network);
   OdmLearntRow *rows =
-      odm_try_alloc (network->n_rows * sizeof *rows + n_floats * sizeof (float), error);
+      odm_try_alloc (network->n_rows * (sizeof *rows + sizeof (OdmRowNotes)) + n_floats * sizeof (float), error);
   if (!rows)
     return NULL;
   float *floats = memset (rows + network->n_rows, 0, n_floats * sizeof (float));
@@ -60,14 +60,15 @@ odm_learner_new (const OdmNetwork *network, guint member, const OdmRowRule *rule
                            member,
                            n_tiles,
                            rows,
-                           .means = floats,
+                           .notes = (OdmRowNotes *) (floats + n_floats), .means = floats,
                            .squares = floats + n_weights,
                            .transposed = floats + 2 * n_weights,
                            .gradients = floats + 3 * n_weights,
                            .inputs = floats + (3 + n_tiles) * n_weights,
-                           .visits = g_new0 (OdmBytes, network->n_bags) };
+                           .visited = g_new0 (OdmBytes, network->n_bags) };
   for (gsize row = 0; row < network->n_rows; row++) {
-    rows[row] = (OdmLearntRow){ .rule = rules[row] };
+    rows[row] = (OdmLearntRow){ 0 };
+    learner->notes[row] = (OdmRowNotes){ rules[row], 0 };
     memcpy (rows[row].embedding, get_embedding (learner, row), sizeof rows->embedding);
   }
   for (gsize slice = 0; slice < odm_network_count_slices (network); slice++)
@@ -79,8 +80,8 @@ void
 odm_learner_free (OdmLearner *learner)
 {
   for (guint bag = 0; bag < learner->network->n_bags; bag++)
-    odm_bytes_clear (&learner->visits[bag]);
-  g_free (learner->visits);
+    odm_bytes_clear (&learner->visited[bag]);
+  g_free (learner->visited);
   odm_free (learner->rows);
   g_free (learner);
 }

@@ -8,14 +8,13 @@
 /* One cache line. */
 typedef struct {
   alignas (64) float embedding[ODM_DIMS];
-  OdmRowRule rule;
-  guint32 visit; /* its place among its bag's visits during a step, and else 0 */
+  guint32 sums[ODM_DIMS]; /* what a step's terms ask of it; zeros between steps */
 } OdmLearntRow;
 
-/* What a step's terms ask of one row. */
 typedef struct {
-  guint32 sums[ODM_DIMS], row, count;
-} OdmVisit;
+  OdmRowRule rule;
+  guint32 n_visits; /* in the step at hand */
+} OdmRowNotes;
 
 /* Trains one member, in the network's own layers. */
 typedef struct {
@@ -23,6 +22,7 @@ typedef struct {
   guint member;
   gsize n_tiles; /* of a step */
   OdmLearntRow *rows;
+  OdmRowNotes *notes;
   float *means, *squares;
   float *transposed; /* W1's rows for the bags, W2 and W3 */
 
@@ -30,7 +30,7 @@ typedef struct {
   float *gradients; /* in the weights */
   float *inputs;    /* and then the gradients in them */
 
-  OdmBytes *visits; /* for each bag; zeros between steps */
+  OdmBytes *visited; /* for each bag, room to list its rows */
 } OdmLearner;
 
 /* The layers are updated in slices: so many rows of W1 each, and then all the rest. */

@@ -369,22 +369,6 @@ find_gradients (OdmLearner *learner, const OdmSamples *tiles, gsize tile)
       inputs[row * n_inputs + i] = odm_scale_row_gradient (inputs[row * n_inputs + i]);
 }
 
-/* Room for a visit by each term, and the unused first. */
-static OdmVisit *
-reserve_visits (OdmLearner *learner, const OdmSamples *tiles, gsize bag)
-{
-  gsize count = 2;
-  for (gsize tile = 0; tile < learner->n_tiles; tile++)
-    count += odm_samples_get_starts (&tiles[tile], learner->network, ODM_TILE)[-1];
-  OdmBytes *visits = &learner->visits[bag];
-  gsize size = MIN (count, learner->network->n_rows + (gsize) 2) * sizeof (OdmVisit);
-  if (size > visits->size) {
-    size -= visits->size;
-    memset (odm_bytes_extend (visits, size), 0, size);
-  }
-  return (OdmVisit *) visits->data;
-}
-
 static TARGET void
 update_rows (OdmLearner *learner, const OdmSamples *tiles, gsize bag, OdmStep step)
 {
@@ -392,32 +376,31 @@ update_rows (OdmLearner *learner, const OdmSamples *tiles, gsize bag, OdmStep st
               n_starts = learner->network->n_bags + 1;
   const float *gradients = learner->inputs + bag * ODM_DIMS;
   OdmLearntRow *rows = learner->rows;
-  OdmVisit *visits = reserve_visits (learner, tiles, bag);
-  guint32 next = 1;
+  OdmRowNotes *notes = learner->notes;
+  gsize n_terms = 0, n_visited = 0;
+  for (gsize tile = 0; tile < learner->n_tiles; tile++)
+    n_terms += tiles[tile].starts[ODM_TILE * n_starts - 1];
+  guint32 *visited = odm_bytes_reserve (&learner->visited[bag], (MIN (n_terms, learner->network->n_rows) + 1) * sizeof *visited);
   for (const OdmSamples *tile = tiles; tile < tiles + learner->n_tiles; tile++) {
     const OdmTerm *terms = tile->terms;
     const guint32 *starts = tile->starts + bag;
     for (gsize i = 0; i < ODM_TILE; i++, starts += n_starts, gradients += n_inputs) {
       const Embedding gradient = *(const Embedding *) gradients;
       for (const OdmTerm *term = terms + starts[0], *end = terms + starts[1]; term < end; term++) {
-        guint32 row = term->row, known = rows[row].visit, is_new = known == 0;
-        OdmVisit *visit = &visits[rows[row].visit = known + (-is_new & next)];
-        next += is_new;
-        *(Wrapping *) visit->sums +=
-            (Wrapping) __builtin_convertvector(term->share * gradient, Fixed);
-        visit->row = row;
-        visit->count++;
+        guint32 row = visited[n_visited] = term->row;
+        *(Wrapping *) rows[row].sums += (Wrapping) __builtin_convertvector (term->share * gradient, Fixed);
+        n_visited += notes[row].n_visits++ == 0;
       }
     }
   }
-  for (OdmVisit *visit = visits + 1; visit < visits + next; visit++) {
-    OdmLearntRow *row = &rows[visit->row];
-    OdmRowStep own = odm_row_find_step (row->rule, step, visit->count);
-    *(Embedding *) row->embedding =
-        own.keep * *(Embedding *) row->embedding
-        - own.rate * __builtin_convertvector(*(Fixed *) visit->sums, Embedding);
-    row->visit = 0;
-    *visit = (OdmVisit){ 0 };
+  for (gsize i = 0; i < n_visited; i++) {
+    OdmLearntRow *row = &rows[visited[i]];
+    OdmRowNotes *own = &notes[visited[i]];
+    OdmRowStep change = odm_row_find_step (own->rule, step, own->n_visits);
+    *(Embedding *) row->embedding = change.keep * *(Embedding *) row->embedding
+        - change.rate * __builtin_convertvector (*(Fixed *) row->sums, Embedding);
+    *(Fixed *) row->sums = (Fixed){ 0 };
+    own->n_visits = 0;
   }
 }
 

@@ -57,7 +57,7 @@ work (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
     guint64 tile = class->round * class->n_tiles + i % class->n_tiles;
     if (tile < course->n_steps * course->hyper.n_tiles) {
       OdmTile own = class->tiles[at]; /* whose neighbours other threads write */
-      encode_tile (course, (guint) (i / class->n_tiles), tile * ODM_TILE, &own);
+      encode_tile (course, getenv ("SH") ? 0 : (guint) (i / class->n_tiles), tile * ODM_TILE, &own);
       class->tiles[at] = own;
       class->samples[at] = own.samples;
     }
