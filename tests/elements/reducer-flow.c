@@ -3,22 +3,33 @@
 #include "rig.h"
 #include "scratch.h"
 
-#define N_LEARNT 300
-#define LARGE ((gsize) 1500) /* rows that go through the queue */
+#define N_LEARNT 100
+#define LARGE ((gsize) 1100) /* rows that go through the queue */
 #define SMALL ((gsize) 100)
 #define N_ASKED (4 * LARGE)
 
 static Trips *trips;
 
-static const char *
-train (const char *name, gsize first)
+static GBytes *
+train (gsize first)
 {
-  const char *path = scratch_path (name);
+  const char *path = scratch_path ("trained");
   g_autoptr (Rig) rig = rig_new_harness ("etatrain location=\"%s\"", path);
   rig_push (rig, buffer_new_from_trips (trips, first, N_LEARNT));
   rig_push_eos (rig);
   gst_message_unref (rig_wait_for_message (rig, GST_MESSAGE_EOS));
-  return path;
+  return read_file (path);
+}
+
+/* Each of the two is trained once, since that is slow under a sanitizer. */
+static const char *
+get_model (gsize number)
+{
+  static GBytes *models[2];
+  if (!models[number])
+    models[number] = train (number * N_LEARNT);
+  return scratch_file (number == 0 ? "first" : "second", g_bytes_get_data (models[number], NULL),
+                       (gssize) g_bytes_get_size (models[number]));
 }
 
 static GstBuffer *
@@ -72,7 +83,7 @@ assert_same (const GArray *got, const GArray *wanted)
 static void
 test_order (void)
 {
-  const char *model = train ("model", 0);
+  const char *model = get_model (0);
   g_autoptr (Rig) rig = rig_new_harness ("etareduce model=\"%s\" adapt=true threads=3", model);
   rig_push_and_block (rig, new_queries (0, LARGE));
   rig_push (rig, new_queries (LARGE, LARGE + 1));
@@ -102,7 +113,7 @@ note_thread (G_GNUC_UNUSED GstPad *pad, G_GNUC_UNUSED GstPadProbeInfo *info, gpo
 static void
 test_no_batch_waits (void)
 {
-  g_autoptr (Rig) rig = rig_new_harness ("etareduce model=\"%s\"", train ("model", 0));
+  g_autoptr (Rig) rig = rig_new_harness ("etareduce model=\"%s\"", get_model (0));
   GThread *pusher = NULL;
   gst_pad_add_probe (rig->element->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, note_thread, &pusher,
                      NULL);
@@ -118,7 +129,7 @@ test_no_batch_waits (void)
 static void
 test_flush (void)
 {
-  const char *model = train ("model", 0);
+  const char *model = get_model (0);
   g_autoptr (Rig) rig = rig_new_harness ("etareduce model=\"%s\" adapt=true", model);
   rig_push_and_block (rig, new_queries (0, LARGE));
   rig_push (rig, new_queries (2 * LARGE, LARGE));
@@ -140,7 +151,7 @@ new_batch_without_ends (void)
 static void
 test_error_waits_for_its_turn (void)
 {
-  const char *model = train ("model", 0);
+  const char *model = get_model (0);
   for (int is_batch = 0; is_batch < 2; is_batch++) {
     g_autoptr (Rig) rig = rig_new_harness ("etareduce model=\"%s\"", model);
     rig_push_and_block (rig, new_queries (0, LARGE));
@@ -161,7 +172,7 @@ test_error_waits_for_its_turn (void)
 static void
 test_reload (void)
 {
-  const char *old = train ("old", 0), *new = train ("new", N_LEARNT);
+  const char *old = get_model (0), *new = get_model (1);
   g_autoptr (Rig) rig = rig_new_harness ("etareduce model=\"%s\"", old);
   rig_push_and_block (rig, new_queries (0, LARGE));
   rig_push (rig, new_queries (LARGE, LARGE));
@@ -185,7 +196,7 @@ test_device (void)
                                               "etareduce device=cuda:99 ! fakesink"),
                   missing = rig_new_pipeline ("triptestsrc trips=5 ! etareduce model=\"%s\" "
                                               "device=tpu ! fakesink",
-                                              train ("model", 0));
+                                              get_model (0));
   rig_play_to_end (classic);
   g_assert_cmpstr (classic->errors->str, ==, "");
   rig_claim_refusal (missing, "device=tpu is unknown");
@@ -220,7 +231,7 @@ gives_median (const char *model, const char *rest)
 static void
 test_unwritten_columns (void)
 {
-  const char *model = train ("model", 0);
+  const char *model = get_model (0);
   g_assert_cmpint (gives_median (model, "tripenc ! fakesink"), ==, FALSE);
   g_assert_cmpint (gives_median (model, "tripenc columns=p50 ! fakesink"), ==, TRUE);
   g_assert_cmpint (gives_median (model, "identity ! tripenc ! fakesink"), ==, TRUE);
