@@ -111,6 +111,13 @@ def test_a_terminal_gets_a_table_of_the_same_rows():
     assert summary.startswith(f"Queries: 200, with a match: {matched}, history: 600;")
 
 
+@pytest.mark.usefixtures("history", "queries")
+def test_a_model_alone_sums_up_with_its_device():
+    odmatch("train history.msgpack -o model")
+    *_, summary, _ = shown_by("match query.msgpack --model model --device cpu -o out.csv").screen
+    assert re.fullmatch(r"Queries: 200; [\d.]+ s on cpu", summary)
+
+
 def test_the_table_lines_up_wide_ids_and_defuses_escapes():
     names = ["東京", "\x1b[2J\x9b\n", b"\xff"]
     trips.write("query.msgpack", [{"order_id": name, "link_id": [0]} for name in names])
