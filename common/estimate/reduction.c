@@ -9,6 +9,9 @@
 /* The rows that are worth waking a thread for, where no model's work is among them. */
 #define LIGHT_SLICE 2048
 
+/* A runner would leave much smaller ones to the CPU. */
+#define LEAST_GPU_SLICE 2560
+
 /* Up to so many rows take less time than handing them from thread to thread would save. */
 #define FEW_ROWS 1024
 
@@ -123,7 +126,7 @@ ask_model (OdmReduction *job, gsize first, gsize count, OdmDeparture *departures
   else
     odm_answer_block_set_times (&job->answers, first, count, times);
   ODM_LOCK (&job->lock);
-  odm_fit_add (&job->fit, &fit);
+  odm_model_fit_add (&job->fit, &fit);
   return TRUE;
 }
 
@@ -267,9 +270,10 @@ static gboolean
 estimate_now (OdmReduction *job, GError **error)
 {
   OdmPool *pool = job->reducer->pool;
-  if (MIN (job->slice_rows, job->n_rows) > LIGHT_SLICE) {
-    gsize share = count_slices (job->n_rows, odm_pool_get_threads (pool));
-    job->slice_rows = MIN (job->slice_rows, odm_round_up (share, LIGHT_SLICE));
+  gsize most_slices = job->n_rows / LEAST_GPU_SLICE;
+  if (job->slice_rows > LEAST_GPU_SLICE && most_slices > 1) {
+    gsize share = count_slices (job->n_rows, MIN (most_slices, odm_pool_get_threads (pool)));
+    job->slice_rows = MIN (job->slice_rows, odm_round_up (share, 8));
   }
   return odm_pool_run (pool, count_slices (job->n_rows, job->slice_rows), estimate_slice, job, NULL,
                        error);
@@ -302,7 +306,7 @@ odm_reduction_finish (OdmReduction *job, GError **error)
   if (reducer->adapter)
     adapt (job);
   if (reducer->model) {
-    odm_fit_add (&reducer->suitability.fit, &job->fit);
+    odm_model_fit_add (&reducer->suitability.fit, &job->fit);
     odm_suitability_warn (&reducer->suitability, reducer->model, &reducer->settings.listener);
   }
   return odm_answer_block_finish (&job->answers);

@@ -21,14 +21,6 @@ enum {
 };
 
 void
-odm_fit_add (OdmModelFit *fit, const OdmModelFit *more)
-{
-  guint64 *counts = (guint64 *) fit;
-  for (gsize i = 0; i < sizeof *more / sizeof *counts; i++)
-    counts[i] += ((const guint64 *) more)[i];
-}
-
-void
 odm_suitability_note_order (OdmSuitability *suitability, const OdmColumn *departs)
 {
   for (gsize row = 0; departs && row < departs->length; row++) {

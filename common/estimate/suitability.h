@@ -11,8 +11,6 @@ typedef struct {
   guint64 n_backwards; /* rows that depart before the one before them */
 } OdmSuitability;
 
-void odm_fit_add (OdmModelFit *fit, const OdmModelFit *more);
-
 /* After each batch. */
 void odm_suitability_warn (OdmSuitability *suitability, const OdmModel *model,
                            const OdmListener *listener);
