@@ -81,8 +81,8 @@ odm_sheet_add (OdmSheet *sheet, guint64 key, float share)
   }
   OdmKeySlot slot = odm_key_map_look_up (&sheet->rows, key);
   OdmTerm term = { slot.number, share * sheet->scale };
-  sheet->terms[sheet->n_terms] = term;
-  sheet->n_terms += (slot.key != 0) & (sheet->scale > 0);
+  if (slot.key != 0 && sheet->scale > 0)
+    sheet->terms[sheet->n_terms++] = term;
   return slot.uses - (sheet->fold >= 0 ? 1.0F : 0);
 }
 

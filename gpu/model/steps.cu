@@ -281,7 +281,7 @@ __launch_bounds__ (THREADS, 1)
   const OdmNetwork &network = learner.network;
   unsigned member = blockIdx.x / learner.n_tiles;
   auto n_inputs = static_cast<int> (odm_network_count_inputs (&network));
-  first += gsize{ blockIdx.x } * SIDE;
+  first += gsize{ blockIdx.x % (learner.n_orders * learner.n_tiles) } * SIDE;
   Tile tile = { learner,
                 network,
                 { SIDE, samples.numbers + first * network.n_numbers,
@@ -349,7 +349,8 @@ update (const __grid_constant__ Learner learner, OdmSamples samples, gsize first
     return;
   }
   gsize sample = (thread_number () - gsize{ n_weight_blocks } * BLOCK_THREADS) / THREADS_A_SAMPLE;
-  const guint32 *starts = odm_samples_get_starts (&samples, &learner.network, first + sample);
+  const guint32 *starts = odm_samples_get_starts (
+      &samples, &learner.network, first + sample % (learner.n_orders * learner.n_tiles * SIDE));
   for (guint32 i = *starts + threadIdx.x % THREADS_A_SAMPLE, end = starts[learner.network.n_bags];
        i < end; i += THREADS_A_SAMPLE)
     update_row (learner, samples.terms[i].row, sample / SIDE / learner.n_tiles, step);

@@ -36,10 +36,12 @@ odm_lesson_choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial,
       "NT", FEWEST_TILES
                 * CLAMP ((guint) (count / EXAMPLES_A_DOUBLE_TILE), 1, MOST_TILES / FEWEST_TILES));
   guint n_members = count < FEW_EXAMPLES ? 8 : count < MANY_EXAMPLES ? 4 : 2;
+  n_members = !has_networks ? 1 : n_members / (is_trial ? 2 : 1);
   /* Given long enough, the layers would come to trust links that know their few trips by heart. */
   float layers_end = lesson->model->facts.ends == ODM_ENDS_LINKS ? 0.6F : 1;
   return (OdmHyperparameters){
-    .n_members = !has_networks ? 1 : n_members / (is_trial ? 2 : 1),
+    .n_members = n_members,
+    .n_orders = count < TUNE ("SH", MANY_EXAMPLES) ? n_members : 1,
     .n_tiles = n_tiles,
     .n_samples = !has_networks ? 0 : (guint64) samples,
     .rate = (float) TUNE ("LR", 0.0015) * sqrtf (sqrtf ((float) n_tiles / FEWEST_TILES))
@@ -66,9 +68,9 @@ find_common_divisor (guint64 one, guint64 other)
 }
 
 static guint64
-find_stride (guint64 pass, gsize member, guint64 count)
+find_stride (guint64 pass, gsize order, guint64 count)
 {
-  guint64 random = odm_mix_keys (pass, member);
+  guint64 random = odm_mix_keys (pass, order);
   guint64 stride = (guint64) ((0.25 + 0.5 * odm_random (&random)) * (double) count);
   while (find_common_divisor (count, stride) != 1)
     stride++;
@@ -150,9 +152,9 @@ odm_course_plan (OdmCourse *course, const OdmLesson *lesson, OdmHyperparameters 
   gsize step_samples = odm_course_count_step_samples (course);
   course->n_steps = (hyper.n_samples + step_samples - 1) / step_samples;
   course->n_passes = course->n_steps * step_samples / count + 1;
-  course->strides = g_new (guint64, course->n_passes * hyper.n_members);
-  for (guint64 i = 0; i < course->n_passes * hyper.n_members; i++)
-    course->strides[i] = find_stride (i / hyper.n_members, i % hyper.n_members, count);
+  course->strides = g_new (guint64, course->n_passes * hyper.n_orders);
+  for (guint64 i = 0; i < course->n_passes * hyper.n_orders; i++)
+    course->strides[i] = find_stride (i / hyper.n_orders, i % hyper.n_orders, count);
   lesson->model->facts.passes = (guint) ((hyper.n_samples + count / 2) / count);
   network->n_members = hyper.n_members;
   if (!(course->rules = odm_try_alloc (network->n_rows * sizeof *course->rules, error))

@@ -11,7 +11,8 @@ G_BEGIN_DECLS
 /* All that is set by judgement, and is not an encoding's own. */
 typedef struct {
   guint n_members;
-  guint n_tiles; /* of a step */
+  guint n_orders; /* of the samples. Members that share one err more alike, but cost less. */
+  guint n_tiles;  /* of a step */
   guint64 n_samples;
   float rate, decay; /* of the layers */
   float row_visits;  /* a row's rate falls once it gets more than these */
@@ -22,13 +23,12 @@ typedef struct {
   float no_depart, no_end, no_value, no_size, only_ends, new_links;
 } OdmHyperparameters;
 
-/* Each member gets the examples in an order of its own, or they would all err alike. */
 typedef struct {
   OdmModel *model; /* whose network has its first weights, and gets its last */
   OdmHyperparameters hyper;
   OdmExamples examples;
   guint64 n_steps, n_passes;
-  guint64 *strides;  /* for each pass and member */
+  guint64 *strides;  /* for each pass and order */
   OdmRowRule *rules; /* for each row */
 } OdmCourse;
 
@@ -59,11 +59,10 @@ odm_course_count_step_samples (const OdmCourse *course)
 
 /* A pass takes the examples in strides, so that each step has some of every age. */
 ODM_SHARED gsize
-odm_course_find_example (const OdmCourse *course, guint member, guint64 sample)
+odm_course_find_example (const OdmCourse *course, guint order, guint64 sample)
 {
   guint64 count = course->examples.count;
-  return sample % count * course->strides[sample / count * course->hyper.n_members + member]
-         % count;
+  return sample % count * course->strides[sample / count * course->hyper.n_orders + order] % count;
 }
 
 /* A fold is a stretch of time, since trips of one time share its luck, and later ones will not. */
@@ -113,14 +112,14 @@ odm_rename_some_links (OdmDeparture *departure, gint64 links[ODM_LONGEST_RENAMED
 
 /* Writes the sample, whose example has that number, and returns its goal. */
 ODM_SHARED OdmGoal
-odm_course_show (const OdmCourse *course, guint member, guint64 sample, gsize number,
+odm_course_show (const OdmCourse *course, guint order, guint64 sample, gsize number,
                  OdmExample example, OdmSheet *sheet)
 {
   const OdmSpec *spec = &course->model->spec;
   OdmDeparture *departure = &example.departure;
   OdmInputValue values[ODM_MOST_INPUTS];
   gint64 links[ODM_LONGEST_RENAMED];
-  guint64 random = odm_mix_keys (sample, member);
+  guint64 random = odm_mix_keys (sample, order);
   odm_departure_narrow (departure, spec->grounds.places.kind);
   odm_example_cut_at_random (&example, &random);
   odm_course_hide_some (course, departure, values, &random);
