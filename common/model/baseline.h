@@ -69,6 +69,15 @@ odm_baseline_knows_metres (const OdmBaseline *baseline)
 #define ODM_LONE_EXCESS 0.7F
 #define ODM_FURTHEST_EXCESS 20.0F
 
+/* Of ends that are so far apart. */
+ODM_SHARED float
+odm_size_of_ends (const OdmPlaces *places, float distance)
+{
+  return odm_log (distance
+                  + (places->kind == ODM_ENDS_POINTS ? ODM_LEAST_METRES / places->frame.reach
+                                                     : ODM_LEAST_LENGTH));
+}
+
 ODM_SHARED void
 odm_measure_sizes (const OdmPlaces *places, const OdmDeparture *departure, const OdmEnd ends[2],
                    float sizes[ODM_N_SIZES])
@@ -80,10 +89,7 @@ odm_measure_sizes (const OdmPlaces *places, const OdmDeparture *departure, const
                                    : odm_log ((float) MIN (departure->simple_eta, G_MAXFLOAT));
   sizes[ODM_SIZE_DIST] = has_dist ? odm_log ((float) MIN (departure->dist, G_MAXFLOAT)) : NAN;
   sizes[ODM_SIZE_LINKS] = has_route ? odm_log ((float) departure->n_links) : NAN;
-  sizes[ODM_SIZE_ENDS] =
-      odm_log (odm_ends_measure (ends, ends + 1)
-               + (places->kind == ODM_ENDS_POINTS ? ODM_LEAST_METRES / places->frame.reach
-                                                  : ODM_LEAST_LENGTH));
+  sizes[ODM_SIZE_ENDS] = odm_size_of_ends (places, odm_ends_measure (ends, ends + 1));
 }
 
 ODM_SHARED float
@@ -160,24 +166,37 @@ odm_baseline_guess_metres (const OdmBaseline *baseline, const OdmGuess *guess, c
 }
 
 ODM_SHARED OdmGuess
-odm_baseline_guess (const OdmBaseline *baseline, const OdmPlaces *places,
-                    const OdmDeparture *departure, const OdmEnd ends[2])
+odm_baseline_guess_by_sizes (const OdmBaseline *baseline, const float sizes[ODM_N_SIZES],
+                             gboolean is_direct)
 {
-  float sizes[ODM_N_SIZES], excesses[ODM_N_SIZES];
-  odm_measure_sizes (places, departure, ends, sizes);
-  OdmGuess guess = odm_baseline_follow_curves (baseline, sizes, departure->is_direct, excesses);
-  odm_guess_forget_slips (baseline, &guess, excesses);
-  guess.best = 0;
-  while (guess.best < ODM_N_SIZES && isnan (guess.times[guess.best]))
-    guess.best++;
-  gboolean has_size = guess.best < ODM_N_SIZES;
-  guess.excess = has_size ? excesses[guess.best] : 0;
-  guess.time = has_size ? guess.times[guess.best] + guess.excess : baseline->usual_time;
-  for (int size = ODM_SIZE_SIMPLE_ETA; size <= ODM_SIZE_DIST; size++)
-    guess.oddness[size] = odm_positive_part (odm_guess_find_gap (&guess, excesses, size)
-                                             - baseline->known_gaps[size]);
+  float excesses[ODM_N_SIZES];
+  OdmGuess guess = odm_baseline_follow_curves (baseline, sizes, is_direct, excesses);
+  guess.best = ODM_N_SIZES;
+  guess.time = baseline->usual_time;
+  if (!isnan (sizes[ODM_SIZE_SIMPLE_ETA]) || !isnan (sizes[ODM_SIZE_DIST])) {
+    odm_guess_forget_slips (baseline, &guess, excesses);
+    for (int size = ODM_SIZE_SIMPLE_ETA; size <= ODM_SIZE_DIST; size++)
+      guess.oddness[size] = odm_positive_part (odm_guess_find_gap (&guess, excesses, size)
+                                               - baseline->known_gaps[size]);
+  }
+  for (int size = ODM_N_SIZES; size-- > 0;) {
+    if (!isnan (guess.times[size])) {
+      guess.best = size;
+      guess.excess = excesses[size];
+      guess.time = guess.times[size] + guess.excess;
+    }
+  }
   guess.metres = odm_baseline_knows_metres (baseline)
                      ? odm_baseline_guess_metres (baseline, &guess, sizes)
                      : NAN;
   return guess;
+}
+
+ODM_SHARED OdmGuess
+odm_baseline_guess (const OdmBaseline *baseline, const OdmPlaces *places,
+                    const OdmDeparture *departure, const OdmEnd ends[2])
+{
+  float sizes[ODM_N_SIZES];
+  odm_measure_sizes (places, departure, ends, sizes);
+  return odm_baseline_guess_by_sizes (baseline, sizes, departure->is_direct);
 }

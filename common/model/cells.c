@@ -135,48 +135,76 @@ odm_cells_count_rows_a_call (const OdmCells *cells)
   return (cells->gpu_grid ? CELLS_A_GPU_CALL : CELLS_A_CALL) / cells->grid.counts[1] + 1;
 }
 
+/* Up to a tile of an origin's cells. */
+typedef struct {
+  gsize from, first, count;
+  const OdmGridPlace *origin, *destinations;
+} Run;
+
 static ODM_HOT void
-fill_tile (const OdmCells *cells, gsize from, gsize first, gsize count, OdmTile *tile,
-           float *seconds)
+answer_by_shares (const OdmCells *cells, Run run, OdmTile *tile, OdmLogTimes *answers)
 {
   const OdmModel *model = cells->model;
   const OdmNetwork *network = &model->network;
   const OdmGrid *grid = &cells->grid;
-  const OdmGridPlace *origin = &grid->places[0][from], *destinations = &grid->places[1][first];
+  float sizes[ODM_TILE] = { 0 }, outputs[ODM_TILE][ODM_N_OUTPUTS];
+  OdmGuess guesses[ODM_TILE];
   OdmOutline outlines[ODM_TILE];
-  float outputs[ODM_TILE][ODM_N_OUTPUTS];
+  for (gsize i = 0; i < run.count; i++)
+    sizes[i] = odm_ends_measure (&run.origin->end, &run.destinations[i].end);
+  for (gsize i = 0; i < ODM_TILE; i++)
+    sizes[i] = odm_size_of_ends (&model->spec.grounds.places, sizes[i]);
+  for (gsize i = 0; i < run.count; i++)
+    guesses[i] = odm_grid_guess (model, sizes[i]);
   tile->samples.count = 0;
-  for (gsize i = 0; i < count; i++) {
+  for (gsize i = 0; i < run.count; i++) {
     OdmSheet sheet = odm_tile_start_sample (tile, model, 0);
     sheet.numbers += network->parts[ODM_PART_PAIR].number;
     sheet.starts += network->parts[ODM_PART_PAIR].bag;
-    outlines[i] = odm_grid_ask (model, origin, &destinations[i], grid->event, &sheet);
+    outlines[i] =
+        odm_grid_ask (model, run.origin, &run.destinations[i], grid->event, &guesses[i], &sheet);
     odm_tile_end_sample (tile, &sheet);
   }
   odm_network_run (network, &tile->samples,
-                   &(OdmShares){ grid->shares[0] + from * network->n_members,
-                                 grid->shares[1] + first * network->n_members },
+                   &(OdmShares){ grid->shares[0] + run.from * network->n_members,
+                                 grid->shares[1] + run.first * network->n_members },
                    outputs);
-  for (gsize i = 0; i < count; i++)
-    seconds[i] = odm_grid_finish (model, grid, origin, &destinations[i], &outlines[i], outputs[i]);
+  for (gsize i = 0; i < run.count; i++)
+    odm_outline_get_times (&outlines[i], &model->calibration, outputs[i], answers[i].times);
 }
 
 /* Formats 1 and 2 have no shares. */
 static void
-fill_by_trips (const OdmCells *cells, gsize from, gsize first, gsize count, float *seconds)
+answer_by_trips (const OdmCells *cells, Run run, OdmLogTimes *answers)
 {
-  const OdmDeparture *origin = &cells->sides[0].stays[from];
+  const OdmDeparture *origin = &cells->sides[0].stays[run.from];
   OdmDeparture trips[ODM_TILE];
-  OdmLogTimes answers[ODM_TILE];
   for (gsize i = 0; i < ODM_TILE; i++) {
-    trips[i] = cells->sides[1].stays[first + MIN (i, count - 1)];
+    trips[i] = cells->sides[1].stays[run.first + MIN (i, run.count - 1)];
     trips[i].ids[0] = origin->ids[0];
     memcpy (trips[i].points[0], origin->points[0], sizeof *origin->points);
   }
-  odm_model_estimate (cells->model, trips, count, answers, &(OdmModelFit){ 0 });
-  for (gsize i = 0; i < count; i++)
-    seconds[i] = odm_grid_get_seconds (&cells->grid, &cells->grid.places[0][from],
-                                       &cells->grid.places[1][first + i], &answers[i]);
+  odm_model_estimate (cells->model, trips, run.count, answers, &(OdmModelFit){ 0 });
+}
+
+static void
+fill_run (const OdmCells *cells, gsize from, gsize first, OdmTile *tile, float *seconds)
+{
+  const OdmGrid *grid = &cells->grid;
+  Run run = { from, first, MIN (grid->counts[1] - first, ODM_TILE), &grid->places[0][from],
+              &grid->places[1][first] };
+  OdmLogTimes answers[ODM_TILE];
+  float times[ODM_TILE] = { 0 };
+  if (cells->model->released)
+    answer_by_trips (cells, run, answers);
+  else
+    answer_by_shares (cells, run, tile, answers);
+  for (gsize i = 0; i < run.count; i++)
+    times[i] = (float) odm_grid_choose_time (grid, run.origin, &run.destinations[i], &answers[i]);
+  for (gsize i = 0; i < ODM_TILE; i++)
+    times[i] = (float) odm_log_to_seconds (times[i]);
+  for (gsize i = 0; i < run.count; i++)
+    seconds[i] = odm_are_one_place (run.origin, &run.destinations[i]) ? 0 : times[i];
 }
 
 gboolean
@@ -193,16 +221,9 @@ odm_cells_fill (OdmCells *cells, gsize first, gsize count, float *seconds, GErro
   g_auto (OdmTile) tile = { 0 };
   gsize width = cells->grid.counts[1];
   /* A tile's shares stay in the cache for all of these origins. */
-  for (gsize to = 0; to < width; to += ODM_TILE) {
-    for (gsize row = 0; row < count; row++) {
-      if (cells->model->released)
-        fill_by_trips (cells, first + row, to, MIN (width - to, ODM_TILE),
-                       seconds + row * width + to);
-      else
-        fill_tile (cells, first + row, to, MIN (width - to, ODM_TILE), &tile,
-                   seconds + row * width + to);
-    }
-  }
+  for (gsize to = 0; to < width; to += ODM_TILE)
+    for (gsize row = 0; row < count; row++)
+      fill_run (cells, first + row, to, &tile, seconds + row * width + to);
   return TRUE;
 }
 

@@ -28,29 +28,35 @@ enum {
   ODM_MOST_PAIR_TERMS = 1
 };
 
+/* A cell takes these steps in turn. The CPU takes each for many cells, whose waits then overlap. */
+
+ODM_SHARED OdmGuess
+odm_grid_guess (const OdmModel *model, float size_of_ends)
+{
+  const float sizes[ODM_N_SIZES] = { NAN, NAN, NAN, size_of_ends };
+  OdmGuess guess = odm_baseline_guess_by_sizes (&model->spec.grounds.baseline, sizes, TRUE);
+  guess.metres = NAN; /* which spares the work */
+  return guess;
+}
+
 /* Writes the pair's part where the sheet stands. */
 ODM_SHARED OdmOutline
 odm_grid_ask (const OdmModel *model, const OdmGridPlace *from, const OdmGridPlace *to, float event,
-              OdmSheet *sheet)
+              const OdmGuess *guess, OdmSheet *sheet)
 {
-  const OdmGrounds *grounds = &model->spec.grounds;
   OdmDeparture departure = {};
-  odm_departure_hide_sizes (&departure);
-  departure.is_direct = TRUE;
-  OdmPlacedTrip trip = {};
-  trip.departure = &departure;
+  OdmPlacedTrip trip = odm_trip_start (&departure, NAN);
   trip.ends[0] = from->end;
   trip.ends[1] = to->end;
   trip.event = event;
-  trip.guess = odm_baseline_guess (&grounds->baseline, &grounds->places, &departure, trip.ends);
-  trip.guess.metres = NAN; /* which spares the work */
+  trip.guess = *guess;
   odm_spec_encode (&model->spec, TRUE, &trip, sheet);
   return odm_model_outline (model, &trip);
 }
 
-/* Two stops in one zone are not in one place. */
-ODM_SHARED float
-odm_grid_get_seconds (const OdmGrid *grid, const OdmGridPlace *from, const OdmGridPlace *to,
+/* Corrects the answer, and returns the ln(seconds) that the matrix gives. */
+ODM_SHARED double
+odm_grid_choose_time (const OdmGrid *grid, const OdmGridPlace *from, const OdmGridPlace *to,
                       OdmLogTimes *answer)
 {
   if (grid->is_corrected)
@@ -58,17 +64,13 @@ odm_grid_get_seconds (const OdmGrid *grid, const OdmGridPlace *from, const OdmGr
   double chosen = 0;
   for (int time = 0; time < ODM_N_TIMES; time++)
     chosen = time == (int) grid->time ? answer->times[time] : chosen;
-  return from->number == to->number
-                 || (from->point[0] == to->point[0] && from->point[1] == to->point[1])
-             ? 0
-             : (float) odm_log_to_seconds (chosen);
+  return chosen;
 }
 
-ODM_SHARED float
-odm_grid_finish (const OdmModel *model, const OdmGrid *grid, const OdmGridPlace *from,
-                 const OdmGridPlace *to, const OdmOutline *outline, const float *outputs)
+/* Then the time is 0. Two stops in one zone are not. */
+ODM_SHARED gboolean
+odm_are_one_place (const OdmGridPlace *from, const OdmGridPlace *to)
 {
-  OdmLogTimes answer;
-  odm_outline_get_times (outline, &model->calibration, outputs, answer.times);
-  return odm_grid_get_seconds (grid, from, to, &answer);
+  return from->number == to->number
+         || (from->point[0] == to->point[0] && from->point[1] == to->point[1]);
 }

@@ -18,8 +18,9 @@
 /* Those from `guess` on are of the pair. */
 #define ODM_FOR_EACH_ENCODING(DO)                                                                  \
   DO (sizes)                                                                                       \
-  DO (clock) DO (date) DO (point) DO (zone) DO (route) DO (number) DO (category) DO (along)        \
-      DO (guess) DO (line) DO (pair)
+  DO (clock)                                                                                       \
+  DO (date) DO (point) DO (zone) DO (route) DO (number) DO (category) DO (along) DO (guess)        \
+      DO (line) DO (pair)
 
 #define ODM_DECLARE_ENCODING(name) extern const OdmEncoding odm_##name##_encoding;
 ODM_FOR_EACH_ENCODING (ODM_DECLARE_ENCODING)
@@ -92,14 +93,7 @@ odm_spec_place_trip (const OdmSpec *spec, const OdmDeparture *departure, double 
                      gboolean is_learnt)
 {
   const OdmPlaces *places = &spec->grounds.places;
-  OdmPlacedTrip trip; /* zeroing it whole is slow */
-  trip.lengths = NULL;
-  trip.event = trip.known_links = 0;
-  trip.known_columns = 0;
-  trip.is_new_pair = FALSE;
-  trip.departure = departure;
-  trip.local_time = local_time;
-  trip.per_length = 1 / (float) MAX (departure->n_links, 1);
+  OdmPlacedTrip trip = odm_trip_start (departure, local_time);
   for (guint side = 0; side < 2; side++)
     trip.ends[side] = odm_places_locate (places, departure, side, is_learnt ? 1 : 0);
   trip.guess = odm_baseline_guess (&spec->grounds.baseline, places, departure, trip.ends);

@@ -32,17 +32,19 @@ __launch_bounds__ (THREADS, 4)
   guint32 starts[ODM_MOST_PAIR_BAGS + 1];
   OdmTerm terms[ODM_MOST_PAIR_TERMS];
   OdmSheet sheet = odm_sheet_new (&model->vocabulary, numbers, starts, terms, 0);
-  OdmOutline outline =
-      odm_grid_ask (model, &grid.places[0][from], &grid.places[1][to], grid.event, &sheet);
+  const OdmGridPlace *origin = &grid.places[0][from], *destination = &grid.places[1][to];
+  OdmGuess guess =
+      odm_grid_guess (model, odm_size_of_ends (&model->spec.grounds.places,
+                                               odm_ends_measure (&origin->end, &destination->end)));
+  OdmOutline outline = odm_grid_ask (model, origin, destination, grid.event, &guess, &sheet);
   for (guint member = 0; member < network.n_members; member++) {
-    const auto *origin = reinterpret_cast<const float4 *> (grid.shares[0] + from * network.n_members
-                                                           + member),
-               *destination =
-                   reinterpret_cast<const float4 *> (grid.shares[1] + member * width) + to;
+    const auto *ones = reinterpret_cast<const float4 *> (grid.shares[0] + from * network.n_members
+                                                         + member),
+               *others = reinterpret_cast<const float4 *> (grid.shares[1] + member * width) + to;
     float first[ODM_FIRST_UNITS];
 #pragma unroll
     for (unsigned quad = 0; quad < QUADS; quad++) {
-      float4 one = origin[quad], other = destination[quad * width];
+      float4 one = ones[quad], other = others[quad * width];
       first[4 * quad] = one.x + other.x;
       first[4 * quad + 1] = one.y + other.y;
       first[4 * quad + 2] = one.z + other.z;
@@ -51,8 +53,11 @@ __launch_bounds__ (THREADS, 4)
     odm_add_part (&network, member, ODM_PART_PAIR, { numbers, starts, terms }, first);
     odm_add_outputs (&network, member, first, outputs);
   }
+  OdmLogTimes answer;
+  odm_outline_get_times (&outline, &model->calibration, outputs, answer.times);
+  double time = odm_grid_choose_time (&grid, origin, destination, &answer);
   seconds[cell] =
-      odm_grid_finish (model, &grid, &grid.places[0][from], &grid.places[1][to], &outline, outputs);
+      odm_are_one_place (origin, destination) ? 0 : static_cast<float> (odm_log_to_seconds (time));
 }
 
 __global__ void

@@ -83,6 +83,21 @@ odm_trip_get_link_share (const OdmPlacedTrip *trip, gsize link)
   return trip->per_length * (trip->lengths ? odm_item_get_length (trip->lengths[link]) : 1);
 }
 
+/* But for its ends and its guess. */
+ODM_SHARED OdmPlacedTrip
+odm_trip_start (const OdmDeparture *departure, double local_time)
+{
+  OdmPlacedTrip trip; /* zeroing it whole is slow */
+  trip.lengths = NULL;
+  trip.event = trip.known_links = 0;
+  trip.known_columns = 0;
+  trip.is_new_pair = FALSE;
+  trip.departure = departure;
+  trip.local_time = local_time;
+  trip.per_length = 1 / (float) MAX (departure->n_links, 1);
+  return trip;
+}
+
 /* The baseline's ln(seconds). */
 ODM_SHARED float
 odm_trip_get_baseline (const OdmPlacedTrip *trip)
