@@ -42,6 +42,7 @@ start_device (Context *context, int ordinal, GError **error)
   context->backend = odm_backend_get_cuda ();
   context->ordinal = ordinal;
   context->n_multiprocessors = properties.multiProcessorCount;
+  context->most_shared_bytes = properties.sharedMemPerBlockOptin;
   context->answers = std::make_shared<AnswerPool> (ordinal);
   g_snprintf (context->device, sizeof context->device, "cuda:%d", ordinal);
   g_strlcpy (context->description, properties.name, sizeof context->description);

@@ -52,6 +52,7 @@ private:
 
 struct Context : OdmContext {
   int ordinal = 0, n_multiprocessors = 0;
+  gsize most_shared_bytes = 0; /* of a block */
   gsize n_users = 0;
   Event epoch; /* of timelines */
   FreeList<Copier> copiers;

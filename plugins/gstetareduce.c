@@ -15,6 +15,7 @@
  */
 #include "base/model-query.h"
 #include "base/queued-element.h"
+#include "base/upstream-files.h"
 #include "elements.h"
 #include "estimate/reducer.h"
 #include "support/threads.h"
@@ -147,7 +148,7 @@ take_up_reducer (GstEtaReduce *self)
 }
 
 static GstFlowReturn
-chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
+chain (GstPad *pad, GstObject *parent, GstBuffer *incoming)
 {
   GstEtaReduce *self = GST_ETA_REDUCE (parent);
   g_autoptr (GstBuffer) buffer = incoming;
@@ -158,8 +159,10 @@ chain (G_GNUC_UNUSED GstPad *pad, GstObject *parent, GstBuffer *incoming)
   if (gst_odm_mapping_open (&work->mapping, buffer, &work->error))
     work->job = odm_reduction_new (take_up_reducer (self), work->mapping.batch);
   GstOdmItem item = { (GstMiniObject *) g_steal_pointer (&buffer), work };
-  return work->job && odm_reduction_start (work->job) ? gst_odm_queued_add (&self->queued, item)
-                                                      : gst_odm_queued_pass (&self->queued, item);
+  if (!work->job || !odm_reduction_start (work->job))
+    return gst_odm_queued_pass (&self->queued, item);
+  odm_runner_note_progress (odm_reducer_get_runner (self->reducer), gst_odm_ask_progress (pad));
+  return gst_odm_queued_add (&self->queued, item);
 }
 
 static gboolean

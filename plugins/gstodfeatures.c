@@ -9,6 +9,7 @@
  *     msgpacksink location=features.parquet
  * ]|
  */
+#include "base/upstream-files.h"
 #include "elements.h"
 #include "jobs/self-join.h"
 #include "support/threads.h"
@@ -70,10 +71,7 @@ chain (GstPad *pad, GstObject *parent, GstBuffer *incoming)
       || !(blocks = gst_odm_buffer_get_blocks (buffer, &error))
       || !odm_self_join_add (self->join, blocks, &error))
     return fail (self, error);
-  gint64 position, size;
-  if (gst_pad_peer_query_duration (pad, GST_FORMAT_BYTES, &size) && size > 0
-      && gst_pad_peer_query_position (pad, GST_FORMAT_BYTES, &position))
-    odm_self_join_note_progress (self->join, (double) position / (double) size);
+  odm_self_join_note_progress (self->join, gst_odm_ask_progress (pad));
   buffer = gst_buffer_make_writable (buffer);
   gst_buffer_remove_all_memory (buffer);
   g_queue_push_tail (&self->held, g_steal_pointer (&buffer));

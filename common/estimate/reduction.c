@@ -115,8 +115,7 @@ ask_model (OdmReduction *job, gsize first, gsize count, OdmDeparture *departures
   OdmEndsKind ends = odm_model_get_facts (job->reducer->model)->ends;
   OdmModelFit fit = { 0 };
   g_auto (OdmSlabs) slabs = { 0 };
-  for (gsize i = 0; i < count; i++)
-    departures[i] = odm_departures_get (&job->departures, first + i, ends, &slabs);
+  odm_departures_read (&job->departures, first, count, ends, &slabs, departures);
   if (!odm_runner_estimate (job->reducer->runner, departures, count, times, &fit, error))
     return FALSE;
   set_distrusted (job, first, count, times);

@@ -179,7 +179,7 @@ odm_model_ask (const OdmModel *model, const OdmDeparture *departure, double loca
 {
   OdmDeparture asked = odm_model_take_for_ends (model, *departure);
   OdmPlacedTrip trip = odm_spec_place_trip (&model->spec, &asked, local_time, FALSE);
-  odm_spec_encode (&model->spec, FALSE, &trip, sheet);
+  odm_spec_encode (&model->spec, ODM_ALL_ENCODINGS, &trip, sheet);
   *fit_bits =
       odm_departure_get_fit_bits (&model->facts, departure) | odm_trip_get_fit_bits (model, &trip);
   return odm_model_outline (model, &trip);

@@ -7,7 +7,7 @@
 #define CELLS_A_GPU_CALL 262144
 
 /* A thread works out about so many in the time that a GPU takes to start and stop. */
-#define CELLS_WORTH_A_GPU 1e7
+#define CELLS_WORTH_A_GPU 3e6
 
 /* A GPU that is running already is not worth calling for fewer. */
 #define FEWEST_GPU_CELLS 50000
@@ -17,7 +17,8 @@ struct OdmCells {
   const OdmModel *model;
   OdmMatrixSide sides[2];
   OdmGrid grid;
-  OdmGpuGrid *gpu_grid; /* may be NULL */
+  const OdmModelInput *line; /* this and the next may be NULL */
+  OdmGpuGrid *gpu_grid;
 };
 
 static const struct OdmModelBackend *
@@ -58,7 +59,7 @@ work_out_places (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
     OdmSheet sheet = odm_tile_start_sample (&tile, model, 0);
     OdmPlacedTrip trip = odm_spec_place_trip (
         &model->spec, stay, odm_zone_to_local (model->facts.zone, stay->depart), FALSE);
-    odm_spec_encode (&model->spec, FALSE, &trip, &sheet);
+    odm_spec_encode (&model->spec, ODM_ALL_ENCODINGS, &trip, &sheet);
     odm_tile_end_sample (&tile, &sheet);
     place->end = trip.ends[side];
     if (task + i == 0)
@@ -98,6 +99,7 @@ odm_cells_new (OdmRunner *runner, const OdmMatrixSide sides[2], OdmTime time, in
                                  .time = time,
                                  .is_corrected = sides->corrections != NULL } };
   OdmGrid *grid = &cells->grid;
+  cells->line = odm_spec_find_input (&cells->model->spec, &odm_line_encoding);
   for (guint side = 0; side < 2; side++) {
     /* The engine reads whole tiles. */
     gsize size = (sides[side].count + ODM_TILE) * cells->model->network.n_members
@@ -141,6 +143,29 @@ typedef struct {
   const OdmGridPlace *origin, *destinations;
 } Run;
 
+/* The costliest encoding, by vectors. */
+static void
+describe_lines (const OdmCells *cells, Run run, const OdmGuess *guesses, const OdmSamples *samples)
+{
+  float easts[ODM_TILE] = { 0 }, norths[ODM_TILE] = { 0 }, sizes[ODM_TILE] = { 0 },
+        runs[ODM_LINE_NUMBERS][ODM_TILE];
+  for (gsize i = 0; i < run.count; i++) {
+    easts[i] = run.destinations[i].end.axes[0] - run.origin->end.axes[0];
+    norths[i] = run.destinations[i].end.axes[1] - run.origin->end.axes[1];
+    sizes[i] = guesses[i].sizes[ODM_SIZE_ENDS];
+  }
+  for (gsize i = 0; i < ODM_TILE; i++) {
+    float own[ODM_LINE_NUMBERS];
+    odm_line_describe (easts[i], norths[i], sizes[i], own);
+    for (gsize number = 0; number < ODM_LINE_NUMBERS; number++)
+      runs[number][i] = own[number];
+  }
+  float *numbers = samples->numbers + cells->line->first_number;
+  for (gsize i = 0, step = cells->model->network.n_numbers; i < run.count; i++)
+    for (gsize number = 0; number < ODM_LINE_NUMBERS; number++)
+      numbers[i * step + number] = runs[number][i];
+}
+
 static ODM_HOT void
 answer_by_shares (const OdmCells *cells, Run run, OdmTile *tile, OdmLogTimes *answers)
 {
@@ -161,10 +186,12 @@ answer_by_shares (const OdmCells *cells, Run run, OdmTile *tile, OdmLogTimes *an
     OdmSheet sheet = odm_tile_start_sample (tile, model, 0);
     sheet.numbers += network->parts[ODM_PART_PAIR].number;
     sheet.starts += network->parts[ODM_PART_PAIR].bag;
-    outlines[i] =
-        odm_grid_ask (model, run.origin, &run.destinations[i], grid->event, &guesses[i], &sheet);
+    outlines[i] = odm_grid_ask (model, run.origin, &run.destinations[i], grid->event, &guesses[i],
+                                ODM_PAIR_ENCODINGS & ~ODM_ENCODING_BIT (line), &sheet);
     odm_tile_end_sample (tile, &sheet);
   }
+  if (cells->line)
+    describe_lines (cells, run, guesses, &tile->samples);
   odm_network_run (network, &tile->samples,
                    &(OdmShares){ grid->shares[0] + run.from * network->n_members,
                                  grid->shares[1] + run.first * network->n_members },

@@ -90,35 +90,50 @@ read_values (const OdmDepartures *departures, gsize row, gsize n_links, OdmSlabs
   return values;
 }
 
-OdmDeparture
-odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind, OdmSlabs *slabs)
+static inline double
+get_coordinate (const OdmEndColumns *ends, bool has_points, gsize which, gsize row)
+{
+  return has_points ? ((const double *) ends->points[which]->values)[row] : 0;
+}
+
+static inline void
+read_departure (const OdmDepartures *departures, gsize row, OdmEndsKind kind, OdmSlabs *slabs,
+                OdmDeparture *departure)
 {
   const OdmEndColumns *ends = &departures->ends;
-  OdmDeparture departure = {
+  bool has_ids = kind == ODM_ENDS_LINKS ? odm_has_ids (ends, row) : odm_has_zones (ends, row),
+       has_points = odm_has_ends (ends, ODM_ENDS_POINTS, row);
+  *departure = (OdmDeparture){
     .depart = odm_time_at (departures->departs, row),
     .dist = odm_positive_at (departures->dists, row),
     .simple_eta = odm_positive_at (departures->simple_etas, row),
-    .has_ids = kind == ODM_ENDS_LINKS ? odm_has_ids (ends, row) : odm_has_zones (ends, row),
-    .has_points = odm_has_ends (ends, ODM_ENDS_POINTS, row),
+    .points = { { get_coordinate (ends, has_points, 0, row),
+                  get_coordinate (ends, has_points, 1, row) },
+                { get_coordinate (ends, has_points, 2, row),
+                  get_coordinate (ends, has_points, 3, row) } },
+    .ids = { has_ids ? odm_get_id (ends->origins, row).key : 0,
+             has_ids ? odm_get_id (ends->destinations, row).key : 0 },
+    .has_ids = has_ids,
+    .has_points = has_points,
+    .dist_is_driven = has_items (departures->tracks, row) || has_items (departures->lats, row),
+    .is_moving =
+        departures->movings && odm_input_value_read (departures->movings, row, 0, slabs).number > 0,
   };
   if (ends->routes && has_route (ends->routes, row)) {
     const gint64 *offsets = ends->routes->offsets + row;
-    departure.links = (const gint64 *) ends->routes->children[0].values + offsets[0];
-    departure.n_links = (guint32) MIN (offsets[1] - offsets[0], G_MAXINT32);
-  }
-  for (gsize side = 0; side < 2; side++) {
-    if (departure.has_ids)
-      departure.ids[side] = odm_get_id (side == 0 ? ends->origins : ends->destinations, row).key;
-    for (gsize axis = 0; departure.has_points && axis < 2; axis++)
-      departure.points[side][axis] = odm_get_coordinate (ends, 2 * side + axis, row);
+    departure->links = (const gint64 *) ends->routes->children[0].values + offsets[0];
+    departure->n_links = (guint32) MIN (offsets[1] - offsets[0], G_MAXINT32);
   }
   if (kind == ODM_ENDS_LINKS)
-    odm_departure_narrow (&departure, kind);
-  departure.is_moving =
-      departures->movings && odm_input_value_read (departures->movings, row, 0, slabs).number > 0;
-  departure.dist_is_driven =
-      has_items (departures->tracks, row) || has_items (departures->lats, row);
+    odm_departure_narrow (departure, kind);
   if (departures->n_inputs > 0)
-    departure.values = read_values (departures, row, departure.n_links, slabs);
-  return departure;
+    departure->values = read_values (departures, row, departure->n_links, slabs);
+}
+
+void
+odm_departures_read (const OdmDepartures *departures, gsize first, gsize count, OdmEndsKind kind,
+                     OdmSlabs *slabs, OdmDeparture *each)
+{
+  for (gsize i = 0; i < count; i++)
+    read_departure (departures, first + i, kind, slabs, &each[i]);
 }

@@ -18,8 +18,16 @@ gboolean odm_departures_init (OdmDepartures *departures, const OdmBatch *batch,
                               const char *const *columns, GError **error);
 
 /* For a model of that kind. Unless it is links, the ids are zones. Its values are in the slabs. */
-OdmDeparture odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind,
-                                 OdmSlabs *slabs);
+void odm_departures_read (const OdmDepartures *departures, gsize first, gsize count,
+                          OdmEndsKind kind, OdmSlabs *slabs, OdmDeparture *each);
+
+static inline OdmDeparture
+odm_departures_get (const OdmDepartures *departures, gsize row, OdmEndsKind kind, OdmSlabs *slabs)
+{
+  OdmDeparture departure;
+  odm_departures_read (departures, row, 1, kind, slabs, &departure);
+  return departure;
+}
 
 /* A row of a float64 column that may be NULL; NaN unless it is finite and above 0. */
 double odm_positive_at (const OdmColumn *column, gsize row);

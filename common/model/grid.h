@@ -39,18 +39,20 @@ odm_grid_guess (const OdmModel *model, float size_of_ends)
   return guess;
 }
 
-/* Writes the pair's part where the sheet stands. */
+/* Writes the pair's part where the sheet stands, by some of its encodings. */
 ODM_SHARED OdmOutline
 odm_grid_ask (const OdmModel *model, const OdmGridPlace *from, const OdmGridPlace *to, float event,
-              const OdmGuess *guess, OdmSheet *sheet)
+              const OdmGuess *guess, guint encodings, OdmSheet *sheet)
 {
-  OdmDeparture departure = {};
+  OdmDeparture departure; /* of which the pair's encodings and the outline read only these */
+  departure.n_links = 0;
+  departure.is_moving = FALSE;
   OdmPlacedTrip trip = odm_trip_start (&departure, NAN);
   trip.ends[0] = from->end;
   trip.ends[1] = to->end;
   trip.event = event;
   trip.guess = *guess;
-  odm_spec_encode (&model->spec, TRUE, &trip, sheet);
+  odm_spec_encode (&model->spec, encodings, &trip, sheet);
   return odm_model_outline (model, &trip);
 }
 

@@ -43,7 +43,7 @@ clear (gpointer data)
   odm_spec_clear (&model->spec);
   odm_table_clear (&model->vocabulary.rows);
   odm_table_clear (&model->vocabulary.tallies.totals);
-  odm_bytes_clear (&model->vocabulary.tallies.folds);
+  odm_free (model->vocabulary.tallies.folds);
   odm_free (model->network.layers);
   odm_free (model->network.embeddings);
   g_clear_pointer (&model->released, odm_released_model_free);

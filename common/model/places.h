@@ -119,6 +119,18 @@ odm_places_get_metres (const OdmPlaces *places, float distance)
                   * (1 + sine * sine * (1.0 / 6 + sine * sine * 0.083)));
 }
 
+/* Where two points lie, without what is known of their sites. */
+ODM_SHARED void
+odm_places_project_ends (const OdmPlaces *places, const OdmDeparture *departure, OdmEnd ends[2])
+{
+  for (guint side = 0; side < 2; side++) {
+    OdmEnd end = {};
+    end.is_placed = TRUE;
+    ends[side] = end;
+    odm_places_project (places, departure->points[side], ends[side].axes);
+  }
+}
+
 /* While learning, `own_uses` is 1: a trip must find its ends as a new trip would. */
 ODM_SHARED OdmEnd
 odm_places_locate (const OdmPlaces *places, const OdmDeparture *departure, guint side,

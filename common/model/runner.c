@@ -4,17 +4,24 @@
 
 /* The trips of a call. Those of a GPU's fill its multiprocessors. */
 #define CPU_SLICE 256
-#define GPU_SLICE 16384
+#define GPU_SLICE 9216
 
 /* Under device=auto, fewer are answered sooner by the CPU. */
 #define FEWEST_GPU_TRIPS 2048
 
-#define TRIPS_A_MICROSECOND 1.5 /* of a thread */
+#define TRIPS_A_MICROSECOND 1.0 /* of a thread */
+
+/* A thread answers so many in the time that a GPU takes to start and stop. */
+#define TRIPS_WORTH_A_GPU 400000
+
+/* Less of an input says too little of its size. */
+#define TELLING_SHARE 0.002
 
 struct OdmRunner {
   OdmModel *model;
   OdmPolicy *policy;
   guint threads;
+  _Atomic guint64 n_expected;
   GMutex lock; /* protects the next */
   OdmGpuModel *on_gpu;
 };
@@ -126,6 +133,7 @@ get_gpu_for_trips (OdmRunner *runner, gsize count)
 gsize
 odm_runner_expect (OdmRunner *runner, gsize n_trips)
 {
+  runner->n_expected += n_trips;
   if (n_trips >= FEWEST_GPU_TRIPS && !runner->model->released)
     odm_policy_note_load (runner->policy,
                           (gint64) ((double) n_trips / TRIPS_A_MICROSECOND / runner->threads));
@@ -133,6 +141,15 @@ odm_runner_expect (OdmRunner *runner, gsize n_trips)
     return CPU_SLICE;
   /* Even slices, so that the last is not too short for the GPU. */
   return odm_round_up (n_trips / (n_trips / GPU_SLICE + 1) + 1, 8);
+}
+
+void
+odm_runner_note_progress (OdmRunner *runner, double share)
+{
+  if (share >= TELLING_SHARE && !runner->model->released
+      && (double) runner->n_expected * (1 / share - 1)
+             >= (double) TRIPS_WORTH_A_GPU * runner->threads)
+    odm_policy_want_gpu (runner->policy, "the input is large");
 }
 
 gboolean

@@ -22,6 +22,9 @@ void odm_runner_take_zone (OdmRunner *runner, const OdmZone *zone);
  * multiple of 8. */
 gsize odm_runner_expect (OdmRunner *runner, gsize n_trips);
 
+/* The trips that were expected so far are this share of all. */
+void odm_runner_note_progress (OdmRunner *runner, double share);
+
 /* As odm_model_estimate. A GPU copies the trips of some calls while it works on those of others, so
  * keep several under way. It fails only if the settings name a GPU. */
 gboolean odm_runner_estimate (OdmRunner *runner, const OdmDeparture *departures, gsize count,

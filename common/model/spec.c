@@ -175,6 +175,7 @@ odm_spec_shape_network (OdmSpec *spec, OdmNetwork *network)
   memset (network->parts, 0, sizeof network->parts);
   for (guint i = 0; i < spec->n_inputs; i++) {
     const OdmEncoding *encoding = spec->inputs[i].encoding;
+    spec->inputs[i].first_number = network->n_numbers;
     network->n_bags += encoding->n_bags;
     network->n_numbers += encoding->n_numbers;
     spec->most_terms += encoding->most_terms;

@@ -19,8 +19,9 @@
 #define ODM_FOR_EACH_ENCODING(DO)                                                                  \
   DO (sizes)                                                                                       \
   DO (clock)                                                                                       \
-  DO (date) DO (point) DO (zone) DO (route) DO (number) DO (category) DO (along) DO (guess)        \
-      DO (line) DO (pair)
+  DO (date)                                                                                        \
+  DO (point) DO (zone) DO (route) DO (number) DO (category) DO (along) DO (guess) DO (line)        \
+      DO (pair)
 
 #define ODM_DECLARE_ENCODING(name) extern const OdmEncoding odm_##name##_encoding;
 ODM_FOR_EACH_ENCODING (ODM_DECLARE_ENCODING)
@@ -108,17 +109,25 @@ odm_spec_place_trip (const OdmSpec *spec, const OdmDeparture *departure, double 
   return trip;
 }
 
-/* The test is of constants, so that a matrix's code leaves out all but the pair's encodings. */
+/* Sets of encodings. Code for a constant set leaves the others out. */
+#define ODM_ENCODING_BIT(name) (1U << ODM_ENCODING_##name)
+#define ODM_ALL_ENCODINGS (~0U)
+#define ODM_PAIR_ENCODINGS (~0U << ODM_ENCODING_guess)
+#define ODM_KEYLESS_ENCODINGS                                                                      \
+  (ODM_ENCODING_BIT (sizes) | ODM_ENCODING_BIT (number) | ODM_ENCODING_BIT (guess)                 \
+   | ODM_ENCODING_BIT (line))
+
 #define ODM_CALL_ENCODING(name)                                                                    \
   case ODM_ENCODING_##name:                                                                        \
-    if (!only_pair || ODM_ENCODING_##name >= ODM_ENCODING_guess)                                   \
+    if (encodings & ODM_ENCODING_BIT (name))                                                       \
       odm_encode_##name (input, &spec->grounds, trip, numbers, sheet);                             \
     break;
 
-/* Writes a whole sample, or its pair's part where the sheet stands. */
+/* Writes a sample by those of a set. For a set of the pair's, the sheet stands at that part. */
 ODM_SHARED void
-odm_spec_encode (const OdmSpec *spec, gboolean only_pair, OdmPlacedTrip *trip, OdmSheet *sheet)
+odm_spec_encode (const OdmSpec *spec, guint encodings, OdmPlacedTrip *trip, OdmSheet *sheet)
 {
+  gboolean only_pair = (encodings & ~ODM_PAIR_ENCODINGS) == 0;
   float *numbers = sheet->numbers;
   for (const OdmModelInput *input = spec->inputs + (only_pair ? spec->first_of_pair : 0);
        input < spec->inputs + spec->n_inputs; input++) {

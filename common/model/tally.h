@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
   OdmTable totals; /* its uses are the trips, and its values an OdmTally */
-  OdmBytes folds;  /* only while learning: an OdmFold for each key and fold */
+  OdmFold *folds;  /* for each key and fold, from odm_alloc; NULL unless it is learning */
 } OdmTallies;
 
 #define ODM_TALLY_FLOATS (sizeof (OdmTally) / sizeof (float))
@@ -43,7 +43,7 @@ odm_tally_add (OdmTally *sums, float factor, OdmTally more)
 ODM_SHARED OdmFold *
 odm_tallies_get_fold (const OdmTallies *tallies, guint32 number, int fold)
 {
-  return (OdmFold *) tallies->folds.data + (gsize) number * ODM_TALLY_FOLDS + fold;
+  return tallies->folds + (gsize) number * ODM_TALLY_FOLDS + fold;
 }
 
 /* Returns how many trips it speaks of. For a `fold` of -1, those are all. */

@@ -1,15 +1,14 @@
 /* A thread takes a trip from its departure to its answer. */
-#include "device-model.h"
+#include "layers.cuh"
 #include "model/engine/forward.h"
 #include "packer.h"
-#include "warp.cuh"
 
 namespace odm
 {
 namespace
 {
 
-constexpr unsigned THREADS = 128;
+constexpr unsigned THREADS = 256;
 
 struct Query {
   OdmDeparture departure;
@@ -27,27 +26,50 @@ count_fit (OdmModelFit *fit, guint64 bits)
   }
 }
 
-__global__ void
-__launch_bounds__ (THREADS)
-    answer (const OdmModel *model, const __grid_constant__ OdmNetwork network, const Query *queries,
-            OdmSamples samples, OdmLogTimes *answers, OdmModelFit *fit)
+/* A warp reads and writes its threads' own memory in runs, so a sample goes there if it fits. */
+struct SmallSample {
+  float numbers[64];
+  guint32 starts[16];
+  OdmTerm terms[128];
+};
+
+__device__ OdmLogTimes
+answer_query (const OdmModel *model, const OdmNetwork &network, Query query, const OdmSamples &room,
+              gsize i, guint64 *bits)
 {
-  gsize i = thread_number ();
-  guint64 bits = 0;
-  if (i < samples.count) {
-    Query query = queries[i];
-    OdmLogTimes own = odm_no_answer ();
-    if (odm_departure_has_ends (&query.departure, model->facts.ends)) {
-      OdmSheet sheet =
-          odm_sheet_start (&model->vocabulary, &network, &samples, i, query.first_term);
-      OdmOutline outline = odm_model_ask (model, &query.departure, query.local_time, &sheet, &bits);
-      float outputs[ODM_N_OUTPUTS];
-      odm_run_sample (&network, &samples, i, outputs);
-      own = odm_model_finish (model, &outline, outputs);
-    }
-    answers[i] = own;
+  SmallSample small;
+  OdmSamples own = {
+    1,
+    network.n_numbers <= G_N_ELEMENTS (small.numbers) ? small.numbers
+                                                      : room.numbers + i * network.n_numbers,
+    network.n_bags < G_N_ELEMENTS (small.starts) ? small.starts
+                                                 : odm_samples_get_starts (&room, &network, i),
+    odm_spec_bound_terms (&model->spec, query.departure.n_links) <= G_N_ELEMENTS (small.terms)
+        ? small.terms
+        : room.terms + query.first_term,
+    nullptr
+  };
+  OdmSheet sheet = odm_sheet_start (&model->vocabulary, &network, &own, 0, 0);
+  OdmOutline outline = odm_model_ask (model, &query.departure, query.local_time, &sheet, bits);
+  float outputs[ODM_N_OUTPUTS];
+  odm_run_sample (&network, &own, 0, outputs);
+  return odm_model_finish (model, &outline, outputs);
+}
+
+__global__ void
+__launch_bounds__ (THREADS, 1)
+    answer (const OdmModel *model, OdmNetwork network, bool layers_fit, const Query *queries,
+            OdmSamples room, OdmLogTimes *answers, OdmModelFit *fit)
+{
+  network = share_layers (network, layers_fit);
+  for (gsize i = thread_number (); i - lane () < room.count; i += gsize{ gridDim.x } * THREADS) {
+    guint64 bits = 0;
+    if (i < room.count)
+      answers[i] = odm_departure_has_ends (&queries[i].departure, model->facts.ends)
+                       ? answer_query (model, network, queries[i], room, i, &bits)
+                       : odm_no_answer ();
+    count_fit (fit, bits);
   }
-  count_fit (fit, bits);
 }
 
 /* Of a launch's memory. One copy takes all before the answers up, and one brings the fit and the
@@ -86,20 +108,23 @@ launch (const Model &model, const Buffer &memory, const Layout &layout, gsize co
   OdmSamples samples = { count, at<float> (memory, layout.numbers),
                          at<guint32> (memory, layout.starts), at<OdmTerm> (memory, layout.terms),
                          nullptr };
-  answer<<<count_blocks (count, THREADS), THREADS, 0, stream>>> (
-      model.on_device, model.network, at<Query> (memory, layout.queries), samples,
+  return launch_with_layers (
+      answer, model, count, THREADS, stream, error, at<Query> (memory, layout.queries), samples,
       at<OdmLogTimes> (memory, layout.answers), at<OdmModelFit> (memory, layout.fit));
-  return check (cudaGetLastError (), "launching", error);
 }
 
 /* ---- Trips in the host's memory ---- */
 
 /* A stage takes trips until it has so many bytes to copy up. */
-constexpr gsize STAGE_BYTES = gsize{ 1 } << 20;
+constexpr gsize STAGE_BYTES = gsize{ 1 } << 19;
 
 Layout
 plan_stage (const OdmModel &model, const OdmDeparture *departures, gsize most)
 {
+  if (model.spec.n_columns == 0 && model.facts.ends != ODM_ENDS_LINKS) {
+    gsize count = MIN (most, STAGE_BYTES / sizeof (Query));
+    return { model.network, count, 0, count * model.spec.most_terms };
+  }
   Packer counter (model.spec.n_columns);
   gsize count = 0, n_terms = 0;
   for (; count < most && counter.size () + count * sizeof (Query) < STAGE_BYTES; count++) {
@@ -121,10 +146,14 @@ start_stage (const Model &model, Stage &stage, const Layout &layout, const OdmDe
   Packer packer (own.spec.n_columns, stage.pinned.get (), stage.device.get ());
   Query *queries = at<Query> (stage.pinned, layout.queries);
   for (gsize i = 0, n_terms = 0; i < layout.count; i++) {
-    queries[i] = { departures[i], odm_zone_to_local (own.facts.zone, departures[i].depart),
-                   static_cast<guint32> (n_terms) };
-    packer.pack (queries[i].departure);
-    n_terms += odm_spec_bound_terms (&own.spec, departures[i].n_links);
+    Query &query = queries[i];
+    query.departure = departures[i];
+    query.local_time = odm_zone_to_local (own.facts.zone, departures[i].depart);
+    query.first_term = static_cast<guint32> (n_terms);
+    if (own.facts.ends != ODM_ENDS_LINKS && departures[i].n_links > 0)
+      query.departure.n_links = 0;
+    packer.pack (query.departure);
+    n_terms += odm_spec_bound_terms (&own.spec, query.departure.n_links);
   }
   *at<OdmModelFit> (stage.pinned, layout.fit) = {};
   CUDA_TRY (cudaMemcpyAsync (stage.device.get (), stage.pinned.get (), layout.answers,
@@ -292,6 +321,12 @@ answer_resident (const Model &model, OdmResidentTrips *trips, Buffer &memory, GE
   return true;
 }
 
+}
+
+bool
+load_answer_kernels (const Context &gpu, GError **error)
+{
+  return allow_shared_layers (answer, gpu, error);
 }
 
 gboolean

@@ -1,14 +1,13 @@
 /* A thread takes a matrix's cell from its places' shares to its seconds. */
-#include "device-model.h"
+#include "layers.cuh"
 #include "model/engine/forward.h"
-#include "warp.cuh"
 
 namespace odm
 {
 namespace
 {
 
-constexpr unsigned THREADS = 128, QUADS = ODM_FIRST_UNITS / 4;
+constexpr unsigned THREADS = 512, QUADS = ODM_FIRST_UNITS / 4;
 
 /* The destinations' shares lie by member, quad of units and place, so that a warp reads a run. */
 struct Grid : OdmGpuGrid {
@@ -18,16 +17,11 @@ struct Grid : OdmGpuGrid {
   const Model &own_model () const { return *static_cast<Model *> (model); }
 };
 
-__global__ void
-__launch_bounds__ (THREADS, 4)
-    find_cells (const OdmModel *model, const __grid_constant__ OdmNetwork network,
-                const __grid_constant__ OdmGrid grid, gsize first_origin, gsize n_cells,
-                float *seconds)
+__device__ float
+find_cell (const OdmModel *model, const OdmNetwork &network, const OdmGrid &grid, gsize from,
+           gsize to)
 {
-  gsize cell = thread_number (), width = grid.counts[1], from = first_origin + cell / width,
-        to = cell % width;
-  if (cell >= n_cells)
-    return;
+  gsize width = grid.counts[1];
   float numbers[ODM_MOST_PAIR_NUMBERS] = { 0 }, outputs[ODM_N_OUTPUTS] = { 0 };
   guint32 starts[ODM_MOST_PAIR_BAGS + 1];
   OdmTerm terms[ODM_MOST_PAIR_TERMS];
@@ -36,7 +30,8 @@ __launch_bounds__ (THREADS, 4)
   OdmGuess guess =
       odm_grid_guess (model, odm_size_of_ends (&model->spec.grounds.places,
                                                odm_ends_measure (&origin->end, &destination->end)));
-  OdmOutline outline = odm_grid_ask (model, origin, destination, grid.event, &guess, &sheet);
+  OdmOutline outline =
+      odm_grid_ask (model, origin, destination, grid.event, &guess, ODM_PAIR_ENCODINGS, &sheet);
   for (guint member = 0; member < network.n_members; member++) {
     const auto *ones = reinterpret_cast<const float4 *> (grid.shares[0] + from * network.n_members
                                                          + member),
@@ -56,8 +51,19 @@ __launch_bounds__ (THREADS, 4)
   OdmLogTimes answer;
   odm_outline_get_times (&outline, &model->calibration, outputs, answer.times);
   double time = odm_grid_choose_time (&grid, origin, destination, &answer);
-  seconds[cell] =
-      odm_are_one_place (origin, destination) ? 0 : static_cast<float> (odm_log_to_seconds (time));
+  return odm_are_one_place (origin, destination) ? 0
+                                                 : static_cast<float> (odm_log_to_seconds (time));
+}
+
+__global__ void
+__launch_bounds__ (THREADS, 1) find_cells (const OdmModel *model, OdmNetwork network,
+                                           bool layers_fit, const __grid_constant__ OdmGrid grid,
+                                           gsize first_origin, gsize n_cells, float *seconds)
+{
+  network = share_layers (network, layers_fit);
+  for (gsize i = thread_number (); i < n_cells; i += gsize{ gridDim.x } * THREADS)
+    seconds[i] =
+        find_cell (model, network, grid, first_origin + i / grid.counts[1], i % grid.counts[1]);
 }
 
 __global__ void
@@ -72,6 +78,8 @@ bool
 upload (Grid &grid, Copier &copier, GError **error)
 {
   OdmGrid &own = grid.on_device;
+  if (!allow_shared_layers (find_cells, grid.own_model ().gpu (), error))
+    return false;
   gsize n_members = grid.own_model ().network.n_members, n_places = own.counts[1];
   for (int side = 0; side < 2; side++)
     if (!grid.arena.move_in (own.places[side], own.counts[side], copier, error)
@@ -94,10 +102,8 @@ launch (const Grid &grid, gsize first, gsize count, float *seconds, cudaStream_t
         GError **error)
 {
   gsize n_cells = count * grid.on_device.counts[1];
-  find_cells<<<count_blocks (n_cells, THREADS), THREADS, 0, stream>>> (
-      grid.own_model ().on_device, grid.own_model ().network, grid.on_device, first, n_cells,
-      seconds);
-  return check (cudaGetLastError (), "launching", error);
+  return launch_with_layers (find_cells, grid.own_model (), n_cells, THREADS, stream, error,
+                             grid.on_device, first, n_cells, seconds);
 }
 
 }

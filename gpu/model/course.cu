@@ -17,24 +17,24 @@ constexpr gsize SAMPLES_A_ROUND = gsize{ 1 } << 18, MOST_TERMS = G_MAXINT32;
 
 constexpr gsize EXAMPLES_A_COPY = 8192;
 
-/* A round's samples lie by step, order and place in the step. */
+/* A round's samples lie by step, member and place in the step. */
 struct Round {
   OdmCourse course; /* with the GPU's model and strides */
   const OdmExample *examples;
   guint64 first_step;
 
   struct Place {
-    guint order;
+    guint member;
     guint64 sample;
     gsize example;
   };
 
   __device__ Place find (gsize i) const
   {
-    gsize size = odm_course_count_step_samples (&course), n_orders = course.hyper.n_orders;
-    auto order = static_cast<guint> (i / size % n_orders);
-    guint64 sample = (first_step + i / size / n_orders) * size + i % size;
-    return { order, sample, odm_course_find_example (&course, order, sample) };
+    gsize size = odm_course_count_step_samples (&course), n_members = course.hyper.n_members;
+    auto member = static_cast<guint> (i / size % n_members);
+    guint64 sample = (first_step + i / size / n_members) * size + i % size;
+    return { member, sample, odm_course_find_example (&course, member, sample) };
   }
 };
 
@@ -58,7 +58,7 @@ __launch_bounds__ (BLOCK_THREADS, 2)
   Round::Place place = round.find (i);
   OdmSheet sheet =
       odm_sheet_start (&model->vocabulary, &model->network, &samples, i, i > 0 ? ends[i - 1] : 0);
-  samples.goals[i] = odm_course_show (&round.course, place.order, place.sample, place.example,
+  samples.goals[i] = odm_course_show (&round.course, place.member, place.sample, place.example,
                                       round.examples[place.example], &sheet);
 }
 
@@ -91,11 +91,6 @@ public:
   }
 
 private:
-  gsize count_step_samples () const
-  {
-    return course_.hyper.n_orders * odm_course_count_step_samples (&course_);
-  }
-
   /* `image` is the host's room for the examples, and for what they point to. */
   bool upload_some (gsize first, gsize count, Copier &copier, OdmBytes *image, GError **error)
   {
@@ -146,15 +141,14 @@ private:
           n_weights = odm_network_count_weights (&network),
           most_terms = odm_spec_bound_terms (&course_.model->spec, most_links_);
     steps_a_round_ =
-        MIN (MIN (SAMPLES_A_ROUND, MOST_TERMS / MAX (most_terms, 1)) / count_step_samples (),
+        MIN (MIN (SAMPLES_A_ROUND, MOST_TERMS / MAX (most_terms, 1)) / (n_tiles * ODM_TILE),
              course_.n_steps);
     if (steps_a_round_ == 0)
       return odm_fail (error, ODM_JOB_ERROR_NO_MEMORY, "a route is too long for the GPU");
-    gsize n_samples = steps_a_round_ * count_step_samples ();
+    gsize n_samples = steps_a_round_ * n_tiles * ODM_TILE;
     round_ = { course_, examples_, 0 };
     round_.course.model = model_.on_device;
     learner_.network = network;
-    learner_.n_orders = course_.hyper.n_orders;
     learner_.n_tiles = course_.hyper.n_tiles;
     Arena &arena = model_.arena;
     auto take = [&] (auto *&array, gsize count) {
@@ -162,7 +156,7 @@ private:
     };
     bool is_well =
         load_step_kernels (error)
-        && arena.move_in (round_.course.strides, course_.n_passes * course_.hyper.n_orders, copier,
+        && arena.move_in (round_.course.strides, course_.n_passes * network.n_members, copier,
                           error)
         && arena.move_in (round_.course.rules, network.n_rows, copier, error)
         && take (learner_.means, network.n_members * n_weights)
@@ -181,7 +175,7 @@ private:
   bool run_rounds (cudaStream_t stream, GError **error)
   {
     Launcher launcher = { stream, teacher_.cancel, error };
-    gsize step_samples = count_step_samples ();
+    gsize step_samples = model_.network.n_members * odm_course_count_step_samples (&course_);
     for (guint64 &first = round_.first_step; first < course_.n_steps; first += steps_a_round_) {
       gsize n_steps = MIN (steps_a_round_, course_.n_steps - first), count = n_steps * step_samples;
       guint32 n_terms;

@@ -42,8 +42,8 @@ Model::upload (OdmContext *opened, const OdmModel *model, GError **error)
       if (!move_in (input->state.data, input->state.size))
         return false;
     std::vector<OdmInputValue> missing (ODM_MOST_INPUTS, ODM_NO_VALUE);
-    OdmBytes &folds = copy.vocabulary.tallies.folds;
-    if (!move_in (folds.data, folds.size)
+    OdmTallies &tallies = copy.vocabulary.tallies;
+    if (!move_in (tallies.folds, gsize{ tallies.totals.map.count } * ODM_TALLY_FOLDS)
         || !move_in (copy.network.layers,
                      copy.network.n_members * odm_network_count_weights (&copy.network))
         || !move_in (copy.network.embeddings, odm_network_count_embedded (&copy.network))
@@ -67,7 +67,8 @@ static OdmGpuModel *
 load (OdmContext *context, const OdmModel *model, GError **error)
 {
   auto *loaded = new Model ();
-  if (loaded->upload (context, model, error))
+  DeviceGuard guard (static_cast<Context *> (context)->ordinal);
+  if (loaded->upload (context, model, error) && load_answer_kernels (loaded->gpu (), error))
     return loaded;
   unload (loaded);
   return nullptr;

@@ -68,6 +68,7 @@ struct Model : OdmGpuModel {
 };
 
 /* In answers.cu. */
+bool load_answer_kernels (const Context &gpu, GError **error);
 gboolean estimate (OdmGpuModel *model, const OdmDeparture *departures, gsize count,
                    OdmLogTimes *answers, OdmModelFit *fit, GError **error);
 gboolean estimate_resident (OdmGpuModel *model, OdmResidentTrips *trips, GError **error);

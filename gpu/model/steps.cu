@@ -23,6 +23,15 @@ using Square = float[SIDE][STEP];
 struct alignas (16) Shared {
   Square values, weights, first;
 };
+
+/* The commonest rows come first. Nearly every sample has some of them, so a block sums its own
+ * terms for those before it adds to the whole GPU's sums. */
+constexpr guint32 HOT_ROWS = 448;
+struct HotSums {
+  guint32 sums[HOT_ROWS][ODM_DIMS], visits[HOT_ROWS];
+};
+static_assert (sizeof (HotSums) <= sizeof (Square));
+
 constexpr int BESIDE = ODM_SECOND_UNITS;
 
 /* ---- Products ---- */
@@ -115,9 +124,9 @@ struct Tile {
   float *inputs;
   OdmLayers layers, gradients;
 
-  __device__ gsize find_row (OdmTerm term) const
+  __device__ gsize find_row (guint32 row) const
   {
-    return gsize{ term.row } * network.n_members + member;
+    return gsize{ row } * network.n_members + member;
   }
 
   /* A thread's eight inputs: a bag's sum, or numbers. */
@@ -126,43 +135,94 @@ struct Tile {
     if (bag >= network.n_bags)
       return reinterpret_cast<const OdmEmbedding *> (
           samples.numbers + sample * network.n_numbers)[bag - network.n_bags];
-    constexpr int AT_ONCE = 6;
+    constexpr int AT_ONCE = 8;
     const guint32 *starts = odm_samples_get_starts (&samples, &network, sample) + bag;
+    guint32 first = starts[0], end = starts[1];
     OdmEmbedding sum = {};
-    for (guint32 first = starts[0], end = starts[1]; first < end; first += AT_ONCE) {
-      OdmTerm terms[AT_ONCE];
+    OdmTerm next[AT_ONCE];
+    auto fetch_terms = [&] (guint32 from) {
+#pragma unroll
+      for (int i = 0; i < AT_ONCE; i++)
+        next[i] = samples.terms[min (from + i, end - 1)];
+    };
+    if (first < end)
+      fetch_terms (first);
+    for (; first < end; first += AT_ONCE) {
+      float shares[AT_ONCE];
       OdmEmbedding rows[AT_ONCE];
 #pragma unroll
-      for (int i = 0; i < AT_ONCE; i++)
-        terms[i] = samples.terms[min (first + i, end - 1)];
-#pragma unroll
-      for (int i = 0; i < AT_ONCE; i++)
-        rows[i] = reinterpret_cast<const OdmEmbedding *> (network.embeddings)[find_row (terms[i])];
+      for (int i = 0; i < AT_ONCE; i++) {
+        shares[i] = next[i].share;
+        rows[i] =
+            reinterpret_cast<const OdmEmbedding *> (network.embeddings)[find_row (next[i].row)];
+      }
+      fetch_terms (first + AT_ONCE);
 #pragma unroll
       for (int i = 0; i < AT_ONCE * ODM_DIMS; i++)
         if (first + i / ODM_DIMS < end)
-          sum.at[i % ODM_DIMS] += terms[i / ODM_DIMS].share * rows[i / ODM_DIMS].at[i % ODM_DIMS];
+          sum.at[i % ODM_DIMS] += shares[i / ODM_DIMS] * rows[i / ODM_DIMS].at[i % ODM_DIMS];
     }
     return sum;
   }
 
-  /* Sums of integers, so the hours' and the coarse cells' rows come out the same in any order. */
+  /* A warp reads a sample's terms together, and then eight lanes add each. */
+  __device__ void scatter_sample (unsigned sample, guint32 own_start, HotSums &hot) const
+  {
+    unsigned dim = lane () % ODM_DIMS;
+    guint32 starts[BAGS + 1];
+#pragma unroll
+    for (int bag = 0; bag <= BAGS; bag++)
+      starts[bag] = __shfl_sync (ALL_LANES, own_start, bag);
+    for (guint32 first = starts[0], end = starts[BAGS]; first < end; first += WARP) {
+      OdmTerm own = samples.terms[min (first + lane (), end - 1)];
+      unsigned own_bag = 0;
+#pragma unroll
+      for (int bag = 1; bag < BAGS; bag++)
+        own_bag += starts[bag] <= first + lane ();
+      if (first + lane () < end && own.row < HOT_ROWS)
+        atomicAdd (&hot.visits[own.row], 1);
+      else if (first + lane () < end)
+        atomicAdd (&learner.visits[find_row (own.row)], 1);
+#pragma unroll
+      for (unsigned turn = 0; turn < WARP; turn += WARP / ODM_DIMS) {
+        unsigned i = turn + lane () / ODM_DIMS;
+        guint32 row = __shfl_sync (ALL_LANES, own.row, i);
+        float gradient =
+            shared.values[sample][__shfl_sync (ALL_LANES, own_bag, i) * ODM_DIMS + dim];
+        auto sum = static_cast<gint32> (__shfl_sync (ALL_LANES, own.share, i)
+                                        * odm_scale_row_gradient (gradient));
+        if (first + i < end && row < HOT_ROWS)
+          atomicAdd (&hot.sums[row][dim], sum);
+        else if (first + i < end)
+          atomicAdd (&learner.sums[find_row (row) * ODM_DIMS + dim], sum);
+      }
+    }
+  }
+
+  /* Sums of integers come out the same in any order. */
   __device__ void scatter (unsigned first_bag) const
   {
-    unsigned sample = threadIdx.x / ODM_DIMS, dim = threadIdx.x % ODM_DIMS;
-    const guint32 *starts = odm_samples_get_starts (&samples, &network, sample);
-    for (unsigned bag = first_bag; bag < min (first_bag + BAGS, network.n_bags); bag++) {
-      float gradient =
-          odm_scale_row_gradient (shared.values[sample][(bag - first_bag) * ODM_DIMS + dim]);
-#pragma unroll 4
-      for (guint32 i = starts[bag], end = starts[bag + 1]; i < end; i++) {
-        float2 pair = __ldg (reinterpret_cast<const float2 *> (samples.terms + i));
-        OdmTerm term = { __float_as_uint (pair.x), pair.y };
-        atomicAdd (&learner.sums[find_row (term) * ODM_DIMS + dim],
-                   static_cast<gint32> (term.share * gradient));
-        if (dim == 0)
-          atomicAdd (&learner.visits[find_row (term)], 1);
-      }
+    constexpr unsigned WARPS = THREADS / WARP;
+    HotSums &hot = reinterpret_cast<HotSums &> (shared.weights);
+    guint32 starts[SIDE / WARPS];
+#pragma unroll
+    for (unsigned i = 0; i < SIDE / WARPS; i++)
+      starts[i] = odm_samples_get_starts (
+          &samples, &network,
+          i * WARPS + threadIdx.x / WARP)[min (first_bag + lane (), network.n_bags)];
+    for (unsigned i = threadIdx.x; i < sizeof hot / sizeof (guint32); i += THREADS)
+      reinterpret_cast<guint32 *> (&hot)[i] = 0;
+    __syncthreads ();
+#pragma unroll
+    for (unsigned i = 0; i < SIDE / WARPS; i++)
+      scatter_sample (i * WARPS + threadIdx.x / WARP, starts[i], hot);
+    __syncthreads ();
+    for (unsigned i = threadIdx.x; i < HOT_ROWS * ODM_DIMS; i += THREADS) {
+      unsigned row = i / ODM_DIMS, dim = i % ODM_DIMS;
+      if (hot.visits[row] > 0)
+        atomicAdd (&learner.sums[find_row (row) * ODM_DIMS + dim], hot.sums[row][dim]);
+      if (hot.visits[row] > 0 && dim == 0)
+        atomicAdd (&learner.visits[find_row (row)], hot.visits[row]);
     }
   }
 
@@ -196,7 +256,8 @@ struct Tile {
       copy (*shared.weights, STEP, layers.first[first].at, SIDE, has_bags ? count : 0, SIDE);
       layer_backward ({ *shared.values, *shared.first, *shared.weights, gradients.first[first].at,
                         nullptr, count, SIDE, has_bags ? count : 0, SIDE });
-      scatter (first / ODM_DIMS);
+      if (has_bags)
+        scatter (first / ODM_DIMS);
       __syncthreads ();
     }
   }
@@ -281,7 +342,7 @@ __launch_bounds__ (THREADS, 1)
   const OdmNetwork &network = learner.network;
   unsigned member = blockIdx.x / learner.n_tiles;
   auto n_inputs = static_cast<int> (odm_network_count_inputs (&network));
-  first += gsize{ blockIdx.x % (learner.n_orders * learner.n_tiles) } * SIDE;
+  first += gsize{ blockIdx.x } * SIDE;
   Tile tile = { learner,
                 network,
                 { SIDE, samples.numbers + first * network.n_numbers,
@@ -301,12 +362,9 @@ __launch_bounds__ (THREADS, 1)
 /* ---- Updates ---- */
 
 __device__ void
-update_weight (const Learner &learner, gsize at, OdmStep step)
+update_weight (const Learner &learner, gsize member, gsize weight, OdmStep step)
 {
-  gsize n_weights = odm_network_count_weights (&learner.network), member = at / n_weights,
-        weight = at % n_weights;
-  if (member >= learner.network.n_members)
-    return;
+  gsize n_weights = odm_network_count_weights (&learner.network), at = member * n_weights + weight;
   const float *gradients = learner.gradients + member * learner.n_tiles * n_weights + weight;
   float sum = *gradients;
 #pragma unroll 16
@@ -322,7 +380,7 @@ __device__ void
 update_row (const Learner &learner, guint32 row, gsize member, OdmStep step)
 {
   gsize at = gsize{ row } * learner.network.n_members + member;
-  guint32 n_visits = __ldcg (&learner.visits[at]) > 0 ? atomicExch (&learner.visits[at], 0) : 0;
+  guint32 n_visits = atomicExch (&learner.visits[at], 0);
   if (n_visits == 0)
     return;
   struct alignas (16) Sums {
@@ -339,21 +397,28 @@ update_row (const Learner &learner, guint32 row, gsize member, OdmStep step)
 
 constexpr unsigned THREADS_A_SAMPLE = 64;
 
-/* The first blocks take the weights, and the others the samples' terms. */
+/* The first blocks take the weights and the hot rows, and the others the samples' terms. */
 __global__ void
 update (const __grid_constant__ Learner learner, OdmSamples samples, gsize first,
-        unsigned n_weight_blocks, OdmStep step)
+        unsigned n_first_blocks, OdmStep step)
 {
-  if (blockIdx.x < n_weight_blocks) {
-    update_weight (learner, thread_number (), step);
+  const OdmNetwork &network = learner.network;
+  auto n_weights = static_cast<unsigned> (odm_network_count_weights (&network));
+  auto i = static_cast<unsigned> (thread_number ());
+  if (blockIdx.x < n_first_blocks) {
+    unsigned member = i / (n_weights + HOT_ROWS), item = i % (n_weights + HOT_ROWS);
+    if (member < network.n_members && item < n_weights)
+      update_weight (learner, member, item, step);
+    else if (member < network.n_members && item - n_weights < network.n_rows)
+      update_row (learner, item - n_weights, member, step);
     return;
   }
-  gsize sample = (thread_number () - gsize{ n_weight_blocks } * BLOCK_THREADS) / THREADS_A_SAMPLE;
-  const guint32 *starts = odm_samples_get_starts (
-      &samples, &learner.network, first + sample % (learner.n_orders * learner.n_tiles * SIDE));
-  for (guint32 i = *starts + threadIdx.x % THREADS_A_SAMPLE, end = starts[learner.network.n_bags];
-       i < end; i += THREADS_A_SAMPLE)
-    update_row (learner, samples.terms[i].row, sample / SIDE / learner.n_tiles, step);
+  unsigned sample = (i - n_first_blocks * BLOCK_THREADS) / THREADS_A_SAMPLE;
+  const guint32 *starts = odm_samples_get_starts (&samples, &network, first + sample);
+  for (guint32 term = *starts + i % THREADS_A_SAMPLE, end = starts[network.n_bags]; term < end;
+       term += THREADS_A_SAMPLE)
+    if (guint32 row = samples.terms[term].row; row >= HOT_ROWS)
+      update_row (learner, row, sample / SIDE / learner.n_tiles, step);
 }
 
 }
@@ -372,11 +437,12 @@ take_step (const Learner &learner, const OdmSamples &samples, gsize first, OdmSt
 {
   const OdmNetwork &network = learner.network;
   unsigned n_tiles = network.n_members * learner.n_tiles,
-           n_weight_blocks = count_blocks (network.n_members * odm_network_count_weights (&network),
-                                           BLOCK_THREADS);
+           n_first_blocks =
+               count_blocks (network.n_members * (odm_network_count_weights (&network) + HOT_ROWS),
+                             BLOCK_THREADS);
   find_gradients<<<n_tiles, THREADS, sizeof (Shared), stream>>> (learner, samples, first);
-  update<<<n_weight_blocks + n_tiles * SIDE * THREADS_A_SAMPLE / BLOCK_THREADS, BLOCK_THREADS, 0,
-           stream>>> (learner, samples, first, n_weight_blocks, step);
+  update<<<n_first_blocks + n_tiles * SIDE * THREADS_A_SAMPLE / BLOCK_THREADS, BLOCK_THREADS, 0,
+           stream>>> (learner, samples, first, n_first_blocks, step);
   return check (cudaGetLastError (), "launching", error);
 }
 

@@ -10,8 +10,7 @@ namespace odm
 /* All arrays are the GPU's. */
 struct Learner {
   OdmNetwork network;
-  guint n_orders; /* of samples, which the members take in turn */
-  guint n_tiles;  /* of a member's step */
+  guint n_tiles; /* of a member's step */
   const OdmRowRule *rules;
 
   /* For each member. These start as zeros, and so do the next two. */
@@ -27,7 +26,7 @@ struct Learner {
 /* Once on each GPU, before the next. */
 bool load_step_kernels (GError **error);
 
-/* The step's samples begin at `first`, and lie by order and tile. */
+/* The step's samples begin at `first`, and lie by member and tile. */
 bool take_step (const Learner &learner, const OdmSamples &samples, gsize first, OdmStep step,
                 cudaStream_t stream, GError **error);
 

@@ -70,3 +70,13 @@ gst_odm_find_upstream_path (GstPad *sinkpad, const char *stream_id)
   }
   return NULL;
 }
+
+double
+gst_odm_ask_progress (GstPad *sinkpad)
+{
+  gint64 position, size;
+  return gst_pad_peer_query_duration (sinkpad, GST_FORMAT_BYTES, &size) && size > 0
+                 && gst_pad_peer_query_position (sinkpad, GST_FORMAT_BYTES, &position)
+             ? (double) position / (double) size
+             : 0;
+}

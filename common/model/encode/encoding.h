@@ -42,8 +42,9 @@ typedef struct {
   const OdmEncoding *encoding;   /* on the host */
   guint kind, n_numbers, n_bags; /* the encoding's place in the list, and three of its figures */
   float dropout;
-  guint column;   /* among the encoding's, or else among the user's */
-  guint64 salt;   /* keeps its keys apart from those of other inputs */
+  guint column;       /* among the encoding's, or else among the user's */
+  guint64 salt;       /* keeps its keys apart from those of other inputs */
+  guint first_number; /* among a sample's */
   OdmBytes state; /* floats. A file may hold any finite ones, but at least the encoding's count. */
 } OdmModelInput;
 

@@ -7,14 +7,14 @@
 /* Streets run in grids, so the direction comes with its harmonics. */
 #define ODM_LINE_HARMONICS 4
 
+#define ODM_LINE_NUMBERS (5 + 2 * ODM_LINE_HARMONICS)
+
+/* `size` is the baseline's for the ends. */
 ODM_SHARED void
-odm_encode_line (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds,
-                 OdmPlacedTrip *trip, float *numbers, G_GNUC_UNUSED OdmSheet *sheet)
+odm_line_describe (float east, float north, float size, float numbers[ODM_LINE_NUMBERS])
 {
-  const float *from = trip->ends[0].axes, *to = trip->ends[1].axes;
-  float east = to[0] - from[0], north = to[1] - from[1];
   float flat = sqrtf (east * east + north * north) + 1e-3F;
-  float size = trip->guess.sizes[ODM_SIZE_ENDS], length = odm_exp (size);
+  float length = odm_exp (size);
   float cosine = east / flat, sine = north / flat, wave[] = { cosine, sine };
   *numbers++ = 1.5F * odm_clamp (odm_log (length + 0.05F), -3, 3);
   *numbers++ = odm_squash (length, 8) - 1;
@@ -30,6 +30,14 @@ odm_encode_line (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const O
   }
 }
 
+ODM_SHARED void
+odm_encode_line (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const OdmGrounds *grounds,
+                 OdmPlacedTrip *trip, float *numbers, G_GNUC_UNUSED OdmSheet *sheet)
+{
+  const float *from = trip->ends[0].axes, *to = trip->ends[1].axes;
+  odm_line_describe (to[0] - from[0], to[1] - from[1], trip->guess.sizes[ODM_SIZE_ENDS], numbers);
+}
+
 #ifdef ODM_FITS_ENCODINGS
 
 static gboolean
@@ -40,7 +48,7 @@ fit_line (G_GNUC_UNUSED OdmModelInput *input, const OdmGrounds *grounds,
 }
 
 const OdmEncoding odm_line_encoding = {
-  "line", { "ends" }, .n_numbers = 5 + 2 * ODM_LINE_HARMONICS, .fit = fit_line, .is_of_pair = TRUE,
+  "line", { "ends" }, .n_numbers = ODM_LINE_NUMBERS, .fit = fit_line, .is_of_pair = TRUE,
 };
 
 #endif

@@ -177,8 +177,11 @@ try_examples (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 {
   const Picking own = *(const Picking *) data;
   gsize count = 0;
-  for (gsize i = task * EXAMPLES_A_TASK; i < find_task_end (own.examples, task); i++)
+  for (gsize i = task * EXAMPLES_A_TASK, end = find_task_end (own.examples, task); i < end; i++) {
+    if (own.test)
+      odm_prefetch_bytes (own.examples.each[MIN (i + 12, end - 1)], sizeof (OdmExample));
     count += own.passes[i] = !own.test || own.test (own.examples.each[i], i, own.data);
+  }
   own.starts[task + 1] = count;
   return TRUE;
 }
@@ -222,8 +225,9 @@ typedef struct {
   gpointer data;
   OdmCancel *cancel;
   int next_fold;
-  OdmKeyMap maps[ODM_TALLY_FOLDS]; /* one for each task */
-  gsize n_maps, distance;          /* while merging: from a map to the one that it takes in */
+  gsize n_tasks;
+  OdmKeyMap (*shards)[ODM_N_SHARDS]; /* for each task */
+  OdmCensus *census;
 } Counting;
 
 static gsize
@@ -236,35 +240,42 @@ static gboolean
 count_folds (gsize task, gpointer data, GError **error)
 {
   Counting *own = data;
-  OdmKeyMap map = { 0 };
-  gboolean is_well = odm_key_map_reserve (&map, 1, error);
+  OdmKeyMap *shards = own->shards[task];
+  gboolean is_well = TRUE;
+  for (gsize i = 0; is_well && i < ODM_N_SHARDS; i++)
+    is_well = odm_key_map_reserve (&shards[i], 1, error);
   for (gsize fold;
        is_well && (fold = (gsize) g_atomic_int_add (&own->next_fold, 1)) < ODM_TALLY_FOLDS;) {
     gsize start = find_fold_start (fold, own->n_examples);
     for (gsize end = find_fold_start (fold + 1, own->n_examples), first; is_well && end > start;
          end = first) {
       first = end - MIN (end - start, EXAMPLES_A_TASK);
-      is_well =
-          own->count (first, end, &map, own->data, error) && odm_cancel_check (own->cancel, error);
+      is_well = own->count (first, end, shards, own->data, error)
+                && odm_cancel_check (own->cancel, error);
     }
   }
-  own->maps[task] = map;
   return is_well;
 }
 
 static gboolean
-merge_two (gsize task, gpointer data, GError **error)
+merge_shard (gsize shard, gpointer data, GError **error)
 {
-  Counting *own = data;
-  OdmKeyMap *into = &own->maps[2 * task * own->distance], *from = into + own->distance;
-  for (gsize i = 0; i < from->n_slots; i++) {
-    const OdmKeySlot *slot = &from->slots[i];
-    odm_key_map_prefetch (into, from->slots[MIN (i + 32, from->n_slots - 1)].key);
-    if (slot->key != 0 && !odm_census_count (into, slot->key, slot->number, slot->count, error))
-      return FALSE;
+  const Counting *own = data;
+  OdmKeyMap into = own->shards[0][shard];
+  own->shards[0][shard] = (OdmKeyMap){ 0 };
+  gboolean is_well = TRUE;
+  for (gsize task = 1; task < own->n_tasks; task++) {
+    g_auto (OdmKeyMap) from = own->shards[task][shard];
+    own->shards[task][shard] = (OdmKeyMap){ 0 };
+    for (gsize i = 0; is_well && i < from.n_slots; i++) {
+      const OdmKeySlot *slot = &from.slots[i];
+      odm_key_map_prefetch (&into, from.slots[MIN (i + 32, from.n_slots - 1)].key);
+      is_well =
+          slot->key == 0 || odm_census_count (&into, slot->key, slot->number, slot->count, error);
+    }
   }
-  odm_key_map_clear (from);
-  return TRUE;
+  own->census->shards[shard] = into;
+  return is_well;
 }
 
 static int
@@ -275,33 +286,49 @@ compare_counts (const void *one, const void *other)
                               : (a->key > b->key) - (a->key < b->key);
 }
 
-gboolean
-odm_census_take (OdmCensus *census, gsize n_examples, OdmCountFunc count, gpointer data,
-                 const OdmTeacher *teacher, GError **error)
+static gboolean
+list_keys (OdmCensus *census, OdmKeyTest keeps, gconstpointer data, GError **error)
 {
-  Counting own = { n_examples, count, data, teacher->cancel,
-                   .n_maps = MIN (MIN (odm_pool_get_threads (teacher->pool), ODM_TALLY_FOLDS),
-                                  n_examples / EXAMPLES_A_TASK + 1) };
-  gboolean is_well = odm_pool_run (teacher->pool, own.n_maps, count_folds, &own, NULL, error);
-  for (own.distance = 1; is_well && own.distance < own.n_maps; own.distance *= 2)
-    is_well = odm_pool_run (teacher->pool, (own.n_maps + own.distance - 1) / (2 * own.distance),
-                            merge_two, &own, teacher->cancel, error);
-  for (gsize i = 1; i < own.n_maps; i++)
-    odm_key_map_clear (&own.maps[i]);
-  *census = (OdmCensus){ .map = own.maps[0] };
-  OdmKeySlot *keys = is_well ? odm_try_alloc (census->map.count * sizeof *keys, error) : NULL;
+  gsize most = 1;
+  for (gsize i = 0; i < ODM_N_SHARDS; i++)
+    most += census->shards[i].count;
+  OdmKeySlot *keys = odm_try_alloc (most * sizeof *keys, error);
   if (!(census->keys = keys))
     return FALSE;
-  for (gsize i = 0; i < census->map.n_slots; i++)
-    if (census->map.slots[i].key != 0)
-      keys[census->n_keys++] = census->map.slots[i];
+  for (const OdmKeyMap *shard = census->shards; shard < census->shards + ODM_N_SHARDS; shard++)
+    for (gsize i = 0; i < shard->n_slots; i++)
+      if (shard->slots[i].key != 0 && (!keeps || keeps (&shard->slots[i], data)))
+        keys[census->n_keys++] = shard->slots[i];
   qsort (keys, census->n_keys, sizeof *keys, compare_counts);
   return TRUE;
+}
+
+gboolean
+odm_census_take (OdmCensus *census, gsize n_examples, OdmKeyTest keeps, OdmCountFunc count,
+                 gpointer data, const OdmTeacher *teacher, GError **error)
+{
+  Counting own = { n_examples,
+                   count,
+                   data,
+                   teacher->cancel,
+                   .n_tasks = MIN (MIN (odm_pool_get_threads (teacher->pool), ODM_TALLY_FOLDS),
+                                   n_examples / EXAMPLES_A_TASK + 1),
+                   .census = census };
+  *census = (OdmCensus){ 0 };
+  own.shards = g_malloc0_n (own.n_tasks, sizeof *own.shards);
+  gboolean is_well =
+      odm_pool_run (teacher->pool, own.n_tasks, count_folds, &own, NULL, error)
+      && odm_pool_run (teacher->pool, ODM_N_SHARDS, merge_shard, &own, teacher->cancel, error);
+  for (gsize i = 0; i < own.n_tasks * ODM_N_SHARDS; i++)
+    odm_key_map_clear (&own.shards[i / ODM_N_SHARDS][i % ODM_N_SHARDS]);
+  g_free (own.shards);
+  return is_well && list_keys (census, keeps, data, error);
 }
 
 void
 odm_census_clear (OdmCensus *census)
 {
-  odm_key_map_clear (&census->map);
+  for (gsize i = 0; i < ODM_N_SHARDS; i++)
+    odm_key_map_clear (&census->shards[i]);
   odm_free ((gpointer) census->keys);
 }

@@ -14,20 +14,33 @@ typedef gboolean (*OdmExampleTest) (const OdmExample *example, gsize number, gco
 gboolean odm_examples_pick (OdmExamples examples, OdmExampleTest test, gconstpointer data,
                             const OdmTeacher *teacher, OdmExamples *picked, GError **error);
 
+/* Keys are counted in shards, which are merged apart. Those of which most come only once are kept
+ * from the others, which then stay in the cache. */
+enum {
+  ODM_SHARD_BITS = 3,
+  ODM_N_SHARDS = 2 << ODM_SHARD_BITS
+};
+
+static inline gsize
+odm_census_find_shard (guint64 key, gboolean is_sparse)
+{
+  return (gsize) is_sparse << ODM_SHARD_BITS | (key >> 1) % (1 << ODM_SHARD_BITS);
+}
+
 /* Counts keys of the examples from `first` to before `end`, the newest first. They are of one fold,
  * whose earlier examples come in later calls on the same thread. */
-typedef gboolean (*OdmCountFunc) (gsize first, gsize end, OdmKeyMap *counts, gpointer data,
-                                  GError **error);
+typedef gboolean (*OdmCountFunc) (gsize first, gsize end, OdmKeyMap shards[ODM_N_SHARDS],
+                                  gpointer data, GError **error);
 
-/* A key keeps the highest note that it was counted with. */
+/* A key keeps the highest note that it was counted with, in the place of its number. */
 static inline gboolean
-odm_census_count (OdmKeyMap *counts, guint64 key, guint32 note, guint32 count, GError **error)
+odm_census_count (OdmKeyMap *shard, guint64 key, guint32 note, guint32 count, GError **error)
 {
-  OdmKeySlot *slot = odm_key_map_probe (counts, key);
+  OdmKeySlot *slot = odm_key_map_probe (shard, key);
   if (G_UNLIKELY (slot->key == 0)) {
-    if (odm_key_map_add (counts, key, error) == ODM_NO_NUMBER)
+    if (odm_key_map_add (shard, key, error) == ODM_NO_NUMBER)
       return FALSE;
-    (slot = odm_key_map_probe (counts, key))->number = 0;
+    (slot = odm_key_map_probe (shard, key))->number = 0;
   }
   slot->number = MAX (slot->number, note);
   slot->count = MIN ((guint64) slot->count + count, G_MAXUINT32);
@@ -35,13 +48,16 @@ odm_census_count (OdmKeyMap *counts, guint64 key, guint32 note, guint32 count, G
 }
 
 typedef struct {
-  OdmKeyMap map;
-  const OdmKeySlot *keys; /* the commonest first; each has its note for a number */
+  OdmKeyMap shards[ODM_N_SHARDS];
+  const OdmKeySlot *keys; /* those that are kept, the commonest first */
   gsize n_keys;
 } OdmCensus;
 
-gboolean odm_census_take (OdmCensus *census, gsize n_examples, OdmCountFunc count, gpointer data,
-                          const OdmTeacher *teacher, GError **error);
+typedef gboolean (*OdmKeyTest) (const OdmKeySlot *key, gconstpointer data);
+
+/* `keeps` may be NULL, for all. Clear the census even after a failure. */
+gboolean odm_census_take (OdmCensus *census, gsize n_examples, OdmKeyTest keeps, OdmCountFunc count,
+                          gpointer data, const OdmTeacher *teacher, GError **error);
 void odm_census_clear (OdmCensus *census);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (OdmCensus, odm_census_clear)

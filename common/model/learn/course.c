@@ -3,9 +3,16 @@
 #include <stdlib.h>
 #define TUNE(n, d) (getenv (n) ? atof (getenv (n)) : (d))
 
-/* Passes are as many as this affords, but at least one. Tracks get more, each being many parts. */
-#define AFFORDABLE_SAMPLES TUNE ("AS", 2.5e6)
-#define PARTS_A_TRACK TUNE ("PT", 4)
+/* Each member is shown so many samples, but every trip at least once. More would mostly teach it
+ * the trips by heart. Routes need more, and so do tracks, each being many parts. */
+#define FEWEST_SAMPLES 1.3e6
+#define FEWEST_OF_ROUTES TUNE ("RS", 2.5e6)
+#define MOST_SAMPLES 5e6
+#define ENOUGH_PASSES 4.6
+#define PARTS_A_TRACK TUNE ("PT", 5.2)
+
+/* A trial must learn nearly as much by heart as the model, or it would tell nothing of that. */
+#define TRIAL_SHARE TUNE ("TS", 0.7)
 
 /* A small history gets more than the usual passes, and a short course larger steps. */
 #define USUAL_PASSES 16
@@ -15,7 +22,7 @@
 /* A long history takes more samples at each step, which gives every core and a GPU enough to do. */
 #define FEWEST_TILES 2
 #define MOST_TILES 64
-#define EXAMPLES_A_DOUBLE_TILE 1e6
+#define EXAMPLES_A_TILE 250000
 
 /* Small jobs can afford more members, and gain most from them. */
 #define FEW_EXAMPLES 8000
@@ -25,26 +32,27 @@ OdmHyperparameters
 odm_lesson_choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial,
                                    gboolean has_networks)
 {
+  gboolean has_routes = lesson->model->facts.ends == ODM_ENDS_LINKS;
   double count = (double) lesson->examples.count,
          passes = USUAL_PASSES * fmin (sqrt (fmax (SMALL_HISTORY / count, 1)), 2.5),
-         samples =
-             fmin (AFFORDABLE_SAMPLES, passes * count) * (lesson->has_parts ? PARTS_A_TRACK : 1);
-  /* A trial must learn nearly as much by heart as the model, or it would tell nothing of that. */
-  samples =
-      fmax (is_trial ? fmin (samples, TUNE ("TS", 0.7) * AFFORDABLE_SAMPLES) : samples, count);
-  guint n_tiles = (guint) TUNE (
-      "NT", FEWEST_TILES
-                * CLAMP ((guint) (count / EXAMPLES_A_DOUBLE_TILE), 1, MOST_TILES / FEWEST_TILES));
-  guint n_members = count < FEW_EXAMPLES ? 8 : count < MANY_EXAMPLES ? 4 : 2;
-  n_members = !has_networks ? 1 : n_members / (is_trial ? 2 : 1);
+         fewest = has_routes ? FEWEST_OF_ROUTES : FEWEST_SAMPLES,
+         samples = fmin (CLAMP (ENOUGH_PASSES * count, fewest, MOST_SAMPLES), passes * count)
+                   * (lesson->has_parts ? PARTS_A_TRACK : 1);
+  samples = fmax (is_trial ? fmin (samples, TRIAL_SHARE * fewest) : samples, count);
+  guint n_members = count < FEW_EXAMPLES    ? 8
+                    : count < MANY_EXAMPLES ? 4
+                                            : 2,
+        n_tiles = count < MANY_EXAMPLES
+                      ? FEWEST_TILES
+                      : (guint) fmin (fmax (count / EXAMPLES_A_TILE, TUNE ("NT", 2 * FEWEST_TILES)),
+                                      MOST_TILES);
   /* Given long enough, the layers would come to trust links that know their few trips by heart. */
-  float layers_end = lesson->model->facts.ends == ODM_ENDS_LINKS ? 0.6F : 1;
+  float layers_end = has_routes ? 0.6F : 1;
   return (OdmHyperparameters){
-    .n_members = n_members,
-    .n_orders = count < TUNE ("SH", MANY_EXAMPLES) ? n_members : 1,
+    .n_members = !has_networks ? 1 : n_members / (is_trial ? 2 : 1),
     .n_tiles = n_tiles,
     .n_samples = !has_networks ? 0 : (guint64) samples,
-    .rate = (float) TUNE ("LR", 0.0015) * sqrtf (sqrtf ((float) n_tiles / FEWEST_TILES))
+    .rate = (float) (n_tiles > FEWEST_TILES ? TUNE ("LR", 0.003) : 0.0015)
             * odm_clamp (SHORT_COURSE / (layers_end * (float) samples), 1, 2.2F),
     .decay = (float) TUNE ("DE", 0.05),
     .row_visits = (float) TUNE ("RV", 250),
@@ -68,17 +76,14 @@ find_common_divisor (guint64 one, guint64 other)
 }
 
 static guint64
-find_stride (guint64 pass, gsize order, guint64 count)
+find_stride (guint64 pass, gsize member, guint64 count)
 {
-  guint64 random = odm_mix_keys (pass, order);
+  guint64 random = odm_mix_keys (pass, member);
   guint64 stride = (guint64) ((0.25 + 0.5 * odm_random (&random)) * (double) count);
   while (find_common_divisor (count, stride) != 1)
     stride++;
   return stride;
 }
-
-/* A row's rate falls in proportion once so many samples of one step have it. */
-#define CROWD TUNE ("CR", 30)
 
 /* A busy row takes small steps, having many. A pass shrinks every row alike, so it is the rare ones
  * that are held near 0. */
@@ -86,24 +91,21 @@ static void
 set_row_rules (const OdmCourse *course, const OdmLesson *lesson)
 {
   const OdmKeyMap *rows = &course->model->vocabulary.rows.map;
-  float count = (float) course->examples.count * (lesson->has_parts ? 2.0F : 1),
-        passes = (float) course->hyper.n_samples / count,
-        extra = (float) (course->hyper.n_tiles - FEWEST_TILES) * ODM_TILE / count / (float) CROWD;
+  float passes = (float) course->hyper.n_samples / (float) course->examples.count
+                 / (lesson->has_parts ? 2.0F : 1);
   for (gsize i = 0; i < rows->n_slots; i++) {
     const OdmKeySlot *row = &rows->slots[i];
     if (row->key == 0)
       continue;
     const OdmEncoding *encoding =
         odm_spec_find_encoding (&course->model->spec, lesson->row_bags[row->number]);
-    float crowd = row->uses * extra,
-          rate = encoding->rate
-                 / sqrtf (1 + row->uses * passes / course->hyper.row_visits + crowd * crowd);
+    float rate = encoding->rate / sqrtf (1 + row->uses * passes / course->hyper.row_visits);
     course->rules[row->number] =
         (OdmRowRule){ rate, odm_saturate (rate * encoding->shrinkage, row->uses) };
   }
 }
 
-#define FIRST_SPREAD ((float) TUNE ("FS", 0.12))
+#define FIRST_SPREAD ((float) TUNE ("FS", 0.22))
 #define PATH_FIRST 0.5F
 #define PATH_LAST 0.15F
 
@@ -152,9 +154,9 @@ odm_course_plan (OdmCourse *course, const OdmLesson *lesson, OdmHyperparameters 
   gsize step_samples = odm_course_count_step_samples (course);
   course->n_steps = (hyper.n_samples + step_samples - 1) / step_samples;
   course->n_passes = course->n_steps * step_samples / count + 1;
-  course->strides = g_new (guint64, course->n_passes * hyper.n_orders);
-  for (guint64 i = 0; i < course->n_passes * hyper.n_orders; i++)
-    course->strides[i] = find_stride (i / hyper.n_orders, i % hyper.n_orders, count);
+  course->strides = g_new (guint64, course->n_passes * hyper.n_members);
+  for (guint64 i = 0; i < course->n_passes * hyper.n_members; i++)
+    course->strides[i] = find_stride (i / hyper.n_members, i % hyper.n_members, count);
   lesson->model->facts.passes = (guint) ((hyper.n_samples + count / 2) / count);
   network->n_members = hyper.n_members;
   if (!(course->rules = odm_try_alloc (network->n_rows * sizeof *course->rules, error))

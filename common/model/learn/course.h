@@ -11,8 +11,7 @@ G_BEGIN_DECLS
 /* All that is set by judgement, and is not an encoding's own. */
 typedef struct {
   guint n_members;
-  guint n_orders; /* of the samples. Members that share one err more alike, but cost less. */
-  guint n_tiles;  /* of a step */
+  guint n_tiles; /* of a step */
   guint64 n_samples;
   float rate, decay; /* of the layers */
   float row_visits;  /* a row's rate falls once it gets more than these */
@@ -23,12 +22,13 @@ typedef struct {
   float no_depart, no_end, no_value, no_size, only_ends, new_links;
 } OdmHyperparameters;
 
+/* Each member gets the examples in an order of its own, or they would all err alike. */
 typedef struct {
   OdmModel *model; /* whose network has its first weights, and gets its last */
   OdmHyperparameters hyper;
   OdmExamples examples;
   guint64 n_steps, n_passes;
-  guint64 *strides;  /* for each pass and order */
+  guint64 *strides;  /* for each pass and member */
   OdmRowRule *rules; /* for each row */
 } OdmCourse;
 
@@ -59,10 +59,11 @@ odm_course_count_step_samples (const OdmCourse *course)
 
 /* A pass takes the examples in strides, so that each step has some of every age. */
 ODM_SHARED gsize
-odm_course_find_example (const OdmCourse *course, guint order, guint64 sample)
+odm_course_find_example (const OdmCourse *course, guint member, guint64 sample)
 {
   guint64 count = course->examples.count;
-  return sample % count * course->strides[sample / count * course->hyper.n_orders + order] % count;
+  return sample % count * course->strides[sample / count * course->hyper.n_members + member]
+         % count;
 }
 
 /* A fold is a stretch of time, since trips of one time share its luck, and later ones will not. */
@@ -112,14 +113,14 @@ odm_rename_some_links (OdmDeparture *departure, gint64 links[ODM_LONGEST_RENAMED
 
 /* Writes the sample, whose example has that number, and returns its goal. */
 ODM_SHARED OdmGoal
-odm_course_show (const OdmCourse *course, guint order, guint64 sample, gsize number,
+odm_course_show (const OdmCourse *course, guint member, guint64 sample, gsize number,
                  OdmExample example, OdmSheet *sheet)
 {
   const OdmSpec *spec = &course->model->spec;
   OdmDeparture *departure = &example.departure;
   OdmInputValue values[ODM_MOST_INPUTS];
   gint64 links[ODM_LONGEST_RENAMED];
-  guint64 random = odm_mix_keys (sample, order);
+  guint64 random = odm_mix_keys (sample, member);
   odm_departure_narrow (departure, spec->grounds.places.kind);
   odm_example_cut_at_random (&example, &random);
   odm_course_hide_some (course, departure, values, &random);
@@ -129,7 +130,7 @@ odm_course_show (const OdmCourse *course, guint order, guint64 sample, gsize num
       odm_spec_place_trip (spec, departure, departure->depart + example.utc_offset, TRUE);
   sheet->random = &random;
   sheet->fold = odm_find_fold (number, course->examples.count);
-  odm_spec_encode (spec, FALSE, &trip, sheet);
+  odm_spec_encode (spec, ODM_ALL_ENCODINGS, &trip, sheet);
   sheet->random = NULL;
   float metres = odm_log (example.driven) - trip.guess.metres;
   OdmGoal goal = { odm_log (example.eta) - odm_trip_get_baseline (&trip),

@@ -37,7 +37,7 @@ gboolean odm_lesson_fit_vocabulary (OdmLesson *lesson, const OdmTeacher *teacher
 /* The trips of one fold. Its uses are their count, and its values an OdmTally. */
 gboolean odm_fold_add (OdmTable *fold, guint64 key, float miss, float miss_by_ends, GError **error);
 gboolean odm_tallies_take_folds (OdmTallies *tallies, const OdmTable folds[ODM_TALLY_FOLDS],
-                                 GError **error);
+                                 const OdmTeacher *teacher, GError **error);
 
 /* ---- course.c ---- */
 

@@ -24,16 +24,24 @@ find_site (const OdmPlaces *places, const OdmExample *example, guint side, gint3
 }
 
 static gboolean
-count_sites (gsize first, gsize end, OdmKeyMap *counts, gpointer data, GError **error)
+count_sites (gsize first, gsize end, OdmKeyMap *shards, gpointer data, GError **error)
 {
   const Survey *survey = data;
+  const OdmExample **each = survey->examples.each;
   gint32 cell[2];
-  for (gsize i = 2 * first; i < 2 * end; i++)
-    if (!odm_census_count (counts,
-                           find_site (survey->places, survey->examples.each[i / 2], i % 2, cell),
-                           (guint32) i, 1, error))
+  for (gsize i = 2 * first; i < 2 * end; i++) {
+    odm_prefetch_bytes (each[MIN (i / 2 + 8, end - 1)], sizeof (OdmDeparture));
+    guint64 key = find_site (survey->places, each[i / 2], i % 2, cell);
+    if (!odm_census_count (&shards[odm_census_find_shard (key, FALSE)], key, (guint32) i, 1, error))
       return FALSE;
+  }
   return TRUE;
+}
+
+static OdmKeySlot
+get_counted (const Survey *survey, guint64 key)
+{
+  return odm_key_map_look_up (&survey->census.shards[odm_census_find_shard (key, FALSE)], key);
 }
 
 /* ---- Points ---- */
@@ -57,9 +65,8 @@ fit_frame (OdmPlaces *places, OdmExamples examples, float *values)
   places->frame.lat_cosine = (float) lat.cosine;
   for (gsize i = 0; i < count; i++) {
     const OdmDeparture *departure = &odm_examples_get_sampled (examples, i)->departure;
-    OdmEnd ends[2] = { { .is_placed = TRUE }, { .is_placed = TRUE } };
-    for (guint side = 0; side < 2; side++)
-      odm_places_project (places, departure->points[side], ends[side].axes);
+    OdmEnd ends[2];
+    odm_places_project_ends (places, departure, ends);
     values[n_apart] = odm_ends_measure (ends, ends + 1);
     n_apart += values[n_apart] > 0;
   }
@@ -106,8 +113,7 @@ shapes_layout (const OdmExample *example, gsize number, gconstpointer data)
   gboolean counts = number % survey->step == 0;
   gint32 cell[2];
   for (guint side = 0; !counts && side < 2; side++) {
-    OdmKeySlot site =
-        odm_key_map_look_up (&survey->census.map, find_site (survey->places, example, side, cell));
+    OdmKeySlot site = get_counted (survey, find_site (survey->places, example, side, cell));
     counts = site.number / 2 == number
              || (odm_mix_keys (number, side) >> 1) % site.count < FEWEST_A_SITE;
   }
@@ -146,7 +152,7 @@ odm_places_fit (OdmPlaces *places, OdmExamples examples, const OdmTeacher *teach
   }
   Survey survey = { .places = places, .examples = examples };
   gboolean is_well =
-      odm_census_take (&survey.census, examples.count, count_sites, &survey, teacher, error)
+      odm_census_take (&survey.census, examples.count, NULL, count_sites, &survey, teacher, error)
       && (places->kind == ODM_ENDS_POINTS ? add_cells (&survey, error)
                                           : lay_out (&survey, teacher, error));
   odm_census_clear (&survey.census);

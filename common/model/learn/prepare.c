@@ -15,7 +15,12 @@ odm_lesson_clear (OdmLesson *lesson)
 static float
 guess_time (const OdmModel *model, const OdmExample *example)
 {
-  return odm_spec_place_trip (&model->spec, &example->departure, NAN, FALSE).guess.time;
+  const OdmGrounds *grounds = &model->spec.grounds;
+  if (grounds->places.kind != ODM_ENDS_POINTS)
+    return odm_spec_place_trip (&model->spec, &example->departure, NAN, FALSE).guess.time;
+  OdmEnd ends[2];
+  odm_places_project_ends (&grounds->places, &example->departure, ends);
+  return odm_baseline_guess (&grounds->baseline, &grounds->places, &example->departure, ends).time;
 }
 
 /* Sums for each category how far its trips lie from the baseline. */

@@ -39,45 +39,89 @@ odm_fold_add (OdmTable *fold, guint64 key, float miss, float miss_by_ends, GErro
   return slot != NULL;
 }
 
+/* ---- All folds ---- */
+
+#define KEYS_A_TASK 16384
+
 static gboolean
-add_to_totals (OdmTable *totals, const OdmTable *fold, GError **error)
+number_keys (OdmTable *totals, const OdmTable *fold, GError **error)
 {
   OdmKeySlot *slots = odm_table_list (fold, error);
   gboolean is_well = slots != NULL;
-  for (guint32 i = 0; is_well && i < fold->map.count; i++) {
+  for (guint32 i = 0; is_well && i < fold->map.count && totals->map.count < MOST_KEYS; i++) {
     odm_key_map_prefetch (&totals->map, slots[MIN (i + 16, fold->map.count - 1)].key);
-    if (!has_room (totals, slots[i].key))
-      continue;
-    OdmKeySlot *total = odm_table_add (totals, slots[i].key, error);
-    if ((is_well = total != NULL)) {
-      total->uses += slots[i].uses;
-      odm_tally_add (get_tally (totals, total), 1, *get_tally (fold, &slots[i]));
-    }
+    is_well = odm_table_add (totals, slots[i].key, error) != NULL;
   }
   odm_free (slots);
   return is_well;
 }
 
-/* The newest first, since there is room for only so many keys. */
-gboolean
-odm_tallies_take_folds (OdmTallies *tallies, const OdmTable folds[ODM_TALLY_FOLDS], GError **error)
+typedef struct {
+  OdmTallies *tallies;
+  const OdmTable *folds;
+} Summing;
+
+static gboolean
+clear_folds (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 {
-  for (int fold = ODM_TALLY_FOLDS; fold-- > 0;)
-    if (!add_to_totals (&tallies->totals, &folds[fold], error))
-      return FALSE;
-  if (!odm_bytes_try_extend (&tallies->folds,
-                             (gsize) tallies->totals.map.count * ODM_TALLY_FOLDS * sizeof (OdmFold),
-                             error))
-    return FALSE;
-  for (int fold = 0; fold < ODM_TALLY_FOLDS; fold++) {
-    const OdmKeyMap *map = &folds[fold].map;
-    for (const OdmKeySlot *slot = map->slots; slot < map->slots + map->n_slots; slot++) {
-      guint32 number =
-          slot->key != 0 ? odm_key_map_find (&tallies->totals.map, slot->key) : ODM_NO_NUMBER;
-      if (number != ODM_NO_NUMBER)
-        *odm_tallies_get_fold (tallies, number, fold) =
-            (OdmFold){ slot->uses, *get_tally (&folds[fold], slot) };
+  const OdmTallies *tallies = ((const Summing *) data)->tallies;
+  gsize first = task * KEYS_A_TASK;
+  memset (odm_tallies_get_fold (tallies, (guint32) first, 0), 0,
+          MIN (tallies->totals.map.count - first, KEYS_A_TASK) * ODM_TALLY_FOLDS
+              * sizeof (OdmFold));
+  return TRUE;
+}
+
+static gboolean
+place_fold (gsize fold, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const OdmTallies *tallies = ((const Summing *) data)->tallies;
+  const OdmTable *own = &((const Summing *) data)->folds[fold];
+  for (gsize i = 0; i < own->map.n_slots; i++) {
+    const OdmKeySlot *slot = &own->map.slots[i];
+    odm_key_map_prefetch (&tallies->totals.map,
+                          own->map.slots[MIN (i + 32, own->map.n_slots - 1)].key);
+    guint32 number =
+        slot->key != 0 ? odm_key_map_find (&tallies->totals.map, slot->key) : ODM_NO_NUMBER;
+    if (number != ODM_NO_NUMBER)
+      *odm_tallies_get_fold (tallies, number, (int) fold) =
+          (OdmFold){ slot->uses, *get_tally (own, slot) };
+  }
+  return TRUE;
+}
+
+static gboolean
+sum_folds (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
+{
+  const OdmTallies *tallies = ((const Summing *) data)->tallies;
+  const OdmKeyMap *map = &tallies->totals.map;
+  for (gsize i = task * KEYS_A_TASK; i < MIN ((task + 1) * KEYS_A_TASK, map->n_slots); i++) {
+    OdmKeySlot *slot = &map->slots[i];
+    for (int fold = 0; slot->key != 0 && fold < ODM_TALLY_FOLDS; fold++) {
+      const OdmFold *own = odm_tallies_get_fold (tallies, slot->number, fold);
+      slot->uses += own->count;
+      odm_tally_add (get_tally (&tallies->totals, slot), 1, own->sums);
     }
   }
   return TRUE;
+}
+
+/* The newest first, since there is room for only so many keys. */
+gboolean
+odm_tallies_take_folds (OdmTallies *tallies, const OdmTable folds[ODM_TALLY_FOLDS],
+                        const OdmTeacher *teacher, GError **error)
+{
+  const OdmKeyMap *map = &tallies->totals.map;
+  for (int fold = ODM_TALLY_FOLDS; fold-- > 0 && map->count < MOST_KEYS;)
+    if (!number_keys (&tallies->totals, &folds[fold], error))
+      return FALSE;
+  Summing summing = { tallies, folds };
+  return (tallies->folds =
+              odm_try_alloc ((gsize) map->count * ODM_TALLY_FOLDS * sizeof (OdmFold), error))
+         && odm_pool_run (teacher->pool, (map->count + KEYS_A_TASK - 1) / KEYS_A_TASK, clear_folds,
+                          &summing, teacher->cancel, error)
+         && odm_pool_run (teacher->pool, ODM_TALLY_FOLDS, place_fold, &summing, teacher->cancel,
+                          error)
+         && odm_pool_run (teacher->pool, (map->n_slots + KEYS_A_TASK - 1) / KEYS_A_TASK, sum_folds,
+                          &summing, teacher->cancel, error);
 }

@@ -16,17 +16,17 @@ typedef struct {
   OdmLearner *learners[ODM_MOST_MEMBERS];
   guint64 round;
   gsize n_steps, n_tiles; /* of a member's round */
-  OdmTile *tiles;         /* for each of two rounds, order and tile */
+  OdmTile *tiles;         /* for each of two rounds, member and tile */
   OdmSamples *samples;    /* of those */
 } Class;
 
 static ODM_HOT void
-encode_tile (const OdmCourse *course, guint order, guint64 first, OdmTile *tile)
+encode_tile (const OdmCourse *course, guint member, guint64 first, OdmTile *tile)
 {
   const OdmExample **each = course->examples.each;
   gsize numbers[ODM_TILE];
   for (gsize i = 0; i < ODM_TILE; i++) {
-    numbers[i] = odm_course_find_example (course, order, first + i);
+    numbers[i] = odm_course_find_example (course, member, first + i);
     odm_prefetch ((gconstpointer) &each[numbers[i]]);
   }
   for (gsize i = 0; i < 6; i++)
@@ -41,7 +41,7 @@ encode_tile (const OdmCourse *course, guint order, guint64 first, OdmTile *tile)
     odm_prefetch (soon->departure.values);
     OdmSheet sheet = odm_tile_start_sample (tile, course->model, example->departure.n_links);
     tile->samples.goals[i] =
-        odm_course_show (course, order, first + i, numbers[i], *example, &sheet);
+        odm_course_show (course, member, first + i, numbers[i], *example, &sheet);
     odm_tile_end_sample (tile, &sheet);
   }
 }
@@ -52,7 +52,7 @@ work (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 {
   const Class *class = data;
   const OdmCourse *course = class->course;
-  gsize n_members = course->hyper.n_members, n_all = course->hyper.n_orders * class->n_tiles;
+  gsize n_members = course->hyper.n_members, n_all = n_members * class->n_tiles;
   if (task >= n_members) {
     gsize i = task - n_members, at = class->round % 2 * n_all + i;
     guint64 tile = class->round * class->n_tiles + i % class->n_tiles;
@@ -64,8 +64,7 @@ work (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
     }
     return TRUE;
   }
-  const OdmSamples *tiles = &class->samples[(class->round + 1) % 2 * n_all
-                                            + task % course->hyper.n_orders * class->n_tiles];
+  const OdmSamples *tiles = &class->samples[(class->round + 1) % 2 * n_all + task * class->n_tiles];
   guint64 end = MIN (class->round * class->n_steps, course->n_steps);
   for (guint64 step = (MAX (class->round, 1) - 1) * class->n_steps; step < end; step++) {
     odm_learner_step (class->learners[task], *odm_engine_list_routines (), tiles,
@@ -86,8 +85,7 @@ run_rounds (Class *class, const OdmTeacher *teacher, GError **error)
       return FALSE;
   for (; class->round * class->n_steps < course->n_steps + class->n_steps; class->round++)
     if (!odm_check_memory (0, error)
-        || !odm_pool_run (teacher->pool,
-                          network->n_members + course->hyper.n_orders * class->n_tiles, work, class,
+        || !odm_pool_run (teacher->pool, network->n_members * (1 + class->n_tiles), work, class,
                           NULL, error)
         || !odm_teacher_report (teacher, course, class->round * class->n_steps, error))
       return FALSE;
@@ -105,7 +103,7 @@ odm_course_teach_on_cpu (const OdmCourse *course, const OdmTeacher *teacher, GEr
   Class class = { course, shares_steps ? teacher->pool : NULL,
                   .n_steps = MAX (TILES_A_ROUND / hyper->n_tiles, 1) };
   class.n_tiles = class.n_steps * hyper->n_tiles;
-  gsize n_all = 2 * class.n_tiles * hyper->n_orders;
+  gsize n_all = 2 * class.n_tiles * hyper->n_members;
   class.tiles = g_new0 (OdmTile, n_all);
   class.samples = g_new0 (OdmSamples, n_all);
   gboolean is_well = run_rounds (&class, teacher, error);

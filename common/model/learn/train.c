@@ -79,7 +79,7 @@ teach (Fits *fits, gsize fit, OdmHyperparameters hyper, GError **error)
   g_debug ("%s samples were shown to each of %u members", ODM_COUNT (hyper.n_samples),
            hyper.n_members);
   odm_course_clear (&course);
-  odm_bytes_clear (&fits->models[fit]->vocabulary.tallies.folds);
+  g_clear_pointer (&fits->models[fit]->vocabulary.tallies.folds, odm_free);
   fits->teacher.n_done += (double) hyper.n_samples;
   return is_well;
 }
