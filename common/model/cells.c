@@ -148,15 +148,17 @@ static void
 describe_lines (const OdmCells *cells, Run run, const OdmGuess *guesses, const OdmSamples *samples)
 {
   float easts[ODM_TILE] = { 0 }, norths[ODM_TILE] = { 0 }, sizes[ODM_TILE] = { 0 },
-        runs[ODM_LINE_NUMBERS][ODM_TILE];
+        lengths[ODM_TILE], runs[ODM_LINE_NUMBERS][ODM_TILE];
   for (gsize i = 0; i < run.count; i++) {
     easts[i] = run.destinations[i].end.axes[0] - run.origin->end.axes[0];
     norths[i] = run.destinations[i].end.axes[1] - run.origin->end.axes[1];
     sizes[i] = guesses[i].sizes[ODM_SIZE_ENDS];
   }
+  for (gsize i = 0; i < ODM_TILE; i++)
+    lengths[i] = odm_exp (sizes[i]);
   for (gsize i = 0; i < ODM_TILE; i++) {
     float own[ODM_LINE_NUMBERS];
-    odm_line_describe (easts[i], norths[i], sizes[i], own);
+    odm_line_describe (easts[i], norths[i], sizes[i], lengths[i], own);
     for (gsize number = 0; number < ODM_LINE_NUMBERS; number++)
       runs[number][i] = own[number];
   }

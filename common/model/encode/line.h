@@ -9,14 +9,13 @@
 
 #define ODM_LINE_NUMBERS (5 + 2 * ODM_LINE_HARMONICS)
 
-/* `size` is the baseline's for the ends. */
+/* `size` is the baseline's for the ends, and `length` is e to that. */
 ODM_SHARED void
-odm_line_describe (float east, float north, float size, float numbers[ODM_LINE_NUMBERS])
+odm_line_describe (float east, float north, float size, float length, float numbers[ODM_LINE_NUMBERS])
 {
   float flat = sqrtf (east * east + north * north) + 1e-3F;
-  float length = odm_exp (size);
   float cosine = east / flat, sine = north / flat, wave[] = { cosine, sine };
-  *numbers++ = 1.5F * odm_clamp (odm_log (length + 0.05F), -3, 3);
+  *numbers++ = 1.5F * odm_clamp (size, -3, 3);
   *numbers++ = odm_squash (length, 8) - 1;
   *numbers++ = 3 - 3 * odm_saturate (length, 0.1F);
   *numbers++ = odm_squash (length * cosine, 4);
@@ -35,7 +34,8 @@ odm_encode_line (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const O
                  OdmPlacedTrip *trip, float *numbers, G_GNUC_UNUSED OdmSheet *sheet)
 {
   const float *from = trip->ends[0].axes, *to = trip->ends[1].axes;
-  odm_line_describe (to[0] - from[0], to[1] - from[1], trip->guess.sizes[ODM_SIZE_ENDS], numbers);
+  float size = trip->guess.sizes[ODM_SIZE_ENDS];
+  odm_line_describe (to[0] - from[0], to[1] - from[1], size, odm_exp (size), numbers);
 }
 
 #ifdef ODM_FITS_ENCODINGS

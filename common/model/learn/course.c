@@ -4,12 +4,12 @@
 #define TUNE(n, d) (getenv (n) ? atof (getenv (n)) : (d))
 
 /* Each member is shown so many samples, but every trip at least once. More would mostly teach it
- * the trips by heart. Routes need more, and so do tracks, each being many parts. */
-#define FEWEST_SAMPLES 1.3e6
-#define FEWEST_OF_ROUTES TUNE ("RS", 2.5e6)
+ * the trips by heart. Zones and links need more than points, and so do tracks, each being many parts. */
+#define FEWEST_BY_POINTS TUNE ("AS", 1.5e6)
+#define FEWEST_BY_IDS 2.5e6
 #define MOST_SAMPLES 5e6
 #define ENOUGH_PASSES 4.6
-#define PARTS_A_TRACK TUNE ("PT", 5.2)
+#define PARTS_A_TRACK TUNE ("PT", 4.6)
 
 /* A trial must learn nearly as much by heart as the model, or it would tell nothing of that. */
 #define TRIAL_SHARE TUNE ("TS", 0.7)
@@ -35,7 +35,7 @@ odm_lesson_choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial,
   gboolean has_routes = lesson->model->facts.ends == ODM_ENDS_LINKS;
   double count = (double) lesson->examples.count,
          passes = USUAL_PASSES * fmin (sqrt (fmax (SMALL_HISTORY / count, 1)), 2.5),
-         fewest = has_routes ? FEWEST_OF_ROUTES : FEWEST_SAMPLES,
+         fewest = lesson->model->facts.ends == ODM_ENDS_POINTS ? FEWEST_BY_POINTS : FEWEST_BY_IDS,
          samples = fmin (CLAMP (ENOUGH_PASSES * count, fewest, MOST_SAMPLES), passes * count)
                    * (lesson->has_parts ? PARTS_A_TRACK : 1);
   samples = fmax (is_trial ? fmin (samples, TRIAL_SHARE * fewest) : samples, count);
