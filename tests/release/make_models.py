@@ -3,7 +3,7 @@
     python3 tests/release/make_models.py build/pipelines/cli/odmatch
 
 Run it only for a format that no release has written. Between them the models have every encoding.
-To keep them small, their networks are cut down after training, so they are not accurate.
+To keep them small, only two of their networks are stored.
 """
 
 import ctypes
@@ -16,14 +16,14 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(__file__).resolve().parents[1] / "data"
-MEMBERS, WIDTH = 2, 16
-DIMS, LANES = 8, 16
+MEMBERS = 2
 INPUTS = {"points": "driver,rain", "zones": "driver", "routes": "link_time,link_status"}
 
 
 def invent(kind: str, dice: random.Random, day: float) -> dict[str, Any]:
     size, driver, rain = dice.randint(2, 6), dice.choice([6, 7, "c"]), round(dice.random(), 2)
-    eta = round(60 * size * (1.4 if driver == 6 else 1) * (1 + rain) * dice.uniform(0.9, 1.1))
+    pace = 45 if day < 3 else 70  # A model reads the date only if the weeks differ.
+    eta = round(pace * size * (1.4 if driver == 6 else 1) * (1 + rain) * dice.uniform(0.9, 1.1))
     trip = {"depart": 1_596_240_000 + round(day * 86400), "eta": eta, "driver": driver}
     if kind == "zones":
         origin = dice.randrange(6)
@@ -47,32 +47,24 @@ def checksum(data: bytes) -> bytes:
     return struct.pack("<Q", function(data, len(data)))
 
 
-def corner(floats: bytes, step: int, n_rows: int, n_columns: int) -> bytes:
-    return b"".join(floats[4 * row * step :][: 4 * n_columns] for row in range(n_rows))
+def keep_members(data: bytes, members: int, n_rows: int) -> bytes:
+    step = len(data) // n_rows
+    return b"".join(data[at : at + step // members * MEMBERS] for at in range(0, len(data), step))
 
 
 def cut_down(file: bytes) -> bytes:
-    """Keeps the first members and their first units, as docs/model-format.md lays them out."""
+    """Keeps the first members, as docs/model-format.md lays them out."""
     headings, tensors, at = {}, {}, 128
     while at < len(file):
         heading, size = struct.unpack_from("<56sQ", file, at)
         name = heading.split(b"\0")[0].decode()
         headings[name], tensors[name] = heading, file[at + 64 : at + 64 + size]
         at += 64 + size + -size % 8
-    members, width = (int.from_bytes(tensors[name], "little") for name in ("members", "width"))
-    each, layers = len(tensors["layers"]) // members, b""
-    n_inputs = (each // 4 - LANES) // width - width - LANES - 1
-    for member in range(MEMBERS):
-        own = tensors["layers"][member * each :][:each]
-        last = own[4 * (n_inputs + width) * width :]
-        layers += corner(own, width, n_inputs + WIDTH, WIDTH) + last[: 4 * WIDTH * LANES]
-        layers += last[4 * width * LANES :][: 4 * WIDTH] + own[-4 * LANES :]
-    n_rows = len(tensors["rows.keys"]) // 8
+    members = int.from_bytes(tensors["members"], "little")
     tensors |= {
         "members": struct.pack("<Q", MEMBERS),
-        "width": struct.pack("<Q", WIDTH),
-        "embeddings": corner(tensors["embeddings"], members * DIMS, n_rows, MEMBERS * DIMS),
-        "layers": layers,
+        "embeddings": keep_members(tensors["embeddings"], members, len(tensors["rows.keys"]) // 8),
+        "layers": keep_members(tensors["layers"], members, 1),
     }
     body = b"".join(
         struct.pack("<56sQ", headings[name], len(data)) + data + bytes(-len(data) % 8)
@@ -109,6 +101,7 @@ def store(command: str, kind: str) -> None:
         "routes": {"link_id": [98, 99]},
     }
     asked[4] |= unknown[kind]
+    asked[5] = invent(kind, dice, 1.5)
     columns = "estimate,p10,p50,p90,mean" + ",metres" * (kind == "points")
     said = run(asked, "match", "-", "--model", str(path), "--columns", columns)
     rows = [trip | json.loads(line) for trip, line in zip(asked, said.splitlines(), strict=True)]

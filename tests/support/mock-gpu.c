@@ -3,6 +3,9 @@
 #include "index/join/sweep.h"
 #include "index/packer.h"
 #include "index/search.h"
+#include "model/backend.h"
+#include "model/engine/forward.h"
+#include "model/model.h"
 #include "support/memory.h"
 
 Mock mock;
@@ -182,6 +185,116 @@ mock_run_join (OdmGpuJoin *base, const OdmJoinPass *pass, OdmPool *pool, OdmCanc
   return odm_join_sweep (pass, pool, cancel, error);
 }
 
+/* ---- Models. A step that fails spoils what it was to write. ---- */
+
+typedef struct {
+  OdmGpuModel base;
+  const OdmModel *model;
+} MockModel;
+
+typedef struct {
+  OdmGpuGrid base;
+  OdmGrid grid;
+} MockGrid;
+
+static OdmGpuModel *
+mock_load (OdmContext *context, const OdmModel *model, GError **error)
+{
+  if (!passes (STEP_LOAD, error))
+    return NULL;
+  g_atomic_int_inc (&mock.n_loaded);
+  return g_memdup2 (&(MockModel){ { context }, model }, sizeof (MockModel));
+}
+
+static void
+mock_unload (OdmGpuModel *model)
+{
+  g_free (model);
+  g_atomic_int_add (&mock.n_loaded, -1);
+}
+
+static gboolean
+mock_estimate (OdmGpuModel *base, const OdmDeparture *departures, gsize count, OdmLogTimes *answers,
+               OdmModelFit *fit, GError **error)
+{
+  g_atomic_int_inc (&mock.n_estimates);
+  memset (answers, 1, count * sizeof *answers);
+  if (!passes (STEP_ESTIMATE, error))
+    return FALSE;
+  odm_model_estimate (((MockModel *) base)->model, departures, count, answers, fit);
+  return TRUE;
+}
+
+static OdmGpuGrid *
+mock_load_grid (OdmGpuModel *model, const OdmGrid *grid, GError **error)
+{
+  if (!passes (STEP_LOAD_GRID, error))
+    return NULL;
+  g_atomic_int_inc (&mock.n_loaded);
+  return g_memdup2 (&(MockGrid){ { model }, *grid }, sizeof (MockGrid));
+}
+
+static void
+mock_unload_grid (OdmGpuGrid *grid)
+{
+  g_free (grid);
+  g_atomic_int_add (&mock.n_loaded, -1);
+}
+
+static float
+find_cell (const OdmModel *model, const OdmGrid *grid, gsize from, gsize to)
+{
+  const OdmNetwork *network = &model->network;
+  const OdmGridPlace *origin = &grid->places[0][from], *destination = &grid->places[1][to];
+  float numbers[ODM_MOST_PAIR_NUMBERS] = { 0 }, outputs[ODM_N_OUTPUTS] = { 0 };
+  guint32 starts[ODM_MOST_PAIR_BAGS + 1];
+  OdmTerm terms[ODM_MOST_PAIR_TERMS];
+  OdmSheet sheet = odm_sheet_new (&model->vocabulary, numbers, starts, terms, 0);
+  OdmOutline outline = odm_grid_ask (model, origin, destination, grid->event, &sheet);
+  for (guint member = 0; member < network->n_members; member++) {
+    OdmFirstRow sums = grid->shares[0][from * network->n_members + member];
+    for (gsize i = 0; i < ODM_FIRST_UNITS; i++)
+      sums.at[i] += grid->shares[1][to * network->n_members + member].at[i];
+    odm_add_part (network, member, ODM_PART_PAIR, (OdmPartInputs){ numbers, starts, terms },
+                  sums.at);
+    odm_add_outputs (network, member, sums.at, outputs);
+  }
+  return odm_grid_finish (model, grid, origin, destination, &outline, outputs);
+}
+
+static gboolean
+mock_fill (OdmGpuGrid *base, gsize first, gsize count, float *seconds, GError **error)
+{
+  const OdmGrid *grid = &((MockGrid *) base)->grid;
+  gsize width = grid->counts[1];
+  g_atomic_int_inc (&mock.n_fills);
+  memset (seconds, 1, count * width * sizeof *seconds);
+  if (!passes (STEP_FILL, error))
+    return FALSE;
+  for (gsize i = 0; i < count * width; i++)
+    seconds[i] = find_cell (((MockModel *) base->model)->model, grid, first + i / width, i % width);
+  return TRUE;
+}
+
+static gboolean
+mock_teach (G_GNUC_UNUSED OdmContext *context, const OdmCourse *course, const OdmTeacher *teacher,
+            GError **error)
+{
+  g_atomic_int_inc (&mock.n_courses);
+  if (passes (STEP_TEACH, error))
+    return odm_course_teach_on_cpu (course, teacher, error);
+  *course->model->network.layers = *course->model->network.embeddings = 1;
+  return FALSE;
+}
+
+static const struct OdmModelBackend mock_models = { .load = mock_load,
+                                                    .unload = mock_unload,
+                                                    .estimate = mock_estimate,
+                                                    .load_grid = mock_load_grid,
+                                                    .unload_grid = mock_unload_grid,
+                                                    .fill = mock_fill,
+                                                    .teach = mock_teach };
+
 const OdmBackend mock_backend = { .name = "cuda",
                                   .open = mock_open,
                                   .close = mock_close,
@@ -196,4 +309,5 @@ const OdmBackend mock_backend = { .name = "cuda",
                                   .new_join = mock_new_join,
                                   .free_join = mock_free_join,
                                   .upload_rows = mock_upload_rows,
-                                  .run_join = mock_run_join };
+                                  .run_join = mock_run_join,
+                                  .models = &mock_models };

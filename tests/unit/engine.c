@@ -1,37 +1,47 @@
-/* The engine against a network and a loss in doubles, its faster routines against the plain ones,
- * and its arithmetic against the C library's. */
+/* The engine against a network and a loss in doubles, each set of its routines against forward.h
+ * and the plain ones, and its arithmetic against the C library's. */
 #include "model/engine/cpu.h"
-#include "model/engine/loss.h"
+#include "model/engine/forward.h"
 
-/* Neither the width nor the bags fill whole tiles. */
+/* The bags do not fill whole vectors. */
 enum {
-  N_MEMBERS = 2,
-  WIDTH = 80,
-  N_BAGS = 3,
-  N_NUMBERS = 8,
-  N_ROWS = 12,
+  N_MEMBERS = 3,
+  N_TILES = 3,
+  N_SAMPLES = N_TILES * ODM_TILE,
+  N_BAGS = 5,
+  N_NUMBERS = 24,
+  N_USED_NUMBERS = 21,
+  ROWS_A_BAG = 4,
+  N_ROWS = N_BAGS * ROWS_A_BAG,
   MOST_TERMS = 4,
   N_INPUTS = N_BAGS * ODM_DIMS + N_NUMBERS,
 
   /* Where each part of a member's parameters begins. */
   W1 = 0,
-  W2 = W1 + N_INPUTS * WIDTH,
-  W3 = W2 + WIDTH * WIDTH,
-  B2 = W3 + WIDTH * ODM_LANES,
-  B3 = B2 + WIDTH,
+  W2 = W1 + N_INPUTS * ODM_FIRST_UNITS,
+  W3 = W2 + ODM_FIRST_UNITS * ODM_SECOND_UNITS,
+  B2 = W3 + ODM_SECOND_UNITS * ODM_LANES,
+  B3 = B2 + ODM_SECOND_UNITS,
   ROWS = B3 + ODM_LANES,
   N_PARAMETERS = ROWS + N_ROWS * ODM_DIMS
 };
 
-static float numbers[ODM_BATCH * N_NUMBERS], parameters[N_MEMBERS][N_PARAMETERS];
-static guint32 starts[ODM_BATCH * N_BAGS + 1];
-static OdmTerm terms[ODM_BATCH * N_BAGS * MOST_TERMS];
-static OdmGoal goals[ODM_BATCH];
-static const OdmSamples samples = { ODM_BATCH, numbers, starts, terms, goals };
-static OdmNetwork network = { N_MEMBERS, WIDTH, N_BAGS, N_NUMBERS, .n_rows = N_ROWS };
-static OdmRowRule row_rules[N_ROWS];
-static const OdmLearningRule rule = { 0.003F, 0.1F, (const float[]){ 0, 0.3F, 0.1F },
-                                      .rows = row_rules };
+static float parameters[N_MEMBERS][N_PARAMETERS];
+static alignas (64) float layers[N_MEMBERS][ROWS], embeddings[N_ROWS][N_MEMBERS][ODM_DIMS];
+static const OdmNetwork network = { N_MEMBERS,
+                                    N_BAGS,
+                                    N_NUMBERS,
+                                    N_ROWS,
+                                    { { 0, 0 }, { 2, 7 }, { 4, 10 }, { N_BAGS, N_USED_NUMBERS } },
+                                    (float *) layers,
+                                    (float *) embeddings };
+
+/* The engine looks ahead in the terms, so they have room to spare. */
+static OdmTerm terms[N_SAMPLES * N_BAGS * MOST_TERMS];
+static float numbers[N_SAMPLES][N_NUMBERS];
+static guint32 starts[N_SAMPLES][N_BAGS + 1];
+static OdmGoal goals[N_SAMPLES];
+static OdmSamples tiles[N_TILES];
 static GRand *dice;
 
 static float
@@ -40,14 +50,28 @@ roll (double reach)
   return (float) g_rand_double_range (dice, -reach, reach);
 }
 
-static OdmLearner *
-new_learner (guint member)
+static OdmSamples
+get_samples (gsize first, gsize count)
 {
-  OdmLearner *learner = odm_learner_new (&network, member, &rule, NULL);
-  memcpy (learner->weights, parameters[member], ROWS * sizeof (float));
-  for (gsize i = ROWS; i < N_PARAMETERS; i++)
-    learner->rows[(i - ROWS) / ODM_DIMS].embedding[(i - ROWS) % ODM_DIMS] = parameters[member][i];
-  return learner;
+  return (OdmSamples){ count, numbers[first], starts[first], terms, goals + first };
+}
+
+static void
+reset_network (void)
+{
+  for (gsize member = 0; member < N_MEMBERS; member++) {
+    memcpy (layers[member], parameters[member], sizeof *layers);
+    for (gsize row = 0; row < N_ROWS; row++)
+      memcpy (embeddings[row][member], &parameters[member][ROWS + row * ODM_DIMS],
+              sizeof **embeddings);
+  }
+}
+
+static float
+get_parameter (gsize member, gsize i)
+{
+  return i < ROWS ? layers[member][i]
+                  : embeddings[(i - ROWS) / ODM_DIMS][member][(i - ROWS) % ODM_DIMS];
 }
 
 /* Some bags are empty, some have a row twice, and some goals are absurd or have no metres. */
@@ -55,25 +79,34 @@ static void
 invent (void)
 {
   dice = g_rand_new_with_seed (1);
-  for (gsize i = 0; i < G_N_ELEMENTS (numbers); i++)
-    numbers[i] = roll (2);
-  for (gsize i = 0; i < G_N_ELEMENTS (terms); i++)
-    terms[i] = (OdmTerm){ g_rand_int (dice) % N_ROWS, roll (1) };
-  for (gsize i = 1; i < G_N_ELEMENTS (starts); i++)
-    starts[i] = starts[i - 1] + g_rand_int (dice) % (MOST_TERMS + 1);
-  for (gsize i = 0; i < ODM_BATCH; i++)
-    goals[i] = (OdmGoal){ roll (i % 8 ? 1 : 6), i % 3 ? roll (1) : NAN };
-  for (gsize i = 0; i < N_ROWS; i++)
-    row_rules[i].rate = 0.1F;
-  odm_bytes_extend (&network.layers, sizeof (float[N_MEMBERS][ROWS]));
-  odm_bytes_extend (&network.embeddings, sizeof (float[N_ROWS][N_MEMBERS][ODM_DIMS]));
-  for (guint member = 0; member < N_MEMBERS; member++) {
+  for (guint32 sample = 0, n_terms = 0; sample < N_SAMPLES; sample++) {
+    for (gsize i = 0; i < N_USED_NUMBERS; i++)
+      numbers[sample][i] = roll (2);
+    starts[sample][0] = n_terms;
+    for (guint32 bag = 0; bag < N_BAGS; bag++) {
+      for (guint32 left = g_rand_int (dice) % (MOST_TERMS + 1); left > 0; left--)
+        terms[n_terms++] = (OdmTerm){ bag * ROWS_A_BAG + g_rand_int (dice) % ROWS_A_BAG, roll (1) };
+      starts[sample][bag + 1] = n_terms;
+    }
+    goals[sample] = (OdmGoal){ roll (sample % 8 ? 1 : 6), sample % 3 ? roll (1) : NAN };
+  }
+  for (gsize tile = 0; tile < N_TILES; tile++)
+    tiles[tile] = get_samples (tile * ODM_TILE, ODM_TILE);
+  for (gsize member = 0; member < N_MEMBERS; member++)
     for (gsize i = 0; i < N_PARAMETERS; i++)
       parameters[member][i] = roll (i < ROWS ? 0.2 : 1);
-    OdmLearner *learner = new_learner (member);
-    odm_learner_export (learner, &network);
-    odm_learner_free (learner);
-  }
+  reset_network ();
+}
+
+/* Of the second member, so that its place among the others counts. */
+static OdmLearner *
+new_learner (OdmRowRule rule)
+{
+  OdmRowRule rules[N_ROWS];
+  for (gsize row = 0; row < N_ROWS; row++)
+    rules[row] = rule;
+  reset_network ();
+  return odm_learner_new (&network, 1, rules, N_TILES, NULL);
 }
 
 /* ---- In doubles ---- */
@@ -87,24 +120,24 @@ dot (const double *inputs, const double *weights, gsize count, gsize step)
   return sum;
 }
 
-/* `scales` are those of the dropout, or NULL. */
 static void
-run_member (const double *p, gsize sample, const float *scales, double outputs[ODM_N_OUTPUTS])
+run_member (const double *p, gsize sample, double outputs[ODM_N_OUTPUTS])
 {
-  double inputs[N_INPUTS] = { 0 }, first[WIDTH], second[WIDTH];
-  for (gsize bag = sample * N_BAGS; bag < (sample + 1) * N_BAGS; bag++)
-    for (guint32 term = starts[bag]; term < starts[bag + 1]; term++)
+  double inputs[N_INPUTS] = { 0 }, first[ODM_FIRST_UNITS], second[ODM_SECOND_UNITS];
+  for (gsize bag = 0; bag < N_BAGS; bag++)
+    for (guint32 term = starts[sample][bag]; term < starts[sample][bag + 1]; term++)
       for (gsize i = 0; i < ODM_DIMS; i++)
-        inputs[bag % N_BAGS * ODM_DIMS + i] += p[ROWS + terms[term].row * ODM_DIMS + i]
-                                               * terms[term].share * (scales ? scales[bag] : 1);
+        inputs[bag * ODM_DIMS + i] += p[ROWS + terms[term].row * ODM_DIMS + i] * terms[term].share;
   for (gsize i = 0; i < N_NUMBERS; i++)
-    inputs[N_INPUTS - N_NUMBERS + i] = numbers[sample * N_NUMBERS + i];
-  for (gsize i = 0; i < WIDTH; i++)
-    first[i] = fmax (dot (inputs, p + W1 + i, N_INPUTS, WIDTH), i < ODM_LINEAR_UNITS ? -1e9 : 0);
-  for (gsize i = 0; i < WIDTH; i++)
-    second[i] = first[i] + fmax (dot (first, p + W2 + i, WIDTH, WIDTH) + p[B2 + i], 0);
+    inputs[N_INPUTS - N_NUMBERS + i] = numbers[sample][i];
+  for (gsize i = 0; i < ODM_FIRST_UNITS; i++)
+    first[i] =
+        fmax (dot (inputs, p + W1 + i, N_INPUTS, ODM_FIRST_UNITS), i < ODM_FIRST_LINEAR ? -1e9 : 0);
+  for (gsize i = 0; i < ODM_SECOND_UNITS; i++)
+    second[i] = fmax (dot (first, p + W2 + i, ODM_FIRST_UNITS, ODM_SECOND_UNITS) + p[B2 + i],
+                      i < ODM_SECOND_LINEAR ? -1e9 : 0);
   for (gsize i = 0; i < ODM_N_OUTPUTS; i++)
-    outputs[i] = dot (second, p + W3 + i, WIDTH, ODM_LANES) + p[B3 + i];
+    outputs[i] = dot (second, p + W3 + i, ODM_SECOND_UNITS, ODM_LANES) + p[B3 + i];
 }
 
 /* |e^error - 1|, with a round tip and a straight far side. It has no closed form, so this is
@@ -137,25 +170,23 @@ output_loss (int output, double error)
 static double
 find_weight (int output)
 {
-  float gradients[ODM_N_OUTPUTS];
-  odm_find_loss_gradients ((const float[ODM_N_OUTPUTS]){ 0 }, (OdmGoal){ -1, -1 }, gradients);
-  g_assert_cmpfloat (gradients[output], >, 0);
-  return gradients[output] * 2e-6
-         / (output_loss (output, 1 + 1e-6) - output_loss (output, 1 - 1e-6));
+  float gradient = odm_find_loss_gradient (output, 1);
+  g_assert_cmpfloat (gradient, >, 0);
+  return gradient * 2e-6 / (output_loss (output, 1 + 1e-6) - output_loss (output, 1 - 1e-6));
 }
 
 static double
-find_loss (const double *direction, double step, const float *scales)
+find_loss (const double *direction, double step)
 {
   static double p[N_PARAMETERS];
-  double outputs[ODM_BATCH][ODM_N_OUTPUTS], loss = 0;
+  double outputs[N_SAMPLES][ODM_N_OUTPUTS], loss = 0;
   for (gsize i = 0; i < N_PARAMETERS; i++)
-    p[i] = parameters[0][i] + step * direction[i];
-  for (gsize sample = 0; sample < ODM_BATCH; sample++)
-    run_member (p, sample, scales, outputs[sample]);
+    p[i] = parameters[1][i] + step * direction[i];
+  for (gsize sample = 0; sample < N_SAMPLES; sample++)
+    run_member (p, sample, outputs[sample]);
   for (int output = 0; output < ODM_N_OUTPUTS; output++) {
     double weight = find_weight (output);
-    for (gsize sample = 0; sample < ODM_BATCH; sample++) {
+    for (gsize sample = 0; sample < N_SAMPLES; sample++) {
       double goal = output == ODM_OUTPUT_METRES ? goals[sample].metres : goals[sample].time;
       if (!isnan (goal))
         loss += weight * output_loss (output, outputs[sample][output] - goal);
@@ -167,18 +198,19 @@ find_loss (const double *direction, double step, const float *scales)
 static void
 test_answers (void)
 {
-  float found[ODM_BATCH][ODM_N_OUTPUTS];
   static double p[N_MEMBERS][N_PARAMETERS];
   for (gsize member = 0; member < N_MEMBERS; member++)
     for (gsize i = 0; i < N_PARAMETERS; i++)
       p[member][i] = parameters[member][i];
-  odm_network_run (&network, &samples, found);
-  for (gsize sample = 0; sample < ODM_BATCH; sample++) {
-    double one[ODM_N_OUTPUTS], other[ODM_N_OUTPUTS];
-    run_member (p[0], sample, NULL, one);
-    run_member (p[1], sample, NULL, other);
+  reset_network ();
+  for (gsize sample = 0; sample < ODM_TILE; sample++) {
+    float found[ODM_N_OUTPUTS];
+    double each[N_MEMBERS][ODM_N_OUTPUTS];
+    odm_run_sample (&network, tiles, sample, found);
+    for (gsize member = 0; member < N_MEMBERS; member++)
+      run_member (p[member], sample, each[member]);
     for (gsize i = 0; i < ODM_N_OUTPUTS; i++)
-      g_assert_cmpfloat_with_epsilon (found[sample][i], (one[i] + other[i]) / 2, 1e-5);
+      g_assert_cmpfloat_with_epsilon (found[i], (each[0][i] + each[1][i] + each[2][i]) / 3, 1e-5);
   }
 }
 
@@ -187,71 +219,108 @@ static void
 test_gradients (void)
 {
   static const gsize parts[] = { W1, W2, W3, B2, B3, ROWS, N_PARAMETERS };
-  OdmLearner *learner = new_learner (0);
-  odm_learner_step (learner, &samples, (OdmPace){ 1, 1 });
+  OdmLearner *learner = new_learner ((OdmRowRule){ .rate = 1 });
+  odm_learner_step (learner, *odm_engine_list_routines (), tiles, (OdmStep){ 0, 1, 1 }, NULL);
+  odm_learner_export (learner);
   for (gsize trial = 0; trial < 3 * (G_N_ELEMENTS (parts) - 1); trial++) {
     g_autofree double *direction = g_new0 (double, N_PARAMETERS);
     double slope = 0, length = 0;
     for (gsize i = parts[trial / 3]; i < parts[trial / 3 + 1]; i++) {
       /* A row keeps no gradient, but has taken a step down it. */
-      double gradient = learner->gradients[MIN (i, ROWS - 1)];
-      if (i >= ROWS)
-        gradient = (parameters[0][i]
-                    - learner->rows[(i - ROWS) / ODM_DIMS].embedding[(i - ROWS) % ODM_DIMS])
-                   / row_rules->rate;
+      double gradient = i < ROWS ? learner->gradients[i] : parameters[1][i] - get_parameter (1, i);
       direction[i] = g_rand_boolean (dice) ? 1 : -1;
       slope += gradient * direction[i];
       length = hypot (length, gradient);
     }
-    double rise = find_loss (direction, 1e-8, learner->bag_scales)
-                  - find_loss (direction, -1e-8, learner->bag_scales);
+    double rise = find_loss (direction, 1e-8) - find_loss (direction, -1e-8);
     g_assert_cmpfloat (length, >, 1);
-    g_assert_cmpfloat_with_epsilon (slope, rise / 2e-8, 1e-4 * length);
+    g_assert_cmpfloat_with_epsilon (slope, rise / 2e-8, 3e-4 * length);
   }
   odm_learner_free (learner);
 }
 
 /* ---- Each set of routines ---- */
 
-/* Nor do the other samples change a bit. */
+/* Each count starts at another sample, so the other samples do not change a bit either. */
 static void
-test_same_answers (gconstpointer routines)
+test_same_answers (gconstpointer data)
 {
-  float wanted[ODM_BATCH][ODM_N_OUTPUTS], found[ODM_BATCH][ODM_N_OUTPUTS];
-  odm_plain_engine.run (&network, &samples, wanted);
-  for (gsize count = 1; count <= ODM_BATCH; count += count < 20 ? 1 : 27) {
-    gsize first = ODM_BATCH - count;
-    OdmSamples last = { count, numbers + first * N_NUMBERS, starts + first * N_BAGS,
-                        .terms = terms };
-    ((const OdmEngineRoutines *) routines)->run (&network, &last, found);
-    g_assert_cmpmem (found, count * sizeof *found, wanted[first], count * sizeof *found);
+  const OdmEngineRoutines *routines = data;
+  const OdmSamples all = get_samples (0, N_SAMPLES);
+  float wanted[N_SAMPLES][ODM_N_OUTPUTS], found[ODM_TILE][ODM_N_OUTPUTS];
+  reset_network ();
+  for (gsize sample = 0; sample < all.count; sample++)
+    odm_run_sample (&network, &all, sample, wanted[sample]);
+  for (gsize count = 1; count <= ODM_TILE; count++) {
+    OdmSamples some = get_samples (count, count);
+    routines->run (&network, &some, NULL, found);
+    g_assert_cmpmem (found, count * sizeof *found, wanted[count], count * sizeof *found);
   }
 }
 
-static OdmLearner *
-learn (const OdmEngineRoutines *routines)
+/* As in a row of a matrix, all samples have the first one's origin. */
+static void
+test_same_by_shares (gconstpointer data)
 {
-  OdmLearner *learner = new_learner (1);
-  for (gsize row = 0; row < N_ROWS; row++)
-    learner->rows[row].rule.shrink = 0.01F;
-  for (int step = 1; step <= 5; step++) {
-    routines->find_gradients (learner, &samples);
-    routines->update (learner, &samples, (OdmPace){ 0.7F / (float) step, 0.5F / (float) step });
+  const OdmEngineRoutines *routines = data;
+  static OdmTerm own_terms[G_N_ELEMENTS (terms)];
+  static OdmFirstRow origin[N_MEMBERS], destinations[ODM_TILE * N_MEMBERS];
+  float own_numbers[ODM_TILE][N_NUMBERS], wanted[ODM_TILE][ODM_N_OUTPUTS],
+      found[ODM_TILE][ODM_N_OUTPUTS];
+  guint32 own_starts[ODM_TILE][N_BAGS + 1], n_terms = 0;
+  OdmSamples row = { 1, (float *) own_numbers, (guint32 *) own_starts, .terms = own_terms };
+  reset_network ();
+  memcpy (own_numbers, numbers, sizeof own_numbers);
+  for (gsize sample = 0; sample < ODM_TILE; sample++) {
+    memcpy (own_numbers[sample], numbers, network.parts[1].number * sizeof (float));
+    own_starts[sample][0] = n_terms;
+    for (gsize bag = 0; bag < N_BAGS; bag++) {
+      const guint32 *start = &starts[bag < network.parts[1].bag ? 0 : sample][bag];
+      for (guint32 term = start[0]; term < start[1]; term++)
+        own_terms[n_terms++] = terms[term];
+      own_starts[sample][bag + 1] = n_terms;
+    }
+    odm_run_sample (&network, &row, sample, wanted[sample]);
   }
-  return learner;
+  routines->find_shares (&network, &row, ODM_PART_ORIGIN, origin);
+  for (; row.count <= ODM_TILE; row.count++) {
+    OdmSamples pairs = get_samples (0, row.count); /* whose own origins must not be read */
+    memset (destinations, 0, sizeof destinations);
+    routines->find_shares (&network, &row, ODM_PART_DESTINATION, destinations);
+    routines->run (&network, &pairs, &(OdmShares){ origin, destinations }, found);
+    g_assert_cmpmem (found, row.count * sizeof *found, wanted, row.count * sizeof *found);
+  }
+}
+
+static void
+learn (const OdmEngineRoutines *routines, OdmPool *pool, float learnt[N_PARAMETERS])
+{
+  OdmLearner *learner = new_learner ((OdmRowRule){ 0.1F, 0.01F });
+  for (int step = 1; step <= 5; step++)
+    odm_learner_step (learner, routines, tiles,
+                      (OdmStep){ 0.003F / (float) step, 0.999F, 0.5F / (float) step }, pool);
+  odm_learner_export (learner);
+  odm_learner_free (learner);
+  for (gsize i = 0; i < N_PARAMETERS; i++) {
+    learnt[i] = get_parameter (1, i);
+    g_assert_true (i >= B3 + ODM_N_OUTPUTS && i < ROWS ? isfinite (learnt[i])
+                                                       : learnt[i] != parameters[1][i]);
+    g_assert_true (get_parameter (0, i) == parameters[0][i]
+                   && get_parameter (2, i) == parameters[2][i]);
+  }
 }
 
 static void
 test_same_learning (gconstpointer routines)
 {
-  OdmLearner *wanted = learn (&odm_plain_engine), *found = learn (routines);
-  g_assert_cmpfloat (wanted->weights[W2], !=, parameters[1][W2]);
-  g_assert_cmpmem (found->weights, ROWS * sizeof (float), wanted->weights, ROWS * sizeof (float));
-  for (gsize row = 0; row < N_ROWS; row++)
-    g_assert_cmpmem (found->rows[row].embedding, sizeof found->rows->embedding,
-                     wanted->rows[row].embedding, sizeof found->rows->embedding);
-  odm_learner_free (wanted);
-  odm_learner_free (found);
+  static float wanted[N_PARAMETERS], found[N_PARAMETERS];
+  OdmPool *pool = odm_pool_new ("test", 4);
+  learn (&odm_plain_engine, NULL, wanted);
+  learn (routines, NULL, found);
+  g_assert_cmpmem (found, sizeof found, wanted, sizeof wanted);
+  learn (routines, pool, found);
+  g_assert_cmpmem (found, sizeof found, wanted, sizeof wanted);
+  odm_pool_free (pool);
 }
 
 /* ---- Arithmetic ---- */
@@ -284,10 +353,15 @@ main (int argc, char **argv)
   g_test_add_func ("/engine/gradients", test_gradients);
   for (const OdmEngineRoutines *const *each = odm_engine_list_routines (); *each; each++) {
     g_autofree char *answers = g_strconcat ("/same-answers/", (*each)->name, NULL),
+                    *shares = g_strconcat ("/same-by-shares/", (*each)->name, NULL),
                     *learning = g_strconcat ("/same-learning/", (*each)->name, NULL);
     g_test_add_data_func (answers, *each, test_same_answers);
+    g_test_add_data_func (shares, *each, test_same_by_shares);
     g_test_add_data_func (learning, *each, test_same_learning);
   }
+#ifdef __aarch64__
+  g_assert_true (*odm_engine_list_routines () == &odm_neon_engine);
+#endif
   g_test_add_func ("/arithmetic", test_arithmetic);
   return g_test_run ();
 }

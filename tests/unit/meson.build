@@ -9,6 +9,8 @@ unit_tests = {
   'learning': true,
   'lines': false,
   'matching': true,
+  'model-devices': true,
+  'model-file': false,
   'numbers': false,
   'placement': true,
   'saved': true,
@@ -16,12 +18,21 @@ unit_tests = {
   'schemas': false,
   'scores': false,
   'self-join': true,
+  'stored-answers': false,
   'support': false,
   'threads': false,
+  'training': false,
 }
 
+town = static_library('town', 'fleet.c', 'town.c', dependencies: test_support_dep)
 foreach name, has_cuda_cases : unit_tests
-  program = executable(name, name + '.c', dependencies: test_support_dep)
+  program = executable(
+    name,
+    name + '.c',
+    c_args: '-DDATA_FOLDER="@0@"'.format(meson.project_source_root() / 'tests/data'),
+    link_with: town,
+    dependencies: test_support_dep,
+  )
   test(name, program, args: ['-s', '/cuda'], suite: 'unit', kwargs: glib_test)
   if has_cuda_cases
     test(name + '-cuda', program, args: ['-p', '/cuda'], suite: 'cuda', kwargs: glib_test)
@@ -38,18 +49,6 @@ test('link-values', link_values, suite: 'unit', kwargs: glib_test)
 
 full_gpu = executable('full-gpu', 'full-gpu.c', dependencies: test_support_dep)
 test('full-gpu', full_gpu, suite: 'cuda', is_parallel: false, kwargs: glib_test)
-
-town = static_library('town', 'town.c', dependencies: test_support_dep)
-foreach name : ['model-file', 'training']
-  program = executable(
-    name,
-    name + '.c',
-    c_args: '-DDATA_FOLDER="@0@"'.format(meson.project_source_root() / 'tests/data'),
-    link_with: town,
-    dependencies: test_support_dep,
-  )
-  test(name, program, suite: 'unit', kwargs: glib_test)
-endforeach
 
 test('runs', executable('runs', 'runs.c', dependencies: odm_private_dep), suite: 'unit', kwargs: glib_test)
 

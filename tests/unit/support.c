@@ -73,6 +73,38 @@ test_zones_agree_with_libc (void)
   }
 }
 
+static void
+assert_changes (const char *name, double first, double last, guint n_changes)
+{
+  const OdmZone *zone;
+  g_assert_true (odm_zone_find (name, &zone, NULL));
+  g_autoptr (GArray) list = odm_zone_list_changes (zone, first, last);
+  const OdmZoneChange *changes = (const OdmZoneChange *) list->data;
+  g_assert_cmpuint (list->len, ==, n_changes + 1);
+  g_assert_cmpfloat (changes->time, ==, first);
+  for (guint i = 0; i < list->len; i++) {
+    double start = changes[i].time, end = i < n_changes ? changes[i + 1].time - 0.25 : last;
+    g_assert_cmpfloat (start, <=, end);
+    const double times[] = { start, (start + end) / 2, end };
+    for (gsize j = 0; j < G_N_ELEMENTS (times); j++)
+      g_assert_cmpfloat (times[j] + changes[i].offset, ==, odm_zone_to_local (zone, times[j]));
+  }
+}
+
+static void
+test_changes_of_the_clocks (void)
+{
+  const double year = 365 * 86400.0, in_2011 = 1293840000, spring = 1583650800;
+  assert_changes (NULL, in_2011, in_2011 + year, 0);
+  assert_changes ("Asia/Kolkata", in_2011, in_2011 + year, 0);
+  assert_changes ("America/New_York", in_2011 + 0.5, in_2011 + 50 * year, 100);
+  assert_changes ("America/New_York", -2 * year, 0, 4);
+  assert_changes ("Australia/Lord_Howe", in_2011, in_2011 + year, 2); /* by half an hour */
+  assert_changes ("Pacific/Apia", in_2011, in_2011 + 1.1 * year, 3);  /* once by a whole day */
+  assert_changes ("America/New_York", spring - 1, spring, 1);
+  assert_changes ("America/New_York", spring, spring, 0);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -80,5 +112,6 @@ main (int argc, char **argv)
   g_test_add_func ("/mappings-count-against-each-limit", test_mappings_count_against_each_limit);
   g_test_add_func ("/recycled-memory-has-its-size", test_recycled_memory_has_its_size);
   g_test_add_func ("/zones-agree-with-libc", test_zones_agree_with_libc);
+  g_test_add_func ("/changes-of-the-clocks", test_changes_of_the_clocks);
   return g_test_run ();
 }
