@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from expected import COLUMNS
-from launching import job, launch, output_of, refuse, running, succeed, wait_until
+from launching import ROOT, job, launch, output_of, refuse, running, succeed, wait_until
 
+MODEL = ROOT / "tests" / "data" / "model-v3-routes.model"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 
@@ -56,6 +57,28 @@ def test_auto_without_a_gpu_says_why_it_took_the_cpu():
     stats = succeed(large_job("auto"), env=NO_GPU).stats
     assert stats["device"] == "cpu"
     assert "no usable GPU" in stats["reason"] or "no CUDA" in stats["reason"]
+
+
+def training(device):
+    return f"msgpacksrc location=history.msgpack ! etatrain device={device} location=out.msgpack"
+
+
+def estimating(device):
+    reduce = f"etareduce model={MODEL} device={device}"
+    return f"msgpacksrc location=history.msgpack ! {reduce} ! msgpacksink location=out.msgpack"
+
+
+@pytest.mark.parametrize("pipeline", [training, estimating])
+@pytest.mark.usefixtures("history")
+def test_a_model_on_cuda_without_a_gpu_never_falls_back(pipeline):
+    assert "device=cpu" in refuse(pipeline("cuda"), env=NO_GPU)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("pipeline", [training, estimating])
+@pytest.mark.usefixtures("history")
+def test_a_model_gives_the_same_bytes_on_the_gpu(pipeline):
+    assert output_of(pipeline("cuda")) == output_of(pipeline("cpu"))
 
 
 @pytest.mark.gpu

@@ -1,6 +1,6 @@
 """Stores a model of each kind of ends in tests/data/, with some of its answers.
 
-    python3 tests/release/make_models.py build/pipelines/cli/odmatch
+    ninja -C build && python3 tests/release/make_models.py build/pipelines/cli/odmatch
 
 Run it only for a format that no release has written. Between them the models have every encoding.
 To keep them small, only two of their networks are stored.
