@@ -10,8 +10,6 @@
 #include "town.h"
 #include "trips.h"
 
-#define FOR_EACH_KIND(kind) for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++)
-
 /* Enough for device=auto to use a GPU that is running, and for several of its copies. */
 #define MANY_QUERIES 30001
 
@@ -65,8 +63,7 @@ list_models (void)
   models[0] = open_stored ("model-v3");
   models[1] = open_stored ("model-v3-zones");
   models[2] = open_stored ("model-v3-routes");
-  FOR_EACH_KIND (kind)
-  {
+  for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
     g_autoptr (OdmTrainer) trainer =
         fleet_new_trainer ((Fleet){ kind, .count = 400 }, on ("cpu"), 400);
     models[2 + kind] = fit (trainer);
@@ -309,7 +306,7 @@ static void
 assert_rows (const Matrix *matrix, gsize first, gsize count)
 {
   gsize width = matrix->sides[1].count;
-  g_autofree float *seconds = g_new0 (float, count *width + 1);
+  g_autofree float *seconds = g_new0 (float, 1 + (count * width));
   g_assert_no_error (matrix->error);
   g_assert_true (odm_cells_fill (matrix->cells, first, count, seconds, NULL));
   for (gsize i = 0; i < count * width; i++)
@@ -330,7 +327,7 @@ test_cells (const char *device)
 {
   for (OdmModel *const *model = list_models (); *model; model++) {
     g_autoptr (OdmRunner) runner = new_runner (*model, on (device));
-    for (guint i = 0; i < 2 * ODM_N_TIMES; i++)
+    for (int i = 0; i < 2 * ODM_N_TIMES; i++)
       assert_cells (runner, 5, 21, i / 2, i % 2);
     assert_cells (runner, 1, 1, ODM_TIME_MEAN, FALSE);
     assert_cells (runner, 1, 130, ODM_TIME_MEAN, TRUE);
@@ -376,8 +373,7 @@ test_training (const char *device)
     int threads;
     gsize batch_size;
   } ways[] = { { 2, 1 }, { 3, 1025 }, { 16, 2000 } };
-  FOR_EACH_KIND (kind)
-  {
+  for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
     Fleet fleet = { kind, .count = kind == ODM_ENDS_POINTS ? 300 : 1100 };
     g_autoptr (GBytes) wanted = train (fleet, (OdmSettings){ .device = "cpu", .threads = 1 }, 500);
     for (gsize i = 0; i < G_N_ELEMENTS (ways); i++) {
@@ -453,8 +449,7 @@ test_cancel (const char *device)
 static void
 test_small (const char *device)
 {
-  FOR_EACH_KIND (kind)
-  {
+  for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
     Fleet fleet = { kind, .count = 110 };
     g_autoptr (OdmTrainer) trainer = fleet_new_trainer (fleet, on ("cpu"), 110);
     g_autoptr (OdmModel) model = fit (trainer);
