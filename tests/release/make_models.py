@@ -22,7 +22,8 @@ INPUTS = {"points": "driver,rain", "zones": "driver", "routes": "link_time,link_
 
 def invent(kind: str, dice: random.Random, day: float) -> dict[str, Any]:
     size, driver, rain = dice.randint(2, 6), dice.choice([6, 7, "c"]), round(dice.random(), 2)
-    pace = 45 if day < 3 else 70  # A model reads the date only if the weeks differ.
+    # A model reads the date only if the weeks differ. The second day has a storm.
+    pace = 220 if 1 < day <= 2 else 100 if day < 3 else 60
     eta = round(pace * size * (1.4 if driver == 6 else 1) * (1 + rain) * dice.uniform(0.9, 1.1))
     trip = {"depart": 1_596_240_000 + round(day * 86400), "eta": eta, "driver": driver}
     if kind == "zones":

@@ -229,6 +229,9 @@ assert_same_resident_answers (OdmRunner *runner)
 
 #define MOST_PLACES 3200
 
+/* The stored models set this day apart. */
+#define STORMY_TIME (FIRST_DEPART + 1.5 * ODM_DAY)
+
 /* The origins begin at the first place, and the destinations at the fourth. */
 typedef struct {
   OdmDeparture stays[MOST_PLACES + 3];
@@ -252,7 +255,7 @@ new_matrix (OdmRunner *runner, gsize height, gsize width, OdmTime time, gboolean
     /* Some are unknown, and some come twice under two numbers. */
     double lat = 40.75 + i % 50 / 4e3, lon = i % 50 == 9 ? -75 : -73.98 + i % 10 / 1e3;
     matrix->stays[i] = (OdmDeparture){ .values = no_values,
-                                       .depart = FIRST_DEPART + 3 * ODM_DAY,
+                                       .depart = STORMY_TIME,
                                        .dist = NAN,
                                        .simple_eta = NAN,
                                        .points = { { lat, lon }, { lat, lon } },
