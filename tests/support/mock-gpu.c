@@ -250,7 +250,10 @@ find_cell (const OdmModel *model, const OdmGrid *grid, gsize from, gsize to)
   guint32 starts[ODM_MOST_PAIR_BAGS + 1];
   OdmTerm terms[ODM_MOST_PAIR_TERMS];
   OdmSheet sheet = odm_sheet_new (&model->vocabulary, numbers, starts, terms, 0);
-  OdmOutline outline = odm_grid_ask (model, origin, destination, grid->event, &sheet);
+  OdmGuess guess =
+      odm_grid_guess (model, odm_size_of_ends (&model->spec.grounds.places,
+                                               odm_ends_measure (&origin->end, &destination->end)));
+  OdmOutline outline = odm_grid_ask (model, origin, destination, grid->event, &guess, &sheet);
   for (guint member = 0; member < network->n_members; member++) {
     OdmFirstRow sums = grid->shares[0][from * network->n_members + member];
     for (gsize i = 0; i < ODM_FIRST_UNITS; i++)
@@ -259,7 +262,10 @@ find_cell (const OdmModel *model, const OdmGrid *grid, gsize from, gsize to)
                   sums.at);
     odm_add_outputs (network, member, sums.at, outputs);
   }
-  return odm_grid_finish (model, grid, origin, destination, &outline, outputs);
+  OdmLogTimes answer;
+  odm_outline_get_times (&outline, &model->calibration, outputs, answer.times);
+  double time = odm_grid_choose_time (grid, origin, destination, &answer);
+  return odm_are_one_place (origin, destination) ? 0 : (float) odm_log_to_seconds (time);
 }
 
 static gboolean
