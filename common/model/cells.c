@@ -155,13 +155,9 @@ describe_lines (const OdmCells *cells, Run run, const OdmGuess *guesses, const O
     sizes[i] = guesses[i].sizes[ODM_SIZE_ENDS];
   }
   for (gsize i = 0; i < ODM_TILE; i++)
-    lengths[i] = odm_exp (sizes[i]);
-  for (gsize i = 0; i < ODM_TILE; i++) {
-    float own[ODM_LINE_NUMBERS];
-    odm_line_describe (easts[i], norths[i], sizes[i], lengths[i], own);
-    for (gsize number = 0; number < ODM_LINE_NUMBERS; number++)
-      runs[number][i] = own[number];
-  }
+    lengths[i] = odm_line_get_length (sizes[i]);
+  for (gsize i = 0; i < ODM_TILE; i++)
+    odm_line_describe (easts[i], norths[i], sizes[i], lengths[i], *runs + i, ODM_TILE);
   float *numbers = samples->numbers + cells->line->first_number;
   for (gsize i = 0, step = cells->model->network.n_numbers; i < run.count; i++)
     for (gsize number = 0; number < ODM_LINE_NUMBERS; number++)

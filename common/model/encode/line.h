@@ -9,20 +9,27 @@
 
 #define ODM_LINE_NUMBERS (5 + 2 * ODM_LINE_HARMONICS)
 
-/* `size` is the baseline's for the ends, and `length` is e to that. */
+/* From the baseline's size of the ends. Unlike odm_exp alone, compilers turn this into vectors. */
+ODM_SHARED float
+odm_line_get_length (float size)
+{
+  return (float) odm_log_to_seconds (size);
+}
+
+/* The numbers lie `step` apart. */
 ODM_SHARED void
-odm_line_describe (float east, float north, float size, float length, float numbers[ODM_LINE_NUMBERS])
+odm_line_describe (float east, float north, float size, float length, float *numbers, gsize step)
 {
   float flat = sqrtf (east * east + north * north) + 1e-3F;
   float cosine = east / flat, sine = north / flat, wave[] = { cosine, sine };
-  *numbers++ = 1.5F * odm_clamp (size, -3, 3);
-  *numbers++ = odm_squash (length, 8) - 1;
-  *numbers++ = 3 - 3 * odm_saturate (length, 0.1F);
-  *numbers++ = odm_squash (length * cosine, 4);
-  *numbers++ = odm_squash (length * sine, 4);
-  for (int harmonic = 0; harmonic < ODM_LINE_HARMONICS; harmonic++) {
-    *numbers++ = wave[0];
-    *numbers++ = wave[1];
+  numbers[0] = 1.5F * odm_squash (size, 6);
+  numbers[step] = odm_squash (length, 8) - 1;
+  numbers[2 * step] = 3 - 3 * odm_saturate (length, 0.1F);
+  numbers[3 * step] = odm_squash (length * cosine, 4);
+  numbers[4 * step] = odm_squash (length * sine, 4);
+  for (gsize i = 5; i < ODM_LINE_NUMBERS; i += 2) {
+    numbers[i * step] = wave[0];
+    numbers[(i + 1) * step] = wave[1];
     float turned = wave[0] * cosine - wave[1] * sine;
     wave[1] = wave[0] * sine + wave[1] * cosine;
     wave[0] = turned;
@@ -35,7 +42,7 @@ odm_encode_line (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const O
 {
   const float *from = trip->ends[0].axes, *to = trip->ends[1].axes;
   float size = trip->guess.sizes[ODM_SIZE_ENDS];
-  odm_line_describe (to[0] - from[0], to[1] - from[1], size, odm_exp (size), numbers);
+  odm_line_describe (to[0] - from[0], to[1] - from[1], size, odm_line_get_length (size), numbers, 1);
 }
 
 #ifdef ODM_FITS_ENCODINGS
