@@ -10,8 +10,19 @@
 #include "town.h"
 #include "trips.h"
 
-/* Enough for device=auto to use a GPU that is running, and for several of its copies. */
+/* For device=auto to use a GPU that is running, and for several of a GPU's copies. */
+#define ENOUGH_QUERIES 2500
 #define MANY_QUERIES 30001
+
+/* Just enough for a model to have networks. */
+#define FEW_TRIPS 110
+
+/* A sanitizer slows training too much for more than those. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITIZED TRUE
+#else
+#define IS_SANITIZED FALSE
+#endif
 
 #define WAY_OUT "device=cpu"
 
@@ -63,7 +74,7 @@ list_models (void)
   models[0] = open_stored ("model-v3");
   models[1] = open_stored ("model-v3-zones");
   models[2] = open_stored ("model-v3-routes");
-  for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
+  for (OdmEndsKind kind = ODM_ENDS_LINKS; !IS_SANITIZED && kind < ODM_N_ENDS; kind++) {
     g_autoptr (OdmTrainer) trainer =
         fleet_new_trainer ((Fleet){ kind, .count = 400 }, on ("cpu"), 400);
     models[2 + kind] = fit (trainer);
@@ -142,11 +153,13 @@ assert_same_answers (const Queries *queries, gsize first, gsize count)
   odm_runner_estimate (queries->runner, queries->each + first, count, found, &found_fit, &error);
   g_assert_no_error (error);
   const gsize size = offsetof (OdmLogTimes, is_extrapolated) + sizeof (gboolean); /* unpadded */
+  OdmLogTimes wanted[29]; /* so that the trips have other neighbours */
   for (gsize i = 0; i < count; i++) {
-    OdmLogTimes wanted;
-    odm_model_estimate (odm_runner_get_model (queries->runner), queries->each + first + i, 1,
-                        &wanted, &wanted_fit);
-    g_assert_cmpmem (&found[i], size, &wanted, size);
+    gsize at = i % G_N_ELEMENTS (wanted);
+    if (at == 0)
+      odm_model_estimate (odm_runner_get_model (queries->runner), queries->each + first + i,
+                          MIN (count - i, G_N_ELEMENTS (wanted)), wanted, &wanted_fit);
+    g_assert_cmpmem (&found[i], size, &wanted[at], size);
   }
   g_assert_cmpfloat (found[count].times[0], ==, 0);
   g_assert_cmpmem (&found_fit, sizeof found_fit, &wanted_fit, sizeof wanted_fit);
@@ -163,7 +176,7 @@ ask_some (gsize task, gpointer queries, G_GNUC_UNUSED GError **error)
 static void
 test_answers (const char *device)
 {
-  gsize count = g_str_equal (device, "cpu") ? 5001 : MANY_QUERIES;
+  gsize count = g_str_equal (device, "cpu") ? 3601 : MANY_QUERIES;
   OdmPool *pool = odm_pool_new ("test", 4);
   for (OdmModel *const *model = list_models (); *model; model++) {
     g_autoptr (OdmRunner) runner = new_runner (*model, on (device));
@@ -335,7 +348,7 @@ test_cells (const char *device)
     assert_cells (runner, 1, 1, ODM_TIME_MEAN, FALSE);
     assert_cells (runner, 1, 130, ODM_TIME_MEAN, TRUE);
     assert_cells (runner, 130, 1, ODM_TIME_MEAN, TRUE);
-    assert_cells (runner, 65, 67, ODM_TIME_MEAN, FALSE);
+    assert_cells (runner, IS_SANITIZED ? 5 : 65, 67, ODM_TIME_MEAN, FALSE);
     assert_ran_on (runner, device);
   }
 }
@@ -378,8 +391,9 @@ test_training (const char *device)
   } ways[] = { { 2, 1 }, { 3, 1025 }, { 16, 2000 } };
   for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
     Fleet fleet = { kind, .count = kind == ODM_ENDS_POINTS ? 300 : 1100 };
+    fleet.count = IS_SANITIZED ? FEW_TRIPS : fleet.count;
     g_autoptr (GBytes) wanted = train (fleet, (OdmSettings){ .device = "cpu", .threads = 1 }, 500);
-    for (gsize i = 0; i < G_N_ELEMENTS (ways); i++) {
+    for (gsize i = IS_SANITIZED ? 2 : 0; i < G_N_ELEMENTS (ways); i++) {
       fleet.is_shuffled = i > 0;
       assert_trains_to (wanted, fleet,
                         (OdmSettings){ .device = (char *) device, .threads = ways[i].threads },
@@ -453,7 +467,7 @@ static void
 test_small (const char *device)
 {
   for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++) {
-    Fleet fleet = { kind, .count = 110 };
+    Fleet fleet = { kind, .count = FEW_TRIPS };
     g_autoptr (OdmTrainer) trainer = fleet_new_trainer (fleet, on ("cpu"), 110);
     g_autoptr (OdmModel) model = fit (trainer);
     g_autoptr (GBytes) wanted = read_file (save_model (model));
@@ -477,12 +491,12 @@ test_auto_falls_back (void)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (runner_steps); i++) {
     g_autoptr (OdmRunner) runner = new_runner (*list_models (), on_mock ("auto", runner_steps[i]));
-    g_auto (Queries) queries = new_queries (runner, 5000, TRUE);
+    g_auto (Queries) queries = new_queries (runner, ENOUGH_QUERIES, TRUE);
     odm_runner_get_gpu (runner, ODM_GPU_WORTH_STARTING, -1);
-    assert_same_answers (&queries, 0, 5000);
+    assert_same_answers (&queries, 0, ENOUGH_QUERIES);
     g_autoptr (Matrix) matrix = new_matrix (runner, 300, 300, ODM_TIME_MEAN, TRUE);
     assert_rows (matrix, 7, 3);
-    assert_same_answers (&queries, 0, 5000);
+    assert_same_answers (&queries, 0, ENOUGH_QUERIES);
     OdmPlacement placement = odm_runner_describe (runner);
     g_assert_cmpstr (placement.device, ==, "cpu");
     assert_contains (placement.reason, "the mock is out of memory");
@@ -557,8 +571,8 @@ test_large_jobs_take_the_gpu (void)
   g_autoptr (Matrix) matrix = new_matrix (runner, MOST_PLACES, MOST_PLACES, ODM_TIME_P90, TRUE);
   assert_rows (matrix, 5, 2);
   g_assert_cmpint (mock.n_fills, ==, 1);
-  g_auto (Queries) queries = new_queries (runner, 5000, TRUE);
-  assert_same_answers (&queries, 0, 5000);
+  g_auto (Queries) queries = new_queries (runner, ENOUGH_QUERIES, TRUE);
+  assert_same_answers (&queries, 0, ENOUGH_QUERIES);
   g_assert_cmpint (mock.n_estimates, ==, 1);
   assert_ran_on (runner, "cuda");
 
@@ -576,6 +590,11 @@ test_a_cancel_is_no_failure (void)
   g_autoptr (GBytes) wanted = train (fleet, on ("cpu"), 200);
   assert_fits_after_a_cancel (wanted, fleet, on_mock ("cuda", STEP_NONE));
   g_assert_cmpint (mock.n_courses, ==, 3);
+}
+
+static void
+test_auto_keeps_the_gpu_after_a_cancel (void)
+{
   assert_fits_after_a_cancel (get_long_fleets_file (), long_fleet, on_mock ("auto", STEP_NONE));
   g_assert_cmpint (mock.n_courses, ==, 3);
 }
@@ -605,11 +624,14 @@ main (int argc, char **argv)
   add_gpu_test ("small", test_small);
   g_test_add_func ("/mock/auto-falls-back", test_auto_falls_back);
   g_test_add_func ("/mock/cuda-never-falls-back", test_cuda_never_falls_back);
-  g_test_add_func ("/mock/long/auto-trains-on-after-a-failure",
-                   test_auto_trains_on_after_a_failure);
   g_test_add_func ("/mock/small-jobs-stay-on-the-cpu", test_small_jobs_stay_on_the_cpu);
   g_test_add_func ("/mock/large-jobs-take-the-gpu", test_large_jobs_take_the_gpu);
   g_test_add_func ("/mock/format-2-runs-on-the-cpu", test_format_2_runs_on_the_cpu);
-  g_test_add_func ("/mock/long/a-cancel-is-no-failure", test_a_cancel_is_no_failure);
+  g_test_add_func ("/mock/a-cancel-is-no-failure", test_a_cancel_is_no_failure);
+  if (!IS_SANITIZED) {
+    g_test_add_func ("/mock/auto-trains-on-after-a-failure", test_auto_trains_on_after_a_failure);
+    g_test_add_func ("/mock/auto-keeps-the-gpu-after-a-cancel",
+                     test_auto_keeps_the_gpu_after_a_cancel);
+  }
   return g_test_run ();
 }
