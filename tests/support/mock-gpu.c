@@ -253,7 +253,8 @@ find_cell (const OdmModel *model, const OdmGrid *grid, gsize from, gsize to)
   OdmGuess guess =
       odm_grid_guess (model, odm_size_of_ends (&model->spec.grounds.places,
                                                odm_ends_measure (&origin->end, &destination->end)));
-  OdmOutline outline = odm_grid_ask (model, origin, destination, grid->event, &guess, &sheet);
+  OdmOutline outline =
+      odm_grid_ask (model, origin, destination, grid->event, &guess, ODM_PAIR_ENCODINGS, &sheet);
   for (guint member = 0; member < network->n_members; member++) {
     OdmFirstRow sums = grid->shares[0][from * network->n_members + member];
     for (gsize i = 0; i < ODM_FIRST_UNITS; i++)
