@@ -147,16 +147,16 @@ typedef struct {
 static void
 describe_lines (const OdmCells *cells, Run run, const OdmGuess *guesses, const OdmSamples *samples)
 {
-  float easts[ODM_TILE] = { 0 }, norths[ODM_TILE] = { 0 }, sizes[ODM_TILE] = { 0 },
-        lengths[ODM_TILE], runs[ODM_LINE_NUMBERS][ODM_TILE];
+  float easts[ODM_TILE], norths[ODM_TILE], sizes[ODM_TILE], lengths[ODM_TILE],
+      runs[ODM_LINE_NUMBERS][ODM_TILE];
   for (gsize i = 0; i < run.count; i++) {
     easts[i] = run.destinations[i].end.axes[0] - run.origin->end.axes[0];
     norths[i] = run.destinations[i].end.axes[1] - run.origin->end.axes[1];
     sizes[i] = guesses[i].sizes[ODM_SIZE_ENDS];
   }
-  for (gsize i = 0; i < ODM_TILE; i++)
+  for (gsize i = 0; i < run.count; i++)
     lengths[i] = odm_line_get_length (sizes[i]);
-  for (gsize i = 0; i < ODM_TILE; i++)
+  for (gsize i = 0; i < run.count; i++)
     odm_line_describe (easts[i], norths[i], sizes[i], lengths[i], *runs + i, ODM_TILE);
   float *numbers = samples->numbers + cells->line->first_number;
   for (gsize i = 0, step = cells->model->network.n_numbers; i < run.count; i++)

@@ -93,7 +93,7 @@ odm_runner_note_failure (OdmRunner *runner, GError *cause)
 gboolean
 odm_runner_check (OdmRunner *runner, GError **error)
 {
-  return !odm_policy_needs_gpu (runner->policy) || odm_policy_check (runner->policy, error);
+  return runner->model->released || odm_policy_check (runner->policy, error);
 }
 
 OdmGpuModel *

@@ -450,7 +450,7 @@ odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
                         ? fit (trainer, kind, examples, &teacher, error)
                         : NULL;
   odm_free ((gpointer) examples.each);
-  if (!model)
+  if (!model && odm_policy_check (trainer->policy, NULL)) /* a GPU's failure has its own */
     add_way_out (error);
   return model;
 }

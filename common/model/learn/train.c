@@ -61,6 +61,10 @@ follow (const Fits *fits, const OdmCourse *course, GError **error)
     odm_course_start_network (course);
     if (course->n_steps == 0 || gpu->backend->models->teach (gpu, course, &fits->teacher, &cause))
       return TRUE;
+    if (g_error_matches (cause, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED)) {
+      g_propagate_error (error, cause);
+      return FALSE;
+    }
     odm_policy_note_failure (fits->policy, cause);
   }
   if (!odm_cancel_check (fits->teacher.cancel, error) || !odm_policy_check (fits->policy, error))
