@@ -97,7 +97,8 @@ get_offset (const OdmZone *zone, double time)
 {
   if (!zone || !(fabs (time) < FURTHEST_TIME))
     return 0;
-  gint64 day = (gint64) floor (time / DAY);
+  gint64 second = (gint64) time - ((double) (gint64) time > time), /* floor() is a call */
+      day = second / DAY - (second % DAY < 0);
   guint64 tag = (guint32) day ^ 1U << 31;
   _Atomic guint64 *place = &((OdmZone *) zone)->days[tag % REMEMBERED_DAYS];
   guint64 known = atomic_load_explicit (place, memory_order_relaxed);
@@ -105,7 +106,7 @@ get_offset (const OdmZone *zone, double time)
     return (gint32) known;
   gint32 offset = look_up_offset (zone, day * DAY);
   if (offset != look_up_offset (zone, (day + 1) * DAY))
-    return look_up_offset (zone, (gint64) floor (time));
+    return look_up_offset (zone, second);
   atomic_store_explicit (place, tag << 32 | (guint32) offset, memory_order_relaxed);
   return offset;
 }

@@ -41,15 +41,16 @@ odm_encode_route (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const 
                                               scale / (float) n_links)
                              : odm_sheet_add (sheet, odm_id_key (links[i]),
                                               scale * odm_trip_get_link_share (trip, i));
-      uses = uses >= 2 ? uses : 0;
-      known += MIN (uses, 1);
-      well_known += odm_saturate (uses, ODM_ROUTE_WELL_KNOWN);
+      if (uses >= 2) {
+        known++;
+        well_known += odm_saturate (uses, ODM_ROUTE_WELL_KNOWN);
+      }
     }
     *numbers++ = 3 * sqrtf (1 - known / count);
     *numbers++ = 3 - 4 * well_known / count;
     trip->known_links = are_turns ? trip->known_links : known / count;
   }
-  float n_revisits = odm_route_count_revisits (links, n_links);
+  float n_revisits = sheet->list ? 0 : odm_route_count_revisits (links, n_links);
   *numbers++ = 3 * sqrtf (n_revisits / (float) n_links);
   *numbers = odm_squash (odm_log (n_revisits + 1), 8);
 }

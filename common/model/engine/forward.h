@@ -8,12 +8,17 @@ typedef struct {
   alignas (16) float at[ODM_DIMS];
 } OdmEmbedding;
 
+/* Eight weights at a time, which a GPU then reads by two loads. */
 ODM_SHARED void
 odm_add_multiple (float *sums, float factor, const float *weights, int count)
 {
   ODM_UNROLL
-  for (int i = 0; i < count; i++)
-    sums[i] = fmaf (factor, weights[i], sums[i]);
+  for (int first = 0; first < count; first += ODM_DIMS) {
+    OdmEmbedding some = *(const OdmEmbedding *) (weights + first);
+    ODM_UNROLL
+    for (int i = first; i < MIN (first + ODM_DIMS, count); i++)
+      sums[i] = fmaf (factor, some.at[i - first], sums[i]);
+  }
 }
 
 /* Of one sample, from the part's first number and first bag. */

@@ -14,17 +14,14 @@ typedef gboolean (*OdmExampleTest) (const OdmExample *example, gsize number, gco
 gboolean odm_examples_pick (OdmExamples examples, OdmExampleTest test, gconstpointer data,
                             const OdmTeacher *teacher, OdmExamples *picked, GError **error);
 
-/* Keys are counted in shards, which are merged apart. Those of which most come only once are kept
- * from the others, which then stay in the cache. */
-enum {
-  ODM_SHARD_BITS = 3,
-  ODM_N_SHARDS = 2 << ODM_SHARD_BITS
-};
+/* Keys of which most come only once are counted in shards of their own, which are merged apart. The
+ * others then stay in the cache. */
+#define ODM_N_SHARDS 9
 
 static inline gsize
 odm_census_find_shard (guint64 key, gboolean is_sparse)
 {
-  return (gsize) is_sparse << ODM_SHARD_BITS | (key >> 1) % (1 << ODM_SHARD_BITS);
+  return is_sparse ? 1 + (key >> 1) % (ODM_N_SHARDS - 1) : 0;
 }
 
 /* Counts keys of the examples from `first` to before `end`, the newest first. They are of one fold,

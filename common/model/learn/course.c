@@ -1,18 +1,16 @@
 #include "model/learn/lesson.h"
 
-#include <stdlib.h>
-#define TUNE(n, d) (getenv (n) ? atof (getenv (n)) : (d))
-
 /* Each member is shown so many samples, but every trip at least once. More would mostly teach it
- * the trips by heart. Zones and links need more than points, and so do tracks, each being many parts. */
-#define FEWEST_BY_POINTS TUNE ("AS", 1.5e6)
+ * the trips by heart. Zones and links need more than points, and so do tracks, each being many
+ * parts. */
+#define FEWEST_BY_POINTS 1.5e6
 #define FEWEST_BY_IDS 2.5e6
 #define MOST_SAMPLES 5e6
 #define ENOUGH_PASSES 4.6
-#define PARTS_A_TRACK TUNE ("PT", 4.6)
+#define PARTS_A_TRACK 4.6
 
 /* A trial must learn nearly as much by heart as the model, or it would tell nothing of that. */
-#define TRIAL_SHARE TUNE ("TS", 0.7)
+#define TRIAL_SHARE 0.7
 
 /* A small history gets more than the usual passes, and a short course larger steps. */
 #define USUAL_PASSES 16
@@ -44,18 +42,17 @@ odm_lesson_choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial,
                                             : 2,
         n_tiles = count < MANY_EXAMPLES
                       ? FEWEST_TILES
-                      : (guint) fmin (fmax (count / EXAMPLES_A_TILE, TUNE ("NT", 2 * FEWEST_TILES)),
-                                      MOST_TILES);
+                      : (guint) CLAMP (count / EXAMPLES_A_TILE, 2 * FEWEST_TILES, MOST_TILES);
   /* Given long enough, the layers would come to trust links that know their few trips by heart. */
   float layers_end = has_routes ? 0.6F : 1;
   return (OdmHyperparameters){
     .n_members = !has_networks ? 1 : n_members / (is_trial ? 2 : 1),
     .n_tiles = n_tiles,
     .n_samples = !has_networks ? 0 : (guint64) samples,
-    .rate = (float) (n_tiles > FEWEST_TILES ? TUNE ("LR", 0.003) : 0.0015)
+    .rate = (n_tiles > FEWEST_TILES ? 0.003F : 0.0015F)
             * odm_clamp (SHORT_COURSE / (layers_end * (float) samples), 1, 2.2F),
-    .decay = (float) TUNE ("DE", 0.05),
-    .row_visits = (float) TUNE ("RV", 250),
+    .decay = 0.05F,
+    .row_visits = has_routes ? 120 : 250,
     .warm_up = 0.03F,
     .layers_end = layers_end,
     .no_depart = 0.015F,
@@ -105,7 +102,7 @@ set_row_rules (const OdmCourse *course, const OdmLesson *lesson)
   }
 }
 
-#define FIRST_SPREAD ((float) TUNE ("FS", 0.22))
+#define FIRST_SPREAD 0.22F
 #define PATH_FIRST 0.5F
 #define PATH_LAST 0.15F
 
@@ -123,8 +120,7 @@ start_layers (const OdmModel *model, guint member)
       layers.first[input].at[unit] = FIRST_SPREAD * odm_random_noise (&random);
   for (int input = 0; input < ODM_FIRST_UNITS; input++)
     for (int unit = 1; unit < ODM_SECOND_UNITS; unit++)
-      layers.upper->second[input][unit] =
-          (float) TUNE ("SS", 1) * odm_random_noise (&random) / sqrtf (ODM_FIRST_UNITS);
+      layers.upper->second[input][unit] = odm_random_noise (&random) / sqrtf (ODM_FIRST_UNITS);
   for (gsize bag = 0; bag < network->n_bags; bag++)
     layers.first[bag * ODM_DIMS].at[0] = PATH_FIRST;
   layers.upper->second[0][0] = 1;
@@ -197,11 +193,10 @@ gboolean
 odm_teacher_report (const OdmTeacher *teacher, const OdmCourse *course, guint64 n_steps,
                     GError **error)
 {
-  double done =
-      teacher->n_done
-      + (double) MIN (n_steps * odm_course_count_step_samples (course), course->hyper.n_samples);
+  double done = (double) MIN (n_steps, course->n_steps) / (double) (course->n_steps + 1),
+         share = teacher->first_share + done * (teacher->last_share - teacher->first_share);
   if (teacher->listener->progress)
-    teacher->listener->progress ((guint64) (ODM_PROGRESS_TOTAL * done / (teacher->n_total + 1)),
-                                 ODM_PROGRESS_TOTAL, teacher->listener->data);
+    teacher->listener->progress ((guint64) (ODM_PROGRESS_TOTAL * share), ODM_PROGRESS_TOTAL,
+                                 teacher->listener->data);
   return odm_cancel_check (teacher->cancel, error);
 }

@@ -39,7 +39,7 @@ typedef struct {
   OdmPool *pool;
   const OdmListener *listener;
   OdmCancel *cancel;
-  double n_done, n_total; /* samples: of the courses before, and of all */
+  double first_share, last_share; /* of all the work, at which the course begins and ends */
 } OdmTeacher;
 
 /* After each few steps, with the count of all so far. Fails if it is cancelled. */

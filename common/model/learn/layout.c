@@ -95,6 +95,16 @@ relax (const Layout *layout, const Leg *leg, float rate)
   }
 }
 
+static inline void
+prefetch_sites (const Layout *layout, const Leg *leg)
+{
+  for (guint side = 0; side < 2; side++) {
+    odm_prefetch_bytes (odm_table_get_values (&layout->places->sites, leg->sites[side]),
+                        ODM_N_AXES * sizeof (float));
+    odm_prefetch ((const Usage *) layout->usages.data + leg->sites[side]);
+  }
+}
+
 static gboolean
 relax_all (Layout *layout, OdmCancel *cancel, GError **error)
 {
@@ -108,8 +118,10 @@ relax_all (Layout *layout, OdmCancel *cancel, GError **error)
     Leg chosen[UPDATES_A_ROUND];
     for (gsize i = 0; i < UPDATES_A_ROUND; i++)
       chosen[i] = legs[odm_random_below (&layout->random, n_legs)];
-    for (gsize i = 0; i < UPDATES_A_ROUND; i++)
+    for (gsize i = 0; i < UPDATES_A_ROUND; i++) {
+      prefetch_sites (layout, &chosen[(i + 8) % UPDATES_A_ROUND]);
       relax (layout, &chosen[i], rate);
+    }
     if (!odm_cancel_check (cancel, error))
       return FALSE;
   }

@@ -32,16 +32,10 @@ count_sites (gsize first, gsize end, OdmKeyMap *shards, gpointer data, GError **
   for (gsize i = 2 * first; i < 2 * end; i++) {
     odm_prefetch_bytes (each[MIN (i / 2 + 8, end - 1)], sizeof (OdmDeparture));
     guint64 key = find_site (survey->places, each[i / 2], i % 2, cell);
-    if (!odm_census_count (&shards[odm_census_find_shard (key, FALSE)], key, (guint32) i, 1, error))
+    if (!odm_census_count (shards, key, (guint32) i, 1, error))
       return FALSE;
   }
   return TRUE;
-}
-
-static OdmKeySlot
-get_counted (const Survey *survey, guint64 key)
-{
-  return odm_key_map_look_up (&survey->census.shards[odm_census_find_shard (key, FALSE)], key);
 }
 
 /* ---- Points ---- */
@@ -113,7 +107,8 @@ shapes_layout (const OdmExample *example, gsize number, gconstpointer data)
   gboolean counts = number % survey->step == 0;
   gint32 cell[2];
   for (guint side = 0; !counts && side < 2; side++) {
-    OdmKeySlot site = get_counted (survey, find_site (survey->places, example, side, cell));
+    OdmKeySlot site = odm_key_map_look_up (survey->census.shards,
+                                           find_site (survey->places, example, side, cell));
     counts = site.number / 2 == number
              || (odm_mix_keys (number, side) >> 1) % site.count < FEWEST_A_SITE;
   }
