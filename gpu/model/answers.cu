@@ -34,8 +34,8 @@ struct SmallSample {
 };
 
 __device__ OdmLogTimes
-answer_query (const OdmModel *model, const OdmNetwork &network, Query query, const OdmSamples &room,
-              gsize i, guint64 *bits)
+answer_query (const OdmModel *model, const OdmNetwork &network, const Layers &layers, Query query,
+              const OdmSamples &room, gsize i, guint64 *bits)
 {
   SmallSample small;
   OdmSamples own = {
@@ -52,7 +52,7 @@ answer_query (const OdmModel *model, const OdmNetwork &network, Query query, con
   OdmSheet sheet = odm_sheet_start (&model->vocabulary, &network, &own, 0, 0);
   OdmOutline outline = odm_model_ask (model, &query.departure, query.local_time, &sheet, bits);
   float outputs[ODM_N_OUTPUTS];
-  odm_run_sample (&network, &own, 0, outputs);
+  layers.use ([&] (const OdmNetwork &placed) { odm_run_sample (&placed, &own, 0, outputs); });
   return odm_model_finish (model, &outline, outputs);
 }
 
@@ -61,12 +61,12 @@ __launch_bounds__ (THREADS, 1)
     answer (const OdmModel *model, OdmNetwork network, bool layers_fit, const Query *queries,
             OdmSamples room, OdmLogTimes *answers, OdmModelFit *fit)
 {
-  network = share_layers (network, layers_fit);
+  Layers layers (network, layers_fit);
   for (gsize i = thread_number (); i - lane () < room.count; i += gsize{ gridDim.x } * THREADS) {
     guint64 bits = 0;
     if (i < room.count)
       answers[i] = odm_departure_has_ends (&queries[i].departure, model->facts.ends)
-                       ? answer_query (model, network, queries[i], room, i, &bits)
+                       ? answer_query (model, network, layers, queries[i], room, i, &bits)
                        : odm_no_answer ();
     count_fit (fit, bits);
   }

@@ -7,7 +7,7 @@ namespace odm
 namespace
 {
 
-constexpr unsigned THREADS = 512, QUADS = ODM_FIRST_UNITS / 4;
+constexpr unsigned THREADS = 384, QUADS = ODM_FIRST_UNITS / 4;
 
 /* The destinations' shares lie by member, quad of units and place, so that a warp reads a run. */
 struct Grid : OdmGpuGrid {
@@ -18,8 +18,7 @@ struct Grid : OdmGpuGrid {
 };
 
 __device__ float
-find_cell (const OdmModel *model, const OdmNetwork &network, const OdmGrid &grid, gsize from,
-           gsize to)
+find_cell (const OdmModel *model, const Layers &layers, const OdmGrid &grid, gsize from, gsize to)
 {
   gsize width = grid.counts[1];
   float numbers[ODM_MOST_PAIR_NUMBERS] = { 0 }, outputs[ODM_N_OUTPUTS] = { 0 };
@@ -32,22 +31,24 @@ find_cell (const OdmModel *model, const OdmNetwork &network, const OdmGrid &grid
                                                odm_ends_measure (&origin->end, &destination->end)));
   OdmOutline outline =
       odm_grid_ask (model, origin, destination, grid.event, &guess, ODM_PAIR_ENCODINGS, &sheet);
-  for (guint member = 0; member < network.n_members; member++) {
-    const auto *ones = reinterpret_cast<const float4 *> (grid.shares[0] + from * network.n_members
-                                                         + member),
-               *others = reinterpret_cast<const float4 *> (grid.shares[1] + member * width) + to;
-    float first[ODM_FIRST_UNITS];
+  layers.use ([&] (const OdmNetwork &network) {
+    for (guint member = 0; member < network.n_members; member++) {
+      const auto *ones = reinterpret_cast<const float4 *> (grid.shares[0] + from * network.n_members
+                                                           + member),
+                 *others = reinterpret_cast<const float4 *> (grid.shares[1] + member * width) + to;
+      float first[ODM_FIRST_UNITS];
 #pragma unroll
-    for (unsigned quad = 0; quad < QUADS; quad++) {
-      float4 one = ones[quad], other = others[quad * width];
-      first[4 * quad] = one.x + other.x;
-      first[4 * quad + 1] = one.y + other.y;
-      first[4 * quad + 2] = one.z + other.z;
-      first[4 * quad + 3] = one.w + other.w;
+      for (unsigned quad = 0; quad < QUADS; quad++) {
+        float4 one = ones[quad], other = others[quad * width];
+        first[4 * quad] = one.x + other.x;
+        first[4 * quad + 1] = one.y + other.y;
+        first[4 * quad + 2] = one.z + other.z;
+        first[4 * quad + 3] = one.w + other.w;
+      }
+      odm_add_part (&network, member, ODM_PART_PAIR, { numbers, starts, terms }, first);
+      odm_add_outputs (&network, member, first, outputs);
     }
-    odm_add_part (&network, member, ODM_PART_PAIR, { numbers, starts, terms }, first);
-    odm_add_outputs (&network, member, first, outputs);
-  }
+  });
   OdmLogTimes answer;
   odm_outline_get_times (&outline, &model->calibration, outputs, answer.times);
   double time = odm_grid_choose_time (&grid, origin, destination, &answer);
@@ -60,10 +61,10 @@ __launch_bounds__ (THREADS, 1) find_cells (const OdmModel *model, OdmNetwork net
                                            bool layers_fit, const __grid_constant__ OdmGrid grid,
                                            gsize first_origin, gsize n_cells, float *seconds)
 {
-  network = share_layers (network, layers_fit);
+  Layers layers (network, layers_fit);
   for (gsize i = thread_number (); i < n_cells; i += gsize{ gridDim.x } * THREADS)
     seconds[i] =
-        find_cell (model, network, grid, first_origin + i / grid.counts[1], i % grid.counts[1]);
+        find_cell (model, layers, grid, first_origin + i / grid.counts[1], i % grid.counts[1]);
 }
 
 __global__ void

@@ -149,6 +149,7 @@ private:
     round_ = { course_, examples_, 0 };
     round_.course.model = model_.on_device;
     learner_.network = network;
+    learner_.threads_a_sample = most_terms > 256 ? 128 : 64;
     learner_.n_tiles = course_.hyper.n_tiles;
     Arena &arena = model_.arena;
     auto take = [&] (auto *&array, gsize count) {

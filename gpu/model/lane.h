@@ -29,9 +29,7 @@ struct Lane {
   {
     for (Stage &stage : stages) {
       CUDA_TRY (cudaStreamCreateWithFlags (stage.stream.out (), cudaStreamNonBlocking));
-      /* A thread that spun would take a core from those that read and write. */
-      CUDA_TRY (cudaEventCreateWithFlags (stage.done.out (),
-                                          cudaEventDisableTiming | cudaEventBlockingSync));
+      CUDA_TRY (cudaEventCreateWithFlags (stage.done.out (), cudaEventDisableTiming));
     }
     return true;
   }

@@ -8,18 +8,41 @@
 namespace odm
 {
 
-inline __device__ OdmNetwork
-share_layers (OdmNetwork network, bool do_fit)
+class Layers
 {
-  extern __shared__ OdmFirstRow shared_layers[];
-  gsize count = do_fit ? network.n_members * odm_network_count_weights (&network) / 4 : 0;
-  for (gsize i = threadIdx.x; i < count; i += blockDim.x)
-    reinterpret_cast<float4 *> (shared_layers)[i] =
-        reinterpret_cast<const float4 *> (network.layers)[i];
-  __syncthreads ();
-  network.layers = do_fit ? shared_layers->at : network.layers;
-  return network;
-}
+public:
+  /* The whole block makes it. */
+  __device__ Layers (const OdmNetwork &network, bool do_fit) : network_ (network), do_fit_ (do_fit)
+  {
+    gsize count = do_fit ? network.n_members * odm_network_count_weights (&network) / 4 : 0;
+    for (gsize i = threadIdx.x; i < count; i += blockDim.x)
+      reinterpret_cast<float4 *> (get_shared ())[i] =
+          reinterpret_cast<const float4 *> (network.layers)[i];
+    __syncthreads ();
+  }
+
+  /* Gives the network to `run`, which is compiled for each kind of memory. */
+  template <typename Run>
+  __device__ void use (Run run) const
+  {
+    OdmNetwork own = network_;
+    own.layers = get_shared ();
+    if (do_fit_)
+      run (own);
+    else
+      run (network_);
+  }
+
+private:
+  static __device__ float *get_shared ()
+  {
+    extern __shared__ OdmFirstRow shared_layers[];
+    return shared_layers->at;
+  }
+
+  const OdmNetwork &network_;
+  bool do_fit_;
+};
 
 /* The kernel's first parameters are the model, its network, and whether the layers fit. */
 template <typename... Parameters, typename... Arguments>

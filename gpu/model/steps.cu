@@ -26,11 +26,12 @@ struct alignas (16) Shared {
 
 /* The commonest rows come first. Nearly every sample has some of them, so a block sums its own
  * terms for those before it adds to the whole GPU's sums. */
-constexpr guint32 HOT_ROWS = 448;
-struct HotSums {
+constexpr guint32 HOT_ROWS = 400;
+struct Scattering {
   guint32 sums[HOT_ROWS][ODM_DIMS], visits[HOT_ROWS];
+  guint32 starts[SIDE][BAGS + 1];
 };
-static_assert (sizeof (HotSums) <= sizeof (Square));
+static_assert (sizeof (Scattering) <= sizeof (Square) && HOT_ROWS <= THREADS);
 
 constexpr int BESIDE = ODM_SECOND_UNITS;
 
@@ -165,15 +166,15 @@ struct Tile {
     return sum;
   }
 
-  /* A warp reads a sample's terms together, and then eight lanes add each. */
-  __device__ void scatter_sample (unsigned sample, guint32 own_start, HotSums &hot) const
+  /* The warps take a sample's terms in turns, so that a long route keeps none of them waiting. A
+   * warp reads its terms together, and then eight lanes add each. */
+  __device__ void scatter_sample (unsigned sample, Scattering &hot) const
   {
-    unsigned dim = lane () % ODM_DIMS;
-    guint32 starts[BAGS + 1];
-#pragma unroll
-    for (int bag = 0; bag <= BAGS; bag++)
-      starts[bag] = __shfl_sync (ALL_LANES, own_start, bag);
-    for (guint32 first = starts[0], end = starts[BAGS]; first < end; first += WARP) {
+    const guint32 *starts = hot.starts[sample];
+    unsigned dim = lane () % ODM_DIMS,
+             own_turn = (threadIdx.x / WARP + 3 * sample) % (THREADS / WARP);
+    for (guint32 first = starts[0] + own_turn * WARP, end = starts[BAGS]; first < end;
+         first += THREADS) {
       OdmTerm own = samples.terms[min (first + lane (), end - 1)];
       unsigned own_bag = 0;
 #pragma unroll
@@ -202,20 +203,18 @@ struct Tile {
   /* Sums of integers come out the same in any order. */
   __device__ void scatter (unsigned first_bag) const
   {
-    constexpr unsigned WARPS = THREADS / WARP;
-    HotSums &hot = reinterpret_cast<HotSums &> (shared.weights);
-    guint32 starts[SIDE / WARPS];
-#pragma unroll
-    for (unsigned i = 0; i < SIDE / WARPS; i++)
-      starts[i] = odm_samples_get_starts (
-          &samples, &network,
-          i * WARPS + threadIdx.x / WARP)[min (first_bag + lane (), network.n_bags)];
-    for (unsigned i = threadIdx.x; i < sizeof hot / sizeof (guint32); i += THREADS)
-      reinterpret_cast<guint32 *> (&hot)[i] = 0;
+    Scattering &hot = reinterpret_cast<Scattering &> (shared.weights);
+    for (unsigned i = threadIdx.x; i < SIDE * (BAGS + 1); i += THREADS)
+      hot.starts[i / (BAGS + 1)][i % (BAGS + 1)] = odm_samples_get_starts (
+          &samples, &network, i / (BAGS + 1))[min (first_bag + i % (BAGS + 1), network.n_bags)];
+    for (unsigned i = threadIdx.x; i < HOT_ROWS * ODM_DIMS; i += THREADS)
+      hot.sums[i / ODM_DIMS][i % ODM_DIMS] = 0;
+    if (threadIdx.x < HOT_ROWS)
+      hot.visits[threadIdx.x] = 0;
     __syncthreads ();
-#pragma unroll
-    for (unsigned i = 0; i < SIDE / WARPS; i++)
-      scatter_sample (i * WARPS + threadIdx.x / WARP, starts[i], hot);
+#pragma unroll 1
+    for (unsigned sample = 0; sample < SIDE; sample++)
+      scatter_sample (sample, hot);
     __syncthreads ();
     for (unsigned i = threadIdx.x; i < HOT_ROWS * ODM_DIMS; i += THREADS) {
       unsigned row = i / ODM_DIMS, dim = i % ODM_DIMS;
@@ -395,8 +394,6 @@ update_row (const Learner &learner, guint32 row, gsize member, OdmStep step)
   reinterpret_cast<Sums *> (learner.sums)[at] = {};
 }
 
-constexpr unsigned THREADS_A_SAMPLE = 64;
-
 /* The first blocks take the weights and the hot rows, and the others the samples' terms. */
 __global__ void
 update (const __grid_constant__ Learner learner, OdmSamples samples, gsize first,
@@ -413,10 +410,10 @@ update (const __grid_constant__ Learner learner, OdmSamples samples, gsize first
       update_row (learner, item - n_weights, member, step);
     return;
   }
-  unsigned sample = (i - n_first_blocks * BLOCK_THREADS) / THREADS_A_SAMPLE;
+  unsigned sample = (i - n_first_blocks * BLOCK_THREADS) / learner.threads_a_sample;
   const guint32 *starts = odm_samples_get_starts (&samples, &network, first + sample);
-  for (guint32 term = *starts + i % THREADS_A_SAMPLE, end = starts[network.n_bags]; term < end;
-       term += THREADS_A_SAMPLE)
+  for (guint32 term = *starts + i % learner.threads_a_sample, end = starts[network.n_bags];
+       term < end; term += learner.threads_a_sample)
     if (guint32 row = samples.terms[term].row; row >= HOT_ROWS)
       update_row (learner, row, sample / SIDE / learner.n_tiles, step);
 }
@@ -441,8 +438,8 @@ take_step (const Learner &learner, const OdmSamples &samples, gsize first, OdmSt
                count_blocks (network.n_members * (odm_network_count_weights (&network) + HOT_ROWS),
                              BLOCK_THREADS);
   find_gradients<<<n_tiles, THREADS, sizeof (Shared), stream>>> (learner, samples, first);
-  update<<<n_first_blocks + n_tiles * SIDE * THREADS_A_SAMPLE / BLOCK_THREADS, BLOCK_THREADS, 0,
-           stream>>> (learner, samples, first, n_first_blocks, step);
+  update<<<n_first_blocks + n_tiles * SIDE * learner.threads_a_sample / BLOCK_THREADS,
+           BLOCK_THREADS, 0, stream>>> (learner, samples, first, n_first_blocks, step);
   return check (cudaGetLastError (), "launching", error);
 }
 

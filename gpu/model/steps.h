@@ -10,7 +10,8 @@ namespace odm
 /* All arrays are the GPU's. */
 struct Learner {
   OdmNetwork network;
-  guint n_tiles; /* of a member's step */
+  guint n_tiles;          /* of a member's step */
+  guint threads_a_sample; /* that update the rows of its terms; a multiple of 4 */
   const OdmRowRule *rules;
 
   /* For each member. These start as zeros, and so do the next two. */

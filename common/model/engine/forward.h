@@ -8,16 +8,35 @@ typedef struct {
   alignas (16) float at[ODM_DIMS];
 } OdmEmbedding;
 
-/* Eight weights at a time, which a GPU then reads by two loads. */
+/* In a block of code as long as a layer's, nvcc would read each weight by a load of its own. */
+ODM_SHARED void
+odm_load_four (float to[4], const float *from)
+{
+#ifdef __CUDA_ARCH__
+  if (__isShared (from))
+    asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(to[0]), "=f"(to[1]), "=f"(to[2]), "=f"(to[3])
+                 : "r"((unsigned) __cvta_generic_to_shared (from)));
+  else
+    asm volatile("ld.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(to[0]), "=f"(to[1]), "=f"(to[2]), "=f"(to[3])
+                 : "l"(from));
+#else
+  for (int i = 0; i < 4; i++)
+    to[i] = from[i];
+#endif
+}
+
 ODM_SHARED void
 odm_add_multiple (float *sums, float factor, const float *weights, int count)
 {
   ODM_UNROLL
-  for (int first = 0; first < count; first += ODM_DIMS) {
-    OdmEmbedding some = *(const OdmEmbedding *) (weights + first);
+  for (int first = 0; first < count; first += 4) {
+    float four[4];
+    odm_load_four (four, weights + first);
     ODM_UNROLL
-    for (int i = first; i < MIN (first + ODM_DIMS, count); i++)
-      sums[i] = fmaf (factor, some.at[i - first], sums[i]);
+    for (int i = first; i < MIN (first + 4, count); i++)
+      sums[i] = fmaf (factor, four[i - first], sums[i]);
   }
 }
 

@@ -165,9 +165,10 @@ find_storms (Exam *exam, OdmExamples held_back)
 
 /* What the usual trips are off by is the drift of those days, which later ones will not share. */
 gboolean
-odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back,
-                     const OdmListener *listener, OdmCancel *cancel, GError **error)
+odm_trial_judge (const OdmModel *trial, OdmExamples held_back, OdmVerdict *verdict,
+                 OdmCancel *cancel, GError **error)
 {
+  *verdict = (OdmVerdict){ .widths[ODM_CASE_USUAL] = 1, .n_trips = held_back.count };
   Exam exam = { .trial = trial };
   gsize count = odm_examples_count_sampled (held_back);
   g_autofree float *figures = g_new0 (float, 2 * count);
@@ -176,13 +177,10 @@ odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_ba
   for (Way way = 0; way < N_WAYS; way++) {
     for (gsize first = 0; first < count && odm_cancel_check (cancel, NULL); first += ODM_TILE)
       ask (&exam, way, held_back, first);
-    if (way == FIRST_LOOK && find_storms (&exam, held_back)
-        && odm_spec_find_input (&model->spec, &odm_date_encoding))
-      odm_warn (listener, "travel times changed sharply in the history's last week, whose level "
-                          "the model takes for the future's; if that was a passing event, such as "
-                          "a storm, train without those days");
+    if (way == FIRST_LOOK)
+      verdict->has_sharp_change = find_storms (&exam, held_back);
   }
-  float *shifts = model->calibration.shifts, *widths = model->calibration.widths;
+  float *shifts = verdict->shifts, *widths = verdict->widths;
   float drift = fit_case (&exam.outcomes[ODM_CASE_USUAL], 0, widths);
   for (OdmCase other = ODM_CASE_USUAL + 1; other < ODM_N_CASES; other++) {
     widths[other] = *widths;
@@ -200,7 +198,19 @@ odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_ba
     odm_bytes_clear (&exam.outcomes[each]);
   }
   odm_tile_clear (&exam.tile);
-  model->facts.n_held_back = held_back.count;
-  model->facts.held_back_mape = count > 0 ? exam.percents / (double) count : NAN;
+  verdict->mape = count > 0 ? exam.percents / (double) count : NAN;
   return odm_cancel_check (cancel, error);
+}
+
+void
+odm_model_calibrate (OdmModel *model, const OdmVerdict *verdict, const OdmListener *listener)
+{
+  memcpy (model->calibration.shifts, verdict->shifts, sizeof verdict->shifts);
+  memcpy (model->calibration.widths, verdict->widths, sizeof verdict->widths);
+  model->facts.n_held_back = verdict->n_trips;
+  model->facts.held_back_mape = verdict->mape;
+  if (verdict->has_sharp_change && odm_spec_find_input (&model->spec, &odm_date_encoding))
+    odm_warn (listener, "travel times changed sharply in the history's last week, whose level "
+                        "the model takes for the future's; if that was a passing event, such as "
+                        "a storm, train without those days");
 }

@@ -149,9 +149,13 @@ odm_places_lay_out (OdmPlaces *places, OdmExamples examples, OdmCancel *cancel, 
 {
   Layout layout = { .places = places };
   gboolean is_well = TRUE;
-  for (guint32 number = 0; is_well && number < examples.count; number++)
+  for (guint32 number = 0; is_well && number < examples.count; number++) {
+    const OdmDeparture *soon = &examples.each[MIN (number + 3, examples.count - 1)]->departure;
+    odm_prefetch_bytes (examples.each[MIN (number + 8, examples.count - 1)], sizeof (OdmExample));
+    odm_prefetch_bytes (soon->links, MIN (soon->n_links, 64) * sizeof *soon->links);
     is_well = add_trip (&layout, examples, number, error)
               && (number % UPDATES_A_ROUND > 0 || odm_cancel_check (cancel, error));
+  }
   is_well = is_well && relax_all (&layout, cancel, error);
   if (is_well)
     centre (&layout);

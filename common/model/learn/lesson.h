@@ -52,7 +52,14 @@ void odm_course_clear (OdmCourse *course);
 
 /* ---- calibrate.c ---- */
 
-/* Sets the model's shifts, widths and held-back facts by how the trial, which has not seen these
- * trips, answers them. */
-gboolean odm_model_calibrate (OdmModel *model, const OdmModel *trial, OdmExamples held_back,
-                              const OdmListener *listener, OdmCancel *cancel, GError **error);
+/* How a trial answers trips that it has not seen. */
+typedef struct {
+  float shifts[ODM_N_CASES], widths[ODM_N_CASES];
+  guint64 n_trips;
+  double mape;
+  gboolean has_sharp_change; /* in the last week */
+} OdmVerdict;
+
+gboolean odm_trial_judge (const OdmModel *trial, OdmExamples held_back, OdmVerdict *verdict,
+                          OdmCancel *cancel, GError **error);
+void odm_model_calibrate (OdmModel *model, const OdmVerdict *verdict, const OdmListener *listener);

@@ -7,9 +7,10 @@
 
 #define ENOUGH_HELD_BACK 1000
 
-/* Of a long history, the trial takes so many trips, or one in so many if that is more. */
-#define ENOUGH_FOR_TRIAL 1500000
-#define SPARSEST_TRIAL 4
+/* Of a long history, the trial takes every fourth trip, but between about these counts. */
+#define TRIAL_STEP 4
+#define FEWEST_FOR_TRIAL 1500000
+#define MOST_FOR_TRIAL 6000000
 
 /* With fewer examples, a network would learn only their noise. */
 #define FEWEST_FOR_NETWORKS 100
@@ -35,7 +36,9 @@ static gboolean
 prepare (const Fit *fit, OdmLesson *lesson, GError **error)
 {
   OdmExamples examples = fit->examples;
-  gsize step = fit->is_trial ? MIN (examples.count / ENOUGH_FOR_TRIAL, SPARSEST_TRIAL) : 1;
+  gsize step = fit->is_trial ? MAX (MIN (examples.count / FEWEST_FOR_TRIAL, TRIAL_STEP),
+                                    examples.count / MOST_FOR_TRIAL)
+                             : 1;
   if (step > 1
       && !odm_examples_pick (examples, is_in_trial, &step, &fit->teacher, &examples, error))
     return FALSE;
@@ -70,9 +73,8 @@ follow (const Fit *fit, const OdmCourse *course, GError **error)
 }
 
 static gboolean
-run_fit (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
+run_fit (const Fit *fit, GError **error)
 {
-  const Fit *fit = data;
   OdmLesson lesson = { 0 };
   OdmCourse course = { 0 };
   gboolean is_well =
@@ -89,34 +91,42 @@ run_fit (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
   return is_well;
 }
 
+typedef struct {
+  Fit fit;
+  OdmExamples held_back;
+  OdmVerdict verdict;
+} Trial;
+
+static gboolean
+run_trial (G_GNUC_UNUSED gsize task, gpointer data, GError **error)
+{
+  Trial *trial = data;
+  const Fit *fit = &trial->fit;
+  OdmExamples trusted = { 0 };
+  gboolean is_well =
+      run_fit (fit, error)
+      && odm_model_pick_trusted (fit->model, trial->held_back, &fit->teacher, &trusted, error)
+      && odm_trial_judge (fit->model, trusted, &trial->verdict, fit->teacher.cancel, error);
+  odm_free ((gpointer) trusted.each);
+  return is_well;
+}
+
 /* Side by side, since each has stages that leave the cores or the GPU idle. Only the caller's
  * thread may report. */
 static gboolean
-run_both (Fit *whole, Fit *trial, GError **error)
+run_both (const Fit *whole, Trial *trial, GError **error)
 {
   static const OdmListener silence;
   OdmPool *pool = whole->teacher.pool;
-  Fit silent = *trial;
-  silent.teacher.listener = &silence;
+  trial->fit.teacher.listener = &silence;
   OdmTaskGroup *beside = odm_pool_get_threads (pool) > 1
-                             ? odm_pool_start (pool, 1, run_fit, &silent, NULL, NULL)
+                             ? odm_pool_start (pool, 1, run_trial, trial, NULL, NULL)
                              : NULL;
-  gboolean is_well = run_fit (0, whole, error);
+  gboolean is_well = run_fit (whole, error);
   if (beside)
     return odm_task_group_finish (beside, is_well ? error : NULL) && is_well;
-  return is_well && run_fit (0, trial, error);
-}
-
-static gboolean
-calibrate (OdmModel *model, const Fit *trial, OdmExamples held_back, GError **error)
-{
-  OdmExamples trusted;
-  if (!odm_model_pick_trusted (trial->model, held_back, &trial->teacher, &trusted, error))
-    return FALSE;
-  gboolean is_well = odm_model_calibrate (model, trial->model, trusted, trial->teacher.listener,
-                                          trial->teacher.cancel, error);
-  odm_free ((gpointer) trusted.each);
-  return is_well;
+  trial->fit.teacher.listener = whole->teacher.listener;
+  return is_well && run_trial (0, trial, error);
 }
 
 gboolean
@@ -128,20 +138,17 @@ odm_model_train (OdmModel *model, OdmExamples examples, OdmPolicy *policy,
   trial_model->facts = model->facts;
   odm_spec_init (&trial_model->spec, model->spec.grounds.places.kind, model->spec.grounds.zone,
                  (const char *const *) model->spec.columns);
-  Fit whole = { model, examples, FALSE, examples.count >= FEWEST_FOR_NETWORKS, policy, *teacher },
-      trial = whole;
-  trial.model = trial_model;
-  trial.examples.count -= n_held_back;
-  trial.is_trial = TRUE;
-  whole.teacher.last_share = trial.teacher.first_share = WHOLE_SHARE;
-  trial.teacher.last_share = 1;
-  gboolean is_well =
-      n_held_back == 0
-          ? run_fit (0, &whole, error)
-          : run_both (&whole, &trial, error)
-                && calibrate (model, &trial,
-                              (OdmExamples){ examples.each + trial.examples.count, n_held_back },
-                              error);
+  Fit whole = { model, examples, FALSE, examples.count >= FEWEST_FOR_NETWORKS, policy, *teacher };
+  Trial trial = { whole,
+                  .held_back = { examples.each + examples.count - n_held_back, n_held_back } };
+  trial.fit.model = trial_model;
+  trial.fit.examples.count -= n_held_back;
+  trial.fit.is_trial = TRUE;
+  whole.teacher.last_share = trial.fit.teacher.first_share = WHOLE_SHARE;
+  trial.fit.teacher.last_share = 1;
+  gboolean is_well = n_held_back > 0 ? run_both (&whole, &trial, error) : run_fit (&whole, error);
+  if (is_well && n_held_back > 0)
+    odm_model_calibrate (model, &trial.verdict, teacher->listener);
   if (is_well && teacher->listener->progress)
     teacher->listener->progress (ODM_PROGRESS_TOTAL, ODM_PROGRESS_TOTAL, teacher->listener->data);
   return is_well;
