@@ -5,6 +5,7 @@
 #include "estimate/rounding.h"
 #include "launcher.cuh"
 #include "resident.h"
+#include "support/zone.h"
 
 namespace odm
 {
@@ -61,7 +62,7 @@ estimate_row (const OdmResidentPairs &pairs, gsize row, OdmSums sums, Counts *co
 {
   double simple_eta = pairs.simple_etas ? pairs.simple_etas[row] : NAN, result = NAN;
   if (isinf (simple_eta)
-      || (pairs.queries.departs && !(fabs (pairs.queries.departs[row]) < pairs.time_limit)))
+      || (pairs.queries.departs && !odm_is_plain_time (pairs.queries.departs[row])))
     counts->has_unusual_value = TRUE;
   OdmClassicStep step = odm_classic_begin (&pairs.rule, sums, simple_eta);
   bool is_sure = step.basis == ODM_BASIS_NEIGHBOURS ? odm_predict_exp (step.argument, &result)

@@ -23,6 +23,7 @@ struct _GstEtaTrain {
   /* The object lock protects what `stats` shows. */
   OdmTrainCounts counts;
   OdmModelFacts facts;
+  OdmPlacement placement;
 
   OdmCancel *stop;     /* a flush or a stop cancels it; a pause does not */
   OdmTrainer *trainer; /* NULL once it has failed or finished */
@@ -52,6 +53,7 @@ new_stats (gpointer element)
       "links", G_TYPE_UINT64, self->facts.n_links,
       "turns", G_TYPE_UINT64, self->facts.n_turns,
       "passes", G_TYPE_UINT64, (guint64) self->facts.passes,
+      "device", G_TYPE_STRING, self->placement.device,
       NULL);
   /* clang-format on */
   GST_OBJECT_UNLOCK (self);
@@ -103,13 +105,16 @@ render (GstBaseSink *base, GstBuffer *buffer)
 }
 
 static void
-announce (GstEtaTrain *self, const OdmModelFacts *facts)
+announce (GstEtaTrain *self, const OdmModelFacts *facts, OdmPlacement placement)
 {
   GST_OBJECT_LOCK (self);
+  self->placement = placement;
   self->facts = *facts;
   GST_OBJECT_UNLOCK (self);
   g_autoptr (GString) text = g_string_new (NULL);
   g_string_printf (text, "Trained on %s trips", ODM_COUNT (facts->n_trips));
+  if (!g_str_equal (placement.device, "cpu"))
+    g_string_append_printf (text, ", with %s", placement.device);
   if (facts->n_held_back > 0)
     g_string_append_printf (text, "; off by %.1f%% on %s that were held back",
                             facts->held_back_mape, ODM_COUNT (facts->n_held_back));
@@ -134,8 +139,9 @@ train (GstEtaTrain *self)
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmModel) model = odm_trainer_fit (self->trainer, self->stop, &error);
   if (model && odm_model_save (model, self->output, self->stop, &error)) {
+    OdmPlacement placement = odm_trainer_describe (self->trainer);
     drop_trainer (self);
-    announce (self, odm_model_get_facts (model));
+    announce (self, odm_model_get_facts (model), placement);
   } else if (g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED)) {
     if (model)
       give_up (self, "the writing was interrupted");
@@ -214,6 +220,7 @@ open_trainer (gpointer element, GError **error)
   GST_OBJECT_LOCK (self);
   self->counts = (OdmTrainCounts){ 0 };
   self->facts = no_facts;
+  self->placement = (OdmPlacement){ 0 };
   GST_OBJECT_UNLOCK (self);
   odm_cancel_reset (self->stop);
   if (!odm_is_set (settings->location))

@@ -228,6 +228,13 @@ odm_policy_note_failure (OdmPolicy *policy, GError *cause)
   policy->has_given_up = TRUE;
 }
 
+gboolean
+odm_policy_has_lost_gpu (OdmPolicy *policy)
+{
+  ODM_LOCK (&policy->lock);
+  return policy->gpu && policy->has_given_up;
+}
+
 void
 odm_policy_note_room (OdmPolicy *policy)
 {

@@ -54,6 +54,9 @@ gboolean odm_policy_note_load (OdmPolicy *policy, gint64 busy_microseconds);
 void odm_policy_note_success (OdmPolicy *policy);
 void odm_policy_note_failure (OdmPolicy *policy, GError *cause);
 
+/* Whether one had started, and has been given up. */
+gboolean odm_policy_has_lost_gpu (OdmPolicy *policy);
+
 /* An index was freed, so a GPU that was full is worth another try. */
 void odm_policy_note_room (OdmPolicy *policy);
 

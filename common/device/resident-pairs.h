@@ -9,7 +9,6 @@ typedef struct {
   OdmQueries queries;        /* without bitmaps */
   const double *simple_etas; /* may be NULL */
   OdmClassicRule rule;
-  double time_limit; /* a depart must be smaller than this in size */
 
   /* A missing value is NaN. */
   double *estimates, *eta_zs, *spreads;

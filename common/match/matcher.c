@@ -606,7 +606,6 @@ odm_matcher_answer_resident (OdmMatcher *matcher, OdmResidentPairs *pairs, GErro
   queries->rule = matcher->rule;
   queries->n_self_checks = matcher->n_self_checks_left;
   queries->ids = matcher->rule.neighbours == ODM_NEIGHBOURS_PAST ? NULL : queries->ids;
-  pairs->time_limit = ODM_SECONDS_LIMIT;
   OdmTimeGuard guard = get_time_guard (matcher, FALSE);
   if ((guard.compares
        && !odm_time_kinds_check_pair ("the history", guard.kinds, "depart", ODM_INSTANTS, error))

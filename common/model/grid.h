@@ -21,13 +21,6 @@ typedef struct {
   gboolean is_corrected;
 } OdmGrid;
 
-/* Of the pair's part of a sample. */
-enum {
-  ODM_MOST_PAIR_NUMBERS = 32,
-  ODM_MOST_PAIR_BAGS = 1,
-  ODM_MOST_PAIR_TERMS = 1
-};
-
 /* A cell takes these steps in turn. The CPU takes each for many cells, whose waits then overlap. */
 
 ODM_SHARED OdmGuess

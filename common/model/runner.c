@@ -174,8 +174,16 @@ odm_runner_estimate_resident (OdmRunner *runner, OdmResidentTrips *trips, GError
 {
   OdmGpuModel *model = odm_runner_get_gpu (runner, ODM_GPU_WORTH_STARTING, trips->ordinal);
   trips->is_answered = FALSE;
-  return model ? model->context->backend->models->estimate_resident (model, trips, error)
-               : odm_runner_check (runner, error);
+  GError *cause = NULL;
+  if (model && !model->context->backend->models->estimate_resident (model, trips, &cause))
+    odm_runner_note_failure (runner, cause);
+  return trips->is_answered || odm_runner_check (runner, error);
+}
+
+gboolean
+odm_runner_has_lost_gpu (OdmRunner *runner)
+{
+  return odm_policy_has_lost_gpu (runner->policy);
 }
 
 OdmPlacement

@@ -33,6 +33,9 @@ gboolean odm_runner_estimate (OdmRunner *runner, const OdmDeparture *departures,
 /* Waits for their stream. */
 gboolean odm_runner_estimate_resident (OdmRunner *runner, OdmResidentTrips *trips, GError **error);
 
+/* Whether it had one that failed, and so stays on the CPU. */
+gboolean odm_runner_has_lost_gpu (OdmRunner *runner);
+
 /* Where it has run. */
 OdmPlacement odm_runner_describe (OdmRunner *runner);
 

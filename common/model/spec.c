@@ -171,7 +171,7 @@ void
 odm_spec_shape_network (OdmSpec *spec, OdmNetwork *network)
 {
   network->n_bags = network->n_numbers = spec->most_terms = spec->terms_a_link = 0;
-  spec->first_of_pair = 0;
+  guint n_pair_terms = spec->first_of_pair = 0;
   memset (network->parts, 0, sizeof network->parts);
   for (guint i = 0; i < spec->n_inputs; i++) {
     const OdmEncoding *encoding = spec->inputs[i].encoding;
@@ -180,6 +180,7 @@ odm_spec_shape_network (OdmSpec *spec, OdmNetwork *network)
     network->n_numbers += encoding->n_numbers;
     spec->most_terms += encoding->most_terms;
     spec->terms_a_link += encoding->terms_a_link;
+    n_pair_terms += encoding->is_of_pair ? encoding->most_terms : 0;
     spec->first_of_pair += encoding->is_of_pair ? 0 : 1;
     for (guint later = get_part (encoding, spec->inputs[i].column) + 1; later <= ODM_N_PARTS;
          later++) {
@@ -187,6 +188,9 @@ odm_spec_shape_network (OdmSpec *spec, OdmNetwork *network)
       network->parts[later].number = network->n_numbers;
     }
   }
+  g_assert (network->n_numbers - network->parts[ODM_PART_PAIR].number <= ODM_MOST_PAIR_NUMBERS);
+  g_assert (network->n_bags - network->parts[ODM_PART_PAIR].bag <= ODM_MOST_PAIR_BAGS);
+  g_assert (n_pair_terms <= ODM_MOST_PAIR_TERMS);
   gsize n_inputs = odm_network_count_inputs (network);
   network->n_numbers += (guint) (odm_round_up (n_inputs, ODM_LANES) - n_inputs);
 }

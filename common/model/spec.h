@@ -20,8 +20,8 @@
   DO (sizes)                                                                                       \
   DO (clock)                                                                                       \
   DO (date)                                                                                        \
-  DO (point) DO (zone) DO (route) DO (number) DO (category) DO (along) DO (guess) DO (line)        \
-      DO (pair)
+  DO (point)                                                                                       \
+  DO (zone) DO (route) DO (number) DO (category) DO (along) DO (guess) DO (line) DO (pair)
 
 #define ODM_DECLARE_ENCODING(name) extern const OdmEncoding odm_##name##_encoding;
 ODM_FOR_EACH_ENCODING (ODM_DECLARE_ENCODING)
@@ -29,6 +29,13 @@ ODM_FOR_EACH_ENCODING (ODM_DECLARE_ENCODING)
 #define ODM_NUMBER_ENCODING(name) ODM_ENCODING_##name,
 enum {
   ODM_FOR_EACH_ENCODING (ODM_NUMBER_ENCODING) ODM_N_ENCODINGS
+};
+
+/* Of the pair's part of a sample, for which a GPU's thread has room. */
+enum {
+  ODM_MOST_PAIR_NUMBERS = 32,
+  ODM_MOST_PAIR_BAGS = 1,
+  ODM_MOST_PAIR_TERMS = 1
 };
 
 typedef struct {

@@ -299,6 +299,12 @@ odm_trainer_get_counts (const OdmTrainer *trainer)
                                - trainer->counts.n_finished[choose_ends (trainer)] };
 }
 
+OdmPlacement
+odm_trainer_describe (const OdmTrainer *trainer)
+{
+  return odm_policy_describe (trainer->policy, FALSE);
+}
+
 /* ---- Checks ---- */
 
 static gboolean

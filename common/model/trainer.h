@@ -2,6 +2,7 @@
  * into batches and however many threads work. */
 #pragma once
 
+#include "device/policy.h"
 #include "model/model.h"
 
 typedef struct {
@@ -21,6 +22,9 @@ void odm_trainer_free (OdmTrainer *trainer);
 gboolean odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error);
 
 OdmTrainCounts odm_trainer_get_counts (const OdmTrainer *trainer);
+
+/* Where it has trained. */
+OdmPlacement odm_trainer_describe (const OdmTrainer *trainer);
 
 /* Learns from all trips so far; fails if there are none. The trainer keeps them, so after a call,
  * even a cancelled one, it may be given more and called again. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "support/error.h"
+#include "support/shared.h"
 
 G_BEGIN_DECLS
 
@@ -15,6 +16,18 @@ G_BEGIN_DECLS
 /* A larger Unix time has a finer unit: 10^11 seconds is the year 5138, and 10^11 milliseconds is
  * 1973. */
 #define ODM_SECONDS_LIMIT 1e11
+
+/* Numbers between these may be dates. */
+#define ODM_FIRST_DIGIT_DATE 19900101
+#define ODM_LAST_DIGIT_DATE 20991231
+
+/* Whether a number is sure to be Unix seconds. A GPU leaves any other to the host's readers. */
+ODM_SHARED gboolean
+odm_is_plain_time (double number)
+{
+  return number > ODM_FIRST_TIME && number < ODM_SECONDS_LIMIT
+         && (number <= ODM_FIRST_DIGIT_DATE - 1 || number >= ODM_LAST_DIGIT_DATE + 1);
+}
 
 /* The kinds of times, which make up a set. Only a zone lets the two be compared. */
 enum {

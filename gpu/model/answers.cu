@@ -27,10 +27,11 @@ count_fit (OdmModelFit *fit, guint64 bits)
 }
 
 /* A warp reads and writes its threads' own memory in runs, so a sample goes there if it fits. */
+constexpr gsize SMALL_NUMBERS = 64, SMALL_BAGS = 15, SMALL_TERMS = 128;
 struct SmallSample {
-  float numbers[64];
-  guint32 starts[16];
-  OdmTerm terms[128];
+  float numbers[SMALL_NUMBERS];
+  guint32 starts[SMALL_BAGS + 1];
+  OdmTerm terms[SMALL_TERMS];
 };
 
 __device__ OdmLogTimes
@@ -39,12 +40,9 @@ answer_query (const OdmModel *model, const OdmNetwork &network, const Layers &la
 {
   SmallSample small;
   OdmSamples own = {
-    1,
-    network.n_numbers <= G_N_ELEMENTS (small.numbers) ? small.numbers
-                                                      : room.numbers + i * network.n_numbers,
-    network.n_bags < G_N_ELEMENTS (small.starts) ? small.starts
-                                                 : odm_samples_get_starts (&room, &network, i),
-    odm_spec_bound_terms (&model->spec, query.departure.n_links) <= G_N_ELEMENTS (small.terms)
+    1, network.n_numbers <= SMALL_NUMBERS ? small.numbers : room.numbers + i * network.n_numbers,
+    network.n_bags <= SMALL_BAGS ? small.starts : odm_samples_get_starts (&room, &network, i),
+    odm_spec_bound_terms (&model->spec, query.departure.n_links) <= SMALL_TERMS
         ? small.terms
         : room.terms + query.first_term,
     nullptr
@@ -88,11 +86,20 @@ struct Layout {
     queries = add (count * sizeof (Query));
     fit = add (sizeof (OdmModelFit));
     answers = add (count * sizeof (OdmLogTimes));
-    numbers = add (count * network.n_numbers * sizeof (float));
-    starts = add (count * (network.n_bags + 1) * sizeof (guint32));
+    numbers =
+        add (network.n_numbers <= SMALL_NUMBERS ? 0 : count * network.n_numbers * sizeof (float));
+    starts =
+        add (network.n_bags <= SMALL_BAGS ? 0 : count * (network.n_bags + 1) * sizeof (guint32));
     terms = add (n_terms * sizeof (OdmTerm));
   }
 };
+
+/* Of trips without routes. */
+gsize
+count_spilt_terms (const OdmModel &model, gsize n_trips)
+{
+  return model.spec.most_terms <= SMALL_TERMS ? 0 : n_trips * model.spec.most_terms;
+}
 
 template <typename T>
 T *
@@ -123,7 +130,7 @@ plan_stage (const OdmModel &model, const OdmDeparture *departures, gsize most)
 {
   if (model.spec.n_columns == 0 && model.facts.ends != ODM_ENDS_LINKS) {
     gsize count = MIN (most, STAGE_BYTES / sizeof (Query));
-    return { model.network, count, 0, count * model.spec.most_terms };
+    return { model.network, count, 0, count_spilt_terms (model, count) };
   }
   Packer counter (model.spec.n_columns);
   gsize count = 0, n_terms = 0;
@@ -180,6 +187,9 @@ constexpr gsize RESIDENT_ROWS = gsize{ 1 } << 18; /* of a launch */
 /* The host lists the clock's changes over no more than this, about a century. */
 constexpr double LONGEST_PERIOD = 3e9;
 
+/* Beyond these, the host's readers may have something to say. */
+constexpr double LARGEST_SIZE = 1e8, LATEST_DEPART = 4e9;
+
 struct Survey {
   long long first_depart, last_depart; /* rounded down */
   int is_odd;
@@ -210,8 +220,9 @@ survey_trips (const OdmResidentTrips trips, OdmEndsKind kind, Survey *survey)
   if (i >= trips.count)
     return;
   OdmDeparture own = get_departure (trips, kind, i);
-  if (own.dist <= 0 || isinf (own.dist) || own.simple_eta <= 0 || isinf (own.simple_eta)
-      || fabs (own.depart) >= ODM_SECONDS_LIMIT || own.depart < ODM_FIRST_TIME
+  if (own.dist <= 0 || own.dist > LARGEST_SIZE || own.simple_eta <= 0
+      || own.simple_eta > LARGEST_SIZE
+      || (!isnan (own.depart) && !(odm_is_plain_time (own.depart) && own.depart < LATEST_DEPART))
       || (own.has_points
           && !(odm_is_place (own.points[0][0], own.points[0][1])
                && odm_is_place (own.points[1][0], own.points[1][1])))) {
@@ -296,7 +307,7 @@ answer_resident (const Model &model, OdmResidentTrips *trips, Buffer &memory, GE
       odm_zone_list_changes (model.on_host->facts.zone, first_depart, last_depart);
   gsize most = MIN (trips->count, RESIDENT_ROWS),
         changes_size = changes->len * sizeof (OdmZoneChange);
-  Layout layout (model.network, most, changes_size, most * model.on_host->spec.most_terms);
+  Layout layout (model.network, most, changes_size, count_spilt_terms (*model.on_host, most));
   if (!memory.reserve (layout.size, error))
     return false;
   CUDA_TRY (

@@ -102,11 +102,13 @@ def test_the_warnings_and_errors_are_the_hosts():
         assert model.estimate(on_gpu(columns))["p10"].isnan().nonzero().tolist() == [[5]]
 
 
-@pytest.mark.parametrize("case", ["milliseconds", "cpu", "adapt"])
+@pytest.mark.parametrize("case", ["milliseconds", "date", "cpu", "adapt"])
+@pytest.mark.filterwarnings("ignore::odmatch.OdmatchWarning")
 def test_the_host_answers_what_the_gpu_cannot(case):
     model, columns = model_of("points"), columns_of("points")
     options = {"adapt": True} if case == "adapt" else {}
     columns |= {"eta": np.full(600, 700.0)} if options else {}
+    columns |= {"depart": np.full(600, 20300609)} if case == "date" else {}
     wanted = table_as_arrays(model, columns, **options)
     columns["depart"] = columns["depart"] * (1000 if case == "milliseconds" else 1)
     found = model.estimate(on_gpu(columns), device="cpu" if case == "cpu" else "auto", **options)
@@ -136,9 +138,7 @@ def test_the_gpu_fills_the_hosts_arrays_and_tables():
     assert_same_bytes(model.estimate(columns, device="cuda"), table_as_arrays(model, columns))
 
 
-def test_training_on_the_gpu_gives_the_same_model_each_time():
+def test_training_on_the_gpu_gives_the_cpus_model():
     history = towns.invent_traffic(2000, 1)
-    models = [odmatch.train(history, timezone=towns.NEW_YORK, device="cuda") for _ in range(2)]
+    models = [odmatch.train(history, timezone=towns.NEW_YORK, device=d) for d in ("cuda", "cpu")]
     assert pickle.dumps(models[0]) == pickle.dumps(models[1])
-    own, hosts = (m.estimate(columns_of("points")) for m in (models[0], model_of("points")))
-    assert np.median(abs(own["estimate"] / hosts["estimate"] - 1)) < 0.05

@@ -102,6 +102,24 @@ def test_arrays_are_checked(change, options, failure, words):
         model_of("points").estimate(columns_of("points") | change, **options)
 
 
+def test_arrays_may_have_any_of_the_readers_names():
+    model, columns = model_of("points"), columns_of("points")
+    renamed = {f"c{number}": column for number, column in enumerate(columns.values())}
+    found = model.estimate(renamed, fields=dict(zip(columns, renamed, strict=True)))
+    assert_same_bytes(found, table_as_arrays(model, columns))
+
+
+def test_a_matrix_takes_numpys_own_kinds_of_arguments():
+    model, places = model_of("points"), places_of("points", 3)
+    wanted = model.matrix(places, LATER, array=True)
+    found = model.matrix(np.ma.masked_invalid(places), np.array(LATER), array=True)
+    np.testing.assert_array_equal(found, wanted, strict=True)
+    with pytest.raises(TypeError, match="without a mask"):
+        model.matrix(np.ma.masked_less(places, 0), LATER)
+    with pytest.raises(TypeError, match="float32 rounds"):
+        model.matrix(places, np.array([LATER], np.float32))
+
+
 def test_training_takes_a_device():
     with pytest.raises(ValueError, match="tpu is unknown"):
         odmatch.train(towns.invent_traffic(50, 1), device="tpu")

@@ -294,9 +294,16 @@ mock_teach (G_GNUC_UNUSED OdmContext *context, const OdmCourse *course, const Od
   return FALSE;
 }
 
+static gboolean
+mock_estimate_resident (G_GNUC_UNUSED OdmGpuModel *base, OdmResidentTrips *trips, GError **error)
+{
+  return trips->is_answered = passes (STEP_ESTIMATE, error);
+}
+
 static const struct OdmModelBackend mock_models = { .load = mock_load,
                                                     .unload = mock_unload,
                                                     .estimate = mock_estimate,
+                                                    .estimate_resident = mock_estimate_resident,
                                                     .load_grid = mock_load_grid,
                                                     .unload_grid = mock_unload_grid,
                                                     .fill = mock_fill,

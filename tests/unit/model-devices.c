@@ -538,6 +538,20 @@ test_cuda_never_falls_back (void)
 }
 
 static void
+test_resident_trips_go_to_the_host_after_a_failure (void)
+{
+  for (int is_named = 0; is_named < 2; is_named++) {
+    g_autoptr (OdmRunner) runner =
+        new_runner (*list_models (), on_mock (is_named ? "cuda" : "auto", STEP_ESTIMATE));
+    OdmResidentTrips trips = { 0 };
+    g_assert_false (odm_runner_has_lost_gpu (runner));
+    g_assert_cmpint (odm_runner_estimate_resident (runner, &trips, NULL), ==, !is_named);
+    g_assert_false (trips.is_answered);
+    g_assert_true (odm_runner_has_lost_gpu (runner));
+  }
+}
+
+static void
 test_auto_trains_on_after_a_failure (void)
 {
   assert_trains_to (get_long_fleets_file (), long_fleet, on_mock ("auto", STEP_TEACH), 4096);
@@ -623,6 +637,8 @@ main (int argc, char **argv)
   add_gpu_test ("cancel", test_cancel);
   add_gpu_test ("small", test_small);
   g_test_add_func ("/mock/auto-falls-back", test_auto_falls_back);
+  g_test_add_func ("/mock/resident-trips-go-to-the-host",
+                   test_resident_trips_go_to_the_host_after_a_failure);
   g_test_add_func ("/mock/cuda-never-falls-back", test_cuda_never_falls_back);
   g_test_add_func ("/mock/small-jobs-stay-on-the-cpu", test_small_jobs_stay_on_the_cpu);
   g_test_add_func ("/mock/large-jobs-take-the-gpu", test_large_jobs_take_the_gpu);

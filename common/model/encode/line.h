@@ -42,7 +42,8 @@ odm_encode_line (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const O
 {
   const float *from = trip->ends[0].axes, *to = trip->ends[1].axes;
   float size = trip->guess.sizes[ODM_SIZE_ENDS];
-  odm_line_describe (to[0] - from[0], to[1] - from[1], size, odm_line_get_length (size), numbers, 1);
+  odm_line_describe (to[0] - from[0], to[1] - from[1], size, odm_line_get_length (size), numbers,
+                     1);
 }
 
 #ifdef ODM_FITS_ENCODINGS

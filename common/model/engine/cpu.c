@@ -50,8 +50,8 @@ odm_learner_new (const OdmNetwork *network, guint member, const OdmRowRule *rule
   gsize n_weights = odm_network_count_weights (network),
         n_floats =
             (3 + n_tiles) * n_weights + n_tiles * ODM_TILE * odm_network_count_inputs (network);
-  OdmLearntRow *rows =
-      odm_try_alloc (network->n_rows * (sizeof *rows + sizeof (OdmRowNotes)) + n_floats * sizeof (float), error);
+  OdmLearntRow *rows = odm_try_alloc (
+      network->n_rows * (sizeof *rows + sizeof (OdmRowNotes)) + n_floats * sizeof (float), error);
   if (!rows)
     return NULL;
   float *floats = memset (rows + network->n_rows, 0, n_floats * sizeof (float));
@@ -60,7 +60,8 @@ odm_learner_new (const OdmNetwork *network, guint member, const OdmRowRule *rule
                            member,
                            n_tiles,
                            rows,
-                           .notes = (OdmRowNotes *) (floats + n_floats), .means = floats,
+                           .notes = (OdmRowNotes *) (floats + n_floats),
+                           .means = floats,
                            .squares = floats + n_weights,
                            .transposed = floats + 2 * n_weights,
                            .gradients = floats + 3 * n_weights,

@@ -380,7 +380,8 @@ update_rows (OdmLearner *learner, const OdmSamples *tiles, gsize bag, OdmStep st
   gsize n_terms = 0, n_visited = 0;
   for (gsize tile = 0; tile < learner->n_tiles; tile++)
     n_terms += tiles[tile].starts[ODM_TILE * n_starts - 1];
-  guint32 *visited = odm_bytes_reserve (&learner->visited[bag], (MIN (n_terms, learner->network->n_rows) + 1) * sizeof *visited);
+  guint32 *visited = odm_bytes_reserve (
+      &learner->visited[bag], (MIN (n_terms, learner->network->n_rows) + 1) * sizeof *visited);
   for (const OdmSamples *tile = tiles; tile < tiles + learner->n_tiles; tile++) {
     const OdmTerm *terms = tile->terms;
     const guint32 *starts = tile->starts + bag;
@@ -388,7 +389,8 @@ update_rows (OdmLearner *learner, const OdmSamples *tiles, gsize bag, OdmStep st
       const Embedding gradient = *(const Embedding *) gradients;
       for (const OdmTerm *term = terms + starts[0], *end = terms + starts[1]; term < end; term++) {
         guint32 row = visited[n_visited] = term->row;
-        *(Wrapping *) rows[row].sums += (Wrapping) __builtin_convertvector (term->share * gradient, Fixed);
+        *(Wrapping *) rows[row].sums +=
+            (Wrapping) __builtin_convertvector(term->share * gradient, Fixed);
         n_visited += notes[row].n_visits++ == 0;
       }
     }
@@ -397,8 +399,9 @@ update_rows (OdmLearner *learner, const OdmSamples *tiles, gsize bag, OdmStep st
     OdmLearntRow *row = &rows[visited[i]];
     OdmRowNotes *own = &notes[visited[i]];
     OdmRowStep change = odm_row_find_step (own->rule, step, own->n_visits);
-    *(Embedding *) row->embedding = change.keep * *(Embedding *) row->embedding
-        - change.rate * __builtin_convertvector (*(Fixed *) row->sums, Embedding);
+    *(Embedding *) row->embedding =
+        change.keep * *(Embedding *) row->embedding
+        - change.rate * __builtin_convertvector(*(Fixed *) row->sums, Embedding);
     *(Fixed *) row->sums = (Fixed){ 0 };
     own->n_visits = 0;
   }

@@ -57,8 +57,10 @@ follow (const Fit *fit, const OdmCourse *course, GError **error)
     GError *cause = NULL;
     g_debug ("training on %s", gpu->description);
     odm_course_start_network (course);
-    if (course->n_steps == 0 || gpu->backend->models->teach (gpu, course, &fit->teacher, &cause))
+    if (course->n_steps == 0 || gpu->backend->models->teach (gpu, course, &fit->teacher, &cause)) {
+      odm_policy_note_success (fit->policy);
       return TRUE;
+    }
     if (g_error_matches (cause, ODM_JOB_ERROR, ODM_JOB_ERROR_CANCELLED)) {
       g_propagate_error (error, cause);
       return FALSE;
@@ -149,6 +151,9 @@ odm_model_train (OdmModel *model, OdmExamples examples, OdmPolicy *policy,
   gboolean is_well = n_held_back > 0 ? run_both (&whole, &trial, error) : run_fit (&whole, error);
   if (is_well && n_held_back > 0)
     odm_model_calibrate (model, &trial.verdict, teacher->listener);
+  if (is_well && odm_policy_has_lost_gpu (policy))
+    odm_warn (teacher->listener, "the CPU trained the model, because %s",
+              odm_policy_describe (policy, FALSE).reason);
   if (is_well && teacher->listener->progress)
     teacher->listener->progress (ODM_PROGRESS_TOTAL, ODM_PROGRESS_TOTAL, teacher->listener->data);
   return is_well;

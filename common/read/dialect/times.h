@@ -7,11 +7,7 @@
 #include "support/count.h"
 #include "support/zone.h"
 
-/* Numbers between these may be dates. */
-#define ODM_FIRST_DIGIT_DATE 19900101
-#define ODM_LAST_DIGIT_DATE 20991231
-
-/* Whether the numbers are sure to be Unix seconds. */
+/* odm_is_plain_time for all of many. */
 static inline gboolean
 odm_numbers_are_plain_times (const double *numbers, gsize count)
 {

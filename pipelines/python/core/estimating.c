@@ -45,6 +45,14 @@ runner_new (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
+runner_has_lost_gpu (G_GNUC_UNUSED PyObject *module, PyObject *handle)
+{
+  OdmRunner *runner;
+  return odm_py_to_runner (handle, &runner) ? PyBool_FromLong (odm_runner_has_lost_gpu (runner))
+                                            : NULL;
+}
+
+static PyObject *
 runner_answer_tensors (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmRunner *runner;
@@ -259,6 +267,7 @@ PyMethodDef odm_py_estimating_functions[] = {
   { "reducer_export", reducer_export, METH_VARARGS, NULL },
   { "model_open", model_open, METH_VARARGS, NULL },
   { "runner_new", runner_new, METH_VARARGS, NULL },
+  { "runner_has_lost_gpu", runner_has_lost_gpu, METH_O, NULL },
   { "runner_answer_tensors", runner_answer_tensors, METH_VARARGS, NULL },
   { "runner_parse_depart", runner_parse_depart, METH_VARARGS, NULL },
   { "check_time_kinds", check_time_kinds, METH_VARARGS, NULL },

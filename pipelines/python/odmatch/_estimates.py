@@ -21,10 +21,8 @@ _USUAL = ("estimate", "p10", "p90", "extrapolated")
 
 
 def are_arrays(queries: object) -> TypeGuard[Mapping[Any, Any]]:
-    """A dict that is one trip has an array only as its route or track."""
     return isinstance(queries, Mapping) and any(
-        is_tensor(value) or (isinstance(value, np.ndarray) and name in ASKED)
-        for name, value in queries.items()
+        is_tensor(value) or isinstance(value, np.ndarray) for value in queries.values()
     )
 
 

@@ -49,6 +49,17 @@ def _as_columns(places: Any) -> pa.Table | None:
     return pa.Table.from_arrays(list(map(_as_arrow, columns.values())), list(columns))
 
 
+def unpack_departs(depart: Any) -> Any:
+    """Plain times, for a tensor or for an array of one time."""
+    is_array = is_tensor(depart) or isinstance(depart, np.ndarray)
+    if is_array and str(depart.dtype).endswith(("float16", "float32")):
+        wanted = "float64 or integers: float32 rounds Unix times to minutes"
+        raise _arguments.wrong_type("depart", depart, wanted)
+    if is_tensor(depart):
+        return depart.tolist()
+    return depart[()] if is_array else depart
+
+
 def read_places(places: Any, warnings: list[str], **optional: object) -> Iterator[_core.Batch]:
     """A place that was left out would shift every row after it, so reading is strict."""
     if is_tensor(places):
@@ -57,6 +68,10 @@ def read_places(places: Any, warnings: list[str], **optional: object) -> Iterato
         except TypeError as error:
             wanted = f"a dense tensor of integers, float32 or float64 ({error})"
             raise _arguments.wrong_type("places", places, wanted) from None
+    if isinstance(places, np.ma.MaskedArray):
+        if np.any(places.mask):
+            raise _arguments.wrong_type("places", places, "an array without a mask")
+        places = places.data
     if (columns := _as_columns(places)) is not None:
         places = columns
     elif isinstance(places, list | tuple | range | np.ndarray):

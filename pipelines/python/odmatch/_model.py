@@ -17,7 +17,7 @@ from odmatch import _arguments, _core, _estimates
 from odmatch._arguments import Columns, Ends, Fields, Moment, Path
 from odmatch._arrays import is_tensor
 from odmatch._export import export
-from odmatch._matrix import Column, Matrix, Place, read_places
+from odmatch._matrix import Column, Matrix, Place, read_places, unpack_departs
 from odmatch._reports import Warnings
 from odmatch._runners import Runners, device_for
 from odmatch._trips import Reading, Table, Trips, refuse_to_overwrite
@@ -108,7 +108,7 @@ class Model:
         list of times. Places in a tensor always give that, as a tensor on their device.
         """
         estimator = Estimator.checked(self, timezone, device=device)
-        each: Any = depart.tolist() if is_tensor(depart) else depart  # type: ignore[union-attr]
+        each: Any = unpack_departs(depart)
         are_many = isinstance(each, Iterable) and not isinstance(each, str)
         typed = [_arguments.moment("depart", time) for time in (each if are_many else [each])]
         if not typed:
@@ -159,9 +159,9 @@ def train(
 ) -> Model:
     """Trains a model on finished trips, and saves it if `location` is given.
 
-    There is nothing to tune, and the same trips give the same model on one kind of `device`. Give
-    the city's `timezone`, so that it learns local hours. `inputs` names other columns to learn
-    from, which must be known at departure.
+    There is nothing to tune, and the same trips give the same model on any `device`. Give the
+    city's `timezone`, so that it learns local hours. `inputs` names other columns to learn from,
+    which must be known at departure.
     """
     with Warnings() as warnings:
         reading = Reading.checked(

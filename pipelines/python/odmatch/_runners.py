@@ -39,3 +39,5 @@ class Runners:
         except (RuntimeError, MemoryError):
             self._kept.pop(key, None)  # it has given up its GPU, which the next call may try again
             raise
+        if _core.runner_has_lost_gpu(runner):
+            self._kept.pop(key, None)
