@@ -149,11 +149,12 @@ odm_spec_choose_inputs (OdmSpec *spec, OdmExamples examples)
   }
 }
 
+/* By its kind, since the service shares a model with the plugin, and each has its own encodings. */
 const OdmModelInput *
 odm_spec_find_input (const OdmSpec *spec, const OdmEncoding *encoding)
 {
   for (guint i = 0; i < spec->n_inputs; i++)
-    if (spec->inputs[i].encoding == encoding)
+    if (encodings[spec->inputs[i].kind] == encoding)
       return &spec->inputs[i];
   return NULL;
 }

@@ -52,6 +52,7 @@ odm_lesson_choose_hyperparameters (const OdmLesson *lesson, gboolean is_trial,
     .rate = (n_tiles > FEWEST_TILES ? 0.003F : 0.0015F)
             * odm_clamp (SHORT_COURSE / (layers_end * (float) samples), 1, 2.2F),
     .decay = 0.05F,
+    .spread = count < MANY_EXAMPLES ? 0.12F : 0.22F,
     .row_visits = has_routes ? 120 : 250,
     .warm_up = 0.03F,
     .layers_end = layers_end,
@@ -102,7 +103,6 @@ set_row_rules (const OdmCourse *course, const OdmLesson *lesson)
   }
 }
 
-#define FIRST_SPREAD 0.22F
 #define PATH_FIRST 0.5F
 #define PATH_LAST 0.15F
 
@@ -110,14 +110,15 @@ set_row_rules (const OdmCourse *course, const OdmLesson *lesson)
  * learn from the first step on. The rest of the last layer is zeros, so the outputs start as how
  * trips lie around the baseline. */
 static void
-start_layers (const OdmModel *model, guint member)
+start_layers (const OdmCourse *course, guint member)
 {
+  const OdmModel *model = course->model;
   const OdmNetwork *network = &model->network;
   OdmLayers layers = odm_layers_at (network, network->layers, member);
   guint64 random = member + 1;
   for (gsize input = 0; input < odm_network_count_inputs (network); input++)
     for (int unit = 1; unit < ODM_FIRST_UNITS; unit++)
-      layers.first[input].at[unit] = FIRST_SPREAD * odm_random_noise (&random);
+      layers.first[input].at[unit] = course->hyper.spread * odm_random_noise (&random);
   for (int input = 0; input < ODM_FIRST_UNITS; input++)
     for (int unit = 1; unit < ODM_SECOND_UNITS; unit++)
       layers.upper->second[input][unit] = odm_random_noise (&random) / sqrtf (ODM_FIRST_UNITS);
@@ -137,7 +138,7 @@ odm_course_start_network (const OdmCourse *course)
   memset (network->layers, 0,
           network->n_members * odm_network_count_weights (network) * sizeof (float));
   for (guint member = 0; member < network->n_members; member++)
-    start_layers (course->model, member);
+    start_layers (course, member);
 }
 
 gboolean

@@ -14,6 +14,7 @@ typedef struct {
   guint n_tiles; /* of a step */
   guint64 n_samples;
   float rate, decay; /* of the layers */
+  float spread;      /* of the first layer's weights at the start */
   float row_visits;  /* a row's rate falls once it gets more than these */
   float warm_up;     /* the share of the samples over which the rates rise */
   float layers_end;  /* the share after which only the rows learn */
