@@ -71,7 +71,8 @@ OdmFaded odm_series_look (const OdmEvidence *evidence, OdmSeries *series, gint64
 static inline void
 odm_series_prefetch (const OdmSeries *series)
 {
-  odm_prefetch_bytes (series->entries + MAX (series->cursor, 1) - 1, 3 * sizeof (OdmEntry));
+  if (series->entries)
+    odm_prefetch_bytes (series->entries + MAX (series->cursor, 1) - 1, 3 * sizeof (OdmEntry));
 }
 
 /* The first minute after this one for which something was added, or G_MAXINT64. */

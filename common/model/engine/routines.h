@@ -73,6 +73,8 @@ multiply_columns (const Product *p, gsize column, gsize n_vectors)
 #pragma GCC unroll 2
     for (int which = 0; which < 2; which++) {
       const Factors f = p->factors[which];
+      if (f.depth == 0)
+        continue;
       const float *left = f.left + row * f.row_step, *right = f.right + column;
 #pragma GCC unroll 4
       for (gsize k = 0; k < f.depth; k++, left += f.depth_step, right += f.right_step)
