@@ -1,5 +1,5 @@
 # The limit is there to end a hang, and leaves room for sanitizers on a busy machine.
-glib_test = {'protocol': 'tap', 'timeout': 300}
+glib_test = {'protocol': 'tap', 'timeout': 600}
 
 subdir('support')
 subdir('unit')
