@@ -573,6 +573,20 @@ test_small_jobs_stay_on_the_cpu (void)
 }
 
 static void
+test_a_large_input_starts_the_gpu_early (void)
+{
+  /* The same trips, as half of a small input and as the start of a large one. */
+  static const double shares[] = { 0.5, 0.01 };
+  for (int is_large = 0; is_large <= 1; is_large++) {
+    OdmRunner *runner = new_runner (*list_models (), on_mock ("auto", STEP_NONE));
+    odm_runner_expect (runner, MANY_QUERIES);
+    odm_runner_note_progress (runner, shares[is_large]);
+    odm_runner_unref (runner);
+    g_assert_cmpint (mock.n_opened, ==, is_large);
+  }
+}
+
+static void
 test_large_jobs_take_the_gpu (void)
 {
   OdmRunner *stream = new_runner (*list_models (), on_mock ("auto", STEP_NONE));
@@ -642,6 +656,8 @@ main (int argc, char **argv)
   g_test_add_func ("/mock/cuda-never-falls-back", test_cuda_never_falls_back);
   g_test_add_func ("/mock/small-jobs-stay-on-the-cpu", test_small_jobs_stay_on_the_cpu);
   g_test_add_func ("/mock/large-jobs-take-the-gpu", test_large_jobs_take_the_gpu);
+  g_test_add_func ("/mock/a-large-input-starts-the-gpu-early",
+                   test_a_large_input_starts_the_gpu_early);
   g_test_add_func ("/mock/format-2-runs-on-the-cpu", test_format_2_runs_on_the_cpu);
   g_test_add_func ("/mock/a-cancel-is-no-failure", test_a_cancel_is_no_failure);
   if (!IS_SANITIZED) {
