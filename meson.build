@@ -48,7 +48,7 @@ gst_dep = dependency(
   required: get_option('gstreamer'),
 )
 
-subdir('arrow')
+subdir('common/modules')
 subdir('gpu')
 subdir('common')
 if gst_dep.found()
@@ -59,4 +59,5 @@ subdir('pipelines/python')
 subdir('tests')
 
 summary('Parquet and Arrow', have_arrow, bool_yn: true)
+summary('GIS files and xlsx', gdal_dep.found(), bool_yn: true)
 summary('CUDA', have_cuda, bool_yn: true)

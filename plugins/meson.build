@@ -42,7 +42,7 @@ plugin = shared_module(
   link_args: ['-Wl,--exclude-libs,ALL', get_option('b_lundef') ? '-Wl,--no-undefined' : []],
   dependencies: [odm_private_dep, gst_dep],
   gnu_symbol_visibility: 'hidden',
-  build_rpath: '$ORIGIN/../arrow',
+  build_rpath: '$ORIGIN/../common/modules',
   install_rpath: '$ORIGIN/../odmatch',
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',

@@ -1,7 +1,7 @@
 /* What the core asks of Apache Arrow, which does all decoding and encoding of Parquet and Arrow
  * files. Tables cross in Arrow's C data interface.
  *
- * arrow/ implements this with Arrow's C++ library, and the Python package with pyarrow.
+ * modules/arrow/ implements this with Arrow's C++ library, and the Python package with pyarrow.
  * It needs only libc, so that the module builds wherever Arrow's headers are. */
 #pragma once
 

@@ -1,20 +1,9 @@
 #include "io/arrow-loader.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
+#include "io/module.h"
 #include "support/memory.h"
-#include "support/threads.h"
-
-/* The run path of whatever links the core leads to it. */
-#define MODULE "libodmatch-arrow.so"
-
-/* Of addresses, for Arrow's code and for its allocators, which crash if they cannot start. */
-#define BYTES_TO_LOAD ((gsize) 192 << 20)
-
-/* The lock protects the library, which is never unloaded. */
-static GMutex lock;
-static const OdmArrowLibrary *loaded;
 
 static bool
 has_room (size_t size)
@@ -22,29 +11,32 @@ has_room (size_t size)
   return odm_check_memory (size, NULL);
 }
 
+static void
+start (gconstpointer library)
+{
+  ((const OdmArrowLibrary *) library)->set_room_check (has_room);
+}
+
+static OdmModule module = {
+  .file = "libodmatch-arrow.so",
+  .symbol = G_STRINGIFY (ODM_ARROW_LIBRARY),
+  .bytes_to_load = (gsize) 192 << 20,
+  .start = start,
+  .users = "Parquet and Arrow",
+  .way_out = "run ./bootstrap, which gets Apache Arrow from pyarrow's wheel, or install "
+             "libparquet-dev and build again",
+};
+
 const OdmArrowLibrary *
 odm_arrow_library_get (GError **error)
 {
-  ODM_LOCK (&lock);
-  if (!odm_check_memory (loaded ? 0 : BYTES_TO_LOAD, error))
-    return NULL;
-  void *module = loaded ? NULL : dlopen (MODULE, RTLD_NOW | RTLD_LOCAL);
-  if (module)
-    loaded = dlsym (module, G_STRINGIFY (ODM_ARROW_LIBRARY));
-  if (module && loaded)
-    loaded->set_room_check (has_room);
-  if (!loaded)
-    odm_fail (error, ODM_JOB_ERROR_FORMAT,
-              "Parquet and Arrow need a module that cannot be loaded (%s); run ./bootstrap, which "
-              "gets Apache Arrow from pyarrow's wheel, or install libparquet-dev and build again",
-              dlerror ());
-  return loaded;
+  return odm_module_get (&module, error);
 }
 
 void
 odm_arrow_library_set (const OdmArrowLibrary *library)
 {
-  loaded = library;
+  module.library = library;
 }
 
 static const struct {

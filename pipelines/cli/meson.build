@@ -71,7 +71,7 @@ executable(
   'odmatch',
   'main.c',
   dependencies: cli_dep,
-  build_rpath: '$ORIGIN/../../arrow',
+  build_rpath: '$ORIGIN/../../common/modules',
   install_rpath: '$ORIGIN' / plugins_from_bindir / '../odmatch',
   install: true,
 )

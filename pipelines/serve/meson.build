@@ -32,7 +32,7 @@ executable(
   page,
   include_directories: '../../plugins',
   dependencies: [cli_dep, soup_dep],
-  build_rpath: '$ORIGIN/../../arrow',
+  build_rpath: '$ORIGIN/../../common/modules',
   install_rpath: '$ORIGIN' / plugins_from_bindir / '../odmatch',
   install: true,
 )

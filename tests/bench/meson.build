@@ -8,7 +8,7 @@ foreach name : ['messages', 'overlap', 'parse', 'stream']
     name + '.c',
     link_with: bench_queries,
     dependencies: [odm_private_dep, gst_dep],
-    build_rpath: '$ORIGIN/../../arrow',
+    build_rpath: '$ORIGIN/../../common/modules',
   )
 endforeach
 

@@ -47,7 +47,7 @@ def test_the_plugin_runs(installed, queries, history):
 
 
 def test_the_plugin_finds_the_arrow_module(installed, build_folder, history):
-    if not (build_folder / "arrow" / "libodmatch-arrow.so").exists():
+    if not (build_folder / "common/modules/libodmatch-arrow.so").exists():
         pytest.skip("this build has no Arrow module")
     line = [
         "features",

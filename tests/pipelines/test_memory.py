@@ -136,7 +136,7 @@ def test_memory_may_run_out_at_any_step_of_a_backtest(ends):
 
 
 def test_arrow_is_not_loaded_into_too_little_memory(build_folder):
-    if not (build_folder / "arrow" / "libodmatch-arrow.so").exists():
+    if not (build_folder / "common/modules/libodmatch-arrow.so").exists():
         pytest.skip("this build has no Arrow module")
     succeed("triptestsrc trips=10 ! msgpacksink location=in.parquet")
     for megabytes in range(70, 330, 4):
@@ -146,7 +146,7 @@ def test_arrow_is_not_loaded_into_too_little_memory(build_folder):
 
 
 def test_memory_may_run_out_while_a_table_is_written(build_folder):
-    if not (build_folder / "arrow" / "libodmatch-arrow.so").exists():
+    if not (build_folder / "common/modules/libodmatch-arrow.so").exists():
         pytest.skip("this build has no Arrow module")
     succeed("triptestsrc trips=2000 ! msgpacksink location=in")
     pipeline = "msgpacksrc location=in batch-size=100 ! msgpacksink location=out.parquet"

@@ -43,7 +43,7 @@ def test_a_model_is_trained_behind_a_tee():
 
 @pytest.mark.usefixtures("history")
 def test_an_encoder_holds_a_row_group(build_folder):
-    if not (build_folder / "arrow" / "libodmatch-arrow.so").exists():
+    if not (build_folder / "common/modules/libodmatch-arrow.so").exists():
         pytest.skip("this build has no Arrow module")
     branch = "tripenc format=parquet ! filesink location=out"
     succeed(f"{TRIPS} ! tee name=t ! queue ! {branch} t. ! queue ! fakesink")

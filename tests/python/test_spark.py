@@ -154,7 +154,7 @@ def test_queries_without_ids_keep_their_columns_even_with_no_history(cluster, hi
 
 
 def test_spark_reads_its_own_times_and_other_types_from_our_parquet(cluster, monkeypatch):
-    if not (BUILD / "arrow" / "libodmatch-arrow.so").exists():
+    if not (BUILD / "common/modules/libodmatch-arrow.so").exists():
         pytest.skip("this build has no Arrow module")
     monkeypatch.setenv("GST_PLUGIN_PATH", str(BUILD / "plugins"))
     monkeypatch.delenv("LD_PRELOAD", raising=False)

@@ -31,7 +31,7 @@ FIELDS = "order_id,link_id,eta,simple_eta,dist,depart"
 
 @pytest.fixture(autouse=True)
 def _plugin(tmp_path_factory, monkeypatch):
-    if not (BUILD / "arrow" / "libodmatch-arrow.so").exists():
+    if not (BUILD / "common/modules/libodmatch-arrow.so").exists():
         pytest.skip("this build has no Arrow module")
     monkeypatch.setenv("GST_PLUGIN_PATH", str(BUILD / "plugins"))
     monkeypatch.setenv("GST_REGISTRY", str(tmp_path_factory.getbasetemp() / "registry"))

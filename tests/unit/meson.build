@@ -43,7 +43,7 @@ link_values = executable(
   'link-values',
   'link-values.c',
   dependencies: test_support_dep,
-  build_rpath: '$ORIGIN/../../arrow',
+  build_rpath: '$ORIGIN/../../common/modules',
 )
 test('link-values', link_values, suite: 'unit', kwargs: glib_test)
 

@@ -1,4 +1,4 @@
-"""Parquet files through pyarrow, as arrow/parquet.cpp reads them through Arrow's C++."""
+"""Parquet files through pyarrow, as the Arrow module reads them through Arrow's C++."""
 
 from __future__ import annotations
 

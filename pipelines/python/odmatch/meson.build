@@ -42,6 +42,8 @@ core_module = shared_module(
   c_args: '-DODM_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [odm_private_dep, python_dep],
   link_args: '-Wl,--exclude-libs,ALL', # PyTorch brings a CUDA runtime of its own
+  build_rpath: '$ORIGIN/../../../common/modules',
+  install_rpath: '$ORIGIN',
   install: installs_package,
   install_tag: 'python-runtime',
   install_dir: python.get_install_dir(subdir: 'odmatch'),

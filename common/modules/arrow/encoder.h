@@ -1,7 +1,7 @@
 /* The writing half of common/io/arrow-library.h. */
 #pragma once
 
-#include "../common/io/arrow-library.h"
+#include "../../io/arrow-library.h"
 
 void *new_encoder (OdmTableKind kind, const OdmArrowSchema *schema, OdmArrowBytesFunc append,
                    void *data, OdmArrowFault *fault);

@@ -1,5 +1,3 @@
-# The module for Parquet and Arrow files. The core loads it by name, through the plugin's run path.
-arrow_install_dir = get_option('libdir') / 'odmatch'
 have_arrow = false
 
 wanted = get_option('arrow').require(gst_dep.found(), error_message: 'Python uses pyarrow instead')
@@ -26,7 +24,7 @@ if not parquet_dep.found() and wheel_version.strip('"').version_compare(floor)
     compile_args: ['-isystem', wheel / 'include'],
     link_args: libraries,
   )
-  install_data(libraries, install_dir: arrow_install_dir)
+  install_data(libraries, install_dir: modules_install_dir)
 endif
 
 have_arrow = parquet_dep.found()
@@ -37,8 +35,7 @@ if not have_arrow
   subdir_done()
 endif
 
-shared_module(
-  'odmatch-arrow',
+arrow_sources = files(
   'encoder.cpp',
   'file.cpp',
   'ipc.cpp',
@@ -46,11 +43,4 @@ shared_module(
   'lists.cpp',
   'module.cpp',
   'parquet.cpp',
-  dependencies: parquet_dep,
-  override_options: ['cpp_std=c++20', 'debug=false'],
-  gnu_symbol_visibility: 'hidden',
-  build_rpath: wheel,
-  install_rpath: '$ORIGIN',
-  install: true,
-  install_dir: arrow_install_dir,
 )

@@ -4,7 +4,7 @@
 #include <arrow/result.h>
 #include <memory>
 
-#include "../common/io/arrow-library.h"
+#include "../../io/arrow-library.h"
 #include "pool.h"
 
 using arrow::Result;

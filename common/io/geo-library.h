@@ -1,0 +1,13 @@
+/* What the core asks of GDAL, which reads and writes the files of GIS tools, and knows their
+ * projections. modules/gdal/ implements this. Errors are ODM_JOB_ERRORs, and name no file. */
+#pragma once
+
+#include "support/error.h"
+
+/* The module's one symbol. Its number changes with this file. */
+#define ODM_GEO_LIBRARY odm_geo_library_1
+
+typedef struct {
+  /* The first call. */
+  void (*start) (void);
+} OdmGeoLibrary;
