@@ -7,11 +7,13 @@
 typedef struct {
   double lat, lon;
   gint64 key;
+  gboolean has_point;
 } Place;
 
 struct OdmMatrix {
   OdmRunner *runner;
   OdmEndsKind kind;
+  gboolean has_shapes;
   OdmTime time;
   OdmInputValue no_values[ODM_MOST_INPUTS];
   GArray *places;
@@ -36,7 +38,10 @@ odm_matrix_new (OdmRunner *runner, const char *column, GError **error)
     return NULL;
   }
   OdmMatrix *matrix = g_new (OdmMatrix, 1);
-  *matrix = (OdmMatrix){ odm_runner_ref (runner), facts->ends, time,
+  *matrix = (OdmMatrix){ odm_runner_ref (runner),
+                         facts->ends,
+                         facts->has_shapes,
+                         time,
                          .places = g_array_new (FALSE, FALSE, sizeof (Place)),
                          .ids = odm_column_builder_new ("id", ODM_TYPE_ID) };
   for (gsize i = 0; i < ODM_MOST_INPUTS; i++)
@@ -64,7 +69,7 @@ odm_matrix_get_stay (const OdmMatrix *matrix, gsize number, double depart)
                          .points = { { place->lat, place->lon }, { place->lat, place->lon } },
                          .ids = { place->key, place->key },
                          .has_ids = matrix->kind != ODM_ENDS_POINTS,
-                         .has_points = matrix->kind == ODM_ENDS_POINTS,
+                         .has_points = place->has_point,
                          .is_direct = TRUE };
 }
 
@@ -72,11 +77,15 @@ gboolean
 odm_matrix_add_place (OdmMatrix *matrix, const OdmId *id, double lat, double lon)
 {
   gsize number = matrix->places->len;
-  Place place = { lat, lon, id->key };
+  Place place = { lat, lon, id->key, odm_matrix_takes_points (matrix) && !isnan (lat) };
   g_array_append_val (matrix->places, place);
   odm_column_builder_add_id (matrix->ids, id);
   OdmDeparture stay = odm_matrix_get_stay (matrix, number, NAN);
-  gboolean is_known = odm_model_knows_place (odm_runner_get_model (matrix->runner), &stay);
+  const OdmModel *model = odm_runner_get_model (matrix->runner);
+  stay.has_ids &= !place.has_point; /* the id is then only its label */
+  odm_model_put_in_zones (model, &stay, 1);
+  g_array_index (matrix->places, Place, number).key = stay.ids[0];
+  gboolean is_known = odm_model_knows_place (model, &stay);
   if (!is_known && matrix->n_unknown++ == 0)
     matrix->first_unknown = number;
   return is_known;
@@ -90,7 +99,8 @@ odm_matrix_add_places (OdmMatrix *matrix, const OdmBatch *batch, GError **error)
                   *lons = odm_batch_get_column (batch, ODM_STOP_LON);
   gboolean needs_point = matrix->kind == ODM_ENDS_POINTS;
   for (gsize row = 0; row < odm_batch_get_n_rows (batch); row++) {
-    if (!odm_has_value (needs_point ? lats : ids, row))
+    if (!(odm_matrix_takes_points (matrix) && odm_has_value (lats, row))
+        && !(odm_matrix_takes_ids (matrix) && odm_has_value (ids, row)))
       return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                        "the model learnt from %s, so each place needs %s, and place %s has none "
                        "(for another key, set %s)",
@@ -139,10 +149,16 @@ odm_matrix_add_busiest (OdmMatrix *matrix, gsize most, double span[2])
   return odm_column_builder_to_block (table, ids->length);
 }
 
-OdmEndsKind
-odm_matrix_get_ends (const OdmMatrix *matrix)
+gboolean
+odm_matrix_takes_points (const OdmMatrix *matrix)
 {
-  return matrix->kind;
+  return matrix->kind == ODM_ENDS_POINTS || matrix->has_shapes;
+}
+
+gboolean
+odm_matrix_takes_ids (const OdmMatrix *matrix)
+{
+  return matrix->kind != ODM_ENDS_POINTS;
 }
 
 OdmRunner *
@@ -177,7 +193,7 @@ odm_matrix_check (const OdmMatrix *matrix, const OdmListener *listener, GError *
         listener,
         "%s of %s places are %s, so their times are rough; the first is place %s, counting from 0",
         ODM_COUNT (matrix->n_unknown), ODM_COUNT (matrix->places->len),
-        matrix->kind == ODM_ENDS_POINTS
+        g_array_index (matrix->places, Place, matrix->first_unknown).has_point
             ? "far from the trips that the model learnt from (are latitude and longitude swapped?)"
             : "unknown to the model",
         ODM_COUNT (matrix->first_unknown));

@@ -17,7 +17,8 @@ void odm_matrix_free (OdmMatrix *matrix);
 /* Takes a batch of trips/stops.h. */
 gboolean odm_matrix_add_places (OdmMatrix *matrix, const OdmBatch *batch, GError **error);
 
-/* Returns whether the model has learnt from trips there. */
+/* Returns whether the model knows it. It goes by the point, unless that is NaN or the model takes
+ * none. */
 gboolean odm_matrix_add_place (OdmMatrix *matrix, const OdmId *id, double lat, double lon);
 
 /* Adds the zones, or the centres of the cells, in which the most trips started or ended. A model of
@@ -25,7 +26,10 @@ gboolean odm_matrix_add_place (OdmMatrix *matrix, const OdmId *id, double lat, d
  * gets the degrees north and east that a cell spans. */
 GBytes *odm_matrix_add_busiest (OdmMatrix *matrix, gsize most, double span[2]);
 
-OdmEndsKind odm_matrix_get_ends (const OdmMatrix *matrix);
+/* Whether a place may be a point, and whether it may be an id. */
+gboolean odm_matrix_takes_points (const OdmMatrix *matrix);
+gboolean odm_matrix_takes_ids (const OdmMatrix *matrix);
+
 OdmRunner *odm_matrix_get_runner (const OdmMatrix *matrix);
 OdmTime odm_matrix_get_time (const OdmMatrix *matrix);
 gsize odm_matrix_count_places (const OdmMatrix *matrix);

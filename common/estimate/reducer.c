@@ -48,7 +48,10 @@ warn_of_unlearnt_metres (const OdmModelFacts *facts, const OdmSettings *settings
         "the model saw no distances that were driven, so %smetres is %s; train it on tracks, or "
         "with %s",
         settings->prefix ? settings->prefix : "",
-        facts->ends == ODM_ENDS_POINTS ? "the straight line" : "empty", ODM_ASSIGN_KEY ("driven"));
+        facts->ends == ODM_ENDS_POINTS ? "the straight line"
+        : facts->has_shapes            ? "the straight line between points, and empty between zones"
+                                       : "empty",
+        ODM_ASSIGN_KEY ("driven"));
 }
 
 static void

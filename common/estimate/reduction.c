@@ -116,6 +116,7 @@ ask_model (OdmReduction *job, gsize first, gsize count, OdmDeparture *departures
   OdmModelFit fit = { 0 };
   g_auto (OdmSlabs) slabs = { 0 };
   odm_departures_read (&job->departures, first, count, ends, &slabs, departures);
+  odm_model_put_in_zones (job->reducer->model, departures, count);
   if (!odm_runner_estimate (job->reducer->runner, departures, count, times, &fit, error))
     return FALSE;
   set_distrusted (job, first, count, times);

@@ -126,7 +126,11 @@ odm_suitability_warn (OdmSuitability *suitability, const OdmModel *model,
         listener,
         "the rows come newest first, so adapt has no earlier trips to go by; sort them by depart");
   if (is_news (suitability, AREA, 2 * fit->n_outside > fit->n_queries))
-    odm_warn (listener, "most queries start or end %s", outside[facts->ends]);
+    odm_warn (listener, "most queries start or end %s",
+              facts->has_shapes
+                  ? "outside the zones that the model learnt from; check that it is of the same "
+                    "city and zone ids, and that latitude and longitude are not swapped"
+                  : outside[facts->ends]);
   if (is_news (suitability, ENDS,
                facts->ends == ODM_ENDS_LINKS && 2 * fit->n_routes < fit->n_queries))
     odm_warn (listener,
@@ -141,16 +145,19 @@ check_ends (const OdmSuitability *suitability, const OdmModel *model, const OdmB
 {
   OdmEndsKind own = odm_model_get_facts (model)->ends;
   guint kinds = suitability->fit.n_queries == 0 ? odm_ends_find_kinds (batch) : 0;
-  if (kinds == 0
+  if (kinds == 0 || (odm_model_get_facts (model)->has_shapes && kinds & 1U << ODM_ENDS_POINTS)
       || kinds
              & (odm_model_get_facts (model)->answers_two_ends ? odm_ends_get_fitting (own)
                                                               : 1U << own))
     return TRUE;
   return odm_fail (
       error, ODM_JOB_ERROR_FORMAT,
-      "the model learnt from %s, but the queries have %s; train one on trips of that kind",
+      "the model learnt from %s, but the queries have %s; train one on trips of that kind%s",
       own == ODM_ENDS_LINKS ? "routes of links" : odm_ends_name (own),
-      odm_ends_name (odm_ends_get_first (kinds)));
+      odm_ends_name (odm_ends_get_first (kinds)),
+      own == ODM_ENDS_ZONES && kinds & 1U << ODM_ENDS_POINTS
+          ? ", or with a file of the zones' shapes"
+          : "");
 }
 
 gboolean

@@ -2,6 +2,7 @@
  * projections. modules/gdal/ implements this. Errors are ODM_JOB_ERRORs, and name no file. */
 #pragma once
 
+#include "io/geo-features.h"
 #include "support/error.h"
 
 /* The module's one symbol. Its number changes with this file. */
@@ -10,4 +11,7 @@
 typedef struct {
   /* The first call. */
   void (*start) (void);
+
+  /* Adds all layers of a file, or of a folder of Shapefiles, to empty features. */
+  gboolean (*read_zones) (const char *path, OdmGeoFeatures *features, GError **error);
 } OdmGeoLibrary;

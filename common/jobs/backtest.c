@@ -293,8 +293,9 @@ odm_backtest_end_pass (OdmBacktest *test, OdmCancel *cancel, GError **error)
   test->side =
       (OdmTimeSplitPass){ test->split, ended == SPLITTING ? ODM_SIDE_EARLIER : ODM_SIDE_LATER, 0 };
   if (ended == SPLITTING) {
-    test->settings->model_ends = test->settings->ends != ODM_ENDS_AUTO
-                                     ? test->settings->ends
+    test->settings->model_ends = test->settings->ends != ODM_ENDS_AUTO ? test->settings->ends
+                                 : odm_is_set (test->settings->zones)
+                                     ? ODM_ENDS_ZONES
                                      : odm_ends_vote_for_model (&test->vote);
     /* A date splits instants at midnight in UTC, as the report says. */
     return odm_time_kinds_check_pair ("the trips", test->time_kinds, "split",

@@ -71,6 +71,7 @@ odm_needs_add_training (OdmNeeds *needs, const OdmSettings *settings)
 {
   odm_needs_add (needs, settings);
   add_names (&needs->inputs, settings->inputs);
+  needs->ends |= odm_is_set (settings->zones) ? 1U << ODM_ENDS_ZONES : 0;
   needs->trains = TRUE;
 }
 
@@ -85,6 +86,7 @@ void
 odm_needs_add_model (OdmNeeds *needs, const OdmModelFacts *facts)
 {
   needs->ends |= 1U << (facts->ends == ODM_ENDS_LINKS ? ODM_ENDS_AUTO : facts->ends);
+  needs->ends |= facts->has_shapes ? 1U << ODM_ENDS_POINTS : 0;
   if (needs->model_ends == ODM_ENDS_AUTO)
     needs->model_ends = facts->ends;
   add_timezone (needs, odm_zone_get_given_name (facts->zone));

@@ -99,6 +99,37 @@ typedef struct {
   float distance, metres; /* between the ends, and the baseline's logarithm */
 } OdmOutline;
 
+/* A time goes with this power of the way between two spots, which starting and stopping add to. */
+#define ODM_SPOT_SLOPE 0.7F
+#define ODM_SPOT_OVERHEAD 0.03F
+
+/* Trips between zones that are nearer than this share of a usual trip are rounds, as from a station
+ * to itself. They say nothing of the straight way. */
+#define ODM_NEAREST_ZONES 0.05F
+
+/* The networks have answered for the zones. Points in them may be nearer or further apart. */
+ODM_SHARED void
+odm_outline_move_to_spots (const OdmModel *model, const OdmPlacedTrip *trip, OdmOutline *outline)
+{
+  const OdmBaseline *baseline = &model->spec.grounds.baseline;
+  float zones = outline->distance, spots = odm_ends_measure_spots (trip->ends, trip->ends + 1);
+  gboolean is_exact =
+      trip->ends[0].spot[ODM_SITE_RADIUS] + trip->ends[1].spot[ODM_SITE_RADIUS] == 0;
+  outline->distance = is_exact ? spots : NAN;
+  if (trip->guess.best < ODM_SIZE_ENDS || isnan (zones) || spots == zones)
+    return;
+  if (zones < ODM_NEAREST_ZONES) {
+    zones = 1;
+    outline->baseline = baseline->usual_time + trip->event;
+    outline->metres = baseline->usual_metres;
+    outline->doubt = 1;
+    outline->reach = ODM_REACH_OF_DOUBT;
+  }
+  float longer = odm_log ((spots + ODM_SPOT_OVERHEAD) / (zones + ODM_SPOT_OVERHEAD));
+  outline->baseline = odm_clamp (outline->baseline + ODM_SPOT_SLOPE * longer, -30, 30);
+  outline->metres += longer;
+}
+
 ODM_SHARED OdmOutline
 odm_model_outline (const OdmModel *model, const OdmPlacedTrip *trip)
 {
@@ -116,6 +147,8 @@ odm_model_outline (const OdmModel *model, const OdmPlacedTrip *trip)
                          odm_clamp (model->calibration.widths[own_case], 0.1F, 10),
                          odm_ends_measure (trip->ends, trip->ends + 1),
                          guess->metres };
+  if (model->facts.has_shapes)
+    odm_outline_move_to_spots (model, trip, &outline);
   return outline;
 }
 
@@ -161,7 +194,7 @@ odm_model_finish (const OdmModel *model, const OdmOutline *outline, const float 
   odm_outline_get_times (outline, &model->calibration, outputs, answer.times);
   answer.baseline = outline->baseline;
   answer.is_extrapolated = outline->own_case == ODM_CASE_EXTRAPOLATED;
-  if (places->kind == ODM_ENDS_POINTS)
+  if (places->kind == ODM_ENDS_POINTS || (places->shapes && !isnan (outline->distance)))
     answer.metres = odm_places_get_metres (places, outline->distance);
   if (model->facts.knows_driven) {
     float driven = odm_exp (

@@ -162,6 +162,9 @@ describe_lines (const OdmCells *cells, Run run, const OdmGuess *guesses, const O
   for (gsize i = 0, step = cells->model->network.n_numbers; i < run.count; i++)
     for (gsize number = 0; number < ODM_LINE_NUMBERS; number++)
       numbers[i * step + number] = runs[number][i];
+  for (gsize i = 0; cells->model->facts.has_shapes && i < run.count; i++)
+    if (isnan (sizes[i]))
+      memset (numbers + i * cells->model->network.n_numbers, 0, ODM_LINE_NUMBERS * sizeof *numbers);
 }
 
 static ODM_HOT void

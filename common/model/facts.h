@@ -18,6 +18,7 @@ typedef struct {
   gboolean knows_driven;      /* else its metres are the straight line */
   gboolean knows_moving;      /* it has learnt from parts of tracks */
   gboolean answers_two_ends;  /* all but format 1 do */
+  gboolean has_shapes;        /* of its zones, so that it also answers points */
   OdmEndsKind ends;           /* of the trips that it learnt from */
   const OdmZone *zone;        /* of its hours */
   guint time_kinds;           /* of its trips' departs; none if its file does not say */

@@ -137,6 +137,24 @@ pass_network (OdmArchive *archive, OdmModel *model)
                       network->n_members * odm_network_count_weights (network));
 }
 
+/* A model without them ends before. */
+static void
+pass_shapes (OdmArchive *archive, OdmPlaces *places)
+{
+  if (!archive->written && archive->at < archive->end && places->kind == ODM_ENDS_ZONES)
+    places->shapes = odm_shapes_new ();
+  OdmShapes *shapes = places->shapes;
+  if (!shapes)
+    return;
+  odm_archive_bytes (archive, "shapes.keys", 'u', &shapes->keys);
+  odm_archive_bytes (archive, "shapes.ids", 't', &shapes->ids);
+  odm_archive_bytes (archive, "shapes.names", 't', &shapes->names);
+  odm_archive_bytes (archive, "shapes.rings", 'u', &shapes->rings);
+  odm_archive_bytes (archive, "shapes.points", 'f', &shapes->points);
+  if (!archive->written && !archive->error)
+    odm_archive_require (archive, odm_shapes_finish (shapes), "shapes");
+}
+
 /* A right checksum does not prove that we wrote the file, so all that could do harm is checked. */
 static char *
 pass_model (OdmArchive *archive, OdmModel *model)
@@ -147,6 +165,7 @@ pass_model (OdmArchive *archive, OdmModel *model)
   PASS_FLOATS ("baseline", model->spec.grounds.baseline);
   PASS_FLOATS ("calibration", model->calibration);
   pass_network (archive, model);
+  pass_shapes (archive, &model->spec.grounds.places);
   return zone_name;
 }
 

@@ -8,7 +8,7 @@ typedef struct {
   OdmEnd end;
   OdmCorrection correction;
   guint number;
-  double point[2]; /* NaN unless the model is of points */
+  double point[2]; /* NaN for a place that is given by its id */
 } OdmGridPlace;
 
 /* The origins, and the destinations. */

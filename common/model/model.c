@@ -65,6 +65,7 @@ odm_model_note_facts (OdmModel *model)
   facts->ends = spec->grounds.places.kind;
   facts->columns = *spec->columns ? (const char *const *) spec->columns : NULL;
   facts->answers_two_ends = TRUE;
+  facts->has_shapes = spec->grounds.places.shapes != NULL;
   facts->uses_depart = !isnan (facts->first_depart);
   facts->uses_dist = odm_baseline_uses (&spec->grounds.baseline, ODM_SIZE_DIST);
   facts->uses_simple_eta = odm_baseline_uses (&spec->grounds.baseline, ODM_SIZE_SIMPLE_ETA);
@@ -83,6 +84,19 @@ const GPtrArray *
 odm_model_get_inputs (const OdmModel *model)
 {
   return model->inputs;
+}
+
+const OdmShapes *
+odm_model_get_shapes (const OdmModel *model)
+{
+  return model->spec.grounds.places.shapes;
+}
+
+void
+odm_model_put_in_zones (const OdmModel *model, OdmDeparture *departures, gsize count)
+{
+  for (gsize i = 0; model->facts.has_shapes && i < count; i++)
+    odm_shapes_put_in_zones (odm_model_get_shapes (model), &departures[i]);
 }
 
 /* A model of routes learns from all. */
@@ -107,7 +121,7 @@ odm_model_knows_place (const OdmModel *model, const OdmDeparture *stay)
     return !answer.is_extrapolated;
   }
   OdmEnd end = odm_places_locate (&model->spec.grounds.places, stay, 0, 0);
-  return end.is_placed && end.doubt == 0;
+  return end.is_placed && (model->facts.has_shapes ? end.doubt < 1 : end.doubt == 0);
 }
 
 void

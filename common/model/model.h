@@ -8,6 +8,7 @@
 #include "model/arithmetic.h"
 #include "model/departures.h"
 #include "model/facts.h"
+#include "model/shapes/shapes.h"
 #include "support/cancel.h"
 
 typedef struct OdmModel OdmModel;
@@ -34,6 +35,12 @@ const OdmModelFacts *odm_model_get_facts (const OdmModel *model);
 /* The file that it was opened from, as one OdmInput, or NULL. */
 const GPtrArray *odm_model_get_inputs (const OdmModel *model);
 
+/* Of its zones, good as long as the model; or NULL. */
+const OdmShapes *odm_model_get_shapes (const OdmModel *model);
+
+/* A model with shapes takes departures only after this. Any other leaves them as they are. */
+void odm_model_put_in_zones (const OdmModel *model, OdmDeparture *departures, gsize count);
+
 /* Adds to `fit`. */
 void odm_model_estimate (const OdmModel *model, const OdmDeparture *departures, gsize count,
                          OdmLogTimes *answers, OdmModelFit *fit);
@@ -41,7 +48,8 @@ void odm_model_estimate (const OdmModel *model, const OdmDeparture *departures, 
 /* Whether its training would have left out a trip that took so long. `eta` may be NaN. */
 gboolean odm_model_distrusts (const OdmModel *model, const OdmLogTimes *answer, double eta);
 
-/* Whether it has learnt from trips where this one, from a place to itself, lies. */
+/* Whether it has learnt from trips where this one, from a place to itself, lies, or has a
+ * shape there. */
 gboolean odm_model_knows_place (const OdmModel *model, const OdmDeparture *stay);
 
 /* Coarse areas of its two ends, or 0 for none. */

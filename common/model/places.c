@@ -1,5 +1,7 @@
 #include "model/places.h"
 
+#include "model/shapes/shapes.h"
+
 /* The level whose areas traffic is followed by is as wide as two to this many cells. */
 #define TRAFFIC_BITS 3
 
@@ -15,6 +17,25 @@ odm_places_clear (OdmPlaces *places)
   odm_table_clear (&places->sites);
   odm_table_clear (&places->areas);
   odm_bytes_clear (&places->names);
+  g_clear_pointer (&places->shapes, odm_shapes_unref);
+}
+
+char *
+odm_spell_zone (OdmId id)
+{
+  return id.form == ODM_ID_STRING     ? g_utf8_make_valid (id.text, (gssize) id.text_size)
+         : id.form == ODM_ID_UNSIGNED ? g_strdup_printf ("%" G_GUINT64_FORMAT, (guint64) id.key)
+                                      : g_strdup_printf ("%" G_GINT64_FORMAT, id.key);
+}
+
+void
+odm_places_set_centre (OdmPlaces *places, const double centre[2])
+{
+  OdmAngle lat = odm_angle_from_degrees (centre[0]);
+  places->frame.reach = 1;
+  places->frame.lon = (float) centre[1];
+  places->frame.lat_sine = (float) lat.sine;
+  places->frame.lat_cosine = (float) lat.cosine;
 }
 
 guint64

@@ -1,8 +1,8 @@
 /* Where the ends of trips lie, on axes whose unit is the length of a usual trip. So the same model
  * suits bicycles and lorries.
  *
- * A point lies where it does on the globe. Zones and links have no place of their own, and are laid
- * out so that distance is about time. */
+ * A point lies where it does on the globe, and so does a zone with a shape. Other zones and links
+ * have no place of their own, and are laid out so that distance is about time. */
 #pragma once
 
 #include "model/examples.h"
@@ -11,6 +11,15 @@
 #include "trips/cells.h"
 
 #define ODM_N_AXES 8
+
+/* The least `reach` on the globe. */
+#define ODM_LEAST_USUAL_METRES 50
+
+/* With shapes, a site's values are the three axes of its centre, and these. */
+enum {
+  ODM_SITE_RADIUS = 3,
+  ODM_SITE_DOUBT
+};
 
 typedef struct {
   OdmEndsKind kind;
@@ -21,6 +30,7 @@ typedef struct {
   OdmTable sites; /* zones and links with their axes, or cells with their column and row */
   OdmTable areas; /* coarser cells, around those */
   OdmBytes names; /* of the zones by their numbers, each ending in a zero byte */
+  struct OdmShapes *shapes; /* of zones, or NULL. A GPU must not follow it. */
 } OdmPlaces;
 
 /* An end as the model sees it. */
@@ -30,16 +40,31 @@ typedef struct {
   gboolean is_placed;     /* else its axes are zeros */
   float doubt;            /* from 0 if trips were near it, to 1 if none were anywhere about */
   float axes[ODM_N_AXES]; /* of a point: east, north and up */
+
+  /* With shapes: where in its zone it is, and the zone's radius unless a point says so. */
+  float spot[ODM_SITE_RADIUS + 1];
 } OdmEnd;
 
 void odm_places_init (OdmPlaces *places, OdmEndsKind kind);
 void odm_places_clear (OdmPlaces *places);
+
+/* As `names` has it. */
+char *odm_spell_zone (OdmId id);
+
+/* A latitude and a longitude. The frame's unit is then a metre. */
+void odm_places_set_centre (OdmPlaces *places, const double centre[2]);
 
 /* A coarse area that an end lies in; 0 if it is not known. */
 guint64 odm_places_find_area (const OdmPlaces *places, const OdmDeparture *departure, guint side);
 
 /* As odm_model_list_places. */
 void odm_places_list (const OdmPlaces *places, GArray *busy, double span[2]);
+
+ODM_SHARED gboolean
+odm_places_are_on_globe (const OdmPlaces *places)
+{
+  return places->kind == ODM_ENDS_POINTS || places->shapes;
+}
 
 ODM_SHARED guint64
 odm_id_key (gint64 id)
@@ -131,6 +156,28 @@ odm_places_project_ends (const OdmPlaces *places, const OdmDeparture *departure,
   }
 }
 
+/* Each side has an axis of its own for the radius. Two zones are then as far apart as their points
+ * are, by the root of the mean square, and a zone is some way from itself. A point that is in no
+ * zone stands for itself. */
+ODM_SHARED void
+odm_places_locate_by_shape (const OdmPlaces *places, const OdmDeparture *departure, guint side,
+                            OdmKeySlot site, OdmEnd *end)
+{
+  const float *values = site.key != 0 ? odm_table_get_values (&places->sites, site.number) : NULL;
+  if (departure->has_points)
+    odm_places_project (places, departure->points[side], end->spot);
+  for (guint i = 0; i <= ODM_SITE_RADIUS; i++) {
+    end->spot[i] = values && !departure->has_points ? values[i] : end->spot[i];
+    end->axes[i] = values ? values[i] : end->spot[i];
+  }
+  if (side == 1) {
+    end->axes[ODM_SITE_RADIUS + 1] = end->axes[ODM_SITE_RADIUS];
+    end->axes[ODM_SITE_RADIUS] = 0;
+  }
+  end->is_placed = values || departure->has_points;
+  end->doubt = values ? odm_clamp (values[ODM_SITE_DOUBT], 0, 1) : (float) end->is_placed;
+}
+
 /* While learning, `own_uses` is 1: a trip must find its ends as a new trip would. */
 ODM_SHARED OdmEnd
 odm_places_locate (const OdmPlaces *places, const OdmDeparture *departure, guint side,
@@ -153,6 +200,8 @@ odm_places_locate (const OdmPlaces *places, const OdmDeparture *departure, guint
          && odm_table_find (&places->areas, odm_area_key (cell, 2 * level, 0, 0)).key == 0;
          level++)
       end.doubt = (float) level / ODM_AREA_LEVELS;
+  } else if (places->shapes) {
+    odm_places_locate_by_shape (places, departure, side, site, &end);
   } else if ((end.is_placed = end.uses > 0)) {
     for (guint axis = 0; axis < ODM_N_AXES; axis++)
       end.axes[axis] = odm_table_get_values (&places->sites, site.number)[axis];
@@ -167,5 +216,17 @@ odm_ends_measure (const OdmEnd *from, const OdmEnd *to)
   float squares = 0;
   for (guint axis = 0; axis < ODM_N_AXES; axis++)
     squares += (to->axes[axis] - from->axes[axis]) * (to->axes[axis] - from->axes[axis]);
+  return from->is_placed && to->is_placed ? sqrtf (squares) : NAN;
+}
+
+/* The same between their spots, and to the bit if those are their zones. */
+ODM_SHARED float
+odm_ends_measure_spots (const OdmEnd *from, const OdmEnd *to)
+{
+  float squares = 0;
+  for (guint axis = 0; axis < ODM_SITE_RADIUS; axis++)
+    squares += (to->spot[axis] - from->spot[axis]) * (to->spot[axis] - from->spot[axis]);
+  squares += from->spot[ODM_SITE_RADIUS] * from->spot[ODM_SITE_RADIUS];
+  squares += to->spot[ODM_SITE_RADIUS] * to->spot[ODM_SITE_RADIUS];
   return from->is_placed && to->is_placed ? sqrtf (squares) : NAN;
 }

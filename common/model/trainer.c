@@ -2,6 +2,7 @@
 
 #include "model/learn/census.h"
 #include "model/learn/train.h"
+#include "model/shapes/columns.h"
 #include "support/threads.h"
 #include "trips/ends-vote.h"
 #include "trips/schema.h"
@@ -40,7 +41,7 @@ typedef struct {
 } Run;
 
 struct OdmTrainer {
-  OdmSettings settings;
+  OdmSettings *settings;
   const OdmZone *zone;
   GStrv columns;
   guint time_kinds;
@@ -50,7 +51,8 @@ struct OdmTrainer {
   OdmBytes runs;
   Counts counts;
   GMutex names_lock;
-  GHashTable *names; /* of zones, by their keys */
+  GHashTable *names;       /* of zones, by their keys */
+  OdmGeoFeatures features; /* of the file that `zones` names; else zeros */
 };
 
 static gboolean
@@ -99,11 +101,40 @@ check_columns (GStrv columns, GError **error)
   return TRUE;
 }
 
+static gboolean
+blame_zones (const OdmSettings *settings, GError **error)
+{
+  g_autofree char *name = g_filename_display_name (settings->zones);
+  g_prefix_error (error, "%s: ", name);
+  return FALSE;
+}
+
+static gboolean
+read_zones (OdmTrainer *trainer, GError **error)
+{
+  OdmSettings *settings = trainer->settings;
+  if (!odm_is_set (settings->zones))
+    return !(odm_is_set (settings->zone_id) || odm_is_set (settings->zone_name))
+           || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                        "%s and %s choose columns of the zones' file; name that with %s",
+                        ODM_NAME ("zone-id"), ODM_NAME ("zone-name"), ODM_NAME ("zones"));
+  if (settings->ends != ODM_ENDS_AUTO && settings->ends != ODM_ENDS_ZONES)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "%s is for a model of zones, not of %s; leave out it or %s",
+                     ODM_NAME ("zones"), odm_ends_name (settings->ends), ODM_NAME ("ends"));
+  settings->ends = ODM_ENDS_ZONES;
+  trainer->features = odm_geo_features_new ();
+  return ((settings->read_zones ? settings->read_zones
+                                : odm_features_read) (settings->zones, &trainer->features, error)
+          && odm_features_check (&trainer->features, settings, error))
+         || blame_zones (settings, error);
+}
+
 OdmTrainer *
 odm_trainer_new (const OdmSettings *settings, GError **error)
 {
   g_autoptr (OdmTrainer) trainer = g_new0 (OdmTrainer, 1);
-  trainer->settings = *settings;
+  trainer->settings = odm_settings_copy (settings);
   trainer->names = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, g_free);
   g_mutex_init (&trainer->names_lock);
   if (!odm_settings_check (settings, ODM_FOR_ETATRAIN, error))
@@ -114,7 +145,7 @@ odm_trainer_new (const OdmSettings *settings, GError **error)
   return (trainer->policy = odm_policy_new_for (settings, threads, error))
                  && odm_zone_find (settings->timezone, &trainer->zone, error)
                  && (trainer->columns = odm_setting_split ("inputs", settings->inputs, error))
-                 && check_columns (trainer->columns, error)
+                 && check_columns (trainer->columns, error) && read_zones (trainer, error)
              ? g_steal_pointer (&trainer)
              : NULL;
 }
@@ -133,6 +164,8 @@ odm_trainer_free (OdmTrainer *trainer)
   g_clear_pointer (&trainer->policy, odm_policy_free);
   g_mutex_clear (&trainer->names_lock);
   g_hash_table_unref (trainer->names);
+  odm_geo_features_clear (&trainer->features);
+  odm_settings_free (trainer->settings);
   g_free (trainer);
 }
 
@@ -145,11 +178,7 @@ note_name (OdmTrainer *trainer, Shelf *shelf, OdmId id)
   odm_key_map_add (&shelf->named, key, NULL);
   ODM_LOCK (&trainer->names_lock);
   if (!g_hash_table_contains (trainer->names, &key))
-    g_hash_table_insert (
-        trainer->names, g_memdup2 (&key, sizeof key),
-        id.form == ODM_ID_STRING     ? g_utf8_make_valid (id.text, (gssize) id.text_size)
-        : id.form == ODM_ID_UNSIGNED ? g_strdup_printf ("%" G_GUINT64_FORMAT, (guint64) id.key)
-                                     : g_strdup_printf ("%" G_GINT64_FORMAT, id.key));
+    g_hash_table_insert (trainer->names, g_memdup2 (&key, sizeof key), odm_spell_zone (id));
 }
 
 static gboolean
@@ -187,10 +216,15 @@ add_row (const Adding *adding, Shelf *shelf, gsize row)
     note_name (trainer, shelf, odm_get_id (departures->ends.origins, row));
     note_name (trainer, shelf, odm_get_id (departures->ends.destinations, row));
   }
-  if (trainer->settings.ends > ODM_ENDS_LINKS)
+  if (trainer->settings->ends > ODM_ENDS_LINKS)
     departure.n_links = 0;
   OdmExample *example = &shelf->examples[counts->n_finished_trips++];
   *example = odm_example_read (&departure, departures, &adding->outcomes, row, &shelf->slabs);
+  /* The networks learn of whole zones. */
+  if (trainer->features.rings) {
+    example->departure.has_points = FALSE;
+    example->n_fixes = 0;
+  }
   if (!isnan (departure.depart))
     example->utc_offset =
         (int) lrint (odm_zone_to_local (trainer->zone, departure.depart) - departure.depart);
@@ -240,6 +274,20 @@ add_way_out (GError **error)
   return FALSE;
 }
 
+static gboolean
+check_has_zones (const OdmTrainer *trainer, const OdmBatch *batch, GError **error)
+{
+  guint kinds = trainer->features.rings && trainer->counts.n_with[ODM_ENDS_ZONES] == 0
+                    ? odm_ends_find_kinds (batch)
+                    : 0;
+  return kinds == 0 || kinds & 1U << ODM_ENDS_ZONES
+         || odm_fail (
+             error, ODM_JOB_ERROR_FORMAT,
+             "the trips have %s and no zones; leave out %s, or for zones under other keys set %s",
+             odm_ends_name (odm_ends_get_first (kinds)), ODM_NAME ("zones"),
+             ODM_ASSIGN_KEY ("origin"));
+}
+
 gboolean
 odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error)
 {
@@ -249,7 +297,7 @@ odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error)
                                   .lons = odm_batch_find_of_type (batch, "lons", ODM_TYPE_LIST),
                                   .times = odm_batch_find_of_type (batch, "times", ODM_TYPE_LIST) },
                     .n_rows = odm_batch_get_n_rows (batch) };
-  if (!odm_policy_check (trainer->policy, error)
+  if (!odm_policy_check (trainer->policy, error) || !check_has_zones (trainer, batch, error)
       || !odm_departures_init (&adding.departures, batch, (const char *const *) trainer->columns,
                                error)
       || !(adding.outcomes.etas = odm_batch_require_column (batch, "eta", ODM_TYPE_FLOAT64, error))
@@ -281,8 +329,8 @@ odm_trainer_add (OdmTrainer *trainer, const OdmBatch *batch, GError **error)
 static OdmEndsKind
 choose_ends (const OdmTrainer *trainer)
 {
-  if (trainer->settings.ends != ODM_ENDS_AUTO)
-    return trainer->settings.ends;
+  if (trainer->settings->ends != ODM_ENDS_AUTO)
+    return trainer->settings->ends;
   gboolean has_finished = trainer->counts.n_finished_trips > 0;
   OdmEndsVote vote = { .n_trips = has_finished ? trainer->counts.n_finished_trips
                                                : trainer->counts.n_rows };
@@ -325,7 +373,7 @@ check_trips (const OdmTrainer *trainer, OdmEndsKind kind, GError **error)
                      n_with > 0 ? " and an eta above 0" : "",
                      ODM_ASSIGN_KEY (n_with > 0 ? "eta" : keys[kind]));
   if (n_finished < n_rows)
-    odm_warn (&trainer->settings.listener,
+    odm_warn (&trainer->settings->listener,
               "%s of %s rows were not learnt from: %s without %s, and %s without an eta above "
               "0; the first is row %s",
               ODM_COUNT (n_rows - n_finished), ODM_COUNT (n_rows), ODM_COUNT (n_rows - n_with),
@@ -374,6 +422,7 @@ name_zones (const OdmTrainer *trainer, OdmPlaces *places, const OdmKeySlot *site
 {
   for (guint32 i = 0; places->kind == ODM_ENDS_ZONES && i < places->sites.map.count; i++) {
     const char *name = g_hash_table_lookup (trainer->names, &sites[i].key);
+    name = name ? name : places->shapes->each[i].id;
     odm_bytes_append (&places->names, name, strlen (name) + 1);
   }
 }
@@ -382,13 +431,19 @@ static OdmModel *
 fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, const OdmTeacher *teacher,
      GError **error)
 {
-  const OdmListener *listener = &trainer->settings.listener;
+  const OdmListener *listener = &trainer->settings->listener;
   g_autoptr (OdmModel) model = odm_model_new ();
   OdmModelFacts *facts = &model->facts;
   *facts = (OdmModelFacts){ .zone = trainer->zone,
                             .time_kinds = trainer->time_kinds,
                             .held_back_mape = NAN };
   odm_spec_init (&model->spec, kind, trainer->zone, (const char *const *) trainer->columns);
+  if (trainer->features.rings
+      && !(model->spec.grounds.places.shapes = odm_features_to_shapes (
+               &trainer->features, trainer->settings, trainer->names, error))) {
+    blame_zones (trainer->settings, error);
+    return NULL;
+  }
   find_period (examples, facts, listener);
   OdmKeySlot *sites = NULL;
   if (!odm_model_train (model, examples, trainer->policy, teacher, error)
@@ -447,7 +502,7 @@ odm_trainer_fit (OdmTrainer *trainer, OdmCancel *cancel, GError **error)
   OdmEndsKind kind = choose_ends (trainer);
   if (!check_trips (trainer, kind, error))
     return NULL;
-  OdmTeacher teacher = { trainer->pool, &trainer->settings.listener, .cancel = cancel };
+  OdmTeacher teacher = { trainer->pool, &trainer->settings->listener, .cancel = cancel };
   OdmExamples examples;
   g_debug ("sorting the trips");
   OdmModel *model = list_examples (trainer, kind, &teacher, &examples, error)

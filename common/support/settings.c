@@ -175,6 +175,12 @@ const OdmSetting odm_setting_table[] = {
   { "window", FIELD (window, INT), "10", MATCHERS,
     "How many links count as a trip's start, and as its end (1 to 32)",
     .low = 1, .high = ODM_LARGEST_WINDOW },
+  { "zone-id", FIELD (zone_id, STRING), NULL, ODM_FOR_ETATRAIN,
+    "The column of the zones' file that has their ids, if that is not plain" },
+  { "zone-name", FIELD (zone_name, STRING), NULL, ODM_FOR_ETATRAIN,
+    "The column of the zones' file that has their names, if that is not plain" },
+  { "zones", FIELD (zones, STRING), NULL, ODM_FOR_ETATRAIN,
+    "A GIS file of the zones' shapes and names, so that the model also answers points" },
   { 0 },
 };
 /* clang-format on */

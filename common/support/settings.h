@@ -42,6 +42,8 @@ typedef enum {
   ODM_OUTPUT_FORMAT_ARROW,
 } OdmOutputFormat;
 
+struct OdmGeoFeatures;
+
 /* The values. A job reads those of its element, and copies any string that it keeps. */
 typedef struct {
   /* Reading and writing */
@@ -62,7 +64,7 @@ typedef struct {
   gboolean learn, unique;
 
   /* Estimating */
-  char *prefix, *model, *inputs;
+  char *prefix, *model, *inputs, *zones, *zone_id, *zone_name;
   int min_matches;
   gboolean adapt, keep_distrusted;
   double min_eta, max_eta;
@@ -87,6 +89,9 @@ typedef struct {
   const struct OdmBackend *gpu; /* for tests: a back end in the place of CUDA */
   gsize memtable_trips;         /* for tests: the most in a memtable */
   gsize part_rows;              /* for tests: the fewest in a part of a join */
+
+  /* For tests: in the place of GDAL. */
+  gboolean (*read_zones) (const char *path, struct OdmGeoFeatures *features, GError **error);
 } OdmSettings;
 
 /* ---- The table ---- */

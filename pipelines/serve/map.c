@@ -25,7 +25,7 @@ read_place (Request *request, OdmMatrix *matrix, const char *name)
   const char *text = g_hash_table_lookup (request->query, name);
   gboolean is_known;
   return places_add (request, matrix, text ? text : "", &is_known)
-         && (is_known || odm_matrix_get_ends (matrix) == ODM_ENDS_POINTS
+         && (is_known || !odm_matrix_takes_ids (matrix)
              || request_fail (request, SOUP_STATUS_BAD_REQUEST, "NoSegment",
                               "The model does not know %.80s.", text));
 }

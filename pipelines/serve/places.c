@@ -34,11 +34,19 @@ places_parse_point (const char *text, double *lon, double *lat)
 }
 
 gboolean
+places_is_point (const OdmMatrix *matrix, const char *text)
+{
+  double lon, lat;
+  return odm_matrix_takes_points (matrix)
+         && (!odm_matrix_takes_ids (matrix) || places_parse_point (text, &lon, &lat));
+}
+
+gboolean
 places_add (Request *request, OdmMatrix *matrix, const char *text, gboolean *is_known)
 {
   OdmId id = { 0 };
   double lon = NAN, lat = NAN;
-  if (odm_matrix_get_ends (matrix) == ODM_ENDS_POINTS) {
+  if (places_is_point (matrix, text)) {
     if (!places_parse_point (text, &lon, &lat))
       return request_fail (request, SOUP_STATUS_BAD_REQUEST, "InvalidQuery",
                            "'%.80s' is not longitude,latitude", text);

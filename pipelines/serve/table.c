@@ -66,7 +66,7 @@ decode_polyline (const char *at, double scale, GPtrArray *places)
 static gboolean
 list_places (const Table *table, const char *escaped)
 {
-  gboolean are_points = odm_matrix_get_ends (table->matrix) == ODM_ENDS_POINTS;
+  gboolean are_points = odm_matrix_takes_points (table->matrix);
   g_autofree char *text = g_uri_unescape_string (escaped, NULL);
   if (!text || !*text)
     return FALSE;
@@ -74,6 +74,9 @@ list_places (const Table *table, const char *escaped)
     return decode_polyline (strchr (text, '(') + 1, 1e5, table->places);
   if (are_points && g_str_has_prefix (text, "polyline6("))
     return decode_polyline (strchr (text, '(') + 1, 1e6, table->places);
+  are_points = are_points
+               && (!odm_matrix_takes_ids (table->matrix)
+                   || strspn (text, "0123456789+-.,;") == strlen (text));
   g_auto (GStrv) items = g_strsplit (are_points ? text : escaped, ";", -1);
   for (char **item = items; *item; item++)
     g_ptr_array_add (table->places,
@@ -108,8 +111,10 @@ read_path (Table *table)
   }
   return table->n_unknown < table->places->len
          || REFUSE (request, "NoSegment", "the model knows none of these places; %s",
-                    odm_matrix_get_ends (table->matrix) == ODM_ENDS_POINTS
+                    places_is_point (table->matrix, table->places->pdata[0])
                         ? "the longitude comes first"
+                    : odm_matrix_takes_points (table->matrix)
+                        ? "it takes its zones' ids, or longitude,latitude"
                         : "it takes ids, not coordinates");
 }
 
@@ -186,15 +191,18 @@ read_options (Table *table)
 
 /* ---- The reply ---- */
 
+/* Where OSRM names the street, this names the zone. */
 static void
-print_location (OdmBytes *json, const char *place)
+print_location (OdmBytes *json, const OdmShapes *shapes, const char *place)
 {
   char digits[2][ODM_LONGEST_DIGITS + 1];
   double lon, lat;
   places_parse_point (place, &lon, &lat);
   *odm_print_digits (digits[0], lon) = 0;
   *odm_print_digits (digits[1], lat) = 0;
-  print_formatted (json, "\"\",\"location\":[%s,%s],\"distance\":0,\"hint\":\"\"", digits[0],
+  const OdmShape *zone = shapes ? odm_shapes_find (shapes, lat, lon) : NULL;
+  print_json_string (json, !zone ? "" : *zone->name ? zone->name : zone->id);
+  print_formatted (json, ",\"location\":[%s,%s],\"distance\":0,\"hint\":\"\"", digits[0],
                    digits[1]);
 }
 
@@ -206,8 +214,8 @@ print_waypoints (const Table *table, const char *name, const GArray *numbers)
   for (guint i = 0; i < numbers->len; i++) {
     const char *place = table->places->pdata[g_array_index (numbers, guint, i)];
     odm_print_word (json, i > 0 ? ",{\"name\":" : "{\"name\":");
-    if (odm_matrix_get_ends (table->matrix) == ODM_ENDS_POINTS)
-      print_location (json, place);
+    if (places_is_point (table->matrix, place))
+      print_location (json, odm_model_get_shapes (table->shared.model), place);
     else
       print_json_string (json, place);
     odm_print_char (json, '}');

@@ -11,7 +11,7 @@ odm_encode_guess (G_GNUC_UNUSED const OdmModelInput *input, const OdmGrounds *gr
   numbers[0] = odm_squash (2 * (guess->time - guess->excess - grounds->baseline.usual_time), 8);
   numbers[1] = odm_guess_mark_missing (guess, &grounds->baseline, ODM_SIZE_ENDS);
   /* A layout has learnt the times of rare trips by heart. */
-  if (grounds->places.kind == ODM_ENDS_POINTS && guess->best < ODM_SIZE_ENDS)
+  if (odm_places_are_on_globe (&grounds->places) && guess->best < ODM_SIZE_ENDS)
     numbers[2] = odm_guess_compare (guess, ODM_SIZE_ENDS);
 }
 

@@ -42,8 +42,9 @@ odm_encode_line (G_GNUC_UNUSED const OdmModelInput *input, G_GNUC_UNUSED const O
 {
   const float *from = trip->ends[0].axes, *to = trip->ends[1].axes;
   float size = trip->guess.sizes[ODM_SIZE_ENDS];
-  odm_line_describe (to[0] - from[0], to[1] - from[1], size, odm_line_get_length (size), numbers,
-                     1);
+  if (!isnan (size))
+    odm_line_describe (to[0] - from[0], to[1] - from[1], size, odm_line_get_length (size), numbers,
+                       1);
 }
 
 #ifdef ODM_FITS_ENCODINGS
@@ -52,7 +53,7 @@ static gboolean
 fit_line (G_GNUC_UNUSED OdmModelInput *input, const OdmGrounds *grounds,
           G_GNUC_UNUSED OdmExamples examples)
 {
-  return grounds->places.kind == ODM_ENDS_POINTS;
+  return odm_places_are_on_globe (&grounds->places);
 }
 
 const OdmEncoding odm_line_encoding = {

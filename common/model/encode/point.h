@@ -1,5 +1,5 @@
-/* An end that is a point. It takes a share of the three corners of its triangle in each of several
- * grids, so that what is learnt changes smoothly from place to place. */
+/* An end that is a point, or a zone's centre. It takes a share of the three corners of its triangle
+ * in each of several grids, so that what is learnt changes smoothly from place to place. */
 #pragma once
 
 #include "model/encode/encoding.h"
@@ -16,6 +16,8 @@ odm_encode_point (const OdmModelInput *input, const OdmGrounds *grounds, OdmPlac
                   float *numbers, OdmSheet *sheet)
 {
   const OdmEnd *end = &trip->ends[input->column];
+  if (!end->is_placed)
+    return;
   gboolean is_under_way =
       input->column == 0 ? trip->departure->is_moving : trip->departure->is_passing;
   float flat[2];
@@ -79,12 +81,12 @@ odm_encode_point (const OdmModelInput *input, const OdmGrounds *grounds, OdmPlac
 static gboolean
 fit_point (OdmModelInput *input, const OdmGrounds *grounds, OdmExamples examples)
 {
-  for (gsize i = 0; i < odm_examples_count_sampled (examples); i++) {
+  for (gsize i = 0; !grounds->places.shapes && i < odm_examples_count_sampled (examples); i++) {
     const OdmExample *example = odm_examples_get_sampled (examples, i);
     if (example->n_fixes > 0 || example->departure.is_moving)
       *odm_input_get_state (input) = 1;
   }
-  return grounds->places.kind == ODM_ENDS_POINTS;
+  return odm_places_are_on_globe (&grounds->places);
 }
 
 const OdmEncoding odm_point_encoding = {

@@ -20,7 +20,7 @@ typedef struct {
   float layers_end;  /* the share after which only the rows learn */
 
   /* The shares of the samples that are shown without something, so that queries may lack it. */
-  float no_depart, no_end, no_value, no_size, only_ends, new_links;
+  float no_depart, no_end, new_zone, no_value, no_size, only_ends, new_links;
 } OdmHyperparameters;
 
 /* Each member gets the examples in an order of its own, or they would all err alike. */
@@ -112,6 +112,14 @@ odm_rename_some_links (OdmDeparture *departure, gint64 links[ODM_LONGEST_RENAMED
   departure->links = links;
 }
 
+/* It stays where it is, as a zone that only its shape tells of. */
+ODM_SHARED void
+odm_end_forget_trips (OdmEnd *end, guint64 random)
+{
+  end->key = odm_id_key ((gint64) random);
+  end->uses = 0;
+}
+
 /* Writes the sample, whose example has that number, and returns its goal. */
 ODM_SHARED OdmGoal
 odm_course_show (const OdmCourse *course, guint member, guint64 sample, gsize number,
@@ -129,6 +137,9 @@ odm_course_show (const OdmCourse *course, guint member, guint64 sample, gsize nu
     odm_rename_some_links (departure, links, &random);
   OdmPlacedTrip trip =
       odm_spec_place_trip (spec, departure, departure->depart + example.utc_offset, TRUE);
+  for (guint side = 0; spec->grounds.places.shapes && side < 2; side++)
+    if (odm_random (&random) < course->hyper.new_zone)
+      odm_end_forget_trips (&trip.ends[side], random);
   sheet->random = &random;
   sheet->fold = odm_find_fold (number, course->examples.count);
   odm_spec_encode (spec, ODM_ALL_ENCODINGS, &trip, sheet);

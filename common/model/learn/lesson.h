@@ -24,12 +24,14 @@ void odm_lesson_clear (OdmLesson *lesson);
 gboolean odm_model_pick_trusted (const OdmModel *model, OdmExamples examples,
                                  const OdmTeacher *teacher, OdmExamples *trusted, GError **error);
 
-/* ---- places.c, layout.c and vocabulary.c ---- */
+/* ---- places.c, layout.c, shapes.c and vocabulary.c ---- */
 
 gboolean odm_places_fit (OdmPlaces *places, OdmExamples examples, const OdmTeacher *teacher,
                          GError **error);
 gboolean odm_places_lay_out (OdmPlaces *places, OdmExamples examples, OdmCancel *cancel,
                              GError **error);
+gboolean odm_places_follow_shapes (OdmPlaces *places, OdmExamples examples, const OdmCensus *census,
+                                   GError **error);
 gboolean odm_lesson_fit_vocabulary (OdmLesson *lesson, const OdmTeacher *teacher, GError **error);
 
 /* ---- tallies.c ---- */

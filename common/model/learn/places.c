@@ -1,8 +1,6 @@
 /* Finds the cells, zones or links in which trips started or ended. */
 #include "model/learn/lesson.h"
 
-#define LEAST_REACH 50
-
 /* The layout of a long history goes by about so many trips, and so many more for each site. */
 #define ENOUGH_FOR_LAYOUT 500000
 #define FEWEST_A_SITE 4
@@ -45,18 +43,14 @@ static void
 fit_frame (OdmPlaces *places, OdmExamples examples, float *values)
 {
   gsize count = odm_examples_count_sampled (examples), n_apart = 0;
-  float centre[2];
+  double centre[2];
   for (guint axis = 0; axis < 2; axis++) {
     for (gsize i = 0; i < count; i++)
       values[i] = (float) odm_examples_get_sampled (examples, i)->departure.points[0][axis];
     odm_sort_floats (values, count);
     centre[axis] = values[count / 2];
   }
-  OdmAngle lat = odm_angle_from_degrees (centre[0]);
-  places->frame.reach = 1;
-  places->frame.lon = centre[1];
-  places->frame.lat_sine = (float) lat.sine;
-  places->frame.lat_cosine = (float) lat.cosine;
+  odm_places_set_centre (places, centre);
   for (gsize i = 0; i < count; i++) {
     const OdmDeparture *departure = &odm_examples_get_sampled (examples, i)->departure;
     OdmEnd ends[2];
@@ -64,7 +58,7 @@ fit_frame (OdmPlaces *places, OdmExamples examples, float *values)
     values[n_apart] = odm_ends_measure (ends, ends + 1);
     n_apart += values[n_apart] > 0;
   }
-  places->frame.reach = fmaxf (odm_median (values, n_apart), LEAST_REACH);
+  places->frame.reach = fmaxf (odm_median (values, n_apart), ODM_LEAST_USUAL_METRES);
 }
 
 static gboolean
@@ -140,7 +134,7 @@ odm_places_fit (OdmPlaces *places, OdmExamples examples, const OdmTeacher *teach
   g_autofree float *values = g_new (float, count);
   if (places->kind == ODM_ENDS_POINTS) {
     fit_frame (places, examples, values);
-  } else {
+  } else if (!places->shapes) {
     for (gsize i = 0; i < count; i++)
       values[i] = odm_examples_get_sampled (examples, i)->eta;
     places->frame.reach = odm_median (values, count);
@@ -149,7 +143,8 @@ odm_places_fit (OdmPlaces *places, OdmExamples examples, const OdmTeacher *teach
   gboolean is_well =
       odm_census_take (&survey.census, examples.count, NULL, count_sites, &survey, teacher, error)
       && (places->kind == ODM_ENDS_POINTS ? add_cells (&survey, error)
-                                          : lay_out (&survey, teacher, error));
+          : places->shapes ? odm_places_follow_shapes (places, examples, &survey.census, error)
+                           : lay_out (&survey, teacher, error));
   odm_census_clear (&survey.census);
   return is_well;
 }

@@ -140,6 +140,8 @@ odm_model_train (OdmModel *model, OdmExamples examples, OdmPolicy *policy,
   trial_model->facts = model->facts;
   odm_spec_init (&trial_model->spec, model->spec.grounds.places.kind, model->spec.grounds.zone,
                  (const char *const *) model->spec.columns);
+  OdmShapes *shapes = model->spec.grounds.places.shapes;
+  trial_model->spec.grounds.places.shapes = shapes ? odm_shapes_ref (shapes) : NULL;
   Fit whole = { model, examples, FALSE, examples.count >= FEWEST_FOR_NETWORKS, policy, *teacher };
   Trial trial = { whole,
                   .held_back = { examples.each + examples.count - n_held_back, n_held_back } };

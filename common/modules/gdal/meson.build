@@ -5,4 +5,5 @@ gdal_sources = files(
   'guard.c',
   'module.c',
   'projection.c',
+  'zones.c',
 )

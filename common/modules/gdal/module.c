@@ -2,6 +2,7 @@
 #include "dataset.h"
 #include "io/geo-library.h"
 #include "projection.h"
+#include "zones.h"
 
 static void
 start (void)
@@ -13,4 +14,5 @@ start (void)
 
 __attribute__ ((visibility ("default"))) const OdmGeoLibrary ODM_GEO_LIBRARY = {
   .start = start,
+  .read_zones = odm_gdal_read_zones,
 };

@@ -129,6 +129,17 @@ print_part (const char *name, double *seconds, double factor, const char *meanin
 }
 
 static void
+print_zones (const OdmShapes *shapes, const OdmDeparture *departure)
+{
+  for (guint side = 0; shapes && side < 2; side++) {
+    const OdmShape *zone = odm_shapes_get (shapes, departure->ids[side]);
+    if (zone)
+      printf ("It %s in zone %s%s%s.\n", side == 0 ? "starts" : "ends", zone->id,
+              *zone->name ? ", " : "", zone->name);
+  }
+}
+
+static void
 print_parts (const Explanation *explanation, const OdmBatch *batch, gsize row)
 {
   OdmDepartures departures;
@@ -137,6 +148,8 @@ print_parts (const Explanation *explanation, const OdmBatch *batch, gsize row)
   odm_departures_init (&departures, batch, odm_model_get_facts (shared.model)->columns, NULL);
   OdmDeparture departure =
       odm_departures_get (&departures, row, odm_model_get_facts (shared.model)->ends, &slabs);
+  odm_model_put_in_zones (shared.model, &departure, 1);
+  print_zones (odm_model_get_shapes (shared.model), &departure);
   OdmEstimateParts parts = odm_model_split_estimate (shared.model, &departure);
   const OdmColumn *live = odm_batch_find_column (batch, LIVE "estimate");
   double seconds = parts.baseline;

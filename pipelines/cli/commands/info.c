@@ -131,6 +131,8 @@ describe_model (const OdmInput *input, GError **error)
     printf (LABEL "%s\n", "inputs", inputs);
   printf (LABEL "%s\n", "trips", ODM_COUNT (facts->n_trips));
   printf (LABEL "%s\n", "ends", odm_ends_name (facts->ends));
+  if (facts->has_shapes)
+    printf (LABEL "%s\n", "shapes", ODM_COUNT (odm_model_get_shapes (model)->count));
   if (facts->ends == ODM_ENDS_LINKS)
     printf (LABEL "%s\n", "links", ODM_COUNT (facts->n_links));
   else

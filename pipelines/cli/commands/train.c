@@ -44,7 +44,8 @@ const CliCommand cli_train = {
   .details = "There is nothing to tune. The trips may have zones, points, tracks or routes, but a "
              "saved history will not do. Give the city's --timezone, so that the model learns its "
              "local hours. --inputs names your own columns, such as the driver, which the model "
-             "then reads from the queries unasked. It serves as --model for odmatch match, matrix, "
+             "then reads from the queries unasked. With --zones, a model of zones also answers "
+             "points. It serves as --model for odmatch match, matrix, "
              "score and serve.",
   .examples = CLI_LIST ("odmatch train days -o city.model",
                         "odmatch match today.msgpack --model city.model -o eta.csv"),

@@ -21,6 +21,7 @@ from odmatch._matrix import Column, Matrix, Place, read_places, unpack_departs
 from odmatch._reports import Warnings
 from odmatch._runners import Runners, device_for
 from odmatch._trips import Reading, Table, Trips, refuse_to_overwrite
+from odmatch._zones import Zones, zone_settings
 
 
 class Model:
@@ -101,8 +102,8 @@ class Model:
         """Seconds between all places: a row for each time, origin and destination, in that order.
 
         `places` is a file or a table with lat and lon, or with an id for a model of zones or links;
-        or a list, an array or a tensor of (lat, lon) or of ids. A time without a zone is in the
-        model's, or `timezone`.
+        or a list, an array or a tensor of (lat, lon) or of ids. A model with the zones' shapes
+        takes both. A time without a zone is in the model's, or `timezone`.
 
         With `array` it gives float32 of shape (places, places), or (times, places, places) for a
         list of times. Places in a tensor always give that, as a tensor on their device.
@@ -149,6 +150,9 @@ def train(
     location: Path | None = None,
     *,
     inputs: Columns = None,
+    zones: Zones = None,
+    zone_id: str | None = None,
+    zone_name: str | None = None,
     ends: Ends = "auto",
     device: str = "auto",
     fields: Fields = None,
@@ -161,9 +165,10 @@ def train(
 
     There is nothing to tune, and the same trips give the same model on any `device`. Give the
     city's `timezone`, so that it learns local hours. `inputs` names other columns to learn from,
-    which must be known at departure.
+    which must be known at departure. `zones` is a GIS file or a GeoDataFrame of the zones' shapes,
+    with which the model also answers points; `zone_id` and `zone_name` choose its columns.
     """
-    with Warnings() as warnings:
+    with Warnings() as warnings, zone_settings(zones, zone_id, zone_name) as shapes:
         reading = Reading.checked(
             warnings,
             strict,
@@ -175,6 +180,7 @@ def train(
             timezone=timezone,
         )
         reading.trains = True
+        reading.settings |= shapes
         path = None if location is None else _arguments.path("location", location)
         # Opened first, so that a path that cannot be written does not waste the training.
         output = None if path is None else _core.output_new(path)

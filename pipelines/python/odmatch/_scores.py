@@ -16,6 +16,7 @@ from odmatch._export import export
 from odmatch._reports import Warnings
 from odmatch._tables import is_a, with_index_as_columns
 from odmatch._trips import ArrowStream, Reading, Trips
+from odmatch._zones import Zones, zone_settings
 
 By: TypeAlias = Literal["day", "hour", "length", "basis"]
 
@@ -179,6 +180,9 @@ def backtest(
     max_eta: Seconds = 0,
     keep_distrusted: bool = False,
     inputs: Columns = None,
+    zones: Zones = None,
+    zone_id: str | None = None,
+    zone_name: str | None = None,
     ends: Ends = "auto",
     window: int = 10,
     cell: float = 250,
@@ -212,7 +216,7 @@ def backtest(
         device=device,
     )
     moment = None if split is None else _arguments.moment("split", split)
-    with Warnings() as warnings:
+    with Warnings() as warnings, zone_settings(zones, zone_id, zone_name) as shapes:
         reading = Reading.checked(
             warnings,
             strict,
@@ -224,6 +228,7 @@ def backtest(
             timezone=timezone,
         )
         reading.trains = True
+        reading.settings |= shapes
         test = _core.backtest_new(reading.settings | settings, moment, share, warnings)
         batches = list(reading.read("trips", trips))
         for _ in range(_core.BACKTEST_PASSES):

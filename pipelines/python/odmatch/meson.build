@@ -25,6 +25,7 @@ package_files = files(
   '_spark_tasks.py',
   '_tables.py',
   '_trips.py',
+  '_zones.py',
   'py.typed',
   'spark.py',
 )
