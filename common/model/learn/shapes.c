@@ -3,7 +3,7 @@
 #include "model/learn/lesson.h"
 
 /* An unused zone that is so many usual trips from the nearest used one is doubted by half. */
-#define HALF_DOUBT 4
+#define HALF_DOUBT 8
 #define LEAST_DOUBT 0.01F
 
 /* It is measured against no more used ones than about these. */
