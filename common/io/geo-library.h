@@ -2,11 +2,39 @@
  * projections. modules/gdal/ implements this. Errors are ODM_JOB_ERRORs, and name no file. */
 #pragma once
 
+#include "io/arrow-library.h"
 #include "io/geo-features.h"
+#include "odmatch.h"
+#include "support/bytes.h"
 #include "support/error.h"
 
 /* The module's one symbol. Its number changes with this file. */
 #define ODM_GEO_LIBRARY odm_geo_library_1
+
+/* The column of a feature's shape: WKB in WGS 84 longitude, latitude. In place of a polygon it has
+ * a point on its surface. */
+#define ODM_GEOMETRY "geometry"
+
+typedef enum {
+  ODM_GEO_TRIPS,
+  ODM_GEO_FIXES,
+  ODM_GEO_PLACES,
+} OdmGeoUse;
+
+#define ODM_GEO_LINES (1U << 1)
+
+typedef struct {
+  const char *name;
+  guint dimensions;         /* a bit for that of each early shape; 0 in a file's only layer */
+  OdmArrowSchema types;     /* the caller may rename the columns; a time is ISO 8601 text */
+  gboolean has_short_names; /* its format cuts them to ten letters */
+  gboolean is_folder;       /* of one document, and not a table of its own */
+} OdmGeoLayer;
+
+typedef struct {
+  char *name;
+  OdmBytes csv;
+} OdmSheet;
 
 typedef struct {
   /* The first call. */
@@ -14,4 +42,34 @@ typedef struct {
 
   /* Adds all layers of a file, or of a folder of Shapefiles, to empty features. */
   gboolean (*read_zones) (const char *path, OdmGeoFeatures *features, GError **error);
+
+  /* Gives the OdmGeoLayers that could be for that use, at least one. Freeing the array closes the
+   * file. With `has_ids`, the features' numbers are the user's, and make a column `id`. */
+  GPtrArray *(*open) (const char *path, OdmGeoUse use, gboolean has_ids, GError **error);
+  /* One thread at a time may read a file. `columns` are places in the layer's types. */
+  gboolean (*read) (OdmGeoLayer *layer, const int *columns, gsize n_columns, OdmArrowBatchFunc take,
+                    gpointer data, GError **error);
+
+  gboolean (*is_workbook) (const char *path);
+  /* Gives OdmSheets. */
+  GPtrArray *(*read_workbook) (const char *path, GError **error);
+
+  /* `system` is PROJJSON, WKT or like EPSG:2056; NULL stands for degrees. */
+  gpointer (*new_projection) (const char *system, GError **error);
+  void (*free_projection) (gpointer projection);
+  /* On any thread: appends each cell of WKB as ODM_GEOMETRY has it, or nothing if it is no shape,
+   * and notes where it ends. */
+  void (*project) (gpointer projection, const OdmSpan *cells, gsize n_cells, OdmBytes *shapes,
+                   gint64 *ends);
 } OdmGeoLibrary;
+
+static inline gboolean
+odm_fail_without_system (double x, double y, GError **error)
+{
+  return odm_fail (
+      error, ODM_JOB_ERROR_FORMAT,
+      "its coordinates, such as (%.0f, %.0f), are not longitudes and latitudes, and it "
+      "names no projection; save it with its coordinate system (a Shapefile's is its "
+      ".prj file), as ogr2ogr -a_srs does",
+      x, y);
+}

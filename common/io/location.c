@@ -49,6 +49,24 @@ compare_paths (gconstpointer a, gconstpointer b)
   return strcmp (*(char *const *) a, *(char *const *) b);
 }
 
+/* The files that go with a Shapefile, or with a GeoPackage that is open, are read through it. */
+static gboolean
+is_sidecar (const char *path)
+{
+  static const char *const suffixes[] = { ".shx", ".dbf", ".prj", ".cpg", ".qix",    ".sbn",
+                                          ".sbx", ".qmd", ".qml", ".qpj", ".shp.xml" };
+  g_autofree char *lower = g_ascii_strdown (path, -1);
+  for (gsize i = 0; i < G_N_ELEMENTS (suffixes); i++) {
+    if (!g_str_has_suffix (lower, suffixes[i]))
+      continue;
+    int stem = (int) (strlen (path) - strlen (suffixes[i]));
+    g_autofree char *small = g_strdup_printf ("%.*s.shp", stem, path),
+                    *large = g_strdup_printf ("%.*s.SHP", stem, path);
+    return g_file_test (small, G_FILE_TEST_EXISTS) || g_file_test (large, G_FILE_TEST_EXISTS);
+  }
+  return g_str_has_suffix (lower, ".gpkg-wal") || g_str_has_suffix (lower, ".gpkg-shm");
+}
+
 static gboolean add_path (GPtrArray *inputs, const char *path, guint depth, GError **error);
 
 static gboolean
@@ -56,7 +74,7 @@ add_sorted (GPtrArray *inputs, GPtrArray *paths, guint depth, GError **error)
 {
   g_ptr_array_sort (paths, compare_paths);
   for (guint i = 0; i < paths->len; i++)
-    if (!add_path (inputs, paths->pdata[i], depth, error))
+    if (!is_sidecar (paths->pdata[i]) && !add_path (inputs, paths->pdata[i], depth, error))
       return FALSE;
   return TRUE;
 }

@@ -1,6 +1,7 @@
 #include "read/import.h"
 
 #include "read/diagnostics.h"
+#include "read/geo/columns.h"
 #include "read/keep/unifier.h"
 #include "support/memory.h"
 #include "support/pool.h"
@@ -118,7 +119,10 @@ odm_importer_read_arrow (OdmImporter *importer, const OdmArrowSchema *types,
   g_auto (OdmArrowView) view;
   odm_arrow_view_init (&view, types, array);
   OdmArrowTable table;
-  if (!odm_arrow_table_init (&table, &view, importer->schema, error)) {
+  g_autoptr (OdmGeoColumns) shapes = odm_geo_columns_new (types, importer->schema, error);
+  if (shapes)
+    odm_geo_columns_apply (shapes, &view, (gsize) array->length);
+  if (!shapes || !odm_arrow_table_init (&table, &view, importer->schema, error)) {
     g_prefix_error (error, "%s: ", importer->name);
     return NULL;
   }

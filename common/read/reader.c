@@ -3,6 +3,8 @@
 #include "batch/regrouper.h"
 #include "io/arrow-loader.h"
 #include "read/diagnostics.h"
+#include "read/geo/kinds.h"
+#include "read/geo/sheets.h"
 #include "read/keep/unifier.h"
 #include "read/push-parser.h"
 #include "support/memory.h"
@@ -44,7 +46,7 @@ struct OdmReader {
 
 /* Leaves it NULL for a table's file, and for one that can only be read as a stream. */
 static gboolean
-find_range_format (const OdmReader *reader, OdmInputRange *range, GError **error)
+find_own_format (const OdmReader *reader, OdmInputRange *range, GError **error)
 {
   guint8 head[ODM_SNIFF_SIZE];
   gsize file_size = (gsize) range->file->status.st_size, size = MIN (sizeof head, file_size);
@@ -69,6 +71,23 @@ find_range_format (const OdmReader *reader, OdmInputRange *range, GError **error
     range->state = cursor.state;
   }
   return TRUE;
+}
+
+static gboolean
+find_range_format (const OdmReader *reader, OdmInputRange *range, GError **error)
+{
+  const OdmFile *stored = range->file;
+  if (!odm_file_describe_geo (stored))
+    return find_own_format (reader, range, error);
+  OdmFile *sheets;
+  if (!odm_file_unpack_workbook (stored, reader->options.schema, &sheets, error))
+    return FALSE;
+  if (!sheets)
+    return (range->table = odm_table_file_open_layers (stored, reader->options.schema, error))
+           != NULL;
+  odm_file_unref (range->file);
+  range->file = sheets;
+  return find_own_format (reader, range, error);
 }
 
 static gboolean

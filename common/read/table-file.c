@@ -4,12 +4,16 @@
 #include "read/dialect/table-extras.h"
 #include "read/formats/arrow-limits.h"
 #include "read/formats/arrow.h"
+#include "read/geo/columns.h"
+#include "read/geo/layers.h"
 #include "read/keep/arrow.h"
 #include "read/keep/kept.h"
 
 struct OdmTableFile {
   const OdmArrowLibrary *library;
   gpointer handle;
+  OdmGeoTable *layers; /* in place of those two */
+  OdmGeoColumns *shapes;
   int64_t n_parts;
   OdmArrowTally tally;
   GArray *columns;         /* the places of those that are read */
@@ -27,6 +31,8 @@ clear (gpointer data)
   OdmTableFile *file = data;
   if (file->handle)
     file->library->close (file->handle);
+  g_clear_pointer (&file->layers, odm_geo_table_free);
+  g_clear_pointer (&file->shapes, odm_geo_columns_free);
   g_array_unref (file->columns);
   g_array_unref (file->intervals);
   g_array_unref (file->extras);
@@ -146,6 +152,7 @@ choose_columns (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema
       odm_arrow_find_metadata (types, "org.apache.spark.sql.parquet.row.metadata");
   for (int place = 0; place < types->n_children; place++) {
     const char *name = types->children[place]->name ? types->children[place]->name : "";
+    name = odm_geo_columns_rename (file->shapes, name);
     const OdmKey *key = find_key (&found, name);
     if (key && found.has_key[key->number] && !key->is_incidental)
       return odm_fail_repeated_name (key->name, error);
@@ -182,6 +189,7 @@ find_shape (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema *sc
   g_autoptr (OdmRows) rows = odm_rows_new (schema);
   g_auto (OdmArrowView) view;
   odm_arrow_view_init (&view, types, NULL);
+  odm_geo_columns_apply (file->shapes, &view, 0);
   if (!odm_rows_keep_arrow (rows, &view, 0, 0, error))
     return FALSE;
   keep_partition_values (file, rows, 0);
@@ -189,30 +197,55 @@ find_shape (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema *sc
   return TRUE;
 }
 
-OdmTableFile *
-odm_table_file_open (const char *path, guint64 size, OdmTableKind kind, const OdmSchema *schema,
-                     GError **error)
+static OdmTableFile *
+file_new (const char *path, guint64 size)
 {
-  g_autoptr (OdmTableFile) file = g_atomic_rc_box_new0 (OdmTableFile);
+  OdmTableFile *file = g_atomic_rc_box_new0 (OdmTableFile);
   file->columns = g_array_new (FALSE, FALSE, sizeof (int));
   file->intervals = g_array_new (FALSE, FALSE, sizeof (guint));
   file->extras = g_array_new (FALSE, FALSE, sizeof (OdmArrowColumn));
   file->kept_partitions = g_array_new (FALSE, FALSE, sizeof (guint));
   file->partitions = odm_find_partition_values (path);
+  file->tally.n_stored = size;
+  return file;
+}
+
+static gboolean
+take_types (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema *schema,
+            GError **error)
+{
+  return (file->shapes = odm_geo_columns_new (types, schema, error))
+         && choose_columns (file, types, schema, error)
+         && (!odm_schema_keeps (schema) || find_shape (file, types, schema, error));
+}
+
+OdmTableFile *
+odm_table_file_open (const char *path, guint64 size, OdmTableKind kind, const OdmSchema *schema,
+                     GError **error)
+{
+  g_autoptr (OdmTableFile) file = file_new (path, size);
   if (!(file->library = odm_arrow_library_get (error)))
     return NULL;
   OdmArrowSchema types;
   OdmArrowFault fault;
-  file->tally.n_stored = size;
   if (!(file->handle = file->library->open (path, kind, odm_arrow_limit_at_once (schema, size),
                                             &types, &file->n_parts, &fault))) {
     odm_fail_to_decode (&fault, error);
     return NULL;
   }
-  gboolean is_chosen = choose_columns (file, &types, schema, error)
-                       && (!odm_schema_keeps (schema) || find_shape (file, &types, schema, error));
+  gboolean is_chosen = take_types (file, &types, schema, error);
   types.release (&types);
   return is_chosen ? g_steal_pointer (&file) : NULL;
+}
+
+OdmTableFile *
+odm_table_file_open_layers (const OdmFile *stored, const OdmSchema *schema, GError **error)
+{
+  g_autoptr (OdmTableFile) file = file_new (stored->input->path, (guint64) stored->status.st_size);
+  return (file->layers = odm_geo_table_open (stored, schema, error))
+                 && take_types (file, odm_geo_table_get_types (file->layers), schema, error)
+             ? g_steal_pointer (&file)
+             : NULL;
 }
 
 /* ---- Reading a part ---- */
@@ -264,6 +297,7 @@ read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
   g_auto (OdmArrowView) view;
   odm_arrow_view_init (&view, types, array);
   mark_intervals (reading->file, &view);
+  odm_geo_columns_apply (reading->file->shapes, &view, (gsize) array->length);
   OdmArrowTable table;
   gboolean goes_on =
       odm_arrow_table_init (&table, &view, reading->rows->records.schema, &reading->error)
@@ -288,6 +322,8 @@ odm_table_file_read (OdmTableFile *file, guint64 part, OdmRows *rows, OdmTablePr
   Reading reading = { file, file->first_rows ? file->first_rows[part] : 0, rows, go_on,
                       .data = data };
   OdmArrowFault fault;
+  if (file->layers)
+    odm_geo_table_read (file->layers, read_batch, &reading, &reading.error);
   if (file->n_parts > 0
       && !file->library->read (file->handle, (int64_t) part, (const int *) file->columns->data,
                                file->columns->len, read_batch, &reading, &fault)

@@ -1,8 +1,9 @@
-/* A Parquet or Arrow file, whose parts can be read side by side. Only the columns that hold a
- * field or are kept are decoded. */
+/* A Parquet or Arrow file, whose parts can be read side by side, or a GIS file. Only the columns
+ * that hold a field or are kept are decoded. */
 #pragma once
 
 #include "io/arrow-library.h"
+#include "io/location.h"
 #include "read/rows.h"
 
 typedef struct OdmTableFile OdmTableFile;
@@ -10,6 +11,8 @@ typedef struct OdmTableFile OdmTableFile;
 /* Borrows the schema. The result is a GAtomicRcBox. Errors do not name the file. */
 OdmTableFile *odm_table_file_open (const char *path, guint64 size, OdmTableKind kind,
                                    const OdmSchema *schema, GError **error);
+OdmTableFile *odm_table_file_open_layers (const OdmFile *stored, const OdmSchema *schema,
+                                          GError **error);
 void odm_table_file_unref (OdmTableFile *file);
 
 /* A block without rows that has its kept columns, or NULL if the schema keeps none. */

@@ -2,6 +2,7 @@
 
 #include "batch/column.h"
 #include "io/arrow-loader.h"
+#include "read/geo/kinds.h"
 #include "read/parser.h"
 #include "trips/ends.h"
 #include "trips/time-kinds.h"
@@ -53,6 +54,8 @@ odm_input_describe_format (const OdmInput *input)
   g_autoptr (OdmFile) file = input->is_regular ? odm_file_open (input, NULL) : NULL;
   if (!file)
     return g_strdup ("a stream");
+  if (odm_file_describe_geo (file))
+    return g_strdup (odm_file_describe_geo (file));
   guint8 head[ODM_MAGIC_SIZE];
   OdmTableKind kind = odm_read_at (file->fd, head, sizeof head, 0, NULL)
                           ? odm_table_kind_detect (head, sizeof head)

@@ -5,6 +5,13 @@
 
 #include "guard.h"
 
-/* A local GeoJSON, GPX, GeoPackage, Shapefile, KML or xlsx file, or a zip that holds Shapefiles or
- * KML. Close it with GDALClose. */
+/* A local GeoJSON, GPX, GeoPackage, Shapefile or KML file, or a zip that holds one. Close it
+ * with GDALClose. */
 GDALDatasetH odm_gdal_open (const char *path, GError **error);
+
+/* Takes GDAL's short name of a driver. */
+gboolean odm_gdal_has_driver (GDALDatasetH dataset, const char *driver);
+
+/* FALSE for a view or a virtual table, which may point elsewhere or never end. Ask before any
+ * other use of the layer. */
+gboolean odm_gdal_is_stored (GDALDatasetH dataset, OGRLayerH layer);

@@ -4,7 +4,10 @@
 #include <cpl_http.h>
 
 static const char *const options[][2] = {
-  { "SPATIALITE_LOAD", "NO" }, /* its virtual tables read other files */
+  /* Each of these would read what a file points to. */
+  { "SPATIALITE_LOAD", "NO" },
+  { "OGR_SQLITE_STATIC_VIRTUAL_OGR", "NO" },
+  { "LIBKML_EXTERNAL_STYLE", "NO" },
 };
 
 static _Thread_local OdmGdalGuard *current;
@@ -31,7 +34,8 @@ refuse_url (const char *url, CSLConstList settings, G_GNUC_UNUSED GDALProgressFu
 void
 odm_gdal_guard_begin (OdmGdalGuard *guard)
 {
-  *(current = guard) = (OdmGdalGuard){ 0 };
+  *guard = (OdmGdalGuard){ .outer = current };
+  current = guard;
   CPLPushErrorHandler (note_failure);
   CPLHTTPPushFetchCallback (refuse_url, NULL);
   for (gsize i = 0; i < G_N_ELEMENTS (options); i++)
@@ -41,12 +45,12 @@ odm_gdal_guard_begin (OdmGdalGuard *guard)
 void
 odm_gdal_guard_end (OdmGdalGuard *guard)
 {
-  for (gsize i = 0; i < G_N_ELEMENTS (options); i++)
+  for (gsize i = 0; !guard->outer && i < G_N_ELEMENTS (options); i++)
     CPLSetThreadLocalConfigOption (options[i][0], NULL);
   CPLHTTPPopFetchCallback ();
   CPLPopErrorHandler ();
   g_free (guard->failure);
-  current = NULL;
+  current = guard->outer;
 }
 
 gboolean

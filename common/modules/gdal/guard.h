@@ -4,7 +4,8 @@
 
 #include "support/error.h"
 
-typedef struct {
+typedef struct OdmGdalGuard {
+  struct OdmGdalGuard *outer;
   char *failure; /* the first that GDAL has reported */
 } OdmGdalGuard;
 

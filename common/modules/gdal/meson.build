@@ -1,9 +1,14 @@
 gdal_dep = dependency('gdal', version: '>= 3.4', include_type: 'system', required: get_option('gdal'))
 gdal_sources = files(
   '../../support/error.c',
+  'archive.c',
   'dataset.c',
+  'features.c',
   'guard.c',
+  'kml-tracks.c',
+  'layers.c',
   'module.c',
   'projection.c',
+  'workbook.c',
   'zones.c',
 )

@@ -1,7 +1,6 @@
 /* The files of GIS tools through GDAL: common/io/geo-library.h. */
-#include "dataset.h"
-#include "io/geo-library.h"
-#include "projection.h"
+#include "layers.h"
+#include "workbook.h"
 #include "zones.h"
 
 static void
@@ -15,4 +14,11 @@ start (void)
 __attribute__ ((visibility ("default"))) const OdmGeoLibrary ODM_GEO_LIBRARY = {
   .start = start,
   .read_zones = odm_gdal_read_zones,
+  .open = odm_gdal_open_layers,
+  .read = odm_gdal_read_layer,
+  .is_workbook = odm_gdal_is_workbook,
+  .read_workbook = odm_gdal_read_workbook,
+  .new_projection = odm_gdal_new_projection,
+  .free_projection = odm_gdal_free_projection,
+  .project = odm_gdal_project,
 };

@@ -168,7 +168,8 @@ odm_gdal_read_zones (const char *path, OdmGeoFeatures *features, GError **error)
     return FALSE;
   g_autoptr (GPtrArray) layers = g_ptr_array_new ();
   for (int i = 0; i < GDALDatasetGetLayerCount (dataset); i++)
-    if (OGR_L_GetGeomType (GDALDatasetGetLayer (dataset, i)) != wkbNone)
+    if (odm_gdal_is_stored (dataset, GDALDatasetGetLayer (dataset, i))
+        && OGR_L_GetGeomType (GDALDatasetGetLayer (dataset, i)) != wkbNone)
       g_ptr_array_add (layers, GDALDatasetGetLayer (dataset, i));
   gboolean by_layer = are_unlike (dataset, layers), is_well = TRUE;
   for (guint i = 0; i < layers->len; i++)

@@ -1,5 +1,6 @@
 /* Tells the format of an input from its first bytes. */
 #include "read/format.h"
+#include "read/geo/kinds.h"
 #include "support/error.h"
 
 #define OUR_MAGIC "\x89ODM"
@@ -22,7 +23,7 @@ static const struct {
   { "PAR1", parquet },
   { "ARROW1", arrow_file },
   { "SQLite format", "an SQLite database" },
-  { "PK\x03\x04", "a zip archive or an Excel xlsx workbook" },
+  { "PK\x03\x04", "a zip archive" },
   { "\xd0\xcf\x11\xe0", "an Excel xls workbook" },
   { "BZh9", "compressed with bzip2" },
   { "\3757zXZ", "compressed with xz" },
@@ -55,7 +56,12 @@ odm_format_detect (const guint8 *bytes, gsize size, gboolean is_all, const OdmFo
 {
   gboolean may_wait = !is_all && size < ODM_SNIFF_SIZE;
   size = MIN (size, ODM_SNIFF_SIZE);
-  const char *what = "an unknown format";
+  const char *what = "an unknown format", *gis = odm_geo_detect (bytes, size);
+  if (gis)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "this is %s, which cannot come through a pipe, in a message or with gzip or "
+                     "zstd around it; name the plain file, or send JSON Lines or CSV",
+                     gis);
   OdmText start = { (const char *) bytes, (const char *) bytes + size };
   OdmDetection detection = find_refused (odm_text_skip_blanks (start), &what);
   *format = NULL;

@@ -3,6 +3,7 @@
 #include "read/format.h"
 #include "read/formats/arrow-limits.h"
 #include "read/formats/arrow.h"
+#include "read/geo/columns.h"
 
 #define CONTINUATION "\xff\xff\xff\xff"
 
@@ -21,11 +22,11 @@ typedef struct {
 } Reading;
 
 static gboolean
-check_columns (const OdmArrowSchema *types, const OdmSchema *schema, GError **error)
+check_columns (const OdmArrowView *batch, const OdmSchema *schema, GError **error)
 {
-  g_autofree const char **names = g_new0 (const char *, (gsize) types->n_children + 1);
-  for (gint64 i = 0; i < types->n_children; i++)
-    names[i] = types->children[i]->name ? types->children[i]->name : "";
+  g_autofree const char **names = g_new0 (const char *, batch->n_children + 1);
+  for (gsize i = 0; i < batch->n_children; i++)
+    names[i] = batch->children[i].name ? batch->children[i].name : "";
   return odm_schema_check_columns (schema, names, error);
 }
 
@@ -54,7 +55,10 @@ read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
   odm_arrow_view_init (&view, types, array);
   OdmArrowTable table;
   gsize n_rows = (gsize) array->length;
-  gboolean is_read = check_columns (types, schema, &reading->error)
+  g_autoptr (OdmGeoColumns) shapes = odm_geo_columns_new (types, schema, &reading->error);
+  if (shapes)
+    odm_geo_columns_apply (shapes, &view, n_rows);
+  gboolean is_read = shapes && check_columns (&view, schema, &reading->error)
                      && odm_arrow_table_init (&table, &view, schema, &reading->error)
                      && make_room (reading, &view, n_rows);
   for (gsize row = 0, end; is_read && row < n_rows; row = end) {

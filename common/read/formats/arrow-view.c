@@ -118,6 +118,9 @@ static gboolean
 hides_its_meaning (OdmText extension)
 {
   return !odm_text_is_word (extension, "arrow.json")
+         && !odm_text_is_word (extension, "geoarrow.wkb")
+         && !odm_text_is_word (extension, "geoarrow.wkt")
+         && !odm_text_is_word (extension, "ogc.wkb")
          && !odm_text_is_word (extension, "arrow.fixed_shape_tensor");
 }
 
@@ -159,4 +162,8 @@ odm_arrow_view_clear (OdmArrowView *view)
   for (gsize i = 0; i < view->n_children; i++)
     odm_arrow_view_clear (&view->children[i]);
   g_free (view->children);
+  for (gsize i = 0; view->owns_buffers && i < 3; i++)
+    g_free ((gpointer) view->buffers[i]);
+  if (view->owns_buffers)
+    g_free (view->buffers);
 }

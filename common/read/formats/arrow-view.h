@@ -43,6 +43,7 @@ typedef struct OdmArrowView {
   gsize offset;
   gsize n_children;
   struct OdmArrowView *children; /* a list's items, a struct's members or a dictionary's values */
+  gboolean owns_buffers;         /* all three, and their array */
 } OdmArrowView;
 
 /* Borrows both. Without an array, it only tells the types. */

@@ -1,0 +1,210 @@
+#include "layers.h"
+
+#include "kml-tracks.h"
+
+#define FEATURES_LOOKED_AT 1000
+
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* ---- Columns ---- */
+
+static OdmArrowSchema items[] = { { .format = "l", .name = "item" },
+                                  { .format = "g", .name = "item" },
+                                  { .format = "U", .name = "item" } },
+                      *item_lists[] = { items, items + 1, items + 2 };
+
+static OdmArrowSchema
+make_list (int item)
+{
+  return (OdmArrowSchema){ .format = "+L", .n_children = 1, .children = &item_lists[item] };
+}
+
+static OdmArrowSchema
+find_type (OGRFieldDefnH field)
+{
+  OGRFieldSubType subtype = OGR_Fld_GetSubType (field);
+  switch (OGR_Fld_GetType (field)) {
+    case OFTInteger:
+    case OFTInteger64:
+      return (OdmArrowSchema){ .format = subtype == OFSTBoolean ? "b" : "l" };
+    case OFTReal:
+      return (OdmArrowSchema){ .format = subtype == OFSTFloat32 ? "f" : "g" };
+    case OFTBinary:
+      return (OdmArrowSchema){ .format = "Z" };
+    case OFTIntegerList:
+    case OFTInteger64List:
+      return make_list (0);
+    case OFTRealList:
+      return make_list (1);
+    case OFTStringList:
+      return make_list (2);
+    default:
+      return (OdmArrowSchema){ .format = "U" };
+  }
+}
+
+static void
+add_column (OdmGdalLayer *layer, const char *name, OdmArrowSchema type, int source)
+{
+  gint64 place = layer->public.types.n_children++;
+  type.name = name;
+  type.flags = ODM_ARROW_NULLABLE;
+  layer->columns[place] = type;
+  layer->sources[place] = source;
+  layer->public.types.children[place] = &layer->columns[place];
+}
+
+/* KML's and GPX's drivers give every layer all the fields that the format knows. */
+static void
+find_unused_fields (OGRLayerH layer, gboolean *is_unused, int n_fields)
+{
+  for (int i = 0; i < n_fields; i++)
+    is_unused[i] = TRUE;
+  OGR_L_ResetReading (layer);
+  for (OGRFeatureH feature; (feature = OGR_L_GetNextFeature (layer)); OGR_F_Destroy (feature))
+    for (int i = 0; i < n_fields; i++)
+      is_unused[i] = is_unused[i] && !OGR_F_IsFieldSetAndNotNull (feature, i);
+}
+
+/* A placemark's TimeSpan. */
+static const char *
+rename_for_kml (OGRFeatureDefnH fields, const char *name)
+{
+  const char *usual = g_str_equal (name, "begin") ? "start_time"
+                      : g_str_equal (name, "end") ? "end_time"
+                                                  : name;
+  return OGR_FD_GetFieldIndex (fields, usual) < 0 ? usual : name;
+}
+
+static void
+describe (OdmGdalLayer *layer, OdmGeoUse use, gboolean has_ids)
+{
+  OGRFeatureDefnH fields = OGR_L_GetLayerDefn (layer->handle);
+  int n_fields = OGR_FD_GetFieldCount (fields);
+  gsize most = (gsize) n_fields + 2;
+  layer->public.types = (OdmArrowSchema){ "+s", "", .children = g_new (OdmArrowSchema *, most) };
+  layer->columns = g_new (OdmArrowSchema, most);
+  layer->sources = g_new (int, most);
+  g_autofree gboolean *is_unused = g_new0 (gboolean, most);
+  gboolean is_kml = odm_gdal_has_driver (*layer->dataset, "LIBKML");
+  if (is_kml || (odm_gdal_has_driver (*layer->dataset, "GPX") && use != ODM_GEO_FIXES))
+    find_unused_fields (layer->handle, is_unused, n_fields);
+
+  /* ogr2ogr and GeoPandas may make a GeoPackage's key of the user's own ids. */
+  const char *key = has_ids ? "id" : OGR_L_GetFIDColumn (layer->handle);
+  if (*key && OGR_FD_GetFieldIndex (fields, key) < 0 && !EQUAL (key, "fid"))
+    add_column (layer, key, (OdmArrowSchema){ .format = "l" }, ODM_SOURCE_NUMBER);
+  gboolean has_shapes = OGR_FD_GetGeomFieldCount (fields) > 0;
+  for (int i = 0; i < n_fields; i++) {
+    OGRFieldDefnH field = OGR_FD_GetFieldDefn (fields, i);
+    const char *name = OGR_Fld_GetNameRef (field);
+    if (!is_unused[i] && !(has_shapes && EQUAL (name, ODM_GEOMETRY)))
+      add_column (layer, is_kml ? rename_for_kml (fields, name) : name, find_type (field), i);
+  }
+  if (has_shapes)
+    add_column (layer, ODM_GEOMETRY, (OdmArrowSchema){ .format = "Z" }, ODM_SOURCE_SHAPE);
+}
+
+/* ---- Layers ---- */
+
+static void
+close_dataset (gpointer dataset)
+{
+  GDALClose (*(GDALDatasetH *) dataset);
+}
+
+static void
+free_layer (gpointer data)
+{
+  ODM_GDAL_GUARD;
+  OdmGdalLayer *layer = data;
+  g_rc_box_release_full (layer->dataset, close_dataset);
+  g_free (layer->public.types.children);
+  g_free (layer->columns);
+  g_free (layer->sources);
+  g_free (layer);
+}
+
+static gboolean
+is_empty (OGRLayerH layer)
+{
+  OGR_L_ResetReading (layer);
+  OGRFeatureH first = OGR_L_GetNextFeature (layer);
+  OGR_F_Destroy (first);
+  return !first;
+}
+
+/* The first of those for the use that has features. */
+static OGRLayerH
+find_gpx_layer (GDALDatasetH dataset, OdmGeoUse use)
+{
+  const char *const *names = use == ODM_GEO_FIXES    ? NAMES ("track_points", "waypoints")
+                             : use == ODM_GEO_PLACES ? NAMES ("waypoints", "route_points")
+                                                     : NAMES ("tracks", "routes");
+  OGRLayerH first = GDALDatasetGetLayerByName (dataset, names[0]),
+            second = GDALDatasetGetLayerByName (dataset, names[1]);
+  return is_empty (first) && !is_empty (second) ? second : first;
+}
+
+static guint
+find_dimensions (OGRLayerH layer)
+{
+  guint dimensions = 0;
+  OGR_L_ResetReading (layer);
+  OGRFeatureH feature;
+  for (int i = 0; i < FEATURES_LOOKED_AT && (feature = OGR_L_GetNextFeature (layer)); i++) {
+    OGRGeometryH shape = OGR_F_GetGeometryRef (feature);
+    dimensions |= shape ? 1U << OGR_G_GetDimension (shape) : 0;
+    OGR_F_Destroy (feature);
+  }
+  return dimensions;
+}
+
+static GPtrArray *
+find_layers (GDALDatasetH dataset, OdmGeoUse use)
+{
+  GPtrArray *found = g_ptr_array_new ();
+  if (odm_gdal_has_driver (dataset, "GPX"))
+    g_ptr_array_add (found, find_gpx_layer (dataset, use));
+  else
+    for (int i = 0; i < GDALDatasetGetLayerCount (dataset); i++)
+      if (odm_gdal_is_stored (dataset, GDALDatasetGetLayer (dataset, i)))
+        g_ptr_array_add (found, GDALDatasetGetLayer (dataset, i));
+  return found;
+}
+
+GPtrArray *
+odm_gdal_open_layers (const char *path, OdmGeoUse use, gboolean has_ids, GError **error)
+{
+  ODM_GDAL_GUARD;
+  GDALDatasetH opened = odm_gdal_open (path, error), tracks = NULL;
+  if (!opened)
+    return NULL;
+  if (use == ODM_GEO_FIXES && odm_gdal_has_driver (opened, "LIBKML")
+      && (tracks = odm_gdal_read_kml_tracks (path)))
+    GDALClose (opened);
+  GDALDatasetH *dataset = g_rc_box_dup (sizeof opened, tracks ? &tracks : &opened);
+  g_autoptr (GPtrArray) handles = find_layers (*dataset, use),
+                        layers = g_ptr_array_new_with_free_func (free_layer);
+  for (guint i = 0; i < handles->len; i++) {
+    OdmGdalLayer *layer = g_new (OdmGdalLayer, 1);
+    *layer = (OdmGdalLayer){ { OGR_L_GetName (handles->pdata[i]),
+                               .has_short_names = odm_gdal_has_driver (*dataset, "ESRI Shapefile"),
+                               .is_folder = odm_gdal_has_driver (*dataset, "LIBKML") },
+                             g_rc_box_acquire (dataset),
+                             .handle = handles->pdata[i] };
+    describe (layer, use, has_ids);
+    if (handles->len > 1)
+      layer->public.dimensions = find_dimensions (layer->handle);
+    g_ptr_array_add (layers, layer);
+  }
+  g_rc_box_release_full (dataset, close_dataset);
+  if (!odm_gdal_check (error))
+    return NULL;
+  if (layers->len > 0)
+    return g_steal_pointer (&layers);
+  odm_fail (error, ODM_JOB_ERROR_FORMAT,
+            "it holds no features of its own, and links, views and virtual tables are not "
+            "followed; export the features themselves");
+  return NULL;
+}
