@@ -108,7 +108,7 @@ odm_diagnostics_warn_early (OdmDiagnostics *self, const char *name)
 gboolean
 odm_diagnostics_check_keys (const OdmDiagnostics *self, GError **error)
 {
-  return odm_schema_check_choices (self->schema, self->seen.fields, error)
+  return odm_schema_check_choices (self->schema, &self->seen, error)
          && odm_schema_check_kept (self->schema, &self->seen, error);
 }
 

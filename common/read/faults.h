@@ -17,7 +17,7 @@ typedef struct {
   guint64 count;
   struct {
     OdmPlace place;
-    char cause[200];
+    char cause[280];
   } first[ODM_FAULTS_NAMED];
 } OdmFaults;
 

@@ -8,6 +8,7 @@
 
 /* A slice's columns stay in a core's cache until they are copied into its block. */
 #define SLICE_ROWS 4096
+#define SURVEY_ROWS 1024
 
 struct OdmImporter {
   OdmSchema *schema;
@@ -15,7 +16,9 @@ struct OdmImporter {
   OdmUnifier unifier;
   char *name;
   guint threads;
+  gboolean looks_ahead;
   GAsyncQueue *idle_rows;
+  OdmSurvey survey; /* of the part in hand */
 };
 
 typedef struct {
@@ -31,6 +34,21 @@ typedef struct {
   Slice *slices;
 } Job;
 
+static OdmHabits
+survey_part (gconstpointer data, const OdmSchema *asking)
+{
+  const Job *job = data;
+  g_autoptr (OdmRows) rows = odm_rows_new (asking);
+  gboolean goes_on = TRUE;
+  for (gsize first = 0; goes_on && first < job->n_records; first += SURVEY_ROWS) {
+    goes_on = job->add (job->source, first, MIN (first + SURVEY_ROWS, job->n_records), rows, NULL);
+    OdmParsed parsed = odm_rows_take (rows);
+    g_clear_pointer (&parsed.block, g_bytes_unref);
+    goes_on = goes_on && !odm_habits_answer (&parsed.habits, first + SURVEY_ROWS, asking);
+  }
+  return rows->records.habits;
+}
+
 OdmImporter *
 odm_importer_new (OdmSchema *schema, const char *name, const OdmReadOptions *options)
 {
@@ -41,6 +59,7 @@ odm_importer_new (OdmSchema *schema, const char *name, const OdmReadOptions *opt
                              .unifier = { .schema = schema },
                              .name = g_strdup (name),
                              .threads = options->threads,
+                             .survey = { survey_part, .is_repeatable = TRUE },
                              .idle_rows = g_async_queue_new_full ((GDestroyNotify) odm_rows_free) };
   return importer;
 }
@@ -51,6 +70,7 @@ odm_importer_free (OdmImporter *importer)
   g_async_queue_unref (importer->idle_rows);
   odm_unifier_clear (&importer->unifier);
   odm_schema_free (importer->schema);
+  odm_survey_clear (&importer->survey);
   g_free (importer->name);
   g_free (importer);
 }
@@ -64,8 +84,11 @@ read_slice (gsize number, gpointer data, GError **error)
   if (!odm_check_memory (0, error))
     return FALSE;
   OdmRows *rows = g_async_queue_try_pop (job->importer->idle_rows);
-  if (!rows)
+  if (!rows) {
     rows = odm_rows_new (job->importer->schema);
+    rows->records.input_name = g_strdup (job->importer->name);
+    rows->records.survey = &job->importer->survey;
+  }
   gsize first = number * SLICE_ROWS;
   job->add (job->source, first, MIN (first + SLICE_ROWS, job->n_records), rows, &slice->error);
   slice->parsed = odm_rows_take (rows);
@@ -86,15 +109,43 @@ accept_slice (OdmImporter *importer, Slice *slice, GError **error)
   return FALSE;
 }
 
+/* The part is then left unread, and its error says which record it is about. */
+static gboolean
+check_date_order (const Job *job, gsize n_slices, GError **error)
+{
+  for (gsize i = 0; i < n_slices; i++) {
+    const Slice *slice = &job->slices[i];
+    if (!slice->error)
+      continue;
+    if (!g_error_matches (slice->error, ODM_JOB_ERROR, ODM_JOB_ERROR_DATE_ORDER))
+      break;
+    guint64 record =
+        job->importer->diagnostics.input.n_records + i * SLICE_ROWS + slice->parsed.n_records;
+    return odm_fail (error, ODM_JOB_ERROR_DATE_ORDER, "%s: record %s: %s", job->importer->name,
+                     ODM_COUNT (record), slice->error->message);
+  }
+  return TRUE;
+}
+
 static GPtrArray *
 run_job (Job job, gboolean may_share, GError **error)
 {
+  OdmSurvey *survey = &job.importer->survey;
+  survey->source = &job;
+  if (!survey->habits.date_order)
+    survey->answered &= ~(guint) ODM_ASK_DATE_ORDER;
+  if (job.importer->looks_ahead) {
+    job.importer->looks_ahead =
+        !odm_survey_ask (survey, job.importer->schema, ODM_ASK_DATE_ORDER).date_order;
+    return g_ptr_array_new ();
+  }
   gsize n_slices = (job.n_records + SLICE_ROWS - 1) / SLICE_ROWS;
   g_autofree Slice *slices = job.slices = g_new0 (Slice, n_slices);
   if (n_slices > 1)
     job.importer->threads = odm_thread_count (job.importer->threads);
   gboolean accepted = odm_run_tasks (may_share && n_slices > 1 ? job.importer->threads : 1,
-                                     n_slices, read_slice, &job, NULL, error);
+                                     n_slices, read_slice, &job, NULL, error)
+                      && check_date_order (&job, n_slices, error);
   g_autoptr (GPtrArray) blocks = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   for (Slice *slice = slices; slice < slices + n_slices; slice++) {
     accepted = accepted && accept_slice (job.importer, slice, error);
@@ -128,6 +179,13 @@ odm_importer_read_arrow (OdmImporter *importer, const OdmArrowSchema *types,
   }
   return run_job ((Job){ importer, odm_arrow_table_read, &table, (gsize) array->length, NULL },
                   TRUE, error);
+}
+
+gboolean
+odm_importer_look_ahead (OdmImporter *importer, gboolean looks_ahead)
+{
+  importer->looks_ahead = looks_ahead;
+  return importer->survey.habits.date_order != ODM_DATE_ORDER_AUTO;
 }
 
 gboolean

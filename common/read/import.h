@@ -22,5 +22,9 @@ GPtrArray *odm_importer_read (OdmImporter *importer, OdmImportFunc add, gconstpo
 GPtrArray *odm_importer_read_arrow (OdmImporter *importer, const OdmArrowSchema *types,
                                     const OdmArrowArray *array, GError **error);
 
+/* A part that fails with ODM_JOB_ERROR_DATE_ORDER may be read again once a later one has settled
+ * that. While the importer looks ahead, parts give no blocks. Returns whether it is settled. */
+gboolean odm_importer_look_ahead (OdmImporter *importer, gboolean looks_ahead);
+
 /* After the last part: says what was wrong with the table. */
 gboolean odm_importer_end (OdmImporter *importer, guint64 *n_records, GError **error);

@@ -39,6 +39,7 @@ struct OdmParallelParse {
 void
 odm_input_range_clear (OdmInputRange *range)
 {
+  g_clear_pointer (&range->survey, odm_survey_unref);
   g_clear_pointer (&range->table, odm_table_file_unref);
   g_clear_pointer (&range->file, odm_file_unref);
 }
@@ -192,7 +193,8 @@ run_job (G_GNUC_UNUSED gsize task, gpointer data, G_GNUC_UNUSED GError **error)
   OdmParser *parser = g_async_queue_try_pop (job->parse->idle_parsers);
   if (!parser)
     parser = odm_parser_new (job->parse->options.schema);
-  odm_rows_set_file (parser->cursor.rows, job->range.path);
+  odm_parser_set_input (parser, job->range.path, job->range.survey);
+  odm_habits_merge (&parser->cursor.rows->records.habits, &job->range.habits);
   (job->range.format  ? parse_range
    : job->range.table ? parse_table_part
                       : parse_stream) (job, parser);
@@ -217,6 +219,8 @@ odm_parallel_parse_add (OdmParallelParse *parse, const OdmInputRange *range, GEr
     g_atomic_rc_box_acquire (range->file);
   if (range->table)
     g_atomic_rc_box_acquire (range->table);
+  if (range->survey)
+    g_atomic_rc_box_acquire (range->survey);
   if (!(job->task = odm_pool_start (parse->pool, 1, run_job, job, parse->stop, error))) {
     job_free (job);
     return FALSE;
@@ -277,6 +281,10 @@ odm_parallel_parse_take (OdmParallelParse *parse, OdmParser *owner)
     g_clear_pointer (&job->piece, g_free);
     if (job->range.format)
       odm_parser_skip_to (owner, piece.end);
+    if (!job->range.file)
+      odm_habits_merge (
+          &owner->cursor.rows->records.habits,
+          &(OdmHabits){ piece.parsed.habits.date_order, .fields = piece.parsed.habits.fields });
   } else {
     piece = odm_parser_take (owner, NULL);
   }

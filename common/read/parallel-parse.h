@@ -14,7 +14,9 @@
 typedef struct {
   OdmFile *file;
   OdmTableFile *table;
-  OdmSpan bytes; /* without a file: from `begin` on, and some past `end` */
+  OdmSurvey *survey; /* a GAtomicRcBox; NULL unless the file can be read again */
+  OdmHabits habits;  /* of pushed bytes, as those before them show */
+  OdmSpan bytes;     /* without a file: from `begin` on, and some past `end` */
   const char *path;
   guint64 begin, end;
   const OdmFormat *format;

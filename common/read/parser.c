@@ -4,13 +4,51 @@
 #define LARGE_IN_FILE ((gsize) 128 << 10)
 #define LARGE_IN_PUSHES ((gsize) 1 << 20)
 
+#define SURVEY_STEP ((gsize) 256 << 10)
+
+static OdmHabits
+survey_in_hand (gconstpointer data, const OdmSchema *asking)
+{
+  const OdmParser *owner = data;
+  const OdmWindow *window = odm_source_window (&owner->source);
+  g_autoptr (OdmParser) parser = odm_parser_new (asking);
+  const OdmHabits *habits = &parser->cursor.rows->records.habits;
+  if (owner->format->clear) /* its state cannot be copied */
+    return *habits;
+  parser->format = owner->format;
+  parser->lines = owner->lines;
+  parser->cursor.state = owner->state_in_hand;
+  odm_source_open_pushed (&parser->source, 0, FALSE);
+  gboolean is_unfiltered = window == &owner->source.stored && !owner->source.file;
+  odm_window_append (&parser->source.stored, window->at, odm_window_size (window));
+  odm_parser_push (parser, is_unfiltered ? owner->source.bytes : (OdmSpan){ 0 },
+                   is_unfiltered ? owner->source.has_ended : window->is_last);
+  for (gboolean goes_on = TRUE; goes_on;) {
+    OdmPiece piece = odm_parser_read (parser, SURVEY_STEP, G_MAXSIZE);
+    goes_on = !piece.error && !parser->is_drained && !odm_habits_answer (habits, 0, asking);
+    g_clear_pointer (&piece.parsed.block, g_bytes_unref);
+    g_clear_error (&piece.error);
+  }
+  return *habits;
+}
+
 OdmParser *
 odm_parser_new (const OdmSchema *schema)
 {
   OdmParser *parser = g_new0 (OdmParser, 1);
   parser->cursor.rows = odm_rows_new (schema);
+  parser->in_hand = (OdmSurvey){ survey_in_hand, parser, .answered = G_MAXUINT };
+  odm_parser_set_input (parser, NULL, NULL);
   odm_parser_rewind (parser);
   return parser;
+}
+
+void
+odm_parser_set_input (OdmParser *parser, const char *path, OdmSurvey *survey)
+{
+  odm_rows_set_file (parser->cursor.rows, path);
+  parser->in_hand.habits = (OdmHabits){ 0 };
+  parser->cursor.rows->records.survey = survey ? survey : &parser->in_hand;
 }
 
 static void
@@ -26,6 +64,7 @@ odm_parser_free (OdmParser *parser)
   clear_state (parser);
   odm_rows_free (parser->cursor.rows);
   odm_source_clear (&parser->source);
+  odm_survey_clear (&parser->in_hand);
   g_free (parser);
 }
 
@@ -70,9 +109,12 @@ parse_window (OdmParser *parser, OdmWindow *window, GError **error)
   if (!parser->format)
     return TRUE;
   cursor->n_stored = odm_source_get_position (&parser->source);
+  parser->state_in_hand = cursor->state;
+  parser->in_hand.answered = 0;
   gboolean is_sound = parser->format == &odm_format_json
                           ? odm_lines_parse (&parser->lines, cursor, error)
                           : odm_format_parse (parser->format, cursor, error);
+  parser->in_hand.answered = G_MAXUINT;
   window->at = cursor->at;
   parser->piece_size += cursor->n_unpacked;
   cursor->n_unpacked = 0;

@@ -6,11 +6,13 @@
 
 typedef struct {
   OdmSource source;
-  const OdmFormat *format; /* NULL until enough bytes have come to tell */
-  OdmCursor cursor;        /* the owner may set its stop_offset between steps */
-  OdmLines lines;          /* off, unless the owner turns it on after a rewind */
-  gsize n_scanned;         /* the bytes of the unfinished record, when it was last tried */
-  gsize piece_size;        /* the bytes that came since the last piece */
+  const OdmFormat *format;      /* NULL until enough bytes have come to tell */
+  OdmCursor cursor;             /* the owner may set its stop_offset between steps */
+  OdmLines lines;               /* off, unless the owner turns it on after a rewind */
+  gsize n_scanned;              /* the bytes of the unfinished record, when it was last tried */
+  gsize piece_size;             /* the bytes that came since the last piece */
+  OdmSurvey in_hand;            /* for an input that cannot be read again */
+  OdmFormatState state_in_hand; /* at the start of the window */
 
   gboolean is_stopped; /* at the stop offset */
   gboolean is_drained; /* nothing is left to parse for now */
@@ -36,6 +38,9 @@ void odm_parser_free (OdmParser *parser);
 /* Starts another input, in any format. Its bytes are pushed, unless the owner opens the source on
  * others. The rows so far stay. */
 void odm_parser_rewind (OdmParser *parser);
+
+/* Says which input its bytes are of. Without a survey, it looks ahead among those in hand. */
+void odm_parser_set_input (OdmParser *parser, const char *path, OdmSurvey *survey);
 
 /* Borrows the bytes until it is drained. */
 void odm_parser_push (OdmParser *parser, OdmSpan bytes, gboolean is_last);

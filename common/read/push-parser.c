@@ -51,7 +51,7 @@ const char *
 odm_push_parser_set_path (OdmPushParser *self, const char *path)
 {
   odm_parallel_parse_drop_all (self->parallel);
-  odm_rows_set_file (self->parser->cursor.rows, path);
+  odm_parser_set_input (self->parser, path, NULL);
   g_free (self->path);
   g_free (self->name);
   self->path = g_strdup (path);
@@ -187,7 +187,8 @@ share_backlog (OdmPushParser *self)
   if (n_ranges < 2 || odm_parallel_parse_peek (self->parallel, 0) || !may_share (self))
     return;
   guint64 offset = parser->source.stored.end_offset;
-  OdmInputRange range = { .path = self->path,
+  OdmInputRange range = { .habits = parser->cursor.rows->records.habits,
+                          .path = self->path,
                           .format = parser->format,
                           .state = parser->cursor.state,
                           .is_lines = parser->lines.mode == ODM_LINES_YES };

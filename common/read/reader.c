@@ -11,6 +11,7 @@
 #include "support/threads.h"
 
 #define USUAL_PIECE_SIZE ((gsize) 4 << 20)
+#define SURVEY_PIECE_SIZE ((gsize) 128 << 10)
 
 /* A range that begins inside an array cannot tell whether the file ends too soon, so the owner
  * reads the last one again. It is kept short. */
@@ -40,7 +41,23 @@ struct OdmReader {
   OdmInputRange next_range; /* without a file between inputs */
   GError *plan_error;       /* held back until the inputs before it have ended */
   OdmFile *file;            /* the one that the next piece is of; NULL between inputs */
+  OdmSurvey *survey;        /* of that one, or NULL */
+  OdmHabits habits;         /* of all pieces so far */
 };
+
+/* ---- Reading a file once more ---- */
+
+static OdmHabits
+survey_file (gconstpointer input, const OdmSchema *asking)
+{
+  OdmReadOptions options = { asking, .threads = 1, .piece_size = SURVEY_PIECE_SIZE };
+  g_autoptr (OdmReader) reader = odm_reader_new ((const OdmInput *const *) &input, 1, &options);
+  GBytes *block;
+  while (!odm_habits_answer (&reader->habits, reader->diagnostics.n_records, asking)
+         && odm_reader_next (reader, &block, NULL, NULL) && block)
+    g_bytes_unref (block);
+  return reader->habits;
+}
 
 /* ---- Cutting files into ranges ---- */
 
@@ -98,6 +115,9 @@ open_next_input (OdmReader *reader, GError **error)
   reader->next_range = (OdmInputRange){ odm_file_open (input, error), .path = input->path };
   if (!reader->next_range.file)
     return FALSE;
+  OdmSurvey survey = { survey_file, input, .is_repeatable = TRUE };
+  if (input->is_regular)
+    reader->next_range.survey = g_atomic_rc_box_dup (sizeof survey, &survey);
   if (find_range_format (reader, &reader->next_range, error))
     return TRUE;
   g_prefix_error (error, "%s: ", input->name);
@@ -144,7 +164,9 @@ begin_file (OdmReader *reader, const OdmInputRange *range)
   reader->file = g_atomic_rc_box_acquire (range->file);
   odm_parser_rewind (reader->parser);
   odm_source_open_file (&reader->parser->source, reader->file, 0);
-  odm_rows_set_file (reader->parser->cursor.rows, range->path);
+  g_clear_pointer (&reader->survey, odm_survey_unref);
+  reader->survey = range->survey ? g_atomic_rc_box_acquire (range->survey) : NULL;
+  odm_parser_set_input (reader->parser, range->path, reader->survey);
   reader->parser->format = range->format;
 }
 
@@ -288,6 +310,7 @@ odm_reader_free (OdmReader *reader)
   odm_unifier_clear (&reader->unifier);
   odm_input_range_clear (&reader->next_range);
   g_clear_pointer (&reader->file, odm_file_unref);
+  g_clear_pointer (&reader->survey, odm_survey_unref);
   g_clear_error (&reader->plan_error);
   g_clear_error (&reader->error);
   g_free (reader);
@@ -301,6 +324,7 @@ accept_piece (OdmReader *reader, OdmPiece *piece)
   reader->is_quiet = piece->is_quiet;
   reader->position = piece->position;
   reader->name = piece->name;
+  odm_habits_merge (&reader->habits, &piece->parsed.habits);
   if (!odm_unifier_apply (&reader->unifier, &piece->parsed, &reader->error)
       || !odm_diagnostics_add (diagnostics, piece->name, &piece->parsed, &reader->error)) {
     g_clear_error (&piece->error);
@@ -380,7 +404,8 @@ odm_reader_list_keys (const OdmReader *reader)
   GString *list = g_string_new (NULL);
   for (guint field = 0; field < schema->type->n_fields; field++)
     for (guint i = 0; i < schema->n_keys; i++)
-      if (schema->keys[i].field == field && reader->diagnostics.seen.keys[i / 64] >> i % 64 & 1)
+      if (schema->keys[i].field == field
+          && odm_keys_seen_has_key (&reader->diagnostics.seen, &schema->keys[i]))
         g_string_append_printf (list, "%s%s=%s", list->len > 0 ? "," : "",
                                 schema->type->fields[field].names[0], schema->keys[i].name);
   return g_string_free (list, FALSE);

@@ -1,11 +1,8 @@
 #include "read/records.h"
 
 #include "read/dialect/cells.h"
-#include "read/dialect/durations.h"
+#include "read/dialect/geometry.h"
 #include "read/dialect/hints.h"
-#include "read/dialect/times.h"
-#include "read/dialect/tracks.h"
-#include "support/digits.h"
 
 const OdmKey *
 odm_records_learn_key (OdmRecords *records, gsize position, const char *text, gsize size)
@@ -18,6 +15,39 @@ odm_records_learn_key (OdmRecords *records, gsize position, const char *text, gs
     last->key = key;
   }
   return key;
+}
+
+const OdmRememberedPath *
+odm_records_find_path (OdmRecords *records, const char *text, gsize size)
+{
+  gsize hash = size;
+  for (gsize i = 0; i < size; i++)
+    hash = 31 * hash + (guint8) text[i];
+  OdmRememberedPath *path = &records->paths[hash % ODM_REMEMBERED_KEYS];
+  if (path->size == size && memcmp (path->text, text, size) == 0)
+    return path;
+  path->size = size <= sizeof path->text ? size : 0;
+  memcpy (path->text, text, path->size);
+  path->key = odm_schema_find_key (records->schema, text, size);
+  path->leads_on = odm_schema_has_path (records->schema, text, size);
+  return path;
+}
+
+gboolean
+odm_records_set_again (OdmRecords *records, gsize row, const OdmKey *key, const OdmValue *value)
+{
+  OdmRecord *record = &records->each[row];
+  OdmCells *column = &records->columns[key->field];
+  const OdmCell *old = &column->cells[row];
+  OdmCell worse = old->key < key ? (OdmCell){ key, .value = *value } : *old;
+  if (records->schema->type->fields[key->field].if_two_keys && worse.key->loose_size == 0)
+    record->second_key = worse.key;
+  if (column->seconds
+      && (!(record->paired >> key->field & 1) || worse.key < column->seconds[row].key)) {
+    column->seconds[row] = worse;
+    record->paired |= 1U << key->field;
+  }
+  return key < old->key;
 }
 
 static void
@@ -92,140 +122,6 @@ odm_records_get_marker (const OdmRecords *records)
   return best;
 }
 
-/* ---- From values to types ---- */
-
-/* NaN is how pandas says "missing". */
-static inline gboolean
-is_missing (const OdmValue *value)
-{
-  gboolean is_float = value->kind == ODM_VALUE_FLOAT64 || value->kind == ODM_VALUE_FLOAT32;
-  return value->kind == ODM_VALUE_NIL || (is_float && isnan (value->real));
-}
-
-/* Such an id is its digits, as it would be in text. */
-static gboolean
-convert_place (const OdmRecords *records, OdmValue *value, OdmId *id)
-{
-  if (value->kind == ODM_VALUE_STRING && value->size == 0)
-    value->kind = ODM_VALUE_NIL;
-  gboolean is_float32 = value->kind == ODM_VALUE_FLOAT32;
-  if ((value->kind != ODM_VALUE_FLOAT64 && !is_float32)
-      || !(fabs (value->real - rint (value->real)) > 0))
-    return odm_value_to_id (value, id);
-  char digits[ODM_LONGEST_DIGITS];
-  gssize size = (is_float32 ? odm_print_float32_digits (digits, (float) value->real)
-                            : odm_print_digits (digits, value->real))
-                - digits;
-  const char *text = g_string_chunk_insert_len (records->texts, digits, size);
-  return odm_value_to_id (&(OdmValue){ ODM_VALUE_STRING, .text = text, .size = (gsize) size }, id);
-}
-
-static inline gboolean
-convert_time (const OdmRecords *records, OdmCells *column, gsize row)
-{
-  guint kind =
-      odm_value_to_time (&column->cells[row].value, records->schema->zone, &column->numbers[row]);
-  column->by_clock |= (guint64) (kind == ODM_CLOCK_TIMES) << row;
-  return kind != 0;
-}
-
-static inline gboolean
-convert_cell (const OdmRecords *records, guint field, OdmCells *column, gsize row)
-{
-  OdmCell *cell = &column->cells[row];
-  switch (column->type) {
-    case ODM_HOLDS_ID:
-      if (records->schema->type->fields[field].flags & ODM_NAMES_RECORD)
-        return odm_value_to_record_id (&cell->value, &column->ids[row]);
-      return records->schema->takes_fractions >> field & 1
-                 ? convert_place (records, &cell->value, &column->ids[row])
-                 : odm_value_to_id (&cell->value, &column->ids[row]);
-    case ODM_HOLDS_NUMBER:
-      return odm_value_to_number (&cell->value, &column->numbers[row]);
-    case ODM_HOLDS_DURATION:
-      return odm_value_to_duration (&cell->value, &column->numbers[row])
-             && fabs (column->numbers[row]) < ODM_NUMBER_LIMIT;
-    case ODM_HOLDS_TIME:
-      return convert_time (records, column, row);
-    case ODM_HOLDS_FLAG:
-      return odm_value_to_flag (&cell->value, &column->numbers[row]);
-    default:
-      return cell->n_ids > 0;
-  }
-}
-
-static void
-see_key (OdmRecords *records, const OdmKey *key)
-{
-  if (key != &records->schema->map_key)
-    records->seen.keys[key->number / 64] |= (guint64) 1 << key->number % 64;
-}
-
-/* A column that is typed, or that no record has. */
-static void
-accept_column (OdmRecords *records, guint field)
-{
-  OdmCells *column = &records->columns[field];
-  column->named = records->typed >> field & 1 ? records->all : 0;
-  column->usable = column->named & column->present;
-  if (column->typed_kind == ODM_VALUE_LOCAL_TIME && !records->schema->zone)
-    column->by_clock = column->usable;
-  if (column->named) {
-    see_key (records, column->typed_key);
-    records->seen.fields |= 1U << field;
-  }
-  for (gsize row = 0; row < ODM_MOST_RECORDS && column->type != ODM_HOLDS_ID && !column->named;
-       row++)
-    column->numbers[row] = NAN;
-}
-
-static void
-convert_column (OdmRecords *records, guint field)
-{
-  OdmCells *column = &records->columns[field];
-  guint64 named = 0, usable = 0, unreadable = 0;
-  const OdmKey *last_key = NULL;
-  for (gsize row = 0, length = records->length; row < length; row++) {
-    const OdmCell *cell = &column->cells[row];
-    guint64 bit = (guint64) 1 << row;
-    if (records->each[row].fields >> field & 1) {
-      named |= bit;
-      if (G_UNLIKELY (cell->key != last_key))
-        see_key (records, last_key = cell->key);
-      if (convert_cell (records, field, column, row)) {
-        usable |= bit;
-        continue;
-      }
-      unreadable |= cell->is_bad_item || !is_missing (&cell->value) ? bit : 0;
-    }
-    if (column->type != ODM_HOLDS_ID)
-      column->numbers[row] = NAN;
-  }
-  column->named = named;
-  column->usable = usable;
-  column->unreadable = unreadable;
-  records->seen.fields |= named ? 1U << field : 0;
-}
-
-void
-odm_records_convert (OdmRecords *records)
-{
-  const OdmSchema *schema = records->schema;
-  guint32 with_cells = 0;
-  for (gsize row = 0; row < records->length; row++)
-    with_cells |= records->each[row].fields;
-  guint32 fields = with_cells | records->typed
-                   | (G_MAXUINT32 >> (32 - schema->type->n_fields) & ~schema->optional);
-  records->all = records->length > 0 ? G_MAXUINT64 >> (ODM_MOST_RECORDS - records->length) : 0;
-  records->rejected = 0;
-  records->seen = (OdmKeysSeen){ 0 };
-  for (OdmCells *column = records->columns; column < records->columns + schema->type->n_fields;
-       column++)
-    column->named = column->usable = column->unreadable = column->rejected = column->by_clock = 0;
-  ODM_FOR_BITS (field, fields)
-    (with_cells >> field & 1 ? convert_column : accept_column) (records, (guint) field);
-}
-
 guint64
 odm_records_find_named (const OdmRecords *records, guint32 fields)
 {
@@ -251,6 +147,8 @@ describe_absence (const OdmSchema *schema, guint field)
 {
   const OdmFieldInfo *info = &schema->type->fields[field];
   const char *name = info->names[0];
+  if (schema->choices[field] && !*schema->choices[field])
+    return g_strdup_printf ("it has no %s, which fields switches off", name);
   if (schema->choices[field])
     return g_strdup_printf ("it has no key '%s', which fields names for %s", schema->choices[field],
                             name);
@@ -283,11 +181,20 @@ odm_records_describe_fault (const OdmRecords *records, gsize row, guint field)
     return describe_absence (records->schema, field);
   if (odm_key_holds_list (cell->key) && cell->value.kind == ODM_VALUE_LIST && !cell->is_bad_item)
     return g_strdup_printf ("%s is an empty list", cell->key->name);
-  g_autofree char *found = odm_value_describe (&cell->value);
+  const OdmCell *second = record->paired >> field & 1 ? &column->seconds[row] : NULL;
+  g_autofree char *found = odm_value_describe (&cell->value),
+                  *beside = second ? odm_value_describe (&second->value) : NULL;
+  if (second && second->key->part == ODM_KEY_DATE && !second->key->is_incidental)
+    return g_strdup_printf ("%s and %s hold %s and %s, which are not a date and a clock",
+                            second->key->name, cell->key->name, beside, found);
   const char *item = cell->key->type == ODM_HOLDS_ID_LIST ? "an id"
                      : cell->key->type == ODM_HOLDS_TRACK ? "a pair [lon, lat]"
                                                           : "a number";
-  return g_strdup_printf ("%s holds %s, which is not %s%s", cell->key->name, found,
-                          cell->is_bad_item ? item : type->fields[field].wanted,
-                          odm_hint_for (&cell->value, cell->key->type));
+  const char *hint = odm_hint_for (&cell->value, cell->key),
+             *wanted = cell->is_bad_item ? item : type->fields[field].wanted;
+  /* It takes the place of any advice in brackets. */
+  return g_strdup_printf ("%s holds %s, which is not %.*s%s", cell->key->name, found,
+                          (int) (*hint && strstr (wanted, " (") ? strstr (wanted, " (") - wanted
+                                                                : (gssize) strlen (wanted)),
+                          wanted, hint);
 }

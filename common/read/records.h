@@ -7,7 +7,7 @@
 #pragma once
 
 #include "batch/column-builder.h"
-#include "read/schema.h"
+#include "read/survey.h"
 #include "read/value.h"
 
 #define ODM_LARGEST_RECORD ((gsize) 64 << 20)
@@ -42,6 +42,7 @@ typedef struct {
   OdmColumnBuilder *items; /* of a list; the ids being read are in its values, past its length */
   OdmCell *open_list;
   OdmFieldType type;
+  OdmCell *seconds; /* of a time: the cells under its second best keys, for a date and a clock */
 
   /* Of a typed column: what its cells would have been. Those that are not present are nil. */
   const OdmKey *typed_key;
@@ -52,7 +53,8 @@ typedef struct {
   guint64 named;              /* the records that have its key, unless that yields */
   guint64 usable, unreadable; /* the records that have a value of the right type; of a wrong one */
   guint64 rejected;           /* those that are bad because of this field */
-  guint64 by_clock;           /* those whose value is a clock time */
+  guint64 local, by_clock;    /* those whose time has no zone; and gets none from the schema */
+  guint64 with_unit;          /* those whose duration says its unit */
   union {
     double numbers[ODM_MOST_RECORDS]; /* NaN unless usable; not set if no record names an optional
                                          one */
@@ -63,6 +65,7 @@ typedef struct {
 typedef struct {
   OdmValue whole; /* a map, unless the record is something else */
   guint32 fields; /* those whose cells are set */
+  guint32 paired; /* those that also have a second cell */
   const OdmKey *second_key;
   guint64 byte;
 } OdmRecord;
@@ -73,21 +76,12 @@ typedef struct {
   const OdmKey *key;
 } OdmRememberedKey;
 
-/* A bit for each field, and for each key, that some record had. */
 typedef struct {
-  guint32 fields;
-  guint64 keys[ODM_MOST_FIELD_KEYS / 64];
-  guint64 kept; /* of the first 64 */
-} OdmKeysSeen;
-
-static inline void
-odm_keys_seen_add (OdmKeysSeen *seen, const OdmKeysSeen *more)
-{
-  seen->fields |= more->fields;
-  seen->kept |= more->kept;
-  for (gsize i = 0; i < G_N_ELEMENTS (seen->keys); i++)
-    seen->keys[i] |= more->keys[i];
-}
+  char text[48];
+  gsize size;
+  const OdmKey *key;
+  gboolean leads_on; /* to the key of a member */
+} OdmRememberedPath;
 
 struct OdmRecords {
   const OdmSchema *schema;
@@ -100,6 +94,12 @@ struct OdmRecords {
   double day_start;      /* of the date in the input's name, or NaN */
   GStringChunk *texts;   /* strings that had to be rewritten, and so cannot be borrowed */
   OdmRememberedKey remembered[ODM_REMEMBERED_KEYS];
+  OdmRememberedPath paths[ODM_REMEMBERED_KEYS];
+
+  char *input_name;  /* NULL if it has none */
+  gboolean is_table; /* all its records have the same keys */
+  OdmHabits habits;  /* as these records and those before them show */
+  OdmSurvey *survey; /* of the input; may be NULL */
 };
 
 /* ---- For formats ---- */
@@ -117,7 +117,7 @@ odm_record_begin (OdmRecord *record, const OdmValue *whole)
   record->whole.kind = ODM_VALUE_MAP;
   if (whole && whole->kind != ODM_VALUE_MAP)
     record->whole = *whole;
-  record->fields = 0;
+  record->fields = record->paired = 0;
   record->second_key = NULL;
 }
 
@@ -146,6 +146,13 @@ odm_records_find_key (OdmRecords *records, gsize position, const char *text, gsi
   return odm_records_learn_key (records, position, text, size);
 }
 
+/* The same for the keys of nested maps. The result lasts until the next call. */
+const OdmRememberedPath *odm_records_find_path (OdmRecords *records, const char *text, gsize size);
+
+/* For a cell that is set under another key already. Returns whether the new value outranks it. */
+gboolean odm_records_set_again (OdmRecords *records, gsize row, const OdmKey *key,
+                                const OdmValue *value);
+
 /* Sets a cell, unless it has a value under a better name. If that starts a list, which only
  * the current record can, returns the column to add them to. */
 static inline OdmCells *
@@ -154,13 +161,9 @@ odm_records_set_in (OdmRecords *records, gsize row, const OdmKey *key, const Odm
   OdmRecord *record = &records->each[row];
   OdmCells *column = &records->columns[key->field];
   OdmCell *cell = &column->cells[row];
-  if (G_UNLIKELY (record->fields >> key->field & 1) && cell->key != key) {
-    if (records->schema->type->fields[key->field].if_two_keys
-        && MAX (cell->key, key)->loose_size == 0)
-      record->second_key = MAX (cell->key, key);
-    if (cell->key < key)
-      return NULL;
-  }
+  if (G_UNLIKELY (record->fields >> key->field & 1) && cell->key != key
+      && !odm_records_set_again (records, row, key, value))
+    return NULL;
   record->fields |= 1U << key->field;
   cell->key = key;
   odm_value_copy (&cell->value, value);
@@ -213,9 +216,6 @@ OdmMarker odm_records_get_marker (const OdmRecords *records);
 
 /* ---- For the rows, and a record type's `validate` ---- */
 
-/* Gives the cells of the added records their fields' types. */
-void odm_records_convert (OdmRecords *records);
-
 /* The value that a record names for a field that is no list. */
 static inline OdmValue
 odm_records_get_value (const OdmRecords *records, guint field, gsize row)
@@ -230,6 +230,13 @@ odm_records_get_value (const OdmRecords *records, guint field, gsize row)
   else if (value.kind != ODM_VALUE_NIL)
     value.real = column->numbers[row];
   return value;
+}
+
+static inline const OdmKey *
+odm_records_get_key (const OdmRecords *records, guint field, gsize row)
+{
+  const OdmCells *column = &records->columns[field];
+  return records->typed >> field & 1 ? column->typed_key : column->cells[row].key;
 }
 
 /* The items of each added record's list follow those of the one before, from here on. */

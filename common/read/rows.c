@@ -1,6 +1,7 @@
 #include "read/rows.h"
 
 #include "batch/batch.h"
+#include "read/convert.h"
 #include "read/dialect/cells.h"
 #include "read/dialect/times.h"
 #include "read/dialect/tracks.h"
@@ -17,6 +18,7 @@ odm_rows_new (const OdmSchema *schema)
   records->columns = g_new0 (OdmCells, schema->type->n_fields);
   records->texts = g_string_chunk_new (TEXTS_SIZE);
   records->day_start = NAN;
+  records->habits.date_order = schema->date_order;
   rows->table = odm_column_builder_new ("", ODM_TYPE_STRUCT);
   for (guint field = 0; field < schema->type->n_fields; field++) {
     const OdmFieldInfo *info = &schema->type->fields[field];
@@ -25,6 +27,7 @@ odm_rows_new (const OdmSchema *schema)
                    : info->type >= ODM_HOLDS_ID_LIST ? ODM_TYPE_LIST
                                                      : ODM_TYPE_FLOAT64;
     column->type = info->type;
+    column->seconds = info->type == ODM_HOLDS_TIME ? g_new (OdmCell, ODM_MOST_RECORDS) : NULL;
     if (!(info->flags & ODM_NO_COLUMN))
       column->builder = odm_column_builder_add_child (rows->table, info->names[0], type);
     if (type == ODM_TYPE_LIST)
@@ -32,6 +35,7 @@ odm_rows_new (const OdmSchema *schema)
           column->builder, "item",
           info->type == ODM_HOLDS_ID_LIST ? ODM_TYPE_INT64 : ODM_TYPE_FLOAT64);
   }
+  rows->timed = schema->times;
   rows->kept_by_place = g_ptr_array_new ();
   odm_rows_reset_kept (rows);
   return rows;
@@ -40,7 +44,10 @@ odm_rows_new (const OdmSchema *schema)
 void
 odm_rows_free (OdmRows *rows)
 {
+  ODM_FOR_BITS (field, rows->timed)
+    g_free (rows->records.columns[field].seconds);
   g_free (rows->records.columns);
+  g_free (rows->records.input_name);
   g_string_chunk_free (rows->records.texts);
   odm_column_builder_free (rows->table);
   odm_column_builder_free (rows->kept);
@@ -54,6 +61,10 @@ odm_rows_set_file (OdmRows *rows, const char *path)
 {
   g_autofree char *name = g_path_get_basename (path ? path : "");
   rows->records.day_start = odm_find_date_in_name (name);
+  rows->records.habits = (OdmHabits){ .date_order = rows->records.schema->date_order };
+  rows->records.is_table = FALSE;
+  g_free (rows->records.input_name);
+  rows->records.input_name = path ? g_filename_display_name (path) : NULL;
 }
 
 /* ---- Appending by column ---- */
@@ -215,7 +226,7 @@ close_list (OdmRecords *records, OdmCells *column)
   gsize list_ends = records->schema->list_ends;
   if (G_UNLIKELY (column->type != ODM_HOLDS_ID_LIST)) {
     if (cell->value.kind == ODM_VALUE_STRING)
-      odm_cells_read_text (column);
+      odm_cells_read_text (column, records);
     list_ends *= column->type == ODM_HOLDS_TRACK ? 2 : 1;
   } else if (G_UNLIKELY (cell->value.kind == ODM_VALUE_STRING) && !cell->is_bad_item) {
     odm_cell_read_string_of_ids (cell, records);
@@ -245,6 +256,12 @@ odm_rows_add (OdmRows *rows, guint64 byte, GError **error)
                      record->second_key->name, schema->type->fields[field].if_two_keys,
                      ODM_ASSIGN_KEY (schema->type->fields[field].names[0]));
   }
+  ODM_FOR_BITS (field, schema->times & record->fields)
+    if (G_UNLIKELY (
+            record->paired
+            || odm_value_may_need_order (&records->columns[field].cells[records->length].value))
+        && !odm_records_settle_date (records, (guint) field, error))
+      return FALSE;
   ODM_FOR_BITS (field, schema->lists & record->fields)
     close_list (records, &records->columns[field]);
   record->byte = byte;
@@ -359,6 +376,7 @@ odm_rows_take (OdmRows *rows)
 {
   flush (rows, NULL);
   OdmParsed parsed = rows->parsed;
+  parsed.habits = rows->records.habits;
   if (parsed.n_rows > 0)
     parsed.block = odm_rows_to_block (rows);
   odm_column_builder_reset (rows->table);

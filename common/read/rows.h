@@ -12,6 +12,7 @@ typedef struct {
   OdmFaults bad_records, bad_values;
   OdmKeysSeen seen;
   OdmColumnStats stats;
+  OdmHabits habits;
   gboolean has_row_numbers;
 } OdmParsed;
 
@@ -20,6 +21,7 @@ typedef struct {
   OdmParsed parsed;   /* as of the last flush */
   OdmColumnBuilder *table;
   OdmBytes zeros; /* for blank columns */
+  guint32 timed;  /* the fields of times, as the rows may outlive the schema */
 
   /* For keep/kept.h. */
   OdmColumnBuilder *kept;
@@ -31,7 +33,8 @@ typedef struct {
 OdmRows *odm_rows_new (const OdmSchema *schema);
 void odm_rows_free (OdmRows *rows);
 
-/* A date in the file's name is the day that times of day count from. */
+/* Begins another input, whose path may be NULL. A date in the file's name is the day that times of
+ * day count from. */
 void odm_rows_set_file (OdmRows *rows, const char *path);
 
 /* Adds the current record. A bad record is only counted; failure ends the input. */

@@ -1,13 +1,13 @@
 #include "read/schema.h"
 
-#include "read/dialect/suggest.h"
 #include "read/dialect/text.h"
+#include "read/dialect/units.h"
 #include "read/records.h"
 
 static gboolean
 is_filler (char c)
 {
-  return c == ' ' || c == '_';
+  return c == ' ' || c == '_' || c == '.' || c == '-';
 }
 
 static gsize
@@ -19,17 +19,19 @@ count_loosely (OdmText name)
   return size;
 }
 
-/* They have the same loose size. */
-static gboolean
+/* What follows the name in the word, or NULL if the word does not start with it. */
+static const char *
 match_loosely (OdmText name, const char *word)
 {
   for (; name.at < name.end; name.at++) {
+    if (is_filler (*name.at))
+      continue;
     while (is_filler (*word))
       word++;
-    if (!is_filler (*name.at) && g_ascii_tolower (*name.at) != g_ascii_tolower (*word++))
-      return FALSE;
+    if (!*word || g_ascii_tolower (*name.at) != g_ascii_tolower (*word++))
+      return NULL;
   }
-  return TRUE;
+  return word;
 }
 
 static OdmKey
@@ -38,18 +40,23 @@ make_key (const OdmSchema *schema, const char *name, guint field)
   const OdmFieldInfo *info = &schema->type->fields[field];
   return (OdmKey){ name,
                    field,
-                   schema->n_keys,
+                   ODM_MOST_FIELD_KEYS,
                    info->type,
                    .is_marker = (schema->markers >> field & 1) != 0,
-                   .is_incidental = info->flags & ODM_INCIDENTAL && !schema->choices[field] };
+                   .is_incidental = info->flags & ODM_INCIDENTAL && !schema->choices[field],
+                   .says_seconds = strcasestr (name, "sec") != NULL,
+                   .is_in_degrees = (info->flags & ODM_IN_DEGREES) != 0 };
 }
 
-static void
+static OdmKey *
 add_key (OdmSchema *schema, const char *name, guint field, gboolean is_loose)
 {
   g_assert (schema->n_keys < ODM_MOST_FIELD_KEYS);
-  schema->keys[schema->n_keys] = make_key (schema, name, field);
-  schema->keys[schema->n_keys++].loose_size = is_loose ? count_loosely (odm_text_from (name)) : 0;
+  OdmKey *key = &schema->keys[schema->n_keys];
+  *key = make_key (schema, name, field);
+  key->number = schema->n_keys++;
+  key->loose_size = is_loose ? count_loosely (odm_text_from (name)) : 0;
+  return key;
 }
 
 static void
@@ -66,6 +73,11 @@ add_other_keys (OdmSchema *schema, guint field)
   const OdmOtherNames *others = schema->type->other_names;
   for (const char *const *name = others ? others[field].names : NULL; name && *name; name++)
     add_key (schema, *name, field, TRUE);
+  for (const char *const *name = others ? others[field].dates : NULL; name && *name; name++) {
+    OdmKey *key = add_key (schema, *name, field, TRUE);
+    key->part = ODM_KEY_DATE;
+    key->is_incidental = TRUE;
+  }
 }
 
 /* Adds a word to a list like "a, b or c". */
@@ -75,25 +87,80 @@ add_alternative (GString *list, const char *word, gboolean is_last)
   g_string_append_printf (list, "%s%s", list->len == 0 ? "" : is_last ? " or " : ", ", word);
 }
 
+/* Returns the value of FIELD=VALUE, where the field is one of these. */
+static char *
+split_choice (const OdmSchema *schema, const char *setting, const char *choice, guint32 fields,
+              guint *chosen, GError **error)
+{
+  g_auto (GStrv) sides = g_strsplit (choice, "=", 2);
+  g_autoptr (GString) names = g_string_new (NULL);
+  ODM_FOR_BITS (field, fields) {
+    const char *name = schema->type->fields[ *chosen = (guint) field].names[0];
+    if (sides[0] && sides[1] && g_str_equal (g_strstrip (sides[0]), name))
+      return g_strdup (g_strstrip (sides[1]));
+    add_alternative (names, name, fields >> field == 1);
+  }
+  if (fields)
+    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s: '%s' is not FIELD=%s, where FIELD is %s", setting,
+              choice, g_str_equal (setting, "units") ? "UNIT" : "KEY", names->str);
+  else
+    odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s is for trips, and these are %s; leave it out",
+              setting, schema->type->many);
+  return NULL;
+}
+
+/* DATE+CLOCK. The whole stays a key too, as a column may be called "time (UTC+1)". The clock
+ * outranks the date, so that a date without its clock is not taken for midnight. */
+static void
+add_date_and_clock (OdmSchema *schema, guint field)
+{
+  g_auto (GStrv) parts = g_strsplit (schema->choices[field], "+", 2);
+  if (schema->type->fields[field].type != ODM_HOLDS_TIME || !parts[1])
+    return;
+  add_key (schema, g_intern_string (g_strstrip (parts[1])), field, FALSE)->part = ODM_KEY_CLOCK;
+  add_key (schema, g_intern_string (g_strstrip (parts[0])), field, FALSE)->part = ODM_KEY_DATE;
+}
+
 static gboolean
 choose (OdmSchema *schema, const char *choice, GError **error)
 {
-  const OdmRecordType *type = schema->type;
-  g_auto (GStrv) sides = g_strsplit (choice, "=", 2);
-  g_autoptr (GString) names = g_string_new (NULL);
-  gboolean has_key = sides[0] && sides[1] && *g_strstrip (sides[1]);
-  for (guint field = 0; field < type->n_fields; field++) {
-    add_alternative (names, type->fields[field].names[0], field + 1 == type->n_fields);
-    if (!has_key || strcmp (g_strstrip (sides[0]), type->fields[field].names[0]) != 0)
-      continue;
-    if (schema->choices[field] || odm_schema_find_key (schema, sides[1], strlen (sides[1])))
-      return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                       "fields: '%s' repeats a field or a key; name each once", choice);
-    add_key (schema, schema->choices[field] = g_strdup (sides[1]), field, FALSE);
-    return TRUE;
+  guint field;
+  g_autofree char *key = split_choice (schema, "fields", choice,
+                                       G_MAXUINT32 >> (32 - schema->type->n_fields), &field, error);
+  if (!key)
+    return FALSE;
+  if (schema->choices[field] || odm_schema_find_key (schema, key, strlen (key)))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "fields: '%s' repeats a field or a key; name each once", choice);
+  if (*(schema->choices[field] = g_steal_pointer (&key))) {
+    add_key (schema, schema->choices[field], field, FALSE);
+    add_date_and_clock (schema, field);
   }
-  return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                   "fields: '%s' is not FIELD=KEY, where FIELD is %s", choice, names->str);
+  return TRUE;
+}
+
+static gboolean
+choose_unit (OdmSchema *schema, const char *choice, GError **error)
+{
+  const OdmFieldInfo *infos = schema->type->fields;
+  guint32 measured = 0;
+  guint field;
+  for (field = 0; field < schema->type->n_fields; field++)
+    if (infos[field].type == ODM_HOLDS_DURATION || infos[field].flags & ODM_IN_METRES)
+      measured |= 1U << field;
+  g_autofree char *unit = split_choice (schema, "units", choice, measured, &field, error);
+  if (!unit)
+    return FALSE;
+  if (schema->units[field] > 0)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "units: '%s' repeats a field; name each once",
+                     choice);
+  const OdmUnit *units = infos[field].flags & ODM_IN_METRES ? odm_length_units : odm_time_units;
+  g_autoptr (GString) names = g_string_new (NULL);
+  for (; units->name && !g_str_equal (units->name, unit); units++)
+    add_alternative (names, units->name, !units[1].name);
+  return (schema->units[field] = units->size) > 0
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS, "units: %s takes %s, not '%s'",
+                      infos[field].names[0], names->str, unit);
 }
 
 OdmSchema *
@@ -117,6 +184,12 @@ odm_schema_new (const OdmRecordType *type, const char *choices, GError **error)
     schema->optional |= info->flags & ODM_OPTIONAL ? 1U << field : 0;
     schema->incidental |= info->flags & ODM_INCIDENTAL ? 1U << field : 0;
     schema->takes_fractions |= info->flags & ODM_TAKES_FRACTIONS ? 1U << field : 0;
+    schema->times |= info->type == ODM_HOLDS_TIME ? 1U << field : 0;
+    schema->named_by_input |=
+        info->flags & ODM_NAMES_INPUT && !schema->choices[field] ? 1U << field : 0;
+    schema->with_points |= info->lat_field > 0 ? 1U << field : 0;
+    if (info->flags & ODM_IN_DEGREES)
+      schema->point_keys[field] = make_key (schema, info->names[0], field);
     if (info->flags & ODM_NAMES_RECORD)
       schema->map_key = make_key (schema, g_strdup_printf ("the %s's key", type->one), field);
   }
@@ -176,6 +249,11 @@ odm_schema_configure (OdmSchema *schema, const OdmSettings *settings, GStrv need
       || (odm_is_set (settings->header)
           && !(schema->header = odm_setting_split ("header", settings->header, error))))
     return FALSE;
+  g_auto (GStrv) units = g_strsplit (settings->units ? settings->units : "", ",", -1);
+  for (char **choice = units; *choice; choice++)
+    if (!choose_unit (schema, *choice, error))
+      return FALSE;
+  schema->date_order = settings->date_order;
   schema->n_shown = add_kept (schema, kept, TRUE);
   add_kept (schema, needed, FALSE);
   return TRUE;
@@ -208,10 +286,11 @@ odm_schema_has_stand_in (const OdmSchema *schema, const char *name, guint32 fiel
 }
 
 gboolean
-odm_schema_wants_column (const OdmSchema *schema, const char *name)
+odm_schema_wants_column (const OdmSchema *schema, const char *name, gboolean may_nest)
 {
   return (schema->keeps_all && *name) || odm_schema_find_kept (schema, name, strlen (name)) >= 0
-         || odm_schema_find_key (schema, name, strlen (name));
+         || odm_schema_find_key (schema, name, strlen (name))
+         || (may_nest && odm_schema_has_path (schema, name, strlen (name)));
 }
 
 /* ---- Keys ---- */
@@ -247,57 +326,48 @@ odm_schema_find_key (const OdmSchema *schema, const char *text, gsize size)
   OdmText name = odm_text_trim ((OdmText){ text, text + size });
   gsize loose_size = count_loosely (name);
   for (const OdmKey *key = schema->keys; key < schema->keys + schema->n_keys; key++)
-    if (key->loose_size > 0 ? key->loose_size == loose_size && match_loosely (name, key->name)
-                            : odm_text_is_word (name, key->name))
+    if (key->loose_size > 0
+            ? key->loose_size == loose_size && match_loosely (name, key->name) != NULL
+            : odm_text_is_word (name, key->name))
       return key;
   return NULL;
 }
 
 gboolean
-odm_schema_check_choices (const OdmSchema *schema, guint32 fields_seen, GError **error)
+odm_schema_has_path (const OdmSchema *schema, const char *text, gsize size)
 {
-  for (guint field = 0; field < schema->type->n_fields; field++)
-    if (schema->choices[field] && !(fields_seen >> field & 1))
-      return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                       "no record has the key '%s', which fields names for %s; check its spelling",
-                       schema->choices[field], schema->type->fields[field].names[0]);
-  return TRUE;
+  OdmText name = { text, text + size };
+  for (const OdmKey *key = schema->keys; size > 0 && key < schema->keys + schema->n_keys; key++) {
+    const char *rest = match_loosely (name, key->name);
+    if (rest && rest > key->name && (key->loose_size > 0 ? is_filler (*rest) : *rest == '.'))
+      return TRUE;
+  }
+  return FALSE;
 }
 
-static gboolean
-has_name (const char *const *names, const char *wanted)
+const OdmKey *
+odm_schema_find_unseen_choice (const OdmSchema *schema, const OdmKeysSeen *seen)
 {
-  while (*names && !odm_text_is_word (odm_text_trim (odm_text_from (*names)), wanted))
-    names++;
-  return *names != NULL;
+  for (const OdmKey *key = schema->keys; key < schema->keys + schema->n_keys; key++) {
+    if (key->name != schema->choices[key->field] || odm_keys_seen_has_key (seen, key))
+      continue;
+    if (key[1].part != ODM_KEY_CLOCK)
+      return key;
+    for (const OdmKey *part = key + 1; part <= key + 2; part++)
+      if (!odm_keys_seen_has_key (seen, part))
+        return part;
+  }
+  return NULL;
 }
 
 gboolean
-odm_schema_check_columns (const OdmSchema *schema, const char *const *names, GError **error)
+odm_schema_check_choices (const OdmSchema *schema, const OdmKeysSeen *seen, GError **error)
 {
-  guint32 found = 0;
-  for (const char *const *name = names; *name; name++) {
-    const OdmKey *key = odm_schema_find_key (schema, *name, strlen (*name));
-    found |= key ? 1U << key->field : 0;
-  }
-  g_autofree char *joined = *names ? g_strjoinv (", ", (char **) names) : g_strdup ("none");
-  g_autofree char *listed = g_utf8_make_valid (joined, -1);
-  for (guint field = 0; field < schema->type->n_fields; field++)
-    if (schema->choices[field] && !(found >> field & 1))
-      return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                       "there is no column '%s', which fields names for %s; the columns are %s",
-                       schema->choices[field], schema->type->fields[field].names[0], listed);
-  if (!odm_schema_is_marked (schema, found)) {
-    g_autofree char *advice = odm_suggest_fields (schema, names, found);
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "%s; the columns are %s", advice, listed);
-  }
-  for (guint i = 0; schema->kept && schema->kept[i]; i++)
-    if (odm_schema_explain_kept (schema, i) && !has_name (names, schema->kept[i])
-        && !odm_schema_has_stand_in (schema, schema->kept[i], found))
-      return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                       "there is no column '%s' %s; the columns are %s", schema->kept[i],
-                       odm_schema_explain_kept (schema, i), listed);
-  return TRUE;
+  const OdmKey *key = odm_schema_find_unseen_choice (schema, seen);
+  return !key
+         || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                      "no record has the key '%s', which fields names for %s; check its spelling",
+                      key->name, schema->type->fields[key->field].names[0]);
 }
 
 gboolean

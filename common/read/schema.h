@@ -10,9 +10,9 @@
 
 #define ODM_MOST_FIELDS 32
 #define ODM_MOST_NAMES 4        /* of one field */
-#define ODM_MOST_FIELD_KEYS 192 /* of all fields */
+#define ODM_MOST_FIELD_KEYS 256 /* of all fields */
 #define ODM_MOST_COLUMNS 48     /* of a table, that hold fields */
-#define ODM_MOST_MARKERS 5
+#define ODM_MOST_MARKERS 6
 
 typedef struct OdmRecords OdmRecords;
 typedef struct OdmSchema OdmSchema;
@@ -28,6 +28,7 @@ typedef enum {
   ODM_HOLDS_DURATION, /* a number of seconds */
   ODM_HOLDS_TIME,     /* Unix seconds */
   ODM_HOLDS_FLAG,     /* a number, or a boolean as 0 or 1 */
+  ODM_HOLDS_POINT,    /* which becomes a latitude and a longitude */
   ODM_HOLDS_ID_LIST,  /* this and the rest are lists */
   ODM_HOLDS_NUMBER_LIST,
   ODM_HOLDS_TRACK, /* a longitude and a latitude in turn */
@@ -41,6 +42,11 @@ typedef enum {
   ODM_TAKES_FRACTIONS = 16, /* an id, which may be like 5329.03 */
   ODM_INCIDENTAL =
       32, /* an input may use its names for something else, and is then read without it */
+  ODM_IN_METRES = 64,
+  ODM_IS_LATITUDE = 128,
+  ODM_IS_LONGITUDE = 256,
+  ODM_IN_DEGREES = ODM_IS_LATITUDE | ODM_IS_LONGITUDE,
+  ODM_NAMES_INPUT = 512, /* an id, for which the name of an input that lacks it stands in */
 } OdmFieldFlags;
 
 typedef struct {
@@ -50,11 +56,14 @@ typedef struct {
   const char *wanted;      /* ends "eta holds nil, which is not ..." */
   const char *needed_by;   /* the value of `neighbours` that needs it, if any */
   const char *if_two_keys; /* makes two names in a record an error: "both A and B could be ..." */
+  guint lat_field;         /* if not 0, a point in this field goes to that one and the next */
 } OdmFieldInfo;
 
 typedef struct {
   const char *const *names; /* that public tables have for a field; ends with NULL */
-  const char *pattern;      /* of names that messages suggest for it */
+  const char *pattern;      /* of names that messages suggest for it, if the values fit too */
+  const char *const *dates; /* names for its date, which count only beside a clock */
+  const char *likelier;     /* a pattern that chooses among several that fit */
 } OdmOtherNames;
 
 typedef struct {
@@ -85,29 +94,50 @@ typedef struct {
   GBytes *(*to_block) (const OdmColumn *table, gsize n_rows, guint32 fields_seen);
 } OdmRecordType;
 
+/* A time may come under two keys. */
+typedef enum {
+  ODM_KEY_WHOLE,
+  ODM_KEY_CLOCK, /* which the user chose as that, so it may also count hours */
+  ODM_KEY_DATE,
+} OdmKeyPart;
+
+/* What a survey of an input is to find out. See survey.h. */
+typedef enum {
+  ODM_ASK_DATE_ORDER = 1,
+  ODM_ASK_START = 2, /* the fields and units of its first records */
+} OdmQuestion;
+
 typedef struct {
   const char *name;
   guint field, number; /* the places of its field in the table, and of itself among the keys */
   OdmFieldType type;
   gboolean is_marker;
   gboolean is_incidental; /* as its field, unless the user chose it */
-  gsize loose_size;       /* without spaces and underscores; 0 unless it matches without them */
+  gsize loose_size;       /* without spaces and marks; 0 unless it matches without them */
+  OdmKeyPart part;
+  gboolean says_seconds; /* in its name */
+  gboolean is_in_degrees;
 } OdmKey;
 
 struct OdmSchema {
   const OdmRecordType *type;
-  char *choices[ODM_MOST_FIELDS];   /* the key that the user chose, or NULL */
+  char *choices[ODM_MOST_FIELDS];   /* the key that the user chose, "" for none, or NULL */
   OdmKey keys[ODM_MOST_FIELD_KEYS]; /* chosen ones first, so that they take over a usual name */
   guint n_keys;
   OdmKey map_key; /* for records that are keyed by id; without a name if the type has no id */
+  OdmKey point_keys[ODM_MOST_FIELDS]; /* for a point's two numbers; they yield to all others */
   guint32 markers, lists, optional, incidental; /* all fields that are such */
+  guint32 times, with_points, named_by_input;   /* the same */
   guint32 firm_markers;                         /* those whose names are not loose */
 
   /* What the job needs. Set these before the schema is used. */
   const OdmZone *zone;
-  GStrv header;               /* for CSV without one, or NULL */
-  GStrv kept;                 /* other columns to carry, or NULL */
-  guint n_shown;              /* so many of those, from the first, are also written */
+  OdmDateOrder date_order;
+  double units[ODM_MOST_FIELDS]; /* in seconds or metres; 0 unless the user gave one */
+  OdmQuestion question;          /* 0 unless the input is only surveyed */
+  GStrv header;                  /* for CSV without one, or NULL */
+  GStrv kept;                    /* other columns to carry, or NULL */
+  guint n_shown;                 /* so many of those, from the first, are also written */
   guint n_inputs, n_optional; /* so many, at the end, are a model's; the input may lack the last */
   gboolean keeps_all;
   gboolean is_history;      /* a bad record gets no row... */
@@ -146,7 +176,8 @@ odm_schema_keeps (const OdmSchema *schema)
 OdmSchema *odm_schema_new (const OdmRecordType *type, const char *choices, GError **error);
 void odm_schema_free (OdmSchema *schema);
 
-/* Takes timezone, header and keep. `needed` are further columns to carry, or NULL. */
+/* Takes timezone, date-order, units, header and keep. `needed` are further columns to carry, or
+ * NULL. */
 gboolean odm_schema_configure (OdmSchema *schema, const OdmSettings *settings, GStrv needed,
                                GError **error);
 
@@ -165,21 +196,53 @@ gboolean odm_schema_is_marked (const OdmSchema *schema, guint32 fields);
 /* NULL for a key that we do not read. Of two keys for one field, the lower address wins. */
 const OdmKey *odm_schema_find_key (const OdmSchema *schema, const char *text, gsize size);
 
+/* Whether some key is a path that goes on from this one, as start.lat does from start. */
+gboolean odm_schema_has_path (const OdmSchema *schema, const char *text, gsize size);
+
 /* The place among `kept` of a column's name, or -1. */
 int odm_schema_find_kept (const OdmSchema *schema, const char *text, gsize size);
 
 /* Whether one of these fields stands in for a kept column of its name, which the input lacks. */
 gboolean odm_schema_has_stand_in (const OdmSchema *schema, const char *name, guint32 fields);
 
-/* Whether a table's column is needed, as a field or to be kept. */
-gboolean odm_schema_wants_column (const OdmSchema *schema, const char *name);
+/* Whether a table's column is needed: as a field, for one that it may hold, or to be kept. */
+gboolean odm_schema_wants_column (const OdmSchema *schema, const char *name, gboolean may_nest);
 
-/* Fails unless a table with these columns has a marker, and all that were chosen or are kept. */
-gboolean odm_schema_check_columns (const OdmSchema *schema, const char *const *names,
+/* A bit for each field, and for each key, that some record had. */
+typedef struct {
+  guint32 fields;
+  guint64 keys[ODM_MOST_FIELD_KEYS / 64];
+  guint64 kept; /* of the first 64 */
+} OdmKeysSeen;
+
+static inline void
+odm_keys_seen_add_key (OdmKeysSeen *seen, const OdmKey *key)
+{
+  if (key->number < ODM_MOST_FIELD_KEYS)
+    seen->keys[key->number / 64] |= (guint64) 1 << key->number % 64;
+}
+
+static inline gboolean
+odm_keys_seen_has_key (const OdmKeysSeen *seen, const OdmKey *key)
+{
+  return (seen->keys[key->number / 64] >> key->number % 64 & 1) != 0;
+}
+
+static inline void
+odm_keys_seen_add (OdmKeysSeen *seen, const OdmKeysSeen *more)
+{
+  seen->fields |= more->fields;
+  seen->kept |= more->kept;
+  for (gsize i = 0; i < G_N_ELEMENTS (seen->keys); i++)
+    seen->keys[i] |= more->keys[i];
+}
+
+/* The first key that the user chose and that was not seen, or NULL. */
+const OdmKey *odm_schema_find_unseen_choice (const OdmSchema *schema, const OdmKeysSeen *seen);
+
+/* Fails if there is one. */
+gboolean odm_schema_check_choices (const OdmSchema *schema, const OdmKeysSeen *seen,
                                    GError **error);
-
-/* Fails if a key that the user chose is for none of these fields. */
-gboolean odm_schema_check_choices (const OdmSchema *schema, guint32 fields_seen, GError **error);
 
 gboolean odm_fail_repeated_name (const char *name, GError **error);
 

@@ -8,9 +8,12 @@
 #include "read/geo/layers.h"
 #include "read/keep/arrow.h"
 #include "read/keep/kept.h"
+#include "read/sample.h"
 
 struct OdmTableFile {
   const OdmArrowLibrary *library;
+  const char *path; /* and its kind, while it is being opened */
+  OdmTableKind kind;
   gpointer handle;
   OdmGeoTable *layers; /* in place of those two */
   OdmGeoColumns *shapes;
@@ -144,9 +147,8 @@ add_partition_values (OdmTableFile *file, Found *found)
 
 static gboolean
 choose_columns (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema *schema,
-                GError **error)
+                GPtrArray *names, GError **error)
 {
-  g_autoptr (GPtrArray) names = g_ptr_array_new ();
   Found found = { schema, .names = names };
   OdmText spark_schema =
       odm_arrow_find_metadata (types, "org.apache.spark.sql.parquet.row.metadata");
@@ -159,16 +161,70 @@ choose_columns (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema
     note_column (&found, name, key);
     if (key && odm_is_spark_interval (spark_schema, name))
       g_array_append_val (file->intervals, file->columns->len);
-    if (odm_schema_wants_column (schema, name))
+    if (odm_schema_wants_column (schema, name, g_str_equal (types->children[place]->format, "+s")))
       g_array_append_val (file->columns, place);
   }
   if (!add_range_index (file, types, &found, error))
     return FALSE;
   add_partition_values (file, &found);
-  g_ptr_array_add (names, NULL);
+  return TRUE;
+}
+
+typedef struct {
+  const OdmTableFile *file;
+  OdmSample *sample;
+} Sampling;
+
+static bool
+take_sample (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
+{
+  const Sampling *sampling = data;
+  gsize n_rows = array ? MIN ((gsize) array->length, ODM_SAMPLE_ROWS) : 0;
+  g_auto (OdmArrowView) view;
+  odm_arrow_view_init (&view, types, array);
+  odm_geo_columns_apply (sampling->file->shapes, &view, n_rows);
+  odm_sample_add_batch (sampling->sample, &view, n_rows);
+  return false;
+}
+
+/* By a handle of its own, as one handle reads only one set of columns. */
+static void
+read_sample (const OdmTableFile *file, const OdmSchema *schema, Sampling *sampling)
+{
+  OdmArrowSchema types;
+  OdmArrowFault fault;
+  int64_t n_parts, most_bytes = odm_arrow_limit_at_once (schema, file->tally.n_stored);
+  gpointer handle =
+      file->library->open (file->path, file->kind, most_bytes, &types, &n_parts, &fault);
+  if (!handle)
+    return;
+  g_autofree int *places = g_new (int, (gsize) types.n_children);
+  for (int place = 0; place < types.n_children; place++)
+    places[place] = place;
+  if (n_parts > 0)
+    file->library->read (handle, 0, places, (size_t) types.n_children, take_sample, sampling,
+                         &fault);
+  types.release (&types);
+  file->library->close (handle);
+}
+
+/* `names` go on with those of the columns that are not stored. */
+static gboolean
+check_columns (const OdmTableFile *file, const OdmArrowSchema *types, const GPtrArray *names,
+               gboolean with_values, const OdmSchema *schema, GError **error)
+{
+  g_autoptr (OdmSample) sample = odm_sample_new (NULL);
+  Sampling sampling = { file, sample };
+  if (with_values && file->layers)
+    odm_geo_table_read (file->layers, TRUE, take_sample, &sampling, NULL);
+  else if (with_values)
+    read_sample (file, schema, &sampling);
+  if (sample->columns->len == 0)
+    take_sample (types, NULL, &sampling);
+  for (guint i = (guint) types->n_children; i < names->len; i++)
+    odm_sample_add_column (sample, names->pdata[i]);
   /* pandas writes an empty day without columns. */
-  return types->n_children == 0
-         || odm_schema_check_columns (schema, (const char *const *) names->pdata, error);
+  return types->n_children == 0 || odm_schema_check_sample (schema, sample, error);
 }
 
 static void
@@ -214,8 +270,11 @@ static gboolean
 take_types (OdmTableFile *file, const OdmArrowSchema *types, const OdmSchema *schema,
             GError **error)
 {
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
   return (file->shapes = odm_geo_columns_new (types, schema, error))
-         && choose_columns (file, types, schema, error)
+         && choose_columns (file, types, schema, names, error)
+         && (check_columns (file, types, names, FALSE, schema, NULL)
+             || check_columns (file, types, names, TRUE, schema, error))
          && (!odm_schema_keeps (schema) || find_shape (file, types, schema, error));
 }
 
@@ -224,6 +283,8 @@ odm_table_file_open (const char *path, guint64 size, OdmTableKind kind, const Od
                      GError **error)
 {
   g_autoptr (OdmTableFile) file = file_new (path, size);
+  file->path = path;
+  file->kind = kind;
   if (!(file->library = odm_arrow_library_get (error)))
     return NULL;
   OdmArrowSchema types;
@@ -323,7 +384,7 @@ odm_table_file_read (OdmTableFile *file, guint64 part, OdmRows *rows, OdmTablePr
                       .data = data };
   OdmArrowFault fault;
   if (file->layers)
-    odm_geo_table_read (file->layers, read_batch, &reading, &reading.error);
+    odm_geo_table_read (file->layers, FALSE, read_batch, &reading, &reading.error);
   if (file->n_parts > 0
       && !file->library->read (file->handle, (int64_t) part, (const int *) file->columns->data,
                                file->columns->len, read_batch, &reading, &fault)

@@ -129,6 +129,8 @@ odm_value_to_flag (const OdmValue *value, double *number)
 static char *
 describe_string (const OdmValue *value)
 {
+  if (value->size > 0 && *value->text <= 1 && memchr (value->text, '\0', value->size))
+    return g_strdup ("binary data");
   g_autofree char *shown =
       g_utf8_make_valid (value->text, (gssize) MIN (value->size, LONGEST_QUOTE));
   for (char *c = shown; *c; c++)
@@ -149,6 +151,9 @@ odm_value_describe (const OdmValue *value)
     [ODM_VALUE_MAP] = "a map",
     [ODM_VALUE_EXTENSION] = "an extension value",
     [ODM_VALUE_NUMPY_ARRAY] = "a NumPy array",
+    [ODM_VALUE_DURATION] = "a duration",
+    [ODM_VALUE_TIME_OF_DAY] = "a time of day",
+    [ODM_VALUE_POINT] = "a point",
   };
   char text[G_ASCII_DTOSTR_BUF_SIZE];
   switch (value->kind) {

@@ -18,6 +18,9 @@ typedef enum {
   ODM_VALUE_EXTENSION,
   ODM_VALUE_NUMPY_ARRAY, /* `text` holds the items */
   ODM_VALUE_ROUNDED,     /* `real` was printed without its last digits */
+  ODM_VALUE_DURATION,    /* `real` is in seconds, whatever the input's numbers count */
+  ODM_VALUE_TIME_OF_DAY, /* the same since midnight */
+  ODM_VALUE_POINT,       /* `real` is its longitude */
 } OdmValueKind;
 
 typedef struct {
@@ -33,7 +36,10 @@ typedef struct {
     double real;
     const char *text; /* borrowed from the input */
   };
-  gsize size; /* a string's bytes, a list's items or a map's pairs */
+  union {
+    gsize size; /* a string's bytes, a list's items or a map's pairs */
+    double latitude;
+  };
 } OdmValue;
 
 /* Field by field: a wider load of what was just stored in parts stalls the processor. */
@@ -55,6 +61,14 @@ static inline gboolean
 odm_value_is_container (const OdmValue *value)
 {
   return odm_value_is_list (value) || value->kind == ODM_VALUE_MAP;
+}
+
+/* NaN is how pandas says "missing". */
+static inline gboolean
+odm_value_is_missing (const OdmValue *value)
+{
+  gboolean is_float = value->kind == ODM_VALUE_FLOAT64 || value->kind == ODM_VALUE_FLOAT32;
+  return value->kind == ODM_VALUE_NIL || (is_float && __builtin_isnan (value->real));
 }
 
 /* Each returns FALSE if the value cannot be that. */

@@ -21,6 +21,7 @@ typedef enum {
   ODM_JOB_ERROR_NO_USABLE_RECORD, /* an input has records, but none that a history can use */
   ODM_JOB_ERROR_NO_DEVICE,        /* there is no such GPU, as opposed to one that fails */
   ODM_JOB_ERROR_TOO_LARGE,        /* a table unpacks to more than it may */
+  ODM_JOB_ERROR_DATE_ORDER,       /* nothing so far tells the day from the month */
 } OdmJobError;
 
 /* Sets the error and returns FALSE. */

@@ -15,6 +15,13 @@ static const OdmChoice formats[] = {
   { 0 },
 };
 
+static const OdmChoice date_orders[] = {
+  [ODM_DATE_ORDER_AUTO] = { "auto", "As a number above 12 shows" },
+  [ODM_DAY_FIRST] = { "dmy", "The day first" },
+  [ODM_MONTH_FIRST] = { "mdy", "The month first" },
+  { 0 },
+};
+
 static const OdmChoice layouts[] = {
   [ODM_LAYOUT_RECORDS] = { "records", "One array of maps" },
   [ODM_LAYOUT_ROWS] = { "rows", "One array of arrays" },
@@ -66,6 +73,8 @@ const OdmSetting odm_setting_table[] = {
     "Columns to write, with commas between (unset: order_id and the answers)" },
   { "columns", FIELD (columns, STRING), NULL, ODM_FOR_ODFEATURES,
     "The columns that the sink needs; others may be dropped, to save memory and time (unset: all)" },
+  { "date-order", FIELD (date_order, CHOICE), "auto", READERS,
+    "How a date like 03/04/2017 is read", .choices = date_orders },
   { "device", FIELD (device, STRING), "auto", MATCHERS | ODM_FOR_ETAREDUCE | ODM_FOR_ETATRAIN,
     "auto, cpu or cuda; auto:N and cuda:N name the GPU" },
   { "ends", FIELD (ends, CHOICE), "auto", MATCHERS,
@@ -79,7 +88,7 @@ const OdmSetting odm_setting_table[] = {
   { "eta-std", FIELD (eta_std, DOUBLE), "0.5905307292899195", ODM_FOR_ETAREDUCE,
     "Standard deviation of ln(eta), for eta_z" },
   { "fields", FIELD (fields, STRING), NULL, READERS,
-    "Other names for the keys, like eta=secs,link_id=path" },
+    "Other keys for the fields, like eta=secs,origin_lat=start.lat,depart=day+hour; occupied= is none" },
   { "format", FIELD (format, CHOICE), "auto", WRITERS,
     "How rows are encoded", .choices = formats },
   { "framed", FIELD (framed, BOOLEAN), "false", ODM_FOR_TRIPPARSE,
@@ -172,6 +181,8 @@ const OdmSetting odm_setting_table[] = {
     "How many trips to make (-1: endless)", .low = -1, .high = G_MAXINT64 },
   { "unique", FIELD (unique, BOOLEAN), "false", ODM_FOR_ODMATCHGPU,
     "Do not add a trip that is already held" },
+  { "units", FIELD (units, STRING), NULL, READERS,
+    "The units of the input's numbers, like eta=min,simple_eta=min,dist=km,driven=mi" },
   { "window", FIELD (window, INT), "10", MATCHERS,
     "How many links count as a trip's start, and as its end (1 to 32)",
     .low = 1, .high = ODM_LARGEST_WINDOW },

@@ -27,6 +27,13 @@ typedef enum {
   ODM_N_ENDS
 } OdmEndsKind;
 
+/* Of a date like 03/04/2017. */
+typedef enum {
+  ODM_DATE_ORDER_AUTO,
+  ODM_DAY_FIRST,
+  ODM_MONTH_FIRST,
+} OdmDateOrder;
+
 typedef enum {
   ODM_LAYOUT_RECORDS,
   ODM_LAYOUT_ROWS,
@@ -47,7 +54,8 @@ struct OdmGeoFeatures;
 /* The values. A job reads those of its element, and copies any string that it keeps. */
 typedef struct {
   /* Reading and writing */
-  char *location, *fields, *columns, *header, *keep, *timezone;
+  char *location, *fields, *columns, *header, *keep, *timezone, *units;
+  OdmDateOrder date_order;
   int batch_size, route_ends, threads;
   gboolean strict, framed, atomic, append;
   OdmLayout layout;

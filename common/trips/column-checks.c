@@ -100,7 +100,7 @@ gather_spelling (const OdmRecords *records, gsize row, double time, guint64 *sum
 {
   const OdmValue given = odm_records_get_value (records, ODM_FIELD_DEPART, row), *value = &given;
   gboolean is_midnight = fmod (odm_zone_to_local (records->schema->zone, time), DAY) == 0;
-  gboolean is_date = is_midnight && odm_value_is_local_time (value);
+  gboolean is_date = is_midnight && records->columns[ODM_FIELD_DEPART].local >> row & 1;
   double number;
   sums[BARE_DATES] += is_date ? 1 : 0;
   sums[DIGIT_DATES] += is_date && odm_value_to_number (value, &number) && number < 1e8 ? 1 : 0;
@@ -227,13 +227,13 @@ check_durations (const guint64 *sums)
 {
   if (reaches (sums[LONG_ETAS], sums[ETAS], 60, FEW / 2))
     return "most travel times are over 12 hours; if they are in milli-, micro- or nanoseconds, "
-           "divide them into seconds";
+           "say so in units, as eta=ms";
   if (reaches (sums[LONG_GUESSES], sums[GUESSES], 60, FEW / 2))
     return "most values of simple_eta are over 12 hours; if they are in milli-, micro- or "
-           "nanoseconds, divide them into seconds";
+           "nanoseconds, say so in units, as simple_eta=ms";
   if (reaches (sums[SHORT_ETAS], sums[ETAS], 90, MANY))
-    return "nearly all travel times are under a minute; if they are in minutes or hours, multiply "
-           "them into seconds";
+    return "nearly all travel times are under a minute; if they are in minutes or hours, say so "
+           "in units, as eta=min";
   return NULL;
 }
 

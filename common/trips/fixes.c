@@ -1,26 +1,78 @@
 #include "trips/fixes.h"
 
+#include "read/convert.h"
 #include "trips/places.h"
 
-#define NEEDED_FIELDS ((1U << ODM_FIX_OCCUPIED) - 1)
+#define PLACE_FIELDS (1U << ODM_FIX_LAT | 1U << ODM_FIX_LON)
+#define TIME_FIELD (1U << ODM_FIX_TIME)
+
+/* No one vehicle gets further than this from one fix to the next, but by a rare glitch. */
+#define GLITCH_METRES 200
+#define FASTEST 100 /* metres a second */
+#define FEW_JUMPS 4
+
+enum {
+  STEPS,
+  JUMPS,
+  LEVELS
+};
 
 /* clang-format off */
 static const OdmFieldInfo fields[] = {
   { { "vehicle" }, ODM_HOLDS_ID, .wanted = "an id",
-    .flags = ODM_LOOSE_NAMES | ODM_TAKES_FRACTIONS },
+    .flags = ODM_LOOSE_NAMES | ODM_TAKES_FRACTIONS | ODM_NAMES_INPUT },
   { { "time" }, ODM_HOLDS_TIME, .wanted = "a time", .flags = ODM_LOOSE_NAMES },
-  { { "lat" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LATITUDE, .flags = ODM_LOOSE_NAMES },
-  { { "lon" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LONGITUDE, .flags = ODM_LOOSE_NAMES },
+  { { "lat" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LATITUDE,
+    .flags = ODM_LOOSE_NAMES | ODM_IS_LATITUDE },
+  { { "lon" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LONGITUDE,
+    .flags = ODM_LOOSE_NAMES | ODM_IS_LONGITUDE },
   { { "occupied" }, ODM_HOLDS_FLAG, .wanted = "true, false or a number", .flags = ODM_LOOSE_NAMES },
+  { { "point" }, ODM_HOLDS_POINT, .wanted = "a POINT", .lat_field = ODM_FIX_LAT,
+    .flags = ODM_LOOSE_NAMES | ODM_OPTIONAL | ODM_NO_COLUMN },
 };
 /* clang-format on */
 
 static void
+name_vehicles_by_input (OdmRecords *records)
+{
+  OdmCells *vehicles = &records->columns[ODM_FIX_VEHICLE];
+  if (vehicles->named || odm_is_set (records->schema->choices[ODM_FIX_VEHICLE])
+      || (!records->is_table && odm_records_ask_start (records).fields >> ODM_FIX_VEHICLE & 1))
+    return;
+  OdmValue name = { ODM_VALUE_SIGNED, .integer = 0 };
+  if (records->input_name)
+    name = (OdmValue){ ODM_VALUE_STRING, .text = records->input_name,
+                       .size = strlen (records->input_name) };
+  odm_value_to_id (&name, vehicles->ids);
+  for (gsize row = 1; row < records->length; row++)
+    vehicles->ids[row] = vehicles->ids[0];
+  vehicles->usable = records->all;
+}
+
+/* Buses use the name `occupancy` for how full they are, and an empty bus is still on its trip. */
+static guint64
+find_levels (const OdmRecords *records)
+{
+  const OdmCells *flags = &records->columns[ODM_FIX_OCCUPIED];
+  guint64 levels = 0;
+  ODM_FOR_BITS (row, flags->usable | flags->unreadable)
+    if (flags->numbers[row] != 0 && flags->numbers[row] != 1
+        && odm_records_get_key (records, ODM_FIX_OCCUPIED, row)->name
+               == *odm_fix_names[ODM_FIX_OCCUPIED].names)
+      levels |= (guint64) 1 << row;
+  return levels;
+}
+
+static void
 validate (OdmRecords *records)
 {
+  name_vehicles_by_input (records);
   odm_records_check_places (records, ODM_FIX_LAT);
-  odm_records_reject_unusable (records, NEEDED_FIELDS, records->all);
-  odm_records_reject (records, ODM_FIX_OCCUPIED, records->columns[ODM_FIX_OCCUPIED].unreadable);
+  odm_records_reject_unusable (records, 1U << ODM_FIX_VEHICLE | TIME_FIELD, records->all);
+  odm_records_reject (records, ODM_FIX_POINT, records->columns[ODM_FIX_POINT].named);
+  odm_records_reject_unusable (records, PLACE_FIELDS, records->all);
+  odm_records_reject (records, ODM_FIX_OCCUPIED,
+                      records->columns[ODM_FIX_OCCUPIED].unreadable & ~find_levels (records));
 }
 
 static const char *
@@ -31,6 +83,44 @@ explain (const OdmRecords *records, gsize row, guint field)
              : NULL;
 }
 
+static void
+gather (const OdmRecords *records, OdmColumnStats *stats)
+{
+  const OdmCells *columns = records->columns;
+  const double *times = columns[ODM_FIX_TIME].numbers, *lats = columns[ODM_FIX_LAT].numbers,
+               *lons = columns[ODM_FIX_LON].numbers;
+  stats->sums[LEVELS] += (guint64) __builtin_popcountll (find_levels (records));
+  guint64 sound = records->all & ~records->rejected & ~columns[ODM_FIX_VEHICLE].named;
+  ODM_FOR_BITS (row, records->schema->named_by_input ? sound & sound << 1 : 0) {
+    double degrees = hypot (lats[row] - lats[row - 1],
+                            (lons[row] - lons[row - 1]) * odm_cos_degrees (lats[row]));
+    stats->sums[STEPS]++;
+    stats->sums[JUMPS] += degrees * ODM_METRES_A_DEGREE
+                          > GLITCH_METRES + FASTEST * fabs (times[row] - times[row - 1]);
+  }
+}
+
+static gboolean
+check (const OdmColumnStats *stats, G_GNUC_UNUSED const OdmSchema *schema, const char *name,
+       G_GNUC_UNUSED const OdmListener *listener, GError **error)
+{
+  gboolean has_levels = stats->sums[LEVELS] > 0;
+  if (!has_levels
+      && (stats->sums[JUMPS] < FEW_JUMPS || 4 * stats->sums[JUMPS] < stats->sums[STEPS]))
+    return TRUE;
+  const char *field = has_levels ? "occupied" : "vehicle";
+  g_autofree char *none = odm_spell_fields ((const char *[]){ field, "", NULL }),
+                  *some = odm_spell_fields (
+                      (const char *[]){ field, has_levels ? "occupancy" : NULL, NULL });
+  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                   has_levels
+                       ? "%s: occupancy has other values than 0 and 1, so it may be a level of "
+                         "crowding; set %s if 0 means that a taxi is free, or %s to cut at stops"
+                       : "%s: the fixes name no vehicle, but jump about as those of several do; "
+                         "set %s, or %s if it is only one",
+                   name, some, none);
+}
+
 const OdmRecordType odm_fix_type = {
   .one = "fix",
   .many = "fixes",
@@ -39,9 +129,11 @@ const OdmRecordType odm_fix_type = {
   .fields = fields,
   .n_fields = G_N_ELEMENTS (fields),
   .other_names = odm_fix_names,
-  .markers = { NEEDED_FIELDS },
+  .markers = { TIME_FIELD | PLACE_FIELDS, TIME_FIELD | 1U << ODM_FIX_POINT },
   .validate = validate,
   .explain = explain,
+  .gather = gather,
+  .check = check,
 };
 
 OdmSchema *

@@ -11,11 +11,12 @@ typedef enum {
   ODM_FIX_LAT,
   ODM_FIX_LON,
   ODM_FIX_OCCUPIED,
+  ODM_FIX_POINT, /* it has no column */
   ODM_N_FIX_FIELDS
 } OdmFixField;
 
 extern const OdmRecordType odm_fix_type;
 extern const OdmOtherNames odm_fix_names[ODM_N_FIX_FIELDS];
 
-/* Takes fields, header and timezone. A bad record gets a row without values. */
+/* Takes the settings of a reader, but keep. A bad record gets a row without values. */
 OdmSchema *odm_fix_schema_new (const OdmSettings *settings, GError **error);

@@ -17,26 +17,39 @@ static const OdmFieldInfo table[] = {
     .wanted = "a number of seconds above 0",
     .if_two_keys = "the travel time; name the one that trips really took" },
   { { "simple_eta" }, ODM_HOLDS_DURATION, .wanted = "a number of seconds" },
-  { { "dist", "distance" }, ODM_HOLDS_NUMBER, .wanted = "a finite number" },
+  { { "dist", "distance" }, ODM_HOLDS_NUMBER, .wanted = "a finite number", .flags = ODM_IN_METRES },
   { { "depart", "departure", "start_time" }, ODM_HOLDS_TIME, .wanted = "a time",
     .needed_by = "past" },
-  { { "origin" }, ODM_HOLDS_ID, .wanted = "an id", .flags = OTHER_END | ODM_TAKES_FRACTIONS },
-  { { "destination" }, ODM_HOLDS_ID, .wanted = "an id", .flags = OTHER_END | ODM_TAKES_FRACTIONS },
-  { { "origin_lat" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LATITUDE, .flags = OTHER_END },
-  { { "origin_lon" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LONGITUDE, .flags = OTHER_END },
-  { { "destination_lat" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LATITUDE, .flags = OTHER_END },
-  { { "destination_lon" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LONGITUDE, .flags = OTHER_END },
+  { { "origin" }, ODM_HOLDS_ID, .wanted = "an id or a POINT",
+    .flags = OTHER_END | ODM_TAKES_FRACTIONS, .lat_field = ODM_FIELD_ORIGIN_LAT },
+  { { "destination" }, ODM_HOLDS_ID, .wanted = "an id or a POINT",
+    .flags = OTHER_END | ODM_TAKES_FRACTIONS, .lat_field = ODM_FIELD_DESTINATION_LAT },
+  { { "origin_lat" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LATITUDE,
+    .flags = OTHER_END | ODM_IS_LATITUDE },
+  { { "origin_lon" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LONGITUDE,
+    .flags = OTHER_END | ODM_IS_LONGITUDE },
+  { { "destination_lat" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LATITUDE,
+    .flags = OTHER_END | ODM_IS_LATITUDE },
+  { { "destination_lon" }, ODM_HOLDS_NUMBER, .wanted = ODM_WANTED_LONGITUDE,
+    .flags = OTHER_END | ODM_IS_LONGITUDE },
   { { "track" }, ODM_HOLDS_TRACK, .wanted = "a list of [lon, lat] or a LINESTRING",
     .flags = OTHER_END },
   { { "lats" }, ODM_HOLDS_NUMBER_LIST, .wanted = "a list of numbers", .flags = OTHER_END },
   { { "lons" }, ODM_HOLDS_NUMBER_LIST, .wanted = "a list of numbers", .flags = OTHER_END },
   { { "times" }, ODM_HOLDS_NUMBER_LIST, .wanted = "a list of seconds", .flags = INCIDENTAL },
-  { { "driven" }, ODM_HOLDS_NUMBER, .wanted = "a number of metres", .flags = INCIDENTAL },
+  { { "driven" }, ODM_HOLDS_NUMBER, .wanted = "a number of metres",
+    .flags = INCIDENTAL | ODM_IN_METRES },
   { { "moving" }, ODM_HOLDS_FLAG, .wanted = "true, false, 0 or 1", .flags = INCIDENTAL },
   { { "slice_id" }, ODM_HOLDS_NUMBER, .wanted = "a number from 0 to 287",
     .flags = ODM_NO_COLUMN | ODM_OPTIONAL },
   { { "arrive" }, ODM_HOLDS_TIME, .wanted = "a time",
     .flags = ODM_NO_COLUMN | ODM_OPTIONAL | ODM_LOOSE_NAMES },
+  { { "origin_point" }, ODM_HOLDS_POINT, .flags = ODM_NO_COLUMN | OTHER_END,
+    .wanted = "a POINT (if it is a zone, name its key as origin in fields)",
+    .lat_field = ODM_FIELD_ORIGIN_LAT },
+  { { "destination_point" }, ODM_HOLDS_POINT, .flags = ODM_NO_COLUMN | OTHER_END,
+    .wanted = "a POINT (if it is a zone, name its key as destination in fields)",
+    .lat_field = ODM_FIELD_DESTINATION_LAT },
 };
 /* clang-format on */
 
@@ -57,7 +70,7 @@ const OdmRecordType odm_trip_type = {
   .use = "history",
   .other_names = odm_trip_names,
   .markers = { ODM_ROUTE_FIELDS, ODM_ZONE_FIELDS, ODM_POINT_FIELDS, ODM_TRACK_FIELDS,
-               ODM_LINE_FIELDS },
+               ODM_LINE_FIELDS, ODM_GEOMETRY_FIELDS },
   .may_lack_markers = is_cancelled,
   .validate = odm_trips_validate,
   .explain = odm_trips_explain,
@@ -80,8 +93,9 @@ odm_fields_get_kinds (guint32 fields)
 {
   return (fields & ODM_ROUTE_FIELDS ? 1U << ODM_ENDS_LINKS : 0)
          | (fields & ODM_ZONE_FIELDS ? 1U << ODM_ENDS_ZONES : 0)
-         | (fields & (ODM_POINT_FIELDS | ODM_TRACK_FIELDS | ODM_LINE_FIELDS) ? 1U << ODM_ENDS_POINTS
-                                                                             : 0);
+         | (fields & (ODM_POINT_FIELDS | ODM_TRACK_FIELDS | ODM_LINE_FIELDS | ODM_GEOMETRY_FIELDS)
+                ? 1U << ODM_ENDS_POINTS
+                : 0);
 }
 
 static void
@@ -90,7 +104,7 @@ choose_ends (OdmSchema *schema, const OdmSettings *settings)
   guint asked = (settings->more_ends | 1U << settings->ends) & ~(1U << ODM_ENDS_AUTO);
   guint32 chosen = 0;
   for (guint field = 0; field < ODM_N_FIELDS; field++)
-    chosen |= schema->choices[field] ? 1U << field : 0;
+    chosen |= odm_is_set (schema->choices[field]) ? 1U << field : 0;
   schema->wanted = asked | odm_fields_get_kinds (chosen & ~ODM_ROUTE_FIELDS);
   if (asked == 1U << ODM_ENDS_LINKS)
     schema->takes_fractions = 0;

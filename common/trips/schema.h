@@ -25,6 +25,8 @@ typedef enum {
   ODM_FIELD_MOVING,
   ODM_FIELD_SLICE_ID, /* this and the rest have no column */
   ODM_FIELD_ARRIVE,
+  ODM_FIELD_ORIGIN_POINT,
+  ODM_FIELD_DESTINATION_POINT,
   ODM_N_FIELDS
 } OdmField;
 
@@ -34,6 +36,7 @@ typedef enum {
 #define ODM_POINT_FIELDS (15U << ODM_FIELD_ORIGIN_LAT)
 #define ODM_TRACK_FIELDS (1U << ODM_FIELD_TRACK)
 #define ODM_LINE_FIELDS (3U << ODM_FIELD_LATS)
+#define ODM_GEOMETRY_FIELDS (3U << ODM_FIELD_ORIGIN_POINT)
 
 extern const OdmRecordType odm_trip_type;
 extern const OdmOtherNames odm_trip_names[ODM_N_FIELDS];
@@ -56,7 +59,7 @@ typedef struct {
   gboolean needs_depart;
 } OdmHistoryNeeds;
 
-/* Takes fields, header, keep, timezone and route-ends, and from ends and same what else to read.
+/* Takes the settings of a reader, and from ends and same what else to read.
  * `driven` and `times` are read with wants_driven, and for a copy, of which nothing is asked.
  * `settings` may be NULL, and `history` is NULL for queries. */
 OdmSchema *odm_trip_schema_new (const OdmSettings *settings, const OdmHistoryNeeds *history,

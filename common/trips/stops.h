@@ -7,6 +7,7 @@ typedef enum {
   ODM_STOP_ID,
   ODM_STOP_LAT,
   ODM_STOP_LON,
+  ODM_STOP_POINT, /* it has no column */
   ODM_N_STOP_FIELDS
 } OdmStopField;
 

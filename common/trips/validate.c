@@ -1,13 +1,16 @@
 /* The rules for a trip, whatever it was read from. */
-#include "read/dialect/text.h"
+#include "read/convert.h"
+#include "read/dialect/hints.h"
 #include "read/dialect/times.h"
 #include "trips/places.h"
 #include "trips/schema.h"
 
 #define SLICE_SECONDS 300
 #define DAY_SECONDS 86400
-#define METRES_A_MILE 1609.344
 #define FASTEST_METER 100 /* metres a second */
+
+/* So many durations that agree with their own times need no survey. */
+#define ENOUGH_VOTES 16
 
 #define BIT(row) ((guint64) 1 << (row))
 
@@ -95,6 +98,56 @@ reject_without_ends (OdmRecords *records)
 
 /* ---- Times ---- */
 
+/* A table may give the date only once. A trip past midnight is taken to be short. */
+static void
+arrive_by_clocks (OdmRecords *records)
+{
+  OdmCells *arrivals = &records->columns[ODM_FIELD_ARRIVE];
+  const OdmCells *departs = &records->columns[ODM_FIELD_DEPART];
+  const OdmZone *zone = records->schema->zone;
+  ODM_FOR_BITS (row, arrivals->unreadable & departs->usable & departs->local) {
+    OdmWrittenTime clock = odm_value_read_clock (&arrivals->cells[row].value, FALSE);
+    if (isnan (clock.seconds) || !clock.is_local
+        || records->each[row].paired >> ODM_FIELD_ARRIVE & 1)
+      continue;
+    OdmWrittenTime depart = { odm_zone_to_local (zone, departs->numbers[row]), TRUE },
+                   arrive = odm_time_join (depart, clock, zone);
+    arrive.seconds += 2 * (depart.seconds - arrive.seconds) > DAY_SECONDS ? DAY_SECONDS : 0;
+    odm_time_place (arrive, zone, &arrivals->numbers[row]);
+    arrivals->unreadable &= ~BIT (row);
+    arrivals->usable |= BIT (row);
+    arrivals->local |= BIT (row);
+    arrivals->by_clock |= departs->by_clock & BIT (row);
+  }
+}
+
+/* All of an input's durations have one unit. A single row may mislead, as when times are rounded.
+ */
+static void
+find_unit_of_etas (OdmRecords *records)
+{
+  OdmCells *etas = &records->columns[ODM_FIELD_ETA];
+  const OdmCells *departs = &records->columns[ODM_FIELD_DEPART],
+                 *arrivals = &records->columns[ODM_FIELD_ARRIVE];
+  if (!arrivals->named || records->schema->units[ODM_FIELD_ETA] > 0)
+    return;
+  OdmUnitVotes votes = { 0 };
+  ODM_FOR_BITS (row, etas->usable & ~etas->with_unit) {
+    if (odm_records_get_key (records, ODM_FIELD_ETA, row)->says_seconds)
+      etas->with_unit |= BIT (row);
+    else if (arrivals->usable & departs->usable & BIT (row) && etas->numbers[row] > 0)
+      odm_unit_votes_add (&votes, etas->numbers[row],
+                          arrivals->numbers[row] - departs->numbers[row]);
+  }
+  odm_unit_votes_merge (&records->habits.votes, &votes);
+  if (!(etas->usable & ~etas->with_unit)
+      || (votes.count >= ENOUGH_VOTES && 10 * votes.by_unit[0] >= 9 * votes.count))
+    return;
+  votes = odm_records_ask_start (records).votes;
+  odm_cells_apply_unit (etas,
+                        odm_unit_votes_count (votes.count > 0 ? &votes : &records->habits.votes));
+}
+
 static void
 eta_from_arrivals (OdmRecords *records)
 {
@@ -106,12 +159,8 @@ eta_from_arrivals (OdmRecords *records)
   odm_records_reject (records, ODM_FIELD_ARRIVE, mixed & ~etas->usable);
   ODM_FOR_BITS (row, arrivals->usable & departs->usable & ~mixed) {
     double arrive = arrivals->numbers[row], depart = departs->numbers[row];
-    if (arrive < depart) {
-      OdmValue given = odm_records_get_value (records, ODM_FIELD_ARRIVE, row);
-      arrive = odm_value_is_local_time (&given)
-                   ? odm_zone_find_repeat (records->schema->zone, arrive)
-                   : arrive;
-    }
+    if (arrive < depart && arrivals->local & BIT (row))
+      arrive = odm_zone_find_repeat (records->schema->zone, arrive);
     if (arrive < depart) {
       odm_records_reject (records, ODM_FIELD_ARRIVE, BIT (row));
     } else if (!((etas->usable | etas->unreadable) & BIT (row))) {
@@ -164,13 +213,6 @@ depart_now (OdmRecords *records)
 
 /* ---- Incidental fields ---- */
 
-static const OdmKey *
-get_key (const OdmRecords *records, guint field, gsize row)
-{
-  const OdmCells *column = &records->columns[field];
-  return records->typed >> field & 1 ? column->typed_key : column->cells[row].key;
-}
-
 /* A meter that was off says 0. One that outruns any car is broken, or does not count miles. */
 static void
 take_driven (OdmRecords *records)
@@ -178,8 +220,9 @@ take_driven (OdmRecords *records)
   OdmCells *driven = &records->columns[ODM_FIELD_DRIVEN];
   const double *etas = records->columns[ODM_FIELD_ETA].numbers;
   ODM_FOR_BITS (row, driven->usable) {
-    gboolean is_miles = get_key (records, ODM_FIELD_DRIVEN, row)->loose_size > 0;
-    double metres = driven->numbers[row] *= is_miles ? METRES_A_MILE : 1;
+    gboolean is_miles = odm_records_get_key (records, ODM_FIELD_DRIVEN, row)->loose_size > 0
+                        && !(records->schema->units[ODM_FIELD_DRIVEN] > 0);
+    double metres = driven->numbers[row] *= is_miles ? ODM_METRES_A_MILE : 1;
     if (metres <= 0 || isinf (metres) || (is_miles && metres > FASTEST_METER * etas[row]))
       driven->usable &= ~BIT (row);
   }
@@ -199,7 +242,7 @@ take_incidental (OdmRecords *records)
   moving->usable &= ~moving->unreadable;
   ODM_FOR_BITS (field, schema->incidental) {
     ODM_FOR_BITS (row, columns[field].unreadable) {
-      const OdmKey *key = get_key (records, (guint) field, row);
+      const OdmKey *key = odm_records_get_key (records, (guint) field, row);
       if (key->is_incidental && (key->loose_size > 0 || !(schema->checked >> field & 1)))
         columns[field].unreadable &= ~BIT (row);
     }
@@ -217,6 +260,8 @@ odm_trips_validate (OdmRecords *records)
   take_points_of_lines (records);
   reject_without_ends (records);
   depart_from_slices (records);
+  arrive_by_clocks (records);
+  find_unit_of_etas (records);
   eta_from_arrivals (records);
   if (records->schema->now > 0)
     depart_now (records);
@@ -228,6 +273,9 @@ odm_trips_validate (OdmRecords *records)
   guint64 finished = 0;
   for (gsize row = 0; row < records->length; row++)
     finished |= (guint64) (columns[ODM_FIELD_ETA].numbers[row] > 0) << row;
+  /* Where the two times stand for the eta, the fault is theirs. */
+  guint64 by_times = ~finished & ~columns[ODM_FIELD_ETA].named & columns[ODM_FIELD_ARRIVE].named;
+  odm_records_reject_unusable (records, 1U << ODM_FIELD_DEPART | 1U << ODM_FIELD_ARRIVE, by_times);
   odm_records_reject (records, ODM_FIELD_ETA, ~finished);
   odm_records_reject_unusable (records, records->schema->required, records->all);
 }
@@ -237,6 +285,8 @@ odm_trips_explain (const OdmRecords *records, gsize row, guint field)
 {
   const OdmCells *column = &records->columns[field];
   const OdmCell *cell = &column->cells[row];
+  if (field == ODM_FIELD_ARRIVE && (!(column->named & BIT (row)) || isnan (column->numbers[row])))
+    return NULL;
   if (field == ODM_FIELD_ARRIVE
       && column->rejected & (column->by_clock ^ records->columns[ODM_FIELD_DEPART].by_clock)
              & BIT (row))
@@ -258,5 +308,10 @@ odm_trips_explain (const OdmRecords *records, gsize row, guint field)
   if (field == ODM_FIELD_LATS && column[1].named & BIT (row)
       && cell->n_items != column[1].cells[row].n_items)
     return "lats and lons differ in length";
+  const double *first = odm_cells_get_first_item (column);
+  for (gsize before = 0; before < row; before++)
+    first += odm_records_count_items (records, field, before);
+  if (fabs (*first) > ODM_LARGEST_DEGREES)
+    return "its line is out of range" ODM_HINT_FOR_METRES;
   return "its line starts or ends at (0, 0), or out of range (are latitude and longitude swapped?)";
 }

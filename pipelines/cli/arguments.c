@@ -175,8 +175,9 @@ check_value_is_first (const CliArguments *arguments, const char *name, const cha
                       GError **error)
 {
   const char *before = cli_arguments_get (arguments, name);
-  gboolean is_list = g_str_has_suffix (name, "fields")
-                     || g_strv_contains (CLI_LIST ("columns", "inputs", "keep", "same"), name);
+  gboolean is_list =
+      g_str_has_suffix (name, "fields")
+      || g_strv_contains (CLI_LIST ("columns", "inputs", "keep", "same", "units"), name);
   return !before || g_str_equal (before, value)
          || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                       "--%s is given twice, as '%s' and '%s'; give it once%s", name, before, value,

@@ -112,7 +112,8 @@ add_matchers (Engine *engine, const CliArguments *arguments, GError **error)
       (history || settings->learn) && odm_key_rule_compares_times (&keys, settings->neighbours);
   if (history)
     g_object_set (engine->history = add_matcher (engine, arguments, history), "fields",
-                  settings->fields, NULL);
+                  settings->fields, "units", settings->units, "date-order", settings->date_order,
+                  NULL);
   if (settings->learn)
     g_object_set (engine->learner = add_matcher (engine, arguments, learnt), "learn", TRUE,
                   "unique", !cli_arguments_get (arguments, "unique") || settings->unique,

@@ -19,6 +19,7 @@ to_gst_error (const GError *error)
     return g_error_new_literal (GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, error->message);
   if (g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_FORMAT)
       || g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_TOO_LARGE)
+      || g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_DATE_ORDER)
       || g_error_matches (error, ODM_JOB_ERROR, ODM_JOB_ERROR_NO_USABLE_RECORD))
     return g_error_new_literal (GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE, error->message);
   gboolean is_listed =

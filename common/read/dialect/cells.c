@@ -1,5 +1,6 @@
 #include "read/dialect/cells.h"
 
+#include "read/dialect/times.h"
 #include "read/format.h"
 #include "support/error.h"
 
@@ -51,6 +52,16 @@ take_quoted (OdmText *items, GStringChunk *texts, OdmValue *item)
   return TRUE;
 }
 
+/* Like 40:65.5. Whole numbers could be two nodes. */
+static gboolean
+is_id_with_measure (OdmText word)
+{
+  const char *colon = odm_text_find (word, ':');
+  OdmValue measure;
+  return colon && odm_text_parse_number ((OdmText){ colon + 1, word.end }, &measure)
+         && measure.kind == ODM_VALUE_FLOAT64 && odm_text_find ((OdmText){ colon, word.end }, '.');
+}
+
 /* Any word can be an id, so the pieces of a list that we do not understand must not. */
 static gboolean
 could_be_name (OdmText word)
@@ -62,7 +73,7 @@ could_be_name (OdmText word)
     has_space |= g_ascii_isspace (*c);
     has_letter |= g_ascii_isalpha (*c) || (guint8) *c >= 0x80;
   }
-  return has_letter || !has_space;
+  return (has_letter || !has_space) && !is_id_with_measure (word);
 }
 
 /* Printers also cut inside an item, or leave out the separator: [1, 2, 3...] and [1, 2, ... 9]. */
@@ -201,11 +212,12 @@ copy_digits (OdmText *text, char **out)
   return count;
 }
 
-/* Reads 1.234,5 or the like, given which mark is the decimal one. */
-static gboolean
-parse_with_mark (OdmText text, char decimal_mark, OdmValue *value)
+gboolean
+odm_cell_parse_number (OdmText text, char decimal_mark, OdmValue *value)
 {
   char plain[LONGEST_NUMBER], *out = plain;
+  if (odm_text_size (text) >= LONGEST_NUMBER)
+    return FALSE;
   if (odm_text_starts_with (text, "-"))
     *out++ = *text.at++;
   gboolean may_group = !odm_text_starts_with (text, "0");
@@ -255,21 +267,15 @@ settle_number (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmValue 
                GError **error)
 {
   char other_mark = style->decimal_mark == '.' ? ',' : '.';
-  if (parse_with_mark (cell, style->decimal_mark, value))
+  if (odm_cell_parse_number (cell, style->decimal_mark, value))
     return !could_be_thousands (cell, other_mark)
            || fail_on_mark (cell, key, other_mark, "could mark thousands or decimals", error);
-  if (!parse_with_mark (cell, other_mark, value) || !odm_text_find (cell, other_mark))
+  if (!odm_cell_parse_number (cell, other_mark, value) || !odm_text_find (cell, other_mark))
     return TRUE;
   if (style->has_relied_on_mark)
     return fail_on_mark (cell, key, style->decimal_mark, "may have marked thousands above", error);
   style->decimal_mark = other_mark;
   return TRUE;
-}
-
-static gboolean
-is_date (OdmText cell)
-{
-  return odm_text_size (cell) >= strlen ("2020-08-01") && cell.at[4] == '-' && cell.at[7] == '-';
 }
 
 gboolean
@@ -278,23 +284,30 @@ odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord
 {
   if (key->type == ODM_HOLDS_ID_LIST)
     return read_list (cell, key, records, error);
+  if (key->type == ODM_HOLDS_TIME && odm_text_could_be_time (cell)) {
+    odm_records_set (records, key, (OdmValue[]){ odm_text_as_string (cell) });
+    return TRUE;
+  }
   OdmValue value = key->type == ODM_HOLDS_ID ? odm_text_to_id (cell) : odm_text_to_quantity (cell);
   if (key->type == ODM_HOLDS_ID) {
     /* Such an id keeps its digits, as 5329.10. */
     if (value.kind == ODM_VALUE_FLOAT64 && records->schema->takes_fractions >> key->field & 1
         && value.real != rint (value.real))
       value = odm_text_as_string (cell);
-  } else if (odm_key_holds_list (key)) {
+  } else if (key->type >= ODM_HOLDS_POINT) {
     /* A bare number is a list of one. */
     value = value.kind == ODM_VALUE_NIL ? value : odm_text_as_string (cell);
   } else if (key->is_incidental) {
     /* It has no say in how the table spells numbers, and one in doubt is no number. */
-    if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
+    if (!is_plain (cell, style->decimal_mark)
         && !settle_number (cell, key, (OdmNumberStyle[]){ *style }, &value, NULL))
       value = (OdmValue){ .kind = ODM_VALUE_EXTENSION };
-  } else if (!(key->type == ODM_HOLDS_TIME && is_date (cell))) {
-    if (odm_text_size (cell) < LONGEST_NUMBER && !is_plain (cell, style->decimal_mark)
-        && !settle_number (cell, key, style, &value, error))
+  } else if (key->is_in_degrees
+             && (could_be_thousands (cell, '.') || could_be_thousands (cell, ','))) {
+    /* No latitude or longitude has thousands. */
+    odm_cell_parse_number (cell, cell.end[-4], &value);
+  } else {
+    if (!is_plain (cell, style->decimal_mark) && !settle_number (cell, key, style, &value, error))
       return FALSE;
     style->has_relied_on_mark |= could_be_thousands (cell, style->decimal_mark);
   }

@@ -16,6 +16,9 @@ typedef struct {
 gboolean odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecords *records,
                         GError **error);
 
+/* Reads 1.234,5 or the like, given which mark is the decimal one. */
+gboolean odm_cell_parse_number (OdmText text, char decimal_mark, OdmValue *value);
+
 /* Whether a string in a format that has lists is meant for one: it has a separator, a bracket, or
  * only whole numbers. */
 gboolean odm_text_could_be_ids (OdmText text);

@@ -1,11 +1,13 @@
 #include "read/dialect/csv-header.h"
 
-#include "read/dialect/times.h"
+#include "read/sample.h"
 
 #define MOST_TITLE_ROWS 100
 #define LONGEST_NAME 256
-#define LONGEST_SHOWN_NAME 60
-#define DELIMITERS "\t,;"
+
+/* Spaces come last, as they part cells only where nothing else does. */
+#define MARKS "\t,;|"
+#define DELIMITERS MARKS " "
 
 /* A quote that is still open after so many bytes is part of a title, not of a header. */
 #define LONGEST_QUOTED_HEADER 65536
@@ -25,7 +27,6 @@ take_quoted (OdmText *text, OdmCsvCell *cell)
     text->at = quote + 1;
     if (text->at == text->end || *text->at != '"') {
       cell->text.end = quote;
-      skip_spaces (text);
       return TRUE;
     }
     cell->has_doubled_quotes = TRUE;
@@ -45,6 +46,8 @@ odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell)
   } else if (!take_quoted (text, cell)) {
     cell->text.end = cell->text.at;
     return ODM_CELL_UNCLOSED;
+  } else if (delimiter != ' ') {
+    skip_spaces (text);
   }
   cell->text = odm_text_trim (cell->text);
   if (text->at == text->end)
@@ -83,14 +86,20 @@ add_name (OdmCsvHeader *header, OdmText name, guint32 index, const OdmSchema *sc
   header->columns[header->n_columns++].index = index;
 }
 
-/* It is left without columns unless they mark a record. */
-static void
-end_header (OdmCsvHeader *header, const OdmSchema *schema)
+static guint32
+find_fields (const OdmCsvHeader *header, const OdmSchema *schema)
 {
   guint32 fields = 0;
   for (gsize i = 0; i < header->n_columns; i++)
     fields |= 1U << schema->keys[header->columns[i].key].field;
-  if (!odm_schema_is_marked (schema, fields))
+  return fields;
+}
+
+/* It is left without columns unless they mark a record. */
+static void
+end_header (OdmCsvHeader *header, const OdmSchema *schema)
+{
+  if (!odm_schema_is_marked (schema, find_fields (header, schema)))
     header->n_columns = 0;
 }
 
@@ -105,6 +114,8 @@ split_names (OdmText line, char delimiter)
     g_ptr_array_add (names, g_strdelimit (g_strndup (cell.text.at, odm_text_size (cell.text)),
                                           ODM_CSV_NAME_MARK, ' '));
   }
+  if (delimiter == ' ' && names->len > 1 && !*(char *) names->pdata[names->len - 1])
+    g_free (g_ptr_array_steal_index (names, names->len - 1));
   g_ptr_array_add (names, NULL);
   return (GStrv) g_ptr_array_free (names, FALSE);
 }
@@ -141,10 +152,10 @@ split_header (OdmText line, char delimiter, const OdmSchema *schema)
 
 /* A table of one column takes tabs, so that commas are left to its lists. */
 static gboolean
-try_header (OdmText line, const OdmSchema *schema, OdmCsvHeader *header)
+try_header (OdmText line, const char *delimiters, const OdmSchema *schema, OdmCsvHeader *header)
 {
   gsize most_columns = 0;
-  for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
+  for (const char *delimiter = delimiters; *delimiter; delimiter++) {
     OdmCsvHeader tried = split_header (line, *delimiter, schema);
     if (tried.n_columns > most_columns) {
       *header = tried;
@@ -160,6 +171,8 @@ split_most (OdmText line, char *chosen)
 {
   GStrv most = NULL;
   for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
+    if (*delimiter == ' ' && g_strv_length (most) > 1)
+      break;
     g_auto (GStrv) names = split_names (line, *delimiter);
     if (!most || g_strv_length (names) > g_strv_length (most)) {
       g_strfreev (most);
@@ -177,42 +190,99 @@ is_value (OdmText cell)
          || (cell.at < cell.end && (odm_is_digit (*cell.at) || strchr ("[{(-", *cell.at)));
 }
 
+/* ---- The rows below it ---- */
+
+static OdmValue
+to_sample (OdmText cell, char delimiter)
+{
+  if (odm_text_to_quantity (cell).kind == ODM_VALUE_NIL)
+    return (OdmValue){ .kind = ODM_VALUE_NIL };
+  OdmValue number;
+  return delimiter == ';' && odm_text_find (cell, ',') && odm_cell_parse_number (cell, ',', &number)
+             ? number
+             : odm_text_as_string (cell);
+}
+
+/* Checks the names, with the values of the whole rows that are in hand. */
+static gboolean
+check_names (const char *const *names, char delimiter, OdmText rows, const OdmCursor *cursor,
+             GError **error)
+{
+  g_autoptr (OdmSample) sample = odm_sample_new (names);
+  while (!cursor->is_last && rows.end > rows.at && !odm_ends_line (rows.end[-1]))
+    rows.end--;
+  for (guint n_rows = 0, place = 0; rows.at < rows.end && n_rows < ODM_SAMPLE_ROWS;) {
+    OdmCsvCell cell;
+    OdmCsvCellEnd end = odm_csv_take_cell (&rows, delimiter, &cell);
+    gboolean is_blank = place == 0 && end == ODM_CELL_ENDS_LINE && cell.text.at == cell.text.end;
+    if (end > ODM_CELL_ENDS_TEXT)
+      break;
+    if (place < sample->columns->len && !is_blank)
+      odm_sample_add_value (sample, place, to_sample (cell.text, delimiter));
+    n_rows += end != ODM_CELL_BEFORE_MORE && !is_blank;
+    place = end == ODM_CELL_BEFORE_MORE ? place + 1 : 0;
+  }
+  return odm_schema_check_sample (cursor->rows->records.schema, sample, error);
+}
+
+static guint
+count_values (GStrv cells)
+{
+  guint count = 0;
+  for (; *cells; cells++)
+    count += is_value (odm_text_from (*cells)) ? 1 : 0;
+  return count;
+}
+
+/* A title has spaces too, so the next line must be a row with as many cells, and mostly values. */
+static gboolean
+is_spaced_table (OdmText line, OdmText rows)
+{
+  char delimiter, next_delimiter;
+  g_auto (GStrv) names = split_most (line, &delimiter),
+                 cells = split_most (odm_text_skip_blanks (rows), &next_delimiter);
+  return delimiter == ' ' && next_delimiter == ' ' && g_strv_length (names) <= g_strv_length (cells)
+         && 2 * count_values (cells) >= g_strv_length (cells);
+}
+
 /* The first of the widest lines is likely the header. */
 static gboolean
-fail_without_header (const GArray *lines, const OdmSchema *schema, GError **error)
+fail_without_header (const GArray *lines, const OdmCursor *cursor, GError **error)
 {
-  g_auto (GStrv) widest = NULL;
+  g_auto (GStrv) widest = g_new0 (char *, 1);
+  OdmText rows = odm_cursor_get_text (cursor);
+  char widest_delimiter = ',', delimiter;
   for (guint i = 0; i < lines->len; i++) {
-    g_auto (GStrv) names = split_most (g_array_index (lines, OdmText, i), &(char){ 0 });
-    if (!widest || g_strv_length (names) > g_strv_length (widest)) {
+    OdmText line = g_array_index (lines, OdmText, i), rest = { line.end, rows.end };
+    g_auto (GStrv) names = split_most (line, &delimiter);
+    if (delimiter == ' ' && !is_spaced_table (line, rest)) {
+      g_strfreev (names);
+      names = split_names (line, delimiter = ',');
+    }
+    if (g_strv_length (names) > g_strv_length (widest)) {
       g_strfreev (widest);
       widest = g_steal_pointer (&names);
+      widest_delimiter = delimiter;
+      rows.at = rest.at;
     }
   }
-  guint n_names = widest ? g_strv_length (widest) : 0, n_values = 0;
-  for (guint i = 0; i < n_names; i++) {
-    n_values += is_value (odm_text_from (widest[i])) ? 1 : 0;
-    widest[i][MIN (strlen (widest[i]), LONGEST_SHOWN_NAME)] = '\0';
-  }
-  if (n_names > 1 && 2 * n_values >= n_names)
+  guint n_names = g_strv_length (widest);
+  if (n_names > 1 && 2 * count_values (widest) >= n_names)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "this table has no header row; name its %u columns in order, as in %s",
                      n_names, ODM_ASSIGN ("header", "A,B,C"));
   g_autoptr (GError) cause = NULL;
-  odm_schema_check_columns (schema, (const char *const *) widest, &cause);
-  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                   "this is not JSON or the contest's text (six values, then ;;), and as a table "
-                   "with commas, tabs or semicolons, %s",
-                   cause ? cause->message : "its header has a stray quote");
+  check_names ((const char *const *) widest, widest_delimiter, rows, cursor, &cause);
+  return odm_fail (
+      error, ODM_JOB_ERROR_FORMAT,
+      "this is not JSON or the contest's text (six values, then ;;), and as a table, %s",
+      cause ? cause->message : "its header has a stray quote");
 }
 
 static gboolean
-take_given_header (OdmText first_row, const OdmSchema *schema, OdmCsvHeader *header, GError **error)
+take_given_header (OdmText first_row, const OdmCursor *cursor, OdmCsvHeader *header, GError **error)
 {
-  if (!odm_schema_check_columns (schema, (const char *const *) schema->header, error)) {
-    g_prefix_error (error, "in header, ");
-    return FALSE;
-  }
+  const OdmSchema *schema = cursor->rows->records.schema;
   guint n_names = g_strv_length (schema->header);
   char chosen = '\0';
   g_strfreev (split_most (first_row, &chosen));
@@ -223,6 +293,11 @@ take_given_header (OdmText first_row, const OdmSchema *schema, OdmCsvHeader *hea
       break;
     }
   }
+  if (!check_names ((const char *const *) schema->header, chosen,
+                    (OdmText){ first_row.at, (const char *) cursor->end }, cursor, error)) {
+    g_prefix_error (error, "in header, ");
+    return FALSE;
+  }
   *header = start_header (chosen);
   for (guint32 index = 0; index < n_names; index++)
     add_name (header, odm_text_from (schema->header[index]), index, schema);
@@ -230,6 +305,27 @@ take_given_header (OdmText first_row, const OdmSchema *schema, OdmCsvHeader *hea
   if (odm_schema_keeps (schema))
     note_names (header, schema->header);
   return !header->repeated_key || odm_fail_repeated_name (header->repeated_key->name, error);
+}
+
+static gboolean
+take_header (OdmText line, OdmCursor *cursor, const OdmCsvHeader *header, GError **error)
+{
+  const OdmSchema *schema = cursor->rows->records.schema;
+  cursor->at = (const guint8 *) line.end;
+  if (header->repeated_key)
+    return odm_fail_repeated_name (header->repeated_key->name, error);
+  if (!header->delimiter || !(schema->named_by_input & ~find_fields (header, schema)))
+    return TRUE;
+  g_auto (GStrv) names = split_names (line, header->delimiter);
+  return check_names ((const char *const *) names, header->delimiter, odm_cursor_get_text (cursor),
+                      cursor, error);
+}
+
+static gboolean
+has_whole_line (OdmText text)
+{
+  text = odm_text_skip_blanks (text);
+  return odm_text_find (text, '\n') || odm_text_find (text, '\r');
 }
 
 /* Goes on past line ends inside quoted cells, whatever the delimiter turns out to be. */
@@ -243,7 +339,7 @@ find_row_end (OdmText text)
     if (*text.at == '"' && (is_quoted || may_open))
       is_quoted = !is_quoted;
     else if (!is_quoted && *text.at != ' ')
-      may_open = strchr (DELIMITERS, *text.at) != NULL;
+      may_open = strchr (MARKS, *text.at) != NULL;
   }
   return text.at;
 }
@@ -264,19 +360,25 @@ odm_csv_find_header (OdmCursor *cursor, OdmCsvHeader *header, GError **error)
     OdmText row = { line.at, find_row_end ((OdmText){ line.at, text.end }) };
     if (MAX (line.end, row.end) == text.end && !cursor->is_last)
       return TRUE;
-    if (row.end > line.end && try_header (row, schema, header))
+    if (row.end > line.end && try_header (row, MARKS, schema, header))
       line = row;
-    if ((rest.at == text.end && n_titles == 0) || try_header (line, schema, header)) {
-      cursor->at = (const guint8 *) line.end;
-      return !header->repeated_key || odm_fail_repeated_name (header->repeated_key->name, error);
+    if ((rest.at == text.end && n_titles == 0) || try_header (line, MARKS, schema, header))
+      return take_header (line, cursor, header, error);
+    OdmCsvHeader spaced;
+    OdmText below = { line.end, text.end };
+    if (try_header (line, " ", schema, &spaced)) {
+      if (!has_whole_line (below) && !cursor->is_last)
+        return TRUE;
+      if (is_spaced_table (line, below))
+        return take_header (line, cursor, memcpy (header, &spaced, sizeof spaced), error);
     }
     if (schema->header)
-      return take_given_header (row, schema, header, error);
+      return take_given_header (row, cursor, header, error);
     g_array_append_val (titles,
                         ((OdmText){ line.at, MIN (line.end, line.at + LONGEST_QUOTED_HEADER) }));
     text.at = line.end;
   }
-  return fail_without_header (titles, schema, error);
+  return fail_without_header (titles, cursor, error);
 }
 
 /* Tables that were joined each bring their header, perhaps with other columns in another order.
@@ -290,7 +392,8 @@ odm_csv_take_later_header (OdmCsvHeader *header, OdmText line, const OdmCsvCell 
   for (gsize i = 0; i < header->n_columns && !has_value; i++)
     has_value = is_value (cells[i].text);
   OdmCsvHeader later;
-  if ((header->has_rows && has_value) || !try_header (line, schema, &later)
+  if ((header->has_rows && has_value)
+      || !try_header (line, header->delimiter == ' ' ? DELIMITERS : MARKS, schema, &later)
       || later.n_columns < MIN (header->n_columns, 2))
     return FALSE;
   *header = later;

@@ -63,10 +63,9 @@ take_clock (OdmText *text, double sign, double *seconds)
 gboolean
 odm_value_to_duration (const OdmValue *value, double *seconds)
 {
-  if (odm_value_to_number (value, seconds))
-    return TRUE;
+  *seconds = value->real;
   if (value->kind != ODM_VALUE_STRING)
-    return FALSE;
+    return value->kind == ODM_VALUE_DURATION;
   OdmText text = odm_text_of (value);
   *seconds = 0;
   return (take_word (&text, "P") ? take_designators (&text, seconds)

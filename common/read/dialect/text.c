@@ -186,16 +186,28 @@ unwrap_numpy_scalar (OdmText text)
   return opening && text.end[-1] == ')' ? (OdmText){ opening + 1, text.end - 1 } : text;
 }
 
+/* A spreadsheet's errors, in any language, are like #REF!, #NAME? or #N/A. Only the last has no end
+ * mark, and must be told from a name like #AB. */
+static gboolean
+is_spreadsheet_error (OdmText text)
+{
+  static const char *const unmarked[] = { "#n/a", "#nv",  "#nb",       "#n/b",
+                                          "#nd",  "#n/d", "#i/t",      "#yok",
+                                          "#Н/Д", "#Δ/Υ", "#HIÁNYZIK", "#NENÍ_K_DISPOZICI" };
+  for (gsize i = 0; i < G_N_ELEMENTS (unmarked); i++)
+    if (odm_text_is_word (text, unmarked[i]))
+      return TRUE;
+  return odm_text_size (text) > 3 && (text.end[-1] == '!' || text.end[-1] == '?');
+}
+
 static OdmValue
 to_word (OdmText text)
 {
-  static const char *const missing[] = { "",      "nan",     "nat",   "null",  "none",
-                                         "na",    "<na>",    "\\n",   "#n/a",  "#value!",
-                                         "#ref!", "#div/0!", "#num!", "#name?" };
-  for (gsize i = 0; i < G_N_ELEMENTS (missing); i++)
-    if (odm_text_is_word (text, missing[i]))
-      return (OdmValue){ .kind = ODM_VALUE_NIL };
-  return odm_text_as_string (text);
+  static const char *const missing[] = { "", "nan", "nat", "null", "none", "na", "<na>", "\\n" };
+  gboolean is_missing = odm_text_starts_with (text, "#") && is_spreadsheet_error (text);
+  for (gsize i = 0; i < G_N_ELEMENTS (missing) && odm_text_size (text) <= 4; i++)
+    is_missing |= odm_text_is_word (text, missing[i]);
+  return is_missing ? (OdmValue){ .kind = ODM_VALUE_NIL } : odm_text_as_string (text);
 }
 
 gboolean
@@ -214,8 +226,13 @@ OdmValue
 odm_text_to_quantity (OdmText text)
 {
   OdmValue value;
-  text = unwrap_numpy_scalar (text);
-  return odm_text_parse_number (text, &value) ? value : to_word (text);
+  OdmText word = unwrap_numpy_scalar (text);
+  if (!odm_text_parse_number (word, &value))
+    return to_word (word);
+  if (word.at > text.at && value.kind == ODM_VALUE_FLOAT64
+      && odm_text_starts_with (text, "np.float32"))
+    value.kind = ODM_VALUE_FLOAT32;
+  return value;
 }
 
 /* Words such as 007, +7 and 12e3 are names that only look like numbers. */

@@ -3,152 +3,19 @@
 #include <math.h>
 #include <string.h>
 
-#include "read/dialect/text.h"
+#define DAY 86400
 
-#define LONGEST_TIME 64
-#define REMEMBERED_DAYS 64
-#define JULIAN_DAY_OF_1970 719163
-
-/* A time as it was written, and what it means. Its seconds are NaN if it is no time. */
-typedef struct {
-  char text[sizeof "2020-08-01T00:00:00+00:00"];
-  gboolean is_local;
-  double seconds;
-} Time;
-
-/* The ways that leave no doubt about the month: its name, or the year first. */
-static const char time_pattern[] =
-    "(?Jix)^(?: (?<year>\\d{4}) [-/.] (?<month>\\d\\d?) [-/.] (?<day>\\d\\d?)"
-    "  | (?:[a-z]{3},?\\ )? (?<day>\\d\\d?) [-\\ ] (?<month>[a-z]{3})[a-z]* [-\\ ] (?<year>\\d{4})"
-    "  | (?<month>[a-z]{3})[a-z]* \\  (?<day>\\d\\d?) ,?\\  (?<year>\\d{4}) )"
-    "(?: (?:t|,?\\ ) (?<hour>\\d\\d?) : (?<minute>\\d\\d) (?: : (?<second>\\d\\d(?:[.,]\\d+)?) )?"
-    "    (?: \\ ? (?<half>[ap])m )? (?: \\ ? (?<offset>[-+]\\d\\d(?::?\\d\\d)?) )? )?"
-    "(?<utc> \\ ?z | \\ utc | \\ gmt )?$";
-
-static const char months[][4] = { "jan", "feb", "mar", "apr", "may", "jun",
-                                  "jul", "aug", "sep", "oct", "nov", "dec" };
-
-/* 0 if it is absent. */
-static int
-fetch_number (const GMatchInfo *match, const char *name)
-{
-  g_autofree char *text = g_match_info_fetch_named (match, name);
-  for (guint i = 0; text && i < G_N_ELEMENTS (months); i++)
-    if (g_ascii_strcasecmp (text, months[i]) == 0)
-      return (int) i + 1;
-  return text ? (int) g_ascii_strtoll (text, NULL, 10) : 0;
-}
-
-/* NULL if it is not in one of those ways. */
-static char *
-rewrite_as_iso_8601 (const char *text)
-{
-  static GRegex *regex;
-  if (g_once_init_enter (&regex))
-    g_once_init_leave (&regex, g_regex_new (time_pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL));
-  g_autoptr (GMatchInfo) match = NULL;
-  if (!g_regex_match (regex, text, 0, &match))
-    return NULL;
-  g_autofree char *second = g_match_info_fetch_named (match, "second"),
-                  *half = g_match_info_fetch_named (match, "half"),
-                  *offset = g_match_info_fetch_named (match, "offset"),
-                  *utc = g_match_info_fetch_named (match, "utc");
-  int hour = fetch_number (match, "hour");
-  if (half && *half && (hour < 1 || hour > 12))
-    return NULL;
-  if (half && *half)
-    hour = hour % 12 + (g_ascii_tolower (*half) == 'p' ? 12 : 0);
-  return g_strdup_printf ("%04d-%02d-%02dT%02d:%02d:%s%s", fetch_number (match, "year"),
-                          fetch_number (match, "month"), fetch_number (match, "day"), hour,
-                          fetch_number (match, "minute"), second && *second ? second : "00",
-                          offset && *offset ? offset
-                          : utc && *utc     ? "Z"
-                                            : "");
-}
-
-static Time
-parse_iso_8601 (const char *text)
-{
-  g_autoptr (GDateTime) time = text ? g_date_time_new_from_iso8601 (text, NULL) : NULL;
-  Time result = { .is_local = !time, .seconds = NAN };
-  if (text && !time) {
-    g_autoptr (GTimeZone) utc = g_time_zone_new_utc ();
-    time = g_date_time_new_from_iso8601 (text, utc);
-  }
-  if (time)
-    result.seconds = (double) g_date_time_to_unix (time) + g_date_time_get_microsecond (time) / 1e6;
-  return result;
-}
-
-static Time
-parse_time (const char *start, gsize size)
-{
-  g_autofree char *text = g_strndup (size > 0 ? start : "", size);
-  if (strlen (text) != size || !g_str_is_ascii (text))
-    return (Time){ .seconds = NAN };
-  Time time = parse_iso_8601 (text);
-  g_autofree char *rewritten = isnan (time.seconds) ? rewrite_as_iso_8601 (text) : NULL;
-  return rewritten ? parse_iso_8601 (rewritten) : time;
-}
-
-/* Sets a whole time of day, like 10:30:00, to midnight. Returns its seconds, or -1 for any other.
- */
-static int
-take_time_of_day (char *text)
-{
-  int seconds = 0;
-  if (text[2] != ':' || text[5] != ':' || (text[8] && !strchr (" Z+-", text[8])))
-    return -1;
-  for (char *pair = text; pair < text + 8; pair += 3) {
-    int number = 10 * (pair[0] - '0') + pair[1] - '0';
-    if (!odm_is_digit (pair[0]) || !odm_is_digit (pair[1]) || number >= (pair == text ? 24 : 60))
-      return -1;
-    seconds = 60 * seconds + number;
-    pair[0] = pair[1] = '0';
-  }
-  return seconds;
-}
-
-/* GLib takes a microsecond for each, so it is given only the midnight of each new day. */
-static Time
-read_text (const OdmValue *value)
-{
-  static _Thread_local Time days[REMEMBERED_DAYS];
-  Time time = { .seconds = NAN };
-  if (value->kind != ODM_VALUE_STRING || value->size > LONGEST_TIME)
-    return time;
-  int seconds = -1;
-  if (value->size < sizeof time.text && !memchr (value->text, '\0', value->size)) {
-    memcpy (time.text, value->text, value->size);
-    if (time.text[10] == 'T' || time.text[10] == ' ')
-      seconds = take_time_of_day (time.text + strlen ("2020-08-01T"));
-  }
-  if (seconds < 0)
-    return parse_time (value->text, value->size);
-  Time *day =
-      &days[(guint) (31 * time.text[6] + 10 * time.text[8] + time.text[9]) % REMEMBERED_DAYS];
-  if (memcmp (day->text, time.text, sizeof time.text) != 0) {
-    *day = parse_time (time.text, value->size);
-    memcpy (day->text, time.text, sizeof time.text);
-  }
-  if (isnan (day->seconds)) /* as with AM and PM */
-    return parse_time (value->text, value->size);
-  return (Time){ .is_local = day->is_local, .seconds = day->seconds + seconds };
-}
+/* From here on, a float32 lacks some whole seconds. */
+#define FLOAT32_LIMIT 0x1p24
 
 /* NaN unless the digits are a date, like 20200801. */
 static double
 find_midnight (gint64 digits)
 {
-  GDateDay day = (GDateDay) (digits % 100);
-  GDateMonth month = (GDateMonth) (digits / 100 % 100);
-  if (digits < 19700101 || digits >= 22000101 || month > G_DATE_DECEMBER
-      || !g_date_valid_dmy (day, month, (GDateYear) (digits / 10000)))
-    return NAN;
-  GDate date;
-  g_date_clear (&date, 1);
-  g_date_set_dmy (&date, day, month, (GDateYear) (digits / 10000));
-  return ((double) g_date_get_julian (&date) - JULIAN_DAY_OF_1970) * 86400;
+  return digits < 19700101 || digits >= 22000101
+             ? NAN
+             : odm_find_midnight ((int) digits / 10000, (int) digits / 100 % 100,
+                                  (int) digits % 100);
 }
 
 /* 20200801, 202008011000 or 20200801100000, as a local time. As Unix times, those would be of 1970,
@@ -180,39 +47,60 @@ units_per_second (double time)
   return units;
 }
 
-static inline Time
-read_time (const OdmValue *value)
+gboolean
+odm_value_has_lost_seconds (const OdmValue *value)
 {
+  return value->kind == ODM_VALUE_FLOAT32 && fabs (value->real) > FLOAT32_LIMIT;
+}
+
+OdmWrittenTime
+odm_value_read_time (const OdmValue *value, OdmDateOrder order)
+{
+  if (value->kind == ODM_VALUE_TIMESTAMP || value->kind == ODM_VALUE_LOCAL_TIME)
+    return (OdmWrittenTime){ value->real, value->kind == ODM_VALUE_LOCAL_TIME };
   double number;
-  if (!odm_value_to_number (value, &number))
-    return value->kind == ODM_VALUE_TIMESTAMP || value->kind == ODM_VALUE_LOCAL_TIME
-               ? (Time){ .is_local = value->kind == ODM_VALUE_LOCAL_TIME, .seconds = value->real }
-               : read_text (value);
+  gboolean is_text = value->kind == ODM_VALUE_STRING && value->size > 0;
+  if ((is_text && odm_text_could_be_time (odm_text_of (value)))
+      || !odm_value_to_number (value, &number) || odm_value_has_lost_seconds (value))
+    return is_text ? odm_text_to_time (odm_text_of (value), order) : (OdmWrittenTime){ NAN, FALSE };
   gint64 units = units_per_second (number);
   double local = read_digits (value, number);
   if (G_UNLIKELY (!isnan (local)))
-    return (Time){ .is_local = TRUE, .seconds = local };
+    return (OdmWrittenTime){ local, TRUE };
   if (value->kind != ODM_VALUE_SIGNED || units == 1)
-    return (Time){ .seconds = number / (double) units };
+    return (OdmWrittenTime){ number / (double) units, FALSE };
   /* Nanoseconds do not fit a double, so the whole seconds are taken out first. */
   gint64 whole = value->integer / units;
-  return (Time){ .seconds = (double) whole + (double) (value->integer % units) / (double) units };
+  return (OdmWrittenTime){ (double) whole + (double) (value->integer % units) / (double) units,
+                           FALSE };
 }
 
-gboolean
-odm_value_is_local_time (const OdmValue *value)
+OdmWrittenTime
+odm_value_read_clock (const OdmValue *value, gboolean may_count_hours)
 {
-  return read_time (value).is_local;
+  double hours;
+  if (value->kind == ODM_VALUE_TIME_OF_DAY)
+    return (OdmWrittenTime){ value->real, TRUE };
+  if (may_count_hours && odm_value_to_number (value, &hours))
+    return (OdmWrittenTime){ hours >= 0 && hours <= 24 ? 3600 * hours : NAN, TRUE };
+  return value->kind == ODM_VALUE_STRING && value->size > 0
+             ? odm_text_to_clock (odm_text_of (value))
+             : (OdmWrittenTime){ NAN, FALSE };
+}
+
+/* Some tools can only give a date as an instant: its midnight in UTC, or in the zone. */
+OdmWrittenTime
+odm_time_join (OdmWrittenTime date, OdmWrittenTime clock, const OdmZone *zone)
+{
+  if (!date.is_local && !isnan (date.seconds) && fmod (date.seconds, DAY) != 0)
+    date.seconds = zone ? odm_zone_to_local (zone, date.seconds) : NAN;
+  return (OdmWrittenTime){ floor (date.seconds / DAY) * DAY + clock.seconds, clock.is_local };
 }
 
 guint
 odm_value_to_time (const OdmValue *value, const OdmZone *zone, double *unix_seconds)
 {
-  Time time = read_time (value);
-  *unix_seconds = zone && time.is_local ? odm_zone_from_local (zone, time.seconds) : time.seconds;
-  return !(*unix_seconds >= ODM_FIRST_TIME && *unix_seconds < ODM_LAST_TIME + 1) ? 0
-         : time.is_local && !zone                                                ? ODM_CLOCK_TIMES
-                                                                                 : ODM_INSTANTS;
+  return odm_time_place (odm_value_read_time (value, ODM_DATE_ORDER_AUTO), zone, unix_seconds);
 }
 
 /* As Unix seconds, it would lie on the first day of 1970, with no reason to be a whole number of

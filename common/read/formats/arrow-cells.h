@@ -175,19 +175,31 @@ odm_arrow_get_value (const OdmArrowView *view, gsize row, OdmValue *value)
   }
 }
 
+/* For a field that is a time, which may come as a date and a time of day. */
+static inline void
+odm_arrow_get_time (const OdmArrowView *view, gsize row, OdmValue *value)
+{
+  odm_arrow_get_value (view, row, value);
+  if (G_UNLIKELY (view->kind == ODM_ARROW_TIME_OF_DAY) && value->kind != ODM_VALUE_NIL)
+    *value = (OdmValue){ ODM_VALUE_TIME_OF_DAY,
+                         .real = odm_arrow_get_seconds (view, view->offset + row) };
+}
+
 /* For a field that is a duration. Parquet's INTERVAL reaches Arrow as 12 bytes: months, days and
  * milliseconds. Tools without a type for durations take a time of day. */
 static inline void
 odm_arrow_get_duration (const OdmArrowView *view, gsize row, OdmValue *value)
 {
-  odm_arrow_get_value (view, row, value);
-  if (G_UNLIKELY (view->kind == ODM_ARROW_TIME_OF_DAY) && value->kind != ODM_VALUE_NIL)
-    *value =
-        (OdmValue){ ODM_VALUE_FLOAT64, .real = odm_arrow_get_seconds (view, view->offset + row) };
+  odm_arrow_get_time (view, row, value);
+  if (value->kind == ODM_VALUE_TIME_OF_DAY
+      || (value->kind == ODM_VALUE_FLOAT64
+          && odm_arrow_view_decode (view)->kind == ODM_ARROW_DURATION))
+    value->kind = ODM_VALUE_DURATION;
   if (G_UNLIKELY (value->kind == ODM_VALUE_STRING) && view->layout == ODM_ARROW_FIXED
       && view->width == 3 * sizeof (guint32)) {
     gconstpointer parts = value->text;
-    value->kind = ODM_ARROW_LOAD (guint32, parts, 0) == 0 ? ODM_VALUE_FLOAT64 : ODM_VALUE_EXTENSION;
+    value->kind =
+        ODM_ARROW_LOAD (guint32, parts, 0) == 0 ? ODM_VALUE_DURATION : ODM_VALUE_EXTENSION;
     value->real = (double) ODM_ARROW_LOAD (guint32, parts, 1) * ODM_ARROW_DAY
                   + ODM_ARROW_LOAD (guint32, parts, 2) / 1e3;
   }

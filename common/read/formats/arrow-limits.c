@@ -79,7 +79,8 @@ odm_arrow_measure (const OdmArrowView *batch, const OdmSchema *schema, gsize fir
   double size = (double) (end - first) * ROW_BYTES;
   for (const OdmArrowView *column = batch->children; column < batch->children + batch->n_children;
        column++)
-    if (odm_schema_wants_column (schema, column->name ? column->name : ""))
+    if (odm_schema_wants_column (schema, column->name ? column->name : "",
+                                 column->kind == ODM_ARROW_STRUCT))
       size += measure_cells (column, batch->offset + first, end - first, enough - size);
   return size;
 }

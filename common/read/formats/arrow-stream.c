@@ -4,6 +4,7 @@
 #include "read/formats/arrow-limits.h"
 #include "read/formats/arrow.h"
 #include "read/geo/columns.h"
+#include "read/sample.h"
 
 #define CONTINUATION "\xff\xff\xff\xff"
 
@@ -22,12 +23,11 @@ typedef struct {
 } Reading;
 
 static gboolean
-check_columns (const OdmArrowView *batch, const OdmSchema *schema, GError **error)
+check_columns (const OdmArrowView *batch, gsize n_rows, const OdmSchema *schema, GError **error)
 {
-  g_autofree const char **names = g_new0 (const char *, batch->n_children + 1);
-  for (gsize i = 0; i < batch->n_children; i++)
-    names[i] = batch->children[i].name ? batch->children[i].name : "";
-  return odm_schema_check_columns (schema, names, error);
+  g_autoptr (OdmSample) sample = odm_sample_new (NULL);
+  odm_sample_add_batch (sample, batch, n_rows);
+  return odm_schema_check_sample (schema, sample, error);
 }
 
 /* The rows of a record batch are all held, with those before it, until the parser takes them. */
@@ -58,7 +58,9 @@ read_batch (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
   g_autoptr (OdmGeoColumns) shapes = odm_geo_columns_new (types, schema, &reading->error);
   if (shapes)
     odm_geo_columns_apply (shapes, &view, n_rows);
-  gboolean is_read = shapes && check_columns (&view, schema, &reading->error)
+  gboolean is_read = shapes
+                     && (check_columns (&view, 0, schema, NULL)
+                         || check_columns (&view, n_rows, schema, &reading->error))
                      && odm_arrow_table_init (&table, &view, schema, &reading->error)
                      && make_room (reading, &view, n_rows);
   for (gsize row = 0, end; is_read && row < n_rows; row = end) {

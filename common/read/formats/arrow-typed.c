@@ -48,7 +48,7 @@ load_numbers (const OdmArrowView *view, gsize at, gsize count, double *numbers)
     return ODM_VALUE_NIL;
   for (gsize i = 0; i < count; i++)
     numbers[i] = odm_arrow_get_seconds (view, at + i);
-  return view->kind == ODM_ARROW_DURATION ? ODM_VALUE_FLOAT64
+  return view->kind == ODM_ARROW_DURATION ? ODM_VALUE_DURATION
          : view->is_local                 ? ODM_VALUE_LOCAL_TIME
                                           : ODM_VALUE_TIMESTAMP;
 }
@@ -58,6 +58,8 @@ are_plain (const double *numbers, gsize count, OdmFieldType type, const OdmArrow
 {
   if (type != ODM_HOLDS_TIME)
     return odm_count_between (numbers, count, -ODM_NUMBER_LIMIT, ODM_NUMBER_LIMIT) == count;
+  if (view->kind == ODM_ARROW_FLOAT && view->width == sizeof (float))
+    return FALSE; /* it may have lost digits */
   return view->kind == ODM_ARROW_TIME
              ? odm_count_between (numbers, count, ODM_FIRST_TIME, ODM_LAST_TIME) == count
              : odm_numbers_are_plain_times (numbers, count);

@@ -1,5 +1,8 @@
 #include "read/formats/arrow.h"
 
+#include "read/dialect/geometry.h"
+#include "read/dialect/hints.h"
+#include "read/dialect/nested.h"
 #include "read/format.h"
 #include "read/formats/arrow-cells.h"
 #include "read/formats/arrow-typed.h"
@@ -80,12 +83,33 @@ add_items (OdmCells *list, const OdmArrowView *items, gsize first, gsize count, 
   }
 }
 
+/* The members of a struct that are a point's latitude and longitude. */
+static gboolean
+find_axes (const OdmArrowView *point, const OdmArrowView *axes[2])
+{
+  axes[0] = axes[1] = NULL;
+  for (gsize i = 0; point->kind == ODM_ARROW_STRUCT && i < point->n_children; i++) {
+    int axis =
+        point->children[i].name ? odm_find_axis (odm_text_from (point->children[i].name)) : -1;
+    if (axis >= 0)
+      axes[axis] = &point->children[i];
+  }
+  return axes[0] && axes[1];
+}
+
 static void
 add_points (OdmCells *track, const OdmArrowView *points, gsize first, gsize count)
 {
-  const OdmArrowView *numbers = odm_arrow_view_decode (points)->children;
+  const OdmArrowView *numbers = odm_arrow_view_decode (points)->children, *axes[2];
+  gboolean has_axes = find_axes (points, axes);
   for (gsize row = first; row < first + count; row++) {
     OdmValue point = { 0 }, lon = { 0 }, lat = { 0 };
+    if (has_axes && odm_arrow_view_has_value (points, row)) {
+      odm_arrow_get_value (axes[0], points->offset + row, &lat);
+      odm_arrow_get_value (axes[1], points->offset + row, &lon);
+      odm_cells_add_point (track, &lon, &lat);
+      continue;
+    }
     odm_arrow_get_value (points, row, &point);
     if (point.kind != ODM_VALUE_LIST || point.size < 2) {
       odm_cells_add_item (track, &point);
@@ -114,10 +138,24 @@ prefetch_ends (const OdmArrowView *lists, gsize row, gsize list_ends)
   odm_prefetch_bytes (start + list.size * items->width - size, size);
 }
 
+/* Makes a row of the table one of the column. Returns FALSE if a struct around it is missing. */
+static inline gboolean
+enter_parents (const OdmArrowColumn *column, gsize *row)
+{
+  for (const OdmArrowView *const *parent = column->parents; *parent; parent++) {
+    if (!odm_arrow_view_has_value (*parent, *row))
+      return FALSE;
+    *row += (*parent)->offset;
+  }
+  return TRUE;
+}
+
 static gboolean
 set_list (OdmRecords *records, const OdmArrowColumn *column, gsize row, GError **error)
 {
   const OdmArrowView *view = column->view;
+  if (!enter_parents (column, &row))
+    return TRUE;
   OdmValue value = { .kind = ODM_VALUE_LIST };
   if (view->kind != ODM_ARROW_STRUCT)
     odm_arrow_get_value (view, row, &value);
@@ -151,11 +189,13 @@ static const struct {
   [ODM_HOLDS_NUMBER] = { PLAIN_KINDS, 0, "numbers" },
   [ODM_HOLDS_DURATION] = { PLAIN_KINDS | KIND (DURATION) | KIND (TIME_OF_DAY), 0,
                            "seconds or durations" },
-  [ODM_HOLDS_TIME] = { PLAIN_KINDS | KIND (TIME), 0, "timestamps, Unix times or ISO 8601 strings" },
+  [ODM_HOLDS_TIME] = { PLAIN_KINDS | KIND (TIME) | KIND (TIME_OF_DAY), 0,
+                       "timestamps, Unix times or ISO 8601 strings" },
   [ODM_HOLDS_FLAG] = { PLAIN_KINDS | KIND (BOOLEAN), 0, "booleans or numbers" },
+  [ODM_HOLDS_POINT] = { TEXT_KINDS, 0, "points in WKT or WKB, or structs of lat and lon" },
   [ODM_HOLDS_ID_LIST] = { TEXT_KINDS, 1, "lists of integers or of strings" },
   [ODM_HOLDS_NUMBER_LIST] = { TEXT_KINDS, 1, "lists of numbers" },
-  [ODM_HOLDS_TRACK] = { TEXT_KINDS, 2, "lists of [lon, lat], or those as JSON or WKT" },
+  [ODM_HOLDS_TRACK] = { TEXT_KINDS, 2, "lists of [lon, lat], or those as JSON, WKT or WKB" },
 };
 
 static gboolean
@@ -169,14 +209,19 @@ check_type (const OdmArrowColumn *column, const OdmSchema *schema, GError **erro
   guint kinds = depth == 0                    ? wanted[type].kinds
                 : depth == wanted[type].depth ? PLAIN_KINDS
                                               : KIND (NULL);
-  if (kinds >> view->kind & 1 || (schema->takes_structs && type == ODM_HOLDS_ID_LIST))
+  if (kinds >> view->kind & 1 || (schema->takes_structs && type == ODM_HOLDS_ID_LIST)
+      || (type == ODM_HOLDS_TRACK && depth == 1
+          && find_axes (view, (const OdmArrowView *[2]){ 0 })))
     return TRUE;
+  gboolean has_pairs = type == ODM_HOLDS_ID_LIST && depth == 1
+                       && (view->kind == ODM_ARROW_LIST || view->kind == ODM_ARROW_STRUCT);
   const char *field = schema->type->fields[column->key->field].names[0];
   g_set_error (error, ODM_TYPE_ERROR, 0,
-               "the column %s holds %s%s, but %s takes %s; convert the column, or name another "
+               "the column %s holds %s%s, but %s takes %s; convert the column%s, or name another "
                "with %s",
                column->key->name, depth > 0 ? "lists of " : "", view->description, field,
-               wanted[type].description, ODM_ASSIGN_KEY (field));
+               wanted[type].description, has_pairs ? ODM_HINT_FOR_PAIRS : "",
+               ODM_ASSIGN_KEY (field));
   return FALSE;
 }
 
@@ -190,6 +235,8 @@ check_types (OdmArrowTable *table, const OdmSchema *schema, GError **error)
   gsize n_kept = 0;
   for (gsize i = 0; i < table->n_columns; i++) {
     const OdmKey *key = table->columns[i].key;
+    if (key->part == ODM_KEY_DATE && !(table->shared_fields >> key->field & 1))
+      continue;
     gboolean is_spare = key->is_incidental
                         || (key->loose_size > 0
                             && (fit & schema->firm_markers
@@ -203,6 +250,16 @@ check_types (OdmArrowTable *table, const OdmSchema *schema, GError **error)
   return TRUE;
 }
 
+/* A timestamp or a number leaves nothing to a second column. */
+static gboolean
+may_be_part_of_time (const OdmArrowColumn *column)
+{
+  const OdmArrowView *view = column->view ? odm_arrow_view_decode (column->view) : NULL;
+  return column->key->type == ODM_HOLDS_TIME
+         && (!view || column->key->part == ODM_KEY_CLOCK || view->kind == ODM_ARROW_TEXT
+             || view->kind == ODM_ARROW_TIME_OF_DAY || g_str_has_prefix (view->format, "td"));
+}
+
 /* A column under a worse name is not read, and so may have any type. */
 gboolean
 odm_arrow_table_add (OdmArrowTable *table, OdmArrowColumn column, const OdmSchema *schema,
@@ -212,6 +269,7 @@ odm_arrow_table_add (OdmArrowTable *table, OdmArrowColumn column, const OdmSchem
     if (other->key == column.key)
       return column.key->is_incidental || odm_fail_repeated_name (column.key->name, error);
     if (other->key->field == column.key->field
+        && !may_be_part_of_time (column.key < other->key ? &column : other)
         && (!schema->type->fields[column.key->field].if_two_keys
             || MAX (other->key, column.key)->loose_size > 0)) {
       *other = column.key < other->key ? column : *other;
@@ -219,7 +277,43 @@ odm_arrow_table_add (OdmArrowTable *table, OdmArrowColumn column, const OdmSchem
     }
     table->shared_fields |= other->key->field == column.key->field ? 1U << column.key->field : 0;
   }
-  table->columns[table->n_columns++] = column;
+  if (table->n_columns < ODM_MOST_COLUMNS)
+    table->columns[table->n_columns++] = column;
+  return TRUE;
+}
+
+/* Adds those members of a struct that hold a field. `around` has its parents, and `path` its path.
+ */
+static gboolean
+add_members (OdmArrowTable *table, const OdmArrowView *view, OdmArrowColumn around, gsize depth,
+             char path[ODM_LONGEST_PATH], gsize size, const OdmSchema *schema, GError **error)
+{
+  for (const OdmArrowView *member = view->children; member < view->children + view->n_children;
+       member++) {
+    OdmText name = odm_text_from (member->name ? member->name : "");
+    gsize longer = odm_path_extend (path, size, name), n_before = table->n_columns;
+    name = depth > 0 ? (OdmText){ path, path + longer } : name;
+    OdmArrowColumn column = around, inner = around;
+    column.key = odm_schema_find_key (schema, name.at, odm_text_size (name));
+    column.view = inner.parents[depth] = member;
+    gboolean may_enter = member->kind == ODM_ARROW_STRUCT && longer > 0 && depth < ODM_MOST_PARENTS;
+    if (may_enter && odm_schema_has_path (schema, path, longer)
+        && !add_members (table, member, inner, depth + 1, path, longer, schema, error))
+      return FALSE;
+    if (!column.key || table->n_columns > n_before)
+      continue;
+    const OdmArrowView *axes[2];
+    guint lat_field = schema->type->fields[column.key->field].lat_field;
+    gboolean is_point = may_enter && lat_field > 0 && find_axes (member, axes);
+    for (guint i = 0; is_point && i < 2; i++) {
+      odm_keys_seen_add_key (&table->seen, column.key);
+      inner.key = &schema->point_keys[lat_field + i];
+      inner.view = axes[i];
+      odm_arrow_table_add (table, inner, schema, NULL);
+    }
+    if (!is_point && !odm_arrow_table_add (table, column, schema, error))
+      return FALSE;
+  }
   return TRUE;
 }
 
@@ -233,15 +327,9 @@ odm_arrow_table_init (OdmArrowTable *table, const OdmArrowView *view, const OdmS
                  view->description);
     return FALSE;
   }
-  for (gsize i = 0; i < view->n_children; i++) {
-    const char *name = view->children[i].name;
-    const OdmKey *key = name ? odm_schema_find_key (schema, name, strlen (name)) : NULL;
-    if (key
-        && !odm_arrow_table_add (table, (OdmArrowColumn){ key, .view = &view->children[i] }, schema,
-                                 error))
-      return FALSE;
-  }
-  return check_types (table, schema, error);
+  return add_members (table, view, (OdmArrowColumn){ 0 }, 0, (char[ODM_LONGEST_PATH]){ 0 }, 0,
+                      schema, error)
+         && check_types (table, schema, error);
 }
 
 static void
@@ -253,6 +341,36 @@ spell_uuid (OdmValue *value, OdmRecords *records)
   value->size = sizeof text;
 }
 
+static gboolean
+set_typed (const OdmArrowTable *table, const OdmArrowColumn *column, gsize first, gsize count,
+           OdmRecords *records)
+{
+  first += table->view->offset;
+  for (const OdmArrowView *const *parent = column->parents; *parent; parent++) {
+    if ((*parent)->validity)
+      return FALSE;
+    first += (*parent)->offset;
+  }
+  return column->view && !table->view->validity && !(table->shared_fields >> column->key->field & 1)
+         && odm_arrow_set_typed (records, column->key, column->view, first, count);
+}
+
+static inline OdmValue
+get_value (const OdmArrowTable *table, const OdmArrowColumn *column, gsize row)
+{
+  OdmValue value = column->first;
+  gsize own_row = table->view->offset + row;
+  if (!column->view && column->step != 0)
+    value.integer = (gint64) ((guint64) value.integer + row * (guint64) column->step);
+  else if (!column->view || !enter_parents (column, &own_row))
+    return value;
+  else if (column->key->type == ODM_HOLDS_DURATION)
+    odm_arrow_get_duration (column->view, own_row, &value);
+  else
+    odm_arrow_get_time (column->view, own_row, &value);
+  return value;
+}
+
 /* Single values are set a column at a time, for all the records that are added next. Returns
  * whether all the columns were typed. */
 static gboolean
@@ -262,21 +380,11 @@ set_values (const OdmArrowTable *table, gsize first, gsize count, OdmRecords *re
     odm_record_begin (&records->each[i], NULL);
   for (const OdmArrowColumn *column = table->columns; column < table->columns + table->n_columns;
        column++) {
-    if (odm_key_holds_list (column->key)
-        || (column->view && !table->view->validity
-            && !(table->shared_fields >> column->key->field & 1)
-            && odm_arrow_set_typed (records, column->key, column->view, table->view->offset + first,
-                                    count)))
+    if (odm_key_holds_list (column->key) || set_typed (table, column, first, count, records))
       continue;
     gboolean holds_uuids = column->view && odm_arrow_view_decode (column->view)->is_uuid;
     for (gsize i = 0; i < count; i++) {
-      OdmValue value = column->first;
-      if (column->view && column->key->type == ODM_HOLDS_DURATION)
-        odm_arrow_get_duration (column->view, table->view->offset + first + i, &value);
-      else if (column->view)
-        odm_arrow_get_value (column->view, table->view->offset + first + i, &value);
-      else if (column->step != 0)
-        value.integer = (gint64) ((guint64) value.integer + (first + i) * (guint64) column->step);
+      OdmValue value = get_value (table, column, first + i);
       if (holds_uuids && value.kind == ODM_VALUE_STRING)
         spell_uuid (&value, records);
       if (odm_arrow_view_has_value (table->view, first + i))
@@ -295,6 +403,8 @@ odm_arrow_table_read (gconstpointer data, gsize first, gsize end, OdmRows *rows,
   for (gsize i = 0; i < table->n_columns; i++)
     lists |= (guint64) odm_key_holds_list (table->columns[i].key) << i;
   odm_rows_flush (rows);
+  records->is_table = TRUE;
+  odm_keys_seen_add (&rows->parsed.seen, &table->seen);
   if (odm_schema_keeps (records->schema)
       && !odm_rows_keep_arrow (rows, table->view, first, end, error))
     return FALSE;

@@ -8,10 +8,13 @@
 #define ODM_TYPE_ERROR (odm_type_error_quark ())
 GQuark odm_type_error_quark (void);
 
+#define ODM_MOST_PARENTS 4
+
 typedef struct {
   const OdmKey *key;
-  const OdmArrowView *view; /* NULL for a column that is not stored */
-  OdmValue first;           /* of such a column; an integer grows by `step` with each row */
+  const OdmArrowView *view;                          /* NULL for a column that is not stored */
+  const OdmArrowView *parents[ODM_MOST_PARENTS + 1]; /* the structs around it, from the outermost */
+  OdmValue first; /* of such a column; an integer grows by `step` with each row */
   gint64 step;
 } OdmArrowColumn;
 
@@ -20,6 +23,7 @@ typedef struct {
   OdmArrowColumn columns[ODM_MOST_COLUMNS];
   gsize n_columns;
   guint32 shared_fields; /* those that have two columns */
+  OdmKeysSeen seen;      /* of structs that are points, and so are read by their members */
 } OdmArrowTable;
 
 /* Finds the columns of a record batch that hold the schema's fields. Borrows the view. */

@@ -1,6 +1,8 @@
-/* Tables with commas, tabs or semicolons between their cells, and a header that names them. */
+/* Tables with commas, tabs, semicolons, bars or spaces between their cells, and a header that names
+ * them. */
 #include "read/dialect/csv-header.h"
 #include "read/keep/kept.h"
+#include "read/sample.h"
 
 typedef struct {
   OdmCsvHeader header;
@@ -170,6 +172,7 @@ static gboolean
 parse (OdmCursor *cursor, GError **error)
 {
   OdmCsvHeader *header = &((State *) &cursor->state)->header;
+  cursor->rows->records.is_table = TRUE;
   if (!header->delimiter && !odm_csv_find_header (cursor, header, error))
     return FALSE;
   return !header->delimiter || read_rows (cursor, header, error);

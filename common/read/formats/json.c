@@ -1,6 +1,7 @@
 /* JSON and JSON Lines input, with Python's NaN and Infinity. */
 #include <math.h>
 
+#include "read/dialect/nested.h"
 #include "read/dialect/shapes.h"
 #include "read/dialect/tracks.h"
 
@@ -218,16 +219,24 @@ take_ids (OdmScanner *scanner, OdmContainer list, OdmCells *column)
   }
 }
 
-static OdmScanResult
-take_field (OdmScanner *scanner, const OdmKey *key)
+static inline OdmScanResult
+take_named (OdmScanner *scanner, const OdmValue *name, const OdmKey *key)
 {
   OdmValue value = { 0 };
   ODM_TRY (take_token (scanner, key != NULL, &value));
+  if (G_UNLIKELY (value.kind == ODM_VALUE_MAP))
+    return odm_scan_nested (scanner, name, key, &value);
   OdmCells *column = key ? odm_records_set (scanner->records, key, &value) : NULL;
   if (column)
     return key->type == ODM_HOLDS_ID_LIST ? take_ids (scanner, odm_container_open (&value), column)
                                           : odm_scan_numbers (scanner, &value, column);
   return skip_contents (scanner, &value, 1);
+}
+
+static OdmScanResult
+take_field (OdmScanner *scanner, const OdmKey *key)
+{
+  return take_named (scanner, NULL, key);
 }
 
 static OdmScanResult
@@ -246,7 +255,7 @@ take_record (OdmScanner *scanner)
     ODM_TRY (take_key (scanner, &name));
     const OdmKey *key =
         odm_records_find_key (scanner->records, ODM_UNCOUNTED - map.left, name.text, name.size);
-    ODM_TRY (take_field (scanner, key));
+    ODM_TRY (take_named (scanner, &name, key));
   }
 }
 

@@ -1,4 +1,5 @@
 /* MessagePack input. The scanner allocates nothing and believes no header. */
+#include "read/dialect/nested.h"
 #include "read/dialect/shapes.h"
 #include "read/dialect/tracks.h"
 
@@ -358,9 +359,16 @@ take_ids (OdmScanner *scanner, gsize count, OdmCells *list)
 }
 
 static G_GNUC_NO_INLINE OdmScanResult
-take_map_as_field (OdmScanner *scanner, OdmValue value, const OdmKey *key)
+take_map_as_field (OdmScanner *scanner, const guint8 *name_at, OdmValue value, const OdmKey *key)
 {
-  ODM_TRY (unwrap_numpy (scanner, &value));
+  if (key)
+    ODM_TRY (unwrap_numpy (scanner, &value));
+  if (!key || value.kind == ODM_VALUE_MAP) {
+    OdmValue name = { 0 };
+    if (name_at)
+      ODM_TRY (scan_value (&(OdmScanner){ .at = name_at, .end = scanner->at }, &name));
+    return odm_scan_nested (scanner, &name, key, &value);
+  }
   gboolean is_list = value.kind == ODM_VALUE_NUMPY_ARRAY && odm_key_holds_list (key);
   OdmCells *list = odm_records_set (scanner->records, key,
                                     is_list ? &(OdmValue){ .kind = ODM_VALUE_LIST } : &value);
@@ -373,19 +381,26 @@ take_map_as_field (OdmScanner *scanner, OdmValue value, const OdmKey *key)
   return skip_contents (scanner, &value, 1);
 }
 
+/* The name is read again where it counts, so that it need not leave the registers. */
 static ALWAYS_INLINE OdmScanResult
-take_field (OdmScanner *scanner, const OdmKey *key)
+take_named (OdmScanner *scanner, const guint8 *name_at, const OdmKey *key)
 {
   OdmValue value = { 0 };
   ODM_TRY (take_value (scanner, &value));
-  if (G_UNLIKELY (key && value.kind == ODM_VALUE_MAP))
-    return take_map_as_field (scanner, value, key);
+  if (G_UNLIKELY (value.kind == ODM_VALUE_MAP))
+    return take_map_as_field (scanner, name_at, value, key);
   OdmCells *list = key ? odm_records_set (scanner->records, key, &value) : NULL;
   if (G_UNLIKELY (list && key->type != ODM_HOLDS_ID_LIST)) {
     OdmValue header = value; /* or `value` could not stay in registers */
     return odm_scan_numbers (scanner, &header, list);
   }
   return list ? take_ids (scanner, value.size, list) : skip_contents (scanner, &value, 1);
+}
+
+static OdmScanResult
+take_field (OdmScanner *scanner, const OdmKey *key)
+{
+  return take_named (scanner, NULL, key);
 }
 
 static OdmScanResult
@@ -401,12 +416,13 @@ take_record (OdmScanner *scanner)
   for (gsize position = 0; position < whole.size; position++) {
     OdmValue name;
     const OdmKey *key = NULL;
+    const guint8 *name_at = scanner->at;
     ODM_TRY (take_value (scanner, &name));
     if (name.kind == ODM_VALUE_STRING)
       key = odm_records_find_key (scanner->records, position, name.text, name.size);
     else
       ODM_TRY (skip_contents (scanner, &name, 1));
-    ODM_TRY (take_field (scanner, key));
+    ODM_TRY (take_named (scanner, name_at, key));
   }
   return ODM_SCAN_OK;
 }

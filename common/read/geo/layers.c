@@ -226,14 +226,16 @@ pass_on (const OdmArrowSchema *types, const OdmArrowArray *array, void *data)
 }
 
 gboolean
-odm_geo_table_read (OdmGeoTable *table, OdmArrowBatchFunc take, gpointer data, GError **error)
+odm_geo_table_read (OdmGeoTable *table, gboolean all_columns, OdmArrowBatchFunc take, gpointer data,
+                    GError **error)
 {
   Taker taker = { take, data, true };
   for (guint i = 0; taker.goes_on && i < table->chosen->len; i++) {
     OdmGeoLayer *layer = table->chosen->pdata[i];
     g_autoptr (GArray) columns = g_array_new (FALSE, FALSE, sizeof (int));
     for (int place = 0; place < layer->types.n_children; place++)
-      if (odm_schema_wants_column (table->schema, layer->types.children[place]->name))
+      if (all_columns
+          || odm_schema_wants_column (table->schema, layer->types.children[place]->name, FALSE))
         g_array_append_val (columns, place);
     if (!table->library->read (layer, (const int *) columns->data, columns->len, pass_on, &taker,
                                error))

@@ -15,8 +15,8 @@ void odm_geo_table_free (OdmGeoTable *table);
 const OdmArrowSchema *odm_geo_table_get_types (const OdmGeoTable *table);
 
 /* Gives the columns that the schema wants, on any one thread. */
-gboolean odm_geo_table_read (OdmGeoTable *table, OdmArrowBatchFunc take, gpointer data,
-                             GError **error);
+gboolean odm_geo_table_read (OdmGeoTable *table, gboolean all_columns, OdmArrowBatchFunc take,
+                             gpointer data, GError **error);
 
 /* For layers or sheets, of which several could be meant. */
 gboolean odm_fail_to_choose (const char *parts, const GPtrArray *names, const OdmSchema *schema,

@@ -50,7 +50,7 @@ start_test (Job *job, GError **error)
   if (time && share)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "give --split or --test-share, not both");
   OdmSettings settings = cli_arguments_to_settings (job->arguments);
-  settings.fields = settings.header = NULL;
+  settings.fields = settings.header = settings.units = NULL;
   settings.listener.progress = show_training;
   settings.listener.data = job;
   char *end = "";

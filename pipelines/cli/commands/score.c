@@ -77,7 +77,7 @@ const CliCommand cli_score = {
                                   CLI_OPTIONS_SCORES,
                                   { 0 } },
   .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ETAREDUCE | ODM_FOR_ETASCORE,
-  .only = CLI_LIST ("fields", "header", "timezone", "strict", "threads", "device", "adapt",
-                    "min-eta", "max-eta", "keep-distrusted"),
+  .only = CLI_LIST ("fields", "units", "date-order", "header", "timezone", "strict", "threads",
+                    "device", "adapt", "min-eta", "max-eta", "keep-distrusted"),
   .run = run,
 };

@@ -49,9 +49,9 @@ const CliCommand cli_serve = {
           { 0 },
       },
   .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_ODMATCHGPU | ODM_FOR_ETAREDUCE | ODM_FOR_MSGPACKSINK,
-  .only = CLI_LIST ("fields", "timezone", "threads", "adapt", "learn", "save-every", "max-trips",
-                    "unique", "neighbours", "min-age", "max-age", "window", "ends", "cell", "same",
-                    "device", "min-matches", "columns"),
+  .only = CLI_LIST ("fields", "units", "date-order", "timezone", "threads", "adapt", "learn",
+                    "save-every", "max-trips", "unique", "neighbours", "min-age", "max-age",
+                    "window", "ends", "cell", "same", "device", "min-matches", "columns"),
   .presets = (const CliPreset[]){ { "save-every", "60" }, { 0 } },
   .run = run,
 };

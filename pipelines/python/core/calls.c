@@ -65,6 +65,7 @@ exception_for (const GError *error)
     case ODM_JOB_ERROR_SETTINGS:
     case ODM_JOB_ERROR_FORMAT:
     case ODM_JOB_ERROR_TOO_LARGE:
+    case ODM_JOB_ERROR_DATE_ORDER:
     case ODM_JOB_ERROR_NO_USABLE_RECORD:
       return PyExc_ValueError;
     case ODM_JOB_ERROR_NOT_FOUND:

@@ -10,12 +10,12 @@ static PyModuleDef definition = { PyModuleDef_HEAD_INIT, .m_name = "odmatch._cor
 static PyObject *
 new_constants (void)
 {
-  return Py_BuildValue ("{ss si si si si si si si si si}", "VERSION", ODM_VERSION,
-                        "BACKTEST_PASSES", ODM_BACKTEST_PASSES, "NO_USABLE_RECORD",
-                        ODM_JOB_ERROR_NO_USABLE_RECORD, "FLOAT32", ODM_VALUE_FLOAT32, "TIMESTAMP",
-                        ODM_VALUE_TIMESTAMP, "LOCAL_TIME", ODM_VALUE_LOCAL_TIME, "DURATION",
-                        ODM_PY_DURATION, "IDS_OR_ROW_NUMBERS", ODM_IDS_OR_ROW_NUMBERS,
-                        "IDS_OR_NULLS", ODM_IDS_OR_NULLS, "KEYS_OR_NULLS", ODM_KEYS_OR_NULLS);
+  return Py_BuildValue (
+      "{ss si si si si si si si si si}", "VERSION", ODM_VERSION, "BACKTEST_PASSES",
+      ODM_BACKTEST_PASSES, "NO_USABLE_RECORD", ODM_JOB_ERROR_NO_USABLE_RECORD, "FLOAT32",
+      ODM_VALUE_FLOAT32, "TIMESTAMP", ODM_VALUE_TIMESTAMP, "LOCAL_TIME", ODM_VALUE_LOCAL_TIME,
+      "DURATION", ODM_VALUE_DURATION, "DATE_ORDER", ODM_JOB_ERROR_DATE_ORDER, "IDS_OR_ROW_NUMBERS",
+      ODM_IDS_OR_ROW_NUMBERS, "IDS_OR_NULLS", ODM_IDS_OR_NULLS, "KEYS_OR_NULLS", ODM_KEYS_OR_NULLS);
 }
 
 PyMODINIT_FUNC PyInit__core (void);

@@ -6,6 +6,7 @@
 
 #include "jobs/needs.h"
 #include "model/model.h"
+#include "read/sample.h"
 #include "trips/fixes.h"
 #include "trips/stops.h"
 
@@ -131,17 +132,21 @@ wants_column (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
     return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmSchema) schema = make_schema (&reading, &error);
-  return schema ? PyBool_FromLong (odm_schema_wants_column (schema, name)) : odm_py_raise (error);
+  return schema ? PyBool_FromLong (odm_schema_wants_column (schema, name, TRUE))
+                : odm_py_raise (error);
 }
 
-/* Checks a table's columns, and gives the places of those that are read, and its kinds of ends. */
+/* Checks a table's columns, and gives the places of those that are read, and its kinds of ends. Its
+ * first rows may follow the names. */
 static PyObject *
 choose_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   Reading reading;
   const char *name;
   PyObject *columns;
-  if (!PyArg_ParseTuple (arguments, "O&sO!", to_reading, &reading, &name, &PyList_Type, &columns))
+  OdmArrowPair head = { 0 };
+  if (!PyArg_ParseTuple (arguments, "O&sO!|O&", to_reading, &reading, &name, &PyList_Type, &columns,
+                         odm_py_to_arrow, &head))
     return NULL;
   g_autofree const char **names = g_new0 (const char *, (gsize) PyList_Size (columns) + 1);
   for (Py_ssize_t i = 0; i < PyList_Size (columns); i++)
@@ -149,16 +154,25 @@ choose_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
       return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmSchema) schema = make_schema (&reading, &error);
-  if (schema && *names && !odm_schema_check_columns (schema, names, &error))
+  g_autoptr (OdmSample) sample = odm_sample_new (head.array ? NULL : names);
+  if (head.array) {
+    g_auto (OdmArrowView) view;
+    odm_arrow_view_init (&view, head.schema, head.array);
+    odm_sample_add_batch (sample, &view, (gsize) head.array->length);
+  }
+  if (schema && *names && !odm_schema_check_sample (schema, sample, &error))
     g_prefix_error (&error, "%s: ", name);
   g_autoptr (PyObject) places = error ? odm_py_raise (error) : PyList_New (0);
   guint32 fields = 0;
   for (long i = 0; places && names[i]; i++) {
-    const OdmKey *key = odm_schema_find_key (schema, names[i], strlen (names[i]));
-    fields |= key ? 1U << key->field : 0;
     g_autoptr (PyObject) place = PyLong_FromLong (i);
-    if (!place || (odm_schema_wants_column (schema, names[i]) && PyList_Append (places, place) < 0))
+    if (!place
+        || (odm_schema_wants_column (schema, names[i], TRUE) && PyList_Append (places, place) < 0))
       return NULL;
+  }
+  for (guint i = 0; places && i < sample->columns->len; i++) {
+    const OdmSampleColumn *column = &g_array_index (sample->columns, OdmSampleColumn, i);
+    fields |= odm_sample_find_fields (column, schema);
   }
   g_autoptr (GString) kinds = g_string_new (NULL);
   ODM_FOR_BITS (kind, odm_fields_get_kinds (odm_trip_fields_find_whole (fields)))
@@ -286,13 +300,23 @@ importer_read_records (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
 {
   OdmImporter *importer;
   OdmPyRecords source;
-  if (!PyArg_ParseTuple (arguments, "O&O!O", to_importer, &importer, &PyList_Type, &source.items,
-                         &source.simplify))
+  if (!PyArg_ParseTuple (arguments, "O&O!OO", to_importer, &importer, &PyList_Type, &source.items,
+                         &source.simplify, &source.to_json))
     return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (GPtrArray) blocks = odm_importer_read (importer, odm_py_add_records, &source,
                                                     (gsize) PyList_Size (source.items), &error);
   return PyErr_Occurred () ? NULL : odm_py_wrap_each (blocks, error);
+}
+
+static PyObject *
+importer_look_ahead (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
+{
+  OdmImporter *importer;
+  int looks_ahead;
+  return PyArg_ParseTuple (arguments, "O&p", to_importer, &importer, &looks_ahead)
+             ? PyBool_FromLong (odm_importer_look_ahead (importer, looks_ahead))
+             : NULL;
 }
 
 static PyObject *
@@ -319,6 +343,7 @@ PyMethodDef odm_py_reading_functions[] = {
   { "importer_new", importer_new, METH_VARARGS, NULL },
   { "importer_read_arrow", importer_read_arrow, METH_VARARGS, NULL },
   { "importer_read_records", importer_read_records, METH_VARARGS, NULL },
+  { "importer_look_ahead", importer_look_ahead, METH_VARARGS, NULL },
   { "importer_end", importer_end, METH_O, NULL },
   { 0 },
 };

@@ -1,13 +1,13 @@
 #include "records.h"
 
-#include "read/format.h"
+#include "read/dialect/nested.h"
 #include "read/keep/kept.h"
 
 typedef struct {
   OdmRows *rows;
   OdmRecords *records;
   GError **error;
-  PyObject *simplify;
+  PyObject *simplify, *to_json;
   GPtrArray *held; /* what the records borrow from, whatever `simplify` does to a dict */
   gsize longest_list;
   gboolean is_in_list;
@@ -134,7 +134,7 @@ convert_kept (Converter *converter, PyObject **object, OdmValue *value)
 {
   if (!convert (converter, object, value))
     return FALSE;
-  value->kind = value->kind == ODM_PY_DURATION ? ODM_VALUE_FLOAT64 : value->kind;
+  value->kind = value->kind == ODM_VALUE_DURATION ? ODM_VALUE_FLOAT64 : value->kind;
   return TRUE;
 }
 
@@ -161,40 +161,89 @@ keep_value (Converter *converter, OdmText name, PyObject *object)
 }
 
 static gboolean
+holds_dicts (PyObject *object)
+{
+  return PyDict_Check (object)
+         || (PyList_Check (object) && PyList_Size (object) > 0
+             && PyDict_Check (PyList_GetItem (object, 0)));
+}
+
+/* A geometry in dicts is read as its JSON. */
+static gboolean
 set_value (Converter *converter, const OdmKey *key, PyObject *object)
 {
   OdmValue value;
-  if (!convert (converter, &object, &value))
+  if ((key->type == ODM_HOLDS_TRACK || converter->records->schema->with_points >> key->field & 1)
+      && holds_dicts (object))
+    object = hold (converter, PyObject_CallFunctionObjArgs (converter->to_json, object, NULL));
+  if (!object || !convert (converter, &object, &value))
     return FALSE;
-  if (value.kind == ODM_PY_DURATION && key->type == ODM_HOLDS_DURATION)
-    value.kind = ODM_VALUE_FLOAT64;
   OdmCells *list = odm_records_set (converter->records, key, &value);
   return !list || add_items (converter, object, list);
 }
 
 static gboolean
-set_field (Converter *converter, gsize position, PyObject *name, PyObject *object)
+set_or_pass (Converter *converter, const OdmKey *key, PyObject *object)
 {
   const OdmSchema *schema = converter->records->schema;
-  OdmValue value;
-  if (!PyUnicode_Check (name) && !PyBytes_Check (name))
-    return TRUE;
-  if (!convert_text (converter, name, &value)
-      || (odm_schema_keeps (schema) && !keep_value (converter, odm_text_of (&value), object)))
-    return FALSE;
-  const OdmKey *key = odm_records_find_key (converter->records, position, value.text, value.size);
-  if (!key)
-    return TRUE;
   if (set_value (converter, key, object))
     return TRUE;
   /* As in a table, such a name may hold anything, like a shape. Without ends, the record is bad. */
-  if (!(key->is_incidental || (odm_key_holds_list (key) && odm_key_is_weak (key, schema)))
+  if (!(key->is_incidental || (key->type >= ODM_HOLDS_POINT && odm_key_is_weak (key, schema)))
       || !PyErr_ExceptionMatches (PyExc_TypeError))
     return FALSE;
   PyErr_Clear ();
   converter->is_in_list = FALSE;
   odm_records_set (converter->records, key, &(OdmValue){ .kind = ODM_VALUE_EXTENSION });
   return TRUE;
+}
+
+/* Sets the fields in a nested dict, whose path is in the buffer, and counts them. */
+static gboolean
+set_members (Converter *converter, char path[ODM_LONGEST_PATH], gsize size, PyObject *dict,
+             guint *n_found)
+{
+  if (size == 0 || !PyDict_Check (dict)
+      || !odm_records_find_path (converter->records, path, size)->leads_on)
+    return TRUE;
+  hold (converter, Py_NewRef (dict));
+  PyObject *name, *object;
+  for (Py_ssize_t at = 0; PyDict_Next (dict, &at, &name, &object);) {
+    OdmValue text;
+    if (!PyUnicode_Check (name))
+      continue;
+    if (!convert_text (converter, name, &text))
+      return FALSE;
+    gsize longer = odm_path_extend (path, size, odm_text_of (&text));
+    const OdmKey *key =
+        longer ? odm_records_find_path (converter->records, path, longer)->key : NULL;
+    guint n_before = *n_found;
+    if (!set_members (converter, path, longer, hold (converter, Py_NewRef (object)), n_found)
+        || (key && *n_found == n_before && !set_or_pass (converter, key, object)))
+      return FALSE;
+    *n_found += key ? 1 : 0;
+  }
+  return TRUE;
+}
+
+static gboolean
+set_field (Converter *converter, gsize position, PyObject *name, PyObject *object)
+{
+  OdmValue value;
+  if (!PyUnicode_Check (name) && !PyBytes_Check (name))
+    return TRUE;
+  if (!convert_text (converter, name, &value)
+      || (odm_schema_keeps (converter->records->schema)
+          && !keep_value (converter, odm_text_of (&value), object)))
+    return FALSE;
+  char path[ODM_LONGEST_PATH];
+  guint n_found = 0;
+  if (PyDict_Check (object)
+      && !set_members (converter, path, odm_path_extend (path, 0, odm_text_of (&value)),
+                       hold (converter, Py_NewRef (object)), &n_found))
+    return FALSE;
+  const OdmKey *key = odm_records_find_key (converter->records, position, value.text, value.size);
+  return !key || n_found > 0 || set_or_pass (converter, key, object);
 }
 
 static gboolean
@@ -219,7 +268,8 @@ odm_py_add_records (gconstpointer data, gsize first, gsize end, OdmRows *rows, G
 {
   const OdmPyRecords *source = data;
   g_autoptr (GPtrArray) held = g_ptr_array_new_with_free_func ((GDestroyNotify) Py_DecRef);
-  Converter converter = { rows, &rows->records, error, source->simplify, held, 0, FALSE };
+  Converter converter = { rows, &rows->records, error, source->simplify, source->to_json, held,
+                          0,    FALSE };
   gboolean is_sound = !PyErr_Occurred ();
   for (gsize i = first; i < end && is_sound; i++) {
     if (rows->records.length == 0)

@@ -5,13 +5,10 @@
 
 #include "read/import.h"
 
-/* The kind of a timedelta. In a field that takes no duration, it is a wrong value. */
-#define ODM_PY_DURATION ODM_VALUE_EXTENSION
-
 /* `simplify` is given any value that is not of a built-in type, and returns one that is, or a pair
  * of an OdmValueKind and a float. */
 typedef struct {
-  PyObject *items, *simplify;
+  PyObject *items, *simplify, *to_json;
 } OdmPyRecords;
 
 /* An OdmImportFunc for OdmPyRecords. It may fail with an exception in place of an error. */

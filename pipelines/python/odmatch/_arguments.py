@@ -15,7 +15,9 @@ import numpy as np
 from odmatch import _core
 
 Path: TypeAlias = str | os.PathLike[str]
-Fields: TypeAlias = Mapping[str, str] | str | None
+Fields: TypeAlias = Mapping[str, str | None] | str | None
+Units: TypeAlias = Mapping[str, str] | str | None
+DateOrder: TypeAlias = Literal["auto", "dmy", "mdy"] | None
 Columns: TypeAlias = Sequence[str] | str | None
 Seconds: TypeAlias = float | str | timedelta | np.timedelta64
 Moment: TypeAlias = float | str | date | np.datetime64
@@ -120,10 +122,13 @@ def _list_with_commas(name: str, items: Iterable[object], wanted: str) -> str:
     return ",".join(checked)
 
 
-def _fields(name: str, value: object) -> str:
+def _by_field(name: str, value: object, example: str) -> str:
     if not isinstance(value, Mapping):
-        return text(name, value, 'a dict like {"eta": "secs"}')
-    pairs = [f"{field}={text(f'{name}[{field!r}]', key)}" for field, key in value.items()]
+        return text(name, value, f'a dict like {{"eta": "{example}"}}')
+    pairs = [
+        f"{field}={'' if key is None else text(f'{name}[{field!r}]', key)}"
+        for field, key in value.items()
+    ]
     return _list_with_commas(name, pairs, "a string")
 
 
@@ -146,7 +151,8 @@ def columns(value: object) -> str | None:
 # By a setting's keyword if it has a check of its own, and else by its type.
 _CHECKS: dict[str, Callable[[str, object], object]] = {
     "device": functools.partial(text, wanted='"auto", "cpu", "cuda" or "cuda:N"'),
-    "fields": _fields,
+    "fields": functools.partial(_by_field, example="secs"),
+    "units": functools.partial(_by_field, example="min"),
     "header": _names,
     "inputs": _names,
     "keep": _names,

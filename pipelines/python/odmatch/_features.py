@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from odmatch import _arguments, _core
-from odmatch._arguments import Columns, Ends, Fields, Seconds
+from odmatch._arguments import Columns, DateOrder, Ends, Fields, Seconds, Units
 from odmatch._export import export_in_chunks
 from odmatch._reports import Warnings
 from odmatch._trips import Reading, Trips
@@ -38,6 +38,8 @@ def features(
     keep: Columns = None,
     fields: Fields = None,
     header: Columns = None,
+    units: Units = None,
+    date_order: DateOrder = None,
     timezone: str | None = None,
     strict: bool = False,
     threads: int = 0,
@@ -67,6 +69,8 @@ def features(
             keep=keep,
             fields=fields,
             header=header,
+            units=units,
+            date_order=date_order,
             timezone=timezone,
         )
         reading.rule = dict(settings)

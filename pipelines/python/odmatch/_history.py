@@ -13,7 +13,17 @@ from typing import Any, NoReturn, TypedDict
 import pyarrow as pa
 
 from odmatch import _arguments, _core, _pairs
-from odmatch._arguments import Columns, Ends, Fields, Neighbours, Path, Rule, Seconds
+from odmatch._arguments import (
+    Columns,
+    DateOrder,
+    Ends,
+    Fields,
+    Neighbours,
+    Path,
+    Rule,
+    Seconds,
+    Units,
+)
 from odmatch._arrays import Arrays
 from odmatch._export import export
 from odmatch._model import Estimator, Model
@@ -83,6 +93,8 @@ class History:
         table_memory: int = -1,
         fields: Fields = None,
         header: Columns = None,
+        units: Units = None,
+        date_order: DateOrder = None,
         timezone: str | None = None,
         strict: bool = False,
         threads: int = 0,
@@ -112,6 +124,8 @@ class History:
             same=same,
             fields=fields,
             header=header,
+            units=units,
+            date_order=date_order,
             timezone=timezone,
         )
         reading.needs, reading.rule = self._rule.needs(self._window), vars(self._rule)
@@ -229,13 +243,15 @@ class History:
         keep: Columns = None,
         fields: Fields = None,
         header: Columns = None,
+        units: Units = None,
+        date_order: DateOrder = None,
         timezone: str | None = None,
         strict: bool | None = None,
     ) -> pa.Table:
         """A row for each query, in order: order_id, estimate, basis, matches, eta_z and trajlen.
 
         `queries` is anything that `trips` may be. The keywords are the properties of odmatchgpu,
-        etareduce and msgpacksink, and `fields`, `header` and `timezone` say how they are read.
+        etareduce and msgpacksink, and those of msgpacksrc say how they are read.
         """
         rule = self._rule.changed(
             neighbours=neighbours,
@@ -259,7 +275,13 @@ class History:
             simple_std=simple_std,
         )
         reading = self._new_reading(
-            strict, keep=keep, fields=fields, header=header, timezone=estimator.timezone
+            strict,
+            keep=keep,
+            fields=fields,
+            header=header,
+            units=units,
+            date_order=date_order,
+            timezone=estimator.timezone,
         )
         reading.model = estimator.handle
         if rule.learn:
@@ -328,6 +350,8 @@ class History:
         *,
         fields: Fields = None,
         header: Columns = None,
+        units: Units = None,
+        date_order: DateOrder = None,
         timezone: str | None = None,
         strict: bool | None = None,
     ) -> None:
@@ -340,6 +364,8 @@ class History:
             strict,
             fields=own.get("fields") if fields is None else fields,
             header=own.get("header") if header is None else header,
+            units=own.get("units") if units is None else units,
+            date_order=own.get("date_order") if date_order is None else date_order,
             timezone=timezone,
         )
         reading.needs, reading.is_trickle = self._reading.needs, True

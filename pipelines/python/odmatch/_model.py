@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from odmatch import _arguments, _core, _estimates
-from odmatch._arguments import Columns, Ends, Fields, Moment, Path
+from odmatch._arguments import Columns, DateOrder, Ends, Fields, Moment, Path, Units
 from odmatch._arrays import is_tensor
 from odmatch._export import export
 from odmatch._matrix import Column, Matrix, Place, read_places, unpack_departs
@@ -54,6 +54,8 @@ class Model:
         keep: Columns = None,
         fields: Fields = None,
         header: Columns = None,
+        units: Units = None,
+        date_order: DateOrder = None,
         timezone: str | None = None,
         strict: bool = False,
         threads: int = 0,
@@ -77,6 +79,8 @@ class Model:
                 keep=keep,
                 fields=fields,
                 header=header,
+                units=units,
+                date_order=date_order,
                 timezone=estimator.timezone,
             )
             reading.model = self._handle
@@ -157,6 +161,8 @@ def train(
     device: str = "auto",
     fields: Fields = None,
     header: Columns = None,
+    units: Units = None,
+    date_order: DateOrder = None,
     timezone: str | None = None,
     strict: bool = False,
     threads: int = 0,
@@ -177,6 +183,8 @@ def train(
             ends=ends,
             fields=fields,
             header=header,
+            units=units,
+            date_order=date_order,
             timezone=timezone,
         )
         reading.trains = True
@@ -260,7 +268,11 @@ class Estimator:
         on_gpu = device_for(device, arrays.device)
         running = self.on(on_gpu or device)._running(names, reading.threads, reading.warnings)
         with running as (reducer, runner):
-            if on_gpu and not self.settings["adapt"] and "fields" not in reading.settings:
+            if (
+                on_gpu
+                and not self.settings["adapt"]
+                and not {"fields", "units"} & reading.settings.keys()
+            ):
                 answer = functools.partial(_core.runner_answer_tensors, runner, reading.warnings)
                 answered = [prefix + name for name in _estimates.ANSWERS]
                 if found := arrays.answer_on_gpu(_estimates.ASKED, answered, kinds, answer):

@@ -1,9 +1,10 @@
 """What the values in a trip's dict mean, where they are not of a built-in type."""
 
+import json
 import numbers
 import sys
 from collections.abc import Mapping
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from uuid import UUID
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from odmatch import _core
 from odmatch._arguments import describe, has_one_length
+from odmatch._tables import is_a
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _SECOND = timedelta(seconds=1)
@@ -62,6 +64,10 @@ def _simplify(value: object) -> object:
     if isinstance(value, date):
         has_zone = getattr(value, "tzinfo", None) is not None
         return _core.TIMESTAMP if has_zone else _core.LOCAL_TIME, _unix_time(value)
+    if isinstance(value, time):
+        return value.isoformat()
+    if is_a(value, "shapely", "Geometry"):
+        return value.wkb  # type: ignore[attr-defined]
     if isinstance(value, timedelta):
         return _core.DURATION, value / _SECOND
     if isinstance(value, Decimal):
@@ -72,6 +78,10 @@ def _simplify(value: object) -> object:
     if isinstance(value, Mapping):
         return dict(value)
     return list(value) if isinstance(value, range) else NotImplemented
+
+
+def to_json(geometry: object) -> str:
+    return json.dumps(geometry, default=lambda value: getattr(value, "tolist", value.__str__)())
 
 
 def simplify(name: str, value: object, is_in_list: bool) -> object:

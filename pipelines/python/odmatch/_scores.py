@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odmatch import _arguments, _core
-from odmatch._arguments import Columns, Ends, Fields, Moment, Seconds
+from odmatch._arguments import Columns, DateOrder, Ends, Fields, Moment, Seconds, Units
 from odmatch._export import export
 from odmatch._reports import Warnings
 from odmatch._tables import is_a, with_index_as_columns
@@ -124,6 +124,8 @@ def score(
     prefix: str = "",
     fields: Fields = None,
     header: Columns = None,
+    units: Units = None,
+    date_order: DateOrder = None,
     timezone: str | None = None,
     strict: bool = False,
     threads: int = 0,
@@ -144,7 +146,14 @@ def score(
     keys = None if ids is None else _keys_of(Reading([]).read("answers", ids))
     with Warnings() as warnings:
         reading = Reading.checked(
-            warnings, strict, threads, fields=fields, header=header, timezone=timezone
+            warnings,
+            strict,
+            threads,
+            fields=fields,
+            header=header,
+            units=units,
+            date_order=date_order,
+            timezone=timezone,
         )
         usual_time = pc.approximate_median(estimates["estimate"]).as_py() or math.nan
         scorer = _core.scorer_new(reading.settings | limits, usual_time)
@@ -190,6 +199,8 @@ def backtest(
     device: str = "auto",
     fields: Fields = None,
     header: Columns = None,
+    units: Units = None,
+    date_order: DateOrder = None,
     timezone: str | None = None,
     strict: bool = False,
     threads: int = 0,
@@ -225,6 +236,8 @@ def backtest(
             ends=ends,
             fields=fields,
             header=header,
+            units=units,
+            date_order=date_order,
             timezone=timezone,
         )
         reading.trains = True

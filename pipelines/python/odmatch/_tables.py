@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import numbers
 import sys
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from datetime import datetime, timedelta
 from typing import Any, TypeAlias
 
@@ -18,11 +20,30 @@ from odmatch._arguments import wrong_type
 Part: TypeAlias = Any
 
 PART_ROWS = 65_536
+HEAD_ROWS = 200
 
 
-def choose_columns(name: str, columns: Sequence[object], how: _core._Reading) -> list[int]:
-    """The places of those that hold a field or are kept."""
-    return _core.choose_columns(how, name, list(map(str, columns)))[0]
+def judge_columns(
+    name: str, names: list[str], how: _core._Reading, head: Sequence[Any]
+) -> tuple[list[int], str]:
+    """The places of those that are read, and their kinds of ends, as their first rows show."""
+    arrays = [
+        cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells for cells in head
+    ]
+    return _core.choose_columns(
+        how, name, names, pa.record_batch(arrays, names).__arrow_c_array__()
+    )
+
+
+def choose_columns(
+    name: str, columns: Sequence[object], how: _core._Reading, head: Callable[[], Sequence[Any]]
+) -> list[int]:
+    """The places of those that hold a field or are kept. Where their names leave doubt, the first
+    rows show what structs hold, and which columns to suggest."""
+    names = list(map(str, columns))
+    with contextlib.suppress(ValueError):
+        return _core.choose_columns(how, name, names)[0]
+    return judge_columns(name, names, how, head())[0]
 
 
 def _is_read(column: object, how: _core._Reading) -> bool:
@@ -64,9 +85,34 @@ def with_index_as_columns(frame: Any, how: _core._Reading) -> Any:
     return frame.reset_index(levels) if levels else frame
 
 
+def _geometry_as_wkb(frame: Any) -> Any:
+    """In degrees. The active column is also `geometry`, as in a file, unless another is."""
+    if not any(str(kind) == "geometry" for kind in frame.dtypes):
+        return frame
+    active = getattr(frame, "active_geometry_name", None)
+    plain = sys.modules["pandas"].DataFrame(frame, copy=False).copy(deep=False)
+    for place, (_, series) in enumerate(frame.items()):
+        if str(series.dtype) == "geometry":
+            shapes = series.array if series.array.crs is None else series.array.to_crs(4326)
+            plain.isetitem(place, shapes.to_wkb())
+    return plain if active is None or "geometry" in plain else plain.assign(geometry=plain[active])
+
+
+def _head_of(columns: Iterator[Any]) -> list[pa.Array]:
+    """A column that Arrow cannot hold tells nothing."""
+    head = []
+    for series in columns:
+        try:
+            head.append(to_arrow(series))
+        except (pa.ArrowException, OverflowError, TypeError, ValueError):
+            head.append(pa.nulls(len(series)))
+    return head
+
+
 def _pandas_parts(name: str, frame: Any, how: _core._Reading) -> Iterator[Part]:
-    frame = with_index_as_columns(frame, how)
-    frame = frame.iloc[:, choose_columns(name, list(frame.columns), how)]
+    frame = _geometry_as_wkb(with_index_as_columns(frame, how))
+    head = (series for _, series in frame.iloc[:HEAD_ROWS].items())
+    frame = frame.iloc[:, choose_columns(name, list(frame.columns), how, lambda: _head_of(head))]
     for first in range(0, len(frame), PART_ROWS):
         rows = frame.iloc[first : first + PART_ROWS]
         names, columns = list(map(str, rows.columns)), [series for _, series in rows.items()]
@@ -87,8 +133,15 @@ def _is_beyond_arrow(kind: Any) -> bool:
     return str(kind) in ("Object", "Int128", "UInt128")
 
 
+def _polars_head(frame: Any) -> list[pa.Array]:
+    return [
+        pa.nulls(len(series)) if _is_beyond_arrow(series.dtype) else series.to_arrow()
+        for series in frame.head(HEAD_ROWS)
+    ]
+
+
 def _polars_parts(name: str, frame: Any, how: _core._Reading) -> Iterator[Part]:
-    frame = frame[:, choose_columns(name, frame.columns, how)]
+    frame = frame[:, choose_columns(name, frame.columns, how, lambda: _polars_head(frame))]
     if any(map(_is_beyond_arrow, frame.dtypes)):
         yield from (rows.to_dicts() for rows in frame.iter_slices(PART_ROWS))
     else:
@@ -100,14 +153,19 @@ def _stream_parts(name: str, table: Any, how: _core._Reading) -> Iterator[Part]:
         reader = pa.RecordBatchReader.from_stream(table)
     except pa.ArrowInvalid as error:
         raise wrong_type(name, table, f"a table that Arrow can read ({error})") from None
-    places = choose_columns(name, reader.schema.names, how)
-    for batch in reader:
+    first = list(itertools.islice(reader, 1))
+    head = pa.Table.from_batches(first, reader.schema).slice(0, HEAD_ROWS)
+    places = choose_columns(name, reader.schema.names, how, lambda: head.columns)
+    for batch in itertools.chain(first, reader):
         yield from _cut(batch.select(places))
 
 
 def _dataset_parts(name: str, dataset: Any, how: _core._Reading) -> Iterator[Part]:
     names = dataset.schema.names
-    wanted = [names[place] for place in choose_columns(name, names, how)]
+    wanted = [
+        names[place]
+        for place in choose_columns(name, names, how, lambda: dataset.head(HEAD_ROWS).columns)
+    ]
     yield from dataset.to_batches(columns=wanted, batch_size=PART_ROWS)
 
 

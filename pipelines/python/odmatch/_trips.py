@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeAlias
 import pyarrow as pa
 
 from odmatch import _arguments, _core, _records, _tables
-from odmatch._arguments import Columns, Fields, Path
+from odmatch._arguments import Columns, DateOrder, Fields, Path, Units
 from odmatch._export import export
 from odmatch._files import TableFile
 from odmatch._reports import Warnings
@@ -152,13 +152,29 @@ class Reading:
     def _read_table(self, table: Table) -> Iterator[_core.Batch]:
         importer = self.open_table(table.name)
         simplify = functools.partial(_records.simplify, table.name)
-        n_rows = 0
-        for part in table.parts:
-            n_rows += len(part)
+
+        def read_part(part: _tables.Part) -> list[_core.Batch]:
             if isinstance(part, list):
-                yield from _core.importer_read_records(importer, part, simplify)
-            else:
-                yield from _core.importer_read_arrow(importer, part.__arrow_c_array__())
+                return _core.importer_read_records(importer, part, simplify, _records.to_json)
+            return _core.importer_read_arrow(importer, part.__arrow_c_array__())
+
+        n_rows, parts = 0, iter(table.parts)
+        while (part := next(parts, None)) is not None:
+            n_rows += len(part)
+            try:
+                batches = read_part(part)
+            except ValueError as error:
+                if getattr(error, "_code", None) != _core.DATE_ORDER:
+                    raise
+                parts, later_parts = itertools.tee(parts)
+                while not _core.importer_look_ahead(importer, True):
+                    if (later := next(later_parts, None)) is None:
+                        raise
+                    read_part(later)
+                del later_parts  # or it would hold all that follow
+                _core.importer_look_ahead(importer, False)
+                batches = read_part(part)
+            yield from batches
         try:
             self.n_records += _core.importer_end(importer)
         except ValueError as error:
@@ -198,6 +214,8 @@ def read(
     keep: Columns = None,
     fields: Fields = None,
     header: Columns = None,
+    units: Units = None,
+    date_order: DateOrder = None,
     timezone: str | None = None,
     strict: bool = False,
     threads: int = 0,
@@ -210,7 +228,15 @@ def read(
     """
     with Warnings() as warnings:
         reading = Reading.checked(
-            warnings, strict, threads, fields=fields, header=header, keep=keep, timezone=timezone
+            warnings,
+            strict,
+            threads,
+            fields=fields,
+            header=header,
+            units=units,
+            date_order=date_order,
+            keep=keep,
+            timezone=timezone,
         )
         reading.prepare_to_give(names := _arguments.columns(columns))
         return export(reading.read("trips", trips), names, _core.IDS_OR_NULLS, reading.threads)

@@ -24,7 +24,17 @@ from pyspark.sql.types import (
 )
 
 from odmatch import _arguments, _core, _spark_routing, _spark_tasks, _tables
-from odmatch._arguments import Columns, Ends, Fields, Neighbours, Path, Rule, Seconds
+from odmatch._arguments import (
+    Columns,
+    DateOrder,
+    Ends,
+    Fields,
+    Neighbours,
+    Path,
+    Rule,
+    Seconds,
+    Units,
+)
 from odmatch._export import export
 from odmatch._history import History
 from odmatch._model import Estimator, Model
@@ -62,10 +72,17 @@ def _map(
 # ---- Reading ----
 
 
+def _head(frame: DataFrame) -> list[pa.ChunkedArray]:
+    return list(frame.limit(_tables.HEAD_ROWS).toArrow().columns)
+
+
 def _list_ends(side: Side, frame: DataFrame) -> list[str]:
-    return _core.choose_columns(side.start_reading([]).for_core, side.name, frame.columns)[
-        1
-    ].split()
+    """Only its values tell whether a column like `origin` holds points."""
+    how, sources = side.start_reading([]).for_core, _source_columns(side, frame)
+    frame = frame.select(*map(_column, sources))
+    if not any(kind.startswith(("string", "binary", "struct")) for _, kind in frame.dtypes):
+        return _core.choose_columns(how, side.name, sources)[1].split()
+    return _tables.judge_columns(side.name, sources, how, _head(frame))[1].split()
 
 
 def _fits(ends: str, kinds: list[str]) -> bool:
@@ -80,7 +97,12 @@ def _choose_ends(side: Side, history: DataFrame, model_ends: str) -> str:
     some = history.select(*map(_column, _source_columns(side, history))).limit(_VOTING_TRIPS)
     with contextlib.suppress(ValueError), catch_warnings():  # the job itself reports them
         simplefilter("ignore")
-        voted = History(some.toArrow(), fields=side.settings.get("fields"), device="cpu")
+        voted = History(
+            some.toArrow(),
+            fields=side.settings.get("fields"),
+            date_order=side.settings.get("date_order"),
+            device="cpu",
+        )
         kinds.insert(0, voted.stats["ends"])
     return next(kind for kind in kinds if kind != "auto")
 
@@ -101,7 +123,9 @@ def _settle_ends(sides: Sequence[tuple[Side, DataFrame]], model_ends: str) -> No
 
 def _source_columns(side: Side, frame: DataFrame) -> list[str]:
     """Those that hold a trip's fields. What is wrong with their names or types is raised here."""
-    places = _tables.choose_columns(side.name, frame.columns, side.start_reading([]).for_core)
+    places = _tables.choose_columns(
+        side.name, frame.columns, side.start_reading([]).for_core, lambda: _head(frame)
+    )
     sources = [frame.columns[place] for place in places]
     schema = frame.select(*map(_column, sources)).limit(0).toArrow().schema
     list(side.read([pa.RecordBatch.from_pylist([], schema)], [], ""))
@@ -299,6 +323,8 @@ def match(
     keep: Columns = None,
     fields: Fields = None,
     history_fields: Fields = None,
+    units: Units = None,
+    date_order: DateOrder = None,
     timezone: str | None = None,
     strict: bool = False,
     trips_per_task: int = 1_000_000,
@@ -331,9 +357,16 @@ def match(
     )
     common |= _arguments.given(same=same, timezone=estimator.timezone)
 
-    asking = Side("queries", common | _arguments.given(fields=fields) | {"route_ends": 1})
+    asking = Side(
+        "queries",
+        common
+        | _arguments.given(fields=fields, units=units, date_order=date_order)
+        | {"route_ends": 1},
+    )
     holding = Side(
-        "history", common | _arguments.given(fields=history_fields), rule.needs(search.window)
+        "history",
+        common | _arguments.given(fields=history_fields, units=units, date_order=date_order),
+        rule.needs(search.window),
     )
     _settle_ends([(holding, history), (asking, queries)], estimator.ends)
     search = replace(search, window=_core.count_keys(holding.settings))

@@ -84,7 +84,7 @@ def test_a_spelling_that_means_one_thing_is_read(form, field):
         ("eta", "10:00", "hours:minutes:seconds"),
         ("eta", "P1M", "not a number of seconds"),
         ("eta", "[12, 40]", "save its sum"),
-        ("depart", "01/08/2020 10:00", "not a time"),
+        ("depart", "10:00", "lacks its date"),
         ("depart", "2020/13/01", "not a time"),
     ],
 )

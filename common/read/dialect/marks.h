@@ -1,0 +1,57 @@
+/* Steps through text that has brackets, words and numbers, with any space between them. */
+#pragma once
+
+#include "read/dialect/text.h"
+
+#define ODM_OPENERS "[({"
+#define ODM_CLOSERS "])}"
+
+static inline void
+odm_skip_space (OdmText *text)
+{
+  while (text->at < text->end && g_ascii_isspace (*text->at))
+    text->at++;
+}
+
+/* Returns the mark that came next, or 0. */
+static inline char
+odm_take_mark (OdmText *text, const char *marks)
+{
+  odm_skip_space (text);
+  if (text->at < text->end && *text->at && strchr (marks, *text->at))
+    return *text->at++;
+  return '\0';
+}
+
+static inline gboolean
+odm_take_closer (OdmText *text, char opener)
+{
+  return odm_take_mark (text,
+                        (char[]){ ODM_CLOSERS[strchr (ODM_OPENERS, opener) - ODM_OPENERS], '\0' })
+         != '\0';
+}
+
+static inline gboolean
+odm_take_word (OdmText *text, const char *word)
+{
+  odm_skip_space (text);
+  gboolean is_there = odm_text_size (*text) >= strlen (word)
+                      && g_ascii_strncasecmp (text->at, word, strlen (word)) == 0;
+  text->at += is_there ? strlen (word) : 0;
+  return is_there;
+}
+
+static inline gboolean
+odm_take_number (OdmText *text, OdmValue *number)
+{
+  odm_skip_space (text);
+  OdmText word = { text->at, text->at };
+  while (
+      word.end < text->end
+      && (g_ascii_isalnum (*word.end) || *word.end == '.' || *word.end == '-' || *word.end == '+'))
+    word.end++;
+  if (!odm_text_parse_number (word, number))
+    return FALSE;
+  text->at = word.end;
+  return TRUE;
+}
