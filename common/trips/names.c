@@ -13,7 +13,9 @@
 /* The parts of the patterns. */
 #define START "(?=.*(from|start|orig|pick|begin|dep|source|src|^pu|^o[_ .]|[_ ]o$|1$))"
 #define TO "(^|[_ ])to($|[_ .]|lat|lon|lng|loc|zone|station|node|id)"
-#define END "(?=.*(" TO "|end|dest|drop|stop|finish|arr|target|dst|^do|^d[_ .]|[_ ]d$|2$))"
+#define END                                                                                        \
+  "(?!.*(from|start|orig|pick))(?=.*(" TO                                                          \
+  "|end|dest|drop|stop|finish|arr|target|dst|^do|^d[_ .]|[_ ]d$|2$))"
 #define LAT "(?=.*(lat|(^|[_ .])y([_ ]|$)))"
 #define LON "(?=.*(lon|lng|(^|[_ .])x([_ ]|$)))"
 #define TIME "(?=.*(time|date|stamp|when|(^|[_ .])(at|ts|dt|t|day|hour)$))"
@@ -77,7 +79,7 @@ const OdmOtherNames odm_trip_names[ODM_N_FIELDS] = {
 
 const OdmOtherNames odm_fix_names[ODM_N_FIX_FIELDS] = {
   [ODM_FIX_VEHICLE] = { NAMES ("vehicle_id", "taxi_id", "taxi", "cab_id", "device_id", "driver_id",
-    "mmsi", "imei", "track_id"), .pattern = "^(?!.*(seg|point|status|type|speed)).*(" VEHICLE "|id$)",
+    "mmsi", "imei", "track_id"), .pattern = "^(?!.*(seg|point|fid|status|type|speed)).*(" VEHICLE "|id$)",
     .likelier = VEHICLE },
   [ODM_FIX_TIME] = { NAMES ("timestamp", "date_time", "gps_time", "recorded_at", "fix_time",
     "device_time", "date"), .pattern = "^" REAL TIME, .likelier = "fix|gps" },

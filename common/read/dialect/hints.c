@@ -11,7 +11,7 @@ static const struct {
   const char *pattern, *hint;
 } hints[] = {
   { ODM_HOLDS_ID_LIST, "^[[(]\\s*[[(]", ODM_HINT_FOR_PAIRS },
-  { ODM_HOLDS_ID_LIST, "\\d:\\d+\\.\\d",
+  { ODM_HOLDS_ID_LIST, ":\\d+\\.\\d",
     " (it seems to have a time or a length after each link; keep only the ids)" },
   { ODM_HOLDS_ID_LIST, "^\\w+\\(", " (print it without its type's name)" },
   { ODM_HOLDS_DURATION, "^[[(]?[\\d.]+([,;| ]+[\\d.]+)+[])]?$",

@@ -94,7 +94,7 @@ def _geometry_as_wkb(frame: Any) -> Any:
     for place, (_, series) in enumerate(frame.items()):
         if str(series.dtype) == "geometry":
             shapes = series.array if series.array.crs is None else series.array.to_crs(4326)
-            plain.isetitem(place, shapes.to_wkb())
+            plain.isetitem(place, sys.modules["shapely"].to_wkb(np.asarray(shapes)))
     return plain if active is None or "geometry" in plain else plain.assign(geometry=plain[active])
 
 

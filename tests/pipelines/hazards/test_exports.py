@@ -1,6 +1,5 @@
 """Files as other tools export them: each is read rightly, or a message names the cause."""
 
-import csv
 import json
 import random
 import re
@@ -14,22 +13,11 @@ import pytest
 import trips
 from cities import SHARED
 from launching import COMMAND, ROOT, launch, odmatch, run_program, succeed
+from tables import forms, write
 
 REPORTED = SHARED / "forms" / "reported"
 TEN = 1596276000  # 2020-08-01 10:00 UTC
 MIDNIGHT = TEN - 10 * 3600
-
-
-def write(form, records, path="in"):
-    if form == "csv":
-        with Path(path).open("w", newline="") as file:
-            table = csv.DictWriter(file, list(records[0]))
-            table.writeheader()
-            table.writerows(records)
-    elif form == "json":
-        Path(path).write_text("".join(json.dumps(record) + "\n" for record in records))
-    else:
-        Path(path).write_bytes(trips.pack_stream(records))
 
 
 def read_back(form, records):
@@ -41,8 +29,6 @@ def read_back(form, records):
 def rows_of(outcome):
     return [json.loads(line) for line in outcome.stdout.splitlines()]
 
-
-forms = pytest.mark.parametrize("form", ["csv", "json", "msgpack"])
 
 SPELLINGS = {
     "eta": {

@@ -1,0 +1,78 @@
+"""Durations and distances in other units than seconds and metres."""
+
+from pathlib import Path
+
+import pytest
+
+from launching import odmatch, succeed
+from tables import column, copy, failure_of, forms, rows_of, write
+
+START = 1_700_000_001
+
+
+def ride(number, duration, seconds, name="duration"):
+    depart = START + 7 * number
+    arrive = seconds and depart + seconds
+    return {"origin": 1, "destination": 2, "depart": depart, "arrive": arrive, name: duration}
+
+
+@forms
+@pytest.mark.parametrize("unit", [1, 60, 1e-3, 1e-9])
+def test_a_duration_takes_the_unit_that_its_times_show(form, unit):
+    etas = [120, 900, 1800, 600, 60]
+    spans = [131, 890, 1800, None, 3600]
+    rides = zip(etas, spans, strict=True)
+    write(form, [ride(n, round(eta / unit), span) for n, (eta, span) in enumerate(rides)])
+    assert column("eta") == etas
+
+
+def test_rows_far_from_any_evidence_have_the_unit_of_the_file():
+    rides = [ride(n, 10, 600 if n < 50 else None) for n in range(200_000)]
+    write("csv", rides)
+    succeed("msgpacksrc location=in threads=4 ! msgpacksink location=out.csv columns=eta")
+    assert set(map(float, Path("out.csv").read_text().split()[1:])) == {600}
+
+
+def test_times_that_are_rounded_or_only_dates_change_nothing():
+    write("csv", [ride(0, 15, 900), ride(1, 840, 900), ride(2, 1000, 900)])
+    assert column("eta") == [15, 840, 1000]
+    write("csv", [ride(0, 15, 900, "Trip Seconds")])
+    assert column("eta") == [15]
+    days = [ride(n, 1400, 86400 if n == 0 else 0) | {"depart": START} for n in range(3)]
+    write("csv", [day | {"arrive": day["arrive"] or START} for day in days])
+    assert column("eta") == [1400] * 3
+
+
+@forms
+def test_units_says_the_rest(form):
+    trip = ride(0, 2.5, 9999) | {"simple_eta": 1100, "dist": 1.5, "trip_distance": 2}
+    write(form, [trip, trip | {"duration": "00:02:30"}])
+    units = "--units eta=min,simple_eta=ms,dist=mi,driven=km"
+    rows = rows_of(copy(f"--columns eta,simple_eta,dist,driven {units}"))
+    assert rows == [{"eta": 150, "simple_eta": 1.1, "dist": 2414.016, "driven": 2000}] * 2
+
+
+def test_units_also_holds_for_a_history():
+    write("csv", [ride(n, 10, None) for n in range(3)])
+    (row, *_) = rows_of("match in --history in --units eta=min --columns estimate")
+    assert row["estimate"] == pytest.approx(600)
+
+
+@pytest.mark.parametrize(
+    ("units", "words"),
+    [
+        ("eta=km", "eta takes s, min, h, ms, us or ns, not 'km'"),
+        ("dist=", "dist takes m, km, mi or ft"),
+        ("depart=ms", "where FIELD is eta, simple_eta, dist or driven"),
+        ("eta=s,eta=min", "repeats a field"),
+    ],
+)
+def test_a_wrong_unit_is_refused(units, words):
+    write("csv", [ride(0, 10, 600)])
+    assert words in odmatch(copy(f"--units {units}"), status=2).stderr
+
+
+@pytest.mark.parametrize("link", ["40:65.5", "a:0.5"])
+def test_a_link_with_a_measure_is_no_link(link):
+    write("csv", [{"link_id": f"1 {link} 3", "eta": 60}])
+    assert "keep only the ids" in failure_of("save in -o h.odm")
