@@ -226,9 +226,11 @@ open_trainer (gpointer element, GError **error)
   if (!odm_is_set (settings->location))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "there is no output; set location to a file for the model");
+  g_autoptr (GPtrArray) zones =
+      odm_is_set (settings->zones) ? odm_location_expand (settings->zones, NULL) : NULL;
   return (self->trainer = odm_trainer_new (settings, error))
          && (self->output = odm_output_new (settings->location, ODM_OUTPUT_ATOMIC, error))
-         && gst_odm_register_files (self, NULL, self->output, error);
+         && gst_odm_register_files (self, zones, self->output, error);
 }
 
 static void

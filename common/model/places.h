@@ -18,7 +18,8 @@
 /* With shapes, a site's values are the three axes of its centre, and these. */
 enum {
   ODM_SITE_RADIUS = 3,
-  ODM_SITE_DOUBT
+  ODM_SITE_DOUBT,
+  ODM_SITE_ASIDE /* the other axes, on which a zone without a shape lies off the globe */
 };
 
 typedef struct {
@@ -170,6 +171,8 @@ odm_places_locate_by_shape (const OdmPlaces *places, const OdmDeparture *departu
     end->spot[i] = values && !departure->has_points ? values[i] : end->spot[i];
     end->axes[i] = values ? values[i] : end->spot[i];
   }
+  for (guint axis = ODM_SITE_ASIDE; values && axis < ODM_N_AXES; axis++)
+    end->axes[axis] = values[axis];
   if (side == 1) {
     end->axes[ODM_SITE_RADIUS + 1] = end->axes[ODM_SITE_RADIUS];
     end->axes[ODM_SITE_RADIUS] = 0;
@@ -228,5 +231,7 @@ odm_ends_measure_spots (const OdmEnd *from, const OdmEnd *to)
     squares += (to->spot[axis] - from->spot[axis]) * (to->spot[axis] - from->spot[axis]);
   squares += from->spot[ODM_SITE_RADIUS] * from->spot[ODM_SITE_RADIUS];
   squares += to->spot[ODM_SITE_RADIUS] * to->spot[ODM_SITE_RADIUS];
+  for (guint axis = ODM_SITE_ASIDE; axis < ODM_N_AXES; axis++)
+    squares += (to->axes[axis] - from->axes[axis]) * (to->axes[axis] - from->axes[axis]);
   return from->is_placed && to->is_placed ? sqrtf (squares) : NAN;
 }

@@ -12,12 +12,14 @@ import random
 import struct
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 MEMBERS = 2
 INPUTS = {"points": "driver,rain", "zones": "driver", "routes": "link_time,link_status"}
+INPUTS["shapes"] = "driver"
 
 
 def invent(kind: str, dice: random.Random, day: float) -> dict[str, Any]:
@@ -29,6 +31,8 @@ def invent(kind: str, dice: random.Random, day: float) -> dict[str, Any]:
     if kind == "zones":
         origin = dice.randrange(6)
         return trip | {"origin": origin, "destination": origin + size, "simple_eta": 50 * size}
+    if kind == "shapes":
+        return trip | {"origin": (origin := dice.randrange(3)), "destination": origin + size}
     if kind == "routes":
         links = list(range(first := dice.randrange(6), first + size))
         times = [round(dice.uniform(20, 90), 1) for _ in links]
@@ -40,6 +44,23 @@ def invent(kind: str, dice: random.Random, day: float) -> dict[str, Any]:
         [round(-73.98 + east * n / 1e3, 3), round(40.75 + north * n / 1e3, 3)] for n in (0, 1, size)
     ]
     return trip | {"rain": rain, "track": track, "times": [0, eta // size, eta]}
+
+
+def invent_shapes() -> dict[str, Any]:
+    """Small squares in a row. The trips' zone 4 has none, and 9 is a station that no trip uses."""
+
+    def square(west: float, side: float) -> list[list[float]]:
+        corners = (-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)
+        return [[west + x * side, 40.75 + y * side] for x, y in corners]
+
+    def feature(zone: int) -> dict[str, Any]:
+        lon = -73.98 + zone / 1e3
+        polygon = {"type": "Polygon", "coordinates": [square(lon, 5e-4), square(lon, 1e-4)]}
+        geometry = polygon if zone < 9 else {"type": "Point", "coordinates": [lon, 40.75]}
+        columns = {"id": zone, "name": f"Zone {zone}"}
+        return {"type": "Feature", "properties": columns, "geometry": geometry}
+
+    return {"type": "FeatureCollection", "features": [feature(n) for n in range(10) if n != 4]}
 
 
 def checksum(data: bytes) -> bytes:
@@ -89,7 +110,9 @@ def store(command: str, kind: str) -> None:
     # Only at midnight and noon, so that the clock has few rows.
     history = [invent(kind, dice, number // 20 / 2) for number in range(400)]
     options = ["--inputs", INPUTS[kind], "--timezone", "America/New_York", "-o", str(path)]
-    run(history, "train", "-", *options)
+    with tempfile.NamedTemporaryFile("w") as zones:
+        print(json.dumps(invent_shapes()), file=zones, flush=True)
+        run(history, "train", "-", *options, *["--zones", zones.name] * (kind == "shapes"))
     path.write_bytes(cut_down(path.read_bytes()))
 
     asked = [invent(kind, dice, 10 + number / 4) for number in range(10)]
@@ -99,10 +122,14 @@ def store(command: str, kind: str) -> None:
     unknown: dict[str, dict[str, Any]] = {
         "points": {"track": [[-73.98, 40.75], [-75, 40]], "times": None},
         "zones": {"destination": 99},
+        "shapes": {"destination": 99},
         "routes": {"link_id": [98, 99]},
     }
     asked[4] |= unknown[kind]
     asked[5] = invent(kind, dice, 1.5)
+    for number, lon in enumerate([-73.9797, -73.977, -73.971, -75] * (kind == "shapes"), 6):
+        asked[number] |= {"origin": None, "destination": None}
+        asked[number] |= {"track": [[-73.9802, 40.7503], [lon, 40.75]]}
     columns = "estimate,p10,p50,p90,mean" + ",metres" * (kind == "points")
     said = run(asked, "match", "-", "--model", str(path), "--columns", columns)
     rows = [trip | json.loads(line) for trip, line in zip(asked, said.splitlines(), strict=True)]

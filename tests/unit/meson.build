@@ -22,6 +22,7 @@ unit_tests = {
   'support': false,
   'threads': false,
   'training': false,
+  'zone-shapes': true,
 }
 
 town = static_library('town', 'fleet.c', 'town.c', dependencies: test_support_dep)

@@ -185,6 +185,18 @@ test_wrong_words (void)
 }
 
 static void
+test_wrong_shapes (void)
+{
+  g_autoptr (GBytes) file = read_stored ("model-v3-shapes");
+  for (const Tensor *tensor = NULL; (tensor = next_tensor (file, tensor));) {
+    if (g_str_has_prefix (tensor->name, "shapes."))
+      try_data (file, tensor, tensor->data, 0, "'shapes' is invalid");
+    if (g_str_equal (tensor->name, "shapes.points"))
+      try_value (file, tensor, &(float){ 361 }, sizeof (float), "'shapes' is invalid");
+  }
+}
+
+static void
 assert_word_is_refused (const char *name, gsize at, guint64 word, const char *part)
 {
   gsize size;
@@ -223,7 +235,7 @@ int
 main (int argc, char **argv)
 {
   static const char *const names[] = { "model-v2-routes", "model-v3", "model-v3-routes",
-                                       "model-v3-zones" };
+                                       "model-v3-zones", "model-v3-shapes" };
   g_test_init (&argc, &argv, NULL);
   for (gsize i = 0; i < G_N_ELEMENTS (names); i++) {
     add_for (names[i], "saves-what-it-opened", test_saves_what_it_opened);
@@ -232,6 +244,7 @@ main (int argc, char **argv)
       add_for (names[i], "every-tensor-damaged", test_every_tensor_damaged);
   }
   g_test_add_func ("/wrong-words", test_wrong_words);
+  g_test_add_func ("/wrong-shapes", test_wrong_shapes);
   g_test_add_func ("/wrong-headings", test_wrong_headings);
   g_test_add_func ("/other-files", test_other_files);
   return g_test_run ();

@@ -50,6 +50,7 @@ test_answers (gconstpointer name)
   g_auto (GStrv) lines = g_strsplit (text, "\n", 0);
   for (gsize row = 0; row < N_QUERIES; row++) {
     OdmDeparture departure = odm_departures_get (&departures, row, facts->ends, &slabs);
+    odm_model_put_in_zones (model, &departure, 1);
     OdmLogTimes answer;
     odm_model_estimate (model, &departure, 1, &answer, &(OdmModelFit){ 0 });
     for (OdmTime time = 0; time < ODM_N_TIMES; time++)
@@ -63,7 +64,8 @@ test_answers (gconstpointer name)
 int
 main (int argc, char **argv)
 {
-  static const char *const names[] = { "/model-v3", "/model-v3-routes", "/model-v3-zones" };
+  static const char *const names[] = { "/model-v3", "/model-v3-routes", "/model-v3-zones",
+                                       "/model-v3-shapes" };
   g_test_init (&argc, &argv, NULL);
   for (gsize i = 0; i < G_N_ELEMENTS (names); i++)
     g_test_add_data_func (names[i], names[i], test_answers);

@@ -1,5 +1,6 @@
 /* Warnings of a history that teaches a model less, or other, than its user will expect. */
 #include "model/learn/train.h"
+#include "model/shapes/shapes.h"
 #include "model/trust.h"
 
 /* If half of the routes are this near to one pace, their links may be ticks of a clock. Real roads
@@ -11,6 +12,9 @@
  * and to within so much. */
 #define OUTCOME_SHARE 0.4F
 #define OUTCOME_MISS 0.07F
+
+/* Of ln(eta) with ln(distance). Taxis and bicycles have several times as much. */
+#define LEAST_CORRELATION 0.15
 
 static void
 check_routes (OdmExamples examples, const OdmListener *listener)
@@ -33,6 +37,36 @@ check_routes (OdmExamples examples, const OdmListener *listener)
         "eta is nearly proportional to the number of links, as when each GPS fix has become a "
         "link; the model will then count them, and fail on planned routes, so give such trips as a "
         "track");
+}
+
+/* Many files number their zones from 1, so another's ids may fit. */
+static void
+check_shapes (const OdmPlaces *places, OdmExamples examples, const OdmListener *listener)
+{
+  double n = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0;
+  for (gsize i = 0; i < odm_examples_count_sampled (examples); i++) {
+    const OdmExample *example = odm_examples_get_sampled (examples, i);
+    const gint64 *ids = example->departure.ids;
+    if (ids[0] == ids[1] || !odm_shapes_get (places->shapes, ids[0])
+        || !odm_shapes_get (places->shapes, ids[1]))
+      continue;
+    const OdmEnd ends[] = { odm_places_locate (places, &example->departure, 0, 0),
+                            odm_places_locate (places, &example->departure, 1, 0) };
+    double size = odm_size_of_ends (places, odm_ends_measure (ends, ends + 1)),
+           time = odm_log (example->eta);
+    n++;
+    x += size;
+    y += time;
+    xx += size * size;
+    yy += time * time;
+    xy += size * time;
+  }
+  if (n >= FEWEST_TO_JUDGE
+      && n * xy - x * y < LEAST_CORRELATION * sqrt ((n * xx - x * x) * (n * yy - y * y)))
+    odm_warn (listener,
+              "the trips' times hardly grow with the distance between their zones, so the shapes "
+              "are probably those of others; check %s and %s",
+              ODM_NAME ("zones"), ODM_NAME ("zone-id"));
 }
 
 static void
@@ -83,6 +117,8 @@ odm_model_advise (const OdmModel *model, OdmExamples examples, const OdmListener
   const OdmModelFacts *facts = &model->facts;
   if (facts->ends == ODM_ENDS_LINKS)
     check_routes (examples, listener);
+  if (facts->has_shapes)
+    check_shapes (&model->spec.grounds.places, examples, listener);
   check_tracks (facts, examples, listener);
   check_inputs (&model->spec, examples, listener);
   if (facts->n_distrusted > 0)

@@ -9,6 +9,9 @@
 /* It is measured against no more used ones than about these. */
 #define MOST_NEIGHBOURS 4096
 
+/* Of a zone without a shape, in usual trips. */
+#define SHAPELESS_RADIUS 0.3F
+
 static float *
 get_values (const OdmPlaces *places, gsize number)
 {
@@ -59,15 +62,27 @@ fit_frame (OdmPlaces *places, OdmExamples examples, const OdmKeySlot *sites)
 }
 
 typedef struct {
-  double count, axes[3], squares;
+  double count, axes[3], squares, log_etas;
 } Partners;
 
-/* A zone without a shape lies amid those that its trips go to and come from, and is wider. */
+static float
+find_usual_eta (OdmExamples examples)
+{
+  gsize count = odm_examples_count_sampled (examples);
+  g_autofree float *etas = g_new (float, count);
+  for (gsize i = 0; i < count; i++)
+    etas[i] = odm_examples_get_sampled (examples, i)->eta;
+  return odm_median (etas, count);
+}
+
+/* A zone without a shape lies amid those that its trips go to and come from. It is as far aside
+ * as their times suggest. */
 static void
 place_shapeless (OdmPlaces *places, OdmExamples examples)
 {
   guint n_shapes = places->shapes->count, n_others = places->sites.map.count - n_shapes;
   g_autofree Partners *each = g_new0 (Partners, n_others);
+  float usual_eta = find_usual_eta (examples);
   for (gsize i = 0; n_others > 0 && i < 2 * examples.count; i++) {
     const gint64 *ids = examples.each[i / 2]->departure.ids;
     guint32 own = odm_key_map_find (&places->sites.map, odm_id_key (ids[i % 2])),
@@ -78,6 +93,7 @@ place_shapeless (OdmPlaces *places, OdmExamples examples)
       continue;
     Partners *partners = &each[own - n_shapes];
     partners->count++;
+    partners->log_etas += odm_log (examples.each[i / 2]->eta / usual_eta);
     for (guint axis = 0; axis < 3; axis++)
       partners->axes[axis] += get_values (places, other)[axis];
     partners->squares += square_gap (get_values (places, other), (const float[3]){ 0 });
@@ -88,7 +104,10 @@ place_shapeless (OdmPlaces *places, OdmExamples examples)
     for (guint axis = 0; axis < 3; axis++)
       values[axis] = (float) (each[i].axes[axis] / count);
     float spread = (float) (each[i].squares / count) - square_gap (values, (const float[3]){ 0 });
-    values[ODM_SITE_RADIUS] = sqrtf (MAX (spread, 0.25F));
+    float way = odm_exp (odm_clamp ((float) (each[i].log_etas / count), -4, 4));
+    values[ODM_SITE_RADIUS] = SHAPELESS_RADIUS;
+    values[ODM_SITE_ASIDE + i % (ODM_N_AXES - ODM_SITE_ASIDE)] =
+        sqrtf (odm_positive_part (way * way - spread));
   }
 }
 

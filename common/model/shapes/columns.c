@@ -1,7 +1,7 @@
 #include "model/shapes/columns.h"
 
 #include <errno.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "io/geo-loader.h"
 #include "model/places.h"
@@ -78,9 +78,12 @@ list_columns (const OdmGeoFeatures *features, const gboolean *are_marked)
 gboolean
 odm_features_read (const char *path, OdmGeoFeatures *features, GError **error)
 {
-  if (access (path, R_OK) != 0)
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "%s; set %s to a file of the zones' shapes",
-                     g_strerror (errno), ODM_NAME ("zones"));
+  struct stat status;
+  if (stat (path, &status) != 0)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "cannot be opened: %s; check the path",
+                     g_strerror (errno));
+  if (!S_ISREG (status.st_mode) && !S_ISDIR (status.st_mode))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "it is not a plain file; save it as one");
   const OdmGeoLibrary *library = odm_geo_library_get (error);
   return library && library->read_zones (path, features, error);
 }

@@ -20,7 +20,7 @@ from odmatch._export import export
 from odmatch._matrix import Column, Matrix, Place, read_places, unpack_departs
 from odmatch._reports import Warnings
 from odmatch._runners import Runners, device_for
-from odmatch._trips import Reading, Table, Trips, refuse_to_overwrite
+from odmatch._trips import Reading, Table, Trips, file_id, refuse_to_overwrite
 from odmatch._zones import Zones, zone_settings
 
 
@@ -198,7 +198,7 @@ def train(
             for batch in reading.read("trips", trips):
                 _core.trainer_add(trainer, batch)
             if path is not None:
-                refuse_to_overwrite(path, reading.files)
+                refuse_to_overwrite(path, reading.files | {file_id(shapes.get("zones", b""))})
             model = Model.__new__(Model)
             model._adopt(_core.trainer_fit(trainer))
             if output is not None:
