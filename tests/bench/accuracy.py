@@ -2,7 +2,7 @@
 """Prints the figures of docs/accuracy.md: the model beside its peers, on real trips.
 
 Needs pandas, pyarrow and msgpack. LightGBM needs lightgbm, and OSRM needs osrm-bindings, which
-needs Python 3.12. A peer that is not installed is skipped.
+needs Python 3.12. Shapes need geopandas. A peer that is not installed is skipped.
 """
 
 import argparse
@@ -144,6 +144,15 @@ def time_service(trips: Trips) -> Iterator[Row]:
             service.terminate()
 
 
+def are_new(trips: Trips) -> Any:
+    """For each query, whether no trip of the history had its pair of zones."""
+    seen, asked = (
+        pd.MultiIndex.from_frame(each[ZONES.split(",")])
+        for each in (trips.read("history"), trips.queries)
+    )
+    return ~asked.isin(seen)
+
+
 def model(trips: Trips) -> Iterator[Row]:
     kind, queries = trips.kind, trips.queries
     options = ["--timezone", kind.timezone, *(["--inputs", kind.inputs] if kind.inputs else [])]
@@ -155,12 +164,8 @@ def model(trips: Trips) -> Iterator[Row]:
         ends = queries[["eta", "depart", "origin", "destination"]]
         yield {"method": "model, ends alone", **score(trips.ask_model(ends))}
     if trips.name == "nyc-zones":
-        seen, asked = (
-            pd.MultiIndex.from_frame(each[ZONES.split(",")])
-            for each in (trips.read("history"), queries)
-        )
-        yield {"method": "model, new pairs", **score(plain[~asked.isin(seen)])}
-        yield {"method": "adapt, new pairs", **score(adapted[~asked.isin(seen)])}
+        yield {"method": "model, new pairs", **score(plain[are_new(trips)])}
+        yield {"method": "adapt, new pairs", **score(adapted[are_new(trips)])}
     if trips.name == "sf-tracks":
         tracks = trips.pick_scored(pd.read_parquet(trips.find("query")))
         yield {"method": "model, moving", **score(trips.ask_model(put_under_way(trips, tracks)))}
@@ -169,6 +174,46 @@ def model(trips: Trips) -> Iterator[Row]:
         yield {"method": "model, metres", **mape(metres, driven)}
     if trips.name == "sf-points":
         yield from time_service(trips)
+
+
+def shapes(trips: Trips) -> Iterator[Row]:
+    """Without and with New York's shapes. Its points are put in zones by GeoPandas."""
+    if not trips.name.startswith("nyc"):
+        return
+    path, history, queries = trips.folder.parent / "nyc-zone-shapes", trips.history, trips.queries
+
+    def compare(name: str, learnt: Path | pd.DataFrame, **asked: pd.DataFrame) -> Iterator[Row]:
+        if isinstance(learnt, pd.DataFrame):
+            learnt.to_parquet("learnt.parquet", index=False)
+            learnt = Path("learnt.parquet")
+        for options in ([], ["--zones", str(path)]):
+            line = ["train", str(learnt), "--timezone", trips.kind.timezone, "-o", "zones.model"]
+            seconds = run_timed([ODMATCH, *line, *options]).seconds
+            for kind, some in asked.items():
+                if options or "origin" in some:
+                    rows = trips.ask(some, "estimate,p10,p90,mean", "--model", "zones.model")
+                    method = f"{'shapes' if options else 'no shapes'}, {name}, {kind}"
+                    yield {"method": method, **score(rows), "seconds": seconds}
+
+    def put_in_zones(some: pd.DataFrame) -> pd.DataFrame:
+        import geopandas as gpd
+
+        zones = gpd.read_file(path).to_crs(4326)
+        for end in ZONES.split(","):
+            points = gpd.points_from_xy(some[f"{end}_lon"], some[f"{end}_lat"], crs=4326)
+            found = gpd.GeoDataFrame(geometry=points, index=some.index).sjoin(zones)
+            some = some.join(found.groupby(level=0)["LocationID"].first().rename(end), how="inner")
+        return some
+
+    if trips.name == "nyc-zones":
+        yield from compare("all", trips.find("history"), all=queries, new=queries[are_new(trips)])
+        held = [(each[ZONES.split(",")] % 7 == 0).any(axis=1) for each in (history, queries)]
+        yield from compare("every 7th zone unused", history[~held[0]], those=queries[held[1]])
+    if trips.name == "nyc-points":
+        history, queries = put_in_zones(history), put_in_zones(queries)
+        points, ids = POINTS.split(","), ZONES.split(",")
+        asked = {"ids": queries.drop(columns=points), "points": queries.drop(columns=ids)}
+        yield from compare("as zones", history.drop(columns=points), **asked)
 
 
 # ---- Its peers ----
@@ -220,7 +265,7 @@ def osrm(trips: Trips) -> Iterator[Row]:
         yield {"method": "model, OSRM's trips", **score(rows)}
 
 
-METHODS = {method.__name__: method for method in (model, planner, classic, lightgbm, osrm)}
+METHODS = {method.__name__: method for method in (model, shapes, planner, classic, lightgbm, osrm)}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -246,10 +291,10 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     data, methods = arguments.data.resolve(), [m for m in METHODS if m in arguments.methods]
-    for peer in ("lightgbm", "osrm"):
-        if peer in methods and not is_installed(peer):
-            print(f"Skipped {peer}, which is not installed; see --help", file=sys.stderr)
-            methods.remove(peer)
+    for method, package in (("shapes", "geopandas"), ("lightgbm", "lightgbm"), ("osrm", "osrm")):
+        if method in methods and not is_installed(package):
+            print(f"Skipped {method}, since {package} is missing; see --help", file=sys.stderr)
+            methods.remove(method)
     with tempfile.TemporaryDirectory(prefix="odmatch-accuracy-") as folder:
         os.chdir(folder)
         os.environ["GST_PLUGIN_PATH"] = str(BUILD / "plugins")

@@ -48,6 +48,7 @@ def test_points_are_answered_in_every_form():
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*distrusted")
 def test_a_backtest_takes_shapes():
     with pytest.warns(odmatch.OdmatchWarning, match=r"no shape by code \(1\)"):
         odmatch.backtest(HISTORY, zones=write_zones("zones", zones=districts.ZONES[1:]))

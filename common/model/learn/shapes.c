@@ -10,7 +10,7 @@
 #define MOST_NEIGHBOURS 4096
 
 /* Of a zone without a shape, in usual trips. */
-#define SHAPELESS_RADIUS 0.3F
+#define LEAST_RADIUS 0.5F
 
 static float *
 get_values (const OdmPlaces *places, gsize number)
@@ -75,8 +75,8 @@ find_usual_eta (OdmExamples examples)
   return odm_median (etas, count);
 }
 
-/* A zone without a shape lies amid those that its trips go to and come from. It is as far aside
- * as their times suggest. */
+/* A zone without a shape lies amid those that its trips go to and come from. It is as wide as
+ * they spread, and as far aside as their times suggest. */
 static void
 place_shapeless (OdmPlaces *places, OdmExamples examples)
 {
@@ -105,9 +105,9 @@ place_shapeless (OdmPlaces *places, OdmExamples examples)
       values[axis] = (float) (each[i].axes[axis] / count);
     float spread = (float) (each[i].squares / count) - square_gap (values, (const float[3]){ 0 });
     float way = odm_exp (odm_clamp ((float) (each[i].log_etas / count), -4, 4));
-    values[ODM_SITE_RADIUS] = SHAPELESS_RADIUS;
+    values[ODM_SITE_RADIUS] = sqrtf (MAX (spread, LEAST_RADIUS * LEAST_RADIUS));
     values[ODM_SITE_ASIDE + i % (ODM_N_AXES - ODM_SITE_ASIDE)] =
-        sqrtf (odm_positive_part (way * way - spread));
+        sqrtf (odm_positive_part (way * way - 2 * spread));
   }
 }
 

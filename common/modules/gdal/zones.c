@@ -1,5 +1,6 @@
 #include "zones.h"
 
+#include "archive.h"
 #include "dataset.h"
 #include "projection.h"
 
@@ -79,7 +80,7 @@ are_unlike (GDALDatasetH dataset, const GPtrArray *layers)
       if (count_fields (layers->pdata[i]) != count_fields (*layers->pdata)
           || !g_str_equal (get_field_name (layers->pdata[i], field),
                            get_field_name (*layers->pdata, field)))
-        return !g_str_equal (GDALGetDriverShortName (GDALGetDatasetDriver (dataset)), "LIBKML");
+        return !odm_gdal_has_driver (dataset, "LIBKML");
   return FALSE;
 }
 
@@ -150,8 +151,7 @@ open_zones (const char *path, GError **error)
     "X_POSSIBLE_NAMES=lon,lng,long,longitude,*_lon,*_lng,*_longitude",
     "Y_POSSIBLE_NAMES=lat,latitude,*_lat,*_latitude", "KEEP_GEOM_COLUMNS=NO", NULL
   };
-  g_autofree char *lower = g_ascii_strdown (path, -1),
-                  *local = g_strconcat (g_path_is_absolute (path) ? "/." : "./", path, NULL);
+  g_autofree char *lower = g_ascii_strdown (path, -1), *local = odm_gdal_get_path (path);
   GDALDatasetH table =
       g_str_has_suffix (lower, ".csv")
           ? GDALOpenEx (local, GDAL_OF_VECTOR, (const char *const[]){ "CSV", NULL }, options, NULL)

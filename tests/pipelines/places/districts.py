@@ -62,4 +62,6 @@ def by_ids(trips):
 
 
 def by_points(trips):
-    return [{key: trip[key] for key in trip if key not in ("origin", "destination")} for trip in trips]
+    return [
+        {key: trip[key] for key in trip if key not in ("origin", "destination")} for trip in trips
+    ]

@@ -25,7 +25,9 @@ pytestmark = pytest.mark.skipif(
 )
 
 COLUMNS = "estimate,p10,p90,basis"
-SHAPELESS = [trip | {"origin": 99, "eta": 7000 + trip["eta"] / 9} for trip in by_ids(districts.invent(60, 9))]
+SHAPELESS = [
+    trip | {"origin": 99, "eta": 7000 + trip["eta"] / 9} for trip in by_ids(districts.invent(60, 9))
+]
 FEW = by_ids(districts.invent(90, 1))
 
 
@@ -162,7 +164,9 @@ def test_a_place_belongs_to_the_nearest_station_whose_rounds_do_not_count():
 
     pairs = [*itertools.product(ZONES, repeat=2), *zip(ZONES, ZONES, strict=True)]
     history = [{"origin": a, "destination": b, "eta": seconds(a, b)} for a, b in pairs]
-    write_zones("docks", geometry=lambda zone: {"type": "Point", "coordinates": point_in(zone)[::-1]})
+    write_zones(
+        "docks", geometry=lambda zone: {"type": "Point", "coordinates": point_in(zone)[::-1]}
+    )
     train("docks", history=history)
     assert "It ends in zone 9," in explain("m.model", point_in(1), point_in(9, 0.9, 0.1))
     _, near, further, across = matrix(
@@ -213,7 +217,9 @@ def write_mercator(path):
         return {"type": "Polygon", "coordinates": [ring]}
 
     crs = {"crs": {"type": "name", "properties": {"name": "EPSG:3857"}}}
-    Path(path).write_text(json.dumps(crs | json.loads(Path(write_zones(path, geometry=project)).read_text())))
+    Path(path).write_text(
+        json.dumps(crs | json.loads(Path(write_zones(path, geometry=project)).read_text()))
+    )
 
 
 @pytest.mark.parametrize(
@@ -228,7 +234,9 @@ def test_other_formats_and_projections_give_the_same_model(path, write):
 
 
 def test_stations_may_be_a_table():
-    rows = [{"station_id": zone, "name": f"Dock {zone}"} | stops(point_in(zone))[0] for zone in ZONES]
+    rows = [
+        {"station_id": zone, "name": f"Dock {zone}"} | stops(point_in(zone))[0] for zone in ZONES
+    ]
     towns.write_csv("docks.csv", rows)
     train("docks.csv")
     assert "It ends in zone 9, Dock 9." in explain("m.model", point_in(1), point_in(9, 0.8))
@@ -272,7 +280,11 @@ def in_feet(zone):
 @pytest.mark.parametrize(
     ("how", "options", "words"),
     [
-        ({"columns": lambda z: {"a": swapped(z), "b": z}}, "", "set zone-id to one of a (2), b (1)"),
+        (
+            {"columns": lambda z: {"a": swapped(z), "b": z}},
+            "",
+            "set zone-id to one of a (2), b (1)",
+        ),
         ({"columns": lambda z: {"a": z, "b": f"b{z}", "c": f"c{z}"}}, "", "zone-name to one of b"),
         ({"columns": lambda z: {"a": z + 100}}, "", "has none of the trips' 35 zones (1, 2, 3"),
         ({"columns": lambda z: {"a": z + 100, "b": z % 3}}, "", "has only 2 of the trips' 35"),
@@ -316,7 +328,9 @@ def test_new_york():
     shapes, history = SHARED / "data/nyc-zone-shapes", SHARED / "data/nyc-zones/history"
     if not shapes.exists():
         pytest.skip(f"New York's zones are not in {SHARED}; set ODM_SHARED")
-    said = odmatch(f"train {history} --zones {shapes} --timezone {towns.NEW_YORK} -o nyc.model").stderr
+    said = odmatch(
+        f"train {history} --zones {shapes} --timezone {towns.NEW_YORK} -o nyc.model"
+    ).stderr
     assert "no shape by LocationID (57, 264, 265)" in said
     times_square, kennedy, liberty = (40.758, -73.9855), (40.6446, -73.7797), (40.6899, -74.0452)
     said = explain("nyc.model", times_square, kennedy)
