@@ -11,7 +11,7 @@ static PyObject *
 new_constants (void)
 {
   return Py_BuildValue (
-      "{ss si si si si si si si si si}", "VERSION", ODM_VERSION, "BACKTEST_PASSES",
+      "{ss si si si si si si si si si si}", "VERSION", ODM_VERSION, "BACKTEST_PASSES",
       ODM_BACKTEST_PASSES, "NO_USABLE_RECORD", ODM_JOB_ERROR_NO_USABLE_RECORD, "FLOAT32",
       ODM_VALUE_FLOAT32, "TIMESTAMP", ODM_VALUE_TIMESTAMP, "LOCAL_TIME", ODM_VALUE_LOCAL_TIME,
       "DURATION", ODM_VALUE_DURATION, "DATE_ORDER", ODM_JOB_ERROR_DATE_ORDER, "IDS_OR_ROW_NUMBERS",

@@ -141,7 +141,7 @@ def test_a_chosen_clock_may_count_hours_and_is_never_taken_for_midnight():
     expected = [unix(2024, 3, 13, 7), None, unix(2024, 3, 14, 1, 30)]
     rows = rows_of("match in --history in --columns depart --fields depart=day+hour")
     assert [row["depart"] for row in rows] == expected
-    assert "there is no column 'our'" in failure_of(copy("--fields depart=day+our"))
+    assert "the key 'our'" in odmatch(copy("--fields depart=day+our"), status=2).stderr
 
 
 def test_a_name_with_a_plus_is_still_one_column():
