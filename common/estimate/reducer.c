@@ -155,6 +155,11 @@ odm_reducer_check_alike (const OdmReducer *reducer, const OdmReducer *other, GEr
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
                      "it is of format 1, and answers fewer queries than the one in use; such a "
                      "change needs a restart");
+  if (others->has_shapes && !facts->has_shapes)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "it has no shapes, and so answers no points as the one in use does; train it "
+                     "with %s, or restart",
+                     ODM_NAME ("zones"));
   if ((facts->time_kinds | others->time_kinds) == ODM_MIXED_TIMES)
     return odm_time_kinds_check_pair ("it", facts->time_kinds, "the one in use", others->time_kinds,
                                       error);

@@ -34,6 +34,7 @@ job_sources += files(
   'shapes/columns.c',
   'shapes/search.c',
   'shapes/shapes.c',
+  'shapes/zones-file.c',
   'slabs.c',
   'spec.c',
   'table.c',

@@ -2,7 +2,7 @@
 
 #include "model/learn/census.h"
 #include "model/learn/train.h"
-#include "model/shapes/columns.h"
+#include "model/shapes/zones-file.h"
 #include "support/threads.h"
 #include "trips/ends-vote.h"
 #include "trips/schema.h"
@@ -101,35 +101,6 @@ check_columns (GStrv columns, GError **error)
   return TRUE;
 }
 
-static gboolean
-blame_zones (const OdmSettings *settings, GError **error)
-{
-  g_autofree char *name = g_filename_display_name (settings->zones);
-  g_prefix_error (error, "%s: ", name);
-  return FALSE;
-}
-
-static gboolean
-read_zones (OdmTrainer *trainer, GError **error)
-{
-  OdmSettings *settings = trainer->settings;
-  if (!odm_is_set (settings->zones))
-    return !(odm_is_set (settings->zone_id) || odm_is_set (settings->zone_name))
-           || odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                        "%s and %s choose columns of the zones' file; name that with %s",
-                        ODM_NAME ("zone-id"), ODM_NAME ("zone-name"), ODM_NAME ("zones"));
-  if (settings->ends != ODM_ENDS_AUTO && settings->ends != ODM_ENDS_ZONES)
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
-                     "%s is for a model of zones, not of %s; leave out it or %s",
-                     ODM_NAME ("zones"), odm_ends_name (settings->ends), ODM_NAME ("ends"));
-  settings->ends = ODM_ENDS_ZONES;
-  trainer->features = odm_geo_features_new ();
-  return ((settings->read_zones ? settings->read_zones
-                                : odm_features_read) (settings->zones, &trainer->features, error)
-          && odm_features_check (&trainer->features, settings, error))
-         || blame_zones (settings, error);
-}
-
 OdmTrainer *
 odm_trainer_new (const OdmSettings *settings, GError **error)
 {
@@ -139,13 +110,16 @@ odm_trainer_new (const OdmSettings *settings, GError **error)
   g_mutex_init (&trainer->names_lock);
   if (!odm_settings_check (settings, ODM_FOR_ETATRAIN, error))
     return NULL;
+  if (odm_is_set (settings->zones))
+    trainer->settings->ends = ODM_ENDS_ZONES;
   trainer->pool = odm_pool_new ("odm-train", (guint) settings->threads);
   guint threads = odm_pool_get_threads (trainer->pool);
   trainer->shelves = memset (odm_alloc (threads * sizeof (Shelf)), 0, threads * sizeof (Shelf));
   return (trainer->policy = odm_policy_new_for (settings, threads, error))
                  && odm_zone_find (settings->timezone, &trainer->zone, error)
                  && (trainer->columns = odm_setting_split ("inputs", settings->inputs, error))
-                 && check_columns (trainer->columns, error) && read_zones (trainer, error)
+                 && check_columns (trainer->columns, error)
+                 && odm_zones_file_read (settings, &trainer->features, error)
              ? g_steal_pointer (&trainer)
              : NULL;
 }
@@ -439,11 +413,9 @@ fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, const Od
                             .held_back_mape = NAN };
   odm_spec_init (&model->spec, kind, trainer->zone, (const char *const *) trainer->columns);
   if (trainer->features.rings
-      && !(model->spec.grounds.places.shapes = odm_features_to_shapes (
-               &trainer->features, trainer->settings, trainer->names, error))) {
-    blame_zones (trainer->settings, error);
+      && !(model->spec.grounds.places.shapes = odm_zones_file_to_shapes (
+               &trainer->features, trainer->settings, trainer->names, error)))
     return NULL;
-  }
   find_period (examples, facts, listener);
   OdmKeySlot *sites = NULL;
   if (!odm_model_train (model, examples, trainer->policy, teacher, error)

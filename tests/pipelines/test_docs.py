@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pytest
 
+import districts
 import towns
 import trips
 from launching import BUILD, COMMAND, ROOT, TIMEOUT, odmatch, run_program, wait_until
@@ -115,6 +116,7 @@ def samples(tmp_path_factory):
     with (folder / "export.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("secs", "path"), *((t["eta"], t["link_id"]) for t in days[0])])
     towns.write_samples(folder)
+    districts.write_zones(folder / "taxi_zones.geojson")
     for line in (
         "save days -o month.odm",
         "train days -o city.model",

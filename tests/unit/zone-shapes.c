@@ -4,7 +4,7 @@
 #include "devices.h"
 #include "estimate/matrix-times.h"
 #include "fleet.h"
-#include "model/shapes/columns.h"
+#include "model/shapes/zones-file.h"
 #include "scratch.h"
 #include "town.h"
 
@@ -51,7 +51,7 @@ to_shapes (const OdmGeoFeatures *features)
   guint64 key = odm_mix_keys (1, 1);
   g_hash_table_insert (used, &key, "1");
   g_autoptr (GError) error = NULL;
-  OdmShapes *shapes = odm_features_to_shapes (features, &(OdmSettings){ 0 }, used, &error);
+  OdmShapes *shapes = odm_zones_file_to_shapes (features, &(OdmSettings){ 0 }, used, &error);
   g_assert_no_error (error);
   return shapes;
 }

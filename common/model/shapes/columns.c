@@ -1,15 +1,10 @@
 #include "model/shapes/columns.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-
-#include "io/geo-loader.h"
 #include "model/places.h"
 #include "read/dialect/text.h"
 #include "trips/schema.h"
 #include "trips/stops.h"
 
-#define NO_COLUMN G_MAXUINT
 #define MOST_LISTED 5
 #define LONGEST_QUOTE 24
 
@@ -25,9 +20,8 @@ get_name (const OdmGeoFeatures *features, guint column)
   return features->columns->pdata[column];
 }
 
-/* As a table's cell is read: 7, "7" and 7.0 are one id, and 5329.10 keeps its digits. */
-static OdmId
-read_id (const char *cell)
+OdmId
+odm_cell_to_zone (const char *cell)
 {
   OdmValue value = odm_text_to_id (odm_text_from (cell)),
            string = odm_text_as_string (odm_text_from (cell));
@@ -42,7 +36,7 @@ static guint64
 get_key (const OdmGeoFeatures *features, guint feature, guint column)
 {
   const char *cell = odm_geo_features_get_cell (features, feature, column);
-  return *cell ? odm_id_key (read_id (cell).key) : 0;
+  return *cell ? odm_id_key (odm_cell_to_zone (cell).key) : 0;
 }
 
 static guint
@@ -51,7 +45,7 @@ find_column (const OdmGeoFeatures *features, const char *name)
   for (guint column = 0; column < features->columns->len; column++)
     if (g_ascii_strcasecmp (get_name (features, column), name) == 0)
       return column;
-  return NO_COLUMN;
+  return ODM_NO_ZONE_COLUMN;
 }
 
 /* Those that are marked, or all, each with its first value. */
@@ -75,23 +69,10 @@ list_columns (const OdmGeoFeatures *features, const gboolean *are_marked)
   return g_string_free (list, FALSE);
 }
 
-gboolean
-odm_features_read (const char *path, OdmGeoFeatures *features, GError **error)
-{
-  struct stat status;
-  if (stat (path, &status) != 0)
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "cannot be opened: %s; check the path",
-                     g_strerror (errno));
-  if (!S_ISREG (status.st_mode) && !S_ISDIR (status.st_mode))
-    return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "it is not a plain file; save it as one");
-  const OdmGeoLibrary *library = odm_geo_library_get (error);
-  return library && library->read_zones (path, features, error);
-}
-
 static gboolean
 check_named (const OdmGeoFeatures *features, const char *setting, const char *name, GError **error)
 {
-  if (!odm_is_set (name) || find_column (features, name) != NO_COLUMN)
+  if (!odm_is_set (name) || find_column (features, name) != ODM_NO_ZONE_COLUMN)
     return TRUE;
   g_autofree char *all = list_columns (features, NULL);
   return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "it has no column %s; set %s to one of %s", name,
@@ -99,18 +80,9 @@ check_named (const OdmGeoFeatures *features, const char *setting, const char *na
 }
 
 gboolean
-odm_features_check (const OdmGeoFeatures *features, const OdmSettings *settings, GError **error)
+odm_features_check_columns (const OdmGeoFeatures *features, const OdmSettings *settings,
+                            GError **error)
 {
-  if (features->rings->len == 0)
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "it has no polygons and no points; give a file of the zones' shapes");
-  const double *numbers = (const double *) features->points->data;
-  for (gsize i = 0; i < features->points->len; i++)
-    if (!odm_is_longitude (numbers[2 * i] / 2) || !odm_is_latitude (numbers[2 * i + 1]))
-      return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                       "%g, %g is not a longitude and a latitude; save the file with its "
-                       "projection, which a Shapefile has in its .prj",
-                       numbers[2 * i], numbers[2 * i + 1]);
   return check_named (features, "zone-id", settings->zone_id, error)
          && check_named (features, "zone-name", settings->zone_name, error);
 }
@@ -137,7 +109,7 @@ loosen (const char *name)
 static guint
 find_only (const OdmGeoFeatures *features, const gboolean *are_marked, NameTest test)
 {
-  guint only = NO_COLUMN;
+  guint only = ODM_NO_ZONE_COLUMN;
   for (guint column = 0; column < features->columns->len; column++) {
     g_autofree char *name = loosen (get_name (features, column));
     if (!are_marked[column] || (test && !test (name)))
@@ -145,7 +117,7 @@ find_only (const OdmGeoFeatures *features, const gboolean *are_marked, NameTest 
     only = MIN (only, column);
     for (guint feature = 0; feature < odm_geo_features_count (features); feature++)
       if (get_key (features, feature, column) != get_key (features, feature, only))
-        return NO_COLUMN;
+        return ODM_NO_ZONE_COLUMN;
   }
   return only;
 }
@@ -190,11 +162,11 @@ compare_ids (gconstpointer one, gconstpointer other)
   return a != b ? (a > b) - (a < b) : strcmp (one, other);
 }
 
-/* The first few, and takes the list. */
+/* The first few. */
 static char *
-list_ids (GList *ids)
+list_ids (GHashTable *zones)
 {
-  g_autoptr (GList) sorted = g_list_sort (ids, compare_ids);
+  g_autoptr (GList) sorted = g_list_sort (g_hash_table_get_values (zones), compare_ids);
   GString *list = g_string_new (NULL);
   const GList *id = sorted;
   for (guint i = 0; id && i < MOST_LISTED; i++, id = id->next)
@@ -215,20 +187,20 @@ choose_ids (const OdmGeoFeatures *features, const char *given, GHashTable *used,
     most = MAX (most, covers[column]);
   }
   if (most == 0 || (!odm_is_set (given) && most < LEAST_COVER * g_hash_table_size (used))) {
-    g_autofree char *ids = list_ids (g_hash_table_get_values (used)),
-                    *all = list_columns (features, NULL);
+    g_autofree char *ids = list_ids (used), *all = list_columns (features, NULL);
     odm_fail (error, ODM_JOB_ERROR_FORMAT,
               "%s has %s%s of the trips' %s zones (%s); give the file of those zones, or set %s to "
               "one of %s",
               odm_is_set (given) ? given : "it", most > 0 ? "only " : "",
               most > 0 ? ODM_COUNT (most) : "none", ODM_COUNT (g_hash_table_size (used)), ids,
               ODM_NAME ("zone-id"), all);
-    return NO_COLUMN;
+    return ODM_NO_ZONE_COLUMN;
   }
   for (guint column = 0; column < n_columns; column++)
     fits[column] = covers[column] >= RIVAL_COVER * most;
   guint chosen = find_only (features, fits, NULL);
-  if (chosen == NO_COLUMN && (chosen = find_only (features, fits, is_name_of_ids)) == NO_COLUMN) {
+  if (chosen == ODM_NO_ZONE_COLUMN
+      && (chosen = find_only (features, fits, is_name_of_ids)) == ODM_NO_ZONE_COLUMN) {
     g_autofree char *rivals = list_columns (features, fits);
     odm_fail (error, ODM_JOB_ERROR_SETTINGS,
               "several columns have the trips' zones, and they disagree; set %s to one of %s",
@@ -273,15 +245,15 @@ static gboolean
 choose_names (const OdmGeoFeatures *features, const char *given, guint ids, guint *chosen,
               GError **error)
 {
-  *chosen = odm_is_set (given) ? find_column (features, given) : NO_COLUMN;
+  *chosen = odm_is_set (given) ? find_column (features, given) : ODM_NO_ZONE_COLUMN;
   g_autofree gboolean *fits = g_new0 (gboolean, features->columns->len);
   gboolean has_any = FALSE;
-  for (guint column = 0; *chosen == NO_COLUMN && column < features->columns->len; column++)
+  for (guint column = 0; *chosen == ODM_NO_ZONE_COLUMN && column < features->columns->len; column++)
     has_any |= fits[column] = could_be_names (features, column, ids);
   const NameTest tests[] = { NULL, is_name_of_names, speaks_of_names };
-  for (gsize i = 0; *chosen == NO_COLUMN && i < G_N_ELEMENTS (tests); i++)
+  for (gsize i = 0; *chosen == ODM_NO_ZONE_COLUMN && i < G_N_ELEMENTS (tests); i++)
     *chosen = find_only (features, fits, tests[i]);
-  if (*chosen != NO_COLUMN || !has_any)
+  if (*chosen != ODM_NO_ZONE_COLUMN || !has_any)
     return TRUE;
   g_autofree char *rivals = list_columns (features, fits);
   return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
@@ -289,102 +261,34 @@ choose_names (const OdmGeoFeatures *features, const char *given, guint ids, guin
                    ODM_NAME ("zone-name"), rivals);
 }
 
-/* ---- Shapes ---- */
-
 static void
-add_string (OdmBytes *text, const char *string)
-{
-  odm_bytes_append (text, string, strlen (string) + 1);
-}
-
-static void
-add_id (OdmShapes *shapes, OdmId id)
-{
-  g_autofree char *text = odm_spell_zone (id);
-  add_string (&shapes->ids, text);
-  odm_bytes_append (&shapes->keys, &id.key, sizeof id.key);
-}
-
-/* Closed, and without a jump at the date line. */
-static void
-add_ring (OdmShapes *shapes, guint32 shape, const OdmGeoFeatures *features, const OdmGeoRing *ring)
-{
-  const double *numbers = (const double *) features->points->data + 2 * (gsize) ring->first_point;
-  OdmVertex *points = odm_bytes_reserve (&shapes->points, (ring->n_points + 1) * sizeof *points);
-  gsize count = ring->n_points;
-  for (gsize i = 0; i < count; i++) {
-    double lon = numbers[2 * i];
-    if (i > 0 || ring->is_hole)
-      lon -= 360 * rint ((lon - (points + i - 1)->lon) / 360);
-    points[i] = (OdmVertex){ (float) lon, (float) numbers[2 * i + 1] };
-  }
-  if (points->lon != points[count - 1].lon || points->lat != points[count - 1].lat)
-    points[count++] = *points;
-  shapes->points.size += count * sizeof *points;
-  odm_bytes_append (&shapes->rings, &(OdmRing){ shape, count, ring->is_hole != 0 },
-                    sizeof (OdmRing));
-}
-
-/* Features that share an id are one zone, with the first one's name. */
-static void
-add_zones (OdmShapes *shapes, const OdmGeoFeatures *features, guint ids, guint names)
-{
-  g_auto (OdmKeyMap) numbers = { 0 };
-  g_autoptr (GPtrArray) zones = g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
-  for (guint i = 0; i < features->rings->len; i++) {
-    OdmGeoRing *ring = &g_array_index (features->rings, OdmGeoRing, i);
-    guint64 key = get_key (features, ring->feature, ids);
-    guint32 number = key != 0 ? odm_key_map_add (&numbers, key, NULL) : ODM_NO_NUMBER;
-    if (number == zones->len) {
-      g_ptr_array_add (zones, g_ptr_array_new ());
-      add_id (shapes, read_id (odm_geo_features_get_cell (features, ring->feature, ids)));
-      add_string (&shapes->names, names == NO_COLUMN
-                                      ? ""
-                                      : odm_geo_features_get_cell (features, ring->feature, names));
-    }
-    if (number != ODM_NO_NUMBER)
-      g_ptr_array_add (zones->pdata[number], ring);
-  }
-  for (guint number = 0; number < zones->len; number++) {
-    const GPtrArray *rings = zones->pdata[number];
-    for (guint i = 0; i < rings->len; i++)
-      add_ring (shapes, number, features, rings->pdata[i]);
-  }
-}
-
-static void
-warn_of_shapeless (const OdmShapes *shapes, const char *column, GHashTable *used,
+warn_of_shapeless (const OdmGeoFeatures *features, guint column, GHashTable *used,
                    const OdmListener *listener)
 {
-  GList *lacking = NULL;
+  g_autoptr (GHashTable) lacking = g_hash_table_new (g_int64_hash, g_int64_equal);
   GHashTableIter each;
   g_hash_table_iter_init (&each, used);
   for (gpointer key, id; g_hash_table_iter_next (&each, &key, &id);)
-    if (odm_key_map_find (&shapes->numbers, *(const guint64 *) key) == ODM_NO_NUMBER)
-      lacking = g_list_prepend (lacking, id);
-  guint count = g_list_length (lacking);
+    g_hash_table_insert (lacking, key, id);
+  for (guint feature = 0; feature < odm_geo_features_count (features); feature++)
+    g_hash_table_remove (lacking, &(guint64){ get_key (features, feature, column) });
   g_autofree char *ids = list_ids (lacking);
-  if (count > 0)
+  if (g_hash_table_size (lacking) > 0)
     odm_warn (listener,
               "%s of the trips' %s zones have no shape by %s (%s); they are learnt from and "
               "answered, but no point is put in them",
-              ODM_COUNT (count), ODM_COUNT (g_hash_table_size (used)), column, ids);
+              ODM_COUNT (g_hash_table_size (lacking)), ODM_COUNT (g_hash_table_size (used)),
+              get_name (features, column), ids);
 }
 
-OdmShapes *
-odm_features_to_shapes (const OdmGeoFeatures *features, const OdmSettings *settings,
-                        GHashTable *used, GError **error)
+gboolean
+odm_features_choose_columns (const OdmGeoFeatures *features, const OdmSettings *settings,
+                             GHashTable *used, guint *ids, guint *names, GError **error)
 {
-  guint ids = choose_ids (features, settings->zone_id, used, error), names;
-  if (ids == NO_COLUMN || !choose_names (features, settings->zone_name, ids, &names, error))
-    return NULL;
-  g_autoptr (OdmShapes) shapes = odm_shapes_new ();
-  add_zones (shapes, features, ids, names);
-  if (!odm_shapes_finish (shapes)) {
-    odm_fail (error, ODM_JOB_ERROR_FORMAT,
-              "a shape winds around the globe; cut it at the date line");
-    return NULL;
-  }
-  warn_of_shapeless (shapes, get_name (features, ids), used, &settings->listener);
-  return g_steal_pointer (&shapes);
+  *ids = choose_ids (features, settings->zone_id, used, error);
+  if (*ids == ODM_NO_ZONE_COLUMN
+      || !choose_names (features, settings->zone_name, *ids, names, error))
+    return FALSE;
+  warn_of_shapeless (features, *ids, used, &settings->listener);
+  return TRUE;
 }

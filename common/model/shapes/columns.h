@@ -1,18 +1,20 @@
-/* From the features of the file that `zones` names to shapes: which columns are their ids and their
- * names, and which of them make one zone. */
+/* Which columns of the zones' file are their ids and their names. */
 #pragma once
 
 #include "io/geo-features.h"
-#include "model/shapes/shapes.h"
+#include "odmatch.h"
+#include "support/settings.h"
 
-/* Through the GDAL module, into empty ones. */
-gboolean odm_features_read (const char *path, OdmGeoFeatures *features, GError **error);
+#define ODM_NO_ZONE_COLUMN G_MAXUINT
 
-/* Fails unless there are shapes, and the columns that the settings name. */
-gboolean odm_features_check (const OdmGeoFeatures *features, const OdmSettings *settings,
-                             GError **error);
+/* As a table's cell is read: 7, "7" and 7.0 are one id, and 5329.10 keeps its digits. */
+OdmId odm_cell_to_zone (const char *cell);
 
-/* `used` has the id of each of the trips' zones, by its odm_id_key. Warns of those without a shape.
- */
-OdmShapes *odm_features_to_shapes (const OdmGeoFeatures *features, const OdmSettings *settings,
-                                   GHashTable *used, GError **error);
+/* Fails unless there are those that the settings name. */
+gboolean odm_features_check_columns (const OdmGeoFeatures *features, const OdmSettings *settings,
+                                     GError **error);
+
+/* `used` has the id of each of the trips' zones, by its odm_id_key. Warns of those that the chosen
+ * ids lack. There may be no names. */
+gboolean odm_features_choose_columns (const OdmGeoFeatures *features, const OdmSettings *settings,
+                                      GHashTable *used, guint *ids, guint *names, GError **error);

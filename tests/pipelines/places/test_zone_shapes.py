@@ -158,6 +158,14 @@ def test_the_service_takes_points_and_ids(model, options):
         assert service.ask(f"/map/week?from=1&to={UNUSED}")[0] == 200
 
 
+def test_a_model_without_shapes_does_not_replace_one_with_them(model):
+    shutil.copy(model, "live.model")
+    with serving("--model live.model") as service:
+        shutil.copy(model.with_name("bare.model"), "live.model")
+        service.reload("it has no shapes")
+        assert service.ask("/trips", [between(point_in(1), point_in(2))])[1][0]["basis"] == "model"
+
+
 def test_a_place_belongs_to_the_nearest_station_whose_rounds_do_not_count():
     def seconds(start, end):
         return 1800 if start == end else towns.usual_seconds(point_in(start), point_in(end), 12)
