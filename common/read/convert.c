@@ -117,11 +117,12 @@ spread_points (OdmRecords *records, guint field)
   for (gsize row = 0; row < records->length; row++) {
     OdmRecord *record = &records->each[row];
     OdmCell *cell = &records->columns[field].cells[row];
-    if (!(record->fields >> field & 1))
+    if (!(record->fields >> field & 1)
+        || (!only_points && cell->value.kind != ODM_VALUE_POINT
+            && !odm_value_may_spell_point (&cell->value)))
       continue;
     gboolean yields = ((record->fields | records->typed) >> lat_field & 3) != 0;
-    if (cell->value.kind == ODM_VALUE_STRING && !(yields && only_points)
-        && odm_point_read_text (&cell->value, records) == ODM_POINT_FAULTY)
+    if (!(yields && only_points) && odm_point_read_text (&cell->value, records) == ODM_POINT_FAULTY)
       records->columns[field].unreadable |= (guint64) 1 << row;
     if (cell->value.kind != ODM_VALUE_POINT && !(yields && only_points))
       continue;

@@ -42,21 +42,40 @@ struct OdmReader {
   GError *plan_error;       /* held back until the inputs before it have ended */
   OdmFile *file;            /* the one that the next piece is of; NULL between inputs */
   OdmSurvey *survey;        /* of that one, or NULL */
+  OdmCancel *stop;          /* ends the surveys */
   OdmHabits habits;         /* of all pieces so far */
 };
 
 /* ---- Reading a file once more ---- */
 
+typedef struct {
+  OdmSurvey survey;
+  const OdmInput *input;
+  const OdmReader *owner;
+} FileSurvey;
+
 static OdmHabits
-survey_file (gconstpointer input, const OdmSchema *asking)
+survey_file (gconstpointer data, const OdmSchema *asking)
 {
-  OdmReadOptions options = { asking, .threads = 1, .piece_size = SURVEY_PIECE_SIZE };
-  g_autoptr (OdmReader) reader = odm_reader_new ((const OdmInput *const *) &input, 1, &options);
+  const FileSurvey *file = data;
+  OdmReadOptions options = { asking, .piece_size = SURVEY_PIECE_SIZE,
+                             .threads = asking->question == ODM_ASK_START
+                                            ? 1
+                                            : file->owner->options.threads };
+  g_autoptr (OdmReader) reader = odm_reader_new (&file->input, 1, &options);
   GBytes *block;
   while (!odm_habits_answer (&reader->habits, reader->diagnostics.n_records, asking)
-         && odm_reader_next (reader, &block, NULL, NULL) && block)
+         && odm_reader_next (reader, &block, file->owner->stop, NULL) && block)
     g_bytes_unref (block);
   return reader->habits;
+}
+
+static OdmSurvey *
+new_survey (const OdmReader *reader, const OdmInput *input)
+{
+  FileSurvey *file = g_atomic_rc_box_new (FileSurvey);
+  *file = (FileSurvey){ { survey_file, file, .is_repeatable = TRUE }, input, reader };
+  return &file->survey;
 }
 
 /* ---- Cutting files into ranges ---- */
@@ -115,9 +134,7 @@ open_next_input (OdmReader *reader, GError **error)
   reader->next_range = (OdmInputRange){ odm_file_open (input, error), .path = input->path };
   if (!reader->next_range.file)
     return FALSE;
-  OdmSurvey survey = { survey_file, input, .is_repeatable = TRUE };
-  if (input->is_regular)
-    reader->next_range.survey = g_atomic_rc_box_dup (sizeof survey, &survey);
+  reader->next_range.survey = input->is_regular ? new_survey (reader, input) : NULL;
   if (find_range_format (reader, &reader->next_range, error))
     return TRUE;
   g_prefix_error (error, "%s: ", input->name);
@@ -223,6 +240,7 @@ reader_new (OdmReadOptions options, guint most_threads, gsize usual_piece_size)
   options.piece_size = options.piece_size > 0 ? options.piece_size : usual_piece_size;
   OdmReader *reader = g_new0 (OdmReader, 1);
   reader->options = options;
+  reader->stop = odm_cancel_new ();
   reader->parser = odm_parser_new (options.schema);
   reader->parallel = odm_parallel_parse_new (&options);
   reader->diagnostics = odm_diagnostics_start (&options);
@@ -303,7 +321,9 @@ odm_reader_end_pushes (OdmReader *reader)
 void
 odm_reader_free (OdmReader *reader)
 {
+  odm_cancel_request (reader->stop);
   odm_parallel_parse_free (reader->parallel);
+  odm_cancel_free (reader->stop);
   g_clear_pointer (&reader->pushes, odm_push_parser_free);
   odm_parser_free (reader->parser);
   g_clear_pointer (&reader->regrouper, odm_regrouper_free);

@@ -393,8 +393,11 @@ odm_parsed_number_rows (OdmParsed *parsed, guint64 first_record)
       parsed->has_row_numbers ? odm_batch_new_from_block (parsed->block, NULL) : NULL;
   for (gsize i = 0; batch && i < odm_batch_get_n_columns (batch); i++) {
     const OdmColumn *ids = odm_batch_get_column (batch, i);
-    for (gsize row = 0; ids->type == ODM_TYPE_ID && row < ids->length; row++)
-      if (odm_get_id (ids, row).form == ODM_ID_ROW_NUMBER)
+    const guint8 *forms = ids->type == ODM_TYPE_ID && ids->n_children > 0
+                              ? ids->children[ODM_ID_CHILD_FORM].values
+                              : NULL;
+    for (gsize row = 0; forms && row < ids->length; row++)
+      if (forms[row] == ODM_ID_ROW_NUMBER)
         ((gint64 *) ids->values)[row] += (gint64) first_record;
   }
 }

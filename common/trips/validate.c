@@ -9,8 +9,8 @@
 #define DAY_SECONDS 86400
 #define FASTEST_METER 100 /* metres a second */
 
-/* So many durations that agree with their own times need no survey. */
-#define ENOUGH_VOTES 16
+/* So many durations in a row that agree with their own times need no survey. */
+#define ENOUGH_VOTES 8
 
 #define BIT(row) ((guint64) 1 << (row))
 
@@ -132,16 +132,18 @@ find_unit_of_etas (OdmRecords *records)
   if (!arrivals->named || records->schema->units[ODM_FIELD_ETA] > 0)
     return;
   OdmUnitVotes votes = { 0 };
+  gboolean is_plain = FALSE;
   ODM_FOR_BITS (row, etas->usable & ~etas->with_unit) {
     if (odm_records_get_key (records, ODM_FIELD_ETA, row)->says_seconds)
       etas->with_unit |= BIT (row);
     else if (arrivals->usable & departs->usable & BIT (row) && etas->numbers[row] > 0)
       odm_unit_votes_add (&votes, etas->numbers[row],
                           arrivals->numbers[row] - departs->numbers[row]);
+    if ((is_plain = votes.by_unit[0] >= ENOUGH_VOTES && votes.count == votes.by_unit[0]))
+      break;
   }
   odm_unit_votes_merge (&records->habits.votes, &votes);
-  if (!(etas->usable & ~etas->with_unit)
-      || (votes.count >= ENOUGH_VOTES && 10 * votes.by_unit[0] >= 9 * votes.count))
+  if (is_plain || !(etas->usable & ~etas->with_unit))
     return;
   votes = odm_records_ask_start (records).votes;
   odm_cells_apply_unit (etas,

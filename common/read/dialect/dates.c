@@ -89,15 +89,16 @@ find_order (const Part parts[3])
                                                           : ODM_DATE_ORDER_AUTO;
 }
 
-double
+inline double
 odm_find_midnight (int year, int month, int day)
 {
   if (year < 1 || month < 1 || month > 12 || day < 1
       || (day > 28 && day > g_date_get_days_in_month ((GDateMonth) month, (GDateYear) year)))
     return NAN;
   /* A year that starts in March has its leap day last. */
-  int years = year - (month < 3), months = (month + 9) % 12;
-  int days = 365 * years + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 + day - 1;
+  guint years = (guint) year - (month < 3), months = (guint) (month < 3 ? month + 9 : month - 3);
+  int days = (int) (365 * years + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5)
+             + day - 1;
   return (double) (days - DAYS_BEFORE_1970) * DAY;
 }
 

@@ -5,7 +5,6 @@
 #include "read/dialect/marks.h"
 
 #define MOST_NESTED 6
-#define WKB_POINT_SIZE 21
 
 /* Where the points of a geometry go. */
 typedef struct {
@@ -280,7 +279,7 @@ odm_text_could_be_track (OdmText text)
 {
   Points points = { 0 };
   return odm_take_mark (&text, ODM_OPENERS) || (take_wkt_type (&text, &points) && points.is_line)
-         || (odm_text_size (text) > WKB_POINT_SIZE
+         || (odm_text_size (text) > ODM_WKB_POINT_SIZE
              && ((guint8) *text.at <= 1 || odm_text_starts_with (text, "010")));
 }
 
@@ -321,7 +320,7 @@ take_only_point (const Points *points, OdmValue *value)
 OdmPointReading
 odm_point_read_text (OdmValue *value, OdmRecords *records)
 {
-  if (value->size < strlen ("POINT(1 2)"))
+  if (!odm_value_may_spell_point (value))
     return ODM_POINT_NONE;
   Points points = { 0 };
   OdmText text = odm_text_of (value);

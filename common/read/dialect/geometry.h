@@ -3,6 +3,8 @@
 
 #include "read/syntax.h"
 
+#define ODM_WKB_POINT_SIZE 21
+
 /* Whether the text starts as a track does. */
 gboolean odm_text_could_be_track (OdmText text);
 
@@ -16,6 +18,26 @@ typedef enum {
   ODM_POINT_FAULTY, /* such as one in a projection */
   ODM_POINT_SOUND,
 } OdmPointReading;
+
+/* Spares nearly all names of zones the call below. */
+static inline gboolean
+odm_value_may_spell_point (const OdmValue *value)
+{
+  if (value->kind != ODM_VALUE_STRING || value->size < strlen ("POINT(1 2)"))
+    return FALSE;
+  char first = value->text[0], second = (char) (value->text[1] | ' ');
+  switch (first | ' ') {
+    case 'p':
+      return second == 'o';
+    case 's':
+      return second == 'r';
+    case 'm':
+      return second == 'u';
+    default:
+      return (guint8) first <= 1 || first == '{'
+             || ((first == '0' || first == '\\') && value->size >= (gsize) 2 * ODM_WKB_POINT_SIZE);
+  }
+}
 
 /* Makes a string the point that it spells, or nil if that is empty. */
 OdmPointReading odm_point_read_text (OdmValue *value, OdmRecords *records);

@@ -18,8 +18,9 @@ static inline char
 odm_take_mark (OdmText *text, const char *marks)
 {
   odm_skip_space (text);
-  if (text->at < text->end && *text->at && strchr (marks, *text->at))
-    return *text->at++;
+  for (; *marks && text->at < text->end; marks++)
+    if (*text->at == *marks)
+      return *text->at++;
   return '\0';
 }
 
@@ -35,7 +36,7 @@ static inline gboolean
 odm_take_word (OdmText *text, const char *word)
 {
   odm_skip_space (text);
-  gboolean is_there = odm_text_size (*text) >= strlen (word)
+  gboolean is_there = odm_text_size (*text) >= strlen (word) && (*text->at | ' ') == (*word | ' ')
                       && g_ascii_strncasecmp (text->at, word, strlen (word)) == 0;
   text->at += is_there ? strlen (word) : 0;
   return is_there;

@@ -3,6 +3,9 @@
 /* So many digits, and the power of ten that scales them, are exact in a double. */
 #define EXACT_DIGITS 15
 
+/* No more digits than this can overflow. */
+#define SAFE_DIGITS ((gsize) 19)
+
 /* NumPy prints nine digits, so only larger ids can have lost some to an exponent. */
 #define SMALLEST_ROUNDED_ID 1e9
 
@@ -104,11 +107,16 @@ typedef struct {
 static inline gsize
 take_digits (OdmText *text, Decimal *decimal)
 {
-  const char *start = text->at;
-  for (; text->at < text->end && odm_is_digit (*text->at); text->at++)
+  const char *start = text->at, *at = start;
+  const char *safe_end =
+      start + MIN (odm_text_size (*text), SAFE_DIGITS - MIN (decimal->n_digits, SAFE_DIGITS));
+  for (; at < safe_end && odm_is_digit (*at); at++)
+    decimal->digits = 10 * decimal->digits + (guint64) (*at - '0');
+  for (; at >= safe_end && at < text->end && odm_is_digit (*at); at++)
     decimal->has_overflowed |=
         !g_uint64_checked_mul (&decimal->digits, decimal->digits, 10)
-        || !g_uint64_checked_add (&decimal->digits, decimal->digits, (guint64) (*text->at - '0'));
+        || !g_uint64_checked_add (&decimal->digits, decimal->digits, (guint64) (*at - '0'));
+  text->at = at;
   decimal->n_digits += (gsize) (text->at - start);
   return (gsize) (text->at - start);
 }
@@ -225,12 +233,14 @@ odm_text_parse_boolean (OdmText text, gboolean *is_true)
 OdmValue
 odm_text_to_quantity (OdmText text)
 {
-  OdmValue value;
+  Decimal decimal;
+  if (G_LIKELY (scan_decimal (text, &decimal)))
+    return to_value (text, &decimal);
   OdmText word = unwrap_numpy_scalar (text);
-  if (!odm_text_parse_number (word, &value))
+  OdmValue value;
+  if (word.at == text.at || !odm_text_parse_number (word, &value))
     return to_word (word);
-  if (word.at > text.at && value.kind == ODM_VALUE_FLOAT64
-      && odm_text_starts_with (text, "np.float32"))
+  if (value.kind == ODM_VALUE_FLOAT64 && odm_text_starts_with (text, "np.float32"))
     value.kind = ODM_VALUE_FLOAT32;
   return value;
 }

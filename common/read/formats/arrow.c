@@ -355,20 +355,18 @@ set_typed (const OdmArrowTable *table, const OdmArrowColumn *column, gsize first
          && odm_arrow_set_typed (records, column->key, column->view, first, count);
 }
 
-static inline OdmValue
-get_value (const OdmArrowTable *table, const OdmArrowColumn *column, gsize row)
+static inline void
+get_value (const OdmArrowTable *table, const OdmArrowColumn *column, gsize row, OdmValue *value)
 {
-  OdmValue value = column->first;
   gsize own_row = table->view->offset + row;
   if (!column->view && column->step != 0)
-    value.integer = (gint64) ((guint64) value.integer + row * (guint64) column->step);
+    value->integer = (gint64) ((guint64) value->integer + row * (guint64) column->step);
   else if (!column->view || !enter_parents (column, &own_row))
-    return value;
+    return;
   else if (column->key->type == ODM_HOLDS_DURATION)
-    odm_arrow_get_duration (column->view, own_row, &value);
+    odm_arrow_get_duration (column->view, own_row, value);
   else
-    odm_arrow_get_time (column->view, own_row, &value);
-  return value;
+    odm_arrow_get_time (column->view, own_row, value);
 }
 
 /* Single values are set a column at a time, for all the records that are added next. Returns
@@ -384,7 +382,8 @@ set_values (const OdmArrowTable *table, gsize first, gsize count, OdmRecords *re
       continue;
     gboolean holds_uuids = column->view && odm_arrow_view_decode (column->view)->is_uuid;
     for (gsize i = 0; i < count; i++) {
-      OdmValue value = get_value (table, column, first + i);
+      OdmValue value = column->first;
+      get_value (table, column, first + i, &value);
       if (holds_uuids && value.kind == ODM_VALUE_STRING)
         spell_uuid (&value, records);
       if (odm_arrow_view_has_value (table->view, first + i))
