@@ -11,9 +11,19 @@ namespace
 {
 
 /* As the C data interface has it: the count of pairs, and each text after its size. */
-constexpr char UUID_METADATA[] = "\1\0\0\0"
-                                 "\24\0\0\0ARROW:extension:name"
-                                 "\12\0\0\0arrow.uuid";
+std::string
+describe_extension (const std::string &name, const std::string &facts)
+{
+  auto count = [] (size_t number) {
+    auto word = static_cast<int32_t> (number);
+    return std::string (reinterpret_cast<const char *> (&word), sizeof word);
+  };
+  std::string packed = count (2);
+  for (const std::string &text : std::initializer_list<std::string>{
+           "ARROW:extension:name", name, "ARROW:extension:metadata", facts })
+    packed += count (text.size ()) + text;
+  return packed;
+}
 
 void
 add_leaves (const std::shared_ptr<arrow::DataType> &type, arrow::DataTypeVector *leaves)
@@ -54,7 +64,12 @@ Leaves::open (const parquet::FileMetaData &metadata)
   std::map<size_t, std::string> zones;
   for (size_t leaf = 0; leaf < leaves_.size (); leaf++) {
     const parquet::ColumnDescriptor *column = metadata.schema ()->Column (static_cast<int> (leaf));
-    leaves_[leaf].is_uuid = column->logical_type ()->is_UUID ();
+    /* Its JSON has a `crs` as GeoArrow's has, and Arrow 19 has no other way to ask. */
+    std::string type = column->logical_type ()->ToJSON ();
+    if (column->logical_type ()->is_UUID ())
+      leaves_[leaf].metadata = describe_extension ("arrow.uuid", "");
+    else if (type.find ("\"Geometry\"") != type.npos || type.find ("\"Geography\"") != type.npos)
+      leaves_[leaf].metadata = describe_extension ("geoarrow.wkb", type);
     if (column->physical_type () != parquet::Type::INT96)
       continue;
     auto time = written.size () == leaves_.size ()
@@ -78,7 +93,7 @@ Leaves::correct (ArrowSchema *column, size_t leaf) const
     return leaf;
   if (!leaves_[leaf].format.empty () && std::string_view (column->format).starts_with ("ts"))
     column->format = leaves_[leaf].format.c_str ();
-  if (leaves_[leaf].is_uuid)
-    column->metadata = UUID_METADATA;
+  if (!leaves_[leaf].metadata.empty ())
+    column->metadata = leaves_[leaf].metadata.data ();
   return leaf + 1;
 }

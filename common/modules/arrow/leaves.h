@@ -1,5 +1,6 @@
 /* The types of a Parquet file's leaves, where Arrow's reader drops their meaning: an INT96 is an
- * instant, and a UUID is more than bytes. odmatch/_parquet.py does the same through pyarrow. */
+ * instant, and a UUID or a shape is more than bytes. odmatch/_parquet.py does the same through
+ * pyarrow. */
 #pragma once
 
 #include <arrow/c/abi.h>
@@ -19,8 +20,7 @@ public:
 
 private:
   struct Leaf {
-    std::string format; /* empty if Arrow's is right */
-    bool is_uuid = false;
+    std::string format, metadata; /* each empty if Arrow's is right */
   };
 
   std::vector<Leaf> leaves_;

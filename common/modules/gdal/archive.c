@@ -5,11 +5,13 @@
 
 #define CHUNK_SIZE 65536
 
-/* So that no name passes for a URL, a driver's prefix or one of GDAL's own file systems. */
+/* So that no name passes for a URL, a driver's prefix or one of GDAL's own file systems. It is
+ * absolute, since GDAL remembers archives by their paths. */
 char *
 odm_gdal_get_path (const char *path)
 {
-  return g_strconcat (g_path_is_absolute (path) ? "/." : "./", path, NULL);
+  g_autofree char *here = g_path_is_absolute (path) ? g_strdup ("") : g_get_current_dir ();
+  return g_build_filename ("/.", here, path, NULL);
 }
 
 char *

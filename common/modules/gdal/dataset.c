@@ -102,9 +102,10 @@ odm_gdal_open (const char *path, GError **error)
   if (!odm_gdal_check (error))
     g_clear_pointer (&dataset, GDALClose);
   else if (!dataset)
-    odm_fail (error, ODM_JOB_ERROR_FORMAT,
-              "this is not GeoJSON, GPX, GeoPackage, KML or a Shapefile that ends in .shp, or it "
-              "is damaged; save it as one of those");
+    odm_fail (
+        error, ODM_JOB_ERROR_FORMAT,
+        "this is not GeoJSON, GPX, KML, a GeoPackage named .gpkg or a Shapefile named .shp, or "
+        "it is damaged; save it as one of those");
   return dataset;
 }
 

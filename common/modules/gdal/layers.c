@@ -98,6 +98,7 @@ describe (OdmGdalLayer *layer, OdmGeoUse use, gboolean has_ids)
   for (int i = 0; i < n_fields; i++) {
     OGRFieldDefnH field = OGR_FD_GetFieldDefn (fields, i);
     const char *name = OGR_Fld_GetNameRef (field);
+    is_unused[i] |= is_kml && g_strv_contains (NAMES ("tessellate", "extrude", "visibility"), name);
     if (!is_unused[i] && !(has_shapes && EQUAL (name, ODM_GEOMETRY)))
       add_column (layer, is_kml ? rename_for_kml (fields, name) : name, find_type (field), i);
   }
@@ -168,7 +169,9 @@ find_layers (GDALDatasetH dataset, OdmGeoUse use)
     g_ptr_array_add (found, find_gpx_layer (dataset, use));
   else
     for (int i = 0; i < GDALDatasetGetLayerCount (dataset); i++)
-      if (odm_gdal_is_stored (dataset, GDALDatasetGetLayer (dataset, i)))
+      if (odm_gdal_has_driver (dataset, "LIBKML")
+              ? !is_empty (GDALDatasetGetLayer (dataset, i))
+              : odm_gdal_is_stored (dataset, GDALDatasetGetLayer (dataset, i)))
         g_ptr_array_add (found, GDALDatasetGetLayer (dataset, i));
   return found;
 }

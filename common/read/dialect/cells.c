@@ -137,6 +137,22 @@ fail_on_ellipsis (const OdmRecords *records, const OdmKey *key, GError **error)
                    key->name, records->schema->type->marker);
 }
 
+/* GDAL writes (3:5,6,7) where a format has no lists. */
+static const char *
+skip_count (OdmText items)
+{
+  const char *at = items.at;
+  gsize count = 0, n_commas = 0;
+  for (; at < items.end && odm_is_digit (*at); at++)
+    count = count * 10 + (gsize) (*at - '0');
+  if (at == items.at || at == items.end || *at++ != ':')
+    return items.at;
+  for (const char *c = at; c < items.end; c++)
+    n_commas += *c == ',';
+  OdmText rest = { at, items.end };
+  return count == n_commas + (at < items.end) || has_ellipsis (rest) ? at : items.at;
+}
+
 /* What turns out to be no list is kept as a string, to be named in the record's fault. */
 static gboolean
 read_list (OdmText cell, const OdmKey *key, OdmRecords *records, GError **error)
@@ -149,6 +165,8 @@ read_list (OdmText cell, const OdmKey *key, OdmRecords *records, GError **error)
   }
   OdmCells *list = odm_records_set (records, key, &(OdmValue){ .kind = ODM_VALUE_LIST });
   OdmText items = closer_of (cell) ? (OdmText){ cell.at + 1, cell.end - 1 } : cell;
+  if (closer_of (cell) == ')')
+    items.at = skip_count (items);
   char separator = find_separator (items);
   items = odm_text_trim (items);
   for (gsize count = 0; list && items.at < items.end; count++) {

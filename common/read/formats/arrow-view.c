@@ -162,6 +162,7 @@ odm_arrow_view_clear (OdmArrowView *view)
   for (gsize i = 0; i < view->n_children; i++)
     odm_arrow_view_clear (&view->children[i]);
   g_free (view->children);
+  g_free (view->own_validity);
   for (gsize i = 0; view->owns_buffers && i < 3; i++)
     g_free ((gpointer) view->buffers[i]);
   if (view->owns_buffers)

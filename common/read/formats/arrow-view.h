@@ -44,6 +44,7 @@ typedef struct OdmArrowView {
   gsize n_children;
   struct OdmArrowView *children; /* a list's items, a struct's members or a dictionary's values */
   gboolean owns_buffers;         /* all three, and their array */
+  guint8 *own_validity;          /* NULL unless it was made for this view */
 } OdmArrowView;
 
 /* Borrows both. Without an array, it only tells the types. */

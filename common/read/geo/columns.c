@@ -5,13 +5,19 @@
 #include "io/geo-loader.h"
 #include "read/dialect/json-members.h"
 #include "read/formats/arrow-cells.h"
+#include "trips/schema.h"
 
 /* The last two are within two metres of WGS 84, and PROJ leaves them as they are. */
 static const char *const degrees[] = { "OGC:CRS84",      "EPSG:4326", "EPSG:4979", "WGS 84",
                                        "WGS 84 (CRS84)", "NAD83",     "ETRS89",    NULL };
 
+#define THREE_POINTS_SIZE 57 /* as a line in WKB */
+
 struct OdmGeoColumns {
+  const OdmSchema *schema;
+  guint32 fields;          /* that the columns have */
   char *main;              /* NULL unless it is renamed */
+  char *spare;             /* NULL, or one that only repeats a latitude and a longitude */
   GHashTable *projections; /* by the name that a column is read as */
   const OdmGeoLibrary *library;
 };
@@ -21,13 +27,22 @@ odm_geo_columns_free (OdmGeoColumns *columns)
 {
   g_clear_pointer (&columns->projections, g_hash_table_unref);
   g_free (columns->main);
+  g_free (columns->spare);
   g_free (columns);
 }
 
 const char *
 odm_geo_columns_rename (const OdmGeoColumns *columns, const char *name)
 {
+  if (columns->spare && g_strcmp0 (name, columns->spare) == 0)
+    return "";
   return columns->main && g_strcmp0 (name, columns->main) == 0 ? ODM_GEOMETRY : name;
+}
+
+static const OdmKey *
+find_key (const OdmSchema *schema, const char *name)
+{
+  return name ? odm_schema_find_key (schema, name, strlen (name)) : NULL;
 }
 
 /* ---- Metadata ---- */
@@ -51,17 +66,26 @@ find_main (const OdmArrowSchema *types, OdmText metadata, const OdmSchema *schem
     if (!name && has_extension (types->children[i]))
       name = g_strdup (own);
   }
-  return name && !odm_schema_find_key (schema, name, strlen (name)) ? g_steal_pointer (&name)
-                                                                    : NULL;
+  return !find_key (schema, name) ? g_steal_pointer (&name) : NULL;
 }
 
-/* NULL for degrees. */
+/* NULL for degrees. Parquet's own type may also have srid:NUMBER, or projjson:KEY for the table's
+ * metadata. */
 static char *
-find_system (OdmText facts)
+find_system (OdmText facts, const OdmArrowSchema *types)
 {
-  OdmText system = odm_json_find (facts, "crs"), name = odm_json_find (system, "name");
-  g_autofree char *called = odm_json_dup (name.at ? name : system);
-  return called && !g_strv_contains (degrees, called) ? odm_json_dup (system) : NULL;
+  g_autofree char *given = odm_json_dup (odm_json_find (facts, "crs"));
+  if (!given || !*given || g_str_equal (given, "srid:0"))
+    return NULL;
+  OdmText stored = g_str_has_prefix (given, "projjson:")
+                       ? odm_arrow_find_metadata (types, given + strlen ("projjson:"))
+                       : (OdmText){ 0 };
+  g_autofree char *system = stored.at ? g_strndup (stored.at, odm_text_size (stored))
+                            : g_str_has_prefix (given, "srid:")
+                                ? g_strconcat ("EPSG:", given + strlen ("srid:"), NULL)
+                                : g_strdup (given);
+  g_autofree char *name = odm_json_dup (odm_json_find (odm_text_from (system), "name"));
+  return g_strv_contains (degrees, name ? name : system) ? NULL : g_steal_pointer (&system);
 }
 
 static gboolean
@@ -76,12 +100,10 @@ check_bounds (OdmText facts, GError **error)
 
 static gboolean
 add_column (OdmGeoColumns *columns, const char *name, gboolean is_nested, OdmText facts,
-            const OdmSchema *schema, GError **error)
+            const char *system, const OdmSchema *schema, GError **error)
 {
-  g_autofree char *system = find_system (facts),
-                  *shapes = odm_json_dup (odm_json_find (facts, "geometry_types"));
-  if (!system && !odm_text_starts_with (odm_json_find (facts, "crs"), "{")
-      && !check_bounds (facts, error))
+  g_autofree char *shapes = odm_json_dup (odm_json_find (facts, "geometry_types"));
+  if (!system && !check_bounds (facts, error))
     return FALSE;
   if (!system && !(shapes && strstr (shapes, "Polygon")))
     return TRUE;
@@ -108,7 +130,12 @@ odm_geo_columns_new (const OdmArrowSchema *types, const OdmSchema *schema, GErro
   g_autoptr (OdmGeoColumns) columns = g_new0 (OdmGeoColumns, 1);
   OdmText metadata = odm_arrow_find_metadata (types, "geo"),
           described = odm_json_find (metadata, "columns");
+  columns->schema = schema;
   columns->main = find_main (types, metadata, schema);
+  for (gint64 i = 0; i < types->n_children; i++) {
+    const OdmKey *key = find_key (schema, types->children[i]->name);
+    columns->fields |= key ? 1U << key->field : 0;
+  }
   for (gint64 i = 0; i < types->n_children; i++) {
     const OdmArrowSchema *column = types->children[i];
     const char *own = column->name ? column->name : "",
@@ -116,9 +143,18 @@ odm_geo_columns_new (const OdmArrowSchema *types, const OdmSchema *schema, GErro
     OdmText facts = odm_json_find (described, own);
     if (!facts.at && has_extension (column))
       facts = odm_arrow_find_metadata (column, "arrow:extension:metadata");
-    if (!facts.at || !odm_schema_find_key (schema, name, strlen (name)))
+    const OdmKey *key = find_key (schema, name);
+    if (!facts.at || !key)
       continue;
-    if (add_column (columns, name, *column->format == '+', facts, schema, error))
+    guint32 coordinates = 3U << schema->type->fields[key->field].lat_field;
+    if (key->type == ODM_HOLDS_POINT && !schema->choices[key->field]
+        && (columns->fields & coordinates) == coordinates) {
+      g_free (columns->spare);
+      columns->spare = g_strdup (own);
+      continue;
+    }
+    g_autofree char *system = find_system (facts, types);
+    if (add_column (columns, name, *column->format == '+', facts, system, schema, error))
       continue;
     g_autofree char *shown = g_utf8_make_valid (own, -1);
     g_prefix_error (error, "in the column %s, ", shown);
@@ -153,9 +189,48 @@ project (const OdmGeoLibrary *library, gpointer projection, OdmArrowView *column
   column->owns_buffers = TRUE;
 }
 
+/* Whether it is WKB with at most two points. Three take as much room as two with heights. */
+static gboolean
+is_segment (const OdmValue *cell)
+{
+  return cell->size > 0 && (guint8) *cell->text <= 1
+         && (cell->size < THREE_POINTS_SIZE
+             || (cell->size == THREE_POINTS_SIZE && cell->text[*cell->text ? 5 : 8] == 2));
+}
+
+/* Beside a trip's own points, a straight line only draws them, as in our own maps. Nobody drove it.
+ */
+static void
+leave_out_segments (const OdmSchema *schema, const OdmArrowView *batch, OdmArrowView *shapes,
+                    gsize n_rows)
+{
+  const OdmArrowView *ends = batch->children;
+  for (const OdmKey *key;
+       !(key = find_key (schema, ends->name)) || key->field != ODM_FIELD_ORIGIN_LAT;)
+    if (++ends == batch->children + batch->n_children)
+      return;
+  guint8 *validity = g_malloc0 ((shapes->offset + n_rows) / 8 + 1);
+  gboolean has_any = FALSE;
+  for (gsize row = 0, at = shapes->offset; row < n_rows; row++, at++) {
+    OdmValue cell = { 0 };
+    odm_arrow_get_value (shapes, row, &cell);
+    if (cell.kind == ODM_VALUE_NIL || (is_segment (&cell) && odm_arrow_view_has_value (ends, row)))
+      continue;
+    validity[at / 8] |= (guint8) (1U << at % 8);
+    has_any = TRUE;
+  }
+  shapes->validity = shapes->own_validity = validity;
+  shapes->name = has_any ? shapes->name : "";
+}
+
 void
 odm_geo_columns_apply (const OdmGeoColumns *columns, OdmArrowView *batch, gsize n_rows)
 {
+  const OdmSchema *schema = columns->schema;
+  gboolean may_be_drawn = schema->type == &odm_trip_type
+                          && (columns->fields & ODM_POINT_FIELDS) == ODM_POINT_FIELDS
+                          && !schema->choices[ODM_FIELD_TRACK] && !schema->keeps_all
+                          && odm_schema_find_kept (schema, ODM_GEOMETRY, strlen (ODM_GEOMETRY)) < 0;
   for (gsize i = 0; i < batch->n_children; i++) {
     OdmArrowView *column = &batch->children[i];
     column->name = odm_geo_columns_rename (columns, column->name);
@@ -164,5 +239,8 @@ odm_geo_columns_apply (const OdmGeoColumns *columns, OdmArrowView *batch, gsize 
                               : NULL;
     if (projection)
       project (columns->library, projection, column, batch->offset + n_rows);
+    if (may_be_drawn && n_rows > 0 && column->kind == ODM_ARROW_TEXT
+        && g_strcmp0 (column->name, ODM_GEOMETRY) == 0)
+      leave_out_segments (schema, batch, column, batch->offset + n_rows);
   }
 }

@@ -7,7 +7,7 @@
 
 typedef struct OdmGeoColumns OdmGeoColumns;
 
-/* Errors do not name the file. */
+/* Borrows the schema. Errors do not name the file. */
 OdmGeoColumns *odm_geo_columns_new (const OdmArrowSchema *types, const OdmSchema *schema,
                                     GError **error);
 void odm_geo_columns_free (OdmGeoColumns *columns);

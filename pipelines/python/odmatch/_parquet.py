@@ -85,6 +85,11 @@ class ParquetFile:
             return field.with_type(self._int96_types.get(leaf, kind))
         if kind == pa.binary(16) and self._metadata.schema.column(leaf).logical_type.type == "UUID":
             return field.with_metadata({"ARROW:extension:name": "arrow.uuid"})
+        if kind in (pa.binary(), pa.large_binary()):
+            stored = self._metadata.schema.column(leaf).logical_type
+            if stored.type in ("GEOMETRY", "GEOGRAPHY"):
+                name, facts = "ARROW:extension:name", "ARROW:extension:metadata"
+                return field.with_metadata({name: "geoarrow.wkb", facts: stored.to_json()})
         return field
 
     def _correct_all(self, schema: pa.Schema, places: list[int]) -> pa.Schema:
