@@ -17,14 +17,21 @@ if have_arrow
 endif
 
 subdir('gdal')
+gdal_module = []
 if gdal_dep.found()
-  shared_module(
+  gdal_install_dir = modules_install_dir
+  is_for_pip = get_option('python').enabled() and not gst_dep.found()
+  if is_for_pip
+    gdal_install_dir = import('python').find_installation(pure: false).get_install_dir(subdir: 'odmatch')
+  endif
+  gdal_module = shared_module(
     'odmatch-gdal',
     gdal_sources,
     include_directories: '..',
     dependencies: [gdal_dep, glib_dep, cc.find_library('m')],
     gnu_symbol_visibility: 'hidden',
     install: true,
-    install_dir: modules_install_dir,
+    install_dir: gdal_install_dir,
+    install_tag: is_for_pip ? 'python-runtime' : 'runtime',
   )
 endif

@@ -49,7 +49,7 @@ core_module = shared_module(
   install_tag: 'python-runtime',
   install_dir: python.get_install_dir(subdir: 'odmatch'),
 )
-alias_target('python-module', core_module)
+alias_target('python-module', core_module, gdal_module)
 if installs_package
   python.install_sources(package_files, install_tag: 'python-runtime', subdir: 'odmatch')
 endif
