@@ -276,8 +276,9 @@ finalize (GObject *object)
 static void
 gst_msgpack_sink_class_init (GstMsgpackSinkClass *klass)
 {
-  gst_odm_describe_class (klass, "Trip file sink", "Sink/File",
-                          "Writes rows as MessagePack, CSV, JSON Lines, Parquet or Arrow");
+  gst_odm_describe_class (
+      klass, "Trip file sink", "Sink/File",
+      "Writes rows as MessagePack, CSV, JSON Lines, Parquet, Arrow, GeoJSON or GeoPackage");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
 
   G_OBJECT_CLASS (klass)->finalize = finalize;

@@ -28,7 +28,8 @@ G_DEFINE_TYPE (GstTripEnc, gst_trip_enc, GST_TYPE_BASE_TRANSFORM)
 static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
     "src", GST_PAD_SRC, GST_PAD_ALWAYS,
     GST_STATIC_CAPS ("application/x-msgpack; text/csv; application/x-ndjson; "
-                     "application/vnd.apache.parquet; application/vnd.apache.arrow.stream"));
+                     "application/vnd.apache.parquet; application/vnd.apache.arrow.stream; "
+                     "application/geo+json"));
 
 /* ---- Streaming ---- */
 
@@ -157,8 +158,9 @@ stop (GstBaseTransform *base)
 static void
 gst_trip_enc_class_init (GstTripEncClass *klass)
 {
-  gst_odm_describe_class (klass, "Trip encoder", "Codec/Encoder",
-                          "Encodes rows as MessagePack, CSV, JSON Lines, Parquet or Arrow");
+  gst_odm_describe_class (
+      klass, "Trip encoder", "Codec/Encoder",
+      "Encodes rows as MessagePack, CSV, JSON Lines, Parquet, Arrow or GeoJSON");
   gst_odm_add_pad_template (klass, GST_PAD_SINK);
   gst_element_class_add_static_pad_template (GST_ELEMENT_CLASS (klass), &src_template);
 

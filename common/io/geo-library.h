@@ -36,6 +36,30 @@ typedef struct {
   OdmBytes csv;
 } OdmSheet;
 
+typedef enum {
+  ODM_GEO_INTEGER,
+  ODM_GEO_BOOLEAN,
+  ODM_GEO_REAL,
+  ODM_GEO_TEXT,
+} OdmGeoFieldType;
+
+typedef struct {
+  gboolean has_value;
+  gint64 integer; /* of a text: its place in `texts` */
+  double real;
+} OdmGeoCell;
+
+/* A row that is written. */
+typedef struct {
+  OdmGeoCell *cells;
+  const char *texts;
+  const double *points; /* of its line: longitudes and latitudes in turn */
+  gsize n_points;
+} OdmGeoFeature;
+
+typedef gboolean (*OdmGeoFeatureFunc) (gsize row, OdmGeoFeature *feature, gpointer data,
+                                       GError **error);
+
 typedef struct {
   /* The first call. */
   void (*start) (void);
@@ -61,6 +85,14 @@ typedef struct {
    * and notes where it ends. */
   void (*project) (gpointer projection, const OdmSpan *cells, gsize n_cells, OdmBytes *shapes,
                    gint64 *ends);
+
+  /* Starts a GeoPackage, and at once takes its name away. Once it is closed, `fd` reads it. `names`
+   * ends with NULL. */
+  gpointer (*new_package) (const char *path, const char *const *names, const OdmGeoFieldType *types,
+                           int *fd, GError **error);
+  gboolean (*add_features) (gpointer package, gsize n_rows, OdmGeoFeatureFunc get, gpointer data,
+                            GError **error);
+  gboolean (*close_package) (gpointer package, GError **error);
 } OdmGeoLibrary;
 
 static inline gboolean

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -67,11 +66,10 @@ follow_links (const char *start)
   return path;
 }
 
-/* Hidden and ending in .tmp, so that reading the folder passes over it. */
-static char *
-new_temporary_path (const OdmOutput *output)
+char *
+odm_new_temporary_path (const char *beside)
 {
-  g_autofree char *folder = g_path_get_dirname (output->path), *unique = g_uuid_string_random ();
+  g_autofree char *folder = g_path_get_dirname (beside), *unique = g_uuid_string_random ();
   return g_strdup_printf ("%s/.odmatch-%s.tmp", folder, unique);
 }
 
@@ -93,7 +91,7 @@ open_temporary (OdmOutput *output)
                ? open (folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
                : -1;
   if (fd < 0) {
-    output->temporary_path = new_temporary_path (output);
+    output->temporary_path = odm_new_temporary_path (output->path);
     fd = open (output->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
   }
   if (fd >= 0 && output->replaces_file)
@@ -294,21 +292,43 @@ begin (OdmOutput *output, OdmCancel *cancel, GError **error)
   return TRUE;
 }
 
-/* A closed pipe or a file size limit must be an error, not a signal that kills the application. */
-static gssize
-write_without_signals (int fd, gconstpointer bytes, gsize size)
+static sigset_t
+get_write_signals (void)
 {
-  sigset_t signals, before;
+  sigset_t signals;
   sigemptyset (&signals);
   sigaddset (&signals, SIGPIPE);
   sigaddset (&signals, SIGXFSZ);
+  return signals;
+}
+
+sigset_t
+odm_hold_write_signals (void)
+{
+  sigset_t signals = get_write_signals (), before;
   pthread_sigmask (SIG_BLOCK, &signals, &before);
-  gssize written = write (fd, bytes, size);
+  return before;
+}
+
+void
+odm_drop_write_signals (const sigset_t *before)
+{
+  sigset_t signals = get_write_signals ();
   int cause = errno;
-  if (written < (gssize) size)
-    sigtimedwait (&signals, NULL, &(struct timespec){ 0 });
-  pthread_sigmask (SIG_SETMASK, &before, NULL);
+  sigtimedwait (&signals, NULL, &(struct timespec){ 0 });
+  pthread_sigmask (SIG_SETMASK, before, NULL);
   errno = cause;
+}
+
+static gssize
+write_without_signals (int fd, gconstpointer bytes, gsize size)
+{
+  sigset_t before = odm_hold_write_signals ();
+  gssize written = write (fd, bytes, size);
+  if (written < (gssize) size)
+    odm_drop_write_signals (&before);
+  else
+    pthread_sigmask (SIG_SETMASK, &before, NULL);
   return written;
 }
 
@@ -355,7 +375,7 @@ static gboolean
 name_temporary (OdmOutput *output)
 {
   g_autofree char *unnamed = g_strdup_printf ("/proc/self/fd/%d", output->fd);
-  output->temporary_path = new_temporary_path (output);
+  output->temporary_path = odm_new_temporary_path (output->path);
   return linkat (AT_FDCWD, unnamed, AT_FDCWD, output->temporary_path, AT_SYMLINK_FOLLOW) == 0;
 }
 

@@ -1,6 +1,8 @@
 /* Where bytes are written: a file that appears whole or not at all, a file in place, or a pipe. */
 #pragma once
 
+#include <signal.h>
+
 #include "odmatch.h"
 #include "support/cancel.h"
 #include "support/file-id.h"
@@ -56,5 +58,17 @@ gboolean odm_output_overwrite_start (OdmOutput *output, gconstpointer bytes, gsi
 
 /* Call once, after at least one write, which may be empty. */
 gboolean odm_output_publish (OdmOutput *output, GError **error);
+
+/* Hidden and ending in .tmp, so that reading the folder passes over it. */
+char *odm_new_temporary_path (const char *beside);
+
+/* Until the end of the block, a closed pipe or a file size limit is an error, and not a signal that
+ * kills the application. */
+#define ODM_HOLD_WRITE_SIGNALS                                                                     \
+  G_GNUC_UNUSED __attribute__ ((cleanup (odm_drop_write_signals))) sigset_t signals_before =       \
+      odm_hold_write_signals ()
+
+sigset_t odm_hold_write_signals (void);
+void odm_drop_write_signals (const sigset_t *before);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (OdmOutput, odm_output_free)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "write/encoding.h"
 #include "write/selection.h"
 
 void
@@ -79,6 +80,7 @@ void
 odm_needs_add_writing (OdmNeeds *needs, const OdmSettings *settings)
 {
   add_names (&needs->columns, settings->columns);
+  needs->draws_lines |= odm_encoding_would_draw (settings);
 }
 
 /* A model of routes also takes two ends, of any kind that the queries have. */
@@ -114,6 +116,7 @@ odm_needs_new_schema (const OdmNeeds *needs, const OdmSettings *reader,
   settings.more_ends = needs->ends;
   settings.wants_driven = needs->trains;
   settings.same = needs->same;
+  settings.route_ends = needs->draws_lines ? 0 : settings.route_ends;
   if (!odm_is_set (settings.timezone))
     settings.timezone = needs->timezone;
   if ((settings.learn = needs->learns)) {

@@ -12,9 +12,10 @@ typedef struct {
   OdmEndsKind model_ends; /* of the first model */
   char *timezone;         /* the first that was given */
   char *same;
-  char *inputs;       /* to train on, so that the input must have them */
-  char *model_inputs; /* which a query may lack */
-  char *columns;      /* that are written */
+  char *inputs;         /* to train on, so that the input must have them */
+  char *model_inputs;   /* which a query may lack */
+  char *columns;        /* that are written */
+  gboolean draws_lines; /* so tracks stay whole */
   gboolean trains;
   gboolean learns;     /* the queries are neighbours too... */
   double min_age;      /* ...of this age, which is infinite unless they are chosen by their times */

@@ -12,6 +12,8 @@ static const OdmChoice formats[] = {
   [ODM_OUTPUT_FORMAT_JSONL] = { "jsonl", "JSON Lines" },
   [ODM_OUTPUT_FORMAT_PARQUET] = { "parquet", "Parquet" },
   [ODM_OUTPUT_FORMAT_ARROW] = { "arrow", "An Arrow file, or an Arrow stream for a pipe" },
+  [ODM_OUTPUT_FORMAT_GEOJSON] = { "geojson", "GeoJSON" },
+  [ODM_OUTPUT_FORMAT_GPKG] = { "gpkg", "GeoPackage" },
   { 0 },
 };
 

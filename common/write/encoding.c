@@ -2,6 +2,7 @@
 
 #include "batch/batch.h"
 #include "support/pool.h"
+#include "write/geopackage.h"
 #include "write/selection.h"
 #include "write/table-encoder.h"
 
@@ -16,6 +17,9 @@ struct OdmEncoding {
 
   OdmSelection selection;
   OdmTable table;
+  gboolean has_met_line;
+  OdmGeoPackage *package; /* takes the table in place of the encoder... */
+  OdmOutput *output;      /* ...and goes here */
   gboolean has_begun, omits_header;
   OdmBytes header;
   OdmPool *pool;
@@ -30,7 +34,8 @@ static const OdmEncoder parquet = { "application/vnd.apache.parquet",
                         arrow_file = { "application/vnd.apache.arrow.file",
                                        .table_kind = ODM_TABLE_ARROW_FILE },
                         arrow_stream = { "application/vnd.apache.arrow.stream",
-                                         .table_kind = ODM_TABLE_ARROW_STREAM };
+                                         .table_kind = ODM_TABLE_ARROW_STREAM },
+                        geopackage = { "application/geopackage+sqlite3", .has_lines = TRUE };
 
 static const OdmEncoder *const encoders[] = {
   [ODM_OUTPUT_FORMAT_MSGPACK] = &odm_encoder_msgpack,
@@ -38,23 +43,28 @@ static const OdmEncoder *const encoders[] = {
   [ODM_OUTPUT_FORMAT_JSONL] = &odm_encoder_jsonl,
   [ODM_OUTPUT_FORMAT_PARQUET] = &parquet,
   [ODM_OUTPUT_FORMAT_ARROW] = &arrow_file,
+  [ODM_OUTPUT_FORMAT_GEOJSON] = &odm_encoder_geojson,
+  [ODM_OUTPUT_FORMAT_GPKG] = &geopackage,
 };
 
 static const struct {
   const char *suffix;
   const OdmEncoder *encoder;
 } extensions[] = {
-  { ".csv", &odm_encoder_csv }, { ".jsonl", &odm_encoder_jsonl }, { ".ndjson", &odm_encoder_jsonl },
-  { ".parquet", &parquet },     { ".arrow", &arrow_file },        { ".feather", &arrow_file },
-  { ".arrows", &arrow_stream },
+  { ".csv", &odm_encoder_csv },      { ".jsonl", &odm_encoder_jsonl },
+  { ".ndjson", &odm_encoder_jsonl }, { ".parquet", &parquet },
+  { ".arrow", &arrow_file },         { ".feather", &arrow_file },
+  { ".arrows", &arrow_stream },      { ".geojson", &odm_encoder_geojson },
+  { ".gpkg", &geopackage },
 };
 
 /* MessagePack under the name of another format would only mislead. */
 static const char *const foreign_extensions[] = {
-  ".avro", ".bz2",  ".db",  ".duckdb", ".geojson", ".gz",          ".h5",     ".hdf5", ".html",
-  ".ipc",  ".json", ".lz4", ".mat",    ".npy",     ".npz",         ".orc",    ".parq", ".pickle",
-  ".pkl",  ".pq",   ".pt",  ".pth",    ".rds",     ".safetensors", ".sqlite", ".tar",  ".tsv",
-  ".xls",  ".xlsx", ".xml", ".xz",     ".yaml",    ".zip",         ".zst",    NULL
+  ".avro", ".bz2", ".db",          ".duckdb", ".gpx",    ".gz",   ".kml", ".kmz",
+  ".shp",  ".h5",  ".hdf5",        ".html",   ".ipc",    ".json", ".lz4", ".mat",
+  ".npy",  ".npz", ".orc",         ".parq",   ".pickle", ".pkl",  ".pq",  ".pt",
+  ".pth",  ".rds", ".safetensors", ".sqlite", ".tar",    ".tsv",  ".xls", ".xlsx",
+  ".xml",  ".xz",  ".yaml",        ".zip",    ".zst",    NULL
 };
 
 static const OdmEncoder *
@@ -71,9 +81,16 @@ choose_encoder (const OdmSettings *settings, GError **error)
     return &odm_encoder_msgpack;
   odm_fail (error, ODM_JOB_ERROR_SETTINGS,
             "a %s file cannot be written; end the location in .msgpack, .csv, .jsonl, "
-            ".parquet or .arrow, or set format",
+            ".parquet, .arrow, .geojson or .gpkg, or set format",
             suffix);
   return NULL;
+}
+
+gboolean
+odm_encoding_would_draw (const OdmSettings *settings)
+{
+  const OdmEncoder *encoder = choose_encoder (settings, NULL);
+  return encoder && encoder->has_lines;
 }
 
 static gboolean
@@ -96,6 +113,23 @@ open_table (OdmEncoding *encoding, const OdmSettings *settings, gboolean is_stre
   return encoding->table_encoder != NULL;
 }
 
+static gboolean
+open_map (OdmEncoding *encoding, const OdmSettings *settings, gboolean is_stream, GError **error)
+{
+  if (settings->layout == ODM_LAYOUT_ROWS
+      || (!is_stream && (settings->append || !settings->atomic)))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "GeoJSON and GeoPackage name their columns, and cannot be read until they are "
+                     "complete; leave out layout=rows, append and atomic=false");
+  if (encoding->encoder != &geopackage)
+    return TRUE;
+  if (is_stream || !settings->location)
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "a GeoPackage is a database, so it cannot be streamed; write it to a file, or "
+                     "set format=geojson");
+  return (encoding->package = odm_geo_package_new (settings->location, error)) != NULL;
+}
+
 OdmEncoding *
 odm_encoding_new (const OdmSettings *settings, gboolean is_stream, GError **error)
 {
@@ -108,7 +142,8 @@ odm_encoding_new (const OdmSettings *settings, gboolean is_stream, GError **erro
   if (!(encoding->encoder = choose_encoder (settings, error))
       || !(encoding->encoder->table_kind != ODM_TABLE_NONE
                ? open_table (encoding, settings, is_stream, error)
-               : odm_selection_init (&encoding->selection, settings->columns, error)))
+               : odm_selection_init (&encoding->selection, settings->columns, error))
+      || (encoding->encoder->has_lines && !open_map (encoding, settings, is_stream, error)))
     return NULL;
   return g_steal_pointer (&encoding);
 }
@@ -117,6 +152,7 @@ void
 odm_encoding_free (OdmEncoding *encoding)
 {
   g_clear_pointer (&encoding->table_encoder, odm_table_encoder_free);
+  g_clear_pointer (&encoding->package, odm_geo_package_free);
   odm_selection_clear (&encoding->selection);
   odm_bytes_clear (&encoding->header);
   odm_pool_free (encoding->pool);
@@ -136,7 +172,8 @@ odm_encoding_write_to (OdmEncoding *encoding, OdmOutput *output)
 {
   if (encoding->table_encoder)
     odm_table_encoder_write_to (encoding->table_encoder, output);
-  return encoding->table_encoder != NULL;
+  encoding->output = output;
+  return encoding->table_encoder || encoding->package;
 }
 
 /* ---- Rows ---- */
@@ -167,12 +204,27 @@ add_rows (OdmEncoding *encoding, gsize n_rows, OdmBytes *bytes)
   }
 }
 
+static void
+take_lines (OdmEncoding *encoding, const OdmBatch *batch)
+{
+  OdmTable *table = &encoding->table;
+  table->lines = odm_line_columns_find (batch);
+  table->n_columns = 0;
+  for (gsize i = 0; i < encoding->selection.n_columns; i++)
+    if (!odm_is_line_column (table->columns[i]->name))
+      encoding->selection.columns[table->n_columns++] = table->columns[i];
+  g_auto (OdmBytes) numbers = { 0 };
+  for (gsize row = 0; !encoding->has_met_line && row < odm_batch_get_n_rows (batch); row++)
+    encoding->has_met_line = odm_line_get (&table->lines, row, &numbers) > 0;
+}
+
 gboolean
 odm_encoding_add (OdmEncoding *encoding, const GPtrArray *blocks, OdmBytes *bytes, GError **error)
 {
   g_autoptr (OdmBatch) batch = odm_batch_new_from_blocks (blocks, error);
   if (!batch)
     return FALSE;
+  encoding->table.n_rows_before = encoding->n_rows_added;
   encoding->n_rows_added += odm_batch_get_n_rows (batch);
   if (encoding->table_encoder)
     return odm_table_encoder_add (encoding->table_encoder, blocks, batch, bytes, error);
@@ -181,6 +233,10 @@ odm_encoding_add (OdmEncoding *encoding, const GPtrArray *blocks, OdmBytes *byte
     return FALSE;
   table->columns = encoding->selection.columns;
   table->n_columns = encoding->selection.n_columns;
+  if (encoding->encoder->has_lines)
+    take_lines (encoding, batch);
+  if (encoding->package)
+    return odm_geo_package_add (encoding->package, table, odm_batch_get_n_rows (batch), error);
   if (!encoding->has_begun && encoding->encoder->add_header)
     encoding->encoder->add_header (encoding->omits_header ? &encoding->header : bytes, table);
   encoding->has_begun = TRUE;
@@ -203,6 +259,17 @@ odm_encoding_get_header (const OdmEncoding *encoding)
 gboolean
 odm_encoding_finish (OdmEncoding *encoding, OdmBytes *bytes, GError **error)
 {
+  const OdmEncoder *encoder = encoding->encoder;
+  if (encoder->has_lines && encoding->n_rows_added > 0 && !encoding->has_met_line)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "no row has a track or two points, so there is nothing to put on a map; write "
+                     "CSV or Parquet");
+  if (encoding->package)
+    return odm_geo_package_finish (encoding->package, encoding->output, error);
+  if (encoder->footer && !encoding->has_begun)
+    encoder->add_header (bytes, &encoding->table);
+  if (encoder->footer)
+    odm_bytes_append (bytes, encoder->footer, strlen (encoder->footer));
   return !encoding->table_encoder
          || odm_table_encoder_finish (encoding->table_encoder, bytes, error);
 }

@@ -11,10 +11,14 @@ typedef struct OdmEncoding OdmEncoding;
 OdmEncoding *odm_encoding_new (const OdmSettings *settings, gboolean is_stream, GError **error);
 void odm_encoding_free (OdmEncoding *encoding);
 
+/* Whether the format is one for maps. */
+gboolean odm_encoding_would_draw (const OdmSettings *settings);
+
 const OdmEncoder *odm_encoding_get_encoder (const OdmEncoding *encoding);
 
-/* Lets Parquet and Arrow go to a file that is not visible without a copy, in place of `bytes`.
- * Returns whether they will. Nothing else may then be written until it is finished or freed. */
+/* Lets Parquet, Arrow and GeoPackage go to a file that is not visible without a copy, in place of
+ * `bytes`. Returns whether they will. Nothing else may then be written until it is finished or
+ * freed. */
 gboolean odm_encoding_write_to (OdmEncoding *encoding, OdmOutput *output);
 
 /* Appends the rows of a batch's GBytes blocks, which Parquet and an Arrow file may hold back for a

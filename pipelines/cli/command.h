@@ -50,8 +50,8 @@ extern const CliCommand *const cli_commands[];
   { "query-fields", "FIELDS", .help = "As --fields, for the queries only" }, \
   { "history-fields", "FIELDS", .help = "As --fields, for the history only" }
 #define CLI_OPTION_OUTPUT \
-  { "output", "FILE", "Write a .parquet, .arrow, .csv or .jsonl, or else MessagePack. With " \
-                      "{name} in it, each input gets a file of its own.", .letter = 'o' }
+  { "output", "FILE", "Write a .parquet, .arrow, .csv, .jsonl, .geojson or .gpkg, or else " \
+                      "MessagePack. With {name} in it, each input gets a file of its own.", .letter = 'o' }
 #define CLI_OPTIONS_SCORES \
   { "by", "day|hour|length|basis", .help = "Give a row for each such group of trips" }, \
   { "output", "FILE", "Write the scores to a .csv, .parquet, .arrow or .jsonl", .letter = 'o' }

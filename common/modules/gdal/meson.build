@@ -8,6 +8,7 @@ gdal_sources = files(
   'kml-tracks.c',
   'layers.c',
   'module.c',
+  'package.c',
   'projection.c',
   'workbook.c',
   'zones.c',

@@ -63,11 +63,13 @@ const CliCommand cli_trips = {
   .examples = CLI_LIST ("odmatch trips gps.csv -o trips.parquet",
                         "odmatch trips gps.csv --max-gap 10m --stop-time 3m | head -3"),
   .missing_files = "there are no fixes; name a file or a folder, or - for standard input",
-  .options = (const CliOption[]){ { "output", "FILE",
-                                    "Write a .parquet, .arrow, .csv or .jsonl, or else MessagePack",
-                                    .letter = 'o' },
-                                  CLI_OPTION_PRINT_PIPELINE,
-                                  { 0 } },
+  .options =
+      (const CliOption[]){
+          { "output", "FILE",
+            "Write a .parquet, .arrow, .csv, .jsonl, .geojson or .gpkg, or else MessagePack",
+            .letter = 'o' },
+          CLI_OPTION_PRINT_PIPELINE,
+          { 0 } },
   .elements = ODM_FOR_MSGPACKSRC | ODM_FOR_TRIPCUT | ODM_FOR_MSGPACKSINK,
   .left_out = CLI_LIST ("batch-size", "keep"),
   .run = run,
