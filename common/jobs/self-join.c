@@ -221,7 +221,8 @@ check_input (const OdmSelfJoin *join, GError **error)
                      "no trip has %s; if its key has another name, set fields", join->key_lack);
   if (join->n_rows > 0 && join->n_asked == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "no trip has a route, zones or points; if its key has another name, set %s",
+                     "no trip has a usable route, zones or points; mend the bad records, or if a "
+                     "key has another name, set %s",
                      ODM_ASSIGN_KEY ("link_id"));
   if (join->n_rows > 0 && !join->has_finished_trip)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,

@@ -24,6 +24,8 @@ fail_strictly (const OdmDiagnostics *self, const char *name, GError **error)
       values->count == 0
       || (records->count > 0 && records->first->place.record < values->first->place.record);
   g_autofree char *fault = odm_faults_describe (record_is_first ? records : values, 1);
+  if (self->schema->type->is_strict)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "%s: %s; mend or remove it", name, fault);
   return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                    "%s: %s; mend the record, or set %s to go on without it", name, fault,
                    ODM_ASSIGN ("strict", "false"));

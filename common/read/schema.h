@@ -68,6 +68,7 @@ typedef struct {
 
 typedef struct {
   const char *one, *many, *marker, *use; /* for messages: "trip", "trips", "links", "history" */
+  gboolean is_strict;                    /* its jobs cannot go on without a record */
   const OdmFieldInfo *fields;
   guint n_fields;
   const OdmOtherNames *other_names; /* by field; may be NULL */

@@ -314,11 +314,7 @@ odm_trips_check_stats (const OdmColumnStats *stats, const OdmSchema *schema, con
 {
   const guint64 *sums = stats->sums;
   if (reaches (sums[DAY_NUMBERS], sums[DEPARTS], 50, 1))
-    return odm_fail (
-        error, ODM_JOB_ERROR_FORMAT,
-        "%s: depart seems to count days, as a spreadsheet does; format the column like "
-        "2020-08-01 10:00:00 and save it again",
-        name);
+    return odm_fail_day_numbers (name, "depart", error);
   if (sums[DIGIT_DATES] > 0 && sums[SMALL_DEPARTS] > 0)
     return odm_fail (
         error, ODM_JOB_ERROR_FORMAT,

@@ -1,6 +1,7 @@
 #include "trips/fixes.h"
 
 #include "read/convert.h"
+#include "read/dialect/times.h"
 #include "trips/places.h"
 
 #define PLACE_FIELDS (1U << ODM_FIX_LAT | 1U << ODM_FIX_LON)
@@ -12,9 +13,11 @@
 #define FEW_JUMPS 4
 
 enum {
+  FIXES,
   STEPS,
   JUMPS,
-  LEVELS
+  LEVELS,
+  DAY_NUMBERS
 };
 
 /* clang-format off */
@@ -90,6 +93,11 @@ gather (const OdmRecords *records, OdmColumnStats *stats)
   const double *times = columns[ODM_FIX_TIME].numbers, *lats = columns[ODM_FIX_LAT].numbers,
                *lons = columns[ODM_FIX_LON].numbers;
   stats->sums[LEVELS] += (guint64) __builtin_popcountll (find_levels (records));
+  stats->sums[FIXES] += records->length;
+  ODM_FOR_BITS (row, times[0] > 86400 ? 0 : columns[ODM_FIX_TIME].usable) {
+    OdmValue time = odm_records_get_value (records, ODM_FIX_TIME, row);
+    stats->sums[DAY_NUMBERS] += odm_is_spreadsheet_date (&time) ? 1 : 0;
+  }
   guint64 sound = records->all & ~records->rejected & ~columns[ODM_FIX_VEHICLE].named;
   ODM_FOR_BITS (row, records->schema->named_by_input ? sound & sound << 1 : 0) {
     double degrees = hypot (lats[row] - lats[row - 1],
@@ -104,6 +112,8 @@ static gboolean
 check (const OdmColumnStats *stats, G_GNUC_UNUSED const OdmSchema *schema, const char *name,
        G_GNUC_UNUSED const OdmListener *listener, GError **error)
 {
+  if (2 * stats->sums[DAY_NUMBERS] > stats->sums[FIXES])
+    return odm_fail_day_numbers (name, "time", error);
   gboolean has_levels = stats->sums[LEVELS] > 0;
   if (!has_levels
       && (stats->sums[JUMPS] < FEW_JUMPS || 4 * stats->sums[JUMPS] < stats->sums[STEPS]))

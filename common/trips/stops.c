@@ -35,6 +35,7 @@ static const OdmRecordType stop_type = {
   .many = "places",
   .marker = "places",
   .use = "a place",
+  .is_strict = TRUE,
   .fields = fields,
   .n_fields = G_N_ELEMENTS (fields),
   .other_names = odm_stop_names,

@@ -17,7 +17,7 @@ from measure import CORES, HERE, Bench, Row
 
 NEED_A_MONTH_OF_RAW_FILES = ("month", "backfill")
 NEED_A_SAMPLE = [job.__name__ for job in (*city_jobs.JOBS, model_jobs.train_routes)]
-NEED_POINTS = ["shapes", *(job.__name__ for job in model_jobs.ON_POINTS)]
+NEED_POINTS = ["shapes", "published", *(job.__name__ for job in model_jobs.ON_POINTS)]
 MONTH_BYTES_A_TRIP = 200_000
 SAMPLES = HERE.parents[2] / "shared/data"
 PLACES = {

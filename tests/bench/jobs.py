@@ -12,6 +12,7 @@ import model_jobs
 import place_jobs
 from live_jobs import endurance, latency, live
 from measure import HERE, MONTH, Answer, Bench, Row, digest, location, read_answer, require, run
+from published import published
 from stream_jobs import airport, hot_pair, stream
 
 QUERY_DAY = 31
@@ -177,6 +178,6 @@ JOBS: dict[str, Callable[[Bench], Iterator[Row]]] = {
         *place_jobs.JOBS,
         *model_jobs.JOBS,
         *(day, month, backfill, scaling, saved, stream, airport, hot_pair, parse),
-        *(latency, live, endurance, ladder),
+        *(latency, live, endurance, published, ladder),
     )
 }

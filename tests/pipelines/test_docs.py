@@ -115,6 +115,9 @@ def samples(tmp_path_factory):
         (folder / name).write_text("".join(json.dumps(trip) + "\n" for trip in days[2]))
     with (folder / "export.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("secs", "path"), *((t["eta"], t["link_id"]) for t in days[0])])
+    (folder / "rides.csv").write_text(
+        "start_time,duration,distance,origin,destination\n03/04/2024 08:01,12,3.5,1,2\n"
+    )
     towns.write_samples(folder)
     districts.write_zones(folder / "taxi_zones.geojson")
     for line in (

@@ -4,6 +4,7 @@ unit_tests = {
   'batch': false,
   'build': true,
   'cuts': false,
+  'dates': false,
   'engine': false,
   'hot-spots': true,
   'learning': true,

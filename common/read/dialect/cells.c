@@ -221,6 +221,15 @@ group_mark_size (OdmText text, char decimal_mark)
   return 0;
 }
 
+/* Some locales have a minus sign that is no hyphen. */
+static gsize
+count_sign_bytes (OdmText text)
+{
+  return odm_text_starts_with (text, "\u2212") ? strlen ("\u2212")
+         : odm_text_starts_with (text, "-")    ? 1
+                                               : 0;
+}
+
 static gsize
 copy_digits (OdmText *text, char **out)
 {
@@ -236,8 +245,10 @@ odm_cell_parse_number (OdmText text, char decimal_mark, OdmValue *value)
   char plain[LONGEST_NUMBER], *out = plain;
   if (odm_text_size (text) >= LONGEST_NUMBER)
     return FALSE;
-  if (odm_text_starts_with (text, "-"))
-    *out++ = *text.at++;
+  gsize sign_size = count_sign_bytes (text);
+  text.at += sign_size;
+  if (sign_size > 0)
+    *out++ = '-';
   gboolean may_group = !odm_text_starts_with (text, "0");
   gsize n_leading = copy_digits (&text, &out);
   for (gsize mark_size; (mark_size = group_mark_size (text, decimal_mark)) > 0;) {
@@ -266,7 +277,7 @@ is_plain (OdmText cell, char decimal_mark)
 static gboolean
 could_be_thousands (OdmText cell, char mark)
 {
-  gsize size = odm_text_size (cell) - (odm_text_starts_with (cell, "-") ? 1 : 0);
+  gsize size = odm_text_size (cell) - count_sign_bytes (cell);
   return size >= strlen ("1.260") && size <= strlen ("123.456") && cell.end[-4] == mark
          && *(cell.end - size) != '0';
 }

@@ -115,6 +115,15 @@ odm_is_spreadsheet_date (const OdmValue *time)
   return fabs (seconds - round (seconds)) < 1e-4 && fabs (thousandths - round (thousandths)) > 1e-4;
 }
 
+gboolean
+odm_fail_day_numbers (const char *input, const char *field, GError **error)
+{
+  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                   "%s: %s seems to count days, as a spreadsheet does; format the column like "
+                   "2020-08-01 10:00:00 and save it again",
+                   input, field);
+}
+
 double
 odm_find_date_in_name (const char *name)
 {

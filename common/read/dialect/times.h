@@ -52,6 +52,7 @@ gboolean odm_value_has_lost_seconds (const OdmValue *value);
 
 /* Whether a time is in days since 1900, as a spreadsheet saves one that it has no format for. */
 gboolean odm_is_spreadsheet_date (const OdmValue *time);
+gboolean odm_fail_day_numbers (const char *input, const char *field, GError **error);
 
 /* Finds eight digits like 20200801, with no digit on either side. NaN if there are none. */
 double odm_find_date_in_name (const char *name);

@@ -201,7 +201,7 @@ def test_a_float32_that_has_lost_seconds_is_no_departure():
 @pytest.mark.parametrize(
     "places",
     [
-        "id;lat;lon\nA;40.712;-73.991\nB;40,741;-73,961\n",
+        "id;lat;lon\nA;40.712;-73.991\nB;40,741;\u221273,961\n",
         "id|geometry\nA|POINT (-73.991 40.712)\nB|POINT (-73.961 40.741)\n",
         "id  lat     lon\nA   40.712  -73.991\nB   40.741  -73.961\n",
         '[{"id": "A", "location": {"lat": 40.712, "lng": -73.991}},'

@@ -44,6 +44,11 @@ def test_a_column_that_may_be_the_vehicle_is_asked_about(name):
     assert cut(f"--fields 'vehicle={name}'") == [(1, 1170), (2, 1170)]
 
 
+def test_a_spreadsheets_day_numbers_are_no_times():
+    write("csv", [fix | {"time": 25569 + fix["time"] / 86400} for fix in drive()])
+    assert "time seems to count days" in failure_of("trips in")
+
+
 def test_a_rows_own_number_is_not_the_vehicle():
     write("csv", [fix | {"id": step, "dgpsid": ""} for step, fix in enumerate(drive())])
     assert cut() == [("in", 1170)]
