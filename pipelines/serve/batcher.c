@@ -262,7 +262,7 @@ batcher_take_answers (const OdmBatch *batch, gpointer data, GError **error)
     return FALSE;
   batcher->selection.usual_flags = 0;
   metrics_count_rows (batcher->service->metrics, batch);
-  OdmTable table = { batcher->selection.columns, batcher->selection.n_columns, TRUE };
+  OdmTable table = { batcher->selection.columns, batcher->selection.n_columns, .has_keys = TRUE };
   for (gsize i = 0, first = 0; i < parts->len; i++) {
     const Part *part = &g_array_index (parts, Part, i);
     if (part->request)
