@@ -31,7 +31,7 @@ find_date (const OdmRecords *records, guint field, gsize row, OdmWrittenTime *cl
 {
   const OdmCells *column = &records->columns[field];
   const OdmCell *best = &column->cells[row], *second = &column->seconds[row];
-  clock->seconds = NAN;
+  *clock = (OdmWrittenTime){ NAN, FALSE };
   if (G_LIKELY (!(records->each[row].paired >> field & 1)))
     return &best->value;
   *clock = odm_value_read_clock (&best->value, best->key->part == ODM_KEY_CLOCK);

@@ -80,7 +80,7 @@ def add_up(path: Path) -> float:
 
 
 def published(bench: Bench) -> Iterator[Row]:
-    """Trips by points in the forms of portals and GIS tools, to Parquet. Peers' imports are free."""
+    """Trips by points in the forms of portals and GIS tools, to Parquet."""
     out = bench.data / "trips.parquet"
     for form in FORMS if is_installed(*PEERS) else ():
         source = bench.data / form

@@ -27,7 +27,7 @@ def test_a_duration_takes_the_unit_that_its_times_show(form, unit):
 
 
 def test_rows_far_from_any_evidence_have_the_unit_of_the_file():
-    rides = [ride(n, 10, 600 if n < 50 else None) for n in range(200_000)]
+    rides = [ride(n, 10, 600 if n < 50 else None) for n in range(500_000)]
     write("csv", rides)
     succeed("msgpacksrc location=in threads=4 ! msgpacksink location=out.csv columns=eta")
     assert set(map(float, Path("out.csv").read_text().split()[1:])) == {600}
