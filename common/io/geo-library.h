@@ -28,7 +28,6 @@ typedef struct {
   guint dimensions;         /* a bit for that of each early shape; 0 in a file's only layer */
   OdmArrowSchema types;     /* the caller may rename the columns; a time is ISO 8601 text */
   gboolean has_short_names; /* its format cuts them to ten letters */
-  gboolean is_folder;       /* of one document, and not a table of its own */
 } OdmGeoLayer;
 
 typedef struct {

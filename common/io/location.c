@@ -74,7 +74,7 @@ add_sorted (GPtrArray *inputs, GPtrArray *paths, guint depth, GError **error)
 {
   g_ptr_array_sort (paths, compare_paths);
   for (guint i = 0; i < paths->len; i++)
-    if (!is_sidecar (paths->pdata[i]) && !add_path (inputs, paths->pdata[i], depth, error))
+    if (!add_path (inputs, paths->pdata[i], depth, error))
       return FALSE;
   return TRUE;
 }
@@ -206,6 +206,10 @@ odm_location_expand (const char *location, GError **error)
   } else if (!add_pattern (inputs, location, error)) {
     return NULL;
   }
+  /* One that is named alone gets its error. */
+  for (guint i = inputs->len; i-- > 0 && inputs->len > 1;)
+    if (is_sidecar (((const OdmInput *) inputs->pdata[i])->path))
+      g_ptr_array_remove_index (inputs, i);
   return g_steal_pointer (&inputs);
 }
 

@@ -16,6 +16,7 @@ import shapely
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 import odmatch
+import serving
 import towns
 from launching import BUILD, succeed
 from launching import odmatch as command
@@ -115,7 +116,7 @@ FILES = [
 @pytest.mark.parametrize(("name", "crs"), FILES)
 def test_lines_are_trips(name, crs):
     found = read(save(trips_frame(), name, crs), "order_id,eta,depart,track")
-    assert [(str(row["order_id"]), row["eta"]) for row in found] == [(str(BIG), 600.5), ("7", 60)]
+    assert [(row["order_id"], row["eta"]) for row in found] == [(BIG, 600.5), (7, 60)]
     assert found[0]["depart"] == SECONDS
     assert np.array(found[0]["track"]) == near(LINE)
 
@@ -297,6 +298,16 @@ def test_only_projected_geoparquet_loads_gdal():
     save(fixes.assign(lat=fixes.geometry.y, lon=fixes.geometry.x), "a.parquet", SWISS)
     assert "libgdal" not in command("trips a.parquet", env={"LD_DEBUG": "files"}).stderr
     assert_same_trips("a.parquet", fixes)
+
+
+def test_gdal_never_gets_a_requests_body():
+    if not (BUILD / "pipelines/serve/odmatch-serve").exists():
+        pytest.skip("this build has no service")
+    with serving.serving(f"--model {serving.train('town.model', count=300)}") as service:
+        for name, crs in FILES:
+            status, reply = service.ask("/trips", Path(save(trips_frame(), name, crs)).read_bytes())
+            assert status == (200 if (name, crs) == ("a.parquet", None) else 400), reply
+        assert "libgdal" not in Path(f"/proc/{service.process.pid}/maps").read_text()
 
 
 # ---- Workbooks ----

@@ -37,7 +37,7 @@ odm_gdal_list_members (const char *path, const char *suffix)
 {
   GPtrArray *members = g_ptr_array_new_with_free_func (g_free);
   g_autofree char *root = odm_gdal_get_root (path);
-  char **names = VSIReadDirRecursive (root);
+  char **names = odm_gdal_is_archive (path) ? VSIReadDirRecursive (root) : NULL;
   for (char **name = names; name && *name; name++) {
     g_autofree char *lower = g_ascii_strdown (*name, -1);
     if (g_str_has_suffix (lower, suffix) && !g_str_has_suffix (lower, "/")

@@ -79,16 +79,61 @@ find_content (const char *path, GError **error)
   return NULL;
 }
 
+static gboolean
+is_plain_kml (const char *local)
+{
+  return GDALIdentifyDriverEx (local, GDAL_OF_VECTOR,
+                               (const char *const[]){ "LIBKML", "KML", NULL }, NULL)
+         != NULL;
+}
+
+static gboolean
+is_shapefile_whole (const char *local)
+{
+  VSIStatBufL status;
+  return !EQUAL (CPLGetExtension (local), "shp")
+         || VSIStatL (CPLResetExtension (local, "shx"), &status) == 0
+         || VSIStatL (CPLResetExtension (local, "SHX"), &status) == 0;
+}
+
 static char *
 check_plain_file (const char *path, GError **error)
 {
   g_autofree char *local = odm_gdal_get_path (path);
-  const char *const kml[] = { "LIBKML", "KML", NULL };
   VSIStatBufL status;
-  if (GDALIdentifyDriverEx (local, GDAL_OF_VECTOR, kml, NULL) && VSIStatL (local, &status) == 0
+  if (is_plain_kml (local) && VSIStatL (local, &status) == 0
       && !check_kml_size (status.st_size, error))
     return NULL;
-  return g_steal_pointer (&local);
+  if (is_shapefile_whole (local))
+    return g_steal_pointer (&local);
+  odm_fail (error, ODM_JOB_ERROR_NOT_FOUND,
+            "its .shx file is missing; copy a Shapefile with its .shx, .dbf and .prj files");
+  return NULL;
+}
+
+GPtrArray *
+odm_gdal_list_kml (const char *path, GError **error)
+{
+  g_autoptr (GPtrArray) documents = odm_gdal_list_members (path, ".kml"),
+                        shapefiles = odm_gdal_list_members (path, ".shp");
+  if (shapefiles->len > 0)
+    g_ptr_array_set_size (documents, 0);
+  if (odm_gdal_is_archive (path))
+    return documents->len == 0 || check_archive (path, error) ? g_steal_pointer (&documents) : NULL;
+  g_autofree char *local = check_plain_file (path, error);
+  if (!local)
+    return NULL;
+  if (is_plain_kml (local))
+    g_ptr_array_add (documents, g_steal_pointer (&local));
+  return g_steal_pointer (&documents);
+}
+
+gboolean
+odm_gdal_fail_indirect (GError **error)
+{
+  return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                   "it holds no features of its own, and links, views and virtual tables are not "
+                   "followed; export the features themselves");
 }
 
 GDALDatasetH

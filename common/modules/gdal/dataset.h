@@ -9,6 +9,12 @@
  * with GDALClose. */
 GDALDatasetH odm_gdal_open (const char *path, GError **error);
 
+/* GDAL's paths of the documents of a KML or KMZ file; none for any other file. */
+GPtrArray *odm_gdal_list_kml (const char *path, GError **error);
+
+/* For a file that has nothing but what is not followed. */
+gboolean odm_gdal_fail_indirect (GError **error);
+
 /* Takes GDAL's short name of a driver. */
 gboolean odm_gdal_has_driver (GDALDatasetH dataset, const char *driver);
 

@@ -1,6 +1,6 @@
 #include "layers.h"
 
-#include "kml-tracks.h"
+#include "kml.h"
 
 #define FEATURES_LOOKED_AT 1000
 
@@ -54,7 +54,7 @@ add_column (OdmGdalLayer *layer, const char *name, OdmArrowSchema type, int sour
   layer->public.types.children[place] = &layer->columns[place];
 }
 
-/* KML's and GPX's drivers give every layer all the fields that the format knows. */
+/* GPX's driver gives every layer all the fields that the format knows. */
 static void
 find_unused_fields (OGRLayerH layer, gboolean *is_unused, int n_fields)
 {
@@ -66,14 +66,12 @@ find_unused_fields (OGRLayerH layer, gboolean *is_unused, int n_fields)
       is_unused[i] = is_unused[i] && !OGR_F_IsFieldSetAndNotNull (feature, i);
 }
 
-/* A placemark's TimeSpan. */
+/* ogr2ogr and QGIS write a GPX file's own columns as ogr:NAME. */
 static const char *
-rename_for_kml (OGRFeatureDefnH fields, const char *name)
+rename_for_gpx (OGRFeatureDefnH fields, const char *name)
 {
-  const char *usual = g_str_equal (name, "begin") ? "start_time"
-                      : g_str_equal (name, "end") ? "end_time"
-                                                  : name;
-  return OGR_FD_GetFieldIndex (fields, usual) < 0 ? usual : name;
+  const char *bare = name + (g_str_has_prefix (name, "ogr_") ? strlen ("ogr_") : 0);
+  return OGR_FD_GetFieldIndex (fields, bare) < 0 ? bare : name;
 }
 
 static void
@@ -86,8 +84,8 @@ describe (OdmGdalLayer *layer, OdmGeoUse use, gboolean has_ids)
   layer->columns = g_new (OdmArrowSchema, most);
   layer->sources = g_new (int, most);
   g_autofree gboolean *is_unused = g_new0 (gboolean, most);
-  gboolean is_kml = odm_gdal_has_driver (*layer->dataset, "LIBKML");
-  if (is_kml || (odm_gdal_has_driver (*layer->dataset, "GPX") && use != ODM_GEO_FIXES))
+  gboolean is_gpx = odm_gdal_has_driver (*layer->dataset, "GPX");
+  if (is_gpx && use != ODM_GEO_FIXES)
     find_unused_fields (layer->handle, is_unused, n_fields);
 
   /* ogr2ogr and GeoPandas may make a GeoPackage's key of the user's own ids. */
@@ -98,11 +96,11 @@ describe (OdmGdalLayer *layer, OdmGeoUse use, gboolean has_ids)
   for (int i = 0; i < n_fields; i++) {
     OGRFieldDefnH field = OGR_FD_GetFieldDefn (fields, i);
     const char *name = OGR_Fld_GetNameRef (field);
-    is_unused[i] |= is_kml && g_strv_contains (NAMES ("tessellate", "extrude", "visibility"), name);
     if (!is_unused[i] && !(has_shapes && EQUAL (name, ODM_GEOMETRY)))
-      add_column (layer, is_kml ? rename_for_kml (fields, name) : name, find_type (field), i);
+      add_column (layer, is_gpx ? rename_for_gpx (fields, name) : name, find_type (field), i);
   }
-  if (has_shapes)
+  /* An empty collection has no columns at all. */
+  if (has_shapes && (n_fields > 0 || OGR_L_GetFeatureCount (layer->handle, FALSE) != 0))
     add_column (layer, ODM_GEOMETRY, (OdmArrowSchema){ .format = "Z" }, ODM_SOURCE_SHAPE);
 }
 
@@ -169,9 +167,7 @@ find_layers (GDALDatasetH dataset, OdmGeoUse use)
     g_ptr_array_add (found, find_gpx_layer (dataset, use));
   else
     for (int i = 0; i < GDALDatasetGetLayerCount (dataset); i++)
-      if (odm_gdal_has_driver (dataset, "LIBKML")
-              ? !is_empty (GDALDatasetGetLayer (dataset, i))
-              : odm_gdal_is_stored (dataset, GDALDatasetGetLayer (dataset, i)))
+      if (odm_gdal_is_stored (dataset, GDALDatasetGetLayer (dataset, i)))
         g_ptr_array_add (found, GDALDatasetGetLayer (dataset, i));
   return found;
 }
@@ -180,34 +176,29 @@ GPtrArray *
 odm_gdal_open_layers (const char *path, OdmGeoUse use, gboolean has_ids, GError **error)
 {
   ODM_GDAL_GUARD;
-  GDALDatasetH opened = odm_gdal_open (path, error), tracks = NULL;
+  g_autoptr (GPtrArray) kml = odm_gdal_list_kml (path, error);
+  GDALDatasetH opened = !kml           ? NULL
+                        : kml->len > 0 ? odm_gdal_read_kml (kml, use, error)
+                                       : odm_gdal_open (path, error);
   if (!opened)
     return NULL;
-  if (use == ODM_GEO_FIXES && odm_gdal_has_driver (opened, "LIBKML")
-      && (tracks = odm_gdal_read_kml_tracks (path)))
-    GDALClose (opened);
-  GDALDatasetH *dataset = g_rc_box_dup (sizeof opened, tracks ? &tracks : &opened);
+  GDALDatasetH *dataset = g_rc_box_dup (sizeof opened, &opened);
   g_autoptr (GPtrArray) handles = find_layers (*dataset, use),
                         layers = g_ptr_array_new_with_free_func (free_layer);
   for (guint i = 0; i < handles->len; i++) {
     OdmGdalLayer *layer = g_new (OdmGdalLayer, 1);
-    *layer = (OdmGdalLayer){ { OGR_L_GetName (handles->pdata[i]),
-                               .has_short_names = odm_gdal_has_driver (*dataset, "ESRI Shapefile"),
-                               .is_folder = odm_gdal_has_driver (*dataset, "LIBKML") },
-                             g_rc_box_acquire (dataset),
-                             .handle = handles->pdata[i] };
+    *layer =
+        (OdmGdalLayer){ { OGR_L_GetName (handles->pdata[i]),
+                          .has_short_names = odm_gdal_has_driver (*dataset, "ESRI Shapefile") },
+                        g_rc_box_acquire (dataset),
+                        .handle = handles->pdata[i] };
     describe (layer, use, has_ids);
     if (handles->len > 1)
       layer->public.dimensions = find_dimensions (layer->handle);
     g_ptr_array_add (layers, layer);
   }
   g_rc_box_release_full (dataset, close_dataset);
-  if (!odm_gdal_check (error))
-    return NULL;
-  if (layers->len > 0)
-    return g_steal_pointer (&layers);
-  odm_fail (error, ODM_JOB_ERROR_FORMAT,
-            "it holds no features of its own, and links, views and virtual tables are not "
-            "followed; export the features themselves");
-  return NULL;
+  return odm_gdal_check (error) && (layers->len > 0 || odm_gdal_fail_indirect (error))
+             ? g_steal_pointer (&layers)
+             : NULL;
 }

@@ -5,7 +5,7 @@ gdal_sources = files(
   'dataset.c',
   'features.c',
   'guard.c',
-  'kml-tracks.c',
+  'kml.c',
   'layers.c',
   'module.c',
   'package.c',

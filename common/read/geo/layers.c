@@ -173,8 +173,7 @@ choose_layers (OdmGeoTable *table, OdmGeoUse use, GError **error)
       continue;
     g_ptr_array_add (table->chosen, layers[i]);
     g_ptr_array_add (names, (gpointer) layers[i]->name);
-    is_plain &=
-        layers[i]->is_folder || are_alike (&layers[i]->types, odm_geo_table_get_types (table));
+    is_plain &= are_alike (&layers[i]->types, odm_geo_table_get_types (table));
   }
   return is_plain || odm_fail_to_choose ("layers", names, table->schema, error);
 }

@@ -85,6 +85,37 @@ def test_a_pipe_or_gzip_is_refused_with_the_way_out(name):
     assert "name the plain file" in refuse(reading("-"), stdin=Path(name).read_bytes())
 
 
+def test_a_shapefile_is_named_with_or_without_its_other_files():
+    make("a.shp")
+    for location in ("a.shp", "a.*", "{a.dbf,a.prj,a.shp,a.shx}"):
+        succeed(reading(location))
+        assert len(trips.read()) == 300
+    Path("a.shx").unlink()
+    assert "its .shx file is missing" in refuse(reading("a.shp"))
+
+
+def test_an_empty_collection_has_no_fixes():
+    write_geojson("a.geojson", count=0)
+    succeed("msgpacksrc location=a.geojson ! tripcut ! msgpacksink location=out.msgpack")
+    assert trips.read() == []
+
+
+def test_kml_gives_its_lines_in_order_with_all_their_values():
+    values = (
+        '<ExtendedData><Data name="zip"><value>00501</value></Data><SchemaData schemaUrl="#none">'
+        '<SimpleData name="trip_id">9007199254740993</SimpleData></SchemaData></ExtendedData>'
+        "<TimeSpan><begin>1970-01-12T13:46:40Z</begin><end>1970-01-12T13:56:40Z</end></TimeSpan>"
+    )
+    pin = "<Placemark><Point><coordinates>7,46</coordinates></Point></Placemark>"
+    first, second = PLACEMARK.format("a", values), PLACEMARK.format("b", "")
+    Path("a.kml").write_text(KML.format(f"<Folder>{first}{pin}</Folder>{second}"))
+    succeed(reading("a.kml", "keep=name,zip") + " columns=name,zip,order_id,depart,eta")
+    assert [list(trip.values()) for trip in trips.read()] == [
+        ["a", "00501", 2**53 + 1, 1e6, 600],
+        ["b", None, 1, None, None],
+    ]
+
+
 def test_a_trip_that_holds_a_collection_is_still_json():
     route = {"type": "FeatureCollection", "features": []}
     Path("a").write_text(json.dumps({"drawn": route, "features": [1], "link_id": [1, 2, 3]}))
