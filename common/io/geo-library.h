@@ -21,6 +21,12 @@ typedef enum {
   ODM_GEO_PLACES,
 } OdmGeoUse;
 
+typedef struct {
+  OdmGeoUse use;
+  gboolean has_ids;   /* the features' numbers are the user's, and make a column `id` */
+  gboolean has_paths; /* the members of GeoJSON's maps are to be columns, like start.lat */
+} OdmGeoWishes;
+
 #define ODM_GEO_LINES (1U << 1)
 
 typedef struct {
@@ -67,8 +73,8 @@ typedef struct {
   gboolean (*read_zones) (const char *path, OdmGeoFeatures *features, GError **error);
 
   /* Gives the OdmGeoLayers that could be for that use, at least one. Freeing the array closes the
-   * file. With `has_ids`, the features' numbers are the user's, and make a column `id`. */
-  GPtrArray *(*open) (const char *path, OdmGeoUse use, gboolean has_ids, GError **error);
+   * file. */
+  GPtrArray *(*open) (const char *path, OdmGeoWishes wishes, GError **error);
   /* One thread at a time may read a file. `columns` are places in the layer's types. */
   gboolean (*read) (OdmGeoLayer *layer, const int *columns, gsize n_columns, OdmArrowBatchFunc take,
                     gpointer data, GError **error);

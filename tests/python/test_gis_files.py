@@ -176,6 +176,11 @@ def test_a_features_id_is_the_trips_unless_it_has_its_own(ids):
     assert read(collection(feature({"ride_id": 8}, id=ids[0])), "order_id") == [{"order_id": 8}]
 
 
+def test_fields_takes_paths_into_properties():
+    path = collection(feature({"took": {"real": 600, "planned": 500}}))
+    assert read(path, "eta", fields="eta=took.real") == [{"eta": 600}]
+
+
 def test_features_without_ids_get_none():
     assert read(collection(feature({}), feature({})), "order_id") == [{"order_id": None}] * 2
 

@@ -9,12 +9,6 @@
 
 static const char *const drivers[] = { "GeoJSON", "GPX", "GPKG", "ESRI Shapefile", "LIBKML", NULL };
 
-static const char *const open_options[] = {
-  "@DATE_AS_STRING=YES", /* or GeoJSON's text would be rewritten */
-  "@ADJUST_TYPE=YES",    /* or a Shapefile's longest integers would be floats */
-  NULL,
-};
-
 static gboolean
 check_kml_size (gint64 size, GError **error)
 {
@@ -137,12 +131,19 @@ odm_gdal_fail_indirect (GError **error)
 }
 
 GDALDatasetH
-odm_gdal_open (const char *path, GError **error)
+odm_gdal_open (const char *path, gboolean flattens, GError **error)
 {
   g_autofree char *content =
       odm_gdal_is_archive (path) ? find_content (path, error) : check_plain_file (path, error);
   if (!content)
     return NULL;
+  const char *const open_options[] = {
+    "@DATE_AS_STRING=YES", /* or GeoJSON's text would be rewritten */
+    "@ADJUST_TYPE=YES",    /* or a Shapefile's longest integers would be floats */
+    "@NESTED_ATTRIBUTE_SEPARATOR=.",
+    flattens ? "@FLATTEN_NESTED_ATTRIBUTES=YES" : NULL,
+    NULL,
+  };
   GDALDatasetH dataset = GDALOpenEx (content, GDAL_OF_VECTOR, drivers, open_options, NULL);
   if (!odm_gdal_check (error))
     g_clear_pointer (&dataset, GDALClose);

@@ -6,8 +6,8 @@
 #include "guard.h"
 
 /* A local GeoJSON, GPX, GeoPackage, Shapefile or KML file, or a zip that holds one. Close it
- * with GDALClose. */
-GDALDatasetH odm_gdal_open (const char *path, GError **error);
+ * with GDALClose. `flattens` makes fields of the members of GeoJSON's maps. */
+GDALDatasetH odm_gdal_open (const char *path, gboolean flattens, GError **error);
 
 /* GDAL's paths of the documents of a KML or KMZ file; none for any other file. */
 GPtrArray *odm_gdal_list_kml (const char *path, GError **error);

@@ -173,13 +173,14 @@ find_layers (GDALDatasetH dataset, OdmGeoUse use)
 }
 
 GPtrArray *
-odm_gdal_open_layers (const char *path, OdmGeoUse use, gboolean has_ids, GError **error)
+odm_gdal_open_layers (const char *path, OdmGeoWishes wishes, GError **error)
 {
   ODM_GDAL_GUARD;
+  OdmGeoUse use = wishes.use;
   g_autoptr (GPtrArray) kml = odm_gdal_list_kml (path, error);
   GDALDatasetH opened = !kml           ? NULL
                         : kml->len > 0 ? odm_gdal_read_kml (kml, use, error)
-                                       : odm_gdal_open (path, error);
+                                       : odm_gdal_open (path, wishes.has_paths, error);
   if (!opened)
     return NULL;
   GDALDatasetH *dataset = g_rc_box_dup (sizeof opened, &opened);
@@ -192,7 +193,7 @@ odm_gdal_open_layers (const char *path, OdmGeoUse use, gboolean has_ids, GError 
                           .has_short_names = odm_gdal_has_driver (*dataset, "ESRI Shapefile") },
                         g_rc_box_acquire (dataset),
                         .handle = handles->pdata[i] };
-    describe (layer, use, has_ids);
+    describe (layer, use, wishes.has_ids);
     if (handles->len > 1)
       layer->public.dimensions = find_dimensions (layer->handle);
     g_ptr_array_add (layers, layer);

@@ -18,7 +18,7 @@ typedef struct {
   OdmArrowSchema *columns;
 } OdmGdalLayer;
 
-GPtrArray *odm_gdal_open_layers (const char *path, OdmGeoUse use, gboolean has_ids, GError **error);
+GPtrArray *odm_gdal_open_layers (const char *path, OdmGeoWishes wishes, GError **error);
 
 /* In features.c. */
 gboolean odm_gdal_read_layer (OdmGeoLayer *layer, const int *columns, gsize n_columns,

@@ -156,7 +156,7 @@ open_zones (const char *path, GError **error)
       g_str_has_suffix (lower, ".csv")
           ? GDALOpenEx (local, GDAL_OF_VECTOR, (const char *const[]){ "CSV", NULL }, options, NULL)
           : NULL;
-  return table ? table : odm_gdal_open (path, error);
+  return table ? table : odm_gdal_open (path, FALSE, error);
 }
 
 gboolean

@@ -192,14 +192,17 @@ odm_geo_table_open (const OdmFile *file, const OdmSchema *schema, GError **error
   OdmGeoUse use = schema->type == &odm_trip_type  ? ODM_GEO_TRIPS
                   : schema->type == &odm_fix_type ? ODM_GEO_FIXES
                                                   : ODM_GEO_PLACES;
-  gboolean has_ids = odm_geo_has_feature_ids ((OdmText){ head, head + size });
-  if (!(table->layers = table->library->open (file->input->path, use, has_ids, error)))
+  OdmGeoWishes wishes = { use,
+                          .has_ids = odm_geo_has_feature_ids ((OdmText){ head, head + size }) };
+  for (guint field = 0; field < schema->type->n_fields; field++)
+    wishes.has_paths |= schema->choices[field] && strchr (schema->choices[field], '.');
+  if (!(table->layers = table->library->open (file->input->path, wishes, error)))
     return NULL;
   for (guint i = 0; i < table->layers->len; i++) {
     OdmGeoLayer *layer = table->layers->pdata[i];
     if (layer->has_short_names)
       restore_names (&layer->types, schema);
-    if (has_ids)
+    if (wishes.has_ids)
       hide_feature_ids (&layer->types, schema);
   }
   return choose_layers (table, use, error) ? g_steal_pointer (&table) : NULL;
