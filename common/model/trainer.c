@@ -36,7 +36,7 @@ typedef struct {
 } Shelf;
 
 typedef struct {
-  const OdmExample *examples;
+  OdmExample *examples;
   gsize count, first; /* the second is its place among all */
 } Run;
 
@@ -195,10 +195,8 @@ add_row (const Adding *adding, Shelf *shelf, gsize row)
   OdmExample *example = &shelf->examples[counts->n_finished_trips++];
   *example = odm_example_read (&departure, departures, &adding->outcomes, row, &shelf->slabs);
   /* The networks learn of whole zones. */
-  if (trainer->features.rings) {
+  if (trainer->features.rings)
     example->departure.has_points = FALSE;
-    example->n_fixes = 0;
-  }
   if (!isnan (departure.depart))
     example->utc_offset =
         (int) lrint (odm_zone_to_local (trainer->zone, departure.depart) - departure.depart);
@@ -430,6 +428,7 @@ fit (const OdmTrainer *trainer, OdmEndsKind kind, OdmExamples examples, const Od
 typedef struct {
   const Run *runs;
   const OdmExample **each;
+  OdmEndsKind kind;
 } Listing;
 
 static gboolean
@@ -437,8 +436,12 @@ list_run (gsize task, gpointer data, G_GNUC_UNUSED GError **error)
 {
   const Listing *listing = data;
   const Run run = listing->runs[task];
-  for (gsize i = 0; i < run.count; i++)
+  for (gsize i = 0; i < run.count; i++) {
     listing->each[run.first + i] = &run.examples[i];
+    /* A part of a track would still have the whole trip's route and zones. */
+    if (listing->kind != ODM_ENDS_POINTS)
+      run.examples[i].n_fixes = 0;
+  }
   return TRUE;
 }
 
@@ -458,8 +461,8 @@ list_examples (const OdmTrainer *trainer, OdmEndsKind kind, const OdmTeacher *te
   *examples = all;
   if (!all.each
       || !odm_pool_run (teacher->pool, trainer->runs.size / sizeof (Run), list_run,
-                        &(Listing){ (const Run *) trainer->runs.data, all.each }, teacher->cancel,
-                        error))
+                        &(Listing){ (const Run *) trainer->runs.data, all.each, kind },
+                        teacher->cancel, error))
     return FALSE;
   if (trainer->counts.n_finished[kind] == all.count)
     return TRUE;

@@ -21,7 +21,8 @@ encode (const OdmColumn *column, gsize n_rows)
   const OdmEncoder *encoders[] = { &odm_encoder_msgpack, &odm_encoder_csv, &odm_encoder_jsonl };
   for (gsize i = 0; i < G_N_ELEMENTS (encoders); i++) {
     g_auto (OdmBytes) bytes = { 0 };
-    encoders[i]->add_rows (&bytes, &(OdmTable){ &column, 1, .has_keys = TRUE }, 0, n_rows);
+    encoders[i]->add_rows (
+        &bytes, &(OdmTable){ .columns = &column, .n_columns = 1, .has_keys = TRUE }, 0, n_rows);
     if (encoders[i] == &odm_encoder_jsonl && bytes.size > 0)
       g_assert_true (g_utf8_validate_len ((const char *) bytes.data, bytes.size, NULL));
   }
