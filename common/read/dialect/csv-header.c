@@ -273,9 +273,12 @@ fail_without_header (const GArray *lines, const OdmCursor *cursor, GError **erro
                      n_names, ODM_ASSIGN ("header", "A,B,C"));
   g_autoptr (GError) cause = NULL;
   check_names ((const char *const *) widest, widest_delimiter, rows, cursor, &cause);
+  /* Such lines may well be those of another format. */
   return odm_fail (
-      error, ODM_JOB_ERROR_FORMAT,
-      "this is not JSON or the contest's text (six values, then ;;), and as a table, %s",
+      error, ODM_JOB_ERROR_FORMAT, "%s%s",
+      n_names > 1 && widest_delimiter != ';'
+          ? ""
+          : "this is not JSON or the contest's text (six values, then ;;), and as a table, ",
       cause ? cause->message : "its header has a stray quote");
 }
 

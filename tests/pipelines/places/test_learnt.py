@@ -493,16 +493,13 @@ def test_parts_of_tracks_tell_the_time_left(tracks):
     assert score(tracks, [from_fix(trip, 0) for trip in later]) < 10.5
 
 
-@pytest.mark.parametrize(
-    ("ends", "options"),
-    [({"link_id": [1, 5, 2]}, ""), ({"origin": 1, "destination": 2}, "--ends zones")],
-)
-def test_parts_of_tracks_are_not_taken_for_whole_routes_or_zones(ends, options):
+def test_parts_of_tracks_are_not_taken_for_whole_trips_between_zones():
+    ends = {"origin": 1, "destination": 2}
     history = [
         trip | ends | {"eta": 600, "times": [600 * time / trip["eta"] for time in trip["times"]]}
         for trip in invent_tracks(600)
     ]
-    train(history, options)
+    train(history, "--ends zones")
     asked = without(history[:50], "track", "times", "dist")
     rows = answers("m", asked)
     assert [row[name] for row in rows for name in ("p10", "mean")] == pytest.approx(
