@@ -282,6 +282,17 @@ could_be_thousands (OdmText cell, char mark)
          && *(cell.end - size) != '0';
 }
 
+char
+odm_cell_find_decimal_mark (OdmText cell)
+{
+  OdmValue number;
+  for (const char *mark = ".,"; *mark; mark++)
+    if (odm_text_find (cell, *mark) && !could_be_thousands (cell, *mark)
+        && odm_cell_parse_number (cell, *mark, &number))
+      return *mark;
+  return '\0';
+}
+
 static gboolean
 fail_on_mark (OdmText cell, const OdmKey *key, char mark, const char *doubt, GError **error)
 {
@@ -297,11 +308,11 @@ settle_number (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmValue 
 {
   char other_mark = style->decimal_mark == '.' ? ',' : '.';
   if (odm_cell_parse_number (cell, style->decimal_mark, value))
-    return !could_be_thousands (cell, other_mark)
+    return style->groups_by_commas || !could_be_thousands (cell, other_mark)
            || fail_on_mark (cell, key, other_mark, "could mark thousands or decimals", error);
   if (!odm_cell_parse_number (cell, other_mark, value) || !odm_text_find (cell, other_mark))
     return TRUE;
-  if (style->has_relied_on_mark)
+  if (style->has_relied_on_mark || style->groups_by_commas)
     return fail_on_mark (cell, key, style->decimal_mark, "may have marked thousands above", error);
   style->decimal_mark = other_mark;
   return TRUE;

@@ -8,6 +8,7 @@
 typedef struct {
   char decimal_mark;
   gboolean has_relied_on_mark; /* to read a number like 1.260 */
+  gboolean groups_by_commas;   /* other cells have shown that 1,260 has thousands */
 } OdmNumberStyle;
 
 /* Sets a field of the current record. A list is like [1, 2], ['a', 'b'], {1,2}, [1 2] or 1,2. A
@@ -15,6 +16,9 @@ typedef struct {
  * mean two things fails. */
 gboolean odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecords *records,
                         GError **error);
+
+/* The decimal mark that a cell shows, if it is a number that has no other reading; or 0. */
+char odm_cell_find_decimal_mark (OdmText cell);
 
 /* Reads 1.234,5 or the like, given which mark is the decimal one. */
 gboolean odm_cell_parse_number (OdmText text, char decimal_mark, OdmValue *value);

@@ -75,6 +75,36 @@ undouble_quotes (OdmText text, GStringChunk *texts)
   return (OdmText){ start, out };
 }
 
+/* Portals write "1,260" seconds beside 3.5 miles. Any cell of the next rows may show that. */
+static gboolean
+has_only_decimal_points (const OdmCursor *cursor, const OdmCsvHeader *header, const Row *row)
+{
+  OdmText text = { row->start, (const char *) cursor->end };
+  gboolean has_points = FALSE;
+  for (guint n_rows = 0; n_rows < ODM_SAMPLE_ROWS && text.at < text.end;) {
+    OdmCsvCell cell;
+    n_rows += odm_csv_take_cell (&text, header->delimiter, &cell) != ODM_CELL_BEFORE_MORE;
+    char mark = odm_cell_find_decimal_mark (cell.text);
+    if (mark == ',')
+      return FALSE;
+    has_points |= mark == '.';
+  }
+  return has_points;
+}
+
+static gboolean
+read_cell (const OdmCursor *cursor, OdmCsvHeader *header, const Row *row, OdmText text,
+           const OdmKey *key, GError **error)
+{
+  OdmRecords *records = &cursor->rows->records;
+  OdmNumberStyle *style = &header->style;
+  if (G_LIKELY (odm_cell_read (text, key, style, records, NULL)))
+    return TRUE;
+  style->groups_by_commas |=
+      style->decimal_mark == '.' && has_only_decimal_points (cursor, header, row);
+  return odm_cell_read (text, key, style, records, error);
+}
+
 static gboolean
 read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **error)
 {
@@ -88,7 +118,7 @@ read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **er
       return odm_fail_truncated (cursor, error);
     if (row->cells[i].has_doubled_quotes)
       text = undouble_quotes (text, records->texts);
-    if (!odm_cell_read (text, key, &header->style, records, error))
+    if (!read_cell (cursor, header, row, text, key, error))
       return FALSE;
   }
   return TRUE;
@@ -219,6 +249,7 @@ join (OdmFormatState *known_state, const OdmFormatState *guessed_state)
   if (guessed->has_changed || !known->has_rows || !have_same_layout (known, &guessed->header))
     return FALSE;
   known->style.has_relied_on_mark |= guessed->header.style.has_relied_on_mark;
+  known->style.groups_by_commas |= guessed->header.style.groups_by_commas;
   return TRUE;
 }
 

@@ -52,6 +52,14 @@ def test_units_says_the_rest(form):
     assert rows == [{"eta": 150, "simple_eta": 1.1, "dist": 2414.016, "driven": 2000}] * 2
 
 
+def test_a_portals_thousands_are_told_by_its_decimals():
+    rows = [ride(0, "1,260", None) | {"fare": fare} for fare in ("12", "3.5")]
+    write("csv", rows)
+    assert column("eta") == [1260, 1260]
+    write("csv", [*rows, rows[0] | {"fare": "3,5"}])
+    assert "could mark thousands or decimals" in failure_of(copy())
+
+
 def test_units_also_holds_for_a_history():
     write("csv", [ride(n, 10, None) for n in range(3)])
     (row, *_) = rows_of("match in --history in --units eta=min --columns estimate")
