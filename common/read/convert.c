@@ -5,6 +5,9 @@
 #include "read/dialect/times.h"
 #include "support/digits.h"
 
+/* Beside a date, 830 is more likely a clock without its colon than a time in 1970. */
+#define LAST_CLOCK_DIGITS 2400
+
 /* Such an id is its digits, as it would be in text. */
 static gboolean
 convert_place (const OdmRecords *records, OdmValue *value, OdmId *id)
@@ -49,7 +52,10 @@ convert_time (const OdmRecords *records, guint field, OdmCells *column, gsize ro
     clock = odm_value_read_clock (&column->seconds[row].value, FALSE);
   if (!isnan (clock.seconds))
     time = odm_time_join (time, clock, zone);
-  else if (column->cells[row].key->part == ODM_KEY_CLOCK)
+  else if (column->cells[row].key->part == ODM_KEY_CLOCK
+           || (G_UNLIKELY (time.seconds >= 0 && time.seconds <= LAST_CLOCK_DIGITS)
+               && records->each[row].paired >> field & 1
+               && odm_value_read_time (&column->seconds[row].value, ODM_DAY_FIRST).is_local))
     return FALSE;
   guint kind = odm_time_place (time, zone, &column->numbers[row]);
   column->local |= (guint64) (kind && time.is_local) << row;
@@ -242,7 +248,7 @@ odm_records_convert (OdmRecords *records)
 {
   const OdmSchema *schema = records->schema;
   records->all = records->length > 0 ? G_MAXUINT64 >> (ODM_MOST_RECORDS - records->length) : 0;
-  records->rejected = 0;
+  records->rejected = records->units = 0;
   records->seen = (OdmKeysSeen){ 0 };
   for (OdmCells *column = records->columns; column < records->columns + schema->type->n_fields;
        column++)
@@ -268,9 +274,9 @@ odm_records_convert (OdmRecords *records)
 }
 
 OdmHabits
-odm_records_ask_start (const OdmRecords *records)
+odm_records_ask (const OdmRecords *records, OdmQuestion question)
 {
   return records->survey && records->survey->is_repeatable && !records->schema->question
-             ? odm_survey_ask (records->survey, records->schema, ODM_ASK_START)
+             ? odm_survey_ask (records->survey, records->schema, question)
              : records->habits;
 }

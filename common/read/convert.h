@@ -12,5 +12,5 @@ void odm_records_convert (OdmRecords *records);
 /* Scales the numbers that do not say their unit. */
 void odm_cells_apply_unit (OdmCells *column, double size);
 
-/* What the input's first records show; or, if it cannot be read again, all of them so far. */
-OdmHabits odm_records_ask_start (const OdmRecords *records);
+/* What a survey finds; or, if the input cannot be read again, what its records so far show. */
+OdmHabits odm_records_ask (const OdmRecords *records, OdmQuestion question);

@@ -59,7 +59,7 @@ survey_file (gconstpointer data, const OdmSchema *asking)
 {
   const FileSurvey *file = data;
   OdmReadOptions options = { asking, .piece_size = SURVEY_PIECE_SIZE,
-                             .threads = asking->question == ODM_ASK_START
+                             .threads = asking->question != ODM_ASK_DATE_ORDER
                                             ? 1
                                             : file->owner->options.threads };
   g_autoptr (OdmReader) reader = odm_reader_new (&file->input, 1, &options);

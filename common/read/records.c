@@ -184,7 +184,7 @@ odm_records_describe_fault (const OdmRecords *records, gsize row, guint field)
   const OdmCell *second = record->paired >> field & 1 ? &column->seconds[row] : NULL;
   g_autofree char *found = odm_value_describe (&cell->value),
                   *beside = second ? odm_value_describe (&second->value) : NULL;
-  if (second && second->key->part == ODM_KEY_DATE && !second->key->is_incidental)
+  if (second && (second->key->part == ODM_KEY_DATE || cell->value.kind == ODM_VALUE_SIGNED))
     return g_strdup_printf ("%s and %s hold %s and %s, which are not a date and a clock",
                             second->key->name, cell->key->name, beside, found);
   const char *item = cell->key->type == ODM_HOLDS_ID_LIST ? "an id"

@@ -99,6 +99,7 @@ struct OdmRecords {
   char *input_name;  /* NULL if it has none */
   gboolean is_table; /* all its records have the same keys */
   OdmHabits habits;  /* as these records and those before them show */
+  guint units;       /* a bit for each that these records were read in, or are sure to be in */
   OdmSurvey *survey; /* of the input; may be NULL */
 };
 

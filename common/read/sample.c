@@ -26,7 +26,7 @@ odm_sample_new (const char *const *names)
 {
   OdmSample *sample = g_new (OdmSample, 1);
   *sample = (OdmSample){ g_array_new (FALSE, FALSE, sizeof (OdmSampleColumn)),
-                         g_string_chunk_new (1024) };
+                         g_string_chunk_new (1024), FALSE };
   g_array_set_clear_func (sample->columns, clear_column);
   for (; names && *names; names++)
     odm_sample_add_column (sample, *names);
@@ -83,6 +83,29 @@ odm_sample_add_batch (OdmSample *sample, const OdmArrowView *batch, gsize n_rows
 
 /* ---- Checking ---- */
 
+static gboolean
+has_points (const OdmSampleColumn *column, const OdmSchema *schema)
+{
+  g_autoptr (OdmRows) scratch = odm_rows_new (schema);
+  for (guint i = 0; column->values && i < column->values->len; i++) {
+    OdmValue value = g_array_index (column->values, OdmValue, i);
+    if (value.kind == ODM_VALUE_EXTENSION /* such as a struct */
+        || (value.kind == ODM_VALUE_STRING && odm_point_read_text (&value, &scratch->records)))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gboolean
+odm_sample_may_hold (const OdmSample *sample, const OdmSampleColumn *column, const OdmKey *key,
+                     const OdmSchema *schema)
+{
+  if (key->type != ODM_HOLDS_POINT || schema->choices[key->field])
+    return key->part != ODM_KEY_DATE;
+  return !sample->is_probe
+         && (!column->values || column->values->len == 0 || has_points (column, schema));
+}
+
 guint32
 odm_sample_find_fields (const OdmSampleColumn *column, const OdmSchema *schema)
 {
@@ -90,13 +113,7 @@ odm_sample_find_fields (const OdmSampleColumn *column, const OdmSchema *schema)
   if (!key || key->part == ODM_KEY_DATE)
     return 0;
   guint lat_field = schema->type->fields[key->field].lat_field;
-  if (lat_field == 0 || !column->values || column->values->len == 0)
-    return 1U << key->field;
-  g_autoptr (OdmRows) scratch = odm_rows_new (schema);
-  OdmValue first = g_array_index (column->values, OdmValue, 0);
-  return first.kind == ODM_VALUE_STRING && odm_point_read_text (&first, &scratch->records)
-             ? 3U << lat_field
-             : 1U << key->field;
+  return lat_field > 0 && has_points (column, schema) ? 3U << lat_field : 1U << key->field;
 }
 
 static gboolean
@@ -119,7 +136,10 @@ find_fault (const OdmSchema *schema, const OdmSample *sample)
     const OdmKey *key = odm_schema_find_key (schema, name, strlen (name));
     if (key) {
       odm_keys_seen_add_key (&seen, key);
-      seen.fields |= key->part == ODM_KEY_DATE ? 0 : 1U << key->field;
+      seen.fields |= odm_sample_may_hold (
+                         sample, &g_array_index (sample->columns, OdmSampleColumn, i), key, schema)
+                         ? 1U << key->field
+                         : 0;
     }
   }
   const OdmKey *unseen = odm_schema_find_unseen_choice (schema, &seen);

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
   GArray *columns;
   GStringChunk *texts;
+  gboolean is_probe; /* its values could be read, so it fails wherever they would matter */
 } OdmSample;
 
 OdmSample *odm_sample_new (const char *const *names);
@@ -27,6 +28,10 @@ void odm_sample_add_batch (OdmSample *sample, const OdmArrowView *batch, gsize n
 
 /* Copies a string. */
 void odm_sample_add_value (OdmSample *sample, guint column, OdmValue value);
+
+/* Whether a column with that key's name may hold its field, as one of addresses holds no points. */
+gboolean odm_sample_may_hold (const OdmSample *sample, const OdmSampleColumn *column,
+                              const OdmKey *key, const OdmSchema *schema);
 
 /* A bit for the field that a column holds, or for the two that its points go to; or 0. */
 guint32 odm_sample_find_fields (const OdmSampleColumn *column, const OdmSchema *schema);

@@ -19,7 +19,7 @@ typedef struct OdmSchema OdmSchema;
 
 /* What a record type has gathered about an input's values. Those of pieces are merged. */
 typedef struct {
-  guint64 sums[24], maxima[6];
+  guint64 sums[40], maxima[6];
 } OdmColumnStats;
 
 typedef enum {
@@ -66,12 +66,13 @@ typedef struct {
   const char *likelier;     /* a pattern that chooses among several that fit */
 } OdmOtherNames;
 
-typedef struct {
+typedef struct OdmRecordType {
   const char *one, *many, *marker, *use; /* for messages: "trip", "trips", "links", "history" */
   gboolean is_strict;                    /* its jobs cannot go on without a record */
   const OdmFieldInfo *fields;
   guint n_fields;
-  const OdmOtherNames *other_names; /* by field; may be NULL */
+  const OdmOtherNames *other_names;      /* by field; may be NULL */
+  const struct OdmRecordType *made_from; /* records that may be given by mistake; or NULL */
 
   /* Sets of fields, with a bit for each. A map that has all of one set is a record, and a line that
    * names them is a header. */
@@ -105,7 +106,8 @@ typedef enum {
 /* What a survey of an input is to find out. See survey.h. */
 typedef enum {
   ODM_ASK_DATE_ORDER = 1,
-  ODM_ASK_START = 2, /* the fields and units of its first records */
+  ODM_ASK_FIELDS = 2, /* of its first records */
+  ODM_ASK_UNIT = 4,   /* of its durations */
 } OdmQuestion;
 
 typedef struct {

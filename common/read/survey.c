@@ -2,7 +2,8 @@
 
 #include "support/threads.h"
 
-#define RECORDS_IN_START 1000
+#define RECORDS_FOR_FIELDS 1000
+#define VOTES_FOR_UNIT 200
 
 void
 odm_habits_merge (OdmHabits *habits, const OdmHabits *later)
@@ -15,8 +16,9 @@ odm_habits_merge (OdmHabits *habits, const OdmHabits *later)
 gboolean
 odm_habits_answer (const OdmHabits *habits, guint64 n_records, const OdmSchema *asking)
 {
-  return asking->question == ODM_ASK_START ? n_records >= RECORDS_IN_START
-                                           : habits->date_order != ODM_DATE_ORDER_AUTO;
+  return asking->question == ODM_ASK_FIELDS ? n_records >= RECORDS_FOR_FIELDS
+         : asking->question == ODM_ASK_UNIT ? habits->votes.count >= VOTES_FOR_UNIT
+                                            : habits->date_order != ODM_DATE_ORDER_AUTO;
 }
 
 OdmHabits

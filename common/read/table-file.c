@@ -215,6 +215,7 @@ check_columns (const OdmTableFile *file, const OdmArrowSchema *types, const GPtr
 {
   g_autoptr (OdmSample) sample = odm_sample_new (NULL);
   Sampling sampling = { file, sample };
+  sample->is_probe = !with_values;
   if (with_values && file->layers)
     odm_geo_table_read (file->layers, TRUE, take_sample, &sampling, NULL);
   else if (with_values)

@@ -71,6 +71,8 @@ odm_advice (OdmAdvice advice)
                                    "which only History opens, before any other kind of trips, and "
                                    "only as a plain file; pass it first, as in History([saved, "
                                    "more])" },
+    [ODM_ADVICE_CUT_FIXES] = { "cut them into trips with odmatch trips or tripcut",
+                               "cut them into trips with cut_trips" },
     [ODM_ADVICE_ADD_SOURCE] = { "put msgpacksrc before this element" },
     [ODM_ADVICE_ADD_MATCHER] = { "put odmatchgpu before this element" },
     [ODM_ADVICE_ADD_MATCH_LIST] = { "put odmatchgpu list-matches=N before this element",

@@ -66,6 +66,7 @@ OdmFrontEnd odm_get_front_end (void);
 typedef enum {
   ODM_ADVICE_QUERY_FIELDS,
   ODM_ADVICE_SAVED_HISTORY,
+  ODM_ADVICE_CUT_FIXES,
 
   /* For a missing column. These are NULL where the user can do nothing to get it. */
   ODM_ADVICE_ADD_SOURCE,

@@ -41,7 +41,12 @@ enum {
   IDS,
   ROUNDED_IDS,
   REPEATED_IDS,
-  N_SUMS
+  SCALED_GUESSES,
+  STRAY_GUESSES,
+  ZONE_SETS,
+  POINT_LIKE_SETS,
+  BY_UNIT,
+  N_SUMS = BY_UNIT + ODM_N_TIME_UNITS
 };
 
 /* Each takes two maxima: that of its bits, and that of their complement. */
@@ -92,6 +97,39 @@ gather_durations (const OdmRecords *records, guint64 *sums)
   sums[SHORT_ETAS] += n_etas - count_above (etas, records->length, nextafter (60, 0));
   sums[GUESSES] += count_above (guesses, records->length, 0);
   sums[LONG_GUESSES] += count_above (guesses, records->length, LONGEST_USUAL_TRIP);
+}
+
+/* A planner's time is no unit's factor away from the real one. */
+static void
+gather_units (const OdmRecords *records, guint64 *sums)
+{
+  const OdmCells *etas = &records->columns[ODM_FIELD_ETA],
+                 *guesses = &records->columns[ODM_FIELD_SIMPLE_ETA];
+  ODM_FOR_BITS (unit, records->units)
+    sums[BY_UNIT + unit]++;
+  ODM_FOR_BITS (row, records->units > 1 ? etas->usable & guesses->usable : 0) {
+    double ratio = guesses->numbers[row] / etas->numbers[row];
+    sums[SCALED_GUESSES]++;
+    sums[STRAY_GUESSES] += ratio > 0 && (ratio < 0.1 || ratio > 10);
+  }
+}
+
+/* The first of each set of records will do. Coarser pairs may well be meant as cells. */
+static void
+gather_zones (const OdmRecords *records, guint64 *sums)
+{
+  static GRegex *pair;
+  const OdmCells *origins = &records->columns[ODM_FIELD_ORIGIN];
+  const OdmId *id = origins->ids;
+  if (!(origins->usable & 1))
+    return;
+  if (g_once_init_enter (&pair))
+    g_once_init_leave (&pair, g_regex_new ("^[[(]?-?\\d+\\.\\d{4,}[, ]+-?\\d+\\.\\d{4,}[])]?$",
+                                           G_REGEX_RAW, 0, NULL));
+  sums[ZONE_SETS]++;
+  sums[POINT_LIKE_SETS] +=
+      id->form == ODM_ID_STRING && memchr (id->text, '.', id->text_size)
+      && g_regex_match_full (pair, id->text, (gssize) id->text_size, 0, 0, NULL, NULL);
 }
 
 /* For the few departures whose spelling matters. */
@@ -201,6 +239,8 @@ odm_trips_gather_stats (const OdmRecords *records, OdmColumnStats *stats)
   /* A copy of its own tells the compiler that no store changes the records. */
   OdmColumnStats own = *stats;
   gather_durations (records, own.sums);
+  gather_units (records, own.sums);
+  gather_zones (records, own.sums);
   gather_departs (records, &own);
   gather_routes (records, &own);
   gather_ids (records, own.sums);
@@ -284,6 +324,9 @@ check_routes (const OdmColumnStats *stats, const OdmSchema *schema)
 static const char *
 check_ids (const guint64 *sums)
 {
+  if (reaches (sums[POINT_LIKE_SETS], sums[ZONE_SETS], 50, 1))
+    return "origin seems to hold coordinates, which are taken for names of zones, as either could "
+           "be the latitude; split them into columns, or write them like POINT (lon lat)";
   if (reaches (sums[ROUNDED_IDS], sums[IDS], 100, FEW))
     return "the values of order_id are all round numbers, as if they had lost digits; save them as "
            "integers";
@@ -308,11 +351,35 @@ check_min_age (const guint64 *sums, const OdmSchema *schema, const char *name,
               ODM_ASSIGN ("min-age", has_dates ? "86400" : "300"));
 }
 
+static gboolean
+check_units (const guint64 *sums, const char *name, GError **error)
+{
+  const char *units[ODM_N_TIME_UNITS];
+  gsize count = 0;
+  for (guint unit = 0; unit < ODM_N_TIME_UNITS; unit++)
+    if (sums[BY_UNIT + unit] > 0)
+      units[count++] = odm_time_units[unit].name;
+  if (count > 1)
+    return odm_fail (
+        error, ODM_JOB_ERROR_FORMAT,
+        "%s: by their starts and ends, some durations are in %s and others in %s; name "
+        "the unit in units, as eta=%s, or take them from those times with fields, as eta=",
+        name, units[0], units[1], units[1]);
+  return count == 0 || !reaches (sums[STRAY_GUESSES], sums[SCALED_GUESSES], 60, 1)
+         || odm_fail (
+             error, ODM_JOB_ERROR_FORMAT,
+             "%s: the durations are in %s, and simple_eta is not in seconds either; name its "
+             "unit in units, as simple_eta=%s",
+             name, units[0], units[0]);
+}
+
 gboolean
 odm_trips_check_stats (const OdmColumnStats *stats, const OdmSchema *schema, const char *name,
                        const OdmListener *listener, GError **error)
 {
   const guint64 *sums = stats->sums;
+  if (!check_units (sums, name, error))
+    return FALSE;
   if (reaches (sums[DAY_NUMBERS], sums[DEPARTS], 50, 1))
     return odm_fail_day_numbers (name, "depart", error);
   if (sums[DIGIT_DATES] > 0 && sums[SMALL_DEPARTS] > 0)

@@ -11,6 +11,7 @@
 #define GLITCH_METRES 200
 #define FASTEST 100 /* metres a second */
 #define FEW_JUMPS 4
+#define LONG_RUN 10
 
 enum {
   FIXES,
@@ -18,6 +19,15 @@ enum {
   JUMPS,
   LEVELS,
   DAY_NUMBERS
+};
+
+/* In place of maxima: of the run of fixes whose times rise, and of the last long one before it. */
+enum {
+  RUN_LENGTH,
+  RUN_START,
+  RUN_END,
+  EARLIER_START,
+  EARLIER_END
 };
 
 /* clang-format off */
@@ -40,7 +50,8 @@ name_vehicles_by_input (OdmRecords *records)
 {
   OdmCells *vehicles = &records->columns[ODM_FIX_VEHICLE];
   if (vehicles->named || odm_is_set (records->schema->choices[ODM_FIX_VEHICLE])
-      || (!records->is_table && odm_records_ask_start (records).fields >> ODM_FIX_VEHICLE & 1))
+      || (!records->is_table
+          && odm_records_ask (records, ODM_ASK_FIELDS).fields >> ODM_FIX_VEHICLE & 1))
     return;
   OdmValue name = { ODM_VALUE_SIGNED, .integer = 0 };
   if (records->input_name)
@@ -86,6 +97,23 @@ explain (const OdmRecords *records, gsize row, guint field)
              : NULL;
 }
 
+/* As when a fleet's log has one vehicle after another. */
+static gboolean
+goes_over_time_again (guint64 *runs, double time)
+{
+  guint64 second = (guint64) MAX (time, 0);
+  if (second < runs[RUN_END] && runs[RUN_LENGTH] >= LONG_RUN) {
+    runs[EARLIER_START] = runs[RUN_START];
+    runs[EARLIER_END] = runs[RUN_END];
+  }
+  if (second < runs[RUN_END] || runs[RUN_LENGTH] == 0) {
+    runs[RUN_START] = second;
+    runs[RUN_LENGTH] = 0;
+  }
+  runs[RUN_END] = second;
+  return ++runs[RUN_LENGTH] > 2 && second > runs[EARLIER_START] && second < runs[EARLIER_END];
+}
+
 static void
 gather (const OdmRecords *records, OdmColumnStats *stats)
 {
@@ -99,12 +127,14 @@ gather (const OdmRecords *records, OdmColumnStats *stats)
     stats->sums[DAY_NUMBERS] += odm_is_spreadsheet_date (&time) ? 1 : 0;
   }
   guint64 sound = records->all & ~records->rejected & ~columns[ODM_FIX_VEHICLE].named;
-  ODM_FOR_BITS (row, records->schema->named_by_input ? sound & sound << 1 : 0) {
-    double degrees = hypot (lats[row] - lats[row - 1],
-                            (lons[row] - lons[row - 1]) * odm_cos_degrees (lats[row]));
+  ODM_FOR_BITS (row, records->schema->named_by_input ? sound : 0) {
+    gsize last = (sound << 1) >> row & 1 ? row - 1 : row;
+    double degrees =
+        hypot (lats[row] - lats[last], (lons[row] - lons[last]) * odm_cos_degrees (lats[row]));
     stats->sums[STEPS]++;
-    stats->sums[JUMPS] += degrees * ODM_METRES_A_DEGREE
-                          > GLITCH_METRES + FASTEST * fabs (times[row] - times[row - 1]);
+    stats->sums[JUMPS] += goes_over_time_again (stats->maxima, times[row])
+                          || degrees * ODM_METRES_A_DEGREE
+                                 > GLITCH_METRES + FASTEST * fabs (times[row] - times[last]);
   }
 }
 
@@ -126,7 +156,8 @@ check (const OdmColumnStats *stats, G_GNUC_UNUSED const OdmSchema *schema, const
                    has_levels
                        ? "%s: occupancy has other values than 0 and 1, so it may be a level of "
                          "crowding; set %s if 0 means that a taxi is free, or %s to cut at stops"
-                       : "%s: the fixes name no vehicle, but jump about as those of several do; "
+                       : "%s: the fixes name no vehicle, but jump about in place or time as those "
+                         "of several do; "
                          "set %s, or %s if it is only one",
                    name, some, none);
 }

@@ -2,6 +2,7 @@
 
 #include "read/rows.h"
 #include "trips/column-checks.h"
+#include "trips/fixes.h"
 #include "trips/groups.h"
 #include "trips/places.h"
 
@@ -68,6 +69,7 @@ const OdmRecordType odm_trip_type = {
   .fields = table,
   .n_fields = G_N_ELEMENTS (table),
   .use = "history",
+  .made_from = &odm_fix_type,
   .other_names = odm_trip_names,
   .markers = { ODM_ROUTE_FIELDS, ODM_ZONE_FIELDS, ODM_POINT_FIELDS, ODM_TRACK_FIELDS,
                ODM_LINE_FIELDS, ODM_GEOMETRY_FIELDS },

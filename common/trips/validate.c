@@ -9,9 +9,6 @@
 #define DAY_SECONDS 86400
 #define FASTEST_METER 100 /* metres a second */
 
-/* So many durations in a row that agree with their own times need no survey. */
-#define ENOUGH_VOTES 8
-
 #define BIT(row) ((guint64) 1 << (row))
 
 /* ---- Ends ---- */
@@ -108,7 +105,8 @@ arrive_by_clocks (OdmRecords *records)
   ODM_FOR_BITS (row, arrivals->unreadable & departs->usable & departs->local) {
     OdmWrittenTime clock = odm_value_read_clock (&arrivals->cells[row].value, FALSE);
     if (isnan (clock.seconds) || !clock.is_local
-        || records->each[row].paired >> ODM_FIELD_ARRIVE & 1)
+        || (records->each[row].paired >> ODM_FIELD_ARRIVE & 1
+            && !odm_value_is_missing (&arrivals->seconds[row].value)))
       continue;
     OdmWrittenTime depart = { odm_zone_to_local (zone, departs->numbers[row]), TRUE },
                    arrive = odm_time_join (depart, clock, zone);
@@ -121,33 +119,52 @@ arrive_by_clocks (OdmRecords *records)
   }
 }
 
-/* All of an input's durations have one unit. A single row may mislead, as when times are rounded.
- */
+/* Times that are equal may be rounded, and those at midnight may be dates. */
+static gboolean
+shows_duration (const OdmZone *zone, double depart, double arrive)
+{
+  return arrive > depart
+         && (arrive - depart < DAY_SECONDS - 3600
+             || fmod (odm_zone_to_local (zone, depart), DAY_SECONDS) != 0
+             || fmod (odm_zone_to_local (zone, arrive), DAY_SECONDS) != 0);
+}
+
+/* An input's durations have one unit, as a single row may mislead. Rows that are sure to be in
+ * seconds need no survey. If they or others differ from it, the input's checks fail. */
 static void
 find_unit_of_etas (OdmRecords *records)
 {
   OdmCells *etas = &records->columns[ODM_FIELD_ETA];
   const OdmCells *departs = &records->columns[ODM_FIELD_DEPART],
                  *arrivals = &records->columns[ODM_FIELD_ARRIVE];
-  if (!arrivals->named || records->schema->units[ODM_FIELD_ETA] > 0)
+  OdmUnitVotes *votes = &records->habits.votes;
+  if (records->schema->units[ODM_FIELD_ETA] > 0
+      || !(records->habits.fields >> ODM_FIELD_ARRIVE & 1))
     return;
-  OdmUnitVotes votes = { 0 };
-  gboolean is_plain = FALSE;
+  gboolean has_all =
+      (etas->usable & ~etas->with_unit & departs->usable & arrivals->usable) == G_MAXUINT64;
+  if (has_all && !records->schema->question
+      && odm_unit_votes_add_seconds (votes, etas->numbers, departs->numbers, arrivals->numbers,
+                                     ODM_MOST_RECORDS)) {
+    records->units = 1;
+    return;
+  }
   ODM_FOR_BITS (row, etas->usable & ~etas->with_unit) {
     if (odm_records_get_key (records, ODM_FIELD_ETA, row)->says_seconds)
       etas->with_unit |= BIT (row);
-    else if (arrivals->usable & departs->usable & BIT (row) && etas->numbers[row] > 0)
-      odm_unit_votes_add (&votes, etas->numbers[row],
-                          arrivals->numbers[row] - departs->numbers[row]);
-    if ((is_plain = votes.by_unit[0] >= ENOUGH_VOTES && votes.count == votes.by_unit[0]))
-      break;
+    else if (arrivals->usable & departs->usable & BIT (row) && etas->numbers[row] > 0
+             && shows_duration (records->schema->zone, departs->numbers[row],
+                                arrivals->numbers[row])
+             && odm_unit_votes_add (votes, etas->numbers[row],
+                                    arrivals->numbers[row] - departs->numbers[row]))
+      records->units |= 1U << votes->run_unit;
   }
-  odm_unit_votes_merge (&records->habits.votes, &votes);
-  if (is_plain || !(etas->usable & ~etas->with_unit))
+  if (records->units == 1 || !(etas->usable & ~etas->with_unit))
     return;
-  votes = odm_records_ask_start (records).votes;
-  odm_cells_apply_unit (etas,
-                        odm_unit_votes_count (votes.count > 0 ? &votes : &records->habits.votes));
+  OdmUnitVotes surveyed = odm_records_ask (records, ODM_ASK_UNIT).votes;
+  guint unit = odm_unit_votes_count (surveyed.count > 0 ? &surveyed : votes);
+  records->units |= 1U << unit;
+  odm_cells_apply_unit (etas, odm_time_units[unit].size);
 }
 
 static void

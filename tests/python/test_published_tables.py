@@ -108,6 +108,8 @@ def test_a_geodataframe_in_any_projection(crs):
         kinds = list(frame.dtypes)
         assert read(frame, POINTS) == [pytest.approx(ENDS, abs=1e-7)]
         assert list(frame.dtypes) == kinds
+    features = lines.to_crs(4326) if crs else lines
+    assert read(features.assign(eta=60).__geo_interface__["features"], "eta") == [{"eta": 60}]
     assert read([{"origin": start, "destination": end.__geo_interface__}], POINTS) == [ENDS]
 
 

@@ -3,6 +3,7 @@
 #include "read/sample.h"
 
 #define MOST_TITLE_ROWS 100
+#define ENOUGH_ROWS 20
 #define LONGEST_NAME 256
 
 /* Spaces come last, as they part cells only where nothing else does. */
@@ -218,7 +219,8 @@ check_names (const char *const *names, char delimiter, OdmText rows, const OdmCu
     if (end > ODM_CELL_ENDS_TEXT)
       break;
     if (place < sample->columns->len && !is_blank)
-      odm_sample_add_value (sample, place, to_sample (cell.text, delimiter));
+      odm_sample_add_value (sample, place,
+                            to_sample (odm_csv_get_text (&cell, sample->texts), delimiter));
     n_rows += end != ODM_CELL_BEFORE_MORE && !is_blank;
     place = end == ODM_CELL_BEFORE_MORE ? place + 1 : 0;
   }
@@ -311,17 +313,52 @@ take_given_header (OdmText first_row, const OdmCursor *cursor, OdmCsvHeader *hea
 }
 
 static gboolean
-take_header (OdmText line, OdmCursor *cursor, const OdmCsvHeader *header, GError **error)
+has_enough_rows (OdmText rows, const OdmCursor *cursor)
+{
+  guint count = 0;
+  for (; rows.at < rows.end && count < ENOUGH_ROWS; rows.at++)
+    count += *rows.at == '\n';
+  return cursor->is_last || count == ENOUGH_ROWS;
+}
+
+/* Where the names leave doubt, the values decide, and a stream may have to wait for them. */
+static gboolean
+take_header (OdmText line, OdmCursor *cursor, OdmCsvHeader *header, GError **error)
 {
   const OdmSchema *schema = cursor->rows->records.schema;
-  cursor->at = (const guint8 *) line.end;
+  OdmText rows = { line.end, (const char *) cursor->end };
+  guint32 fields = find_fields (header, schema), sure = fields;
+  ODM_FOR_BITS (field, fields)
+    sure &= schema->type->fields[field].type == ODM_HOLDS_POINT ? ~(1U << field) : G_MAXUINT32;
   if (header->repeated_key)
     return odm_fail_repeated_name (header->repeated_key->name, error);
-  if (!header->delimiter || !(schema->named_by_input & ~find_fields (header, schema)))
-    return TRUE;
-  g_auto (GStrv) names = split_names (line, header->delimiter);
-  return check_names ((const char *const *) names, header->delimiter, odm_cursor_get_text (cursor),
-                      cursor, error);
+  if (header->delimiter
+      && (schema->named_by_input & ~fields || !odm_schema_is_marked (schema, sure))) {
+    g_auto (GStrv) names = split_names (line, header->delimiter);
+    gboolean is_final = has_enough_rows (rows, cursor);
+    if (!check_names ((const char *const *) names, header->delimiter, rows, cursor,
+                      is_final ? error : NULL)) {
+      *header = (OdmCsvHeader){ 0 };
+      return !is_final;
+    }
+  }
+  cursor->at = (const guint8 *) line.end;
+  return TRUE;
+}
+
+/* Under a given header: the first line is words, and this one is no row either. */
+static gboolean
+is_title (OdmText line, gboolean is_first, const OdmSchema *schema)
+{
+  for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
+    g_auto (GStrv) cells = split_names (line, *delimiter);
+    if (is_first && *delimiter != ' ' && count_values (cells) > 0)
+      return FALSE;
+    if (g_strv_length (cells) == g_strv_length (schema->header)
+        && (*delimiter != ' ' || 2 * count_values (cells) >= g_strv_length (cells)))
+      return FALSE;
+  }
+  return line.at < line.end;
 }
 
 static gboolean
@@ -375,8 +412,12 @@ odm_csv_find_header (OdmCursor *cursor, OdmCsvHeader *header, GError **error)
       if (is_spaced_table (line, below))
         return take_header (line, cursor, memcpy (header, &spaced, sizeof spaced), error);
     }
-    if (schema->header)
+    if (schema->header && !is_title (line, n_titles == 0, schema)) {
+      cursor->at =
+          (const guint8 *) (n_titles > 0 && line.at < line.end ? line.at
+                                                               : (const char *) cursor->at);
       return take_given_header (row, cursor, header, error);
+    }
     g_array_append_val (titles,
                         ((OdmText){ line.at, MIN (line.end, line.at + LONGEST_QUOTED_HEADER) }));
     text.at = line.end;

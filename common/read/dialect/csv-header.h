@@ -40,6 +40,19 @@ odm_ends_line (char c)
 
 OdmCsvCellEnd odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell);
 
+/* Without its doubled quotes; it then lives in `texts`. */
+static inline OdmText
+odm_csv_get_text (const OdmCsvCell *cell, GStringChunk *texts)
+{
+  OdmText text = cell->text;
+  if (G_LIKELY (!cell->has_doubled_quotes))
+    return text;
+  char *start = g_string_chunk_insert_len (texts, text.at, text.end - text.at), *out = start;
+  for (; text.at < text.end; text.at += *text.at == '"' ? 2 : 1)
+    *out++ = *text.at;
+  return (OdmText){ start, out };
+}
+
 /* Moves past the first line that names a marker, or stays until that line is whole. If the schema
  * has a header, there need be no such line. */
 gboolean odm_csv_find_header (OdmCursor *cursor, OdmCsvHeader *header, GError **error);

@@ -14,6 +14,8 @@ static const struct {
   { ODM_HOLDS_ID_LIST, ":\\d+\\.\\d",
     " (it seems to have a time or a length after each link; keep only the ids)" },
   { ODM_HOLDS_ID_LIST, "^\\w+\\(", " (print it without its type's name)" },
+  { ODM_HOLDS_DURATION, "^\\d{1,3}(,\\d{3})+(\\.\\d+)?$",
+    " (if its commas part thousands, remove them)" },
   { ODM_HOLDS_DURATION, "^[[(]?[\\d.]+([,;| ]+[\\d.]+)+[])]?$",
     " (it seems to be a list; save its sum)" },
   { ODM_HOLDS_DURATION, "^\\d+:\\d\\d$", " (write it as hours:minutes:seconds)" },

@@ -24,6 +24,8 @@ typedef struct {
   gboolean is_far_enough; /* the scanner's end was drawn in to the end of the look-ahead */
 } Detector;
 
+static OdmScanResult detect_layout (Detector *detector, gboolean may_be_empty);
+
 static const OdmSchema *
 get_schema (const Detector *detector)
 {
@@ -191,9 +193,17 @@ note_wrapped_map (Detector *detector, const OdmValue *name, const guint8 *start)
   if (detector->is_inner || (is_settled && !here.has_usual_name))
     return ODM_SCAN_OK;
   detector->scanner->at = start;
-  ODM_TRY (odm_detect_inner_layout (detector->scanner, &here.wrapped_shape));
-  if (here.wrapped_shape == ODM_SHAPE_RECORD)
+  OdmMapLayout inner;
+  ODM_TRY (
+      detect_layout (&(Detector){ detector->scanner, .layout = &inner, .is_inner = TRUE }, FALSE));
+  if ((here.wrapped_shape = inner.shape) == ODM_SHAPE_RECORD)
     return ODM_SCAN_OK;
+  if (inner.shape == ODM_SHAPE_WRAPPER && is_named (name, "data")) {
+    *detector->layout = inner;
+    detector->layout->is_nested = TRUE;
+    detector->layout->outer_map = detector->map;
+    return ODM_SCAN_OK;
+  }
   if (here.wrapped_shape != ODM_SHAPE_KEYED && here.wrapped_shape != ODM_SHAPE_COLUMNS)
     detector->has_wrapper = TRUE;
   else if (here.has_usual_name)
@@ -211,7 +221,7 @@ note_map (Detector *detector, const OdmValue *name, const guint8 *start)
   ODM_TRY (note_wrapped_map (detector, name, start));
   /* Columns would pass for a record. */
   if (detector->has_keyed_record || has_scalar_field (detector, detector->firm)
-      || detector->layout->wraps_map
+      || detector->layout->wraps_map || detector->layout->is_nested
       || (detector->wrapped_map.wraps_map
           && (!had_wrapped_map || detector->wrapped_map.wrapped_shape == ODM_SHAPE_COLUMNS)))
     return ODM_SCAN_OK;

@@ -29,6 +29,8 @@ typedef struct {
   gboolean has_usual_name; /* the key is the word for records, such as "trips" */
   gboolean wraps_map;      /* and not a list; records_at is then before that map's start */
   OdmShape wrapped_shape;
+  gboolean is_nested; /* it is the `data` of another map, as in the replies of many services */
+  OdmContainer outer_map;
 } OdmMapLayout;
 
 /* Moves the scanner as far as it had to look, which for columns is to their end. Uses the current

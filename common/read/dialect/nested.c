@@ -95,6 +95,12 @@ odm_scan_nested (OdmScanner *scanner, const OdmValue *name, const OdmKey *key,
 {
   Walk walk;
   walk.n_found = 0;
+  if (!key && name && name->kind == ODM_VALUE_STRING
+      && odm_text_is_word (odm_text_of (name), ODM_PROPERTIES)) {
+    OdmScanner start = *scanner;
+    ODM_TRY (scan_members (scanner, &walk, 0, header, 1));
+    *scanner = start;
+  }
   gsize size = name && name->kind == ODM_VALUE_STRING
                    ? odm_path_extend (walk.path, 0, odm_text_of (name))
                    : 0;

@@ -5,6 +5,9 @@
 
 #define ODM_LONGEST_PATH 128
 
+/* The members of this map, which a GeoJSON feature has, also go by their own names. */
+#define ODM_PROPERTIES "properties"
+
 /* Writes the path of a member after that of its parent, which is in the buffer already. Returns its
  * size, or 0 if it does not fit. */
 gsize odm_path_extend (char path[ODM_LONGEST_PATH], gsize size, OdmText member);

@@ -28,6 +28,8 @@ typedef struct {
   Place place;
   OdmContainer list; /* of the records, which may be a keyed map */
   OdmContainer map;  /* the wrapper */
+  OdmContainer outer_map;
+  gboolean is_nested; /* in that */
   gboolean is_counted, has_begun;
   gboolean is_wrapped, has_usual_name, wraps_map;
   gboolean has_met_wrapper;  /* so a later one without records is no bad record */
@@ -154,6 +156,8 @@ enter_wrapper (Walk *walk, const OdmMapLayout *layout)
   state->list = layout->list;
   state->map = layout->map;
   odm_container_count (&state->map);
+  state->is_nested = layout->is_nested;
+  state->outer_map = layout->outer_map;
   state->is_wrapped = state->has_met_wrapper = TRUE;
   state->has_usual_name = layout->has_usual_name;
   state->wraps_map = layout->wraps_map;
@@ -356,6 +360,12 @@ step_in_map (Walk *walk)
   gboolean has_item;
   OdmContainer *map = state->place == IN_KEYED_MAP ? &state->list : &state->map;
   ODM_TRY (walk->syntax->next (&walk->scanner, map, &has_item));
+  if (!has_item && state->place == IN_WRAPPER && state->is_nested) {
+    state->map = state->outer_map;
+    odm_container_count (&state->map);
+    state->is_nested = state->has_usual_name = FALSE;
+    return ODM_SCAN_OK;
+  }
   if (!has_item) {
     leave_records (state);
     return ODM_SCAN_OK;

@@ -173,8 +173,12 @@ is_free (const Guesses *guesses, guint field, const OdmSampleColumn *column)
   ODM_FOR_BITS (other, guesses->guessed)
     if (guesses->columns[other] == column || guesses->clocks[other] == column)
       return FALSE;
-  return (!key || (key->part == ODM_KEY_DATE && key->field == field)) && *column->name
-         && g_utf8_validate (column->name, -1, NULL) && !strchr (column->name, ',');
+  return (!key
+          || (key->part == ODM_KEY_DATE
+                  ? key->field == field
+                  : !odm_sample_may_hold (guesses->sample, column, key, guesses->schema)))
+         && *column->name && g_utf8_validate (column->name, -1, NULL)
+         && !strchr (column->name, ',');
 }
 
 static void
@@ -256,6 +260,16 @@ choose_marker (const Guesses *guesses)
   return best;
 }
 
+static gboolean
+is_of_type (const OdmSample *sample, const OdmRecordType *type)
+{
+  g_autoptr (OdmSchema) schema = odm_schema_new (type, NULL, NULL);
+  guint32 fields = 0;
+  for (guint i = 0; i < sample->columns->len; i++)
+    fields |= odm_sample_find_fields (&g_array_index (sample->columns, OdmSampleColumn, i), schema);
+  return (*type->markers & ~fields) == 0;
+}
+
 static char *
 advise_on_marker (Guesses *guesses)
 {
@@ -276,6 +290,9 @@ advise_on_marker (Guesses *guesses)
     g_autofree char *fields = spell (&(Guesses){ .schema = guesses->schema }, type->markers[i]);
     g_string_append_printf (advice, "%s %s", i == 0 ? "name the columns with" : " or", fields);
   }
+  if (type->made_from && is_of_type (guesses->sample, type->made_from))
+    g_string_append_printf (advice, "; or if these are GPS %s, %s", type->made_from->many,
+                            odm_advice (ODM_ADVICE_CUT_FIXES));
   return g_string_free (advice, FALSE);
 }
 

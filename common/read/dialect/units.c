@@ -12,18 +12,36 @@ const OdmUnit odm_length_units[] = {
 
 /* The units lie so far apart that a duration may be well off, as one without its stops is. Minutes
  * are mostly whole. */
-void
+gboolean
 odm_unit_votes_add (OdmUnitVotes *votes, double duration, double seconds_between)
 {
+  guint unit = 0;
+  while (unit < ODM_N_TIME_UNITS
+         && fabs (duration * odm_time_units[unit].size - seconds_between)
+                > MAX (seconds_between / 2, odm_time_units[unit].size == MINUTE ? MINUTE : 0))
+    unit++;
   votes->count++;
-  for (gsize i = 0; i < ODM_N_TIME_UNITS && seconds_between > 0; i++) {
-    double size = odm_time_units[i].size;
-    if (fabs (duration * size - seconds_between)
-        <= MAX (seconds_between / 2, size == MINUTE ? MINUTE : 0)) {
-      votes->by_unit[i]++;
-      return;
-    }
-  }
+  votes->run_length = unit == votes->run_unit ? MIN (votes->run_length + 1, ODM_SURE_RUN) : 1;
+  votes->run_unit = unit;
+  if (unit < ODM_N_TIME_UNITS)
+    votes->by_unit[unit]++;
+  return unit < ODM_N_TIME_UNITS && votes->run_length == ODM_SURE_RUN;
+}
+
+gboolean
+odm_unit_votes_add_seconds (OdmUnitVotes *votes, const double *durations, const double *starts,
+                            const double *ends, gsize count)
+{
+  gsize n_fitting = 0;
+  for (gsize i = 0; i < count; i++)
+    n_fitting += 2 * fabs (durations[i] - (ends[i] - starts[i])) < ends[i] - starts[i];
+  if (n_fitting < count)
+    return FALSE;
+  votes->count += count;
+  votes->by_unit[0] += count;
+  votes->run_unit = 0;
+  votes->run_length = ODM_SURE_RUN;
+  return TRUE;
 }
 
 void
@@ -34,11 +52,15 @@ odm_unit_votes_merge (OdmUnitVotes *votes, const OdmUnitVotes *more)
     votes->by_unit[i] += more->by_unit[i];
 }
 
-double
+/* Where times are rounded to quarters of an hour, many short trips fit no unit. */
+guint
 odm_unit_votes_count (const OdmUnitVotes *votes)
 {
-  for (gsize i = 0; i < ODM_N_TIME_UNITS; i++)
-    if (2 * votes->by_unit[i] > votes->count)
-      return odm_time_units[i].size;
-  return 1;
+  guint64 n_cast = 0;
+  for (guint unit = 0; unit < ODM_N_TIME_UNITS; unit++)
+    n_cast += votes->by_unit[unit];
+  for (guint unit = 0; unit < ODM_N_TIME_UNITS; unit++)
+    if (2 * votes->by_unit[unit] > n_cast && 4 * votes->by_unit[unit] >= votes->count)
+      return unit;
+  return 0;
 }

@@ -17,13 +17,23 @@ extern const OdmUnit odm_time_units[ODM_N_TIME_UNITS + 1], odm_length_units[];
 /* How many durations lay beside their start and end, and how many agreed with them in each unit. */
 typedef struct {
   guint64 count, by_unit[ODM_N_TIME_UNITS];
+  guint run_unit, run_length; /* of the last votes, as far as they are for one unit */
 } OdmUnitVotes;
 
-void odm_unit_votes_add (OdmUnitVotes *votes, double duration, double seconds_between);
+/* So many votes in a row leave no doubt about their rows. */
+#define ODM_SURE_RUN 8
+
+/* Returns whether the vote makes such a run. */
+gboolean odm_unit_votes_add (OdmUnitVotes *votes, double duration, double seconds_between);
+
+/* A short cut for at least such a run. Adds their votes only if all are for seconds. */
+gboolean odm_unit_votes_add_seconds (OdmUnitVotes *votes, const double *durations,
+                                     const double *starts, const double *ends, gsize count);
+
 void odm_unit_votes_merge (OdmUnitVotes *votes, const OdmUnitVotes *more);
 
-/* The size of the unit that has most of all votes, or else 1. */
-double odm_unit_votes_count (const OdmUnitVotes *votes);
+/* The place of the unit that most votes are for, or else 0. */
+guint odm_unit_votes_count (const OdmUnitVotes *votes);
 
 /* A small unit divides, so that 1,100 ms is just the 1.1 s that its digits would be. */
 static inline double

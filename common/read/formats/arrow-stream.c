@@ -26,6 +26,7 @@ static gboolean
 check_columns (const OdmArrowView *batch, gsize n_rows, const OdmSchema *schema, GError **error)
 {
   g_autoptr (OdmSample) sample = odm_sample_new (NULL);
+  sample->is_probe = n_rows == 0 && !error;
   odm_sample_add_batch (sample, batch, n_rows);
   return odm_schema_check_sample (schema, sample, error);
 }

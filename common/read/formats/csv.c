@@ -66,15 +66,6 @@ check_row (const OdmCursor *cursor, const OdmCsvHeader *header, const Row *row, 
                    cursor->rows->records.schema->type->many);
 }
 
-static OdmText
-undouble_quotes (OdmText text, GStringChunk *texts)
-{
-  char *start = g_string_chunk_insert_len (texts, text.at, text.end - text.at), *out = start;
-  for (; text.at < text.end; text.at += *text.at == '"' ? 2 : 1)
-    *out++ = *text.at;
-  return (OdmText){ start, out };
-}
-
 /* Portals write "1,260" seconds beside 3.5 miles. Any cell of the next rows may show that. */
 static gboolean
 has_only_decimal_points (const OdmCursor *cursor, const OdmCsvHeader *header, const Row *row)
@@ -116,9 +107,8 @@ read_cells (OdmCursor *cursor, OdmCsvHeader *header, const Row *row, GError **er
     if (row->end == ODM_CELL_ENDS_TEXT && header->columns[i].index + 1 == row->n_cells
         && !key->is_incidental && odm_cell_is_unclosed (text))
       return odm_fail_truncated (cursor, error);
-    if (row->cells[i].has_doubled_quotes)
-      text = undouble_quotes (text, records->texts);
-    if (!read_cell (cursor, header, row, text, key, error))
+    if (!read_cell (cursor, header, row, odm_csv_get_text (&row->cells[i], records->texts), key,
+                    error))
       return FALSE;
   }
   return TRUE;
@@ -142,8 +132,7 @@ keep_cells (OdmRows *rows, const OdmCsvHeader *header, OdmText line, GError **er
     end = odm_csv_take_cell (&line, header->delimiter, &cell);
     if (rows->kept_by_place->pdata[i])
       odm_kept_set_text (rows->kept_by_place->pdata[i], odm_rows_count (rows),
-                         cell.has_doubled_quotes ? undouble_quotes (cell.text, rows->records.texts)
-                                                 : cell.text);
+                         odm_csv_get_text (&cell, rows->records.texts));
   }
   return TRUE;
 }

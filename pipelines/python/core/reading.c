@@ -155,6 +155,7 @@ choose_columns (G_GNUC_UNUSED PyObject *module, PyObject *arguments)
   g_autoptr (GError) error = NULL;
   g_autoptr (OdmSchema) schema = make_schema (&reading, &error);
   g_autoptr (OdmSample) sample = odm_sample_new (head.array ? NULL : names);
+  sample->is_probe = !head.array;
   if (head.array) {
     g_auto (OdmArrowView) view;
     odm_arrow_view_init (&view, head.schema, head.array);

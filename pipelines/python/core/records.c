@@ -203,8 +203,8 @@ static gboolean
 set_members (Converter *converter, char path[ODM_LONGEST_PATH], gsize size, PyObject *dict,
              guint *n_found)
 {
-  if (size == 0 || !PyDict_Check (dict)
-      || !odm_records_find_path (converter->records, path, size)->leads_on)
+  if (!PyDict_Check (dict)
+      || (size > 0 && !odm_records_find_path (converter->records, path, size)->leads_on))
     return TRUE;
   hold (converter, Py_NewRef (dict));
   PyObject *name, *object;
@@ -218,7 +218,8 @@ set_members (Converter *converter, char path[ODM_LONGEST_PATH], gsize size, PyOb
     const OdmKey *key =
         longer ? odm_records_find_path (converter->records, path, longer)->key : NULL;
     guint n_before = *n_found;
-    if (!set_members (converter, path, longer, hold (converter, Py_NewRef (object)), n_found)
+    if ((longer > 0
+         && !set_members (converter, path, longer, hold (converter, Py_NewRef (object)), n_found))
         || (key && *n_found == n_before && !set_or_pass (converter, key, object)))
       return FALSE;
     *n_found += key ? 1 : 0;
@@ -238,9 +239,11 @@ set_field (Converter *converter, gsize position, PyObject *name, PyObject *objec
     return FALSE;
   char path[ODM_LONGEST_PATH];
   guint n_found = 0;
-  if (PyDict_Check (object)
-      && !set_members (converter, path, odm_path_extend (path, 0, odm_text_of (&value)),
-                       hold (converter, Py_NewRef (object)), &n_found))
+  gsize size = PyDict_Check (object) ? odm_path_extend (path, 0, odm_text_of (&value)) : 0;
+  if (size > 0
+      && (!set_members (converter, path, size, hold (converter, Py_NewRef (object)), &n_found)
+          || (odm_text_is_word (odm_text_of (&value), ODM_PROPERTIES)
+              && !set_members (converter, path, 0, object, &(guint){ 0 }))))
     return FALSE;
   const OdmKey *key = odm_records_find_key (converter->records, position, value.text, value.size);
   return !key || n_found > 0 || set_or_pass (converter, key, object);

@@ -144,6 +144,11 @@ def test_a_chosen_clock_may_count_hours_and_is_never_taken_for_midnight():
     assert "the key 'our'" in odmatch(copy("--fields depart=day+our"), status=2).stderr
 
 
+def test_digits_beside_a_date_are_not_seconds_of_1970():
+    write("csv", [ZONES | {"eta": 60, "date": "2024-03-01", "start_time": "0830"}])
+    assert "not a date and a clock" in odmatch("match in --history in").stderr
+
+
 def test_a_name_with_a_plus_is_still_one_column():
     write("csv", [ZONES | {"eta": 60, "time (UTC+1)": START}])
     assert column("depart", "--fields 'depart=time (UTC+1)'") == [unix(2024, 3, 13, 23, 50)]

@@ -166,6 +166,30 @@ def test_fields_takes_paths(form):
     assert "no record has the key 'a.c'" in error.stderr
 
 
+@nested_forms
+def test_a_lone_feature_has_its_properties(form):
+    feature = {
+        "type": "Feature",
+        "properties": WHEN,
+        "geometry": {"type": "LineString", "coordinates": LINE},
+    }
+    write(form, [feature, feature])
+    assert rows_of(copy("--columns depart,eta,origin_lat")) == [WHEN | {"origin_lat": A[1]}] * 2
+
+
+@nested_forms
+@pytest.mark.parametrize("name", ["trips", "rides"])
+def test_a_reply_may_wrap_its_trips_in_data(form, name):
+    reply = {"version": "0.4.0", "data": {name: [WHEN | ENDS] * 2, "n": 2}, "links": {"next": None}}
+    write(form, [reply, reply])
+    assert ends() == [ENDS] * 4
+
+
+def test_two_numbers_in_one_cell_are_warned_of():
+    write("csv", [WHEN | {"origin": "(41.8812, -87.6234)", "destination": "41.9,-87.6"}])
+    assert "origin seems to hold coordinates" in odmatch(copy()).stderr
+
+
 def test_the_route_of_an_older_mds_trip_is_its_track():
     write("json", [WHEN | {"route": {"type": "FeatureCollection", "features": FEATURES}}])
     assert ends() == [ENDS]
@@ -202,6 +226,7 @@ def test_a_float32_that_has_lost_seconds_is_no_departure():
     "places",
     [
         "id;lat;lon\nA;40.712;-73.991\nB;40,741;\u221273,961\n",
+        "X,Y,id\n-73.991,40.712,A\n-73.961,40.741,B\n",
         "id|geometry\nA|POINT (-73.991 40.712)\nB|POINT (-73.961 40.741)\n",
         "id  lat     lon\nA   40.712  -73.991\nB   40.741  -73.961\n",
         '[{"id": "A", "location": {"lat": 40.712, "lng": -73.991}},'

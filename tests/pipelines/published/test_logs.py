@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from launching import odmatch
+from launching import odmatch, succeed
 from tables import copy, failure_of, forms, rows_of, write
 
 START = 1_700_000_000
@@ -37,7 +37,7 @@ def test_a_fix_that_lacks_the_vehicle_of_the_others_is_bad():
     assert "100 bad records were skipped" in odmatch("trips in").stderr
 
 
-@pytest.mark.parametrize("name", ["plate", "id", "Unit No"])
+@pytest.mark.parametrize("name", ["assetId", "id", "Unit No"])
 def test_a_column_that_may_be_the_vehicle_is_asked_about(name):
     write("csv", [fix | {name: car} for car in (1, 2) for fix in drive(45.7 + car / 1e4)])
     assert f"vehicle={name}" in failure_of("trips in")
@@ -49,16 +49,49 @@ def test_a_spreadsheets_day_numbers_are_no_times():
     assert "time seems to count days" in failure_of("trips in")
 
 
+def test_days_in_any_order_are_one_vehicle():
+    write(
+        "csv", [fix | {"time": fix["time"] + 86400 * day} for day in (2, 0, 1) for fix in drive()]
+    )
+    assert cut() == [("in", 1170)] * 3
+
+
+def test_a_header_that_comes_alone_waits_for_its_rows():
+    write("csv", [fix | {"id": step} for step, fix in enumerate(drive())])
+    succeed("filesrc location=in blocksize=5 ! tripparse ! tripcut ! msgpacksink location=out.csv")
+    assert len(Path("out.csv").read_text().splitlines()) == 2
+
+
+def test_titles_may_stand_above_rows_without_a_header():
+    rows = "".join(f"{fix['lat']},4.8,0,{fix['time']}\n" for fix in drive())
+    Path("in").write_text(f"Some trajectory\nWGS 84\n0,2,255,My Track,0\n0\n{rows}")
+    assert cut("--header lat,lon,zero,time") == [("in", 1170)]
+    Path("in").write_text(f"45.6,4.8\n{rows}")
+    assert "expected 4 cells" in failure_of("trips in --header lat,lon,zero,time")
+
+
+def test_a_log_that_is_taken_for_trips_is_told_to_be_cut():
+    write("csv", drive())
+    assert "cut them into trips with odmatch trips" in failure_of("info in")
+
+
 def test_a_rows_own_number_is_not_the_vehicle():
-    write("csv", [fix | {"id": step, "dgpsid": ""} for step, fix in enumerate(drive())])
+    write(
+        "csv",
+        [
+            fix | {"id": step, "dgpsid": "", "valid": 1, "cardinal": "N"}
+            for step, fix in enumerate(drive())
+        ],
+    )
     assert cut() == [("in", 1170)]
 
 
 @forms
-def test_a_fleet_is_not_taken_for_one_vehicle(form):
+@pytest.mark.parametrize("order", ["time", "who"])
+def test_a_fleet_is_not_taken_for_one_vehicle(form, order):
     fixes = [fix | {"who": car} for car in (1, 2) for fix in drive(45 + car)]
-    write(form, sorted(fixes, key=lambda fix: fix["time"]))
-    assert "jump about as those of several do" in failure_of("trips in")
+    write(form, sorted(fixes, key=lambda fix: fix[order]))
+    assert "jump about in place or time as those of several do" in failure_of("trips in")
     assert cut("--fields vehicle=who") == [(1, 1170), (2, 1170)]
 
 
@@ -150,6 +183,14 @@ def test_values_choose_among_names():
         "origin": "from_stop",
         "destination": "to_stop",
     }
+
+
+def test_levels_are_no_zones_and_addresses_no_points():
+    assert suggestion(copy(), {"start_soc": zone, "end_soc": zone}) is None
+    columns = dict.fromkeys(
+        ["pickup_location", "dropoff_location"], lambda dice: f"Pier {zone(dice)}"
+    )
+    assert suggestion(copy(), columns) == dict(zip(["origin", "destination"], columns, strict=True))
 
 
 def test_a_line_is_found_under_any_name():

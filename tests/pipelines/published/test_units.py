@@ -38,9 +38,34 @@ def test_times_that_are_rounded_or_only_dates_change_nothing():
     assert column("eta") == [15, 840, 1000]
     write("csv", [ride(0, 15, 900, "Trip Seconds")])
     assert column("eta") == [15]
-    days = [ride(n, 1400, 86400 if n == 0 else 0) | {"depart": START} for n in range(3)]
-    write("csv", [day | {"arrive": day["arrive"] or START} for day in days])
-    assert column("eta") == [1400] * 3
+    days = [ride(n, 1400, 0) for n in range(3)]
+    write("csv", [day | {"depart": "2024-03-01", "arrive": "2024-03-02"} for day in days])
+    assert rows_of("match in --history in --columns eta") == [{"eta": 1400}] * 3
+
+
+def test_minutes_beside_times_in_quarters_of_an_hour():
+    write("csv", [ride(0, 4, 0) | {"arrive": START}, ride(1, 6, 900), ride(2, 14, 900)])
+    assert column("eta") == [240, 360, 840]
+
+
+def test_evidence_that_comes_late_counts_in_a_file_and_is_an_error_in_a_pipe():
+    write("csv", [ride(n, 10, 600 if n > 20_000 else None) for n in range(20_100)])
+    assert set(column("eta")) == {600}
+    error = failure_of(copy(path="-"), stdin=Path("in").read_bytes())
+    assert "some durations are in s and others in min" in error
+
+
+@pytest.mark.parametrize("units", [(1, 60), (60, 1)])
+def test_two_units_in_one_file_are_an_error(units):
+    write("csv", [ride(n, 600 // units[n > 5000], 600) for n in range(5200)])
+    assert "some durations are in s and others in min" in failure_of(copy())
+    assert set(column("eta", "--fields eta=")) == {600}
+
+
+def test_a_planners_time_is_not_left_in_minutes():
+    write("csv", [ride(0, 20, 1200) | {"simple_eta": 18}])
+    assert "as simple_eta=min" in failure_of(copy())
+    assert column("simple_eta", "--units simple_eta=min") == [1080]
 
 
 @forms
