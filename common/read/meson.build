@@ -4,6 +4,7 @@ read_sources = files(
   'dialect/cells.c',
   'dialect/column-map.c',
   'dialect/csv-header.c',
+  'dialect/csv-lines.c',
   'dialect/dates.c',
   'dialect/durations.c',
   'dialect/envelopes.c',

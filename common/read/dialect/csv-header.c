@@ -1,65 +1,10 @@
 #include "read/dialect/csv-header.h"
 
-#include "read/sample.h"
-
 #define MOST_TITLE_ROWS 100
 #define ENOUGH_ROWS 20
-#define LONGEST_NAME 256
-
-/* Spaces come last, as they part cells only where nothing else does. */
-#define MARKS "\t,;|"
-#define DELIMITERS MARKS " "
 
 /* A quote that is still open after so many bytes is part of a title, not of a header. */
 #define LONGEST_QUOTED_HEADER 65536
-
-static void
-skip_spaces (OdmText *text)
-{
-  while (text->at < text->end && *text->at == ' ')
-    text->at++;
-}
-
-static gboolean
-take_quoted (OdmText *text, OdmCsvCell *cell)
-{
-  cell->text.at = ++text->at;
-  for (const char *quote; (quote = odm_text_find (*text, '"')); text->at++) {
-    text->at = quote + 1;
-    if (text->at == text->end || *text->at != '"') {
-      cell->text.end = quote;
-      return TRUE;
-    }
-    cell->has_doubled_quotes = TRUE;
-  }
-  return FALSE;
-}
-
-OdmCsvCellEnd
-odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell)
-{
-  skip_spaces (text);
-  *cell = (OdmCsvCell){ .text = { text->at, text->at } };
-  if (text->at == text->end || *text->at != '"') {
-    while (text->at < text->end && *text->at != delimiter && !odm_ends_line (*text->at))
-      text->at++;
-    cell->text.end = text->at;
-  } else if (!take_quoted (text, cell)) {
-    cell->text.end = cell->text.at;
-    return ODM_CELL_UNCLOSED;
-  } else if (delimiter != ' ') {
-    skip_spaces (text);
-  }
-  cell->text = odm_text_trim (cell->text);
-  if (text->at == text->end)
-    return ODM_CELL_ENDS_TEXT;
-  char next = *text->at++;
-  return next == delimiter      ? ODM_CELL_BEFORE_MORE
-         : odm_ends_line (next) ? ODM_CELL_ENDS_LINE
-                                : ODM_CELL_STRAY_QUOTE;
-}
-
-/* ---- The header ---- */
 
 static OdmCsvHeader
 start_header (char delimiter)
@@ -104,23 +49,6 @@ end_header (OdmCsvHeader *header, const OdmSchema *schema)
     header->n_columns = 0;
 }
 
-static GStrv
-split_names (OdmText line, char delimiter)
-{
-  GPtrArray *names = g_ptr_array_new ();
-  odm_text_skip_byte_order_mark (&line);
-  for (OdmCsvCellEnd end = ODM_CELL_BEFORE_MORE; end == ODM_CELL_BEFORE_MORE;) {
-    OdmCsvCell cell;
-    end = odm_csv_take_cell (&line, delimiter, &cell);
-    g_ptr_array_add (names, g_strdelimit (g_strndup (cell.text.at, odm_text_size (cell.text)),
-                                          ODM_CSV_NAME_MARK, ' '));
-  }
-  if (delimiter == ' ' && names->len > 1 && !*(char *) names->pdata[names->len - 1])
-    g_free (g_ptr_array_steal_index (names, names->len - 1));
-  g_ptr_array_add (names, NULL);
-  return (GStrv) g_ptr_array_free (names, FALSE);
-}
-
 /* A header is copied between threads as plain bytes, so it can own nothing. */
 static void
 note_names (OdmCsvHeader *header, GStrv names)
@@ -145,7 +73,7 @@ split_header (OdmText line, char delimiter, const OdmSchema *schema)
   if (end != ODM_CELL_ENDS_LINE && end != ODM_CELL_ENDS_TEXT)
     header.n_columns = 0;
   if (header.n_columns > 0 && odm_schema_keeps (schema)) {
-    g_auto (GStrv) names = split_names (line, delimiter);
+    g_auto (GStrv) names = odm_csv_split (line, delimiter);
     note_names (&header, names);
   }
   return header;
@@ -166,86 +94,7 @@ try_header (OdmText line, const char *delimiters, const OdmSchema *schema, OdmCs
   return most_columns > 0;
 }
 
-/* The cells of a line, by the delimiter that gives the most. */
-static GStrv
-split_most (OdmText line, char *chosen)
-{
-  GStrv most = NULL;
-  for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
-    if (*delimiter == ' ' && g_strv_length (most) > 1)
-      break;
-    g_auto (GStrv) names = split_names (line, *delimiter);
-    if (!most || g_strv_length (names) > g_strv_length (most)) {
-      g_strfreev (most);
-      most = g_steal_pointer (&names);
-      *chosen = *delimiter;
-    }
-  }
-  return most;
-}
-
-static gboolean
-is_value (OdmText cell)
-{
-  return odm_text_size (cell) > LONGEST_NAME
-         || (cell.at < cell.end && (odm_is_digit (*cell.at) || strchr ("[{(-", *cell.at)));
-}
-
-/* ---- The rows below it ---- */
-
-static OdmValue
-to_sample (OdmText cell, char delimiter)
-{
-  if (odm_text_to_quantity (cell).kind == ODM_VALUE_NIL)
-    return (OdmValue){ .kind = ODM_VALUE_NIL };
-  OdmValue number;
-  return delimiter == ';' && odm_text_find (cell, ',') && odm_cell_parse_number (cell, ',', &number)
-             ? number
-             : odm_text_as_string (cell);
-}
-
-/* Checks the names, with the values of the whole rows that are in hand. */
-static gboolean
-check_names (const char *const *names, char delimiter, OdmText rows, const OdmCursor *cursor,
-             GError **error)
-{
-  g_autoptr (OdmSample) sample = odm_sample_new (names);
-  while (!cursor->is_last && rows.end > rows.at && !odm_ends_line (rows.end[-1]))
-    rows.end--;
-  for (guint n_rows = 0, place = 0; rows.at < rows.end && n_rows < ODM_SAMPLE_ROWS;) {
-    OdmCsvCell cell;
-    OdmCsvCellEnd end = odm_csv_take_cell (&rows, delimiter, &cell);
-    gboolean is_blank = place == 0 && end == ODM_CELL_ENDS_LINE && cell.text.at == cell.text.end;
-    if (end > ODM_CELL_ENDS_TEXT)
-      break;
-    if (place < sample->columns->len && !is_blank)
-      odm_sample_add_value (sample, place,
-                            to_sample (odm_csv_get_text (&cell, sample->texts), delimiter));
-    n_rows += end != ODM_CELL_BEFORE_MORE && !is_blank;
-    place = end == ODM_CELL_BEFORE_MORE ? place + 1 : 0;
-  }
-  return odm_schema_check_sample (cursor->rows->records.schema, sample, error);
-}
-
-static guint
-count_values (GStrv cells)
-{
-  guint count = 0;
-  for (; *cells; cells++)
-    count += is_value (odm_text_from (*cells)) ? 1 : 0;
-  return count;
-}
-
-/* A title has spaces too, so the next line must be a row with as many cells, and mostly values. */
-static gboolean
-is_spaced_table (OdmText line, OdmText rows)
-{
-  char delimiter, next_delimiter;
-  g_auto (GStrv) names = split_most (line, &delimiter),
-                 cells = split_most (odm_text_skip_blanks (rows), &next_delimiter);
-  return delimiter == ' ' && next_delimiter == ' ' && g_strv_length (names) <= g_strv_length (cells)
-         && 2 * count_values (cells) >= g_strv_length (cells);
-}
+/* ---- Finding it ---- */
 
 /* The first of the widest lines is likely the header. */
 static gboolean
@@ -256,10 +105,10 @@ fail_without_header (const GArray *lines, const OdmCursor *cursor, GError **erro
   char widest_delimiter = ',', delimiter;
   for (guint i = 0; i < lines->len; i++) {
     OdmText line = g_array_index (lines, OdmText, i), rest = { line.end, rows.end };
-    g_auto (GStrv) names = split_most (line, &delimiter);
-    if (delimiter == ' ' && !is_spaced_table (line, rest)) {
+    g_auto (GStrv) names = odm_csv_split_most (line, &delimiter);
+    if (delimiter == ' ' && !odm_csv_is_spaced_table (line, rest)) {
       g_strfreev (names);
-      names = split_names (line, delimiter = ',');
+      names = odm_csv_split (line, delimiter = ',');
     }
     if (g_strv_length (names) > g_strv_length (widest)) {
       g_strfreev (widest);
@@ -269,12 +118,12 @@ fail_without_header (const GArray *lines, const OdmCursor *cursor, GError **erro
     }
   }
   guint n_names = g_strv_length (widest);
-  if (n_names > 1 && 2 * count_values (widest) >= n_names)
+  if (n_names > 1 && 2 * odm_csv_count_values (widest) >= n_names)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "this table has no header row; name its %u columns in order, as in %s",
                      n_names, ODM_ASSIGN ("header", "A,B,C"));
   g_autoptr (GError) cause = NULL;
-  check_names ((const char *const *) widest, widest_delimiter, rows, cursor, &cause);
+  odm_csv_check_names ((const char *const *) widest, widest_delimiter, rows, cursor, &cause);
   /* Such lines may well be those of another format. */
   return odm_fail (
       error, ODM_JOB_ERROR_FORMAT, "%s%s",
@@ -290,16 +139,16 @@ take_given_header (OdmText first_row, const OdmCursor *cursor, OdmCsvHeader *hea
   const OdmSchema *schema = cursor->rows->records.schema;
   guint n_names = g_strv_length (schema->header);
   char chosen = '\0';
-  g_strfreev (split_most (first_row, &chosen));
-  for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
-    g_auto (GStrv) cells = split_names (first_row, *delimiter);
+  g_strfreev (odm_csv_split_most (first_row, &chosen));
+  for (const char *delimiter = ODM_CSV_DELIMITERS; *delimiter; delimiter++) {
+    g_auto (GStrv) cells = odm_csv_split (first_row, *delimiter);
     if (g_strv_length (cells) == n_names) {
       chosen = *delimiter;
       break;
     }
   }
-  if (!check_names ((const char *const *) schema->header, chosen,
-                    (OdmText){ first_row.at, (const char *) cursor->end }, cursor, error)) {
+  if (!odm_csv_check_names ((const char *const *) schema->header, chosen,
+                            (OdmText){ first_row.at, (const char *) cursor->end }, cursor, error)) {
     g_prefix_error (error, "in header, ");
     return FALSE;
   }
@@ -334,10 +183,10 @@ take_header (OdmText line, OdmCursor *cursor, OdmCsvHeader *header, GError **err
     return odm_fail_repeated_name (header->repeated_key->name, error);
   if (header->delimiter
       && (schema->named_by_input & ~fields || !odm_schema_is_marked (schema, sure))) {
-    g_auto (GStrv) names = split_names (line, header->delimiter);
+    g_auto (GStrv) names = odm_csv_split (line, header->delimiter);
     gboolean is_final = has_enough_rows (rows, cursor);
-    if (!check_names ((const char *const *) names, header->delimiter, rows, cursor,
-                      is_final ? error : NULL)) {
+    if (!odm_csv_check_names ((const char *const *) names, header->delimiter, rows, cursor,
+                              is_final ? error : NULL)) {
       *header = (OdmCsvHeader){ 0 };
       return !is_final;
     }
@@ -350,12 +199,12 @@ take_header (OdmText line, OdmCursor *cursor, OdmCsvHeader *header, GError **err
 static gboolean
 is_title (OdmText line, gboolean is_first, const OdmSchema *schema)
 {
-  for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
-    g_auto (GStrv) cells = split_names (line, *delimiter);
-    if (is_first && *delimiter != ' ' && count_values (cells) > 0)
+  for (const char *delimiter = ODM_CSV_DELIMITERS; *delimiter; delimiter++) {
+    g_auto (GStrv) cells = odm_csv_split (line, *delimiter);
+    if (is_first && *delimiter != ' ' && odm_csv_count_values (cells) > 0)
       return FALSE;
     if (g_strv_length (cells) == g_strv_length (schema->header)
-        && (*delimiter != ' ' || 2 * count_values (cells) >= g_strv_length (cells)))
+        && (*delimiter != ' ' || 2 * odm_csv_count_values (cells) >= g_strv_length (cells)))
       return FALSE;
   }
   return line.at < line.end;
@@ -379,7 +228,7 @@ find_row_end (OdmText text)
     if (*text.at == '"' && (is_quoted || may_open))
       is_quoted = !is_quoted;
     else if (!is_quoted && *text.at != ' ')
-      may_open = strchr (MARKS, *text.at) != NULL;
+      may_open = strchr (ODM_CSV_MARKS, *text.at) != NULL;
   }
   return text.at;
 }
@@ -400,16 +249,16 @@ odm_csv_find_header (OdmCursor *cursor, OdmCsvHeader *header, GError **error)
     OdmText row = { line.at, find_row_end ((OdmText){ line.at, text.end }) };
     if (MAX (line.end, row.end) == text.end && !cursor->is_last)
       return TRUE;
-    if (row.end > line.end && try_header (row, MARKS, schema, header))
+    if (row.end > line.end && try_header (row, ODM_CSV_MARKS, schema, header))
       line = row;
-    if ((rest.at == text.end && n_titles == 0) || try_header (line, MARKS, schema, header))
+    if ((rest.at == text.end && n_titles == 0) || try_header (line, ODM_CSV_MARKS, schema, header))
       return take_header (line, cursor, header, error);
     OdmCsvHeader spaced;
     OdmText below = { line.end, text.end };
     if (try_header (line, " ", schema, &spaced)) {
       if (!has_whole_line (below) && !cursor->is_last)
         return TRUE;
-      if (is_spaced_table (line, below))
+      if (odm_csv_is_spaced_table (line, below))
         return take_header (line, cursor, memcpy (header, &spaced, sizeof spaced), error);
     }
     if (schema->header && !is_title (line, n_titles == 0, schema)) {
@@ -434,10 +283,11 @@ odm_csv_take_later_header (OdmCsvHeader *header, OdmText line, const OdmCsvCell 
   /* This spares nearly every row the cost of being tried. */
   gboolean has_value = FALSE;
   for (gsize i = 0; i < header->n_columns && !has_value; i++)
-    has_value = is_value (cells[i].text);
+    has_value = odm_csv_is_value (cells[i].text);
   OdmCsvHeader later;
   if ((header->has_rows && has_value)
-      || !try_header (line, header->delimiter == ' ' ? DELIMITERS : MARKS, schema, &later)
+      || !try_header (line, header->delimiter == ' ' ? ODM_CSV_DELIMITERS : ODM_CSV_MARKS, schema,
+                      &later)
       || later.n_columns < MIN (header->n_columns, 2))
     return FALSE;
   *header = later;

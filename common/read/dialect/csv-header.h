@@ -1,10 +1,7 @@
-/* How a table parts and quotes its cells, and which of its lines is the header. */
+/* Which of a table's lines is the header, and which of its columns are read. */
 #pragma once
 
-#include "read/dialect/cells.h"
-#include "read/format.h"
-
-#define ODM_CSV_NAME_MARK "\x1f"
+#include "read/dialect/csv-lines.h"
 
 typedef struct {
   char delimiter; /* 0 before the header */
@@ -18,40 +15,6 @@ typedef struct {
   const OdmKey *repeated_key;
   const char *names; /* NULL unless columns are kept; interned, each after ODM_CSV_NAME_MARK */
 } OdmCsvHeader;
-
-typedef struct {
-  OdmText text; /* without its quotes and the space around it */
-  gboolean has_doubled_quotes;
-} OdmCsvCell;
-
-typedef enum {
-  ODM_CELL_BEFORE_MORE,
-  ODM_CELL_ENDS_LINE,
-  ODM_CELL_ENDS_TEXT,
-  ODM_CELL_UNCLOSED,
-  ODM_CELL_STRAY_QUOTE,
-} OdmCsvCellEnd;
-
-static inline gboolean
-odm_ends_line (char c)
-{
-  return c == '\n' || c == '\r';
-}
-
-OdmCsvCellEnd odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell);
-
-/* Without its doubled quotes; it then lives in `texts`. */
-static inline OdmText
-odm_csv_get_text (const OdmCsvCell *cell, GStringChunk *texts)
-{
-  OdmText text = cell->text;
-  if (G_LIKELY (!cell->has_doubled_quotes))
-    return text;
-  char *start = g_string_chunk_insert_len (texts, text.at, text.end - text.at), *out = start;
-  for (; text.at < text.end; text.at += *text.at == '"' ? 2 : 1)
-    *out++ = *text.at;
-  return (OdmText){ start, out };
-}
 
 /* Moves past the first line that names a marker, or stays until that line is whole. If the schema
  * has a header, there need be no such line. */
