@@ -117,11 +117,14 @@ odm_arrow_find_metadata (const OdmArrowSchema *schema, const char *name)
 static gboolean
 hides_its_meaning (OdmText extension)
 {
-  return !odm_text_is_word (extension, "arrow.json")
-         && !odm_text_is_word (extension, "geoarrow.wkb")
-         && !odm_text_is_word (extension, "geoarrow.wkt")
-         && !odm_text_is_word (extension, "ogc.wkb")
-         && !odm_text_is_word (extension, "arrow.fixed_shape_tensor");
+  static const char *const plain[] = { "arrow.json",          "arrow.fixed_shape_tensor",
+                                       "geoarrow.wkb",        "geoarrow.wkt",
+                                       "geoarrow.point",      "geoarrow.linestring",
+                                       "geoarrow.multipoint", "ogc.wkb" };
+  for (gsize i = 0; i < G_N_ELEMENTS (plain); i++)
+    if (odm_text_is_word (extension, plain[i]))
+      return FALSE;
+  return TRUE;
 }
 
 void

@@ -109,7 +109,8 @@ add_column (OdmGeoColumns *columns, const char *name, gboolean is_nested, OdmTex
     return TRUE;
   if (is_nested)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "GeoArrow's own layouts are not projected; save it as WKB");
+                     "GeoArrow's own layouts are read only as points and lines in WGS 84; save it "
+                     "so, or as WKB");
   if (schema->most_bytes > 0) /* a request's body, which GDAL never gets */
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "send points or lines in WGS 84 longitude and latitude");
@@ -189,10 +190,26 @@ project (const OdmGeoLibrary *library, gpointer projection, OdmArrowView *column
   column->owns_buffers = TRUE;
 }
 
-/* Whether it is WKB with at most two points. Three take as much room as two with heights. */
+/* GeoArrow's has the members x and y, or items named xy. */
 static gboolean
-is_segment (const OdmValue *cell)
+holds_points (const OdmArrowView *column)
 {
+  return column->n_children > 0 && column->children->name && *column->children->name == 'x';
+}
+
+static gboolean
+holds_shapes (const OdmArrowView *column)
+{
+  return column->kind == ODM_ARROW_TEXT || holds_points (column)
+         || (column->kind == ODM_ARROW_LIST && holds_points (column->children));
+}
+
+/* Whether it has at most two points. In WKB, three take as much room as two with heights. */
+static gboolean
+is_segment (const OdmArrowView *column, const OdmValue *cell)
+{
+  if (column->kind != ODM_ARROW_TEXT)
+    return holds_points (column) || cell->size <= 2;
   return cell->size > 0 && (guint8) *cell->text <= 1
          && (cell->size < THREE_POINTS_SIZE
              || (cell->size == THREE_POINTS_SIZE && cell->text[*cell->text ? 5 : 8] == 2));
@@ -214,7 +231,8 @@ leave_out_segments (const OdmSchema *schema, const OdmArrowView *batch, OdmArrow
   for (gsize row = 0, at = shapes->offset; row < n_rows; row++, at++) {
     OdmValue cell = { 0 };
     odm_arrow_get_value (shapes, row, &cell);
-    if (cell.kind == ODM_VALUE_NIL || (is_segment (&cell) && odm_arrow_view_has_value (ends, row)))
+    if (cell.kind == ODM_VALUE_NIL
+        || (is_segment (shapes, &cell) && odm_arrow_view_has_value (ends, row)))
       continue;
     validity[at / 8] |= (guint8) (1U << at % 8);
     has_any = TRUE;
@@ -239,7 +257,7 @@ odm_geo_columns_apply (const OdmGeoColumns *columns, OdmArrowView *batch, gsize 
                               : NULL;
     if (projection)
       project (columns->library, projection, column, batch->offset + n_rows);
-    if (may_be_drawn && n_rows > 0 && column->kind == ODM_ARROW_TEXT
+    if (may_be_drawn && n_rows > 0 && holds_shapes (column)
         && g_strcmp0 (column->name, ODM_GEOMETRY) == 0)
       leave_out_segments (schema, batch, column, batch->offset + n_rows);
   }
