@@ -9,6 +9,7 @@
 #include "read/reader.h"
 #include "results.h"
 #include "trips/stops.h"
+#include "write/encoding.h"
 
 typedef struct {
   const CliArguments *arguments;
@@ -78,6 +79,10 @@ prepare (Job *job, GError **error)
                      job->settings.model
                          ? "say when to leave, as in --depart 2020-08-24T08:00 or --depart now"
                          : "name the model with --model");
+  if (odm_encoding_would_draw (
+          &(OdmSettings){ .location = (char *) cli_arguments_get (job->arguments, "output") }))
+    return odm_fail (error, ODM_JOB_ERROR_SETTINGS,
+                     "a matrix is not written as a map; write a .csv, a .parquet or a .json");
   if (!odm_settings_check (&job->settings, ODM_FOR_MSGPACKSRC, error))
     return FALSE;
   job->pool = odm_pool_new ("odm-matrix", (guint) job->settings.threads);
