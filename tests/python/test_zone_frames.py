@@ -57,6 +57,9 @@ def test_a_backtest_takes_shapes():
 def test_mistakes_are_named():
     with pytest.raises(TypeError, match="a path or a GeoDataFrame"):
         train(7)
+    gpd.read_file(write_zones("zones.geojson")).to_parquet("z.parquet")
+    with pytest.raises(ValueError, match=r"from GeoPackage, .* not from Parquet.*to_file"):
+        train("z.parquet")
     with pytest.raises(ValueError, match="set zone_id to one of"):
         train(write_zones("zones"), zone_id="nope")
     with pytest.raises(ValueError, match="save to another"):

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "io/arrow-loader.h"
 #include "io/geo-loader.h"
 #include "model/places.h"
 #include "model/shapes/columns.h"
@@ -18,6 +19,16 @@ name_file (const OdmSettings *settings, GError **error)
 /* ---- Reading ---- */
 
 static gboolean
+is_table (const char *path)
+{
+  g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, NULL);
+  return file
+         && odm_table_kind_detect ((const guint8 *) g_mapped_file_get_contents (file),
+                                   g_mapped_file_get_length (file))
+                != ODM_TABLE_NONE;
+}
+
+static gboolean
 read_features (const char *path, OdmGeoFeatures *features, GError **error)
 {
   struct stat status;
@@ -26,6 +37,11 @@ read_features (const char *path, OdmGeoFeatures *features, GError **error)
                      g_strerror (errno));
   if (!S_ISREG (status.st_mode) && !S_ISDIR (status.st_mode))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "it is not a plain file; save it as one");
+  if (is_table (path))
+    return odm_fail (
+        error, ODM_JOB_ERROR_FORMAT,
+        "zones are read from GeoPackage, GeoJSON, KML, a Shapefile or CSV, not from Parquet or "
+        "Arrow; convert it, as with geopandas.read_parquet(...).to_file('zones.gpkg')");
   const OdmGeoLibrary *library = odm_geo_library_get (error);
   return library && library->read_zones (path, features, error);
 }
