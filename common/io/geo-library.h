@@ -15,6 +15,9 @@
  * a point on its surface. */
 #define ODM_GEOMETRY "geometry"
 
+/* The column that tells the fixes of a file's several tracks apart, like "rides.gpx#2". */
+#define ODM_GEO_TRACK "track_id"
+
 typedef enum {
   ODM_GEO_TRIPS,
   ODM_GEO_FIXES,

@@ -1,6 +1,7 @@
 """The files of GIS tools and of Excel, in and out, against the same records in CSV."""
 
 import json
+import shutil
 import zipfile
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -210,6 +211,45 @@ def test_a_shapefile_in_a_folder_has_its_long_names_and_its_text(encoding):
     assert read("days", list(given), keep="passenger_count") == [given]
 
 
+ENDS = {"pickup_longitude": 7.1, "pickup_latitude": 46.1}
+ENDS |= {"dropoff_longitude": 7.2, "dropoff_latitude": 46.2}
+
+
+def save_row(row, name="a.shp", **options):
+    frame = gpd.GeoDataFrame([row], geometry=[shapely.Point(7.1, 46.1)], crs=4326)
+    return save(frame, name, **options)
+
+
+def test_type_and_neighbours_settle_a_short_name():
+    assert read(save_row(ENDS), "destination_lon") == [{"destination_lon": 7.2}]
+    for given, column, wanted in (
+        ({"pickup_location_id": 4, "dropoff_location_id": 5}, "destination", 5),
+        ({"start_station_id": 4, "end_station_id": 5}, "origin", 4),
+        ({"start_location": "POINT (7 46)", "end_location": "POINT (8 47)"}, "origin_lon", 7),
+        ({"start_locality": "Bern", "end_location_name": "Thun"}, "track", LINE),
+    ):
+        save(trips_frame(**given), "a.shp")
+        assert read("a.shp", column)[0] == {column: wanted}
+    save(trips_frame(dropoff_location_id=5.0, **ENDS), "a.shp")
+    assert b"dropoff_lon" not in command("info a.shp").stdout
+
+
+@pytest.mark.parametrize("path", ["days/a.shp", "days", "days.zip"])
+@pytest.mark.parametrize("size", [None, 0, -20])
+def test_a_shapefile_needs_its_whole_table(path, size):
+    Path("days").mkdir()
+    table = Path(save(trips_frame(), "days/a.shp")).with_suffix(".dbf")
+    table.write_bytes(table.read_bytes()[:size])
+    if size is None:
+        table.unlink()
+    shutil.make_archive("days", "zip", "days")
+    fault = r"\.dbf file is missing" if size is None else r"a\.dbf is truncated"
+    with pytest.raises(ValueError if size is not None else OSError, match=fault):
+        read(path, "eta")
+    with pytest.raises((ValueError, OSError), match=fault):
+        odmatch.train([{"origin": 1, "destination": 2, "eta": 60}], zones=path)
+
+
 @pytest.mark.parametrize("name", ["a.shp", "a.gpkg", "a.geojson", "a.parquet"])
 def test_a_projection_that_is_not_named_is_an_error(name):
     save(trips_frame().to_crs(SWISS).set_crs(None, allow_override=True), name)
@@ -261,6 +301,51 @@ def test_a_kml_track_gives_fixes():
             f"<Document><Placemark><gx:Track>{track}</gx:Track></Placemark></Document></kml>",
         )
     assert_same_trips("ride.kmz", fixes)
+
+
+@pytest.mark.parametrize("kind", ["gpx", "kml"])
+def test_each_of_several_tracks_is_a_vehicle(kind):
+    fixes = fixes_frame()
+
+    def spell(north):
+        steps = [(t.isoformat(), at.x, at.y + north) for t, at in fixes.to_numpy()[:, 1:]]
+        if kind == "gpx":
+            points = (f'<trkpt lat="{y}" lon="{x}"><time>{t}</time></trkpt>' for t, x, y in steps)
+            return f"<trk><trkseg>{''.join(points)}</trkseg></trk>"
+        points = (f"<when>{t}</when><coord>{x} {y} 0</coord>" for t, x, y in steps)
+        return f"<Placemark><Track>{''.join(points)}</Track></Placemark>"
+
+    for name, norths in (("a", [0, 1]), ("b", [2, 3]), ("c", [4])):
+        tracks = "".join(map(spell, norths))
+        Path(f"{name}.{kind}").write_text(f'<{kind} version="1.1">{tracks}</{kind}>')
+    rows = rows_of(f"trips a.{kind} b.{kind} c.{kind}")
+    names = [f"a.{kind}#1", f"a.{kind}#2", f"b.{kind}#1", f"b.{kind}#2", f"c.{kind}"]
+    assert {row["vehicle"]: (int(row["track"][0][1]), row["eta"]) for row in rows} == {
+        name: (46 + north, 1170) for north, name in enumerate(names)
+    }
+
+
+@pytest.mark.parametrize("point", ["{}, {}, 0 ", "{} ,{}\n", "{}, {} ", "\n\t{},{},5", "{},{},0, "])
+def test_kml_may_have_spaces_beside_its_commas(point):
+    line = "".join(point.format(*at) for at in LINE)
+    Path("a.kml").write_text(
+        f"<kml><Placemark><LineString><coordinates>{line}</coordinates></LineString>"
+        "</Placemark></kml>"
+    )
+    assert read("a.kml", "track") == [{"track": LINE}]
+
+
+def test_geoarrows_own_layouts_are_read_in_degrees():
+    layout = {"geometry_encoding": "geoarrow"}
+    lines = trips_frame()
+    for shapes in (lines.geometry, lines.force_3d(5), lines.extract_unique_points()):
+        frame = lines.set_geometry(shapes)
+        for source in (save(frame, "a.parquet", **layout), pa.table(frame.to_arrow(**layout))):
+            assert read(source, "track")[0] == {"track": LINE}
+    assert_same_trips(save(fixes_frame(), "a.parquet", **layout), fixes_frame())
+    assert read(save_row(ENDS, "a.parquet", **layout), "origin_lon") == [{"origin_lon": 7.1}]
+    with pytest.raises(ValueError, match="only as points and lines in WGS 84"):
+        read(save(lines, "a.parquet", SWISS, **layout), "track")
 
 
 def test_an_arrow_table_is_projected_by_its_metadata():
@@ -350,6 +435,33 @@ def test_unlike_sheets_of_trips_are_named():
         read("a.xlsx", "eta")
 
 
+def save_sheets(**sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save("a.xlsx")
+    return "a.xlsx"
+
+
+ROW = [1, 2, START, 600, "fine"]
+
+
+def test_notes_beside_a_table_are_ignored():
+    rows = [["Links"], HEADER, ROW, [*ROW, None, 'check, "this"\nrow'], [None] * 6 + ["sum"], ROW]
+    assert read(save_sheets(April=rows), "eta,note") == [{"eta": 600, "note": "fine"}] * 3
+
+
+@pytest.mark.parametrize(("margin", "other_margin"), [(0, 0), (2, 0), (0, 1)])
+def test_a_sheet_that_goes_on_without_a_header_is_named(margin, other_margin):
+    april = [[None] * margin + row for row in (HEADER, ROW)]
+    with pytest.raises(ValueError, match="sheet 'More' has rows like those of 'April'"):
+        read(save_sheets(April=april, More=[[None] * other_margin + ROW[:4]]), "eta")
+    sums = [["day", "count", "minutes"], [START, 1, 10]]
+    assert read(save_sheets(April=april, Sums=sums), "eta") == [{"eta": 600}]
+
+
 # ---- Writing ----
 
 MAPS = ["out.geojson", "out.gpkg"]
@@ -392,3 +504,9 @@ def test_no_rows_make_an_empty_map(name):
     Path("none.jsonl").touch()
     convert("none.jsonl", name)
     assert len(gpd.read_file(name)) == 0
+
+
+@pytest.mark.parametrize("name", MAPS)
+def test_a_matrix_refuses_a_map_before_any_work(name):
+    outcome = command(f"matrix none.csv --model none.model --depart now -o {name}", status=2)
+    assert "a matrix is not written as a map; write a .csv" in outcome.stderr

@@ -3,6 +3,7 @@
 #include <cpl_string.h>
 
 #include "archive.h"
+#include "shapefile.h"
 
 /* GDAL holds all of it, in many times its size. */
 #define MOST_KML_MIB 64
@@ -81,15 +82,6 @@ is_plain_kml (const char *local)
          != NULL;
 }
 
-static gboolean
-is_shapefile_whole (const char *local)
-{
-  VSIStatBufL status;
-  return !EQUAL (CPLGetExtension (local), "shp")
-         || VSIStatL (CPLResetExtension (local, "shx"), &status) == 0
-         || VSIStatL (CPLResetExtension (local, "SHX"), &status) == 0;
-}
-
 static char *
 check_plain_file (const char *path, GError **error)
 {
@@ -98,11 +90,7 @@ check_plain_file (const char *path, GError **error)
   if (is_plain_kml (local) && VSIStatL (local, &status) == 0
       && !check_kml_size (status.st_size, error))
     return NULL;
-  if (is_shapefile_whole (local))
-    return g_steal_pointer (&local);
-  odm_fail (error, ODM_JOB_ERROR_NOT_FOUND,
-            "its .shx file is missing; copy a Shapefile with its .shx, .dbf and .prj files");
-  return NULL;
+  return g_steal_pointer (&local);
 }
 
 GPtrArray *
@@ -135,7 +123,7 @@ odm_gdal_open (const char *path, gboolean flattens, GError **error)
 {
   g_autofree char *content =
       odm_gdal_is_archive (path) ? find_content (path, error) : check_plain_file (path, error);
-  if (!content)
+  if (!content || !odm_gdal_check_shapefiles (content, error))
     return NULL;
   const char *const open_options[] = {
     "@DATE_AS_STRING=YES", /* or GeoJSON's text would be rewritten */

@@ -5,6 +5,9 @@
 
 #include "guard.h"
 
+/* The field in which GDAL numbers a fix's track, from 0. */
+#define ODM_TRACK_NUMBER "track_fid"
+
 /* A local GeoJSON, GPX, GeoPackage, Shapefile or KML file, or a zip that holds one. Close it
  * with GDALClose. `flattens` makes fields of the members of GeoJSON's maps. */
 GDALDatasetH odm_gdal_open (const char *path, gboolean flattens, GError **error);

@@ -127,6 +127,16 @@ add_shape (Reading *reading, Column *column, OGRGeometryH shape)
 }
 
 static void
+add_track (const OdmGdalLayer *layer, Column *column, OGRFeatureH feature)
+{
+  char number[24];
+  g_snprintf (number, sizeof number, "#%llu",
+              OGR_F_GetFieldAsInteger64 (feature, layer->track_field) + 1ULL);
+  add_text (&column->values, layer->file_name);
+  add_text (&column->values, number);
+}
+
+static void
 add_cell (Reading *reading, Column *column, OGRFeatureH feature)
 {
   int field = column->source, size;
@@ -135,6 +145,8 @@ add_cell (Reading *reading, Column *column, OGRFeatureH feature)
   if (field == ODM_SOURCE_SHAPE) {
     add_shape (reading, column, OGR_F_GetGeometryRef (feature));
     has_value = column->values.size > size_before;
+  } else if (field == ODM_SOURCE_TRACK) {
+    add_track (reading->layer, column, feature);
   } else if (field == ODM_SOURCE_NUMBER) {
     ADD (&column->values, gint64, OGR_F_GetFID (feature));
   } else if (column->letter == 'l') {

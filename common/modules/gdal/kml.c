@@ -1,6 +1,7 @@
 #include "kml.h"
 
 #include <cpl_minixml.h>
+#include <cpl_string.h>
 
 #include "archive.h"
 #include "dataset.h"
@@ -16,6 +17,7 @@ typedef struct {
   GPtrArray *names;
   GByteArray *has_text; /* by field; or else only integers */
   gint64 room;
+  int n_tracks; /* so far; the parts of one placemark count as one */
   OGRLayerH layer;
   OGRFeatureH feature; /* at hand */
   gsize text_size;     /* of that one */
@@ -79,6 +81,8 @@ visit_values (Kml *kml, const CPLXMLNode *placemark, ValueFunc visit)
     visit (kml, "end_time",
            kml->use == ODM_GEO_FIXES ? "" : get_text (times->pdata[times->len - 1]));
   }
+  if (times->len > 0 && kml->use == ODM_GEO_FIXES)
+    visit (kml, ODM_TRACK_NUMBER, CPLSPrintf ("%d", kml->n_tracks));
   for (guint i = 0; i < values->len; i++)
     visit (kml, CPLGetXMLValue (values->pdata[i], "name", ""),
            CPLGetXMLValue (values->pdata[i], is (values->pdata[i], "Data") ? "value" : NULL, ""));
@@ -127,13 +131,44 @@ add_coordinates (OGRGeometryH shape, const CPLXMLNode *node)
 {
   char *middle, *end;
   double lon = g_ascii_strtod (get_text (node), &middle);
-  middle += strspn (middle, ",");
+  middle += strspn (middle, ", ");
   double lat = g_ascii_strtod (middle, &end);
   if (end > middle)
     OGR_G_AddPoint_2D (shape, lon, lat);
 }
 
-/* Of a placemark's shapes, those of the first kind that it has. They are spelt as in GML 2. */
+/* In GML a space always parts two points. In KML it may stand beside a comma, and a comma may
+ * follow a height. */
+static void
+tidy_coordinates (char *text)
+{
+  char *out = text;
+  int n_commas = 0;
+  for (const char *at = text; *at;) {
+    gsize n_marks = strspn (at, ", \t\r\n");
+    if (n_marks == 0) {
+      *out++ = *at++;
+      continue;
+    }
+    n_commas = memchr (at, ',', n_marks) ? (n_commas + 1) % 3 : 0;
+    if (*(at += n_marks))
+      *out++ = n_commas > 0 ? ',' : ' ';
+  }
+  *out = '\0';
+}
+
+static OGRGeometryH
+read_as_gml (const CPLXMLNode *shape)
+{
+  g_autoptr (GPtrArray) lists = FIND_ALL (shape, "coordinates");
+  for (guint i = 0; i < lists->len; i++)
+    for (CPLXMLNode *node = ((CPLXMLNode *) lists->pdata[i])->psChild; node; node = node->psNext)
+      if (node->eType == CXT_Text)
+        tidy_coordinates (node->pszValue);
+  return OGR_G_CreateFromGMLTree (shape);
+}
+
+/* Of a placemark's shapes, those of the first kind that it has. */
 static OGRGeometryH
 make_shape (const CPLXMLNode *placemark, OdmGeoUse use)
 {
@@ -143,13 +178,13 @@ make_shape (const CPLXMLNode *placemark, OdmGeoUse use)
     if (parts->len == 0)
       continue;
     if (kind >= 2)
-      return OGR_G_CreateFromGMLTree (*parts->pdata);
+      return read_as_gml (*parts->pdata);
     OGRGeometryH whole = OGR_G_CreateGeometry (kind == 1 ? wkbLineString : wkbMultiLineString),
                  part;
     for (guint i = 0; i < parts->len; i++)
       if (kind == 1)
         add_coordinates (whole, parts->pdata[i]);
-      else if ((part = OGR_G_CreateFromGMLTree (parts->pdata[i])))
+      else if ((part = read_as_gml (parts->pdata[i])))
         OGR_G_AddGeometryDirectly (whole, part);
     return whole;
   }
@@ -199,6 +234,7 @@ add_placemark (Kml *kml, const CPLXMLNode *placemark, GError **error)
            is_added = has_fixes || add_feature (kml, make_shape (placemark, kml->use), error);
   for (guint i = 0; has_fixes && is_added && i < tracks->len; i++)
     is_added = add_fixes (kml, tracks->pdata[i], error);
+  kml->n_tracks += has_fixes;
   OGR_F_Destroy (kml->feature);
   return is_added;
 }

@@ -54,6 +54,15 @@ add_column (OdmGdalLayer *layer, const char *name, OdmArrowSchema type, int sour
   layer->public.types.children[place] = &layer->columns[place];
 }
 
+static gboolean
+has_column (const OdmGdalLayer *layer, const char *name)
+{
+  for (gint64 i = 0; i < layer->public.types.n_children; i++)
+    if (g_str_equal (layer->columns[i].name, name))
+      return TRUE;
+  return FALSE;
+}
+
 /* GPX's driver gives every layer all the fields that the format knows. */
 static void
 find_unused_fields (OGRLayerH layer, gboolean *is_unused, int n_fields)
@@ -74,12 +83,26 @@ rename_for_gpx (OGRFeatureDefnH fields, const char *name)
   return OGR_FD_GetFieldIndex (fields, bare) < 0 ? bare : name;
 }
 
+static gboolean
+has_several_values (OGRLayerH layer, int field)
+{
+  gint64 first = -1, latest = -1;
+  OGR_L_ResetReading (layer);
+  for (OGRFeatureH feature; first == latest && (feature = OGR_L_GetNextFeature (layer));
+       OGR_F_Destroy (feature)) {
+    if (OGR_F_IsFieldSetAndNotNull (feature, field))
+      latest = OGR_F_GetFieldAsInteger64 (feature, field);
+    first = first < 0 ? latest : first;
+  }
+  return first != latest;
+}
+
 static void
 describe (OdmGdalLayer *layer, OdmGeoUse use, gboolean has_ids)
 {
   OGRFeatureDefnH fields = OGR_L_GetLayerDefn (layer->handle);
   int n_fields = OGR_FD_GetFieldCount (fields);
-  gsize most = (gsize) n_fields + 2;
+  gsize most = (gsize) n_fields + 3;
   layer->public.types = (OdmArrowSchema){ "+s", "", .children = g_new (OdmArrowSchema *, most) };
   layer->columns = g_new (OdmArrowSchema, most);
   layer->sources = g_new (int, most);
@@ -99,6 +122,10 @@ describe (OdmGdalLayer *layer, OdmGeoUse use, gboolean has_ids)
     if (!is_unused[i] && !(has_shapes && EQUAL (name, ODM_GEOMETRY)))
       add_column (layer, is_gpx ? rename_for_gpx (fields, name) : name, find_type (field), i);
   }
+  layer->track_field = OGR_FD_GetFieldIndex (fields, ODM_TRACK_NUMBER);
+  if (use == ODM_GEO_FIXES && layer->track_field >= 0 && !has_column (layer, ODM_GEO_TRACK)
+      && has_several_values (layer->handle, layer->track_field))
+    add_column (layer, ODM_GEO_TRACK, (OdmArrowSchema){ .format = "U" }, ODM_SOURCE_TRACK);
   /* An empty collection has no columns at all. */
   if (has_shapes && (n_fields > 0 || OGR_L_GetFeatureCount (layer->handle, FALSE) != 0))
     add_column (layer, ODM_GEOMETRY, (OdmArrowSchema){ .format = "Z" }, ODM_SOURCE_SHAPE);
@@ -121,6 +148,7 @@ free_layer (gpointer data)
   g_free (layer->public.types.children);
   g_free (layer->columns);
   g_free (layer->sources);
+  g_free (layer->file_name);
   g_free (layer);
 }
 
@@ -192,7 +220,8 @@ odm_gdal_open_layers (const char *path, OdmGeoWishes wishes, GError **error)
         (OdmGdalLayer){ { OGR_L_GetName (handles->pdata[i]),
                           .has_short_names = odm_gdal_has_driver (*dataset, "ESRI Shapefile") },
                         g_rc_box_acquire (dataset),
-                        .handle = handles->pdata[i] };
+                        .handle = handles->pdata[i],
+                        .file_name = g_filename_display_name (path) };
     describe (layer, use, wishes.has_ids);
     if (handles->len > 1)
       layer->public.dimensions = find_dimensions (layer->handle);

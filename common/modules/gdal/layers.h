@@ -7,7 +7,8 @@
 /* The sources of columns that are no field. */
 enum {
   ODM_SOURCE_SHAPE = -1,
-  ODM_SOURCE_NUMBER = -2
+  ODM_SOURCE_NUMBER = -2,
+  ODM_SOURCE_TRACK = -3
 };
 
 typedef struct {
@@ -16,6 +17,8 @@ typedef struct {
   OGRLayerH handle;
   int *sources; /* by column: the place of its field */
   OdmArrowSchema *columns;
+  char *file_name;
+  int track_field; /* or -1 */
 } OdmGdalLayer;
 
 GPtrArray *odm_gdal_open_layers (const char *path, OdmGeoWishes wishes, GError **error);

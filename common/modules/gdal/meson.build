@@ -10,6 +10,7 @@ gdal_sources = files(
   'module.c',
   'package.c',
   'projection.c',
+  'shapefile.c',
   'workbook.c',
   'zones.c',
 )

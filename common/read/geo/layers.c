@@ -9,6 +9,7 @@
 #define HEAD_SIZE ((gsize) 4 << 20)
 
 #define SHORT_NAME 10
+#define SHORT_STEM 8 /* before the number of a name that is taken */
 
 struct OdmGeoTable {
   const OdmGeoLibrary *library;
@@ -79,7 +80,8 @@ restore_destinations (OdmArrowSchema *types, const OdmSchema *schema)
       g_queue_push_tail (&fields, GUINT_TO_POINTER (ODM_FIELD_DESTINATION));
     else if (key && (key->field == ODM_FIELD_ORIGIN_LAT || key->field == ODM_FIELD_ORIGIN_LON))
       g_queue_push_tail (&fields, GUINT_TO_POINTER (key->field + 2));
-    else if (!key && strlen (name) == SHORT_NAME && g_ascii_strncasecmp (name, "destinat", 8) == 0)
+    else if (!key && strlen (name) == SHORT_NAME
+             && g_ascii_strncasecmp (name, "destinat", SHORT_STEM) == 0)
       g_queue_push_tail (&columns, types->children[i]);
   }
   while (fields.length == columns.length && fields.length > 0)
@@ -87,6 +89,48 @@ restore_destinations (OdmArrowSchema *types, const OdmSchema *schema)
         odm_field_name (GPOINTER_TO_UINT (g_queue_pop_head (&fields)));
   g_queue_clear (&fields);
   g_queue_clear (&columns);
+}
+
+/* Whether a column of the same type holds the other coordinate, and none could be this one too, as
+ * dropoff__1 could beside dropoff_lo. */
+static gboolean
+completes_point (const OdmArrowSchema *column, const OdmKey *key, const OdmArrowSchema *types,
+                 const OdmSchema *schema)
+{
+  guint other_field =
+      schema->type->fields[key->field].flags & ODM_IS_LATITUDE ? key->field + 1 : key->field - 1;
+  gboolean has_other = FALSE;
+  for (gint64 i = 0; i < types->n_children; i++) {
+    const OdmArrowSchema *other = types->children[i];
+    const OdmKey *its = find_key (schema, other->name);
+    if (*other->format != *column->format)
+      continue;
+    if (g_ascii_strncasecmp (other->name, column->name, SHORT_STEM) == 0
+        && other->name[SHORT_STEM] == '_' && g_ascii_isdigit (other->name[SHORT_STEM + 1]))
+      return FALSE;
+    has_other |= its && its->field == other_field;
+  }
+  return has_other;
+}
+
+/* For a start that several fields share: dropoff_lo is a longitude beside a latitude, and otherwise
+ * dropoff_location if it is text, or dropoff_location_id if it is a number. */
+static const char *
+settle_name (const OdmArrowSchema *column, const OdmArrowSchema *types, const OdmSchema *schema)
+{
+  guint32 present = find_fields (types, schema, NULL);
+  const OdmKey *found = NULL;
+  gboolean may_be_degrees = FALSE;
+  for (const OdmKey *key = schema->keys; key < schema->keys + schema->n_keys; key++) {
+    if (g_ascii_strncasecmp (key->name, column->name, SHORT_NAME) != 0 || present >> key->field & 1)
+      continue;
+    if (key->is_in_degrees && completes_point (column, key, types, schema))
+      return key->name;
+    may_be_degrees |= key->is_in_degrees && *column->format == 'g';
+    if (!found && key->type == (*column->format == 'U' ? ODM_HOLDS_POINT : ODM_HOLDS_ID))
+      found = key;
+  }
+  return found && !may_be_degrees ? found->name : column->name;
 }
 
 static void
@@ -101,17 +145,23 @@ restore_names (OdmArrowSchema *types, const OdmSchema *schema)
   }
   if (schema->type == &odm_trip_type)
     restore_destinations (types, schema);
+  for (gint64 i = 0; i < types->n_children; i++) {
+    OdmArrowSchema *column = types->children[i];
+    if (strlen (column->name) == SHORT_NAME && !find_key (schema, column->name)
+        && odm_schema_find_kept (schema, column->name, SHORT_NAME) < 0)
+      column->name = settle_name (column, types, schema);
+  }
 }
 
-/* Exports number their features anyhow, so an id among the properties comes first. */
+/* Renames a column whose field another has too. */
 static void
-hide_feature_ids (OdmArrowSchema *types, const OdmSchema *schema)
+give_way (OdmArrowSchema *types, const char *name, const char *new_name, const OdmSchema *schema)
 {
-  const OdmKey *key = find_key (schema, "id");
+  const OdmKey *key = find_key (schema, name);
   for (gint64 i = 0; key && i < types->n_children; i++)
-    if (g_str_equal (types->children[i]->name, "id") && !schema->choices[key->field]
-        && find_fields (types, schema, "id") >> key->field & 1)
-      types->children[i]->name = "feature_id";
+    if (g_str_equal (types->children[i]->name, name) && !schema->choices[key->field]
+        && find_fields (types, schema, name) >> key->field & 1)
+      types->children[i]->name = new_name;
 }
 
 /* ---- Choosing among layers ---- */
@@ -202,8 +252,11 @@ odm_geo_table_open (const OdmFile *file, const OdmSchema *schema, GError **error
     OdmGeoLayer *layer = table->layers->pdata[i];
     if (layer->has_short_names)
       restore_names (&layer->types, schema);
+    /* Exports number their features anyhow, so an id among the properties comes first. */
     if (wishes.has_ids)
-      hide_feature_ids (&layer->types, schema);
+      give_way (&layer->types, "id", "feature_id", schema);
+    if (use == ODM_GEO_FIXES)
+      give_way (&layer->types, ODM_GEO_TRACK, "track", schema);
   }
   return choose_layers (table, use, error) ? g_steal_pointer (&table) : NULL;
 }

@@ -91,7 +91,7 @@ def test_a_shapefile_is_named_with_or_without_its_other_files():
         succeed(reading(location))
         assert len(trips.read()) == 300
     Path("a.shx").unlink()
-    assert "its .shx file is missing" in refuse(reading("a.shp"))
+    assert "a.shp's .shx file is missing" in refuse(reading("a.shp"))
 
 
 def test_an_empty_collection_has_no_fixes():
