@@ -9,7 +9,7 @@
 #include "support/error.h"
 
 /* The module's one symbol. Its number changes with this file. */
-#define ODM_GEO_LIBRARY odm_geo_library_1
+#define ODM_GEO_LIBRARY odm_geo_library_2
 
 /* The column of a feature's shape: WKB in WGS 84 longitude, latitude. In place of a polygon it has
  * a point on its surface. */
@@ -93,6 +93,9 @@ typedef struct {
    * and notes where it ends. */
   void (*project) (gpointer projection, const OdmSpan *cells, gsize n_cells, OdmBytes *shapes,
                    gint64 *ends);
+  /* Adds the rings of WKB, as those of the next feature. */
+  gboolean (*add_rings) (gpointer projection, OdmSpan shape, OdmGeoFeatures *features,
+                         GError **error);
 
   /* Starts a GeoPackage, and at once takes its name away. Once it is closed, `fd` reads it. `names`
    * ends with NULL. */

@@ -43,6 +43,7 @@ read_sources = files(
   'geo/kinds.c',
   'geo/layers.c',
   'geo/sheets.c',
+  'geo/zones.c',
   'import.c',
   'keep/arrow.c',
   'keep/kept.c',

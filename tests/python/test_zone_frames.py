@@ -27,6 +27,20 @@ def test_a_frame_gives_the_model_that_its_file_does():
     assert train(frame, zone_name="borough") != wanted
 
 
+def test_geoparquet_gives_the_model_that_geojson_does():
+    wanted = train(write_zones("zones.geojson"))
+    frame = gpd.read_file("zones.geojson").rename_geometry("outline")
+    frame.to_parquet("z.parquet", row_group_size=7, write_covering_bbox=True)
+    frame.to_crs(2263).astype({"code": float}).to_feather("z.feather")
+    assert train("z.parquet") == train("z.feather") == wanted
+    frame.to_parquet("z.parquet", geometry_encoding="geoarrow")
+    with pytest.raises(ValueError, match="a shape is not WKB"):
+        train("z.parquet")
+    frame[["code"]].to_parquet("z.parquet")
+    with pytest.raises(ValueError, match="no column of shapes"):
+        train("z.parquet")
+
+
 def test_one_of_several_layers_is_found():
     wanted = train(write_zones("zones.geojson"))
     frame = gpd.read_file("zones.geojson").to_crs(2263)
@@ -57,9 +71,6 @@ def test_a_backtest_takes_shapes():
 def test_mistakes_are_named():
     with pytest.raises(TypeError, match="a path or a GeoDataFrame"):
         train(7)
-    gpd.read_file(write_zones("zones.geojson")).to_parquet("z.parquet")
-    with pytest.raises(ValueError, match=r"from GeoPackage, .* not from Parquet.*to_file"):
-        train("z.parquet")
     with pytest.raises(ValueError, match="set zone_id to one of"):
         train(write_zones("zones"), zone_id="nope")
     with pytest.raises(ValueError, match="save to another"):

@@ -7,6 +7,7 @@
 #include "io/geo-loader.h"
 #include "model/places.h"
 #include "model/shapes/columns.h"
+#include "read/geo/zones.h"
 
 static gboolean
 name_file (const OdmSettings *settings, GError **error)
@@ -18,14 +19,13 @@ name_file (const OdmSettings *settings, GError **error)
 
 /* ---- Reading ---- */
 
-static gboolean
-is_table (const char *path)
+static OdmTableKind
+find_table_kind (const char *path)
 {
   g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, NULL);
-  return file
-         && odm_table_kind_detect ((const guint8 *) g_mapped_file_get_contents (file),
-                                   g_mapped_file_get_length (file))
-                != ODM_TABLE_NONE;
+  return file ? odm_table_kind_detect ((const guint8 *) g_mapped_file_get_contents (file),
+                                       g_mapped_file_get_length (file))
+              : ODM_TABLE_NONE;
 }
 
 static gboolean
@@ -37,11 +37,9 @@ read_features (const char *path, OdmGeoFeatures *features, GError **error)
                      g_strerror (errno));
   if (!S_ISREG (status.st_mode) && !S_ISDIR (status.st_mode))
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "it is not a plain file; save it as one");
-  if (is_table (path))
-    return odm_fail (
-        error, ODM_JOB_ERROR_FORMAT,
-        "zones are read from GeoPackage, GeoJSON, KML, a Shapefile or CSV, not from Parquet or "
-        "Arrow; convert it, as with geopandas.read_parquet(...).to_file('zones.gpkg')");
+  OdmTableKind kind = find_table_kind (path);
+  if (kind == ODM_TABLE_PARQUET || kind == ODM_TABLE_ARROW_FILE)
+    return odm_geo_read_table_zones (path, kind, (guint64) status.st_size, features, error);
   const OdmGeoLibrary *library = odm_geo_library_get (error);
   return library && library->read_zones (path, features, error);
 }

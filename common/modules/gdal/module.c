@@ -22,6 +22,7 @@ __attribute__ ((visibility ("default"))) const OdmGeoLibrary ODM_GEO_LIBRARY = {
   .new_projection = odm_gdal_new_projection,
   .free_projection = odm_gdal_free_projection,
   .project = odm_gdal_project,
+  .add_rings = odm_gdal_add_rings,
   .new_package = odm_gdal_new_package,
   .add_features = odm_gdal_add_features,
   .close_package = odm_gdal_close_package,

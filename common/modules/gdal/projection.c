@@ -3,11 +3,6 @@
 /* Any other text could be the name of a file. */
 #define SYSTEM_PATTERN "^\\s*(\\{|(GEOG|GEOD|PROJ|COMPOUND|BOUND)(CS|CRS)\\[|(EPSG|ESRI|OGC):\\w+$)"
 
-typedef struct {
-  GMutex lock;
-  OGRCoordinateTransformationH to_degrees;
-} Projection;
-
 /* A GeoPackage must name one, so it has two that mean none. */
 static gboolean
 is_undefined (OGRSpatialReferenceH system)
@@ -64,7 +59,7 @@ gpointer
 odm_gdal_new_projection (const char *system, GError **error)
 {
   ODM_GDAL_GUARD;
-  Projection projection = { 0 };
+  OdmGdalProjection projection = { 0 };
   OGRSpatialReferenceH parsed = system ? OSRNewSpatialReference (NULL) : NULL;
   gboolean is_known = !system
                       || (g_regex_match_simple (SYSTEM_PATTERN, system, G_REGEX_RAW, 0)
@@ -82,7 +77,7 @@ void
 odm_gdal_free_projection (gpointer data)
 {
   ODM_GDAL_GUARD;
-  Projection *projection = data;
+  OdmGdalProjection *projection = data;
   OCTDestroyCoordinateTransformation (projection->to_degrees);
   g_free (projection);
 }
@@ -92,7 +87,7 @@ odm_gdal_project (gpointer data, const OdmSpan *cells, gsize n_cells, OdmBytes *
                   gint64 *ends)
 {
   ODM_GDAL_GUARD;
-  Projection *projection = data;
+  OdmGdalProjection *projection = data;
   g_mutex_lock (&projection->lock);
   for (gsize i = 0; i < n_cells; i++) {
     OGRGeometryH shape = NULL;

@@ -17,6 +17,11 @@ gboolean odm_gdal_find_transformation (OGRLayerH layer, OGRCoordinateTransformat
 void odm_gdal_add_shape (OdmBytes *shapes, OGRGeometryH shape,
                          OGRCoordinateTransformationH to_degrees);
 
+typedef struct {
+  GMutex lock;
+  OGRCoordinateTransformationH to_degrees;
+} OdmGdalProjection;
+
 /* As in OdmGeoLibrary, with guards of their own. */
 gpointer odm_gdal_new_projection (const char *system, GError **error);
 void odm_gdal_free_projection (gpointer projection);

@@ -33,6 +33,34 @@ add_geometry (OdmGeoFeatures *features, OGRGeometryH geometry)
   }
 }
 
+static gboolean
+add_projected (OdmGeoFeatures *features, OGRGeometryH given,
+               OGRCoordinateTransformationH to_degrees, GError **error)
+{
+  OGRGeometryH geometry = given ? OGR_G_GetLinearGeometry (given, 0, NULL) : NULL;
+  gboolean is_well =
+      !geometry || !to_degrees || OGR_G_Transform (geometry, to_degrees) == OGRERR_NONE;
+  if (geometry && is_well)
+    add_geometry (features, geometry);
+  OGR_G_DestroyGeometry (geometry);
+  return is_well
+         || odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                      "a shape lies outside its projection; save the file in WGS 84");
+}
+
+gboolean
+odm_gdal_add_rings (gpointer projection, OdmSpan shape, OdmGeoFeatures *features, GError **error)
+{
+  ODM_GDAL_GUARD;
+  OGRGeometryH given = NULL;
+  if (OGR_G_CreateFromWkbEx (shape.data, NULL, &given, shape.size) != OGRERR_NONE)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT, "a shape is not WKB; save the shapes as that");
+  gboolean is_added =
+      add_projected (features, given, ((OdmGdalProjection *) projection)->to_degrees, error);
+  OGR_G_DestroyGeometry (given);
+  return is_added;
+}
+
 /* ---- Columns ---- */
 
 static const char *
@@ -124,22 +152,14 @@ read_layer (OdmGeoFeatures *features, OGRLayerH layer, gboolean by_layer, GError
     columns[field] = find_column (features, layer, field, by_layer);
   gboolean is_well = TRUE;
   for (OGRFeatureH feature; is_well && (feature = OGR_L_GetNextFeature (layer));) {
-    OGRGeometryH given = OGR_F_GetGeometryRef (feature),
-                 geometry = given ? OGR_G_GetLinearGeometry (given, 0, NULL) : NULL;
     guint n_rings = features->rings->len;
-    is_well = !geometry || !to_degrees || OGR_G_Transform (geometry, to_degrees) == OGRERR_NONE;
-    if (geometry && is_well)
-      add_geometry (features, geometry);
+    is_well = add_projected (features, OGR_F_GetGeometryRef (feature), to_degrees, error);
     if (features->rings->len > n_rings)
       add_cells (features, feature, columns);
-    OGR_G_DestroyGeometry (geometry);
     OGR_F_Destroy (feature);
   }
   OCTDestroyCoordinateTransformation (to_degrees);
-  return odm_gdal_check (error)
-         && (is_well
-             || odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                          "a shape lies outside its projection; save the file in WGS 84"));
+  return is_well && odm_gdal_check (error);
 }
 
 /* Portals also give zones as CSV with WKT, and stations as CSV with two coordinates. */

@@ -88,6 +88,32 @@ find_system (OdmText facts, const OdmArrowSchema *types)
   return g_strv_contains (degrees, name ? name : system) ? NULL : g_steal_pointer (&system);
 }
 
+static OdmText
+find_facts (const OdmArrowSchema *types, const OdmArrowSchema *column)
+{
+  OdmText described = odm_json_find (odm_arrow_find_metadata (types, "geo"), "columns"),
+          facts = odm_json_find (described, column->name ? column->name : "");
+  return facts.at || !has_extension (column)
+             ? facts
+             : odm_arrow_find_metadata (column, "arrow:extension:metadata");
+}
+
+int
+odm_geo_find_shapes (const OdmArrowSchema *types, char **system)
+{
+  g_autofree char *name =
+      odm_json_dup (odm_json_find (odm_arrow_find_metadata (types, "geo"), "primary_column"));
+  for (int i = 0; i < types->n_children; i++) {
+    const OdmArrowSchema *column = types->children[i];
+    if (g_strcmp0 (column->name, name ? name : ODM_GEOMETRY) == 0
+        || (!name && has_extension (column))) {
+      *system = find_system (find_facts (types, column), types);
+      return i;
+    }
+  }
+  return -1;
+}
+
 static gboolean
 check_bounds (OdmText facts, GError **error)
 {
@@ -129,10 +155,8 @@ OdmGeoColumns *
 odm_geo_columns_new (const OdmArrowSchema *types, const OdmSchema *schema, GError **error)
 {
   g_autoptr (OdmGeoColumns) columns = g_new0 (OdmGeoColumns, 1);
-  OdmText metadata = odm_arrow_find_metadata (types, "geo"),
-          described = odm_json_find (metadata, "columns");
   columns->schema = schema;
-  columns->main = find_main (types, metadata, schema);
+  columns->main = find_main (types, odm_arrow_find_metadata (types, "geo"), schema);
   for (gint64 i = 0; i < types->n_children; i++) {
     const OdmKey *key = find_key (schema, types->children[i]->name);
     columns->fields |= key ? 1U << key->field : 0;
@@ -141,9 +165,7 @@ odm_geo_columns_new (const OdmArrowSchema *types, const OdmSchema *schema, GErro
     const OdmArrowSchema *column = types->children[i];
     const char *own = column->name ? column->name : "",
                *name = odm_geo_columns_rename (columns, own);
-    OdmText facts = odm_json_find (described, own);
-    if (!facts.at && has_extension (column))
-      facts = odm_arrow_find_metadata (column, "arrow:extension:metadata");
+    OdmText facts = find_facts (types, column);
     const OdmKey *key = find_key (schema, name);
     if (!facts.at || !key)
       continue;

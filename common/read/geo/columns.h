@@ -12,6 +12,9 @@ OdmGeoColumns *odm_geo_columns_new (const OdmArrowSchema *types, const OdmSchema
                                     GError **error);
 void odm_geo_columns_free (OdmGeoColumns *columns);
 
+/* The place of the main column of shapes, or -1. Its system is left NULL for degrees. */
+int odm_geo_find_shapes (const OdmArrowSchema *types, char **system);
+
 /* What a column is read as. The main one is `geometry`, unless its own name is a field's. */
 const char *odm_geo_columns_rename (const OdmGeoColumns *columns, const char *name);
 
