@@ -10,9 +10,10 @@ import pytest
 
 import trips
 from cities import SHARED
-from launching import job, launch, output_of, refuse, succeed
+from launching import BUILD, job, launch, output_of, refuse, succeed
 
 FORMS = SHARED / "forms"
+WORKBOOK = "error-book.dat"  # The manifest has it as an error, but its trips are sound.
 
 pytestmark = pytest.mark.skipif(not FORMS.is_dir(), reason=f"{FORMS} is absent; set ODM_SHARED")
 
@@ -21,7 +22,7 @@ def manifest(outcome):
     if not FORMS.is_dir():
         return []
     with (FORMS / "files" / "manifest.tsv").open(newline="") as file:
-        rows = csv.DictReader(file, delimiter="\t")
+        rows = (row for row in csv.DictReader(file, delimiter="\t") if row["file"] != WORKBOOK)
         return [pytest.param(row, id=row["file"]) for row in rows if row["expect"] == outcome]
 
 
@@ -51,6 +52,15 @@ def test_a_form_gives_the_reference_answers(form):
     assert trips.read("from-bytes") == trips.read("from-file")
     departures = [trip["depart"] for trip in trips.read("from-file")]
     assert departures in ([None] * 16, [1596276000 - 600 * row for row in range(16)])
+
+
+@pytest.mark.skipif(
+    not (BUILD / "common/modules/libodmatch-gdal.so").exists(), reason="no GDAL module"
+)
+def test_a_workbook_is_known_by_its_content():
+    succeed(as_both(FORMS / "files" / WORKBOOK))
+    expected = map(json.loads, (FORMS / "expected.jsonl").read_text().splitlines())
+    assert [(row["matches"], row["estimate"]) for row in trips.read()] == answers(expected)
 
 
 @pytest.mark.parametrize("form", manifest("bad-record"))

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import expected
-from launching import BUILD_TIMEOUT, ROOT
+from launching import BUILD, BUILD_TIMEOUT, ROOT
 
 JOB = """
 import json, odmatch, pathlib, sys
@@ -22,6 +22,16 @@ assert "libgst" not in pathlib.Path("/proc/self/maps").read_text()
 assert not {"pandas", "polars", "torch", "pyspark", "matplotlib"} & set(sys.modules)
 print(json.dumps(rows))
 """
+
+GPX = """<gpx version="1.1" xmlns="http://www.topografix.com/GPX/1/1"><trk><trkseg>{}</trkseg></trk>
+</gpx>""".format(
+    "".join(
+        f'<trkpt lat="47.{minute:03}" lon="8"><time>2021-04-12T08:{minute:02}:00Z</time></trkpt>'
+        for minute in range(11)
+    )
+)
+GPX_JOB = "import odmatch; print(odmatch.cut_trips('walk.gpx')['eta'].to_pylist())"
+HAS_GDAL = (BUILD / "common/modules/libodmatch-gdal.so").exists()
 
 # The CUDA back end takes minutes to compile, so only where a GPU will run it.
 CUDA = "enabled" if os.environ.get("ODM_REQUIRE_GPU") else "disabled"
@@ -59,11 +69,14 @@ def test_a_wheel_from_git_runs_the_job(history, queries):
     (wheel,) = Path().glob("odmatch-*.whl")
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     sources = {f"odmatch/{path.name}" for path in (ROOT / "pipelines/python/odmatch").glob("*.*")}
-    (module,) = packed - sources
-    assert module == "odmatch/_core.abi3.so"
+    modules = ["_core.abi3.so"] + ["libodmatch-gdal.so"] * HAS_GDAL
+    assert packed - sources == {f"odmatch/{name}" for name in modules}
     assert sources - packed == {"odmatch/meson.build"}
 
     run(sys.executable, "-m", "venv", "--without-pip", "venv")
     run(*pip, "--python", "venv/bin/python", "install", "--no-compile", wheel)
     expected.assert_answers(json.loads(run("venv/bin/python", "-c", JOB)), queries, history)
+    if HAS_GDAL:
+        Path("walk.gpx").write_text(GPX)
+        assert json.loads(run("venv/bin/python", "-c", GPX_JOB)) == [600]
     shutil.rmtree("venv")
