@@ -112,10 +112,22 @@ def test_without_a_model_a_stray_first_trip_decides_nothing():
 
 def test_a_depart_that_cannot_be_read_is_not_now():
     with serving(f"--model {train('model')} --columns depart") as service:
-        asked = [POINTS | {"depart": when} for when in ("06/01/2008 08:00", 1e30, "now", None)]
+        asked = [POINTS | {"depart": when} for when in ("after lunch", 1e30, "now", None)]
         found = [row["depart"] for row in service.ask("/trips", asked)[1]]
         assert found[:2] == [None, None]
         assert found[2] == found[3] == pytest.approx(time.time(), abs=600)
+
+
+def test_a_date_that_reads_two_ways_needs_its_order():
+    model, asked = train("model"), [POINTS | {"depart": "06/01/2008 08:00"}]
+    with serving(f"--model {model} --columns depart") as service:
+        status, answer = service.ask("/trips", asked)[:2]
+        assert status == 400
+        assert "date-order" in str(answer)
+    with serving(f"--model {model} --columns depart --date-order dmy") as service:
+        both = [*asked, POINTS | {"depart": "2008-01-06 08:00"}]
+        day_first, iso = (row["depart"] for row in service.ask("/trips", both)[1])
+        assert day_first == iso is not None
 
 
 def test_a_history_in_utc_yields_to_the_model_too():
