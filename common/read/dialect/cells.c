@@ -265,8 +265,10 @@ odm_cell_parse_number (OdmText text, char decimal_mark, OdmValue *value)
 }
 
 static gboolean
-is_plain (OdmText cell, char decimal_mark)
+is_plain (OdmText cell, const OdmValue *value, char decimal_mark)
 {
+  if (value->kind == ODM_VALUE_SIGNED || (value->kind == ODM_VALUE_FLOAT64 && decimal_mark == '.'))
+    return TRUE;
   for (const char *c = cell.at + (odm_text_starts_with (cell, "-") ? 1 : 0); c < cell.end; c++)
     if (!odm_is_digit (*c) && (*c != '.' || decimal_mark != '.'))
       return FALSE;
@@ -339,7 +341,7 @@ odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord
     value = value.kind == ODM_VALUE_NIL ? value : odm_text_as_string (cell);
   } else if (key->is_incidental) {
     /* It has no say in how the table spells numbers, and one in doubt is no number. */
-    if (!is_plain (cell, style->decimal_mark)
+    if (!is_plain (cell, &value, style->decimal_mark)
         && !settle_number (cell, key, (OdmNumberStyle[]){ *style }, &value, NULL))
       value = (OdmValue){ .kind = ODM_VALUE_EXTENSION };
   } else if (key->is_in_degrees
@@ -347,7 +349,8 @@ odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord
     /* No latitude or longitude has thousands. */
     odm_cell_parse_number (cell, cell.end[-4], &value);
   } else {
-    if (!is_plain (cell, style->decimal_mark) && !settle_number (cell, key, style, &value, error))
+    if (!is_plain (cell, &value, style->decimal_mark)
+        && !settle_number (cell, key, style, &value, error))
       return FALSE;
     style->has_relied_on_mark |= could_be_thousands (cell, style->decimal_mark);
   }

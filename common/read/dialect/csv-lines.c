@@ -30,9 +30,11 @@ odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell)
   skip_spaces (text);
   *cell = (OdmCsvCell){ .text = { text->at, text->at } };
   if (text->at == text->end || *text->at != '"') {
-    while (text->at < text->end && *text->at != delimiter && !odm_ends_line (*text->at))
-      text->at++;
-    cell->text.end = text->at;
+    /* A char may alias `text`, which would then be stored for each byte. */
+    const char *at = text->at;
+    while (at < text->end && *at != delimiter && !odm_ends_line (*at))
+      at++;
+    cell->text.end = text->at = at;
   } else if (!take_quoted (text, cell)) {
     cell->text.end = cell->text.at;
     return ODM_CELL_UNCLOSED;
