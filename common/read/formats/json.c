@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "read/dialect/nested.h"
-#include "read/dialect/shapes.h"
 #include "read/dialect/tracks.h"
+#include "read/dialect/walk.h"
 
 static inline OdmScanResult
 skip_space (OdmScanner *scanner)
@@ -300,14 +300,14 @@ recognise (const guint8 *bytes, gsize size)
 static gboolean
 parse (OdmCursor *cursor, GError **error)
 {
-  return odm_shapes_parse (&odm_syntax_json, cursor, error);
+  return odm_walk_parse (&odm_syntax_json, cursor, error);
 }
 
 static gboolean
 guess (OdmCursor *cursor)
 {
-  return odm_shapes_guess (&odm_syntax_json, cursor);
+  return odm_walk_guess (&odm_syntax_json, cursor);
 }
 
-const OdmFormat odm_format_json = { "JSON", recognise,       parse, odm_shapes_may_end,
-                                    guess,  odm_shapes_join, NULL };
+const OdmFormat odm_format_json = { "JSON", recognise,     parse, odm_walk_may_end,
+                                    guess,  odm_walk_join, NULL };

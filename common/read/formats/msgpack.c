@@ -1,7 +1,7 @@
 /* MessagePack input. The scanner allocates nothing and believes no header. */
 #include "read/dialect/nested.h"
-#include "read/dialect/shapes.h"
 #include "read/dialect/tracks.h"
+#include "read/dialect/walk.h"
 
 #define TIMESTAMP_TYPE 0xff
 
@@ -483,14 +483,14 @@ recognise (const guint8 *bytes, gsize size)
 static gboolean
 parse (OdmCursor *cursor, GError **error)
 {
-  return odm_shapes_parse (&odm_syntax_msgpack, cursor, error);
+  return odm_walk_parse (&odm_syntax_msgpack, cursor, error);
 }
 
 static gboolean
 guess (OdmCursor *cursor)
 {
-  return odm_shapes_guess (&odm_syntax_msgpack, cursor);
+  return odm_walk_guess (&odm_syntax_msgpack, cursor);
 }
 
-const OdmFormat odm_format_msgpack = { "MessagePack", recognise,       parse, odm_shapes_may_end,
-                                       guess,         odm_shapes_join, NULL };
+const OdmFormat odm_format_msgpack = { "MessagePack", recognise,     parse, odm_walk_may_end,
+                                       guess,         odm_walk_join, NULL };

@@ -1,4 +1,4 @@
-#include "read/dialect/shapes.h"
+#include "read/dialect/walk.h"
 
 #include "read/dialect/column-map.h"
 #include "read/dialect/envelopes.h"
@@ -407,7 +407,7 @@ fail_on_byte (const Walk *walk)
 }
 
 gboolean
-odm_shapes_parse (const OdmSyntax *syntax, OdmCursor *cursor, GError **error)
+odm_walk_parse (const OdmSyntax *syntax, OdmCursor *cursor, GError **error)
 {
   Walk walk = start_walk (syntax, cursor, error);
   OdmScanResult result;
@@ -434,7 +434,7 @@ odm_shapes_parse (const OdmSyntax *syntax, OdmCursor *cursor, GError **error)
 }
 
 gboolean
-odm_shapes_may_end (const OdmFormatState *format_state, GError **error)
+odm_walk_may_end (const OdmFormatState *format_state, GError **error)
 {
   const State *state = (const State *) format_state;
   if (state->place == AT_TOP)
@@ -502,7 +502,7 @@ starts_record (const Walk *walk, gboolean *is_listed)
 }
 
 gboolean
-odm_shapes_guess (const OdmSyntax *syntax, OdmCursor *cursor)
+odm_walk_guess (const OdmSyntax *syntax, OdmCursor *cursor)
 {
   Walk walk = start_walk (syntax, cursor, NULL);
   gboolean is_listed;
@@ -551,7 +551,7 @@ join_in_list (State *known, const State *guessed)
 }
 
 gboolean
-odm_shapes_join (OdmFormatState *known_state, const OdmFormatState *guessed_state)
+odm_walk_join (OdmFormatState *known_state, const OdmFormatState *guessed_state)
 {
   State *known = (State *) known_state;
   const State *guessed = (const State *) guessed_state;
