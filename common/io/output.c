@@ -13,6 +13,7 @@
 
 #define MOST_LINKS_FOLLOWED 40
 #define READER_POLL_SECONDS 0.02
+#define TEMPORARY_NAME(unique) ".odmatch-" unique ".tmp"
 
 typedef enum {
   KIND_ATOMIC = ODM_OUTPUT_ATOMIC,
@@ -70,7 +71,18 @@ char *
 odm_new_temporary_path (const char *beside)
 {
   g_autofree char *folder = g_path_get_dirname (beside), *unique = g_uuid_string_random ();
-  return g_strdup_printf ("%s/.odmatch-%s.tmp", folder, unique);
+  return g_strdup_printf ("%s/" TEMPORARY_NAME ("%s"), folder, unique);
+}
+
+void
+odm_remove_temporaries (const char *folder)
+{
+  g_autoptr (GDir) names = g_dir_open (folder, 0, NULL);
+  for (const char *name; names && (name = g_dir_read_name (names));) {
+    g_autofree char *path = g_build_filename (folder, name, NULL);
+    if (g_pattern_match_simple (TEMPORARY_NAME ("*"), name))
+      unlink (path);
+  }
 }
 
 /* Only root may give a file away, but others may keep its group. */
@@ -82,7 +94,8 @@ copy_ownership (int fd, const struct stat *old)
   fchmod (fd, old->st_mode & 0777);
 }
 
-/* A file without a name leaves nothing behind, even after SIGKILL. Naming it later needs /proc. */
+/* A file without a name leaves nothing behind, unless a kill comes between naming it and renaming
+ * it. Naming it needs /proc. */
 static int
 open_temporary (OdmOutput *output)
 {

@@ -62,6 +62,9 @@ gboolean odm_output_publish (OdmOutput *output, GError **error);
 /* Hidden and ending in .tmp, so that reading the folder passes over it. */
 char *odm_new_temporary_path (const char *beside);
 
+/* Those that killed writers have left. Only for a folder that nobody else writes to. */
+void odm_remove_temporaries (const char *folder);
+
 /* Until the end of the block, a closed pipe or a file size limit is an error, and not a signal that
  * kills the application. */
 #define ODM_HOLD_WRITE_SIGNALS                                                                     \

@@ -10,6 +10,7 @@
 #include "base/reports.h"
 #include "estimate/suitability.h"
 #include "history/load.h"
+#include "io/output.h"
 #include "locations.h"
 #include "trips/groups.h"
 #include "trips/time-kinds.h"
@@ -46,6 +47,7 @@ open_state (Engine *engine, const char *folder, GError **error)
   if (fd < 0 || flock (fd, LOCK_EX | LOCK_NB) < 0)
     return odm_fail (error, ODM_JOB_ERROR_WRITE, "%s: cannot hold the state: %s", folder,
                      errno == EWOULDBLOCK ? "another service is using it" : g_strerror (errno));
+  odm_remove_temporaries (folder);
   if (engine->settings->learn)
     engine->state_path = g_build_filename (folder, "learnt.odm", NULL);
   return TRUE;

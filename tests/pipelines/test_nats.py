@@ -204,10 +204,15 @@ def test_a_stop_saves_and_a_start_repeats_nothing(service, server, number):
     # As after a crash between the checkpoint and what follows it.
     server.order("CONSUMER.DELETE.trips.odmatch")
     Path("state/7-7.odmh").write_text("an older one")
+    for name in (".odmatch-86fd4e2f.tmp", ".time.A1B2C3"):
+        Path("state", name).touch()
     server.publish("trips", [b"junk"])
     with service(*QUICKLY) as process:
         finish(process, server, 62)
-    assert [path.name for path in Path("state").glob("[!.]*")] == [f"62-{n_rows + 1}.odmh"]
+    assert sorted(path.name for path in Path("state").iterdir()) == [
+        ".time",
+        f"62-{n_rows + 1}.odmh",
+    ]
     assert [int(h["Odmatch-Row"]) for h, _ in server.received["answers"]] == [*range(n_rows + 1)]
 
 

@@ -60,6 +60,14 @@ lock_folder (Checkpoints *checkpoints, GError **error)
          || fail_with_errno (folder, "cannot be locked; is another service using it?", error);
 }
 
+/* A kill may leave the matcher's or GLib's temporary file. */
+static void
+remove_if_left_over (const Checkpoints *checkpoints, const char *name)
+{
+  if (g_pattern_match_simple (".odmatch-*.tmp", name) || g_str_has_prefix (name, ".time."))
+    unlinkat (checkpoints->folder_fd, name, 0);
+}
+
 Checkpoints *
 checkpoints_open (const char *folder, GError **error)
 {
@@ -79,6 +87,8 @@ checkpoints_open (const char *folder, GError **error)
   for (const char *name; (name = g_dir_read_name (names));)
     if (parse_name (name, &place))
       keep_newer (checkpoints, place);
+    else
+      remove_if_left_over (checkpoints, name);
   g_autofree char *digits = NULL;
   if (g_file_get_contents (checkpoints->time_path, &digits, NULL, NULL))
     checkpoints->time = g_ascii_strtoll (digits, NULL, 10);

@@ -179,6 +179,17 @@ def test_the_state_survives_a_stop_and_twenty_kills():
     assert [path.name for path in Path("state").iterdir()] == ["learnt.odm"]
 
 
+def test_a_start_removes_the_file_of_a_killed_save_but_only_once_the_state_is_its_own():
+    left, users = Path("state/.odmatch-86fd4e2f.tmp"), Path("state/.notes.tmp")
+    with serving("--learn --state state"):
+        left.touch()
+        users.touch()
+        odmatch("serve --learn --state state --listen 127.0.0.1:0", status=1)
+        assert left.exists()
+    with serving("--learn --state state"):
+        assert list(Path("state").glob(".*")) == [users]
+
+
 def test_a_stop_answers_what_it_has_begun(models):
     with serving(f"--model {next(iter(models))}") as service, service.connect() as connection:
         connection.request("POST", "/trips", json.dumps(ASKED * 40))
