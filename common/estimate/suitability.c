@@ -1,6 +1,6 @@
 #include "estimate/suitability.h"
 
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 #include "trips/time-kinds.h"
 
 /* After so many queries, what under a tenth of them have is taken for a mistake. */

@@ -4,7 +4,7 @@
 #include "jobs/planner.h"
 #include "match/matcher.h"
 #include "model/trainer.h"
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 #include "trips/ends-vote.h"
 #include "trips/pick.h"
 #include "trips/time-kinds.h"

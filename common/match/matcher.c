@@ -7,7 +7,7 @@
 #include "index/totals.h"
 #include "match/query-report.h"
 #include "match/save-target.h"
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 #include "support/memory.h"
 #include "support/threads.h"
 #include "trips/ends-vote.h"

@@ -3,8 +3,8 @@
 #include "batch/logical-type.h"
 #include "model/arithmetic.h"
 #include "model/key-map.h"
-#include "read/dialect/text.h"
-#include "read/dialect/times.h"
+#include "read/dialect/values/text.h"
+#include "read/dialect/values/times.h"
 
 #define LARGEST_NUMBER 1e30
 

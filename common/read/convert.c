@@ -1,8 +1,8 @@
 #include "read/convert.h"
 
-#include "read/dialect/durations.h"
-#include "read/dialect/geometry.h"
-#include "read/dialect/times.h"
+#include "read/dialect/values/durations.h"
+#include "read/dialect/values/geometry.h"
+#include "read/dialect/values/times.h"
 #include "support/digits.h"
 
 /* Beside a date, 830 is more likely a clock without its colon than a time in 1970. */

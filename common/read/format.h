@@ -4,7 +4,7 @@
 #pragma once
 
 #include "io/window.h"
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 #include "read/rows.h"
 
 /* The most that is looked at to tell the formats apart. */

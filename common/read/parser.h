@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/source.h"
-#include "read/dialect/lines.h"
+#include "read/dialect/layouts/lines.h"
 
 typedef struct {
   OdmSource source;

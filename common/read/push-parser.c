@@ -1,7 +1,7 @@
 #include "read/push-parser.h"
 
-#include "read/dialect/single-record.h"
-#include "read/dialect/stream-start.h"
+#include "read/dialect/layouts/single-record.h"
+#include "read/dialect/layouts/stream-start.h"
 
 /* A piece ends with the step or the message that reaches either. */
 #define ENOUGH_ROWS 4096

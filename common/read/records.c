@@ -1,8 +1,8 @@
 #include "read/records.h"
 
-#include "read/dialect/cells.h"
-#include "read/dialect/geometry.h"
 #include "read/dialect/hints.h"
+#include "read/dialect/values/cells.h"
+#include "read/dialect/values/geometry.h"
 
 const OdmKey *
 odm_records_learn_key (OdmRecords *records, gsize position, const char *text, gsize size)

@@ -2,9 +2,9 @@
 
 #include "batch/batch.h"
 #include "read/convert.h"
-#include "read/dialect/cells.h"
-#include "read/dialect/times.h"
-#include "read/dialect/tracks.h"
+#include "read/dialect/values/cells.h"
+#include "read/dialect/values/times.h"
+#include "read/dialect/values/tracks.h"
 #include "read/keep/kept.h"
 
 #define TEXTS_SIZE 1024

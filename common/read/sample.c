@@ -1,8 +1,8 @@
 #include "read/sample.h"
 
-#include "read/dialect/geometry.h"
-#include "read/dialect/nested.h"
-#include "read/dialect/suggest.h"
+#include "read/dialect/layouts/nested.h"
+#include "read/dialect/tables/suggest.h"
+#include "read/dialect/values/geometry.h"
 #include "read/formats/arrow-cells.h"
 
 #define LONGEST_VALUE 65536

@@ -1,7 +1,7 @@
 #include "read/schema.h"
 
-#include "read/dialect/text.h"
-#include "read/dialect/units.h"
+#include "read/dialect/values/text.h"
+#include "read/dialect/values/units.h"
 #include "read/records.h"
 
 static gboolean

@@ -3,7 +3,7 @@
  * far as that takes. So any thread gets the same answer, and no rows are held back. */
 #pragma once
 
-#include "read/dialect/units.h"
+#include "read/dialect/values/units.h"
 #include "read/schema.h"
 
 typedef struct {

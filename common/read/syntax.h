@@ -1,4 +1,4 @@
-/* How MessagePack or JSON spells values. dialect/walk.h finds the records among them. */
+/* How MessagePack or JSON spells values. dialect/layouts/walk.h finds the records among them. */
 #pragma once
 
 #include "read/format.h"

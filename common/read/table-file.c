@@ -1,7 +1,7 @@
 #include "read/table-file.h"
 
 #include "io/arrow-loader.h"
-#include "read/dialect/table-extras.h"
+#include "read/dialect/tables/table-extras.h"
 #include "read/formats/arrow-limits.h"
 #include "read/formats/arrow.h"
 #include "read/geo/columns.h"

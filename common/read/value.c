@@ -3,7 +3,7 @@
 #include <math.h>
 #include <xxhash.h>
 
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 
 #define LONGEST_QUOTE 40
 

@@ -1,6 +1,6 @@
 #include "trips/column-checks.h"
 
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 #include "support/count.h"
 #include "trips/schema.h"
 

@@ -1,7 +1,7 @@
 #include "trips/fixes.h"
 
 #include "read/convert.h"
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 #include "trips/places.h"
 
 #define PLACE_FIELDS (1U << ODM_FIX_LAT | 1U << ODM_FIX_LON)

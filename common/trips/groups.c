@@ -5,7 +5,7 @@
 
 #include "batch/batch.h"
 #include "batch/logical-type.h"
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 #include "support/settings.h"
 
 #define HOUR 3600

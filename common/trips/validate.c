@@ -1,7 +1,7 @@
 /* The rules for a trip, whatever it was read from. */
 #include "read/convert.h"
 #include "read/dialect/hints.h"
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 #include "trips/places.h"
 #include "trips/schema.h"
 

@@ -3,7 +3,7 @@
 
 #include "batch/logical-type.h"
 #include "batch/text.h"
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 #include "write/encoder.h"
 
 static gboolean

@@ -1,5 +1,5 @@
 /* Our reading of dates, against GLib's printing and reading of them. */
-#include "read/dialect/dates.h"
+#include "read/dialect/values/dates.h"
 
 #include <math.h>
 

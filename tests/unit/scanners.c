@@ -2,7 +2,7 @@
 #include <math.h>
 #include <msgpack.h>
 
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 #include "read/syntax.h"
 
 #define N_DOCUMENTS 1500

@@ -2,8 +2,8 @@
 #include <msgpack.h>
 
 #include "batch/batch.h"
-#include "read/dialect/lines.h"
-#include "read/dialect/single-record.h"
+#include "read/dialect/layouts/lines.h"
+#include "read/dialect/layouts/single-record.h"
 #include "read/formats/arrow.h"
 #include "write/encoding.h"
 

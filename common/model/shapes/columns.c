@@ -1,7 +1,7 @@
 #include "model/shapes/columns.h"
 
 #include "model/places.h"
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 #include "trips/schema.h"
 #include "trips/stops.h"
 

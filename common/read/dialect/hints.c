@@ -1,6 +1,6 @@
 #include "read/dialect/hints.h"
 
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 
 #define LONGEST_SEEN 200
 

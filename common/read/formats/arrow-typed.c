@@ -1,6 +1,6 @@
 #include "read/formats/arrow-typed.h"
 
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 #include "read/formats/arrow-cells.h"
 #include "support/count.h"
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "batch/arrow-abi.h"
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 
 typedef enum {
   ODM_ARROW_OTHER, /* its cells cannot be read */

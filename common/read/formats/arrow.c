@@ -1,8 +1,8 @@
 #include "read/formats/arrow.h"
 
-#include "read/dialect/geometry.h"
 #include "read/dialect/hints.h"
-#include "read/dialect/nested.h"
+#include "read/dialect/layouts/nested.h"
+#include "read/dialect/values/geometry.h"
 #include "read/format.h"
 #include "read/formats/arrow-cells.h"
 #include "read/formats/arrow-typed.h"

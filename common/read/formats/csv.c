@@ -1,6 +1,6 @@
 /* Tables with commas, tabs, semicolons, bars or spaces between their cells, and a header that names
  * them. */
-#include "read/dialect/csv-header.h"
+#include "read/dialect/tables/csv-header.h"
 #include "read/keep/kept.h"
 #include "read/sample.h"
 

@@ -1,9 +1,9 @@
 /* JSON and JSON Lines input, with Python's NaN and Infinity. */
 #include <math.h>
 
-#include "read/dialect/nested.h"
-#include "read/dialect/tracks.h"
-#include "read/dialect/walk.h"
+#include "read/dialect/layouts/nested.h"
+#include "read/dialect/layouts/walk.h"
+#include "read/dialect/values/tracks.h"
 
 static inline OdmScanResult
 skip_space (OdmScanner *scanner)

@@ -1,7 +1,7 @@
 /* MessagePack input. The scanner allocates nothing and believes no header. */
-#include "read/dialect/nested.h"
-#include "read/dialect/tracks.h"
-#include "read/dialect/walk.h"
+#include "read/dialect/layouts/nested.h"
+#include "read/dialect/layouts/walk.h"
+#include "read/dialect/values/tracks.h"
 
 #define TIMESTAMP_TYPE 0xff
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "io/geo-loader.h"
-#include "read/dialect/json-members.h"
+#include "read/dialect/layouts/json-members.h"
 #include "read/formats/arrow-cells.h"
 #include "trips/schema.h"
 

@@ -1,6 +1,6 @@
 #include "read/geo/kinds.h"
 
-#include "read/dialect/json-members.h"
+#include "read/dialect/layouts/json-members.h"
 #include "read/format.h"
 
 #define MAGIC(bytes) bytes, sizeof (bytes) - 1

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/location.h"
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 
 /* What a file is that starts so, like "GPX", or NULL. */
 const char *odm_geo_detect (const guint8 *bytes, gsize size);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "io/geo-loader.h"
-#include "read/dialect/csv-header.h"
+#include "read/dialect/tables/csv-header.h"
 #include "read/geo/layers.h"
 
 /* What a column holds is a set of these. */

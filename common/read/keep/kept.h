@@ -5,7 +5,7 @@
  * A list among them takes its type from its own items, so it does not depend on its block. */
 #pragma once
 
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 #include "read/syntax.h"
 
 /* Leaves the columns that the schema names, without rows or a type. */

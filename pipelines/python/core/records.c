@@ -1,6 +1,6 @@
 #include "records.h"
 
-#include "read/dialect/nested.h"
+#include "read/dialect/layouts/nested.h"
 #include "read/keep/kept.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "read/dialect/units.h"
+#include "read/dialect/values/units.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 
 /* So many digits, and the power of ten that scales them, are exact in a double. */
 #define EXACT_DIGITS 15

@@ -1,4 +1,4 @@
-#include "read/dialect/json-members.h"
+#include "read/dialect/layouts/json-members.h"
 
 #include "read/syntax.h"
 

@@ -1,4 +1,4 @@
-#include "read/dialect/dates.h"
+#include "read/dialect/values/dates.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 
 #include <math.h>
 #include <string.h>

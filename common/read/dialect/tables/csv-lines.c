@@ -1,4 +1,4 @@
-#include "read/dialect/csv-lines.h"
+#include "read/dialect/tables/csv-lines.h"
 
 #include "read/sample.h"
 

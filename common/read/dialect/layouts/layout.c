@@ -1,6 +1,6 @@
-#include "read/dialect/layout.h"
+#include "read/dialect/layouts/layout.h"
 
-#include "read/dialect/tracks.h"
+#include "read/dialect/values/tracks.h"
 
 /* A list of records may start with bad records. */
 #define ITEMS_TRIED 16

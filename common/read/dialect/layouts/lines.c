@@ -1,6 +1,6 @@
-#include "read/dialect/lines.h"
+#include "read/dialect/layouts/lines.h"
 
-#include "read/dialect/layout.h"
+#include "read/dialect/layouts/layout.h"
 
 /* How long an error is held back, in case the input is JSON Lines after all. */
 #define MOST_LINES_TRIED 100

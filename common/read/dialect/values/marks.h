@@ -1,7 +1,7 @@
 /* Steps through text that has brackets, words and numbers, with any space between them. */
 #pragma once
 
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 
 #define ODM_OPENERS "[({"
 #define ODM_CLOSERS "])}"

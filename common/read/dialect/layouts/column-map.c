@@ -1,4 +1,4 @@
-#include "read/dialect/column-map.h"
+#include "read/dialect/layouts/column-map.h"
 
 #include "read/keep/kept.h"
 

@@ -1,4 +1,4 @@
-#include "read/dialect/csv-header.h"
+#include "read/dialect/tables/csv-header.h"
 
 #define MOST_TITLE_ROWS 100
 #define ENOUGH_ROWS 20

@@ -1,7 +1,7 @@
 /* Which of a table's lines is the header, and which of its columns are read. */
 #pragma once
 
-#include "read/dialect/csv-lines.h"
+#include "read/dialect/tables/csv-lines.h"
 
 typedef struct {
   char delimiter; /* 0 before the header */

@@ -1,8 +1,8 @@
-#include "read/dialect/geometry.h"
+#include "read/dialect/values/geometry.h"
 
 #include <math.h>
 
-#include "read/dialect/marks.h"
+#include "read/dialect/values/marks.h"
 
 #define MOST_NESTED 6
 

@@ -1,6 +1,6 @@
-#include "read/dialect/nested.h"
+#include "read/dialect/layouts/nested.h"
 
-#include "read/dialect/geometry.h"
+#include "read/dialect/values/geometry.h"
 
 typedef struct {
   char path[ODM_LONGEST_PATH];

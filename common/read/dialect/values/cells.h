@@ -1,7 +1,7 @@
 /* What the cells of a table hold: lists of ids, and numbers as locales write them. */
 #pragma once
 
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 #include "read/records.h"
 
 /* How a table writes its numbers, as far as its rows have shown. */

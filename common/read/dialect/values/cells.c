@@ -1,6 +1,6 @@
-#include "read/dialect/cells.h"
+#include "read/dialect/values/cells.h"
 
-#include "read/dialect/times.h"
+#include "read/dialect/values/times.h"
 #include "read/format.h"
 #include "support/error.h"
 

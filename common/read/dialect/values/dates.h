@@ -1,7 +1,7 @@
 /* Dates and clocks as text spells them. */
 #pragma once
 
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 #include "support/settings.h"
 
 /* Seconds since 1970, or for a clock since midnight. They are NaN if it is no time. */

@@ -1,6 +1,6 @@
-#include "read/dialect/envelopes.h"
+#include "read/dialect/layouts/envelopes.h"
 
-#include "read/dialect/layout.h"
+#include "read/dialect/layouts/layout.h"
 
 #define MOST_NESTED 3
 

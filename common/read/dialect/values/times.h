@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "read/dialect/dates.h"
+#include "read/dialect/values/dates.h"
 #include "support/count.h"
 #include "support/zone.h"
 

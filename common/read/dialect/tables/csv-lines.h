@@ -1,7 +1,7 @@
 /* How a table parts and quotes its cells, and what its first lines hold. */
 #pragma once
 
-#include "read/dialect/cells.h"
+#include "read/dialect/values/cells.h"
 #include "read/format.h"
 
 #define ODM_CSV_NAME_MARK "\x1f"

@@ -1,4 +1,4 @@
-#include "read/dialect/stream-start.h"
+#include "read/dialect/layouts/stream-start.h"
 
 #define MOST_BYTES_KEPT ((gsize) 4 << 20)
 

@@ -1,6 +1,6 @@
-#include "read/dialect/tracks.h"
+#include "read/dialect/values/tracks.h"
 
-#include "read/dialect/marks.h"
+#include "read/dialect/values/marks.h"
 
 static gboolean
 read_numbers (OdmCells *list, OdmText text)

@@ -1,4 +1,4 @@
-#include "read/dialect/table-extras.h"
+#include "read/dialect/tables/table-extras.h"
 
 #include "read/syntax.h"
 

@@ -1,4 +1,4 @@
-#include "read/dialect/single-record.h"
+#include "read/dialect/layouts/single-record.h"
 
 #include "read/syntax.h"
 

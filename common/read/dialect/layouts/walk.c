@@ -1,8 +1,8 @@
-#include "read/dialect/walk.h"
+#include "read/dialect/layouts/walk.h"
 
-#include "read/dialect/column-map.h"
-#include "read/dialect/envelopes.h"
-#include "read/dialect/layout.h"
+#include "read/dialect/layouts/column-map.h"
+#include "read/dialect/layouts/envelopes.h"
+#include "read/dialect/layouts/layout.h"
 #include "read/keep/kept.h"
 
 /* So many false starts mean that the bytes are not records, and the guess gives up. */

@@ -1,7 +1,7 @@
 /* Columns that a table's file has without storing them. */
 #pragma once
 
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 #include "read/schema.h"
 
 /* A partitioned folder keeps some in its names, as in slice_id=12/part-0.parquet. Gives names and

@@ -1,8 +1,8 @@
-#include "read/dialect/durations.h"
+#include "read/dialect/values/durations.h"
 
 #include <math.h>
 
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 
 #define DAY 86400
 

@@ -2,7 +2,7 @@
  * cell that odm_records_set has set. */
 #pragma once
 
-#include "read/dialect/geometry.h"
+#include "read/dialect/values/geometry.h"
 
 /* Reads the cell's string: a geometry, or numbers like [1.5, 2.5] or bare. What is neither stays a
  * string. */

@@ -1,7 +1,7 @@
 /* Looks into JSON that is not records, such as a file's metadata or its first bytes. */
 #pragma once
 
-#include "read/dialect/text.h"
+#include "read/dialect/values/text.h"
 
 /* A map's member, or with a NULL name a list's first item. Where the text is cut inside that value,
  * it runs to the cut. It starts at NULL if there is none, and so may the text. */

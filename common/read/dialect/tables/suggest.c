@@ -1,9 +1,9 @@
-#include "read/dialect/suggest.h"
+#include "read/dialect/tables/suggest.h"
 
-#include "read/dialect/cells.h"
-#include "read/dialect/durations.h"
-#include "read/dialect/geometry.h"
-#include "read/dialect/times.h"
+#include "read/dialect/values/cells.h"
+#include "read/dialect/values/durations.h"
+#include "read/dialect/values/geometry.h"
+#include "read/dialect/values/times.h"
 
 #define YEAR_1990 631152000.0
 #define YEAR_2100 4102444800.0
