@@ -145,6 +145,22 @@ odm_column_builder_add_id_form (OdmColumnBuilder *builder, const OdmId *id)
 }
 
 void
+odm_column_builder_add_row_numbers (OdmColumnBuilder *builder, gint64 first, gsize count)
+{
+  fill_id_children (builder);
+  OdmColumnBuilder *forms = odm_column_builder_get_child (builder, ODM_ID_CHILD_FORM),
+                   *texts = odm_column_builder_get_child (builder, ODM_ID_CHILD_TEXT);
+  memset (odm_column_builder_extend (forms, count, 1), ODM_ID_ROW_NUMBER, count);
+  gint64 *keys = odm_column_builder_extend (builder, count, sizeof *keys),
+         *offsets = odm_bytes_extend (&texts->offsets, count * sizeof *offsets);
+  for (gsize i = 0; i < count; i++) {
+    keys[i] = first + (gint64) i;
+    offsets[i] = (gint64) texts->values.size;
+  }
+  texts->length += count;
+}
+
+void
 odm_column_builder_end_row (OdmColumnBuilder *builder)
 {
   if (builder->type == ODM_TYPE_LIST)

@@ -93,6 +93,9 @@ odm_column_builder_add_id (OdmColumnBuilder *builder, const OdmId *id)
   odm_column_builder_add_int64 (builder, id->key);
 }
 
+/* To a column of ids. */
+void odm_column_builder_add_row_numbers (OdmColumnBuilder *builder, gint64 first, gsize count);
+
 /* NaN adds a missing value. */
 static inline void
 odm_column_builder_add_number (OdmColumnBuilder *builder, double value)

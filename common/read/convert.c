@@ -134,10 +134,9 @@ spread_points (OdmRecords *records, guint field)
       continue;
     record->fields &= ~(1U << field);
     odm_keys_seen_add_key (&records->seen, cell->key);
-    for (guint i = 0; i < 2 && !yields; i++)
-      odm_records_set_in (records, row, &schema->point_keys[lat_field + i],
-                          &(OdmValue){ ODM_VALUE_FLOAT64,
-                                       .real = i == 0 ? cell->value.latitude : cell->value.real });
+    OdmValue number = { ODM_VALUE_FLOAT64, .real = cell->value.latitude };
+    for (guint i = 0; i < 2 && !yields; i++, number.real = cell->value.real)
+      odm_records_set_in (records, row, &schema->point_keys[lat_field + i], &number);
   }
 }
 
@@ -155,11 +154,12 @@ convert_duration (OdmCells *column, gsize row)
   return fabs (column->numbers[row]) < ODM_NUMBER_LIMIT;
 }
 
-static inline gboolean
-convert_cell (const OdmRecords *records, guint field, OdmCells *column, gsize row)
+static ODM_ALWAYS_INLINE gboolean
+convert_cell (const OdmRecords *records, guint field, OdmCells *column, OdmFieldType type,
+              gsize row)
 {
   OdmCell *cell = &column->cells[row];
-  switch (column->type) {
+  switch (type) {
     case ODM_HOLDS_ID:
       if (records->schema->type->fields[field].flags & ODM_NAMES_RECORD)
         return odm_value_to_record_id (&cell->value, &column->ids[row]);
@@ -199,8 +199,8 @@ accept_column (OdmRecords *records, guint field)
     column->numbers[row] = NAN;
 }
 
-static void
-convert_column (OdmRecords *records, guint field)
+static ODM_ALWAYS_INLINE void
+convert_cells (OdmRecords *records, guint field, OdmFieldType type)
 {
   OdmCells *column = &records->columns[field];
   guint64 named = 0, usable = 0, unreadable = column->unreadable;
@@ -212,19 +212,29 @@ convert_column (OdmRecords *records, guint field)
       named |= bit;
       if (G_UNLIKELY (cell->key != last_key))
         odm_keys_seen_add_key (&records->seen, last_key = cell->key);
-      if (!(unreadable & bit) && convert_cell (records, field, column, row)) {
+      if (!(unreadable & bit) && convert_cell (records, field, column, type, row)) {
         usable |= bit;
         continue;
       }
       unreadable |= cell->is_bad_item || !odm_value_is_missing (&cell->value) ? bit : 0;
     }
-    if (column->type != ODM_HOLDS_ID)
+    if (type != ODM_HOLDS_ID)
       column->numbers[row] = NAN;
   }
   column->named = named;
   column->usable = usable;
   column->unreadable = unreadable;
   records->seen.fields |= named ? 1U << field : 0;
+}
+
+/* Most are of numbers, which get a loop of their own. */
+static void
+convert_column (OdmRecords *records, guint field)
+{
+  if (records->columns[field].type == ODM_HOLDS_NUMBER)
+    convert_cells (records, field, ODM_HOLDS_NUMBER);
+  else
+    convert_cells (records, field, records->columns[field].type);
 }
 
 void

@@ -18,6 +18,7 @@ read_sources = files(
   'dialect/tables/table-extras.c',
   'dialect/values/cells.c',
   'dialect/values/dates.c',
+  'dialect/values/decimals.c',
   'dialect/values/durations.c',
   'dialect/values/geometry.c',
   'dialect/values/text.c',

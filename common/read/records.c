@@ -20,10 +20,11 @@ odm_records_learn_key (OdmRecords *records, gsize position, const char *text, gs
 const OdmRememberedPath *
 odm_records_find_path (OdmRecords *records, const char *text, gsize size)
 {
-  gsize hash = size;
-  for (gsize i = 0; i < size; i++)
-    hash = 31 * hash + (guint8) text[i];
-  OdmRememberedPath *path = &records->paths[hash % ODM_REMEMBERED_KEYS];
+  /* Paths differ in their first or their last name. */
+  guint64 head = odm_text_peek ((OdmText){ text, text + size }),
+          tail = odm_text_peek ((OdmText){ text + size - MIN (size, sizeof tail), text + size });
+  guint64 hash = (31 * head + tail + size) * 0x9e3779b97f4a7c15;
+  OdmRememberedPath *path = &records->paths[hash / (G_MAXUINT64 / ODM_REMEMBERED_KEYS + 1)];
   if (path->size == size && memcmp (path->text, text, size) == 0)
     return path;
   path->size = size <= sizeof path->text ? size : 0;

@@ -96,6 +96,11 @@ static void
 append_ids (OdmCells *column, guint64 kept, guint64 numbered, OdmParsed *parsed)
 {
   parsed->has_row_numbers |= (kept & numbered & ~column->usable) != 0;
+  if (kept && !column->usable && numbered == kept && (kept & (kept + 1)) == 0) {
+    odm_column_builder_add_row_numbers (column->builder, (gint64) parsed->n_records,
+                                        (gsize) __builtin_popcountll (kept));
+    return;
+  }
   ODM_FOR_BITS (row, kept) {
     OdmId number = { .form = ODM_ID_ROW_NUMBER, .key = (gint64) (parsed->n_records + row) };
     if ((column->usable | numbered) >> row & 1)

@@ -92,26 +92,15 @@ odm_value_to_record_id (const OdmValue *value, OdmId *id)
 }
 
 gboolean
-odm_value_to_number (const OdmValue *value, double *number)
+odm_rarer_value_to_number (const OdmValue *value, double *number)
 {
   OdmValue parsed;
-  switch (value->kind) {
-    case ODM_VALUE_SIGNED:
-      *number = (double) value->integer;
-      return TRUE;
-    case ODM_VALUE_UNSIGNED:
-      *number = (double) (guint64) value->integer;
-      return TRUE;
-    case ODM_VALUE_FLOAT32:
-    case ODM_VALUE_FLOAT64:
-      *number = value->real;
-      return isfinite (*number);
-    case ODM_VALUE_STRING:
-      return odm_text_parse_number (odm_text_of (value), &parsed)
-             && odm_value_to_number (&parsed, number);
-    default:
-      return FALSE;
+  if (value->kind == ODM_VALUE_UNSIGNED) {
+    *number = (double) (guint64) value->integer;
+    return TRUE;
   }
+  return value->kind == ODM_VALUE_STRING && odm_text_parse_number (odm_text_of (value), &parsed)
+         && odm_value_to_number (&parsed, number);
 }
 
 gboolean

@@ -47,8 +47,8 @@ static inline void
 odm_value_copy (OdmValue *to, const OdmValue *from)
 {
   to->kind = from->kind;
-  to->integer = ((const volatile OdmValue *) from)->integer;
-  to->size = ((const volatile OdmValue *) from)->size;
+  to->integer = from->integer;
+  to->size = from->size;
 }
 
 static inline gboolean
@@ -73,8 +73,20 @@ odm_value_is_missing (const OdmValue *value)
 
 /* Each returns FALSE if the value cannot be that. */
 gboolean odm_value_to_id (const OdmValue *value, OdmId *id);
-gboolean odm_value_to_number (const OdmValue *value, double *number);
+gboolean odm_rarer_value_to_number (const OdmValue *value, double *number);
 gboolean odm_value_to_flag (const OdmValue *value, double *number);
+
+static inline gboolean
+odm_value_to_number (const OdmValue *value, double *number)
+{
+  if (value->kind == ODM_VALUE_SIGNED)
+    *number = (double) value->integer;
+  else if (value->kind == ODM_VALUE_FLOAT64 || value->kind == ODM_VALUE_FLOAT32)
+    *number = value->real;
+  else
+    return odm_rarer_value_to_number (value, number);
+  return __builtin_isfinite (*number);
+}
 
 #define ODM_UUID_SIZE 16
 #define ODM_UUID_TEXT_SIZE 36

@@ -204,20 +204,58 @@ add_digits (GString *text, GRand *dice, int count)
     g_string_append_c (text, (char) ('0' + pick (dice, 10)));
 }
 
+/* From a copy of just its size, so that the sanitizers see a byte too many. */
+static void
+assert_read_as_by_libc (const GString *text)
+{
+  g_autofree char *copy = g_memdup2 (text->str, text->len);
+  OdmValue value;
+  double number;
+  g_assert_true (odm_text_parse_number ((OdmText){ copy, copy + text->len }, &value));
+  g_assert_true (odm_value_to_number (&value, &number));
+  g_assert_cmpfloat (number, ==, g_ascii_strtod (text->str, NULL));
+  if (value.kind == ODM_VALUE_SIGNED)
+    g_assert_cmpint (value.integer, ==, g_ascii_strtoll (text->str, NULL, 10));
+}
+
 static void
 test_decimals (void)
 {
   g_autoptr (GRand) dice = g_rand_new_with_seed (2);
-  for (int i = 0; i < 100000; i++) {
+  for (int i = 0; i < 200000; i++) {
     g_autoptr (GString) text = g_string_new (pick (dice, 4) ? "" : "-");
-    add_digits (text, dice, 1 + pick (dice, 10));
-    g_string_append_c (text, '.');
-    add_digits (text, dice, pick (dice, 12));
+    gboolean has_point = pick (dice, 4) > 0;
+    add_digits (text, dice, 1 + pick (dice, has_point ? 10 : 22));
+    g_string_append (text, has_point ? "." : "");
+    add_digits (text, dice, has_point ? pick (dice, 22) : 0);
     if (pick (dice, 8) == 0)
       g_string_append_printf (text, "e%d", pick (dice, 60) - 30);
-    OdmValue value;
-    g_assert_true (odm_text_parse_number ((OdmText){ text->str, text->str + text->len }, &value));
-    g_assert_cmpfloat (value.real, ==, g_ascii_strtod (text->str, NULL));
+    assert_read_as_by_libc (text);
+  }
+}
+
+/* From 2^52 on, doubles are whole numbers, so a half is a tie. */
+static void
+test_ties (void)
+{
+  static const char *const fractions[] = { "5", "500", "499", "501" };
+  g_autoptr (GString) text = g_string_new ("");
+  for (guint i = 0; i < 400; i++) {
+    g_string_printf (text, "%" G_GUINT64_FORMAT ".%s", ((guint64) 1 << 52) + i / 4,
+                     fractions[i % 4]);
+    assert_read_as_by_libc (text);
+  }
+}
+
+static void
+test_bytes_that_are_no_digits (void)
+{
+  for (gsize size = 3; size < 20; size++) {
+    for (guint odd = 0; odd < 256 * (size - 2); odd++) {
+      char text[] = "12345678901234567890", byte = text[1 + odd / 256] = (char) odd;
+      g_assert_cmpint (odm_text_parse_number ((OdmText){ text, text + size }, &(OdmValue){ 0 }), ==,
+                       byte && strchr ("0123456789.eE", byte));
+    }
   }
 }
 
@@ -227,5 +265,7 @@ main (int argc, char **argv)
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/scanners/msgpack", test_msgpack);
   g_test_add_func ("/scanners/decimals", test_decimals);
+  g_test_add_func ("/scanners/ties", test_ties);
+  g_test_add_func ("/scanners/no-digits", test_bytes_that_are_no_digits);
   return g_test_run ();
 }

@@ -4,9 +4,8 @@
 
 #include "index/join/walk.h"
 #include "support/bytes.h"
+#include "support/inline.h"
 #include "support/memory.h"
-
-#define ALWAYS_INLINE inline __attribute__ ((always_inline))
 
 #define FEWEST_QUERIES_A_TASK 4096
 #define TASKS_A_THREAD 16
@@ -98,7 +97,7 @@ typedef struct {
   gsize n_ended; /* the queries that have their answers */
 } Cursor;
 
-static ALWAYS_INLINE Lanes
+static ODM_ALWAYS_INLINE Lanes
 read_sums (const Cursor *cursor, gsize query, gsize vector)
 {
   Lanes sums = { 0 };
@@ -109,7 +108,7 @@ read_sums (const Cursor *cursor, gsize query, gsize vector)
 
 /* Takes the running sums for the queries that must not have a trip of this finish among them. No
  * query counts NaN, which so ends them all. */
-static ALWAYS_INLINE void
+static ODM_ALWAYS_INLINE void
 take_sums_before (Cursor *cursor, double finish)
 {
   const Query *queries = cursor->queries;
@@ -141,7 +140,7 @@ take_sums_before (Cursor *cursor, double finish)
   cursor->n_ended = i;
 }
 
-static ALWAYS_INLINE void
+static ODM_ALWAYS_INLINE void
 sweep_trips (const Join *join, OdmRange trips, const guint32 *slots, Cursor cursor)
 {
   const OdmJoinLists lists = join->trips;
@@ -164,7 +163,7 @@ sweep_trips (const Join *join, OdmRange trips, const guint32 *slots, Cursor curs
 }
 
 /* Gives the compiler a copy of the loops for each kind of ends. */
-static ALWAYS_INLINE void
+static ODM_ALWAYS_INLINE void
 sweep_by_shape (const Join *join, OdmRange trips, const guint32 *slots, Cursor cursor,
                 gsize n_vectors)
 {

@@ -14,32 +14,36 @@ G_STATIC_ASSERT (sizeof (State) <= sizeof (OdmFormatState));
 
 typedef struct {
   const char *start;
-  OdmCsvCell cells[ODM_MOST_COLUMNS]; /* as the header's columns */
+  OdmCsvCell cells[ODM_MOST_COLUMNS + 1]; /* as the header's columns, and room for any other */
   gsize n_columns;
   gsize n_cells, n_filled; /* the latter up to the last that is not empty */
   OdmCsvCellEnd end;
 } Row;
 
-static void
-split_row (OdmText *text, const OdmCsvHeader *header, Row *row)
+/* The loop keeps its state in locals, which a store to the row cannot change. */
+static OdmText
+split_row (OdmText text, const OdmCsvHeader *header, Row *row)
 {
-  odm_text_skip_byte_order_mark (text);
-  row->start = text->at;
-  row->n_cells = row->n_filled = 0;
+  odm_text_skip_byte_order_mark (&text);
+  row->start = text.at;
   row->n_columns = header->n_columns;
-  gsize n_found = 0;
+  gsize n_found = 0, n_cells = 0, n_filled = 0;
+  OdmCsvCellEnd end;
   do {
-    OdmCsvCell cell;
-    row->end = odm_csv_take_cell (text, header->delimiter, &cell);
-    if (n_found < header->n_columns && header->columns[n_found].index == row->n_cells)
-      row->cells[n_found++] = cell;
-    row->n_cells++;
-    if (odm_text_size (cell.text) > 0 || row->end == ODM_CELL_UNCLOSED
-        || row->end == ODM_CELL_STRAY_QUOTE)
-      row->n_filled = row->n_cells;
-  } while (row->end == ODM_CELL_BEFORE_MORE);
+    OdmCsvCell *cell = &row->cells[n_found];
+    end = odm_csv_take_cell (&text, header->delimiter, cell);
+    if (n_found < header->n_columns && header->columns[n_found].index == n_cells)
+      n_found++;
+    n_cells++;
+    if (odm_text_size (cell->text) > 0 || end == ODM_CELL_UNCLOSED || end == ODM_CELL_STRAY_QUOTE)
+      n_filled = n_cells;
+  } while (end == ODM_CELL_BEFORE_MORE);
   for (; n_found < header->n_columns; n_found++)
-    row->cells[n_found] = (OdmCsvCell){ .text = { text->at, text->at } };
+    row->cells[n_found] = (OdmCsvCell){ .text = { text.at, text.at } };
+  row->n_cells = n_cells;
+  row->n_filled = n_filled;
+  row->end = end;
+  return text;
 }
 
 static gboolean
@@ -89,7 +93,8 @@ read_cell (const OdmCursor *cursor, OdmCsvHeader *header, const Row *row, OdmTex
 {
   OdmRecords *records = &cursor->rows->records;
   OdmNumberStyle *style = &header->style;
-  if (G_LIKELY (odm_cell_read (text, key, style, records, NULL)))
+  if (odm_cell_read_plain (text, key, style, records)
+      || odm_cell_read (text, key, style, records, NULL))
     return TRUE;
   style->groups_by_commas |=
       style->decimal_mark == '.' && has_only_decimal_points (cursor, header, row);
@@ -172,7 +177,7 @@ read_rows (OdmCursor *cursor, OdmCsvHeader *header, GError **error)
       text.at++;
       continue;
     }
-    split_row (&text, header, &row);
+    text = split_row (text, header, &row);
     if ((row.end == ODM_CELL_ENDS_TEXT || row.end == ODM_CELL_UNCLOSED) && !cursor->is_last)
       return TRUE;
     if (row.n_filled == 0)

@@ -3,6 +3,7 @@
 
 #include "read/dialect/layouts/nested.h"
 #include "read/dialect/layouts/walk.h"
+#include "read/dialect/values/decimals.h"
 #include "read/dialect/values/tracks.h"
 
 static inline OdmScanResult
@@ -58,19 +59,23 @@ take_string (OdmScanner *scanner, gboolean is_wanted, OdmValue *value)
 {
   const guint8 *start = ++scanner->at;
   gboolean has_escapes = FALSE;
-  for (; scanner->at < scanner->end && *scanner->at != '"'; scanner->at++) {
-    if (*scanner->at < ' ')
+  for (;; scanner->at++) {
+    OdmText rest = { (const char *) scanner->at, (const char *) scanner->end };
+    odm_text_skip_to (&rest, '"', '\\');
+    if ((scanner->at = (const guint8 *) rest.at) == scanner->end)
+      return ODM_SCAN_SHORT;
+    if (*scanner->at == '"')
+      break;
+    if (*scanner->at != '\\')
       return ODM_SCAN_INVALID;
-    if (*scanner->at == '\\') {
-      has_escapes = TRUE;
-      ODM_TRY (check_escape (scanner));
-    }
+    has_escapes = TRUE;
+    ODM_TRY (check_escape (scanner));
   }
-  if (scanner->at == scanner->end)
-    return ODM_SCAN_SHORT;
   OdmText text = { (const char *) start, (const char *) scanner->at++ };
-  *value = odm_text_as_string (
-      has_escapes && is_wanted ? odm_text_unescape (text, scanner->records->texts) : text);
+  text = has_escapes && is_wanted ? odm_text_unescape (text, scanner->records->texts) : text;
+  value->kind = ODM_VALUE_STRING;
+  value->text = text.at;
+  value->size = odm_text_size (text);
   return ODM_SCAN_OK;
 }
 
@@ -103,10 +108,29 @@ check_number (OdmScanner *scanner)
   return take_digits (scanner);
 }
 
+/* Whether JSON allows it, and it is whole. Others are left to the check above. */
+static inline gboolean
+is_plain (const OdmDecimal *decimal, const OdmScanner *scanner)
+{
+  gsize n_leading = decimal->n_digits - decimal->n_decimals;
+  char first = decimal->text.at[decimal->is_negative];
+  return odm_is_digit (first) && (first != '0' || n_leading == 1)
+         && decimal->has_point == (decimal->n_decimals > 0)
+         && decimal->text.end < (const char *) scanner->end;
+}
+
 static inline OdmScanResult
 take_number (OdmScanner *scanner, gboolean is_wanted, OdmValue *value)
 {
   const guint8 *start = scanner->at;
+  OdmDecimal decimal;
+  if (is_wanted
+      && odm_decimal_scan (&decimal, (OdmText){ (const char *) start, (const char *) scanner->end })
+      && is_plain (&decimal, scanner)) {
+    odm_decimal_to_value (&decimal, value);
+    scanner->at = (const guint8 *) decimal.text.end;
+    return ODM_SCAN_OK;
+  }
   if (*start == '-' && ++scanner->at < scanner->end && *scanner->at == 'I')
     return take_constant (scanner, "Infinity", ODM_VALUE_FLOAT64, -INFINITY, value);
   ODM_TRY (check_number (scanner));

@@ -2,18 +2,17 @@
 #include "read/dialect/layouts/nested.h"
 #include "read/dialect/layouts/walk.h"
 #include "read/dialect/values/tracks.h"
+#include "support/inline.h"
 
 #define TIMESTAMP_TYPE 0xff
 
-#define ALWAYS_INLINE inline __attribute__ ((always_inline))
-
-static ALWAYS_INLINE gsize
+static ODM_ALWAYS_INLINE gsize
 bytes_left (const OdmScanner *scanner)
 {
   return (gsize) (scanner->end - scanner->at);
 }
 
-static ALWAYS_INLINE guint64
+static ODM_ALWAYS_INLINE guint64
 big_endian (const guint8 *bytes, gsize size)
 {
   guint64 bits = 0;
@@ -21,7 +20,7 @@ big_endian (const guint8 *bytes, gsize size)
   return GUINT64_FROM_BE (bits) >> (64 - 8 * size);
 }
 
-static ALWAYS_INLINE OdmScanResult
+static ODM_ALWAYS_INLINE OdmScanResult
 take_bits (OdmScanner *scanner, gsize size, guint64 *bits)
 {
   if (bytes_left (scanner) < size)
@@ -31,7 +30,7 @@ take_bits (OdmScanner *scanner, gsize size, guint64 *bits)
   return ODM_SCAN_OK;
 }
 
-static ALWAYS_INLINE OdmScanResult
+static ODM_ALWAYS_INLINE OdmScanResult
 take_integer (OdmScanner *scanner, gsize size, gboolean is_signed, OdmValue *value)
 {
   guint64 bits;
@@ -42,7 +41,7 @@ take_integer (OdmScanner *scanner, gsize size, gboolean is_signed, OdmValue *val
   return ODM_SCAN_OK;
 }
 
-static ALWAYS_INLINE OdmScanResult
+static ODM_ALWAYS_INLINE OdmScanResult
 take_float (OdmScanner *scanner, gsize size, OdmValue *value)
 {
   union {
@@ -56,7 +55,7 @@ take_float (OdmScanner *scanner, gsize size, OdmValue *value)
   return ODM_SCAN_OK;
 }
 
-static ALWAYS_INLINE OdmScanResult
+static ODM_ALWAYS_INLINE OdmScanResult
 take_string (OdmScanner *scanner, guint64 size, OdmValue *value)
 {
   if (bytes_left (scanner) < size)
@@ -87,7 +86,7 @@ take_extension (OdmScanner *scanner, guint64 size, OdmValue *value)
   return ODM_SCAN_OK;
 }
 
-static ALWAYS_INLINE OdmScanResult
+static ODM_ALWAYS_INLINE OdmScanResult
 take_counted (OdmScanner *scanner, gsize count_size, OdmValueKind kind, OdmValue *value)
 {
   guint64 count;
@@ -100,7 +99,7 @@ take_counted (OdmScanner *scanner, gsize count_size, OdmValueKind kind, OdmValue
   return ODM_SCAN_OK;
 }
 
-static ALWAYS_INLINE OdmScanResult
+static ODM_ALWAYS_INLINE OdmScanResult
 take_tagged (OdmScanner *scanner, guint8 tag, OdmValue *value)
 {
   /* clang-format off */
@@ -133,7 +132,7 @@ take_tagged (OdmScanner *scanner, guint8 tag, OdmValue *value)
   /* clang-format on */
 }
 
-static ALWAYS_INLINE OdmScanResult
+static ODM_ALWAYS_INLINE OdmScanResult
 take_value (OdmScanner *scanner, OdmValue *value)
 {
   if (scanner->at == scanner->end)
@@ -159,7 +158,7 @@ scan_value (OdmScanner *scanner, OdmValue *value)
 
 static OdmScanResult skip_items (OdmScanner *scanner, gsize count, guint depth);
 
-static ALWAYS_INLINE OdmScanResult
+static ODM_ALWAYS_INLINE OdmScanResult
 skip_contents (OdmScanner *scanner, const OdmValue *value, guint depth)
 {
   if (value->kind != ODM_VALUE_LIST && value->kind != ODM_VALUE_MAP)
@@ -169,7 +168,7 @@ skip_contents (OdmScanner *scanner, const OdmValue *value, guint depth)
 }
 
 /* How many of the next `count` items could be float64s that are wholly in hand. */
-static ALWAYS_INLINE gsize
+static ODM_ALWAYS_INLINE gsize
 most_float64s (const OdmScanner *scanner, gsize count)
 {
   if (scanner->at == scanner->end || *scanner->at != ODM_FLOAT64_TAG)
@@ -320,7 +319,7 @@ take_unwrapped (OdmScanner *scanner, OdmValue *value)
 
 /* ---- Records ---- */
 
-static ALWAYS_INLINE gsize
+static ODM_ALWAYS_INLINE gsize
 take_run_of_ids (OdmScanner *scanner, gsize count, OdmBytes *column)
 {
   gint64 *ids = odm_bytes_reserve (column, count * sizeof *ids);
@@ -382,7 +381,7 @@ take_map_as_field (OdmScanner *scanner, const guint8 *name_at, OdmValue value, c
 }
 
 /* The name is read again where it counts, so that it need not leave the registers. */
-static ALWAYS_INLINE OdmScanResult
+static ODM_ALWAYS_INLINE OdmScanResult
 take_named (OdmScanner *scanner, const guint8 *name_at, const OdmKey *key)
 {
   OdmValue value = { 0 };

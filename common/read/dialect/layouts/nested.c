@@ -35,6 +35,11 @@ scan_member (OdmScanner *scanner, Walk *walk, gsize size, guint depth)
     return scan_map (scanner, walk, size, key, &value, depth);
   if (!key)
     return scanner->syntax->skip_contents (scanner, &value, depth);
+  if ((value.kind == ODM_VALUE_SIGNED || value.kind == ODM_VALUE_FLOAT64)
+      && !odm_key_holds_list (key)) {
+    odm_records_set (scanner->records, key, &value);
+    return ODM_SCAN_OK;
+  }
   *scanner = start;
   return scanner->syntax->field (scanner, key);
 }

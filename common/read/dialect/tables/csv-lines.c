@@ -2,54 +2,6 @@
 
 #include "read/sample.h"
 
-static void
-skip_spaces (OdmText *text)
-{
-  while (text->at < text->end && *text->at == ' ')
-    text->at++;
-}
-
-static gboolean
-take_quoted (OdmText *text, OdmCsvCell *cell)
-{
-  cell->text.at = ++text->at;
-  for (const char *quote; (quote = odm_text_find (*text, '"')); text->at++) {
-    text->at = quote + 1;
-    if (text->at == text->end || *text->at != '"') {
-      cell->text.end = quote;
-      return TRUE;
-    }
-    cell->has_doubled_quotes = TRUE;
-  }
-  return FALSE;
-}
-
-OdmCsvCellEnd
-odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell)
-{
-  skip_spaces (text);
-  *cell = (OdmCsvCell){ .text = { text->at, text->at } };
-  if (text->at == text->end || *text->at != '"') {
-    /* A char may alias `text`, which would then be stored for each byte. */
-    const char *at = text->at;
-    while (at < text->end && *at != delimiter && !odm_ends_line (*at))
-      at++;
-    cell->text.end = text->at = at;
-  } else if (!take_quoted (text, cell)) {
-    cell->text.end = cell->text.at;
-    return ODM_CELL_UNCLOSED;
-  } else if (delimiter != ' ') {
-    skip_spaces (text);
-  }
-  cell->text = odm_text_trim (cell->text);
-  if (text->at == text->end)
-    return ODM_CELL_ENDS_TEXT;
-  char next = *text->at++;
-  return next == delimiter      ? ODM_CELL_BEFORE_MORE
-         : odm_ends_line (next) ? ODM_CELL_ENDS_LINE
-                                : ODM_CELL_STRAY_QUOTE;
-}
-
 GStrv
 odm_csv_split (OdmText line, char delimiter)
 {

@@ -30,7 +30,54 @@ odm_ends_line (char c)
   return c == '\n' || c == '\r';
 }
 
-OdmCsvCellEnd odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell);
+static inline void
+odm_csv_skip_spaces (OdmText *text)
+{
+  while (text->at < text->end && *text->at == ' ')
+    text->at++;
+}
+
+static inline gboolean
+odm_csv_take_quoted (OdmText *text, OdmCsvCell *cell)
+{
+  cell->text.at = ++text->at;
+  for (const char *quote; (quote = odm_text_find (*text, '"')); text->at++) {
+    text->at = quote + 1;
+    if (text->at == text->end || *text->at != '"') {
+      cell->text.end = quote;
+      return TRUE;
+    }
+    cell->has_doubled_quotes = TRUE;
+  }
+  return FALSE;
+}
+
+static ODM_ALWAYS_INLINE OdmCsvCellEnd
+odm_csv_take_cell (OdmText *text, char delimiter, OdmCsvCell *cell)
+{
+  odm_csv_skip_spaces (text);
+  *cell = (OdmCsvCell){ .text = { text->at, text->at } };
+  if (text->at == text->end || *text->at != '"') {
+    for (;; text->at++) {
+      odm_text_skip_to (text, delimiter, delimiter);
+      if (text->at == text->end || *text->at == delimiter || odm_ends_line (*text->at))
+        break;
+    }
+    cell->text.end = text->at;
+  } else if (!odm_csv_take_quoted (text, cell)) {
+    cell->text.end = cell->text.at;
+    return ODM_CELL_UNCLOSED;
+  } else if (delimiter != ' ') {
+    odm_csv_skip_spaces (text);
+  }
+  cell->text = odm_text_trim (cell->text);
+  if (text->at == text->end)
+    return ODM_CELL_ENDS_TEXT;
+  char next = *text->at++;
+  return next == delimiter      ? ODM_CELL_BEFORE_MORE
+         : odm_ends_line (next) ? ODM_CELL_ENDS_LINE
+                                : ODM_CELL_STRAY_QUOTE;
+}
 
 /* Without its doubled quotes; it then lives in `texts`. */
 static inline OdmText

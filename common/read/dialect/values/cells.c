@@ -326,8 +326,10 @@ odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord
 {
   if (key->type == ODM_HOLDS_ID_LIST)
     return read_list (cell, key, records, error);
-  if (key->type == ODM_HOLDS_TIME && odm_text_could_be_time (cell)) {
-    odm_records_set (records, key, (OdmValue[]){ odm_text_as_string (cell) });
+  OdmValue string = odm_text_as_string (cell);
+  if (key->type == ODM_HOLDS_TIME ? odm_text_could_be_time (cell)
+                                  : odm_text_starts_with (cell, "POINT")) {
+    odm_records_set (records, key, &string);
     return TRUE;
   }
   OdmValue value = key->type == ODM_HOLDS_ID ? odm_text_to_id (cell) : odm_text_to_quantity (cell);

@@ -1,7 +1,7 @@
 /* What the cells of a table hold: lists of ids, and numbers as locales write them. */
 #pragma once
 
-#include "read/dialect/values/text.h"
+#include "read/dialect/values/decimals.h"
 #include "read/records.h"
 
 /* How a table writes its numbers, as far as its rows have shown. */
@@ -16,6 +16,26 @@ typedef struct {
  * mean two things fails. */
 gboolean odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecords *records,
                         GError **error);
+
+/* The same for nearly every cell: a number that has one reading. Returns whether it was such. */
+static ODM_ALWAYS_INLINE gboolean
+odm_cell_read_plain (OdmText cell, const OdmKey *key, const OdmNumberStyle *style,
+                     OdmRecords *records)
+{
+  OdmDecimal decimal;
+  OdmValue value;
+  if (key->type >= ODM_HOLDS_POINT || !odm_decimal_scan_whole (&decimal, cell)
+      || decimal.has_exponent | decimal.has_overflowed)
+    return FALSE;
+  if (key->type == ODM_HOLDS_ID ? decimal.has_point || *cell.at <= '0'
+      : decimal.has_point
+          ? style->decimal_mark != '.' || (decimal.n_decimals == 3 && !style->has_relied_on_mark)
+          : *cell.at == '+')
+    return FALSE;
+  odm_decimal_to_value (&decimal, &value);
+  odm_records_set (records, key, &value);
+  return TRUE;
+}
 
 /* The decimal mark that a cell shows, if it is a number that has no other reading; or 0. */
 char odm_cell_find_decimal_mark (OdmText cell);

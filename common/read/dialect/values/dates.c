@@ -14,14 +14,6 @@ typedef struct {
   int number, n_digits;
 } Part;
 
-static inline gboolean
-take_char (OdmText *text, char c)
-{
-  gboolean is_there = text->at < text->end && *text->at == c;
-  text->at += is_there ? 1 : 0;
-  return is_there;
-}
-
 static inline Part
 take_digits (OdmText *text, int most)
 {
@@ -52,15 +44,15 @@ take_parts (OdmText *text, Part parts[3])
 {
   if (text->at < text->end && !odm_is_digit (*text->at)
       && take_name (text, "montuewedthufrisatsun")) {
-    take_char (text, ',');
-    take_char (text, ' ');
+    odm_take_char (text, ',');
+    odm_take_char (text, ' ');
   }
   gboolean has_space = FALSE, has_name = FALSE;
   for (int i = 0; i < 3; i++) {
-    if (i > 0 && !take_char (text, '-') && !take_char (text, '/')) {
-      gboolean has_point = take_char (text, '.');
-      take_char (text, ',');
-      if (!take_char (text, ' ') && !has_point)
+    if (i > 0 && !odm_take_char (text, '-') && !odm_take_char (text, '/')) {
+      gboolean has_point = odm_take_char (text, '.');
+      odm_take_char (text, ',');
+      if (!odm_take_char (text, ' ') && !has_point)
         return FALSE;
       has_space |= !has_point;
     }
@@ -140,7 +132,7 @@ odm_text_needs_order (OdmText text, OdmDateOrder *shown)
 static inline double
 take_fraction (OdmText *text)
 {
-  if (!take_char (text, '.') && !take_char (text, ','))
+  if (!odm_take_char (text, '.') && !odm_take_char (text, ','))
     return 0;
   Part part = take_digits (text, 6);
   while (take_digits (text, 1).n_digits > 0)
@@ -159,13 +151,13 @@ take_half_of_day (OdmText *text, int hour)
     return hour;
   /* Newer locales print a narrow space. */
   rest.at += odm_text_starts_with (rest, "\u202f") ? strlen ("\u202f") : *rest.at == ' ';
-  gboolean is_late = take_char (&rest, 'P') || take_char (&rest, 'p');
-  if (!is_late && !take_char (&rest, 'A') && !take_char (&rest, 'a'))
+  gboolean is_late = odm_take_char (&rest, 'P') || odm_take_char (&rest, 'p');
+  if (!is_late && !odm_take_char (&rest, 'A') && !odm_take_char (&rest, 'a'))
     return hour;
-  take_char (&rest, '.');
-  if (!take_char (&rest, 'M') && !take_char (&rest, 'm'))
+  odm_take_char (&rest, '.');
+  if (!odm_take_char (&rest, 'M') && !odm_take_char (&rest, 'm'))
     return -1;
-  take_char (&rest, '.');
+  odm_take_char (&rest, '.');
   *text = rest;
   return hour < 1 || hour > 12 ? -1 : hour % 12 + (is_late ? 12 : 0);
 }
@@ -175,9 +167,10 @@ static inline double
 take_clock (OdmText *text, int n_hours, double *fraction)
 {
   Part hour = take_digits (text, 2), minute, second = { 0, 2 };
-  if (hour.n_digits == 0 || !take_char (text, ':') || (minute = take_digits (text, 2)).n_digits < 2)
+  if (hour.n_digits == 0 || !odm_take_char (text, ':')
+      || (minute = take_digits (text, 2)).n_digits < 2)
     return NAN;
-  if (take_char (text, ':')) {
+  if (odm_take_char (text, ':')) {
     second = take_digits (text, 2);
     *fraction = take_fraction (text);
   }
@@ -191,8 +184,8 @@ take_clock (OdmText *text, int n_hours, double *fraction)
 static gboolean
 take_utc (OdmText *text)
 {
-  take_char (text, ' ');
-  return take_char (text, 'Z') || take_char (text, 'z') || take_name (text, "utcgmt");
+  odm_take_char (text, ' ');
+  return odm_take_char (text, 'Z') || odm_take_char (text, 'z') || take_name (text, "utcgmt");
 }
 
 /* Ends a time with all that is left of its text: nothing, or like Z, -0700 or GMT+01:00. */
@@ -202,10 +195,10 @@ finish (OdmText text, double seconds, double fraction)
   if (text.at == text.end)
     return (OdmWrittenTime){ seconds + fraction, TRUE };
   gboolean has_zone = take_utc (&text);
-  int sign = take_char (&text, '-') ? -1 : take_char (&text, '+');
+  int sign = odm_take_char (&text, '-') ? -1 : odm_take_char (&text, '+');
   if (sign != 0) {
     Part hours = take_digits (&text, 2);
-    gboolean has_colon = take_char (&text, ':');
+    gboolean has_colon = odm_take_char (&text, ':');
     Part minutes = take_digits (&text, 2);
     has_zone = hours.n_digits == 2 && hours.number <= 24 && minutes.number < 60
                && (minutes.n_digits == 2 || (minutes.n_digits == 0 && !has_colon));
@@ -251,9 +244,9 @@ odm_text_to_time (OdmText text, OdmDateOrder order)
     return read_iso_8601 (text);
   double seconds = read_date (parts, order), fraction = 0;
   OdmText clock = rest;
-  take_char (&clock, ',');
-  gboolean is_parted = take_char (&clock, 'T') || take_char (&clock, 't');
-  while (take_char (&clock, ' '))
+  odm_take_char (&clock, ',');
+  gboolean is_parted = odm_take_char (&clock, 'T') || odm_take_char (&clock, 't');
+  while (odm_take_char (&clock, ' '))
     is_parted = TRUE;
   if (is_parted && clock.at < clock.end && odm_is_digit (*clock.at)) {
     seconds += take_clock (&clock, 24, &fraction);

@@ -20,8 +20,8 @@ static void
 add_point (Points *points, const OdmValue *lon, const OdmValue *lat)
 {
   points->count++;
-  points->lon = *lon;
-  points->lat = *lat;
+  odm_value_copy (&points->lon, lon);
+  odm_value_copy (&points->lat, lat);
   if (points->track)
     odm_cells_add_point (points->track, lon, lat);
 }
@@ -57,7 +57,7 @@ take_point (OdmText *text, const char *separators, Points *points)
   if (!odm_take_number (text, &lat))
     return FALSE;
   add_point (points, &lon, &lat);
-  for (int n_more = 0; n_more < 2; n_more++) {
+  for (int n_more = 0; n_more < 2 && text->at < text->end && *text->at != ')'; n_more++) {
     odm_take_mark (text, separators);
     odm_take_number (text, &more);
   }
@@ -313,7 +313,7 @@ take_only_point (const Points *points, OdmValue *value)
   else if (!odm_value_to_number (&points->lon, &point.real)
            || !odm_value_to_number (&points->lat, &point.latitude))
     return FALSE;
-  *value = point;
+  odm_value_copy (value, &point);
   return TRUE;
 }
 

@@ -1,7 +1,7 @@
 /* Steps through text that has brackets, words and numbers, with any space between them. */
 #pragma once
 
-#include "read/dialect/values/text.h"
+#include "read/dialect/values/decimals.h"
 
 #define ODM_OPENERS "[({"
 #define ODM_CLOSERS "])}"
@@ -9,7 +9,7 @@
 static inline void
 odm_skip_space (OdmText *text)
 {
-  while (text->at < text->end && g_ascii_isspace (*text->at))
+  while (text->at < text->end && (guint8) *text->at <= ' ' && g_ascii_isspace (*text->at))
     text->at++;
 }
 
@@ -36,8 +36,10 @@ static inline gboolean
 odm_take_word (OdmText *text, const char *word)
 {
   odm_skip_space (text);
-  gboolean is_there = odm_text_size (*text) >= strlen (word) && (*text->at | ' ') == (*word | ' ')
-                      && g_ascii_strncasecmp (text->at, word, strlen (word)) == 0;
+  gboolean is_there =
+      odm_text_starts_with (*text, word)
+      || (odm_text_size (*text) >= strlen (word) && (*text->at | ' ') == (*word | ' ')
+          && g_ascii_strncasecmp (text->at, word, strlen (word)) == 0);
   text->at += is_there ? strlen (word) : 0;
   return is_there;
 }
@@ -46,13 +48,13 @@ static inline gboolean
 odm_take_number (OdmText *text, OdmValue *number)
 {
   odm_skip_space (text);
-  OdmText word = { text->at, text->at };
-  while (
-      word.end < text->end
-      && (g_ascii_isalnum (*word.end) || *word.end == '.' || *word.end == '-' || *word.end == '+'))
-    word.end++;
-  if (!odm_text_parse_number (word, number))
+  OdmDecimal decimal;
+  if (!odm_decimal_scan (&decimal, *text))
     return FALSE;
-  text->at = word.end;
+  const char *next = decimal.text.end;
+  if (next < text->end && (g_ascii_isalpha (*next) || *next == '.' || *next == '-' || *next == '+'))
+    return FALSE;
+  odm_decimal_to_value (&decimal, number);
+  text->at = next;
   return TRUE;
 }

@@ -1,23 +1,9 @@
 #include "read/dialect/values/text.h"
 
-/* So many digits, and the power of ten that scales them, are exact in a double. */
-#define EXACT_DIGITS 15
-
-/* No more digits than this can overflow. */
-#define SAFE_DIGITS ((gsize) 19)
+#include "read/dialect/values/decimals.h"
 
 /* NumPy prints nine digits, so only larger ids can have lost some to an exponent. */
 #define SMALLEST_ROUNDED_ID 1e9
-
-OdmText
-odm_text_trim (OdmText text)
-{
-  while (text.at < text.end && g_ascii_isspace (*text.at))
-    text.at++;
-  while (text.at < text.end && g_ascii_isspace (text.end[-1]))
-    text.end--;
-  return text;
-}
 
 OdmText
 odm_text_skip_blanks (OdmText text)
@@ -96,94 +82,6 @@ odm_text_unescape (OdmText text, GStringChunk *texts)
   return (OdmText){ start, out };
 }
 
-/* ---- Numbers ---- */
-
-typedef struct {
-  guint64 digits;
-  gsize n_digits, n_decimals;
-  gboolean is_negative, has_point, has_exponent, has_overflowed;
-} Decimal;
-
-static inline gsize
-take_digits (OdmText *text, Decimal *decimal)
-{
-  const char *start = text->at, *at = start;
-  const char *safe_end =
-      start + MIN (odm_text_size (*text), SAFE_DIGITS - MIN (decimal->n_digits, SAFE_DIGITS));
-  for (; at < safe_end && odm_is_digit (*at); at++)
-    decimal->digits = 10 * decimal->digits + (guint64) (*at - '0');
-  for (; at >= safe_end && at < text->end && odm_is_digit (*at); at++)
-    decimal->has_overflowed |=
-        !g_uint64_checked_mul (&decimal->digits, decimal->digits, 10)
-        || !g_uint64_checked_add (&decimal->digits, decimal->digits, (guint64) (*at - '0'));
-  text->at = at;
-  decimal->n_digits += (gsize) (text->at - start);
-  return (gsize) (text->at - start);
-}
-
-static inline gboolean
-take_char (OdmText *text, char c)
-{
-  gboolean is_there = text->at < text->end && *text->at == c;
-  text->at += is_there ? 1 : 0;
-  return is_there;
-}
-
-static inline gboolean
-scan_decimal (OdmText text, Decimal *decimal)
-{
-  *decimal = (Decimal){ .is_negative = take_char (&text, '-') };
-  if (!decimal->is_negative)
-    take_char (&text, '+');
-  take_digits (&text, decimal);
-  if ((decimal->has_point = take_char (&text, '.')))
-    decimal->n_decimals = take_digits (&text, decimal);
-  if ((decimal->has_exponent = take_char (&text, 'e') || take_char (&text, 'E'))) {
-    if (!take_char (&text, '-'))
-      take_char (&text, '+');
-    if (take_digits (&text, &(Decimal){ 0 }) == 0)
-      return FALSE;
-  }
-  return decimal->n_digits > 0 && text.at == text.end;
-}
-
-/* One division of two exact numbers rounds as strtod does, in a fraction of its time. */
-static double
-to_real (OdmText text, const Decimal *decimal)
-{
-  static const double powers[EXACT_DIGITS + 1] = { 1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                                   1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15 };
-  if (decimal->n_digits <= EXACT_DIGITS && !decimal->has_exponent) {
-    double magnitude = (double) decimal->digits / powers[decimal->n_decimals];
-    return decimal->is_negative ? -magnitude : magnitude;
-  }
-  g_autofree char *terminated = g_strndup (text.at, odm_text_size (text));
-  return g_ascii_strtod (terminated, NULL);
-}
-
-static inline OdmValue
-to_value (OdmText text, const Decimal *decimal)
-{
-  guint64 digits = decimal->digits;
-  if (decimal->has_point || decimal->has_exponent || decimal->has_overflowed
-      || (decimal->is_negative && digits > (guint64) G_MAXINT64 + 1))
-    return (OdmValue){ .kind = ODM_VALUE_FLOAT64, .real = to_real (text, decimal) };
-  if (decimal->is_negative)
-    return (OdmValue){ .kind = ODM_VALUE_SIGNED, .integer = (gint64) (0 - digits) };
-  return (OdmValue){ .kind = digits > G_MAXINT64 ? ODM_VALUE_UNSIGNED : ODM_VALUE_SIGNED,
-                     .integer = (gint64) digits };
-}
-
-gboolean
-odm_text_parse_number (OdmText text, OdmValue *value)
-{
-  Decimal decimal;
-  if (!scan_decimal (text, &decimal))
-    return FALSE;
-  *value = to_value (text, &decimal);
-  return TRUE;
-}
-
 /* ---- Bare words ---- */
 
 /* np.int64(10) is how NumPy 2 prints 10 inside a list. */
@@ -233,12 +131,9 @@ odm_text_parse_boolean (OdmText text, gboolean *is_true)
 OdmValue
 odm_text_to_quantity (OdmText text)
 {
-  Decimal decimal;
-  if (G_LIKELY (scan_decimal (text, &decimal)))
-    return to_value (text, &decimal);
   OdmText word = unwrap_numpy_scalar (text);
-  OdmValue value;
-  if (word.at == text.at || !odm_text_parse_number (word, &value))
+  OdmValue value = { 0 };
+  if (!odm_text_parse_number (word, &value))
     return to_word (word);
   if (value.kind == ODM_VALUE_FLOAT64 && odm_text_starts_with (text, "np.float32"))
     value.kind = ODM_VALUE_FLOAT32;
@@ -247,7 +142,7 @@ odm_text_to_quantity (OdmText text)
 
 /* Words such as 007, +7 and 12e3 are names that only look like numbers. */
 static gboolean
-is_name (OdmText text, const Decimal *decimal, const OdmValue *number)
+is_name (OdmText text, const OdmDecimal *decimal, const OdmValue *number)
 {
   if (decimal->has_exponent)
     return !decimal->has_point && !odm_text_find (text, '+');
@@ -259,7 +154,7 @@ is_name (OdmText text, const Decimal *decimal, const OdmValue *number)
 
 /* A spreadsheet saves 123456789012 as 1.23457E+11. */
 static gboolean
-has_lost_digits (const Decimal *decimal, double real)
+has_lost_digits (const OdmDecimal *decimal, double real)
 {
   double magnitude = ABS (real);
   return decimal->has_exponent && magnitude >= SMALLEST_ROUNDED_ID
@@ -270,10 +165,11 @@ OdmValue
 odm_text_to_id (OdmText text)
 {
   OdmText word = unwrap_numpy_scalar (text);
-  Decimal decimal;
-  if (!scan_decimal (word, &decimal))
+  OdmDecimal decimal;
+  if (!odm_decimal_scan_whole (&decimal, word))
     return to_word (word);
-  OdmValue value = to_value (word, &decimal);
+  OdmValue value = { 0 };
+  odm_decimal_to_value (&decimal, &value);
   if (is_name (word, &decimal, &value))
     return odm_text_as_string (word);
   if (value.kind != ODM_VALUE_FLOAT64)
