@@ -139,6 +139,15 @@ choose (OdmSchema *schema, const char *choice, GError **error)
   return TRUE;
 }
 
+/* NULL for a field that measures nothing. */
+static const OdmUnit *
+get_units (const OdmFieldInfo *info)
+{
+  return info->type == ODM_HOLDS_DURATION ? odm_time_units
+         : info->flags & ODM_IN_METRES    ? odm_length_units
+                                          : NULL;
+}
+
 static gboolean
 choose_unit (OdmSchema *schema, const char *choice, GError **error)
 {
@@ -146,7 +155,7 @@ choose_unit (OdmSchema *schema, const char *choice, GError **error)
   guint32 measured = 0;
   guint field;
   for (field = 0; field < schema->type->n_fields; field++)
-    if (infos[field].type == ODM_HOLDS_DURATION || infos[field].flags & ODM_IN_METRES)
+    if (get_units (&infos[field]))
       measured |= 1U << field;
   g_autofree char *unit = split_choice (schema, "units", choice, measured, &field, error);
   if (!unit)
@@ -154,7 +163,7 @@ choose_unit (OdmSchema *schema, const char *choice, GError **error)
   if (schema->units[field] > 0)
     return odm_fail (error, ODM_JOB_ERROR_SETTINGS, "units: '%s' repeats a field; name each once",
                      choice);
-  const OdmUnit *units = infos[field].flags & ODM_IN_METRES ? odm_length_units : odm_time_units;
+  const OdmUnit *units = get_units (&infos[field]);
   g_autoptr (GString) names = g_string_new (NULL);
   for (; units->name && !g_str_equal (units->name, unit); units++)
     add_alternative (names, units->name, !units[1].name);
@@ -175,9 +184,13 @@ odm_schema_new (const OdmRecordType *type, const char *choices, GError **error)
   for (char **choice = list; *choice; choice++)
     if (!choose (schema, *choice, error))
       return NULL;
+  guint32 replaced = 0; /* by a column of points that the user chose */
+  for (guint field = 0; field < type->n_fields; field++)
+    if (type->fields[field].type == ODM_HOLDS_POINT && odm_is_set (schema->choices[field]))
+      replaced |= 3U << type->fields[field].lat_field;
   for (guint field = 0; field < type->n_fields; field++) {
     const OdmFieldInfo *info = &type->fields[field];
-    if (!schema->choices[field])
+    if (!schema->choices[field] && !(replaced >> field & 1))
       add_usual_keys (schema, field);
     schema->lists |= info->type >= ODM_HOLDS_ID_LIST ? 1U << field : 0;
     schema->firm_markers |= info->flags & ODM_LOOSE_NAMES ? 0 : schema->markers & 1U << field;
@@ -194,7 +207,7 @@ odm_schema_new (const OdmRecordType *type, const char *choices, GError **error)
       schema->map_key = make_key (schema, g_strdup_printf ("the %s's key", type->one), field);
   }
   for (guint field = 0; field < type->n_fields; field++)
-    if (!schema->choices[field])
+    if (!schema->choices[field] && !(replaced >> field & 1))
       add_other_keys (schema, field);
   return g_steal_pointer (&schema);
 }
@@ -253,6 +266,11 @@ odm_schema_configure (OdmSchema *schema, const OdmSettings *settings, GStrv need
   for (char **choice = units; *choice; choice++)
     if (!choose_unit (schema, *choice, error))
       return FALSE;
+  for (guint field = 0; field < schema->type->n_fields; field++) {
+    const OdmUnit *possible = get_units (&schema->type->fields[field]);
+    if (possible && schema->choices[field] && schema->units[field] == 0)
+      schema->units[field] = odm_find_unit_in_name (possible, schema->choices[field]);
+  }
   schema->date_order = settings->date_order;
   schema->n_shown = add_kept (schema, kept, TRUE);
   add_kept (schema, needed, FALSE);

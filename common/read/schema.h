@@ -106,7 +106,7 @@ typedef enum {
 /* What a survey of an input is to find out. See survey.h. */
 typedef enum {
   ODM_ASK_DATE_ORDER = 1,
-  ODM_ASK_FIELDS = 2, /* of its first records */
+  ODM_ASK_FIELDS = 2, /* of its first records, and whether they count miles */
   ODM_ASK_UNIT = 4,   /* of its durations */
 } OdmQuestion;
 
@@ -136,7 +136,8 @@ struct OdmSchema {
   /* What the job needs. Set these before the schema is used. */
   const OdmZone *zone;
   OdmDateOrder date_order;
-  double units[ODM_MOST_FIELDS]; /* in seconds or metres; 0 unless the user gave one */
+  double units[ODM_MOST_FIELDS]; /* in seconds or metres; 0 unless the user gave one, or a key that
+                                    says it */
   OdmQuestion question;          /* 0 unless the input is only surveyed */
   GStrv header;                  /* for CSV without one, or NULL */
   GStrv kept;                    /* other columns to carry, or NULL */
@@ -160,6 +161,13 @@ static inline gboolean
 odm_key_holds_list (const OdmKey *key)
 {
   return key->type >= ODM_HOLDS_ID_LIST;
+}
+
+/* Such as start_date, which some tables fill with whole times. */
+static inline gboolean
+odm_key_may_lack_clock (const OdmKey *key)
+{
+  return key->part == ODM_KEY_WHOLE && key->loose_size > 0 && g_str_has_suffix (key->name, "date");
 }
 
 /* Whether the name is so common that it may mean something else, as `origin` may in a wrapper. */

@@ -10,6 +10,7 @@ odm_habits_merge (OdmHabits *habits, const OdmHabits *later)
 {
   habits->date_order = habits->date_order ? habits->date_order : later->date_order;
   habits->fields |= later->fields;
+  habits->miles_lead += later->miles_lead;
   odm_unit_votes_merge (&habits->votes, &later->votes);
 }
 
@@ -34,8 +35,11 @@ odm_survey_ask (OdmSurvey *survey, const OdmSchema *schema, OdmQuestion question
   asking->kept = NULL;
   asking->keeps_all = asking->is_history = FALSE;
   OdmHabits found = survey->read (survey->source, asking);
-  if (question == ODM_ASK_DATE_ORDER)
-    found = (OdmHabits){ .date_order = found.date_order };
+  /* Only its own answer, so that the order of the questions does not count. */
+  found = question == ODM_ASK_FIELDS
+              ? (OdmHabits){ found.date_order, found.fields, .miles_lead = found.miles_lead }
+          : question == ODM_ASK_UNIT ? (OdmHabits){ found.date_order, .votes = found.votes }
+                                     : (OdmHabits){ .date_order = found.date_order };
   odm_habits_merge (&survey->habits, &found);
   survey->answered |= question;
   return survey->habits;

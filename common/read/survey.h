@@ -1,5 +1,5 @@
 /* Some things about an input show only in many of its records: whether its dates start with the
- * day, and what its durations count. A record that depends on one has the input read once more, as
+ * day, and what its numbers count. A record that depends on one has the input read once more, as
  * far as that takes. So any thread gets the same answer, and no rows are held back. */
 #pragma once
 
@@ -10,6 +10,7 @@ typedef struct {
   OdmDateOrder date_order;
   guint32 fields; /* that some record has */
   OdmUnitVotes votes;
+  gint64 miles_lead; /* the distances that could be miles, less those that would be too fast */
 } OdmHabits;
 
 void odm_habits_merge (OdmHabits *habits, const OdmHabits *later);

@@ -17,10 +17,15 @@
 #define SMALLEST_ROUNDED 100000000
 #define SMALLEST_HASH ((gint64) 1 << 56)
 
+#define PAIRS_OF_NUMBERS                                                                           \
+  "origin seems to hold coordinates, but either could be the latitude; split them "                \
+  "into columns, or write them like POINT (lon lat)"
+
 enum {
   ETAS,
   LONG_ETAS,
   SHORT_ETAS,
+  INSTANT_ETAS,
   GUESSES,
   LONG_GUESSES,
   DEPARTS,
@@ -43,6 +48,8 @@ enum {
   REPEATED_IDS,
   SCALED_GUESSES,
   STRAY_GUESSES,
+  SPANNED_ETAS,
+  STRAY_ETAS,
   ZONE_SETS,
   POINT_LIKE_SETS,
   BY_UNIT,
@@ -95,6 +102,7 @@ gather_durations (const OdmRecords *records, guint64 *sums)
   sums[ETAS] += n_etas;
   sums[LONG_ETAS] += count_above (etas, records->length, LONGEST_USUAL_TRIP);
   sums[SHORT_ETAS] += n_etas - count_above (etas, records->length, nextafter (60, 0));
+  sums[INSTANT_ETAS] += n_etas - count_above (etas, records->length, nextafter (1, 0));
   sums[GUESSES] += count_above (guesses, records->length, 0);
   sums[LONG_GUESSES] += count_above (guesses, records->length, LONGEST_USUAL_TRIP);
 }
@@ -111,6 +119,23 @@ gather_units (const OdmRecords *records, guint64 *sums)
     double ratio = guesses->numbers[row] / etas->numbers[row];
     sums[SCALED_GUESSES]++;
     sums[STRAY_GUESSES] += ratio > 0 && (ratio < 0.1 || ratio > 10);
+  }
+}
+
+/* Rounded times and long stops leave a duration within this factor of its start and end. */
+static void
+gather_spans (const OdmRecords *records, guint64 *sums)
+{
+  const double factor = 30;
+  const OdmCells *etas = &records->columns[ODM_FIELD_ETA],
+                 *departs = &records->columns[ODM_FIELD_DEPART],
+                 *arrivals = &records->columns[ODM_FIELD_ARRIVE];
+  ODM_FOR_BITS (row, etas->named & etas->usable & departs->usable & arrivals->usable
+                         & ~(departs->by_clock ^ arrivals->by_clock)) {
+    double eta = etas->numbers[row], span = arrivals->numbers[row] - departs->numbers[row];
+    gboolean counts = eta > 0 && span > 0 && span < LONGEST_USUAL_TRIP;
+    sums[SPANNED_ETAS] += counts;
+    sums[STRAY_ETAS] += counts && (eta > factor * span || factor * eta < span);
   }
 }
 
@@ -240,6 +265,7 @@ odm_trips_gather_stats (const OdmRecords *records, OdmColumnStats *stats)
   OdmColumnStats own = *stats;
   gather_durations (records, own.sums);
   gather_units (records, own.sums);
+  gather_spans (records, own.sums);
   gather_zones (records, own.sums);
   gather_departs (records, &own);
   gather_routes (records, &own);
@@ -271,7 +297,7 @@ check_durations (const guint64 *sums)
   if (reaches (sums[LONG_GUESSES], sums[GUESSES], 60, FEW / 2))
     return "most values of simple_eta are over 12 hours; if they are in milli-, micro- or "
            "nanoseconds, say so in units, as simple_eta=ms";
-  if (reaches (sums[SHORT_ETAS], sums[ETAS], 90, MANY))
+  if (reaches (sums[SHORT_ETAS], sums[ETAS], 90, MANY / 2))
     return "nearly all travel times are under a minute; if they are in minutes or hours, say so "
            "in units, as eta=min";
   return NULL;
@@ -325,8 +351,7 @@ static const char *
 check_ids (const guint64 *sums)
 {
   if (reaches (sums[POINT_LIKE_SETS], sums[ZONE_SETS], 50, 1))
-    return "origin seems to hold coordinates, which are taken for names of zones, as either could "
-           "be the latitude; split them into columns, or write them like POINT (lon lat)";
+    return PAIRS_OF_NUMBERS ", or they are taken for names of zones";
   if (reaches (sums[ROUNDED_IDS], sums[IDS], 100, FEW))
     return "the values of order_id are all round numbers, as if they had lost digits; save them as "
            "integers";
@@ -349,6 +374,24 @@ check_min_age (const guint64 *sums, const OdmSchema *schema, const char *name,
               "and leak into an estimate; set %s or more",
               name, has_dates ? "dates without a time" : "five-minute slices",
               ODM_ASSIGN ("min-age", has_dates ? "86400" : "300"));
+}
+
+/* Where the user has named no unit. */
+static gboolean
+check_seconds (const guint64 *sums, const char *name, GError **error)
+{
+  if (reaches (sums[INSTANT_ETAS], sums[ETAS], 90, FEW))
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "%s: nearly all travel times are under a second; name their unit in units, as "
+                     "eta=h, or eta=d for a spreadsheet's days",
+                     name);
+  if (sums[STRAY_ETAS] >= FEW && reaches (sums[STRAY_ETAS], sums[SPANNED_ETAS], 20, FEW))
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "%s: %s durations are far from the time between their start and end, in any "
+                     "unit; take them from those times with fields, as eta=, or if they are "
+                     "right, name their unit in units, as eta=s",
+                     name, ODM_COUNT (sums[STRAY_ETAS]));
+  return TRUE;
 }
 
 static gboolean
@@ -378,8 +421,14 @@ odm_trips_check_stats (const OdmColumnStats *stats, const OdmSchema *schema, con
                        const OdmListener *listener, GError **error)
 {
   const guint64 *sums = stats->sums;
-  if (!check_units (sums, name, error))
+  if (!check_units (sums, name, error)
+      || (schema->units[ODM_FIELD_ETA] == 0 && !check_seconds (sums, name, error)))
     return FALSE;
+  if (!schema->wanted && reaches (sums[POINT_LIKE_SETS], sums[ZONE_SETS], 50, 1))
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "%s: " PAIRS_OF_NUMBERS
+                     "; if they are names of zones, say so in fields, as origin=origin",
+                     name);
   if (reaches (sums[DAY_NUMBERS], sums[DEPARTS], 50, 1))
     return odm_fail_day_numbers (name, "depart", error);
   if (sums[DIGIT_DATES] > 0 && sums[SMALL_DEPARTS] > 0)

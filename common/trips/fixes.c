@@ -42,6 +42,8 @@ static const OdmFieldInfo fields[] = {
   { { "occupied" }, ODM_HOLDS_FLAG, .wanted = "true, false or a number", .flags = ODM_LOOSE_NAMES },
   { { "point" }, ODM_HOLDS_POINT, .wanted = "a POINT", .lat_field = ODM_FIX_LAT,
     .flags = ODM_LOOSE_NAMES | ODM_OPTIONAL | ODM_NO_COLUMN },
+  { { "north_south" }, ODM_HOLDS_ID, .flags = ODM_LOOSE_NAMES | ODM_OPTIONAL | ODM_NO_COLUMN },
+  { { "east_west" }, ODM_HOLDS_ID, .flags = ODM_LOOSE_NAMES | ODM_OPTIONAL | ODM_NO_COLUMN },
 };
 /* clang-format on */
 
@@ -77,9 +79,26 @@ find_levels (const OdmRecords *records)
   return levels;
 }
 
+/* Loggers follow NMEA, and give the sign as a letter beside the degrees. */
+static void
+apply_hemisphere (OdmCells *degrees, OdmCells *letters, const char *negative)
+{
+  ODM_FOR_BITS (row, degrees->usable & letters->usable) {
+    const OdmId *letter = &letters->ids[row];
+    if (letter->form == ODM_ID_STRING && letter->text_size > 0
+        && letter->text_size <= strlen (negative)
+        && g_ascii_strncasecmp (letter->text, negative, letter->text_size) == 0)
+      degrees->numbers[row] = -fabs (degrees->numbers[row]);
+  }
+  letters->unreadable = 0;
+}
+
 static void
 validate (OdmRecords *records)
 {
+  apply_hemisphere (&records->columns[ODM_FIX_LAT], &records->columns[ODM_FIX_NORTH_SOUTH],
+                    "south");
+  apply_hemisphere (&records->columns[ODM_FIX_LON], &records->columns[ODM_FIX_EAST_WEST], "west");
   name_vehicles_by_input (records);
   odm_records_check_places (records, ODM_FIX_LAT);
   odm_records_reject_unusable (records, 1U << ODM_FIX_VEHICLE | TIME_FIELD, records->all);
@@ -92,6 +111,10 @@ validate (OdmRecords *records)
 static const char *
 explain (const OdmRecords *records, gsize row, guint field)
 {
+  if (!records->typed && records->each[row].fields == 0)
+    return "it has no time and no place, and holds no list of fixes that have both; name their "
+           "keys "
+           "with fields, as time=KEY,lat=KEY,lon=KEY";
   return field == ODM_FIX_LAT && odm_records_is_at_zero (records, row, field)
              ? "it is at (0, 0), which stands for no place"
              : NULL;
@@ -158,7 +181,7 @@ check (const OdmColumnStats *stats, G_GNUC_UNUSED const OdmSchema *schema, const
                          "crowding; set %s if 0 means that a taxi is free, or %s to cut at stops"
                        : "%s: the fixes name no vehicle, but jump about in place or time as those "
                          "of several do; "
-                         "set %s, or %s if it is only one",
+                         "set %s, give each vehicle a file of its own, or set %s if it is only one",
                    name, some, none);
 }
 

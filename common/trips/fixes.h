@@ -11,7 +11,9 @@ typedef enum {
   ODM_FIX_LAT,
   ODM_FIX_LON,
   ODM_FIX_OCCUPIED,
-  ODM_FIX_POINT, /* it has no column */
+  ODM_FIX_POINT, /* this and the rest have no column */
+  ODM_FIX_NORTH_SOUTH,
+  ODM_FIX_EAST_WEST,
   ODM_N_FIX_FIELDS
 } OdmFixField;
 

@@ -3,7 +3,7 @@
  * path: start_lat finds the member lat of a map named start.
  *
  * A meter's distance is not known at departure, so trip_distance and trip_miles are not `dist`.
- * All other names of `driven` are in miles. */
+ * The other names of `driven` are mostly in miles. */
 #include "trips/fixes.h"
 #include "trips/schema.h"
 #include "trips/stops.h"
@@ -39,7 +39,7 @@ const OdmOtherNames odm_trip_names[ODM_N_FIELDS] = {
   [ODM_FIELD_ORDER_ID] = { .names = NAMES ("order_id", "trip_id", "ride_id", "rental_id", "unique_key") },
   [ODM_FIELD_LINK_ID] = { NULL, .pattern = "route|path|edges|segments|link" },
   [ODM_FIELD_ETA] = { NAMES ("travel_time", "trip_seconds", "trip_duration", "trip_time_in_secs",
-    "trip_time", "duration_sec"), .pattern = "^" REAL ".*(sec(ond)?s?$|elapsed|took|duration)" },
+    "trip_time", "duration_sec", "tripduration"), .pattern = "^" REAL ".*(sec(ond)?s?$|elapsed|took|duration)" },
   [ODM_FIELD_DEPART] = { NAMES ("tpep_pickup_datetime", "lpep_pickup_datetime", "pickup_datetime",
     "trip_pickup_datetime", "pickup_time", "started_at", "start_time", "trip_start_timestamp",
     "departure_time", "start_date", "timestamp"), .pattern = "^" REAL "(" START TIME "|(date|day)$)",
@@ -91,10 +91,13 @@ const OdmOtherNames odm_fix_names[ODM_N_FIX_FIELDS] = {
     .likelier = VEHICLE },
   [ODM_FIX_TIME] = { NAMES ("timestamp", "date_time", "gps_time", "recorded_at", "fix_time",
     "device_time", "date"), .pattern = "^" REAL TIME, .likelier = "fix|gps" },
-  [ODM_FIX_LAT] = { NAMES ("latitude", "y"), .pattern = "^" LAT },
-  [ODM_FIX_LON] = { NAMES ("longitude", "lng", "long", "x"), .pattern = "^" LON },
+  [ODM_FIX_LAT] = { NAMES ("latitude", "gps_lat", "y"), .pattern = "^" LAT },
+  [ODM_FIX_LON] = { NAMES ("longitude", "lng", "long", "gps_lon", "gps_lng", "x"),
+    .pattern = "^" LON },
   [ODM_FIX_OCCUPIED] = { NAMES ("occupancy", "is_occupied"), .pattern = "hired|passenger|busy" },
   [ODM_FIX_POINT] = { POINT_NAMES, .pattern = ANY },
+  [ODM_FIX_NORTH_SOUTH] = { .names = NAMES ("N/S", "NS", "lat_dir", "lat_hemisphere") },
+  [ODM_FIX_EAST_WEST] = { .names = NAMES ("E/W", "EW", "lon_dir", "lon_hemisphere") },
 };
 
 const OdmOtherNames odm_stop_names[ODM_N_STOP_FIELDS] = {

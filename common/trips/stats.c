@@ -40,7 +40,9 @@ odm_input_stats_add (OdmInputStats *stats, const OdmBatch *batch)
     stats->n_trips++;
     for (OdmEndsKind kind = ODM_ENDS_LINKS; kind < ODM_N_ENDS; kind++)
       stats->n_by_ends[kind] += odm_has_ends (&ends, kind, row) ? 1 : 0;
-    stats->n_finished += get_number (columns[ODM_FIELD_ETA], row) > 0 ? 1 : 0;
+    double eta = get_number (columns[ODM_FIELD_ETA], row);
+    stats->n_finished += eta > 0 ? 1 : 0;
+    stats->seconds += eta > 0 ? eta : 0;
     for (OdmField field = 0; field < ODM_N_FIELDS; field++)
       stats->n_with[field] += has_field (columns[field], row) ? 1 : 0;
     odm_time_span_add (&stats->departures, get_number (columns[ODM_FIELD_DEPART], row));

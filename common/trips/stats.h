@@ -25,6 +25,7 @@ odm_time_span_add (OdmTimeSpan *span, double time)
 typedef struct {
   guint64 n_trips, n_bad_records;
   guint64 n_finished; /* trips with an eta above 0 */
+  double seconds;     /* that those took in all */
   guint64 n_with[ODM_N_FIELDS], n_by_ends[ODM_N_ENDS];
   OdmTimeSpan departures;
   guint time_kinds;

@@ -1,13 +1,16 @@
 /* The rules for a trip, whatever it was read from. */
 #include "read/convert.h"
 #include "read/dialect/hints.h"
+#include "read/dialect/values/cells.h"
 #include "read/dialect/values/times.h"
 #include "trips/places.h"
 #include "trips/schema.h"
 
 #define SLICE_SECONDS 300
 #define DAY_SECONDS 86400
-#define FASTEST_METER 100 /* metres a second */
+#define FASTEST_METER 100  /* metres a second */
+#define FEW_METERS 3       /* may be broken */
+#define COARSEST_TIMES 900 /* Chicago rounds to quarters of an hour */
 
 #define BIT(row) ((guint64) 1 << (row))
 
@@ -129,6 +132,27 @@ shows_duration (const OdmZone *zone, double depart, double arrive)
              || fmod (odm_zone_to_local (zone, arrive), DAY_SECONDS) != 0);
 }
 
+/* A portal's "1,260" stays text in a data frame. The trip's times show that it has thousands. */
+static void
+take_grouped_etas (OdmRecords *records)
+{
+  OdmCells *etas = &records->columns[ODM_FIELD_ETA];
+  const OdmCells *departs = &records->columns[ODM_FIELD_DEPART],
+                 *arrivals = &records->columns[ODM_FIELD_ARRIVE];
+  ODM_FOR_BITS (row, etas->unreadable & departs->usable & arrivals->usable) {
+    OdmValue value = etas->cells[row].value;
+    double span = arrivals->numbers[row] - departs->numbers[row], eta;
+    if (value.kind == ODM_VALUE_STRING && odm_cell_parse_number (odm_text_of (&value), '.', &value)
+        && odm_value_to_number (&value, &eta)
+        && fabs (eta - span) <= MAX (span / 2, COARSEST_TIMES)) {
+      etas->numbers[row] = eta;
+      etas->usable |= BIT (row);
+      etas->with_unit |= BIT (row);
+      etas->unreadable &= ~BIT (row);
+    }
+  }
+}
+
 /* An input's durations have one unit, as a single row may mislead. Rows that are sure to be in
  * seconds need no survey. If they or others differ from it, the input's checks fail. */
 static void
@@ -232,17 +256,40 @@ depart_now (OdmRecords *records)
 
 /* ---- Incidental fields ---- */
 
-/* A meter that was off says 0. One that outruns any car is broken, or does not count miles. */
+/* trip_distance is in miles for New York's taxis, and in metres for MDS. Rows with fractions of
+ * likely miles need no survey. */
+static gboolean
+counts_miles (OdmRecords *records, guint64 rows)
+{
+  const double *numbers = records->columns[ODM_FIELD_DRIVEN].numbers,
+               *etas = records->columns[ODM_FIELD_ETA].numbers;
+  gint64 lead = 0;
+  gboolean has_fraction = FALSE;
+  ODM_FOR_BITS (row, rows) {
+    if (numbers[row] > 0 && etas[row] > 0)
+      lead += numbers[row] * ODM_METRES_A_MILE > FASTEST_METER * etas[row] ? -1 : 1;
+    has_fraction |= numbers[row] != floor (numbers[row]);
+  }
+  records->habits.miles_lead += lead;
+  return (has_fraction && lead > 0)
+         || odm_records_ask (records, ODM_ASK_FIELDS).miles_lead > -FEW_METERS;
+}
+
+/* A meter that was off says 0, and one that outruns any car is broken. */
 static void
 take_driven (OdmRecords *records)
 {
   OdmCells *driven = &records->columns[ODM_FIELD_DRIVEN];
   const double *etas = records->columns[ODM_FIELD_ETA].numbers;
+  guint64 published = 0;
+  ODM_FOR_BITS (row, records->schema->units[ODM_FIELD_DRIVEN] > 0 ? 0 : driven->usable)
+    published |=
+        odm_records_get_key (records, ODM_FIELD_DRIVEN, row)->loose_size > 0 ? BIT (row) : 0;
+  double unit = published && counts_miles (records, published) ? ODM_METRES_A_MILE : 1;
   ODM_FOR_BITS (row, driven->usable) {
-    gboolean is_miles = odm_records_get_key (records, ODM_FIELD_DRIVEN, row)->loose_size > 0
-                        && !(records->schema->units[ODM_FIELD_DRIVEN] > 0);
-    double metres = driven->numbers[row] *= is_miles ? ODM_METRES_A_MILE : 1;
-    if (metres <= 0 || isinf (metres) || (is_miles && metres > FASTEST_METER * etas[row]))
+    double metres = driven->numbers[row] *= published & BIT (row) ? unit : 1;
+    if (metres <= 0 || isinf (metres)
+        || (published & BIT (row) && metres > FASTEST_METER * etas[row]))
       driven->usable &= ~BIT (row);
   }
 }
@@ -280,6 +327,7 @@ odm_trips_validate (OdmRecords *records)
   reject_without_ends (records);
   depart_from_slices (records);
   arrive_by_clocks (records);
+  take_grouped_etas (records);
   find_unit_of_etas (records);
   eta_from_arrivals (records);
   if (records->schema->now > 0)

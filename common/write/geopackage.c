@@ -145,6 +145,12 @@ create_file (OdmGeoPackage *package, const OdmTable *table, GError **error)
   package->types = g_new (OdmGeoFieldType, table->n_columns + 1);
   for (gsize i = 0; i < table->n_columns; i++) {
     names[i] = table->columns[i]->name;
+    for (gsize other = 0; other < i; other++)
+      if (g_ascii_strcasecmp (names[other], names[i]) == 0)
+        return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                         "a GeoPackage cannot tell the column %s from %s; "
+                         "leave one out of columns, or write GeoJSON",
+                         names[other], names[i]);
     package->types[i] = find_type (table->columns[i], 0, table->columns[i]->length);
   }
   g_autofree char *path = odm_new_temporary_path (package->location);

@@ -220,6 +220,29 @@ def save_row(row, name="a.shp", **options):
     return save(frame, name, **options)
 
 
+def test_a_shapefile_keeps_its_clocks_and_guesses_no_unit():
+    columns = {"pickup_date": "2021-04-12", "pickup_time": "08:00:30", "tripduration": 600}
+    frame = gpd.GeoDataFrame(
+        [columns | {"trip_distance_km": 3}], geometry=[shapely.LineString(LINE)], crs=4326
+    )
+    (trip,) = odmatch.read(save(frame, "a.shp")).to_pylist()
+    assert (trip["depart"], trip["eta"], trip.get("driven")) == (int(SECONDS), 600, None)
+
+
+def test_a_parquet_date_is_not_midnight_while_its_clock_is_unread():
+    trip = {"origin": 1, "destination": 2, "start_date": START.date(), "start_hour": START.time()}
+    pd.DataFrame([trip]).to_parquet("a.parquet")
+    assert "depart=start_date+start_hour" in command("info a.parquet", status=1).stderr
+    with pytest.raises(ValueError, match="start_hour has clocks"):
+        odmatch.read(pd.DataFrame([trip]))
+
+
+def test_a_geopackage_names_the_columns_that_it_cannot_tell_apart():
+    write_lines("a.jsonl", [{"track": LINE, "eta": 60, "Basis": "x"}])
+    said = command("match a.jsonl --history a.jsonl --keep Basis -o a.gpkg", status=1).stderr
+    assert "cannot tell the column basis from Basis" in said
+
+
 def test_type_and_neighbours_settle_a_short_name():
     assert read(save_row(ENDS), "destination_lon") == [{"destination_lon": 7.2}]
     for given, column, wanted in (

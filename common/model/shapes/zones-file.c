@@ -49,7 +49,8 @@ check_points (const OdmGeoFeatures *features, GError **error)
 {
   if (features->rings->len == 0)
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "it has no polygons and no points; give a file of the zones' shapes");
+                     "it has no polygons and no points; give a file of the zones' shapes, or CSV "
+                     "with WKT in a column named geometry, or with lat and lon");
   const double *numbers = (const double *) features->points->data;
   for (gsize i = 0; i < features->points->len; i++)
     if (!odm_is_longitude (numbers[2 * i] / 2) || !odm_is_latitude (numbers[2 * i + 1]))

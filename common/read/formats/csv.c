@@ -93,11 +93,14 @@ read_cell (const OdmCursor *cursor, OdmCsvHeader *header, const Row *row, OdmTex
 {
   OdmRecords *records = &cursor->rows->records;
   OdmNumberStyle *style = &header->style;
-  if (odm_cell_read_plain (text, key, style, records)
-      || odm_cell_read (text, key, style, records, NULL))
+  if (odm_cell_read_plain (text, key, style, records))
     return TRUE;
-  style->groups_by_commas |=
-      style->decimal_mark == '.' && has_only_decimal_points (cursor, header, row);
+  /* Decimal commas are only a guess from the semicolons, until a number has relied on them. */
+  gboolean is_guess = style->decimal_mark == ',' && !style->has_relied_on_mark;
+  if (odm_cell_read (text, key, style, records, NULL) && !(is_guess && style->has_relied_on_mark))
+    return TRUE;
+  if ((is_guess || style->decimal_mark == '.') && has_only_decimal_points (cursor, header, row))
+    *style = (OdmNumberStyle){ '.', !is_guess && style->has_relied_on_mark, TRUE };
   return odm_cell_read (text, key, style, records, error);
 }
 

@@ -47,7 +47,8 @@ find_fields (const OdmArrowSchema *types, const OdmSchema *schema, const char *l
   return fields;
 }
 
-/* The one field, of those that are missing, that has a name that starts so; or a kept column. */
+/* The one field, of those that are missing, that has a name that starts so; or a kept column. A
+ * time may have two columns. trip_dista may have lost any unit, and is left alone. */
 static const char *
 complete_name (const char *start, guint32 present, const OdmSchema *schema)
 {
@@ -60,11 +61,12 @@ complete_name (const char *start, guint32 present, const OdmSchema *schema)
       continue;
     if (key->name == schema->choices[key->field])
       return key->name;
-    if (found && found->field != key->field)
+    if ((found && found->field != key->field)
+        || (key->loose_size > 0 && schema->type->fields[key->field].flags & ODM_IN_METRES))
       return NULL;
     found = found ? found : key;
   }
-  return found && !(present >> found->field & 1) ? found->name : NULL;
+  return found && !((present & ~schema->times) >> found->field & 1) ? found->name : NULL;
 }
 
 /* destination, destination_lat and destination_lon all become destinatio, and then destinat_1 and

@@ -193,6 +193,8 @@ describe_trips (const OdmInput *input, const CliArguments *arguments, GError **e
   print_names (pipeline->first);
   printf (LABEL "%s\n", "trips", ODM_COUNT (stats.n_trips));
   printf (LABEL "%s\n", "for history", ODM_COUNT (stats.n_finished));
+  if (stats.n_finished > 0)
+    printf (LABEL "%.1f s\n", "mean eta", stats.seconds / (double) stats.n_finished);
   printf (LABEL "%s\n", "bad records", ODM_COUNT (stats.n_bad_records));
   print_span ("departed", stats.departures, stats.time_kinds);
   return TRUE;
@@ -257,7 +259,7 @@ const CliCommand cli_info = {
       "Without files, it starts each GPU and says why it is or is not usable. With files, it "
       "reads each one whole, and gives its format, its kind of ends, its fields and the names that "
       "they were read under, its trips, those of them "
-      "that a history can use, its bad records and its time span.",
+      "that a history can use and their mean eta, its bad records and its time span.",
   .examples = CLI_LIST ("odmatch info today.msgpack days", "odmatch info"),
   .elements = ODM_FOR_MSGPACKSRC,
   .left_out = CLI_LIST ("batch-size", "keep"),

@@ -124,6 +124,7 @@ def test_info_counts_fields_trips_and_bad_records():
         "fields": "order_id (in 1), link_id, eta (in 3), depart (in 2)",
         "trips": "4",
         "for history": "2",
+        "mean eta": "45.0 s",
         "bad records": "1",
         "departed": "2020-08-01 10:00:00 to 2020-08-03 23:59:00",
     }

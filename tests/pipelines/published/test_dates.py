@@ -166,3 +166,19 @@ def test_a_clock_a_little_before_the_departure_is_not_on_the_next_day():
     earlier = (START - timedelta(minutes=1)).strftime("%T")
     write("csv", [ZONES | {"depart": START, "arrive": clock} for clock in ("23:59", earlier)])
     assert "it ends before it starts" in odmatch(copy()).stderr
+
+
+@pytest.mark.parametrize("name", ["start_hour", "Time"])
+def test_a_date_is_not_midnight_while_its_clock_is_unread(name):
+    write("csv", [ZONES | {"eta": 600, "start_date": "2023-03-10", name: "02:58"}])
+    assert f"depart=start_date+{name}," in failure_of(copy())
+    assert column("depart", f"--fields depart=start_date+{name}") == [unix(2023, 3, 10, 2, 58)]
+    write("csv", [ZONES | {"eta": 600, "start_date": "2023-03-10 02:58", name: "02:58"}])
+    assert column("depart") == [unix(2023, 3, 10, 2, 58)]
+
+
+@forms
+@pytest.mark.parametrize("day", ["1899-12-30", "12/30/1899", "1899-12-31", "1900-01-01"])
+def test_a_clock_may_stand_on_the_first_day_of_a_spreadsheet(form, day):
+    write(form, [ZONES | {"eta": 600, "start_date": "2023-03-10", "start_time": f"{day} 02:58:00"}])
+    assert column("depart") == [unix(2023, 3, 10, 2, 58)]

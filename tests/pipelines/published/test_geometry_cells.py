@@ -185,9 +185,13 @@ def test_a_reply_may_wrap_its_trips_in_data(form, name):
     assert ends() == [ENDS] * 4
 
 
-def test_two_numbers_in_one_cell_are_warned_of():
+def test_two_numbers_in_one_cell_are_no_zone_unless_the_user_says_so():
     write("csv", [WHEN | {"origin": "(41.8812, -87.6234)", "destination": "41.9,-87.6"}])
-    assert "origin seems to hold coordinates" in odmatch(copy()).stderr
+    for line in ("train in -o m.model", "match in --history in -o out.csv", "save in -o h.odm"):
+        assert "either could be the latitude" in failure_of(line)
+    for way_out in ("--ends zones", "--fields origin=origin"):
+        said = odmatch(f"save in -o h.odm {way_out}").stderr
+        assert "taken for names of zones" in said
 
 
 def test_the_route_of_an_older_mds_trip_is_its_track():

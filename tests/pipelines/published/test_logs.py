@@ -133,6 +133,40 @@ def test_a_title_with_spaces_is_not_the_header():
     assert rows_of("match in --history in --columns eta") == [{"eta": 60}]
 
 
+@forms
+def test_a_letter_gives_the_hemisphere(form):
+    write(form, [fix | {"N/S": "S", "E/W": "E"} for fix in drive()])
+    assert rows_of("trips in")[0]["track"][0] == [4.8, -45.7]
+    write(form, [fix | {"lon": -4.8, "NS": "n", "EW": "West"} for fix in drive()])
+    assert rows_of("trips in")[0]["track"][0] == [-4.8, 45.7]
+
+
+def test_a_chosen_point_wins_over_columns_in_metres():
+    write(
+        "csv",
+        [
+            {"time": fix["time"], "x": 4e5, "y": 5e6, "wkt": f"POINT (4.8 {fix['lat']})"}
+            for fix in drive()
+        ],
+    )
+    assert "name any column of points in fields" in failure_of("trips in")
+    assert cut("--fields point=wkt") == [("in", 1170)]
+
+
+def test_a_wrapper_of_fixes_with_unknown_keys_is_not_blamed_for_its_time():
+    fixes = [{"time": fix["time"], "up": fix["lat"], "across": 4.8} for fix in drive()]
+    write("json", [{"locations": fixes}])
+    assert "lat=KEY,lon=KEY" in failure_of("trips in --fields time=time")
+    assert cut("--fields lat=up,lon=across") == [("in", 1170)]
+
+
+def test_the_advice_on_a_header_goes_by_the_rows():
+    Path("in").write_text("Some trajectory\n0,2,255,My Track,0\n45.7,4.8,9\n45.8,4.8,39\n")
+    assert "name its 3 columns" in failure_of("trips in")
+    write("csv", [{"01 - From Station ID": 1, "02 - To Station ID": 2}])
+    assert "origin=01 - From Station ID" in failure_of("info in")
+
+
 # ---- Suggestions ----
 
 

@@ -85,6 +85,73 @@ def test_a_portals_thousands_are_told_by_its_decimals():
     assert "could mark thousands or decimals" in failure_of(copy())
 
 
+@pytest.mark.parametrize(("fare", "first"), [("3.5", 1260), ("3,5", 1.26), ("3", 1.26)])
+def test_semicolons_mean_decimal_commas_only_until_other_cells_show_points(fare, first):
+    Path("in").write_text(f"origin;destination;depart;eta;fare\n1;2;9;1,260;4\n1;2;9;70;{fare}\n")
+    assert column("eta") == [first, 70]
+
+
+@pytest.mark.parametrize("form", ["json", "msgpack"])
+def test_thousands_that_a_frame_left_as_text_are_told_by_the_times(form):
+    write(form, [ride(0, "1,260", 900), ride(1, "12,600.0", 12_600), ride(2, "70", 900)])
+    assert column("eta") == [1260, 12_600, 70]
+    write(form, [ride(0, "23,500", 1410)])
+    assert "if its commas part thousands" in failure_of(copy())
+
+
+@forms
+def test_a_spreadsheets_days_are_told_by_the_times_or_asked_about(form):
+    etas = [1380 + 7 * n for n in range(10)]
+    write(form, [ride(n, float(f"{eta / 86400:.15g}"), eta) for n, eta in enumerate(etas)])
+    assert column("eta") == etas
+    write(form, [ride(n, eta / 86400, None) for n, eta in enumerate(etas)])
+    assert "eta=d for a spreadsheet's days" in failure_of("save in -o h.odm")
+    assert column("eta", "--units eta=d") == etas
+
+
+def test_durations_that_fit_no_unit_are_an_error():
+    write("csv", [ride(n, 600 if n % 3 else "1.380", 600 if n % 3 else 1380) for n in range(30)])
+    assert "10 durations are far from the time between" in failure_of("save in -o h.odm")
+    assert set(column("eta", "--fields eta=")) == {600, 1380}
+    assert set(column("eta", "--units eta=s")) == {600, 1.38}
+
+
+@pytest.mark.parametrize(
+    ("field", "key", "unit"),
+    [
+        ("eta", "Trip Duration Minutes", 60),
+        ("eta", "took (min.)", 60),
+        ("eta", "elapsedMilliseconds", 1e-3),
+        ("eta", "min_duration", 1),
+        ("eta", "admin", 1),
+        ("simple_eta", "plan_h", 3600),
+        ("dist", "length [km]", 1000),
+        ("driven", "odometer_miles", 1609.344),
+    ],
+)
+def test_a_chosen_key_may_say_its_unit(field, key, unit):
+    write("csv", [{"origin": 1, "destination": 2, "depart": START, "eta": 60, key: 2000}])
+    assert column(field, f"--fields '{field}={key}'") == [2000 * unit]
+    own = "s" if "eta" in field else "m"
+    assert column(field, f"--fields '{field}={key}' --units {field}={own}") == [2000]
+
+
+def test_a_duration_may_have_letters():
+    write("csv", [ride(0, text, None) for text in ["0h 23m 5s", "1h 2min. 3sec.", "90s", "7min"]])
+    assert column("eta") == [1385, 3723, 90, 420]
+    write("csv", [ride(0, "23m", None)])
+    assert "not a number of seconds" in failure_of(copy())
+
+
+@forms
+def test_trip_distance_is_in_metres_where_miles_would_be_too_fast(form):
+    metres = [4860] * 64 + [20]
+    write(form, [ride(0, 1380, None) | {"trip_distance": length} for length in metres])
+    assert column("driven") == metres
+    write(form, [ride(0, 1380, None) | {"trip_distance": length} for length in [2] * 64 + [4860]])
+    assert column("driven") == [3218.688] * 64 + [None]
+
+
 def test_units_also_holds_for_a_history():
     write("csv", [ride(n, 10, None) for n in range(3)])
     (row, *_) = rows_of("match in --history in --units eta=min --columns estimate")
@@ -94,7 +161,7 @@ def test_units_also_holds_for_a_history():
 @pytest.mark.parametrize(
     ("units", "words"),
     [
-        ("eta=km", "eta takes s, min, h, ms, us or ns, not 'km'"),
+        ("eta=km", "eta takes s, min, h, d, ms, us or ns, not 'km'"),
         ("dist=", "dist takes m, km, mi or ft"),
         ("depart=ms", "where FIELD is eta, simple_eta, dist or driven"),
         ("eta=s,eta=min", "repeats a field"),

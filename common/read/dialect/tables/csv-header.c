@@ -1,5 +1,7 @@
 #include "read/dialect/tables/csv-header.h"
 
+#include "read/dialect/values/times.h"
+
 #define MOST_TITLE_ROWS 100
 #define ENOUGH_ROWS 20
 
@@ -96,13 +98,28 @@ try_header (OdmText line, const char *delimiters, const OdmSchema *schema, OdmCs
 
 /* ---- Finding it ---- */
 
-/* The first of the widest lines is likely the header. */
+/* Names may start with a digit too, but none is a number or a time. */
+static gboolean
+is_row (GStrv cells)
+{
+  gboolean has_number = FALSE;
+  for (char **cell = cells; *cell; cell++)
+    has_number |= !odm_text_find (odm_text_from (*cell), ' ')
+                      ? odm_csv_is_value (odm_text_from (*cell))
+                      : odm_text_could_be_time (odm_text_from (*cell));
+  return has_number && g_strv_length (cells) > 1
+         && 2 * odm_csv_count_values (cells) >= g_strv_length (cells);
+}
+
+/* The first of the widest lines is likely the header. Without one, the last row is below any title.
+ */
 static gboolean
 fail_without_header (const GArray *lines, const OdmCursor *cursor, GError **error)
 {
   g_auto (GStrv) widest = g_new0 (char *, 1);
   OdmText rows = odm_cursor_get_text (cursor);
   char widest_delimiter = ',', delimiter;
+  guint row_width = 0;
   for (guint i = 0; i < lines->len; i++) {
     OdmText line = g_array_index (lines, OdmText, i), rest = { line.end, rows.end };
     g_auto (GStrv) names = odm_csv_split_most (line, &delimiter);
@@ -110,6 +127,7 @@ fail_without_header (const GArray *lines, const OdmCursor *cursor, GError **erro
       g_strfreev (names);
       names = odm_csv_split (line, delimiter = ',');
     }
+    row_width = is_row (names) ? g_strv_length (names) : row_width;
     if (g_strv_length (names) > g_strv_length (widest)) {
       g_strfreev (widest);
       widest = g_steal_pointer (&names);
@@ -118,10 +136,10 @@ fail_without_header (const GArray *lines, const OdmCursor *cursor, GError **erro
     }
   }
   guint n_names = g_strv_length (widest);
-  if (n_names > 1 && 2 * odm_csv_count_values (widest) >= n_names)
+  if (is_row (widest))
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "this table has no header row; name its %u columns in order, as in %s",
-                     n_names, ODM_ASSIGN ("header", "A,B,C"));
+                     row_width, ODM_ASSIGN ("header", "A,B,C"));
   g_autoptr (GError) cause = NULL;
   odm_csv_check_names ((const char *const *) widest, widest_delimiter, rows, cursor, &cause);
   /* Such lines may well be those of another format. */
@@ -179,10 +197,13 @@ take_header (OdmText line, OdmCursor *cursor, OdmCsvHeader *header, GError **err
   guint32 fields = find_fields (header, schema), sure = fields;
   ODM_FOR_BITS (field, fields)
     sure &= schema->type->fields[field].type == ODM_HOLDS_POINT ? ~(1U << field) : G_MAXUINT32;
+  gboolean has_dates = FALSE;
+  for (gsize i = 0; i < header->n_columns; i++)
+    has_dates |= odm_key_may_lack_clock (&schema->keys[header->columns[i].key]);
   if (header->repeated_key)
     return odm_fail_repeated_name (header->repeated_key->name, error);
   if (header->delimiter
-      && (schema->named_by_input & ~fields || !odm_schema_is_marked (schema, sure))) {
+      && (has_dates || schema->named_by_input & ~fields || !odm_schema_is_marked (schema, sure))) {
     g_auto (GStrv) names = odm_csv_split (line, header->delimiter);
     gboolean is_final = has_enough_rows (rows, cursor);
     if (!odm_csv_check_names ((const char *const *) names, header->delimiter, rows, cursor,

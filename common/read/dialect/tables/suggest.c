@@ -311,13 +311,65 @@ advise_on_stand_in (Guesses *guesses)
                           name, fields, none, name);
 }
 
+/* The one column that is read for a time, if it has only dates. */
+static const OdmSampleColumn *
+find_lone_dates (const Guesses *guesses, guint field)
+{
+  const OdmSampleColumn *found = NULL;
+  guint count = 0;
+  for (guint i = 0; i < guesses->sample->columns->len; i++) {
+    const OdmSampleColumn *column = &g_array_index (guesses->sample->columns, OdmSampleColumn, i);
+    const OdmKey *key = odm_schema_find_key (guesses->schema, column->name, strlen (column->name));
+    count += key && key->field == field;
+    found = key && key->field == field && odm_key_may_lack_clock (key) ? column : found;
+  }
+  return count == 1 && found
+                 && (guesses->sample->is_probe
+                     || (found->values && judge_values (guesses, field, found) == FIT_AS_DATE))
+             ? found
+             : NULL;
+}
+
+/* A date is not taken for midnight while its clock stands unread beside it. */
+static char *
+advise_on_clocks (Guesses *guesses)
+{
+  const OdmRecordType *type = guesses->schema->type;
+  ODM_FOR_BITS (field, guesses->schema->times & guesses->found) {
+    const OdmSampleColumn *dates =
+        guesses->schema->choices[field] ? NULL : find_lone_dates (guesses, (guint) field);
+    if (dates && guesses->sample->is_probe)
+      return g_strdup_printf ("%s may have only dates", dates->name);
+    for (guint i = 0; dates && i < guesses->sample->columns->len; i++) {
+      const OdmSampleColumn *column = &g_array_index (guesses->sample->columns, OdmSampleColumn, i);
+      if (!(guesses->guessed >> field & 1) && column->values
+          && is_free (guesses, (guint) field, column)
+          && (has_pattern (type->other_names[field].pattern, column->name)
+              || (!guesses->guessed && has_pattern ("^(time|hour|clock)$", column->name)))
+          && judge_values (guesses, (guint) field, column) == FIT_AS_CLOCK) {
+        guesses->columns[field] = dates;
+        guesses->clocks[field] = column;
+        guesses->guessed |= 1U << field;
+      }
+    }
+  }
+  if (!guesses->guessed)
+    return NULL;
+  guint first = (guint) __builtin_ctz (guesses->guessed);
+  g_autofree char *fields = spell (guesses, guesses->guessed);
+  return g_strdup_printf ("%s has only dates, and %s has clocks; join them with %s, or name only "
+                          "the dates there",
+                          guesses->columns[first]->name, guesses->clocks[first]->name, fields);
+}
+
 char *
 odm_suggest_fields (const OdmSchema *schema, const OdmSample *sample, guint32 found)
 {
   gboolean is_marked = odm_schema_is_marked (schema, found);
-  if (is_marked && !(schema->named_by_input & ~found))
-    return NULL;
-  g_autoptr (OdmRows) scratch = odm_rows_new (schema);
-  Guesses guesses = { schema, sample, scratch, .found = found };
+  Guesses guesses = { schema, sample, .found = found };
+  char *advice = is_marked ? advise_on_clocks (&guesses) : NULL;
+  if (advice || (is_marked && !(schema->named_by_input & ~found)))
+    return advice;
+  g_autoptr (OdmRows) scratch = guesses.scratch = odm_rows_new (schema);
   return is_marked ? advise_on_stand_in (&guesses) : advise_on_marker (&guesses);
 }

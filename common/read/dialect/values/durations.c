@@ -60,6 +60,25 @@ take_clock (OdmText *text, double sign, double *seconds)
          && take_part (text, "", sign, seconds);
 }
 
+/* Like 1h 23m 5s, or 0h 23min. 5sec. A lone 23m could be metres. */
+static gboolean
+take_letters (OdmText *text, double *seconds)
+{
+  static const struct {
+    const char *letter, *rest;
+    double length;
+  } units[] = { { "h", "r", 3600 }, { "m", "in", 60 }, { "s", "ec", 1 } };
+  guint n_parts = 0;
+  for (gsize i = 0; i < G_N_ELEMENTS (units); i++) {
+    if (!take_part (text, units[i].letter, units[i].length, seconds))
+      continue;
+    n_parts += take_word (text, units[i].rest) || i != 1 ? 2 : 1;
+    take_word (text, ".");
+    take_word (text, " ");
+  }
+  return n_parts > 1;
+}
+
 gboolean
 odm_value_to_duration (const OdmValue *value, double *seconds)
 {
@@ -69,6 +88,8 @@ odm_value_to_duration (const OdmValue *value, double *seconds)
   OdmText text = odm_text_of (value);
   *seconds = 0;
   return (take_word (&text, "P") ? take_designators (&text, seconds)
-                                 : take_clock (&text, take_word (&text, "-") ? -1 : 1, seconds))
+          : odm_text_find (text, ':') == NULL && odm_text_find (text, 'd') == NULL
+              ? take_letters (&text, seconds)
+              : take_clock (&text, take_word (&text, "-") ? -1 : 1, seconds))
          && text.at == text.end && isfinite (*seconds);
 }

@@ -75,6 +75,19 @@ odm_value_read_time (const OdmValue *value, OdmDateOrder order)
                            FALSE };
 }
 
+/* Access, Excel and pandas put a clock on a day of their own, from 1899-12-30 to 1900-01-01. */
+static OdmWrittenTime
+read_dated_clock (const OdmValue *value)
+{
+  const double first = -25569.0 * DAY;
+  gboolean may_be = value->kind == ODM_VALUE_LOCAL_TIME
+                    || (value->kind == ODM_VALUE_STRING && value->size > 0
+                        && (memmem (value->text, value->size, "1899", 4)
+                            || memmem (value->text, value->size, "1900", 4)));
+  double seconds = may_be ? odm_value_read_time (value, ODM_DATE_ORDER_AUTO).seconds - first : NAN;
+  return (OdmWrittenTime){ seconds >= 0 && seconds < 3 * DAY ? fmod (seconds, DAY) : NAN, TRUE };
+}
+
 OdmWrittenTime
 odm_value_read_clock (const OdmValue *value, gboolean may_count_hours)
 {
@@ -83,9 +96,10 @@ odm_value_read_clock (const OdmValue *value, gboolean may_count_hours)
     return (OdmWrittenTime){ value->real, TRUE };
   if (may_count_hours && odm_value_to_number (value, &hours))
     return (OdmWrittenTime){ hours >= 0 && hours <= 24 ? 3600 * hours : NAN, TRUE };
-  return value->kind == ODM_VALUE_STRING && value->size > 0
-             ? odm_text_to_clock (odm_text_of (value))
-             : (OdmWrittenTime){ NAN, FALSE };
+  OdmWrittenTime clock = value->kind == ODM_VALUE_STRING && value->size > 0
+                             ? odm_text_to_clock (odm_text_of (value))
+                             : (OdmWrittenTime){ NAN, FALSE };
+  return isnan (clock.seconds) ? read_dated_clock (value) : clock;
 }
 
 /* Some tools can only give a date as an instant: its midnight in UTC, or in the zone. */

@@ -4,11 +4,37 @@
 
 #define MINUTE 60
 
-const OdmUnit odm_time_units[] = { { "s", 1 },     { "min", MINUTE }, { "h", 3600 }, { "ms", 1e-3 },
-                                   { "us", 1e-6 }, { "ns", 1e-9 },    { 0 } };
-const OdmUnit odm_length_units[] = {
-  { "m", 1 }, { "km", 1000 }, { "mi", ODM_METRES_A_MILE }, { "ft", 0.3048 }, { 0 }
+/* clang-format off */
+const OdmUnit odm_time_units[] = {
+  { "s", 1, NULL },
+  { "min", MINUTE, "min|mins|minutes?" },
+  { "h", 3600, "h|hrs?|hours" },
+  { "d", 86400, "days" },
+  { "ms", 1e-3, "ms|msecs?|millis|millisecs?|milliseconds" },
+  { "us", 1e-6, "usecs?|micros|microseconds" },
+  { "ns", 1e-9, "ns|nanos|nanoseconds" },
+  { 0 }
 };
+const OdmUnit odm_length_units[] = {
+  { "m", 1, NULL },
+  { "km", 1000, "kms?|kilomet(er|re)s" },
+  { "mi", ODM_METRES_A_MILE, "mi|miles" },
+  { "ft", 0.3048, "ft|feet" },
+  { 0 }
+};
+/* clang-format on */
+
+double
+odm_find_unit_in_name (const OdmUnit *units, const char *name)
+{
+  for (units++; units->name; units++) {
+    g_autofree char *pattern =
+        g_strdup_printf ("(^|[^A-Za-z/]|(?<=[a-z])(?=[A-Z]))(?i:%s)[]). ]*$", units->words);
+    if (g_regex_match_simple (pattern, name, G_REGEX_RAW, 0))
+      return units->size;
+  }
+  return 0;
+}
 
 /* The units lie so far apart that a duration may be well off, as one without its stops is. Minutes
  * are mostly whole. */
