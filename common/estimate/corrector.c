@@ -9,7 +9,7 @@
 enum {
   KEY_CITY = 2,
   KEY_WIDTH = 4,    /* the ln(width) that would have been right */
-  KEY_TOTAL = 6,    /* what the means lacked */
+  KEY_TOTAL = 6,    /* what the means lacked, before the city's shift */
   KEY_REST = 8,     /* what the city and the areas left */
   KEY_COLUMNS = 10, /* and on, for each: how far its categories' effects came true */
 };
@@ -230,9 +230,13 @@ begin_moment (OdmCorrector *self, gint64 minute)
   now->of_rest = odm_series_look (self->evidence, now->rest, minute);
   OdmFaded width = odm_series_look (self->evidence, now->width, minute),
            total = odm_series_look (self->evidence, now->total, minute);
+  /* The shift answers for the mean of the logs, or a sudden jam would count twice. */
+  OdmByHalfLife lacks = find_means (total), logs = find_means (now->of_city);
+  for (int life = 0; life < ODM_N_HALF_LIVES; life++)
+    lacks[life] = (1 + lacks[life]) * odm_exp (-logs[life]) - 1;
   float shift = follow_place (now->of_city, find_means (now->of_city), city_prior),
         log_width = follow (find_means (width), find_gains (width, width_prior)),
-        lack = follow (find_means (total), find_gains (total, total_prior));
+        lack = follow (lacks, find_gains (total, total_prior));
   now->log_width = CLAMP (log_width, -WIDEST, WIDEST);
   now->correction = (OdmCorrection){ shift, odm_exp (now->log_width), CLAMP (lack, -0.5F, 1) };
 }
@@ -346,11 +350,12 @@ draw_lessons (const OdmCorrector *self, const Run *run, Lessons *lessons)
 {
   const Moment *now = &self->moment;
   float shifts[RUN], factors[RUN], company = MIN (now->of_city.count[ODM_HOURS], 1);
+  float city_factor = odm_exp (now->correction.shift);
   gint64 next = now->city ? odm_series_find_next (now->city, now->minute + 1) : G_MAXINT64;
   for (guint i = 0; i < run->n_evident; i++)
     shifts[i] = run->trips[run->evident[i]].correction.shift;
   for (guint i = 0; i < run->n_evident; i++)
-    factors[i] = odm_exp (shifts[i]);
+    factors[i] = odm_exp (shifts[i] - now->correction.shift);
   for (guint i = 0; i < run->n_evident; i++) {
     const OdmAdaptedTrip *trip = &run->trips[run->evident[i]];
     float shift = shifts[i], width = now->correction.width;
@@ -376,7 +381,7 @@ draw_lessons (const OdmCorrector *self, const Run *run, Lessons *lessons)
           is_outside =
               (float) ((miss < width * trip->reaches[0]) | (miss > width * trip->reaches[1]));
     lessons->width_sums[i] = share * (now->log_width + WIDTH_STEP * (is_outside - OUTSIDE));
-    lessons->total_sums[i] = share * MIN (trip->eta - mean, 2 * mean);
+    lessons->total_sums[i] = share * (MIN (trip->eta, 3 * city_factor * mean) - mean);
     lessons->total_weights[i] = share * mean;
   }
 }

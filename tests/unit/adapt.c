@@ -109,6 +109,16 @@ test_a_jam (void)
   }
 }
 
+static void
+test_the_mean_in_a_sudden_jam (void)
+{
+  g_auto (Stream) stream = stream_new (0);
+  for (int i = 0; i < 200; i++)
+    pass (&stream, 0, 25, 0.55 + draw_noise (&stream));
+  OdmCorrection correction = pass (&stream, 26, 0, NAN);
+  g_assert_cmpfloat_with_epsilon (correction.shift + logf (1 + correction.mean_lack), 0.55, 0.1);
+}
+
 /* Times scatter half as far again as the model thinks, which also raises their mean. */
 static void
 test_interval_and_total (void)
@@ -296,6 +306,7 @@ main (int argc, char **argv)
   g_test_add_func ("/adapt/a-few-trips", test_a_few_trips);
   g_test_add_func ("/adapt/one-vehicle", test_one_vehicle);
   g_test_add_func ("/adapt/a-jam", test_a_jam);
+  g_test_add_func ("/adapt/the-mean-in-a-sudden-jam", test_the_mean_in_a_sudden_jam);
   g_test_add_func ("/adapt/interval-and-total", test_interval_and_total);
   g_test_add_func ("/adapt/categories", test_categories);
   g_test_add_func ("/adapt/any-batches", test_any_batches);
