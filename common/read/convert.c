@@ -134,9 +134,10 @@ spread_points (OdmRecords *records, guint field)
       continue;
     record->fields &= ~(1U << field);
     odm_keys_seen_add_key (&records->seen, cell->key);
-    OdmValue number = { ODM_VALUE_FLOAT64, .real = cell->value.latitude };
-    for (guint i = 0; i < 2 && !yields; i++, number.real = cell->value.real)
-      odm_records_set_in (records, row, &schema->point_keys[lat_field + i], &number);
+    for (guint i = 0; i < 2 && !yields; i++)
+      odm_records_set_in (records, row, &schema->point_keys[lat_field + i],
+                          &(OdmValue){ ODM_VALUE_FLOAT64,
+                                       .real = i == 0 ? cell->value.latitude : cell->value.real });
   }
 }
 
@@ -259,6 +260,7 @@ odm_records_convert (OdmRecords *records)
   const OdmSchema *schema = records->schema;
   records->all = records->length > 0 ? G_MAXUINT64 >> (ODM_MOST_RECORDS - records->length) : 0;
   records->rejected = records->units = 0;
+  records->length_unit = 0;
   records->seen = (OdmKeysSeen){ 0 };
   for (OdmCells *column = records->columns; column < records->columns + schema->type->n_fields;
        column++)

@@ -96,11 +96,12 @@ struct OdmRecords {
   OdmRememberedKey remembered[ODM_REMEMBERED_KEYS];
   OdmRememberedPath paths[ODM_REMEMBERED_KEYS];
 
-  char *input_name;  /* NULL if it has none */
-  gboolean is_table; /* all its records have the same keys */
-  OdmHabits habits;  /* as these records and those before them show */
-  guint units;       /* a bit for each that these records were read in, or are sure to be in */
-  OdmSurvey *survey; /* of the input; may be NULL */
+  char *input_name;   /* NULL if it has none */
+  gboolean is_table;  /* all its records have the same keys */
+  OdmHabits habits;   /* as these records and those before them show */
+  guint units;        /* a bit for each that these records were read in, or are sure to be in */
+  double length_unit; /* that these records were taken to count, in metres; or 0 */
+  OdmSurvey *survey;  /* of the input; may be NULL */
 };
 
 /* ---- For formats ---- */

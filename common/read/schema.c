@@ -268,8 +268,10 @@ odm_schema_configure (OdmSchema *schema, const OdmSettings *settings, GStrv need
       return FALSE;
   for (guint field = 0; field < schema->type->n_fields; field++) {
     const OdmUnit *possible = get_units (&schema->type->fields[field]);
-    if (possible && schema->choices[field] && schema->units[field] == 0)
-      schema->units[field] = odm_find_unit_in_name (possible, schema->choices[field]);
+    if (!possible || !schema->choices[field] || schema->units[field] > 0)
+      continue;
+    schema->units[field] = odm_find_unit_in_name (possible, schema->choices[field]);
+    schema->units_by_name |= schema->units[field] > 0 ? 1U << field : 0;
   }
   schema->date_order = settings->date_order;
   schema->n_shown = add_kept (schema, kept, TRUE);

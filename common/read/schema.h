@@ -138,6 +138,7 @@ struct OdmSchema {
   OdmDateOrder date_order;
   double units[ODM_MOST_FIELDS]; /* in seconds or metres; 0 unless the user gave one, or a key that
                                     says it */
+  guint32 units_by_name;         /* the fields that have theirs from a key */
   OdmQuestion question;          /* 0 unless the input is only surveyed */
   GStrv header;                  /* for CSV without one, or NULL */
   GStrv kept;                    /* other columns to carry, or NULL */

@@ -48,6 +48,8 @@ enum {
   REPEATED_IDS,
   SCALED_GUESSES,
   STRAY_GUESSES,
+  DRIVEN_IN_MILES,
+  DRIVEN_IN_METRES,
   SPANNED_ETAS,
   STRAY_ETAS,
   ZONE_SETS,
@@ -113,6 +115,8 @@ gather_units (const OdmRecords *records, guint64 *sums)
 {
   const OdmCells *etas = &records->columns[ODM_FIELD_ETA],
                  *guesses = &records->columns[ODM_FIELD_SIMPLE_ETA];
+  sums[DRIVEN_IN_MILES] += records->length_unit > 1;
+  sums[DRIVEN_IN_METRES] += records->length_unit == 1;
   ODM_FOR_BITS (unit, records->units)
     sums[BY_UNIT + unit]++;
   ODM_FOR_BITS (row, records->units > 1 ? etas->usable & guesses->usable : 0) {
@@ -146,7 +150,7 @@ gather_zones (const OdmRecords *records, guint64 *sums)
   static GRegex *pair;
   const OdmCells *origins = &records->columns[ODM_FIELD_ORIGIN];
   const OdmId *id = origins->ids;
-  if (!(origins->usable & 1))
+  if (!(origins->usable & ~records->columns[ODM_FIELD_LINK_ID].usable & 1))
     return;
   if (g_once_init_enter (&pair))
     g_once_init_leave (&pair, g_regex_new ("^[[(]?-?\\d+\\.\\d{4,}[, ]+-?\\d+\\.\\d{4,}[])]?$",
@@ -351,7 +355,7 @@ static const char *
 check_ids (const guint64 *sums)
 {
   if (reaches (sums[POINT_LIKE_SETS], sums[ZONE_SETS], 50, 1))
-    return PAIRS_OF_NUMBERS ", or they are taken for names of zones";
+    return PAIRS_OF_NUMBERS "; for now they are taken for names of zones";
   if (reaches (sums[ROUNDED_IDS], sums[IDS], 100, FEW))
     return "the values of order_id are all round numbers, as if they had lost digits; save them as "
            "integers";
@@ -376,16 +380,21 @@ check_min_age (const guint64 *sums, const OdmSchema *schema, const char *name,
               ODM_ASSIGN ("min-age", has_dates ? "86400" : "300"));
 }
 
-/* Where the user has named no unit. */
+/* Only the user's own word for the unit is beyond doubt. */
 static gboolean
-check_seconds (const guint64 *sums, const char *name, GError **error)
+check_seconds (const guint64 *sums, const OdmSchema *schema, const char *name, GError **error)
 {
+  gboolean is_by_name = (schema->units_by_name >> ODM_FIELD_ETA & 1) != 0;
+  if (schema->units[ODM_FIELD_ETA] > 0 && !is_by_name)
+    return TRUE;
   if (reaches (sums[INSTANT_ETAS], sums[ETAS], 90, FEW))
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "%s: nearly all travel times are under a second; name their unit in units, as "
                      "eta=h, or eta=d for a spreadsheet's days",
                      name);
-  if (sums[STRAY_ETAS] >= FEW && reaches (sums[STRAY_ETAS], sums[SPANNED_ETAS], 20, FEW))
+  if (is_by_name
+          ? reaches (sums[STRAY_ETAS], sums[SPANNED_ETAS], 60, 1)
+          : sums[STRAY_ETAS] >= FEW && reaches (sums[STRAY_ETAS], sums[SPANNED_ETAS], 10, FEW))
     return odm_fail (error, ODM_JOB_ERROR_FORMAT,
                      "%s: %s durations are far from the time between their start and end, in any "
                      "unit; take them from those times with fields, as eta=, or if they are "
@@ -397,6 +406,11 @@ check_seconds (const guint64 *sums, const char *name, GError **error)
 static gboolean
 check_units (const guint64 *sums, const char *name, GError **error)
 {
+  if (sums[DRIVEN_IN_MILES] > 0 && sums[DRIVEN_IN_METRES] > 0)
+    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
+                     "%s: some distances driven seem to be in miles and others in metres; name the "
+                     "unit in units, as driven=m",
+                     name);
   const char *units[ODM_N_TIME_UNITS];
   gsize count = 0;
   for (guint unit = 0; unit < ODM_N_TIME_UNITS; unit++)
@@ -421,14 +435,14 @@ odm_trips_check_stats (const OdmColumnStats *stats, const OdmSchema *schema, con
                        const OdmListener *listener, GError **error)
 {
   const guint64 *sums = stats->sums;
-  if (!check_units (sums, name, error)
-      || (schema->units[ODM_FIELD_ETA] == 0 && !check_seconds (sums, name, error)))
+  if (!check_units (sums, name, error) || !check_seconds (sums, schema, name, error))
     return FALSE;
   if (!schema->wanted && reaches (sums[POINT_LIKE_SETS], sums[ZONE_SETS], 50, 1))
-    return odm_fail (error, ODM_JOB_ERROR_FORMAT,
-                     "%s: " PAIRS_OF_NUMBERS
-                     "; if they are names of zones, say so in fields, as origin=origin",
-                     name);
+    return odm_fail (
+        error, ODM_JOB_ERROR_FORMAT,
+        "%s: " PAIRS_OF_NUMBERS
+        "; or in fields, switch them off, as origin=, or call them zones, as origin=origin",
+        name);
   if (reaches (sums[DAY_NUMBERS], sums[DEPARTS], 50, 1))
     return odm_fail_day_numbers (name, "depart", error);
   if (sums[DIGIT_DATES] > 0 && sums[SMALL_DEPARTS] > 0)

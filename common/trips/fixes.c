@@ -113,8 +113,7 @@ explain (const OdmRecords *records, gsize row, guint field)
 {
   if (!records->typed && records->each[row].fields == 0)
     return "it has no time and no place, and holds no list of fixes that have both; name their "
-           "keys "
-           "with fields, as time=KEY,lat=KEY,lon=KEY";
+           "keys with fields, as time=KEY,lat=KEY,lon=KEY";
   return field == ODM_FIX_LAT && odm_records_is_at_zero (records, row, field)
              ? "it is at (0, 0), which stands for no place"
              : NULL;

@@ -32,7 +32,8 @@
 #define ANY "^[\\w .-]+$"
 
 #define POINT_NAMES                                                                                \
-  NAMES ("geometry", "geom", "the_geom", "wkt", "wkb_geometry", "position", "location", "coords")
+  NAMES ("geometry", "geom", "the_geom", "wkt", "wkb_geometry", "position", "location", "coords",  \
+         "gps")
 
 /* clang-format off */
 const OdmOtherNames odm_trip_names[ODM_N_FIELDS] = {
@@ -91,9 +92,8 @@ const OdmOtherNames odm_fix_names[ODM_N_FIX_FIELDS] = {
     .likelier = VEHICLE },
   [ODM_FIX_TIME] = { NAMES ("timestamp", "date_time", "gps_time", "recorded_at", "fix_time",
     "device_time", "date"), .pattern = "^" REAL TIME, .likelier = "fix|gps" },
-  [ODM_FIX_LAT] = { NAMES ("latitude", "gps_lat", "y"), .pattern = "^" LAT },
-  [ODM_FIX_LON] = { NAMES ("longitude", "lng", "long", "gps_lon", "gps_lng", "x"),
-    .pattern = "^" LON },
+  [ODM_FIX_LAT] = { NAMES ("latitude", "y"), .pattern = "^" LAT },
+  [ODM_FIX_LON] = { NAMES ("longitude", "lng", "long", "x"), .pattern = "^" LON },
   [ODM_FIX_OCCUPIED] = { NAMES ("occupancy", "is_occupied"), .pattern = "hired|passenger|busy" },
   [ODM_FIX_POINT] = { POINT_NAMES, .pattern = ANY },
   [ODM_FIX_NORTH_SOUTH] = { .names = NAMES ("N/S", "NS", "lat_dir", "lat_hemisphere") },

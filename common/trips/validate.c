@@ -8,7 +8,8 @@
 
 #define SLICE_SECONDS 300
 #define DAY_SECONDS 86400
-#define FASTEST_METER 100  /* metres a second */
+#define FASTEST_METER 100 /* metres a second */
+#define SLOWEST_METER 0.5
 #define FEW_METERS 3       /* may be broken */
 #define COARSEST_TIMES 900 /* Chicago rounds to quarters of an hour */
 
@@ -256,23 +257,17 @@ depart_now (OdmRecords *records)
 
 /* ---- Incidental fields ---- */
 
-/* trip_distance is in miles for New York's taxis, and in metres for MDS. Rows with fractions of
- * likely miles need no survey. */
-static gboolean
-counts_miles (OdmRecords *records, guint64 rows)
+/* trip_distance is in miles for New York's taxis, and in metres for MDS. */
+static double
+find_unit_of_driven (OdmRecords *records, guint64 rows)
 {
   const double *numbers = records->columns[ODM_FIELD_DRIVEN].numbers,
                *etas = records->columns[ODM_FIELD_ETA].numbers;
-  gint64 lead = 0;
-  gboolean has_fraction = FALSE;
-  ODM_FOR_BITS (row, rows) {
+  ODM_FOR_BITS (row, rows)
     if (numbers[row] > 0 && etas[row] > 0)
-      lead += numbers[row] * ODM_METRES_A_MILE > FASTEST_METER * etas[row] ? -1 : 1;
-    has_fraction |= numbers[row] != floor (numbers[row]);
-  }
-  records->habits.miles_lead += lead;
-  return (has_fraction && lead > 0)
-         || odm_records_ask (records, ODM_ASK_FIELDS).miles_lead > -FEW_METERS;
+      records->habits.miles_lead += (numbers[row] * ODM_METRES_A_MILE <= FASTEST_METER * etas[row])
+                                    - (numbers[row] >= SLOWEST_METER * etas[row]);
+  return odm_records_ask (records, ODM_ASK_FIELDS).miles_lead > -FEW_METERS ? ODM_METRES_A_MILE : 1;
 }
 
 /* A meter that was off says 0, and one that outruns any car is broken. */
@@ -285,9 +280,9 @@ take_driven (OdmRecords *records)
   ODM_FOR_BITS (row, records->schema->units[ODM_FIELD_DRIVEN] > 0 ? 0 : driven->usable)
     published |=
         odm_records_get_key (records, ODM_FIELD_DRIVEN, row)->loose_size > 0 ? BIT (row) : 0;
-  double unit = published && counts_miles (records, published) ? ODM_METRES_A_MILE : 1;
+  records->length_unit = published ? find_unit_of_driven (records, published) : 0;
   ODM_FOR_BITS (row, driven->usable) {
-    double metres = driven->numbers[row] *= published & BIT (row) ? unit : 1;
+    double metres = driven->numbers[row] *= published & BIT (row) ? records->length_unit : 1;
     if (metres <= 0 || isinf (metres)
         || (published & BIT (row) && metres > FASTEST_METER * etas[row]))
       driven->usable &= ~BIT (row);

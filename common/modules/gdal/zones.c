@@ -162,27 +162,27 @@ read_layer (OdmGeoFeatures *features, OGRLayerH layer, gboolean by_layer, GError
   return is_well && odm_gdal_check (error);
 }
 
-/* Portals also give zones as CSV with WKT, and stations as CSV with two coordinates. */
+/* Portals also give zones as CSV with WKT, and stations as CSV with two coordinates, as GTFS does.
+ */
 static GDALDatasetH
 open_zones (const char *path, GError **error)
 {
   static const char *const options[] = {
-    "GEOM_POSSIBLE_NAMES=*geom,*geometry,shape,*wkt,multipolygon,polygon,point",
-    "X_POSSIBLE_NAMES=lon,lng,long,longitude,*_lon,*_lng,*_longitude,x",
-    "Y_POSSIBLE_NAMES=lat,latitude,*_lat,*_latitude,y", "KEEP_GEOM_COLUMNS=NO", NULL
+    "GEOM_POSSIBLE_NAMES=the_geom,geom,geometry,shape,wkt,multipolygon,polygon,point",
+    "X_POSSIBLE_NAMES=lon,lng,long,longitude,*_lon,*_lng,*_longitude",
+    "Y_POSSIBLE_NAMES=lat,latitude,*_lat,*_latitude", "KEEP_GEOM_COLUMNS=NO", NULL
   };
   g_autofree char *lower = g_ascii_strdown (path, -1), *local = odm_gdal_get_path (path),
-                  *forced = g_strconcat ("CSV:", local, NULL);
-  GDALDatasetH table =
-      g_str_has_suffix (lower, ".csv") || g_str_has_suffix (lower, ".tsv")
-              || g_str_has_suffix (lower, ".txt")
-          ? GDALOpenEx (forced, GDAL_OF_VECTOR, (const char *const[]){ "CSV", NULL }, options, NULL)
-          : NULL;
+                  *as_csv = g_strconcat ("CSV:", local, NULL);
   if (g_str_has_suffix (lower, ".xlsx")) {
     odm_fail (error, ODM_JOB_ERROR_FORMAT,
               "a workbook is not read for zones; save its sheet as CSV");
     return NULL;
   }
+  GDALDatasetH table =
+      g_str_has_suffix (lower, ".csv") || g_str_has_suffix (lower, "stops.txt")
+          ? GDALOpenEx (as_csv, GDAL_OF_VECTOR, (const char *const[]){ "CSV", NULL }, options, NULL)
+          : NULL;
   return table ? table : odm_gdal_open (path, FALSE, error);
 }
 

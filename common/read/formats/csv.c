@@ -70,19 +70,34 @@ check_row (const OdmCursor *cursor, const OdmCsvHeader *header, const Row *row, 
                    cursor->rows->records.schema->type->many);
 }
 
-/* Portals write "1,260" seconds beside 3.5 miles. Any cell of the next rows may show that. */
+static gboolean
+is_quantity (const OdmCursor *cursor, const OdmCsvHeader *header, guint index)
+{
+  for (gsize i = 0; i < header->n_columns; i++) {
+    OdmFieldType type = cursor->rows->records.schema->keys[header->columns[i].key].type;
+    if (header->columns[i].index == index)
+      return type == ODM_HOLDS_NUMBER || type == ODM_HOLDS_DURATION;
+  }
+  return FALSE;
+}
+
+/* Portals write "1,260" seconds beside 3.5 miles. Any cell of the next rows may show that, but
+ * against semicolons only a quantity does, since 2.1 may be a version or an id. */
 static gboolean
 has_only_decimal_points (const OdmCursor *cursor, const OdmCsvHeader *header, const Row *row)
 {
   OdmText text = { row->start, (const char *) cursor->end };
   gboolean has_points = FALSE;
-  for (guint n_rows = 0; n_rows < ODM_SAMPLE_ROWS && text.at < text.end;) {
+  for (guint n_rows = 0, index = 0; n_rows < ODM_SAMPLE_ROWS && text.at < text.end;) {
     OdmCsvCell cell;
-    n_rows += odm_csv_take_cell (&text, header->delimiter, &cell) != ODM_CELL_BEFORE_MORE;
+    gboolean ends_row = odm_csv_take_cell (&text, header->delimiter, &cell) != ODM_CELL_BEFORE_MORE;
     char mark = odm_cell_find_decimal_mark (cell.text);
     if (mark == ',')
       return FALSE;
-    has_points |= mark == '.';
+    has_points |=
+        mark == '.' && (header->style.decimal_mark == '.' || is_quantity (cursor, header, index));
+    n_rows += ends_row;
+    index = ends_row ? 0 : index + 1;
   }
   return has_points;
 }

@@ -241,15 +241,12 @@ def test_other_formats_and_projections_give_the_same_model(path, write):
     assert Path("m.model").read_bytes() == wanted
 
 
-@pytest.mark.parametrize(("path", "names"), [("docks.csv", "lat,lon"), ("stops.txt", "y,x")])
-def test_stations_may_be_a_table(path, names):
+@pytest.mark.parametrize("path", ["docks.csv", "stops.txt"])
+def test_stations_may_be_a_table(path):
     rows = [
         {"station_id": zone, "name": f"Dock {zone}"} | stops(point_in(zone))[0] for zone in ZONES
     ]
     towns.write_csv(path, rows)
-    header, rest = Path(path).read_text().split("\n", 1)
-    assert "lat,lon" in header
-    Path(path).write_text(header.replace("lat,lon", names) + "\n" + rest)
     train(path)
     assert "It ends in zone 9, Dock 9." in explain("m.model", point_in(1), point_in(9, 0.8))
 

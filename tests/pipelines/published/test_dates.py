@@ -173,8 +173,8 @@ def test_a_date_is_not_midnight_while_its_clock_is_unread(name):
     write("csv", [ZONES | {"eta": 600, "start_date": "2023-03-10", name: "02:58"}])
     assert f"depart=start_date+{name}," in failure_of(copy())
     assert column("depart", f"--fields depart=start_date+{name}") == [unix(2023, 3, 10, 2, 58)]
-    write("csv", [ZONES | {"eta": 600, "start_date": "2023-03-10 02:58", name: "02:58"}])
-    assert column("depart") == [unix(2023, 3, 10, 2, 58)]
+    write("csv", [ZONES | {"eta": 600, "start_date": "2023-03-10 00:00", name: "00:00"}])
+    assert column("depart") == [unix(2023, 3, 10)]
 
 
 @forms

@@ -192,6 +192,12 @@ def test_two_numbers_in_one_cell_are_no_zone_unless_the_user_says_so():
     for way_out in ("--ends zones", "--fields origin=origin"):
         said = odmatch(f"save in -o h.odm {way_out}").stderr
         assert "taken for names of zones" in said
+    pairs = WHEN | {"origin": "(41.8812, -87.6234)", "destination": "41.9,-87.6"}
+    write("csv", [pairs | {"link_id": "1 2 3"}])
+    assert column("eta") == [600]
+    write("csv", [pairs | ENDS])
+    assert "switch them off, as origin=" in failure_of(copy())
+    assert ends("--fields origin=") == [ENDS]
 
 
 def test_the_route_of_an_older_mds_trip_is_its_track():

@@ -153,6 +153,12 @@ def test_a_chosen_point_wins_over_columns_in_metres():
     assert cut("--fields point=wkt") == [("in", 1170)]
 
 
+def test_older_mds_telemetry_has_its_place_under_gps():
+    fixes = [{"timestamp": fix["time"], "gps": {"lat": fix["lat"], "lng": 4.8}} for fix in drive()]
+    write("json", [{"data": fixes}])
+    assert cut() == [("in", 1170)]
+
+
 def test_a_wrapper_of_fixes_with_unknown_keys_is_not_blamed_for_its_time():
     fixes = [{"time": fix["time"], "up": fix["lat"], "across": 4.8} for fix in drive()]
     write("json", [{"locations": fixes}])

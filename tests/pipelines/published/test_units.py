@@ -85,9 +85,12 @@ def test_a_portals_thousands_are_told_by_its_decimals():
     assert "could mark thousands or decimals" in failure_of(copy())
 
 
-@pytest.mark.parametrize(("fare", "first"), [("3.5", 1260), ("3,5", 1.26), ("3", 1.26)])
-def test_semicolons_mean_decimal_commas_only_until_other_cells_show_points(fare, first):
-    Path("in").write_text(f"origin;destination;depart;eta;fare\n1;2;9;1,260;4\n1;2;9;70;{fare}\n")
+@pytest.mark.parametrize(
+    ("name", "cell", "first"),
+    [("dist", "3.5", 1260), ("dist", "3,5", 1.26), ("dist", "3", 1.26), ("version", "3.5", 1.26)],
+)
+def test_semicolons_mean_decimal_commas_until_a_quantity_shows_points(name, cell, first):
+    Path("in").write_text(f"origin;destination;depart;eta;{name}\n1;2;9;1,260;4\n1;2;9;70;{cell}\n")
     assert column("eta") == [first, 70]
 
 
@@ -136,6 +139,18 @@ def test_a_chosen_key_may_say_its_unit(field, key, unit):
     assert column(field, f"--fields '{field}={key}' --units {field}={own}") == [2000]
 
 
+def test_a_unit_in_a_name_that_the_times_deny_is_an_error():
+    write("csv", [ride(0, 600, 600, "eta_min")])
+    assert "far from the time between" in failure_of(copy("--fields eta=eta_min"))
+    assert column("eta", "--fields eta=eta_min --units eta=s") == [600]
+
+
+def test_a_pipe_that_shows_its_metres_late_is_an_error():
+    write("csv", [ride(0, 1380, None) | {"trip_distance": n} for n in [20] * 70 + [4860] * 200])
+    error = failure_of(copy("--columns driven", "-"), stdin=Path("in").read_bytes())
+    assert "in miles and others in metres" in error
+
+
 def test_a_duration_may_have_letters():
     write("csv", [ride(0, text, None) for text in ["0h 23m 5s", "1h 2min. 3sec.", "90s", "7min"]])
     assert column("eta") == [1385, 3723, 90, 420]
@@ -145,7 +160,7 @@ def test_a_duration_may_have_letters():
 
 @forms
 def test_trip_distance_is_in_metres_where_miles_would_be_too_fast(form):
-    metres = [4860] * 64 + [20]
+    metres = [20.5] * 70 + [4860.5] * 200
     write(form, [ride(0, 1380, None) | {"trip_distance": length} for length in metres])
     assert column("driven") == metres
     write(form, [ride(0, 1380, None) | {"trip_distance": length} for length in [2] * 64 + [4860]])

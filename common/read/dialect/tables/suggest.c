@@ -330,6 +330,16 @@ find_lone_dates (const Guesses *guesses, guint field)
              : NULL;
 }
 
+/* A sorted table may well begin with many trips at midnight. */
+static gboolean
+has_later_clocks (const Guesses *guesses, guint field, const OdmSampleColumn *column)
+{
+  for (guint i = 0; column->values && i < column->values->len; i++)
+    if (odm_value_read_clock (&g_array_index (column->values, OdmValue, i), FALSE).seconds > 0)
+      return judge_values (guesses, field, column) == FIT_AS_CLOCK;
+  return FALSE;
+}
+
 /* A date is not taken for midnight while its clock stands unread beside it. */
 static char *
 advise_on_clocks (Guesses *guesses)
@@ -342,11 +352,10 @@ advise_on_clocks (Guesses *guesses)
       return g_strdup_printf ("%s may have only dates", dates->name);
     for (guint i = 0; dates && i < guesses->sample->columns->len; i++) {
       const OdmSampleColumn *column = &g_array_index (guesses->sample->columns, OdmSampleColumn, i);
-      if (!(guesses->guessed >> field & 1) && column->values
-          && is_free (guesses, (guint) field, column)
+      if (!(guesses->guessed >> field & 1) && is_free (guesses, (guint) field, column)
           && (has_pattern (type->other_names[field].pattern, column->name)
               || (!guesses->guessed && has_pattern ("^(time|hour|clock)$", column->name)))
-          && judge_values (guesses, (guint) field, column) == FIT_AS_CLOCK) {
+          && has_later_clocks (guesses, (guint) field, column)) {
         guesses->columns[field] = dates;
         guesses->clocks[field] = column;
         guesses->guessed |= 1U << field;
@@ -366,10 +375,10 @@ char *
 odm_suggest_fields (const OdmSchema *schema, const OdmSample *sample, guint32 found)
 {
   gboolean is_marked = odm_schema_is_marked (schema, found);
-  Guesses guesses = { schema, sample, .found = found };
+  g_autoptr (OdmRows) scratch = odm_rows_new (schema);
+  Guesses guesses = { schema, sample, scratch, .found = found };
   char *advice = is_marked ? advise_on_clocks (&guesses) : NULL;
   if (advice || (is_marked && !(schema->named_by_input & ~found)))
     return advice;
-  g_autoptr (OdmRows) scratch = guesses.scratch = odm_rows_new (schema);
   return is_marked ? advise_on_stand_in (&guesses) : advise_on_marker (&guesses);
 }
