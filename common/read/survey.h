@@ -10,7 +10,8 @@ typedef struct {
   OdmDateOrder date_order;
   guint32 fields; /* that some record has */
   OdmUnitVotes votes;
-  gint64 miles_lead; /* the distances that could be miles, less those that could be metres */
+  guint n_small_lengths; /* like 1.5; not merged */
+  gint64 miles_lead;     /* the distances that could be miles, less those that could be metres */
 } OdmHabits;
 
 void odm_habits_merge (OdmHabits *habits, const OdmHabits *later);

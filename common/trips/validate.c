@@ -10,6 +10,7 @@
 #define DAY_SECONDS 86400
 #define FASTEST_METER 100 /* metres a second */
 #define SLOWEST_METER 0.5
+#define FEW_TRIPS 16
 #define FEW_METERS 3       /* may be broken */
 #define COARSEST_TIMES 900 /* Chicago rounds to quarters of an hour */
 
@@ -257,17 +258,32 @@ depart_now (OdmRecords *records)
 
 /* ---- Incidental fields ---- */
 
+/* Small fractions are no trips in metres. They spare a table of taxis the survey. */
+static gboolean
+surely_counts_miles (const OdmHabits *habits)
+{
+  return habits->n_small_lengths >= FEW_TRIPS && habits->miles_lead > 0;
+}
+
 /* trip_distance is in miles for New York's taxis, and in metres for MDS. */
 static double
 find_unit_of_driven (OdmRecords *records, guint64 rows)
 {
   const double *numbers = records->columns[ODM_FIELD_DRIVEN].numbers,
                *etas = records->columns[ODM_FIELD_ETA].numbers;
-  ODM_FOR_BITS (row, rows)
-    if (numbers[row] > 0 && etas[row] > 0)
-      records->habits.miles_lead += (numbers[row] * ODM_METRES_A_MILE <= FASTEST_METER * etas[row])
-                                    - (numbers[row] >= SLOWEST_METER * etas[row]);
-  return odm_records_ask (records, ODM_ASK_FIELDS).miles_lead > -FEW_METERS ? ODM_METRES_A_MILE : 1;
+  OdmHabits *habits = &records->habits;
+  ODM_FOR_BITS (row, surely_counts_miles (habits) ? 0 : rows) {
+    double number = numbers[row];
+    if (!(number > 0 && etas[row] > 0))
+      continue;
+    habits->miles_lead += (number * ODM_METRES_A_MILE <= FASTEST_METER * etas[row])
+                          - (number >= SLOWEST_METER * etas[row]);
+    habits->n_small_lengths += number < 10 && number != (int) number;
+  }
+  return surely_counts_miles (habits)
+                 || odm_records_ask (records, ODM_ASK_FIELDS).miles_lead > -FEW_METERS
+             ? ODM_METRES_A_MILE
+             : 1;
 }
 
 /* A meter that was off says 0, and one that outruns any car is broken. */
