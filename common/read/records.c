@@ -3,6 +3,7 @@
 #include "read/dialect/hints.h"
 #include "read/dialect/values/cells.h"
 #include "read/dialect/values/geometry.h"
+#include "read/dialect/values/swar.h"
 
 const OdmKey *
 odm_records_learn_key (OdmRecords *records, gsize position, const char *text, gsize size)

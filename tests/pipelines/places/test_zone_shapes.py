@@ -316,6 +316,8 @@ def test_a_bad_file_or_job_is_refused():
     Path("cut").write_text(whole[: len(whole) // 2])
     os.mkfifo("pipe")
     assert "cut: " in train("cut", status=1)
+    Path("z.xlsx").write_bytes(b"PK\x03\x04")
+    assert "save its sheet as CSV" in train("z.xlsx", status=1)
     assert "absent: cannot be opened" in train("absent", status=2)
     assert "pipe: it is not a plain file" in train("pipe", status=2)
     assert "history: this is not GeoJSON" in train("history", status=1)

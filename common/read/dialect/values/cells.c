@@ -326,6 +326,7 @@ odm_cell_read (OdmText cell, const OdmKey *key, OdmNumberStyle *style, OdmRecord
 {
   if (key->type == ODM_HOLDS_ID_LIST)
     return read_list (cell, key, records, error);
+  /* These are no numbers, and are read when their column is converted. */
   OdmValue string = odm_text_as_string (cell);
   if (key->type == ODM_HOLDS_TIME ? odm_text_could_be_time (cell)
                                   : odm_text_starts_with (cell, "POINT")) {

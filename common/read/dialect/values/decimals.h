@@ -2,7 +2,7 @@
  * inline. */
 #pragma once
 
-#include "read/dialect/values/text.h"
+#include "read/dialect/values/swar.h"
 
 /* Whole numbers up to this, and these powers of ten, are exact in a double. */
 #define ODM_LARGEST_EXACT ((guint64) 1 << 53)
