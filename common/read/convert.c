@@ -4,6 +4,7 @@
 #include "read/dialect/values/geometry.h"
 #include "read/dialect/values/times.h"
 #include "support/digits.h"
+#include "support/inline.h"
 
 /* Beside a date, 830 is more likely a clock without its colon than a time in 1970. */
 #define LAST_CLOCK_DIGITS 2400
