@@ -150,7 +150,7 @@ def test_kills_change_no_answer(service, server, most_trips):
     server.listen("answers")
     places = set()
     for life in range(KILLS):
-        news = data_of(messages[100 * life : 100 * life + 100])
+        news = data_of(messages[:-1][100 * life : 100 * life + 100])
         server.publish("trips", news[:50])
         n_seen = server.count("answers")
         with service(rule, *QUICKLY) as process:
@@ -164,6 +164,8 @@ def test_kills_change_no_answer(service, server, most_trips):
         assert server.acknowledged() <= sequence
         assert n_rows == len(records_of(messages[:sequence])) <= server.count("answers")
         places.add(sequence)
+    # The last life may have saved all that it got, which would leave nothing to acknowledge.
+    server.publish("trips", data_of(messages[-1:]))
     with service(rule, *QUICKLY) as process:
         finish(process, server, len(messages))
     with service(rule, "--consumer=calm", "--answers=calm", folder="calm") as process:
